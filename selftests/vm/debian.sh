@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Unpack packages of any Debian release without root and without installing.
+
+debian_host_suite()
+{
+	# shellcheck source=/dev/null
+	(. /etc/os-release && [[ $ID == debian ]] && echo "${VERSION_CODENAME:-sid}") || true
+}
+
+# The mirror that this machine uses for its release, or for RELEASE-SUFFIX.
+debian_mirror()
+{
+	# shellcheck disable=SC2016
+	apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
+		awk -v want="^($(debian_host_suite)|(old)*stable|testing|unstable)${1-}\$" \
+			'$1 ~ want && $2 == "main" && $3 !~ /^cdrom/ && !seen++ { print $3 }'
+}
+
+# debian_apt SUITE get|cache ARG...
+debian_apt()
+{
+	local dir=$CACHE/apt/$1 tool=apt-$2
+
+	shift 2
+	"$tool" -qq -o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=- \
+		-o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts=/dev/null \
+		-o Dir::State::Lists="$dir/lists" -o Dir::State::Status=/dev/null \
+		-o Dir::Cache="$dir" -o Dir::Cache::pkgcache=pkgcache.bin \
+		-o APT::Default-Release= -o APT::Sandbox::User="$(id -un)" \
+		-o Acquire::Languages=none -o Acquire::Retries=3 "$@"
+}
+
+debian_fetch_lists()
+{
+	local suite=$1 mirror security
+	local deb="deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+
+	[[ $(debian_host_suite) ]] ||
+		die "packaged kernels need Debian: use KERNEL=host or KERNEL=/path/to/build/tree"
+	mirror=$(debian_mirror)
+	security=$(debian_mirror -security)
+	[[ $mirror ]] || die "apt's sources name no Debian mirror: add one"
+	{
+		echo "$deb $mirror $suite main"
+		[[ -z $security ]] || echo "$deb $security $suite-security main"
+		[[ $suite != trixie ]] || echo "$deb $mirror $suite-backports main"
+	} >sources.list
+	mkdir -p lists/partial archives/partial
+	debian_apt "$suite" get update --error-on=any
+	debian_apt "$suite" cache gencaches
+}
+
+debian_lists()
+{
+	local stamp=$CACHE/apt/$1/.done
+
+	# Mirrors drop superseded packages, so old lists name files that are gone.
+	[[ ! -e $stamp ]] || find "$stamp" -mtime +0 -delete
+	cached "apt/$1" debian_fetch_lists "$1"
+}
+
+# debian_newest SUITE REGEX: the package with the highest version in its name.
+debian_newest()
+{
+	debian_lists "$1"
+	debian_apt "$1" cache pkgnames | grep -Ex "$2" | sort -V | tail -n 1 ||
+		die "Debian $1 has no package that matches $2"
+}
+
+# debian_depends SUITE PACKAGE REGEX: those of its dependencies that match.
+debian_depends()
+{
+	debian_apt "$1" cache depends "$2" | sed -n 's/^ *|\?Depends: //p' | grep -Ex "$3"
+}
+
+# debian_unpack SUITE DIRECTORY PACKAGE...
+debian_unpack()
+{
+	local suite=$1 dir=$2 debs
+
+	shift 2
+	debian_lists "$suite"
+	mkdir -p "$dir"
+	debs=$(mktemp -d "$PWD/debs.XXXXXX")
+	say "fetching $*"
+	(cd "$debs" && debian_apt "$suite" get download "$@")
+	find "$debs" -name '*.deb' -print0 | xargs -0 -P "$(nproc)" -I{} dpkg-deb -x {} "$dir"
+	rm -r "$debs"
+}
+
+# debian_relink ROOT DIRECTORY...
+#
+# Make the programs in each DIRECTORY run on the C library unpacked in ROOT.
+# That takes seconds and no privilege, where a chroot takes minutes and root.
+debian_relink()
+{
+	local libs=$1/usr/lib/x86_64-linux-gnu:$1/lib/x86_64-linux-gnu loader file
+
+	need patchelf
+	loader=$(find "$1" -type f -name ld-linux-x86-64.so.2)
+	shift
+	find "$@" -type f -perm -u+x | while read -r file; do
+		patchelf --print-interpreter "$file" &>/dev/null || continue
+		patchelf --force-rpath --set-rpath "$libs" "$file"
+		patchelf --set-interpreter "$loader" "$file"
+	done
+}
