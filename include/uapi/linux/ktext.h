@@ -1,0 +1,339 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The "ktext" generic netlink family. Documentation/netlink.rst explains the
+ * protocol and Documentation/netlink/specs/ktext.yaml is its YNL spec.
+ *
+ * Everything here only grows. A reader must skip the attributes, records and
+ * table entries that it does not know, and accept new enum values.
+ */
+#ifndef _UAPI_LINUX_KTEXT_H
+#define _UAPI_LINUX_KTEXT_H
+
+#include <linux/types.h>
+
+#define KTEXT_FAMILY_NAME "ktext"
+#define KTEXT_FAMILY_VERSION 1
+#define KTEXT_MCGRP_MORE "more"
+
+/* No reply is longer than this, so it is the receive buffer to use. */
+#define KTEXT_REPLY_MAX 65536
+
+/* The object that vmlinux is. Each load of a module is another. */
+#define KTEXT_OBJECT_VMLINUX 1
+
+/*
+ * Every command is a plain request with one reply, which carries INSTANCE. A
+ * request that carries INSTANCE fails with EIDRM under any other.
+ *
+ * STATUS    -> SEQ (the oldest record held), HEAD, TIME and those from
+ *           LOAD_TIME on.
+ * READ      SEQ -> SEQ (of the first RECORD), LOST (records that were asked for
+ *           and are overwritten), RECORD..., CURSOR (the SEQ to ask for next),
+ *           HEAD. Records count from 0.
+ * IMAGE     CURSOR (an image's position, plus any offset), SIZE -> DATA, maybe
+ *           less than asked for. ESTALE once it is overwritten.
+ * REGIONS   [CURSOR] -> REGION... by address, outer before inner, HEAD, and
+ *           CURSOR if there are more.
+ * TEXT      ADDR, SIZE -> ADDR and DATA (both or neither): the start of the
+ *           first executable stretch in that range; HEAD. No patch is half done
+ *           in DATA: it shows every record before HEAD, and none from HEAD on.
+ * TABLE     OBJECT, TABLE, [CURSOR] -> DATA (whole entries), HEAD, and CURSOR
+ *           if there are more. ENOENT if the object is not loaded.
+ * ANNOUNCE  Sends the perf events of the module's trampolines again.
+ * MORE      The notification: HEAD, and CLOSING when the module is unloading.
+ */
+enum {
+	KTEXT_CMD_STATUS = 1,
+	KTEXT_CMD_READ,
+	KTEXT_CMD_IMAGE,
+	KTEXT_CMD_REGIONS,
+	KTEXT_CMD_TEXT,
+	KTEXT_CMD_TABLE,
+	KTEXT_CMD_ANNOUNCE,
+	KTEXT_CMD_MORE,
+
+	__KTEXT_CMD_MAX,
+	KTEXT_CMD_MAX = __KTEXT_CMD_MAX - 1
+};
+
+/* All times are nanoseconds on CLOCK_MONOTONIC. */
+enum {
+	KTEXT_A_INSTANCE = 1, /* u64, random for each load of the module */
+	KTEXT_A_SEQ, /* u64 */
+	KTEXT_A_HEAD, /* u64, the number that the next record will get */
+	KTEXT_A_LOST, /* u64 */
+	KTEXT_A_CURSOR, /* u64 */
+	KTEXT_A_ADDR, /* u64 */
+	KTEXT_A_SIZE, /* u32 */
+	KTEXT_A_DATA, /* binary */
+	KTEXT_A_OBJECT, /* u64 */
+	KTEXT_A_TABLE, /* u32, enum ktext_table */
+	KTEXT_A_RECORD, /* nest of KTEXT_A_RECORD_*, repeated */
+	KTEXT_A_REGION, /* nest of KTEXT_A_REGION_*, repeated */
+	KTEXT_A_CLOSING, /* flag */
+	KTEXT_A_TIME, /* u64, now */
+	KTEXT_A_LOAD_TIME, /* u64, when the history began */
+	KTEXT_A_RING_SIZE, /* u64, bytes */
+	KTEXT_A_RING_USED, /* u64, bytes */
+	KTEXT_A_IMAGES_SIZE, /* u64, bytes */
+	KTEXT_A_IMAGES_USED, /* u64, bytes */
+	KTEXT_A_REGIONS_LIMIT, /* u32 */
+	KTEXT_A_REGIONS_USED, /* u32 */
+	KTEXT_A_MISSED, /* u64, the sum of all MISSED records */
+	KTEXT_A_BLIND, /* flag: ftrace has shut itself down, hooks included */
+	KTEXT_A_HOOK, /* nest of KTEXT_A_HOOK_*, repeated */
+	KTEXT_A_TRAMPOLINE, /* nest of KTEXT_A_TRAMPOLINE_*, repeated */
+
+	__KTEXT_A_MAX,
+	KTEXT_A_MAX = __KTEXT_A_MAX - 1
+};
+
+enum {
+	KTEXT_A_HOOK_NAME = 1, /* string, the kernel function */
+	KTEXT_A_HOOK_PURPOSE, /* string, what is not known without it */
+	KTEXT_A_HOOK_ACTIVE, /* flag; its absence means reduced coverage */
+
+	__KTEXT_A_HOOK_MAX,
+	KTEXT_A_HOOK_MAX = __KTEXT_A_HOOK_MAX - 1
+};
+
+enum {
+	KTEXT_A_TRAMPOLINE_NAME = 1, /* string */
+	KTEXT_A_TRAMPOLINE_ADDR, /* u64 */
+	KTEXT_A_TRAMPOLINE_SIZE, /* u32 */
+
+	__KTEXT_A_TRAMPOLINE_MAX,
+	KTEXT_A_TRAMPOLINE_MAX = __KTEXT_A_TRAMPOLINE_MAX - 1
+};
+
+/*
+ * Records of different operations interleave, and operations may end in another
+ * order than they began.
+ *
+ * BEGIN    OP: what is known of an operation before its first write.
+ * END      OP: all of it again, with its cost. It overrides BEGIN, whose subject
+ *          may be vaguer, and stands alone if BEGIN was overwritten.
+ * CHANGES  CHANGES: writes of one operation, in order.
+ * BIRTH    REGION, and IMAGE or FILL if it has a mapping: the bytes that stand
+ *          there from now on. A second BIRTH of one region says that its mapping
+ *          was rewritten in place; the bytes before that are not given.
+ * NAME     REGION: a better name and range, which hold for its whole life.
+ * DEATH    REGION, and IMAGE or FILL if it has a mapping: its last bytes.
+ * TABLE    OBJECT and IMAGE: table entries, which add to that object's others.
+ * MISSED   COUNT events happened that the module could not record.
+ *
+ * A mapping with neither IMAGE nor FILL has bytes that could not be kept.
+ */
+enum ktext_record_type {
+	KTEXT_RECORD_BEGIN = 1,
+	KTEXT_RECORD_END,
+	KTEXT_RECORD_CHANGES,
+	KTEXT_RECORD_BIRTH,
+	KTEXT_RECORD_NAME,
+	KTEXT_RECORD_DEATH,
+	KTEXT_RECORD_TABLE,
+	KTEXT_RECORD_MISSED,
+};
+
+enum {
+	KTEXT_A_RECORD_TYPE = 1, /* u32, enum ktext_record_type */
+	KTEXT_A_RECORD_TIME, /* u64, never less than the record before */
+	KTEXT_A_RECORD_OP_ID, /* u64 from 1; absent if it belongs to none */
+	KTEXT_A_RECORD_OP, /* nest of KTEXT_A_OP_* */
+	KTEXT_A_RECORD_CHANGES, /* binary, struct ktext_change... */
+	KTEXT_A_RECORD_REGION, /* nest of KTEXT_A_REGION_* */
+	KTEXT_A_RECORD_IMAGE, /* u64, a position for KTEXT_CMD_IMAGE */
+	KTEXT_A_RECORD_IMAGE_SIZE, /* u32 */
+	KTEXT_A_RECORD_FILL, /* u8, the value of every byte */
+	KTEXT_A_RECORD_OBJECT, /* u64 */
+	KTEXT_A_RECORD_COUNT, /* u64 */
+
+	__KTEXT_A_RECORD_MAX,
+	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1
+};
+
+enum ktext_cause {
+	KTEXT_CAUSE_UNKNOWN,
+	KTEXT_CAUSE_STATIC_KEY,
+	KTEXT_CAUSE_STATIC_CALL,
+	KTEXT_CAUSE_FTRACE,
+	KTEXT_CAUSE_KPROBE,
+	KTEXT_CAUSE_BPF,
+	KTEXT_CAUSE_MODULE,
+	KTEXT_CAUSE_LIVEPATCH,
+	KTEXT_CAUSE_ALTERNATIVE,
+};
+
+enum ktext_action {
+	KTEXT_ACTION_UPDATE,
+	KTEXT_ACTION_ENABLE,
+	KTEXT_ACTION_DISABLE,
+	KTEXT_ACTION_RETARGET,
+	KTEXT_ACTION_CREATE,
+	KTEXT_ACTION_DESTROY,
+};
+
+enum ktext_via {
+	KTEXT_VIA_NONE,
+	KTEXT_VIA_TRACEPOINT,
+	KTEXT_VIA_KPROBE,
+	KTEXT_VIA_BPF,
+	KTEXT_VIA_LIVEPATCH,
+	KTEXT_VIA_MODULE,
+	KTEXT_VIA_KTEXT,
+};
+
+/* What is unknown is absent. Strings may hold any byte but NUL. */
+enum {
+	KTEXT_A_OP_REQUEST = 1, /* u64, shared by the operations of one syscall */
+	KTEXT_A_OP_TIME, /* u64, its start */
+	KTEXT_A_OP_CAUSE, /* u32, enum ktext_cause */
+	KTEXT_A_OP_ACTION, /* u32, enum ktext_action */
+	KTEXT_A_OP_VIA, /* u32, enum ktext_via */
+	KTEXT_A_OP_SUBJECT, /* string */
+	KTEXT_A_OP_KEY, /* u64, the address of the static key or call key */
+	KTEXT_A_OP_OLD_TARGET, /* string, of a static call; "NULL" for none */
+	KTEXT_A_OP_NEW_TARGET, /* string */
+	KTEXT_A_OP_PID, /* u32 */
+	KTEXT_A_OP_TID, /* u32 */
+	KTEXT_A_OP_COMM, /* string */
+	KTEXT_A_OP_CPU, /* u32 */
+	KTEXT_A_OP_PARENT_PID, /* u32 */
+	KTEXT_A_OP_PARENT_COMM, /* string */
+	KTEXT_A_OP_CGROUP, /* string, its path in the v2 hierarchy */
+	KTEXT_A_OP_WORK, /* string */
+	KTEXT_A_OP_ASKER_PID, /* u32 */
+	KTEXT_A_OP_ASKER_COMM, /* string */
+	KTEXT_A_OP_STACK, /* binary, u64 return addresses, innermost first */
+	/* The rest are in END alone. */
+	KTEXT_A_OP_DURATION, /* u64 */
+	KTEXT_A_OP_SITES, /* u32 */
+	KTEXT_A_OP_SYNC_ROUNDS, /* u32 */
+	KTEXT_A_OP_CROSS_CALLS, /* u64 */
+	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
+
+	__KTEXT_A_OP_MAX,
+	KTEXT_A_OP_MAX = __KTEXT_A_OP_MAX - 1
+};
+
+#define KTEXT_CPUS_ISOLATED 0x1 /* outside the scheduler's domains */
+#define KTEXT_CPUS_NOHZ_FULL 0x2
+
+/* @count CPUs from @first on, each of which took @hits cross-calls. */
+struct ktext_cpus {
+	__u32 first;
+	__u16 count;
+	__u16 flags;
+	__u32 hits;
+};
+
+/*
+ * The memory was not executable yet: the write is no part of the text, and a
+ * later BIRTH has its result.
+ */
+#define KTEXT_CHANGE_DORMANT 0x1
+
+/* @bytes holds @len old bytes, then @len new ones. */
+struct ktext_change {
+	__u64 addr;
+	__u16 len;
+	__u16 flags;
+	__u8 bytes[];
+} __attribute__((packed, aligned(4)));
+
+/* From one change to the next. */
+#define KTEXT_CHANGE_SIZE(len) \
+	((sizeof(struct ktext_change) + 2UL * (len) + 3) & ~3UL)
+
+enum ktext_region_kind {
+	KTEXT_REGION_OTHER,
+	KTEXT_REGION_VMLINUX,
+	KTEXT_REGION_MODULE,
+	KTEXT_REGION_BPF,
+	KTEXT_REGION_FTRACE,
+	KTEXT_REGION_KPROBE,
+};
+
+/* It only holds other regions: a BPF pack, a kprobe page, the execmem cache. */
+#define KTEXT_REGION_CONTAINER 0x1
+/* Its mapping is part of a container's, and int3 before birth and after death. */
+#define KTEXT_REGION_CARVED 0x2
+/* A module's init text. */
+#define KTEXT_REGION_INIT 0x4
+
+/*
+ * ADDR and SIZE are the code. MAP_ADDR and MAP_SIZE are the executable pages
+ * that come and go with it. A region without them lives in another's pages, and
+ * gets and loses its bytes through CHANGES.
+ */
+enum {
+	KTEXT_A_REGION_ID = 1, /* u64 from 1 */
+	KTEXT_A_REGION_KIND, /* u32, enum ktext_region_kind */
+	KTEXT_A_REGION_FLAGS, /* u32, KTEXT_REGION_* */
+	KTEXT_A_REGION_ADDR, /* u64 */
+	KTEXT_A_REGION_SIZE, /* u32 */
+	KTEXT_A_REGION_MAP_ADDR, /* u64 */
+	KTEXT_A_REGION_MAP_SIZE, /* u32 */
+	KTEXT_A_REGION_NAME, /* string */
+	KTEXT_A_REGION_OBJECT, /* u64, whose tables describe it */
+	KTEXT_A_REGION_ORIGIN, /* u64, the address that a kprobe slot serves */
+	KTEXT_A_REGION_BORN, /* u64; absent if it is older than the history */
+
+	__KTEXT_A_REGION_MAX,
+	KTEXT_A_REGION_MAX = __KTEXT_A_REGION_MAX - 1
+};
+
+enum ktext_table {
+	KTEXT_TABLE_SYMBOLS, /* TEXT and DATA entries */
+	KTEXT_TABLE_LAYOUT, /* BUILD_ID and SECTION entries */
+	KTEXT_TABLE_SITES, /* JUMP, CALL, TRAMPOLINE and LABEL entries */
+};
+
+enum ktext_entry_type {
+	/* struct ktext_name */
+	KTEXT_ENTRY_TEXT = 1,
+	KTEXT_ENTRY_DATA,
+	KTEXT_ENTRY_SECTION, /* vmlinux has one, ".text", which is at _text */
+	KTEXT_ENTRY_BUILD_ID, /* the name is the ID in hex */
+	KTEXT_ENTRY_LABEL, /* "file:line" of the dynamic-debug key at addr */
+	/* struct ktext_site */
+	KTEXT_ENTRY_JUMP,
+	KTEXT_ENTRY_CALL,
+	KTEXT_ENTRY_TRAMPOLINE,
+};
+
+/* How each table entry starts. @size is a multiple of 8 and leads to the next. */
+struct ktext_entry {
+	__u16 size;
+	__u8 type;
+	__u8 flags;
+};
+
+/* Of several symbols at one address, vmlinux lists the best first. */
+struct ktext_name {
+	struct ktext_entry entry;
+	__u32 len; /* of what it names; 0 if unknown */
+	__u64 addr;
+	char name[];
+};
+
+#define KTEXT_SITE_INIT 0x01 /* in init text: not kept up, and @bytes is empty */
+#define KTEXT_SITE_TAIL 0x02 /* CALL: a tail call */
+#define KTEXT_SITE_BRANCH 0x04 /* JUMP: it jumps while the key is off */
+#define KTEXT_SITE_ENABLED 0x08 /* JUMP: the key is on */
+#define KTEXT_SITE_DEFAULT 0x10 /* JUMP: the key was built as on */
+
+/*
+ * @target is where a JUMP leads, or the function in a static call's key. The
+ * key's state and @bytes are read together, with no update under way.
+ */
+struct ktext_site {
+	struct ktext_entry entry;
+	__u32 len; /* of @bytes that are valid; the instruction may be shorter */
+	__u64 addr;
+	__u64 key;
+	__u64 target;
+	__u8 bytes[8];
+};
+
+#endif /* _UAPI_LINUX_KTEXT_H */
