@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reading a history, whether it is a recording or the running kernel's.
+ *
+ * A function that fails has printed why, and returns NULL or a negative number:
+ * the caller only has to exit with "trouble".
+ *
+ * The walks call @fn for each item. A return other than 0 ends the walk and is
+ * its result. @fn may call any function here, and a walk does not show what is
+ * fetched while it runs. Items are lent until @fn returns, unless said otherwise.
+ */
+#ifndef KTEXT_STORE_STORE_H
+#define KTEXT_STORE_STORE_H
+
+#include "event.h"
+
+struct store;
+
+/* These values are in recordings. */
+enum store_state {
+	STORE_RECORDING, /* its recorder is still at work */
+	STORE_COMPLETE,
+	STORE_CUT_SHORT, /* its recorder was killed, or could not write */
+	STORE_SIZE_LIMIT, /* it was ended by --max-size */
+	STORE_UNLOADED, /* it was ended by the module's unloading */
+	STORE_LIVE,
+};
+
+/* What a history holds, or what a command needs of it. Also in recordings. */
+#define STORE_CHANGES 0x1 /* batches; operations, regions and gaps are always there */
+#define STORE_TEXT 0x2 /* images */
+#define STORE_TABLES 0x4 /* tables, those of modules that are gone included */
+#define STORE_ALL (STORE_CHANGES | STORE_TEXT | STORE_TABLES)
+
+struct store_hook {
+	const char *name;
+	const char *purpose;
+	bool active;
+};
+
+/* Strings are never NULL in what store_info() returns. */
+struct store_info {
+	uint64_t instance;
+	const char *release; /* uname -r */
+	const char *version; /* uname -v */
+	const char *host;
+	enum store_state state;
+	unsigned int holds;
+
+	/* Records start_seq to end_seq - 1, less those in gaps. */
+	uint64_t start_seq, start_ns;
+	uint64_t end_seq, end_ns;
+	int64_t wall_offset_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC, at the start */
+
+	const struct store_hook *hooks;
+	size_t nr_hooks;
+	bool blind; /* ftrace had shut itself down */
+	/* The CPUs online at the start, with their flags; hits is 0. */
+	const struct ktext_cpus *cpus;
+	size_t nr_cpus;
+};
+
+/*
+ * Opens the recording @path, as it is at this moment, and warns if it was cut
+ * short. With a NULL @path, opens all that the module has kept: what it has
+ * overwritten is a gap from position 0, and what is not in @needs is left out.
+ */
+struct store *store_open(const char *path, unsigned int needs);
+void store_close(struct store *store);
+
+/* Valid until store_close(). A live history's end moves on with each fetch. */
+const struct store_info *store_info(const struct store *store);
+
+/*
+ * Makes a recording live, in memory only: adds the module's records from the
+ * recording's end on, with a gap for those that it no longer has. Fails if the
+ * module is another instance.
+ */
+int store_go_live(struct store *store);
+
+/*
+ * Adds the text that is executable now in [@addr, @addr + @size) as
+ * IMAGE_SNAPSHOT images, and the records up to them. Each call reads it anew.
+ * Does nothing unless the history is live.
+ */
+int store_fetch_text(struct store *store, uint64_t addr, uint64_t size);
+
+/* Adds the records made since the last fetch. Does nothing unless it is live. */
+int store_refresh(struct store *store);
+
+/* From @first to @last, both included. It is empty if @first is the greater. */
+struct span {
+	uint64_t first, last;
+};
+
+#define SPAN_ALL ((struct span){ 0, UINT64_MAX })
+
+/* Start from STORE_FILTER_ALL. Each walk says which members it heeds. */
+struct store_filter {
+	struct span seq;
+	struct span time;
+	struct span addr;
+	struct span op;
+	bool backwards;
+};
+
+#define STORE_FILTER_ALL ((struct store_filter){ SPAN_ALL, SPAN_ALL, SPAN_ALL, SPAN_ALL, false })
+
+typedef int (*store_op_fn)(const struct op *op, void *arg);
+typedef int (*store_batch_fn)(const struct batch *batch, void *arg);
+typedef int (*store_table_fn)(const struct table *table, void *arg);
+
+/* Each operation once, by id. Heeds op, time (of its start) and backwards. */
+int store_ops(struct store *store, const struct store_filter *filter, store_op_fn fn, void *arg);
+
+/*
+ * Returns 1 and fills in @op, whose pointers last until the next store_op(), or
+ * 0 if the history does not hold it. Cheap for ids that are near each other.
+ */
+int store_op(struct store *store, uint64_t id, struct op *op);
+
+/*
+ * Batches by position. Heeds all of @filter. A batch comes with only those of
+ * its changes that touch addr (whole, and always in the order in which they
+ * were made), and not at all if there are none. A narrow addr is much faster.
+ */
+int store_batches(struct store *store, const struct store_filter *filter, store_batch_fn fn,
+		  void *arg);
+
+/*
+ * Every region once, by id, with all that is known of it. born_seq is UNKNOWN if
+ * the BIRTH is older than the history or in a gap, and died_seq if it lives. One
+ * that vanished in a gap has that gap's last position and until_ns as its death.
+ * The array stays valid until store_close(), but a fetch may make it out of date.
+ */
+int store_regions(struct store *store, const struct region **regions, size_t *nr);
+
+/* Every gap, by position. The array lasts like that of store_regions(). */
+int store_gaps(struct store *store, const struct gap **gaps, size_t *nr);
+
+/* An image, or a piece of a large one, whose bytes have not been read. */
+struct store_image {
+	struct image image; /* bytes is NULL */
+	bool lost;
+	size_t handle; /* valid until store_close() */
+};
+
+typedef int (*store_image_fn)(const struct store_image *image, void *arg);
+
+/* The images that touch addr, by position. Heeds seq, addr and backwards. Reads no bytes. */
+int store_images(struct store *store, const struct store_filter *filter, store_image_fn fn,
+		 void *arg);
+
+/* Copies [@addr, @addr + @size), which must lie within an image that is not lost. */
+int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t size, void *bytes);
+
+/*
+ * The entries of one table of @object, in pieces, oldest first; none if they are
+ * not known. A live history fetches them on the first call. Entries are well
+ * formed: aligned, of a known type, names terminated, a site's len at most 8.
+ * One may come again in a later piece, which then has its later state.
+ */
+int store_tables(struct store *store, uint64_t object, enum ktext_table which, store_table_fn fn,
+		 void *arg);
+
+/*
+ * The position whose text is that of time @ns: after every change, birth and
+ * death up to and including @ns, and within start_seq to end_seq. Returns 1 if
+ * @ns is in a gap, so that *@seq (the gap's end) is only a bound, and else 0.
+ */
+int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq);
+
+/* The time of the last change, birth, death or gap before position @seq, or start_ns. */
+int store_time_at(struct store *store, uint64_t seq, uint64_t *ns);
+
+#endif
