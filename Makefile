@@ -1,27 +1,73 @@
 # SPDX-License-Identifier: GPL-2.0
-# Run "make help" for the targets.
 
 MAKEFLAGS += --no-print-directory
 Q := $(if $(V),,@)
+JOBS := -j$(shell nproc)
 KDIR ?= /lib/modules/$(shell uname -r)/build
-VM := selftests/vm
+DEPS := user/packaging/deps
+SUITE := python3 -B selftests/vm/suite/main.py
+GUEST := selftests/vm/run --kernel '$(KERNEL)'
 
-all: module ktextctl
+all: ktextctl module
+
+define HELP
+make                     ktext.ko for the running kernel (or KDIR=DIR), and user/ktextctl
+make module | ktextctl   one of the two
+make deps                install the packages that they need
+make install             honours PREFIX and DESTDIR; so does uninstall
+make deb                 the ktextctl and ktext-dkms packages, in build/deb
+
+make demo                watch real changes in a guest
+make vm                  a shell in that guest
+make test                the tests, or only TESTS="name ..."
+make test-all            every test on every kernel
+make bench               the benchmarks
+make guest               only build what a guest needs
+  KERNEL= is 6.1, 6.12, 7, rt, debug, host or a build tree, for these and for module.
+
+make lint | format       all files, or only FILES="..."
+make clean               remove what was built; distclean removes the downloads too
+endef
+
+help:
+	@:$(info $(HELP))
 
 ktextctl:
 	$(Q)$(MAKE) -C user
 
+ifdef KERNEL
+module: guest-module
+else
+module:
+	$(Q)test -d '$(KDIR)' || { echo "$(KDIR) is missing:" \
+		"install the kernel's headers ('make deps'), or set KDIR" >&2; exit 2; }
+	$(Q)$(MAKE) -C '$(KDIR)' M=$(CURDIR) modules
+endif
+
+deps:
+	$(Q)$(DEPS) build install $(if $(wildcard $(KDIR)),,headers)
+
+deps-guest:
+	$(Q)$(DEPS) build guest $(if $(filter debug,$(KERNEL)),debug)
+
+deps-test:
+	$(Q)$(DEPS) build guest test install deb $(if $(filter debug,$(KERNEL)),debug)
+
+install: ktextctl
+install uninstall deb:
+	$(Q)$(MAKE) -f user/packaging/Makefile $@
+
 # Each guest kernel builds in a tree of links, so that several can coexist.
-OUT = $(CURDIR)/build/$(shell $(VM)/kernel name '$(KERNEL)')
-KBUILD = $(VM)/kernel make '$(KERNEL)'
+OUT = $(CURDIR)/build/$(shell selftests/vm/kernel name '$(KERNEL)')
+KBUILD = selftests/vm/kernel make '$(KERNEL)'
 
 define link_sources
-	$(Q)$(VM)/kernel dir '$(KERNEL)' >/dev/null
+	$(Q)selftests/vm/kernel dir '$(KERNEL)' >/dev/null
 	$(Q)mkdir -p $(OUT)/modules
 	$(Q)find $(OUT) -xtype l -delete
-	$(Q)find $(1) \( -name '*.[chS]' -o -name Kbuild \) ! -name '*.mod.c' \
-		-printf '%p\n' | while read -r f; do [ -L $(OUT)/$$f ] || \
-		{ mkdir -p $(OUT)/$$(dirname $$f) && ln -s $(CURDIR)/$$f $(OUT)/$$f; }; done
+	$(Q)find $(1) \( -name '*.[chS]' -o -name Kbuild \) ! -name '*.mod.c' -print0 | \
+		(cd $(OUT) && xargs -0 -I{} sh -c \
+		'[ -L "$$1" ] || { mkdir -p "$$(dirname "$$1")" && ln -s "$$0/$$1" "$$1"; }' $(CURDIR) {})
 endef
 
 guest-module:
@@ -35,13 +81,44 @@ fixtures: $(if $(wildcard Kbuild),guest-module)
 		KBUILD_EXTRA_SYMBOLS=$$(ls $(OUT)/Module.symvers 2>/dev/null) modules
 	$(Q)cp -u $(OUT)/selftests/fixtures/*.ko $(OUT)/modules/
 
-ifdef KERNEL
-module: guest-module
-else
-module:
-	$(Q)test -d '$(KDIR)' || { echo "$(KDIR) is missing:" \
-		"install the kernel's headers ('make deps'), or set KDIR" >&2; exit 2; }
-	$(Q)$(MAKE) -C '$(KDIR)' M=$(CURDIR) modules
-endif
+guest-modules: $(if $(wildcard Kbuild),guest-module) $(if $(wildcard selftests/fixtures/Kbuild),fixtures)
 
-.PHONY: all ktextctl module guest-module fixtures
+selftests:
+	$(Q)$(MAKE) -C selftests
+
+guest: guest-modules ktextctl selftests
+
+demo: deps-guest
+	$(Q)$(MAKE) -s $(JOBS) guest-module ktextctl
+	$(Q)color=never; [ ! -t 1 ] || [ -n "$$NO_COLOR" ] || color=always; \
+		$(GUEST) -- selftests/vm/demo $$color
+
+vm: deps-guest
+	$(Q)$(MAKE) -s $(JOBS) guest-module ktextctl
+	$(Q)$(GUEST) --tty --timeout 0 $(VMFLAGS) -- bash --rcfile selftests/vm/bashrc
+
+test: deps-test
+	$(Q)$(SUITE) --kernel '$(KERNEL)' $(TESTS)
+
+test-all:
+	$(Q)$(MAKE) deps-test KERNEL=debug
+	$(Q)$(SUITE) --long $(addprefix --kernel ,6.12 6.1 7 rt debug) $(TESTS)
+
+bench: deps-test
+	$(Q)$(MAKE) -s $(JOBS) guest
+	$(Q)KERNEL='$(KERNEL)' selftests/bench/run $(BENCH)
+
+lint format:
+	$(Q)$(DEPS) build guest lint
+	$(Q).ci/$@ $(FILES)
+
+clean:
+	$(Q)[ ! -d build ] || find build -mindepth 1 -maxdepth 1 ! -name cache -exec rm -rf {} +
+	$(Q)rm -f user/ktextctl ktext.ko ktext.mod ktext.mod.[co] ktext.o .module-common.o .*.cmd \
+		Module.symvers modules.order module/*.o module/.*.cmd module/.*.o.d
+
+distclean: clean
+	$(Q)rm -rf build
+
+.PHONY: all help ktextctl module deps deps-guest deps-test install uninstall deb guest-module \
+	fixtures guest-modules selftests guest demo vm test test-all bench lint format clean distclean

@@ -69,3 +69,30 @@ packaged_fetch()
 		ln -s "$CACHE/compilers/$suite-$gcc/path" path
 	fi
 }
+
+# packaged_debuginfo KERNEL RELEASE
+packaged_debuginfo()
+{
+	local suite
+
+	suite=$(packaged_suite "$1")
+	debian_lists "$suite"
+	say "fetching linux-image-$2-dbg, which is about 1 GB"
+	debian_apt "$suite" get download "linux-image-$2-dbg"
+	# tar stops at the one file that it wants, long before the modules' end.
+	{ dpkg-deb --fsys-tarfile ./*.deb 2>/dev/null || true; } |
+		tar -xO --occurrence=1 "./usr/lib/debug/boot/vmlinux-$2" >vmlinux
+	rm ./*.deb
+	[[ -s vmlinux ]] || die "linux-image-$2-dbg has no vmlinux where one is expected"
+}
+
+packaged_perf()
+{
+	local libs
+
+	debian_lists trixie
+	mapfile -t libs < <(debian_apt trixie get -s --no-install-recommends install linux-perf |
+		awk '$1 == "Inst" && $2 ~ /^(lib|zlib)/ { print $2 }')
+	debian_unpack trixie . linux-perf "${libs[@]}"
+	debian_relink "$PWD" usr/bin/perf
+}

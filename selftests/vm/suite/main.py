@@ -1,0 +1,117 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""Fetch and build what the chosen tests need, run them, and count their cases."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from catalog import TOP, Test, UsageError, find_tests, select
+from jobs import Batch, HostJob, Job, run_all
+from report import Report
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def kernel_tool(*args: str) -> str:
+    return subprocess.run([TOP / "selftests/vm/kernel", *args], check=True, text=True,
+                          stdout=subprocess.PIPE).stdout.strip()
+
+
+def make(*args: str) -> None:
+    subprocess.run(["make", "-s", f"-j{CORES}", "-C", TOP, *args], check=True)
+
+
+def uses_kernel(test: Test) -> bool:
+    return test.name not in ("unit", "fuzz")
+
+
+def build(chosen: list[tuple[str, Test]], kernels: dict[str, str]) -> None:
+    used = {kernels[kernel] for kernel, test in chosen if uses_kernel(test)}
+    if not used:
+        return
+    programs = {test.program for _, test in chosen if test.program}
+    # Downloads and unpacking use one core each, and often none.
+    with ThreadPoolExecutor() as pool:
+        steps = [pool.submit(make, "guest-modules", f"KERNEL={kernel}") for kernel in used]
+        steps.append(pool.submit(make, "ktextctl"))
+        steps.append(pool.submit(make, "selftests", f"PROGRAMS={' '.join(programs)}"))
+        for step in steps:
+            step.result()
+
+
+def environment(name: str, kernel: str, tests: list[Test]) -> dict[str, str]:
+    env = {"KERNEL": kernel, "KTEXT_TOP": str(TOP),
+           "KTEXT_MODULES": str(TOP / "build" / name / "modules")}
+    for need in {need for test in tests for need in test.asks("needs")}:
+        env[f"KTEXT_{need.upper()}"] = kernel_tool(need, kernel)
+    return env
+
+
+def plan_jobs(chosen: list[tuple[str, Test]], kernels: dict[str, str], tree: Path, logs: Path,
+              report: Report) -> list[Job]:
+    jobs: list[Job] = []
+    batches: dict[tuple[str, ...], list[Test]] = {}
+    for name, test in chosen:
+        if test.program:
+            batches.setdefault((name, *test.asks("vm")), []).append(test)
+            continue
+        env = environment(name, kernels[name], [test])
+        env["PATH"] = f"{TOP / 'user'}:{os.environ['PATH']}"
+        jobs.append(HostJob(test, name, env, logs / name, report))
+    for (name, *options), tests in batches.items():
+        jobs.append(Batch(tests, tree, name, environment(name, kernels[name], tests),
+                          logs / name / (tests[0].name if options else "shared"), report))
+    return jobs
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernel", action="append", default=[], help="run every test on it")
+    parser.add_argument("--capture", action="append", default=[], metavar="KERNEL",
+                        help="run the capture tests on it")
+    parser.add_argument("--long", action="store_true", help="include the long tests")
+    parser.add_argument("--logs", type=Path, default=TOP / "build/logs")
+    parser.add_argument("--root", type=Path, help="find tests here, and build nothing")
+    parser.add_argument("--tree", type=Path, default=TOP / "build/kselftest",
+                        help="the installed kselftest tree")
+    parser.add_argument("names", nargs="*", help="run only these tests")
+    args = parser.parse_args()
+
+    # The makes below choose their own jobs and variables.
+    for variable in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "KERNEL", "TESTS"):
+        os.environ.pop(variable, None)
+    kernels = {}
+    plans = []
+    for suite, wanted in (("", args.kernel or [""]), ("capture", args.capture)):
+        for kernel in wanted:
+            name = kernel_tool("name", kernel)
+            kernels[name] = str(Path(kernel).resolve()) if name.startswith("tree-") else name
+            plans.append((name, suite))
+    chosen = select(find_tests(args.root or TOP / "selftests"), plans, args.names, args.long)
+
+    start = time.monotonic()
+    if not args.root:
+        build(chosen, kernels)
+    report = Report()
+    jobs = plan_jobs(chosen, kernels, args.tree, args.logs, report)
+    built = time.monotonic()
+    run_all(jobs, CORES)
+    print(f"{built - start:.0f} s to fetch and build, {time.monotonic() - built:.0f} s to test")
+    return report.finish()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(main())
+    except (UsageError, subprocess.CalledProcessError) as error:
+        print(f"suite: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
