@@ -88,7 +88,6 @@ selftests/vm/run --console "$tmp/console" --timeout 1 -- sleep 1000 >"$tmp/out" 
 status=$?
 check "a time-out fails" ended 125 'timed out'
 
-# shellcheck disable=SC2016
 selftests/vm/run --share "$tmp/share" -- sh -c 'echo "$0"; echo kept >$KTEXT_SHARE/file; exit 3' \
 	"it's \$x" >"$tmp/out" 2>&1
 status=$?

@@ -11,7 +11,6 @@ debian_host_suite()
 # The mirror that this machine uses for its release, or for RELEASE-SUFFIX.
 debian_mirror()
 {
-	# shellcheck disable=SC2016
 	apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
 		awk -v want="^($(debian_host_suite)|(old)*stable|testing|unstable)${1-}\$" \
 			'$1 ~ want && $2 == "main" && $3 !~ /^cdrom/ && !seen++ { print $3 }'
