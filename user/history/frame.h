@@ -33,7 +33,7 @@ struct frame_map;
  * Analyses code that is called at its first byte: a BPF program, a BPF
  * trampoline or dispatcher, or an ftrace trampoline. A kprobe's slot is jumped
  * to, and is not such code. The map depends on @bytes alone, holds no pointer to
- * them, and takes about 4 bytes for each. Returns NULL if out of memory.
+ * them, and takes about 15 bytes for each. Returns NULL if out of memory.
  */
 struct frame_map *frame_map_new(const uint8_t *bytes, size_t size);
 void frame_map_free(struct frame_map *map);
