@@ -13,7 +13,9 @@ struct symtab;
 struct symbol {
 	uint64_t addr;
 	uint32_t size; /* as the table says, else up to the next symbol, else 0 */
-	bool text;
+	uint32_t rank : 30; /* private */
+	uint32_t text : 1;
+	uint32_t sized : 1; /* the table gave the size */
 	const char *name;
 };
 
