@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* cmocka, after the headers that it leaves to its user. */
+#ifndef KTEXT_UNIT_H
+#define KTEXT_UNIT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* A count of failures must not be the exit status, since 4 means a skip. */
+#define run_unit_tests(tests) (!!cmocka_run_group_tests(tests, NULL, NULL))
+
+#endif

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+# How to compile and link ktextctl, and anything that uses libktextctl.a.
+
+KTEXT_USER := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
+
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+WERROR ?= -Werror
+
+KTEXT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I$(KTEXT_USER) -I$(KTEXT_USER)/../include/uapi
+KTEXT_CFLAGS += -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes $(WERROR)
+ifdef SANITIZE
+KTEXT_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+KTEXT_CFLAGS += $(CPPFLAGS) $(CFLAGS)
+
+KTEXT_LIBS = -Wl,--as-needed -lmnl -lsqlite3 -lzstd -lZydis -ldw -lelf -lz -llzma $(LDLIBS)

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "output/stdout.h"
+#include "version.h"
+
+#pragma weak watch_command
+#pragma weak record_command
+#pragma weak query_command
+#pragma weak stat_command
+#pragma weak dis_command
+#pragma weak diff_command
+#pragma weak resolve_command
+#pragma weak regions_command
+#pragma weak sites_command
+#pragma weak verify_command
+#pragma weak export_command
+#pragma weak status_command
+#pragma weak announce_command
+
+static const struct command *const commands[] = {
+	&watch_command,
+	&record_command,
+	&query_command,
+	&stat_command,
+	&dis_command,
+	&diff_command,
+	&resolve_command,
+	&regions_command,
+	&sites_command,
+	&verify_command,
+	&export_command,
+	&status_command,
+	&announce_command,
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: ktextctl COMMAND [OPTION...]\n"
+	      "\n"
+	      "Shows every change to the kernel's code, as the ktext module saw it.\n"
+	      "\n"
+	      "Commands:\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i])
+			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	}
+	fputs("\n"
+	      "Examples:\n"
+	      "  ktextctl watch                            what is patching the kernel now?\n"
+	      "  ktextctl query --since -5m --isolated     what has just hit an isolated CPU?\n"
+	      "  ktextctl record -o run.ktext -- ./test    keep it all for later\n"
+	      "  ktextctl stat --max-ops 0 -- ./test       fail if anything is patched\n"
+	      "\n"
+	      "'ktextctl COMMAND --help' describes a command; --version prints the version.\n",
+	      out);
+}
+
+static int run(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+			return command_run(commands[i], argc, argv);
+	}
+	if (argv[0][0] == '-')
+		msg_error("the command comes first: ktextctl COMMAND %s (see 'ktextctl --help')",
+			  argv[0]);
+	else
+		msg_error("there is no command '%s' (see 'ktextctl --help')", argv[0]);
+	return STATUS_TROUBLE;
+}
+
+static bool is_help(const char *word)
+{
+	return !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+int main(int argc, char **argv)
+{
+	int status = STATUS_OK;
+
+	stdout_init();
+	if (argc < 2) {
+		print_help(stderr);
+		status = STATUS_TROUBLE;
+	} else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		puts("ktextctl " KTEXTCTL_VERSION);
+	} else if (!is_help(argv[1])) {
+		status = run(argc - 1, argv + 1);
+	} else if (argc > 2 && !is_help(argv[2])) {
+		status = run(2, (char *[]){ argv[2], "--help", NULL });
+	} else {
+		print_help(stdout);
+	}
+	return stdout_finish() ? STATUS_TROUBLE : status;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A cursor in the module's ring, which turns records into calls of a sink.
+ * Images and tables are fetched only for a sink that takes them. A BIRTH or a
+ * DEATH gives region() and then image(). A table that was overwritten is left out.
+ */
+#ifndef KTEXT_SOURCE_STREAM_H
+#define KTEXT_SOURCE_STREAM_H
+
+#include "event.h"
+#include "source/client.h"
+
+struct stream {
+	struct client *client;
+	struct sink *sink;
+	/* The next record. While the sink is called, the record at hand. */
+	uint64_t seq;
+	/* Of the latest record, or of the start. */
+	uint64_t time_ns;
+
+	struct change *changes;
+	size_t changes_room;
+};
+
+/*
+ * Starts at @seq: 0 for all history, with a gap for what is overwritten, or a
+ * status's head for what is to come. No record from @seq on is older than
+ * @time_ns, which a first gap gives as its start: the status's load_time_ns or
+ * time_ns.
+ */
+void stream_init(struct stream *stream, struct client *client, struct sink *sink, uint64_t seq,
+		 uint64_t time_ns);
+void stream_exit(struct stream *stream);
+
+/*
+ * Delivers the records before position @until and no others; with UNKNOWN, at
+ * least those that exist now. Never waits for records. Returns 0, an error of
+ * the client, or the sink's negative value. A sink must not call it.
+ */
+int stream_drain(struct stream *stream, uint64_t until);
+
+/* Delivers what is left before @final, where the ring ended, as a gap. */
+int stream_abandon(struct stream *stream, uint64_t final);
+
+#endif
