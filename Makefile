@@ -33,7 +33,7 @@ help:
 	@:$(info $(HELP))
 
 ktextctl:
-	$(Q)$(if $(wildcard user/Makefile),$(MAKE) -C user)
+	$(Q)$(MAKE) -C user
 
 ifdef KERNEL
 module: guest-module

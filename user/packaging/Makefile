@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0
+# Installing and packaging. The top Makefile runs this from its own folder.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+BASHCOMPDIR ?= $(PREFIX)/share/bash-completion/completions
+SYSTEMDUNITDIR ?= $(PREFIX)/lib/systemd/system
+# DKMS looks only in /usr/src. A private prefix gets a private copy.
+DKMSDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/usr,$(PREFIX))/src
+
+Q := $(if $(V),,@)
+HERE := user/packaging
+VERSION := $(shell sed -n 's/.*KTEXTCTL_VERSION "\(.*\)"/\1/p' user/version.h)
+SOURCE = $(DESTDIR)$(DKMSDIR)/ktext-$(VERSION)
+PAGES := $(patsubst Documentation/man/%.rst,build/man/%.8,$(wildcard Documentation/man/ktextctl*.rst))
+SUBSTITUTE = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@BINDIR@|$(BINDIR)|g'
+
+build/man/%.8: Documentation/man/%.rst $(wildcard Documentation/man/*.inc)
+	@mkdir -p $(@D)
+	$(Q)rst2man --exit-status=warning $< $@
+
+install: $(PAGES)
+	$(Q)install -D user/ktextctl '$(DESTDIR)$(BINDIR)/ktextctl'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' $(PAGES)
+	$(Q)install -D -m 644 $(HERE)/ktextctl.bash '$(DESTDIR)$(BASHCOMPDIR)/ktextctl'
+	$(Q)$(SUBSTITUTE) $(HERE)/ktext-record.service.in | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktext.h
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/linux' include/linux/ktext.h
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/uapi/linux' include/uapi/linux/ktext.h
+	$(Q)find Kbuild module include -type f \( -name '*.[chS]' -o -name Kbuild \) \
+		! -name '*.mod.c' -exec install -D -m 644 {} '$(SOURCE)/{}' \;
+	$(Q)$(SUBSTITUTE) $(HERE)/dkms.conf.in | install -m 644 /dev/stdin '$(SOURCE)/dkms.conf'
+	$(Q)install $(HERE)/dkms-post-build '$(SOURCE)/'
+	$(if $(DESTDIR),,@echo "To build and install the module: dkms install $(SOURCE)")
+
+uninstall:
+	$(Q)rm -f '$(DESTDIR)$(BINDIR)/ktextctl' '$(DESTDIR)$(BASHCOMPDIR)/ktextctl' \
+		$(foreach page,$(notdir $(PAGES)),'$(DESTDIR)$(MANDIR)/man8/$(page)') \
+		'$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service' \
+		'$(DESTDIR)$(INCLUDEDIR)/linux/ktext.h'
+	$(Q)rm -rf '$(DESTDIR)$(INCLUDEDIR)/ktext' '$(SOURCE)'
+
+# debhelper wants debian/ at the top, and litters, so it gets a copy.
+deb:
+	$(Q)$(HERE)/deps build install deb
+	$(Q)rm -rf build/deb && mkdir -p build/deb/ktext
+	$(Q)cp -R Makefile Kbuild README.md Documentation include module user $(HERE)/debian \
+		build/deb/ktext/
+	$(Q)rm -f build/deb/ktext/user/ktextctl
+	$(Q)printf '%s\n\n  * Built by "make deb".\n\n -- %s  %s\n' \
+		'ktext ($(VERSION)) unstable; urgency=medium' \
+		"$$(sed -n 's/^Maintainer: //p' $(HERE)/debian/control)" \
+		"$$(git log -1 --format=%cD 2>/dev/null || date -R)" >build/deb/ktext/debian/changelog
+	$(Q)cd build/deb/ktext && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-pre-clean
+	$(Q)ls build/deb/*.deb
+
+.PHONY: install uninstall deb
+.DELETE_ON_ERROR:
