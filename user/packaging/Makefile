@@ -14,16 +14,16 @@ Q := $(if $(V),,@)
 HERE := user/packaging
 VERSION := $(shell sed -n 's/.*KTEXTCTL_VERSION "\(.*\)"/\1/p' user/version.h)
 SOURCE = $(DESTDIR)$(DKMSDIR)/ktext-$(VERSION)
-PAGES := $(patsubst Documentation/man/%.rst,build/man/%.8,$(wildcard Documentation/man/ktextctl*.rst))
+PAGES := $(patsubst Documentation/man/%.rst,build/man/%.1,$(wildcard Documentation/man/ktextctl*.rst))
 SUBSTITUTE = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@BINDIR@|$(BINDIR)|g'
 
-build/man/%.8: Documentation/man/%.rst $(wildcard Documentation/man/*.inc)
+build/man/%.1: Documentation/man/%.rst $(wildcard Documentation/man/*.inc)
 	@mkdir -p $(@D)
 	$(Q)rst2man --exit-status=warning $< $@
 
 install: $(PAGES)
 	$(Q)install -D user/ktextctl '$(DESTDIR)$(BINDIR)/ktextctl'
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' $(PAGES)
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(PAGES)
 	$(Q)install -D -m 644 $(HERE)/ktextctl.bash '$(DESTDIR)$(BASHCOMPDIR)/ktextctl'
 	$(Q)$(SUBSTITUTE) $(HERE)/ktext-record.service.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service'
@@ -38,7 +38,7 @@ install: $(PAGES)
 
 uninstall:
 	$(Q)rm -f '$(DESTDIR)$(BINDIR)/ktextctl' '$(DESTDIR)$(BASHCOMPDIR)/ktextctl' \
-		$(foreach page,$(notdir $(PAGES)),'$(DESTDIR)$(MANDIR)/man8/$(page)') \
+		$(foreach page,$(notdir $(PAGES)),'$(DESTDIR)$(MANDIR)/man1/$(page)') \
 		'$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service' \
 		'$(DESTDIR)$(INCLUDEDIR)/linux/ktext.h'
 	$(Q)rm -rf '$(DESTDIR)$(INCLUDEDIR)/ktext' '$(SOURCE)'

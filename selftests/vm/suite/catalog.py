@@ -69,7 +69,7 @@ def find_tests(root: Path) -> list[Test]:
     for path in (root / "unit/Makefile", root / "fuzz/Makefile"):
         if path.exists():
             tests.append(Test(path.parent.name,
-                              command=["make", "-s", "-C", str(path.parent), "check"],
+                              command=["make", "-sj2", "-C", str(path.parent), "check"],
                               header={"time": ["90"], **read_header(path), "kernels": ["once"]}))
     return tests
 
