@@ -24,10 +24,13 @@ struct debuginfo;
 
 /*
  * @release is the "uname -r" of the kernel in question, or NULL. It only helps
- * to find installed files. Returns NULL if out of memory.
+ * to find installed files.
  */
 struct debuginfo *debuginfo_new(const char *release);
 void debuginfo_free(struct debuginfo *info);
+
+/* Looks for installed files in @dir, which must outlast @info, and not in /usr/lib/debug. */
+void debuginfo_set_dir(struct debuginfo *info, const char *dir);
 
 /*
  * Adds a vmlinux or a module that the user named, compressed or not. Returns 0,
