@@ -1,0 +1,659 @@
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
+---
+name: ktext
+protocol: genetlink-legacy
+uapi-header: linux/ktext.h
+version: 1
+doc: >-
+  The history of changes to kernel text. Every command needs CAP_SYS_ADMIN in
+  the initial namespaces, which the admin-perm flag cannot express. Times are
+  nanoseconds on CLOCK_MONOTONIC. Documentation/netlink.rst has the protocol.
+
+definitions:
+  -
+    name: reply-max
+    type: const
+    value: 65536
+    doc: No reply is longer than this.
+  -
+    name: object-vmlinux
+    type: const
+    value: 1
+    doc: The object that vmlinux is. Each load of a module is another.
+  -
+    name: record-type
+    type: enum
+    name-prefix: ktext-record-
+    value-start: 1
+    entries:
+      -
+        name: begin
+        doc: What is known of an operation before its first write.
+      -
+        name: end
+        doc: All of the operation again, with its cost.
+      -
+        name: changes
+        doc: Writes of one operation, in order.
+      -
+        name: birth
+        doc: A region, and the bytes that its mapping holds from now on.
+      -
+        name: name
+        doc: A better name and range for a region, for its whole life.
+      -
+        name: death
+        doc: A region, and the last bytes of its mapping.
+      -
+        name: table
+        doc: Table entries, which add to their object's others.
+      -
+        name: missed
+        doc: Events happened that the module could not record.
+  -
+    name: cause
+    type: enum
+    doc: The mechanism that wrote.
+    entries:
+      - unknown
+      - static-key
+      - static-call
+      - ftrace
+      - kprobe
+      - bpf
+      - module
+      - livepatch
+      - alternative
+  -
+    name: action
+    type: enum
+    entries: [update, enable, disable, retarget, create, destroy]
+  -
+    name: via
+    type: enum
+    doc: What used the mechanism, if something else did.
+    entries: [none, tracepoint, kprobe, bpf, livepatch, module, ktext]
+  -
+    name: cpus-flags
+    type: flags
+    name-prefix: ktext-cpus-
+    entries:
+      -
+        name: isolated
+        doc: Outside the scheduler's domains.
+      -
+        name: nohz-full
+        doc: Runs without the tick.
+  -
+    name: change-flags
+    type: flags
+    name-prefix: ktext-change-
+    entries:
+      -
+        name: dormant
+        doc: The memory was not executable yet. A later birth has the result.
+  -
+    name: region-kind
+    type: enum
+    name-prefix: ktext-region-
+    entries: [other, vmlinux, module, bpf, ftrace, kprobe]
+  -
+    name: region-flags
+    type: flags
+    name-prefix: ktext-region-
+    entries:
+      -
+        name: container
+        doc: It only holds other regions.
+      -
+        name: carved
+        doc: Its mapping is part of a container's, and int3 outside its life.
+      -
+        name: init
+        doc: A module's init text.
+  -
+    name: table
+    type: enum
+    entries:
+      -
+        name: symbols
+        doc: Text and data entries.
+      -
+        name: layout
+        doc: Build-id and section entries.
+      -
+        name: sites
+        doc: Jump, call, trampoline and label entries.
+  -
+    name: entry-type
+    type: enum
+    doc: Jump, call and trampoline are a struct site, the others a struct name.
+    name-prefix: ktext-entry-
+    value-start: 1
+    entries: [text, data, section, build-id, label, jump, call, trampoline]
+  -
+    name: site-flags
+    type: flags
+    name-prefix: ktext-site-
+    entries:
+      -
+        name: init
+        doc: In init text, so not kept up.
+      -
+        name: tail
+        doc: A tail call.
+      -
+        name: branch
+        doc: It jumps while the key is off.
+      -
+        name: enabled
+        doc: The key is on.
+      -
+        name: default
+        doc: The key was built as on.
+  -
+    name: cpus
+    type: struct
+    doc: A run of CPUs, each of which took this many cross-calls.
+    members:
+      -
+        name: first
+        type: u32
+      -
+        name: count
+        type: u16
+      -
+        name: flags
+        type: u16
+        enum: cpus-flags
+      -
+        name: hits
+        type: u32
+  -
+    name: change
+    type: struct
+    doc: >-
+      Followed by len old bytes, len new bytes, and padding to a multiple of 4.
+    members:
+      -
+        name: addr
+        type: u64
+        display-hint: hex
+      -
+        name: len
+        type: u16
+      -
+        name: flags
+        type: u16
+        enum: change-flags
+  -
+    name: entry
+    type: struct
+    doc: How each table entry starts. Its size leads to the next.
+    members:
+      -
+        name: size
+        type: u16
+      -
+        name: type
+        type: u8
+        enum: entry-type
+      -
+        name: flags
+        type: u8
+  -
+    name: name
+    type: struct
+    doc: A table entry, followed by a string.
+    members:
+      -
+        name: entry
+        type: binary
+        len: 4
+      -
+        name: len
+        type: u32
+      -
+        name: addr
+        type: u64
+        display-hint: hex
+  -
+    name: site
+    type: struct
+    doc: A table entry. The flags of its struct entry are site-flags.
+    members:
+      -
+        name: entry
+        type: binary
+        len: 4
+      -
+        name: len
+        type: u32
+      -
+        name: addr
+        type: u64
+        display-hint: hex
+      -
+        name: key
+        type: u64
+        display-hint: hex
+      -
+        name: target
+        type: u64
+        display-hint: hex
+      -
+        name: bytes
+        type: binary
+        len: 8
+
+attribute-sets:
+  -
+    name: ktext
+    name-prefix: ktext-a-
+    attributes:
+      -
+        name: instance
+        type: u64
+        doc: Random for each load of the module.
+      -
+        name: seq
+        type: u64
+        doc: The number of a record.
+      -
+        name: head
+        type: u64
+        doc: The number that the next record will get.
+      -
+        name: lost
+        type: u64
+        doc: Records that were asked for and are overwritten.
+      -
+        name: cursor
+        type: u64
+        doc: Where to go on from.
+      -
+        name: addr
+        type: u64
+        display-hint: hex
+      -
+        name: size
+        type: u32
+      -
+        name: data
+        type: binary
+      -
+        name: object
+        type: u64
+      -
+        name: table
+        type: u32
+        enum: table
+      -
+        name: record
+        type: nest
+        nested-attributes: record
+        multi-attr: true
+      -
+        name: region
+        type: nest
+        nested-attributes: region
+        multi-attr: true
+      -
+        name: closing
+        type: flag
+        doc: The module is unloading.
+      -
+        name: time
+        type: u64
+        doc: Now.
+      -
+        name: load-time
+        type: u64
+        doc: When the history began.
+      -
+        name: ring-size
+        type: u64
+        doc: Bytes.
+      -
+        name: ring-used
+        type: u64
+        doc: Bytes.
+      -
+        name: images-size
+        type: u64
+        doc: Bytes.
+      -
+        name: images-used
+        type: u64
+        doc: Bytes.
+      -
+        name: regions-limit
+        type: u32
+      -
+        name: regions-used
+        type: u32
+      -
+        name: missed
+        type: u64
+        doc: The sum of all missed records.
+      -
+        name: blind
+        type: flag
+        doc: ftrace has shut itself down, hooks included.
+      -
+        name: hook
+        type: nest
+        nested-attributes: hook
+        multi-attr: true
+      -
+        name: trampoline
+        type: nest
+        nested-attributes: trampoline
+        multi-attr: true
+  -
+    name: hook
+    name-prefix: ktext-a-hook-
+    attributes:
+      -
+        name: name
+        type: string
+        doc: The kernel function.
+      -
+        name: purpose
+        type: string
+        doc: What is not known without it.
+      -
+        name: active
+        type: flag
+        doc: Its absence means reduced coverage.
+  -
+    name: trampoline
+    name-prefix: ktext-a-trampoline-
+    attributes:
+      -
+        name: name
+        type: string
+      -
+        name: addr
+        type: u64
+        display-hint: hex
+      -
+        name: size
+        type: u32
+  -
+    name: record
+    name-prefix: ktext-a-record-
+    attributes:
+      -
+        name: type
+        type: u32
+        enum: record-type
+      -
+        name: time
+        type: u64
+        doc: Never less than that of the record before.
+      -
+        name: op-id
+        type: u64
+        doc: From 1. Absent if the record belongs to no operation.
+      -
+        name: op
+        type: nest
+        nested-attributes: op
+      -
+        name: changes
+        type: binary
+        doc: A sequence of struct change.
+      -
+        name: region
+        type: nest
+        nested-attributes: region
+      -
+        name: image
+        type: u64
+        doc: A cursor for the image command.
+      -
+        name: image-size
+        type: u32
+      -
+        name: fill
+        type: u8
+        doc: The value of every byte of the mapping.
+      -
+        name: object
+        type: u64
+      -
+        name: count
+        type: u64
+  -
+    name: op
+    name-prefix: ktext-a-op-
+    attributes:
+      -
+        name: request
+        type: u64
+        doc: Shared by the operations of one system call.
+      -
+        name: time
+        type: u64
+        doc: Its start.
+      -
+        name: cause
+        type: u32
+        enum: cause
+      -
+        name: action
+        type: u32
+        enum: action
+      -
+        name: via
+        type: u32
+        enum: via
+      -
+        name: subject
+        type: string
+      -
+        name: key
+        type: u64
+        display-hint: hex
+        doc: The address of the static key, or of the static call's key.
+      -
+        name: old-target
+        type: string
+      -
+        name: new-target
+        type: string
+      -
+        name: pid
+        type: u32
+      -
+        name: tid
+        type: u32
+      -
+        name: comm
+        type: string
+      -
+        name: cpu
+        type: u32
+      -
+        name: parent-pid
+        type: u32
+      -
+        name: parent-comm
+        type: string
+      -
+        name: cgroup
+        type: string
+        doc: Its path in the v2 hierarchy.
+      -
+        name: work
+        type: string
+        doc: A kernel worker's work function.
+      -
+        name: asker-pid
+        type: u32
+      -
+        name: asker-comm
+        type: string
+      -
+        name: stack
+        type: binary
+        sub-type: u64
+        doc: Return addresses, innermost first.
+      -
+        name: duration
+        type: u64
+        doc: This and the rest are in end records alone.
+      -
+        name: sites
+        type: u32
+      -
+        name: sync-rounds
+        type: u32
+      -
+        name: cross-calls
+        type: u64
+      -
+        name: cpus
+        type: binary
+        doc: An array of struct cpus.
+  -
+    name: region
+    name-prefix: ktext-a-region-
+    attributes:
+      -
+        name: id
+        type: u64
+      -
+        name: kind
+        type: u32
+        enum: region-kind
+      -
+        name: flags
+        type: u32
+        enum: region-flags
+      -
+        name: addr
+        type: u64
+        display-hint: hex
+      -
+        name: size
+        type: u32
+      -
+        name: map-addr
+        type: u64
+        display-hint: hex
+        doc: The executable pages that come and go with it, if it has any.
+      -
+        name: map-size
+        type: u32
+      -
+        name: name
+        type: string
+      -
+        name: object
+        type: u64
+        doc: Whose tables describe it.
+      -
+        name: origin
+        type: u64
+        display-hint: hex
+        doc: The address that a kprobe slot serves.
+      -
+        name: born
+        type: u64
+        doc: Absent if it is older than the history.
+
+operations:
+  list:
+    -
+      name: status
+      doc: The state of the module. The seq is that of the oldest record held.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance]
+        reply:
+          attributes:
+            - instance
+            - seq
+            - head
+            - time
+            - load-time
+            - ring-size
+            - ring-used
+            - images-size
+            - images-used
+            - regions-limit
+            - regions-used
+            - missed
+            - blind
+            - hook
+            - trampoline
+    -
+      name: read
+      doc: Records from seq on, as many as fit in one reply.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance, seq]
+        reply:
+          attributes: [instance, seq, lost, record, cursor, head]
+    -
+      name: image
+      doc: Bytes of an image. Fails with ESTALE once they are overwritten.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance, cursor, size]
+        reply:
+          attributes: [instance, data]
+    -
+      name: regions
+      doc: The regions that are alive, by address, outer before inner.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance, cursor]
+        reply:
+          attributes: [instance, region, head, cursor]
+    -
+      name: text
+      doc: The start of the first executable stretch in a range, as of head.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance, addr, size]
+        reply:
+          attributes: [instance, addr, data, head]
+    -
+      name: table
+      doc: >-
+        Whole entries of a table. Fails with ENOENT if the object is not loaded.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance, object, table, cursor]
+        reply:
+          attributes: [instance, data, head, cursor]
+    -
+      name: announce
+      doc: Send the perf events of the module's trampolines again.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance]
+        reply:
+          attributes: [instance]
+    -
+      name: more
+      doc: There are new records, or the module is unloading.
+      attribute-set: ktext
+      event:
+        attributes: [instance, head, closing]
+      mcgrp: more
+
+mcast-groups:
+  list:
+    -
+      name: more
