@@ -86,13 +86,19 @@ int client_announce(struct client *client);
  */
 int client_subscribe(struct client *client);
 
-/*
- * Takes the waiting notifications. *@final becomes the last position if the
- * module has said that it is unloading, and is left alone otherwise.
- */
-int client_notifications(struct client *client, uint64_t *final);
+/* What the notifications have said so far. */
+struct news {
+	uint64_t head;
+	bool closing; /* the module is unloading, and @head is its last position */
+};
+
+/* Takes the waiting notifications. Start with a zeroed @news. */
+int client_notifications(struct client *client, struct news *news);
 
 /* Reports, unless that has been done, that the instance has gone. Returns -ENODEV. */
 int client_gone(struct client *client);
+
+/* Reports a reply that cannot be understood. Returns -EBADMSG. */
+int client_bad_reply(void);
 
 #endif

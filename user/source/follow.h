@@ -20,7 +20,10 @@ struct follow {
 	struct stream *stream;
 	char **cmd; /* NULL or empty for none */
 	uint64_t settle_ns;
-	/* Ends when the reader of standard output goes, without waiting for a write. */
+	/*
+	 * Ends when the reader of standard output goes, without waiting for a
+	 * write; and after a signal, exits with 0 if the reader has stalled.
+	 */
 	bool prints;
 	/*
 	 * If set, it is called after each drain, the place to flush or commit. A

@@ -9,6 +9,7 @@
 
 #include "event.h"
 #include "source/client.h"
+#include "source/reply.h"
 
 struct stream {
 	struct client *client;
@@ -18,8 +19,7 @@ struct stream {
 	/* Of the latest record, or of the start. */
 	uint64_t time_ns;
 
-	struct change *changes;
-	size_t changes_room;
+	struct record record;
 };
 
 /*

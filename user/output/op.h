@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Operations and gaps on standard output. Those that return an int give stdout_check(). */
+#ifndef KTEXT_OUTPUT_OP_H
+#define KTEXT_OUTPUT_OP_H
+
+#include "event.h"
+#include "output/json.h"
+
+/* The members of an "op" object, for a caller that has begun it and may add more. */
+void op_json_members(struct json *json, const struct op *op);
+int op_json(const struct op *op);
+/* An array of the CPUs that @op hit and that have all of @flags; null unless it has ended. */
+void op_cpus_json(struct json *json, const char *key, const struct op *op, unsigned int flags);
+
+/* Whether @op interrupted a CPU that is isolated or nohz_full. */
+bool op_hit_isolated(const struct op *op);
+
+/* A table of operations, a line each. Start with a zeroed one. */
+struct op_table {
+	bool started;
+	uint64_t request; /* of the line before */
+};
+
+/* Prints the headings, unless that has been done. */
+void op_table_start(struct op_table *table);
+/* An operation that follows another of its request is set under it. */
+int op_print(struct op_table *table, const struct op *op);
+
+int gap_json(const struct gap *gap);
+int gap_print(const struct gap *gap);
+
+#endif

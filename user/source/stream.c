@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "source/stream.h"
+#include "when.h"
+
+void stream_init(struct stream *stream, struct client *client, struct sink *sink, uint64_t seq,
+		 uint64_t time_ns)
+{
+	*stream = (struct stream){ .client = client, .sink = sink, .seq = seq, .time_ns = time_ns };
+}
+
+void stream_exit(struct stream *stream)
+{
+	record_free(&stream->record);
+}
+
+/* *@bytes is to be freed, and NULL if the module has not kept them. */
+static int fetch(struct stream *stream, const struct record *record, void **bytes)
+{
+	int err;
+
+	*bytes = NULL;
+	if (record->image == UNKNOWN)
+		return 0;
+	*bytes = xmalloc(record->image_size);
+	err = client_image(stream->client, record->image, *bytes, record->image_size);
+	if (err) {
+		free(*bytes);
+		*bytes = NULL;
+	}
+	return err == -ESTALE ? 0 : err;
+}
+
+static int deliver_region(struct stream *stream, struct record *record)
+{
+	bool birth = record->type == KTEXT_RECORD_BIRTH, death = record->type == KTEXT_RECORD_DEATH;
+	struct region *region = &record->region;
+	struct sink *sink = stream->sink;
+	bool has_image = (birth || death) && region->map_size && sink->image;
+	void *bytes = NULL;
+	int err = 0;
+
+	if (birth) {
+		region->born_seq = record->seq;
+		region->born_op = record->op_id;
+		if (region->born_ns == UNKNOWN)
+			region->born_ns = record->time_ns;
+	} else if (death) {
+		region->died_seq = record->seq;
+		region->died_op = record->op_id;
+		region->died_ns = record->time_ns;
+	}
+
+	/* Fetched first, so that a failure leaves the whole record undelivered. */
+	if (has_image && record->fill >= 0)
+		bytes = memset(xmalloc(region->map_size), record->fill, region->map_size);
+	else if (has_image && record->image_size == region->map_size)
+		err = fetch(stream, record, &bytes);
+	if (!err && sink->region)
+		err = sink->region(sink, region);
+	if (err >= 0 && has_image) {
+		struct image image = {
+			.source = birth ? IMAGE_BIRTH : IMAGE_DEATH,
+			.seq = record->seq + birth,
+			.region = region->id,
+			.addr = region->map_addr,
+			.size = region->map_size,
+			.bytes = bytes,
+		};
+
+		err = sink->image(sink, &image);
+	}
+	free(bytes);
+	return err;
+}
+
+static int deliver_table(struct stream *stream, const struct record *record)
+{
+	struct table table = { record->object, record->seq, NULL, record->image_size };
+	void *entries;
+	int err = fetch(stream, record, &entries);
+
+	if (!entries)
+		return err;
+	table.entries = entries;
+	err = stream->sink->table(stream->sink, &table);
+	free(entries);
+	return err;
+}
+
+static int deliver_batch(struct stream *stream, struct record *record)
+{
+	struct batch batch;
+
+	if (record_batch(record, &batch))
+		return client_bad_reply();
+	return batch.nr ? stream->sink->batch(stream->sink, &batch) : 0;
+}
+
+static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns, bool missed)
+{
+	struct gap gap = {
+		.first_seq = stream->seq,
+		.lost = lost,
+		/* A record is stamped before it is visible, so it may predate a status. */
+		.since_ns = stream->time_ns < until_ns ? stream->time_ns : until_ns,
+		.until_ns = until_ns,
+		.missed = missed,
+	};
+
+	return stream->sink->gap ? stream->sink->gap(stream->sink, &gap) : 0;
+}
+
+static int deliver(struct stream *stream, struct record *record)
+{
+	struct sink *sink = stream->sink;
+
+	if (record->type == KTEXT_RECORD_MISSED)
+		return deliver_gap(stream, record->count, record->time_ns, true);
+	stream->time_ns = record->time_ns;
+
+	switch (record->type) {
+	case KTEXT_RECORD_BEGIN:
+	case KTEXT_RECORD_END:
+		return sink->op ? sink->op(sink, &record->op) : 0;
+	case KTEXT_RECORD_CHANGES:
+		return sink->batch ? deliver_batch(stream, record) : 0;
+	case KTEXT_RECORD_BIRTH:
+	case KTEXT_RECORD_NAME:
+	case KTEXT_RECORD_DEATH:
+		return deliver_region(stream, record);
+	case KTEXT_RECORD_TABLE:
+		return sink->table ? deliver_table(stream, record) : 0;
+	default:
+		return 0;
+	}
+}
+
+/* Gives up the records before @seq, none of which is later than @until_ns. */
+static int skip_to(struct stream *stream, uint64_t seq, uint64_t until_ns)
+{
+	int err;
+
+	if (seq <= stream->seq)
+		return 0;
+	err = deliver_gap(stream, seq - stream->seq, until_ns, false);
+	stream->seq = seq;
+	return err < 0 ? err : 0;
+}
+
+static int deliver_reply(struct stream *stream, struct records *records, uint64_t until)
+{
+	struct record *record = &stream->record;
+
+	while (stream->seq < until) {
+		uint64_t seq = records->seq < until ? records->seq : until;
+		int ret = records_next(records, record);
+
+		if (ret < 0)
+			return client_bad_reply();
+		if (!ret)
+			return seq > stream->seq ? skip_to(stream, seq, monotonic_ns()) : 0;
+		ret = skip_to(stream, seq, record->time_ns);
+		if (ret || seq == until)
+			return ret;
+		ret = deliver(stream, record);
+		if (ret < 0)
+			return ret;
+		stream->time_ns = record->time_ns;
+		stream->seq++;
+	}
+	return 0;
+}
+
+int stream_drain(struct stream *stream, uint64_t until)
+{
+	/* Stopping at the first head seen lets the caller in, however busy the kernel is. */
+	uint64_t goal = until;
+
+	while (stream->seq < goal) {
+		struct records records;
+		int err = client_read(stream->client, stream->seq, &records);
+
+		if (err)
+			return err;
+		if (goal > records.head)
+			goal = records.head;
+		err = deliver_reply(stream, &records, until);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int stream_abandon(struct stream *stream, uint64_t final)
+{
+	return skip_to(stream, final, monotonic_ns());
+}
