@@ -135,6 +135,13 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
  */
 int store_regions(struct store *store, const struct region **regions, size_t *nr);
 
+/*
+ * The positions, rising, at which all regions were listed: once at the start, and
+ * again after gaps. From there on no earlier gap hides that a region lives or
+ * has gone. The array lasts like that of store_regions().
+ */
+int store_listings(struct store *store, const uint64_t **seqs, size_t *nr);
+
 /* Every gap, by position. The array lasts like that of store_regions(). */
 int store_gaps(struct store *store, const struct gap **gaps, size_t *nr);
 
@@ -156,7 +163,8 @@ int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t s
 
 /*
  * The entries of one table of @object, in pieces, oldest first; none if they are
- * not known. A live history fetches them on the first call. Entries are well
+ * not known. A live history fetches them on the first call, and then gives only
+ * the sites that it fetched if the object is still loaded. Entries are well
  * formed: aligned, of a known type, names terminated, a site's len at most 8.
  * One may come again in a later piece, which then has its later state.
  */

@@ -8,6 +8,7 @@
 
 #include "store/store.h"
 
+struct directory;
 struct writer;
 
 /*
@@ -16,11 +17,32 @@ struct writer;
  */
 struct writer *writer_create(const char *path, bool force, const struct store_info *info);
 
+/* For a live history: a writer whose commits add to @directory, and move @info's end. */
+struct writer *writer_in_memory(struct directory *directory, struct store_info *info);
+
 /*
  * Takes the events. Batches must come by position, with times that never fall;
  * the rest may come in any order. The history's end follows the latest event.
  */
 struct sink *writer_sink(struct writer *writer);
+
+/* Notes that the sink has been told of every region that lives at position @seq. */
+int writer_listed(struct writer *writer, uint64_t seq);
+
+/*
+ * Keeps the file within @size bytes. Once it is full, images are kept as lost,
+ * tables are left out, and the sink refuses the rest with a silent -ECANCELED.
+ */
+void writer_limit(struct writer *writer, uint64_t size);
+bool writer_full(const struct writer *writer);
+
+struct writer_totals {
+	uint64_t ops, changes, gaps;
+	uint64_t size; /* of the file */
+	bool dirty; /* something has not been committed */
+};
+
+struct writer_totals writer_totals(const struct writer *writer);
 
 /* Moves the history's end on to at least position @seq and time @ns. */
 void writer_advance(struct writer *writer, uint64_t seq, uint64_t ns);

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "output/text.h"
+#include "source/follow.h"
+#include "store/machine.h"
+#include "store/snapshot.h"
+
+/* A record reaches the disk within this and the time that a commit takes. */
+#define COMMIT_DELAY_NS (250 * NSEC_PER_MSEC)
+/* After a gap, snapshots take at most one part in this many of the recorder's time. */
+#define SNAPSHOT_SHARE 5
+#define MAX_SIZE_MIN (4U << 20)
+
+enum {
+	OPTION_FORCE = OPTION_LONG,
+	OPTION_MAX_SIZE,
+};
+
+struct recorder {
+	const char *path;
+	bool force, quiet;
+	uint64_t max_size;
+
+	struct writer *writer;
+	struct capture capture;
+	struct follow follow;
+	bool progress, snapshotting;
+	uint64_t commit_ns; /* when what has been taken is due; 0 if nothing has */
+	uint64_t snapshot_ns; /* no new one before this */
+	uint64_t nr_told; /* the gaps that the user knows of */
+};
+
+static void describe(const struct recorder *recorder, char *line, size_t size)
+{
+	struct writer_totals totals = writer_totals(recorder->writer);
+	char bytes[TEXT_NUMBER_MAX];
+
+	snprintf(line, size, "%" PRIu64 " operation%s, %" PRIu64 " change%s, %" PRIu64 " gap%s, %s",
+		 totals.ops, text_plural(totals.ops), totals.changes, text_plural(totals.changes),
+		 totals.gaps, text_plural(totals.gaps), text_size(bytes, totals.size));
+}
+
+/* The cursor goes back to the line's start, so that any other output replaces it. */
+static void show_progress(const struct recorder *recorder)
+{
+	char line[128];
+
+	if (!recorder->progress)
+		return;
+	describe(recorder, line, sizeof(line));
+	fprintf(stderr, "\033[K%s: %s\r", recorder->snapshotting ? "snapshot" : "recording", line);
+}
+
+static void hide_progress(const struct recorder *recorder)
+{
+	if (recorder->progress)
+		fputs("\033[K", stderr);
+}
+
+static void tell_gaps(struct recorder *recorder)
+{
+	uint64_t nr = writer_totals(recorder->writer).gaps;
+	const struct gap *gap = &recorder->capture.last_gap;
+	char since[TEXT_NUMBER_MAX], until[TEXT_NUMBER_MAX];
+	uint64_t more = nr - recorder->nr_told - 1;
+
+	if (nr == recorder->nr_told)
+		return;
+	recorder->nr_told = nr;
+	hide_progress(recorder);
+	if (more)
+		msg_warn("%" PRIu64 " gap%s, and then another", more, text_plural(more));
+	if (gap->missed)
+		msg_warn("gap: the module missed %" PRIu64 " event%s at %s", gap->lost,
+			 text_plural(gap->lost), text_time(until, gap->until_ns));
+	else
+		msg_warn("gap: %" PRIu64 " record%s lost between %s and %s; a larger ring_kb may help",
+			 gap->lost, text_plural(gap->lost), text_time(since, gap->since_ns),
+			 text_time(until, gap->until_ns));
+}
+
+static int commit(struct recorder *recorder)
+{
+	const struct stream *stream = &recorder->capture.stream;
+	int ret;
+
+	writer_advance(recorder->writer, stream->seq, stream->time_ns);
+	hide_progress(recorder);
+	ret = writer_commit(recorder->writer);
+	recorder->commit_ns = 0;
+	if (!ret)
+		show_progress(recorder);
+	return ret;
+}
+
+static int commit_if_due(void *arg)
+{
+	struct recorder *recorder = arg;
+	uint64_t now = monotonic_ns();
+
+	tell_gaps(recorder);
+	if (writer_full(recorder->writer))
+		return -ECANCELED;
+	if (!recorder->commit_ns && writer_totals(recorder->writer).dirty)
+		recorder->commit_ns = now + COMMIT_DELAY_NS;
+	return recorder->commit_ns && now >= recorder->commit_ns ? commit(recorder) : 0;
+}
+
+static int take_snapshot(struct recorder *recorder)
+{
+	int ret;
+
+	recorder->snapshotting = true;
+	show_progress(recorder);
+	ret = snapshot_all(&recorder->capture, commit_if_due, recorder);
+	recorder->snapshotting = false;
+	return ret ? ret : commit(recorder);
+}
+
+static int caught_up(struct follow *follow)
+{
+	struct recorder *recorder = container_of(follow, struct recorder, follow);
+	uint64_t now = monotonic_ns();
+	int ret = commit_if_due(recorder);
+
+	if (!ret && recorder->capture.stale && now >= recorder->snapshot_ns) {
+		ret = take_snapshot(recorder);
+		recorder->snapshot_ns = now + SNAPSHOT_SHARE * (monotonic_ns() - now);
+	}
+	follow->wake_ns = recorder->commit_ns;
+	if (recorder->capture.stale && (!follow->wake_ns || recorder->snapshot_ns < follow->wake_ns))
+		follow->wake_ns = recorder->snapshot_ns;
+	return ret;
+}
+
+/* Returns an enum status, and says in @state how the recording ended. */
+static int record(struct recorder *recorder, enum store_state *state)
+{
+	struct follow *follow = &recorder->follow;
+	int status, ret;
+
+	ret = take_snapshot(recorder);
+	if (ret == -ECANCELED)
+		msg_error("the snapshot does not fit in %s: raise --max-size", recorder->path);
+	if (ret)
+		return STATUS_TROUBLE;
+	hide_progress(recorder);
+	if (!recorder->quiet && !(follow->cmd && *follow->cmd))
+		msg_note("recording to %s until interrupted", recorder->path);
+	show_progress(recorder);
+
+	status = follow_run(follow);
+	if (follow->end == FOLLOW_FAILED)
+		return status;
+	if (follow->end == FOLLOW_STOPPED) {
+		*state = STORE_SIZE_LIMIT;
+		return status;
+	}
+	writer_advance(recorder->writer, follow->stream->seq, follow->end_ns);
+	if (follow->end == FOLLOW_UNLOADED) {
+		*state = STORE_UNLOADED;
+		return status;
+	}
+	/* Without it, the text since the last gap would stay unknown. */
+	ret = recorder->capture.stale ? take_snapshot(recorder) : 0;
+	if (ret && ret != -ECANCELED)
+		return STATUS_TROUBLE;
+	*state = ret ? STORE_SIZE_LIMIT : STORE_COMPLETE;
+	return status;
+}
+
+static int finish(struct recorder *recorder, enum store_state state)
+{
+	char line[128];
+	int ret;
+
+	tell_gaps(recorder);
+	hide_progress(recorder);
+	writer_commit(recorder->writer);
+	describe(recorder, line, sizeof(line));
+	ret = writer_close(recorder->writer, state);
+	if (ret)
+		return STATUS_TROUBLE;
+	if (state == STORE_SIZE_LIMIT)
+		msg_warn("%s has reached --max-size, and ends there", recorder->path);
+	if (!recorder->quiet && (state == STORE_COMPLETE || state == STORE_SIZE_LIMIT))
+		msg_note("%s: %s", recorder->path, line);
+	return STATUS_OK;
+}
+
+static int record_from(struct recorder *recorder, struct client *client)
+{
+	enum store_state state = STORE_CUT_SHORT;
+	struct module_status module;
+	struct store_info info;
+	struct machine machine;
+	int status;
+
+	if (client_status(client, &module))
+		return STATUS_TROUBLE;
+	warn_of_coverage(&module);
+	machine_describe(&machine, &module, &info);
+	recorder->writer = writer_create(recorder->path, recorder->force, &info);
+	machine_free(&machine);
+	if (!recorder->writer)
+		return STATUS_TROUBLE;
+	writer_limit(recorder->writer, recorder->max_size);
+
+	capture_init(&recorder->capture, client, recorder->writer, STORE_ALL, module.head,
+		     module.time_ns);
+	recorder->follow.stream = &recorder->capture.stream;
+	recorder->follow.caught_up = caught_up;
+	status = record(recorder, &state);
+	status = status_worse(status, finish(recorder, state));
+	capture_exit(&recorder->capture);
+	return status;
+}
+
+static void parse(struct recorder *recorder, struct args *args)
+{
+	for (int id = option_next(args); id; id = option_next(args)) {
+		switch (id) {
+		case 'o':
+			recorder->path = args->value;
+			break;
+		case 'q':
+			recorder->quiet = true;
+			break;
+		case OPTION_FORCE:
+			recorder->force = true;
+			break;
+		case OPTION_MAX_SIZE:
+			recorder->max_size = option_size(args);
+			if (recorder->max_size < MAX_SIZE_MIN)
+				usage_error(args, "--max-size is too small for a snapshot: try 64M");
+			break;
+		}
+	}
+	if (!recorder->path || !*recorder->path)
+		usage_error(args, "name the file to record to with -o FILE");
+	if (!strcmp(recorder->path, "-"))
+		usage_error(args, "a recording cannot go to standard output: name a file");
+	recorder->follow.cmd = args->operands;
+	recorder->follow.settle_ns = args->settle_ns;
+}
+
+/* A handler, as CMD would inherit an ignored signal. */
+static void note_file_limit(int signal)
+{
+}
+
+static int run(struct args *args)
+{
+	struct recorder recorder = {};
+	const char *term = getenv("TERM");
+	struct client *client;
+	int status;
+
+	parse(&recorder, args);
+	recorder.progress = !recorder.quiet && isatty(STDERR_FILENO) &&
+			    !(term && !strcmp(term, "dumb"));
+	/* So that "ulimit -f" is a failed write, like a full disk. */
+	signal(SIGXFSZ, note_file_limit);
+	follow_hold_signals();
+	client = client_open();
+	if (!client)
+		return STATUS_TROUBLE;
+	status = record_from(&recorder, client);
+	client_close(client);
+	return status;
+}
+
+static const struct option_spec options[] = {
+	{ 'o', "output", "FILE", "the recording to make" },
+	{ OPTION_FORCE, "force", NULL, "replace FILE if it exists" },
+	{ OPTION_MAX_SIZE, "max-size", "SIZE", "stop before FILE outgrows SIZE (K, M or G)" },
+	{ 'q', "quiet", NULL, "show no progress and no summary" },
+	{},
+};
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "save the kernel's text and every change to it",
+	.synopsis = "-o FILE [OPTION...] [-- CMD...]",
+	.description = "Saves a snapshot of all text and symbols, and then every change until CMD\n"
+		       "ends or a signal comes. Other commands read the file with -i FILE.\n",
+	.examples = "ktextctl record -o test.ktext -- ./run-tests\n"
+		    "ktextctl record -o boot.ktext --force --max-size 256M\n",
+	.options = options,
+	.takes = TAKES_CMD,
+	.run = run,
+};

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "alloc.h"
+#include "store/store_private.h"
+
+/* A walk remembers this many sets of changes, since batches repeat them. */
+#define NR_MEMOS 64
+
+struct walk {
+	struct store *store;
+	const struct store_filter *filter;
+	store_batch_fn fn;
+	void *arg;
+	struct memo {
+		const struct block *block;
+		struct batch_head head;
+		struct arrays arrays;
+	} memos[NR_MEMOS];
+};
+
+static size_t nr_heads(const struct block *block)
+{
+	return block->index.size / sizeof(struct batch_head);
+}
+
+static int pin_batches(struct store *store, struct block *block)
+{
+	struct batch_head head = {};
+	struct cursor in;
+	int ret;
+
+	ret = block_pin(&store->directory, block);
+	if (ret || block->index.size)
+		return ret;
+	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
+		unpack_batch_head(&in, block->data, &head);
+		if (!span_has(block->seq, head.seq) || !span_has(block->time, head.time_ns))
+			cursor_fail(&in);
+		put_raw(&block->index, &head, sizeof(head));
+	}
+	if (!in.bad)
+		return 0;
+	bytes_free(&block->index);
+	block_unpin(&store->directory, block);
+	return block_damaged(&store->directory, block);
+}
+
+/* The number of blocks that start at or before @value. */
+static size_t blocks_up_to(const struct block_list *list, bool by_time, uint64_t value)
+{
+	size_t low = 0, high = list->nr;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct block *block = list->blocks[middle];
+
+		if ((by_time ? block->time.first : block->seq.first) <= value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static size_t heads_up_to(const struct block *block, bool by_time, uint64_t value)
+{
+	const struct batch_head *heads = (const void *)block->index.data;
+	size_t low = 0, high = nr_heads(block);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if ((by_time ? heads[middle].time_ns : heads[middle].seq) <= value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+int batch_before(struct store *store, bool by_time, uint64_t value, struct batch_head *head)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_BATCHES];
+	size_t nr = blocks_up_to(list, by_time, value);
+	struct block *block;
+	int ret;
+
+	if (!nr)
+		return 0;
+	block = list->blocks[nr - 1];
+	ret = pin_batches(store, block);
+	if (ret)
+		return ret;
+	nr = heads_up_to(block, by_time, value);
+	if (nr)
+		*head = ((const struct batch_head *)block->index.data)[nr - 1];
+	block_unpin(&store->directory, block);
+	return nr > 0;
+}
+
+static int visit(struct walk *walk, const struct block *block, const struct batch_head *head)
+{
+	struct memo *memo = &walk->memos[(head->offset * 0x9e3779b1U >> 16) % NR_MEMOS];
+	struct batch batch = { head->seq, head->time_ns, head->op, NULL, 0 };
+
+	if (memo->block != block || memo->head.offset != head->offset ||
+	    memo->head.size != head->size || memo->head.addr.first != head->addr.first) {
+		if (!unpack_changes(block->data, head, walk->filter->addr, &memo->arrays))
+			return block_damaged(&walk->store->directory, block);
+		memo->block = block;
+		memo->head = *head;
+	}
+	batch.changes = (const void *)memo->arrays.first.data;
+	batch.nr = memo->arrays.first.size / sizeof(*batch.changes);
+	return batch.nr ? walk->fn(&batch, walk->arg) : 0;
+}
+
+static int walk_block(struct walk *walk, struct block *block)
+{
+	const struct store_filter *filter = walk->filter;
+	const struct batch_head *heads;
+	size_t first, end;
+	int ret;
+
+	ret = pin_batches(walk->store, block);
+	if (ret)
+		return ret;
+	heads = (const void *)block->index.data;
+	first = filter->seq.first ? heads_up_to(block, false, filter->seq.first - 1) : 0;
+	end = heads_up_to(block, false, filter->seq.last);
+	for (size_t i = first; i < end && !ret; i++) {
+		const struct batch_head *head = &heads[filter->backwards ? first + end - 1 - i : i];
+
+		if (span_has(filter->op, head->op) && span_meets(filter->addr, head->addr) &&
+		    span_has(filter->time, head->time_ns))
+			ret = visit(walk, block, head);
+	}
+	block_unpin(&walk->store->directory, block);
+	return ret;
+}
+
+int store_batches(struct store *store, const struct store_filter *filter, store_batch_fn fn,
+		  void *arg)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_BATCHES];
+	size_t first = filter->seq.first ? blocks_up_to(list, false, filter->seq.first - 1) : 0;
+	size_t end = blocks_up_to(list, false, filter->seq.last);
+	struct walk walk = { .store = store, .filter = filter, .fn = fn, .arg = arg };
+	int ret = 0;
+
+	/* The last block that starts before the span may reach into it. */
+	first -= first > 0;
+	for (size_t i = first; i < end && !ret; i++) {
+		struct block *block = list->blocks[filter->backwards ? first + end - 1 - i : i];
+
+		if (span_meets(block->op, filter->op) && span_meets(block->addr, filter->addr) &&
+		    span_meets(block->seq, filter->seq) && span_meets(block->time, filter->time))
+			ret = walk_block(&walk, block);
+	}
+	for (size_t i = 0; i < NR_MEMOS; i++) {
+		if (walk.memos[i].arrays.second.data)
+			arrays_free(&walk.memos[i].arrays);
+	}
+	return ret;
+}

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "message.h"
+#include "store/compress.h"
+
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, int level, struct bytes *out)
+{
+	ZSTD_CCtx *used = context ? context : ZSTD_createCCtx();
+	size_t room = ZSTD_compressBound(size);
+
+	out->size = 0;
+	if (used) {
+		ZSTD_CCtx_setParameter(used, ZSTD_c_compressionLevel, level);
+		ZSTD_CCtx_setParameter(used, ZSTD_c_checksumFlag, 1);
+		out->size = ZSTD_compress2(used, bytes_reserve(out, room), room, data, size);
+	}
+	/* With that much room, nothing else can go wrong. */
+	if (!used || ZSTD_isError(out->size)) {
+		msg_error("out of memory");
+		exit(STATUS_TROUBLE);
+	}
+	if (!context)
+		ZSTD_freeCCtx(used);
+}
+
+bool decompress_frame(ZSTD_DCtx *context, const void *frame, size_t size, size_t max,
+		      struct bytes *out)
+{
+	/* Its error values are above any maximum. */
+	unsigned long long room = ZSTD_getFrameContentSize(frame, size);
+	size_t done;
+	void *data;
+
+	out->size = 0;
+	if (room > max)
+		return false;
+	data = bytes_reserve(out, room);
+	done = context ? ZSTD_decompressDCtx(context, data, room, frame, size) :
+			 ZSTD_decompress(data, room, frame, size);
+	if (done != room)
+		return false;
+	out->size = done;
+	return true;
+}

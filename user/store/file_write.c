@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "message.h"
+#include "store/file_private.h"
+
+static int write_failed(struct file *file)
+{
+	int error = file->vfs.error;
+
+	return msg_fail(-EIO, "cannot write %s: %s%s", file->path,
+			error ? strerror(error) : sqlite3_errmsg(file->db),
+			file->vfs.committed ? "; it keeps what was saved until now" : "");
+}
+
+/* Never writes into an old file: that would keep its mode, its links and its readers. */
+static int remove_old(const char *path, bool force)
+{
+	struct stat st;
+	bool recording;
+	int fd;
+
+	if (lstat(path, &st))
+		return 0;
+	if (!S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
+		return msg_fail(-EEXIST, "%s is not a regular file, which a recording must be", path);
+	if (!force)
+		return msg_fail(-EEXIST, "%s exists: use another name, or --force to replace it",
+				path);
+	if (S_ISLNK(st.st_mode))
+		return msg_fail(-EEXIST, "%s is a symbolic link: remove it, or name the file itself",
+				path);
+	fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	recording = fd >= 0 && file_is_recording(fd);
+	if (fd >= 0)
+		close(fd);
+	if (recording)
+		return msg_fail(-EBUSY, "%s is being recorded: stop that, or use another name",
+				path);
+	if (unlink(path))
+		return msg_fail(-EIO, "cannot replace %s: %m", path);
+	return 0;
+}
+
+/* Not every file system can do this, and the recording is no worse off for trying. */
+static void sync_name(const char *path)
+{
+	char *copy = xstrdup(path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	free(copy);
+}
+
+static int create_tables(struct file *file)
+{
+	char *sql = xasprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE;"
+			      "PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL;"
+			      "PRAGMA secure_delete = OFF; PRAGMA cache_size = 16; BEGIN;"
+			      "PRAGMA application_id = %d; PRAGMA user_version = %d; %s; %s",
+			      VFS_PAGE_SIZE, APPLICATION_ID, FORMAT_VERSION, SCHEMA_DIRECTORY,
+			      SCHEMA_BLOCKS);
+	bool failed = vfs_open(&file->vfs, true, &file->db) ||
+		      sqlite3_exec(file->db, sql, NULL, NULL, NULL) ||
+		      sqlite3_prepare_v2(file->db, "REPLACE INTO directory VALUES (?, ?)", -1,
+					 &file->directory, NULL) ||
+		      sqlite3_prepare_v2(file->db, "REPLACE INTO blocks VALUES (?, ?)", -1,
+					 &file->blocks, NULL);
+
+	free(sql);
+	return failed ? write_failed(file) : 0;
+}
+
+struct file *file_create(const char *path, bool force)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
+	struct file *file;
+	int fd;
+
+	if (remove_old(path, force))
+		return NULL;
+	fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0) {
+		msg_error("cannot create %s: %m", path);
+		return NULL;
+	}
+	/* Without it, readers only take the file for one that was cut short. */
+	fcntl(fd, F_OFD_SETLK, &lock);
+	sync_name(path);
+
+	file = file_new(path, fd);
+	file->compressor = ZSTD_createCCtx();
+	if (create_tables(file)) {
+		file_close(file);
+		unlink(path);
+		return NULL;
+	}
+	return file;
+}
+
+/* Of what is in the scratch bytes. */
+static int put_row(struct file *file, sqlite3_stmt *statement, uint64_t id)
+{
+	bool failed;
+
+	if (sqlite3_get_autocommit(file->db) && sqlite3_exec(file->db, "BEGIN", NULL, NULL, NULL))
+		return write_failed(file);
+	failed = sqlite3_bind_int64(statement, 1, (int64_t)id) ||
+		 sqlite3_bind_blob64(statement, 2, file->scratch.data, file->scratch.size,
+				     SQLITE_STATIC) ||
+		 sqlite3_step(statement) != SQLITE_DONE;
+	sqlite3_reset(statement);
+	return failed ? write_failed(file) : 0;
+}
+
+int file_put(struct file *file, struct block *block, const void *data)
+{
+	int ret;
+
+	if (!block->id)
+		block->id = ++file->nr_blocks;
+	pack_entry(&file->scratch, block);
+	ret = put_row(file, file->directory, block->id);
+	if (ret || !block->size)
+		return ret;
+	compress_frame(file->compressor, data, block->size, LEVEL_BLOCKS, &file->scratch);
+	return put_row(file, file->blocks, block->id);
+}
+
+int file_commit(struct file *file, const struct store_info *info)
+{
+	int ret;
+
+	pack_info(&file->scratch, info, file->nr_blocks);
+	ret = put_row(file, file->directory, 0);
+	if (!ret && sqlite3_exec(file->db, "COMMIT", NULL, NULL, NULL))
+		ret = write_failed(file);
+	return ret;
+}
+
+uint64_t file_size(const struct file *file)
+{
+	return file->vfs.size;
+}

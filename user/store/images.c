@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Images and tables, of which each block is one piece. */
+#include <errno.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "message.h"
+#include "store/store_private.h"
+
+static int compare_images(const void *a, const void *b)
+{
+	const struct store_image *x = a, *y = b;
+
+	if (x->image.seq != y->image.seq)
+		return x->image.seq < y->image.seq ? -1 : 1;
+	return x->handle < y->handle ? -1 : 1;
+}
+
+int store_images(struct store *store, const struct store_filter *filter, store_image_fn fn,
+		 void *arg)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_IMAGE];
+	struct store_image *found = NULL;
+	size_t nr = 0, room = 0;
+	int ret = 0;
+
+	for (size_t i = 0; i < list->nr; i++) {
+		const struct block *block = list->blocks[i];
+
+		if (!span_meets(block->addr, filter->addr) ||
+		    !span_has(filter->seq, block->seq.first))
+			continue;
+		found = xgrow(found, &room, nr + 1, sizeof(*found));
+		found[nr].image = (struct image){
+			.source = block->detail,
+			.seq = block->seq.first,
+			.region = block->owner,
+			.addr = block->addr.first,
+			.size = block->addr.last - block->addr.first + 1,
+		};
+		found[nr].lost = !block->size;
+		found[nr++].handle = i;
+	}
+	if (nr)
+		qsort(found, nr, sizeof(*found), compare_images);
+	for (size_t i = 0; i < nr && !ret; i++)
+		ret = fn(&found[filter->backwards ? nr - 1 - i : i], arg);
+	free(found);
+	return ret;
+}
+
+int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t size, void *bytes)
+{
+	struct block *block = store->directory.lists[BLOCK_IMAGE].blocks[handle];
+	uint64_t offset = addr - block->addr.first;
+	int ret;
+
+	if (offset >= block->size || size > block->size - offset)
+		return msg_fail(-ERANGE, "an image was asked for bytes that it does not hold");
+	ret = block_pin(&store->directory, block);
+	if (ret)
+		return ret;
+	memcpy(bytes, block->data + offset, size);
+	block_unpin(&store->directory, block);
+	return 0;
+}
+
+static int read_table(struct store *store, struct block *block, struct bytes *entries)
+{
+	int ret = block_pin(&store->directory, block);
+	struct cursor in;
+
+	if (ret)
+		return ret;
+	in = CURSOR(block->data, block->size);
+	entries->size = 0;
+	unpack_table(&in, block->detail, entries);
+	block_unpin(&store->directory, block);
+	return in.bad ? block_damaged(&store->directory, block) : 0;
+}
+
+int store_tables(struct store *store, uint64_t object, enum ktext_table which, store_table_fn fn,
+		 void *arg)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_TABLE];
+	struct span places = SPAN_ALL;
+	struct bytes entries = {};
+	int ret = store->live ? live_table(store, object, which, &places) : 0;
+
+	for (size_t i = 0, nr = list->nr; i < nr && !ret; i++) {
+		struct block *block = list->blocks[i];
+
+		if (block->owner != object || block->detail != which || !span_has(places, i))
+			continue;
+		ret = read_table(store, block, &entries);
+		if (!ret && entries.size)
+			ret = fn(&(struct table){ object, block->seq.first, entries.data, entries.size },
+				 arg);
+	}
+	bytes_free(&entries);
+	return ret;
+}

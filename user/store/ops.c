@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Operations are stored as they begin and as they end, so blocks overlap in their
+ * ids, and one operation may be in two items. The later item wins.
+ */
+#include "alloc.h"
+#include "store/store_private.h"
+
+/* Blocks overlap only where a long operation spans others. */
+#define OVERLAP_MAX (128U << 20)
+
+struct op_index {
+	uint64_t id;
+	size_t offset;
+};
+
+static int compare_index(const void *a, const void *b)
+{
+	const struct op_index *x = a, *y = b;
+
+	if (x->id != y->id)
+		return x->id < y->id ? -1 : 1;
+	return x->offset < y->offset ? -1 : 1;
+}
+
+static size_t nr_items(const struct block *block)
+{
+	return block->index.size / sizeof(struct op_index);
+}
+
+static int pin_ops(struct store *store, struct block *block)
+{
+	struct op_index item = {};
+	bool sorted = true;
+	struct cursor in;
+	int ret;
+
+	ret = block_pin(&store->directory, block);
+	if (ret || block->index.size)
+		return ret;
+	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
+		uint64_t before = item.id;
+
+		item.offset = in.at - block->data;
+		item.id = skip_op(&in);
+		if (!span_has(block->op, item.id))
+			cursor_fail(&in);
+		sorted &= before <= item.id;
+		put_raw(&block->index, &item, sizeof(item));
+	}
+	if (in.bad) {
+		bytes_free(&block->index);
+		block_unpin(&store->directory, block);
+		return block_damaged(&store->directory, block);
+	}
+	if (!sorted)
+		qsort(block->index.data, nr_items(block), sizeof(item), compare_index);
+	return 0;
+}
+
+/* The number of items whose id is at most @id. */
+static size_t items_up_to(const struct block *block, uint64_t id)
+{
+	const struct op_index *index = (const void *)block->index.data;
+	size_t low = 0, high = nr_items(block);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (index[middle].id <= id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Returns 1 if the pinned @block has operation @id, else 0. */
+static int read_op(struct store *store, const struct block *block, uint64_t id, struct op *op,
+		   struct arrays *arrays)
+{
+	const struct op_index *index = (const void *)block->index.data;
+	size_t nr = items_up_to(block, id);
+	struct cursor in;
+
+	if (!nr || index[nr - 1].id != id)
+		return 0;
+	in = CURSOR(block->data, block->size);
+	in.at += index[nr - 1].offset;
+	unpack_op(&in, op, arrays);
+	return in.bad ? block_damaged(&store->directory, block) : 1;
+}
+
+int store_op(struct store *store, uint64_t id, struct op *op)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_OPS];
+	int ret = 0;
+
+	if (store->op_block) {
+		ret = read_op(store, store->op_block, id, op, &store->op_arrays);
+		if (ret < 0 || (ret && op->ended))
+			return ret;
+		block_unpin(&store->directory, store->op_block);
+		store->op_block = NULL;
+	}
+	for (size_t i = list->nr; i--;) {
+		struct block *block = list->blocks[i];
+
+		if (!span_has(block->op, id))
+			continue;
+		ret = pin_ops(store, block);
+		if (ret)
+			return ret;
+		ret = read_op(store, block, id, op, &store->op_arrays);
+		if (ret) {
+			store->op_block = block;
+			return ret;
+		}
+		block_unpin(&store->directory, block);
+	}
+	return 0;
+}
+
+/* A block in a merge. Its keys are ids, inverted if the walk goes backwards. */
+struct source {
+	struct block *block;
+	size_t age; /* its place in the directory */
+	uint64_t key; /* no item that is left has a lower one */
+};
+
+struct merge {
+	struct store *store;
+	const struct store_filter *filter;
+	uint64_t invert;
+	/* Sources below nr_open are pinned; those from next on are untouched, by key. */
+	struct source *sources;
+	size_t nr_open, next, nr;
+	size_t open_size;
+};
+
+static int compare_sources(const void *a, const void *b)
+{
+	const struct source *x = a, *y = b;
+
+	return (x->key > y->key) - (x->key < y->key);
+}
+
+/* Moves the open source @i on to its first key from @key on, or closes it. */
+static void seek(struct merge *merge, size_t i, uint64_t key, bool none)
+{
+	struct source *source = &merge->sources[i];
+	struct block *block = source->block;
+	const struct op_index *index = (const void *)block->index.data;
+	uint64_t id = key ^ merge->invert;
+	size_t at;
+
+	if (merge->invert)
+		at = items_up_to(block, id) - 1;
+	else
+		at = id ? items_up_to(block, id - 1) : 0;
+	if (!none && at < nr_items(block) && span_has(merge->filter->op, index[at].id)) {
+		source->key = index[at].id ^ merge->invert;
+		return;
+	}
+	merge->open_size -= block->size;
+	block_unpin(&merge->store->directory, block);
+	*source = merge->sources[--merge->nr_open];
+}
+
+/* Sets *@best to the source of the next operation, or NULL at the end. */
+static int choose(struct merge *merge, const struct source **best)
+{
+	for (;;) {
+		struct source *next = &merge->sources[merge->next];
+		int ret;
+
+		*best = NULL;
+		for (size_t i = 0; i < merge->nr_open; i++) {
+			const struct source *source = &merge->sources[i];
+
+			if (!*best || source->key < (*best)->key ||
+			    (source->key == (*best)->key && source->age > (*best)->age))
+				*best = source;
+		}
+		if (merge->next == merge->nr || (*best && (*best)->key < next->key))
+			return 0;
+		if (merge->open_size > OVERLAP_MAX)
+			return block_damaged(&merge->store->directory, next->block);
+		ret = pin_ops(merge->store, next->block);
+		if (ret)
+			return ret;
+		merge->open_size += next->block->size;
+		merge->next++;
+		merge->sources[merge->nr_open++] = *next;
+		seek(merge, merge->nr_open - 1, next->key, false);
+	}
+}
+
+static void merge_init(struct merge *merge)
+{
+	const struct block_list *list = &merge->store->directory.lists[BLOCK_OPS];
+	const struct store_filter *filter = merge->filter;
+	uint64_t start = filter->backwards ? ~filter->op.last : filter->op.first;
+
+	merge->invert = filter->backwards ? UINT64_MAX : 0;
+	merge->sources = xcalloc(list->nr + 1, sizeof(*merge->sources));
+	for (size_t i = 0; i < list->nr; i++) {
+		struct block *block = list->blocks[i];
+		uint64_t key = filter->backwards ? ~block->op.last : block->op.first;
+
+		if (span_meets(block->op, filter->op) && span_meets(block->time, filter->time))
+			merge->sources[merge->nr++] =
+				(struct source){ block, i, key > start ? key : start };
+	}
+	qsort(merge->sources, merge->nr, sizeof(*merge->sources), compare_sources);
+}
+
+int store_ops(struct store *store, const struct store_filter *filter, store_op_fn fn, void *arg)
+{
+	struct merge merge = { .store = store, .filter = filter };
+	struct arrays arrays = {};
+	const struct source *best;
+	int ret;
+
+	merge_init(&merge);
+	for (;;) {
+		struct op op = {};
+		uint64_t key;
+
+		ret = choose(&merge, &best);
+		if (ret || !best)
+			break;
+		key = best->key;
+		ret = read_op(store, best->block, key ^ merge.invert, &op, &arrays);
+		if (ret > 0)
+			ret = span_has(filter->time, op.time_ns) ? fn(&op, arg) : 0;
+		if (ret)
+			break;
+		for (size_t i = merge.nr_open; i--;) {
+			if (merge.sources[i].key == key)
+				seek(&merge, i, key + 1, key == UINT64_MAX);
+		}
+	}
+	while (merge.nr_open)
+		seek(&merge, 0, 0, true);
+	arrays_free(&arrays);
+	free(merge.sources);
+	return ret;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Events to bytes and back, as Documentation/format.rst lays them out. Nothing
+ * here prints. An unpack function sets its cursor's "bad" if the bytes are not
+ * well formed, and what it fills in points into them.
+ */
+#ifndef KTEXT_STORE_PACK_H
+#define KTEXT_STORE_PACK_H
+
+#include "store/block.h"
+
+/* Holds an unpacked item's arrays, which need alignment, until it is used again. */
+struct arrays {
+	struct bytes first, second;
+};
+
+void arrays_free(struct arrays *arrays);
+
+/* A directory entry and the info both end in a checksum, as no zstd frame guards them. */
+void pack_entry(struct bytes *out, const struct block *block);
+void unpack_entry(struct cursor *in, struct block *block);
+void pack_info(struct bytes *out, const struct store_info *info, uint64_t nr_blocks);
+void unpack_info(struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
+		 struct arrays *arrays);
+
+void pack_op(struct bytes *out, const struct op *op);
+void unpack_op(struct cursor *in, struct op *op, struct arrays *arrays);
+/* Steps over an operation and returns its id. */
+uint64_t skip_op(struct cursor *in);
+
+void pack_region(struct bytes *out, const struct region *region);
+void unpack_region(struct cursor *in, struct region *region);
+void pack_gap(struct bytes *out, const struct gap *gap);
+void unpack_gap(struct cursor *in, struct gap *gap);
+
+/* A batch whose changes are still packed, at @offset in its block. */
+struct batch_head {
+	uint64_t seq, time_ns, op;
+	struct span addr;
+	uint32_t offset, size;
+};
+
+/* What the batches so far in a block tell the next. All zeroes for an empty block. */
+struct batch_packer {
+	struct batch_head last;
+	struct {
+		uint32_t offset, size;
+	} seen[256];
+	struct bytes scratch;
+};
+
+/* Leaves @batch's head in @packer->last. False if no ring record could hold it. */
+bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct batch *batch);
+/* @head holds the batch before, or zeroes. @block is where @in began. */
+void unpack_batch_head(struct cursor *in, const uint8_t *block, struct batch_head *head);
+/* Makes @arrays->first the struct changes that touch @addr. False if they are not well formed. */
+bool unpack_changes(const uint8_t *block, const struct batch_head *head, struct span addr,
+		    struct arrays *arrays);
+
+/*
+ * Packs those of the struct ktext_entry in @in that belong to table @which, and
+ * stops early once @out has @limit bytes. It leaves out unknown types.
+ */
+void pack_table(struct bytes *out, struct cursor *in, enum ktext_table which, size_t limit);
+/* Appends them to @out as struct ktext_entry again. */
+void unpack_table(struct cursor *in, enum ktext_table which, struct bytes *out);
+
+#endif

@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Gathers events into blocks. A commit also saves the blocks that are not yet
+ * full, and the next replaces them: so a slow trickle is stored as compactly as
+ * a storm.
+ */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "message.h"
+#include "store/directory.h"
+#include "store/file.h"
+#include "store/pack.h"
+#include "store/writer.h"
+
+#define BLOCK_FULL (128U << 10)
+#define PIECE_SIZE (256U << 10)
+/* For the blocks in hand, SQLite's cache, and the last commit's redo record. */
+#define LIMIT_MARGIN (2U << 20)
+
+struct growing {
+	struct block block;
+	struct bytes bytes;
+};
+
+struct writer {
+	struct sink sink;
+	struct file *file;
+	struct directory *directory; /* if there is no file */
+	struct store_info *info;
+	int error;
+	uint64_t limit;
+	struct writer_totals totals;
+
+	struct growing growing[NR_GROWING_KINDS];
+	struct batch_packer packer;
+	uint64_t batch_seq, batch_ns;
+	/* The last item in the operations' block, if that is one's beginning. */
+	struct {
+		uint64_t id, first_seq;
+		size_t offset;
+	} begun;
+	struct bytes scratch;
+
+	/* The copy of the info that a file needs at each commit. */
+	struct store_info copy;
+	struct bytes packed;
+	struct arrays arrays;
+};
+
+static struct writer *writer_of(struct sink *sink)
+{
+	return container_of(sink, struct writer, sink);
+}
+
+static struct block empty_block(enum block_kind kind)
+{
+	struct block block = { .kind = kind };
+
+	block.seq = block.time = block.addr = block.op = SPAN_EMPTY;
+	return block;
+}
+
+static int refuse(struct writer *writer, const char *what)
+{
+	writer->error = msg_fail(-EINVAL, "cannot store %s", what);
+	return writer->error;
+}
+
+static int put_block(struct writer *writer, struct block *block, const void *data, size_t size)
+{
+	if (writer->error)
+		return writer->error;
+	if (size > BLOCK_MAX)
+		return refuse(writer, "a record of several megabytes");
+	block->size = size;
+	writer->totals.dirty = true;
+	if (writer->file) {
+		writer->error = file_put(writer->file, block, data);
+	} else {
+		block->data = size ? xmemdup(data, size) : NULL;
+		directory_add(writer->directory, block);
+	}
+	return writer->error;
+}
+
+static void begin_block(struct writer *writer, enum block_kind kind)
+{
+	writer->growing[kind].block = empty_block(kind);
+	writer->growing[kind].bytes.size = 0;
+	if (kind == BLOCK_BATCHES)
+		writer->packer = (struct batch_packer){ .scratch = writer->packer.scratch };
+}
+
+static int save_block(struct writer *writer, enum block_kind kind)
+{
+	struct growing *growing = &writer->growing[kind];
+	size_t size = growing->bytes.size;
+
+	if (size == growing->block.size)
+		return writer->error;
+	put_block(writer, &growing->block, growing->bytes.data, size);
+	if (kind == BLOCK_OPS)
+		writer->begun.id = 0;
+	if (size >= BLOCK_FULL || !writer->file)
+		begin_block(writer, kind);
+	return writer->error;
+}
+
+static int item_added(struct writer *writer, enum block_kind kind)
+{
+	writer->totals.dirty = true;
+	return writer->growing[kind].bytes.size >= BLOCK_FULL ? save_block(writer, kind) : 0;
+}
+
+bool writer_full(const struct writer *writer)
+{
+	return writer->limit && file_size(writer->file) + LIMIT_MARGIN >= writer->limit;
+}
+
+static int check_room(const struct writer *writer)
+{
+	return !writer->error && writer_full(writer) ? -ECANCELED : writer->error;
+}
+
+void writer_advance(struct writer *writer, uint64_t seq, uint64_t ns)
+{
+	struct store_info *info = writer->info;
+
+	if (seq <= INT64_MAX && seq > info->end_seq)
+		info->end_seq = seq;
+	if (ns <= INT64_MAX && ns > info->end_ns)
+		info->end_ns = ns;
+}
+
+/* Either may be UNKNOWN. */
+static void saw_record(struct writer *writer, uint64_t seq, uint64_t ns)
+{
+	if (seq != UNKNOWN)
+		writer_advance(writer, seq + 1, ns);
+}
+
+static int take_op(struct sink *sink, const struct op *given)
+{
+	struct writer *writer = writer_of(sink);
+	struct growing *growing = &writer->growing[BLOCK_OPS];
+	int ret = check_room(writer);
+	struct op op = *given;
+
+	if (ret)
+		return ret;
+	if (op.id && op.id == writer->begun.id) {
+		growing->bytes.size = writer->begun.offset;
+		if (writer->begun.first_seq < op.first_seq)
+			op.first_seq = writer->begun.first_seq;
+	}
+	writer->begun.id = op.ended ? 0 : op.id;
+	writer->begun.first_seq = op.first_seq;
+	writer->begun.offset = growing->bytes.size;
+	pack_op(&growing->bytes, &op);
+	span_add(&growing->block.op, op.id, op.id);
+	span_add(&growing->block.time, op.time_ns, op.time_ns);
+	saw_record(writer, op.last_seq, op.time_ns + (op.ended ? op.duration_ns : 0));
+	writer->totals.ops += op.ended;
+	return item_added(writer, BLOCK_OPS);
+}
+
+static int take_batch(struct sink *sink, const struct batch *batch)
+{
+	struct writer *writer = writer_of(sink);
+	struct growing *growing = &writer->growing[BLOCK_BATCHES];
+	const struct batch_head *head = &writer->packer.last;
+	int ret = check_room(writer);
+
+	if (ret || !batch->nr)
+		return ret;
+	if (batch->seq < writer->batch_seq || batch->time_ns < writer->batch_ns ||
+	    batch->seq > INT64_MAX || batch->time_ns > INT64_MAX)
+		return refuse(writer, "changes that are out of order");
+	if (!pack_batch(&growing->bytes, &writer->packer, batch))
+		return refuse(writer, "changes that are empty, too many or beyond the last address");
+	writer->batch_seq = batch->seq;
+	writer->batch_ns = batch->time_ns;
+	span_add(&growing->block.seq, head->seq, head->seq);
+	span_add(&growing->block.time, head->time_ns, head->time_ns);
+	span_add(&growing->block.addr, head->addr.first, head->addr.last);
+	span_add(&growing->block.op, head->op, head->op);
+	saw_record(writer, batch->seq, batch->time_ns);
+	writer->totals.changes += batch->nr;
+	return item_added(writer, BLOCK_BATCHES);
+}
+
+static int take_region(struct sink *sink, const struct region *region)
+{
+	struct writer *writer = writer_of(sink);
+	int ret = check_room(writer);
+
+	if (ret)
+		return ret;
+	pack_region(&writer->growing[BLOCK_REGIONS].bytes, region);
+	saw_record(writer, region->born_seq, region->born_ns);
+	saw_record(writer, region->died_seq, region->died_ns);
+	return item_added(writer, BLOCK_REGIONS);
+}
+
+int writer_listed(struct writer *writer, uint64_t seq)
+{
+	const struct region listing = { .born_seq = seq };
+
+	pack_region(&writer->growing[BLOCK_REGIONS].bytes, &listing);
+	writer_advance(writer, seq, 0);
+	return item_added(writer, BLOCK_REGIONS);
+}
+
+static int take_gap(struct sink *sink, const struct gap *gap)
+{
+	struct writer *writer = writer_of(sink);
+	int ret = check_room(writer);
+
+	if (ret)
+		return ret;
+	pack_gap(&writer->growing[BLOCK_GAPS].bytes, gap);
+	writer_advance(writer, gap->first_seq + (gap->missed ? 1 : gap->lost), gap->until_ns);
+	writer->totals.gaps++;
+	return item_added(writer, BLOCK_GAPS);
+}
+
+static int take_image(struct sink *sink, const struct image *image)
+{
+	struct writer *writer = writer_of(sink);
+	uint32_t size;
+
+	if (image->size > UINT64_MAX - image->addr)
+		return refuse(writer, "an image beyond the last address");
+	for (uint32_t done = 0; done < image->size && !writer->error; done += size) {
+		bool lost = !image->bytes || writer_full(writer);
+		struct block block = empty_block(BLOCK_IMAGE);
+
+		size = image->size - done;
+		if (size > PIECE_SIZE && !lost)
+			size = PIECE_SIZE;
+		block.seq = (struct span){ image->seq, image->seq };
+		block.addr = (struct span){ image->addr + done, image->addr + done + size - 1 };
+		block.owner = image->region;
+		block.detail = image->source;
+		put_block(writer, &block, lost ? NULL : image->bytes + done, lost ? 0 : size);
+	}
+	writer_advance(writer, image->seq, 0);
+	return writer->error;
+}
+
+static int take_table(struct sink *sink, const struct table *table)
+{
+	struct writer *writer = writer_of(sink);
+	struct bytes *packed = &writer->scratch;
+
+	for (uint32_t which = 0; table->size && which <= KTEXT_TABLE_SITES; which++) {
+		struct cursor in = CURSOR(table->entries, table->size);
+
+		while (in.at < in.end && !writer->error && !writer_full(writer)) {
+			struct block block = empty_block(BLOCK_TABLE);
+
+			pack_table(packed, &in, which, PIECE_SIZE);
+			if (in.bad)
+				return refuse(writer, "a malformed table");
+			block.seq = (struct span){ table->seq, table->seq };
+			block.owner = table->object;
+			block.detail = which;
+			if (packed->size)
+				put_block(writer, &block, packed->data, packed->size);
+		}
+	}
+	return writer->error;
+}
+
+static struct writer *writer_new(void)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->sink = (struct sink){
+		.op = take_op,
+		.batch = take_batch,
+		.region = take_region,
+		.image = take_image,
+		.table = take_table,
+		.gap = take_gap,
+	};
+	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
+		begin_block(writer, kind);
+	return writer;
+}
+
+struct writer *writer_in_memory(struct directory *directory, struct store_info *info)
+{
+	struct writer *writer = writer_new();
+
+	writer->directory = directory;
+	writer->info = info;
+	return writer;
+}
+
+struct writer *writer_create(const char *path, bool force, const struct store_info *info)
+{
+	struct file *file = file_create(path, force);
+	struct store_info first = *info;
+	struct writer *writer;
+	struct cursor in;
+	uint64_t unused;
+
+	if (!file)
+		return NULL;
+	first.state = STORE_RECORDING;
+	first.holds = info->holds ? info->holds : STORE_ALL;
+	first.end_seq = info->start_seq;
+	first.end_ns = info->start_ns;
+	writer = writer_new();
+	writer->file = file;
+	writer->info = &writer->copy;
+	pack_info(&writer->packed, &first, 0);
+	in = CURSOR(writer->packed.data, writer->packed.size);
+	unpack_info(&in, writer->info, &unused, &writer->arrays);
+	if (in.bad)
+		refuse(writer, "this description of the machine");
+	if (writer_commit(writer)) {
+		writer_close(writer, STORE_CUT_SHORT);
+		unlink(path);
+		return NULL;
+	}
+	return writer;
+}
+
+struct sink *writer_sink(struct writer *writer)
+{
+	return &writer->sink;
+}
+
+void writer_limit(struct writer *writer, uint64_t size)
+{
+	writer->limit = size;
+}
+
+struct writer_totals writer_totals(const struct writer *writer)
+{
+	struct writer_totals totals = writer->totals;
+
+	totals.size = writer->file ? file_size(writer->file) : 0;
+	return totals;
+}
+
+int writer_commit(struct writer *writer)
+{
+	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
+		save_block(writer, kind);
+	if (!writer->error && writer->file)
+		writer->error = file_commit(writer->file, writer->info);
+	writer->totals.dirty = false;
+	return writer->error;
+}
+
+int writer_close(struct writer *writer, enum store_state state)
+{
+	int ret;
+
+	writer->info->state = state;
+	ret = writer_commit(writer);
+	file_close(writer->file);
+	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
+		bytes_free(&writer->growing[kind].bytes);
+	bytes_free(&writer->packer.scratch);
+	bytes_free(&writer->scratch);
+	bytes_free(&writer->packed);
+	arrays_free(&writer->arrays);
+	free(writer);
+	return ret;
+}
