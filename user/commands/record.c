@@ -82,7 +82,8 @@ static void tell_gaps(struct recorder *recorder)
 		msg_warn("gap: the module missed %" PRIu64 " event%s at %s", gap->lost,
 			 text_plural(gap->lost), text_time(until, gap->until_ns));
 	else
-		msg_warn("gap: %" PRIu64 " record%s lost between %s and %s; a larger ring_kb may help",
+		msg_warn("gap: %" PRIu64
+			 " record%s lost between %s and %s; a larger ring_kb may help",
 			 gap->lost, text_plural(gap->lost), text_time(since, gap->since_ns),
 			 text_time(until, gap->until_ns));
 }
@@ -136,7 +137,8 @@ static int caught_up(struct follow *follow)
 		recorder->snapshot_ns = now + SNAPSHOT_SHARE * (monotonic_ns() - now);
 	}
 	follow->wake_ns = recorder->commit_ns;
-	if (recorder->capture.stale && (!follow->wake_ns || recorder->snapshot_ns < follow->wake_ns))
+	if (recorder->capture.stale &&
+	    (!follow->wake_ns || recorder->snapshot_ns < follow->wake_ns))
 		follow->wake_ns = recorder->snapshot_ns;
 	return ret;
 }
@@ -240,7 +242,8 @@ static void parse(struct recorder *recorder, struct args *args)
 		case OPTION_MAX_SIZE:
 			recorder->max_size = option_size(args);
 			if (recorder->max_size < MAX_SIZE_MIN)
-				usage_error(args, "--max-size is too small for a snapshot: try 64M");
+				usage_error(args,
+					    "--max-size is too small for a snapshot: try 64M");
 			break;
 		}
 	}

@@ -45,7 +45,8 @@ static int check_header(struct file *file)
 	ssize_t len;
 
 	if (fstat(file->vfs.fd, &st) || !S_ISREG(st.st_mode))
-		return msg_fail(-EINVAL, "%s is not a regular file, which a recording must be", path);
+		return msg_fail(-EINVAL, "%s is not a regular file, which a recording must be",
+				path);
 	len = pread(file->vfs.fd, &header, sizeof(header), 0);
 	/* Pages are written before the header counts them, so take the size afterwards. */
 	if (len < 0 || fstat(file->vfs.fd, &st))
@@ -54,12 +55,13 @@ static int check_header(struct file *file)
 		return msg_fail(-EINVAL, "%s is empty, not a ktext recording", path);
 	if (memcmp(header.magic, SQLITE_MAGIC, sizeof(header.magic)) != 0 ||
 	    (len == sizeof(header) && be32toh(header.application_id) != APPLICATION_ID))
-		return msg_fail(-EINVAL, "%s is not a ktext recording ('ktextctl record' makes one)",
-				path);
-	if (be32toh(header.user_version) > FORMAT_VERSION)
 		return msg_fail(-EINVAL,
-				"%s has format version %u, newer than this ktextctl's %d: upgrade ktextctl",
-				path, be32toh(header.user_version), FORMAT_VERSION);
+				"%s is not a ktext recording ('ktextctl record' makes one)", path);
+	if (be32toh(header.user_version) > FORMAT_VERSION)
+		return msg_fail(
+			-EINVAL,
+			"%s has format version %u, newer than this ktextctl's %d: upgrade ktextctl",
+			path, be32toh(header.user_version), FORMAT_VERSION);
 	size = (uint64_t)be32toh(header.nr_pages) * VFS_PAGE_SIZE;
 	if (len == sizeof(header) &&
 	    (!header.user_version || be16toh(header.page_size) != VFS_PAGE_SIZE ||
@@ -111,7 +113,8 @@ static int open_database(struct file *file)
 	sqlite3_limit(file->db, SQLITE_LIMIT_LENGTH, ZSTD_COMPRESSBOUND(BLOCK_MAX));
 	sqlite3_limit(file->db, SQLITE_LIMIT_SQL_LENGTH, 256);
 	sqlite3_limit(file->db, SQLITE_LIMIT_ATTACHED, 0);
-	return sqlite3_exec(file->db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL) ? -EBADMSG : 0;
+	return sqlite3_exec(file->db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL) ? -EBADMSG :
+											 0;
 }
 
 static struct cursor row_data(sqlite3_stmt *statement, int column)
@@ -188,8 +191,8 @@ static int load(struct file *file, struct store_info *info, struct directory *di
 			ret = sqlite3_prepare_v2(file->db, "SELECT id, data FROM directory", -1,
 						 &file->directory, NULL);
 		if (!ret && !file->blocks)
-			ret = sqlite3_prepare_v2(file->db, "SELECT data FROM blocks WHERE id = ?", -1,
-						 &file->blocks, NULL);
+			ret = sqlite3_prepare_v2(file->db, "SELECT data FROM blocks WHERE id = ?",
+						 -1, &file->blocks, NULL);
 		if (!ret) {
 			what = "its directory";
 			ret = read_directory(file, info, directory);
@@ -238,7 +241,8 @@ uint8_t *file_get(struct file *file, const struct block *block)
 		if (sqlite3_step(file->blocks) == SQLITE_ROW) {
 			struct cursor in = row_data(file->blocks, 0);
 
-			decompress_frame(file->decompressor, in.at, in.end - in.at, BLOCK_MAX, &data);
+			decompress_frame(file->decompressor, in.at, in.end - in.at, BLOCK_MAX,
+					 &data);
 		}
 		sqlite3_reset(file->blocks);
 		/* It may have grown since the directory was read. */

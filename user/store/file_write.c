@@ -29,13 +29,14 @@ static int remove_old(const char *path, bool force)
 	if (lstat(path, &st))
 		return 0;
 	if (!S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
-		return msg_fail(-EEXIST, "%s is not a regular file, which a recording must be", path);
+		return msg_fail(-EEXIST, "%s is not a regular file, which a recording must be",
+				path);
 	if (!force)
 		return msg_fail(-EEXIST, "%s exists: use another name, or --force to replace it",
 				path);
 	if (S_ISLNK(st.st_mode))
-		return msg_fail(-EEXIST, "%s is a symbolic link: remove it, or name the file itself",
-				path);
+		return msg_fail(-EEXIST,
+				"%s is a symbolic link: remove it, or name the file itself", path);
 	fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	recording = fd >= 0 && file_is_recording(fd);
 	if (fd >= 0)

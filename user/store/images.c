@@ -94,7 +94,8 @@ int store_tables(struct store *store, uint64_t object, enum ktext_table which, s
 			continue;
 		ret = read_table(store, block, &entries);
 		if (!ret && entries.size)
-			ret = fn(&(struct table){ object, block->seq.first, entries.data, entries.size },
+			ret = fn(&(struct table){ object, block->seq.first, entries.data,
+						  entries.size },
 				 arg);
 	}
 	bytes_free(&entries);

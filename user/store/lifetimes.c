@@ -163,7 +163,8 @@ static int read_gaps(struct store *store, struct lifetimes *all)
 			put_raw(&all->gaps, &gap, sizeof(gap));
 			if (!gap.missed && gap.lost)
 				add_mark(all, gap.first_seq + gap.lost - 1,
-					 gap.until_ns == UNKNOWN ? store->info.end_ns : gap.until_ns,
+					 gap.until_ns == UNKNOWN ? store->info.end_ns :
+								   gap.until_ns,
 					 gap.since_ns == UNKNOWN ? 0 : gap.since_ns);
 		}
 		block_unpin(&store->directory, block);

@@ -58,7 +58,8 @@ static int start(struct store *store, const struct module_status *status, unsign
 
 	info->state = STORE_LIVE;
 	live->writer = writer_in_memory(&store->directory, info);
-	capture_init(&live->capture, live->client, live->writer, needs, info->end_seq, info->end_ns);
+	capture_init(&live->capture, live->client, live->writer, needs, info->end_seq,
+		     info->end_ns);
 	/* A recording may have ended before it could list the regions after its last gap. */
 	ret = store_gaps(store, &gaps, &nr);
 	if (!ret && nr)
@@ -99,8 +100,9 @@ int store_go_live(struct store *store)
 		return store_refresh(store);
 	ret = connect_module(store, &status);
 	if (!ret && (status.instance != store->info.instance || status.head < store->info.end_seq))
-		ret = msg_fail(-EIDRM,
-			       "the recording is from another boot or another load of ktext: record again");
+		ret = msg_fail(
+			-EIDRM,
+			"the recording is from another boot or another load of ktext: record again");
 	if (!ret)
 		return start(store, &status, STORE_ALL);
 	live_close(store);

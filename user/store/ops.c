@@ -209,8 +209,8 @@ static void merge_init(struct merge *merge)
 		uint64_t key = filter->backwards ? ~block->op.last : block->op.first;
 
 		if (span_meets(block->op, filter->op) && span_meets(block->time, filter->time))
-			merge->sources[merge->nr++] =
-				(struct source){ block, i, key > start ? key : start };
+			merge->sources[merge->nr++] = (struct source){ block, i,
+								       key > start ? key : start };
 	}
 	qsort(merge->sources, merge->nr, sizeof(*merge->sources), compare_sources);
 }

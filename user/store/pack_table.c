@@ -69,7 +69,8 @@ static bool pack_site(struct bytes *out, struct previous *previous, const char *
 	put_number(out, zigzag(site.addr - previous->addr));
 	put_number(out, site.len);
 	put_number(out, zigzag(site.key - previous->key));
-	put_number(out, zigzag(site.target - (site.entry.type == KTEXT_ENTRY_JUMP ? site.addr : 0)));
+	put_number(out,
+		   zigzag(site.target - (site.entry.type == KTEXT_ENTRY_JUMP ? site.addr : 0)));
 	put_raw(out, site.bytes, site.len);
 	previous->addr = site.addr;
 	previous->key = site.key;
@@ -95,8 +96,9 @@ void pack_table(struct bytes *out, struct cursor *in, enum ktext_table which, si
 		if (in->bad || table_of(entry.type) != (int)which)
 			continue;
 		put_number(&numbers, (uint64_t)entry.flags << 4 | entry.type);
-		if (is_site(entry.type) ? !pack_site(&numbers, &previous, start, entry.size) :
-					  !pack_name(&numbers, &names, &previous, start, entry.size))
+		if (is_site(entry.type) ?
+			    !pack_site(&numbers, &previous, start, entry.size) :
+			    !pack_name(&numbers, &names, &previous, start, entry.size))
 			cursor_fail(in);
 	}
 	out->size = 0;

@@ -180,7 +180,8 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	    batch->seq > INT64_MAX || batch->time_ns > INT64_MAX)
 		return refuse(writer, "changes that are out of order");
 	if (!pack_batch(&growing->bytes, &writer->packer, batch))
-		return refuse(writer, "changes that are empty, too many or beyond the last address");
+		return refuse(writer,
+			      "changes that are empty, too many or beyond the last address");
 	writer->batch_seq = batch->seq;
 	writer->batch_ns = batch->time_ns;
 	span_add(&growing->block.seq, head->seq, head->seq);
