@@ -24,7 +24,7 @@ debian_apt()
 	shift 2
 	"$tool" -qq -o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=- \
 		-o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts=/dev/null \
-		-o Dir::State::Lists="$dir/lists" -o Dir::State::Status=/dev/null \
+		-o Dir::State::Lists="$dir/lists" -o Dir::State::Status="$dir/status" \
 		-o Dir::Cache="$dir" -o Dir::Cache::pkgcache=pkgcache.bin \
 		-o APT::Default-Release= -o APT::Sandbox::User="$(id -un)" \
 		-o Acquire::Languages=none -o Acquire::Retries=3 "$@"
@@ -46,6 +46,7 @@ debian_fetch_lists()
 		[[ $suite != trixie ]] || echo "$deb $mirror $suite-backports main"
 	} >sources.list
 	mkdir -p lists/partial archives/partial
+	touch status
 	debian_apt "$suite" get update --error-on=any
 	debian_apt "$suite" cache gencaches
 }
