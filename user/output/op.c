@@ -140,9 +140,9 @@ static const char *action_words(const struct op *op)
 	}
 }
 
-static void print_subject(const struct op *op, bool continues)
+int op_print_subject(const struct op *op)
 {
-	int width = continues ? printf("\\_ ") : 0;
+	int width = 0;
 
 	fputs(color(COLOR_BOLD), stdout);
 	width += text_put(stdout, op->subject ?: "(unnamed)");
@@ -153,7 +153,7 @@ static void print_subject(const struct op *op, bool continues)
 		width += printf(" %s", action_words(op));
 	if (op->via)
 		width += printf(" (%s)", via_name(op->via));
-	printf("%*s", width < SUBJECT_WIDTH ? SUBJECT_WIDTH - width : 0, "");
+	return width;
 }
 
 /* As a list of ranges, like those of isolcpus. */
@@ -181,11 +181,14 @@ static void print_isolated(const struct op *op)
 int op_print(struct op_table *table, const struct op *op)
 {
 	char number[TEXT_NUMBER_MAX];
+	int width;
 
 	op_table_start(table);
 	printf("%-12s %5" PRIu64 "  %s%-11s%s  ", text_time(number, op->time_ns), op->id,
 	       color(cause_color(op->cause)), cause_name(op->cause), color(COLOR_RESET));
-	print_subject(op, op->request != UNKNOWN && op->request == table->request);
+	width = op->request != UNKNOWN && op->request == table->request ? printf("\\_ ") : 0;
+	width += op_print_subject(op);
+	printf("%*s", width < SUBJECT_WIDTH ? SUBJECT_WIDTH - width : 0, "");
 	table->request = op->request;
 	if (op->ended)
 		printf(" %5" PRIu32 " %7" PRIu64 " %6s  ", op->sites, op->cross_calls,
@@ -207,16 +210,21 @@ int op_print(struct op_table *table, const struct op *op)
 	return stdout_check();
 }
 
+void gap_json_members(struct json *json, const struct gap *gap)
+{
+	json_uint(json, "lost", gap->lost);
+	json_uint(json, "first_seq", gap->first_seq);
+	json_uint(json, "since_ns", gap->since_ns);
+	json_uint(json, "until_ns", gap->until_ns);
+	json_bool(json, "missed", gap->missed);
+}
+
 int gap_json(const struct gap *gap)
 {
 	struct json json;
 
 	json_begin(&json, "gap");
-	json_uint(&json, "lost", gap->lost);
-	json_uint(&json, "first_seq", gap->first_seq);
-	json_uint(&json, "since_ns", gap->since_ns);
-	json_uint(&json, "until_ns", gap->until_ns);
-	json_bool(&json, "missed", gap->missed);
+	gap_json_members(&json, gap);
 	return json_end(&json);
 }
 

@@ -15,6 +15,9 @@ void op_cpus_json(struct json *json, const char *key, const struct op *op, unsig
 /* Whether @op interrupted a CPU that is isolated or nohz_full. */
 bool op_hit_isolated(const struct op *op);
 
+/* Prints "sched_schedstats on" or the like, and returns its width. */
+int op_print_subject(const struct op *op);
+
 /* A table of operations, a line each. Start with a zeroed one. */
 struct op_table {
 	bool started;
@@ -26,6 +29,7 @@ void op_table_start(struct op_table *table);
 /* An operation that follows another of its request is set under it. */
 int op_print(struct op_table *table, const struct op *op);
 
+void gap_json_members(struct json *json, const struct gap *gap);
 int gap_json(const struct gap *gap);
 int gap_print(const struct gap *gap);
 
