@@ -151,19 +151,17 @@ int addrmap_add_region(struct addrmap *map, const struct region *news)
 	region->object = news->object ?: region->object;
 	region->origin = news->origin ?: region->origin;
 	/* A second BIRTH only rewrites the mapping. */
-	if (region->born_seq == UNKNOWN && news->born_ns == region->born_ns)
-		region->born_ns = UNKNOWN;
-	if (region->born_ns == UNKNOWN) {
-		learn(&region->born_seq, news->born_seq);
-		learn(&region->born_op, news->born_op);
+	if (region->born_seq == UNKNOWN && news->born_ns <= region->born_ns) {
+		region->born_seq = news->born_seq;
 		region->born_ns = news->born_ns;
+		region->born_op = news->born_op;
 	}
 	learn(&region->died_seq, news->died_seq);
 	learn(&region->died_ns, news->died_ns);
 	if (news->died_seq != UNKNOWN)
 		region->died_op = news->died_op;
 
-	if (news->name) {
+	if (news->name && (!region->name || strcmp(region->name, news->name) != 0)) {
 		char *name = strdup(news->name);
 
 		if (!name)

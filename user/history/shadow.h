@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A sparse copy of all kernel text, for a replay that only goes forwards. */
+#ifndef KTEXT_HISTORY_SHADOW_H
+#define KTEXT_HISTORY_SHADOW_H
+
+#include "store/store.h"
+
+#define SHADOW_PAGE 4096
+
+enum shadow_state {
+	SHADOW_UNSEEN,
+	SHADOW_CURRENT,
+	SHADOW_STALE, /* last seen before a gap */
+	/* A DEATH is recorded just before its pages go, and they may be seen once more. */
+	SHADOW_DEAD,
+	SHADOW_WIPED, /* the same for a carved mapping, whose bytes then turn into int3 */
+};
+
+struct shadow_page {
+	uint64_t addr;
+	uint64_t gaps; /* how many of them the states reflect */
+	uint8_t bytes[SHADOW_PAGE];
+	uint8_t state[SHADOW_PAGE];
+};
+
+/* Starts out zeroed. */
+struct shadow {
+	struct shadow_page **pages; /* by address */
+	size_t nr_pages;
+	size_t room;
+	uint64_t gaps;
+};
+
+void shadow_free(struct shadow *shadow);
+
+/* The page that holds @addr, or NULL if nothing in it was ever seen. */
+struct shadow_page *shadow_find(struct shadow *shadow, uint64_t addr);
+
+/* Makes bytes current. Fails, and says so, beyond any kernel's amount of text. */
+int shadow_write(struct shadow *shadow, uint64_t addr, const uint8_t *bytes, size_t size);
+
+/* Sets the state of whatever pages there are in @addr. */
+void shadow_mark(struct shadow *shadow, struct span addr, enum shadow_state state);
+
+/* Makes all that is current stale. */
+void shadow_gap(struct shadow *shadow);
+
+#endif
