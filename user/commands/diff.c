@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "commands/travel.h"
+#include "history/net_change.h"
+#include "output/code.h"
+#include "output/names.h"
+#include "output/stdout.h"
+#include "output/text.h"
+
+enum { OPTION_SINCE = OPTION_LONG, OPTION_UNTIL };
+
+static const struct option_spec options[] = {
+	{ OPTION_SINCE, "since", "WHEN", "the earlier moment (default: start)" },
+	{ OPTION_UNTIL, "until", "WHEN", "the later moment (default: end)" },
+	{},
+};
+
+struct diff {
+	struct net_change net;
+	bool json;
+	uint64_t function; /* the start of the one whose heading was printed last */
+	int status;
+};
+
+static int print_region(struct net_change *net, const struct region *region, bool added)
+{
+	struct diff *diff = container_of(net, struct diff, net);
+	struct json json;
+
+	if (diff->json) {
+		json_begin(&json, "region");
+		region_json(&json, net->replay, region);
+		json_string(&json, "diff", added ? "added" : "removed");
+		return json_end(&json);
+	}
+	printf("%s%c 0x%016" PRIx64 "  %s, %" PRIu32 " bytes: ", color(added ? COLOR_GREEN : COLOR_RED),
+	       added ? '+' : '-', region->addr, kind_name(region->kind), region->size);
+	region_put_name(stdout, region);
+	printf("%s\n", color(COLOR_RESET));
+	return stdout_check();
+}
+
+static void print_heading(struct diff *diff, const struct place *place)
+{
+	struct place start = *place;
+
+	if (diff->json || diff->function == place->start)
+		return;
+	diff->function = place->start;
+	start.addr = place->start;
+	fputs(color(COLOR_BOLD), stdout);
+	place_put(stdout, &start);
+	printf(":%s\n", color(COLOR_RESET));
+}
+
+static int print_edit(struct net_change *net, const struct difference *d, uint64_t op)
+{
+	struct diff *diff = container_of(net, struct diff, net);
+	struct addrmap *map = replay_map(net->replay);
+	char old[INSN_TEXT_SIZE], new[INSN_TEXT_SIZE];
+	struct place place;
+	struct json json;
+	int err;
+
+	place_find(map, d->after->addr + d->start, net->until, &place);
+	code_format(old, map, net->since, d->before, d->start, d->end);
+	code_format(new, map, net->until, d->after, d->start, d->end);
+	if (diff->json) {
+		json_begin(&json, "change");
+		json_uint(&json, "op", op);
+		place_json(&json, &place);
+		json_hex(&json, "old", d->before->bytes + d->start, d->end - d->start);
+		json_hex(&json, "new", d->after->bytes + d->start, d->end - d->start);
+		json_string(&json, "old_insn", old);
+		json_string(&json, "new_insn", new);
+		return json_end(&json);
+	}
+
+	print_heading(diff, &place);
+	printf("  0x%016" PRIx64 "  +0x%-4" PRIx64 " %s", place.addr, place.addr - place.start,
+	       color(COLOR_RED));
+	text_put(stdout, old);
+	printf("%s -> %s", color(COLOR_RESET), color(COLOR_GREEN));
+	text_put(stdout, new);
+	printf("%s  (", color(COLOR_RESET));
+	if (op == UNKNOWN)
+		fputs("cause unknown", stdout);
+	err = op == UNKNOWN ? 0 : writer_put(replay_store(net->replay), op);
+	puts(")");
+	return err ?: stdout_check();
+}
+
+static int print_unknown(struct net_change *net, uint64_t addr, size_t size)
+{
+	struct diff *diff = container_of(net, struct diff, net);
+	struct place place;
+
+	diff->status = STATUS_GAP;
+	diff->function = UNKNOWN;
+	place_find(replay_map(net->replay), addr, net->until, &place);
+	return unknown_bytes_print(&place, size, diff->json);
+}
+
+/* The nearest moment that the history has stands in for one that it lacks. */
+static int find_moment(struct diff *diff, const struct when *when, uint64_t *seq)
+{
+	struct replay *replay = diff->net.replay;
+	struct moment moment;
+	int err = moment_find(replay, when, &moment);
+
+	if (err)
+		return err;
+	*seq = moment.seq;
+	if (moment.doubt == MOMENT_TOO_EARLY)
+		msg_note("the history is not that old; comparing from its start");
+	if (moment.doubt == MOMENT_IN_GAP ||
+	    (moment.doubt == MOMENT_TOO_EARLY && replay_gap_between(replay, 0, *seq))) {
+		msg_warn("a moment lies in a gap; the end of that gap stands in for it");
+		diff->status = STATUS_GAP;
+	}
+	return 0;
+}
+
+static int compare(struct diff *diff, const struct when *since, const struct when *until)
+{
+	struct net_change *net = &diff->net;
+	int err = find_moment(diff, since, &net->since) ?: find_moment(diff, until, &net->until);
+
+	if (err)
+		return err;
+	if (net->since > net->until)
+		return msg_fail(-EINVAL, "--since is later than --until; swap them");
+	if (replay_gap_between(net->replay, net->since, net->until))
+		diff->status = STATUS_GAP;
+	err = gaps_print(net->replay, net->since, net->until, diff->json) ?: net_change_each(net);
+	return err ?: diff->status;
+}
+
+static int run(struct args *args)
+{
+	struct when since = { .kind = WHEN_START }, until = { .kind = WHEN_END };
+	struct diff diff = {
+		.net = { .region = print_region, .edit = print_edit, .unknown = print_unknown },
+		.function = UNKNOWN,
+	};
+	int id;
+
+	while ((id = option_next(args)))
+		*(id == OPTION_SINCE ? &since : &until) = option_when(args);
+
+	diff.json = args->json;
+	diff.net.replay = travel_open(args, STORE_ALL);
+	if (!diff.net.replay)
+		return STATUS_TROUBLE;
+	return travel_close(diff.net.replay, compare(&diff, &since, &until));
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "show the net change between two moments",
+	.synopsis = "[-i FILE] [--since WHEN] [--until WHEN]",
+	.description = "Lists the regions that came or went, and by function the instructions that\n"
+		       "differ. What was changed and changed back is not shown.\n",
+	.examples = "ktextctl diff --since -5m\n"
+		    "ktextctl diff -i run.ktext --since op:16 --until op:20\n",
+	.options = options,
+	.takes = TAKES_INPUT | TAKES_JSON,
+	.run = run,
+};

@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "commands/travel.h"
+#include "history/timeline.h"
+#include "output/code.h"
+#include "output/stdout.h"
+#include "output/text.h"
+
+#define LEN_MAX (128 << 20)
+/* For an address that is in no function. */
+#define LEN_DEFAULT 64
+#define BYTES_COLUMN 23
+#define INSN_COLUMN 40
+
+enum { OPTION_AT = OPTION_LONG, OPTION_RAW, OPTION_LEN };
+
+static const struct option_spec options[] = {
+	{ OPTION_AT, "at", "WHEN", "the moment (default: end)" },
+	{ OPTION_LEN, "len", "N", "N bytes from ADDR on, instead of its function" },
+	{ OPTION_RAW, "raw", NULL, "write the bytes themselves" },
+	{},
+};
+
+struct dis {
+	struct replay *replay;
+	struct addr_spec spec;
+	struct when when;
+	uint64_t len;
+	bool raw, json;
+
+	struct moment moment;
+	uint64_t asked;
+	struct text text;
+	uint64_t function; /* the start of the one whose heading was printed last */
+	int status;
+};
+
+static int find_asked(struct dis *dis, struct place *place)
+{
+	struct places places = {};
+	int ret = travel_find(dis->replay, &dis->spec, &dis->moment, &places);
+
+	if (places.nr > 1) {
+		msg_error("'%s' names %zu places; give its [module], or one of these addresses:",
+			  dis->spec.name, places.nr);
+		for (size_t i = 0; i < places.nr; i++) {
+			fprintf(stderr, "  0x%016" PRIx64 "  ", places.items[i].addr);
+			place_put(stderr, &places.items[i]);
+			fputc('\n', stderr);
+		}
+		ret = STATUS_TROUBLE;
+	} else if (places.nr) {
+		*place = places.items[0];
+	}
+	free(places.items);
+	return ret;
+}
+
+static bool is_function(const struct place *place)
+{
+	const struct region *region = place->region;
+
+	if (!region || place->addr - place->start >= place->size)
+		return false;
+	return place->symbol || !(region->object || (region->flags & KTEXT_REGION_CONTAINER));
+}
+
+static int read_text(struct dis *dis, const struct place *place)
+{
+	uint64_t start = place->addr, len = dis->len ?: LEN_DEFAULT;
+	int err;
+
+	if (!dis->len && is_function(place)) {
+		start = dis->raw ? place->addr : place->start;
+		len = MIN(place->start + place->size - start, LEN_MAX);
+	}
+	dis->asked = place->addr;
+	err = text_init(&dis->text, start, len, !dis->raw);
+	if (err == -ERANGE)
+		return msg_fail(err, "that range runs past the last address");
+	if (err)
+		return msg_fail(err, "out of memory: give a smaller --len");
+
+	err = replay_fetch(dis->replay, start, len);
+	if (err)
+		return err;
+	/* "Now" is then what was just read, not what the last change left. */
+	if (dis->when.kind == WHEN_END)
+		dis->moment.seq = replay_end(dis->replay);
+	return replay_text(dis->replay, dis->moment.seq, &dis->text);
+}
+
+static int refuse_byte(const struct dis *dis, size_t i)
+{
+	char at[TEXT_NUMBER_MAX];
+
+	text_time(at, dis->moment.ns);
+	if (dis->text.state[i] == BYTE_ABSENT)
+		return msg_fail(STATUS_TROUBLE,
+				"there is no code at 0x%016" PRIx64
+				" at %s ('ktextctl regions ADDR' shows when there was)",
+				dis->text.addr + i, at);
+	return msg_fail(STATUS_GAP,
+			"a gap or a lost image hides the byte at 0x%016" PRIx64 " at %s",
+			dis->text.addr + i, at);
+}
+
+static int write_raw(const struct dis *dis)
+{
+	size_t known = text_known(&dis->text, 0, dis->text.size);
+
+	if (known < dis->text.size)
+		return refuse_byte(dis, known);
+	fwrite(dis->text.bytes, 1, known, stdout);
+	return stdout_check();
+}
+
+static uint64_t last_writer(const struct text *text, size_t start, size_t end)
+{
+	uint64_t op = 0;
+
+	for (size_t i = start; i < end; i++)
+		op = MAX(op, text->writer[i]);
+	return op;
+}
+
+struct original {
+	uint64_t addr;
+	uint8_t bytes[2 * INSN_MAX_LEN];
+};
+
+/* Going backwards, what is left in the end is what the earliest change found. */
+static int undo_batch(const struct batch *batch, void *arg)
+{
+	struct original *original = arg;
+
+	for (size_t n = batch->nr; n--;) {
+		const struct change *change = &batch->changes[n];
+
+		for (size_t i = 0; i < change->len; i++)
+			if (change->addr + i - original->addr < sizeof(original->bytes))
+				original->bytes[change->addr + i - original->addr] = change->old[i];
+	}
+	return 0;
+}
+
+/*
+ * A kprobe's int3 or jump may end in the middle of an instruction. Its line takes
+ * in the rest of that one, so that the next line begins where an instruction does.
+ */
+static int cover_probed(const struct dis *dis, const struct place *place, size_t i, size_t *len)
+{
+	struct store *store = replay_store(dis->replay);
+	struct store_filter filter = STORE_FILTER_ALL;
+	struct original original = { .addr = place->addr };
+	size_t end = 0, known = text_known(&dis->text, i, sizeof(original.bytes));
+	uint64_t writer = dis->text.writer[i];
+	struct op op;
+	int ret = writer && writer != UNKNOWN ? store_op(store, writer, &op) : 0;
+
+	if (ret <= 0 || op.cause != KTEXT_CAUSE_KPROBE || !place->region ||
+	    place->region->kind == KTEXT_REGION_KPROBE)
+		return MIN(ret, 0);
+
+	memcpy(original.bytes, dis->text.bytes + i, known);
+	span_clip(&filter.addr, place->addr, *len);
+	filter.seq.first = place->region->born_seq == UNKNOWN ? 0 : place->region->born_seq;
+	filter.seq.last = dis->moment.seq - 1;
+	filter.backwards = true;
+	ret = store_batches(store, &filter, undo_batch, &original);
+
+	while (end < *len)
+		end += insn_decode(place->addr + end, original.bytes + end, known - end).len;
+	*len = end;
+	return ret;
+}
+
+static void print_heading(struct dis *dis, const struct place *place)
+{
+	struct place start = *place;
+
+	if (dis->function == place->start)
+		return;
+	dis->function = place->start;
+	start.addr = place->start;
+	fputs(color(COLOR_BOLD), stdout);
+	place_put(stdout, &start);
+	printf(":%s\n", color(COLOR_RESET));
+}
+
+static int print_insn(struct dis *dis, const struct place *place, size_t i, size_t len)
+{
+	uint64_t op = last_writer(&dis->text, i, i + len);
+	bool pointed = dis->asked != dis->text.addr && dis->asked - place->addr < len;
+	char insn[INSN_TEXT_SIZE];
+	struct json json;
+	int err = 0;
+
+	code_format(insn, replay_map(dis->replay), dis->moment.seq, &dis->text, i, i + len);
+	if (op == UNKNOWN)
+		dis->status = STATUS_GAP;
+	if (dis->json) {
+		json_begin(&json, "insn");
+		place_json(&json, place);
+		json_hex(&json, "bytes", dis->text.bytes + i, len);
+		json_string(&json, "insn", insn);
+		json_uint(&json, "op", op ?: UNKNOWN);
+		json_bool(&json, "op_known", op != UNKNOWN);
+		return json_end(&json);
+	}
+
+	print_heading(dis, place);
+	printf("%s0x%016" PRIx64 "  +0x%-4" PRIx64 " ", pointed ? "> " : "  ", place->addr,
+	       place->addr - place->start);
+	text_hex(stdout, dis->text.bytes + i, len);
+	printf("%*s", MAX(BYTES_COLUMN - 2 * (int)len, 1), "");
+	text_pad(stdout, insn, op ? INSN_COLUMN : 0);
+	if (op) {
+		printf(" %s<- ", color(op == UNKNOWN ? COLOR_YELLOW : COLOR_GREEN));
+		err = writer_put(replay_store(dis->replay), op);
+		fputs(color(COLOR_RESET), stdout);
+	}
+	putchar('\n');
+	return err ?: stdout_check();
+}
+
+/* Prints what begins at byte @i, and gives its length. */
+static int print_line(struct dis *dis, size_t i, size_t *len)
+{
+	const struct text *text = &dis->text;
+	struct place place;
+	struct insn insn;
+	int err = 0;
+
+	place_find(replay_map(dis->replay), text->addr + i, dis->moment.seq, &place);
+	if (text->state[i] != BYTE_KNOWN) {
+		for (*len = 1; i + *len < text->size && text->state[i + *len] == text->state[i];)
+			++*len;
+		if (text->state[i] == BYTE_ABSENT)
+			return 0;
+		dis->status = STATUS_GAP;
+		return unknown_bytes_print(&place, *len, dis->json);
+	}
+
+	insn = insn_decode(place.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
+	*len = insn.len;
+	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
+		err = cover_probed(dis, &place, i, len);
+	return err ?: print_insn(dis, &place, i, *len);
+}
+
+static int print_listing(struct dis *dis)
+{
+	size_t asked = dis->asked - dis->text.addr, len;
+	int err = 0;
+
+	if (dis->text.state[asked] == BYTE_ABSENT)
+		return refuse_byte(dis, asked);
+	for (size_t i = 0; !err && i < dis->text.size; i += len)
+		err = print_line(dis, i, &len);
+	if (!err && dis->status == STATUS_GAP)
+		msg_warn("a gap or a lost image hides some bytes, or what last wrote them");
+	return err ?: dis->status;
+}
+
+static int disassemble(struct dis *dis)
+{
+	struct place place = {};
+	int ret = moment_find_within(dis->replay, &dis->when, &dis->moment);
+
+	if (ret)
+		return ret;
+	if (dis->moment.doubt == MOMENT_IN_GAP)
+		return msg_fail(STATUS_GAP,
+				"that moment lies in a gap ('ktextctl query' shows where it ends)");
+	ret = find_asked(dis, &place) ?: read_text(dis, &place);
+	if (ret)
+		return ret;
+	return dis->raw ? write_raw(dis) : print_listing(dis);
+}
+
+static int run(struct args *args)
+{
+	struct dis dis = { .function = UNKNOWN };
+	int id, ret, index = 0;
+
+	while ((id = option_next(args))) {
+		if (id == OPTION_AT)
+			dis.when = option_when(args);
+		else if (id == OPTION_LEN)
+			dis.len = option_number(args, 1, LEN_MAX);
+		else
+			dis.raw = true;
+	}
+	dis.json = args->json;
+	if (dis.raw && dis.json)
+		usage_error(args, "--raw writes bytes, and cannot go with -j");
+	if (!args->nr_operands)
+		usage_error(args, "give an address or a symbol");
+	travel_operand(args, &index, &dis.spec);
+	if (index < args->nr_operands)
+		usage_error(args, "give only one address");
+
+	dis.replay = travel_open(args, STORE_ALL);
+	if (!dis.replay)
+		return STATUS_TROUBLE;
+	ret = disassemble(&dis);
+	text_free(&dis.text);
+	return travel_close(dis.replay, ret);
+}
+
+const struct command dis_command = {
+	.name = "dis",
+	.summary = "show the code at an address, as it stood at any moment",
+	.synopsis = "[-i FILE] [--at WHEN] [--len N] [--raw] ADDR",
+	.description = "Disassembles the function that holds ADDR, and marks each rewritten\n"
+		       "instruction with the operation that last wrote it.\n",
+	.examples = "ktextctl dis __schedule\n"
+		    "ktextctl dis -i run.ktext --at op:17 'ext4_readdir+0x5c/0x90 [ext4]'\n"
+		    "ktextctl dis --at -10s --raw --len 64 0xffffffffc0001040 > code.bin\n",
+	.options = options,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.run = run,
+};

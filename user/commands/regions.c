@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "commands/travel.h"
+#include "output/code.h"
+#include "output/names.h"
+#include "output/stdout.h"
+#include "output/text.h"
+
+enum { OPTION_AT = OPTION_LONG };
+
+static const struct option_spec options[] = {
+	{ OPTION_AT, "at", "WHEN", "only those that were alive then" },
+	{},
+};
+
+struct listing {
+	struct replay *replay;
+	struct moment moment; /* at ANY_POSITION without --at */
+	bool json;
+	const struct region **regions;
+	size_t nr;
+	size_t room;
+};
+
+static int collect(void *arg, const struct region *region)
+{
+	struct listing *list = arg;
+
+	if (region_lives_at(region, list->moment.seq)) {
+		list->regions = xgrow(list->regions, &list->room, list->nr + 1, sizeof(void *));
+		list->regions[list->nr++] = region;
+	}
+	return 0;
+}
+
+static int collect_owners(struct listing *list, const struct addr_spec *spec)
+{
+	struct places places = {};
+	int ret = 0;
+
+	if (!*spec->name)
+		return addrmap_each(replay_map(list->replay), spec->offset, spec->offset, collect,
+				    list);
+
+	ret = travel_find(list->replay, spec, &list->moment, &places);
+	for (size_t i = 0; i < places.nr; i++)
+		addrmap_each(replay_map(list->replay), places.items[i].addr, places.items[i].addr,
+			     collect, list);
+	free(places.items);
+	return ret;
+}
+
+/* UNKNOWN wraps round to 0, so what is older than the history comes first. */
+static int by_birth(const void *left, const void *right)
+{
+	const struct region *a = *(const struct region *const *)left;
+	const struct region *b = *(const struct region *const *)right;
+
+	if (a->born_ns != b->born_ns)
+		return a->born_ns + 1 < b->born_ns + 1 ? -1 : 1;
+	if (a->addr != b->addr)
+		return a->addr < b->addr ? -1 : 1;
+	if (a->size != b->size)
+		return a->size > b->size ? -1 : 1;
+	return (a->id > b->id) - (a->id < b->id);
+}
+
+static int print_region(const struct listing *list, const struct region *region)
+{
+	char born[TEXT_NUMBER_MAX] = "-", died[TEXT_NUMBER_MAX + 1] = "-";
+	struct json json;
+	struct place origin;
+
+	if (list->json) {
+		json_begin(&json, "region");
+		region_json(&json, list->replay, region);
+		return json_end(&json);
+	}
+
+	if (region->born_ns != UNKNOWN)
+		text_time(born, region->born_ns);
+	if (region->died_seq != UNKNOWN) {
+		bool bound = replay_gap_between(list->replay, region->died_seq, region->died_seq + 1);
+
+		died[0] = '<';
+		text_time(died + bound, region->died_ns);
+	}
+	printf("0x%016" PRIx64 " %9" PRIu32 "  %-7s  %-13s %-13s ", region->addr, region->size,
+	       kind_name(region->kind), born, died);
+	region_put_name(stdout, region);
+	if (region->origin) {
+		place_find(replay_map(list->replay), region->origin,
+			   region->born_seq == UNKNOWN ? ANY_POSITION : region->born_seq, &origin);
+		fputs(" for ", stdout);
+		place_put(stdout, &origin);
+	}
+	putchar('\n');
+	return stdout_check();
+}
+
+static int print_list(struct listing *list)
+{
+	int err = 0;
+
+	if (list->nr)
+		qsort(list->regions, list->nr, sizeof(void *), by_birth);
+	if (!list->json)
+		printf("%s%-18s %9s  %-7s  %-13s %-13s NAME%s\n", color(COLOR_BOLD), "ADDRESS",
+		       "SIZE", "KIND", "BORN", "DIED", color(COLOR_RESET));
+	for (size_t i = 0; !err && i < list->nr; i++)
+		if (!i || list->regions[i] != list->regions[i - 1])
+			err = print_region(list, list->regions[i]);
+	return err;
+}
+
+static bool is_complete(const struct listing *list, bool by_address)
+{
+	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
+		return true;
+	if (list->moment.seq == ANY_POSITION)
+		return !replay_gap_between(list->replay, 0, replay_end(list->replay));
+	return moment_owner_certain(list->replay, &list->moment, NULL);
+}
+
+static int list_regions(struct listing *list, const struct when *when, const struct addr_spec *spec)
+{
+	int ret = when ? moment_find_within(list->replay, when, &list->moment) : 0;
+
+	if (ret)
+		return ret;
+	if (spec)
+		ret = collect_owners(list, spec);
+	else
+		ret = addrmap_each(replay_map(list->replay), 0, UINT64_MAX, collect, list);
+	ret = ret ?: print_list(list);
+	if (ret || is_complete(list, spec))
+		return ret;
+
+	msg_warn("regions may have come and gone in a gap");
+	return gaps_print(list->replay, 0, replay_end(list->replay), list->json) ?: STATUS_GAP;
+}
+
+static int run(struct args *args)
+{
+	struct listing list = { .moment = { .seq = ANY_POSITION } };
+	struct addr_spec spec;
+	struct when when;
+	bool at = false;
+	int ret, index = 0;
+
+	while (option_next(args)) {
+		when = option_when(args);
+		at = true;
+	}
+	if (args->nr_operands)
+		travel_operand(args, &index, &spec);
+	if (index < args->nr_operands)
+		usage_error(args, "give only one address");
+
+	list.json = args->json;
+	list.replay = travel_open(args, STORE_TABLES | (at ? STORE_CHANGES : 0));
+	if (!list.replay)
+		return STATUS_TROUBLE;
+	ret = list_regions(&list, at ? &when : NULL, index ? &spec : NULL);
+	free(list.regions);
+	return travel_close(list.replay, ret);
+}
+
+const struct command regions_command = {
+	.name = "regions",
+	.summary = "list executable memory and its lifetimes",
+	.synopsis = "[-i FILE] [--at WHEN] [ADDR]",
+	.description = "Lists regions in order of birth. With ADDR, lists every owner it has had.\n",
+	.examples = "ktextctl regions --at end\n"
+		    "ktextctl regions -i run.ktext 0xffffffffc0001040\n",
+	.options = options,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.run = run,
+};

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "commands/travel.h"
+#include "history/frame_cache.h"
+#include "output/address.h"
+#include "output/json.h"
+#include "output/stdout.h"
+#include "source/debuginfo.h"
+#include "source/samples.h"
+
+enum { OPTION_AT = OPTION_LONG };
+
+static const struct option_spec options[] = {
+	{ OPTION_AT, "at", "WHEN", "the moment, for addresses that bring none (default: end)" },
+	{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated" },
+	{},
+};
+
+struct resolver {
+	struct replay *replay;
+	struct debuginfo *debuginfo;
+	struct frame_cache *frames;
+	struct places places;
+	struct when when;
+	struct moment moment; /* of when */
+	bool json;
+	bool doubted;
+	int status;
+};
+
+static int find_source(struct resolver *r, struct answer *answer)
+{
+	const struct file_place *file = &answer->file;
+	struct code_place code = {
+		.build_id = file->build_id,
+		.module = answer->place.module,
+		.section = file->section,
+		.offset = file->addr - (answer->place.module ? 0 : VMLINUX_LINK_TEXT),
+	};
+	struct source_line line;
+	int ret = file->addr == UNKNOWN ? 0 : debuginfo_find(r->debuginfo, &code, &line);
+
+	if (ret <= 0)
+		return ret;
+	/* The file itself knows best where it was linked. */
+	answer->file.addr = line.file_addr;
+	answer->source = line.file;
+	answer->line = line.line;
+	return 0;
+}
+
+static int find_frame(struct resolver *r, const struct moment *moment, struct answer *answer)
+{
+	struct place *place = &answer->place;
+	int ret = -ENODATA;
+
+	if (moment->doubt == MOMENT_EXACT)
+		ret = frame_cache_find(r->frames, place->region, moment->seq, place->addr,
+				       &answer->frame);
+	if (ret == -ENODATA)
+		answer->certain = false;
+	else if (ret < 0)
+		return ret;
+	answer->has_frame = ret > 0;
+	/* Fetching live text may have brought the region a better name. */
+	if (place->symbol)
+		place->symbol = place->region->name;
+	return 0;
+}
+
+static int answer_place(struct resolver *r, const struct moment *moment, const struct place *place)
+{
+	struct addrmap *map = replay_map(r->replay);
+	const struct region *region = place->region;
+	struct answer answer = {
+		.time_ns = moment->ns,
+		.place = *place,
+		.certain = moment_owner_certain(r->replay, moment, region),
+	};
+	int err;
+
+	/* Outside the history, the owner at its nearest end would be a guess. */
+	if (!answer.certain && moment->doubt >= MOMENT_TOO_EARLY) {
+		answer.place = (struct place){ .addr = place->addr };
+		region = NULL;
+	}
+	place_in_file(map, &answer.place, &answer.file);
+	err = find_source(r, &answer);
+	if (!err && region && region_has_frames(region))
+		err = find_frame(r, moment, &answer);
+	if (region && region->origin)
+		place_find(map, region->origin, moment->seq, &answer.origin);
+
+	r->doubted |= !answer.certain;
+	return err ?: answer_print(&answer, r->json);
+}
+
+/* Whoever waits for the answer to a line gets a line, even for a bad one. */
+static int answer_error(struct resolver *r, unsigned long line, int status)
+{
+	struct json json;
+
+	r->status = status_worse(r->status, status);
+	if (!line)
+		return 0;
+	if (!r->json) {
+		puts("?");
+		return stdout_check();
+	}
+	json_begin(&json, "error");
+	json_uint(&json, "line", line);
+	json_string(&json, "message", msg_last());
+	return json_end(&json);
+}
+
+/* @line is 0 for an operand. */
+static int answer_addr(struct resolver *r, const struct moment *moment,
+		       const struct addr_spec *spec, unsigned long line)
+{
+	int ret = travel_find(r->replay, spec, moment, &r->places);
+
+	if (ret)
+		return answer_error(r, line, ret);
+	for (size_t i = 0; !ret && i < r->places.nr; i++)
+		ret = answer_place(r, moment, &r->places.items[i]);
+	return ret;
+}
+
+static int answer_line(struct resolver *r, char *line, const char *problem, unsigned long number)
+{
+	struct moment moment = r->moment;
+	struct sample sample;
+	int err;
+
+	problem = problem ?: sample_parse(line, &sample);
+	if (problem) {
+		msg_error("line %lu: '%.80s' is neither ADDR nor WHEN ADDR: %s", number, line,
+			  problem);
+		return answer_error(r, number, STATUS_TROUBLE);
+	}
+	if (sample.blank)
+		return 0;
+
+	err = sample.timed ? moment_find(r->replay, &sample.when, &moment) : 0;
+	if (err == -ENOENT)
+		return answer_error(r, number, STATUS_TROUBLE);
+	return err ?: answer_addr(r, &moment, &sample.addr, number);
+}
+
+/* The lines that have just come may be about code that is newer than the last ones. */
+static int catch_up(struct resolver *r)
+{
+	struct store *store = replay_store(r->replay);
+	int err = store_refresh(store);
+
+	if (!err && store_info(store)->end_seq != replay_end(r->replay))
+		err = replay_update(r->replay);
+	if (!err && r->when.kind == WHEN_END)
+		err = moment_find(r->replay, &r->when, &r->moment);
+	return err;
+}
+
+static int answer_input(struct resolver *r)
+{
+	struct line_reader *reader = xcalloc(1, sizeof(*reader));
+	const char *problem;
+	char *line;
+	int ret = 0;
+
+	reader->fd = STDIN_FILENO;
+	while (!ret) {
+		ret = line_reader_fill(reader);
+		if (ret < 0)
+			msg_error("cannot read standard input: %s", strerror(-ret));
+		if (ret <= 0)
+			break;
+		ret = catch_up(r);
+		while (!ret && (line = line_reader_next(reader, &problem)))
+			ret = answer_line(r, line, problem, reader->number);
+		ret = ret ?: stdout_flush();
+	}
+	free(reader);
+	return ret;
+}
+
+static bool is_stdin(const char *operand)
+{
+	return !strcmp(operand, "-");
+}
+
+static int answer_operands(struct resolver *r, const struct args *args)
+{
+	struct addr_spec spec;
+	int err = moment_find_within(r->replay, &r->when, &r->moment);
+
+	for (int i = 0; !err && i < args->nr_operands;) {
+		if (is_stdin(args->operands[i])) {
+			err = stdout_flush() ?: answer_input(r);
+			i++;
+		} else {
+			travel_operand(args, &i, &spec);
+			err = answer_addr(r, &r->moment, &spec, 0);
+		}
+	}
+	if (err || !r->doubted)
+		return err ?: r->status;
+	msg_warn("some answers are uncertain: a gap touches them, or they are outside the history");
+	return status_worse(r->status, STATUS_GAP);
+}
+
+static int resolve(struct resolver *r, const struct args *args, const char **files)
+{
+	int ret = 0;
+
+	r->debuginfo = debuginfo_new(store_info(replay_store(r->replay))->release);
+	if (!r->debuginfo)
+		return msg_fail(-ENOMEM, "out of memory");
+	r->frames = frame_cache_new(r->replay);
+
+	for (; !ret && files && *files; files++)
+		ret = debuginfo_add(r->debuginfo, *files);
+	ret = ret ?: answer_operands(r, args);
+
+	free(r->places.items);
+	frame_cache_free(r->frames);
+	debuginfo_free(r->debuginfo);
+	return ret;
+}
+
+static void check_operands(const struct args *args)
+{
+	struct addr_spec spec;
+
+	if (!args->nr_operands)
+		usage_error(args, "give addresses, or - to read them from standard input");
+	for (int i = 0; i < args->nr_operands;) {
+		if (is_stdin(args->operands[i]))
+			i++;
+		else
+			travel_operand(args, &i, &spec);
+	}
+}
+
+static int run(struct args *args)
+{
+	struct resolver r = {};
+	const char **files = NULL; /* ended by NULL */
+	size_t nr_files = 0, room = 0;
+	int id, status = STATUS_TROUBLE;
+
+	while ((id = option_next(args))) {
+		if (id == OPTION_AT) {
+			r.when = option_when(args);
+		} else {
+			files = xgrow(files, &room, nr_files + 2, sizeof(*files));
+			files[nr_files++] = args->value;
+		}
+	}
+	check_operands(args);
+
+	r.json = args->json;
+	r.replay = travel_open(args, STORE_ALL);
+	if (r.replay)
+		status = travel_close(r.replay, resolve(&r, args, files));
+	free(files);
+	return status;
+}
+
+const struct command resolve_command = {
+	.name = "resolve",
+	.summary = "say what an address was at any moment",
+	.synopsis = "[-i FILE] [--at WHEN] [-k ELF] ADDR...\n"
+		    "[-i FILE] [--at WHEN] [-k ELF] -",
+	.description = "Gives the region, symbol, build ID, address in the ELF file, source line and\n"
+		       "frame state. With -, reads lines of ADDR or WHEN ADDR and answers each at once.\n",
+	.examples = "ktextctl resolve --at -10s 0xffffffffc0001040\n"
+		    "ktextctl resolve -k vmlinux 'schedule+0x27/0xd0'\n"
+		    "ktextctl resolve -i run.ktext -j - < samples.txt\n",
+	.options = options,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.run = run,
+};
