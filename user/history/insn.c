@@ -20,7 +20,6 @@ static void __attribute__((constructor)) insn_init(void)
 		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE },
 		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
 		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
-		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
 	};
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -131,6 +130,10 @@ static void append_operation(char *text, const ZydisDecodedInstruction *in,
 			 size_suffix(ops[0].size));
 		append(text, buf);
 		return;
+	case ZYDIS_MNEMONIC_MOV:
+		if (in->raw.imm[0].size == 64 || in->raw.disp.size == 64)
+			name = "movabs";
+		break;
 	case ZYDIS_MNEMONIC_CDQE:
 		name = "cltq";
 		break;
@@ -202,6 +205,15 @@ static void append_operand(char *text, const ZydisDecodedInstruction *in,
 	char buf[128];
 	char *out = buf;
 
+	/* Without a sign, as kernel addresses would otherwise be negative numbers. */
+	if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		uint64_t mask = op->imm.is_signed ? UINT64_MAX >> (64 - in->operand_width) :
+						    UINT64_MAX;
+
+		snprintf(buf, sizeof(buf), "$0x%" PRIx64, op->imm.value.u & mask);
+		append(text, buf);
+		return;
+	}
 	if (ZYAN_FAILED(ZydisFormatterFormatOperand(&formatter, in, op, buf, sizeof(buf), addr,
 						    NULL))) {
 		append(text, "?");
@@ -212,6 +224,14 @@ static void append_operand(char *text, const ZydisDecodedInstruction *in,
 			*out++ = *c;
 	}
 	*out = '\0';
+
+	/* A displacement of 0 is shown, since it tells NOPs of different lengths apart. */
+	out = strchr(buf, '(');
+	if (out && op->mem.disp.has_displacement && !op->mem.disp.value) {
+		snprintf(text + strlen(text), INSN_TEXT_SIZE - strlen(text), "%.*s0x0%s",
+			 (int)(out - buf), buf, out);
+		return;
+	}
 	append(text, buf);
 }
 
@@ -241,6 +261,9 @@ unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t
 	append_prefixes(text, &in);
 	append_operation(text, &in, ops);
 	for (int i = count - 1; i >= 0; i--) {
+		/* An AVX-512 mask is printed with the destination. */
+		if (ops[i].encoding == ZYDIS_OPERAND_ENCODING_MASK)
+			continue;
 		append(text, separator);
 		separator = ",";
 		if (ops[i].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && ops[i].imm.is_relative)
