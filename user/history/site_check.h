@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct history;
+struct site_table;
+struct store;
 
 /* Its pointers are lent, and its strings are not escaped. */
 struct site_mismatch {
@@ -36,10 +37,11 @@ struct site_check {
 };
 
 /*
- * Both return 0 once every site has been looked at, whatever was found, or print
+ * Each returns 0 once every site has been looked at, whatever was found, or print
  * the trouble and return -1.
  */
-int site_check_live(struct site_check *check, struct history *history);
+int site_check_live(struct site_check *check, struct store *store);
 int site_check_elf(struct site_check *check, const char *path);
+int site_check_table(struct site_check *check, struct site_table *table);
 
 #endif

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "history/site_key.h"
+#include "output/json.h"
+#include "output/stdout.h"
+#include "output/text.h"
+#include "store/store.h"
+
+#define NAME_WIDTH 48
+
+enum {
+	OPT_CALLS = OPTION_LONG,
+	OPT_KEYS,
+	OPT_CHANGED,
+};
+
+struct request {
+	bool calls, keys, changed, list, json;
+	const char *elf;
+	char **globs;
+};
+
+static bool matches(const char *glob, const char *name)
+{
+	/* "array[3]" has to find itself. */
+	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
+}
+
+static bool is_named(const struct request *request, const struct site_key *key)
+{
+	if (!(key->call ? request->calls : request->keys))
+		return false;
+	for (char **glob = request->globs; *glob; glob++) {
+		if (matches(*glob, key->name) || matches(*glob, key->tracepoint) ||
+		    matches(*glob, key->symbol))
+			return true;
+	}
+	return !request->globs[0];
+}
+
+static void json_answer(struct json *json, const char *name, enum answer answer)
+{
+	if (answer == ANSWER_UNKNOWN)
+		json_null(json, name);
+	else
+		json_bool(json, name, answer == ANSWER_YES);
+}
+
+static void key_json(const struct site_table *table, const struct site_key *key)
+{
+	struct json json;
+
+	json_begin(&json, key->call ? "static_call" : "static_key");
+	json_string(&json, "name", key->name);
+	if (key->call)
+		json_string(&json, "target", key->target);
+	else
+		json_answer(&json, "enabled", key->enabled);
+	json_uint(&json, "sites", key->nr_patched);
+	json_uint(&json, "init_sites", key->nr_init);
+	if (!key->call) {
+		json_answer(&json, "default", key->enabled_by_default);
+		json_bool(&json, "dynamic_debug", key->dynamic_debug);
+	}
+	json_answer(&json, "changed", key->changed);
+	json_string(&json, "tracepoint", key->tracepoint);
+	json_addr(&json, "addr", site_table_addr(table, key->addr));
+	json_string(&json, "symbol", key->symbol);
+	json_string(&json, "module", key->module);
+	json_end(&json);
+}
+
+static const char *state_text(const struct site_key *key)
+{
+	if (key->foreign)
+		return "(defined elsewhere)";
+	if (key->hidden)
+		return "(hidden by a gap)";
+	if (key->call)
+		return key->target;
+	return key->enabled == ANSWER_YES ? "on" : "off";
+}
+
+static void key_print(const struct site_key *key)
+{
+	char *name = xasprintf("%s%s%s%s%s", key->name,
+			       key->call	  ? "" :
+			       key->tracepoint	  ? " (tracepoint)" :
+			       key->dynamic_debug ? " (dynamic debug)" :
+						    "",
+			       key->module ? " [" : "", key->module ?: "", key->module ? "]" : "");
+
+	printf("%-4s  %5zu  ", key->call ? "call" : "key", key->nr_patched);
+	text_pad(stdout, name, NAME_WIDTH);
+	printf("  %s", key->changed == ANSWER_YES ? color(COLOR_YELLOW) : "");
+	text_put(stdout, state_text(key));
+	if (key->changed == ANSWER_YES)
+		printf(" (changed)%s", color(COLOR_RESET));
+	putchar('\n');
+	free(name);
+}
+
+static const char *site_role(const struct site *site)
+{
+	if (site->type == KTEXT_ENTRY_JUMP)
+		return "branch";
+	if (site->type == KTEXT_ENTRY_TRAMPOLINE)
+		return "trampoline";
+	return site->flags & KTEXT_SITE_TAIL ? "tail_call" : "call";
+}
+
+static void site_print(struct site_table *table, const struct site_key *key,
+		       const struct site *site, bool as_json)
+{
+	bool trampoline = site->type == KTEXT_ENTRY_TRAMPOLINE;
+	uint64_t addr = site_table_addr(table, site->addr);
+	const char *module = site->object->module;
+	bool init = site->flags & KTEXT_SITE_INIT;
+	struct place place = { .addr = site->addr };
+	char buf[PLACE_TEXT_MAX];
+	struct json json;
+
+	if (trampoline && key->foreign)
+		return;
+	/* The kernel has freed its init text, and other code may stand there now. */
+	if (!init || !table->store || !module)
+		site_table_place(table, site->addr, site->object, trampoline ? "__SCT__" : "",
+				 &place);
+
+	if (!as_json) {
+		printf("%13s0x%016" PRIx64 "  %-10s  ", "", addr, site_role(site));
+		text_printf(stdout, "%s%s%s%s%s\n", place_text(&place, buf) ?: "?",
+			    module ? " [" : "", module ?: "", module ? "]" : "",
+			    init ? " (init)" : "");
+		return;
+	}
+	json_begin(&json, "site");
+	json_string(&json, "name", key->name);
+	json_string(&json, "role", site_role(site));
+	json_addr(&json, "addr", addr);
+	json_string(&json, "section", site_table_section(table, site->addr));
+	json_string(&json, "symbol", place_text(&place, buf));
+	json_string(&json, "module", module);
+	json_bool(&json, "init", init);
+	json_end(&json);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct site_key *x = a, *y = b;
+
+	return y->call - x->call ?:
+	       strverscmp(x->name, y->name) ?:
+					      (x->addr > y->addr) - (x->addr < y->addr);
+}
+
+static int print_keys(const struct request *request, struct site_table *table,
+		      struct site_key *keys, size_t nr)
+{
+	size_t named = 0, shown = 0, hidden = 0;
+
+	qsort(keys, nr, sizeof(*keys), compare_names);
+	for (const struct site_key *key = keys; key < keys + nr && !stdout_check(); key++) {
+		if (!is_named(request, key))
+			continue;
+		named++;
+		hidden += key->hidden;
+		if (request->changed && key->changed != ANSWER_YES)
+			continue;
+
+		if (!shown++ && !request->json)
+			printf("%sTYPE  SITES  %-*s  STATE%s\n", color(COLOR_BOLD), NAME_WIDTH,
+			       "NAME", color(COLOR_RESET));
+		if (request->json)
+			key_json(table, key);
+		else
+			key_print(key);
+		for (size_t i = 0; request->list && i < key->nr; i++)
+			site_print(table, key, &key->sites[i], request->json);
+	}
+
+	if (addrmap_error(table->map))
+		return STATUS_TROUBLE;
+	if (!named && request->globs[0])
+		msg_note("no static %s has such a name",
+			 !request->keys ? "call" : !request->calls ? "key" : "key or call");
+	if (hidden)
+		msg_warn("a gap near the end of the recording hides the state of %zu of them",
+			 hidden);
+	return hidden || table->nr_missing ? STATUS_GAP : STATUS_OK;
+}
+
+static int list_table(const struct request *request, struct site_table *table)
+{
+	struct site_key *keys;
+	int status;
+	size_t nr;
+
+	keys = table ? site_keys_new(table, &nr) : NULL;
+	if (!keys) {
+		site_table_free(table);
+		return STATUS_TROUBLE;
+	}
+	status = print_keys(request, table, keys, nr);
+	site_keys_free(keys, nr);
+	site_table_free(table);
+	return status;
+}
+
+static int list_file(const struct request *request)
+{
+	struct elf_file *file = elf_file_open(request->elf);
+	struct site_table *table = file ? site_table_from_elf(file) : NULL;
+
+	elf_file_close(file);
+	for (size_t i = 0; table && i < table->nr_sites; i++) {
+		const struct site *site = &table->sites[i];
+
+		if (site->len || site->type == KTEXT_ENTRY_TRAMPOLINE)
+			continue;
+		msg_error("%s is damaged: its %s table has a site outside the code (see 'ktextctl verify -k')",
+			  request->elf, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
+		site_table_free(table);
+		return STATUS_TROUBLE;
+	}
+	return list_table(request, table);
+}
+
+static int list_history(const struct request *request, const char *path)
+{
+	struct store *store = store_open(path, STORE_TABLES);
+	int status;
+
+	if (!store)
+		return STATUS_TROUBLE;
+	if (store_info(store)->holds & STORE_TABLES)
+		status = list_table(request, site_table_from_store(store));
+	else
+		status = msg_fail(STATUS_TROUBLE, "%s holds no site tables", path);
+	store_close(store);
+	return status;
+}
+
+static int sites_run(struct args *args)
+{
+	struct request request = {};
+	int id;
+
+	while ((id = option_next(args))) {
+		request.calls |= id == OPT_CALLS;
+		request.keys |= id == OPT_KEYS;
+		request.changed |= id == OPT_CHANGED;
+		request.list |= id == 'l';
+		if (id == 'k')
+			request.elf = args->value;
+	}
+	if (request.elf && args->input)
+		usage_error(args, "give either -i or -k");
+	if (!request.calls && !request.keys)
+		request.calls = request.keys = true;
+	request.json = args->json;
+	request.globs = args->operands;
+
+	return request.elf ? list_file(&request) : list_history(&request, args->input);
+}
+
+static const struct option_spec sites_options[] = {
+	{ OPT_CALLS, "calls", NULL, "only static calls" },
+	{ OPT_KEYS, "keys", NULL, "only static keys" },
+	{ OPT_CHANGED, "changed", NULL, "only those that differ from their default" },
+	{ 'l', "list", NULL, "also list each site" },
+	{ 'k', "elf", "ELF", "read a vmlinux or a .ko (also .xz, .gz, .zst)" },
+	{}
+};
+
+const struct command sites_command = {
+	.name = "sites",
+	.summary = "list static keys and static calls, with their states",
+	.synopsis = "[--calls|--keys] [--changed] [-l] [-i FILE|-k ELF] [GLOB...]\n",
+	.description = "Lists static calls with their targets and static keys with their states:\n"
+		       "now, at the end of a recording, or as a file was built.\n",
+	.examples = "ktextctl sites --changed\n"
+		    "ktextctl sites --calls '*resched'\n"
+		    "ktextctl sites -l sched_schedstats\n"
+		    "ktextctl sites -k kvm.ko.xz\n",
+	.options = sites_options,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.run = sites_run,
+};
