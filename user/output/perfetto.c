@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A timeline in the trace-event JSON that Perfetto and chrome://tracing open. */
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "alloc.h"
+#include "message.h"
+#include "output/export.h"
+#include "output/json.h"
+#include "output/names.h"
+#include "output/op.h"
+#include "output/text.h"
+
+/* Rows that are no task need ids too. These are above the kernel's PID_MAX_LIMIT. */
+enum {
+	PID_GAPS = 5000000,
+	PID_CPUS,
+	PID_REGIONS,
+	PID_LASTING_REGIONS,
+	PID_UNKNOWN,
+	TID_FIRST_CPU = 6000000,
+};
+
+#define NESTING_MAX 8
+
+/* A thread, to the viewer. Slices on it must nest, so it knows those that are open. */
+struct row {
+	uint32_t pid, tid;
+	char *name;
+	struct span open[NESTING_MAX];
+	size_t depth;
+	uint64_t last_start;
+};
+
+struct timeline {
+	const struct export *export;
+	struct json json;
+	void *rows;
+	uint64_t last_async_id;
+};
+
+/* Adds the members of an event's "args". */
+typedef void (*args_fn)(struct json *json, const void *item);
+
+struct slice {
+	const char *category;
+	const char *name;
+	struct span time;
+	args_fn put_args;
+	const void *item;
+};
+
+/* A double would round the nanoseconds of a long uptime away. */
+static void put_microseconds(struct json *json, const char *key, uint64_t ns)
+{
+	char text[TEXT_NUMBER_MAX];
+
+	snprintf(text, sizeof(text), "%" PRIu64 ".%03" PRIu64, ns / 1000, ns % 1000);
+	json_raw(json, key, text);
+}
+
+static void begin_event(struct json *json, const char *phase, const char *name, uint32_t pid,
+			uint32_t tid)
+{
+	json_object_begin(json, NULL);
+	json_string(json, "ph", phase);
+	json_string(json, "name", name);
+	json_uint(json, "pid", pid);
+	json_uint(json, "tid", tid);
+}
+
+static void end_event(struct json *json)
+{
+	json_object_end(json);
+	putc('\n', json->out);
+}
+
+static void put_name(struct json *json, const char *what, uint32_t pid, uint32_t tid,
+		     const char *name)
+{
+	begin_event(json, "M", what, pid, tid);
+	json_object_begin(json, "args");
+	json_string(json, "name", name);
+	json_object_end(json);
+	end_event(json);
+}
+
+static void put_slice_start(struct json *json, const struct slice *slice)
+{
+	json_string(json, "cat", slice->category);
+	put_microseconds(json, "ts", slice->time.first);
+	json_object_begin(json, "args");
+	slice->put_args(json, slice->item);
+	json_object_end(json);
+}
+
+/* The viewer finds room for such a slice under process @pid, whatever it overlaps. */
+static void put_async_slice(struct timeline *timeline, uint32_t pid, uint32_t tid,
+			    const struct slice *slice)
+{
+	struct json *json = &timeline->json;
+	char id[TEXT_NUMBER_MAX];
+
+	snprintf(id, sizeof(id), "0x%" PRIx64, ++timeline->last_async_id);
+	for (int end = 0; end < 2; end++) {
+		begin_event(json, end ? "e" : "b", slice->name, pid, tid);
+		json_object_begin(json, "id2");
+		json_string(json, "local", id);
+		json_object_end(json);
+		if (end) {
+			json_string(json, "cat", slice->category);
+			put_microseconds(json, "ts", slice->time.last);
+		} else {
+			put_slice_start(json, slice);
+		}
+		end_event(json);
+	}
+}
+
+static bool row_take(struct row *row, struct span time)
+{
+	if (time.first < row->last_start)
+		return false;
+	row->last_start = time.first;
+	while (row->depth && row->open[row->depth - 1].last <= time.first)
+		row->depth--;
+	if (row->depth == NESTING_MAX || (row->depth && row->open[row->depth - 1].last < time.last))
+		return false;
+	row->open[row->depth++] = time;
+	return true;
+}
+
+/* Viewers drop a slice that overlaps another on its row without nesting. */
+static void put_slice(struct timeline *timeline, struct row *row, const struct slice *slice)
+{
+	struct json *json = &timeline->json;
+
+	if (!row_take(row, slice->time)) {
+		put_async_slice(timeline, row->pid, row->tid, slice);
+		return;
+	}
+	begin_event(json, "X", slice->name, row->pid, row->tid);
+	put_microseconds(json, "dur", slice->time.last - slice->time.first);
+	put_slice_start(json, slice);
+	end_event(json);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	if (a->pid != b->pid)
+		return a->pid < b->pid ? -1 : 1;
+	return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+static void free_row(void *row)
+{
+	free(((struct row *)row)->name);
+	free(row);
+}
+
+static struct row *get_row(struct timeline *timeline, uint32_t pid, uint32_t tid, const char *name)
+{
+	struct row wanted = { .pid = pid, .tid = tid }, *row;
+	struct row **node = tsearch(&wanted, &timeline->rows, compare_rows);
+
+	if (!node) {
+		msg_error("out of memory");
+		exit(STATUS_TROUBLE);
+	}
+	if (*node == &wanted)
+		*node = xmemdup(&wanted, sizeof(wanted));
+	row = *node;
+	if (!row->name || strcmp(row->name, name) != 0) {
+		free(row->name);
+		row->name = xstrdup(name);
+		put_name(&timeline->json, "thread_name", pid, tid, name);
+		if (pid == tid)
+			put_name(&timeline->json, "process_name", pid, tid, name);
+	}
+	return row;
+}
+
+/* What is not known, or not within the history, is drawn up to the history's edge. */
+static struct span clip(const struct timeline *timeline, uint64_t first, uint64_t last)
+{
+	const struct store_info *info = &timeline->export->info;
+
+	first = first == UNKNOWN ? info->start_ns : MAX(first, info->start_ns);
+	last = last == UNKNOWN ? info->end_ns : last;
+	return (struct span){ first, MAX(first, last) };
+}
+
+static void op_args(struct json *json, const void *item)
+{
+	op_json_members(json, item);
+}
+
+struct hit {
+	uint64_t op;
+	uint32_t cpu, count;
+};
+
+static void hit_args(struct json *json, const void *item)
+{
+	const struct hit *hit = item;
+
+	json_uint(json, "op", hit->op);
+	json_uint(json, "cpu", hit->cpu);
+	json_uint(json, "cross_calls", hit->count);
+}
+
+static void put_hits(struct timeline *timeline, const struct op *op, const struct ktext_cpus *cpus,
+		     struct slice slice)
+{
+	struct hit hit = { .op = op->id, .count = cpus->hits };
+
+	slice.category = "cross_call";
+	slice.put_args = hit_args;
+	slice.item = &hit;
+	for (uint32_t i = 0; cpus->hits && i < cpus->count; i++) {
+		char name[sizeof("CPU 4294967295 isolated nohz_full")];
+
+		hit.cpu = cpus->first + i;
+		snprintf(name, sizeof(name), "CPU %u%s%s", hit.cpu,
+			 cpus->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
+			 cpus->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
+		put_slice(timeline, get_row(timeline, PID_CPUS, TID_FIRST_CPU + hit.cpu, name),
+			  &slice);
+	}
+}
+
+static int put_op(const struct op *op, void *arg)
+{
+	uint64_t duration_ns = op->ended ? MIN(op->duration_ns, UINT64_MAX - op->time_ns) : 0;
+	char *title = export_op_title(op);
+	struct slice slice = {
+		.category = "op",
+		.name = title,
+		.time = { op->time_ns, op->time_ns + duration_ns },
+		.put_args = op_args,
+		.item = op,
+	};
+	struct timeline *timeline = arg;
+	struct row *row;
+
+	if (op->task.comm)
+		row = get_row(timeline, op->task.pid, op->tid, op->task.comm);
+	else
+		row = get_row(timeline, PID_UNKNOWN, PID_UNKNOWN, "Unknown task");
+	put_slice(timeline, row, &slice);
+	for (size_t i = 0; i < op->nr_cpus; i++)
+		put_hits(timeline, op, &op->cpus[i], slice);
+	free(title);
+	return ferror(timeline->json.out) ? -EIO : 0;
+}
+
+static void region_args(struct json *json, const void *item)
+{
+	const struct region *region = item;
+
+	json_addr(json, "addr", region->addr);
+	json_uint(json, "size", region->size);
+	json_string(json, "kind", kind_name(region->kind));
+	json_uint(json, "born_ns", region->born_ns);
+	json_uint(json, "died_ns", region->died_ns);
+}
+
+static void put_region(struct timeline *timeline, const struct region *region)
+{
+	char *title = export_region_title(region);
+	struct slice slice = {
+		.category = "region",
+		.name = title,
+		.time = clip(timeline, region->born_ns, region->died_ns),
+		.put_args = region_args,
+		.item = region,
+	};
+	/* There can be hundreds of these, which would bury the few that came or went. */
+	bool lasting = slice.time.first == timeline->export->info.start_ns &&
+		       region->died_ns == UNKNOWN;
+	uint32_t pid = lasting ? PID_LASTING_REGIONS : PID_REGIONS;
+
+	put_async_slice(timeline, pid, pid, &slice);
+	free(title);
+}
+
+static void gap_args(struct json *json, const void *item)
+{
+	gap_json_members(json, item);
+}
+
+static void put_gap(struct timeline *timeline, const struct gap *gap)
+{
+	char *title = xasprintf("gap: %" PRIu64 " lost", gap->lost);
+	struct slice slice = {
+		.category = "gap",
+		.name = title,
+		.time = clip(timeline, gap->since_ns, gap->until_ns),
+		.put_args = gap_args,
+		.item = gap,
+	};
+
+	put_slice(timeline, get_row(timeline, PID_GAPS, PID_GAPS, "Gaps"), &slice);
+	free(title);
+}
+
+static void put_description(struct json *json, const struct export *export)
+{
+	json_string(json, "displayTimeUnit", "ns");
+	json_object_begin(json, "otherData");
+	json_string(json, "host", export->info.host);
+	json_string(json, "release", export->info.release);
+	json_string(json, "clock", "CLOCK_MONOTONIC");
+	json_array_begin(json, "caveats");
+	for (size_t i = 0; i < export->nr_caveats; i++)
+		json_string(json, NULL, export->caveats[i]);
+	json_array_end(json);
+	json_object_end(json);
+}
+
+int perfetto_write(const struct export *export, FILE *out)
+{
+	struct timeline timeline = { .export = export, .json.out = out };
+	struct json *json = &timeline.json;
+	int err;
+
+	/* Perfetto tells the format by the first key. */
+	json_object_begin(json, NULL);
+	json_array_begin(json, "traceEvents");
+	put_name(json, "process_name", PID_CPUS, PID_CPUS, "CPUs hit");
+	put_name(json, "process_name", PID_REGIONS, PID_REGIONS, "Regions");
+	put_name(json, "process_name", PID_LASTING_REGIONS, PID_LASTING_REGIONS,
+		 "Regions there throughout");
+	for (size_t i = 0; i < export->nr_gaps; i++)
+		put_gap(&timeline, &export->gaps[i]);
+	err = store_ops(export->store, &STORE_FILTER_ALL, put_op, &timeline);
+	for (size_t i = 0; i < export->nr_regions; i++)
+		put_region(&timeline, &export->regions[i]);
+	json_array_end(json);
+	put_description(json, export);
+	end_event(json);
+
+	tdestroy(timeline.rows, free_row);
+	return err;
+}
