@@ -181,6 +181,8 @@ static void put_op(struct sink *sink, uint64_t id, bool ended)
 {
 	struct op op = make_op(id, ended);
 
+	if (ended)
+		op.first_seq = op.last_seq;
 	if (op_exists(id) && (!ended || id % 11))
 		assert_int_equal(sink->op(sink, &op), 0);
 }

@@ -63,8 +63,24 @@ static void learn(uint64_t *value, uint64_t news)
 		*value = news;
 }
 
-static void merge_region(struct region *region, const struct region *news)
+/* A list may know of a birth before its record is read. Any other BIRTH only rewrites. */
+static bool is_first_birth(const struct region *region, const struct region *news,
+			   uint64_t start_ns)
 {
+	if (region->born_seq != UNKNOWN)
+		return false;
+	if (region->born_ns == UNKNOWN)
+		return !region->map_size;
+	return news->born_ns == region->born_ns && news->born_ns >= start_ns;
+}
+
+static void merge_region(struct region *region, const struct region *news, uint64_t start_ns)
+{
+	if (is_first_birth(region, news, start_ns)) {
+		region->born_seq = news->born_seq;
+		region->born_ns = news->born_ns;
+		region->born_op = news->born_op;
+	}
 	if (news->kind != KTEXT_REGION_OTHER)
 		region->kind = news->kind;
 	region->flags |= news->flags;
@@ -82,12 +98,6 @@ static void merge_region(struct region *region, const struct region *news)
 		region->object = news->object;
 	if (news->origin)
 		region->origin = news->origin;
-	/* A second BIRTH is only a rewrite, even if the first is older than the history. */
-	if (region->born_seq == UNKNOWN && news->born_ns <= region->born_ns) {
-		region->born_seq = news->born_seq;
-		region->born_ns = news->born_ns;
-		region->born_op = news->born_op;
-	}
 	learn(&region->died_seq, news->died_seq);
 	learn(&region->died_ns, news->died_ns);
 	learn(&region->died_op, news->died_op);
@@ -134,7 +144,7 @@ static int read_regions(struct store *store, struct lifetimes *all)
 		const struct region *news = &((const struct report *)reports.data)[i].region;
 
 		if (region && region->id == news->id) {
-			merge_region(region, news);
+			merge_region(region, news, store->info.start_ns);
 			continue;
 		}
 		region = bytes_reserve(&all->regions, sizeof(*region));
@@ -174,6 +184,18 @@ static int read_gaps(struct store *store, struct lifetimes *all)
 	return 0;
 }
 
+/* A rewrite carries the time of its region's birth, but searches need times that rise. */
+static void order_marks(struct lifetimes *all)
+{
+	struct mark *marks = (void *)all->marks.data;
+
+	sort(&all->marks, sizeof(*marks), compare_marks);
+	for (size_t i = 1; i < NR(all->marks, struct mark); i++) {
+		if (marks[i].ns < marks[i - 1].ns)
+			marks[i].ns = marks[i - 1].ns;
+	}
+}
+
 int lifetimes_load(struct store *store)
 {
 	const struct block_list *lists = store->directory.lists;
@@ -192,7 +214,7 @@ int lifetimes_load(struct store *store)
 	all->nr_blocks = ret ? SIZE_MAX : nr_blocks;
 	sort(&all->listings, sizeof(uint64_t), compare_seqs);
 	sort(&all->gaps, sizeof(struct gap), compare_gaps);
-	sort(&all->marks, sizeof(struct mark), compare_marks);
+	order_marks(all);
 	return ret;
 }
 

@@ -19,10 +19,16 @@
 #define PIECE_SIZE (256U << 10)
 /* For the blocks in hand, SQLite's cache, and the last commit's redo record. */
 #define LIMIT_MARGIN (2U << 20)
+/* More than that can only be operations whose ends were lost. */
+#define MAX_OPEN_OPS 1024
 
 struct growing {
 	struct block block;
 	struct bytes bytes;
+};
+
+struct open_op {
+	uint64_t id, first_seq;
 };
 
 struct writer {
@@ -37,9 +43,11 @@ struct writer {
 	struct growing growing[NR_GROWING_KINDS];
 	struct batch_packer packer;
 	uint64_t batch_seq, batch_ns;
+	struct open_op open[MAX_OPEN_OPS]; /* the oldest first */
+	size_t nr_open;
 	/* The last item in the operations' block, if that is one's beginning. */
 	struct {
-		uint64_t id, first_seq;
+		uint64_t id;
 		size_t offset;
 	} begun;
 	struct bytes scratch;
@@ -142,6 +150,30 @@ static void saw_record(struct writer *writer, uint64_t seq, uint64_t ns)
 		writer_advance(writer, seq + 1, ns);
 }
 
+static void forget_op(struct writer *writer, size_t i)
+{
+	memmove(&writer->open[i], &writer->open[i + 1],
+		(--writer->nr_open - i) * sizeof(writer->open[i]));
+}
+
+/* An operation's end must stand alone, so it takes over the position of its beginning. */
+static void track_op(struct writer *writer, struct op *op)
+{
+	for (size_t i = writer->nr_open; i--;) {
+		if (writer->open[i].id != op->id)
+			continue;
+		if (writer->open[i].first_seq < op->first_seq)
+			op->first_seq = writer->open[i].first_seq;
+		forget_op(writer, i);
+		break;
+	}
+	if (op->ended)
+		return;
+	if (writer->nr_open == MAX_OPEN_OPS)
+		forget_op(writer, 0);
+	writer->open[writer->nr_open++] = (struct open_op){ op->id, op->first_seq };
+}
+
 static int take_op(struct sink *sink, const struct op *given)
 {
 	struct writer *writer = writer_of(sink);
@@ -151,13 +183,10 @@ static int take_op(struct sink *sink, const struct op *given)
 
 	if (ret)
 		return ret;
-	if (op.id && op.id == writer->begun.id) {
+	track_op(writer, &op);
+	if (op.id && op.id == writer->begun.id)
 		growing->bytes.size = writer->begun.offset;
-		if (writer->begun.first_seq < op.first_seq)
-			op.first_seq = writer->begun.first_seq;
-	}
 	writer->begun.id = op.ended ? 0 : op.id;
-	writer->begun.first_seq = op.first_seq;
 	writer->begun.offset = growing->bytes.size;
 	pack_op(&growing->bytes, &op);
 	span_add(&growing->block.op, op.id, op.id);
