@@ -2,9 +2,14 @@
 #ifndef SELFTESTS_KALLSYMS_H
 #define SELFTESTS_KALLSYMS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
-/* The address of the first @name in /proc/kallsyms, or 0 if it is absent or hidden. */
+/*
+ * Looks up @count names in one pass over /proc/kallsyms, which is slow to read.
+ * Returns how many are absent or hidden; their addresses are 0.
+ */
+size_t kallsyms_lookup(const char *const names[], uint64_t addrs[], size_t count);
 uint64_t kallsyms_address(const char *name);
 
 #endif

@@ -110,20 +110,32 @@ void settings_restore(void)
 	}
 }
 
+static int module_open(const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s.ko", getenv("KTEXT_MODULES") ?: "", name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool module_exists(const char *name)
+{
+	int fd = module_open(name);
+
+	if (fd < 0)
+		return !program_run((const char *[]){ "modprobe", "-nq", name, NULL });
+	close(fd);
+	return true;
+}
+
 int module_load(const char *name, const char *parameters)
 {
-	const char *dir = getenv("KTEXT_MODULES");
-	char path[PATH_MAX];
-	int fd, err;
+	const char *modprobe[] = { "modprobe", name, parameters, NULL };
+	int fd = module_open(name);
+	int err;
 
-	snprintf(path, sizeof(path), "%s/%s.ko", dir ?: "", name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0) {
-		if (program_run((const char *[]){ "modprobe", "-nq", name, NULL }))
-			return -ENOENT;
-		return program_run((const char *[]){ "modprobe", name, parameters, NULL }) ? -EIO :
-											     0;
-	}
+	if (fd < 0)
+		return program_run(modprobe) ? -ENOENT : 0;
 	err = syscall(SYS_finit_module, fd, parameters, 0) ? -errno : 0;
 	close(fd);
 	return err;

@@ -42,8 +42,9 @@ int file_append(const char *path, const char *text);
 int setting_change(const char *path, const char *value);
 void settings_restore(void);
 
-/* Loads from $KTEXT_MODULES, or else with modprobe. -ENOENT if neither has it. */
+/* Loads from $KTEXT_MODULES, or else with modprobe. */
 int module_load(const char *name, const char *parameters);
+bool module_exists(const char *name);
 /* A module that is not loaded is no error. */
 int module_unload(const char *name);
 bool module_loaded(const char *name);

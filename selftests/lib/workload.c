@@ -224,6 +224,8 @@ const struct workload *workload_find(const char *name)
 	return NULL;
 }
 
+static uint64_t left_on;
+
 int workload_set(const char *name, bool on)
 {
 	const struct workload *workload = workload_find(name);
@@ -231,7 +233,17 @@ int workload_set(const char *name, bool on)
 
 	if (err)
 		fprintf(stderr, "# workload %s %s: %s\n", name, on ? "on" : "off", strerror(-err));
+	if (on && err != -EOPNOTSUPP)
+		left_on |= workload_bit(name);
+	else
+		left_on &= ~workload_bit(name);
 	return err;
+}
+
+void workloads_off(void)
+{
+	while (left_on)
+		workload_set(workloads[__builtin_ctzll(left_on)].name, false);
 }
 
 int workload_cycle(const char *name)

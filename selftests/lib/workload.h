@@ -31,6 +31,8 @@ extern const struct workload workloads[];
 const struct workload *workload_find(const char *name);
 /* Prints why it failed. */
 int workload_set(const char *name, bool on);
+/* Switches off all that this process left on. */
+void workloads_off(void);
 /* On, then off. */
 int workload_cycle(const char *name);
 
@@ -44,6 +46,7 @@ struct mix {
 	unsigned int jobs;
 	unsigned long steps; /* of each job; 0 for no limit */
 	unsigned int seconds; /* 0 for no limit */
+	unsigned int pause_ms; /* between steps */
 	pid_t pids[16];
 };
 

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "rig.h"
+
+#define OPS_PRINTED 40
+
+static const char *const modules[] = { "ktext_fixture", "ktext_pages", "ktext" };
+#define MODULE_COUNT (sizeof(modules) / sizeof(modules[0]))
+
+static bool has_parameters;
+static pid_t owner;
+
+const char *rig_missing(void)
+{
+	if (geteuid())
+		return "needs root";
+	for (size_t i = 0; i < MODULE_COUNT; i++)
+		if (!module_exists(modules[i]))
+			return "needs ktext and its fixtures, installed or in $KTEXT_MODULES";
+	return NULL;
+}
+
+static void unload(void)
+{
+	if (getpid() != owner)
+		return;
+	module_unload("ktext_subscriber");
+	for (size_t i = MODULE_COUNT; i--;)
+		module_unload(modules[i]);
+}
+
+void rig_claim(void)
+{
+	owner = getpid();
+	unload();
+	atexit(unload);
+}
+
+int rig_setup(struct log *log)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < MODULE_COUNT; i++)
+		if (!module_loaded(modules[i]))
+			err = module_load(modules[i], "");
+	return err ?: log_open(log);
+}
+
+int rig_reload(struct log *log, const char *parameters)
+{
+	int err;
+
+	log_close(log);
+	has_parameters |= *parameters;
+	err = module_unload("ktext") ?: module_load("ktext", parameters) ?: log_open(log);
+	log->cursor = 0;
+	return err;
+}
+
+unsigned int rig_seed(void)
+{
+	return strtoul(getenv("KTEXT_SEED") ?: "1", NULL, 0);
+}
+
+int hooks_trace(const char *tracer)
+{
+	/* Each word takes a pass over all functions, so a few globs stand for the whole list. */
+	return file_write(TRACEFS "set_ftrace_filter", "*text_poke*")		?:
+		       file_append(TRACEFS "set_ftrace_filter", "*jump_label*") ?:
+		       file_append(TRACEFS "set_ftrace_filter", "do_sync_core") ?:
+		       file_append(TRACEFS "set_ftrace_filter", "ktext_*")	?:
+		       file_write(TRACEFS "current_tracer", tracer);
+}
+
+void rig_teardown(struct log *log, bool failed)
+{
+	for (size_t i = 0; failed && i < log->op_count && i < OPS_PRINTED; i++)
+		op_print(&log->ops[i]);
+	log_close(log);
+	workloads_off();
+	settings_restore();
+	module_unload("ktext_subscriber");
+	if (has_parameters)
+		module_unload("ktext");
+}

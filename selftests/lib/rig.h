@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a test program of the module starts from: ktext and the fixtures loaded,
+ * and self->log open at the head. Loading is slow under emulation, so the
+ * modules stay from one test to the next.
+ */
+#ifndef SELFTESTS_RIG_H
+#define SELFTESTS_RIG_H
+
+#include "log.h"
+#include "system.h"
+#include "workload.h"
+
+/* Why the tests cannot run here, or NULL. */
+const char *rig_missing(void);
+/* Loads what is not loaded, and opens @log. Returns 0 or a negative errno value. */
+int rig_setup(struct log *log);
+/* Loads ktext afresh and opens @log again, at its first record. */
+int rig_reload(struct log *log, const char *parameters);
+/* $KTEXT_SEED, or 1. */
+unsigned int rig_seed(void);
+/* Puts @tracer on the busiest of ktext's hooks, until the "graph" workload goes off. */
+int hooks_trace(const char *tracer);
+/* Undoes workloads, settings and module parameters, and prints the log after a failure. */
+void rig_teardown(struct log *log, bool failed);
+/* Unloads the modules now, and again when this process exits. */
+void rig_claim(void);
+
+/* The limit only turns a hang into a failure, on the slowest debug kernel. */
+#define RIG_TEST(name) TEST_F_TIMEOUT(ktext, name, 1800)
+
+#define RIG_MAIN                                               \
+	int main(int argc, char **argv)                        \
+	{                                                      \
+		if (rig_missing())                             \
+			ksft_exit_skip("%s\n", rig_missing()); \
+		rig_claim();                                   \
+		return test_harness_run(argc, argv);           \
+	}
+
+#ifdef TEST_HARNESS_MAIN
+FIXTURE(ktext)
+{
+	struct log log;
+};
+
+FIXTURE_SETUP(ktext)
+{
+	ASSERT_EQ(0, rig_setup(&self->log));
+}
+
+FIXTURE_TEARDOWN(ktext)
+{
+	rig_teardown(&self->log, _metadata->exit_code == KSFT_FAIL);
+}
+#endif
+
+#endif
