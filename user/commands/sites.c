@@ -154,9 +154,9 @@ static int compare_names(const void *a, const void *b)
 {
 	const struct site_key *x = a, *y = b;
 
-	return y->call - x->call ?:
-	       strverscmp(x->name, y->name) ?:
-					      (x->addr > y->addr) - (x->addr < y->addr);
+	return y->call - x->call		    ?:
+		       strverscmp(x->name, y->name) ?:
+						      (x->addr > y->addr) - (x->addr < y->addr);
 }
 
 static int print_keys(const struct request *request, struct site_table *table,
@@ -187,8 +187,9 @@ static int print_keys(const struct request *request, struct site_table *table,
 	if (addrmap_error(table->map))
 		return STATUS_TROUBLE;
 	if (!named && request->globs[0])
-		msg_note("no static %s has such a name",
-			 !request->keys ? "call" : !request->calls ? "key" : "key or call");
+		msg_note("no static %s has such a name", !request->keys	 ? "call" :
+							 !request->calls ? "key" :
+									   "key or call");
 	if (hidden)
 		msg_warn("a gap near the end of the recording hides the state of %zu of them",
 			 hidden);
@@ -223,8 +224,9 @@ static int list_file(const struct request *request)
 
 		if (site->len || site->type == KTEXT_ENTRY_TRAMPOLINE)
 			continue;
-		msg_error("%s is damaged: its %s table has a site outside the code (see 'ktextctl verify -k')",
-			  request->elf, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
+		msg_error(
+			"%s is damaged: its %s table has a site outside the code (see 'ktextctl verify -k')",
+			request->elf, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
 		site_table_free(table);
 		return STATUS_TROUBLE;
 	}

@@ -254,6 +254,10 @@ unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t
 	/* Zydis shows the unused register field of a long NOP. */
 	if (kind == INSN_NOP && count > 1)
 		count = 1;
+	/* It also ignores REX.W in ud1, with which the kernel names the argument of a WARN. */
+	if (in.mnemonic == ZYDIS_MNEMONIC_UD1 && in.raw.rex.W)
+		ops[0].reg.value = ZydisRegisterGetLargestEnclosing(in.machine_mode,
+								    ops[0].reg.value);
 	if (kind == INSN_INDIRECT_CALL || kind == INSN_INDIRECT_JUMP)
 		separator = " *";
 
@@ -261,7 +265,7 @@ unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t
 	append_prefixes(text, &in);
 	append_operation(text, &in, ops);
 	for (int i = count - 1; i >= 0; i--) {
-		/* An AVX-512 mask is printed with the destination. */
+		/* An AVX-512 mask follows the destination. */
 		if (ops[i].encoding == ZYDIS_OPERAND_ENCODING_MASK)
 			continue;
 		append(text, separator);
@@ -273,6 +277,11 @@ unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t
 		if (ops[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		    ops[i].mem.base == ZYDIS_REGISTER_RIP)
 			rip_relative = &ops[i];
+	}
+	if (in.avx.mask.reg > ZYDIS_REGISTER_K0) {
+		append(text, "{%");
+		append(text, ZydisRegisterGetString(in.avx.mask.reg));
+		append(text, in.raw.evex.z ? "}{z}" : "}");
 	}
 	if (rip_relative) {
 		append(text, " # ");

@@ -40,7 +40,8 @@ static const struct {
 } inlined[] = {
 	{ "__static_call_return0", { 5, { 0x2e, 0x2e, 0x2e, 0x31, 0xc0 } } },
 	{ "__WARN_trap", { 5, { 0x67, 0x48, 0x0f, 0xb9, 0x3a } } },
-	{ "__raw_callee_save___native_queued_spin_unlock", { 5, { 0x3e, 0x3e, 0xc6, 0x07, 0x00 } } },
+	{ "__raw_callee_save___native_queued_spin_unlock",
+	  { 5, { 0x3e, 0x3e, 0xc6, 0x07, 0x00 } } },
 };
 
 struct checker {

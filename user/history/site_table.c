@@ -72,9 +72,9 @@ static int add_entries(const struct table *piece, void *arg)
 static int compare_identity(const struct site *a, const struct site *b)
 {
 	return order(a->type == KTEXT_ENTRY_JUMP, b->type == KTEXT_ENTRY_JUMP) ?:
-	       order(a->key, b->key) ?:
-	       order(b->type, a->type) ?:
-					 order(a->addr, b->addr);
+		       order(a->key, b->key)				       ?:
+		       order(b->type, a->type)				       ?:
+		       order(a->addr, b->addr);
 }
 
 static int compare_sites(const void *a, const void *b)
@@ -102,7 +102,8 @@ static void sort(struct site_table *table)
 
 	/* A site that a history gives again has its later state. */
 	for (size_t i = 0; i < table->nr_sites; i++) {
-		if (table->store && nr && !compare_identity(&table->sites[nr - 1], &table->sites[i]))
+		if (table->store && nr &&
+		    !compare_identity(&table->sites[nr - 1], &table->sites[i]))
 			nr--;
 		table->sites[nr++] = table->sites[i];
 	}

@@ -130,7 +130,8 @@ int decompress(const char *name, const void *data, size_t size, void **out, size
 	}
 	free(output.bytes);
 	if (output.over_limit)
-		return msg_fail(-1, "%s: unpacks to over %zu MiB; if it is sound, unpack it with %s",
+		return msg_fail(-1,
+				"%s: unpacks to over %zu MiB; if it is sound, unpack it with %s",
 				name, output.limit / MIB, format->name);
 	return msg_fail(-1, "%s: its %s data is damaged or cut short", name, format->name);
 }

@@ -78,7 +78,8 @@ static int check_sections(struct elf_file *file)
 		if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL)
 			continue;
 		if (!elf_file_contents(file, &header))
-			return elf_damaged(file, "section %zu lies beyond its end", elf_ndxscn(scn));
+			return elf_damaged(file, "section %zu lies beyond its end",
+					   elf_ndxscn(scn));
 		total += header.sh_size;
 		if (total > file->size)
 			return elf_damaged(file, "its sections overlap");

@@ -160,7 +160,8 @@ static int relocate_one(const struct elf_image *image, struct elf_section *secti
 		return 0;
 	if (index >= image->nr_symbols || !section->bytes || section->size < size ||
 	    rela->r_offset > section->size - size)
-		return elf_damaged(image->file, "a relocation of %s is out of range", section->name);
+		return elf_damaged(image->file, "a relocation of %s is out of range",
+				   section->name);
 	value = image->symbols[index].addr + rela->r_addend;
 
 	switch (type) {

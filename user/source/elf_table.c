@@ -156,8 +156,8 @@ static int find_table(const struct reader *r, const char *name, const char *suff
 		return elf_damaged(r->file, "the table %s lies outside its data", name);
 	if (range->size % entry_size)
 		return elf_damaged(r->file,
-				   "the table %s has %" PRIu64 " bytes, not a multiple of %zu", name,
-				   range->size, entry_size);
+				   "the table %s has %" PRIu64 " bytes, not a multiple of %zu",
+				   name, range->size, entry_size);
 	return 0;
 }
 
@@ -212,13 +212,14 @@ static int add_jumps(struct reader *r, const struct range *table)
 		/* A branch that cannot be reached may lead to the very end of its section. */
 		if (!in_code(r, target) && !in_code(r, target - 1))
 			return elf_damaged(r->file,
-					   "entry %" PRIu64 " of the jump table leads to no code", i);
+					   "entry %" PRIu64 " of the jump table leads to no code",
+					   i);
 		if (elf_image_foreign(r->image, key))
 			flags |= SITE_FOREIGN;
 		else if (in_code(r, key) || in_table(table, key) ||
 			 !elf_image_read(r->image, key, &state, sizeof(state)))
-			return elf_damaged(r->file, "entry %" PRIu64 " of the jump table has no key",
-					   i);
+			return elf_damaged(r->file,
+					   "entry %" PRIu64 " of the jump table has no key", i);
 		else if (state.enabled)
 			flags |= KTEXT_SITE_ENABLED | KTEXT_SITE_DEFAULT;
 

@@ -1,0 +1,47 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Source lines are addr2line's, and come only from a file with the right build ID.
+# shellcheck source=selftests/lib/ktap.sh
+. ../lib/ktap.sh
+
+tiny/build "$TMP/a" || die 'building'
+tiny/build "$TMP/b" 's/inc %ecx/dec %ecx/' || die 'building another'
+cd "$TMP" || exit 1
+
+build_id()
+{
+	readelf -n "$1" | sed -n 's/.*Build ID: //p'
+}
+
+kernel=(debuginfo_tool debug 1.0 "$(build_id a/vmlinux)" vmlinux .text 0x74)
+module=(debuginfo_tool debug 1.0 "$(build_id a/tiny.ko)" tiny .init.text 0x5)
+kernel_line="0xffffffff81000074 $(addr2line -e a/vmlinux 0xffffffff81000074)"
+module_line="0x5 $(addr2line -e a/tiny.ko -j .init.text 0x5)"
+[[ $kernel_line == *kernel.S:[1-9]* && $module_line == *kernel.S:[1-9]* ]] || die 'addr2line'
+
+check_eq 'vmlinux' "$kernel_line" "$("${kernel[@]}" a/tiny.ko a/vmlinux)"
+check_eq "a module's second section" "$module_line" "$("${module[@]}" a/vmlinux a/tiny.ko)"
+zstd -qk a/tiny.ko
+check_eq 'a compressed module' "$module_line" "$("${module[@]}" a/tiny.ko.zst)"
+objcopy -R .debug_aranges a/vmlinux clang-like
+check_eq 'DWARF with no address ranges' "$kernel_line" "$("${kernel[@]}" clang-like)"
+objcopy --strip-debug a/vmlinux bare
+check_eq 'no DWARF gives the address alone' '0xffffffff81000074 ??:0' "$("${kernel[@]}" bare)"
+
+check_status 'another build of vmlinux is refused' 2 "${kernel[@]}" b/vmlinux
+check_grep '... naming both IDs' "$(build_id b/vmlinux), not $(build_id a/vmlinux)" "$ERR"
+check_status 'so is another build of the module' 2 "${module[@]}" b/tiny.ko
+check_status 'a file of another object is passed over' 1 "${module[@]}" b/vmlinux
+check_eq 'the right build wins over a wrong one' "$kernel_line" \
+	"$("${kernel[@]}" b/vmlinux a/vmlinux)"
+
+install -D b/vmlinux debug/boot/vmlinux-1.0
+check_status 'an installed file of another build is not used' 1 "${kernel[@]}"
+id=$(build_id a/vmlinux)
+mkdir -p "debug/.build-id/${id:0:2}"
+objcopy --only-keep-debug a/vmlinux "debug/.build-id/${id:0:2}/${id:2}.debug"
+check_eq 'one is found by its build ID' "$kernel_line" "$("${kernel[@]}")"
+check_eq '... also for a named file without DWARF' "$kernel_line" "$("${kernel[@]}" bare)"
+install -D a/tiny.ko debug/lib/modules/1.0/kernel/drivers/tiny.ko
+check_eq "a module is found under its kernel's release" "$module_line" "$("${module[@]}")"
+finish
