@@ -6,7 +6,7 @@
 #include "alloc.h"
 #include "message.h"
 
-static void *checked(void *ptr)
+void *xcheck(void *ptr)
 {
 	if (!ptr) {
 		msg_error("out of memory");
@@ -17,17 +17,17 @@ static void *checked(void *ptr)
 
 void *xmalloc(size_t size)
 {
-	return checked(malloc(size ?: 1));
+	return xcheck(malloc(size ?: 1));
 }
 
 void *xcalloc(size_t nr, size_t size)
 {
-	return checked(calloc(nr ?: 1, size ?: 1));
+	return xcheck(calloc(nr ?: 1, size ?: 1));
 }
 
 void *xreallocarray(void *ptr, size_t nr, size_t size)
 {
-	return checked(reallocarray(ptr, nr ?: 1, size ?: 1));
+	return xcheck(reallocarray(ptr, nr ?: 1, size ?: 1));
 }
 
 void *xmemdup(const void *ptr, size_t size)
@@ -39,7 +39,7 @@ void *xmemdup(const void *ptr, size_t size)
 
 char *xstrdup(const char *string)
 {
-	return string ? checked(strdup(string)) : NULL;
+	return string ? xcheck(strdup(string)) : NULL;
 }
 
 char *xasprintf(const char *format, ...)
@@ -51,7 +51,7 @@ char *xasprintf(const char *format, ...)
 	va_start(args, format);
 	len = vasprintf(&string, format, args);
 	va_end(args);
-	return checked(len < 0 ? NULL : string);
+	return xcheck(len < 0 ? NULL : string);
 }
 
 void *xgrow(void *array, size_t *room, size_t need, size_t size)

@@ -12,6 +12,9 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
+/* For what a library has allocated: returns @ptr unless it is NULL. */
+void *xcheck(void *ptr);
+
 void *xmalloc(size_t size);
 void *xcalloc(size_t nr, size_t size);
 void *xreallocarray(void *ptr, size_t nr, size_t size);

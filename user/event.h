@@ -61,6 +61,9 @@ struct op {
 	uint64_t last_seq;
 };
 
+/* A copy that owns all that it points to, and is freed by one free(). */
+struct op *op_dup(const struct op *op);
+
 struct change {
 	uint64_t addr;
 	uint16_t len;

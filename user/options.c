@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "alloc.h"
-#include "filter.h"
 #include "message.h"
 #include "options.h"
 #include "output/stdout.h"
 #include "output/text.h"
+#include "select/filter.h"
 
 #define OPTIONS_MAX 48
 #define DEFAULT_SETTLE_NS (2 * NSEC_PER_SEC)

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "history/addr.h"
+#include "message.h"
+#include "select/spot.h"
+
+/* With more ranges than this, one pass over all that lies between them is cheaper. */
+#define SEARCHES_MAX 8
+
+struct spot {
+	const char *glob;
+	const char *module;
+	/* Else these: addresses, or offsets in the symbol that @first names. */
+	struct addr_spec first;
+	uint64_t last;
+	struct span extent;
+	void *ops; /* a tsearch() tree of ids */
+};
+
+struct search {
+	struct spot *spot;
+	struct addrmap *map;
+	struct span *ranges;
+	size_t nr, room;
+};
+
+struct spot *spot_symbol(const char *glob)
+{
+	return xmemdup(&(struct spot){ .glob = glob }, sizeof(struct spot));
+}
+
+struct spot *spot_module(const char *name)
+{
+	return xmemdup(&(struct spot){ .module = name }, sizeof(struct spot));
+}
+
+/* A module's name, in brackets, may hold a dash too. */
+static char *find_dash(char *text)
+{
+	int depth = 0;
+
+	for (; *text; text++) {
+		depth += (*text == '[') - (*text == ']');
+		if (*text == '-' && !depth)
+			return text;
+	}
+	return NULL;
+}
+
+struct spot *spot_addr(const char *text, const char **problem)
+{
+	char *copy = xstrdup(text), *dash = find_dash(copy);
+	struct spot spot = {};
+	struct addr_spec last;
+
+	if (dash)
+		*dash = '\0';
+	*problem = addr_parse(copy, &spot.first) ?: addr_parse(dash ? dash + 1 : copy, &last);
+	free(copy);
+	if (!*problem && strcmp(spot.first.name, last.name) != 0)
+		*problem = "both ends must be numbers, or lie in one symbol";
+	if (!*problem && last.offset < spot.first.offset)
+		*problem = "it ends before it starts";
+	if (*problem)
+		return NULL;
+	spot.last = last.offset;
+	return xmemdup(&spot, sizeof(spot));
+}
+
+void spot_free(struct spot *spot)
+{
+	if (spot)
+		spot_forget_ops(spot);
+	free(spot);
+}
+
+static bool in_module(const char *name, const struct region *region)
+{
+	if (region && region->kind == KTEXT_REGION_VMLINUX)
+		return !strcmp(name, "vmlinux");
+	return region && region->kind == KTEXT_REGION_MODULE && region->name &&
+	       module_name_equal(name, region->name);
+}
+
+static bool overlaps(const struct spot *spot, uint64_t first, uint64_t size)
+{
+	return size && first <= spot->last && first + (size - 1) >= spot->first.offset;
+}
+
+static bool is_numeric(const struct spot *spot)
+{
+	return !spot->glob && !spot->module && !spot->first.name[0];
+}
+
+bool spot_has_change(const struct spot *spot, struct addrmap *map, const struct change *change,
+		     uint64_t seq)
+{
+	struct place place;
+
+	if (is_numeric(spot))
+		return overlaps(spot, change->addr, change->len);
+	if (spot->module)
+		return in_module(spot->module, addrmap_owner(map, change->addr, seq));
+	if (!place_find(map, change->addr, seq, &place) || !place.symbol ||
+	    !symbol_matches(spot->glob ?: spot->first.name, place.symbol))
+		return false;
+	return spot->glob ||
+	       ((!spot->first.module[0] || in_module(spot->first.module, place.region)) &&
+		overlaps(spot, change->addr - place.start, change->len));
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+bool spot_has_op(const struct spot *spot, uint64_t id)
+{
+	return tfind(&id, &spot->ops, compare_ids);
+}
+
+static void add_op(struct spot *spot, uint64_t id)
+{
+	if (id != UNKNOWN && !spot_has_op(spot, id))
+		xcheck(tsearch(xmemdup(&id, sizeof(id)), &spot->ops, compare_ids));
+}
+
+void spot_forget_ops(struct spot *spot)
+{
+	tdestroy(spot->ops, free);
+	spot->ops = NULL;
+}
+
+void spot_note_batch(struct spot *spot, struct addrmap *map, const struct batch *batch)
+{
+	if (spot_has_op(spot, batch->op))
+		return;
+	for (size_t i = 0; i < batch->nr; i++) {
+		if (spot_has_change(spot, map, &batch->changes[i], batch->seq)) {
+			add_op(spot, batch->op);
+			return;
+		}
+	}
+}
+
+void spot_note_region(struct spot *spot, const struct region *region)
+{
+	bool there;
+
+	if (is_numeric(spot))
+		there = overlaps(spot, region->addr, region->size);
+	else if (spot->module)
+		there = in_module(spot->module, region);
+	else
+		there = spot->glob && region->name && region->kind != KTEXT_REGION_MODULE &&
+			symbol_matches(spot->glob, region->name);
+	if (there) {
+		add_op(spot, region->born_op);
+		add_op(spot, region->died_op);
+	}
+}
+
+static void add_range(struct search *search, uint64_t first, uint64_t last)
+{
+	search->ranges = xgrow(search->ranges, &search->room, search->nr + 1, sizeof(struct span));
+	search->ranges[search->nr++] = (struct span){ first, last };
+}
+
+static int add_symbol(void *arg, const struct place *place)
+{
+	add_range(arg, place->start, place->start + (place->size ? place->size - 1 : 0));
+	return 0;
+}
+
+/* Sorts the ranges and joins those that overlap, as the loads of one module may. */
+static void merge_ranges(struct search *search)
+{
+	struct span *ranges = search->ranges;
+	size_t nr = 1;
+
+	qsort(ranges, search->nr, sizeof(*ranges), compare_ids);
+	for (size_t i = 1; i < search->nr; i++) {
+		if (ranges[i].first > ranges[nr - 1].last)
+			ranges[nr++] = ranges[i];
+		else if (ranges[i].last > ranges[nr - 1].last)
+			ranges[nr - 1].last = ranges[i].last;
+	}
+	search->nr = nr;
+}
+
+static int compare_with_range(const void *key, const void *element)
+{
+	const struct change *change = key;
+	const struct span *range = element;
+
+	return change->addr > range->last ? 1 : -(change->addr + change->len <= range->first);
+}
+
+static int search_batch(const struct batch *batch, void *arg)
+{
+	struct search *search = arg;
+
+	if (spot_has_op(search->spot, batch->op))
+		return 0;
+	for (size_t i = 0; i < batch->nr; i++) {
+		const struct change *change = &batch->changes[i];
+
+		if (bsearch(change, search->ranges, search->nr, sizeof(struct span),
+			    compare_with_range) &&
+		    spot_has_change(search->spot, search->map, change, batch->seq)) {
+			add_op(search->spot, batch->op);
+			break;
+		}
+	}
+	return 0;
+}
+
+static int search_ranges(struct search *search, struct store *store)
+{
+	struct store_filter near = STORE_FILTER_ALL;
+	int err = 0;
+
+	merge_ranges(search);
+	near.addr = (struct span){ search->ranges[0].first, search->ranges[search->nr - 1].last };
+	search->spot->extent = near.addr;
+	if (search->nr > SEARCHES_MAX)
+		return store_batches(store, &near, search_batch, search);
+	for (size_t i = 0; i < search->nr && !err; i++) {
+		near.addr = search->ranges[i];
+		err = store_batches(store, &near, search_batch, search);
+	}
+	return err;
+}
+
+int spot_search(struct spot *spot, struct store *store, struct addrmap *map)
+{
+	const char *name = spot->glob ?: spot->module ?: spot->first.name;
+	struct search search = { .spot = spot, .map = map };
+	const struct region *const *regions;
+	size_t nr;
+	int err = 0;
+
+	regions = addrmap_regions(map, &nr);
+	for (size_t i = 0; i < nr; i++) {
+		const struct region *region = regions[i];
+
+		spot_note_region(spot, region);
+		if (spot->module && in_module(spot->module, region) && region->size)
+			add_range(&search, region->addr, region->addr + region->size - 1);
+	}
+	if (is_numeric(spot))
+		add_range(&search, spot->first.offset, spot->last);
+	else if (!spot->module)
+		err = place_each_matching(map, name, ANY_POSITION, add_symbol, &search);
+
+	if (err >= 0 && search.nr)
+		err = search_ranges(&search, store);
+	else if (err >= 0 && !addrmap_error(map))
+		msg_warn("no %s in this history matches '%s'", spot->module ? "module" : "symbol",
+			 name);
+	free(search.ranges);
+	return err < 0 ? err : addrmap_error(map);
+}
+
+struct span spot_extent(const struct spot *spot)
+{
+	return spot->extent;
+}
