@@ -18,6 +18,9 @@
 /* A time or position that is not known, or has not come. */
 #define UNKNOWN UINT64_MAX
 
+/* The most CPUs that x86-64 can be built for. */
+#define CPUS_MAX 8192
+
 /* comm is NULL if the task is not known. */
 struct task {
 	uint32_t pid;

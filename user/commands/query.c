@@ -53,7 +53,7 @@ static int print_gaps_before(struct query *query, uint64_t seq)
 	for (; query->nr_gaps && query->gaps->first_seq < seq && !err; query->nr_gaps--) {
 		const struct gap *gap = query->gaps++;
 		/* If it ends just there, it took the start of the first operation shown. */
-		uint64_t end = gap->first_seq + (gap->missed ? 1 : gap->lost);
+		uint64_t end = gap_end(gap);
 
 		if (end >= query->first_seq && filter_touches(query->selection.filter, gap))
 			err = listing_gap(&query->listing, gap);

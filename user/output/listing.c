@@ -126,8 +126,9 @@ static int format_side(const struct listing *listing, struct namer *namer,
 	memcpy(bytes, side, len);
 	if (listing->replay && !whole_length(change->addr, bytes, len, len) &&
 	    !text_init(&after, change->addr + len, INSN_MAX_LEN, false)) {
-		int err = replay_text(listing->replay, namer->seq, &after);
+		int err = replay_fetch(listing->replay, after.addr, after.size);
 
+		err = err ?: replay_text(listing->replay, namer->seq, &after);
 		known = err ? 0 : text_known(&after, 0, INSN_MAX_LEN);
 		memcpy(bytes + len, after.bytes, known);
 		text_free(&after);

@@ -73,9 +73,9 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 	if (!(needs & STORE_TABLES))
 		return 0;
 
-	err = replay_open(store, &selection->replay);
-	if (err)
-		return err;
+	selection->replay = replay_open(store);
+	if (!selection->replay)
+		return -EIO;
 	selection->map = replay_map(selection->replay);
 	for (size_t i = 0; i < filter->nr && !err; i++) {
 		if (filter->terms[i].spot)
@@ -86,8 +86,7 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 
 void selection_close(struct selection *selection)
 {
-	if (selection->replay)
-		replay_close(selection->replay);
+	replay_close(selection->replay);
 	if (selection->store)
 		store_close(selection->store);
 }

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "output/json.h"
+#include "output/text.h"
+#include "source/client.h"
+#include "store/store.h"
+
+#define LABEL "%-13s"
+
+struct contents {
+	uint64_t ops, sites, lost, missed;
+	size_t regions, gaps;
+};
+
+static void instance_json(struct json *json, uint64_t instance)
+{
+	char digits[17];
+
+	snprintf(digits, sizeof(digits), "%016" PRIx64, instance);
+	json_string(json, "instance", digits);
+}
+
+static const char *coverage(const struct hook *hooks, size_t nr, bool blind)
+{
+	if (blind)
+		return "none";
+	for (size_t i = 0; i < nr; i++) {
+		if (!hooks[i].active)
+			return "reduced";
+	}
+	return "full";
+}
+
+static void hooks_json(struct json *json, const struct hook *hooks, size_t nr, bool blind)
+{
+	json_string(json, "coverage", coverage(hooks, nr, blind));
+	json_array_begin(json, "hooks");
+	for (size_t i = 0; i < nr; i++) {
+		json_object_begin(json, NULL);
+		json_string(json, "name", hooks[i].name);
+		json_string(json, "purpose", hooks[i].purpose);
+		json_bool(json, "active", hooks[i].active);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void print_hooks(const struct hook *hooks, size_t nr, bool blind)
+{
+	int width = 0;
+
+	printf(LABEL "%s%s\n", "coverage", coverage(hooks, nr, blind),
+	       blind ? ": ftrace shut itself down, and the hooks with it" : "");
+	for (size_t i = 0; i < nr; i++) {
+		if (text_width(hooks[i].name) > width)
+			width = text_width(hooks[i].name);
+	}
+	for (size_t i = 0; i < nr; i++) {
+		printf(LABEL, i ? "" : "hooks");
+		text_pad(stdout, hooks[i].name, width + 2);
+		if (!hooks[i].active)
+			printf("%sMISSING:%s ", color(COLOR_RED), color(COLOR_RESET));
+		text_printf(stdout, "%s\n", hooks[i].purpose);
+	}
+}
+
+static void module_json(const struct module_status *status)
+{
+	struct json json;
+
+	json_begin(&json, "status");
+	instance_json(&json, status->instance);
+	json_uint(&json, "load_time_ns", status->load_time_ns);
+	json_uint(&json, "time_ns", status->time_ns);
+	json_uint(&json, "records", status->head);
+	json_uint(&json, "overwritten", status->oldest);
+	json_uint(&json, "missed", status->missed);
+	json_uint(&json, "ring_size", status->ring_size);
+	json_uint(&json, "ring_used", status->ring_used);
+	json_uint(&json, "images_size", status->images_size);
+	json_uint(&json, "images_used", status->images_used);
+	json_uint(&json, "regions_limit", status->regions_limit);
+	json_uint(&json, "regions_used", status->regions_used);
+	hooks_json(&json, status->hooks, status->nr_hooks, status->blind);
+	json_array_begin(&json, "trampolines");
+	for (size_t i = 0; i < status->nr_trampolines; i++) {
+		json_object_begin(&json, NULL);
+		json_string(&json, "name", status->trampolines[i].name);
+		json_addr(&json, "addr", status->trampolines[i].addr);
+		json_uint(&json, "size", status->trampolines[i].size);
+		json_object_end(&json);
+	}
+	json_array_end(&json);
+	json_end(&json);
+}
+
+static void print_module(const struct module_status *status)
+{
+	char a[TEXT_NUMBER_MAX], b[TEXT_NUMBER_MAX];
+
+	printf(LABEL "%016" PRIx64 "\n", "instance", status->instance);
+	printf(LABEL "at %s, %s ago\n", "loaded", text_time(a, status->load_time_ns),
+	       text_duration(b, status->time_ns - status->load_time_ns));
+	printf(LABEL "%" PRIu64 " made, %" PRIu64 " overwritten\n", "records", status->head,
+	       status->oldest);
+	printf(LABEL "%" PRIu64 " event%s\n", "missed", status->missed, text_plural(status->missed));
+	printf(LABEL "%s of %s\n", "ring", text_size(a, status->ring_used),
+	       text_size(b, status->ring_size));
+	printf(LABEL "%s of %s\n", "images", text_size(a, status->images_used),
+	       text_size(b, status->images_size));
+	printf(LABEL "%" PRIu32 " of %" PRIu32 "\n", "regions", status->regions_used,
+	       status->regions_limit);
+	print_hooks(status->hooks, status->nr_hooks, status->blind);
+	for (size_t i = 0; i < status->nr_trampolines; i++) {
+		const struct trampoline *trampoline = &status->trampolines[i];
+
+		text_printf(stdout, LABEL "%016" PRIx64 "  %s, %" PRIu32 " bytes\n",
+			    i ? "" : "trampolines", trampoline->addr, trampoline->name,
+			    trampoline->size);
+	}
+}
+
+static int show_module(bool json)
+{
+	struct client *client = client_open();
+	struct module_status status;
+	int err;
+
+	if (!client)
+		return STATUS_TROUBLE;
+	err = client_status(client, &status);
+	if (!err && json)
+		module_json(&status);
+	else if (!err)
+		print_module(&status);
+	client_close(client);
+	return err ? STATUS_TROUBLE : STATUS_OK;
+}
+
+static const char *state_name(enum store_state state)
+{
+	static const char *const names[] = {
+		[STORE_RECORDING] = "recording", [STORE_COMPLETE] = "complete",
+		[STORE_CUT_SHORT] = "cut_short", [STORE_SIZE_LIMIT] = "size_limit",
+		[STORE_UNLOADED] = "unloaded",
+	};
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
+/* Fills @names, and returns how many it took. */
+static size_t part_names(unsigned int holds, const char *names[6])
+{
+	size_t nr = 0;
+
+	names[nr++] = "ops";
+	names[nr++] = "regions";
+	names[nr++] = "gaps";
+	if (holds & STORE_CHANGES)
+		names[nr++] = "changes";
+	if (holds & STORE_TEXT)
+		names[nr++] = "text";
+	if (holds & STORE_TABLES)
+		names[nr++] = "symbols";
+	return nr;
+}
+
+static void recording_json(const struct store_info *info, const struct contents *contents)
+{
+	const char *parts[6];
+	size_t nr_parts = part_names(info->holds, parts);
+	struct json json;
+
+	json_begin(&json, "recording");
+	instance_json(&json, info->instance);
+	json_string(&json, "state", state_name(info->state));
+	json_string(&json, "host", info->host);
+	json_string(&json, "release", info->release);
+	json_string(&json, "version", info->version);
+	json_uint(&json, "start_ns", info->start_ns);
+	json_uint(&json, "end_ns", info->end_ns);
+	json_int(&json, "wall_offset_ns", info->wall_offset_ns);
+	json_uint(&json, "start_seq", info->start_seq);
+	json_uint(&json, "end_seq", info->end_seq);
+	json_array_begin(&json, "holds");
+	for (size_t i = 0; i < nr_parts; i++)
+		json_string(&json, NULL, parts[i]);
+	json_array_end(&json);
+	json_uint(&json, "ops", contents->ops);
+	json_uint(&json, "sites", contents->sites);
+	json_uint(&json, "regions", contents->regions);
+	json_uint(&json, "gaps", contents->gaps);
+	json_uint(&json, "lost", contents->lost);
+	json_uint(&json, "missed", contents->missed);
+	hooks_json(&json, info->hooks, info->nr_hooks, info->blind);
+	json_end(&json);
+}
+
+static void print_moment(const char *label, uint64_t ns, int64_t wall_offset_ns)
+{
+	time_t seconds = (time_t)((ns + wall_offset_ns) / NSEC_PER_SEC);
+	char number[TEXT_NUMBER_MAX], date[64] = "?";
+	struct tm tm;
+
+	if (localtime_r(&seconds, &tm))
+		strftime(date, sizeof(date), "%F %T %z", &tm);
+	printf(LABEL "%s (%s)\n", label, text_time(number, ns), date);
+}
+
+static void print_recording(const struct store_info *info, const struct contents *contents)
+{
+	const char *parts[6];
+	size_t nr_parts = part_names(info->holds, parts);
+
+	printf(LABEL "%016" PRIx64 "\n", "instance", info->instance);
+	printf(LABEL "%s\n", "state", state_name(info->state));
+	text_printf(stdout, LABEL "%s\n", "host", info->host);
+	text_printf(stdout, LABEL "%s %s\n", "kernel", info->release, info->version);
+	print_moment("start", info->start_ns, info->wall_offset_ns);
+	print_moment("end", info->end_ns, info->wall_offset_ns);
+	printf(LABEL, "holds");
+	for (size_t i = 0; i < nr_parts; i++)
+		printf("%s%s", parts[i], i + 1 < nr_parts ? ", " : "\n");
+	printf(LABEL "%" PRIu64 ", with %" PRIu64 " site%s\n", "operations", contents->ops,
+	       contents->sites, text_plural(contents->sites));
+	printf(LABEL "%zu\n", "regions", contents->regions);
+	printf(LABEL "%" PRIu64 " made, %" PRIu64 " lost\n", "records",
+	       info->end_seq - info->start_seq, contents->lost);
+	printf(LABEL "%" PRIu64 " event%s\n", "missed", contents->missed,
+	       text_plural(contents->missed));
+	printf(LABEL "%zu\n", "gaps", contents->gaps);
+	print_hooks(info->hooks, info->nr_hooks, info->blind);
+}
+
+static int count_op(const struct op *op, void *arg)
+{
+	struct contents *contents = arg;
+
+	contents->ops++;
+	contents->sites += op->ended ? op->sites : 0;
+	return 0;
+}
+
+static int count_contents(struct store *store, struct contents *contents)
+{
+	const struct region *regions;
+	const struct gap *gaps;
+	int err = store_ops(store, &STORE_FILTER_ALL, count_op, contents);
+
+	err = err ?: store_regions(store, &regions, &contents->regions);
+	err = err ?: store_gaps(store, &gaps, &contents->gaps);
+	for (size_t i = 0; !err && i < contents->gaps; i++) {
+		if (gaps[i].missed)
+			contents->missed += gaps[i].lost;
+		else
+			contents->lost += gaps[i].lost;
+	}
+	return err;
+}
+
+static int show_recording(const char *path, bool json)
+{
+	struct store *store = store_open(path, 0);
+	struct contents contents = {};
+	int err;
+
+	if (!store)
+		return STATUS_TROUBLE;
+	err = count_contents(store, &contents);
+	if (!err && json)
+		recording_json(store_info(store), &contents);
+	else if (!err)
+		print_recording(store_info(store), &contents);
+	store_close(store);
+	return err ? STATUS_TROUBLE : STATUS_OK;
+}
+
+static int run_status(struct args *args)
+{
+	option_next(args);
+	return args->input ? show_recording(args->input, args->json) : show_module(args->json);
+}
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "show the state of the module, or what a recording holds",
+	.synopsis = "[-i FILE] [-j]",
+	.examples = "ktextctl status\n"
+		    "ktextctl status -i run.ktext\n",
+	.takes = TAKES_INPUT | TAKES_JSON,
+	.run = run_status,
+};
