@@ -139,6 +139,13 @@ struct gap {
 	bool missed;
 };
 
+/* A kernel function that the module hooks. One that is not active reduces coverage. */
+struct hook {
+	const char *name;
+	const char *purpose;
+	bool active;
+};
+
 /*
  * Whoever consumes a history. Any member may be NULL, and what only it would
  * need is then not fetched. A negative return stops the producer.

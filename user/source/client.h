@@ -12,12 +12,6 @@
 
 #include "event.h"
 
-struct hook {
-	const char *name;
-	const char *purpose;
-	bool active;
-};
-
 struct trampoline {
 	const char *name;
 	uint64_t addr;
