@@ -19,7 +19,7 @@
 #define UNKNOWN UINT64_MAX
 
 /* The most CPUs that x86-64 can be built for. */
-#define CPUS_MAX 8192
+#define KERNEL_CPUS_MAX 8192
 
 /* comm is NULL if the task is not known. */
 struct task {

@@ -49,7 +49,7 @@ static void add_cpus(struct tally *tally, const struct ktext_cpus *runs, size_t 
 	for (const struct ktext_cpus *run = runs; nr; run++, nr--) {
 		size_t end = (size_t)run->first + run->count;
 
-		if (end > CPUS_MAX) {
+		if (end > KERNEL_CPUS_MAX) {
 			tally->cpus_uncertain = true;
 			continue;
 		}

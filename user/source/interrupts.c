@@ -14,7 +14,7 @@ static int parse_row(char *headings, char *row, struct interrupts *interrupts)
 		char *end;
 		uint64_t count = strtoull(row, &end, 10);
 
-		if (end == row || cpu >= CPUS_MAX || cpu < interrupts->nr)
+		if (end == row || cpu >= KERNEL_CPUS_MAX || cpu < interrupts->nr)
 			return -EBADMSG;
 		row = end;
 		interrupts->counts =
