@@ -7,7 +7,8 @@ CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 WERROR ?= -Werror
 
 KTEXT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I$(KTEXT_USER) -I$(KTEXT_USER)/../include/uapi
-KTEXT_CFLAGS += -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes $(WERROR)
+KTEXT_CFLAGS += -Wall -Wextra -Wmissing-prototypes $(WERROR)
+KTEXT_CFLAGS += -Wno-unused-parameter -Wno-missing-field-initializers
 ifdef SANITIZE
 KTEXT_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
