@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Static keys. Their sites wait in the kernel's queue with text_mutex dropped,
+ * so another task may be the one to write them. Each is therefore noted, with
+ * its operation, as it is queued.
+ */
+
+#include <linux/dynamic_debug.h>
+#include <linux/jump_label.h>
+
+#include "cause/cause.h"
+#include "imports.h"
+#include "kallsyms.h"
+#include "ring.h"
+
+/* The kernel flushes at 256, and in the order of queueing. */
+#define QUEUE_SIZE 512
+
+/* Filled under jump_label_mutex and drained under text_mutex. */
+static unsigned long queue[QUEUE_SIZE];
+static unsigned int queue_head, queue_tail;
+
+/* jump_label_mutex is held until the queue is empty, so all in it are this one's. */
+static struct ktext_op *key_op;
+static u64 key_op_id;
+
+bool ktext_static_key_label(char *buf, size_t size, unsigned long key, const struct module *mod)
+{
+	const struct _ddebug *desc = (void *)key - offsetof(struct _ddebug, key);
+
+	if (mod ? !ktext_module_has_ddebug(mod, desc) :
+		  (void *)desc < ktext_kernel.ddebug || (void *)desc >= ktext_kernel.ddebug_end)
+		return false;
+	snprintf(buf, size, "%s:%u", desc->filename, desc->lineno);
+	return true;
+}
+
+static void name_key(struct ktext_op *op)
+{
+	if (ktext_static_key_label(op->subject, sizeof(op->subject), op->key,
+				   ktext_module_at(op->key)))
+		return;
+	ktext_kallsyms_name(op->subject, op->key);
+	if (ktext_subject_strip(op, "__tracepoint_")) {
+		*strchrnul(op->subject, '+') = '\0';
+		op->via = KTEXT_VIA_TRACEPOINT;
+	}
+}
+
+/* arch_jump_label_transform_queue(entry, type), under jump_label_mutex. */
+void ktext_hook_jump_queue(const struct ktext_call *call)
+{
+	const struct jump_entry *entry = (void *)call->args[0];
+	bool jumps = (enum jump_label_type)call->args[1] == JUMP_LABEL_JMP;
+	unsigned long key = (unsigned long)jump_entry_key(entry), flags;
+	enum ktext_action action;
+	struct ktext_op *op;
+
+	action = jumps != jump_entry_is_branch(entry) ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	op = ktext_op_current(KTEXT_CAUSE_STATIC_KEY);
+	/* A key cannot go the same way twice without another operation in between. */
+	if (!op || op->id != key_op_id || op->key != key || op->action != action) {
+		op = ktext_op_prepare(KTEXT_CAUSE_STATIC_KEY, action, ktext_kernel.jump_label_mutex,
+				      ktext_stack_take());
+		op->stepped = true;
+		op->key = key;
+		name_key(op);
+		ktext_op_publish(op);
+		key_op = op;
+		key_op_id = op->id;
+	}
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+
+	queue[queue_head % QUEUE_SIZE] = jump_entry_code(entry);
+	/* Pairs with ktext_static_key_claim(), which must see the site and key_op. */
+	smp_store_release(&queue_head, queue_head + 1);
+}
+
+struct ktext_op *ktext_static_key_claim(unsigned long addr)
+{
+	/* Pairs with ktext_hook_jump_queue(). */
+	if (queue_tail == smp_load_acquire(&queue_head) || queue[queue_tail % QUEUE_SIZE] != addr)
+		return NULL;
+	queue_tail++;
+	return key_op;
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* All that differs between kernel versions and configurations. */
+
+#include <linux/dynamic_debug.h>
+#include <linux/filter.h>
+#include <linux/kernfs.h>
+#include <linux/sysfs.h>
+
+#include "compat.h"
+
+const struct task_struct *ktext_mutex_owner(struct mutex *lock)
+{
+	unsigned long owner;
+
+	if (!lock)
+		return NULL;
+#ifdef CONFIG_PREEMPT_RT
+	owner = (unsigned long)READ_ONCE(lock->rtmutex.owner);
+#else
+	owner = atomic_long_read(&lock->owner);
+#endif
+	/* Both kinds keep flags in the low bits. */
+	return (const struct task_struct *)(owner & ~7UL);
+}
+
+/* 6.13, "x86/module: enable ROX caches for module text on 64 bit". */
+bool ktext_execmem_is_cached(void)
+{
+	return IS_ENABLED(CONFIG_ARCH_HAS_EXECMEM_ROX) && boot_cpu_has(X86_FEATURE_PSE);
+}
+
+struct ktext_range ktext_module_text(const struct module *mod, bool init)
+{
+	/* 6.4, "module: replace module_layout with module_memory". */
+#ifdef for_each_mod_mem_type
+	const struct module_memory *mem = &mod->mem[init ? MOD_INIT_TEXT : MOD_TEXT];
+	unsigned long size = mem->size;
+#else
+	const struct module_layout *mem = init ? &mod->init_layout : &mod->core_layout;
+	unsigned long size = mem->text_size;
+#endif
+	unsigned long start = (unsigned long)mem->base;
+
+	return (struct ktext_range){ start, start ? start + PAGE_ALIGN(size) : 0 };
+}
+
+/*
+ * A loaded module's section addresses survive only in its sysfs files. Their
+ * container is private, but has always begun with the attribute group.
+ */
+bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,
+			  unsigned long *addr)
+{
+	const struct attribute_group *group = (const void *)mod->sect_attrs;
+	const struct bin_attribute *attr = group ? group->bin_attrs[i] : NULL;
+
+	if (!attr)
+		return false;
+	*name = attr->attr.name;
+	/* 6.14, "module: sysfs: Drop 'struct module_sect_attr'". */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
+	*addr = (unsigned long)attr->private;
+#else
+	*addr = *(const unsigned long *)(attr + 1);
+#endif
+	return true;
+}
+
+bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *desc)
+{
+#ifndef CONFIG_DYNAMIC_DEBUG_CORE
+	return false;
+	/* 6.4, "dyndbg: use the module notifier callbacks". */
+#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+	const struct _ddebug_info *info = &mod->dyndbg_info;
+
+	return desc >= info->descs && desc < info->descs + info->num_descs;
+#else
+	/* The section is forgotten, but a descriptor starts with the module's name. */
+	return within_module((unsigned long)desc, mod) &&
+	       within_module((unsigned long)READ_ONCE_NOCHECK(desc->modname), mod) &&
+	       within_module((unsigned long)READ_ONCE_NOCHECK(desc->filename), mod) &&
+	       !strcmp(desc->modname, mod->name);
+#endif
+}
+
+const char *ktext_kernfs_name(const struct kernfs_node *kn)
+{
+	/* __rcu since 6.15, "kernfs: Use RCU to access kernfs_node::name". */
+	return (__force const char *)READ_ONCE(kn->name);
+}
+
+const struct bpf_prog *ktext_bpf_jit_prog(const unsigned long *args)
+{
+	/* In 7.x the verifier's state comes first. */
+	bool alone = __builtin_types_compatible_p(typeof(&bpf_int_jit_compile),
+						  struct bpf_prog *(*)(struct bpf_prog *));
+
+	return (const struct bpf_prog *)args[alone ? 0 : 1];
+}
+
+const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
+{
+#if defined(CONFIG_BPF_JIT) && defined(CONFIG_BPF_SYSCALL)
+	/* In 7.x it is a struct bpf_tramp_node, which starts with a pointer to the link. */
+	bool embeds = __builtin_types_compatible_p(typeof(&bpf_trampoline_link_prog),
+						   int (*)(struct bpf_tramp_link *,
+							   struct bpf_trampoline *)) ||
+		      __builtin_types_compatible_p(typeof(&bpf_trampoline_link_prog),
+						   int (*)(struct bpf_tramp_link *,
+							   struct bpf_trampoline *,
+							   struct bpf_prog *));
+
+	if (embeds)
+		return ((const struct bpf_tramp_link *)arg)->link.prog;
+	return (*(const struct bpf_link **)arg)->prog;
+#else
+	return NULL;
+#endif
+}

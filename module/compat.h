@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_COMPAT_H
+#define KTEXT_COMPAT_H
+
+/* All that differs between kernel versions and configurations. */
+
+#include <linux/bpf.h>
+#include <linux/ftrace.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/version.h>
+#include <net/genetlink.h>
+
+#ifndef CONFIG_X86_64
+#error "ktext supports x86-64 only"
+#endif
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "ktext needs Linux 6.1 or later"
+#endif
+#ifndef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#error "ktext needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE for its hooks"
+#endif
+#ifndef CONFIG_KPROBES
+#error "ktext needs CONFIG_KPROBES to find kallsyms"
+#endif
+#ifndef CONFIG_KALLSYMS_ALL
+#error "ktext needs CONFIG_KALLSYMS_ALL to find the patching code's locks and name static keys"
+#endif
+#ifndef CONFIG_JUMP_LABEL
+#error "ktext needs CONFIG_JUMP_LABEL"
+#endif
+#if !defined(CONFIG_STACKTRACE) || !defined(CONFIG_NET)
+#error "ktext needs CONFIG_STACKTRACE and CONFIG_NET"
+#endif
+
+/* 6.16, "x86/alternatives: Rename 'text_poke_finish()'" and its series. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#define KTEXT_SYM_POKE_FINISH "smp_text_poke_batch_finish"
+#define KTEXT_SYM_POKE_BATCH "smp_text_poke_batch_finish"
+#else
+#define KTEXT_SYM_POKE_FINISH "text_poke_finish"
+#define KTEXT_SYM_POKE_BATCH "text_poke_bp_batch"
+#endif
+
+/* 6.10, "mm: introduce execmem_alloc() and execmem_free()". */
+#ifdef CONFIG_EXECMEM
+#define KTEXT_SYM_EXECMEM_FREE "execmem_free"
+#else
+#define KTEXT_SYM_EXECMEM_FREE "module_memfree"
+#endif
+
+/* 6.2, "mm: Introduce set_memory_rox()". */
+#define KTEXT_HAVE_SET_MEMORY_ROX (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
+
+/* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
+#ifndef ftrace_regs_get_argument
+#define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+
+/* 6.2, "genetlink: introduce split op representation". */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#define ktext_genl_ops genl_split_ops
+#else
+#define ktext_genl_ops genl_ops
+#endif
+
+/* 6.8, "genetlink: Use internal flags for multicast groups"; also in 6.1.y. */
+#ifndef GENL_MCAST_CAP_SYS_ADMIN
+#define GENL_MCAST_CAP_SYS_ADMIN 0
+#endif
+
+/* 6.4, "kallsyms: Delete an unused parameter related to {module_}kallsyms_on_each_symbol()". */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#define KTEXT_KALLSYMS_ARGS void *data, const char *name, unsigned long addr
+#else
+#define KTEXT_KALLSYMS_ARGS void *data, const char *name, struct module *mod, unsigned long addr
+#endif
+
+struct _ddebug;
+struct kernfs_node;
+
+struct ktext_range {
+	unsigned long start;
+	unsigned long end;
+};
+
+static inline bool ktext_range_has(struct ktext_range range, unsigned long addr)
+{
+	return addr >= range.start && addr < range.end;
+}
+
+/* The holder of @lock, only to be compared. A NULL lock has none. */
+const struct task_struct *ktext_mutex_owner(struct mutex *lock);
+
+/* Whether executable memory is carved from the ROX cache, not mapped on its own. */
+bool ktext_execmem_is_cached(void);
+
+/* Whole pages; empty if there is no such text. */
+struct ktext_range ktext_module_text(const struct module *mod, bool init);
+
+/* False past the last section, and for a module that is not in sysfs. */
+bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,
+			  unsigned long *addr);
+
+/* Whether @desc, a guess from the address of a static key, really is one of @mod's. */
+bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *desc);
+
+/* Under RCU. */
+const char *ktext_kernfs_name(const struct kernfs_node *kn);
+
+/* The program among the first two arguments of bpf_int_jit_compile(). */
+const struct bpf_prog *ktext_bpf_jit_prog(const unsigned long *args);
+
+/* The program behind the first argument of bpf_trampoline_{link,unlink}_prog(). */
+const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg);
+
+#endif

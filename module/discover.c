@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The regions that are older than ktext. The page tables say what is executable,
+ * and each mechanism then claims its own. Outer regions come before inner ones.
+ */
+
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/uaccess.h>
+#include <asm/text-patching.h>
+
+#include "cause/cause.h"
+#include "discover.h"
+#include "imports.h"
+#include "mapping.h"
+#include "region.h"
+#include "ring.h"
+#include "text.h"
+
+static void __init add_vmlinux(void)
+{
+	const struct ktext_region vmlinux = {
+		.extent = { (unsigned long)ktext_kernel.text,
+			    PAGE_ALIGN((unsigned long)ktext_kernel.etext) },
+		.kind = KTEXT_REGION_VMLINUX,
+		.mapped = true,
+		.object = KTEXT_OBJECT_VMLINUX,
+		.name = "vmlinux",
+	};
+
+	ktext_region_add(&vmlinux, NULL, NULL);
+}
+
+/* A guard page follows each allocation, so no run holds two. */
+static void __init add_runs(struct ktext_range area, const struct ktext_region *template)
+{
+	struct ktext_region region = *template;
+
+	for (;; area.start = region.extent.end) {
+		/* Parts of a cache chunk may be writable just now. */
+		region.extent = ktext_text_first_run(area, region.cache);
+		if (region.extent.start == area.end)
+			break;
+		if (ktext_text_first_run(region.extent, false).start != region.extent.end &&
+		    !ktext_region_at(region.extent.start))
+			ktext_region_add(&region, NULL, NULL);
+	}
+}
+
+static bool __init is_unclaimed(unsigned long page)
+{
+	struct ktext_region *next = ktext_region_from(page + 1);
+
+	return ktext_region_at(page)->cache && (!next || next->extent.start >= page + PAGE_SIZE);
+}
+
+static bool __init is_blank(unsigned long page)
+{
+	static u8 bytes[PAGE_SIZE] __initdata;
+
+	return copy_from_kernel_nofault(bytes, (void *)page, PAGE_SIZE) ||
+	       !memchr_inv(bytes, INT3_INSN_OPCODE, PAGE_SIZE);
+}
+
+/* What is left in the cache is thunks, which are allocated a page at a time. */
+static void __init add_cache_leftovers(const struct ktext_region *chunk)
+{
+	struct ktext_region region = { .mapped = true };
+	unsigned long page;
+
+	for (page = chunk->extent.start; page < chunk->extent.end; page += PAGE_SIZE) {
+		if (!is_unclaimed(page) || !ktext_text_is_executable(page) || is_blank(page))
+			continue;
+		region.extent = (struct ktext_range){ page, page + PAGE_SIZE };
+		ktext_region_add(&region, NULL, NULL);
+	}
+}
+
+/*
+ * The hooks start with ktext_lock held, so a task that makes or frees a mapping
+ * waits at its hook until all is found.
+ */
+void __init ktext_discover(void)
+{
+	const struct ktext_range module_area = { MODULES_VADDR, MODULES_END };
+	const struct ktext_range low_memory = { PAGE_OFFSET, PAGE_OFFSET + SZ_1M };
+	const struct ktext_region realmode = { .mapped = true, .name = "realmode_trampoline" };
+	struct ktext_region unknown = { .mapped = true }, *region;
+
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_hooks_start();
+	add_vmlinux();
+	add_runs(low_memory, &realmode);
+	if (ktext_execmem_is_cached()) {
+		ktext_mapping_describe_cache(&unknown);
+		add_runs(module_area, &unknown);
+	}
+	ktext_modules_discover();
+	ktext_ftrace_discover();
+	if (!ktext_execmem_is_cached())
+		add_runs(module_area, &unknown);
+	ktext_kprobes_discover();
+	ktext_bpf_discover();
+	ktext_for_each_region(region)
+		if (region->cache)
+			add_cache_leftovers(region);
+	ktext_regions_publish();
+	raw_spin_unlock_irq(&ktext_lock);
+}

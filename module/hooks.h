@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_HOOKS_H
+#define KTEXT_HOOKS_H
+
+#include <linux/types.h>
+
+struct ftrace_ops;
+struct sk_buff;
+
+/*
+ * The entry to a hooked function. Handlers run with preemption disabled, and
+ * may not sleep, patch text or call a hooked function.
+ */
+struct ktext_call {
+	unsigned long args[5];
+	unsigned long caller;
+};
+
+/* Each group of hooks has an ftrace_ops, and so a trampoline, of its own. */
+#define KTEXT_HOOK_GROUPS 2
+
+void ktext_hooks_want(void);
+int ktext_hooks_init(void);
+void ktext_hooks_exit(void);
+
+/*
+ * Handlers run only between these, both of which need ktext_patching_lock(), so
+ * that the history holds no half of a batch.
+ */
+void ktext_hooks_start(void);
+void ktext_hooks_stop(void);
+bool ktext_hooks_running(void);
+
+/* Whether @addr, a return address, is that of the call to a hook. */
+bool ktext_hooks_called_from(unsigned long addr);
+
+const struct ftrace_ops *ktext_hooks_ops(unsigned int group);
+const char *ktext_hooks_trampoline_name(unsigned int group);
+
+int ktext_hooks_put_status(struct sk_buff *skb);
+
+#endif

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From names to addresses and back, for a module that the kernel tells neither. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/hashtable.h>
+#include <linux/kallsyms.h>
+#include <linux/kprobes.h>
+#include <linux/static_call.h>
+#include <linux/stringhash.h>
+
+#include "kallsyms.h"
+
+/* See imports.c for why this is a static call. */
+DEFINE_STATIC_CALL_RET0(ktext_on_each_symbol, kallsyms_on_each_symbol);
+
+static DEFINE_HASHTABLE(wanted, 10);
+
+noinline int ktext_kallsyms_each(int (*fn)(KTEXT_KALLSYMS_ARGS), void *data)
+{
+	return static_call(ktext_on_each_symbol)(fn, data);
+}
+
+void __init ktext_kallsyms_want(struct ktext_symbol *sym)
+{
+	hash_add(wanted, &sym->link, full_name_hash(NULL, sym->name, strlen(sym->name)));
+}
+
+/* Symbols have no size: each ends where the next begins. */
+struct search {
+	struct ktext_range *open[8];
+	unsigned int nr_open;
+};
+
+static int __init match(KTEXT_KALLSYMS_ARGS)
+{
+	const char *suffix = strchrnul(name, '.');
+	struct search *search = data;
+	size_t len = suffix - name;
+	struct ktext_symbol *sym;
+
+	while (search->nr_open && search->open[0]->start != addr)
+		search->open[--search->nr_open]->end = addr;
+
+	hash_for_each_possible(wanted, sym, link, full_name_hash(NULL, name, len)) {
+		struct ktext_range *copy;
+
+		if (strncmp(sym->name, name, len) || sym->name[len])
+			continue;
+		/* LTO renames without cloning. */
+		if (!sym->addr && (!*suffix || strstarts(suffix, ".llvm.")))
+			sym->addr = addr;
+		if (sym->nr_copies == KTEXT_SYMBOL_COPIES)
+			continue;
+		copy = &sym->copies[sym->nr_copies++];
+		copy->start = addr;
+		if (search->nr_open < ARRAY_SIZE(search->open))
+			search->open[search->nr_open++] = copy;
+	}
+	return 0;
+}
+
+int __init ktext_kallsyms_find(void)
+{
+	/* Being disabled, it patches nothing, and works while kprobes are off. */
+	struct kprobe probe = {
+		.symbol_name = "kallsyms_on_each_symbol",
+		.flags = KPROBE_FLAG_DISABLED,
+	};
+	struct search search = {};
+	int err;
+
+	err = register_kprobe(&probe);
+	if (err) {
+		pr_err("cannot find %s through a kprobe: error %d\n", probe.symbol_name, err);
+		return err;
+	}
+	unregister_kprobe(&probe);
+
+	/* The address may be just past an ENDBR, which a direct call does not need. */
+	static_call_update(ktext_on_each_symbol, (typeof(&kallsyms_on_each_symbol))probe.addr);
+	return ktext_kallsyms_each(match, &search);
+}
+
+bool ktext_symbol_has(const struct ktext_symbol *sym, unsigned long addr)
+{
+	unsigned int i;
+
+	for (i = 0; i < sym->nr_copies; i++)
+		if (ktext_range_has(sym->copies[i], addr))
+			return true;
+	return false;
+}
+
+bool ktext_kallsyms_name(char *buf, unsigned long addr)
+{
+	char *size;
+
+	/* This gives "name+0x5c/0x90 [module]", or the bare address. */
+	sprint_symbol(buf, addr);
+	size = strstr(buf, "/0x");
+	if (!size) {
+		*buf = '\0';
+		return false;
+	}
+	if (strstarts(size - strlen("+0x0"), "+0x0/"))
+		size -= strlen("+0x0");
+	*size = '\0';
+	return true;
+}

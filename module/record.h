@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_RECORD_H
+#define KTEXT_RECORD_H
+
+#include <linux/types.h>
+#include <uapi/linux/ktext.h>
+
+struct ktext_image;
+struct ktext_op;
+struct ktext_region;
+struct sk_buff;
+
+int ktext_records_init(void);
+void ktext_records_exit(void);
+
+/* Counts events that cannot be recorded. Takes no lock; the count joins the ring later. */
+void ktext_record_missed(unsigned int count);
+
+/* The rest need ktext_lock. @op may be NULL, and so may a region's @image. */
+
+/* Reads the records' clock. A BEGIN or BIRTH record has the time of the last reading. */
+u64 ktext_records_tick(void);
+
+void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op);
+void ktext_record_changes(u64 op, const void *changes, size_t size);
+void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
+			 const struct ktext_op *op, const struct ktext_image *image);
+void ktext_record_table(u64 object, const struct ktext_image *image);
+
+/* Brings the ring up to date with what was missed, and returns its head. */
+u64 ktext_records_sync(void);
+u64 ktext_records_total_missed(void);
+
+/* As the nest @type. */
+int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region);
+
+#endif
