@@ -26,28 +26,22 @@
 
 static unsigned int dump_on_oops;
 module_param(dump_on_oops, uint, 0644);
-MODULE_PARM_DESC(dump_on_oops,
-		 "Print this many of the last operations, up to 256, at an oops or panic (default 0)");
+MODULE_PARM_DESC(
+	dump_on_oops,
+	"Print this many of the last operations, up to 256, at an oops or panic (default 0)");
 
 static const char *const causes[] = {
-	[KTEXT_CAUSE_UNKNOWN] = "unknown",
-	[KTEXT_CAUSE_STATIC_KEY] = "static_key",
-	[KTEXT_CAUSE_STATIC_CALL] = "static_call",
-	[KTEXT_CAUSE_FTRACE] = "ftrace",
-	[KTEXT_CAUSE_KPROBE] = "kprobe",
-	[KTEXT_CAUSE_BPF] = "bpf",
-	[KTEXT_CAUSE_MODULE] = "module",
-	[KTEXT_CAUSE_LIVEPATCH] = "livepatch",
+	[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",
+	[KTEXT_CAUSE_STATIC_CALL] = "static_call", [KTEXT_CAUSE_FTRACE] = "ftrace",
+	[KTEXT_CAUSE_KPROBE] = "kprobe",	   [KTEXT_CAUSE_BPF] = "bpf",
+	[KTEXT_CAUSE_MODULE] = "module",	   [KTEXT_CAUSE_LIVEPATCH] = "livepatch",
 	[KTEXT_CAUSE_ALTERNATIVE] = "alternative",
 };
 
 static const char *const actions[] = {
-	[KTEXT_ACTION_UPDATE] = "update",
-	[KTEXT_ACTION_ENABLE] = "enable",
-	[KTEXT_ACTION_DISABLE] = "disable",
-	[KTEXT_ACTION_RETARGET] = "retarget",
-	[KTEXT_ACTION_CREATE] = "create",
-	[KTEXT_ACTION_DESTROY] = "destroy",
+	[KTEXT_ACTION_UPDATE] = "update",   [KTEXT_ACTION_ENABLE] = "enable",
+	[KTEXT_ACTION_DISABLE] = "disable", [KTEXT_ACTION_RETARGET] = "retarget",
+	[KTEXT_ACTION_CREATE] = "create",   [KTEXT_ACTION_DESTROY] = "destroy",
 };
 
 /* The one CPU that gets to report owns the rest. */
@@ -132,7 +126,8 @@ static void print_ops(unsigned int wanted)
 	unsigned int nr = 0;
 	u64 age;
 
-	for (age = 0; nr < wanted && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record); age++) {
+	for (age = 0; nr < wanted && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record);
+	     age++) {
 		u64 id = get_number(&copy.record, KTEXT_A_RECORD_OP_ID);
 
 		if (nla_find_nested(&copy.record, KTEXT_A_RECORD_OP) && !is_shown(id, nr))
@@ -185,7 +180,8 @@ static void print_changes_near(unsigned long ip)
 	unsigned int nr = 0;
 	u64 age;
 
-	for (age = 0; nr < MAX_NEAR && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record); age++)
+	for (age = 0; nr < MAX_NEAR && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record);
+	     age++)
 		nr += print_near(&copy.record, ip, MAX_NEAR - nr);
 	if (!nr)
 		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, symbol(0, ip));

@@ -33,8 +33,10 @@ struct hook {
 	bool active;
 };
 
-#define HOOK(symbol, fn, why, how, when) \
-	{ .sym.name = symbol, .handler = fn, .purpose = why, .flags = how, .wanted = when }
+#define HOOK(symbol, fn, why, how, when)                                                        \
+	{                                                                                       \
+		.sym.name = symbol, .handler = fn, .purpose = why, .flags = how, .wanted = when \
+	}
 #define REQUIRED(symbol, fn, why, when) HOOK(symbol, fn, why, 0, when)
 #define OPTIONAL(symbol, fn, why, when) HOOK(symbol, fn, why, HOOK_OPTIONAL, when)
 
@@ -48,7 +50,8 @@ static struct hook poke_hooks[] = {
 	REQUIRED("__text_poke", ktext_hook_text_poke, "writes to text", true),
 	REQUIRED("perf_event_text_poke", ktext_hook_perf_text_poke, "patched sites", true),
 	REQUIRED("do_sync_core", ktext_hook_sync_core, "cross-calls", true),
-	REQUIRED(KTEXT_SYM_POKE_FINISH, ktext_hook_poke_finish, "the end of an ftrace update", true),
+	REQUIRED(KTEXT_SYM_POKE_FINISH, ktext_hook_poke_finish, "the end of an ftrace update",
+		 true),
 };
 
 static struct hook cause_hooks[] = {
@@ -61,8 +64,8 @@ static struct hook cause_hooks[] = {
 	REQUIRED(KTEXT_SYM_EXECMEM_FREE, ktext_hook_execmem_free, "freed code", true),
 	REQUIRED("set_direct_map_valid_noflush", ktext_hook_cache_release,
 		 "the end of the execmem cache", IS_ENABLED(CONFIG_ARCH_HAS_EXECMEM_ROX)),
-	REQUIRED("bpf_arch_text_copy", ktext_hook_bpf_copy, "new BPF code", HAS_BPF),
-	REQUIRED("bpf_arch_text_invalidate", ktext_hook_bpf_invalidate, "freed BPF code", HAS_BPF),
+	REQUIRED("text_poke_copy", ktext_hook_bpf_copy, "new BPF code", HAS_BPF),
+	REQUIRED("text_poke_set", ktext_hook_bpf_invalidate, "freed BPF code", HAS_BPF),
 	OPTIONAL("bpf_ksym_add", ktext_hook_bpf_ksym, "symbols of BPF code", HAS_BPF),
 	OPTIONAL("bpf_int_jit_compile", ktext_hook_bpf_compile, "names of BPF programs", HAS_BPF),
 	OPTIONAL("bpf_check", ktext_hook_bpf_check, "names of BPF subprograms", HAS_EBPF),
@@ -140,9 +143,7 @@ bool ktext_hooks_called_from(unsigned long addr)
 {
 	const struct group *group;
 
-	for_each_group(group)
-		if (find_site(group->sites, addr - MCOUNT_INSN_SIZE))
-			return true;
+	for_each_group(group) if (find_site(group->sites, addr - MCOUNT_INSN_SIZE)) return true;
 	return false;
 }
 
@@ -151,9 +152,7 @@ void __init ktext_hooks_want(void)
 	struct group *group;
 	struct hook *hook;
 
-	for_each_group(group)
-		for_each_hook(hook, group)
-			ktext_kallsyms_want(&hook->sym);
+	for_each_group(group) for_each_hook(hook, group) ktext_kallsyms_want(&hook->sym);
 }
 
 /* Returns the next free site. */
@@ -181,7 +180,8 @@ static int __init prepare_group(struct group *group)
 	int err = 0;
 
 	group->ops = kzalloc(sizeof(*group->ops), GFP_KERNEL);
-	group->sites = kcalloc(group->nr_hooks * KTEXT_SYMBOL_COPIES + 1, sizeof(*site), GFP_KERNEL);
+	group->sites = kcalloc(group->nr_hooks * KTEXT_SYMBOL_COPIES + 1, sizeof(*site),
+			       GFP_KERNEL);
 	if (!group->ops || !group->sites)
 		return -ENOMEM;
 
@@ -195,7 +195,8 @@ static int __init prepare_group(struct group *group)
 	group->ops->private = group->sites;
 
 	site = group->sites;
-	for_each_hook(hook, group) {
+	for_each_hook(hook, group)
+	{
 		if (!hook->wanted)
 			continue;
 		site = add_hook(group, hook, site);
@@ -249,10 +250,8 @@ int __init ktext_hooks_init(void)
 		pr_err("ftrace has shut itself down after a fault: only a reboot brings it back\n");
 		return -ENODEV;
 	}
-	for_each_group(group)
-		err = err ?: prepare_group(group);
-	for_each_group(group)
-		err = err ?: register_group(group);
+	for_each_group(group) err = err ?: prepare_group(group);
+	for_each_group(group) err = err ?: register_group(group);
 	if (err)
 		ktext_hooks_exit();
 	return err;
@@ -262,8 +261,7 @@ void ktext_hooks_exit(void)
 {
 	struct group *group;
 
-	for_each_group(group)
-		remove_group(group);
+	for_each_group(group) remove_group(group);
 }
 
 void ktext_hooks_start(void)
@@ -310,9 +308,7 @@ int ktext_hooks_put_status(struct sk_buff *skb)
 	const struct group *group;
 	const struct hook *hook;
 
-	for_each_group(group)
-		for_each_hook(hook, group)
-			if (hook->wanted && put_hook(skb, hook))
-				return -EMSGSIZE;
+	for_each_group(group) for_each_hook(hook, group) if (hook->wanted &&
+							     put_hook(skb, hook)) return -EMSGSIZE;
 	return READ_ONCE(*ktext_kernel.ftrace_disabled) ? nla_put_flag(skb, KTEXT_A_BLIND) : 0;
 }

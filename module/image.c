@@ -15,8 +15,9 @@
 
 static unsigned int images_kb = 32768;
 module_param(images_kb, uint, 0444);
-MODULE_PARM_DESC(images_kb,
-		 "KiB for the code and symbols of what comes and goes, from 64 to 1048576 (default 32768)");
+MODULE_PARM_DESC(
+	images_kb,
+	"KiB for the code and symbols of what comes and goes, from 64 to 1048576 (default 32768)");
 
 /* An image that is being copied in, outside the lock. */
 struct writer {

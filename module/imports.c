@@ -33,8 +33,14 @@ struct import {
 	bool optional;
 };
 
-#define REQUIRED(symbol, pointer) { .sym.name = symbol, .slot = &(pointer) }
-#define OPTIONAL(symbol, pointer) { .sym.name = symbol, .slot = &(pointer), .optional = true }
+#define REQUIRED(symbol, pointer)                      \
+	{                                              \
+		.sym.name = symbol, .slot = &(pointer) \
+	}
+#define OPTIONAL(symbol, pointer)                                        \
+	{                                                                \
+		.sym.name = symbol, .slot = &(pointer), .optional = true \
+	}
 
 static struct import imports[] __initdata = {
 	REQUIRED("text_mutex", ktext_kernel.text_mutex),

@@ -64,7 +64,7 @@ void ktext_patching_unlock(void);
 #define ktext_for_each_module(mod) list_for_each_entry_rcu(mod, ktext_kernel.modules, list, true)
 
 /* Under ftrace_lock. */
-#define ktext_for_each_ftrace_ops(ops)                                             \
+#define ktext_for_each_ftrace_ops(ops)                                                 \
 	for (ops = *ktext_kernel.ftrace_ops_list; ops != ktext_kernel.ftrace_list_end; \
 	     ops = rcu_dereference_raw(ops->next))
 

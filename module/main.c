@@ -27,14 +27,10 @@ static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] __refconst = {
-	{ ktext_ring_init, ktext_ring_exit },
-	{ ktext_records_init, ktext_records_exit },
-	{ ktext_images_init, ktext_images_exit },
-	{ ktext_regions_init, ktext_regions_exit },
-	{ ktext_wakeup_init, ktext_wakeup_exit },
-	{ ktext_tasks_init, ktext_tasks_exit },
-	{ ktext_tables_init, ktext_tables_exit },
-	{ ktext_hooks_init, ktext_hooks_exit },
+	{ ktext_ring_init, ktext_ring_exit },	  { ktext_records_init, ktext_records_exit },
+	{ ktext_images_init, ktext_images_exit }, { ktext_regions_init, ktext_regions_exit },
+	{ ktext_wakeup_init, ktext_wakeup_exit }, { ktext_tasks_init, ktext_tasks_exit },
+	{ ktext_tables_init, ktext_tables_exit }, { ktext_hooks_init, ktext_hooks_exit },
 };
 
 static void unwind(size_t nr)

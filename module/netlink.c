@@ -200,12 +200,9 @@ static int reply_announce(struct sk_buff *skb, struct genl_info *info)
 }
 
 static int (*const replies[])(struct sk_buff *skb, struct genl_info *info) = {
-	[KTEXT_CMD_STATUS] = reply_status,
-	[KTEXT_CMD_READ] = reply_read,
-	[KTEXT_CMD_IMAGE] = reply_image,
-	[KTEXT_CMD_REGIONS] = reply_regions,
-	[KTEXT_CMD_TEXT] = reply_text,
-	[KTEXT_CMD_TABLE] = reply_table,
+	[KTEXT_CMD_STATUS] = reply_status,     [KTEXT_CMD_READ] = reply_read,
+	[KTEXT_CMD_IMAGE] = reply_image,       [KTEXT_CMD_REGIONS] = reply_regions,
+	[KTEXT_CMD_TEXT] = reply_text,	       [KTEXT_CMD_TABLE] = reply_table,
 	[KTEXT_CMD_ANNOUNCE] = reply_announce,
 };
 
@@ -283,16 +280,15 @@ static const struct nla_policy table_policy[] = {
 	[KTEXT_A_TABLE] = NLA_POLICY_MAX(NLA_U32, KTEXT_TABLE_SITES),
 };
 
-#define OP(command, rules) \
-	{ .cmd = command, .doit = answer, .policy = rules, .maxattr = ARRAY_SIZE(rules) - 1 }
+#define OP(command, rules)                                                                        \
+	{                                                                                         \
+		.cmd = command, .doit = answer, .policy = rules, .maxattr = ARRAY_SIZE(rules) - 1 \
+	}
 
 static const struct genl_ops ops[] = {
-	OP(KTEXT_CMD_STATUS, plain_policy),
-	OP(KTEXT_CMD_READ, read_policy),
-	OP(KTEXT_CMD_IMAGE, image_policy),
-	OP(KTEXT_CMD_REGIONS, regions_policy),
-	OP(KTEXT_CMD_TEXT, text_policy),
-	OP(KTEXT_CMD_TABLE, table_policy),
+	OP(KTEXT_CMD_STATUS, plain_policy),   OP(KTEXT_CMD_READ, read_policy),
+	OP(KTEXT_CMD_IMAGE, image_policy),    OP(KTEXT_CMD_REGIONS, regions_policy),
+	OP(KTEXT_CMD_TEXT, text_policy),      OP(KTEXT_CMD_TABLE, table_policy),
 	OP(KTEXT_CMD_ANNOUNCE, plain_policy),
 };
 

@@ -37,7 +37,8 @@ static int text_poked(struct notifier_block *nb, unsigned long action, void *dat
 	size_t size = KTEXT_CHANGE_SIZE(event->len);
 	struct ktext_change *change;
 
-	if (pending.used && (pending.op != event->op || pending.used + size > sizeof(pending.changes)))
+	if (pending.used &&
+	    (pending.op != event->op || pending.used + size > sizeof(pending.changes)))
 		flush();
 
 	change = (struct ktext_change *)(pending.changes + pending.used);

@@ -15,8 +15,9 @@
 
 static unsigned int max_regions = 16384;
 module_param(max_regions, uint, 0444);
-MODULE_PARM_DESC(max_regions,
-		 "Modules, BPF programs, trampolines and kprobe slots alive at once, from 64 to 1048576 (default 16384)");
+MODULE_PARM_DESC(
+	max_regions,
+	"Modules, BPF programs, trampolines and kprobe slots alive at once, from 64 to 1048576 (default 16384)");
 
 static struct rb_root tree = RB_ROOT;
 static struct ktext_region *pool;

@@ -56,8 +56,8 @@ static void add_jumps(struct ktext_window *window, const struct module *mod,
 		u8 flags = (jump_entry_is_init(entry) ? KTEXT_SITE_INIT : 0) |
 			   (jump_entry_is_branch(entry) ? KTEXT_SITE_BRANCH : 0);
 
-		add_site(window, KTEXT_ENTRY_JUMP, flags | key_flags(key), jump_entry_code(entry), key,
-			 jump_entry_target(entry));
+		add_site(window, KTEXT_ENTRY_JUMP, flags | key_flags(key), jump_entry_code(entry),
+			 key, jump_entry_target(entry));
 
 		if (key != previous &&
 		    ktext_static_key_label(label, sizeof(label), (unsigned long)key, mod))
@@ -93,9 +93,8 @@ static bool collect_half(const struct ktext_sym *sym, void *data)
 {
 	struct halves *halves = data;
 
-	if (sym->name[0] != '_' ||
-	    !strstarts(sym->name,
-		       sym->text ? STATIC_CALL_TRAMP_PREFIX_STR : STATIC_CALL_KEY_PREFIX_STR))
+	if (sym->name[0] != '_' || !strstarts(sym->name, sym->text ? STATIC_CALL_TRAMP_PREFIX_STR :
+								     STATIC_CALL_KEY_PREFIX_STR))
 		return true;
 	if (halves->syms)
 		halves->syms[halves->nr] = *sym;
@@ -145,7 +144,8 @@ int ktext_sites_fill(const struct module *mod, struct ktext_window *window)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
 	if (mod) {
-		add_jumps(window, mod, mod->jump_entries, mod->jump_entries + mod->num_jump_entries);
+		add_jumps(window, mod, mod->jump_entries,
+			  mod->jump_entries + mod->num_jump_entries);
 		add_calls(window, mod->static_call_sites,
 			  mod->static_call_sites + mod->num_static_call_sites);
 	} else {

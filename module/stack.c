@@ -15,7 +15,10 @@
 /* Those of ktext and ftrace, which lie above the hooked function's. */
 #define OWN_FRAMES 16
 
-#define MARK(symbol, what) { .sym.name = symbol, .marks = what }
+#define MARK(symbol, what)                        \
+	{                                         \
+		.sym.name = symbol, .marks = what \
+	}
 
 /* Any of these may be missing or inlined, so most marks have several. */
 static struct marker {
@@ -45,8 +48,12 @@ static struct marker {
 	MARK("bpf_prog_pack_alloc", KTEXT_IN_BPF | KTEXT_IN_BPF_PACK),
 	MARK("bpf_arch_text_poke", KTEXT_IN_BPF | KTEXT_IN_BPF_POKE),
 	MARK("__bpf_arch_text_poke", KTEXT_IN_BPF | KTEXT_IN_BPF_POKE),
-	MARK("bpf_arch_text_copy", KTEXT_IN_BPF_WRITE),
-	MARK("bpf_arch_text_invalidate", KTEXT_IN_BPF_WRITE),
+	MARK("bpf_prog_pack_free", KTEXT_IN_BPF),
+	MARK("bpf_arch_text_copy", KTEXT_IN_BPF),
+	MARK("bpf_arch_text_invalidate", KTEXT_IN_BPF),
+	MARK("arch_prepare_bpf_trampoline", KTEXT_IN_BPF),
+	MARK("text_poke_copy", KTEXT_IN_BULK_WRITE),
+	MARK("text_poke_set", KTEXT_IN_BULK_WRITE),
 	MARK("sk_attach_filter", KTEXT_IN_SOCKET_FILTER),
 	MARK("sk_reuseport_attach_filter", KTEXT_IN_SOCKET_FILTER),
 	MARK("do_seccomp", KTEXT_IN_SECCOMP),

@@ -123,7 +123,8 @@ static void each_vmlinux_symbol(u64 *skipped, u64 skip,
 static void each_module_symbol(const struct module *mod,
 			       bool (*fn)(const struct ktext_sym *, void *), void *data)
 {
-	struct ktext_range core = ktext_module_text(mod, false), init = ktext_module_text(mod, true);
+	struct ktext_range core = ktext_module_text(mod, false),
+			   init = ktext_module_text(mod, true);
 	const struct mod_kallsyms *kallsyms;
 	unsigned int i;
 

@@ -35,7 +35,8 @@ static unsigned int harm(const struct ktext_task *task)
 	if (!ktext_op_is_busy(&task->op))
 		return 1;
 	/* One that holds no lock has written nothing that is half done. Few hold one. */
-	return task->op.expected.end && ktext_mutex_owner(ktext_kernel.text_mutex) != task->op.task ?
+	return task->op.expected.end &&
+			       ktext_mutex_owner(ktext_kernel.text_mutex) != task->op.task ?
 		       2 :
 		       3;
 }
@@ -49,7 +50,8 @@ static struct ktext_task *take_slot(void)
 	} else {
 		unsigned int least = UINT_MAX;
 
-		for_each_task(task) {
+		for_each_task(task)
+		{
 			unsigned int cost = harm(task);
 
 			if (cost < least || (cost == least && task->used < victim->used)) {
@@ -75,9 +77,7 @@ struct ktext_task *ktext_task_current(void)
 	if (likely(is_current(last)))
 		return last;
 
-	for_each_task(task)
-		if (is_current(task))
-			break;
+	for_each_task(task) if (is_current(task)) break;
 	last = task < tasks + nr_tasks ? task : take_slot();
 	last->used = ++use_clock;
 	return last;
@@ -126,7 +126,8 @@ bool ktext_tasks_reap(void)
 	bool busy = false;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	for_each_task(task) {
+	for_each_task(task)
+	{
 		/* No reader waits for an unpublished one, and its first write will wake us. */
 		if (!task->op.id)
 			continue;
@@ -146,7 +147,8 @@ static bool release_tasks(void)
 	bool released = true;
 
 	raw_spin_lock_irq(&ktext_lock);
-	for_each_task(task) {
+	for_each_task(task)
+	{
 		ktext_op_end(&task->op);
 		if (task->waiter && ktext_task_work_cancel(task->waiter, &task->work))
 			task->waiter = NULL;

@@ -154,56 +154,65 @@ static struct ktext_op *prepare(enum ktext_action action, const struct ktext_reg
 	return op;
 }
 
-/* bpf_arch_text_copy(dst, src, len), before it takes text_mutex. */
-void ktext_hook_bpf_copy(const struct ktext_call *call)
+static struct ktext_op *copy_op(struct ktext_range range, const u8 *bytes,
+				const struct ktext_stack *stack)
+{
+	struct ktext_region new = { .extent = range, .kind = KTEXT_REGION_BPF };
+	struct ktext_region *old = code_at(range.start);
+	struct ktext_op *op;
+
+	if (stack->marks & KTEXT_IN_BPF_COMPILE) {
+		ktext_bpf_describe_program(&new, bytes);
+		name_program(&new, stack->marks);
+	} else if (old && range.end <= old->extent.end) {
+		return prepare(KTEXT_ACTION_UPDATE, old, stack);
+	} else {
+		describe_image(&new);
+	}
+	op = prepare(KTEXT_ACTION_CREATE, &new, stack);
+	ktext_region_add(&new, op, NULL);
+	return op;
+}
+
+static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_stack *stack)
+{
+	struct ktext_region *region = code_at(range.start);
+	struct ktext_op *op;
+
+	if (!region)
+		return prepare(KTEXT_ACTION_DESTROY, NULL, stack);
+	op = ktext_cause_of_death(region);
+	ktext_region_remove(region, op, NULL);
+	return op;
+}
+
+/* The writes follow, two pages at a time, once the task has text_mutex. NULL @bytes is a wipe. */
+static void expect_writes(const struct ktext_call *call, const u8 *bytes)
 {
 	struct ktext_range range = { call->args[0], call->args[0] + call->args[2] };
-	struct ktext_region new = { .extent = range, .kind = KTEXT_REGION_BPF }, *old;
 	const struct ktext_stack *stack;
 	struct ktext_op *op;
 	unsigned long flags;
 
-	if (range.start == range.end)
-		return;
-
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	stack = ktext_stack_take();
-	old = code_at(range.start);
-	if (old && range.end <= old->extent.end && !(stack->marks & KTEXT_IN_BPF_COMPILE)) {
-		op = prepare(KTEXT_ACTION_UPDATE, old, stack);
-	} else {
-		if (stack->marks & KTEXT_IN_BPF_COMPILE) {
-			ktext_bpf_describe_program(&new, (const u8 *)call->args[1]);
-			name_program(&new, stack->marks);
-		} else {
-			describe_image(&new);
-		}
-		op = prepare(KTEXT_ACTION_CREATE, &new, stack);
-		ktext_region_add(&new, op, NULL);
+	if (range.start != range.end && (stack->marks & KTEXT_IN_BPF)) {
+		op = bytes ? copy_op(range, bytes, stack) : wipe_op(range, stack);
+		op->expected = range;
 	}
-	op->expected = range;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-/* bpf_arch_text_invalidate(dst, len), before it takes text_mutex. */
+/* text_poke_copy(addr, opcode, len). BPF's own wrappers get inlined. */
+void ktext_hook_bpf_copy(const struct ktext_call *call)
+{
+	expect_writes(call, (const u8 *)call->args[1]);
+}
+
+/* text_poke_set(addr, c, len) */
 void ktext_hook_bpf_invalidate(const struct ktext_call *call)
 {
-	struct ktext_range range = { call->args[0], call->args[0] + call->args[1] };
-	struct ktext_region *region;
-	struct ktext_op *op;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	region = code_at(range.start);
-	if (region) {
-		op = ktext_cause_of_death(region);
-		ktext_region_remove(region, op, NULL);
-	} else {
-		op = prepare(KTEXT_ACTION_DESTROY, NULL, ktext_stack_take());
-	}
-	if (range.start != range.end)
-		op->expected = range;
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	expect_writes(call, NULL);
 }
 
 struct ktext_op *ktext_bpf_expected_write(unsigned long addr)
@@ -218,8 +227,9 @@ struct ktext_op *ktext_bpf_write(unsigned long addr, const struct ktext_stack *s
 {
 	struct ktext_op *op;
 
-	/* A copy is here only if the hook missed it, or the task has lost its notes. */
-	if (!(stack->marks & (KTEXT_IN_BPF_POKE | KTEXT_IN_BPF_WRITE)))
+	/* A copy is here only if it began before the history, or the task has lost its slot. */
+	if (!(stack->marks & KTEXT_IN_BPF) ||
+	    !(stack->marks & (KTEXT_IN_BPF_POKE | KTEXT_IN_BULK_WRITE)))
 		return NULL;
 	op = prepare(KTEXT_ACTION_UPDATE, code_at(addr), stack);
 	op->stepped = stack->marks & KTEXT_IN_BPF_POKE;

@@ -54,8 +54,9 @@ static u32 __init program_size(unsigned long addr, const struct ktext_region *pa
 {
 	u32 header[2];
 
-	if (copy_from_kernel_nofault(header, (void *)addr, sizeof(header)) || header[1] != 0xcccccccc ||
-	    header[0] % CHUNK_SIZE || header[0] > pack->extent.end - addr)
+	if (copy_from_kernel_nofault(header, (void *)addr, sizeof(header)) ||
+	    header[1] != 0xcccccccc || header[0] % CHUNK_SIZE ||
+	    header[0] > pack->extent.end - addr)
 		return 0;
 	return header[0];
 }
@@ -104,9 +105,7 @@ void __init ktext_bpf_discover(void)
 	list_for_each_entry_rcu(ksym, ktext_kernel.bpf_kallsyms, lnode)
 		if (!ksym->prog && !strstarts(ksym->name, "__cfi_"))
 			add_image(ksym);
-	ktext_for_each_region(region)
-		if (may_hold_programs(region))
-			add_programs(region);
+	ktext_for_each_region(region) if (may_hold_programs(region)) add_programs(region);
 	list_for_each_entry_rcu(ksym, ktext_kernel.bpf_kallsyms, lnode)
 		if (ksym->prog)
 			name_program(ksym);

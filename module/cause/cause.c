@@ -9,7 +9,8 @@
 
 static struct ktext_op *unknown_write(unsigned long addr, const struct ktext_stack *stack)
 {
-	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_UNKNOWN, KTEXT_ACTION_UPDATE, NULL, stack);
+	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_UNKNOWN, KTEXT_ACTION_UPDATE, NULL,
+					       stack);
 
 	op->stepped = stack->marks & KTEXT_IN_BATCH;
 	ktext_kallsyms_name(op->subject, addr);

@@ -19,8 +19,8 @@
 static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 				const struct ktext_stack *stack)
 {
-	struct ktext_op *op =
-		ktext_op_prepare(KTEXT_CAUSE_KPROBE, action, ktext_kernel.kprobe_mutex, stack);
+	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_KPROBE, action,
+					       ktext_kernel.kprobe_mutex, stack);
 
 	op->object = probe;
 	ktext_kallsyms_name(op->subject, probe);
@@ -73,7 +73,7 @@ static void claim_page(unsigned long slot, struct ktext_op *op)
 		struct ktext_region new = { .mapped = true };
 		struct ktext_image image = {};
 
-		new.extent.start = slot & PAGE_MASK;
+		new.extent.start = slot &PAGE_MASK;
 		new.extent.end = new.extent.start + PAGE_SIZE;
 		describe_page(&new);
 		if (op)
@@ -94,7 +94,8 @@ static void add_slot(unsigned long addr, size_t len, unsigned long probe, struct
 	};
 
 	/* A plain slot has one instruction and a jump; a detour saves every register. */
-	strscpy(slot.name, len > MAX_INSN_SIZE ? "kprobe_detour" : "kprobe_slot", sizeof(slot.name));
+	strscpy(slot.name, len > MAX_INSN_SIZE ? "kprobe_detour" : "kprobe_slot",
+		sizeof(slot.name));
 	claim_page(addr, op);
 	ktext_region_add(&slot, op, NULL);
 }
@@ -109,7 +110,8 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 	op->stepped = action == KTEXT_ACTION_UPDATE;
 	if (!(stack->marks & KTEXT_IN_KPROBE_OPTIMIZER))
 		return op;
-	ktext_for_each_region(region) {
+	ktext_for_each_region(region)
+	{
 		if (region->origin == probe) {
 			ktext_op_set_asker(op, &region->asker);
 			break;

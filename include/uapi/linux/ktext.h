@@ -242,8 +242,7 @@ struct ktext_change {
 } __attribute__((packed, aligned(4)));
 
 /* From one change to the next. */
-#define KTEXT_CHANGE_SIZE(len) \
-	((sizeof(struct ktext_change) + 2UL * (len) + 3) & ~3UL)
+#define KTEXT_CHANGE_SIZE(len) ((sizeof(struct ktext_change) + 2UL * (len) + 3) & ~3UL)
 
 enum ktext_region_kind {
 	KTEXT_REGION_OTHER,
