@@ -68,6 +68,15 @@ static size_t find_end(const struct difference *d)
 	return end;
 }
 
+/* Data in a region's last bytes may decode as an instruction that runs into the next. */
+static void keep_within(struct difference *d, const struct region *owner)
+{
+	uint64_t addr = d->before->addr + d->first;
+
+	if (owner && addr - owner->addr < owner->size)
+		d->end = MIN(d->end, d->first + (owner->addr + owner->size - addr));
+}
+
 int differences_each(struct addrmap *map, uint64_t seq, const struct text *before,
 		     const struct text *after, difference_fn fn, void *arg)
 {
@@ -93,6 +102,7 @@ int differences_each(struct addrmap *map, uint64_t seq, const struct text *befor
 		d.start = lead_in < before->addr ? i : lead_in - before->addr;
 		d.start = find_start(&d, MAX(d.start, d.end), i);
 		d.end = MAX(find_end(&d), i + 1);
+		keep_within(&d, addrmap_owner(map, before->addr + i, seq));
 		for (d.last = d.end - 1; !differs(&d, d.last);)
 			d.last--;
 		ret = fn(&d, arg);

@@ -112,12 +112,13 @@ static int find_suspects(struct comparison *c)
 }
 
 /* A container's free space is nobody's code, and a region that came or went is told as such. */
-static bool is_lasting_code(const struct comparison *c, uint64_t addr)
+static const struct region *lasting_owner(const struct comparison *c, uint64_t addr)
 {
 	const struct region *owner = addrmap_owner(c->map, addr, c->net->until);
 
-	return lives_on(c->net, owner) && !(owner->flags & KTEXT_REGION_CONTAINER) &&
-	       owner == addrmap_owner(c->map, addr, c->net->since);
+	if (!lives_on(c->net, owner) || (owner->flags & KTEXT_REGION_CONTAINER))
+		return NULL;
+	return owner == addrmap_owner(c->map, addr, c->net->since) ? owner : NULL;
 }
 
 static int report_edit(const struct difference *d, void *arg)
@@ -127,7 +128,7 @@ static int report_edit(const struct difference *d, void *arg)
 	struct op writer;
 	int ret;
 
-	if (addr < c->done || addr > c->piece.last || !is_lasting_code(c, addr))
+	if (addr < c->done || addr > c->piece.last || !lasting_owner(c, addr))
 		return 0;
 	c->done = d->after->addr + d->end;
 
@@ -153,13 +154,18 @@ static int report_unknown(struct comparison *c, const struct text *before, const
 	size_t end = span.last - before->addr + 1;
 	int err = 0;
 
-	for (size_t i = span.first - before->addr; !err && i < end; i++) {
-		size_t start = i;
+	for (size_t i = span.first - before->addr, n; !err && i < end; i += n) {
+		uint64_t addr = before->addr + i;
+		const struct region *owner;
 
-		while (i < end && is_hidden(before, after, i))
-			i++;
-		if (i > start && is_lasting_code(c, before->addr + start))
-			err = c->net->unknown(c->net, before->addr + start, i - start);
+		n = 1;
+		owner = is_hidden(before, after, i) ? lasting_owner(c, addr) : NULL;
+		if (!owner)
+			continue;
+		while (i + n < end && addr + n != owner->addr + owner->size &&
+		       is_hidden(before, after, i + n))
+			n++;
+		err = c->net->unknown(c->net, addr, n);
 	}
 	return err;
 }
