@@ -45,7 +45,9 @@ static void randomize(struct model *m, uint8_t *bytes, size_t size)
 static void show(struct model *m, enum image_source source, uint64_t seq, uint64_t region,
 		 size_t at, size_t size)
 {
-	struct image image = { source, seq, region, MODEL_BASE + at, size, m->steps[seq].bytes + at };
+	struct image image = {
+		source, seq, region, MODEL_BASE + at, size, m->steps[seq].bytes + at
+	};
 
 	if (source != IMAGE_SNAPSHOT && (m->flags & MODEL_LOST_IMAGES) && !model_random(m, 3))
 		image.bytes = NULL;
@@ -160,7 +162,8 @@ static void patch(struct model *m)
 	struct model_step *step = now(m), *next = step + 1;
 	struct change changes[4];
 	uint8_t old[4][8], new[4][8];
-	struct batch batch = { m->seq, time_of(m->seq), m->seq + 1, changes, 1 + model_random(m, 4) };
+	struct batch batch = { m->seq, time_of(m->seq), m->seq + 1, changes,
+			       1 + model_random(m, 4) };
 
 	for (size_t n = 0; n < batch.nr; n++) {
 		size_t at = model_random(m, MODEL_SIZE), len = 1;

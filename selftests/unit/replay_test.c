@@ -20,11 +20,11 @@ static struct replay *replay;
 /* How often each kind of answer came up, so that no test passes for want of cases. */
 static unsigned long tally[3];
 
-#define expect(condition, seq, byte)                                                           \
-	do {                                                                                   \
-		if (!(condition))                                                              \
-			fail_msg("seed %u, position %d, byte %d: %s", seed, (int)(seq),        \
-				 (int)(byte), #condition);                                     \
+#define expect(condition, seq, byte)                                                    \
+	do {                                                                            \
+		if (!(condition))                                                       \
+			fail_msg("seed %u, position %d, byte %d: %s", seed, (int)(seq), \
+				 (int)(byte), #condition);                              \
 	} while (0)
 
 static unsigned int setting(const char *name, unsigned int usual)
@@ -142,13 +142,13 @@ static void check_owners(void)
 {
 	for (size_t seq = 0; seq <= MODEL_RECORDS; seq++) {
 		for (size_t i = 0; i < MODEL_SIZE; i += MODEL_CELL - 1) {
-			const struct region *owner =
-				addrmap_owner(replay_map(replay), MODEL_BASE + i, seq);
+			const struct region *owner = addrmap_owner(replay_map(replay),
+								   MODEL_BASE + i, seq);
 			bool certain = replay_owner_certain(replay, owner, seq);
 
 			expect(certain || inside_gap(seq), seq, i);
-			expect(!certain || (owner ? owner->id : 0) == model->steps[seq].owner[i], seq,
-			       i);
+			expect(!certain || (owner ? owner->id : 0) == model->steps[seq].owner[i],
+			       seq, i);
 			tally[certain]++;
 		}
 	}
@@ -251,7 +251,8 @@ static void check_net_change(void)
 		memset(reported, false, sizeof(reported));
 		assert_int_equal(net_change_each(&net), 0);
 		for (size_t i = 0; i < MODEL_SIZE; i++)
-			expect(reported[i] || (a->bytes[i] == b->bytes[i] && a->owner[i] == b->owner[i]),
+			expect(reported[i] ||
+				       (a->bytes[i] == b->bytes[i] && a->owner[i] == b->owner[i]),
 			       net.until, i);
 	}
 }

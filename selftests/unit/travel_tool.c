@@ -110,7 +110,8 @@ static int add_region(bool born)
 	const char *hex;
 	int err;
 
-	*region = (struct region){ .id = region - regions, .died_seq = UNKNOWN, .died_ns = UNKNOWN };
+	*region =
+		(struct region){ .id = region - regions, .died_seq = UNKNOWN, .died_ns = UNKNOWN };
 	region->kind = choice(kind_name);
 	region->flags = number();
 	region->addr = number();

@@ -12,7 +12,10 @@
 #include "output/stdout.h"
 #include "output/text.h"
 
-enum { OPTION_SINCE = OPTION_LONG, OPTION_UNTIL };
+enum {
+	OPTION_SINCE = OPTION_LONG,
+	OPTION_UNTIL
+};
 
 static const struct option_spec options[] = {
 	{ OPTION_SINCE, "since", "WHEN", "the earlier moment (default: start)" },
@@ -38,8 +41,9 @@ static int print_region(struct net_change *net, const struct region *region, boo
 		json_string(&json, "diff", added ? "added" : "removed");
 		return json_end(&json);
 	}
-	printf("%s%c 0x%016" PRIx64 "  %s, %" PRIu32 " bytes: ", color(added ? COLOR_GREEN : COLOR_RED),
-	       added ? '+' : '-', region->addr, kind_name(region->kind), region->size);
+	printf("%s%c 0x%016" PRIx64 "  %s, %" PRIu32 " bytes: ",
+	       color(added ? COLOR_GREEN : COLOR_RED), added ? '+' : '-', region->addr,
+	       kind_name(region->kind), region->size);
 	region_put_name(stdout, region);
 	printf("%s\n", color(COLOR_RESET));
 	return stdout_check();
@@ -164,8 +168,9 @@ const struct command diff_command = {
 	.name = "diff",
 	.summary = "show the net change between two moments",
 	.synopsis = "[-i FILE] [--since WHEN] [--until WHEN]",
-	.description = "Lists the regions that came or went, and by function the instructions that\n"
-		       "differ. What was changed and changed back is not shown.\n",
+	.description =
+		"Lists the regions that came or went, and by function the instructions that\n"
+		"differ. What was changed and changed back is not shown.\n",
 	.examples = "ktextctl diff --since -5m\n"
 		    "ktextctl diff -i run.ktext --since op:16 --until op:20\n",
 	.options = options,

@@ -18,7 +18,11 @@
 #define BYTES_COLUMN 23
 #define INSN_COLUMN 40
 
-enum { OPTION_AT = OPTION_LONG, OPTION_RAW, OPTION_LEN };
+enum {
+	OPTION_AT = OPTION_LONG,
+	OPTION_RAW,
+	OPTION_LEN
+};
 
 static const struct option_spec options[] = {
 	{ OPTION_AT, "at", "WHEN", "the moment (default: end)" },

@@ -9,7 +9,9 @@
 #include "output/stdout.h"
 #include "output/text.h"
 
-enum { OPTION_AT = OPTION_LONG };
+enum {
+	OPTION_AT = OPTION_LONG
+};
 
 static const struct option_spec options[] = {
 	{ OPTION_AT, "at", "WHEN", "only those that were alive then" },
@@ -83,7 +85,8 @@ static int print_region(const struct listing *list, const struct region *region)
 	if (region->born_ns != UNKNOWN)
 		text_time(born, region->born_ns);
 	if (region->died_seq != UNKNOWN) {
-		bool bound = replay_gap_between(list->replay, region->died_seq, region->died_seq + 1);
+		bool bound = replay_gap_between(list->replay, region->died_seq,
+						region->died_seq + 1);
 
 		died[0] = '<';
 		text_time(died + bound, region->died_ns);
@@ -173,7 +176,8 @@ const struct command regions_command = {
 	.name = "regions",
 	.summary = "list executable memory and its lifetimes",
 	.synopsis = "[-i FILE] [--at WHEN] [ADDR]",
-	.description = "Lists regions in order of birth. With ADDR, lists every owner it has had.\n",
+	.description =
+		"Lists regions in order of birth. With ADDR, lists every owner it has had.\n",
 	.examples = "ktextctl regions --at end\n"
 		    "ktextctl regions -i run.ktext 0xffffffffc0001040\n",
 	.options = options,

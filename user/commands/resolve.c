@@ -13,7 +13,9 @@
 #include "source/debuginfo.h"
 #include "source/samples.h"
 
-enum { OPTION_AT = OPTION_LONG };
+enum {
+	OPTION_AT = OPTION_LONG
+};
 
 static const struct option_spec options[] = {
 	{ OPTION_AT, "at", "WHEN", "the moment, for addresses that bring none (default: end)" },
@@ -276,8 +278,9 @@ const struct command resolve_command = {
 	.summary = "say what an address was at any moment",
 	.synopsis = "[-i FILE] [--at WHEN] [-k ELF] ADDR...\n"
 		    "[-i FILE] [--at WHEN] [-k ELF] -",
-	.description = "Gives the region, symbol, build ID, address in the ELF file, source line and\n"
-		       "frame state. With -, reads lines of ADDR or WHEN ADDR and answers each at once.\n",
+	.description =
+		"Gives the region, symbol, build ID, address in the ELF file, source line and\n"
+		"frame state. With -, reads lines of ADDR or WHEN ADDR and answers each at once.\n",
 	.examples = "ktextctl resolve --at -10s 0xffffffffc0001040\n"
 		    "ktextctl resolve -k vmlinux 'schedule+0x27/0xd0'\n"
 		    "ktextctl resolve -i run.ktext -j - < samples.txt\n",

@@ -24,7 +24,8 @@ struct addrmap;
  * It is called when that table is first needed, and once only. It must feed no
  * regions. A table that is not to be had is no error: return 0 or -ENOENT.
  */
-typedef int (*table_loader)(void *arg, struct addrmap *map, uint64_t object, enum ktext_table table);
+typedef int (*table_loader)(void *arg, struct addrmap *map, uint64_t object,
+			    enum ktext_table table);
 
 /* @load may be NULL. Returns NULL without memory. */
 struct addrmap *addrmap_new(table_loader load, void *arg);

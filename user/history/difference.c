@@ -69,12 +69,12 @@ static size_t find_end(const struct difference *d)
 }
 
 /* Data in a region's last bytes may decode as an instruction that runs into the next. */
-static void keep_within(struct difference *d, const struct region *owner)
+static void keep_within(struct difference *d, struct addrmap *map, uint64_t seq)
 {
-	uint64_t addr = d->before->addr + d->first;
+	const struct region *owner = addrmap_owner(map, d->before->addr + d->first, seq);
 
-	if (owner && addr - owner->addr < owner->size)
-		d->end = MIN(d->end, d->first + (owner->addr + owner->size - addr));
+	while (addrmap_owner(map, d->before->addr + d->end - 1, seq) != owner)
+		d->end--;
 }
 
 int differences_each(struct addrmap *map, uint64_t seq, const struct text *before,
@@ -102,7 +102,7 @@ int differences_each(struct addrmap *map, uint64_t seq, const struct text *befor
 		d.start = lead_in < before->addr ? i : lead_in - before->addr;
 		d.start = find_start(&d, MAX(d.start, d.end), i);
 		d.end = MAX(find_end(&d), i + 1);
-		keep_within(&d, addrmap_owner(map, before->addr + i, seq));
+		keep_within(&d, map, seq);
 		for (d.last = d.end - 1; !differs(&d, d.last);)
 			d.last--;
 		ret = fn(&d, arg);

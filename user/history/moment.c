@@ -35,10 +35,11 @@ static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 	int ret = store_op(replay_store(replay), id, &op);
 
 	if (ret <= 0)
-		return ret ?: msg_fail(-ENOENT,
-				       "this history has no operation %" PRIu64
-				       " ('ktextctl query' lists those that it has)",
-				       id);
+		return ret   ?:
+			       msg_fail(-ENOENT,
+					"this history has no operation %" PRIu64
+					" ('ktextctl query' lists those that it has)",
+					id);
 	finish = op.ended ? op.last_seq : replay_end(replay);
 	*moment = (struct moment){ .seq = op.first_seq, .ns = op.time_ns };
 

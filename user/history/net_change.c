@@ -62,7 +62,8 @@ static void suspect(struct spans *spans, uint64_t addr, uint64_t size)
 		return;
 	if (spans->nr == spans->room) {
 		merge(spans);
-		spans->items = xgrow(spans->items, &spans->room, 2 * spans->nr + 1024, sizeof(span));
+		spans->items = xgrow(spans->items, &spans->room, 2 * spans->nr + 1024,
+				     sizeof(span));
 	}
 	spans->items[spans->nr++] = span;
 }
@@ -179,7 +180,7 @@ static int read_texts(struct comparison *c, struct text *before, struct text *af
 
 	if (err)
 		return msg_fail(err, "cannot compare text: %s", strerror(-err));
-	return replay_fetch(net->replay, start, size) ?:
+	return replay_fetch(net->replay, start, size)		    ?:
 		       replay_text(net->replay, net->since, before) ?:
 		       replay_text(net->replay, net->until, after);
 }

@@ -130,7 +130,11 @@ bool symbol_matches(const char *glob, const char *symbol)
 	return !fnmatch(glob, stem, 0);
 }
 
-enum match { MATCH_EXACT, MATCH_DECORATED, MATCH_GLOB };
+enum match {
+	MATCH_EXACT,
+	MATCH_DECORATED,
+	MATCH_GLOB
+};
 
 struct name_search {
 	enum match match;

@@ -197,7 +197,8 @@ static int roll(struct walk *walk)
 
 	if (err)
 		return err;
-	addrmap_each(replay_map(walk->replay), walk->addr.first, walk->addr.last, mark_region, walk);
+	addrmap_each(replay_map(walk->replay), walk->addr.first, walk->addr.last, mark_region,
+		     walk);
 
 	want_unknown(walk, WANT_VALUE | (text->writer ? WANT_WRITER : 0));
 	err = walk_away(walk, true);

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "alloc.h"
+#include "commands/commands.h"
+#include "commands/travel.h"
+#include "history/audit.h"
+#include "history/site_check.h"
+#include "output/code.h"
+#include "output/stdout.h"
+#include "output/text.h"
+
+enum {
+	OPTION_LIVE = OPTION_LONG
+};
+
+static const struct option_spec options[] = {
+	{ 'k', "kernel", "ELF", "check the sites of a vmlinux or a module file" },
+	{ OPTION_LIVE, "live", NULL, "with -i: go on to now, and compare all live text" },
+	{},
+};
+
+struct verify {
+	struct site_check sites;
+	struct audit audit;
+	bool json;
+};
+
+/* What a site's table and the replay have in common when either is contradicted. */
+struct mismatch {
+	struct site_mismatch site;
+	bool certain;
+	const char *seen_in;
+	uint64_t time_ns;
+	uint64_t op;
+};
+
+static int mismatch_json(const struct mismatch *m)
+{
+	struct json json;
+
+	json_begin(&json, m->certain ? "mismatch" : "unknown_change");
+	json_addr(&json, "addr", m->site.addr);
+	json_string(&json, "symbol", m->site.symbol);
+	json_string(&json, "module", m->site.module);
+	json_hex(&json, "expected", m->site.expected, m->site.expected_len);
+	json_hex(&json, "found", m->site.found, m->site.found_len);
+	json_string(&json, "expected_insn", m->site.expected_insn);
+	json_string(&json, "found_insn", m->site.found_insn);
+	json_string(&json, "cause", m->site.cause);
+	json_string(&json, "subject", m->site.subject);
+	json_string(&json, "seen_in", m->seen_in);
+	json_uint(&json, "time_ns", m->time_ns);
+	json_uint(&json, "op", m->op);
+	return json_end(&json);
+}
+
+static void put_side(const char *label, const uint8_t *bytes, size_t len, const char *insn)
+{
+	printf("  %-9s ", label);
+	text_hex(stdout, bytes, len);
+	text_printf(stdout, "  %s\n", insn ?: "");
+}
+
+static int mismatch_print(const struct mismatch *m, bool json)
+{
+	const struct site_mismatch *site = &m->site;
+	char time[TEXT_NUMBER_MAX];
+
+	if (json)
+		return mismatch_json(m);
+	printf("%s%s%s 0x%016" PRIx64 " ", color(m->certain ? COLOR_RED : COLOR_YELLOW),
+	       m->certain ? "mismatch" : "unknown change", color(COLOR_RESET), site->addr);
+	text_put(stdout, site->symbol);
+	if (site->module)
+		text_printf(stdout, " [%s]", site->module);
+	if (site->cause)
+		text_printf(stdout, ", a site of %s %s\n", site->cause, site->subject ?: "?");
+	else if (m->op != UNKNOWN)
+		printf(", in the old bytes of op %" PRIu64 "\n", m->op);
+	else
+		printf(", in the %s image after %s\n", m->seen_in, text_time(time, m->time_ns));
+	put_side("expected", site->expected, site->expected_len, site->expected_insn);
+	put_side("found", site->found, site->found_len, site->found_insn);
+	return stdout_check();
+}
+
+static int print_site(struct site_check *check, const struct site_mismatch *site)
+{
+	const struct mismatch m = { *site, true, "table", UNKNOWN, UNKNOWN };
+
+	return mismatch_print(&m, container_of(check, struct verify, sites)->json);
+}
+
+static int print_finding(struct audit *audit, const struct finding *finding)
+{
+	const struct difference *d = finding->difference;
+	char symbol[PLACE_TEXT_MAX], expected[INSN_TEXT_SIZE], found[INSN_TEXT_SIZE];
+	struct mismatch m = { .certain = finding->certain, .seen_in = finding->seen_in };
+	struct addrmap *map = replay_map(audit->replay);
+	struct place place;
+	int err = store_time_at(replay_store(audit->replay), finding->seq, &m.time_ns);
+
+	place_find(map, d->before->addr + d->first, finding->seq, &place);
+	code_format(expected, map, finding->seq, d->before, d->start, d->end);
+	code_format(found, map, finding->seq, d->after, d->start, d->end);
+	m.op = finding->op;
+	m.site = (struct site_mismatch){
+		.addr = place.addr,
+		.symbol = place_text(&place, symbol),
+		.module = place.module,
+		.expected = d->before->bytes + d->first,
+		.expected_len = d->last - d->first + 1,
+		.found = d->after->bytes + d->first,
+		.found_len = d->last - d->first + 1,
+		.expected_insn = expected,
+		.found_insn = found,
+	};
+	return err ?: mismatch_print(&m, container_of(audit, struct verify, audit)->json);
+}
+
+struct totals {
+	const char *mode;
+	uint64_t sites, changes, bytes;
+	uint64_t mismatches, unknown_changes, unchecked, gaps;
+	bool blind;
+};
+
+static int conclude(const struct totals *t, bool as_json)
+{
+	bool doubt = t->unknown_changes || t->unchecked || t->gaps || t->blind;
+	const char *result = t->mismatches ? "mismatch" : doubt ? "cannot tell" : "clean";
+	int status = t->mismatches ? STATUS_CHECK_FAILED : doubt ? STATUS_GAP : STATUS_OK;
+	struct json json;
+
+	if (as_json) {
+		json_begin(&json, "verify");
+		json_string(&json, "mode", t->mode);
+		json_string(&json, "result", status == STATUS_GAP ? "unknown" : result);
+		json_uint(&json, "sites", t->sites);
+		json_uint(&json, "changes", t->changes);
+		json_uint(&json, "bytes", t->bytes);
+		json_uint(&json, "mismatches", t->mismatches);
+		json_uint(&json, "unknown_changes", t->unknown_changes);
+		json_uint(&json, "unchecked", t->unchecked);
+		json_uint(&json, "gaps", t->gaps);
+		return json_end(&json) ?: status;
+	}
+
+	if (t->mismatches)
+		printf("%" PRIu64 " mismatch%s: ", t->mismatches, t->mismatches == 1 ? "" : "es");
+	else
+		printf("%s: ", result);
+	if (t->sites != UNKNOWN)
+		printf("compared %" PRIu64
+		       " site%s with their tables; other bytes were not checked",
+		       t->sites, text_plural(t->sites));
+	else
+		printf("compared %" PRIu64 " change%s and %" PRIu64
+		       " byte%s of images with the replay",
+		       t->changes, text_plural(t->changes), t->bytes, text_plural(t->bytes));
+	if (t->gaps)
+		printf("; %" PRIu64 " gap%s, %" PRIu64 " unknown change%s", t->gaps,
+		       text_plural(t->gaps), t->unknown_changes, text_plural(t->unknown_changes));
+	if (t->unchecked)
+		printf("; %" PRIu64 " %s%s could not be checked", t->unchecked,
+		       t->sites != UNKNOWN ? "site" : "live byte", text_plural(t->unchecked));
+	puts(t->blind ? "; ftrace has shut down, so the module sees nothing" : "");
+	return stdout_check() ?: status;
+}
+
+static int check_sites(struct verify *verify, const char *elf)
+{
+	struct site_check *check = &verify->sites;
+	struct totals totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
+	int err;
+
+	if (elf) {
+		err = site_check_elf(check, elf);
+	} else {
+		struct store *store = store_open(NULL, STORE_TABLES);
+
+		if (!store)
+			return -1;
+		err = site_check_live(check, store);
+		store_close(store);
+	}
+	totals.sites = check->key_sites + check->call_sites;
+	totals.mismatches = check->mismatches;
+	totals.unchecked = check->undecided;
+	return err ?: conclude(&totals, verify->json);
+}
+
+static int check_replay(struct verify *verify, bool live)
+{
+	struct audit *audit = &verify->audit;
+	struct replay *replay = audit->replay;
+	struct store *store = replay_store(replay);
+	struct totals totals = { live ? "live" : "recording", .sites = UNKNOWN };
+	size_t gaps;
+	int err = audit_run(audit);
+
+	if (!err && live)
+		err = store_go_live(store)			     ?:
+			      store_fetch_text(store, 0, UINT64_MAX) ?:
+			      replay_update(replay)		     ?:
+								       audit_run(audit);
+	err = err ?: gaps_print(replay, 0, replay_end(replay), verify->json);
+
+	replay_gaps(replay, 0, replay_end(replay), &gaps);
+	totals.changes = audit->changes;
+	totals.bytes = audit->bytes;
+	totals.mismatches = audit->mismatches;
+	totals.unknown_changes = audit->unknown;
+	totals.unchecked = audit->unchecked;
+	totals.gaps = gaps;
+	totals.blind = store_info(store)->blind;
+	audit_free(audit);
+	return err ?: conclude(&totals, verify->json);
+}
+
+static int run(struct args *args)
+{
+	struct verify verify = { .sites.mismatch = print_site, .audit.found = print_finding };
+	const char *elf = NULL;
+	bool live = false;
+	int id, ret;
+
+	while ((id = option_next(args))) {
+		if (id == OPTION_LIVE)
+			live = true;
+		else if (elf)
+			usage_error(args, "give -k only once");
+		else
+			elf = args->value;
+	}
+	if (elf && args->input)
+		usage_error(args, "-k checks an ELF file and -i a recording; give one of them");
+	if (live && !args->input)
+		usage_error(args, "--live needs a recording to start from: add -i FILE");
+	verify.json = args->json;
+
+	if (!args->input) {
+		ret = check_sites(&verify, elf);
+		return ret < 0 ? STATUS_TROUBLE : ret;
+	}
+	verify.audit.replay = travel_open(args, STORE_ALL);
+	if (!verify.audit.replay)
+		return STATUS_TROUBLE;
+	return travel_close(verify.audit.replay, check_replay(&verify, live));
+}
+
+const struct command verify_command = {
+	.name = "verify",
+	.summary = "check that the text is what its tables and its history say",
+	.synopsis = "[-k ELF]\n"
+		    "-i FILE [--live]",
+	.description =
+		"Compares static key and static call sites with their tables, or with -i all\n"
+		"that a recording saw with its replay. Exits with 1 after a mismatch, and with 3\n"
+		"if a gap hides the answer. It is no defence against a hostile kernel.\n",
+	.examples = "ktextctl verify\n"
+		    "ktextctl verify -k vmlinux\n"
+		    "ktextctl verify -i boot.ktext --live\n",
+	.options = options,
+	.takes = TAKES_INPUT | TAKES_JSON,
+	.run = run,
+};
