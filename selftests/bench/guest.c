@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The benchmarks' side in a guest of one CPU whose clock counts instructions.
+ *
+ *   guest launch SETUP COMMAND...   prints a mark, and runs a recorder
+ *   guest patch SETUP [FILE]        the patching workloads; FILE is the recorder's
+ *   guest idle SETUP                the workloads that patch nothing
+ *
+ * A mark is a line: SETUP WORKLOAD begin|end CLOCK BUSY FILE-SIZE.
+ */
+#include <err.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "lib/system.h"
+#include "lib/workload.h"
+
+#define ROUNDS 3
+#define FLIPS 500
+#define EVENTS 20000
+/* Of the numbers in a CPU's line of /proc/schedstat, the time for which tasks ran. */
+#define RUN_TIME_FIELD 7
+
+static const char *setup, *recording;
+
+/* The clock also runs while the CPU is idle, so count the time of all tasks instead. */
+static uint64_t busy_ns(void)
+{
+	uint64_t value = 0;
+	char *text, *at;
+
+	/* A task's time is added as it leaves the CPU. */
+	usleep(1);
+	text = file_read("/proc/schedstat");
+	at = text ? strstr(text, "cpu0 ") : NULL;
+	if (!at)
+		errx(1, "cannot read /proc/schedstat, which needs CONFIG_SCHEDSTATS");
+	at += strlen("cpu0 ");
+	for (int i = 0; i < RUN_TIME_FIELD; i++)
+		value = strtoull(at, &at, 10);
+	free(text);
+	return value;
+}
+
+static void print_mark(const char *workload, const char *edge, uint64_t busy)
+{
+	struct stat st = {};
+
+	if (recording && stat(recording, &st))
+		err(1, "%s", recording);
+	printf("%s %s %s %" PRIu64 " %" PRIu64 " %jd\n", setup, workload, edge, now_ns(), busy,
+	       (intmax_t)st.st_size);
+	fflush(stdout);
+}
+
+/* The pause lets a recorder finish its work, and costs no instructions. */
+static void measure(const char *name, void (*work)(void))
+{
+	for (int i = 0; i < ROUNDS; i++) {
+		print_mark(name, "begin", busy_ns());
+		work();
+		sleep(1);
+		print_mark(name, "end", busy_ns());
+	}
+}
+
+static void cycle(const char *name, int times)
+{
+	while (times--) {
+		if (workload_cycle(name))
+			exit(1);
+	}
+}
+
+static void storm(void)
+{
+	cycle("storm", 1);
+}
+
+static void flips(void)
+{
+	cycle("schedstats", FLIPS / 2);
+}
+
+static void preempt(void)
+{
+	cycle("preempt", 1);
+}
+
+static void syscalls(void)
+{
+	for (int i = 0; i < 10 * EVENTS; i++)
+		getppid();
+}
+
+static void switches(void)
+{
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "fork");
+	for (int i = 0; i < EVENTS; i++)
+		sched_yield();
+	if (!child)
+		_exit(0);
+	child_wait(child);
+}
+
+static void packets(void)
+{
+	struct sockaddr_in addr = { .sin_family = AF_INET };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	socklen_t size = sizeof(addr);
+	char byte = 0;
+
+	addr.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&addr, size) ||
+	    getsockname(fd, (struct sockaddr *)&addr, &size) ||
+	    connect(fd, (struct sockaddr *)&addr, size))
+		err(1, "a socket on lo");
+	for (int i = 0; i < EVENTS; i++) {
+		if (send(fd, &byte, 1, 0) != 1 || recv(fd, &byte, 1, 0) != 1)
+			err(1, "a packet on lo");
+	}
+	close(fd);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		errx(2, "usage: guest launch|patch|idle SETUP ...");
+	setup = argv[2];
+	if (!strcmp(argv[1], "launch") && argc > 3) {
+		print_mark("start", "begin", busy_ns());
+		execvp(argv[3], argv + 3);
+		err(1, "%s", argv[3]);
+	}
+	if (!strcmp(argv[1], "idle")) {
+		measure("syscalls", syscalls);
+		measure("switches", switches);
+		measure("packets", packets);
+		return 0;
+	}
+	recording = argv[3];
+	if (recording)
+		print_mark("start", "end", busy_ns());
+	sleep(2);
+	measure("storm", storm);
+	measure("flips", flips);
+	measure("preempt", preempt);
+	return 0;
+}

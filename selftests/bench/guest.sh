@@ -1,0 +1,25 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# One boot: each setup in turn. $1 is the guest program and $2 is perf.
+set -eu
+
+guest=$1 perf=$2
+
+# Read both programs from the host first, so that neither start pays for it.
+"$perf" version >/dev/null
+ktextctl --version >/dev/null
+# Count the patching, and not the tracer's own work.
+echo 0 >/sys/kernel/tracing/tracing_on
+
+"$guest" idle bare
+"$guest" patch bare
+"$guest" launch perf "$perf" record -q -a --kcore -e dummy -o /tmp/perf.data -- \
+	"$guest" patch perf /tmp/perf.data/data
+du -sb /tmp/perf.data/kcore_dir | cut -f1 >"$KTEXT_SHARE/perf-snapshot"
+
+insmod "$KTEXT_MODULES/ktext.ko"
+"$guest" idle module
+"$guest" patch module
+"$guest" launch record ktextctl record -q -o /tmp/bench.ktext -- \
+	"$guest" patch record /tmp/bench.ktext
+cp /tmp/bench.ktext "$KTEXT_SHARE"
