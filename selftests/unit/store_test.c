@@ -58,7 +58,7 @@ static bool within(struct span span, uint64_t value)
 
 static void test_info(void **state)
 {
-	const struct store_hook hooks[] = { { "a", "b", true }, { "c", "d", true } };
+	const struct hook hooks[] = { { "a", "b", true }, { "c", "d", true } };
 	const struct ktext_cpus cpus[] = { { 0, 3, 0, 0 }, { 3, 1, KTEXT_CPUS_ISOLATED, 0 } };
 	const struct store_info given = {
 		.instance = UINT64_MAX - 1,

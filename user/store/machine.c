@@ -6,8 +6,6 @@
 #include "when.h"
 
 #define CPU_DIR "/sys/devices/system/cpu/"
-/* The most that x86-64 can be built for. */
-#define NR_CPUS 8192
 #define CPU_ONLINE 0x80
 
 /* Sets @flag for each CPU in a list such as "0-3,8". A missing file lists none. */
@@ -24,7 +22,7 @@ static void read_cpu_list(const char *path, uint8_t *cpus, uint8_t flag)
 		unsigned long first = strtoul(at, &at, 10);
 		unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
 
-		for (; first <= last && first < NR_CPUS; first++)
+		for (; first <= last && first < KERNEL_CPUS_MAX; first++)
 			cpus[first] |= flag;
 		at += *at == ',';
 	}
@@ -34,15 +32,15 @@ static void read_cpu_list(const char *path, uint8_t *cpus, uint8_t flag)
 
 static void describe_cpus(struct bytes *runs)
 {
-	uint8_t cpus[NR_CPUS] = {};
+	uint8_t cpus[KERNEL_CPUS_MAX] = {};
 
 	read_cpu_list(CPU_DIR "online", cpus, CPU_ONLINE);
 	read_cpu_list(CPU_DIR "isolated", cpus, KTEXT_CPUS_ISOLATED);
 	read_cpu_list(CPU_DIR "nohz_full", cpus, KTEXT_CPUS_NOHZ_FULL);
-	for (uint32_t cpu = 0; cpu < NR_CPUS;) {
+	for (uint32_t cpu = 0; cpu < KERNEL_CPUS_MAX;) {
 		struct ktext_cpus run = { .first = cpu, .flags = cpus[cpu] & ~CPU_ONLINE };
 
-		for (; cpu < NR_CPUS && cpus[cpu] == cpus[run.first]; cpu++)
+		for (; cpu < KERNEL_CPUS_MAX && cpus[cpu] == cpus[run.first]; cpu++)
 			run.count++;
 		if (cpus[run.first] & CPU_ONLINE)
 			put_raw(runs, &run, sizeof(run));

@@ -12,7 +12,7 @@
 /* Holds what the info points to. */
 struct machine {
 	struct utsname names;
-	struct store_hook *hooks;
+	struct hook *hooks;
 	size_t nr_hooks;
 	struct bytes cpus;
 };

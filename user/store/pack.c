@@ -169,7 +169,7 @@ void pack_info(struct bytes *out, const struct store_info *info, uint64_t nr_blo
 void unpack_info(struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
 		 struct arrays *arrays)
 {
-	struct store_hook *hooks;
+	struct hook *hooks;
 
 	take_checksum(in);
 	*nr_blocks = get_number(in);

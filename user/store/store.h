@@ -32,12 +32,6 @@ enum store_state {
 #define STORE_TABLES 0x4 /* tables, those of modules that are gone included */
 #define STORE_ALL (STORE_CHANGES | STORE_TEXT | STORE_TABLES)
 
-struct store_hook {
-	const char *name;
-	const char *purpose;
-	bool active;
-};
-
 /* Strings are never NULL in what store_info() returns. */
 struct store_info {
 	uint64_t instance;
@@ -52,7 +46,7 @@ struct store_info {
 	uint64_t end_seq, end_ns;
 	int64_t wall_offset_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC, at the start */
 
-	const struct store_hook *hooks;
+	const struct hook *hooks;
 	size_t nr_hooks;
 	bool blind; /* ftrace had shut itself down */
 	/* The CPUs online at the start, with their flags; hits is 0. */
