@@ -198,7 +198,7 @@ static void add_build_id(struct ktext_window *window, const void *notes, const v
 		if (note->n_type != NT_GNU_BUILD_ID || note->n_namesz != sizeof("GNU") ||
 		    memcmp(name, "GNU", sizeof("GNU")) || note->n_descsz > BUILD_ID_SIZE_MAX)
 			continue;
-		*bin2hex(hex, id, note->n_descsz) = '\0';
+		snprintf(hex, sizeof(hex), "%*phN", (int)note->n_descsz, id);
 		ktext_window_add_name(window, KTEXT_ENTRY_BUILD_ID, 0, 0, hex);
 		return;
 	}
