@@ -10,7 +10,7 @@
 include flags.mk
 
 Q := $(if $(V),,@)
-say = $(if $(V),,@printf '  %-7s %s\n' $(1) $(2))
+say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s %s\n' $(1) $(2))
 
 OBJ := $(or $(O),../build/user$(if $(SANITIZE),-sanitize))
 PROGRAM := $(if $(O)$(SANITIZE),$(OBJ)/)ktextctl

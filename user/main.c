@@ -7,34 +7,10 @@
 #include "output/stdout.h"
 #include "version.h"
 
-#pragma weak watch_command
-#pragma weak record_command
-#pragma weak query_command
-#pragma weak stat_command
-#pragma weak dis_command
-#pragma weak diff_command
-#pragma weak resolve_command
-#pragma weak regions_command
-#pragma weak sites_command
-#pragma weak verify_command
-#pragma weak export_command
-#pragma weak status_command
-#pragma weak announce_command
-
 static const struct command *const commands[] = {
-	&watch_command,
-	&record_command,
-	&query_command,
-	&stat_command,
-	&dis_command,
-	&diff_command,
-	&resolve_command,
-	&regions_command,
-	&sites_command,
-	&verify_command,
-	&export_command,
-	&status_command,
-	&announce_command,
+	&watch_command,	 &record_command,  &query_command,    &stat_command,  &dis_command,
+	&diff_command,	 &resolve_command, &regions_command,  &sites_command, &verify_command,
+	&export_command, &status_command,  &announce_command,
 };
 
 static void print_help(FILE *out)
@@ -45,10 +21,8 @@ static void print_help(FILE *out)
 	      "\n"
 	      "Commands:\n",
 	      out);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i])
-			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "Examples:\n"
 	      "  ktextctl watch                            what is patching the kernel now?\n"
@@ -63,7 +37,7 @@ static void print_help(FILE *out)
 static int run(int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i] && !strcmp(argv[0], commands[i]->name))
+		if (!strcmp(argv[0], commands[i]->name))
 			return command_run(commands[i], argc, argv);
 	}
 	if (argv[0][0] == '-')

@@ -18,8 +18,15 @@
 #define OPTIONS_MAX 48
 #define DEFAULT_SETTLE_NS (2 * NSEC_PER_SEC)
 
-enum { OPTION_COLOR = 2 * OPTION_LONG, OPTION_SETTLE };
-enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+enum {
+	OPTION_COLOR = 2 * OPTION_LONG,
+	OPTION_SETTLE
+};
+enum {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER
+};
 
 /* The command's own options come first in @specs, then the shared, then the filters. */
 struct parser {
@@ -266,14 +273,14 @@ static void finish(struct args *args)
 	args->nr_operands = parser->argc - optind;
 	if (args->nr_operands && !(args->command->takes & (TAKES_OPERANDS | TAKES_CMD)))
 		usage_error(args, "unexpected argument '%s'%s", args->operands[0],
-			    args->command->takes & TAKES_INPUT ? ": a recording goes after -i" : "");
+			    args->command->takes & TAKES_INPUT ? ": a recording goes after -i" :
+								 "");
 	if (parser->settle && !args->nr_operands)
 		usage_error(args, "--settle needs a command: add -- CMD");
 	if (args->filter)
 		filter_finish(args->filter, args);
-	color_enable(!args->json &&
-		     (parser->color == COLOR_AUTO ? terminal_wants_color() :
-						    parser->color == COLOR_ALWAYS));
+	color_enable(!args->json && (parser->color == COLOR_AUTO ? terminal_wants_color() :
+								   parser->color == COLOR_ALWAYS));
 }
 
 int option_next(struct args *args)
@@ -314,7 +321,9 @@ int option_next(struct args *args)
 int command_run(const struct command *command, int argc, char **argv)
 {
 	struct parser parser = { .argc = argc, .argv = argv };
-	struct args args = { .command = command, .settle_ns = DEFAULT_SETTLE_NS, .parser = &parser };
+	struct args args = { .command = command,
+			     .settle_ns = DEFAULT_SETTLE_NS,
+			     .parser = &parser };
 	const struct option_spec *spec;
 	int status;
 

@@ -72,12 +72,8 @@ bool duration_parse(const char *text, uint64_t *ns)
 		const char *name;
 		uint64_t ns;
 	} units[] = {
-		{ "", NSEC_PER_SEC },
-		{ "ns", 1 },
-		{ "us", 1000 },
-		{ "ms", NSEC_PER_MSEC },
-		{ "s", NSEC_PER_SEC },
-		{ "m", 60 * NSEC_PER_SEC },
+		{ "", NSEC_PER_SEC },	      { "ns", 1 },	     { "us", 1000 },
+		{ "ms", NSEC_PER_MSEC },      { "s", NSEC_PER_SEC }, { "m", 60 * NSEC_PER_SEC },
 		{ "h", 3600 * NSEC_PER_SEC },
 	};
 	uint64_t whole, fraction;

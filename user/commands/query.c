@@ -5,7 +5,9 @@
 #include "select/stored.h"
 #include "store/sql.h"
 
-enum { OPTION_SQL = OPTION_AFTER_LISTING };
+enum {
+	OPTION_SQL = OPTION_AFTER_LISTING
+};
 
 struct query {
 	struct selection selection;
@@ -141,7 +143,8 @@ static int run_query(struct args *args)
 	if (query.listing.changes)
 		needs |= STORE_ALL;
 	if (sql && (needs || query.limit || args->filter->nr))
-		usage_error(args, "--sql goes only with -i and -j: use WHERE and LIMIT for the rest");
+		usage_error(args,
+			    "--sql goes only with -i and -j: use WHERE and LIMIT for the rest");
 	if (sql)
 		return run_sql(args, sql);
 
@@ -152,20 +155,22 @@ static int run_query(struct args *args)
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
 
-static const struct option_spec options[] = {
-	{ 'n', "count", "N", "only the last N operations" },
-	LISTING_OPTIONS,
-	{ OPTION_SQL, "sql", "SELECT", "query the views ops, changes, regions and gaps" },
-	{}
-};
+static const struct option_spec options[] = { { 'n', "count", "N", "only the last N operations" },
+					      CHANGES_SPEC,
+					      MATCHING_SPEC,
+					      STACK_SPEC,
+					      { OPTION_SQL, "sql", "SELECT",
+						"query the views ops, changes, regions and gaps" },
+					      {} };
 
 const struct command query_command = {
 	.name = "query",
 	.summary = "list past operations",
 	.synopsis = "[-i FILE] [OPTION...] [FILTER...]\n"
 		    "[-i FILE] [-j] --sql SELECT",
-	.description = "Lists the operations that the module has kept since it was loaded, or those\n"
-		       "of a recording.\n",
+	.description =
+		"Lists the operations that the module has kept since it was loaded, or those\n"
+		"of a recording.\n",
 	.examples = "ktextctl query --since -10m\n"
 		    "ktextctl query -n 1 --changes --stack\n"
 		    "ktextctl query -i run.ktext --symbol vfs_read --matching\n"

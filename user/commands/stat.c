@@ -18,7 +18,12 @@
 #define OFFENDERS_MAX 100
 #define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)
 
-enum { OPTION_BY = OPTION_LONG, OPTION_INTERVAL, OPTION_MAX_OPS, OPTION_MAX_CROSS_CALLS };
+enum {
+	OPTION_BY = OPTION_LONG,
+	OPTION_INTERVAL,
+	OPTION_MAX_OPS,
+	OPTION_MAX_CROSS_CALLS
+};
 
 struct stats {
 	/* These two start afresh with each interval. */
@@ -101,8 +106,8 @@ static int check_limit(const struct stats *stats, const char *option, const char
 		msg_error("%s %" PRIu64 " failed: %" PRIu64 " %s%s", option, limit, value, noun,
 			  text_plural(value));
 	else if (status == STATUS_GAP)
-		msg_error("cannot tell whether %s %" PRIu64 " holds: there may be more than the %" PRIu64
-			  " %s%s seen",
+		msg_error("cannot tell whether %s %" PRIu64
+			  " holds: there may be more than the %" PRIu64 " %s%s seen",
 			  option, limit, value, noun, text_plural(value));
 	return status;
 }
@@ -209,8 +214,8 @@ static int end_interval(struct stats *stats)
 	struct module_status status;
 
 	/* Hooks that have died leave no record of it. */
-	if (stats->follow.end != FOLLOW_UNLOADED && !client_status(stats->selector.client, &status) &&
-	    status.blind)
+	if (stats->follow.end != FOLLOW_UNLOADED &&
+	    !client_status(stats->selector.client, &status) && status.blind)
 		set_incomplete(stats);
 	if (stats->tally.by == BY_CPU)
 		count_interrupts(stats);
@@ -274,7 +279,8 @@ static int stat_stream(struct stats *stats, const struct args *args)
 	if (args->input)
 		usage_error(args, "CMD and --interval follow the running kernel: leave out -i");
 	if (filter_has(args->filter, TERM_SINCE) || filter_has(args->filter, TERM_UNTIL))
-		usage_error(args, "CMD and --interval count from now: leave out --since and --until");
+		usage_error(args,
+			    "CMD and --interval count from now: leave out --since and --until");
 	stats->selector = (struct selector){
 		.filter = args->filter,
 		.op = take_op,

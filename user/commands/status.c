@@ -108,7 +108,8 @@ static void print_module(const struct module_status *status)
 	       text_duration(b, status->time_ns - status->load_time_ns));
 	printf(LABEL "%" PRIu64 " made, %" PRIu64 " overwritten\n", "records", status->head,
 	       status->oldest);
-	printf(LABEL "%" PRIu64 " event%s\n", "missed", status->missed, text_plural(status->missed));
+	printf(LABEL "%" PRIu64 " event%s\n", "missed", status->missed,
+	       text_plural(status->missed));
 	printf(LABEL "%s of %s\n", "ring", text_size(a, status->ring_used),
 	       text_size(b, status->ring_size));
 	printf(LABEL "%s of %s\n", "images", text_size(a, status->images_used),

@@ -148,9 +148,7 @@ static int run_watch(struct args *args)
 }
 
 static const struct option_spec options[] = {
-	{ 'n', "count", "N", "end after N operations" },
-	LISTING_OPTIONS,
-	{}
+	{ 'n', "count", "N", "end after N operations" }, CHANGES_SPEC, MATCHING_SPEC, STACK_SPEC, {}
 };
 
 const struct command watch_command = {

@@ -235,7 +235,8 @@ void listing_arrange(const struct listing *listing, struct listed *ops, size_t n
 		ops[i].index = i;
 	qsort(ops, nr, sizeof(*ops), by_request);
 	for (size_t i = 0; i < nr; i++) {
-		bool follows = i && ops[i].request != UNKNOWN && ops[i].request == ops[i - 1].request;
+		bool follows = i && ops[i].request != UNKNOWN &&
+			       ops[i].request == ops[i - 1].request;
 
 		ops[i].leader = follows ? ops[i - 1].leader : ops[i].index;
 	}

@@ -21,13 +21,17 @@ struct listing {
 };
 
 /* The options that set up a listing, for a command's table, and their parser. */
-enum { OPTION_CHANGES = OPTION_LONG, OPTION_MATCHING, OPTION_STACK, OPTION_AFTER_LISTING };
+enum {
+	OPTION_CHANGES = OPTION_LONG,
+	OPTION_MATCHING,
+	OPTION_STACK,
+	OPTION_AFTER_LISTING
+};
 
 /* clang-format off */
-#define LISTING_OPTIONS \
-	{ OPTION_CHANGES, "changes", NULL, "add each site, with its old and new instruction" }, \
-	{ OPTION_MATCHING, "matching", NULL, "add only the sites at --symbol, --module or --addr" }, \
-	{ OPTION_STACK, "stack", NULL, "add the kernel stack" }
+#define CHANGES_SPEC { OPTION_CHANGES, "changes", NULL, "add each site, old and new" }
+#define MATCHING_SPEC { OPTION_MATCHING, "matching", NULL, "add only the sites that filters name" }
+#define STACK_SPEC { OPTION_STACK, "stack", NULL, "add the kernel stack" }
 /* clang-format on */
 
 void listing_option(struct listing *listing, const struct args *args);

@@ -7,14 +7,10 @@
 const char *cause_name(uint32_t cause)
 {
 	static const char *const names[] = {
-		[KTEXT_CAUSE_UNKNOWN] = "unknown",
-		[KTEXT_CAUSE_STATIC_KEY] = "static_key",
-		[KTEXT_CAUSE_STATIC_CALL] = "static_call",
-		[KTEXT_CAUSE_FTRACE] = "ftrace",
-		[KTEXT_CAUSE_KPROBE] = "kprobe",
-		[KTEXT_CAUSE_BPF] = "bpf",
-		[KTEXT_CAUSE_MODULE] = "module",
-		[KTEXT_CAUSE_LIVEPATCH] = "livepatch",
+		[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",
+		[KTEXT_CAUSE_STATIC_CALL] = "static_call", [KTEXT_CAUSE_FTRACE] = "ftrace",
+		[KTEXT_CAUSE_KPROBE] = "kprobe",	   [KTEXT_CAUSE_BPF] = "bpf",
+		[KTEXT_CAUSE_MODULE] = "module",	   [KTEXT_CAUSE_LIVEPATCH] = "livepatch",
 		[KTEXT_CAUSE_ALTERNATIVE] = "alternative",
 	};
 

@@ -58,7 +58,8 @@ static void print_row(const struct ranking *ranking, enum tally_by by, const str
 	       text_duration(p50, tally_percentile(row, 50)),
 	       text_duration(p99, tally_percentile(row, 99)),
 	       text_duration(max, tally_percentile(row, 100)));
-	text_pad(stdout, row->mixed ? "(several)" : cause_name(row->cause), by == BY_CAUSE ? 0 : 13);
+	text_pad(stdout, row->mixed ? "(several)" : cause_name(row->cause),
+		 by == BY_CAUSE ? 0 : 13);
 	if (by != BY_CAUSE)
 		text_put(stdout, row->name ?: "(unnamed)");
 	if (by == BY_TASK && row->name)
@@ -121,7 +122,8 @@ static void print_cpu(const struct ranking *ranking, const struct tally *tally,
 		print_count(cpu->interrupts);
 		print_count(tally_other_interrupts(tally, cpu));
 	}
-	printf("%s%s%s\n", cpu->flags ? " " : "", cpu->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
+	printf("%s%s%s\n", cpu->flags ? " " : "",
+	       cpu->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
 	       cpu->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
 }
 
@@ -148,8 +150,8 @@ static void list_cpus(const struct ranking *ranking, const struct tally *tally)
 	}
 	qsort(order, nr, sizeof(void *), by_cross_calls);
 	if (!ranking->json && nr)
-		printf("%s%4s %6s %8s %8s%s%s\n", color(COLOR_BOLD), "CPU", "OPS", "OPS/S", "XCALLS",
-		       interrupts ? "      CAL NOT-TEXT" : "", color(COLOR_RESET));
+		printf("%s%4s %6s %8s %8s%s%s\n", color(COLOR_BOLD), "CPU", "OPS", "OPS/S",
+		       "XCALLS", interrupts ? "      CAL NOT-TEXT" : "", color(COLOR_RESET));
 	for (size_t i = 0; i < nr && i < ranking->limit; i++) {
 		if (ranking->json)
 			cpu_json(ranking, tally, order[i]);

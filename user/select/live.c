@@ -40,7 +40,8 @@ static int map_result(int err)
 
 static int map_region(struct sink *sink, const struct region *region)
 {
-	return map_result(addrmap_add_region(container_of(sink, struct map_sink, sink)->map, region));
+	return map_result(
+		addrmap_add_region(container_of(sink, struct map_sink, sink)->map, region));
 }
 
 static int map_table(struct sink *sink, const struct table *table)
@@ -264,7 +265,7 @@ int selector_open(struct selector *selector)
 	err = client_status(selector->client, &status);
 	if (err)
 		return err;
-	selector->reduced_coverage = warn_of_coverage(&status);
+	warn_of_coverage(&status);
 	selector->start_ns = past ? status.load_time_ns : status.time_ns;
 	stream_init(&selector->stream, selector->client, &selector->sink, past ? 0 : status.head,
 		    selector->start_ns);

@@ -24,7 +24,6 @@ struct selector {
 	struct stream stream;
 	struct addrmap *map; /* NULL unless the caller or the filter needs it */
 	uint64_t start_ns;
-	bool reduced_coverage;
 
 	struct sink sink;
 	struct pending *pending;

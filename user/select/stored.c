@@ -24,7 +24,8 @@ int filter_find_ops(struct filter *filter, struct store *store)
 		if (ret < 0)
 			return ret;
 		if (ret)
-			term->time_ns = op.time_ns + (term->kind == TERM_UNTIL ? op.duration_ns : 0);
+			term->time_ns = op.time_ns +
+					(term->kind == TERM_UNTIL ? op.duration_ns : 0);
 	}
 	return 0;
 }

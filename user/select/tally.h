@@ -5,7 +5,12 @@
 
 #include "event.h"
 
-enum tally_by { BY_SUBJECT, BY_CAUSE, BY_TASK, BY_CPU };
+enum tally_by {
+	BY_SUBJECT,
+	BY_CAUSE,
+	BY_TASK,
+	BY_CPU
+};
 
 /* Their names, ended by NULL. */
 extern const char *const tally_by_names[];

@@ -92,8 +92,8 @@ static int exchange(struct client *client, void *buffer)
 
 int client_bad_reply(void)
 {
-	return msg_fail(-EBADMSG, "the ktext module sent a malformed reply: "
-				  "use the ktextctl that came with it");
+	return msg_fail(-EBADMSG,
+			"malformed reply from the module: use the ktextctl that came with it");
 }
 
 int client_gone(struct client *client)
@@ -104,7 +104,7 @@ int client_gone(struct client *client)
 	return -ENODEV;
 }
 
-static int refused(struct client *client, const struct reply *reply)
+static int report_refusal(struct client *client, const struct reply *reply)
 {
 	const char *reason = reply->extack ?: strerror(-reply->error);
 
@@ -116,9 +116,9 @@ static int refused(struct client *client, const struct reply *reply)
 	case -EACCES:
 		if (reply->extack && !geteuid())
 			return msg_fail(-EPERM, "permission denied: %s", reason);
-		return msg_fail(-EPERM,
-				"permission denied: run as root (CAP_SYS_ADMIN and CAP_NET_ADMIN), "
-				"outside any container");
+		return msg_fail(
+			-EPERM,
+			"permission denied: run as root (CAP_SYS_ADMIN and CAP_NET_ADMIN), outside any container");
 	case -EOPNOTSUPP:
 		return msg_fail(-EOPNOTSUPP, "the ktext module is too old for this: %s", reason);
 	default:
@@ -137,7 +137,7 @@ static int transact(struct client *client, uint8_t cmd, struct reply *reply, int
 	if (reply_parse(buffer, len, reply))
 		return client_bad_reply();
 	if (reply->error)
-		return reply->error == expected ? expected : refused(client, reply);
+		return reply->error == expected ? expected : report_refusal(client, reply);
 	if (!client->bound)
 		client->instance = reply_u64(reply, KTEXT_A_INSTANCE, 0);
 	client->bound = true;
@@ -158,12 +158,14 @@ static int find_family(struct client *client)
 	if (reply_parse_family(buffer, len, &reply, &client->family, &client->group))
 		return client_bad_reply();
 	if (reply.error != -ENOENT)
-		return reply.error ? refused(client, &reply) : 0;
+		return reply.error ? report_refusal(client, &reply) : 0;
 	if (!access("/sys/module/ktext/initstate", F_OK))
-		return msg_fail(-ENODEV, "the ktext module is loaded, but answers only in the initial "
-					 "network namespace: run outside any container");
-	return msg_fail(-ENODEV, "the ktext module is not loaded: run 'modprobe ktext', "
-				 "or 'insmod ktext.ko' where it was built");
+		return msg_fail(
+			-ENODEV,
+			"the ktext module is loaded, but answers only in the initial network namespace: run outside any container");
+	return msg_fail(
+		-ENODEV,
+		"the ktext module is not loaded: run 'modprobe ktext', or 'insmod ktext.ko' where it was built");
 }
 
 struct client *client_open(void)
@@ -334,7 +336,7 @@ static int object_or_module_gone(struct client *client)
 		return err;
 	if (reply_parse(buffer_of(client, KTEXT_CMD_TABLE), err, &reply))
 		return client_bad_reply();
-	return reply.error ? refused(client, &reply) : -ENOENT;
+	return reply.error ? report_refusal(client, &reply) : -ENOENT;
 }
 
 int client_table(struct client *client, uint64_t object, enum ktext_table which, struct sink *sink)
@@ -361,8 +363,8 @@ int client_table(struct client *client, uint64_t object, enum ktext_table which,
 		if (!table.size || !sink->table)
 			continue;
 		/* Entries need 8-byte alignment, which netlink does not give. */
-		table.entries =
-			memmove(buffer_of(client, KTEXT_CMD_TABLE), data_of(&reply), table.size);
+		table.entries = memmove(buffer_of(client, KTEXT_CMD_TABLE), data_of(&reply),
+					table.size);
 		err = sink->table(sink, &table);
 		if (err < 0)
 			return err;

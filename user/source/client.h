@@ -69,8 +69,7 @@ int client_text(struct client *client, uint64_t addr, uint32_t size, struct imag
  * Hands a table to sink->table, a reply at a time. Silent: -ENOENT, the object
  * is not loaded, or left before its table was complete.
  */
-int client_table(struct client *client, uint64_t object, enum ktext_table table,
-		 struct sink *sink);
+int client_table(struct client *client, uint64_t object, enum ktext_table which, struct sink *sink);
 
 int client_announce(struct client *client);
 

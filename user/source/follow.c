@@ -165,14 +165,9 @@ static enum follow_end follow_stream(struct run *run)
 		err = catch_up(run);
 		if (err)
 			break;
-		if (run->news.closing)
-			err = -ENODEV;
-		else if (settled)
-			return FOLLOW_SETTLED;
-		else if (signalled)
-			return FOLLOW_SIGNAL;
-		else
-			err = wait_for_news(run);
+		if ((settled || signalled) && !run->news.closing)
+			return settled ? FOLLOW_SETTLED : FOLLOW_SIGNAL;
+		err = run->news.closing ? -ENODEV : wait_for_news(run);
 	} while (!err);
 
 	if (err == -ENODEV)
@@ -189,13 +184,12 @@ static int finish_child(struct run *run)
 	/* A terminal has sent its ^C to the whole process group already. */
 	if (run->child && !stop_from_terminal)
 		kill(run->child, stop_signal);
-	if (run->child || !run->wait_status)
+	if (run->child || !run->wait_status ||
+	    (WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == stop_signal))
 		return STATUS_OK;
 
 	if (WIFEXITED(run->wait_status))
 		msg_error("%s exited with status %d", name, WEXITSTATUS(run->wait_status));
-	else if (WTERMSIG(run->wait_status) == stop_signal)
-		return STATUS_OK;
 	else
 		msg_error("%s was killed: %s", name, strsignal(WTERMSIG(run->wait_status)));
 	return STATUS_CMD_FAILED;

@@ -10,120 +10,62 @@
 
 #define MAX_ERRNO 4095
 
-/* What to check of an attribute. One that is missing from a policy may hold anything. */
-enum shape { ANY, U8 = 1, U16 = 2, U32 = 4, U64 = 8, STRING };
-
 static const uint8_t reply_policy[KTEXT_A_MAX + 1] = {
-	[KTEXT_A_INSTANCE] = U64,     [KTEXT_A_SEQ] = U64,	   [KTEXT_A_HEAD] = U64,
-	[KTEXT_A_LOST] = U64,	      [KTEXT_A_CURSOR] = U64,	   [KTEXT_A_ADDR] = U64,
-	[KTEXT_A_TIME] = U64,	      [KTEXT_A_LOAD_TIME] = U64,   [KTEXT_A_RING_SIZE] = U64,
-	[KTEXT_A_RING_USED] = U64,    [KTEXT_A_IMAGES_SIZE] = U64, [KTEXT_A_IMAGES_USED] = U64,
-	[KTEXT_A_REGIONS_LIMIT] = U32, [KTEXT_A_REGIONS_USED] = U32, [KTEXT_A_MISSED] = U64,
+	[KTEXT_A_INSTANCE] = ATTR_U64,	    [KTEXT_A_SEQ] = ATTR_U64,
+	[KTEXT_A_HEAD] = ATTR_U64,	    [KTEXT_A_LOST] = ATTR_U64,
+	[KTEXT_A_CURSOR] = ATTR_U64,	    [KTEXT_A_ADDR] = ATTR_U64,
+	[KTEXT_A_TIME] = ATTR_U64,	    [KTEXT_A_LOAD_TIME] = ATTR_U64,
+	[KTEXT_A_RING_SIZE] = ATTR_U64,	    [KTEXT_A_RING_USED] = ATTR_U64,
+	[KTEXT_A_IMAGES_SIZE] = ATTR_U64,   [KTEXT_A_IMAGES_USED] = ATTR_U64,
+	[KTEXT_A_REGIONS_LIMIT] = ATTR_U32, [KTEXT_A_REGIONS_USED] = ATTR_U32,
+	[KTEXT_A_MISSED] = ATTR_U64,
 };
 
 static const uint8_t record_policy[KTEXT_A_RECORD_MAX + 1] = {
-	[KTEXT_A_RECORD_TYPE] = U32,   [KTEXT_A_RECORD_TIME] = U64,
-	[KTEXT_A_RECORD_OP_ID] = U64,  [KTEXT_A_RECORD_IMAGE] = U64,
-	[KTEXT_A_RECORD_FILL] = U8,    [KTEXT_A_RECORD_IMAGE_SIZE] = U32,
-	[KTEXT_A_RECORD_OBJECT] = U64, [KTEXT_A_RECORD_COUNT] = U64,
+	[KTEXT_A_RECORD_TYPE] = ATTR_U32,   [KTEXT_A_RECORD_TIME] = ATTR_U64,
+	[KTEXT_A_RECORD_OP_ID] = ATTR_U64,  [KTEXT_A_RECORD_IMAGE] = ATTR_U64,
+	[KTEXT_A_RECORD_FILL] = ATTR_U8,    [KTEXT_A_RECORD_IMAGE_SIZE] = ATTR_U32,
+	[KTEXT_A_RECORD_OBJECT] = ATTR_U64, [KTEXT_A_RECORD_COUNT] = ATTR_U64,
 };
 
 static const uint8_t op_policy[KTEXT_A_OP_MAX + 1] = {
-	[KTEXT_A_OP_REQUEST] = U64,	  [KTEXT_A_OP_TIME] = U64,
-	[KTEXT_A_OP_CAUSE] = U32,	  [KTEXT_A_OP_ACTION] = U32,
-	[KTEXT_A_OP_VIA] = U32,		  [KTEXT_A_OP_SUBJECT] = STRING,
-	[KTEXT_A_OP_KEY] = U64,		  [KTEXT_A_OP_OLD_TARGET] = STRING,
-	[KTEXT_A_OP_NEW_TARGET] = STRING, [KTEXT_A_OP_PID] = U32,
-	[KTEXT_A_OP_TID] = U32,		  [KTEXT_A_OP_COMM] = STRING,
-	[KTEXT_A_OP_CPU] = U32,		  [KTEXT_A_OP_PARENT_PID] = U32,
-	[KTEXT_A_OP_PARENT_COMM] = STRING, [KTEXT_A_OP_CGROUP] = STRING,
-	[KTEXT_A_OP_WORK] = STRING,	  [KTEXT_A_OP_ASKER_PID] = U32,
-	[KTEXT_A_OP_ASKER_COMM] = STRING, [KTEXT_A_OP_DURATION] = U64,
-	[KTEXT_A_OP_SITES] = U32,	  [KTEXT_A_OP_SYNC_ROUNDS] = U32,
-	[KTEXT_A_OP_CROSS_CALLS] = U64,
+	[KTEXT_A_OP_REQUEST] = ATTR_U64,
+	[KTEXT_A_OP_TIME] = ATTR_U64,
+	[KTEXT_A_OP_CAUSE] = ATTR_U32,
+	[KTEXT_A_OP_ACTION] = ATTR_U32,
+	[KTEXT_A_OP_VIA] = ATTR_U32,
+	[KTEXT_A_OP_SUBJECT] = ATTR_STRING,
+	[KTEXT_A_OP_KEY] = ATTR_U64,
+	[KTEXT_A_OP_OLD_TARGET] = ATTR_STRING,
+	[KTEXT_A_OP_NEW_TARGET] = ATTR_STRING,
+	[KTEXT_A_OP_PID] = ATTR_U32,
+	[KTEXT_A_OP_TID] = ATTR_U32,
+	[KTEXT_A_OP_COMM] = ATTR_STRING,
+	[KTEXT_A_OP_CPU] = ATTR_U32,
+	[KTEXT_A_OP_PARENT_PID] = ATTR_U32,
+	[KTEXT_A_OP_PARENT_COMM] = ATTR_STRING,
+	[KTEXT_A_OP_CGROUP] = ATTR_STRING,
+	[KTEXT_A_OP_WORK] = ATTR_STRING,
+	[KTEXT_A_OP_ASKER_PID] = ATTR_U32,
+	[KTEXT_A_OP_ASKER_COMM] = ATTR_STRING,
+	[KTEXT_A_OP_DURATION] = ATTR_U64,
+	[KTEXT_A_OP_SITES] = ATTR_U32,
+	[KTEXT_A_OP_SYNC_ROUNDS] = ATTR_U32,
+	[KTEXT_A_OP_CROSS_CALLS] = ATTR_U64,
 };
 
 static const uint8_t region_policy[KTEXT_A_REGION_MAX + 1] = {
-	[KTEXT_A_REGION_ID] = U64,	 [KTEXT_A_REGION_KIND] = U32,
-	[KTEXT_A_REGION_FLAGS] = U32,	 [KTEXT_A_REGION_ADDR] = U64,
-	[KTEXT_A_REGION_SIZE] = U32,	 [KTEXT_A_REGION_MAP_ADDR] = U64,
-	[KTEXT_A_REGION_MAP_SIZE] = U32, [KTEXT_A_REGION_NAME] = STRING,
-	[KTEXT_A_REGION_OBJECT] = U64,	 [KTEXT_A_REGION_ORIGIN] = U64,
-	[KTEXT_A_REGION_BORN] = U64,
+	[KTEXT_A_REGION_ID] = ATTR_U64,	      [KTEXT_A_REGION_KIND] = ATTR_U32,
+	[KTEXT_A_REGION_FLAGS] = ATTR_U32,    [KTEXT_A_REGION_ADDR] = ATTR_U64,
+	[KTEXT_A_REGION_SIZE] = ATTR_U32,     [KTEXT_A_REGION_MAP_ADDR] = ATTR_U64,
+	[KTEXT_A_REGION_MAP_SIZE] = ATTR_U32, [KTEXT_A_REGION_NAME] = ATTR_STRING,
+	[KTEXT_A_REGION_OBJECT] = ATTR_U64,   [KTEXT_A_REGION_ORIGIN] = ATTR_U64,
+	[KTEXT_A_REGION_BORN] = ATTR_U64,
 };
-
-static struct attrs nested(const struct nlattr *nest)
-{
-	const char *payload = mnl_attr_get_payload(nest);
-
-	return (struct attrs){ payload, payload + mnl_attr_get_payload_len(nest) };
-}
-
-/* Returns 1, or 0 at the end. */
-static int next_attr(struct attrs *rest, const struct nlattr **attr)
-{
-	size_t left = rest->end - rest->next, len;
-
-	if (!left)
-		return 0;
-	*attr = (const struct nlattr *)rest->next;
-	if (left < sizeof(**attr) || (*attr)->nla_len < sizeof(**attr) || (*attr)->nla_len > left)
-		return -EBADMSG;
-	len = MNL_ALIGN((size_t)(*attr)->nla_len);
-	rest->next += len < left ? len : left;
-	return 1;
-}
-
-static int next_of_type(struct attrs *rest, int type, const struct nlattr **attr)
-{
-	int ret;
-
-	do {
-		ret = next_attr(rest, attr);
-	} while (ret > 0 && mnl_attr_get_type(*attr) != type);
-	return ret;
-}
-
-/* @policy and @table both have @nr elements. */
-static int index_attrs(struct attrs rest, const uint8_t *policy, const struct nlattr **table,
-		       size_t nr)
-{
-	const struct nlattr *attr;
-	int ret;
-
-	for (size_t i = 0; i < nr; i++)
-		table[i] = NULL;
-	while ((ret = next_attr(&rest, &attr)) > 0) {
-		size_t type = attr->nla_type & NLA_TYPE_MASK, len = attr->nla_len - sizeof(*attr);
-
-		if (type >= nr)
-			continue;
-		if (policy[type] == STRING ? !memchr(attr + 1, '\0', len) :
-					     policy[type] && policy[type] != len)
-			return -EBADMSG;
-		table[type] = attr;
-	}
-	return ret;
-}
-
-static uint64_t u64_or(const struct nlattr *attr, uint64_t absent)
-{
-	return attr ? mnl_attr_get_u64(attr) : absent;
-}
-
-static uint32_t u32_of(const struct nlattr *attr)
-{
-	return attr ? mnl_attr_get_u32(attr) : 0;
-}
-
-static const char *string_or(const struct nlattr *attr, const char *absent)
-{
-	return attr ? mnl_attr_get_str(attr) : absent;
-}
 
 static int parse_error(const struct nlmsghdr *header, struct reply *reply)
 {
-	static const uint8_t policy[] = { [NLMSGERR_ATTR_MSG] = STRING };
+	static const uint8_t policy[] = { [NLMSGERR_ATTR_MSG] = ATTR_STRING };
 	const struct nlattr *attr[ARRAY_SIZE(policy)];
 	const struct nlmsgerr *error = mnl_nlmsg_get_payload(header);
 	const uint16_t with_reason = NLM_F_CAPPED | NLM_F_ACK_TLVS;
@@ -133,10 +75,11 @@ static int parse_error(const struct nlmsghdr *header, struct reply *reply)
 	    error->error < -MAX_ERRNO)
 		return -EBADMSG;
 	reply->error = error->error;
-	rest = (struct attrs){ (const char *)(error + 1), (const char *)header + header->nlmsg_len };
+	rest = (struct attrs){ (const char *)(error + 1),
+			       (const char *)header + header->nlmsg_len };
 	if ((header->nlmsg_flags & with_reason) == with_reason &&
-	    !index_attrs(rest, policy, attr, ARRAY_SIZE(attr)))
-		reply->extack = string_or(attr[NLMSGERR_ATTR_MSG], NULL);
+	    !attrs_index(rest, policy, attr, ARRAY_SIZE(attr)))
+		reply->extack = attr_string(attr[NLMSGERR_ATTR_MSG], NULL);
 	return 0;
 }
 
@@ -161,36 +104,38 @@ int reply_parse(const void *message, size_t size, struct reply *reply)
 
 	if (err || reply->error)
 		return err;
-	return index_attrs(reply->all, reply_policy, reply->attr, ARRAY_SIZE(reply->attr));
+	return attrs_index(reply->all, reply_policy, reply->attr, ARRAY_SIZE(reply->attr));
 }
 
 uint64_t reply_u64(const struct reply *reply, int type, uint64_t absent)
 {
-	return u64_or(reply->attr[type], absent);
+	return attr_u64(reply->attr[type], absent);
 }
 
 int reply_parse_family(const void *message, size_t size, struct reply *reply, uint16_t *family,
 		       uint32_t *group)
 {
-	static const uint8_t policy[] = { [CTRL_ATTR_FAMILY_ID] = U16,
-					  [CTRL_ATTR_MCAST_GROUPS] = ANY };
-	static const uint8_t group_policy[] = { [CTRL_ATTR_MCAST_GRP_NAME] = STRING,
-						[CTRL_ATTR_MCAST_GRP_ID] = U32 };
+	static const uint8_t policy[] = {
+		[CTRL_ATTR_FAMILY_ID] = ATTR_U16, [CTRL_ATTR_MCAST_GROUPS] = ATTR_ANY
+	};
+	static const uint8_t group_policy[] = {
+		[CTRL_ATTR_MCAST_GRP_NAME] = ATTR_STRING, [CTRL_ATTR_MCAST_GRP_ID] = ATTR_U32
+	};
 	const struct nlattr *attr[ARRAY_SIZE(policy)], *member[ARRAY_SIZE(group_policy)], *nest;
 	int err = parse_header(message, size, reply);
 	struct attrs groups;
 
 	if (err || reply->error)
 		return err;
-	if (index_attrs(reply->all, policy, attr, ARRAY_SIZE(attr)) || !attr[CTRL_ATTR_FAMILY_ID] ||
+	if (attrs_index(reply->all, policy, attr, ARRAY_SIZE(attr)) || !attr[CTRL_ATTR_FAMILY_ID] ||
 	    !attr[CTRL_ATTR_MCAST_GROUPS])
 		return -EBADMSG;
 	*family = mnl_attr_get_u16(attr[CTRL_ATTR_FAMILY_ID]);
-	groups = nested(attr[CTRL_ATTR_MCAST_GROUPS]);
-	while (next_attr(&groups, &nest) > 0 &&
-	       !index_attrs(nested(nest), group_policy, member, ARRAY_SIZE(member))) {
-		*group = u32_of(member[CTRL_ATTR_MCAST_GRP_ID]);
-		if (!strcmp(string_or(member[CTRL_ATTR_MCAST_GRP_NAME], ""), KTEXT_MCGRP_MORE))
+	groups = attrs_in(attr[CTRL_ATTR_MCAST_GROUPS]);
+	while (attrs_next(&groups, &nest) > 0 &&
+	       !attrs_index(attrs_in(nest), group_policy, member, ARRAY_SIZE(member))) {
+		*group = attr_u32(member[CTRL_ATTR_MCAST_GRP_ID]);
+		if (!strcmp(attr_string(member[CTRL_ATTR_MCAST_GRP_NAME], ""), KTEXT_MCGRP_MORE))
 			return 0;
 	}
 	return -EBADMSG;
@@ -198,20 +143,21 @@ int reply_parse_family(const void *message, size_t size, struct reply *reply, ui
 
 static int parse_hooks(struct attrs rest, struct module_status *status)
 {
-	static const uint8_t policy[KTEXT_A_HOOK_MAX + 1] = { [KTEXT_A_HOOK_NAME] = STRING,
-							      [KTEXT_A_HOOK_PURPOSE] = STRING };
+	static const uint8_t policy[KTEXT_A_HOOK_MAX + 1] = {
+		[KTEXT_A_HOOK_NAME] = ATTR_STRING, [KTEXT_A_HOOK_PURPOSE] = ATTR_STRING
+	};
 	const struct nlattr *attr[ARRAY_SIZE(policy)], *nest;
 	struct hook *hooks = NULL;
 	size_t room = 0;
 	int ret;
 
-	while ((ret = next_of_type(&rest, KTEXT_A_HOOK, &nest)) > 0) {
-		if (index_attrs(nested(nest), policy, attr, ARRAY_SIZE(attr)))
+	while ((ret = attrs_next_of(&rest, KTEXT_A_HOOK, &nest)) > 0) {
+		if (attrs_index(attrs_in(nest), policy, attr, ARRAY_SIZE(attr)))
 			return -EBADMSG;
 		hooks = xgrow(hooks, &room, status->nr_hooks + 1, sizeof(*hooks));
 		hooks[status->nr_hooks++] = (struct hook){
-			.name = string_or(attr[KTEXT_A_HOOK_NAME], ""),
-			.purpose = string_or(attr[KTEXT_A_HOOK_PURPOSE], ""),
+			.name = attr_string(attr[KTEXT_A_HOOK_NAME], ""),
+			.purpose = attr_string(attr[KTEXT_A_HOOK_PURPOSE], ""),
 			.active = attr[KTEXT_A_HOOK_ACTIVE],
 		};
 		status->hooks = hooks;
@@ -222,23 +168,23 @@ static int parse_hooks(struct attrs rest, struct module_status *status)
 static int parse_trampolines(struct attrs rest, struct module_status *status)
 {
 	static const uint8_t policy[KTEXT_A_TRAMPOLINE_MAX + 1] = {
-		[KTEXT_A_TRAMPOLINE_NAME] = STRING,
-		[KTEXT_A_TRAMPOLINE_ADDR] = U64,
-		[KTEXT_A_TRAMPOLINE_SIZE] = U32,
+		[KTEXT_A_TRAMPOLINE_NAME] = ATTR_STRING,
+		[KTEXT_A_TRAMPOLINE_ADDR] = ATTR_U64,
+		[KTEXT_A_TRAMPOLINE_SIZE] = ATTR_U32,
 	};
 	const struct nlattr *attr[ARRAY_SIZE(policy)], *nest;
 	struct trampoline *list = NULL;
 	size_t room = 0;
 	int ret;
 
-	while ((ret = next_of_type(&rest, KTEXT_A_TRAMPOLINE, &nest)) > 0) {
-		if (index_attrs(nested(nest), policy, attr, ARRAY_SIZE(attr)))
+	while ((ret = attrs_next_of(&rest, KTEXT_A_TRAMPOLINE, &nest)) > 0) {
+		if (attrs_index(attrs_in(nest), policy, attr, ARRAY_SIZE(attr)))
 			return -EBADMSG;
 		list = xgrow(list, &room, status->nr_trampolines + 1, sizeof(*list));
 		list[status->nr_trampolines++] = (struct trampoline){
-			.name = string_or(attr[KTEXT_A_TRAMPOLINE_NAME], ""),
-			.addr = u64_or(attr[KTEXT_A_TRAMPOLINE_ADDR], UNKNOWN),
-			.size = u32_of(attr[KTEXT_A_TRAMPOLINE_SIZE]),
+			.name = attr_string(attr[KTEXT_A_TRAMPOLINE_NAME], ""),
+			.addr = attr_u64(attr[KTEXT_A_TRAMPOLINE_ADDR], UNKNOWN),
+			.size = attr_u32(attr[KTEXT_A_TRAMPOLINE_SIZE]),
 		};
 		status->trampolines = list;
 	}
@@ -257,8 +203,8 @@ int reply_status(const struct reply *reply, struct module_status *status)
 		.ring_used = reply_u64(reply, KTEXT_A_RING_USED, UNKNOWN),
 		.images_size = reply_u64(reply, KTEXT_A_IMAGES_SIZE, UNKNOWN),
 		.images_used = reply_u64(reply, KTEXT_A_IMAGES_USED, UNKNOWN),
-		.regions_limit = u32_of(reply->attr[KTEXT_A_REGIONS_LIMIT]),
-		.regions_used = u32_of(reply->attr[KTEXT_A_REGIONS_USED]),
+		.regions_limit = attr_u32(reply->attr[KTEXT_A_REGIONS_LIMIT]),
+		.regions_used = attr_u32(reply->attr[KTEXT_A_REGIONS_USED]),
 		.missed = reply_u64(reply, KTEXT_A_MISSED, 0),
 		.blind = reply->attr[KTEXT_A_BLIND],
 	};
@@ -278,21 +224,21 @@ static int parse_region(const struct nlattr *nest, struct region *region)
 {
 	const struct nlattr *attr[ARRAY_SIZE(region_policy)];
 
-	if (!nest || index_attrs(nested(nest), region_policy, attr, ARRAY_SIZE(attr)))
+	if (!nest || attrs_index(attrs_in(nest), region_policy, attr, ARRAY_SIZE(attr)))
 		return -EBADMSG;
 	*region = (struct region){
-		.id = u64_or(attr[KTEXT_A_REGION_ID], 0),
-		.kind = u32_of(attr[KTEXT_A_REGION_KIND]),
-		.flags = u32_of(attr[KTEXT_A_REGION_FLAGS]),
-		.addr = u64_or(attr[KTEXT_A_REGION_ADDR], 0),
-		.size = u32_of(attr[KTEXT_A_REGION_SIZE]),
-		.map_addr = u64_or(attr[KTEXT_A_REGION_MAP_ADDR], 0),
-		.map_size = u32_of(attr[KTEXT_A_REGION_MAP_SIZE]),
-		.name = string_or(attr[KTEXT_A_REGION_NAME], NULL),
-		.object = u64_or(attr[KTEXT_A_REGION_OBJECT], 0),
-		.origin = u64_or(attr[KTEXT_A_REGION_ORIGIN], 0),
+		.id = attr_u64(attr[KTEXT_A_REGION_ID], 0),
+		.kind = attr_u32(attr[KTEXT_A_REGION_KIND]),
+		.flags = attr_u32(attr[KTEXT_A_REGION_FLAGS]),
+		.addr = attr_u64(attr[KTEXT_A_REGION_ADDR], 0),
+		.size = attr_u32(attr[KTEXT_A_REGION_SIZE]),
+		.map_addr = attr_u64(attr[KTEXT_A_REGION_MAP_ADDR], 0),
+		.map_size = attr_u32(attr[KTEXT_A_REGION_MAP_SIZE]),
+		.name = attr_string(attr[KTEXT_A_REGION_NAME], NULL),
+		.object = attr_u64(attr[KTEXT_A_REGION_OBJECT], 0),
+		.origin = attr_u64(attr[KTEXT_A_REGION_ORIGIN], 0),
 		.born_seq = UNKNOWN,
-		.born_ns = u64_or(attr[KTEXT_A_REGION_BORN], UNKNOWN),
+		.born_ns = attr_u64(attr[KTEXT_A_REGION_BORN], UNKNOWN),
 		.born_op = UNKNOWN,
 		.died_seq = UNKNOWN,
 		.died_ns = UNKNOWN,
@@ -307,14 +253,14 @@ static int parse_region(const struct nlattr *nest, struct region *region)
 int reply_next_region(struct attrs *rest, struct region *region)
 {
 	const struct nlattr *nest;
-	int ret = next_of_type(rest, KTEXT_A_REGION, &nest);
+	int ret = attrs_next_of(rest, KTEXT_A_REGION, &nest);
 
 	return ret <= 0 ? ret : parse_region(nest, region) ?: 1;
 }
 
 static struct task task_of(const struct nlattr *pid, const struct nlattr *comm)
 {
-	return (struct task){ u32_of(pid), string_or(comm, NULL) };
+	return (struct task){ attr_u32(pid), attr_string(comm, NULL) };
 }
 
 static int parse_op(const struct nlattr *nest, struct record *record)
@@ -323,31 +269,31 @@ static int parse_op(const struct nlattr *nest, struct record *record)
 	struct op *op = &record->op;
 
 	if (!nest || record->op_id == UNKNOWN ||
-	    index_attrs(nested(nest), op_policy, attr, ARRAY_SIZE(attr)))
+	    attrs_index(attrs_in(nest), op_policy, attr, ARRAY_SIZE(attr)))
 		return -EBADMSG;
 	*op = (struct op){
 		.id = record->op_id,
-		.request = u64_or(attr[KTEXT_A_OP_REQUEST], UNKNOWN),
-		.time_ns = u64_or(attr[KTEXT_A_OP_TIME], record->time_ns),
-		.cause = u32_of(attr[KTEXT_A_OP_CAUSE]),
-		.action = u32_of(attr[KTEXT_A_OP_ACTION]),
-		.via = u32_of(attr[KTEXT_A_OP_VIA]),
-		.subject = string_or(attr[KTEXT_A_OP_SUBJECT], NULL),
-		.key = u64_or(attr[KTEXT_A_OP_KEY], 0),
-		.old_target = string_or(attr[KTEXT_A_OP_OLD_TARGET], NULL),
-		.new_target = string_or(attr[KTEXT_A_OP_NEW_TARGET], NULL),
+		.request = attr_u64(attr[KTEXT_A_OP_REQUEST], UNKNOWN),
+		.time_ns = attr_u64(attr[KTEXT_A_OP_TIME], record->time_ns),
+		.cause = attr_u32(attr[KTEXT_A_OP_CAUSE]),
+		.action = attr_u32(attr[KTEXT_A_OP_ACTION]),
+		.via = attr_u32(attr[KTEXT_A_OP_VIA]),
+		.subject = attr_string(attr[KTEXT_A_OP_SUBJECT], NULL),
+		.key = attr_u64(attr[KTEXT_A_OP_KEY], 0),
+		.old_target = attr_string(attr[KTEXT_A_OP_OLD_TARGET], NULL),
+		.new_target = attr_string(attr[KTEXT_A_OP_NEW_TARGET], NULL),
 		.task = task_of(attr[KTEXT_A_OP_PID], attr[KTEXT_A_OP_COMM]),
-		.tid = u32_of(attr[KTEXT_A_OP_TID]),
-		.cpu = u32_of(attr[KTEXT_A_OP_CPU]),
+		.tid = attr_u32(attr[KTEXT_A_OP_TID]),
+		.cpu = attr_u32(attr[KTEXT_A_OP_CPU]),
 		.parent = task_of(attr[KTEXT_A_OP_PARENT_PID], attr[KTEXT_A_OP_PARENT_COMM]),
-		.cgroup = string_or(attr[KTEXT_A_OP_CGROUP], NULL),
-		.work = string_or(attr[KTEXT_A_OP_WORK], NULL),
+		.cgroup = attr_string(attr[KTEXT_A_OP_CGROUP], NULL),
+		.work = attr_string(attr[KTEXT_A_OP_WORK], NULL),
 		.asker = task_of(attr[KTEXT_A_OP_ASKER_PID], attr[KTEXT_A_OP_ASKER_COMM]),
 		.ended = record->type == KTEXT_RECORD_END,
-		.duration_ns = u64_or(attr[KTEXT_A_OP_DURATION], 0),
-		.sites = u32_of(attr[KTEXT_A_OP_SITES]),
-		.sync_rounds = u32_of(attr[KTEXT_A_OP_SYNC_ROUNDS]),
-		.cross_calls = u64_or(attr[KTEXT_A_OP_CROSS_CALLS], 0),
+		.duration_ns = attr_u64(attr[KTEXT_A_OP_DURATION], 0),
+		.sites = attr_u32(attr[KTEXT_A_OP_SITES]),
+		.sync_rounds = attr_u32(attr[KTEXT_A_OP_SYNC_ROUNDS]),
+		.cross_calls = attr_u64(attr[KTEXT_A_OP_CROSS_CALLS], 0),
 		.first_seq = record->seq,
 		.last_seq = record->seq,
 	};
@@ -373,17 +319,17 @@ static int parse_record(const struct nlattr *nest, struct record *record)
 {
 	const struct nlattr *attr[ARRAY_SIZE(record_policy)], *changes;
 
-	if (index_attrs(nested(nest), record_policy, attr, ARRAY_SIZE(attr)) ||
+	if (attrs_index(attrs_in(nest), record_policy, attr, ARRAY_SIZE(attr)) ||
 	    !attr[KTEXT_A_RECORD_TIME])
 		return -EBADMSG;
-	record->type = u32_of(attr[KTEXT_A_RECORD_TYPE]);
-	record->time_ns = u64_or(attr[KTEXT_A_RECORD_TIME], 0);
-	record->op_id = u64_or(attr[KTEXT_A_RECORD_OP_ID], UNKNOWN);
-	record->image = u64_or(attr[KTEXT_A_RECORD_IMAGE], UNKNOWN);
-	record->image_size = u32_of(attr[KTEXT_A_RECORD_IMAGE_SIZE]);
+	record->type = attr_u32(attr[KTEXT_A_RECORD_TYPE]);
+	record->time_ns = attr_u64(attr[KTEXT_A_RECORD_TIME], 0);
+	record->op_id = attr_u64(attr[KTEXT_A_RECORD_OP_ID], UNKNOWN);
+	record->image = attr_u64(attr[KTEXT_A_RECORD_IMAGE], UNKNOWN);
+	record->image_size = attr_u32(attr[KTEXT_A_RECORD_IMAGE_SIZE]);
 	record->fill = attr[KTEXT_A_RECORD_FILL] ? mnl_attr_get_u8(attr[KTEXT_A_RECORD_FILL]) : -1;
-	record->object = u64_or(attr[KTEXT_A_RECORD_OBJECT], 0);
-	record->count = u64_or(attr[KTEXT_A_RECORD_COUNT], 0);
+	record->object = attr_u64(attr[KTEXT_A_RECORD_OBJECT], 0);
+	record->count = attr_u64(attr[KTEXT_A_RECORD_COUNT], 0);
 	changes = attr[KTEXT_A_RECORD_CHANGES];
 	record->packed = changes ? mnl_attr_get_payload(changes) : NULL;
 	record->packed_size = changes ? mnl_attr_get_payload_len(changes) : 0;
@@ -407,7 +353,8 @@ int reply_records(const struct reply *reply, struct records *records)
 	records->cursor = reply_u64(reply, KTEXT_A_CURSOR, UNKNOWN);
 	records->seq = reply_u64(reply, KTEXT_A_SEQ, records->cursor);
 	records->rest = reply->all;
-	if (records->head == UNKNOWN || records->cursor == UNKNOWN || records->seq > records->cursor)
+	if (records->head == UNKNOWN || records->cursor == UNKNOWN ||
+	    records->seq > records->cursor)
 		return -EBADMSG;
 	return 0;
 }
@@ -415,7 +362,7 @@ int reply_records(const struct reply *reply, struct records *records)
 int records_next(struct records *records, struct record *record)
 {
 	const struct nlattr *nest;
-	int ret = next_of_type(&records->rest, KTEXT_A_RECORD, &nest);
+	int ret = attrs_next_of(&records->rest, KTEXT_A_RECORD, &nest);
 
 	/* If the count were off, so would every later position be. */
 	if (ret < 0 || ret != (records->seq < records->cursor))

@@ -7,14 +7,8 @@
 #ifndef KTEXT_SOURCE_REPLY_H
 #define KTEXT_SOURCE_REPLY_H
 
+#include "source/attrs.h"
 #include "source/client.h"
-
-struct nlattr;
-
-/* A run of attributes, or what is left of one. */
-struct attrs {
-	const char *next, *end;
-};
 
 struct reply {
 	int error; /* a negative errno if the message is a refusal */
