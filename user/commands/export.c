@@ -26,7 +26,7 @@ static const char *const format_names[] = {
 };
 
 static const struct format {
-	int (*write)(const struct export *export, FILE *out);
+	int (*write)(const struct exporter *exporter, FILE *out);
 	unsigned int needs;
 } formats[] = {
 	[FORMAT_PERF] = { perf_write, STORE_ALL },
@@ -48,15 +48,15 @@ static bool same_file(const char *a, const char *b)
 	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-static int write_file(const struct export *export, const struct format *format, const char *path,
-		      bool force)
+static int write_file(const struct exporter *exporter, const struct format *format,
+		      const char *path, bool force)
 {
 	FILE *out = newfile_open(path, force);
 	int err;
 
 	if (!out)
 		return -EIO;
-	err = format->write(export, out) ?: addrmap_error(replay_map(export->replay));
+	err = format->write(exporter, out) ?: addrmap_error(replay_map(exporter->replay));
 	if (!err)
 		return newfile_commit(out);
 	newfile_discard(out);
@@ -67,7 +67,7 @@ static int run(struct args *args)
 {
 	const struct format *format = NULL;
 	const char *path = NULL;
-	struct export export;
+	struct exporter exporter;
 	bool force = false;
 	int option, err;
 
@@ -86,11 +86,11 @@ static int run(struct args *args)
 	if (args->input && same_file(args->input, path))
 		usage_error(args, "%s is the recording itself: choose another name", path);
 
-	err = export_open(&export, args->input, format->needs) ?:
-		      write_file(&export, format, path, force);
-	for (size_t i = 0; !err && i < export.nr_caveats; i++)
-		msg_warn("%s: %s", path, export.caveats[i]);
-	export_close(&export);
+	err = export_open(&exporter, args->input, format->needs) ?:
+		      write_file(&exporter, format, path, force);
+	for (size_t i = 0; !err && i < exporter.nr_caveats; i++)
+		msg_warn("%s: %s", path, exporter.caveats[i]);
+	export_close(&exporter);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
 

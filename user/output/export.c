@@ -9,84 +9,86 @@
 #include "output/names.h"
 #include "output/text.h"
 
-static void add_caveat(struct export *export, char *text)
+static void add_caveat(struct exporter *exporter, char *text)
 {
-	export->caveats = xreallocarray(export->caveats, export->nr_caveats + 1, sizeof(text));
-	export->caveats[export->nr_caveats++] = text;
+	exporter->caveats = xreallocarray(exporter->caveats, exporter->nr_caveats + 1,
+					  sizeof(text));
+	exporter->caveats[exporter->nr_caveats++] = text;
 }
 
-static void find_caveats(struct export *export)
+static void find_caveats(struct exporter *exporter)
 {
-	const struct store_info *info = &export->info;
+	const struct store_info *info = &exporter->info;
 	uint64_t lost = 0;
 
-	for (size_t i = 0; i < export->nr_gaps; i++)
-		lost += export->gaps[i].lost;
-	if (export->nr_gaps)
-		add_caveat(export, xasprintf("incomplete: %" PRIu64 " record%s lost in %zu gap%s",
-					     lost, text_plural(lost), export->nr_gaps,
-					     text_plural(export->nr_gaps)));
+	for (size_t i = 0; i < exporter->nr_gaps; i++)
+		lost += exporter->gaps[i].lost;
+	if (exporter->nr_gaps)
+		add_caveat(exporter, xasprintf("incomplete: %" PRIu64 " record%s lost in %zu gap%s",
+					       lost, text_plural(lost), exporter->nr_gaps,
+					       text_plural(exporter->nr_gaps)));
 	if (info->state == STORE_CUT_SHORT || info->state == STORE_SIZE_LIMIT)
-		add_caveat(export, xstrdup("incomplete: the recording was cut short"));
+		add_caveat(exporter, xstrdup("incomplete: the recording was cut short"));
 	if (info->blind)
-		add_caveat(export, xstrdup("incomplete: ftrace had shut itself down"));
+		add_caveat(exporter, xstrdup("incomplete: ftrace had shut itself down"));
 	for (size_t i = 0; i < info->nr_hooks; i++) {
 		if (!info->hooks[i].active)
-			add_caveat(export, xasprintf("reduced coverage: no hook on %s (%s)",
-						     info->hooks[i].name, info->hooks[i].purpose));
+			add_caveat(exporter,
+				   xasprintf("reduced coverage: no hook on %s (%s)",
+					     info->hooks[i].name, info->hooks[i].purpose));
 	}
 }
 
-int export_open(struct export *export, const char *path, unsigned int needs)
+int export_open(struct exporter *exporter, const char *path, unsigned int needs)
 {
 	int err;
 
-	*export = (struct export){ .store = store_open(path, needs) };
-	if (!export->store)
+	*exporter = (struct exporter){ .store = store_open(path, needs) };
+	if (!exporter->store)
 		return -EIO;
-	err = store_regions(export->store, &export->regions, &export->nr_regions) ?:
-		      store_gaps(export->store, &export->gaps, &export->nr_gaps);
+	err = store_regions(exporter->store, &exporter->regions, &exporter->nr_regions) ?:
+		      store_gaps(exporter->store, &exporter->gaps, &exporter->nr_gaps);
 	if (err)
 		return err;
-	export->info = *store_info(export->store);
-	find_caveats(export);
-	export->replay = replay_open(export->store);
-	return export->replay ? 0 : -EIO;
+	exporter->info = *store_info(exporter->store);
+	find_caveats(exporter);
+	exporter->replay = replay_open(exporter->store);
+	return exporter->replay ? 0 : -EIO;
 }
 
-void export_close(struct export *export)
+void export_close(struct exporter *exporter)
 {
-	for (size_t i = 0; i < export->nr_caveats; i++)
-		free(export->caveats[i]);
-	free(export->caveats);
-	if (export->replay)
-		replay_close(export->replay);
-	if (export->store)
-		store_close(export->store);
+	for (size_t i = 0; i < exporter->nr_caveats; i++)
+		free(exporter->caveats[i]);
+	free(exporter->caveats);
+	if (exporter->replay)
+		replay_close(exporter->replay);
+	if (exporter->store)
+		store_close(exporter->store);
 }
 
-static const struct symtab *layout(const struct export *export, uint64_t object)
+static const struct symtab *layout(const struct exporter *exporter, uint64_t object)
 {
-	return addrmap_symtab(replay_map(export->replay), object, KTEXT_TABLE_LAYOUT);
+	return addrmap_symtab(replay_map(exporter->replay), object, KTEXT_TABLE_LAYOUT);
 }
 
-const char *export_build_id(const struct export *export, uint64_t object)
+const char *export_build_id(const struct exporter *exporter, uint64_t object)
 {
-	const struct symtab *tab = object ? layout(export, object) : NULL;
+	const struct symtab *tab = object ? layout(exporter, object) : NULL;
 
 	return tab ? symtab_build_id(tab) : NULL;
 }
 
-struct export_kernel export_kernel(const struct export *export)
+struct export_kernel export_kernel(const struct exporter *exporter)
 {
-	const struct symtab *tab = layout(export, KTEXT_OBJECT_VMLINUX);
+	const struct symtab *tab = layout(exporter, KTEXT_OBJECT_VMLINUX);
 	struct export_kernel kernel = { .addr = UINT64_MAX };
 	const struct symbol *sections = NULL;
 	size_t nr_sections = 0;
 	uint64_t end = 0;
 
-	for (size_t i = 0; i < export->nr_regions; i++) {
-		const struct region *region = &export->regions[i];
+	for (size_t i = 0; i < exporter->nr_regions; i++) {
+		const struct region *region = &exporter->regions[i];
 
 		if (region->kind != KTEXT_REGION_VMLINUX)
 			continue;
@@ -101,7 +103,7 @@ struct export_kernel export_kernel(const struct export *export)
 		kernel.addr = sections[0].addr;
 	if (end > kernel.addr)
 		kernel.size = end - kernel.addr;
-	kernel.build_id = export_build_id(export, KTEXT_OBJECT_VMLINUX);
+	kernel.build_id = export_build_id(exporter, KTEXT_OBJECT_VMLINUX);
 	return kernel;
 }
 

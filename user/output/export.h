@@ -9,8 +9,7 @@
 #include "store/store.h"
 
 /* A live history grows while it is read, so this holds what there was at the outset. */
-struct export
-{
+struct exporter {
 	struct store *store;
 	struct replay *replay;
 	struct store_info info;
@@ -24,16 +23,16 @@ struct export
 };
 
 /* Takes @path and @needs, and fails, like store_open(). Call export_close() either way. */
-int export_open(struct export *export, const char *path, unsigned int needs);
-void export_close(struct export *export);
+int export_open(struct exporter *exporter, const char *path, unsigned int needs);
+void export_close(struct exporter *exporter);
 
 /*
  * Each returns 0 or a negative number. It has said why, unless the cause is a
  * failed write, which stays in @out. perf_write() needs to seek.
  */
-int perf_write(const struct export *export, FILE *out);
-int pprof_write(const struct export *export, FILE *out);
-int perfetto_write(const struct export *export, FILE *out);
+int perf_write(const struct exporter *exporter, FILE *out);
+int pprof_write(const struct exporter *exporter, FILE *out);
+int perfetto_write(const struct exporter *exporter, FILE *out);
 
 /* What perf and pprof call the kernel's code, with the symbol that it starts at. */
 #define EXPORT_KERNEL_NAME "[kernel.kallsyms]"
@@ -46,9 +45,9 @@ struct export_kernel {
 	const char *build_id;
 };
 
-struct export_kernel export_kernel(const struct export *export);
+struct export_kernel export_kernel(const struct exporter *exporter);
 /* In hex, or NULL. */
-const char *export_build_id(const struct export *export, uint64_t object);
+const char *export_build_id(const struct exporter *exporter, uint64_t object);
 
 /* The rest return strings to be freed. */
 

@@ -37,7 +37,7 @@ struct event {
 };
 
 struct perf_export {
-	const struct export *export;
+	const struct exporter *exporter;
 	struct perf_file file;
 	struct event *events;
 	size_t nr_events, room, next;
@@ -79,7 +79,7 @@ static bool is_module(const struct region *region)
 
 static int add_life(struct perf_export *perf, const struct region *region)
 {
-	const struct store_info *info = &perf->export->info;
+	const struct store_info *info = &perf->exporter->info;
 	uint64_t born = region->born_seq;
 	struct event *event;
 
@@ -92,7 +92,7 @@ static int add_life(struct perf_export *perf, const struct region *region)
 		event->text_seq = born + 1;
 	} else if (region->born_ns != UNKNOWN && region->born_ns > info->start_ns) {
 		/* Its birth is in a gap, so it is first seen at the gap's end. */
-		int err = store_seq_at(perf->export->store, region->born_ns, &born);
+		int err = store_seq_at(perf->exporter->store, region->born_ns, &born);
 
 		if (err < 0)
 			return err;
@@ -132,9 +132,9 @@ static int add_rewrite(const struct store_image *found, void *arg)
 	struct event *event;
 	int err;
 
-	if (image->source != IMAGE_BIRTH || !perf->export->nr_regions)
+	if (image->source != IMAGE_BIRTH || !perf->exporter->nr_regions)
 		return 0;
-	region = bsearch(&image->region, perf->export->regions, perf->export->nr_regions,
+	region = bsearch(&image->region, perf->exporter->regions, perf->exporter->nr_regions,
 			 sizeof(*region), compare_id);
 	if (!region || !gets_map(region) || region->born_seq == image->seq - 1)
 		return 0;
@@ -143,7 +143,7 @@ static int add_rewrite(const struct store_image *found, void *arg)
 	if (start >= end)
 		return 0;
 
-	err = store_time_at(perf->export->store, image->seq, &time_ns);
+	err = store_time_at(perf->exporter->store, image->seq, &time_ns);
 	if (err)
 		return err;
 	event = add_event(perf, EVENT_REWRITE, image->seq - 1, time_ns, region);
@@ -168,13 +168,13 @@ static int compare_events(const void *left, const void *right)
 
 static int collect_events(struct perf_export *perf)
 {
-	const struct export *export = perf->export;
-	int err = store_images(export->store, &STORE_FILTER_ALL, add_rewrite, perf);
+	const struct exporter *exporter = perf->exporter;
+	int err = store_images(exporter->store, &STORE_FILTER_ALL, add_rewrite, perf);
 
-	for (size_t i = 0; !err && i < export->nr_regions; i++)
-		err = add_life(perf, &export->regions[i]);
-	for (size_t i = 0; i < export->nr_gaps; i++) {
-		const struct gap *gap = &export->gaps[i];
+	for (size_t i = 0; !err && i < exporter->nr_regions; i++)
+		err = add_life(perf, &exporter->regions[i]);
+	for (size_t i = 0; i < exporter->nr_gaps; i++) {
+		const struct gap *gap = &exporter->gaps[i];
 
 		add_event(perf, EVENT_GAP, gap->first_seq, gap->since_ns, NULL)->lost = gap->lost;
 	}
@@ -197,7 +197,7 @@ static int set_context(struct perf_export *perf, uint64_t id, uint64_t time_ns)
 		return 0;
 	perf->op = id;
 
-	found = id && id != UNKNOWN ? store_op(perf->export->store, id, &op) : 0;
+	found = id && id != UNKNOWN ? store_op(perf->exporter->store, id, &op) : 0;
 	if (found <= 0 || !op.task.comm) {
 		sample->pid = PERF_FILE_NOBODY;
 		sample->tid = PERF_FILE_NOBODY;
@@ -233,7 +233,7 @@ static void put_known_text(struct perf_export *perf, const struct text *text, bo
 
 static int put_text(struct perf_export *perf, const struct event *event, bool going)
 {
-	int err = event->size ? replay_fetch(perf->export->replay, event->addr, event->size) : 0;
+	int err = event->size ? replay_fetch(perf->exporter->replay, event->addr, event->size) : 0;
 
 	for (uint64_t done = 0; !err && done < event->size; done += WINDOW) {
 		struct text text;
@@ -242,7 +242,7 @@ static int put_text(struct perf_export *perf, const struct event *event, bool go
 		if (err)
 			return msg_fail(err, "cannot read the code at 0x%" PRIx64 ": %s",
 					event->addr, strerror(-err));
-		err = replay_text(perf->export->replay, event->text_seq, &text);
+		err = replay_text(perf->exporter->replay, event->text_seq, &text);
 		if (!err)
 			put_known_text(perf, &text, going);
 		text_free(&text);
@@ -284,7 +284,7 @@ static int map_region(struct perf_export *perf, const struct region *region)
 	}
 	name = xasprintf("[%s]", region->name ?: "module");
 	perf_file_mmap(&perf->file, name, region->addr, region->size, 0,
-		       export_build_id(perf->export, region->object));
+		       export_build_id(perf->exporter, region->object));
 	free(name);
 	return 0;
 }
@@ -347,7 +347,7 @@ static int put_batch(const struct batch *batch, void *arg)
 
 static void put_features(struct perf_export *perf, const char *build_id)
 {
-	const struct store_info *info = &perf->export->info;
+	const struct store_info *info = &perf->exporter->info;
 	struct perf_file_features features = {
 		.build_id = build_id,
 		.host = info->host,
@@ -367,26 +367,26 @@ static void keep_region(void *region)
 {
 }
 
-int perf_write(const struct export *export, FILE *out)
+int perf_write(const struct exporter *exporter, FILE *out)
 {
-	struct perf_export perf = { .export = export, .op = UNKNOWN };
-	struct export_kernel kernel = export_kernel(export);
+	struct perf_export perf = { .exporter = exporter, .op = UNKNOWN };
+	struct export_kernel kernel = export_kernel(exporter);
 	struct store_filter filter = STORE_FILTER_ALL;
 	int err;
 
 	perf_file_begin(&perf.file, out);
-	set_context(&perf, 0, export->info.start_ns);
+	set_context(&perf, 0, exporter->info.start_ns);
 	if (kernel.size)
 		perf_file_mmap(&perf.file, EXPORT_KERNEL_MAP, kernel.addr, kernel.size, kernel.addr,
 			       kernel.build_id);
 
 	err = collect_events(&perf);
-	filter.seq.last = export->info.end_seq - 1;
-	if (!err && export->info.end_seq)
-		err = store_batches(export->store, &filter, put_batch, &perf);
+	filter.seq.last = exporter->info.end_seq - 1;
+	if (!err && exporter->info.end_seq)
+		err = store_batches(exporter->store, &filter, put_batch, &perf);
 	if (!err)
 		err = put_events_to(&perf, UINT64_MAX);
-	put_features(&perf, export_build_id(export, KTEXT_OBJECT_VMLINUX));
+	put_features(&perf, export_build_id(exporter, KTEXT_OBJECT_VMLINUX));
 	if (!err && perf.unknown_bytes)
 		msg_warn("left out %" PRIu64 " byte%s of new code that the history does not hold",
 			 perf.unknown_bytes, text_plural(perf.unknown_bytes));

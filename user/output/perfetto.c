@@ -36,7 +36,7 @@ struct row {
 };
 
 struct timeline {
-	const struct export *export;
+	const struct exporter *exporter;
 	struct json json;
 	void *rows;
 	uint64_t last_async_id;
@@ -188,7 +188,7 @@ static struct row *get_row(struct timeline *timeline, uint32_t pid, uint32_t tid
 /* What is not known, or not within the history, is drawn up to the history's edge. */
 static struct span clip(const struct timeline *timeline, uint64_t first, uint64_t last)
 {
-	const struct store_info *info = &timeline->export->info;
+	const struct store_info *info = &timeline->exporter->info;
 
 	first = first == UNKNOWN ? info->start_ns : MAX(first, info->start_ns);
 	last = last == UNKNOWN ? info->end_ns : last;
@@ -281,7 +281,7 @@ static void put_region(struct timeline *timeline, const struct region *region)
 		.item = region,
 	};
 	/* There can be hundreds of these, which would bury the few that came or went. */
-	bool lasting = slice.time.first == timeline->export->info.start_ns &&
+	bool lasting = slice.time.first == timeline->exporter->info.start_ns &&
 		       region->died_ns == UNKNOWN;
 	uint32_t pid = lasting ? PID_LASTING_REGIONS : PID_REGIONS;
 
@@ -309,23 +309,23 @@ static void put_gap(struct timeline *timeline, const struct gap *gap)
 	free(title);
 }
 
-static void put_description(struct json *json, const struct export *export)
+static void put_description(struct json *json, const struct exporter *exporter)
 {
 	json_string(json, "displayTimeUnit", "ns");
 	json_object_begin(json, "otherData");
-	json_string(json, "host", export->info.host);
-	json_string(json, "release", export->info.release);
+	json_string(json, "host", exporter->info.host);
+	json_string(json, "release", exporter->info.release);
 	json_string(json, "clock", "CLOCK_MONOTONIC");
 	json_array_begin(json, "caveats");
-	for (size_t i = 0; i < export->nr_caveats; i++)
-		json_string(json, NULL, export->caveats[i]);
+	for (size_t i = 0; i < exporter->nr_caveats; i++)
+		json_string(json, NULL, exporter->caveats[i]);
 	json_array_end(json);
 	json_object_end(json);
 }
 
-int perfetto_write(const struct export *export, FILE *out)
+int perfetto_write(const struct exporter *exporter, FILE *out)
 {
-	struct timeline timeline = { .export = export, .json.out = out };
+	struct timeline timeline = { .exporter = exporter, .json.out = out };
 	struct json *json = &timeline.json;
 	int err;
 
@@ -336,13 +336,13 @@ int perfetto_write(const struct export *export, FILE *out)
 	put_name(json, "process_name", PID_REGIONS, PID_REGIONS, "Regions");
 	put_name(json, "process_name", PID_LASTING_REGIONS, PID_LASTING_REGIONS,
 		 "Regions there throughout");
-	for (size_t i = 0; i < export->nr_gaps; i++)
-		put_gap(&timeline, &export->gaps[i]);
-	err = store_ops(export->store, &STORE_FILTER_ALL, put_op, &timeline);
-	for (size_t i = 0; i < export->nr_regions; i++)
-		put_region(&timeline, &export->regions[i]);
+	for (size_t i = 0; i < exporter->nr_gaps; i++)
+		put_gap(&timeline, &exporter->gaps[i]);
+	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &timeline);
+	for (size_t i = 0; i < exporter->nr_regions; i++)
+		put_region(&timeline, &exporter->regions[i]);
 	json_array_end(json);
-	put_description(json, export);
+	put_description(json, exporter);
 	end_event(json);
 
 	tdestroy(timeline.rows, free_row);

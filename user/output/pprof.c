@@ -102,7 +102,7 @@ struct id_key {
 };
 
 struct pprof {
-	const struct export *export;
+	const struct exporter *exporter;
 	FILE *out;
 	z_stream gzip;
 	struct protobuf profile; /* what has not been compressed yet */
@@ -201,7 +201,7 @@ static uint64_t place_mapping(struct pprof *pprof, const struct place *place)
 	if (region->kind == KTEXT_REGION_VMLINUX)
 		return KERNEL_MAPPING;
 	if (region->object)
-		tab = addrmap_symtab(replay_map(pprof->export->replay), region->object,
+		tab = addrmap_symtab(replay_map(pprof->exporter->replay), region->object,
 				     KTEXT_TABLE_LAYOUT);
 	if (tab)
 		section = symtab_section_at(tab, place->addr);
@@ -243,7 +243,7 @@ static uint64_t caller_location(struct pprof *pprof, uint64_t return_addr, uint6
 {
 	struct place place;
 
-	place_find(replay_map(pprof->export->replay), return_addr - 1, seq, &place);
+	place_find(replay_map(pprof->exporter->replay), return_addr - 1, seq, &place);
 	return location_id(pprof, place_mapping(pprof, &place), place.addr, place.symbol);
 }
 
@@ -331,9 +331,9 @@ static void put_gap(struct pprof *pprof, const struct gap *gap)
 
 static void put_header(struct pprof *pprof)
 {
-	const struct export *export = pprof->export;
-	struct export_kernel kernel = export_kernel(export);
-	const struct store_info *info = &export->info;
+	const struct exporter *exporter = pprof->exporter;
+	struct export_kernel kernel = export_kernel(exporter);
+	const struct store_info *info = &exporter->info;
 	struct protobuf *profile = &pprof->profile;
 	char *source = xasprintf("Changes to the text of Linux %s on %s", info->release,
 				 info->host);
@@ -354,14 +354,14 @@ static void put_header(struct pprof *pprof)
 	protobuf_uint(profile, PROFILE_TIME, info->start_ns + info->wall_offset_ns);
 	protobuf_uint(profile, PROFILE_DURATION, info->end_ns - info->start_ns);
 	protobuf_uint(profile, PROFILE_COMMENT, string_id(pprof, source));
-	for (size_t i = 0; i < export->nr_caveats; i++)
-		protobuf_uint(profile, PROFILE_COMMENT, string_id(pprof, export->caveats[i]));
+	for (size_t i = 0; i < exporter->nr_caveats; i++)
+		protobuf_uint(profile, PROFILE_COMMENT, string_id(pprof, exporter->caveats[i]));
 	free(source);
 }
 
-int pprof_write(const struct export *export, FILE *out)
+int pprof_write(const struct exporter *exporter, FILE *out)
 {
-	struct pprof pprof = { .export = export, .out = out };
+	struct pprof pprof = { .exporter = exporter, .out = out };
 	int err;
 
 	/* The 16 asks for a gzip header. */
@@ -370,9 +370,9 @@ int pprof_write(const struct export *export, FILE *out)
 		return msg_fail(-ENOMEM, "out of memory");
 
 	put_header(&pprof);
-	err = store_ops(export->store, &STORE_FILTER_ALL, put_op, &pprof);
-	for (size_t i = 0; i < export->nr_gaps; i++)
-		put_gap(&pprof, &export->gaps[i]);
+	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &pprof);
+	for (size_t i = 0; i < exporter->nr_gaps; i++)
+		put_gap(&pprof, &exporter->gaps[i]);
 	flush(&pprof, Z_FINISH);
 
 	deflateEnd(&pprof.gzip);

@@ -1,0 +1,19 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# perf, pprof and a JSON parser read the exports of a made-up recording.
+# kernels: once
+# time: 35
+# needs: perf
+set -eu
+
+. selftests/host/export/pprof.sh
+
+tmp=$(mktemp -d)
+trap 'rm -rf "$tmp"' EXIT
+
+make -s -f user/flags.mk -f - >&2 <<MAKE
+tool: ; \$(CC) \$(KTEXT_CFLAGS) -o $tmp/export_tool selftests/unit/export_tool.c \
+	build/user/libktextctl.a \$(KTEXT_LIBS)
+MAKE
+# perf and pprof keep settings and caches at home.
+HOME=$tmp DEBUGINFOD_URLS='' python3 -B selftests/host/export/synthetic.py "$tmp"
