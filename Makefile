@@ -75,26 +75,26 @@ guest-module:
 	+$(Q)$(KBUILD) M=$(OUT) modules
 	$(Q)cp -u $(OUT)/ktext.ko $(OUT)/modules/
 
-fixtures: $(if $(wildcard Kbuild),guest-module)
-	$(call link_sources,selftests/fixtures $(wildcard include))
+fixtures: guest-module
+	$(call link_sources,selftests/fixtures)
 	+$(Q)$(KBUILD) M=$(OUT)/selftests/fixtures KCPPFLAGS=-I$(OUT)/include \
-		KBUILD_EXTRA_SYMBOLS=$$(ls $(OUT)/Module.symvers 2>/dev/null) modules
+		KBUILD_EXTRA_SYMBOLS=$(OUT)/Module.symvers modules
 	$(Q)cp -u $(OUT)/selftests/fixtures/*.ko $(OUT)/modules/
-
-guest-modules: $(if $(wildcard Kbuild),guest-module) $(if $(wildcard selftests/fixtures/Kbuild),fixtures)
 
 selftests:
 	$(Q)$(MAKE) -C selftests
 
-guest: guest-modules ktextctl selftests
+guest: fixtures ktextctl selftests
 
-demo: deps-guest
-	$(Q)$(MAKE) -s $(JOBS) guest-module ktextctl
+demo-parts: deps-guest
+	@echo "Building ktext.ko and ktextctl"
+	$(Q)$(MAKE) $(JOBS) guest-module ktextctl $(if $(V),,>/dev/null)
+
+demo: demo-parts
 	$(Q)color=never; [ ! -t 1 ] || [ -n "$$NO_COLOR" ] || color=always; \
 		$(GUEST) -- selftests/vm/demo $$color
 
-vm: deps-guest
-	$(Q)$(MAKE) -s $(JOBS) guest-module ktextctl
+vm: demo-parts
 	$(Q)$(GUEST) --tty --timeout 0 $(VMFLAGS) -- bash --rcfile selftests/vm/bashrc
 
 test: deps-test
@@ -115,10 +115,11 @@ lint format:
 clean:
 	$(Q)[ ! -d build ] || find build -mindepth 1 -maxdepth 1 ! -name cache -exec rm -rf {} +
 	$(Q)rm -f user/ktextctl ktext.ko ktext.mod ktext.mod.[co] ktext.o .module-common.o .*.cmd \
-		Module.symvers modules.order module/*.o module/.*.cmd module/.*.o.d
+		Module.symvers modules.order
+	$(Q)find module \( -name '*.o' -o -name '.*.cmd' -o -name '.*.o.d' \) -delete
 
 distclean: clean
 	$(Q)rm -rf build
 
 .PHONY: all help ktextctl module deps deps-guest deps-test install uninstall deb guest-module \
-	fixtures guest-modules selftests guest demo vm test test-all bench lint format clean distclean
+	fixtures selftests guest demo-parts demo vm test test-all bench lint format clean distclean

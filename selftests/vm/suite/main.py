@@ -24,7 +24,8 @@ def kernel_tool(*args: str) -> str:
 
 
 def make(*args: str) -> None:
-    subprocess.run(["make", "-s", f"-j{CORES}", "-C", TOP, *args], check=True)
+    subprocess.run(["make", "-s", f"-j{CORES}", "-C", TOP, *args], check=True,
+                   stdout=subprocess.DEVNULL)
 
 
 def uses_kernel(test: Test) -> bool:
@@ -35,10 +36,11 @@ def build(chosen: list[tuple[str, Test]], kernels: dict[str, str]) -> None:
     used = {kernels[kernel] for kernel, test in chosen if uses_kernel(test)}
     if not used:
         return
+    print(f"Building for {', '.join(sorted(used))}", flush=True)
     programs = {test.program for _, test in chosen if test.program}
     # Downloads and unpacking use one core each, and often none.
     with ThreadPoolExecutor() as pool:
-        steps = [pool.submit(make, "guest-modules", f"KERNEL={kernel}") for kernel in used]
+        steps = [pool.submit(make, "fixtures", f"KERNEL={kernel}") for kernel in used]
         steps.append(pool.submit(make, "ktextctl"))
         steps.append(pool.submit(make, "selftests", f"PROGRAMS={' '.join(programs)}"))
         for step in steps:
