@@ -16,18 +16,7 @@ struct sighting {
 	struct finding finding;
 
 	size_t unseen;
-	size_t dead;
 };
-
-/* What the replay expects of a byte that was seen as @found, or -1 if nothing. */
-static int expected(const struct shadow_page *page, size_t i, int found)
-{
-	if (!page || page->state[i] == SHADOW_UNSEEN || page->state[i] == SHADOW_DEAD)
-		return -1;
-	if (page->state[i] == SHADOW_WIPED && found != page->bytes[i])
-		return INT3;
-	return page->bytes[i];
-}
 
 static bool all_current(const uint8_t *state, size_t size)
 {
@@ -53,11 +42,10 @@ static bool agrees(struct sighting *s)
 			continue;
 		}
 		for (size_t i = 0; i < n; i++) {
-			int value = expected(page, at + i, bytes[i]);
-
-			s->unseen += page->state[at + i] == SHADOW_UNSEEN;
-			s->dead += page->state[at + i] == SHADOW_DEAD;
-			same = same && (value < 0 || value == bytes[i]);
+			if (page->state[at + i] == SHADOW_UNSEEN)
+				s->unseen++;
+			else if (page->bytes[at + i] != bytes[i])
+				same = false;
 		}
 	}
 	return same;
@@ -90,16 +78,13 @@ static void fill_texts(const struct sighting *s, struct text *before, struct tex
 
 	for (size_t i = 0; i < before->size; i++) {
 		uint64_t addr = before->addr + i;
-		int found = addr - s->addr < s->size ? s->bytes[addr - s->addr] : -1;
-		int value;
 
 		if (!i || !(addr % SHADOW_PAGE))
 			page = shadow_find(&s->audit->shadow, addr);
-		value = expected(page, addr % SHADOW_PAGE, found);
-		if (value < 0)
+		if (!page || page->state[addr % SHADOW_PAGE] == SHADOW_UNSEEN)
 			continue;
-		before->bytes[i] = value;
-		after->bytes[i] = found < 0 ? value : found;
+		before->bytes[i] = page->bytes[addr % SHADOW_PAGE];
+		after->bytes[i] = addr - s->addr < s->size ? s->bytes[addr - s->addr] : before->bytes[i];
 		before->state[i] = BYTE_KNOWN;
 		after->state[i] = BYTE_KNOWN;
 	}
@@ -147,7 +132,7 @@ static int take_batch(const struct batch *batch, void *arg)
 		if (change->flags & KTEXT_CHANGE_DORMANT)
 			continue;
 		err = compare(&s) ?: shadow_write(&audit->shadow, s.addr, change->new, s.size);
-		audit->changes += !s.unseen && !s.dead;
+		audit->changes += !s.unseen;
 	}
 	return err;
 }
@@ -161,33 +146,6 @@ static int take_records(struct audit *audit, uint64_t until)
 	filter.seq = (struct span){ audit->seq, until - 1 };
 	audit->seq = until;
 	return store_batches(replay_store(audit->replay), &filter, take_batch, audit);
-}
-
-/* A sighting must not bring the dead back, or their going would look like a change. */
-static int adopt(const struct sighting *s)
-{
-	struct shadow *shadow = &s->audit->shadow;
-
-	for (size_t done = 0, n; done < s->size; done += n) {
-		struct shadow_page *page = shadow_find(shadow, s->addr + done);
-		size_t at = (s->addr + done) % SHADOW_PAGE;
-		const uint8_t *bytes = s->bytes + done;
-		int err;
-
-		n = MIN(s->size - done, SHADOW_PAGE - at);
-		if (page && (memchr(page->state + at, SHADOW_DEAD, n) ||
-			     memchr(page->state + at, SHADOW_WIPED, n))) {
-			memcpy(page->bytes + at, bytes, n);
-			for (size_t i = at; i < at + n; i++)
-				if (page->state[i] < SHADOW_DEAD)
-					page->state[i] = SHADOW_CURRENT;
-			continue;
-		}
-		err = shadow_write(shadow, s->addr + done, bytes, n);
-		if (err)
-			return err;
-	}
-	return 0;
 }
 
 static int take_image(struct audit *audit, const struct event *event)
@@ -206,8 +164,8 @@ static int take_image(struct audit *audit, const struct event *event)
 		s.finding.seen_in = audit->live ? "live" : "snapshot";
 
 	err = store_image_read(replay_store(audit->replay), event->handle, s.addr, s.size, bytes);
-	err = err ?: compare(&s) ?: adopt(&s);
-	audit->bytes += s.size - s.unseen - s.dead;
+	err = err ?: compare(&s) ?: shadow_write(&audit->shadow, s.addr, bytes, s.size);
+	audit->bytes += s.size - s.unseen;
 	if (audit->live && event->source == IMAGE_SNAPSHOT)
 		audit->unchecked += s.unseen;
 	free(bytes);
@@ -221,13 +179,11 @@ static int take_event(struct audit *audit, const struct event *event)
 		return take_image(audit, event);
 	case EVENT_VACANT:
 		if (event->source == IMAGE_DEATH)
-			shadow_mark(&audit->shadow, event->addr, SHADOW_WIPED);
+			shadow_fill(&audit->shadow, event->addr, INT3, SHADOW_CURRENT);
 		break;
 	case EVENT_BIRTH:
-		shadow_mark(&audit->shadow, event->addr, SHADOW_UNSEEN);
-		break;
 	case EVENT_DEATH:
-		shadow_mark(&audit->shadow, event->addr, SHADOW_DEAD);
+		shadow_fill(&audit->shadow, event->addr, 0, SHADOW_UNSEEN);
 		break;
 	case EVENT_GAP:
 		shadow_gap(&audit->shadow);

@@ -8,8 +8,8 @@
 #include "history/timeline.h"
 #include "message.h"
 
-/* The kernel image and all modules together lie within 2 GiB, and never fill half of it. */
-#define MAX_PAGES ((1U << 30) / SHADOW_PAGE)
+/* Some ten times the text of a distribution's kernel with its largest modules. */
+#define MAX_PAGES ((512U << 20) / SHADOW_PAGE)
 
 static uint64_t page_of(uint64_t addr)
 {
@@ -37,12 +37,9 @@ static struct shadow_page *catch_up(const struct shadow *shadow, struct shadow_p
 {
 	if (page->gaps == shadow->gaps)
 		return page;
-	for (size_t i = 0; i < SHADOW_PAGE; i++) {
-		if (page->state[i] == SHADOW_WIPED)
-			page->bytes[i] = INT3;
-		if (page->state[i] == SHADOW_WIPED || page->state[i] == SHADOW_CURRENT)
+	for (size_t i = 0; i < SHADOW_PAGE; i++)
+		if (page->state[i] == SHADOW_CURRENT)
 			page->state[i] = SHADOW_STALE;
-	}
 	page->gaps = shadow->gaps;
 	return page;
 }
@@ -82,7 +79,7 @@ int shadow_write(struct shadow *shadow, uint64_t addr, const uint8_t *bytes, siz
 
 		if (!page)
 			return msg_fail(-EFBIG,
-					"the history is damaged: it has over 1 GiB of text");
+					"cannot verify more than 512 MiB of text");
 		n = MIN(size - done, SHADOW_PAGE - at % SHADOW_PAGE);
 		memcpy(page->bytes + at % SHADOW_PAGE, bytes + done, n);
 		memset(page->state + at % SHADOW_PAGE, SHADOW_CURRENT, n);
@@ -90,7 +87,7 @@ int shadow_write(struct shadow *shadow, uint64_t addr, const uint8_t *bytes, siz
 	return 0;
 }
 
-void shadow_mark(struct shadow *shadow, struct span addr, enum shadow_state state)
+void shadow_fill(struct shadow *shadow, struct span addr, uint8_t value, enum shadow_state state)
 {
 	for (size_t slot = find_slot(shadow, addr.first); slot < shadow->nr_pages; slot++) {
 		struct shadow_page *page = shadow->pages[slot];
@@ -98,8 +95,9 @@ void shadow_mark(struct shadow *shadow, struct span addr, enum shadow_state stat
 
 		if (!span_clip(&part, page->addr, SHADOW_PAGE))
 			break;
-		memset(catch_up(shadow, page)->state + part.first % SHADOW_PAGE, state,
-		       part.last - part.first + 1);
+		catch_up(shadow, page);
+		memset(page->bytes + part.first % SHADOW_PAGE, value, part.last - part.first + 1);
+		memset(page->state + part.first % SHADOW_PAGE, state, part.last - part.first + 1);
 	}
 }
 

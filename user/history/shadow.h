@@ -11,9 +11,6 @@ enum shadow_state {
 	SHADOW_UNSEEN,
 	SHADOW_CURRENT,
 	SHADOW_STALE, /* last seen before a gap */
-	/* A DEATH is recorded just before its pages go, and they may be seen once more. */
-	SHADOW_DEAD,
-	SHADOW_WIPED, /* the same for a carved mapping, whose bytes then turn into int3 */
 };
 
 struct shadow_page {
@@ -39,8 +36,8 @@ struct shadow_page *shadow_find(struct shadow *shadow, uint64_t addr);
 /* Makes bytes current. Fails, and says so, beyond any kernel's amount of text. */
 int shadow_write(struct shadow *shadow, uint64_t addr, const uint8_t *bytes, size_t size);
 
-/* Sets the state of whatever pages there are in @addr. */
-void shadow_mark(struct shadow *shadow, struct span addr, enum shadow_state state);
+/* Sets the value and state of the bytes in @addr, but adds no page for them. */
+void shadow_fill(struct shadow *shadow, struct span addr, uint8_t value, enum shadow_state state);
 
 /* Makes all that is current stale. */
 void shadow_gap(struct shadow *shadow);

@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# verify finds what was planted, raises no false alarm, and calls no gap clean.
+# suite: capture
+# time: 60
+
+# shellcheck source=selftests/lib/ktap.sh
+. "$(dirname "$0")/lib/ktap.sh"
+
+# findings TYPE: from $OUT.
+findings()
+{
+	sed -n "s/^{\"type\":\"$1\",\"addr\":\"[^\"]*\",\"symbol\":\"\([^\"]*\)\".*/\1/p" "$OUT"
+}
+
+load ktext
+load ktext_fixture
+defer "echo 0 | tee $FIXTURE/scribble $FIXTURE/bad_key >$FIXTURE/bad_call"
+ktextctl record -q --settle 0 -o "$TMP/base" -- true || die 'recording'
+
+echo 1 >"$FIXTURE/scribble"
+"$WORKLOAD" cycle key call kprobe function filter module || die 'patching'
+check_status 'a byte altered by no kernel mechanism fails --live' 1 \
+	ktextctl verify -j -i "$TMP/base" --live
+check_eq 'at that byte alone, despite later patches' ktext_fixture_victim+0x10 "$(findings mismatch)"
+check_grep 'with both instructions' '"expected":"90","found":"fc","expected_insn":"nop","found_insn":"cld"'
+echo 0 >"$FIXTURE/scribble"
+
+echo 1 >"$FIXTURE/bad_key"
+echo 1 >"$FIXTURE/bad_call"
+check_status 'sites that disagree with their tables fail plain verify' 1 ktextctl verify -j
+check_eq 'those two alone' 'ktext_fixture_stale_branch ktext_fixture_stale_caller' \
+	"$(findings mismatch | sed 's/+.*//' | sort | paste -sd ' ')"
+echo 0 >"$FIXTURE/bad_key"
+echo 0 >"$FIXTURE/bad_call"
+
+spawn "$WORKLOAD" -s "${KTEXT_SEED:-2}" -j 2 mix >"$TMP/mix"
+mix=$spawned
+defer "\"\$WORKLOAD\" off all"
+wait_for grep -q started "$TMP/mix"
+for round in $(seq "${KTEXT_ROUNDS:-2}"); do
+	check_status "beside the mix, sites are clean ($round)" 0 ktextctl verify
+	check_grep 'and it says what it left out' '^clean: compared [0-9]{4,} sites.*not checked'
+	check_status "beside the mix, all text is clean ($round)" 0 \
+		ktextctl verify -i "$TMP/base" --live
+	check_grep 'megabytes of it' '^clean: compared [0-9]+ changes and [0-9]{7,} bytes'
+done
+kill "$mix"
+check 'the mix ran to its end' wait "$mix"
+
+# A stopped recorder is lapped, and the key flips while it is.
+load ktext ring_kb=64
+check_status 'a recording of another load cannot go live' 2 ktextctl verify -i "$TMP/base" --live
+cat >"$TMP/lap" <<EOF
+kill -STOP \$PPID
+"$WORKLOAD" on key && "$WORKLOAD" -n 200 cycle call
+kill -CONT \$PPID
+EOF
+defer "\"\$WORKLOAD\" off key"
+ktextctl record -q --settle 0 -o "$TMP/lapped" -- sh "$TMP/lap" 2>"$ERR" || die 'recording a gap'
+check_status 'a gap with no mismatch cannot tell' 3 ktextctl verify -j -i "$TMP/lapped"
+check_eq 'the sites that changed in the gap are listed as unknown' 2 \
+	"$(findings unknown_change | grep -c '^ktext_fixture_branch')"
+check_status 'dis has the new bytes from the snapshot after the gap' 0 \
+	ktextctl dis -i "$TMP/lapped" --raw --len 32 ktext_fixture_branch
+"$KCORE" read ktext_fixture_branch 32 >"$TMP/kcore"
+check 'as /proc/kcore has them' cmp "$OUT" "$TMP/kcore"
+
+finish
