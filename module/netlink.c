@@ -317,12 +317,14 @@ static bool has_listeners(void)
 
 int ktext_netlink_notify(u64 head, bool closing)
 {
+	/* Nothing follows the last one that could make up for it. */
+	gfp_t gfp = GFP_KERNEL | (closing ? __GFP_NOFAIL : __GFP_NOWARN);
 	struct sk_buff *skb;
 	void *header;
 
 	if (!has_listeners())
 		return 0;
-	skb = genlmsg_new(3 * nla_total_size_64bit(sizeof(u64)), GFP_KERNEL | __GFP_NOWARN);
+	skb = genlmsg_new(3 * nla_total_size_64bit(sizeof(u64)), gfp);
 	if (!skb)
 		return -ENOMEM;
 	header = genlmsg_put(skb, 0, 0, &family, 0, KTEXT_CMD_MORE);
@@ -354,8 +356,7 @@ void ktext_netlink_exit(void)
 
 	/* A reader that needs longer can count, from the head, what it has lost. */
 	if (has_listeners()) {
-		while (ktext_netlink_notify(head, true))
-			msleep(20);
+		ktext_netlink_notify(head, true);
 		msleep(CLOSING_GRACE_MS);
 	}
 	genl_unregister_family(&family);

@@ -12,9 +12,6 @@
 #include "sites.h"
 #include "symbols.h"
 
-/* The longest site: a conditional tail call. */
-#define SITE_BYTES 6
-
 static void add_site(struct ktext_window *window, enum ktext_entry_type type, u8 flags,
 		     unsigned long addr, const void *key, unsigned long target)
 {
@@ -29,7 +26,7 @@ static void add_site(struct ktext_window *window, enum ktext_entry_type type, u8
 	if (flags & KTEXT_SITE_INIT)
 		return;
 	/* A short site may end its mapping. */
-	for (site->len = SITE_BYTES; site->len; site->len--)
+	for (site->len = sizeof(site->bytes); site->len; site->len--)
 		if (!copy_from_kernel_nofault(site->bytes, (void *)addr, site->len))
 			break;
 }

@@ -50,35 +50,43 @@ static void __init add_image(const struct bpf_ksym *ksym)
 }
 
 /* A header is the allocation's size, then four bytes that keep their int3. */
-static u32 __init program_size(unsigned long addr, const struct ktext_region *pack)
+static u32 __init program_size(unsigned long addr, unsigned long end)
 {
 	u32 header[2];
 
 	if (copy_from_kernel_nofault(header, (void *)addr, sizeof(header)) ||
-	    header[1] != 0xcccccccc || header[0] % CHUNK_SIZE ||
-	    header[0] > pack->extent.end - addr)
+	    header[1] != 0xcccccccc || header[0] % CHUNK_SIZE || header[0] > end - addr)
 		return 0;
 	return header[0];
 }
 
+static void __init search_space(struct ktext_region *pack, unsigned long addr, unsigned long end)
+{
+	u32 size;
+
+	for (addr = ALIGN(addr, CHUNK_SIZE); addr < end; addr += size ?: CHUNK_SIZE) {
+		struct ktext_region program;
+
+		size = program_size(addr, end);
+		if (!size)
+			continue;
+		program = (struct ktext_region){ .extent = { addr, addr + size } };
+		ktext_bpf_describe_program(&program, (const u8 *)addr);
+		add_to_pack(pack, &program);
+	}
+}
+
+/* Searches the spaces between the regions that are in @pack already. */
 static void __init add_programs(struct ktext_region *pack)
 {
-	unsigned long addr;
+	struct ktext_region *inner = ktext_region_next(pack);
+	unsigned long addr = pack->extent.start;
 
-	for (addr = pack->extent.start; addr < pack->extent.end; addr += CHUNK_SIZE) {
-		struct ktext_region *next;
-		u32 size = program_size(addr, pack);
-
-		if (!size || ktext_region_at(addr) != pack)
-			continue;
-		next = ktext_region_from(addr + 1);
-		if (!next || next->extent.start >= addr + size) {
-			struct ktext_region program = { .extent = { addr, addr + size } };
-
-			ktext_bpf_describe_program(&program, (const u8 *)addr);
-			add_to_pack(pack, &program);
-		}
+	for (; inner && inner->parent == pack; inner = ktext_region_from(addr)) {
+		search_space(pack, addr, inner->extent.start);
+		addr = inner->extent.end;
 	}
+	search_space(pack, addr, pack->extent.end);
 }
 
 static void __init name_program(const struct bpf_ksym *ksym)
