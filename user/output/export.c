@@ -134,8 +134,15 @@ char *export_op_title(const struct op *op)
 	return xasprintf("%s %s %s", cause_name(op->cause), action_name(op->action), op->subject);
 }
 
-char *export_region_title(const struct region *region)
+char *export_region_title(const struct exporter *exporter, const struct region *region)
 {
-	return xasprintf("%s%s", region->name ?: kind_name(region->kind),
+	const char *name = region->name;
+	struct op op;
+
+	/* A classic BPF program has no name, but its operation says what it is for. */
+	if (!name && region->born_op && region->born_op != UNKNOWN &&
+	    store_op(exporter->store, region->born_op, &op) > 0 && op.cause == KTEXT_CAUSE_BPF)
+		name = op.subject;
+	return xasprintf("%s%s", name ?: kind_name(region->kind),
 			 region->flags & KTEXT_REGION_INIT ? ".init" : "");
 }

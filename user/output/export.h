@@ -58,6 +58,6 @@ const char *export_build_id(const struct exporter *exporter, uint64_t object);
 char *export_escape(const char *name, size_t max);
 /* Short titles, not escaped. */
 char *export_op_title(const struct op *op);
-char *export_region_title(const struct region *region);
+char *export_region_title(const struct exporter *exporter, const struct region *region);
 
 #endif

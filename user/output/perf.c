@@ -262,7 +262,7 @@ static int compare_ranges(const void *left, const void *right)
 
 static void put_symbol(struct perf_export *perf, const struct region *region, bool unregister)
 {
-	char *name = export_region_title(region);
+	char *name = export_region_title(perf->exporter, region);
 
 	perf_file_ksymbol(&perf->file, name, region->addr, region->size, unregister);
 	free(name);

@@ -128,6 +128,7 @@ void perf_file_mmap(struct perf_file *file, const char *name, uint64_t addr, uin
 		uint32_t prot, flags;
 	} body = {
 		.pid = PERF_FILE_NOBODY,
+		.tid = PERF_FILE_NOBODY,
 		.addr = addr,
 		.size = size,
 		.pgoff = pgoff,

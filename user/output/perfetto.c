@@ -272,7 +272,7 @@ static void region_args(struct json *json, const void *item)
 
 static void put_region(struct timeline *timeline, const struct region *region)
 {
-	char *title = export_region_title(region);
+	char *title = export_region_title(timeline->exporter, region);
 	struct slice slice = {
 		.category = "region",
 		.name = title,

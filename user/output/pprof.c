@@ -206,7 +206,7 @@ static uint64_t place_mapping(struct pprof *pprof, const struct place *place)
 	if (tab)
 		section = symtab_section_at(tab, place->addr);
 
-	title = export_region_title(region);
+	title = export_region_title(pprof->exporter, region);
 	file = xasprintf("[%s]", title);
 	if (section && !strcmp(section->name, ".text"))
 		id = mapping_id(pprof, file, symtab_build_id(tab), section->addr, section->size);

@@ -53,6 +53,7 @@ def perf_order(recording, perf):
 
 def perf_images(recording, perf):
     records = perf_records(perf, recording.perf)
+    assert any(r.kind == "KSYMBOL" and r.text.endswith(" socket_filter") for r in records)
     equal(perf_code(records, MODULES + 0x100040, "new"), b"\x55" * 131)
     equal(perf_code(records, MODULES, "new"), pattern(200001, 2))
     equal(perf_code(records, MODULES, "old"), pattern(200001, 2))
@@ -62,7 +63,7 @@ def perf_images(recording, perf):
 
 def perf_maps(recording, perf):
     kernel, module = [r.text for r in perf_records(perf, recording.perf) if r.kind == "MMAP2"]
-    equal(kernel, f"-1/0: [{TEXT:#x}(0x5000) @ {TEXT:#x} <{BUILD_ID}>]: r-xp "
+    equal(kernel, f"-1/-1: [{TEXT:#x}(0x5000) @ {TEXT:#x} <{BUILD_ID}>]: r-xp "
                   "[kernel.kallsyms]_text")
     assert re.search(rf"\[{MODULES:#x}\(0x30d41\) @ 0 <feedface0+1>\]: r-xp \[big\]$", module)
     assert f"{BUILD_ID} [kernel.kallsyms]" in run(perf, "buildid-list", "-i", recording.perf).stdout

@@ -1,0 +1,20 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# perf, pprof and a JSON parser read the exports of real recordings from two boots.
+# time: 60
+# needs: perf
+set -eu
+
+. selftests/host/export/pprof.sh
+
+tmp=$(mktemp -d "$PWD/build/export-test.XXXXXX")
+trap 'rm -rf "$tmp"' EXIT
+
+selftests/vm/run --share "$tmp/first" -- selftests/host/export/in-guest live >&2
+# KASLR has some 500 places to choose from, so it may take the same one again.
+for _ in 1 2 3; do
+	rm -rf "$tmp/second"
+	selftests/vm/run --cold --share "$tmp/second" -- selftests/host/export/in-guest >&2
+	cmp -s "$tmp/first/text" "$tmp/second/text" || break
+done
+HOME=$tmp DEBUGINFOD_URLS='' python3 -B selftests/host/export/recorded.py "$tmp/first" "$tmp/second"
