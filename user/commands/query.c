@@ -28,6 +28,8 @@ static int collect(const struct op *op, void *arg)
 
 	query->ops = xgrow(query->ops, &query->room, query->nr_ops + 1, sizeof(*query->ops));
 	query->ops[query->nr_ops++] = (struct listed){ .id = op->id, .request = op->request };
+	if (!query->listing.json)
+		op_table_fit(&query->listing.table, op);
 	if (query->nr_ops != query->limit)
 		return 0;
 	query->first_seq = op->first_seq;

@@ -118,6 +118,8 @@ static void list_offenders(const struct stats *stats)
 
 	if (!stats->ranking.json)
 		putchar('\n');
+	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++)
+		op_table_fit(&table, stats->offenders[i]);
 	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++) {
 		if (stats->ranking.json)
 			op_json(stats->offenders[i]);

@@ -198,7 +198,7 @@ static void recording_json(const struct store_info *info, const struct contents 
 	json_uint(&json, "gaps", contents->gaps);
 	json_uint(&json, "lost", contents->lost);
 	json_uint(&json, "missed", contents->missed);
-	hooks_json(&json, (const void *)info->hooks, info->nr_hooks, info->blind);
+	hooks_json(&json, info->hooks, info->nr_hooks, info->blind);
 	json_end(&json);
 }
 
@@ -235,7 +235,7 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL "%" PRIu64 " event%s\n", "missed", contents->missed,
 	       text_plural(contents->missed));
 	printf(LABEL "%zu\n", "gaps", contents->gaps);
-	print_hooks((const void *)info->hooks, info->nr_hooks, info->blind);
+	print_hooks(info->hooks, info->nr_hooks, info->blind);
 }
 
 static int count_op(const struct op *op, void *arg)

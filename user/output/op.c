@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "alloc.h"
 #include "output/names.h"
 #include "output/op.h"
 #include "output/stdout.h"
 #include "output/text.h"
 
 #define SUBJECT_WIDTH 38
+#define SUBJECT_WIDTH_MAX 80
+#define UNNAMED "(unnamed)"
+#define CONTINUES "\\_ "
 
 void op_cpus_json(struct json *json, const char *key, const struct op *op, unsigned int flags)
 {
@@ -95,8 +99,10 @@ void op_table_start(struct op_table *table)
 {
 	if (table->started)
 		return;
+	if (table->subject_width < SUBJECT_WIDTH)
+		table->subject_width = SUBJECT_WIDTH;
 	printf("%s%-12s %5s  %-11s  %-*s %5s %7s %6s  %s%s\n", color(COLOR_BOLD), "TIME", "OP",
-	       "CAUSE", SUBJECT_WIDTH, "SUBJECT", "SITES", "XCALLS", "TOOK", "TASK",
+	       "CAUSE", table->subject_width, "SUBJECT", "SITES", "XCALLS", "TOOK", "TASK",
 	       color(COLOR_RESET));
 	table->started = true;
 	table->request = UNKNOWN;
@@ -140,20 +146,35 @@ static const char *action_words(const struct op *op)
 	}
 }
 
+/* What follows the subject. To be freed. */
+static char *predicate(const struct op *op)
+{
+	return xasprintf(" %s%s%s%s%s", op->new_target ? "-> " : "",
+			 op->new_target ?: action_words(op), op->via ? " (" : "",
+			 op->via ? via_name(op->via) : "", op->via ? ")" : "");
+}
+
 int op_print_subject(const struct op *op)
 {
-	int width = 0;
+	char *rest = predicate(op);
+	int width;
 
 	fputs(color(COLOR_BOLD), stdout);
-	width += text_put(stdout, op->subject ?: "(unnamed)");
+	width = text_put(stdout, op->subject ?: UNNAMED);
 	fputs(color(COLOR_RESET), stdout);
-	if (op->new_target)
-		width += text_printf(stdout, " -> %s", op->new_target);
-	else
-		width += printf(" %s", action_words(op));
-	if (op->via)
-		width += printf(" (%s)", via_name(op->via));
+	width += text_put(stdout, rest);
+	free(rest);
 	return width;
+}
+
+void op_table_fit(struct op_table *table, const struct op *op)
+{
+	char *rest = predicate(op);
+	int width = text_width(CONTINUES) + text_width(op->subject ?: UNNAMED) + text_width(rest);
+
+	if (width <= SUBJECT_WIDTH_MAX && width > table->subject_width)
+		table->subject_width = width;
+	free(rest);
 }
 
 /* As a list of ranges, like those of isolcpus. */
@@ -186,9 +207,9 @@ int op_print(struct op_table *table, const struct op *op)
 	op_table_start(table);
 	printf("%-12s %5" PRIu64 "  %s%-11s%s  ", text_time(number, op->time_ns), op->id,
 	       color(cause_color(op->cause)), cause_name(op->cause), color(COLOR_RESET));
-	width = op->request != UNKNOWN && op->request == table->request ? printf("\\_ ") : 0;
+	width = op->request != UNKNOWN && op->request == table->request ? printf(CONTINUES) : 0;
 	width += op_print_subject(op);
-	printf("%*s", width < SUBJECT_WIDTH ? SUBJECT_WIDTH - width : 0, "");
+	printf("%*s", width < table->subject_width ? table->subject_width - width : 0, "");
 	table->request = op->request;
 	if (op->ended)
 		printf(" %5" PRIu32 " %7" PRIu64 " %6s  ", op->sites, op->cross_calls,

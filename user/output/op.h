@@ -21,9 +21,12 @@ int op_print_subject(const struct op *op);
 /* A table of operations, a line each. Start with a zeroed one. */
 struct op_table {
 	bool started;
+	int subject_width;
 	uint64_t request; /* of the line before */
 };
 
+/* Before the first line, makes room for an operation that is to come. */
+void op_table_fit(struct op_table *table, const struct op *op);
 /* Prints the headings, unless that has been done. */
 void op_table_start(struct op_table *table);
 /* An operation that follows another of its request is set under it. */

@@ -113,6 +113,8 @@ static int retire(struct selector *selector, struct pending *pending, const stru
 	int err = op ? judge(selector, pending, op) : 0;
 	struct pending *end = selector->pending + --selector->nr_pending;
 
+	if (pending < selector->pending + selector->nr_lapped)
+		selector->nr_lapped--;
 	pending_free(pending);
 	memmove(pending, pending + 1, (end - pending) * sizeof(*pending));
 	return err;
@@ -138,14 +140,14 @@ static int take_op(struct sink *sink, const struct op *op)
 	struct selector *selector = selector_of(sink);
 	struct pending *pending = pending_of(selector, op->id);
 	struct op whole = *op;
-	int err;
+	int err = 0;
 
 	if (!op->ended) {
 		free(pending->op);
 		pending->op = op_dup(op);
-		if (selector->nr_pending <= PENDING_MAX)
-			return 0;
-		return retire(selector, selector->pending, selector->pending->op);
+		while (selector->nr_pending > PENDING_MAX && !err)
+			err = retire(selector, selector->pending, selector->pending->op);
+		return err;
 	}
 
 	if (pending->op)
@@ -154,7 +156,7 @@ static int take_op(struct sink *sink, const struct op *op)
 	if (!pending->op && op->time_ns + op->duration_ns < selector->start_ns)
 		return retire(selector, pending, NULL);
 	err = retire(selector, pending, &whole);
-	if (selector->map && !selector->nr_pending)
+	if (selector->map && selector->nr_pending == selector->nr_lapped)
 		addrmap_forget(selector->map, op->last_seq);
 	return err;
 }
@@ -213,6 +215,8 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 	struct selector *selector = selector_of(sink);
 	int err = filter_touches(selector->filter, gap) ? selector->gap(selector, gap) : 0;
 
+	if (!gap->missed)
+		selector->nr_lapped = selector->nr_pending;
 	/* Births and deaths may be among what was lost. */
 	if (!err && selector->map && !gap->missed && gap->first_seq >= selector->past_seq)
 		err = load_regions(selector);

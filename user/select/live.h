@@ -28,6 +28,7 @@ struct selector {
 	struct sink sink;
 	struct pending *pending;
 	size_t nr_pending, pending_room;
+	size_t nr_lapped; /* the first so many of them may have ended in a gap */
 	uint64_t past_seq;
 };
 
