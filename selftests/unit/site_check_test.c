@@ -16,10 +16,10 @@
 #define THUNK (SITE + 0x505)
 #define NEAR (SITE + 0x12)
 
-#define KEY(flags, target) KTEXT_ENTRY_JUMP, flags, target
-#define CALL(target) KTEXT_ENTRY_CALL, 0, target
-#define TAIL(target) KTEXT_ENTRY_CALL, KTEXT_SITE_TAIL, target
-#define TRAMPOLINE(target) KTEXT_ENTRY_TRAMPOLINE, 0, target
+#define KEY KTEXT_ENTRY_JUMP
+#define CALL KTEXT_ENTRY_CALL
+#define TRAMPOLINE KTEXT_ENTRY_TRAMPOLINE
+#define TAIL KTEXT_SITE_TAIL
 #define ON KTEXT_SITE_ENABLED
 #define LIKELY KTEXT_SITE_BRANCH
 
@@ -31,42 +31,42 @@ struct example {
 };
 
 static const struct example legal[] = {
-	{ KEY(0, NEAR), "6690", NULL },
-	{ KEY(ON, NEAR), "eb10", NULL },
-	{ KEY(ON, NEAR), "e90d000000", NULL },
-	{ KEY(0, FUNCTION), "0f1f440000", NULL },
-	{ KEY(LIKELY, FUNCTION), "e900010000", NULL },
-	{ KEY(LIKELY | ON, FUNCTION), "0f1f440000", NULL },
-	{ CALL(FUNCTION), "e800010000", NULL },
-	{ CALL(FUNCTION), "e8f7000000", NULL }, /* to its call-depth thunk */
-	{ CALL(0), "0f1f440000", NULL },
-	{ CALL(RETURN0), "2e2e2e31c0", NULL },
-	{ CALL(RETURN0), "e8f7010000", NULL },
-	{ CALL(WARN_TRAP), "67480fb93a", NULL },
-	{ CALL(UNLOCK), "3e3ec60700", NULL },
-	{ TAIL(FUNCTION), "e900010000", NULL },
-	{ TAIL(FUNCTION), "0f85ff000000", NULL },
-	{ TAIL(RETURN0), "e900020000", NULL },
-	{ TAIL(0), "c3cccccccc", NULL },
-	{ TAIL(0), "e900050000", NULL },
-	{ TAIL(0), "0f84ff040000", NULL },
-	{ TRAMPOLINE(FUNCTION), "e9000100000fb9cc", NULL },
-	{ TRAMPOLINE(0), "c3cc9090900fb9cc", NULL },
-	{ TRAMPOLINE(0), "e9000500000fb9cc", NULL },
+	{ KEY, 0, NEAR, "6690", NULL },
+	{ KEY, ON, NEAR, "eb10", NULL },
+	{ KEY, ON, NEAR, "e90d000000", NULL },
+	{ KEY, 0, FUNCTION, "0f1f440000", NULL },
+	{ KEY, LIKELY, FUNCTION, "e900010000", NULL },
+	{ KEY, LIKELY | ON, FUNCTION, "0f1f440000", NULL },
+	{ CALL, 0, FUNCTION, "e800010000", NULL },
+	{ CALL, 0, FUNCTION, "e8f7000000", NULL }, /* to its call-depth thunk */
+	{ CALL, 0, 0, "0f1f440000", NULL },
+	{ CALL, 0, RETURN0, "2e2e2e31c0", NULL },
+	{ CALL, 0, RETURN0, "e8f7010000", NULL },
+	{ CALL, 0, WARN_TRAP, "67480fb93a", NULL },
+	{ CALL, 0, UNLOCK, "3e3ec60700", NULL },
+	{ CALL, TAIL, FUNCTION, "e900010000", NULL },
+	{ CALL, TAIL, FUNCTION, "0f85ff000000", NULL },
+	{ CALL, TAIL, RETURN0, "e900020000", NULL },
+	{ CALL, TAIL, 0, "c3cccccccc", NULL },
+	{ CALL, TAIL, 0, "e900050000", NULL },
+	{ CALL, TAIL, 0, "0f84ff040000", NULL },
+	{ TRAMPOLINE, 0, FUNCTION, "e9000100000fb9cc", NULL },
+	{ TRAMPOLINE, 0, 0, "c3cc9090900fb9cc", NULL },
+	{ TRAMPOLINE, 0, 0, "e9000500000fb9cc", NULL },
 };
 
 static const struct example wrong[] = {
-	{ KEY(ON, NEAR), "6690", "jmp 0xffffffff81000012" },
-	{ KEY(0, NEAR), "eb10", "nop" },
-	{ KEY(0, FUNCTION), "6690", "nopl 0x0(%rax,%rax,1)" },
-	{ KEY(LIKELY, FUNCTION), "0f1f440000", "jmp function" },
-	{ CALL(FUNCTION), "2e2e2e31c0", "call function" },
-	{ CALL(FUNCTION), "e900010000", "call function" },
-	{ CALL(0), "e800010000", "nopl 0x0(%rax,%rax,1)" },
-	{ TAIL(FUNCTION), "0f85ff040000", "jne function" },
-	{ TAIL(0), "e900010000", "ret; int3; int3; int3; int3" },
-	{ TAIL(0), "e900060000", "ret; int3; int3; int3; int3" },
-	{ TRAMPOLINE(FUNCTION), "e900010000909090", "jmp function; ud1 %esp,%ecx" },
+	{ KEY, ON, NEAR, "6690", "jmp 0xffffffff81000012" },
+	{ KEY, 0, NEAR, "eb10", "nop" },
+	{ KEY, 0, FUNCTION, "6690", "nopl 0x0(%rax,%rax,1)" },
+	{ KEY, LIKELY, FUNCTION, "0f1f440000", "jmp function" },
+	{ CALL, 0, FUNCTION, "2e2e2e31c0", "call function" },
+	{ CALL, 0, FUNCTION, "e900010000", "call function" },
+	{ CALL, 0, 0, "e800010000", "nopl 0x0(%rax,%rax,1)" },
+	{ CALL, TAIL, FUNCTION, "0f85ff040000", "jne function" },
+	{ CALL, TAIL, 0, "e900010000", "ret; int3; int3; int3; int3" },
+	{ CALL, TAIL, 0, "e900060000", "ret; int3; int3; int3; int3" },
+	{ TRAMPOLINE, 0, FUNCTION, "e900010000909090", "jmp function; ud1 %esp,%ecx" },
 };
 
 static struct site_object vmlinux = { KTEXT_OBJECT_VMLINUX, NULL };
@@ -157,7 +157,7 @@ static void what_cannot_be_seen_is_no_alarm(void **state)
 			       .size = 16,
 			       .born_seq = UNKNOWN,
 			       .died_seq = UNKNOWN };
-	struct site site = site_of(&(struct example){ CALL(FUNCTION), "", NULL });
+	struct site site = site_of(&(struct example){ CALL, 0, FUNCTION, "", NULL });
 	struct site_check result;
 
 	site.len = 0;
@@ -168,7 +168,7 @@ static void what_cannot_be_seen_is_no_alarm(void **state)
 	result = check(site);
 	assert_true(!result.undecided && !result.mismatches && !result.call_sites);
 
-	site = site_of(&(struct example){ TRAMPOLINE(FUNCTION), "cc000100000fb9cc", NULL });
+	site = site_of(&(struct example){ TRAMPOLINE, 0, FUNCTION, "cc000100000fb9cc", NULL });
 	assert_int_equal(check(site).mismatches, 1);
 	slot.origin = SITE;
 	assert_int_equal(addrmap_add_region(table.map, &slot), 0);

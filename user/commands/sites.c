@@ -276,7 +276,7 @@ static const struct option_spec sites_options[] = {
 	{ OPT_KEYS, "keys", NULL, "only static keys" },
 	{ OPT_CHANGED, "changed", NULL, "only those that differ from their default" },
 	{ 'l', "list", NULL, "also list each site" },
-	{ 'k', "elf", "ELF", "read a vmlinux or a .ko (also .xz, .gz, .zst)" },
+	{ 'k', "kernel", "ELF", "read a vmlinux or a .ko (also .xz, .gz, .zst)" },
 	{}
 };
 

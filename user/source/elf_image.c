@@ -81,7 +81,9 @@ static int read_sections(struct elf_image *image, size_t count)
 
 static Elf_Data *find_data(Elf *elf, uint32_t type, Elf64_Shdr *header)
 {
-	for (Elf_Scn *scn = elf_nextscn(elf, NULL); scn; scn = elf_nextscn(elf, scn)) {
+	Elf_Scn *scn = NULL;
+
+	while ((scn = elf_nextscn(elf, scn))) {
 		if (gelf_getshdr(scn, header) && header->sh_type == type)
 			return elf_getdata(scn, NULL);
 	}
@@ -137,7 +139,8 @@ static int read_symbols(struct elf_image *image, struct elf_section **by_index, 
 		symbol->code = section && section->code;
 
 		if (ELF64_ST_TYPE(sym.st_info) == STT_SECTION ||
-		    ELF64_ST_TYPE(sym.st_info) == STT_FILE) {
+		    ELF64_ST_TYPE(sym.st_info) == STT_FILE ||
+		    strnlen(symbol->name, NAME_LEN_MAX + 1) > NAME_LEN_MAX) {
 			symbol->name = "";
 		} else if (i && file->relocatable &&
 			   (sym.st_shndx == SHN_UNDEF || sym.st_shndx == SHN_LIVEPATCH)) {
@@ -185,8 +188,9 @@ static int relocate_one(const struct elf_image *image, struct elf_section *secti
 static int relocate(struct elf_image *image, struct elf_section **by_index, size_t count)
 {
 	Elf *elf = image->file->elf;
+	Elf_Scn *scn = NULL;
 
-	for (Elf_Scn *scn = elf_nextscn(elf, NULL); scn; scn = elf_nextscn(elf, scn)) {
+	while ((scn = elf_nextscn(elf, scn))) {
 		Elf64_Shdr header;
 		Elf64_Rela rela;
 		Elf_Data *data;

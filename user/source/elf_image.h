@@ -8,6 +8,9 @@
 
 #include "source/elf_file.h"
 
+/* The kernel's KSYM_NAME_LEN, less its NUL. Like kallsyms, we leave longer names out. */
+#define NAME_LEN_MAX 511
+
 struct elf_section {
 	const char *name;
 	uint64_t addr;

@@ -9,9 +9,6 @@
 #include "source/elf_image.h"
 #include "source/elf_table.h"
 
-/* The kernel's KSYM_NAME_LEN, less its NUL. */
-#define NAME_LEN_MAX 511
-
 /* The kernel's structures, as they are on x86-64 from 6.1 to 7.3. */
 struct jump_entry {
 	int32_t code; /* each member is relative to its own address */
@@ -233,7 +230,7 @@ static int compare_call_names(const void *a, const void *b)
 {
 	const struct elf_symbol *x = a, *y = b;
 
-	return strncmp(x->name + PREFIX_LEN, y->name + PREFIX_LEN, NAME_LEN_MAX);
+	return strcmp(x->name + PREFIX_LEN, y->name + PREFIX_LEN);
 }
 
 static int compare_call_keys(const void *a, const void *b)
