@@ -44,7 +44,8 @@ static uint64_t now(void)
 	return START_NS + LENGTH_NS / total * nr_changes + seq;
 }
 
-static void add_name(struct bytes *table, uint8_t type, uint64_t addr, uint32_t len, const char *name)
+static void add_name(struct bytes *table, uint8_t type, uint64_t addr, uint32_t len,
+		     const char *name)
 {
 	size_t size = (sizeof(struct ktext_name) + strlen(name) + 8) & ~7UL;
 	struct ktext_name *entry = memset(bytes_reserve(table, size), 0, size);
@@ -65,7 +66,8 @@ static void add_symbols(void)
 		add_name(&table, i < NR_FUNCTIONS ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA,
 			 TEXT + i * FUNCTION_SIZE, 0, i == HOT ? "hot" : name);
 	}
-	check(sink->table(sink, &(struct table){ KTEXT_OBJECT_VMLINUX, 0, table.data, table.size }));
+	check(sink->table(sink,
+			  &(struct table){ KTEXT_OBJECT_VMLINUX, 0, table.data, table.size }));
 	bytes_free(&table);
 }
 
@@ -90,8 +92,8 @@ static void add_code(struct region region, size_t nr_functions)
 	region.born_seq = region.born_ns = region.born_op = UNKNOWN;
 	region.died_seq = region.died_ns = region.died_op = UNKNOWN;
 	check(sink->region(sink, &region));
-	check(sink->image(sink, &(struct image){ IMAGE_SNAPSHOT, 0, 0, region.addr, region.size,
-						 text }));
+	check(sink->image(sink,
+			  &(struct image){ IMAGE_SNAPSHOT, 0, 0, region.addr, region.size, text }));
 	free(text);
 }
 

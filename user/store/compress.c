@@ -1,17 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <string.h>
 
 #include "message.h"
 #include "store/compress.h"
 
-void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, int level, struct bytes *out)
+#define CALL_OPCODE 0xe8
+#define CALL_SIZE 5
+
+/*
+ * A snapshot must be quick, so no level above 1. Code repeats in short runs, and
+ * looking for those saves a tenth of its size. 0 is the level's default.
+ */
+static const struct {
+	int level, min_match, hash_log;
+} settings[] = {
+	[COMPRESS_HARDLY] = { -1000, 0, 0 },
+	[COMPRESS_DATA] = { 1, 0, 0 },
+	[COMPRESS_CODE] = { 1, 4, 16 },
+};
+
+/* No need to decode: a byte that is no opcode is changed back just the same. */
+void make_calls_alike(uint8_t *code, size_t size, bool undo)
+{
+	for (size_t at = 0; at + CALL_SIZE <= size; at += CALL_SIZE) {
+		uint8_t *call = memchr(code + at, CALL_OPCODE, size - at - (CALL_SIZE - 1));
+		uint32_t target;
+
+		if (!call)
+			break;
+		at = call - code;
+		memcpy(&target, call + 1, sizeof(target));
+		target += undo ? -at : at;
+		memcpy(call + 1, &target, sizeof(target));
+	}
+}
+
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
+		    struct bytes *out)
 {
 	ZSTD_CCtx *used = context ? context : ZSTD_createCCtx();
 	size_t room = ZSTD_compressBound(size);
 
 	out->size = 0;
 	if (used) {
-		ZSTD_CCtx_setParameter(used, ZSTD_c_compressionLevel, level);
+		ZSTD_CCtx_setParameter(used, ZSTD_c_compressionLevel, settings[how].level);
+		ZSTD_CCtx_setParameter(used, ZSTD_c_minMatch, settings[how].min_match);
+		ZSTD_CCtx_setParameter(used, ZSTD_c_hashLog, settings[how].hash_log);
 		ZSTD_CCtx_setParameter(used, ZSTD_c_checksumFlag, 1);
 		out->size = ZSTD_compress2(used, bytes_reserve(out, room), room, data, size);
 	}

@@ -7,14 +7,20 @@
 
 #include "store/codec.h"
 
-#define LEVEL_FASTEST (-1000)
-#define LEVEL_BLOCKS 1
+enum compression {
+	COMPRESS_HARDLY,
+	COMPRESS_DATA,
+	COMPRESS_CODE,
+};
 
 /* Both replace what @out held. A context saves time if it is used again, but may be NULL. */
-void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, int level,
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
 		    struct bytes *out);
 /* False, with @out empty, if the frame is damaged or holds more than @max bytes. */
 bool decompress_frame(ZSTD_DCtx *context, const void *frame, size_t size, size_t max,
 		      struct bytes *out);
+
+/* Makes all calls to one target in @code the same bytes, or with @undo, as they were. */
+void make_calls_alike(uint8_t *code, size_t size, bool undo);
 
 #endif

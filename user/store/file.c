@@ -41,6 +41,7 @@ void file_close(struct file *file)
 	ZSTD_freeCCtx(file->compressor);
 	ZSTD_freeDCtx(file->decompressor);
 	bytes_free(&file->scratch);
+	bytes_free(&file->code);
 	bytes_free(&file->info);
 	arrays_free(&file->arrays);
 	free(file->path);

@@ -23,6 +23,7 @@ struct file {
 	struct bytes scratch;
 
 	ZSTD_CCtx *compressor;
+	struct bytes code;
 
 	ZSTD_DCtx *decompressor;
 	struct bytes info;

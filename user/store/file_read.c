@@ -245,6 +245,8 @@ uint8_t *file_get(struct file *file, const struct block *block)
 					 &data);
 		}
 		sqlite3_reset(file->blocks);
+		if (block->kind == BLOCK_IMAGE)
+			make_calls_alike(data.data, data.size, true);
 		/* It may have grown since the directory was read. */
 		if (data.size && data.size >= block->size)
 			return xreallocarray(data.data, block->size, 1);

@@ -133,7 +133,14 @@ int file_put(struct file *file, struct block *block, const void *data)
 	ret = put_row(file, file->directory, block->id);
 	if (ret || !block->size)
 		return ret;
-	compress_frame(file->compressor, data, block->size, LEVEL_BLOCKS, &file->scratch);
+	if (block->kind == BLOCK_IMAGE) {
+		file->code.size = 0;
+		put_raw(&file->code, data, block->size);
+		make_calls_alike(file->code.data, block->size, false);
+		data = file->code.data;
+	}
+	compress_frame(file->compressor, data, block->size,
+		       block->kind == BLOCK_IMAGE ? COMPRESS_CODE : COMPRESS_DATA, &file->scratch);
 	return put_row(file, file->blocks, block->id);
 }
 

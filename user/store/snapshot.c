@@ -12,8 +12,7 @@
 /* x86-64 keeps the kernel's image and the module area in the last 2 GiB. */
 #define TEXT_AREA 0xffffffff80000000ULL
 /* Replies at one position are joined up to this size, as that compresses better. */
-#define JOINED_SIZE (256U << 10)
-#define STEP_SIZE (1U << 20)
+#define JOINED_SIZE (1U << 20)
 
 static int flush_text(struct capture *capture, struct image *image, struct bytes *joined)
 {
@@ -156,7 +155,7 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 		if (done < alive[i].map_addr)
 			done = alive[i].map_addr;
 		while (done < end && !ret) {
-			uint64_t size = end - done < STEP_SIZE ? end - done : STEP_SIZE;
+			uint64_t size = end - done < JOINED_SIZE ? end - done : JOINED_SIZE;
 
 			ret = snapshot_text(capture, done, size);
 			done += size;

@@ -38,7 +38,8 @@ static int only_read(void *arg, int action, const char *a, const char *b, const 
 
 static int refuse_write(void)
 {
-	return msg_fail(-EINVAL, "--sql only reads: give a SELECT on ops, changes, regions or gaps");
+	return msg_fail(-EINVAL,
+			"--sql only reads: give a SELECT on ops, changes, regions or gaps");
 }
 
 static int failed(const struct query *query)
@@ -50,7 +51,8 @@ static int failed(const struct query *query)
 	if (sqlite3_errcode(query->db) == SQLITE_AUTH || strstr(why, "may not be modified"))
 		return refuse_write();
 	return msg_fail(-EINVAL, "--sql: %s%s", why,
-			strstr(why, "no such table") ? " (there are ops, changes, regions and gaps)" :
+			strstr(why, "no such table") ?
+				" (there are ops, changes, regions and gaps)" :
 			strstr(why, "no such column") ? " ('SELECT * ... LIMIT 1' shows them all)" :
 							"");
 }
@@ -184,8 +186,9 @@ static int print_line(const struct query *query, char **cells, const int *widths
 static void measure_line(const struct query *query, bool headings, struct bytes *cells, int *widths)
 {
 	for (int i = 0; i < query->nr_columns; i++) {
-		char *cell = xstrdup(headings ? sqlite3_column_name(query->statement, i) :
-						(const char *)sqlite3_column_text(query->statement, i));
+		char *cell =
+			xstrdup(headings ? sqlite3_column_name(query->statement, i) :
+					   (const char *)sqlite3_column_text(query->statement, i));
 
 		if (widths[i] < text_width(cell))
 			widths[i] = text_width(cell);
@@ -227,8 +230,8 @@ static int warn_of_gaps(struct store *store)
 	int ret = store_gaps(store, &gaps, &nr);
 
 	if (!ret && nr)
-		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')", nr,
-			 text_plural(nr));
+		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')",
+			 nr, text_plural(nr));
 	return ret;
 }
 

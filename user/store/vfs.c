@@ -224,7 +224,7 @@ static int write_redo(struct vfs *vfs)
 	struct bytes record = {};
 	int ret;
 
-	compress_frame(NULL, vfs->redo.data, vfs->redo.size, LEVEL_FASTEST, &record);
+	compress_frame(NULL, vfs->redo.data, vfs->redo.size, COMPRESS_HARDLY, &record);
 	footer.size = record.size;
 	memcpy(footer.magic, REDO_MAGIC, sizeof(footer.magic));
 	put_raw(&record, &footer, sizeof(footer));

@@ -38,7 +38,7 @@ static int declare(sqlite3 *db, const struct view *view)
 }
 
 static int open_table(sqlite3 *db, void *source, int argc, const char *const *argv,
-		   sqlite3_vtab **vtab, char **error)
+		      sqlite3_vtab **vtab, char **error)
 {
 	const struct view *view = views;
 	struct view_table *table;

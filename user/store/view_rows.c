@@ -7,21 +7,42 @@
 
 #define PAGE_ROWS 4096
 
-#define NUMBER(name, value) { name, FIELD_NUMBER, value, NULL }
+#define NUMBER(name, value)                     \
+	{                                       \
+		name, FIELD_NUMBER, value, NULL \
+	}
 #define NUMBER_IF(name, known, value) NUMBER(name, (known) ? (value) : UNKNOWN)
-#define BOOLEAN(name, value) { name, FIELD_BOOLEAN, !!(value), NULL }
-#define ADDR(name, value) { name, FIELD_ADDR, value, NULL }
-#define TEXT(name, value) { name, FIELD_TEXT, 0, value }
-#define HEX(name, bytes, len) { name, FIELD_HEX, len, bytes }
-#define TASK(name, task) { name, FIELD_TASK, (task).pid, (task).comm }
-#define CPUS(name, op, flags) { name, FIELD_CPUS, flags, (op)->ended ? (op) : NULL }
+#define BOOLEAN(name, value)                         \
+	{                                            \
+		name, FIELD_BOOLEAN, !!(value), NULL \
+	}
+#define ADDR(name, value)                     \
+	{                                     \
+		name, FIELD_ADDR, value, NULL \
+	}
+#define TEXT(name, value)                  \
+	{                                  \
+		name, FIELD_TEXT, 0, value \
+	}
+#define HEX(name, bytes, len)               \
+	{                                   \
+		name, FIELD_HEX, len, bytes \
+	}
+#define TASK(name, task)                                  \
+	{                                                 \
+		name, FIELD_TASK, (task).pid, (task).comm \
+	}
+#define CPUS(name, op, flags)                                      \
+	{                                                          \
+		name, FIELD_CPUS, flags, (op)->ended ? (op) : NULL \
+	}
 
-#define SET_FIELDS(row, ...) \
-	do { \
-		const struct field list[] = { __VA_ARGS__, {} }; \
-\
+#define SET_FIELDS(row, ...)                                                              \
+	do {                                                                              \
+		const struct field list[] = { __VA_ARGS__, {} };                          \
+                                                                                          \
 		_Static_assert(sizeof(list) <= sizeof((row)->fields), "too many fields"); \
-		memcpy((row)->fields, list, sizeof(list)); \
+		memcpy((row)->fields, list, sizeof(list));                                \
 	} while (0)
 
 static int add_op(const struct op *op, void *arg)
@@ -83,8 +104,8 @@ static int add_batch(const struct batch *batch, void *arg)
 	for (size_t i = 0; i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
 		struct change_row row = {
-			batch->seq, batch->time_ns, batch->op, change->addr, i, change->len,
-			rows->pool.size,
+			batch->seq, batch->time_ns, batch->op,	     change->addr,
+			i,	    change->len,    rows->pool.size,
 		};
 
 		put_raw(&rows->page, &row, sizeof(row));

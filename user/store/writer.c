@@ -16,7 +16,7 @@
 #include "store/writer.h"
 
 #define BLOCK_FULL (128U << 10)
-#define PIECE_SIZE (256U << 10)
+#define PIECE_SIZE (512U << 10)
 /* For the blocks in hand, SQLite's cache, and the last commit's redo record. */
 #define LIMIT_MARGIN (2U << 20)
 /* More than that can only be operations whose ends were lost. */

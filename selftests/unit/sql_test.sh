@@ -1,0 +1,80 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# The views have the JSON's names and values, and SQL can do nothing but read them.
+
+# shellcheck source=selftests/lib/ktap.sh
+. ../lib/ktap.sh
+
+file=$TMP/sql.ktext
+# More rows than a scan takes at a time.
+export_tool "$file" 0 5000 || die 'making a recording'
+before=$(cksum <"$file")
+
+sql()
+{
+	ktextctl query -i "$file" "$@" 2>"$ERR"
+}
+
+value()
+{
+	sql --sql "$1" | tail -n +2 | paste -sd ' '
+}
+
+# same_rows VIEW TYPE JSON-FILE
+same_rows()
+{
+	sql -j --sql "SELECT * FROM $1" >"$TMP/rows"
+	python3 - "$TMP/rows" "$2" "$3" <<-'EOF'
+		import json, sys
+
+		def load(path, kind):
+		    rows = [row for row in map(json.loads, open(path)) if row.pop("type") == kind]
+		    for row in rows:
+		        row.pop("old_insn", None), row.pop("new_insn", None)
+		    return sorted(json.dumps(row, sort_keys=True) for row in rows)
+
+		rows, objects = load(sys.argv[1], "row"), load(sys.argv[3], sys.argv[2])
+		print(*sorted(set(rows) ^ set(objects))[:4], sep="\n")
+		sys.exit(not rows or rows != objects)
+	EOF
+}
+
+sql -j --changes >"$TMP/query"
+ktextctl regions -i "$file" -j >"$TMP/regions" 2>"$ERR"
+check 'ops' same_rows ops op "$TMP/query"
+check 'changes' same_rows changes change "$TMP/query"
+check 'gaps' same_rows gaps gap "$TMP/query"
+check 'regions' same_rows regions region "$TMP/regions"
+check_not 'the comparison can fail' same_rows 'ops LIMIT 9' op "$TMP/query"
+check_grep 'a gap is warned of' 'rows may be missing' "$ERR"
+
+# A unary plus hides a column from the index.
+middle=$(value 'SELECT time_ns FROM changes LIMIT 1 OFFSET 100')
+for where in '@op = 3' '@op > 4 AND @op < 4500' '@op IN (2, 9)' '@op < 2.5' \
+	'@op > -1' "@time_ns >= $middle" "@op < 200 OR @time_ns <= $middle"; do
+	check_eq "the index keeps the answer to $where" \
+		"$(value "SELECT count(*) FROM changes WHERE $(echo "$where" | tr @ +)")" \
+		"$(value "SELECT count(*) FROM changes WHERE $(echo "$where" | tr -d @)")"
+done
+check_eq 'a number may be given as text' 3 "$(value "SELECT id FROM ops WHERE id = '3'")"
+check_eq 'a join finds every change' "$(value 'SELECT count(*) FROM changes')" \
+	"$(value 'SELECT count(*) FROM ops JOIN changes ON op = id')"
+check_eq 'a view joins itself' '3   4' \
+	"$(value 'SELECT a.id, b.id FROM ops a JOIN ops b ON b.id = a.id + 1 WHERE a.id = 3')"
+check_eq 'arrays unfold' 3 "$(value 'SELECT DISTINCT value FROM ops, json_each(isolated_cpus)')"
+check_eq 'addresses sort above 0' 1 "$(value "SELECT min(addr) > '0x8' FROM changes")"
+
+sql --sql 'SELECT subject, comm FROM ops' >"$OUT"
+check_not 'a name cannot act on a terminal' grep -q "$(printf '\033')" "$OUT"
+check_eq 'other text under a JSON column is a string' '{"type":"row","asker":"{"}' \
+	"$(sql -j --sql "SELECT asker FROM ops WHERE 0 UNION SELECT '{'")"
+check_status 'a key twice is refused' 2 sql -j --sql 'SELECT 1 AS type'
+
+for statement in 'DELETE FROM ops' 'DROP TABLE ops' "ATTACH '$TMP/made' AS other" \
+	"VACUUM INTO '$TMP/made'" 'PRAGMA database_list' 'SELECT * FROM blocks' \
+	"SELECT load_extension('x')" 'SELECT 1; SELECT 2' '' 'SELEKT'; do
+	check_status "refused: $statement" 2 sql --sql "$statement"
+done
+check_not 'no file was made' test -e "$TMP/made"
+check_eq 'the recording is as it was' "$before" "$(cksum <"$file")"
+finish
