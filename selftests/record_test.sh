@@ -1,0 +1,153 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# What is left of a recording, however its recorder ends.
+# time: 60
+
+# shellcheck source=selftests/lib/ktap.sh
+. "$(dirname "$0")/lib/ktap.sh"
+
+LOG=$TMP/log
+DISK=$TMP/disk
+
+# count FILE ROWS
+count()
+{
+	ktextctl query -i "$1" --sql "SELECT count(*) FROM $2" 2>"$ERR" | tail -n 1
+}
+
+flips()
+{
+	count "$1" "ops WHERE subject = 'sched_schedstats' AND sites > 0"
+}
+
+# shellcheck disable=SC2317 # wait_for calls these.
+{
+	has_flips()
+	{
+		[ "$(flips "$1")" = "$2" ]
+	}
+
+	is_recording()
+	{
+		grep -qs 'recording to' "$LOG"
+	}
+
+	switches()
+	{
+		awk '/ctxt_switches/ { n += $2 } END { print n }' "/proc/$spawned/status"
+	}
+
+	# Unless something is patched meanwhile, as deferred work may do.
+	sleeps_on()
+	{
+		before=$(switches)
+		sleep 3
+		[ "$(switches)" = "$before" ]
+	}
+
+	fails_to_write()
+	{
+		"$WORKLOAD" -n 20 cycle schedstats
+		grep -q 'cannot write' "$LOG"
+	}
+}
+
+start()
+{
+	rm -f "$LOG"
+	spawn ktextctl record "$@" 2>"$LOG"
+	wait_for is_recording
+}
+
+# ends_with NAME STATUS
+ends_with()
+{
+	status=0
+	wait "$spawned" || status=$?
+	check_eq "$1" "$2" $status
+}
+
+load ktext ring_kb=64
+defer "off schedstats"
+off schedstats
+mkdir "$DISK"
+mount -t tmpfs -o size=64m tmpfs "$DISK" || die 'mounting a disk'
+defer "umount '$DISK'"
+file=$DISK/r.ktext
+
+echo precious >"$file"
+chmod 666 "$file"
+check_status 'an old file is refused' 2 ktextctl record -o "$file" -- touch "$TMP/ran"
+check_eq 'it is kept, and CMD does not run' precious "$(cat "$file" "$TMP/ran" 2>/dev/null)"
+check_status 'a device is refused' 2 ktextctl record --force -o /dev/null
+
+umask 0
+check_status 'a CMD that fails gives 4' 4 script -qec "TERM=xterm ktextctl record --force \
+	-o $file --settle 0 -- sh -c '$WORKLOAD cycle schedstats; exit 1'" /dev/null
+check_grep 'a terminal shows progress' 'recording: [0-9]+ operations?, [0-9]+ changes?'
+check_eq 'the mode is 0600' 600 "$(stat -c %a "$file")"
+check_eq "it has CMD's first flip and its last" 2 "$(flips "$file")"
+check_not 'it is not cut short' test -s "$ERR"
+rm "$file"
+
+start -o "$file"
+"$WORKLOAD" cycle schedstats
+wait_for has_flips "$file" 2
+check_not 'it is read as it grows, with no warning' test -s "$ERR"
+check_status 'a second recorder cannot replace it' 2 ktextctl record --force -o "$file"
+wait_for sleeps_on
+pass 'an idle recorder does not wake'
+kill -KILL "$spawned"
+wait "$spawned" 2>/dev/null
+check_eq 'a kill leaves one file' "$file" "$(echo "$DISK"/*)"
+mount -o remount,ro "$DISK"
+check_eq 'it opens on a read-only disk' 2 "$(flips "$file")"
+check_grep 'it says that it was cut short' 'was cut short' "$ERR"
+mount -o remount,rw "$DISK"
+rm "$file"
+
+# The module and the key change in the gap, which only a new snapshot can show.
+on module
+start -o "$file"
+kill -STOP "$spawned"
+off module
+on schedstats
+"$WORKLOAD" cycle preempt || "$WORKLOAD" -n 500 cycle call
+"$WORKLOAD" -n 30 cycle tracepoint
+kill -CONT "$spawned"
+wait_for grep -q 'gap: ' "$LOG"
+kill -TERM "$spawned"
+ends_with 'SIGTERM gives 0, even after a gap' 0
+check 'the gap is in the file' test "$(count "$file" gaps)" -ge 1
+check_eq 'a module that left in the gap is dead' 1 \
+	"$(count "$file" "regions WHERE name = 'ktext_small' AND NOT init AND died_in_gap")"
+ktextctl dis -i "$file" --raw --len 4096 schedule >"$TMP/replayed" 2>"$ERR"
+"$KCORE" read schedule 4096 >"$TMP/live"
+check 'the text after the gap is known and right' cmp "$TMP/live" "$TMP/replayed"
+off schedstats
+rm "$file"
+
+start -o "$file"
+"$WORKLOAD" cycle schedstats
+wait_for has_flips "$file" 2
+cat /dev/zero >"$DISK/filler" 2>/dev/null
+wait_for fails_to_write
+ends_with 'a full disk gives 2' 2
+check_eq 'with one message' 1 "$(grep -c 'No space left' "$LOG")"
+check 'what was committed is there' test "$(flips "$file")" -ge 2
+check_grep 'it says that it was cut short' 'was cut short' "$ERR"
+rm "$file" "$DISK/filler"
+
+check_status 'a snapshot that does not fit gives 2' 2 ktextctl record -o "$file" --max-size 4M
+check 'the file keeps to --max-size' test "$(stat -c %s "$file")" -le $((4 << 20))
+rm "$file"
+
+start -o "$file"
+"$WORKLOAD" cycle schedstats
+unload ktext
+ends_with 'a module that unloads gives 2' 2
+check_eq 'the file has all until then' 2 "$(flips "$file")"
+check_grep 'and says why it ends' 'unloading of the module' "$ERR"
+check_status 'no module gives 2' 2 ktextctl record --force -o "$file"
+check 'and leaves the old file' test -s "$file"
+finish
