@@ -24,28 +24,26 @@ static void skip_blanks(const char **at)
 		++*at;
 }
 
-static int digit_value(char c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 0x20;
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : 16;
-}
-
 /* Hex after "0x", else in @base. False without a digit, or past 64 bits. */
-static bool parse_number(const char **at, int base, uint64_t *value)
+static bool parse_number(const char **at, unsigned int base, uint64_t *value)
 {
 	const char *start, *p = *at;
+	uint64_t sum = 0;
 
 	if (p[0] == '0' && (p[1] | 0x20) == 'x') {
 		base = 16;
 		p += 2;
 	}
-	*value = 0;
-	for (start = p; digit_value(*p) < base; p++)
-		if (__builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit_value(*p), value))
+	for (start = p; base == 16 ? isxdigit((unsigned char)*p) : isdigit((unsigned char)*p);
+	     p++) {
+		/* Letters have bit 6 set. A branch on that would be mispredicted half the time. */
+		unsigned int digit = (*p & 15) + 9 * (*p >> 6);
+
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit, &sum))
 			return false;
+	}
+	*value = sum;
 	*at = p;
 	return p != start;
 }

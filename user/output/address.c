@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
+/*
+ * A profiler asks for millions of these lines, and stdio would spend more on each
+ * than resolving does. So a line is put together in memory, and only a name that
+ * needs escaping goes through the usual writers.
+ */
+#include <string.h>
 
 #include "output/address.h"
 #include "output/code.h"
@@ -7,92 +12,224 @@
 #include "output/stdout.h"
 #include "output/text.h"
 
-static void frame_json(struct json *json, const struct frame *frame)
+#define NAMES_MAX 8
+#define FIXED_TEXT_MAX 512
+
+struct line {
+	bool json;
+	char *at;
+	char buf[NAMES_MAX * PLACE_TEXT_MAX + FIXED_TEXT_MAX];
+};
+
+static void flush(struct line *line)
 {
-	json_object_begin(json, "frame");
-	json_string(json, "base", frame_base_name(frame->base));
-	json_int(json, "offset", frame->offset);
-	if (frame->fp_saved)
-		json_int(json, "fp_offset", frame->fp_offset);
-	else
-		json_null(json, "fp_offset");
-	json_string(json, "method", frame_phase_name(frame->phase));
-	json_object_end(json);
+	fwrite_unlocked(line->buf, 1, line->at - line->buf, stdout);
+	line->at = line->buf;
 }
 
-static int print_json(const struct answer *answer)
+/* For the program's own words. */
+static inline void put(struct line *line, const char *word)
+{
+	line->at = mempcpy(line->at, word, strlen(word));
+}
+
+static void put_name(struct line *line, const char *name)
+{
+	struct json json = { .out = stdout };
+	size_t len = 0;
+
+	while (name && name[len] >= ' ' && name[len] <= '~' && name[len] != '"' &&
+	       name[len] != '\\')
+		len++;
+	if (!name) {
+		put(line, line->json ? "null" : "-");
+	} else if (name[len] || len > PLACE_TEXT_MAX) {
+		flush(line);
+		if (line->json)
+			json_string(&json, NULL, name);
+		else
+			text_put(stdout, name);
+	} else {
+		put(line, line->json ? "\"" : "");
+		line->at = mempcpy(line->at, name, len);
+		put(line, line->json ? "\"" : "");
+	}
+}
+
+static void put_uint(struct line *line, uint64_t value)
+{
+	char digits[20], *end = digits + sizeof(digits), *first = end;
+
+	if (value == UNKNOWN) {
+		put(line, "null");
+		return;
+	}
+	do {
+		*--first = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	line->at = mempcpy(line->at, first, end - first);
+}
+
+static void put_offset(struct line *line, int64_t value)
+{
+	put(line, value < 0 ? "-" : line->json ? "" : "+");
+	put_uint(line, value < 0 ? -value : value);
+}
+
+static void put_hex(struct line *line, uint64_t value, int digits)
+{
+	char *first = stpcpy(line->at, "0x");
+
+	line->at = first + digits;
+	for (; digits--; value >>= 4)
+		first[digits] = "0123456789abcdef"[value & 15];
+}
+
+static void put_json_addr(struct line *line, uint64_t addr)
+{
+	if (addr == UNKNOWN) {
+		put(line, "null");
+		return;
+	}
+	put(line, "\"");
+	put_hex(line, addr, 16);
+	put(line, "\"");
+}
+
+static void put_json_frame(struct line *line, const struct frame *frame)
+{
+	put(line, "{\"base\":");
+	put_name(line, frame_base_name(frame->base));
+	put(line, ",\"offset\":");
+	put_offset(line, frame->offset);
+	put(line, ",\"fp_offset\":");
+	if (frame->fp_saved)
+		put_offset(line, frame->fp_offset);
+	else
+		put(line, "null");
+	put(line, ",\"method\":");
+	put_name(line, frame_phase_name(frame->phase));
+	put(line, "}");
+}
+
+static void put_json(struct line *line, const struct answer *answer)
 {
 	const struct region *region = answer->place.region;
 	char text[PLACE_TEXT_MAX];
-	struct json json;
 
-	json_begin(&json, "address");
-	place_json(&json, &answer->place);
-	json_string(&json, "kind", region ? kind_name(region->kind) : NULL);
-	json_uint(&json, "region", region ? region->id : UNKNOWN);
-	json_uint(&json, "time_ns", answer->time_ns);
-	json_string(&json, "build_id", answer->file.build_id);
-	json_string(&json, "section", answer->file.section);
-	json_addr(&json, "file_addr", answer->file.addr);
-	json_string(&json, "file", answer->source);
-	json_uint(&json, "line", answer->source ? answer->line : UNKNOWN);
-	json_addr(&json, "origin", answer->origin.addr ?: UNKNOWN);
-	json_string(&json, "origin_symbol", place_text(&answer->origin, text));
+	put(line, "{\"type\":\"address\",\"addr\":\"");
+	put_hex(line, answer->place.addr, 16);
+	put(line, "\",\"symbol\":");
+	put_name(line, place_text(&answer->place, text));
+	put(line, ",\"module\":");
+	put_name(line, answer->place.module);
+	put(line, ",\"kind\":");
+	put_name(line, region ? kind_name(region->kind) : NULL);
+	put(line, ",\"region\":");
+	put_uint(line, region ? region->id : UNKNOWN);
+	put(line, ",\"time_ns\":");
+	put_uint(line, answer->time_ns);
+	put(line, ",\"build_id\":");
+	put_name(line, answer->file.build_id);
+	put(line, ",\"section\":");
+	put_name(line, answer->file.section);
+	put(line, ",\"file_addr\":");
+	put_json_addr(line, answer->file.addr);
+	put(line, ",\"file\":");
+	put_name(line, answer->source);
+	put(line, ",\"line\":");
+	put_uint(line, answer->source ? answer->line : UNKNOWN);
+	put(line, ",\"origin\":");
+	put_json_addr(line, answer->origin.addr ?: UNKNOWN);
+	put(line, ",\"origin_symbol\":");
+	put_name(line, place_text(&answer->origin, text));
+	put(line, ",\"frame\":");
 	if (answer->has_frame)
-		frame_json(&json, &answer->frame);
+		put_json_frame(line, &answer->frame);
 	else
-		json_null(&json, "frame");
-	json_bool(&json, "certain", answer->certain);
-	return json_end(&json);
+		put(line, "null");
+	put(line, answer->certain ? ",\"certain\":true}\n" : ",\"certain\":false}\n");
 }
 
-static void put_field(const char *label, const char *value)
+static void put_place(struct line *line, const struct place *place)
 {
-	fputs(label, stdout);
-	text_put(stdout, value);
+	char text[PLACE_TEXT_MAX];
+
+	put_hex(line, place->addr, 16);
+	put(line, "  ");
+	if (place->module || !place_text(place, text)) {
+		flush(line);
+		place_put(stdout, place);
+	} else {
+		put_name(line, text);
+	}
 }
 
-static void put_frame(const struct frame *frame)
+static void put_file(struct line *line, const struct answer *answer)
 {
-	const char *base = frame_base_name(frame->base);
+	const struct file_place *file = &answer->file;
 
-	printf("  frame=%s ra=%s%+d", frame_phase_name(frame->phase), base, frame->offset);
-	if (frame->fp_saved)
-		printf(" fp=%s%+d", base, frame->fp_offset);
-	else
-		fputs(" fp=%rbp", stdout);
-}
-
-static int print_text(const struct answer *answer)
-{
-	const struct region *region = answer->place.region;
-
-	printf("0x%016" PRIx64 "  ", answer->place.addr);
-	place_put(stdout, &answer->place);
-	if (region)
-		put_field("  kind=", kind_name(region->kind));
-	if (answer->file.build_id)
-		put_field(" build_id=", answer->file.build_id);
-	if (answer->file.addr != UNKNOWN) {
-		if (answer->place.module)
-			put_field(" section=", answer->file.section);
-		printf(" file_addr=0x%" PRIx64, answer->file.addr);
+	if (file->build_id) {
+		put(line, " build_id=");
+		put_name(line, file->build_id);
+	}
+	if (file->section && answer->place.module) {
+		put(line, " section=");
+		put_name(line, file->section);
+	}
+	if (file->addr != UNKNOWN) {
+		put(line, " file_addr=");
+		put_hex(line, file->addr, (67 - __builtin_clzll(file->addr | 1)) / 4);
 	}
 	if (answer->source) {
-		put_field("  ", answer->source);
-		printf(":%u", answer->line);
+		put(line, "  ");
+		put_name(line, answer->source);
+		put(line, ":");
+		put_uint(line, answer->line);
 	}
+}
+
+static void put_frame(struct line *line, const struct frame *frame)
+{
+	put(line, "  frame=");
+	put(line, frame_phase_name(frame->phase));
+	put(line, " ra=");
+	put(line, frame_base_name(frame->base));
+	put_offset(line, frame->offset);
+	put(line, " fp=");
+	put(line, frame->fp_saved ? frame_base_name(frame->base) : "%rbp");
+	if (frame->fp_saved)
+		put_offset(line, frame->fp_offset);
+}
+
+static void put_text(struct line *line, const struct answer *answer)
+{
+	put_place(line, &answer->place);
+	if (answer->place.region) {
+		put(line, "  kind=");
+		put(line, kind_name(answer->place.region->kind));
+	}
+	put_file(line, answer);
 	if (answer->origin.addr) {
-		printf("  origin=0x%016" PRIx64 " ", answer->origin.addr);
-		place_put(stdout, &answer->origin);
+		put(line, "  origin=");
+		put_place(line, &answer->origin);
 	}
 	if (answer->has_frame)
-		put_frame(&answer->frame);
-	fputs(answer->certain ? "\n" : "  (uncertain)\n", stdout);
-	return stdout_check();
+		put_frame(line, &answer->frame);
+	put(line, answer->certain ? "\n" : "  (uncertain)\n");
 }
 
 int answer_print(const struct answer *answer, bool json)
 {
-	return json ? print_json(answer) : print_text(answer);
+	struct line line;
+
+	line.json = json;
+	line.at = line.buf;
+	if (json)
+		put_json(&line, answer);
+	else
+		put_text(&line, answer);
+	flush(&line);
+	return stdout_check();
 }
