@@ -58,6 +58,18 @@ check_grep 'resolve names it as of then' \
 	'"symbol":"ktext_small_function","module":"ktext_small".*"build_id":"[0-9a-f]{40}"'
 check_eq 'and not as of now' null "$(field symbol)"
 
+ko=${KTEXT_MODULES:-}/ktext_small.ko
+[ -e "$ko" ] || ko=$(modinfo -n ktext_small)
+run ktextctl resolve -j --at "$flip" "$small"
+if command -v readelf >/dev/null; then
+	readelf -Wns "$ko" >"$TMP/elf"
+	check_grep 'its build ID is that of the file' "Build ID: $(field build_id)\$" "$TMP/elf"
+	check_grep 'and so is its file address' \
+		": $(field file_addr | cut -c 3-) .* ktext_small_function\$" "$TMP/elf"
+else
+	skip 'build ID and file address' 'readelf is not installed'
+fi
+
 on fentry
 run ktextctl regions -j --at end
 grep '"name":"bpf_prog_[0-9a-f]*_ktext_fentry"' "$OUT" >"$TMP/region" || die 'finding the program'

@@ -34,7 +34,8 @@ static uint64_t checksum(const uint64_t *page)
 static bool same_ranges(const struct text *a, const struct text *b)
 {
 	for (size_t i = 0; i < a->count && i < b->count; i++)
-		if (a->ranges[i].addr != b->ranges[i].addr || a->ranges[i].size != b->ranges[i].size)
+		if (a->ranges[i].addr != b->ranges[i].addr ||
+		    a->ranges[i].size != b->ranges[i].size)
 			return false;
 	return a->count == b->count;
 }
@@ -102,7 +103,8 @@ static size_t check_range(const char *time, uint64_t addr, size_t size)
 	FILE *replay;
 
 	snprintf(command, sizeof(command),
-		 "ktextctl dis -i \"$RECORDING\" --raw --at %s --len %zu %#" PRIx64, time, size, addr);
+		 "ktextctl dis -i \"$RECORDING\" --raw --at %s --len %zu %#" PRIx64, time, size,
+		 addr);
 	replay = popen(command, "r"); /* NOLINT(cert-env33-c): the product is under test */
 	if (!replay)
 		err(2, "popen");

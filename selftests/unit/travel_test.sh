@@ -28,8 +28,8 @@ change 0xffffffff9a000005 6690 eb07
 op module my_mod
 birth 3 module 0 0xffffffffc0000000 32 2 0 my_mod 31c0c3
 build 2 abcd
-section 2 0xffffffffc0000000 16 .text
-section 2 0xffffffffc0000010 16 .text.unlikely
+section 2 0xffffffffc0000010 0 .text.unlikely
+section 2 0xffffffffc0000000 0 .text
 symbol 2 0xffffffffc0000000 mod_func
 symbol 2 0xffffffffc0000010 twin
 # 103, 104
@@ -111,6 +111,7 @@ raw 'dis: its address reused' '0 4889e5' plain --len 3 ffffffffc0000000
 expect 'dis: marks what wrote each instruction, and decodes on past a probe' 0 \
 	'[.bytes, .op]' '["0f1f440000",null] ["eb07",1] ["cc89e5",6] ["4883c001",null] ["c3",null]' \
 	plain dis --len 15 first
+expect 'dis: the last instruction is whole' 0 .bytes '"0f1f440000"' plain dis --len 2 first
 run on_file plain dis first+5
 check_grep 'dis: names targets, the operation, and the instruction asked for' \
 	'^> 0xffffffff9a000005 .* jmp +first\+0xe +<- op 1 static_key some_key'
@@ -172,6 +173,11 @@ expect 'resolve: the origin of a slot' 0 '[.origin, .origin_symbol, .frame]' \
 	'["0xffffffff9a000007","first+0x7",null]' plain resolve 0xffffffffc0000001
 expect 'resolve: frame state' 0 '.frame | [.base, .offset, .fp_offset]' \
 	'["sp",0,null] ["sp",8,0]' plain resolve --at op:4 0xffffffffc0100040 0xffffffffc0100041
+expect 'resolve: a name that needs escaping' 0 '[.symbol, .kind]' '["bpf_prog_1_a\u001bb+0x1","bpf"]' \
+	plain resolve --at op:4 0xffffffffc0100041
+run on_file plain resolve --at op:4 0xffffffffc0100041 first+5
+check_eq 'resolve: as text' '0xffffffffc0100041  bpf_prog_1_a\x1bb+0x1  kind=bpf  frame=prologue ra=sp+8 fp=sp+0
+0xffffffff9a000005  first+0x5  kind=vmlinux build_id=b1d0 file_addr=0xffffffff81000005' "$(<"$OUT")"
 expect 'resolve: a gap leaves only vmlinux certain' 3 .certain 'true false' \
 	blind resolve first 0xffffffffc0000000
 

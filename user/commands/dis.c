@@ -40,7 +40,7 @@ struct dis {
 
 	struct moment moment;
 	uint64_t asked;
-	struct text text;
+	struct text text; /* len bytes, and enough to finish their last instruction */
 	uint64_t function; /* the start of the one whose heading was printed last */
 	int status;
 };
@@ -85,6 +85,8 @@ static int read_text(struct dis *dis, const struct place *place)
 		len = MIN(place->start + place->size - start, LEN_MAX);
 	}
 	dis->asked = place->addr;
+	dis->len = len;
+	len += dis->raw ? 0 : INSN_MAX_LEN;
 	err = text_init(&dis->text, start, len, !dis->raw);
 	if (err == -ERANGE)
 		return msg_fail(err, "that range runs past the last address");
@@ -244,7 +246,7 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 
 	place_find(replay_map(dis->replay), text->addr + i, dis->moment.seq, &place);
 	if (text->state[i] != BYTE_KNOWN) {
-		for (*len = 1; i + *len < text->size && text->state[i + *len] == text->state[i];)
+		for (*len = 1; i + *len < dis->len && text->state[i + *len] == text->state[i];)
 			++*len;
 		if (text->state[i] == BYTE_ABSENT)
 			return 0;
@@ -266,7 +268,7 @@ static int print_listing(struct dis *dis)
 
 	if (dis->text.state[asked] == BYTE_ABSENT)
 		return refuse_byte(dis, asked);
-	for (size_t i = 0; !err && i < dis->text.size; i += len)
+	for (size_t i = 0; !err && i < dis->len; i += len)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)
 		msg_warn("a gap or a lost image hides some bytes, or what last wrote them");

@@ -84,7 +84,8 @@ static void fill_texts(const struct sighting *s, struct text *before, struct tex
 		if (!page || page->state[addr % SHADOW_PAGE] == SHADOW_UNSEEN)
 			continue;
 		before->bytes[i] = page->bytes[addr % SHADOW_PAGE];
-		after->bytes[i] = addr - s->addr < s->size ? s->bytes[addr - s->addr] : before->bytes[i];
+		after->bytes[i] = addr - s->addr < s->size ? s->bytes[addr - s->addr] :
+							     before->bytes[i];
 		before->state[i] = BYTE_KNOWN;
 		after->state[i] = BYTE_KNOWN;
 	}

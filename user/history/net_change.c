@@ -12,6 +12,8 @@
 #define PIECE_SIZE (1 << 20)
 /* Changes nearer than this to each other share a piece. */
 #define NEAR (16 << 10)
+/* Past this many changes, walking them for a piece costs more than a whole piece of text. */
+#define MANY_CHANGES 100000
 
 struct spans {
 	struct span *items;
@@ -25,6 +27,7 @@ struct comparison {
 	struct spans suspects; /* where the texts may differ */
 	uint64_t done; /* no address below it is reported again */
 	struct span piece;
+	uint64_t nr_changes;
 	bool gap;
 };
 
@@ -68,11 +71,14 @@ static void suspect(struct spans *spans, uint64_t addr, uint64_t size)
 	spans->items[spans->nr++] = span;
 }
 
-static int suspect_batch(const struct batch *batch, void *spans)
+static int suspect_batch(const struct batch *batch, void *arg)
 {
+	struct comparison *c = arg;
+
+	c->nr_changes += batch->nr;
 	for (size_t i = 0; i < batch->nr; i++)
 		if (!(batch->changes[i].flags & KTEXT_CHANGE_DORMANT))
-			suspect(spans, batch->changes[i].addr, batch->changes[i].len);
+			suspect(&c->suspects, batch->changes[i].addr, batch->changes[i].len);
 	return 0;
 }
 
@@ -107,7 +113,7 @@ static int find_suspects(struct comparison *c)
 		return 0;
 	}
 	filter.seq = (struct span){ c->net->since, c->net->until - 1 };
-	err = store_batches(store, &filter, suspect_batch, &c->suspects);
+	err = store_batches(store, &filter, suspect_batch, c);
 	filter.seq = (struct span){ c->net->since + 1, c->net->until };
 	return err ?: store_images(store, &filter, suspect_rewrite, c);
 }
@@ -206,13 +212,14 @@ static int compare_piece(struct comparison *c, const struct span *suspects, size
 
 static int compare_suspects(struct comparison *c)
 {
+	uint64_t near = c->nr_changes > MANY_CHANGES ? PIECE_SIZE : NEAR;
 	struct span *next = c->suspects.items;
 	int err = 0;
 
 	for (size_t left = c->suspects.nr; !err && left;) {
 		size_t nr = 1;
 
-		while (nr < left && next[nr].first - next[nr - 1].last < NEAR &&
+		while (nr < left && next[nr].first - next[nr - 1].last < near &&
 		       next[nr].first - next->first < PIECE_SIZE)
 			nr++;
 		c->piece.first = next->first;

@@ -99,7 +99,7 @@ void place_in_file(struct addrmap *map, const struct place *place, struct file_p
 		return;
 	}
 	section = symtab_section_at(tab, place->addr);
-	if (section) {
+	if (section && holds(place->region, section->addr)) {
 		file->section = section->name;
 		file->addr = place->addr - section->addr;
 	}

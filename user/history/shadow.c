@@ -78,8 +78,7 @@ int shadow_write(struct shadow *shadow, uint64_t addr, const uint8_t *bytes, siz
 		struct shadow_page *page = shadow_find(shadow, at) ?: add_page(shadow, at);
 
 		if (!page)
-			return msg_fail(-EFBIG,
-					"cannot verify more than 512 MiB of text");
+			return msg_fail(-EFBIG, "cannot verify more than 512 MiB of text");
 		n = MIN(size - done, SHADOW_PAGE - at % SHADOW_PAGE);
 		memcpy(page->bytes + at % SHADOW_PAGE, bytes + done, n);
 		memset(page->state + at % SHADOW_PAGE, SHADOW_CURRENT, n);

@@ -297,11 +297,13 @@ const struct symbol *symtab_sections(const struct symtab *tab, size_t *nr)
 
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr)
 {
+	const struct symbol *best = NULL;
+
 	for (size_t i = 0; i < tab->sections.nr; i++) {
 		const struct symbol *section = &tab->sections.items[i];
 
-		if (addr - section->addr < section->size)
-			return section;
+		if (section->addr <= addr && (!best || section->addr > best->addr))
+			best = section;
 	}
-	return NULL;
+	return best && (!best->sized || addr - best->addr < best->size) ? best : NULL;
 }

@@ -45,7 +45,7 @@ const struct symbol *symtab_named(struct symtab *tab, const char *name, const st
 /* In hex, or NULL. */
 const char *symtab_build_id(const struct symtab *tab);
 const struct symbol *symtab_sections(const struct symtab *tab, size_t *nr);
-/* The section that holds @addr, or NULL. */
+/* The section that holds @addr, or NULL. One with no size reaches up to the next. */
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr);
 
 #endif
