@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A recording's info, directory and blocks, as they are inside SQLite and zstd,
+ * and the replay of whatever they hold. The input is pieces that each follow their
+ * size: the info, and then each block after its entry.
+ */
+#include "fuzz.h"
+#include "history/place.h"
+#include "history/replay.h"
+#include "store/store_private.h"
+
+/* Keeps a run short when the input repeats a large batch many times. */
+#define MAX_VISITS 64
+
+struct visit {
+	struct store *store;
+	struct replay *replay;
+	int left;
+};
+
+static struct cursor get_piece(struct cursor *in)
+{
+	uint64_t size = get_number(in);
+	const uint8_t *piece = get_raw(in, size);
+
+	return in->bad ? *in : CURSOR(piece, size);
+}
+
+static void add_blocks(struct directory *directory, struct cursor *in)
+{
+	while (in->at < in->end) {
+		struct cursor entry = get_piece(in), data = get_piece(in);
+		struct block block = {};
+
+		unpack_entry(&entry, &block);
+		block.size = data.end - data.at;
+		if (entry.bad || block.kind >= NR_BLOCK_KINDS ||
+		    !directory_accepts(directory, &block))
+			continue;
+		block.data = block.size ? xmemdup(data.at, block.size) : NULL;
+		directory_add(directory, &block);
+	}
+}
+
+static int replay_at(struct visit *visit, uint64_t addr, uint64_t seq)
+{
+	char name[PLACE_TEXT_MAX];
+	struct place place;
+	struct text text;
+	uint64_t ns;
+
+	if (!store_time_at(visit->store, seq, &ns))
+		store_seq_at(visit->store, ns, &ns);
+	if (visit->replay && addr < UINT64_MAX - 32 && !text_init(&text, addr, 32, true)) {
+		replay_text(visit->replay, seq, &text);
+		text_free(&text);
+		place_find(replay_map(visit->replay), addr, seq, &place);
+		touch_string(place_text(&place, name));
+	}
+	return --visit->left < 0;
+}
+
+static int visit_op(const struct op *op, void *arg)
+{
+	struct op again;
+
+	touch_op(op);
+	if (store_op(((struct visit *)arg)->store, op->id, &again) > 0)
+		touch_op(&again);
+	return 0;
+}
+
+static int visit_batch(const struct batch *batch, void *arg)
+{
+	touch_batch(batch);
+	return replay_at(arg, batch->changes->addr, batch->seq);
+}
+
+static int visit_image(const struct store_image *image, void *arg)
+{
+	return replay_at(arg, image->image.addr + image->image.size - 1, image->image.seq / 2);
+}
+
+static int visit_table(const struct table *table, void *arg)
+{
+	touch(table->entries, table->size);
+	return 0;
+}
+
+static void read_all(struct store *store)
+{
+	struct visit visit = { store, replay_open(store), MAX_VISITS };
+	struct store_filter filter = STORE_FILTER_ALL;
+
+	store_ops(store, &filter, visit_op, &visit);
+	store_images(store, &filter, visit_image, &visit);
+	filter.backwards = true;
+	store_ops(store, &filter, visit_op, &visit);
+	store_batches(store, &filter, visit_batch, &visit);
+	for (int which = 0; which <= KTEXT_TABLE_SITES; which++)
+		store_tables(store, KTEXT_OBJECT_VMLINUX, which, visit_table, NULL);
+	if (visit.replay)
+		replay_close(visit.replay);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct store *store = xcalloc(1, sizeof(*store));
+	struct cursor in = CURSOR(data, size), info = get_piece(&in);
+	struct arrays arrays = {};
+	uint64_t nr_blocks;
+
+	msg_set_quiet(true);
+	unpack_info(&info, &store->info, &nr_blocks, &arrays);
+	if (!info.bad) {
+		add_blocks(&store->directory, &in);
+		read_all(store);
+	}
+	store_close(store);
+	arrays_free(&arrays);
+	return 0;
+}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An ELF file, as far as "sites -k" and "verify -k" take it. */
+#include "fuzz.h"
+#include "history/site_check.h"
+#include "history/site_key.h"
+
+static int touch_mismatch(struct site_check *check, const struct site_mismatch *mismatch)
+{
+	touch_string(mismatch->symbol);
+	touch_string(mismatch->subject);
+	touch(mismatch->expected, mismatch->expected_len);
+	touch(mismatch->found, mismatch->found_len);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct site_check check = { .mismatch = touch_mismatch };
+	struct site_table *table;
+	struct site_key *keys;
+	struct elf_file *file;
+	size_t nr;
+
+	msg_set_quiet(true);
+	file = elf_file_from_buffer("input", data, size);
+	if (!file)
+		return 0;
+	table = site_table_from_elf(file);
+	elf_file_close(file);
+	if (!table)
+		return 0;
+	keys = site_keys_new(table, &nr);
+	site_keys_free(keys, nr);
+	site_check_table(&check, table);
+	site_table_free(table);
+	return 0;
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A netlink message, read as each kind of reply. */
+#include "fuzz.h"
+#include "source/reply.h"
+
+static void read_status(const struct reply *reply)
+{
+	struct module_status status = {};
+
+	if (!reply_status(reply, &status)) {
+		for (size_t i = 0; i < status.nr_hooks; i++) {
+			touch_string(status.hooks[i].name);
+			touch_string(status.hooks[i].purpose);
+		}
+		for (size_t i = 0; i < status.nr_trampolines; i++)
+			touch_string(status.trampolines[i].name);
+	}
+	reply_free_status(&status);
+}
+
+static void read_records(const struct reply *reply)
+{
+	struct record record = {};
+	struct records records;
+	struct batch batch;
+
+	if (reply_records(reply, &records))
+		return;
+	while (records_next(&records, &record) > 0) {
+		if (record.type == KTEXT_RECORD_BEGIN || record.type == KTEXT_RECORD_END)
+			touch_op(&record.op);
+		else if (record.type == KTEXT_RECORD_CHANGES && !record_batch(&record, &batch))
+			touch_batch(&batch);
+		else if (record.type >= KTEXT_RECORD_BIRTH && record.type <= KTEXT_RECORD_DEATH)
+			touch_string(record.region.name);
+	}
+	record_free(&record);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct region region;
+	struct reply reply;
+	uint16_t family;
+	uint32_t group;
+
+	reply_parse_family(data, size, &reply, &family, &group);
+	if (reply_parse(data, size, &reply))
+		return 0;
+	touch_string(reply.extack);
+	if (reply.error)
+		return 0;
+	read_status(&reply);
+	read_records(&reply);
+	for (struct attrs rest = reply.all; reply_next_region(&rest, &region) > 0;)
+		touch_string(region.name);
+	return 0;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes a well-formed input into each of the folders blocks, file, reply and table. */
+#include <err.h>
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+#include <stdio.h>
+
+#include "store/directory.h"
+#include "store/pack.h"
+#include "store/writer.h"
+
+#define TEXT 0xffffffff81000000ULL
+
+static const uint8_t code[32] = { 0x0f, 0x1f, 0x44, 0, 0, 0x66, 0x90, 0xe8, 1, 2, 3, 4, 0xc3 };
+static const uint64_t stack[] = { TEXT + 5, TEXT + 12 };
+static const struct ktext_cpus cpus = { 1, 2, KTEXT_CPUS_ISOLATED, 3 };
+
+static const struct {
+	struct {
+		struct ktext_entry entry;
+		uint32_t len;
+		uint64_t addr;
+		char name[8];
+	} names[5];
+	struct ktext_site sites[2];
+} entries = {
+	.names = {
+		{ { 24, KTEXT_ENTRY_TEXT, 0 }, 16, TEXT, "f.cold" },
+		{ { 24, KTEXT_ENTRY_DATA, 0 }, 0, TEXT + 64, "key" },
+		{ { 24, KTEXT_ENTRY_SECTION, 0 }, 32, TEXT, ".text" },
+		{ { 24, KTEXT_ENTRY_BUILD_ID, 0 }, 0, 0, "abcd" },
+		{ { 24, KTEXT_ENTRY_LABEL, 0 }, 0, TEXT + 64, "a.c:1" },
+	},
+	.sites = {
+		{ { 40, KTEXT_ENTRY_JUMP, 0 }, 2, TEXT + 5, TEXT + 64, TEXT + 12, { 0x66, 0x90 } },
+		{ { 40, KTEXT_ENTRY_CALL, 0 }, 5, TEXT + 7, TEXT + 72, TEXT, { 0xe8 } },
+	},
+};
+
+static void save(const char *path, const void *data, size_t size)
+{
+	FILE *file = fopen(path, "we");
+
+	if (!file || !fwrite(data, size, 1, file) || fclose(file))
+		err(1, "%s", path);
+}
+
+static void tell_story(struct writer *writer)
+{
+	struct change on[] = { { TEXT, 5, 0, code, code + 7 }, { TEXT + 5, 2, 1, code + 5, code } };
+	struct op op = { 1, 1, 10, .subject = "key", .task = { 9, "sh" }, .stack = stack };
+	struct region region = { 1, KTEXT_REGION_VMLINUX, 0, TEXT, 32, TEXT, 32, "vmlinux", 1 };
+	struct sink *sink = writer_sink(writer);
+
+	region.born_seq = region.born_ns = region.died_seq = region.died_ns = UNKNOWN;
+	sink->region(sink, &region);
+	sink->image(sink, &(struct image){ IMAGE_SNAPSHOT, 0, 0, TEXT, sizeof(code), code });
+	sink->table(sink, &(struct table){ 1, 0, &entries, sizeof(entries) });
+	writer_listed(writer, 0);
+	op.nr_stack = 2;
+	sink->op(sink, &op);
+	sink->batch(sink, &(struct batch){ 1, 11, 1, on, 2 });
+	sink->batch(sink, &(struct batch){ 2, 12, 1, on, 2 });
+	writer_commit(writer);
+
+	op.ended = true;
+	op.cpus = &cpus;
+	op.nr_cpus = 1;
+	sink->op(sink, &op);
+	sink->gap(sink, &(struct gap){ 4, 2, 13, 14, false });
+	region = (struct region){ 2, KTEXT_REGION_BPF, 0, TEXT + 32, 8, TEXT + 32, 32, "prog" };
+	region.born_seq = region.born_ns = 15;
+	region.died_seq = region.died_ns = 20;
+	sink->region(sink, &region);
+	sink->image(sink, &(struct image){ IMAGE_BIRTH, 16, 2, TEXT + 32, sizeof(code), code });
+	sink->image(sink, &(struct image){ IMAGE_DEATH, 20, 2, TEXT + 32, sizeof(code), NULL });
+	if (writer_close(writer, STORE_COMPLETE))
+		errx(1, "cannot make a recording");
+}
+
+static void put_piece(struct bytes *out, const void *data, size_t size)
+{
+	put_number(out, size);
+	put_raw(out, data, size);
+}
+
+static void save_blocks(void)
+{
+	struct store_info info = { .cpus = &cpus, .nr_cpus = 1 };
+	struct bytes out = {}, piece = {};
+	struct directory directory = {};
+
+	tell_story(writer_in_memory(&directory, &info));
+	pack_info(&piece, &info, 0);
+	put_piece(&out, piece.data, piece.size);
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++) {
+		for (size_t i = 0; i < directory.lists[kind].nr; i++) {
+			const struct block *block = directory.lists[kind].blocks[i];
+
+			pack_entry(&piece, block);
+			put_piece(&out, piece.data, piece.size);
+			put_piece(&out, block->data, block->size);
+		}
+	}
+	save("blocks/seed", out.data, out.size);
+	directory_clear(&directory);
+	bytes_free(&piece);
+	bytes_free(&out);
+}
+
+static void put_region(struct nlmsghdr *message, uint16_t type)
+{
+	struct nlattr *nest = mnl_attr_nest_start(message, type);
+
+	mnl_attr_put_u64(message, KTEXT_A_REGION_ID, 1);
+	mnl_attr_put_u64(message, KTEXT_A_REGION_ADDR, TEXT);
+	mnl_attr_put_u32(message, KTEXT_A_REGION_SIZE, 32);
+	mnl_attr_put_strz(message, KTEXT_A_REGION_NAME, "prog");
+	mnl_attr_nest_end(message, nest);
+}
+
+static void put_record(struct nlmsghdr *message, uint32_t type)
+{
+	const uint64_t change[] = { TEXT, 0x36eb906600000002 };
+	struct nlattr *record = mnl_attr_nest_start(message, KTEXT_A_RECORD), *op;
+
+	mnl_attr_put_u32(message, KTEXT_A_RECORD_TYPE, type);
+	mnl_attr_put_u64(message, KTEXT_A_RECORD_TIME, 10);
+	mnl_attr_put_u64(message, KTEXT_A_RECORD_OP_ID, 1);
+	if (type == KTEXT_RECORD_CHANGES) {
+		mnl_attr_put(message, KTEXT_A_RECORD_CHANGES, sizeof(change), change);
+	} else if (type == KTEXT_RECORD_BIRTH) {
+		put_region(message, KTEXT_A_RECORD_REGION);
+	} else {
+		op = mnl_attr_nest_start(message, KTEXT_A_RECORD_OP);
+		mnl_attr_put_u64(message, KTEXT_A_OP_TIME, 9);
+		mnl_attr_put_strz(message, KTEXT_A_OP_SUBJECT, "key");
+		mnl_attr_put(message, KTEXT_A_OP_STACK, sizeof(stack), stack);
+		mnl_attr_put(message, KTEXT_A_OP_CPUS, sizeof(cpus), &cpus);
+		mnl_attr_nest_end(message, op);
+	}
+	mnl_attr_nest_end(message, record);
+}
+
+/* One message that is a reply to STATUS, READ and REGIONS at once. */
+static void save_reply(void)
+{
+	static uint32_t buffer[1024];
+	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
+	struct nlattr *hook;
+
+	message->nlmsg_type = NLMSG_MIN_TYPE + 9;
+	mnl_nlmsg_put_extra_header(message, sizeof(struct genlmsghdr));
+	for (int type = KTEXT_A_INSTANCE; type <= KTEXT_A_CURSOR; type++)
+		mnl_attr_put_u64(message, type, type == KTEXT_A_SEQ ? 0 : 3);
+	mnl_attr_put_u64(message, KTEXT_A_TIME, 20);
+	mnl_attr_put_u64(message, KTEXT_A_LOAD_TIME, 1);
+	hook = mnl_attr_nest_start(message, KTEXT_A_HOOK);
+	mnl_attr_put_strz(message, KTEXT_A_HOOK_NAME, "hook");
+	mnl_attr_nest_end(message, hook);
+	put_region(message, KTEXT_A_REGION);
+	for (uint32_t type = KTEXT_RECORD_END; type <= KTEXT_RECORD_BIRTH; type++)
+		put_record(message, type);
+	save("reply/seed", message, message->nlmsg_len);
+}
+
+int main(void)
+{
+	struct writer *writer = writer_create("file/seed", true, &(struct store_info){});
+
+	if (!writer)
+		return 1;
+	tell_story(writer);
+	save_blocks();
+	save_reply();
+	save("table/seed", &entries, sizeof(entries));
+	return 0;
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Table entries as the module sends them: symbols, sections and sites. */
+#include "fuzz.h"
+#include "history/symtab.h"
+#include "store/pack.h"
+
+static void look_up(const void *entries, size_t size)
+{
+	struct symtab *tab = symtab_new();
+	const struct symbol *symbols;
+	size_t nr;
+
+	symtab_add(tab, entries, size);
+	symbols = symtab_symbols(tab, &nr);
+	for (size_t i = 0; i < nr; i++) {
+		assert(symtab_at(tab, symbols[i].addr)->addr == symbols[i].addr);
+		symtab_named(tab, symbols[i].name, NULL);
+		symtab_section_at(tab, symbols[i].addr);
+	}
+	touch_string(symtab_build_id(tab));
+	symtab_free(tab);
+}
+
+/* What was packed can be unpacked, and packs to the same again. */
+static void round_trip(const uint8_t *data, size_t size, enum ktext_table which)
+{
+	struct bytes packed = {}, entries = {}, again = {};
+	struct cursor in = CURSOR(data, size);
+
+	pack_table(&packed, &in, which, SIZE_MAX);
+	if (packed.size) {
+		in = CURSOR(packed.data, packed.size);
+		unpack_table(&in, which, &entries);
+		assert(!in.bad);
+		in = CURSOR(entries.data, entries.size);
+		pack_table(&again, &in, which, SIZE_MAX);
+		assert(again.size == packed.size && !memcmp(again.data, packed.data, again.size));
+	}
+	bytes_free(&packed);
+	bytes_free(&entries);
+	bytes_free(&again);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	look_up(data, size);
+	for (int which = 0; which <= KTEXT_TABLE_SITES; which++)
+		round_trip(data, size, which);
+	return 0;
+}
