@@ -5,6 +5,7 @@
  * brings its text and tables in its records, and so does one that goes.
  */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "alloc.h"
 #include "store/snapshot.h"
@@ -28,15 +29,15 @@ static int flush_text(struct capture *capture, struct image *image, struct bytes
 	return ret ? ret : sink->image(sink, image);
 }
 
-int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
+/* The range must be shorter than 4 GiB. */
+static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 {
-	uint64_t end = size > UINT64_MAX - addr ? UINT64_MAX : addr + size;
 	struct bytes joined = {};
 	struct image first = {};
 	uint64_t seq = 0;
 	int ret = 0;
 
-	for (addr = addr < TEXT_AREA ? TEXT_AREA : addr; addr < end && !ret;) {
+	while (addr < end && !ret) {
 		struct image image;
 
 		ret = client_text(capture->stream.client, addr, end - addr, &image);
@@ -57,6 +58,24 @@ int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
 		ret = flush_text(capture, &first, &joined);
 	bytes_free(&joined);
 	return ret ? ret : capture_drain(capture, seq);
+}
+
+int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
+{
+	uint64_t end = size > UINT64_MAX - addr ? UINT64_MAX : addr + size;
+	int ret = 0;
+
+	if (end - addr <= UINT32_MAX)
+		return copy_text(capture, addr, end);
+	/* The rest of the address space is too large to search, but its few regions stay put. */
+	for (size_t i = 0; i < capture->alive.size / sizeof(struct alive) && !ret; i++) {
+		const struct alive *alive = (const struct alive *)capture->alive.data + i;
+
+		if (alive->map_addr < TEXT_AREA)
+			ret = copy_text(capture, MAX(addr, alive->map_addr),
+					MIN(end, alive->map_addr + alive->map_size));
+	}
+	return ret ? ret : copy_text(capture, MAX(addr, TEXT_AREA), end);
 }
 
 struct table_joiner {
