@@ -141,8 +141,12 @@ static const char *action_words(const struct op *op)
 		return module ? "loaded" : "created";
 	case KTEXT_ACTION_DESTROY:
 		return module ? "unloaded" : "freed";
+	case KTEXT_ACTION_UPDATE:
+		if (op->cause == KTEXT_CAUSE_KPROBE)
+			return "(un)optimised";
+		return module ? "init text freed" : "updated";
 	default:
-		return "updated";
+		return "changed";
 	}
 }
 
