@@ -91,11 +91,14 @@ static void transform_site(unsigned long site, unsigned long func)
 		strscpy(op->subject, mod->name, sizeof(op->subject));
 }
 
-/* arch_static_call_transform(site, tramp, func, tail), under static_call_mutex. */
+/*
+ * arch_static_call_transform(site, tramp, func, tail), under static_call_mutex.
+ * The trampoline is patched only when there is no site, though it may come with one.
+ */
 void ktext_hook_call_transform(const struct ktext_call *call)
 {
 	struct ktext_static_call_event event = {
-		.tramp = (void *)call->args[1],
+		.tramp = call->args[0] ? NULL : (void *)call->args[1],
 		.new_target = (void *)call->args[2],
 	};
 	struct ktext_notes *notes;
@@ -103,7 +106,7 @@ void ktext_hook_call_transform(const struct ktext_call *call)
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	notes = ktext_notes();
-	notes->call_site = call->args[1] ?: call->args[0];
+	notes->call_site = call->args[0] ?: call->args[1];
 	if (!event.tramp)
 		transform_site(call->args[0], call->args[2]);
 	else if (notes->call_tramp == event.tramp)
