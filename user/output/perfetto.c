@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A timeline in the trace-event JSON that Perfetto and chrome://tracing open. */
+/*
+ * A timeline in trace-event JSON. All slices are complete events on threads,
+ * since Chromium's DevTools do not show async ones.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <search.h>
@@ -21,25 +24,32 @@ enum {
 	PID_REGIONS,
 	PID_LASTING_REGIONS,
 	PID_UNKNOWN,
-	TID_FIRST_CPU = 6000000,
+	TID_FIRST_SPARE = 5000100,
 };
 
 #define NESTING_MAX 8
 
-/* A thread, to the viewer. Slices on it must nest, so it knows those that are open. */
-struct row {
-	uint32_t pid, tid;
-	char *name;
-	struct span open[NESTING_MAX];
-	size_t depth;
+/* A thread, to the viewer. Slices on it must nest, so it knows when the open ones end. */
+struct lane {
+	uint32_t tid;
 	uint64_t last_start;
+	uint64_t ends[NESTING_MAX];
+	size_t depth;
+};
+
+/* A task, a CPU or a kind of region. It gains a lane when a slice fits on none. */
+struct row {
+	uint32_t pid, key;
+	char *name;
+	struct lane *lanes;
+	size_t nr_lanes, room;
 };
 
 struct timeline {
 	const struct exporter *exporter;
 	struct json json;
 	void *rows;
-	uint64_t last_async_id;
+	uint32_t spare_tid;
 };
 
 /* Adds the members of an event's "args". */
@@ -49,6 +59,7 @@ struct slice {
 	const char *category;
 	const char *name;
 	struct span time;
+	bool nests;
 	args_fn put_args;
 	const void *item;
 };
@@ -88,63 +99,48 @@ static void put_name(struct json *json, const char *what, uint32_t pid, uint32_t
 	end_event(json);
 }
 
-static void put_slice_start(struct json *json, const struct slice *slice)
+static bool lane_take(struct lane *lane, const struct slice *slice)
 {
-	json_string(json, "cat", slice->category);
-	put_microseconds(json, "ts", slice->time.first);
-	json_object_begin(json, "args");
-	slice->put_args(json, slice->item);
-	json_object_end(json);
-}
-
-/* The viewer finds room for such a slice under process @pid, whatever it overlaps. */
-static void put_async_slice(struct timeline *timeline, uint32_t pid, uint32_t tid,
-			    const struct slice *slice)
-{
-	struct json *json = &timeline->json;
-	char id[TEXT_NUMBER_MAX];
-
-	snprintf(id, sizeof(id), "0x%" PRIx64, ++timeline->last_async_id);
-	for (int end = 0; end < 2; end++) {
-		begin_event(json, end ? "e" : "b", slice->name, pid, tid);
-		json_object_begin(json, "id2");
-		json_string(json, "local", id);
-		json_object_end(json);
-		if (end) {
-			json_string(json, "cat", slice->category);
-			put_microseconds(json, "ts", slice->time.last);
-		} else {
-			put_slice_start(json, slice);
-		}
-		end_event(json);
-	}
-}
-
-static bool row_take(struct row *row, struct span time)
-{
-	if (time.first < row->last_start)
+	if (slice->time.first < lane->last_start)
 		return false;
-	row->last_start = time.first;
-	while (row->depth && row->open[row->depth - 1].last <= time.first)
-		row->depth--;
-	if (row->depth == NESTING_MAX || (row->depth && row->open[row->depth - 1].last < time.last))
+	lane->last_start = slice->time.first;
+	while (lane->depth && lane->ends[lane->depth - 1] <= slice->time.first)
+		lane->depth--;
+	if (lane->depth && (!slice->nests || lane->depth == NESTING_MAX ||
+			    lane->ends[lane->depth - 1] < slice->time.last))
 		return false;
-	row->open[row->depth++] = time;
+	lane->ends[lane->depth++] = slice->time.last;
 	return true;
 }
 
-/* Viewers drop a slice that overlaps another on its row without nesting. */
+static void add_lane(struct timeline *timeline, struct row *row)
+{
+	bool real = !row->nr_lanes && row->pid < PID_GAPS;
+	uint32_t tid = real ? row->key : timeline->spare_tid++;
+
+	row->lanes = xgrow(row->lanes, &row->room, row->nr_lanes + 1, sizeof(*row->lanes));
+	row->lanes[row->nr_lanes++].tid = tid;
+	put_name(&timeline->json, "thread_name", row->pid, tid, row->name);
+}
+
 static void put_slice(struct timeline *timeline, struct row *row, const struct slice *slice)
 {
 	struct json *json = &timeline->json;
+	size_t i;
 
-	if (!row_take(row, slice->time)) {
-		put_async_slice(timeline, row->pid, row->tid, slice);
-		return;
+	for (i = 0;; i++) {
+		if (i == row->nr_lanes)
+			add_lane(timeline, row);
+		if (lane_take(&row->lanes[i], slice))
+			break;
 	}
-	begin_event(json, "X", slice->name, row->pid, row->tid);
+	begin_event(json, "X", slice->name, row->pid, row->lanes[i].tid);
+	json_string(json, "cat", slice->category);
+	put_microseconds(json, "ts", slice->time.first);
 	put_microseconds(json, "dur", slice->time.last - slice->time.first);
-	put_slice_start(json, slice);
+	json_object_begin(json, "args");
+	slice->put_args(json, slice->item);
+	json_object_end(json);
 	end_event(json);
 }
 
@@ -154,18 +150,22 @@ static int compare_rows(const void *left, const void *right)
 
 	if (a->pid != b->pid)
 		return a->pid < b->pid ? -1 : 1;
-	return (a->tid > b->tid) - (a->tid < b->tid);
+	return (a->key > b->key) - (a->key < b->key);
 }
 
-static void free_row(void *row)
+static void free_row(void *node)
 {
-	free(((struct row *)row)->name);
+	struct row *row = node;
+
+	free(row->name);
+	free(row->lanes);
 	free(row);
 }
 
-static struct row *get_row(struct timeline *timeline, uint32_t pid, uint32_t tid, const char *name)
+/* A task's @key is its tid. */
+static struct row *get_row(struct timeline *timeline, uint32_t pid, uint32_t key, const char *name)
 {
-	struct row wanted = { .pid = pid, .tid = tid }, *row;
+	struct row wanted = { .pid = pid, .key = key }, *row;
 	struct row **node = tsearch(&wanted, &timeline->rows, compare_rows);
 
 	if (!node) {
@@ -178,9 +178,10 @@ static struct row *get_row(struct timeline *timeline, uint32_t pid, uint32_t tid
 	if (!row->name || strcmp(row->name, name) != 0) {
 		free(row->name);
 		row->name = xstrdup(name);
-		put_name(&timeline->json, "thread_name", pid, tid, name);
-		if (pid == tid)
-			put_name(&timeline->json, "process_name", pid, tid, name);
+		if (row->nr_lanes)
+			put_name(&timeline->json, "thread_name", pid, row->lanes[0].tid, name);
+		if (pid == key)
+			put_name(&timeline->json, "process_name", pid, key, name);
 	}
 	return row;
 }
@@ -229,8 +230,7 @@ static void put_hits(struct timeline *timeline, const struct op *op, const struc
 		snprintf(name, sizeof(name), "CPU %u%s%s", hit.cpu,
 			 cpus->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
 			 cpus->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
-		put_slice(timeline, get_row(timeline, PID_CPUS, TID_FIRST_CPU + hit.cpu, name),
-			  &slice);
+		put_slice(timeline, get_row(timeline, PID_CPUS, hit.cpu, name), &slice);
 	}
 }
 
@@ -242,6 +242,7 @@ static int put_op(const struct op *op, void *arg)
 		.category = "op",
 		.name = title,
 		.time = { op->time_ns, op->time_ns + duration_ns },
+		.nests = true,
 		.put_args = op_args,
 		.item = op,
 	};
@@ -285,7 +286,7 @@ static void put_region(struct timeline *timeline, const struct region *region)
 		       region->died_ns == UNKNOWN;
 	uint32_t pid = lasting ? PID_LASTING_REGIONS : PID_REGIONS;
 
-	put_async_slice(timeline, pid, pid, &slice);
+	put_slice(timeline, get_row(timeline, pid, region->kind, kind_name(region->kind)), &slice);
 	free(title);
 }
 
@@ -325,7 +326,9 @@ static void put_description(struct json *json, const struct exporter *exporter)
 
 int perfetto_write(const struct exporter *exporter, FILE *out)
 {
-	struct timeline timeline = { .exporter = exporter, .json.out = out };
+	struct timeline timeline = { .exporter = exporter,
+				     .json.out = out,
+				     .spare_tid = TID_FIRST_SPARE };
 	struct json *json = &timeline.json;
 	int err;
 

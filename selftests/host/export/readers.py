@@ -159,21 +159,9 @@ def timeline(path):
     """The document, and its slices with "start" and "end" in nanoseconds."""
     with open(path, encoding="utf-8") as file:
         document = json.load(file, parse_float=decimal.Decimal)
-    slices, begun = [], {}
-    for event in document["traceEvents"]:
-        if event["ph"] == "X":
-            end = event["ts"] + event["dur"]
-            slices.append(event | {"start": int(event["ts"] * 1000), "end": int(end * 1000)})
-        elif event["ph"] == "b":
-            begun[event["id2"]["local"]] = event
-        elif event["ph"] == "e":
-            first = begun.pop(event["id2"]["local"])
-            equal([event[key] for key in ("cat", "name", "pid")],
-                  [first[key] for key in ("cat", "name", "pid")])
-            slices.append(first | {"start": int(first["ts"] * 1000),
-                                   "end": int(event["ts"] * 1000)})
-    equal(begun, {})
-    return document, slices
+    return document, [
+        event | {"start": int(event["ts"] * 1000), "end": int((event["ts"] + event["dur"]) * 1000)}
+        for event in document["traceEvents"] if event["ph"] != "M"]
 
 
 def check_timeline(recording, path=None):
@@ -181,9 +169,9 @@ def check_timeline(recording, path=None):
     ops = recording.ops.values()
     assert ops
     equal({s["args"]["id"]: (s["start"], s["end"] - s["start"], s["args"]["subject"],
-                             s["tid"] if s["args"]["comm"] else None)
+                             s["pid"] if s["args"]["comm"] else None)
            for s in slices if s["cat"] == "op"},
-          {op["id"]: (op["time_ns"], op["duration_ns"] or 0, op["subject"], op["tid"])
+          {op["id"]: (op["time_ns"], op["duration_ns"] or 0, op["subject"], op["pid"])
            for op in ops})
 
     hits = collections.Counter()
@@ -199,8 +187,7 @@ def check_timeline(recording, path=None):
 
     rows = collections.defaultdict(list)
     for item in sorted(slices, key=lambda s: (s["start"], -s["end"])):
-        if item["ph"] == "X":
-            ends = rows[item["tid"]]
-            ends[:] = [end for end in ends if end > item["start"]]
-            assert all(item["end"] <= end for end in ends), f"does not nest: {item}"
-            ends.append(item["end"])
+        ends = rows[item["tid"]]
+        ends[:] = [end for end in ends if end > item["start"]]
+        assert all(item["end"] <= end for end in ends), f"does not nest: {item}"
+        ends.append(item["end"])
