@@ -3,7 +3,8 @@
  * synth storms|flips CHANGES FILE
  *
  * Makes a long recording of a kernel of Debian's size, from second 100 to second
- * 1100. The function "hot" is changed by every storm, or by half of the flips.
+ * 1100. Every storm changes every function. Half of the flips change the function
+ * "hot", and one in a hundred changes "warm".
  */
 #include <stdio.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 #define NR_DATA 120000
 #define NR_PROGRAMS 256
 #define HOT (NR_FUNCTIONS / 2)
+#define WARM (HOT + 1)
 #define NR_KEYS 50
 #define KEY_SITES 70
 #define BATCH_SITES 256
@@ -64,7 +66,7 @@ static void add_symbols(void)
 	for (uint64_t i = 0; i < NR_FUNCTIONS + NR_DATA; i++) {
 		snprintf(name, sizeof(name), "subsystem%x_name_%x", (int)(i / 100), rand_r(&seed));
 		add_name(&table, i < NR_FUNCTIONS ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA,
-			 TEXT + i * FUNCTION_SIZE, 0, i == HOT ? "hot" : name);
+			 TEXT + i * FUNCTION_SIZE, 0, i == HOT ? "hot" : i == WARM ? "warm" : name);
 	}
 	check(sink->table(sink,
 			  &(struct table){ KTEXT_OBJECT_VMLINUX, 0, table.data, table.size }));
@@ -178,8 +180,8 @@ static void add_flips(void)
 		for (size_t i = 0; i < KEY_SITES; i++) {
 			size_t function = i * 600 + rand_r(&seed) % 600;
 
-			if (!key && i == HOT / 600)
-				function = HOT;
+			if (key < 2 && i == HOT / 600)
+				function = key ? WARM : HOT;
 			sites[key][i] = TEXT + function * FUNCTION_SIZE + 9 + 5 * key;
 		}
 	}
