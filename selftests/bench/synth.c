@@ -66,7 +66,10 @@ static void add_symbols(void)
 	for (uint64_t i = 0; i < NR_FUNCTIONS + NR_DATA; i++) {
 		snprintf(name, sizeof(name), "subsystem%x_name_%x", (int)(i / 100), rand_r(&seed));
 		add_name(&table, i < NR_FUNCTIONS ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA,
-			 TEXT + i * FUNCTION_SIZE, 0, i == HOT ? "hot" : i == WARM ? "warm" : name);
+			 TEXT + i * FUNCTION_SIZE, 0,
+			 i == HOT  ? "hot" :
+			 i == WARM ? "warm" :
+				     name);
 	}
 	check(sink->table(sink,
 			  &(struct table){ KTEXT_OBJECT_VMLINUX, 0, table.data, table.size }));

@@ -25,8 +25,9 @@ static inline void touch_string(const char *string)
 
 static inline void touch_op(const struct op *op)
 {
-	const char *strings[] = { op->subject,	   op->old_target, op->new_target, op->task.comm,
-				  op->parent.comm, op->asker.comm, op->cgroup,	   op->work };
+	const char *const strings[] = { op->subject,   op->old_target,	op->new_target,
+					op->task.comm, op->parent.comm, op->asker.comm,
+					op->cgroup,    op->work };
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		touch_string(strings[i]);

@@ -312,13 +312,13 @@ static void tamper(const char *sql, const char *why)
 		fail_msg("'%s' does not say '%s'", msg_last(), why);
 }
 
+#define ENDLESS "WITH r(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r) SELECT max(n), 0 FROM r"
+
 static void test_tampered(void **state)
 {
 	tamper("PRAGMA user_version = 2", "upgrade ktextctl");
 	tamper("PRAGMA application_id = 0", "not a ktext recording");
-	tamper("DROP TABLE directory; CREATE VIEW directory(id, data) AS WITH RECURSIVE"
-	       " r(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r) SELECT max(n), 0 FROM r",
-	       "its schema");
+	tamper("DROP TABLE directory; CREATE VIEW directory(id, data) AS " ENDLESS, "its schema");
 	tamper("ALTER TABLE blocks ADD bomb AS (zeroblob(1e9))", "its schema");
 	tamper("CREATE TRIGGER t AFTER INSERT ON blocks BEGIN SELECT 1; END", "its schema");
 	tamper("DELETE FROM directory WHERE id = 2", "its directory");

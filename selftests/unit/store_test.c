@@ -347,9 +347,15 @@ static void test_regions_and_gaps(void **state)
 	born.id = named.id = died.id = 9;
 	born.addr = born.map_addr = TEXT;
 	born.size = born.map_size = 4096;
-	born.born_seq = 20, born.born_ns = 2000, born.born_op = 3;
-	named.name = "prog", named.kind = KTEXT_REGION_BPF, named.addr = TEXT + 8, named.size = 99;
-	died.died_seq = 40, died.died_ns = 5000;
+	born.born_seq = 20;
+	born.born_ns = 2000;
+	born.born_op = 3;
+	named.name = "prog";
+	named.kind = KTEXT_REGION_BPF;
+	named.addr = TEXT + 8;
+	named.size = 99;
+	died.died_seq = 40;
+	died.died_ns = 5000;
 	old.id = 2;
 	assert_false(sink->region(sink, &born) || sink->region(sink, &named) ||
 		     sink->gap(sink, &gap) || sink->region(sink, &old) ||
@@ -440,20 +446,13 @@ static void test_tables(void **state)
 			char name[8];
 		} names[3];
 		struct ktext_site sites[2];
-	} all = { {
-			  { { 24, KTEXT_ENTRY_TEXT, 0 }, 16, TEXT, "seven77" },
-			  { { 24, KTEXT_ENTRY_DATA, 0xff }, 0, 8, "a" },
-			  { { 24, 200, 0 }, 0, 0, "future" },
-		  },
-		  {
-			  { { 40, KTEXT_ENTRY_JUMP, 9 },
-			    2,
-			    TEXT + 9,
-			    TEXT + 99,
-			    TEXT,
-			    { 0x66, 0x90 } },
-			  { { 40, KTEXT_ENTRY_CALL, 1 }, 0, TEXT, TEXT + 8, 0, {} },
-		  } };
+	} all = {
+		.names[0] = { { 24, KTEXT_ENTRY_TEXT, 0 }, 16, TEXT, "seven77" },
+		.names[1] = { { 24, KTEXT_ENTRY_DATA, 0xff }, 0, 8, "a" },
+		.names[2] = { { 24, 200, 0 }, 0, 0, "future" },
+		.sites[0] = { { 40, KTEXT_ENTRY_JUMP, 9 }, 2, TEXT + 9, 99, TEXT, { 0x66, 0x90 } },
+		.sites[1] = { { 40, KTEXT_ENTRY_CALL, 1 }, 0, TEXT, TEXT + 8, 0, {} },
+	};
 	struct table names = { .entries = all.names, .size = 2 * sizeof(all.names[0]) };
 	struct table sites = { .entries = all.sites, .size = sizeof(all.sites) };
 	struct writer *writer = create();

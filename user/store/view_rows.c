@@ -40,7 +40,6 @@
 #define SET_FIELDS(row, ...)                                                              \
 	do {                                                                              \
 		const struct field list[] = { __VA_ARGS__, {} };                          \
-                                                                                          \
 		_Static_assert(sizeof(list) <= sizeof((row)->fields), "too many fields"); \
 		memcpy((row)->fields, list, sizeof(list));                                \
 	} while (0)
