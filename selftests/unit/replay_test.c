@@ -32,7 +32,7 @@ static unsigned int setting(const char *name, unsigned int usual)
 	return getenv(name) ? strtoul(getenv(name), NULL, 0) : usual;
 }
 
-static void for_each_seed(unsigned int flags, void (*check)(void))
+static void over_seeds(unsigned int flags, void (*check)(void))
 {
 	unsigned int first = setting("KTEXT_SEED", 1), rounds = setting("KTEXT_ROUNDS", 25);
 	char *path = xasprintf("%s/model.ktext", getenv("TMPDIR") ?: "/tmp");
@@ -128,13 +128,13 @@ static void check_text(void)
 
 static void text_is_the_models(void **state)
 {
-	for_each_seed(0, check_text);
+	over_seeds(0, check_text);
 	assert_true(tally[BYTE_KNOWN] > 10 * tally[BYTE_UNKNOWN] && tally[BYTE_ABSENT]);
 }
 
 static void text_is_known_exactly_where_it_can_be(void **state)
 {
-	for_each_seed(EVERYTHING, check_text);
+	over_seeds(EVERYTHING, check_text);
 	assert_true(tally[BYTE_KNOWN] && tally[BYTE_UNKNOWN] && tally[BYTE_ABSENT]);
 }
 
@@ -156,7 +156,7 @@ static void check_owners(void)
 
 static void a_certain_owner_is_the_right_one(void **state)
 {
-	for_each_seed(EVERYTHING, check_owners);
+	over_seeds(EVERYTHING, check_owners);
 	assert_true(tally[false] && tally[true]);
 }
 
@@ -185,19 +185,19 @@ static void check_audit(void)
 
 static void the_audit_raises_no_false_alarm(void **state)
 {
-	for_each_seed(MODEL_LOST_IMAGES, check_audit);
+	over_seeds(MODEL_LOST_IMAGES, check_audit);
 	assert_int_equal(tally[false], 0);
 }
 
 static void what_changed_in_a_gap_is_unknown_and_no_mismatch(void **state)
 {
-	for_each_seed(EVERYTHING, check_audit);
+	over_seeds(EVERYTHING, check_audit);
 	assert_true(tally[false]);
 }
 
 static void the_audit_finds_a_scribble_once_at_its_byte(void **state)
 {
-	for_each_seed(MODEL_SCRIBBLE | MODEL_LOST_IMAGES, check_audit);
+	over_seeds(MODEL_SCRIBBLE | MODEL_LOST_IMAGES, check_audit);
 	assert_true(tally[true]);
 }
 
@@ -259,7 +259,7 @@ static void check_net_change(void)
 
 static void the_net_change_leaves_nothing_out(void **state)
 {
-	for_each_seed(EVERYTHING, check_net_change);
+	over_seeds(EVERYTHING, check_net_change);
 	assert_true(tally[0] && tally[1] && tally[2]);
 }
 

@@ -94,7 +94,7 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	printf("%s  (", color(COLOR_RESET));
 	if (op == UNKNOWN)
 		fputs("cause unknown", stdout);
-	err = op == UNKNOWN ? 0 : writer_put(replay_store(net->replay), op);
+	err = op == UNKNOWN ? 0 : op_mark_put(replay_store(net->replay), op);
 	puts(")");
 	return err ?: stdout_check();
 }

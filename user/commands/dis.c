@@ -229,7 +229,7 @@ static int print_insn(struct dis *dis, const struct place *place, size_t i, size
 	text_pad(stdout, insn, op ? INSN_COLUMN : 0);
 	if (op) {
 		printf(" %s<- ", color(op == UNKNOWN ? COLOR_YELLOW : COLOR_GREEN));
-		err = writer_put(replay_store(dis->replay), op);
+		err = op_mark_put(replay_store(dis->replay), op);
 		fputs(color(COLOR_RESET), stdout);
 	}
 	putchar('\n');

@@ -32,7 +32,7 @@ struct addrmap *addrmap_new(table_loader load, void *arg);
 void addrmap_free(struct addrmap *map);
 
 /* Adds a region, or what is news of a known one, as in struct sink. Returns 0 or -ENOMEM. */
-int addrmap_add_region(struct addrmap *map, const struct region *region);
+int addrmap_add_region(struct addrmap *map, const struct region *news);
 /* Returns 0, -EBADMSG or -ENOMEM. */
 int addrmap_add_table(struct addrmap *map, const struct table *table);
 
@@ -63,7 +63,7 @@ int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
 /* The innermost region that holds @addr, or NULL. Loads no table. */
 const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq);
 
-/* The tables of @object, with @table loaded. NULL only without memory. */
-struct symtab *addrmap_symtab(struct addrmap *map, uint64_t object, enum ktext_table table);
+/* The tables of object @id, with @table loaded. NULL only without memory. */
+struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table);
 
 #endif

@@ -76,7 +76,7 @@ void place_json(struct json *json, const struct place *place)
 	json_string(json, "module", place->module);
 }
 
-int writer_put(struct store *store, uint64_t id)
+int op_mark_put(struct store *store, uint64_t id)
 {
 	struct op op;
 	int ret;

@@ -21,7 +21,7 @@ void place_put(FILE *out, const struct place *place);
 void place_json(struct json *json, const struct place *place);
 
 /* "op 17 static_key sched_schedstats enable", or "op ?" for UNKNOWN. */
-int writer_put(struct store *store, uint64_t op);
+int op_mark_put(struct store *store, uint64_t id);
 
 /* Each of these prints whole lines, and returns stdout_check(). */
 int unknown_bytes_print(const struct place *place, size_t size, bool json);
