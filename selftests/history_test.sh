@@ -66,8 +66,14 @@ if command -v readelf >/dev/null; then
 	check_grep 'its build ID is that of the file' "Build ID: $(field build_id)\$" "$TMP/elf"
 	check_grep 'and so is its file address' \
 		": $(field file_addr | cut -c 3-) .* ktext_small_function\$" "$TMP/elf"
+	run ktextctl resolve -j --at "$flip" -k "$ko" ktext_small_function+0x9
+	line=$(addr2line -e "$ko" -j .text "$(field file_addr)")
+	case $line in
+	*.c:[1-9]*) check_eq 'with -k, so is its line' "${line%% *}" "$(field file):$(field line)" ;;
+	*) skip 'with -k, so is its line' 'the module has no debug info' ;;
+	esac
 else
-	skip 'build ID and file address' 'readelf is not installed'
+	skip 'build ID, file address and line' 'binutils is not installed'
 fi
 
 on fentry

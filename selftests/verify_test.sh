@@ -13,7 +13,8 @@ findings()
 	sed -n "s/^{\"type\":\"$1\",\"addr\":\"[^\"]*\",\"symbol\":\"\([^\"]*\)\".*/\1/p" "$OUT"
 }
 
-load ktext
+# The module must keep all of the mix, or --live rightly says that it cannot tell.
+load ktext ring_kb=65536 images_kb=131072
 load ktext_fixture
 defer "echo 0 | tee $FIXTURE/scribble $FIXTURE/bad_key >$FIXTURE/bad_call"
 ktextctl record -q --settle 0 -o "$TMP/base" -- true || die 'recording'
