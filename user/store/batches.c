@@ -2,19 +2,24 @@
 #include "alloc.h"
 #include "store/store_private.h"
 
-/* A walk remembers this many sets of changes, since batches repeat them. */
-#define NR_MEMOS 64
+/* A walk remembers the sets of changes that batches repeat, if they are small. */
+#define NR_MEMOS 1024
+#define MEMO_SIZE_MAX 4096
+
+struct memo {
+	const struct block *block;
+	struct batch_head head;
+	struct arrays arrays;
+};
 
 struct walk {
 	struct store *store;
 	const struct store_filter *filter;
 	store_batch_fn fn;
 	void *arg;
-	struct memo {
-		const struct block *block;
-		struct batch_head head;
-		struct arrays arrays;
-	} memos[NR_MEMOS];
+	struct memo once;
+	struct memo *memos;
+	size_t nr_repeats;
 };
 
 static size_t nr_heads(const struct block *block)
@@ -97,9 +102,19 @@ int batch_before(struct store *store, bool by_time, uint64_t value, struct batch
 	return nr > 0;
 }
 
+static struct memo *memo_for(struct walk *walk, const struct batch_head *head)
+{
+	/* A short walk would not earn back the table. */
+	if (!head->repeat || head->size > MEMO_SIZE_MAX || ++walk->nr_repeats < NR_MEMOS / 16)
+		return &walk->once;
+	if (!walk->memos)
+		walk->memos = xcalloc(NR_MEMOS, sizeof(*walk->memos));
+	return &walk->memos[(head->offset * 0x9e3779b1U >> 16) % NR_MEMOS];
+}
+
 static int visit(struct walk *walk, const struct block *block, const struct batch_head *head)
 {
-	struct memo *memo = &walk->memos[(head->offset * 0x9e3779b1U >> 16) % NR_MEMOS];
+	struct memo *memo = memo_for(walk, head);
 	struct batch batch = { head->seq, head->time_ns, head->op, NULL, 0 };
 
 	if (memo->block != block || memo->head.offset != head->offset ||
@@ -156,9 +171,9 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
 		    span_meets(block->seq, filter->seq) && span_meets(block->time, filter->time))
 			ret = walk_block(&walk, block);
 	}
-	for (size_t i = 0; i < NR_MEMOS; i++) {
-		if (walk.memos[i].arrays.second.data)
-			arrays_free(&walk.memos[i].arrays);
-	}
+	for (size_t i = 0; walk.memos && i < NR_MEMOS; i++)
+		arrays_free(&walk.memos[i].arrays);
+	free(walk.memos);
+	arrays_free(&walk.once.arrays);
 	return ret;
 }

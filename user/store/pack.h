@@ -38,14 +38,17 @@ struct batch_head {
 	uint64_t seq, time_ns, op;
 	struct span addr;
 	uint32_t offset, size;
+	bool repeat; /* of an earlier batch's changes */
 };
+
+#define SEEN_BITS 11
 
 /* What the batches so far in a block tell the next. All zeroes for an empty block. */
 struct batch_packer {
 	struct batch_head last;
 	struct {
 		uint32_t offset, size;
-	} seen[256];
+	} seen[1 << SEEN_BITS];
 	struct bytes scratch;
 };
 

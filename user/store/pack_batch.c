@@ -54,20 +54,19 @@ static void pack_changes(struct bytes *out, const struct batch *batch, uint64_t 
 }
 
 /* The start of the first change is enough to tell a key's two states apart. */
-static uint8_t hash_changes(const struct bytes *changes, uint64_t addr)
+static size_t hash_changes(const struct bytes *changes, uint64_t addr)
 {
 	uint64_t start = 0;
 
 	memcpy(&start, changes->data, changes->size < 8 ? changes->size : 8);
-	return ((start ^ addr ^ changes->size << 32) * 0x9e3779b97f4a7c15) >> 56;
+	return ((start ^ addr ^ changes->size << 32) * 0x9e3779b97f4a7c15) >> (64 - SEEN_BITS);
 }
 
 bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct batch *batch)
 {
-	struct batch_head head = { batch->seq, batch->time_ns, batch->op, SPAN_EMPTY, 0, 0 };
+	struct batch_head head = { batch->seq, batch->time_ns, batch->op, SPAN_EMPTY, 0, 0, false };
 	struct bytes *changes = &packer->scratch;
-	size_t room = 0;
-	uint8_t slot;
+	size_t room = 0, slot;
 
 	for (size_t i = 0; i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
@@ -116,7 +115,8 @@ void unpack_batch_head(struct cursor *in, const uint8_t *block, struct batch_hea
 	head->addr.last = head->addr.first + get_number(in);
 	head->size = get_at_most(in, BATCH_MAX);
 	head->offset = get_at_most(in, before);
-	if (!head->offset) {
+	head->repeat = head->offset;
+	if (!head->repeat) {
 		head->offset = in->at - block;
 		get_raw(in, head->size);
 	} else if (head->size > before - head->offset) {
