@@ -62,7 +62,8 @@ RIG_TEST(cause_via_and_subject)
 		EXPECT_TRUE(told)
 		{
 			TH_LOG("%s: no operation on %s", story->workload, story->subject);
-			log_for_each_op(op, log) op_print(op);
+			log_for_each_op(op, log)
+				op_print(op);
 		}
 		ASSERT_EQ(0, workload_set(story->workload, false));
 		ASSERT_EQ(0, log_complete(log));
@@ -173,20 +174,22 @@ RIG_TEST(pids_are_those_of_the_initial_namespace)
 	EXPECT_EQ(child, op->pid);
 }
 
-/* Waits for an operation that a kernel thread does. */
+static const struct op *by_worker(const struct log *log, enum ktext_cause cause,
+				  const char *subject, enum ktext_action action)
+{
+	const pid_t kthreadd = 2;
+
+	log_for_each_op(op, log)
+		if (op_is(op, cause, subject) && op->action == action && op->parent_pid == kthreadd)
+			return op;
+	return NULL;
+}
+
 static const struct op *await_worker(struct log *log, enum ktext_cause cause, const char *subject,
 				     enum ktext_action action)
 {
-	const struct op *found = NULL;
-	pid_t kthreadd = 2;
-
-	wait_for(log_update(log) || ({
-			 log_for_each_op(op, log) if (op_is(op, cause, subject) &&
-						      op->action == action &&
-						      op->parent_pid == kthreadd) found = op;
-			 found;
-		 }));
-	return found;
+	wait_for(log_update(log) || by_worker(log, cause, subject, action));
+	return by_worker(log, cause, subject, action);
 }
 
 RIG_TEST(an_optimised_kprobe_names_who_registered_it)
@@ -228,6 +231,22 @@ RIG_TEST(a_delayed_key_names_its_work_and_no_asker)
 	EXPECT_STREQ("perf_sched_delayed", op->work);
 	EXPECT_EQ(0, op->asker_pid);
 	EXPECT_STREQ("", op->asker_comm);
+}
+
+RIG_TEST(an_offline_cpu_takes_no_cross_call)
+{
+	int last = sysconf(_SC_NPROCESSORS_CONF) - 1;
+	const struct op *op;
+	unsigned int flags;
+
+	if (workload_set("hotplug", true))
+		SKIP(return, "no CPU can go offline");
+	ASSERT_EQ(0, workload_set("key", true));
+	ASSERT_EQ(0, log_update(&self->log));
+	op = log_find(&self->log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key");
+	ASSERT_NE(NULL, op);
+	EXPECT_EQ(0, op_hits(op, last, &flags));
+	EXPECT_EQ(op->sync_rounds * (sysconf(_SC_NPROCESSORS_ONLN) - 1), op->cross_calls);
 }
 
 /* The time of the first line of the trace that holds @marker. */

@@ -60,7 +60,8 @@ RIG_TEST(writing_the_same_value_is_no_operation)
 	ASSERT_EQ(0, workload_set("key", false));
 	ASSERT_EQ(0, workload_set("call", false));
 	ASSERT_EQ(0, log_complete(&self->log));
-	log_for_each_op(op, &self->log) EXPECT_NE(getpid(), op->pid);
+	log_for_each_op(op, &self->log)
+		EXPECT_NE(getpid(), op->pid);
 }
 
 RIG_TEST(every_workload_replays_and_has_a_cause)
@@ -89,8 +90,9 @@ RIG_TEST(every_workload_replays_and_has_a_cause)
 	replay.quiet = true;
 	ASSERT_EQ(0, workload_set("key", true));
 	ASSERT_EQ(0, log_update(log));
-	log_for_each_edit(edit, log) if (edit->type == KTEXT_RECORD_CHANGES &&
-					 log_op(log, edit->op)->pid == getpid()) last = edit;
+	log_for_each_edit(edit, log)
+		if (edit->type == KTEXT_RECORD_CHANGES && log_op(log, edit->op)->pid == getpid())
+			last = edit;
 	ASSERT_NE(NULL, last);
 	last->new[0] ^= 1;
 	ASSERT_EQ(0, file_write(FIXTURE_DIR "scribble", "1"));
@@ -111,8 +113,9 @@ static void expect_sight(struct __test_metadata *_metadata, struct log *log)
 	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
 	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_CALL, "ktext_fixture_call"));
 	EXPECT_LE(2, log_count(log, KTEXT_CAUSE_MODULE, "ktext_small"));
-	log_for_each_op(op, log) if (!strncmp(op->subject, "ktext_fixture_",
-					      strlen("ktext_fixture_"))) EXPECT_EQ(2, op->sites);
+	log_for_each_op(op, log)
+		if (!strncmp(op->subject, "ktext_fixture_", strlen("ktext_fixture_")))
+			EXPECT_EQ(2, op->sites);
 	EXPECT_EQ(0, log_unknown(log));
 	EXPECT_EQ(0, log->missed);
 }

@@ -64,7 +64,9 @@ static uint64_t fingerprint(const struct log *log, const struct op *op)
 {
 	uint64_t sum = 0;
 
-	log_for_each_edit(edit, log) if (edit->op == op->id) sum += edit->addr;
+	log_for_each_edit(edit, log)
+		if (edit->op == op->id)
+			sum += edit->addr;
 	return sum;
 }
 
@@ -76,8 +78,7 @@ static size_t count_strays(const struct log *log, const struct race *race, const
 	for (int task = 0; task < TASKS; task++) {
 		size_t ops = 0, sites = 0;
 
-		log_for_each_op(op, log)
-		{
+		log_for_each_op(op, log) {
 			if (!op_is(op, tasks[task].cause, tasks[task].subject))
 				continue;
 			ops++;
@@ -85,8 +86,7 @@ static size_t count_strays(const struct log *log, const struct race *race, const
 			strays += task != FTRACE && fingerprint(log, op) != alone[task];
 		}
 		strays += task != FTRACE && ops != race->flips[task];
-		log_for_each_edit(edit, log)
-		{
+		log_for_each_edit(edit, log) {
 			const struct op *op;
 
 			if (edit->addr - race->functions[task] >= REACH)
@@ -148,8 +148,7 @@ RIG_TEST(no_site_goes_astray)
 	key = log_find(log, tasks[KEY].cause, tasks[KEY].subject);
 	call = log_find(log, tasks[CALL].cause, tasks[CALL].subject);
 	ASSERT_TRUE(key && call);
-	log_for_each_edit(edit, log)
-	{
+	log_for_each_edit(edit, log) {
 		if (edit->op == key->id) {
 			edit->op = call->id;
 			break;

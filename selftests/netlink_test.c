@@ -80,8 +80,7 @@ RIG_TEST(readers_at_any_pace_get_the_same)
 		EXPECT_EQ(ARRAY_SIZE(readers),
 			  log_count(reader, KTEXT_CAUSE_STATIC_KEY, "sched_schedstats"));
 		ASSERT_LE(first->edit_count, reader->edit_count);
-		log_for_each_edit(edit, first)
-		{
+		log_for_each_edit(edit, first) {
 			const struct edit *other = &reader->edits[edit - first->edits];
 
 			ASSERT_EQ(edit->addr, other->addr);
@@ -119,8 +118,7 @@ RIG_TEST(every_hook_is_active)
 
 	ASSERT_EQ(0, client_status(client));
 	EXPECT_EQ(NULL, client->attrs[KTEXT_A_BLIND]);
-	client_for_each(attr, client, rest)
-	{
+	client_for_each(attr, client, rest) {
 		if (nla_type(attr) != KTEXT_A_HOOK)
 			continue;
 		ASSERT_EQ(0, nla_parse_nested(hook, KTEXT_A_HOOK_MAX, attr, NULL));

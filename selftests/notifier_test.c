@@ -32,8 +32,7 @@ static void print_bytes(FILE *file, const uint8_t *bytes, size_t size)
 /* The lines that the subscriber should have for the changes of @op. */
 static void print_changes(FILE *file, const struct log *log, const struct op *op)
 {
-	log_for_each_edit(edit, log)
-	{
+	log_for_each_edit(edit, log) {
 		if (edit->type != KTEXT_RECORD_CHANGES || edit->op != op->id)
 			continue;
 		fprintf(file, "poke %lu %lx %u", edit->op, edit->addr, edit->size);
@@ -91,8 +90,7 @@ RIG_TEST(events_are_the_changes_and_retargetings)
 	ASSERT_EQ(0, log_complete(log));
 
 	file = open_memstream(&expected, &size);
-	log_for_each_op(op, log)
-	{
+	log_for_each_op(op, log) {
 		if (op->pid != getpid())
 			continue;
 		if (op->cause == KTEXT_CAUSE_STATIC_CALL) {

@@ -209,8 +209,7 @@ static int take_reply(struct log *log)
 	log->cursor += attr_value(attrs[KTEXT_A_LOST]);
 	if (attr_value(attrs[KTEXT_A_SEQ]) != log->cursor)
 		return broken(log, "SEQ is not what was asked for plus LOST");
-	client_for_each(attr, &log->client, rest)
-	{
+	client_for_each(attr, &log->client, rest) {
 		if (nla_type(attr) != KTEXT_A_RECORD)
 			continue;
 		err = take_record(log, attr);
@@ -244,18 +243,19 @@ int log_update(struct log *log)
 
 static bool all_ended(const struct log *log)
 {
-	log_for_each_op(op, log) if (op->began && !op->ended) return false;
+	log_for_each_op(op, log)
+		if (op->began && !op->ended)
+			return false;
 	return true;
 }
 
 int log_complete(struct log *log)
 {
-	int err;
+	int err, timeout = wait_for((err = log_update(log)) || all_ended(log));
 
-	if (wait_for((err = log_update(log)) || all_ended(log)))
+	if (timeout)
 		return broken(log, "an operation never ends");
-	log_for_each_op(op, log)
-	{
+	log_for_each_op(op, log) {
 		if (!err && op->began && !log->lost && op->sites != op->changes) {
 			op_print(op);
 			err = broken(log, "SITES is not the number of changes");
@@ -279,8 +279,7 @@ int log_rest(struct log *log)
 
 static void forget(struct log *log)
 {
-	log_for_each_edit(edit, log)
-	{
+	log_for_each_edit(edit, log) {
 		free(edit->old);
 		free(edit->new);
 	}
@@ -322,7 +321,9 @@ bool op_is(const struct op *op, enum ktext_cause cause, const char *subject)
 
 struct op *log_find(const struct log *log, enum ktext_cause cause, const char *subject)
 {
-	log_for_each_op(op, log) if (op_is(op, cause, subject)) return op;
+	log_for_each_op(op, log)
+		if (op_is(op, cause, subject))
+			return op;
 	return NULL;
 }
 
@@ -330,13 +331,16 @@ size_t log_count(const struct log *log, enum ktext_cause cause, const char *subj
 {
 	size_t count = 0;
 
-	log_for_each_op(op, log) count += op_is(op, cause, subject);
+	log_for_each_op(op, log)
+		count += op_is(op, cause, subject);
 	return count;
 }
 
 size_t log_unknown(const struct log *log)
 {
-	log_for_each_op(op, log) if (op_is(op, KTEXT_CAUSE_UNKNOWN, "*")) op_print(op);
+	log_for_each_op(op, log)
+		if (op_is(op, KTEXT_CAUSE_UNKNOWN, "*"))
+			op_print(op);
 	return log_count(log, KTEXT_CAUSE_UNKNOWN, "*");
 }
 

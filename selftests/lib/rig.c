@@ -2,6 +2,7 @@
 #include "rig.h"
 
 #define OPS_PRINTED 40
+#define EXIT_SKIP 4
 
 static const char *const modules[] = { "ktext_fixture", "ktext_pages", "ktext" };
 #define MODULE_COUNT (sizeof(modules) / sizeof(modules[0]))
@@ -9,7 +10,7 @@ static const char *const modules[] = { "ktext_fixture", "ktext_pages", "ktext" }
 static bool has_parameters;
 static pid_t owner;
 
-const char *rig_missing(void)
+static const char *missing(void)
 {
 	if (geteuid())
 		return "needs root";
@@ -28,11 +29,19 @@ static void unload(void)
 		module_unload(modules[i]);
 }
 
-void rig_claim(void)
+int rig_run(int (*harness)(int argc, char **argv), int argc, char **argv)
 {
+	const char *why = missing();
+
+	if (why) {
+		printf("TAP version 13\n1..0 # SKIP %s\n", why);
+		return EXIT_SKIP;
+	}
 	owner = getpid();
 	unload();
+	/* The harness exits rather than returns. */
 	atexit(unload);
+	return harness(argc, argv);
 }
 
 int rig_setup(struct log *log)

@@ -11,8 +11,8 @@
 #include "system.h"
 #include "workload.h"
 
-/* Why the tests cannot run here, or NULL. */
-const char *rig_missing(void);
+/* Runs the harness with no module loaded before or after it, or skips it. Returns the exit status. */
+int rig_run(int (*harness)(int argc, char **argv), int argc, char **argv);
 /* Loads what is not loaded, and opens @log. Returns 0 or a negative errno value. */
 int rig_setup(struct log *log);
 /* Loads ktext afresh and opens @log again, at its first record. */
@@ -23,19 +23,14 @@ unsigned int rig_seed(void);
 int hooks_trace(const char *tracer);
 /* Undoes workloads, settings and module parameters, and prints the log after a failure. */
 void rig_teardown(struct log *log, bool failed);
-/* Unloads the modules now, and again when this process exits. */
-void rig_claim(void);
 
 /* The limit only turns a hang into a failure, on the slowest debug kernel. */
 #define RIG_TEST(name) TEST_F_TIMEOUT(ktext, name, 1800)
 
-#define RIG_MAIN                                               \
-	int main(int argc, char **argv)                        \
-	{                                                      \
-		if (rig_missing())                             \
-			ksft_exit_skip("%s\n", rig_missing()); \
-		rig_claim();                                   \
-		return test_harness_run(argc, argv);           \
+#define RIG_MAIN                                             \
+	int main(int argc, char **argv)                      \
+	{                                                    \
+		exit(rig_run(test_harness_run, argc, argv)); \
 	}
 
 #ifdef TEST_HARNESS_MAIN

@@ -72,11 +72,13 @@ int file_append(const char *path, const char *text)
 	return write_text(path, text, O_APPEND);
 }
 
-static struct setting {
+struct setting {
 	struct setting *earlier;
 	char *value;
 	char path[];
-} * settings;
+};
+
+static struct setting *settings;
 
 int setting_change(const char *path, const char *value)
 {
@@ -130,7 +132,7 @@ bool module_exists(const char *name)
 
 int module_load(const char *name, const char *parameters)
 {
-	const char *modprobe[] = { "modprobe", name, parameters, NULL };
+	const char *const modprobe[] = { "modprobe", name, parameters, NULL };
 	int fd = module_open(name);
 	int err;
 

@@ -24,7 +24,6 @@ uint64_t now_ns(void);
 	({                                                            \
 		uint64_t deadline_ = now_ns() + 120 * NSEC_PER_SEC;   \
 		bool met_;                                            \
-                                                                      \
 		while (!(met_ = (condition)) && now_ns() < deadline_) \
 			usleep(10000);                                \
 		met_ ? 0 : -ETIMEDOUT;                                \

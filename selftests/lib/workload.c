@@ -156,7 +156,7 @@ static int switch_module(const char *name, bool on)
 	return on ? module_load(name, "") : module_unload(name);
 }
 
-static int livepatch(bool on)
+static int live_patch(bool on)
 {
 	int err = 0;
 
@@ -209,7 +209,7 @@ const struct workload workloads[] = {
 	{ "fentry", workload_fentry, WORKLOAD_HELD, "a BPF fentry program" },
 	{ "xdp", workload_xdp, WORKLOAD_HELD, "an XDP program on lo, and its dispatcher" },
 	{ "tailcall", workload_tailcall, WORKLOAD_HELD, "a direct BPF tail call" },
-	{ "livepatch", livepatch, 0, "a livepatch of the fixture" },
+	{ "livepatch", live_patch, 0, "a livepatch of the fixture" },
 	{ "module", module, 0, "a small module" },
 	{ "bigmodule", bigmodule, 0, "a module of 3 MB" },
 	{ "hotplug", hotplug, 0, "the last CPU offline" },

@@ -18,8 +18,7 @@
 	{                                                                             \
 		.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (reg), .imm = (value) \
 	}
-#define RETURN(value)                      \
-	MOVE(BPF_REG_0, value),            \
+#define EXIT                               \
 	{                                  \
 		.code = BPF_JMP | BPF_EXIT \
 	}
@@ -57,7 +56,7 @@ static void __attribute__((noreturn)) hold_seccomp(int fd)
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x6b747874, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog program = { LENGTH(code), code };
@@ -99,7 +98,7 @@ int workload_seccomp(bool on)
 int fentry_attach(const char *function)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY);
-	struct bpf_insn code[] = { RETURN(0) };
+	struct bpf_insn code[] = { MOVE(BPF_REG_0, 0), EXIT };
 	static struct btf *btf;
 	int program, link, id;
 
@@ -135,7 +134,7 @@ int workload_fentry(bool on)
 int workload_xdp(bool on)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .flags = XDP_FLAGS_SKB_MODE);
-	struct bpf_insn code[] = { RETURN(XDP_PASS) };
+	struct bpf_insn code[] = { MOVE(BPF_REG_0, XDP_PASS), EXIT };
 	static int link = -1;
 	int program;
 
@@ -158,7 +157,8 @@ static int load_caller(int map)
 		{},
 		MOVE(BPF_REG_3, 0),
 		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call },
-		RETURN(0),
+		MOVE(BPF_REG_0, 0),
+		EXIT,
 	};
 
 	return bpf_prog_load(BPF_PROG_TYPE_SOCKET_FILTER, "ktext_caller", "GPL", code, LENGTH(code),
@@ -167,7 +167,7 @@ static int load_caller(int map)
 
 int workload_tailcall(bool on)
 {
-	struct bpf_insn code[] = { RETURN(1) };
+	struct bpf_insn code[] = { MOVE(BPF_REG_0, 1), EXIT };
 	static int map = -1, caller = -1;
 	int callee, err, index = 0;
 

@@ -17,7 +17,7 @@ enum {
 
 static struct mix mix = { .seed = 1, .jobs = 2 };
 
-static int usage(void)
+static int print_help(void)
 {
 	fputs("usage: workload list\n"
 	      "       workload [-n TIMES] on|off|cycle KIND|all...\n"
@@ -165,10 +165,10 @@ int main(int argc, char **argv)
 		else if (option == 't')
 			mix.seconds = atoi(optarg);
 		else
-			return usage();
+			return print_help();
 	}
 	if (optind == argc)
-		return usage();
+		return print_help();
 	verb = argv[optind++];
 	for (int i = optind; i < argc; i++) {
 		uint64_t named = strcmp(argv[i], "all") ? workload_bit(argv[i]) : workload_all();
@@ -188,7 +188,7 @@ int main(int argc, char **argv)
 	if (!strcmp(verb, "mix"))
 		return run_mix();
 	if (optind == argc || (strcmp(verb, "on") && strcmp(verb, "off") && strcmp(verb, "cycle")))
-		return usage();
+		return print_help();
 	for (unsigned long round = 0; !err && round < (mix.steps ?: 1); round++)
 		for (int i = optind; !err && i < argc; i++)
 			err = apply_named(verb, argv[i]);

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * ktext is no source of noise.
+ *
+ * vm: --cpus 3 --append "isolcpus=2 nohz_full=2 tsc=nowatchdog"
+ * suite: capture
+ * time: 35
+ */
+#include "kselftest_harness.h"
+#include "lib/process.h"
+#include "lib/rig.h"
+#include "lib/trace.h"
+
+#define IDLE_SECONDS 10
+#define OUTPUT "/tmp/ktext-silence.out"
+#define RECORDING "/tmp/ktext-silence.ktext"
+/* How a trace shows a function of the module. */
+#define OURS "*\\[ktext\\]*"
+
+static bool printed(const char *text)
+{
+	char *output = file_read(OUTPUT);
+	bool found = output && strstr(output, text);
+
+	free(output);
+	return found;
+}
+
+static long context_switches(pid_t pid)
+{
+	char path[64], *status, *at;
+	long switches = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	status = file_read(path);
+	for (at = status; at && (at = strstr(at, "ctxt_switches:"));)
+		switches += strtol(at + strlen("ctxt_switches:"), &at, 10);
+	free(status);
+	return switches;
+}
+
+static int trace_deferred_work(void)
+{
+	return trace_enable("workqueue/workqueue_execute_start") ?:
+		       trace_enable("timer/timer_expire_entry")	 ?:
+		       trace_enable("timer/hrtimer_expire_entry");
+}
+
+RIG_TEST(idle_with_watch_attached)
+{
+	pid_t watch;
+	long switches;
+
+	ASSERT_EQ(0, trace_deferred_work());
+	unlink(OUTPUT);
+	watch = process_start((const char *[]){ "ktextctl", "watch", "-j", NULL }, OUTPUT);
+	ASSERT_EQ(0, wait_for(workload_cycle("call") || printed("ktext_fixture_call")));
+	ASSERT_EQ(0, log_rest(&self->log));
+
+	ASSERT_EQ(0, trace_start());
+	switches = context_switches(watch);
+	sleep(IDLE_SECONDS);
+	EXPECT_EQ(switches, context_switches(watch));
+	EXPECT_EQ(0, trace_count(OURS));
+	EXPECT_EQ(self->log.cursor, client_status_value(&self->log.client, KTEXT_A_HEAD));
+
+	/* One flip is printed with nothing after it, and both witnesses see that. */
+	ASSERT_EQ(0, trace_start());
+	ASSERT_EQ(0, workload_set("key", true));
+	EXPECT_EQ(0, wait_for(printed("ktext_fixture_key")));
+	EXPECT_EQ(0, wait_for(switches < context_switches(watch)));
+	EXPECT_LT(0, trace_count(OURS));
+	EXPECT_EQ(KILLED, process_kill(watch));
+	unlink(OUTPUT);
+}
+
+RIG_TEST(its_work_keeps_off_an_isolated_cpu)
+{
+	int cpu = isolated_cpu();
+	char there[64];
+
+	if (cpu < 0)
+		SKIP(return, "needs a CPU in isolcpus and nohz_full");
+	ASSERT_EQ(0, trace_deferred_work());
+	ASSERT_EQ(0, trace_start());
+	/* Even when the patching is done from there. */
+	ASSERT_EQ(0, cpu_pin(cpu));
+	ASSERT_EQ(0, workload_cycle("key"));
+	ASSERT_EQ(0, workload_cycle("call"));
+	ASSERT_EQ(0, cpu_pin(0));
+	ASSERT_EQ(0, log_rest(&self->log));
+	snprintf(there, sizeof(there), "*\\[%03d\\]" OURS, cpu);
+	EXPECT_EQ(0, trace_count(there));
+	EXPECT_LT(0, trace_count(OURS));
+}
+
+static int look(void)
+{
+	static const char *const commands[][10] = {
+		{ "ktextctl", "status" },
+		{ "ktextctl", "query", "--changes", "-n", "2" },
+		{ "ktextctl", "watch", "--since", "start", "-n", "1" },
+		{ "ktextctl", "record", "--force", "--settle", "0s", "-o", RECORDING, "--",
+		  "true" },
+	};
+	int status = 0;
+
+	for (size_t i = 0; !status && i < ARRAY_SIZE(commands); i++)
+		status = child_wait(process_start(commands[i], "/dev/null"));
+	unlink(RECORDING);
+	return status;
+}
+
+RIG_TEST(looking_patches_nothing_and_interrupts_nobody)
+{
+	int cpu = isolated_cpu();
+	pid_t spinner;
+	long taken;
+
+	if (cpu < 0)
+		SKIP(return, "needs a CPU in isolcpus and nohz_full");
+	ASSERT_EQ(0, workload_cycle("key"));
+	spinner = process_spin(cpu);
+	ASSERT_EQ(0, log_rest(&self->log));
+	ASSERT_EQ(0, log_skip(&self->log));
+	taken = call_interrupts(cpu);
+	EXPECT_EQ(0, look());
+	EXPECT_EQ(taken, call_interrupts(cpu));
+	EXPECT_EQ(0, log_complete(&self->log));
+	EXPECT_EQ(0, self->log.op_count);
+	EXPECT_EQ(KILLED, process_kill(spinner));
+}
+
+RIG_MAIN

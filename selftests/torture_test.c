@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Every kind of patching at once, with readers that come, stall and are killed.
+ * $KTEXT_SEED picks other steps. The guest's runner fails on any warning or leak.
+ *
+ * vm: --cpus 4
+ * suite: long
+ * time: 240
+ */
+#include "kselftest_harness.h"
+#include "lib/process.h"
+#include "lib/replay.h"
+#include "lib/rig.h"
+
+#define SECONDS 25
+/* A slow machine takes longer instead of doing less. */
+#define OPS_MIN 100
+#define READERS 3
+#define RECORDING "/tmp/ktext-torture.ktext"
+#define REPORT "/tmp/ktext-torture.out"
+#define EXIT_GAP 3
+/* Enough for the test's own reader, which must miss nothing, to fall behind. */
+#define ROOMY "ring_kb=16384 images_kb=131072"
+
+static pid_t start_reader(unsigned int *seed)
+{
+	if (rand_r(seed) % 3)
+		return process_pester(rand_r(seed));
+	return process_start((const char *[]){ "ktextctl", "watch", "--since", "-1s", NULL },
+			     "/dev/null");
+}
+
+/* Runs @workloads and abuses readers, while @log keeps up. */
+static void torture(struct __test_metadata *_metadata, struct log *log, uint64_t workloads)
+{
+	struct mix mix = { .seed = rig_seed(), .jobs = 3, .workloads = workloads };
+	uint64_t deadline = now_ns() + SECONDS * NSEC_PER_SEC;
+	unsigned int seed = mix.seed;
+	pid_t readers[READERS];
+
+	ASSERT_EQ(0, mix_start(&mix));
+	for (int i = 0; i < READERS; i++)
+		readers[i] = start_reader(&seed);
+	while (now_ns() < deadline || log->op_count < OPS_MIN) {
+		pid_t *reader = &readers[rand_r(&seed) % READERS];
+		int fate = rand_r(&seed) % 8;
+
+		ASSERT_LT(0, *reader);
+		if (fate) {
+			kill(*reader, fate < 3 ? SIGSTOP : SIGCONT);
+		} else {
+			EXPECT_EQ(KILLED, process_kill(*reader));
+			*reader = start_reader(&seed);
+		}
+		ASSERT_EQ(0, log_update(log));
+		usleep(rand_r(&seed) % 400000);
+	}
+	mix_stop(&mix);
+	EXPECT_EQ(0, mix_wait(&mix));
+	for (int i = 0; i < READERS; i++)
+		EXPECT_EQ(KILLED, process_kill(readers[i]));
+}
+
+static void expect_whole_history(struct __test_metadata *_metadata, struct replay *replay,
+				 struct log *log)
+{
+	ASSERT_EQ(0, replay_check(replay, log));
+	TH_LOG("%zu operations, %zu edits", log->op_count, log->edit_count);
+	EXPECT_EQ(0, replay->faults);
+	EXPECT_EQ(0, log->lost + log->missed);
+	EXPECT_EQ(0, log_unknown(log));
+}
+
+static int verify(const char *recording)
+{
+	const char *const sites[] = { "ktextctl", "verify", NULL };
+	const char *const text[] = { "ktextctl", "verify", "-i", recording, "--live", NULL };
+	int status = child_wait(process_start(recording ? text : sites, REPORT));
+
+	/* After a gap it lists thousands of sites. */
+	program_run((const char *[]){ "tail", "-n", status == 1 ? "60" : "1", REPORT, NULL });
+	unlink(REPORT);
+	return status;
+}
+
+RIG_TEST(everything_at_once)
+{
+	const char *const record[] = { "ktextctl", "record", "--force", "-o", RECORDING, NULL };
+	struct log *log = &self->log;
+	struct replay replay;
+	pid_t recorder;
+
+	ASSERT_EQ(0, rig_reload(log, ROOMY));
+	ASSERT_EQ(0, replay_start(&replay, log));
+	recorder = process_start(record, "/dev/null");
+	torture(_metadata, log, workload_all());
+	kill(recorder, SIGTERM);
+	EXPECT_EQ(0, child_wait(recorder));
+	expect_whole_history(_metadata, &replay, log);
+	EXPECT_EQ(0, verify(NULL));
+	EXPECT_EQ(0, verify(RECORDING));
+	unlink(RECORDING);
+}
+
+RIG_TEST(a_tiny_ring_gives_an_honest_gap)
+{
+	const char *const record[] = { "ktextctl", "record", "--force", "-o", RECORDING, NULL };
+	pid_t recorder;
+	int status;
+
+	ASSERT_EQ(0, rig_reload(&self->log, "ring_kb=64 images_kb=64"));
+	recorder = process_start(record, "/dev/null");
+	torture(_metadata, &self->log, workload_all());
+	kill(recorder, SIGTERM);
+	EXPECT_EQ(0, child_wait(recorder));
+	status = verify(RECORDING);
+	EXPECT_TRUE(!status || status == EXIT_GAP);
+	unlink(RECORDING);
+}
+
+RIG_TEST(with_tracers_on_its_hooks)
+{
+	const char *const hooked[] = { "__text_poke", "perf_event_text_poke", "do_sync_core" };
+	struct log *log = &self->log;
+	int links[ARRAY_SIZE(hooked)];
+	struct replay replay;
+
+	ASSERT_EQ(0, rig_reload(log, ROOMY));
+	ASSERT_EQ(0, replay_start(&replay, log));
+	ASSERT_EQ(0, hooks_trace("function"));
+	for (size_t i = 0; i < ARRAY_SIZE(hooked); i++) {
+		links[i] = fentry_attach(hooked[i]);
+		EXPECT_TRUE(links[i] >= 0 || links[i] == -EOPNOTSUPP)
+		TH_LOG("%s: %s", hooked[i], strerror(-links[i]));
+	}
+	torture(_metadata, log,
+		workload_all() & ~(workload_bit("function") | workload_bit("graph")));
+	for (size_t i = 0; i < ARRAY_SIZE(hooked); i++)
+		close(links[i]);
+	EXPECT_EQ(0, workload_set("graph", false));
+	expect_whole_history(_metadata, &replay, log);
+}
+
+RIG_MAIN
