@@ -99,6 +99,24 @@ static int visit(const struct op *op, void *arg)
 	return filter_matches(walk->filter, op) ? walk->fn(op, walk->arg) : 0;
 }
 
+/* Where spots are asked for, an operation that is at none of them cannot match. */
+static bool may_match(uint64_t id, void *arg)
+{
+	const struct filter *filter = ((const struct walk *)arg)->filter;
+	bool asked = false;
+
+	for (size_t i = 0; i < filter->nr; i++) {
+		const struct term *term = &filter->terms[i];
+
+		if (!term->spot || term->inverted)
+			continue;
+		if (spot_has_op(term->spot, id))
+			return true;
+		asked = true;
+	}
+	return !asked;
+}
+
 int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, void *arg)
 {
 	struct walk walk = { selection->filter, fn, arg };
@@ -106,6 +124,7 @@ int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, v
 
 	range.time = filter_window(selection->filter);
 	range.backwards = backwards;
+	range.wants_op = may_match;
 	/* op:N goes by id, and ids need not be in quite the order of times. */
 	for (size_t i = 0; i < selection->filter->nr; i++) {
 		if (selection->filter->terms[i].when.kind == WHEN_OP)

@@ -231,7 +231,8 @@ int store_ops(struct store *store, const struct store_filter *filter, store_op_f
 		if (ret || !best)
 			break;
 		key = best->key;
-		ret = read_op(store, best->block, key ^ merge.invert, &op, &arrays);
+		if (!filter->wants_op || filter->wants_op(key ^ merge.invert, arg))
+			ret = read_op(store, best->block, key ^ merge.invert, &op, &arrays);
 		if (ret > 0)
 			ret = span_has(filter->time, op.time_ns) ? fn(&op, arg) : 0;
 		if (ret)

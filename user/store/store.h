@@ -96,9 +96,12 @@ struct store_filter {
 	struct span addr;
 	struct span op;
 	bool backwards;
+	/* If set, store_ops() asks it, with the walk's argument, before it unpacks one. */
+	bool (*wants_op)(uint64_t id, void *arg);
 };
 
-#define STORE_FILTER_ALL ((struct store_filter){ SPAN_ALL, SPAN_ALL, SPAN_ALL, SPAN_ALL, false })
+#define STORE_FILTER_ALL \
+	((struct store_filter){ SPAN_ALL, SPAN_ALL, SPAN_ALL, SPAN_ALL, false, NULL })
 
 typedef int (*store_op_fn)(const struct op *op, void *arg);
 typedef int (*store_batch_fn)(const struct batch *batch, void *arg);
