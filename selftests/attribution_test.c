@@ -3,7 +3,7 @@
  * Why an operation happened, and who asked for it.
  *
  * suite: capture
- * time: 30
+ * time: 15
  */
 #include "kselftest_harness.h"
 

@@ -3,7 +3,7 @@
  * The module sees every change, as judged by /proc/kcore and the page tables.
  *
  * suite: capture
- * time: 50
+ * time: 35
  */
 #include "kselftest_harness.h"
 #include "lib/replay.h"

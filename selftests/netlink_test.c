@@ -3,7 +3,7 @@
  * The netlink family: readers, gaps, notifications and unloading.
  *
  * suite: capture
- * time: 25
+ * time: 15
  */
 #include "kselftest_harness.h"
 

@@ -3,7 +3,7 @@
  * The contract of include/linux/ktext.h, as another module sees it.
  *
  * suite: capture
- * time: 15
+ * time: 8
  */
 #include "kselftest_harness.h"
 #include "lib/kallsyms.h"

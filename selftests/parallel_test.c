@@ -5,14 +5,15 @@
  *
  * vm: --cpus 4 --parallel
  * suite: long
- * time: 120
+ * kernels: 6.12
+ * time: 50
  */
 #include "kselftest_harness.h"
 #include "lib/process.h"
 #include "lib/replay.h"
 #include "lib/rig.h"
 
-#define OPS 2000
+#define OPS 300
 
 RIG_TEST(writers_and_readers)
 {

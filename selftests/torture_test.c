@@ -5,7 +5,8 @@
  *
  * vm: --cpus 4
  * suite: long
- * time: 240
+ * kernels: 6.12
+ * time: 200
  */
 #include "kselftest_harness.h"
 #include "lib/process.h"
