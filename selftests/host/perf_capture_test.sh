@@ -1,0 +1,128 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# A real perf beside ktext: it sees no patch that the recording lacks, it agrees on
+# the time, and its samples in ktext's trampolines carry their names.
+# suite: capture
+# time: 70
+# shellcheck disable=SC2016
+. selftests/lib/ktap.sh
+
+command -v perf >/dev/null || skip_all 'needs perf'
+export LC_ALL=C
+
+# Each perf starts disabled, and answers on a pipe once it is really recording.
+cat >"$TMP/guest.sh" <<'END'
+set -e
+cd /tmp
+workload=$KTEXT_TOP/build/kselftest/ktext/tools/workload
+
+start_perf()
+{
+	rm -f control ack
+	mkfifo control ack
+	perf record -q -a -k mono --no-buildid --no-bpf-event --synth no -D -1 \
+		--control fifo:control,ack "$@" &
+	perf=$!
+	echo enable >control
+	read -r _ <ack
+}
+
+stop_perf()
+{
+	echo stop >control
+	wait $perf
+}
+
+# Samples come by the second, however fast the machine is.
+keep_hooks_busy()
+{
+	"$workload" -j 1 -t 5 mix call
+}
+
+insmod "$KTEXT_MODULES/ktext_fixture.ko"
+start_perf -o early.data -e cpu-clock -F 2000
+insmod "$KTEXT_MODULES/ktext.ko"
+keep_hooks_busy
+stop_perf
+
+start_perf -o late.data -e cpu-clock -F 2000
+ktextctl announce
+keep_hooks_busy
+stop_perf
+cp /proc/kallsyms kallsyms
+
+# An empty ring, to see how much of it one storm takes.
+rmmod ktext
+insmod "$KTEXT_MODULES/ktext.ko"
+start_perf -o pokes.data --kcore -m 16M -e dummy
+ktextctl record -o recording --settle 0s -- sh -c "'$workload' cycle preempt || [ \$? = 4 ] &&
+	'$workload' cycle storm"
+stop_perf
+ktextctl status -j >status.json
+cp -r early.data late.data pokes.data kallsyms recording status.json "$KTEXT_SHARE"
+chmod -R a+rX "$KTEXT_SHARE"
+END
+# With one CPU no batch waits for another to take its turn.
+run selftests/vm/run --cpus 1 --timeout 1800 --share "$TMP" -- sh "$TMP/guest.sh"
+[ "$status" = 0 ] || { fail 'the guest records' "$OUT" "$ERR"; finish; }
+cd "$TMP" || die "entering $TMP"
+
+perf script -f -i pokes.data --show-text-poke-events --ns -F time,ip >pokes.txt
+
+# "time address old new" for each write that replaces bytes. The rest are code coming or going.
+awk '/PERF_RECORD_TEXT_POKE/ { time = $1; gsub(/[.:]/, "", time); addr = $3; old = ""
+		wanted = $(NF - 3) == $NF && $NF <= 16 }
+	wanted && sub(/.*Old bytes:/, "") { gsub(/ /, ""); old = $0 }
+	wanted && sub(/.*New bytes:/, "") { gsub(/ /, ""); print time, "0x" addr, old, $0 }' \
+	pokes.txt >pokes
+ktextctl query -i recording -j --changes >query.json || die 'reading the recording'
+
+# fields TYPE NAME...: those members of each object of that type.
+fields()
+{
+	type=$1
+	shift
+	jq -r --arg type "$type" 'select(.type == $type) | [.[$ARGS.positional[]]] | join(" ")' \
+		--args "$@" <query.json
+}
+
+fields change addr old new | sort >changes
+fields op time_ns duration_ns | sort -n >ops
+
+# missing CHANGES: the pokes that this file lacks, each as often as it lacks it.
+missing()
+{
+	cut -d ' ' -f 2- pokes | sort | comm -23 - "$1"
+}
+
+# untimely SHIFT: how many pokes, if that many ns later, would lie outside every operation.
+untimely()
+{
+	awk -v shift="$1" 'NR == FNR { start[++n] = $1; end[n] = $1 + $2; next }
+		{ t = $1 + shift; while (i < n && end[i] < t) i++ }
+		t < start[i] || t > end[i] { count++ }
+		END { print count + 0 }' ops pokes
+}
+
+diag "perf saw $(wc -l <pokes) patched sites, ktext $(wc -l <changes) changes"
+check 'perf saw the storm' test "$(wc -l <pokes)" -gt 20000
+check_eq 'the recording has no gap' '' "$(fields gap lost)"
+check_eq 'it has every site that perf saw, with the same bytes' '' "$(missing changes | head)"
+awk 'NR == 100 { $3 = "00" } 1' changes | sort >altered
+check_eq 'the comparison notices one wrong change' 1 "$(missing altered | wc -l)"
+check_eq "perf's times lie within the operations" 0 "$(untimely 0)"
+check 'the comparison notices a clock that is a millisecond off' test "$(untimely 1000000)" -gt 0
+check_eq 'no cause is unknown' 0 "$(fields op cause | grep -c unknown)"
+check 'the default ring has room for twice as much' \
+	jq -e '.overwritten == 0 and 2 * .ring_used < .ring_size' status.json
+
+# Left to use kcore, perf would take all modules for one map, and drop it with the generic name.
+for when in early late; do
+	perf script -f -i $when.data --kallsyms kallsyms -F ip,sym >$when.txt
+	diag "$when perf: $(grep -c ' ktext_tramp_' $when.txt) samples in the trampolines"
+	check_grep "$when perf: samples carry a trampoline's name" \
+		' ktext_tramp_(text_poke|cause)$' $when.txt
+done
+# perf knows only the modules that were loaded when it started.
+check_grep "late perf: the module's own symbols resolve" ' ktext_hook_[a-z_]*$' late.txt
+finish
