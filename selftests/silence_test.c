@@ -4,7 +4,7 @@
  *
  * vm: --cpus 3 --append "isolcpus=2 nohz_full=2 tsc=nowatchdog"
  * suite: capture
- * time: 35
+ * time: 25
  */
 #include "kselftest_harness.h"
 #include "lib/process.h"
@@ -121,6 +121,8 @@ RIG_TEST(looking_patches_nothing_and_interrupts_nobody)
 		SKIP(return, "needs a CPU in isolcpus and nohz_full");
 	ASSERT_EQ(0, workload_cycle("key"));
 	spinner = process_spin(cpu);
+	/* This drains the spinner's new pages to the LRU, or khugepaged would interrupt it to. */
+	file_write("/proc/sys/vm/compact_memory", "1");
 	ASSERT_EQ(0, log_rest(&self->log));
 	ASSERT_EQ(0, log_skip(&self->log));
 	taken = call_interrupts(cpu);
