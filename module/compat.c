@@ -58,7 +58,7 @@ bool ktext_module_section(const struct module *mod, unsigned int i, const char *
 		return false;
 	*name = attr->attr.name;
 	/* 6.14, "module: sysfs: Drop 'struct module_sect_attr'". */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
+#if KTEXT_SINCE(6, 14)
 	*addr = (unsigned long)attr->private;
 #else
 	*addr = *(const unsigned long *)(attr + 1);
@@ -71,7 +71,7 @@ bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *des
 #ifndef CONFIG_DYNAMIC_DEBUG_CORE
 	return false;
 	/* 6.4, "dyndbg: use the module notifier callbacks". */
-#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#elif KTEXT_SINCE(6, 4)
 	const struct _ddebug_info *info = &mod->dyndbg_info;
 
 	return desc >= info->descs && desc < info->descs + info->num_descs;

@@ -11,10 +11,12 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 
+#define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
+
 #ifndef CONFIG_X86_64
 #error "ktext supports x86-64 only"
 #endif
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#if !KTEXT_SINCE(6, 1)
 #error "ktext needs Linux 6.1 or later"
 #endif
 #ifndef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
@@ -34,7 +36,7 @@
 #endif
 
 /* 6.16, "x86/alternatives: Rename 'text_poke_finish()'" and its series. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#if KTEXT_SINCE(6, 16)
 #define KTEXT_SYM_POKE_FINISH "smp_text_poke_batch_finish"
 #define KTEXT_SYM_POKE_BATCH "smp_text_poke_batch_finish"
 #else
@@ -50,7 +52,7 @@
 #endif
 
 /* 6.2, "mm: Introduce set_memory_rox()". */
-#define KTEXT_HAVE_SET_MEMORY_ROX (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
+#define KTEXT_HAVE_SET_MEMORY_ROX KTEXT_SINCE(6, 2)
 
 /* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
 #ifndef ftrace_regs_get_argument
@@ -58,7 +60,7 @@
 #endif
 
 /* 6.2, "genetlink: introduce split op representation". */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+#if KTEXT_SINCE(6, 2)
 #define ktext_genl_ops genl_split_ops
 #else
 #define ktext_genl_ops genl_ops
@@ -70,7 +72,7 @@
 #endif
 
 /* 6.4, "kallsyms: Delete an unused parameter related to {module_}kallsyms_on_each_symbol()". */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#if KTEXT_SINCE(6, 4)
 #define KTEXT_KALLSYMS_ARGS void *data, const char *name, unsigned long addr
 #else
 #define KTEXT_KALLSYMS_ARGS void *data, const char *name, struct module *mod, unsigned long addr

@@ -101,7 +101,9 @@ void __init ktext_discover(void)
 		add_runs(module_area, &unknown);
 	ktext_kprobes_discover();
 	ktext_bpf_discover();
-	ktext_for_each_region(region) if (region->cache) add_cache_leftovers(region);
+	ktext_for_each_region(region)
+		if (region->cache)
+			add_cache_leftovers(region);
 	ktext_regions_publish();
 	raw_spin_unlock_irq(&ktext_lock);
 }

@@ -143,7 +143,9 @@ bool ktext_hooks_called_from(unsigned long addr)
 {
 	const struct group *group;
 
-	for_each_group(group) if (find_site(group->sites, addr - MCOUNT_INSN_SIZE)) return true;
+	for_each_group(group)
+		if (find_site(group->sites, addr - MCOUNT_INSN_SIZE))
+			return true;
 	return false;
 }
 
@@ -152,7 +154,9 @@ void __init ktext_hooks_want(void)
 	struct group *group;
 	struct hook *hook;
 
-	for_each_group(group) for_each_hook(hook, group) ktext_kallsyms_want(&hook->sym);
+	for_each_group(group)
+		for_each_hook(hook, group)
+			ktext_kallsyms_want(&hook->sym);
 }
 
 /* Returns the next free site. */
@@ -195,8 +199,7 @@ static int __init prepare_group(struct group *group)
 	group->ops->private = group->sites;
 
 	site = group->sites;
-	for_each_hook(hook, group)
-	{
+	for_each_hook(hook, group) {
 		if (!hook->wanted)
 			continue;
 		site = add_hook(group, hook, site);
@@ -250,8 +253,10 @@ int __init ktext_hooks_init(void)
 		pr_err("ftrace has shut itself down after a fault: only a reboot brings it back\n");
 		return -ENODEV;
 	}
-	for_each_group(group) err = err ?: prepare_group(group);
-	for_each_group(group) err = err ?: register_group(group);
+	for_each_group(group)
+		err = err ?: prepare_group(group);
+	for_each_group(group)
+		err = err ?: register_group(group);
 	if (err)
 		ktext_hooks_exit();
 	return err;
@@ -261,7 +266,8 @@ void ktext_hooks_exit(void)
 {
 	struct group *group;
 
-	for_each_group(group) remove_group(group);
+	for_each_group(group)
+		remove_group(group);
 }
 
 void ktext_hooks_start(void)
@@ -308,7 +314,9 @@ int ktext_hooks_put_status(struct sk_buff *skb)
 	const struct group *group;
 	const struct hook *hook;
 
-	for_each_group(group) for_each_hook(hook, group) if (hook->wanted &&
-							     put_hook(skb, hook)) return -EMSGSIZE;
+	for_each_group(group)
+		for_each_hook(hook, group)
+			if (hook->wanted && put_hook(skb, hook))
+				return -EMSGSIZE;
 	return READ_ONCE(*ktext_kernel.ftrace_disabled) ? nla_put_flag(skb, KTEXT_A_BLIND) : 0;
 }

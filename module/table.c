@@ -76,8 +76,9 @@ static struct module *find_object(u64 object)
 
 	lockdep_assert_held(ktext_kernel.module_mutex);
 	raw_spin_lock_irq(&ktext_lock);
-	ktext_for_each_module(mod) if (mod->state != MODULE_STATE_UNFORMED &&
-				       ktext_module_object(mod) == object) found = mod;
+	ktext_for_each_module(mod)
+		if (mod->state != MODULE_STATE_UNFORMED && ktext_module_object(mod) == object)
+			found = mod;
 	raw_spin_unlock_irq(&ktext_lock);
 	return found;
 }

@@ -50,8 +50,7 @@ static struct ktext_task *take_slot(void)
 	} else {
 		unsigned int least = UINT_MAX;
 
-		for_each_task(task)
-		{
+		for_each_task(task) {
 			unsigned int cost = harm(task);
 
 			if (cost < least || (cost == least && task->used < victim->used)) {
@@ -77,7 +76,9 @@ struct ktext_task *ktext_task_current(void)
 	if (likely(is_current(last)))
 		return last;
 
-	for_each_task(task) if (is_current(task)) break;
+	for_each_task(task)
+		if (is_current(task))
+			break;
 	last = task < tasks + nr_tasks ? task : take_slot();
 	last->used = ++use_clock;
 	return last;
@@ -126,8 +127,7 @@ bool ktext_tasks_reap(void)
 	bool busy = false;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	for_each_task(task)
-	{
+	for_each_task(task) {
 		/* No reader waits for an unpublished one, and its first write will wake us. */
 		if (!task->op.id)
 			continue;
@@ -147,8 +147,7 @@ static bool release_tasks(void)
 	bool released = true;
 
 	raw_spin_lock_irq(&ktext_lock);
-	for_each_task(task)
-	{
+	for_each_task(task) {
 		ktext_op_end(&task->op);
 		if (task->waiter && ktext_task_work_cancel(task->waiter, &task->work))
 			task->waiter = NULL;

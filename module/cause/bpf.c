@@ -158,14 +158,16 @@ static struct ktext_op *copy_op(struct ktext_range range, const u8 *bytes,
 				const struct ktext_stack *stack)
 {
 	struct ktext_region new = { .extent = range, .kind = KTEXT_REGION_BPF };
+	bool compiling = stack->marks & KTEXT_IN_BPF_COMPILE;
 	struct ktext_region *old = code_at(range.start);
 	struct ktext_op *op;
 
-	if (stack->marks & KTEXT_IN_BPF_COMPILE) {
+	if (!compiling && old && range.end <= old->extent.end)
+		return prepare(KTEXT_ACTION_UPDATE, old, stack);
+
+	if (compiling) {
 		ktext_bpf_describe_program(&new, bytes);
 		name_program(&new, stack->marks);
-	} else if (old && range.end <= old->extent.end) {
-		return prepare(KTEXT_ACTION_UPDATE, old, stack);
 	} else {
 		describe_image(&new);
 	}

@@ -113,7 +113,9 @@ void __init ktext_bpf_discover(void)
 	list_for_each_entry_rcu(ksym, ktext_kernel.bpf_kallsyms, lnode)
 		if (!ksym->prog && !strstarts(ksym->name, "__cfi_"))
 			add_image(ksym);
-	ktext_for_each_region(region) if (may_hold_programs(region)) add_programs(region);
+	ktext_for_each_region(region)
+		if (may_hold_programs(region))
+			add_programs(region);
 	list_for_each_entry_rcu(ksym, ktext_kernel.bpf_kallsyms, lnode)
 		if (ksym->prog)
 			name_program(ksym);

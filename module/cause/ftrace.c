@@ -56,11 +56,14 @@ static struct ftrace_ops *changing_ops(enum ktext_action *action)
 		return *ktext_kernel.removed_ops;
 
 	*action = KTEXT_ACTION_ENABLE;
-	ktext_for_each_ftrace_ops(ops) if ((ops->flags & FTRACE_OPS_FL_ADDING) ||
-					   !(ops->flags & FTRACE_OPS_FL_ENABLED)) return ops;
+	ktext_for_each_ftrace_ops(ops)
+		if ((ops->flags & FTRACE_OPS_FL_ADDING) || !(ops->flags & FTRACE_OPS_FL_ENABLED))
+			return ops;
 
 	*action = KTEXT_ACTION_UPDATE;
-	ktext_for_each_ftrace_ops(ops) if (ops->flags & FTRACE_OPS_FL_MODIFYING) return ops;
+	ktext_for_each_ftrace_ops(ops)
+		if (ops->flags & FTRACE_OPS_FL_MODIFYING)
+			return ops;
 	return NULL;
 }
 
@@ -161,8 +164,7 @@ void __init ktext_ftrace_discover(void)
 	struct ktext_region region = { .mapped = true };
 	struct ftrace_ops *ops;
 
-	ktext_for_each_ftrace_ops(ops)
-	{
+	ktext_for_each_ftrace_ops(ops) {
 		if (!(ops->flags & FTRACE_OPS_FL_ALLOC_TRAMP) || !ops->trampoline)
 			continue;
 		region.code.start = ops->trampoline;

@@ -110,8 +110,7 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 	op->stepped = action == KTEXT_ACTION_UPDATE;
 	if (!(stack->marks & KTEXT_IN_KPROBE_OPTIMIZER))
 		return op;
-	ktext_for_each_region(region)
-	{
+	ktext_for_each_region(region) {
 		if (region->origin == probe) {
 			ktext_op_set_asker(op, &region->asker);
 			break;

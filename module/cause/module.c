@@ -22,7 +22,9 @@ struct module *ktext_module_at(unsigned long addr)
 	lockdep_assert_held(&ktext_lock);
 	if (addr < MODULES_VADDR)
 		return NULL;
-	ktext_for_each_module(mod) if (within_module(addr, mod)) return mod;
+	ktext_for_each_module(mod)
+		if (within_module(addr, mod))
+			return mod;
 	return NULL;
 }
 
@@ -154,8 +156,7 @@ void __init ktext_modules_discover(void)
 {
 	struct module *mod;
 
-	ktext_for_each_module(mod)
-	{
+	ktext_for_each_module(mod) {
 		/* One that is being formed will be born; one that is leaving is still there. */
 		if (mod->state == MODULE_STATE_UNFORMED &&
 		    !ktext_text_is_executable(ktext_module_text(mod, false).start))
