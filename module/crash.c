@@ -91,7 +91,7 @@ static const char *get_name(const struct nlattr *nest, int type, const char *con
 	return value < nr ? names[value] : "?";
 }
 
-static const char *symbol(unsigned int slot, unsigned long addr)
+static const char *place(unsigned int slot, unsigned long addr)
 {
 	return ktext_kallsyms_name(symbols[slot], addr) ? symbols[slot] : "(no symbol)";
 }
@@ -147,7 +147,7 @@ static void print_batch(void)
 	ktext_poke_peek(&batch);
 	if (batch.sites)
 		pr_emerg("batch in flight: op %llu, %u sites from %s to %s, writing %s\n", batch.op,
-			 batch.sites, symbol(0, batch.first), symbol(1, batch.last), batch.step);
+			 batch.sites, place(0, batch.first), place(1, batch.last), batch.step);
 	else
 		pr_emerg("no batch in flight\n");
 }
@@ -167,7 +167,7 @@ static unsigned int print_near(const struct nlattr *record, unsigned long ip, un
 		if (ip + NEAR_BYTES < change->addr || ip >= change->addr + change->len + NEAR_BYTES)
 			continue;
 		pr_emerg("near the fault: %s, %u bytes, at %llu.%06llu by op %llu\n",
-			 symbol(0, change->addr), change->len, time / NSEC_PER_SEC,
+			 place(0, change->addr), change->len, time / NSEC_PER_SEC,
 			 time % NSEC_PER_SEC / NSEC_PER_USEC,
 			 get_number(record, KTEXT_A_RECORD_OP_ID));
 		nr++;
@@ -184,7 +184,7 @@ static void print_changes_near(unsigned long ip)
 	     age++)
 		nr += print_near(&copy.record, ip, MAX_NEAR - nr);
 	if (!nr)
-		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, symbol(0, ip));
+		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, place(0, ip));
 }
 
 static void report(const struct pt_regs *regs)

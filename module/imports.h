@@ -23,7 +23,7 @@ struct ktext_imports {
 	struct list_head *bpf_kallsyms; /* optional */
 	struct hlist_head *kprobe_table;
 	size_t kprobe_table_size;
-	struct ftrace_ops **ftrace_ops_list;
+	struct ftrace_ops __rcu **ftrace_ops_list;
 	struct ftrace_ops *ftrace_list_end;
 	struct ftrace_ops **removed_ops;
 	int *ftrace_disabled;
@@ -64,9 +64,9 @@ void ktext_patching_unlock(void);
 #define ktext_for_each_module(mod) list_for_each_entry_rcu(mod, ktext_kernel.modules, list, true)
 
 /* Under ftrace_lock. */
-#define ktext_for_each_ftrace_ops(ops)                                                 \
-	for (ops = *ktext_kernel.ftrace_ops_list; ops != ktext_kernel.ftrace_list_end; \
-	     ops = rcu_dereference_raw(ops->next))
+#define ktext_for_each_ftrace_ops(ops)                                 \
+	for (ops = rcu_dereference_raw(*ktext_kernel.ftrace_ops_list); \
+	     ops != ktext_kernel.ftrace_list_end; ops = rcu_dereference_raw(ops->next))
 
 int ktext_task_work_add(struct callback_head *work);
 bool ktext_task_work_cancel(struct task_struct *task, struct callback_head *work);

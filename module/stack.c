@@ -117,14 +117,14 @@ const struct ktext_stack *ktext_stack_take(void)
 	unsigned int nr = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
 	unsigned int first = 0, i;
 
-	for (i = 0; i < min(nr, (unsigned int)OWN_FRAMES); i++) {
+	for (i = 0; i < min_t(unsigned int, nr, OWN_FRAMES); i++) {
 		if (ktext_hooks_called_from(frames[i])) {
 			first = i;
 			break;
 		}
 	}
 
-	stack.nr = min(nr - first, (unsigned int)KTEXT_STACK_DEPTH);
+	stack.nr = min_t(unsigned int, nr - first, KTEXT_STACK_DEPTH);
 	memcpy(stack.entries, frames + first, stack.nr * sizeof(*frames));
 	stack.marks = 0;
 	for (i = 0; i < stack.nr; i++)

@@ -34,11 +34,10 @@ static unsigned int harm(const struct ktext_task *task)
 		return task->waiter ? 1 : 0;
 	if (!ktext_op_is_busy(&task->op))
 		return 1;
-	/* One that holds no lock has written nothing that is half done. Few hold one. */
-	return task->op.expected.end &&
-			       ktext_mutex_owner(ktext_kernel.text_mutex) != task->op.task ?
-		       2 :
-		       3;
+	/* Only the few that hold a lock may be halfway through a batch. */
+	if (task->op.expected.end && ktext_mutex_owner(ktext_kernel.text_mutex) != task->op.task)
+		return 2;
+	return 3;
 }
 
 static struct ktext_task *take_slot(void)

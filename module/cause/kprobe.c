@@ -73,7 +73,7 @@ static void claim_page(unsigned long slot, struct ktext_op *op)
 		struct ktext_region new = { .mapped = true };
 		struct ktext_image image = {};
 
-		new.extent.start = slot &PAGE_MASK;
+		new.extent.start = PAGE_ALIGN_DOWN(slot);
 		new.extent.end = new.extent.start + PAGE_SIZE;
 		describe_page(&new);
 		if (op)
