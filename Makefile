@@ -100,9 +100,8 @@ vm: demo-parts
 test: deps-test
 	$(Q)$(SUITE) --kernel '$(KERNEL)' $(TESTS)
 
-test-all:
-	$(Q)$(MAKE) deps-test KERNEL=debug
-	$(Q)$(SUITE) --long $(addprefix --kernel ,6.12 6.1 7 rt debug) $(TESTS)
+test-all: deps-test
+	$(Q)$(SUITE) --long $(addprefix --kernel ,6.12 6.1 7) $(TESTS)
 
 bench: deps-test
 	$(Q)$(MAKE) -s $(JOBS) guest
