@@ -39,7 +39,8 @@ static int add_section(struct elf_image *image, size_t index, const Elf64_Shdr *
 		.addr = file->relocatable ? *next : header->sh_addr,
 		.size = header->sh_size,
 		.bytes = (uint8_t *)bytes,
-		.code = header->sh_flags & SHF_EXECINSTR,
+		/* The .data of 7.x is flagged as code too, but text is never writable. */
+		.code = (header->sh_flags & (SHF_EXECINSTR | SHF_WRITE)) == SHF_EXECINSTR,
 		.index = index,
 	};
 
