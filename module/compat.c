@@ -44,6 +44,19 @@ struct ktext_range ktext_module_text(const struct module *mod, bool init)
 	return (struct ktext_range){ start, start ? start + PAGE_ALIGN(size) : 0 };
 }
 
+struct ktext_range ktext_module_span(const struct module *mod)
+{
+	unsigned long start = ktext_module_text(mod, false).start, size = 0;
+
+#ifdef for_each_mod_mem_type
+	for_class_mod_mem_type(type, core)
+		size += mod->mem[type].size;
+#else
+	size = mod->core_layout.size;
+#endif
+	return (struct ktext_range){ start, start + size };
+}
+
 /*
  * A loaded module's section addresses survive only in its sysfs files. Their
  * container is private, but has always begun with the attribute group.

@@ -100,6 +100,12 @@ bool ktext_execmem_is_cached(void);
 /* Whole pages; empty if there is no such text. */
 struct ktext_range ktext_module_text(const struct module *mod, bool init);
 
+/*
+ * What /proc/modules makes a module seem to cover: the size of all its parts, from
+ * the start of its text. Where text is packed, that takes in its neighbours.
+ */
+struct ktext_range ktext_module_span(const struct module *mod);
+
 /* False past the last section, and for a module that is not in sysfs. */
 bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,
 			  unsigned long *addr);

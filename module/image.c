@@ -10,6 +10,7 @@
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
 
+#include "attr.h"
 #include "buffer.h"
 #include "image.h"
 
@@ -97,8 +98,8 @@ int ktext_images_put_status(struct sk_buff *skb)
 {
 	u64 used = min_t(u64, READ_ONCE(head), buffer.size);
 
-	if (nla_put_u64_64bit(skb, KTEXT_A_IMAGES_SIZE, buffer.size, 0) ||
-	    nla_put_u64_64bit(skb, KTEXT_A_IMAGES_USED, used, 0))
+	if (ktext_put_u64(skb, KTEXT_A_IMAGES_SIZE, buffer.size) ||
+	    ktext_put_u64(skb, KTEXT_A_IMAGES_USED, used))
 		return -EMSGSIZE;
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include <net/genetlink.h>
 #include <uapi/linux/ktext.h>
 
+#include "attr.h"
 #include "hooks.h"
 #include "image.h"
 #include "netlink.h"
@@ -30,11 +31,6 @@ static_assert(KTEXT_RECORD_MAX < DATA_MAX && SZ_32K <= KTEXT_REPLY_MAX);
 
 static struct genl_family family;
 static u64 instance, load_time;
-
-static int put_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, 0);
-}
 
 static u64 get_u64(const struct genl_info *info, int type)
 {
@@ -64,11 +60,11 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 	raw_spin_lock_irq(&ktext_lock);
 	ktext_records_sync();
 	err = ktext_ring_put_status(skb) ?: ktext_regions_put_status(skb);
-	err = err ?: put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed());
-	err = err ?: put_u64(skb, KTEXT_A_TIME, ktext_records_tick());
+	err = err ?: ktext_put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed());
+	err = err ?: ktext_put_u64(skb, KTEXT_A_TIME, ktext_records_tick());
 	raw_spin_unlock_irq(&ktext_lock);
 
-	err = err ?: put_u64(skb, KTEXT_A_LOAD_TIME, load_time);
+	err = err ?: ktext_put_u64(skb, KTEXT_A_LOAD_TIME, load_time);
 	err = err ?: ktext_images_put_status(skb);
 	err = err ?: ktext_hooks_put_status(skb);
 	return err ?: ktext_trampolines_put_status(skb);
@@ -120,11 +116,11 @@ static int reply_regions(struct sk_buff *skb, struct genl_info *info)
 	int err;
 
 	raw_spin_lock_irq(&ktext_lock);
-	err = put_u64(skb, KTEXT_A_HEAD, ktext_records_sync());
+	err = ktext_put_u64(skb, KTEXT_A_HEAD, ktext_records_sync());
 	for (region = ktext_region_from(get_u64(info, KTEXT_A_CURSOR)); region && !err;
 	     region = ktext_region_next(region)) {
 		if (skb->len > DATA_MAX && region->extent.start != previous) {
-			err = put_u64(skb, KTEXT_A_CURSOR, region->extent.start);
+			err = ktext_put_u64(skb, KTEXT_A_CURSOR, region->extent.start);
 			break;
 		}
 		previous = region->extent.start;
@@ -161,9 +157,9 @@ static int reply_text(struct sk_buff *skb, struct genl_info *info)
 		nlmsg_trim(skb, data);
 	} else {
 		trim_data(skb, data, range.end - range.start);
-		err = put_u64(skb, KTEXT_A_ADDR, range.start);
+		err = ktext_put_u64(skb, KTEXT_A_ADDR, range.start);
 	}
-	return err ?: put_u64(skb, KTEXT_A_HEAD, head);
+	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
 }
 
 static int reply_table(struct sk_buff *skb, struct genl_info *info)
@@ -189,8 +185,8 @@ static int reply_table(struct sk_buff *skb, struct genl_info *info)
 		return err;
 	trim_data(skb, data, window.used);
 	if (window.full)
-		err = put_u64(skb, KTEXT_A_CURSOR, window.count);
-	return err ?: put_u64(skb, KTEXT_A_HEAD, head);
+		err = ktext_put_u64(skb, KTEXT_A_CURSOR, window.count);
+	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
 }
 
 static int reply_announce(struct sk_buff *skb, struct genl_info *info)
@@ -216,7 +212,7 @@ static int answer(struct sk_buff *request, struct genl_info *info)
 	if (!skb)
 		return -ENOMEM;
 	header = genlmsg_put_reply(skb, info, &family, 0, cmd);
-	err = header ? put_u64(skb, KTEXT_A_INSTANCE, instance) : -EMSGSIZE;
+	err = header ? ktext_put_u64(skb, KTEXT_A_INSTANCE, instance) : -EMSGSIZE;
 	err = err ?: replies[cmd](skb, info);
 	if (err == -EIDRM)
 		GENL_SET_ERR_MSG(info, "ktext is being unloaded");
@@ -324,12 +320,12 @@ int ktext_netlink_notify(u64 head, bool closing)
 
 	if (!has_listeners())
 		return 0;
-	skb = genlmsg_new(3 * nla_total_size_64bit(sizeof(u64)), gfp);
+	skb = genlmsg_new(3 * nla_total_size(sizeof(u64)), gfp);
 	if (!skb)
 		return -ENOMEM;
 	header = genlmsg_put(skb, 0, 0, &family, 0, KTEXT_CMD_MORE);
-	put_u64(skb, KTEXT_A_INSTANCE, instance);
-	put_u64(skb, KTEXT_A_HEAD, head);
+	ktext_put_u64(skb, KTEXT_A_INSTANCE, instance);
+	ktext_put_u64(skb, KTEXT_A_HEAD, head);
 	if (closing)
 		nla_put_flag(skb, KTEXT_A_CLOSING);
 	genlmsg_end(skb, header);

@@ -5,6 +5,7 @@
 #include <linux/timekeeping.h>
 #include <net/netlink.h>
 
+#include "attr.h"
 #include "image.h"
 #include "operation.h"
 #include "record.h"
@@ -28,15 +29,10 @@ static u64 missed_recorded;
 
 static_assert(sizeof(struct ktext_op) + sizeof(cpu_runs) + 512 <= KTEXT_RECORD_MAX);
 
-static int put_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, 0);
-}
-
 /* For these, zero and the empty string mean unknown. */
 static int put_known(struct sk_buff *skb, int type, u64 value)
 {
-	return value ? put_u64(skb, type, value) : 0;
+	return value ? ktext_put_u64(skb, type, value) : 0;
 }
 
 static int put_name(struct sk_buff *skb, int type, const char *name)
@@ -65,7 +61,7 @@ static void open_record(enum ktext_record_type type, u64 op)
 	__skb_trim(scratch, 0);
 	nla_nest_start(scratch, KTEXT_A_RECORD);
 	nla_put_u32(scratch, KTEXT_A_RECORD_TYPE, type);
-	put_u64(scratch, KTEXT_A_RECORD_TIME, last_time);
+	ktext_put_u64(scratch, KTEXT_A_RECORD_TIME, last_time);
 	put_known(scratch, KTEXT_A_RECORD_OP_ID, op);
 }
 
@@ -85,7 +81,7 @@ static void record_missed(void)
 	if (likely(total == missed_recorded))
 		return;
 	open_record(KTEXT_RECORD_MISSED, 0);
-	put_u64(scratch, KTEXT_A_RECORD_COUNT, total - missed_recorded);
+	ktext_put_u64(scratch, KTEXT_A_RECORD_COUNT, total - missed_recorded);
 	commit_record();
 	missed_recorded = total;
 }
@@ -148,10 +144,10 @@ static void put_cpus(const u32 *hits)
 
 static void put_cost(const struct ktext_op *op)
 {
-	put_u64(scratch, KTEXT_A_OP_DURATION, op->last_time - op->time);
+	ktext_put_u64(scratch, KTEXT_A_OP_DURATION, op->last_time - op->time);
 	nla_put_u32(scratch, KTEXT_A_OP_SITES, op->sites);
 	nla_put_u32(scratch, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
-	put_u64(scratch, KTEXT_A_OP_CROSS_CALLS, op->cross_calls);
+	ktext_put_u64(scratch, KTEXT_A_OP_CROSS_CALLS, op->cross_calls);
 	put_cpus(op->hits);
 }
 
@@ -161,8 +157,8 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 
 	start_record(type, op->id);
 	nest = nla_nest_start(scratch, KTEXT_A_RECORD_OP);
-	put_u64(scratch, KTEXT_A_OP_REQUEST, op->request);
-	put_u64(scratch, KTEXT_A_OP_TIME, op->time);
+	ktext_put_u64(scratch, KTEXT_A_OP_REQUEST, op->request);
+	ktext_put_u64(scratch, KTEXT_A_OP_TIME, op->time);
 	nla_put_u32(scratch, KTEXT_A_OP_CAUSE, op->cause);
 	nla_put_u32(scratch, KTEXT_A_OP_ACTION, op->action);
 	nla_put_u32(scratch, KTEXT_A_OP_VIA, op->via);
@@ -198,10 +194,10 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 
 	if (!nest)
 		return -EMSGSIZE;
-	if (put_u64(skb, KTEXT_A_REGION_ID, region->id) ||
+	if (ktext_put_u64(skb, KTEXT_A_REGION_ID, region->id) ||
 	    nla_put_u32(skb, KTEXT_A_REGION_KIND, region->kind) ||
 	    nla_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
-	    put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
+	    ktext_put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
 	    nla_put_u32(skb, KTEXT_A_REGION_SIZE, code->end - code->start) ||
 	    put_name(skb, KTEXT_A_REGION_NAME, region->name) ||
 	    put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
@@ -209,7 +205,7 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 	    put_known(skb, KTEXT_A_REGION_BORN, region->born))
 		goto full;
 	if (region->mapped &&
-	    (put_u64(skb, KTEXT_A_REGION_MAP_ADDR, extent->start) ||
+	    (ktext_put_u64(skb, KTEXT_A_REGION_MAP_ADDR, extent->start) ||
 	     nla_put_u32(skb, KTEXT_A_REGION_MAP_SIZE, extent->end - extent->start)))
 		goto full;
 	nla_nest_end(skb, nest);
@@ -223,7 +219,7 @@ full:
 static void put_image(const struct ktext_image *image)
 {
 	if (image->state == KTEXT_IMAGE_KEPT) {
-		put_u64(scratch, KTEXT_A_RECORD_IMAGE, image->pos);
+		ktext_put_u64(scratch, KTEXT_A_RECORD_IMAGE, image->pos);
 		nla_put_u32(scratch, KTEXT_A_RECORD_IMAGE_SIZE, image->size);
 	} else if (image->state == KTEXT_IMAGE_FILLED) {
 		nla_put_u8(scratch, KTEXT_A_RECORD_FILL, image->fill);
@@ -243,7 +239,7 @@ void ktext_record_region(enum ktext_record_type type, const struct ktext_region 
 void ktext_record_table(u64 object, const struct ktext_image *image)
 {
 	start_record(KTEXT_RECORD_TABLE, 0);
-	put_u64(scratch, KTEXT_A_RECORD_OBJECT, object);
+	ktext_put_u64(scratch, KTEXT_A_RECORD_OBJECT, object);
 	put_image(image);
 	commit_record();
 }

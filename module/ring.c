@@ -10,6 +10,7 @@
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
 
+#include "attr.h"
 #include "buffer.h"
 #include "ring.h"
 
@@ -60,14 +61,9 @@ u64 ktext_ring_head(void)
 	return head;
 }
 
-static int put_u64(struct sk_buff *skb, int type, u64 value)
-{
-	return nla_put_u64_64bit(skb, type, value, 0);
-}
-
 int ktext_ring_put_records(struct sk_buff *skb, u64 seq)
 {
-	size_t room = skb_tailroom(skb) - 4 * nla_total_size_64bit(sizeof(u64)), size = 0;
+	size_t room = skb_tailroom(skb) - 4 * nla_total_size(sizeof(u64)), size = 0;
 	u64 first = max(seq, tail), next;
 
 	lockdep_assert_held(&ktext_lock);
@@ -77,8 +73,9 @@ int ktext_ring_put_records(struct sk_buff *skb, u64 seq)
 	for (next = first; next < head && size + size_of(next) <= room; next++)
 		size += size_of(next);
 
-	if (put_u64(skb, KTEXT_A_SEQ, first) || put_u64(skb, KTEXT_A_LOST, first - seq) ||
-	    put_u64(skb, KTEXT_A_CURSOR, next) || put_u64(skb, KTEXT_A_HEAD, head))
+	if (ktext_put_u64(skb, KTEXT_A_SEQ, first) ||
+	    ktext_put_u64(skb, KTEXT_A_LOST, first - seq) ||
+	    ktext_put_u64(skb, KTEXT_A_CURSOR, next) || ktext_put_u64(skb, KTEXT_A_HEAD, head))
 		return -EMSGSIZE;
 	if (size)
 		ktext_buffer_read(&buffer, offset_of(first), skb_put(skb, size), size);
@@ -88,8 +85,9 @@ int ktext_ring_put_records(struct sk_buff *skb, u64 seq)
 int ktext_ring_put_status(struct sk_buff *skb)
 {
 	lockdep_assert_held(&ktext_lock);
-	if (put_u64(skb, KTEXT_A_SEQ, tail) || put_u64(skb, KTEXT_A_HEAD, head) ||
-	    put_u64(skb, KTEXT_A_RING_SIZE, buffer.size) || put_u64(skb, KTEXT_A_RING_USED, used))
+	if (ktext_put_u64(skb, KTEXT_A_SEQ, tail) || ktext_put_u64(skb, KTEXT_A_HEAD, head) ||
+	    ktext_put_u64(skb, KTEXT_A_RING_SIZE, buffer.size) ||
+	    ktext_put_u64(skb, KTEXT_A_RING_USED, used))
 		return -EMSGSIZE;
 	return 0;
 }
