@@ -33,10 +33,17 @@ const char *ktext_trampoline_name(const struct ftrace_ops *ops)
 	return GENERIC_NAME;
 }
 
-/* ftrace goes without a trampoline when it cannot allocate one. */
-#define for_each_trampoline(ops, group)                     \
-	for (group = 0; group < KTEXT_HOOK_GROUPS; group++) \
-		if (ops = ktext_hooks_ops(group), ops->trampoline)
+/* From *@group on. ftrace goes without a trampoline when it cannot allocate one. */
+static const struct ftrace_ops *next_trampoline(unsigned int *group)
+{
+	while (*group < KTEXT_HOOK_GROUPS) {
+		const struct ftrace_ops *ops = ktext_hooks_ops((*group)++);
+
+		if (ops->trampoline)
+			return ops;
+	}
+	return NULL;
+}
 
 /*
  * perf puts a symbol that lies inside a map at that map's start, and a withdrawal
@@ -76,10 +83,10 @@ static bool withdraw_function(const struct ktext_sym *sym, void *unused)
 void ktext_trampolines_announce(void)
 {
 	const struct ftrace_ops *ops;
-	unsigned int group;
+	unsigned int group = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
-	for_each_trampoline(ops, group) {
+	while ((ops = next_trampoline(&group))) {
 		claim(ops->trampoline, ops->trampoline_size, GENERIC_NAME,
 		      ktext_trampoline_name(ops));
 		ktext_perf_text_poke((void *)ops->trampoline, 0, ops->trampoline_size);
@@ -93,10 +100,10 @@ void ktext_trampolines_announce(void)
 void ktext_trampolines_withdraw(void)
 {
 	const struct ftrace_ops *ops;
-	unsigned int group;
+	unsigned int group = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
-	for_each_trampoline(ops, group) {
+	while ((ops = next_trampoline(&group))) {
 		ktext_perf_text_poke((void *)ops->trampoline, ops->trampoline_size, 0);
 		ktext_perf_ksymbol(ops->trampoline, ops->trampoline_size, true,
 				   ktext_trampoline_name(ops));
@@ -109,9 +116,9 @@ void ktext_trampolines_withdraw(void)
 int ktext_trampolines_put_status(struct sk_buff *skb)
 {
 	const struct ftrace_ops *ops;
-	unsigned int group;
+	unsigned int group = 0;
 
-	for_each_trampoline(ops, group) {
+	while ((ops = next_trampoline(&group))) {
 		struct nlattr *nest = nla_nest_start(skb, KTEXT_A_TRAMPOLINE);
 
 		if (!nest ||
