@@ -6,6 +6,8 @@
  * suite: capture
  * time: 25
  */
+#include <sys/prctl.h>
+
 #include "kselftest_harness.h"
 #include "lib/process.h"
 #include "lib/rig.h"
@@ -94,6 +96,38 @@ RIG_TEST(its_work_keeps_off_an_isolated_cpu)
 	EXPECT_LT(0, trace_count(OURS));
 }
 
+/* khugepaged would interrupt every CPU to work on this program's own heap. */
+static void __attribute__((constructor)) refuse_huge_pages(void)
+{
+	prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
+}
+
+/* As a user would: ktextctl has to keep khugepaged away by itself. */
+static int run_with_huge_pages(const char *const *command)
+{
+	pid_t pid = process_fork();
+
+	if (!pid) {
+		prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
+		if (freopen("/dev/null", "w", stdout))
+			execvp(command[0], (char *const *)command);
+		_exit(127);
+	}
+	return child_wait(pid);
+}
+
+RIG_TEST(huge_pages_are_refused_but_not_for_cmd)
+{
+	/* ktextctl takes its own setting back just after CMD has started. */
+	static const char check[] =
+		"for i in $(seq 500); do grep -q '^THP_enabled:.0' /proc/$PPID/status && exec grep -q '^THP_enabled:.1' /proc/self/status; done; exit 1";
+
+	if (access("/sys/kernel/mm/transparent_hugepage", F_OK))
+		SKIP(return, "this kernel has no transparent huge pages");
+	EXPECT_EQ(0, run_with_huge_pages((const char *[]){ "ktextctl", "stat", "--settle", "0s",
+							   "--", "sh", "-c", check, NULL }));
+}
+
 static int look(void)
 {
 	static const char *const commands[][10] = {
@@ -106,7 +140,7 @@ static int look(void)
 	int status = 0;
 
 	for (size_t i = 0; !status && i < ARRAY_SIZE(commands); i++)
-		status = child_wait(process_start(commands[i], "/dev/null"));
+		status = run_with_huge_pages(commands[i]);
 	unlink(RECORDING);
 	return status;
 }

@@ -4,6 +4,7 @@
 
 #include "alloc.h"
 #include "commands/commands.h"
+#include "hugepages.h"
 #include "output/stdout.h"
 #include "version.h"
 
@@ -57,6 +58,7 @@ int main(int argc, char **argv)
 {
 	int status = STATUS_OK;
 
+	hugepages_refuse();
 	stdout_init();
 	if (argc < 2) {
 		print_help(stderr);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "alloc.h"
+#include "hugepages.h"
 #include "message.h"
 #include "output/stdout.h"
 #include "source/follow.h"
@@ -77,7 +78,9 @@ static int start_child(struct run *run)
 
 	handle(SIGCHLD, on_child);
 	stdout_flush();
+	hugepages_restore();
 	err = posix_spawnp(&run->child, cmd[0], NULL, NULL, cmd, environ);
+	hugepages_refuse();
 	if (!err)
 		return 0;
 	run->child = 0;
