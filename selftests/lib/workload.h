@@ -46,7 +46,6 @@ struct mix {
 	unsigned int jobs;
 	unsigned long steps; /* of each job; 0 for no limit */
 	unsigned int seconds; /* 0 for no limit */
-	unsigned int pause_ms; /* between steps */
 	pid_t pids[16];
 };
 
