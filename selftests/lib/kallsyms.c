@@ -6,7 +6,6 @@
 #include "kallsyms.h"
 
 /* A line is "ffffffff81000000 T name", then maybe a tab and "[module]". */
-#define TYPE_COLUMN 17
 #define NAME_COLUMN 19
 
 size_t kallsyms_lookup(const char *const names[], uint64_t addrs[], size_t count)
