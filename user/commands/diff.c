@@ -57,7 +57,7 @@ static void print_heading(struct diff *diff, const struct place *place)
 		return;
 	diff->function = place->start;
 	start.addr = place->start;
-	fputs(color(COLOR_BOLD), stdout);
+	color_set(COLOR_BOLD);
 	place_put(stdout, &start);
 	printf(":%s\n", color(COLOR_RESET));
 }

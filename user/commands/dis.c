@@ -195,7 +195,7 @@ static void print_heading(struct dis *dis, const struct place *place)
 		return;
 	dis->function = place->start;
 	start.addr = place->start;
-	fputs(color(COLOR_BOLD), stdout);
+	color_set(COLOR_BOLD);
 	place_put(stdout, &start);
 	printf(":%s\n", color(COLOR_RESET));
 }
@@ -230,7 +230,7 @@ static int print_insn(struct dis *dis, const struct place *place, size_t i, size
 	if (op) {
 		printf(" %s<- ", color(op == UNKNOWN ? COLOR_YELLOW : COLOR_GREEN));
 		err = op_mark_put(replay_store(dis->replay), op);
-		fputs(color(COLOR_RESET), stdout);
+		color_set(COLOR_RESET);
 	}
 	putchar('\n');
 	return err ?: stdout_check();

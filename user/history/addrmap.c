@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bisect.h"
 #include "history/addrmap.h"
 #include "history/intervals.h"
 
@@ -81,17 +82,7 @@ int addrmap_error(const struct addrmap *map)
 /* Where the region is, or belongs. */
 static size_t region_slot(const struct addrmap *map, uint64_t id)
 {
-	size_t low = 0, high = map->nr_regions;
-
-	while (low < high) {
-		size_t mid = low + (high - low) / 2;
-
-		if (map->regions[mid]->id < id)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low;
+	return bisect(i, map->nr_regions, map->regions[i]->id < id);
 }
 
 static struct region *find_region(const struct addrmap *map, uint64_t id)
@@ -174,17 +165,7 @@ int addrmap_add_region(struct addrmap *map, const struct region *news)
 
 static size_t object_slot(const struct addrmap *map, uint64_t id)
 {
-	size_t low = 0, high = map->nr_objects;
-
-	while (low < high) {
-		size_t mid = low + (high - low) / 2;
-
-		if (map->objects[mid].id < id)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low;
+	return bisect(i, map->nr_objects, map->objects[i].id < id);
 }
 
 static struct object *find_object(const struct addrmap *map, uint64_t id)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "bisect.h"
 #include "history/addrmap.h"
 #include "history/intervals.h"
 
@@ -119,16 +120,8 @@ void intervals_free(struct intervals *index)
 static int search_extent(const struct extent *extent, const struct search *search)
 {
 	uint64_t earliest = search->seq == ANY_POSITION ? 0 : search->seq;
-	size_t born = 0, high = extent->nr_lives;
+	size_t born = bisect(i, extent->nr_lives, extent->lives[i].from <= search->seq);
 
-	while (born < high) {
-		size_t mid = born + (high - born) / 2;
-
-		if (extent->lives[mid].from <= search->seq)
-			born = mid + 1;
-		else
-			high = mid;
-	}
 	while (born-- && extent->lives[born].reach >= earliest) {
 		const struct region *region = extent->lives[born].region;
 		int ret = region->died_seq >= earliest ? search->fn(search->arg, region) : 0;

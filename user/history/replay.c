@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "alloc.h"
+#include "bisect.h"
 #include "history/replay.h"
 #include "message.h"
 
@@ -28,17 +29,7 @@ uint64_t gap_end(const struct gap *gap)
 /* How many gaps are over by @seq, which is also the number of its stretch. */
 static size_t gaps_before(const struct replay *replay, uint64_t seq)
 {
-	size_t low = 0, high = replay->nr_gaps;
-
-	while (low < high) {
-		size_t mid = low + (high - low) / 2;
-
-		if (gap_end(&replay->gaps[mid]) <= seq)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low;
+	return bisect(i, replay->nr_gaps, gap_end(&replay->gaps[i]) <= seq);
 }
 
 const struct gap *replay_gaps(const struct replay *replay, uint64_t a, uint64_t b, size_t *nr)
@@ -101,20 +92,14 @@ static int load_table(void *arg, struct addrmap *map, uint64_t object, enum ktex
 /* A region whose BIRTH was lost has a time of birth, which says in which gap. */
 static uint64_t lost_birth(const struct replay *replay, const struct region *region)
 {
-	size_t low = 0, high = replay->nr_gaps;
+	const struct gap *gaps = replay->gaps;
+	size_t nr;
 
 	if (region->born_ns == UNKNOWN)
 		return UNKNOWN;
-	while (low < high) {
-		size_t mid = low + (high - low) / 2;
-		uint64_t since = replay->gaps[mid].since_ns;
-
-		if (since == UNKNOWN || since <= region->born_ns)
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low ? MIN(gap_end(&replay->gaps[low - 1]) - 1, region->died_seq) : UNKNOWN;
+	nr = bisect(i, replay->nr_gaps,
+		    gaps[i].since_ns == UNKNOWN || gaps[i].since_ns <= region->born_ns);
+	return nr ? MIN(gap_end(&gaps[nr - 1]) - 1, region->died_seq) : UNKNOWN;
 }
 
 static int read_regions(struct replay *replay)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "alloc.h"
+#include "bisect.h"
 #include "history/shadow.h"
 #include "history/timeline.h"
 #include "message.h"
@@ -19,17 +20,7 @@ static uint64_t page_of(uint64_t addr)
 /* Where the page that holds @addr is, or belongs. */
 static size_t find_slot(const struct shadow *shadow, uint64_t addr)
 {
-	size_t low = 0, high = shadow->nr_pages;
-
-	while (low < high) {
-		size_t mid = low + (high - low) / 2;
-
-		if (shadow->pages[mid]->addr < page_of(addr))
-			low = mid + 1;
-		else
-			high = mid;
-	}
-	return low;
+	return bisect(i, shadow->nr_pages, shadow->pages[i]->addr < page_of(addr));
 }
 
 /* Gaps reach a page when it is next used, so that each costs nothing. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
 
-#include "alloc.h"
 #include "output/names.h"
 #include "output/op.h"
 #include "output/stdout.h"
@@ -150,35 +151,37 @@ static const char *action_words(const struct op *op)
 	}
 }
 
-/* What follows the subject. To be freed. */
-static char *predicate(const struct op *op)
+/* What follows the subject. Only counts if @out is NULL. */
+static int put_predicate(FILE *out, const struct op *op)
 {
-	return xasprintf(" %s%s%s%s%s", op->new_target ? "-> " : "",
-			 op->new_target ?: action_words(op), op->via ? " (" : "",
-			 op->via ? via_name(op->via) : "", op->via ? ")" : "");
+	int width = text_put(out, op->new_target ? " -> " : " ");
+
+	width += text_put(out, op->new_target ?: action_words(op));
+	if (op->via) {
+		width += text_put(out, " (");
+		width += text_put(out, via_name(op->via));
+		width += text_put(out, ")");
+	}
+	return width;
 }
 
 int op_print_subject(const struct op *op)
 {
-	char *rest = predicate(op);
 	int width;
 
-	fputs(color(COLOR_BOLD), stdout);
+	color_set(COLOR_BOLD);
 	width = text_put(stdout, op->subject ?: UNNAMED);
-	fputs(color(COLOR_RESET), stdout);
-	width += text_put(stdout, rest);
-	free(rest);
-	return width;
+	color_set(COLOR_RESET);
+	return width + put_predicate(stdout, op);
 }
 
 void op_table_fit(struct op_table *table, const struct op *op)
 {
-	char *rest = predicate(op);
-	int width = text_width(CONTINUES) + text_width(op->subject ?: UNNAMED) + text_width(rest);
+	int width = text_width(CONTINUES) + text_width(op->subject ?: UNNAMED) +
+		    put_predicate(NULL, op);
 
 	if (width <= SUBJECT_WIDTH_MAX && width > table->subject_width)
 		table->subject_width = width;
-	free(rest);
 }
 
 /* As a list of ranges, like those of isolcpus. */
@@ -186,7 +189,7 @@ static void print_isolated(const struct op *op)
 {
 	const char *before = " isolated:";
 
-	fputs(color(COLOR_RED), stdout);
+	color_set(COLOR_RED);
 	for (size_t i = 0; i < op->nr_cpus; i++) {
 		uint64_t first = op->cpus[i].first, end = first + op->cpus[i].count;
 
@@ -200,35 +203,58 @@ static void print_isolated(const struct op *op)
 			printf("-%" PRIu64, end - 1);
 		before = ",";
 	}
-	fputs(color(COLOR_RESET), stdout);
+	color_set(COLOR_RESET);
+}
+
+/* After a space, and flush right. */
+static void print_column(const char *number, int width)
+{
+	text_spaces(stdout, 1 + MAX(0, width - (int)strlen(number)));
+	text_put(stdout, number);
+}
+
+static void print_task(const char *before, const struct task *task)
+{
+	char number[TEXT_NUMBER_MAX];
+
+	text_put(stdout, before);
+	text_put(stdout, task->comm);
+	text_put(stdout, "[");
+	text_put(stdout, text_number(number, task->pid));
+	text_put(stdout, "]");
 }
 
 int op_print(struct op_table *table, const struct op *op)
 {
 	char number[TEXT_NUMBER_MAX];
-	int width;
+	int width = 0;
 
 	op_table_start(table);
-	printf("%-12s %5" PRIu64 "  %s%-11s%s  ", text_time(number, op->time_ns), op->id,
-	       color(cause_color(op->cause)), cause_name(op->cause), color(COLOR_RESET));
-	width = op->request != UNKNOWN && op->request == table->request ? printf(CONTINUES) : 0;
+	text_pad(stdout, text_time(number, op->time_ns), 12);
+	print_column(text_number(number, op->id), 5);
+	text_spaces(stdout, 2);
+	color_set(cause_color(op->cause));
+	text_pad(stdout, cause_name(op->cause), 11);
+	color_set(COLOR_RESET);
+	text_spaces(stdout, 2);
+
+	if (op->request != UNKNOWN && op->request == table->request)
+		width = text_put(stdout, CONTINUES);
 	width += op_print_subject(op);
-	printf("%*s", width < table->subject_width ? table->subject_width - width : 0, "");
+	text_spaces(stdout, table->subject_width - width);
 	table->request = op->request;
-	if (op->ended)
-		printf(" %5" PRIu32 " %7" PRIu64 " %6s  ", op->sites, op->cross_calls,
-		       text_duration(number, op->duration_ns));
-	else
-		printf(" %5s %7s %6s  ", "?", "?", "?");
+	print_column(text_number(number, if_known(op->ended, op->sites)), 5);
+	print_column(text_number(number, if_known(op->ended, op->cross_calls)), 7);
+	print_column(text_duration(number, if_known(op->ended, op->duration_ns)), 6);
 
 	if (op->task.comm)
-		text_printf(stdout, "%s[%" PRIu32 "]", op->task.comm, op->task.pid);
+		print_task("  ", &op->task);
 	else
-		putchar('?');
+		text_put(stdout, "  ?");
 	if (op->work)
 		text_printf(stdout, " in %s", op->work);
 	if (op->asker.comm)
-		text_printf(stdout, " for %s[%" PRIu32 "]", op->asker.comm, op->asker.pid);
+		print_task(" for ", &op->asker);
 	if (op_hit_isolated(op))
 		print_isolated(op);
 	putchar('\n');

@@ -58,7 +58,7 @@ static int escape(FILE *out, const char *string)
 	int width = 0;
 
 	while (*s) {
-		int len = text_utf8_len((const char *)s);
+		int len = *s < 0x80 ? 1 : text_utf8_len((const char *)s);
 
 		if (!len || is_control(s, len)) {
 			if (out)
@@ -85,13 +85,20 @@ int text_width(const char *string)
 	return escape(NULL, string);
 }
 
+int text_spaces(FILE *out, int nr)
+{
+	int printed = 0;
+
+	for (; printed < nr; printed++)
+		putc_unlocked(' ', out);
+	return printed;
+}
+
 int text_pad(FILE *out, const char *string, int width)
 {
 	int printed = escape(out, string);
 
-	for (; printed < width; printed++)
-		putc_unlocked(' ', out);
-	return printed;
+	return printed + text_spaces(out, width - printed);
 }
 
 int text_printf(FILE *out, const char *format, ...)
@@ -146,28 +153,58 @@ void text_hex(FILE *out, const void *bytes, size_t len)
 	}
 }
 
+/* At least @digits of them. snprintf() would take most of the time of a long listing. */
+static char *put_digits(char *at, uint64_t value, int digits)
+{
+	char reversed[TEXT_NUMBER_MAX];
+	int nr = 0;
+
+	for (; value || nr < digits; value /= 10)
+		reversed[nr++] = (char)('0' + value % 10);
+	while (nr)
+		*at++ = reversed[--nr];
+	*at = '\0';
+	return at;
+}
+
+char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value)
+{
+	if (value == UNKNOWN)
+		return memcpy(buf, "?", sizeof("?"));
+	put_digits(buf, value, 1);
+	return buf;
+}
+
 char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns)
 {
 	if (ns == UNKNOWN)
-		snprintf(buf, TEXT_NUMBER_MAX, "?");
-	else
-		snprintf(buf, TEXT_NUMBER_MAX, "%" PRIu64 ".%06" PRIu64, ns / 1000000000,
-			 ns % 1000000000 / 1000);
+		return text_number(buf, ns);
+	put_digits(stpcpy(put_digits(buf, ns / 1000000000, 1), "."), ns % 1000000000 / 1000, 6);
 	return buf;
+}
+
+static uint64_t divide_rounded(uint64_t value, uint64_t by)
+{
+	return value / by + (value % by >= by - by / 2);
 }
 
 char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
-	double value = (double)ns;
+	uint64_t scale = 1, tenths;
 	size_t unit = 0;
+	char *end;
 
-	for (; value >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
-		value /= 1000;
 	if (ns == UNKNOWN)
-		snprintf(buf, TEXT_NUMBER_MAX, "?");
+		return text_number(buf, ns);
+	for (; divide_rounded(ns, scale) >= 1000 && unit < ARRAY_SIZE(units) - 1; unit++)
+		scale *= 1000;
+	tenths = unit ? divide_rounded(ns, scale / 10) : UINT64_MAX;
+	if (tenths < 100)
+		end = put_digits(stpcpy(put_digits(buf, tenths / 10, 1), "."), tenths % 10, 1);
 	else
-		snprintf(buf, TEXT_NUMBER_MAX, "%.*f%s", unit && value < 9.95, value, units[unit]);
+		end = put_digits(buf, divide_rounded(ns, scale), 1);
+	stpcpy(end, units[unit]);
 	return buf;
 }
 
@@ -207,4 +244,10 @@ const char *color(enum color which)
 	};
 
 	return colored ? sequences[which] : "";
+}
+
+void color_set(enum color which)
+{
+	if (colored)
+		fputs(color(which), stdout);
 }

@@ -10,11 +10,14 @@
 
 /*
  * Prints a name from the kernel or a file, with each byte of a control character
- * or of invalid UTF-8 as \xNN, and NULL as "-". Returns the characters printed.
+ * or of invalid UTF-8 as \xNN, and NULL as "-". Returns the characters printed,
+ * or only counts them if @out is NULL.
  */
 int text_put(FILE *out, const char *string);
 /* The same, and then spaces up to @width. */
 int text_pad(FILE *out, const char *string, int width);
+/* None if @nr is negative. */
+int text_spaces(FILE *out, int nr);
 /* fprintf() through text_put(). Only a newline that ends @format stays one. */
 int text_printf(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* What text_put() would return. */
@@ -33,6 +36,7 @@ void text_hex(FILE *out, const void *bytes, size_t len);
 
 /* These fill and return @buf. UNKNOWN gives "?". */
 #define TEXT_NUMBER_MAX 32
+char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value);
 char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 812.304112 */
 char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 410us, 1.5ms, 88ms */
 char *text_size(char buf[TEXT_NUMBER_MAX], uint64_t bytes); /* 131 B, 8.0 MiB */
@@ -55,5 +59,7 @@ enum color {
 void color_enable(bool enable);
 /* The escape sequence, or "" if standard output is not coloured. */
 const char *color(enum color which);
+/* Prints that to stdout. */
+void color_set(enum color which);
 
 #endif

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "alloc.h"
 #include "history/addr.h"
@@ -11,6 +13,14 @@
 /* With more ranges than this, one pass over all that lies between them is cheaper. */
 #define SEARCHES_MAX 8
 
+/* Ids are dense, so a set of them is kept as bits for each run of this many. */
+#define GROUP_SIZE 512
+
+struct id_group {
+	uint64_t number;
+	uint8_t bits[GROUP_SIZE / CHAR_BIT];
+};
+
 struct spot {
 	const char *glob;
 	const char *module;
@@ -18,7 +28,7 @@ struct spot {
 	struct addr_spec first;
 	uint64_t last;
 	struct span extent;
-	void *ops; /* a tsearch() tree of ids */
+	void *ops; /* a tsearch() tree of struct id_group */
 };
 
 struct search {
@@ -120,15 +130,33 @@ static int compare_ids(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+static struct id_group *group_of(const struct spot *spot, uint64_t id)
+{
+	uint64_t number = id / GROUP_SIZE;
+	struct id_group **node = tfind(&number, &spot->ops, compare_ids);
+
+	return node ? *node : NULL;
+}
+
 bool spot_has_op(const struct spot *spot, uint64_t id)
 {
-	return tfind(&id, &spot->ops, compare_ids);
+	const struct id_group *group = group_of(spot, id);
+
+	return group && isset(group->bits, id % GROUP_SIZE);
 }
 
 static void add_op(struct spot *spot, uint64_t id)
 {
-	if (id != UNKNOWN && !spot_has_op(spot, id))
-		xcheck(tsearch(xmemdup(&id, sizeof(id)), &spot->ops, compare_ids));
+	struct id_group *group = group_of(spot, id);
+
+	if (id == UNKNOWN)
+		return;
+	if (!group) {
+		group = xcalloc(1, sizeof(*group));
+		group->number = id / GROUP_SIZE;
+		xcheck(tsearch(group, &spot->ops, compare_ids));
+	}
+	setbit(group->bits, id % GROUP_SIZE);
 }
 
 void spot_forget_ops(struct spot *spot)

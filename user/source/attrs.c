@@ -2,16 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include <libmnl/libmnl.h>
-
 #include "source/attrs.h"
-
-struct attrs attrs_in(const struct nlattr *nest)
-{
-	const char *payload = mnl_attr_get_payload(nest);
-
-	return (struct attrs){ payload, payload + mnl_attr_get_payload_len(nest) };
-}
 
 int attrs_next(struct attrs *rest, const struct nlattr **attr)
 {
@@ -22,7 +13,7 @@ int attrs_next(struct attrs *rest, const struct nlattr **attr)
 	*attr = (const struct nlattr *)rest->next;
 	if (left < sizeof(**attr) || (*attr)->nla_len < sizeof(**attr) || (*attr)->nla_len > left)
 		return -EBADMSG;
-	len = MNL_ALIGN((size_t)(*attr)->nla_len);
+	len = NLA_ALIGN((size_t)(*attr)->nla_len);
 	rest->next += len < left ? len : left;
 	return 1;
 }
@@ -33,7 +24,7 @@ int attrs_next_of(struct attrs *rest, int type, const struct nlattr **attr)
 
 	do {
 		ret = attrs_next(rest, attr);
-	} while (ret > 0 && mnl_attr_get_type(*attr) != type);
+	} while (ret > 0 && ((*attr)->nla_type & NLA_TYPE_MASK) != type);
 	return ret;
 }
 
@@ -55,19 +46,4 @@ int attrs_index(struct attrs rest, const uint8_t *policy, const struct nlattr **
 		table[type] = attr;
 	}
 	return ret;
-}
-
-uint64_t attr_u64(const struct nlattr *attr, uint64_t absent)
-{
-	return attr ? mnl_attr_get_u64(attr) : absent;
-}
-
-uint32_t attr_u32(const struct nlattr *attr)
-{
-	return attr ? mnl_attr_get_u32(attr) : 0;
-}
-
-const char *attr_string(const struct nlattr *attr, const char *absent)
-{
-	return attr ? mnl_attr_get_str(attr) : absent;
 }

@@ -331,8 +331,8 @@ static int parse_record(const struct nlattr *nest, struct record *record)
 	record->object = attr_u64(attr[KTEXT_A_RECORD_OBJECT], 0);
 	record->count = attr_u64(attr[KTEXT_A_RECORD_COUNT], 0);
 	changes = attr[KTEXT_A_RECORD_CHANGES];
-	record->packed = changes ? mnl_attr_get_payload(changes) : NULL;
-	record->packed_size = changes ? mnl_attr_get_payload_len(changes) : 0;
+	record->packed = changes ? (const void *)(changes + 1) : NULL;
+	record->packed_size = changes ? changes->nla_len - sizeof(*changes) : 0;
 
 	switch (record->type) {
 	case KTEXT_RECORD_BEGIN:

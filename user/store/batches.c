@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "alloc.h"
+#include "bisect.h"
 #include "store/store_private.h"
 
 /* A walk remembers the sets of changes that batches repeat, if they are small. */
@@ -27,59 +28,31 @@ static size_t nr_heads(const struct block *block)
 	return block->index.size / sizeof(struct batch_head);
 }
 
-static int pin_batches(struct store *store, struct block *block)
+static void index_heads(struct block *block, struct cursor *in)
 {
 	struct batch_head head = {};
-	struct cursor in;
-	int ret;
 
-	ret = block_pin(&store->directory, block);
-	if (ret || block->index.size)
-		return ret;
-	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
-		unpack_batch_head(&in, block->data, &head);
+	while (in->at < in->end) {
+		unpack_batch_head(in, block->data, &head);
 		if (!span_has(block->seq, head.seq) || !span_has(block->time, head.time_ns))
-			cursor_fail(&in);
+			cursor_fail(in);
 		put_raw(&block->index, &head, sizeof(head));
 	}
-	if (!in.bad)
-		return 0;
-	bytes_free(&block->index);
-	block_unpin(&store->directory, block);
-	return block_damaged(&store->directory, block);
 }
 
 /* The number of blocks that start at or before @value. */
 static size_t blocks_up_to(const struct block_list *list, bool by_time, uint64_t value)
 {
-	size_t low = 0, high = list->nr;
+	struct block *const *blocks = list->blocks;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct block *block = list->blocks[middle];
-
-		if ((by_time ? block->time.first : block->seq.first) <= value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(i, list->nr, (by_time ? blocks[i]->time : blocks[i]->seq).first <= value);
 }
 
 static size_t heads_up_to(const struct block *block, bool by_time, uint64_t value)
 {
 	const struct batch_head *heads = (const void *)block->index.data;
-	size_t low = 0, high = nr_heads(block);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if ((by_time ? heads[middle].time_ns : heads[middle].seq) <= value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(i, nr_heads(block), (by_time ? heads[i].time_ns : heads[i].seq) <= value);
 }
 
 int batch_before(struct store *store, bool by_time, uint64_t value, struct batch_head *head)
@@ -92,7 +65,7 @@ int batch_before(struct store *store, bool by_time, uint64_t value, struct batch
 	if (!nr)
 		return 0;
 	block = list->blocks[nr - 1];
-	ret = pin_batches(store, block);
+	ret = block_pin_indexed(&store->directory, block, index_heads);
 	if (ret)
 		return ret;
 	nr = heads_up_to(block, by_time, value);
@@ -136,7 +109,7 @@ static int walk_block(struct walk *walk, struct block *block)
 	size_t first, end;
 	int ret;
 
-	ret = pin_batches(walk->store, block);
+	ret = block_pin_indexed(&walk->store->directory, block, index_heads);
 	if (ret)
 		return ret;
 	heads = (const void *)block->index.data;

@@ -94,6 +94,23 @@ void block_unpin(struct directory *directory, struct block *block)
 	}
 }
 
+int block_pin_indexed(struct directory *directory, struct block *block,
+		      void (*make_index)(struct block *block, struct cursor *in))
+{
+	int err = block_pin(directory, block);
+	struct cursor in;
+
+	if (err || block->index.size)
+		return err;
+	in = CURSOR(block->data, block->size);
+	make_index(block, &in);
+	if (!in.bad)
+		return 0;
+	bytes_free(&block->index);
+	block_unpin(directory, block);
+	return block_damaged(directory, block);
+}
+
 int block_damaged(const struct directory *directory, const struct block *block)
 {
 	char what[32];

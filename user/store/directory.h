@@ -29,6 +29,10 @@ void directory_clear(struct directory *directory);
 int block_pin(struct directory *directory, struct block *block);
 void block_unpin(struct directory *directory, struct block *block);
 
+/* Likewise, and has @make_index read the bytes if there is no index. It fails @in on damage. */
+int block_pin_indexed(struct directory *directory, struct block *block,
+		      void (*make_index)(struct block *block, struct cursor *in));
+
 /* Says that @block is damaged, and returns -EBADMSG. */
 int block_damaged(const struct directory *directory, const struct block *block);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Regions and gaps, and with them the way between times and positions. */
 #include "alloc.h"
+#include "bisect.h"
 #include "store/store_private.h"
 
 #define NR(bytes, type) ((bytes).size / sizeof(type))
@@ -263,17 +264,9 @@ int store_gaps(struct store *store, const struct gap **gaps, size_t *nr)
 static size_t marks_up_to(const struct lifetimes *all, bool by_time, uint64_t value)
 {
 	const struct mark *marks = (const void *)all->marks.data;
-	size_t low = 0, high = NR(all->marks, struct mark);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if ((by_time ? marks[middle].ns : marks[middle].seq) <= value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(i, NR(all->marks, struct mark),
+		      (by_time ? marks[i].ns : marks[i].seq) <= value);
 }
 
 int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq)

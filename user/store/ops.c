@@ -4,6 +4,7 @@
  * ids, and one operation may be in two items. The later item wins.
  */
 #include "alloc.h"
+#include "bisect.h"
 #include "store/store_private.h"
 
 /* Blocks overlap only where a long operation spans others. */
@@ -28,51 +29,31 @@ static size_t nr_items(const struct block *block)
 	return block->index.size / sizeof(struct op_index);
 }
 
-static int pin_ops(struct store *store, struct block *block)
+static void index_ops(struct block *block, struct cursor *in)
 {
 	struct op_index item = {};
 	bool sorted = true;
-	struct cursor in;
-	int ret;
 
-	ret = block_pin(&store->directory, block);
-	if (ret || block->index.size)
-		return ret;
-	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
+	while (in->at < in->end) {
 		uint64_t before = item.id;
 
-		item.offset = in.at - block->data;
-		item.id = skip_op(&in);
+		item.offset = in->at - block->data;
+		item.id = skip_op(in);
 		if (!span_has(block->op, item.id))
-			cursor_fail(&in);
+			cursor_fail(in);
 		sorted &= before <= item.id;
 		put_raw(&block->index, &item, sizeof(item));
 	}
-	if (in.bad) {
-		bytes_free(&block->index);
-		block_unpin(&store->directory, block);
-		return block_damaged(&store->directory, block);
-	}
 	if (!sorted)
 		qsort(block->index.data, nr_items(block), sizeof(item), compare_index);
-	return 0;
 }
 
 /* The number of items whose id is at most @id. */
 static size_t items_up_to(const struct block *block, uint64_t id)
 {
 	const struct op_index *index = (const void *)block->index.data;
-	size_t low = 0, high = nr_items(block);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (index[middle].id <= id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(i, nr_items(block), index[i].id <= id);
 }
 
 /* Returns 1 if the pinned @block has operation @id, else 0. */
@@ -108,7 +89,7 @@ int store_op(struct store *store, uint64_t id, struct op *op)
 
 		if (!span_has(block->op, id))
 			continue;
-		ret = pin_ops(store, block);
+		ret = block_pin_indexed(&store->directory, block, index_ops);
 		if (ret)
 			return ret;
 		ret = read_op(store, block, id, op, &store->op_arrays);
@@ -186,7 +167,7 @@ static int choose(struct merge *merge, const struct source **best)
 			return 0;
 		if (merge->open_size > OVERLAP_MAX)
 			return block_damaged(&merge->store->directory, next->block);
-		ret = pin_ops(merge->store, next->block);
+		ret = block_pin_indexed(&merge->store->directory, next->block, index_ops);
 		if (ret)
 			return ret;
 		merge->open_size += next->block->size;

@@ -11,6 +11,7 @@
 #define CALL_OPCODE 0xe8
 #define CALL_SIZE 5
 #define HAS_FLAGS 1
+#define HEAD_MAX (7UL * NUMBER_MAX_SIZE)
 /* The module's fit in a reply. This bounds the memory that a file can ask for. */
 #define BATCH_MAX (4U * KTEXT_REPLY_MAX)
 
@@ -67,6 +68,7 @@ bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct bat
 	struct batch_head head = { batch->seq, batch->time_ns, batch->op, SPAN_EMPTY, 0, 0, false };
 	struct bytes *changes = &packer->scratch;
 	size_t room = 0, slot;
+	uint8_t *at;
 
 	for (size_t i = 0; i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
@@ -82,25 +84,27 @@ bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct bat
 	if (changes->size > BATCH_MAX)
 		return false;
 
-	put_number(out, head.seq - packer->last.seq);
-	put_number(out, head.time_ns - packer->last.time_ns);
-	put_number(out, zigzag(head.op - packer->last.op));
-	put_number(out, zigzag(head.addr.first));
-	put_number(out, head.addr.last - head.addr.first);
-	put_number(out, changes->size);
+	at = bytes_reserve(out, HEAD_MAX + changes->size);
+	at = encode_number(at, head.seq - packer->last.seq);
+	at = encode_number(at, head.time_ns - packer->last.time_ns);
+	at = encode_number(at, zigzag(head.op - packer->last.op));
+	at = encode_number(at, zigzag(head.addr.first));
+	at = encode_number(at, head.addr.last - head.addr.first);
+	at = encode_number(at, changes->size);
 	packer->last = head;
 
 	/* zstd would find a repeat too, but a reader would then have to unpack each. */
 	slot = hash_changes(changes, head.addr.first);
 	if (packer->seen[slot].size == changes->size &&
 	    !memcmp(out->data + packer->seen[slot].offset, changes->data, changes->size)) {
-		put_number(out, packer->seen[slot].offset);
-		return true;
+		at = encode_number(at, packer->seen[slot].offset);
+	} else {
+		at = encode_number(at, 0);
+		packer->seen[slot].offset = at - out->data;
+		packer->seen[slot].size = changes->size;
+		at = mempcpy(at, changes->data, changes->size);
 	}
-	put_number(out, 0);
-	packer->seen[slot].offset = out->size;
-	packer->seen[slot].size = changes->size;
-	put_raw(out, changes->data, changes->size);
+	out->size = at - out->data;
 	return true;
 }
 
