@@ -38,7 +38,8 @@ void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, s
 	size_t offset = pos % buffer->size, first = min(len, buffer->size - offset);
 
 	memcpy(buffer->data + offset, src, first);
-	memcpy(buffer->data, src + first, len - first);
+	if (unlikely(first < len))
+		memcpy(buffer->data, src + first, len - first);
 }
 
 void ktext_buffer_read(const struct ktext_buffer *buffer, u64 pos, void *dst, size_t len)

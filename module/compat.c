@@ -8,21 +8,6 @@
 
 #include "compat.h"
 
-const struct task_struct *ktext_mutex_owner(struct mutex *lock)
-{
-	unsigned long owner;
-
-	if (!lock)
-		return NULL;
-#ifdef CONFIG_PREEMPT_RT
-	owner = (unsigned long)READ_ONCE(lock->rtmutex.owner);
-#else
-	owner = atomic_long_read(&lock->owner);
-#endif
-	/* Both kinds keep flags in the low bits. */
-	return (const struct task_struct *)(owner & ~7UL);
-}
-
 /* 6.13, "x86/module: enable ROX caches for module text on 64 bit". */
 bool ktext_execmem_is_cached(void)
 {
@@ -103,13 +88,13 @@ const char *ktext_kernfs_name(const struct kernfs_node *kn)
 	return (__force const char *)READ_ONCE(kn->name);
 }
 
-const struct bpf_prog *ktext_bpf_jit_prog(const unsigned long *args)
+const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long second)
 {
 	/* In 7.x the verifier's state comes first. */
 	bool alone = __builtin_types_compatible_p(typeof(&bpf_int_jit_compile),
 						  struct bpf_prog *(*)(struct bpf_prog *));
 
-	return (const struct bpf_prog *)args[alone ? 0 : 1];
+	return (const struct bpf_prog *)(alone ? first : second);
 }
 
 const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)

@@ -57,6 +57,7 @@
 /* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
 #ifndef ftrace_regs_get_argument
 #define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#define ftrace_regs_get_stack_pointer(fregs) ((fregs)->regs.sp)
 #endif
 
 /* 6.2, "genetlink: introduce split op representation". */
@@ -92,7 +93,20 @@ static inline bool ktext_range_has(struct ktext_range range, unsigned long addr)
 }
 
 /* The holder of @lock, only to be compared. A NULL lock has none. */
-const struct task_struct *ktext_mutex_owner(struct mutex *lock);
+static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
+{
+	unsigned long owner;
+
+	if (!lock)
+		return NULL;
+#ifdef CONFIG_PREEMPT_RT
+	owner = (unsigned long)READ_ONCE(lock->rtmutex.owner);
+#else
+	owner = atomic_long_read(&lock->owner);
+#endif
+	/* Both kinds keep flags in the low bits. */
+	return (const struct task_struct *)(owner & ~7UL);
+}
 
 /* Whether executable memory is carved from the ROX cache, not mapped on its own. */
 bool ktext_execmem_is_cached(void);
@@ -117,7 +131,7 @@ bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *des
 const char *ktext_kernfs_name(const struct kernfs_node *kn);
 
 /* The program among the first two arguments of bpf_int_jit_compile(). */
-const struct bpf_prog *ktext_bpf_jit_prog(const unsigned long *args);
+const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long second);
 
 /* The program behind the first argument of bpf_trampoline_{link,unlink}_prog(). */
 const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg);

@@ -4,6 +4,7 @@
 
 #include <linux/ftrace.h>
 #include <linux/slab.h>
+#include <asm/ibt.h>
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
 
@@ -14,9 +15,6 @@
 #include "mapping.h"
 #include "poke.h"
 
-/* A function's call to ftrace comes first, or after an ENDBR. */
-#define FENTRY_MAX_OFFSET 4
-
 enum {
 	/* Only names depend on it: without it ktext loads, with reduced coverage. */
 	HOOK_OPTIONAL = BIT(0),
@@ -26,7 +24,7 @@ enum {
 
 struct hook {
 	struct ktext_symbol sym;
-	void (*handler)(const struct ktext_call *call);
+	ktext_handler_t handler;
 	const char *purpose;
 	unsigned int flags;
 	bool wanted;
@@ -45,7 +43,7 @@ struct hook {
 #define HAS_OPTPROBES IS_ENABLED(CONFIG_OPTPROBES)
 #define HAS_LIVEPATCH IS_ENABLED(CONFIG_LIVEPATCH)
 
-/* Each table is searched in order, so the most frequent come first. */
+/* The most frequent come first, and so get the slots that are looked at first. */
 static struct hook poke_hooks[] = {
 	REQUIRED("__text_poke", ktext_hook_text_poke, "writes to text", true),
 	REQUIRED("perf_event_text_poke", ktext_hook_perf_text_poke, "patched sites", true),
@@ -89,10 +87,14 @@ static struct hook cause_hooks[] = {
 		 HAS_LIVEPATCH),
 };
 
-struct site {
-	unsigned long addr;
-	void (*handler)(const struct ktext_call *call);
-};
+/* Where ftrace may say that it was called from: a hash table, with linear probing. */
+static struct site {
+	unsigned long ip;
+	ktext_handler_t handler;
+} sites[256] __ro_after_init;
+
+static_assert((ARRAY_SIZE(poke_hooks) + ARRAY_SIZE(cause_hooks)) * KTEXT_SYMBOL_COPIES * 2 <
+	      ARRAY_SIZE(sites));
 
 /*
  * Two groups, not one for each hook: every ftrace_ops costs interrupts to
@@ -103,7 +105,6 @@ static struct group {
 	struct hook *hooks;
 	size_t nr_hooks;
 	struct ftrace_ops *ops;
-	struct site *sites; /* up to a zero address */
 	bool registered;
 } groups[KTEXT_HOOK_GROUPS] = {
 	{ "ktext_tramp_text_poke", poke_hooks, ARRAY_SIZE(poke_hooks) },
@@ -116,37 +117,34 @@ static struct group {
 
 static bool running __read_mostly;
 
-static __always_inline const struct site *find_site(const struct site *site, unsigned long ip)
+/* The slot of @ip, or the empty one where it would go. No two are closer than four bytes. */
+static __always_inline struct site *site_of(unsigned long ip)
 {
-	for (; site->addr; site++)
-		if (ip - site->addr <= FENTRY_MAX_OFFSET)
-			return site;
-	return NULL;
+	struct site *site = &sites[ip / 4 % ARRAY_SIZE(sites)];
+
+	while (unlikely(site->ip != ip) && site->ip)
+		site = site == &sites[ARRAY_SIZE(sites) - 1] ? sites : site + 1;
+	return site;
 }
 
+/*
+ * No handler reaches a hooked function, so this goes without ftrace's guard against
+ * recursion, which would cost more than most of them do.
+ */
 static void dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		     struct ftrace_regs *fregs)
+		     struct ftrace_regs *regs)
 {
-	const struct site *site = find_site(ops->private, ip);
-	const struct ktext_call call = {
-		.args = { ftrace_regs_get_argument(fregs, 0), ftrace_regs_get_argument(fregs, 1),
-			  ftrace_regs_get_argument(fregs, 2), ftrace_regs_get_argument(fregs, 3),
-			  ftrace_regs_get_argument(fregs, 4) },
-		.caller = parent_ip,
-	};
+	ktext_handler_t handler = site_of(ip)->handler;
 
-	if (likely(site && READ_ONCE(running)))
-		site->handler(&call);
+	preempt_disable_notrace();
+	if (likely(handler && READ_ONCE(running)))
+		handler(regs);
+	preempt_enable_notrace();
 }
 
 bool ktext_hooks_called_from(unsigned long addr)
 {
-	const struct group *group;
-
-	for_each_group(group)
-		if (find_site(group->sites, addr - MCOUNT_INSN_SIZE))
-			return true;
-	return false;
+	return site_of(addr - MCOUNT_INSN_SIZE)->ip;
 }
 
 void __init ktext_hooks_want(void)
@@ -159,50 +157,53 @@ void __init ktext_hooks_want(void)
 			ktext_kallsyms_want(&hook->sym);
 }
 
-/* Returns the next free site. */
-static struct site *__init add_hook(struct group *group, struct hook *hook, struct site *site)
+static void __init add_site(unsigned long ip, ktext_handler_t handler)
+{
+	*site_of(ip) = (struct site){ ip, handler };
+}
+
+/* A function that ftrace cannot reach is no error here: it leaves the hook inactive. */
+static int __init add_hook(struct group *group, struct hook *hook)
 {
 	unsigned int i;
 
 	for (i = 0; i < hook->sym.nr_copies; i++) {
 		unsigned long addr = hook->sym.copies[i].start;
+		int err;
 
 		if (addr != hook->sym.addr && !(hook->flags & HOOK_CLONES))
 			continue;
-		if (ftrace_set_filter_ip(group->ops, addr, 0, 0))
+		err = ftrace_set_filter_ip(group->ops, addr, 0, 0);
+		if (err == -ENOMEM)
+			return err;
+		if (err)
 			continue;
-		*site++ = (struct site){ addr, hook->handler };
+		/* A function's call to ftrace comes first, or after an ENDBR. */
+		add_site(addr, hook->handler);
+		add_site(addr + ENDBR_INSN_SIZE, hook->handler);
 		hook->active = true;
 	}
-	return site;
+	return 0;
 }
 
 static int __init prepare_group(struct group *group)
 {
-	struct site *site;
 	struct hook *hook;
 	int err = 0;
 
 	group->ops = kzalloc(sizeof(*group->ops), GFP_KERNEL);
-	group->sites = kcalloc(group->nr_hooks * KTEXT_SYMBOL_COPIES + 1, sizeof(*site),
-			       GFP_KERNEL);
-	if (!group->ops || !group->sites)
+	if (!group->ops)
 		return -ENOMEM;
 
-	/*
-	 * PERMANENT keeps kernel.ftrace_enabled=0 from blinding the hooks.
-	 * RECURSION disables preemption, and makes ftrace reach the callback
-	 * through ops->func, which remove_group() relies on.
-	 */
-	group->ops->flags = FTRACE_OPS_FL_PERMANENT | FTRACE_OPS_FL_RECURSION;
+	/* PERMANENT keeps kernel.ftrace_enabled=0 from blinding the hooks. */
+	group->ops->flags = FTRACE_OPS_FL_PERMANENT;
 	group->ops->func = dispatch;
-	group->ops->private = group->sites;
 
-	site = group->sites;
 	for_each_hook(hook, group) {
 		if (!hook->wanted)
 			continue;
-		site = add_hook(group, hook, site);
+		if (add_hook(group, hook))
+			return -ENOMEM;
 		if (hook->active)
 			continue;
 		if (hook->flags & HOOK_OPTIONAL) {
@@ -229,19 +230,28 @@ static int __init register_group(struct group *group)
 	return err;
 }
 
+/* After ftrace_kill() the ops stay in use for good. Leave them leading nowhere. */
+static void abandon_group(struct group *group)
+{
+	pr_notice("ftrace is dead and keeps %s\n", group->trampoline);
+	mutex_lock(ktext_kernel.ftrace_lock);
+	WRITE_ONCE(group->ops->func, ktext_kernel.ftrace_stub);
+	group->ops->saved_func = ktext_kernel.ftrace_stub;
+	if (group->ops->trampoline)
+		ktext_ftrace_update_trampoline(group->ops);
+	mutex_unlock(ktext_kernel.ftrace_lock);
+	/* A task may have been preempted on its way into or out of dispatch(). */
+	synchronize_rcu_tasks();
+}
+
 static void remove_group(struct group *group)
 {
 	if (group->registered && unregister_ftrace_function(group->ops)) {
-		/* After ftrace_kill() the ops stay in use for good. Leave them harmless. */
-		pr_notice("ftrace is dead and keeps %s\n", group->trampoline);
-		WRITE_ONCE(group->ops->func, ktext_kernel.ftrace_stub);
-		group->ops->saved_func = ktext_kernel.ftrace_stub;
-		synchronize_rcu();
+		abandon_group(group);
 	} else if (group->ops) {
 		ftrace_free_filter(group->ops);
 		kfree(group->ops);
 	}
-	kfree(group->sites);
 }
 
 int __init ktext_hooks_init(void)

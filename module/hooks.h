@@ -2,19 +2,26 @@
 #ifndef KTEXT_HOOKS_H
 #define KTEXT_HOOKS_H
 
-#include <linux/types.h>
+#include "compat.h"
 
-struct ftrace_ops;
 struct sk_buff;
 
 /*
- * The entry to a hooked function. Handlers run with preemption disabled, and
- * may not sleep, patch text or call a hooked function.
+ * A handler gets the registers at the entry to a hooked function. It runs with
+ * preemption disabled, and may not sleep, patch text or call a hooked function.
  */
-struct ktext_call {
-	unsigned long args[5];
-	unsigned long caller;
-};
+typedef void (*ktext_handler_t)(struct ftrace_regs *regs);
+
+static __always_inline unsigned long ktext_arg(struct ftrace_regs *regs, unsigned int n)
+{
+	return ftrace_regs_get_argument(regs, n);
+}
+
+/* The hooked function's return address. */
+static inline unsigned long ktext_caller(struct ftrace_regs *regs)
+{
+	return *(unsigned long *)ftrace_regs_get_stack_pointer(regs);
+}
 
 /* Each group of hooks has an ftrace_ops, and so a trampoline, of its own. */
 #define KTEXT_HOOK_GROUPS 2

@@ -19,6 +19,7 @@ DEFINE_STATIC_CALL_RET0(ktext_work_add, task_work_add);
 DEFINE_STATIC_CALL_RET0(ktext_work_cancel, task_work_cancel_match);
 DEFINE_STATIC_CALL_NULL(ktext_ksymbol, perf_event_ksymbol);
 DEFINE_STATIC_CALL_NULL(ktext_text_poke, perf_event_text_poke);
+DEFINE_STATIC_CALL_NULL(ktext_update_trampoline, ktext_ftrace_update_trampoline);
 
 static struct {
 	void *work_add;
@@ -26,6 +27,8 @@ static struct {
 	void *ksymbol;
 	void *text_poke;
 } calls __initdata;
+
+static void *update_trampoline __ro_after_init;
 
 struct import {
 	struct ktext_symbol sym;
@@ -79,6 +82,7 @@ static struct import imports[] __initdata = {
 	REQUIRED("task_work_cancel_match", calls.work_cancel),
 	REQUIRED("perf_event_ksymbol", calls.ksymbol),
 	REQUIRED("perf_event_text_poke", calls.text_poke),
+	REQUIRED("arch_ftrace_update_trampoline", update_trampoline),
 };
 
 void __init ktext_imports_want(void)
@@ -158,4 +162,12 @@ noinline void ktext_perf_ksymbol(unsigned long addr, u32 len, bool unregister, c
 noinline void ktext_perf_text_poke(const void *addr, size_t old_len, size_t new_len)
 {
 	static_call(ktext_text_poke)(addr, addr, old_len, addr, new_len);
+}
+
+/* Hardly ever needed, so its static call is not set at load. */
+noinline void ktext_ftrace_update_trampoline(struct ftrace_ops *ops)
+{
+	static_call_update(ktext_update_trampoline,
+			   (typeof(&ktext_ftrace_update_trampoline))update_trampoline);
+	static_call(ktext_update_trampoline)(ops);
 }

@@ -61,9 +61,9 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 }
 
 /* set_memory_x(addr, numpages) and set_memory_rox(addr, numpages). */
-void ktext_hook_make_executable(const struct ktext_call *call)
+void ktext_hook_make_executable(struct ftrace_regs *regs)
 {
-	unsigned long start = call->args[0], size = (int)call->args[1] * PAGE_SIZE;
+	unsigned long start = ktext_arg(regs, 0), size = (int)ktext_arg(regs, 1) * PAGE_SIZE;
 	struct ktext_image image;
 	unsigned long flags;
 
@@ -89,9 +89,9 @@ static struct ktext_region *allocation_at(unsigned long start)
 }
 
 /* execmem_free(ptr), which frees the data of modules too. */
-void ktext_hook_execmem_free(const struct ktext_call *call)
+void ktext_hook_execmem_free(struct ftrace_regs *regs)
 {
-	unsigned long start = call->args[0], size = 0, flags;
+	unsigned long start = ktext_arg(regs, 0), size = 0, flags;
 	struct ktext_region *region;
 	struct ktext_image image;
 
@@ -124,20 +124,20 @@ void ktext_hook_execmem_free(const struct ktext_call *call)
  * set_direct_map_valid_noflush(page, nr, valid): all that an empty chunk of the
  * cache passes on its way to vfree(), which is too hot to hook.
  */
-void ktext_hook_cache_release(const struct ktext_call *call)
+void ktext_hook_cache_release(struct ftrace_regs *regs)
 {
 	const struct ktext_image blank = { .state = KTEXT_IMAGE_FILLED, .fill = INT3_INSN_OPCODE };
 	struct ktext_region *region;
 	unsigned long flags;
 
-	if (!(bool)(u8)call->args[2])
+	if (!(bool)(u8)ktext_arg(regs, 2))
 		return;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	for (region = ktext_region_from(MODULES_VADDR); region;
 	     region = ktext_region_from(region->extent.end)) {
 		if (region->cache &&
-		    vmalloc_to_page((void *)region->extent.start) == (void *)call->args[0]) {
+		    vmalloc_to_page((void *)region->extent.start) == (void *)ktext_arg(regs, 0)) {
 			ktext_region_remove(region, NULL, &blank);
 			break;
 		}

@@ -9,8 +9,8 @@ struct ktext_region;
 /* Makes @region a chunk of the execmem cache. */
 void ktext_mapping_describe_cache(struct ktext_region *region);
 
-void ktext_hook_make_executable(const struct ktext_call *call);
-void ktext_hook_execmem_free(const struct ktext_call *call);
-void ktext_hook_cache_release(const struct ktext_call *call);
+void ktext_hook_make_executable(struct ftrace_regs *regs);
+void ktext_hook_execmem_free(struct ftrace_regs *regs);
+void ktext_hook_cache_release(struct ftrace_regs *regs);
 
 #endif

@@ -2,6 +2,7 @@
 /* The life of an operation: who it belongs to, when it ends and what it cost. */
 
 #include <linux/cgroup.h>
+#include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
 
@@ -141,6 +142,7 @@ void ktext_op_publish(struct ktext_op *op)
 	if (op->id)
 		return;
 	op->id = ++last_id;
+	WRITE_ONCE(op->live_id, op->id);
 	op->time = ktext_records_tick();
 	op->last_time = op->time;
 	ktext_record_op(KTEXT_RECORD_BEGIN, op);
@@ -152,6 +154,7 @@ void ktext_op_end(struct ktext_op *op)
 	if (op->open && op->id)
 		ktext_record_op(KTEXT_RECORD_END, op);
 	op->open = false;
+	WRITE_ONCE(op->live_id, 0);
 }
 
 bool ktext_op_is_busy(const struct ktext_op *op)
@@ -161,23 +164,38 @@ bool ktext_op_is_busy(const struct ktext_op *op)
 		ktext_mutex_owner(op->lock) == op->task);
 }
 
-void ktext_op_count_round(struct ktext_op *op, u64 id)
+bool ktext_op_try_end(struct ktext_op *op)
+{
+	if (ktext_op_is_busy(op))
+		return false;
+
+	/*
+	 * Its task may just be taking a mutex, and then calls ktext_op_live(). Pairs
+	 * with the locked instruction of that mutex: either the task finds it ended,
+	 * and waits for ktext_lock, or it is found busy here.
+	 */
+	smp_store_mb(op->live_id, 0);
+	if (ktext_op_is_busy(op)) {
+		WRITE_ONCE(op->live_id, op->id);
+		return false;
+	}
+	ktext_op_end(op);
+	return true;
+}
+
+void ktext_op_count_round(struct ktext_op *op)
 {
 	unsigned int cpu, self = smp_processor_id();
-	unsigned long flags;
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	if (op->open && op->id == id) {
-		for_each_online_cpu(cpu) {
-			if (cpu == self)
-				continue;
+	op->rounds++;
+	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
+		if (cpu != self && cpu_online(cpu))
 			op->hits[cpu]++;
-			op->cross_calls++;
-		}
-		op->rounds++;
-		op->last_time = ktext_records_tick();
-	}
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+void ktext_op_lasted(struct ktext_op *op)
+{
+	op->last_time = max(op->last_time, ktime_get_mono_fast_ns());
 }
 
 void ktext_op_wrote(struct ktext_op *op, unsigned long end)
@@ -185,7 +203,7 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end)
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	op->last_time = ktext_records_tick();
+	ktext_op_lasted(op);
 	if (end == op->expected.end)
 		op->expected = (struct ktext_range){};
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);

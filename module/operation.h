@@ -24,11 +24,12 @@ struct ktext_who {
  * published at its first effect, and ended when the task starts another, returns
  * to user space or is found to have left the mechanism.
  *
- * ktext_lock guards it, but for @sites, which only the holder of text_mutex touches.
+ * ktext_lock guards it, but for its cost, which only the holder of text_mutex adds to.
  */
 struct ktext_op {
 	bool open;
 	u64 id; /* 0 until published */
+	u64 live_id; /* @id, until it ends */
 	u64 request;
 	enum ktext_cause cause;
 	enum ktext_action action;
@@ -46,10 +47,11 @@ struct ktext_op {
 	bool stepped;
 
 	u64 time;
+
+	/* Its cost, with @hits. */
 	u64 last_time;
 	u32 sites;
 	u32 rounds;
-	u64 cross_calls;
 
 	const struct task_struct *task; /* only to be compared */
 	struct ktext_who who;
@@ -69,8 +71,39 @@ struct ktext_op {
 	char cgroup[KTEXT_CGROUP_LEN];
 };
 
-/* These take ktext_lock. */
-void ktext_op_count_round(struct ktext_op *op, u64 id);
+/* A published operation, whose memory may since have gone to another. */
+struct ktext_op_ref {
+	struct ktext_op *op;
+	u64 id;
+};
+
+static inline struct ktext_op_ref ktext_op_ref(struct ktext_op *op)
+{
+	return (struct ktext_op_ref){ op, op->id };
+}
+
+/*
+ * The operation, or NULL if it has ended. This takes no lock. While its task holds
+ * text_mutex or the operation's lock, none but that task will end it.
+ */
+static inline struct ktext_op *ktext_op_live(const struct ktext_op_ref *ref)
+{
+	return ref->op && READ_ONCE(ref->op->live_id) == ref->id ? ref->op : NULL;
+}
+
+/* Likewise, if it is the current task's. */
+static inline struct ktext_op *ktext_op_mine(const struct ktext_op_ref *ref)
+{
+	struct ktext_op *op = ktext_op_live(ref);
+
+	return op && op->task == current ? op : NULL;
+}
+
+/* Under text_mutex. Moving the end of its duration costs a reading of the clock. */
+void ktext_op_count_round(struct ktext_op *op);
+void ktext_op_lasted(struct ktext_op *op);
+
+/* A write outside any batch, which stopped at @end. Takes ktext_lock. */
 void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 /* The rest need it held. */
@@ -88,6 +121,9 @@ void ktext_op_end(struct ktext_op *op);
 
 /* Whether more of it may come. */
 bool ktext_op_is_busy(const struct ktext_op *op);
+
+/* For another task's: ends it unless it is busy, and says whether it did. */
+bool ktext_op_try_end(struct ktext_op *op);
 
 /* For work that was handed to a kernel thread: @who set it off. */
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);

@@ -38,8 +38,7 @@ struct trap {
 static struct trap traps[MAX_TRAPS];
 static unsigned int nr_trapped, nr_reported, nr_finished;
 static struct ktext_op *batch_op; /* the flushing task's own, once it has a site */
-static struct ktext_op *sync_op; /* that of the last write, which a round is sent for */
-static u64 sync_op_id;
+static struct ktext_op_ref sync_op; /* that of the last write, which a round is sent for */
 static u8 fill_bytes[KTEXT_POKE_MAX];
 
 static void end_batch(void)
@@ -50,7 +49,7 @@ static void end_batch(void)
 	batch_op = NULL;
 }
 
-static void skip_finished(void)
+static __always_inline void skip_finished(void)
 {
 	while (nr_finished < nr_reported && traps[nr_finished].first == INT3_INSN_OPCODE)
 		nr_finished++;
@@ -77,12 +76,6 @@ static void abandon_batch(void)
 	end_batch();
 }
 
-static void charge_rounds_to(struct ktext_op *op)
-{
-	sync_op = op;
-	sync_op_id = op->id;
-}
-
 static void notify(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
 		   unsigned long flags)
 {
@@ -101,55 +94,79 @@ static void notify(struct ktext_op *op, void *addr, const u8 *old, const u8 *new
 
 static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len)
 {
+	sync_op = ktext_op_ref(op);
 	notify(op, addr, addr, new, len,
 	       ktext_text_is_executable((unsigned long)addr) ? 0 : KTEXT_POKE_DORMANT);
 	ktext_op_wrote(op, (unsigned long)addr + len);
 }
 
-/* __text_poke(func, addr, src, len), before it writes. */
-void ktext_hook_text_poke(const struct ktext_call *call)
+static void add_trap(struct ktext_op *op, u8 *addr)
 {
-	bool fill = (void *)call->args[0] == ktext_kernel.text_poke_memset;
-	const u8 *src = (const u8 *)call->args[2];
-	u8 *addr = (u8 *)call->args[1];
-	size_t len = call->args[3];
-	struct ktext_op *op = NULL;
-	bool int3;
+	sync_op = ktext_op_ref(op);
+	traps[nr_trapped++] = (struct trap){ .addr = addr, .op = op };
+}
 
-	/* kgdb writes without text_mutex, and may have stopped a CPU that holds any lock. */
-	if (unlikely(in_dbg_master() || len > KTEXT_POKE_MAX)) {
+/* Step 1, or the lone int3 of a kprobe. */
+static noinline void write_int3(u8 *addr, const u8 *src)
+{
+	struct ktext_op *op;
+
+	if (unlikely(nr_reported || nr_trapped == MAX_TRAPS))
+		abandon_batch();
+	op = ktext_static_key_claim((unsigned long)addr) ?: batch_op;
+	op = op ?: ktext_static_call_claim((unsigned long)addr);
+	if (op) {
+		add_trap(op, addr);
+		return;
+	}
+
+	op = ktext_cause_of_write((unsigned long)addr, INT3_INSN_SIZE);
+	if (op->stepped) {
+		batch_op = op;
+		add_trap(op, addr);
+	} else {
+		plain_write(op, addr, src, INT3_INSN_SIZE);
+	}
+}
+
+static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill)
+{
+	if (unlikely(len > KTEXT_POKE_MAX)) {
 		ktext_record_missed(1);
 		return;
 	}
+	if (unlikely(nr_trapped))
+		abandon_batch();
 	if (fill)
 		src = memset(fill_bytes, *(const int *)src, len);
-	if (nr_trapped && is_later_step(addr, src, len))
+	plain_write(ktext_cause_of_write((unsigned long)addr, len), addr, src, len);
+}
+
+/* __text_poke(func, addr, src, len), before it writes. */
+void ktext_hook_text_poke(struct ftrace_regs *regs)
+{
+	bool fill = (void *)ktext_arg(regs, 0) == ktext_kernel.text_poke_memset;
+	const u8 *src = (const u8 *)ktext_arg(regs, 2);
+	u8 *addr = (u8 *)ktext_arg(regs, 1);
+	size_t len = ktext_arg(regs, 3);
+
+	/* kgdb writes without text_mutex, and may have stopped a CPU that holds any lock. */
+	if (unlikely(in_dbg_master()))
+		ktext_record_missed(1);
+	else if (!fill && nr_trapped && is_later_step(addr, src, len))
 		return;
-
-	int3 = !fill && len == INT3_INSN_SIZE && *src == INT3_INSN_OPCODE;
-	if (unlikely(nr_trapped && (!int3 || nr_reported || nr_trapped == MAX_TRAPS)))
-		abandon_batch();
-	if (int3)
-		op = ktext_static_key_claim((unsigned long)addr) ?: batch_op;
-	if (!op) {
-		op = ktext_cause_of_write((unsigned long)addr, len);
-		if (int3 && op->stepped)
-			batch_op = op;
-	}
-
-	charge_rounds_to(op);
-	if (int3 && op->stepped)
-		traps[nr_trapped++] = (struct trap){ .addr = addr, .op = op };
+	else if (!fill && len == INT3_INSN_SIZE && *src == INT3_INSN_OPCODE)
+		write_int3(addr, src);
 	else
-		plain_write(op, addr, src, len);
+		write_bytes(addr, src, len, fill);
 }
 
 /* perf_event_text_poke(addr, old, old_len, new, new_len), with or without a listener. */
-void ktext_hook_perf_text_poke(const struct ktext_call *call)
+void ktext_hook_perf_text_poke(struct ftrace_regs *regs)
 {
-	const u8 *old = (const u8 *)call->args[1], *new = (const u8 *)call->args[3];
-	u8 *addr = (u8 *)call->args[0];
-	size_t len = call->args[2], new_len = call->args[4];
+	const u8 *old = (const u8 *)ktext_arg(regs, 1), *new = (const u8 *)ktext_arg(regs, 3);
+	u8 *addr = (u8 *)ktext_arg(regs, 0);
+	size_t len = ktext_arg(regs, 2), new_len = ktext_arg(regs, 4);
 	struct trap *trap;
 
 	/* The start or the end of out-of-line code, which comes without text_mutex. */
@@ -177,10 +194,19 @@ void ktext_hook_perf_text_poke(const struct ktext_call *call)
 }
 
 /* do_sync_core() runs on every CPU. Only the sender's own call counts the round. */
-void ktext_hook_sync_core(const struct ktext_call *call)
+void ktext_hook_sync_core(struct ftrace_regs *regs)
 {
-	if (in_task() && ktext_holds(ktext_kernel.text_mutex) && sync_op)
-		ktext_op_count_round(sync_op, sync_op_id);
+	struct ktext_op *op;
+
+	if (!in_task() || !ktext_holds(ktext_kernel.text_mutex))
+		return;
+	op = ktext_op_live(&sync_op);
+	if (!op)
+		return;
+	ktext_op_count_round(op);
+	/* Of a batch's rounds, only the last can end a duration. */
+	if (!nr_trapped)
+		ktext_op_lasted(op);
 }
 
 void ktext_poke_peek(struct ktext_batch *batch)
@@ -193,5 +219,5 @@ void ktext_poke_peek(struct ktext_batch *batch)
 	batch->first = (unsigned long)traps[0].addr;
 	batch->last = (unsigned long)traps[batch->sites - 1].addr;
 	batch->step = !reported ? "int3" : reported < batch->sites ? "tails" : "first bytes";
-	batch->op = READ_ONCE(sync_op_id);
+	batch->op = READ_ONCE(sync_op.id);
 }

@@ -9,9 +9,9 @@
 /* __text_poke() writes no more at once. */
 #define KTEXT_POKE_MAX (2 * PAGE_SIZE)
 
-void ktext_hook_text_poke(const struct ktext_call *call);
-void ktext_hook_perf_text_poke(const struct ktext_call *call);
-void ktext_hook_sync_core(const struct ktext_call *call);
+void ktext_hook_text_poke(struct ftrace_regs *regs);
+void ktext_hook_perf_text_poke(struct ftrace_regs *regs);
+void ktext_hook_sync_core(struct ftrace_regs *regs);
 
 /**
  * struct ktext_batch - the live patch that is under way, for a crash report

@@ -65,25 +65,34 @@ static void open_record(enum ktext_record_type type, u64 op)
 	put_known(scratch, KTEXT_A_RECORD_OP_ID, op);
 }
 
+static void append(const struct nlattr *record)
+{
+	ktext_ring_append(record);
+	ktext_wakeup_kick();
+}
+
 static void commit_record(void)
 {
 	struct nlattr *record = (struct nlattr *)scratch->data;
 
 	nla_nest_end(scratch, record);
-	ktext_ring_append(record);
-	ktext_wakeup_kick();
+	append(record);
+}
+
+static noinline void record_missed_up_to(u64 total)
+{
+	open_record(KTEXT_RECORD_MISSED, 0);
+	ktext_put_u64(scratch, KTEXT_A_RECORD_COUNT, total - missed_recorded);
+	commit_record();
+	missed_recorded = total;
 }
 
 static void record_missed(void)
 {
 	u64 total = atomic64_read(&missed);
 
-	if (likely(total == missed_recorded))
-		return;
-	open_record(KTEXT_RECORD_MISSED, 0);
-	ktext_put_u64(scratch, KTEXT_A_RECORD_COUNT, total - missed_recorded);
-	commit_record();
-	missed_recorded = total;
+	if (unlikely(total != missed_recorded))
+		record_missed_up_to(total);
 }
 
 static void start_record(enum ktext_record_type type, u64 op)
@@ -144,10 +153,15 @@ static void put_cpus(const u32 *hits)
 
 static void put_cost(const struct ktext_op *op)
 {
+	u64 cross_calls = 0;
+	unsigned int cpu;
+
+	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
+		cross_calls += op->hits[cpu];
 	ktext_put_u64(scratch, KTEXT_A_OP_DURATION, op->last_time - op->time);
 	nla_put_u32(scratch, KTEXT_A_OP_SITES, op->sites);
 	nla_put_u32(scratch, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
-	ktext_put_u64(scratch, KTEXT_A_OP_CROSS_CALLS, op->cross_calls);
+	ktext_put_u64(scratch, KTEXT_A_OP_CROSS_CALLS, cross_calls);
 	put_cpus(op->hits);
 }
 
@@ -180,11 +194,23 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 	commit_record();
 }
 
-void ktext_record_changes(u64 op, const void *changes, size_t size)
+void __init ktext_changes_record_init(struct ktext_changes_record *record)
 {
-	start_record(KTEXT_RECORD_CHANGES, op);
-	nla_put(scratch, KTEXT_A_RECORD_CHANGES, size, changes);
-	commit_record();
+	record->record_attr.nla_type = KTEXT_A_RECORD | NLA_F_NESTED;
+	record->type_attr = (struct nlattr){ nla_attr_size(sizeof(u32)), KTEXT_A_RECORD_TYPE };
+	record->type = KTEXT_RECORD_CHANGES;
+	record->time_attr = (struct nlattr){ nla_attr_size(sizeof(u64)), KTEXT_A_RECORD_TIME };
+	record->op_attr = (struct nlattr){ nla_attr_size(sizeof(u64)), KTEXT_A_RECORD_OP_ID };
+	record->changes_attr.nla_type = KTEXT_A_RECORD_CHANGES;
+}
+
+void ktext_record_changes(struct ktext_changes_record *record, size_t size)
+{
+	record->time = ktext_records_tick();
+	record_missed();
+	record->changes_attr.nla_len = nla_attr_size(size);
+	record->record_attr.nla_len = offsetof(typeof(*record), changes) + size;
+	append((struct nlattr *)record);
 }
 
 int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region)

@@ -2,13 +2,34 @@
 #ifndef KTEXT_RECORD_H
 #define KTEXT_RECORD_H
 
+#include <linux/netlink.h>
 #include <linux/types.h>
 #include <uapi/linux/ktext.h>
+
+#include "poke.h"
 
 struct ktext_image;
 struct ktext_op;
 struct ktext_region;
 struct sk_buff;
+
+/*
+ * A CHANGES record as the ring holds it. A static call makes one for each of its
+ * sites, so its maker fills it in place, and it is copied only once.
+ */
+struct ktext_changes_record {
+	struct nlattr record_attr;
+	struct nlattr type_attr;
+	u32 type;
+	struct nlattr time_attr;
+	u64 time;
+	struct nlattr op_attr;
+	u64 op;
+	struct nlattr changes_attr;
+	u8 changes[KTEXT_CHANGE_SIZE(KTEXT_POKE_MAX)];
+} __packed __aligned(4);
+
+void ktext_changes_record_init(struct ktext_changes_record *record);
 
 int ktext_records_init(void);
 void ktext_records_exit(void);
@@ -22,7 +43,8 @@ void ktext_record_missed(unsigned int count);
 u64 ktext_records_tick(void);
 
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op);
-void ktext_record_changes(u64 op, const void *changes, size_t size);
+/* The caller has set @op and @size bytes of @changes. */
+void ktext_record_changes(struct ktext_changes_record *record, size_t size);
 void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
 			 const struct ktext_op *op, const struct ktext_image *image);
 void ktext_record_table(u64 object, const struct ktext_image *image);

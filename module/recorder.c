@@ -15,41 +15,38 @@
  * The changes of a batch make one record, so that the ring's lock is taken once
  * for them all. text_mutex guards this, and it is empty whenever that is free.
  */
-static struct {
-	u64 op;
-	size_t used;
-	u8 changes[KTEXT_CHANGE_SIZE(KTEXT_POKE_MAX)] __aligned(8);
-} pending;
+static struct ktext_changes_record pending;
+static size_t used;
 
 static void flush(void)
 {
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	ktext_record_changes(pending.op, pending.changes, pending.used);
+	ktext_record_changes(&pending, used);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-	pending.used = 0;
+	used = 0;
 }
 
 static int text_poked(struct notifier_block *nb, unsigned long action, void *data)
 {
 	const struct ktext_text_poke_event *event = data;
-	size_t size = KTEXT_CHANGE_SIZE(event->len);
+	size_t len = event->len, size = KTEXT_CHANGE_SIZE(len);
 	struct ktext_change *change;
 
-	if (pending.used &&
-	    (pending.op != event->op || pending.used + size > sizeof(pending.changes)))
+	if (used && (pending.op != event->op || used + size > sizeof(pending.changes)))
 		flush();
 
-	change = (struct ktext_change *)(pending.changes + pending.used);
-	memset((u8 *)change + size - sizeof(u32), 0, sizeof(u32)); /* any padding */
-	change->addr = (unsigned long)event->addr;
-	change->len = event->len;
-	change->flags = event->flags & KTEXT_POKE_DORMANT ? KTEXT_CHANGE_DORMANT : 0;
-	memcpy(change->bytes, event->old, event->len);
-	memcpy(change->bytes + event->len, event->new, event->len);
+	change = (struct ktext_change *)(pending.changes + used);
 	pending.op = event->op;
-	pending.used += size;
+	used += size;
+
+	*(u32 *)((u8 *)change + size - sizeof(u32)) = 0; /* any padding */
+	change->addr = (unsigned long)event->addr;
+	change->len = len;
+	change->flags = event->flags & KTEXT_POKE_DORMANT ? KTEXT_CHANGE_DORMANT : 0;
+	unsafe_memcpy(change->bytes, event->old, len, "there is room for size");
+	unsafe_memcpy(change->bytes + len, event->new, len, "likewise");
 
 	if (!(event->flags & KTEXT_POKE_MORE))
 		flush();
@@ -75,6 +72,7 @@ static struct notifier_block static_call_nb = {
 /* The chains go with the module, so there is nothing to undo. */
 void __init ktext_recorder_init(void)
 {
+	ktext_changes_record_init(&pending);
 	ktext_register_text_poke_notifier(&text_poke_nb);
 	ktext_register_static_call_notifier(&static_call_nb);
 }

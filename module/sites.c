@@ -42,24 +42,30 @@ static u8 key_flags(const struct static_key *key)
 	       (copy.type & JUMP_TYPE_TRUE ? KTEXT_SITE_DEFAULT : 0);
 }
 
+static void add_label(struct ktext_window *window, unsigned long key, const struct module *mod)
+{
+	char label[256];
+
+	if (ktext_static_key_label(label, ktext_window_skips(window) ? 0 : sizeof(label), key, mod))
+		ktext_window_add_name(window, KTEXT_ENTRY_LABEL, key, 0, label);
+}
+
 static void add_jumps(struct ktext_window *window, const struct module *mod,
 		      const struct jump_entry *entry, const struct jump_entry *end)
 {
 	const struct static_key *previous = NULL;
-	char label[256];
 
 	for (; entry < end && !window->full; entry++) {
 		struct static_key *key = jump_entry_key(entry);
 		u8 flags = (jump_entry_is_init(entry) ? KTEXT_SITE_INIT : 0) |
 			   (jump_entry_is_branch(entry) ? KTEXT_SITE_BRANCH : 0);
 
-		add_site(window, KTEXT_ENTRY_JUMP, flags | key_flags(key), jump_entry_code(entry),
-			 key, jump_entry_target(entry));
-
-		if (key != previous &&
-		    ktext_static_key_label(label, sizeof(label), (unsigned long)key, mod))
-			ktext_window_add_name(window, KTEXT_ENTRY_LABEL, (unsigned long)key, 0,
-					      label);
+		if (!ktext_window_skips(window))
+			flags |= key_flags(key);
+		add_site(window, KTEXT_ENTRY_JUMP, flags, jump_entry_code(entry), key,
+			 jump_entry_target(entry));
+		if (key != previous)
+			add_label(window, (unsigned long)key, mod);
 		previous = key;
 	}
 }

@@ -22,7 +22,7 @@ void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, 
 	struct ktext_entry *entry;
 
 	size = ALIGN(size, 8);
-	if (window->count < window->skip) {
+	if (ktext_window_skips(window)) {
 		window->count++;
 		return NULL;
 	}
@@ -44,7 +44,7 @@ void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, 
 void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type type,
 			   unsigned long addr, u32 len, const char *name)
 {
-	size_t name_len = window->count < window->skip ? 0 : strnlen(name, KSYM_NAME_LEN);
+	size_t name_len = ktext_window_skips(window) ? 0 : strnlen(name, KSYM_NAME_LEN);
 	struct ktext_name *entry;
 
 	entry = ktext_window_add(window, type, struct_size(entry, name, name_len + 1));

@@ -19,6 +19,12 @@ struct ktext_window {
 	bool full;
 };
 
+/* Whether the next entry is passed over, so that it need not be worked out. */
+static inline bool ktext_window_skips(const struct ktext_window *window)
+{
+	return window->count < window->skip;
+}
+
 /* The zeroed entry to fill in, or NULL if it is outside the window. */
 void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, size_t size);
 void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type type,

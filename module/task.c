@@ -27,37 +27,45 @@ static bool is_current(const struct ktext_task *task)
 	return task->task == current && task->start_time == current->start_time;
 }
 
-/* Taking a slot costs its task its notes, then its request, then the rest of its operation. */
-static unsigned int harm(const struct ktext_task *task)
+/* What a task loses with its slot. */
+enum harm { HARM_NOTES, HARM_REQUEST, HARM_OPERATION, HARM_BATCH };
+
+static enum harm harm(const struct ktext_task *task)
 {
 	if (!task->op.open)
-		return task->waiter ? 1 : 0;
+		return task->waiter ? HARM_REQUEST : HARM_NOTES;
 	if (!ktext_op_is_busy(&task->op))
-		return 1;
+		return HARM_REQUEST;
 	/* Only the few that hold a lock may be halfway through a batch. */
 	if (task->op.expected.end && ktext_mutex_owner(ktext_kernel.text_mutex) != task->op.task)
-		return 2;
-	return 3;
+		return HARM_OPERATION;
+	return HARM_BATCH;
+}
+
+static struct ktext_task *least_harmed(void)
+{
+	struct ktext_task *task, *victim = tasks;
+	unsigned int least = UINT_MAX;
+
+	for_each_task(task) {
+		unsigned int cost = harm(task);
+
+		if (cost < least || (cost == least && task->used < victim->used)) {
+			victim = task;
+			least = cost;
+		}
+	}
+	return victim;
 }
 
 static struct ktext_task *take_slot(void)
 {
-	struct ktext_task *task, *victim = tasks;
+	struct ktext_task *victim;
 
-	if (nr_tasks < NR_TASKS) {
-		victim = &tasks[nr_tasks++];
-	} else {
-		unsigned int least = UINT_MAX;
-
-		for_each_task(task) {
-			unsigned int cost = harm(task);
-
-			if (cost < least || (cost == least && task->used < victim->used)) {
-				victim = task;
-				least = cost;
-			}
-		}
-	}
+	/* The second choice is for a task that has come back to its mechanism meanwhile. */
+	do {
+		victim = nr_tasks < NR_TASKS ? &tasks[nr_tasks++] : least_harmed();
+	} while (!ktext_op_try_end(&victim->op) && harm(victim) == HARM_BATCH);
 
 	ktext_op_end(&victim->op);
 	memset(&victim->notes, 0, sizeof(victim->notes));
@@ -128,12 +136,8 @@ bool ktext_tasks_reap(void)
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	for_each_task(task) {
 		/* No reader waits for an unpublished one, and its first write will wake us. */
-		if (!task->op.id)
-			continue;
-		if (ktext_op_is_busy(&task->op))
+		if (task->op.live_id && !ktext_op_try_end(&task->op))
 			busy = true;
-		else
-			ktext_op_end(&task->op);
 	}
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	return busy;

@@ -14,8 +14,6 @@
 struct ktext_notes {
 	struct static_call_key *call_key;
 	void *call_tramp;
-	/* The site that arch_static_call_transform() is about to patch. */
-	unsigned long call_site;
 	unsigned long probe;
 	char program[BPF_OBJ_NAME_LEN];
 	char livepatch[MODULE_NAME_LEN];

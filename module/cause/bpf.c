@@ -25,25 +25,25 @@ static void note_program(const struct bpf_prog *prog)
 }
 
 /* bpf_check(&prog, ...), which compiles subprograms that have no name of their own. */
-void ktext_hook_bpf_check(const struct ktext_call *call)
+void ktext_hook_bpf_check(struct ftrace_regs *regs)
 {
-	note_program(*(struct bpf_prog **)call->args[0]);
+	note_program(*(struct bpf_prog **)ktext_arg(regs, 0));
 }
 
 /* bpf_int_jit_compile() */
-void ktext_hook_bpf_compile(const struct ktext_call *call)
+void ktext_hook_bpf_compile(struct ftrace_regs *regs)
 {
-	const struct bpf_prog *prog = ktext_bpf_jit_prog(call->args);
+	const struct bpf_prog *prog = ktext_bpf_jit_prog(ktext_arg(regs, 0), ktext_arg(regs, 1));
 
 	if (!prog->is_func)
 		note_program(prog);
 }
 
 /* bpf_trampoline_link_prog() and bpf_trampoline_unlink_prog() */
-void ktext_hook_bpf_link(const struct ktext_call *call)
+void ktext_hook_bpf_link(struct ftrace_regs *regs)
 {
-	const struct bpf_prog *prog = ktext_bpf_linked_prog(call->args[0]);
-	const struct bpf_trampoline *tramp = (void *)call->args[1];
+	const struct bpf_prog *prog = ktext_bpf_linked_prog(ktext_arg(regs, 0));
+	const struct bpf_trampoline *tramp = (void *)ktext_arg(regs, 1);
 	struct ktext_notes *notes;
 	unsigned long flags;
 
@@ -98,9 +98,9 @@ static struct ktext_region *code_at(unsigned long addr)
 }
 
 /* bpf_ksym_add(ksym) */
-void ktext_hook_bpf_ksym(const struct ktext_call *call)
+void ktext_hook_bpf_ksym(struct ftrace_regs *regs)
 {
-	const struct bpf_ksym *ksym = (void *)call->args[0];
+	const struct bpf_ksym *ksym = (void *)ktext_arg(regs, 0);
 	struct ktext_region *region;
 	unsigned long flags;
 
@@ -189,9 +189,9 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 }
 
 /* The writes follow, two pages at a time, once the task has text_mutex. NULL @bytes is a wipe. */
-static void expect_writes(const struct ktext_call *call, const u8 *bytes)
+static void expect_writes(struct ftrace_regs *regs, const u8 *bytes)
 {
-	struct ktext_range range = { call->args[0], call->args[0] + call->args[2] };
+	struct ktext_range range = { ktext_arg(regs, 0), ktext_arg(regs, 0) + ktext_arg(regs, 2) };
 	const struct ktext_stack *stack;
 	struct ktext_op *op;
 	unsigned long flags;
@@ -206,15 +206,15 @@ static void expect_writes(const struct ktext_call *call, const u8 *bytes)
 }
 
 /* text_poke_copy(addr, opcode, len). BPF's own wrappers get inlined. */
-void ktext_hook_bpf_copy(const struct ktext_call *call)
+void ktext_hook_bpf_copy(struct ftrace_regs *regs)
 {
-	expect_writes(call, (const u8 *)call->args[1]);
+	expect_writes(regs, (const u8 *)ktext_arg(regs, 1));
 }
 
 /* text_poke_set(addr, c, len) */
-void ktext_hook_bpf_invalidate(const struct ktext_call *call)
+void ktext_hook_bpf_invalidate(struct ftrace_regs *regs)
 {
-	expect_writes(call, NULL);
+	expect_writes(regs, NULL);
 }
 
 struct ktext_op *ktext_bpf_expected_write(unsigned long addr)
@@ -277,23 +277,23 @@ static void note_release(const struct bpf_prog *prog)
 }
 
 /* bpf_prog_put_deferred(work), which is most often called directly. */
-void ktext_hook_bpf_put(const struct ktext_call *call)
+void ktext_hook_bpf_put(struct ftrace_regs *regs)
 {
-	struct work_struct *work = (void *)call->args[0];
+	struct work_struct *work = (void *)ktext_arg(regs, 0);
 
 	note_release(container_of(work, struct bpf_prog_aux, work)->prog);
 }
 
 /* bpf_prog_free(prog) */
-void ktext_hook_bpf_free(const struct ktext_call *call)
+void ktext_hook_bpf_free(struct ftrace_regs *regs)
 {
-	note_release((void *)call->args[0]);
+	note_release((void *)ktext_arg(regs, 0));
 }
 
 /* sk_filter_uncharge(sk, filter). An eBPF program may have other users. */
-void ktext_hook_filter_uncharge(const struct ktext_call *call)
+void ktext_hook_filter_uncharge(struct ftrace_regs *regs)
 {
-	const struct sk_filter *filter = (void *)call->args[1];
+	const struct sk_filter *filter = (void *)ktext_arg(regs, 1);
 
 	if (refcount_read(&filter->refcnt) == 1 && bpf_prog_was_classic(filter->prog))
 		note_release(filter->prog);

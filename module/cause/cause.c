@@ -76,7 +76,9 @@ struct ktext_op *ktext_cause_of_death(const struct ktext_region *region)
 	else
 		strscpy(op->subject, *region->program ? region->program : region->name,
 			sizeof(op->subject));
-	ktext_op_set_asker(op, &region->asker);
+	/* A slot's asker is the optimiser's. Another worker that frees it has its own reasons. */
+	if (region->kind != KTEXT_REGION_KPROBE || (stack->marks & KTEXT_IN_KPROBE_OPTIMIZER))
+		ktext_op_set_asker(op, &region->asker);
 	return op;
 }
 

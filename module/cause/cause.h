@@ -34,23 +34,25 @@ void ktext_subject_join(struct ktext_op *op, const char *owner, unsigned long fu
  * its mechanism's, and a _discover() adds the regions that are older than ktext.
  */
 
-void ktext_hook_jump_queue(const struct ktext_call *call);
+void ktext_hook_jump_queue(struct ftrace_regs *regs);
 /* The operation that queued the site at @addr, or NULL. Needs text_mutex alone. */
 struct ktext_op *ktext_static_key_claim(unsigned long addr);
 /*
  * "file:line" if @key belongs to dynamic debug; @mod, which is NULL for vmlinux,
- * holds it. Needs no lock.
+ * holds it. With a @size of 0 it only tells. Needs no lock.
  */
 bool ktext_static_key_label(char *buf, size_t size, unsigned long key, const struct module *mod);
 
-void ktext_hook_call_update(const struct ktext_call *call);
-void ktext_hook_call_transform(const struct ktext_call *call);
+void ktext_hook_call_update(struct ftrace_regs *regs);
+void ktext_hook_call_transform(struct ftrace_regs *regs);
 /* Takes ktext_lock. */
 void ktext_static_call_retarget(const struct ktext_static_call_event *event);
+/* For the second and later sites of an operation, or NULL. Needs text_mutex alone. */
+struct ktext_op *ktext_static_call_claim(unsigned long addr);
 struct ktext_op *ktext_static_call_write(unsigned long addr);
 
-void ktext_hook_poke_finish(const struct ktext_call *call);
-void ktext_hook_klp_object(const struct ktext_call *call);
+void ktext_hook_poke_finish(struct ftrace_regs *regs);
+void ktext_hook_klp_object(struct ftrace_regs *regs);
 struct ktext_op *ktext_ftrace_write(unsigned long addr, const struct ktext_stack *stack);
 struct ktext_op *ktext_ftrace_birth(struct ktext_region *region, const struct ktext_stack *stack);
 struct ktext_op *ktext_ftrace_death(void);
@@ -58,9 +60,9 @@ struct ktext_op *ktext_ftrace_death(void);
 void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size);
 void ktext_ftrace_discover(void);
 
-void ktext_hook_kprobe_prepare(const struct ktext_call *call);
-void ktext_hook_kprobe_optimize(const struct ktext_call *call);
-void ktext_hook_kprobe_unoptimize(const struct ktext_call *call);
+void ktext_hook_kprobe_prepare(struct ftrace_regs *regs);
+void ktext_hook_kprobe_optimize(struct ftrace_regs *regs);
+void ktext_hook_kprobe_unoptimize(struct ftrace_regs *regs);
 struct ktext_op *ktext_kprobe_write(unsigned long addr, size_t len,
 				    const struct ktext_stack *stack);
 struct ktext_op *ktext_kprobe_birth(struct ktext_region *region, const struct ktext_stack *stack);
@@ -68,15 +70,15 @@ struct ktext_op *ktext_kprobe_birth(struct ktext_region *region, const struct kt
 void ktext_kprobe_slot_freed(unsigned long addr);
 void ktext_kprobes_discover(void);
 
-void ktext_hook_bpf_check(const struct ktext_call *call);
-void ktext_hook_bpf_compile(const struct ktext_call *call);
-void ktext_hook_bpf_link(const struct ktext_call *call);
-void ktext_hook_bpf_ksym(const struct ktext_call *call);
-void ktext_hook_bpf_copy(const struct ktext_call *call);
-void ktext_hook_bpf_invalidate(const struct ktext_call *call);
-void ktext_hook_bpf_put(const struct ktext_call *call);
-void ktext_hook_bpf_free(const struct ktext_call *call);
-void ktext_hook_filter_uncharge(const struct ktext_call *call);
+void ktext_hook_bpf_check(struct ftrace_regs *regs);
+void ktext_hook_bpf_compile(struct ftrace_regs *regs);
+void ktext_hook_bpf_link(struct ftrace_regs *regs);
+void ktext_hook_bpf_ksym(struct ftrace_regs *regs);
+void ktext_hook_bpf_copy(struct ftrace_regs *regs);
+void ktext_hook_bpf_invalidate(struct ftrace_regs *regs);
+void ktext_hook_bpf_put(struct ftrace_regs *regs);
+void ktext_hook_bpf_free(struct ftrace_regs *regs);
+void ktext_hook_filter_uncharge(struct ftrace_regs *regs);
 struct ktext_op *ktext_bpf_expected_write(unsigned long addr);
 struct ktext_op *ktext_bpf_write(unsigned long addr, const struct ktext_stack *stack);
 struct ktext_op *ktext_bpf_birth(struct ktext_region *region, const struct ktext_stack *stack);

@@ -20,23 +20,23 @@
 static unsigned long nr_updates;
 
 /* text_poke_finish(). Each update ends with a call to it, from one place. */
-void ktext_hook_poke_finish(const struct ktext_call *call)
+void ktext_hook_poke_finish(struct ftrace_regs *regs)
 {
 	unsigned long flags;
 
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	if (ktext_stack_marks(call->caller) & KTEXT_IN_FTRACE_FINISH)
+	if (ktext_stack_marks(ktext_caller(regs)) & KTEXT_IN_FTRACE_FINISH)
 		nr_updates++;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* klp_patch_object(obj) and __klp_unpatch_object(obj, nops_only), under klp_mutex. */
-void ktext_hook_klp_object(const struct ktext_call *call)
+void ktext_hook_klp_object(struct ftrace_regs *regs)
 {
 #ifdef CONFIG_LIVEPATCH
-	const struct klp_object *object = (void *)call->args[0];
+	const struct klp_object *object = (void *)ktext_arg(regs, 0);
 	const struct kobject *patch = object->kobj.parent;
 	unsigned long flags;
 

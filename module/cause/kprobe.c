@@ -28,9 +28,9 @@ static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 }
 
 /* arch_prepare_kprobe(p), and arch_prepare_optimized_kprobe(op), which starts with one. */
-void ktext_hook_kprobe_prepare(const struct ktext_call *call)
+void ktext_hook_kprobe_prepare(struct ftrace_regs *regs)
 {
-	const struct kprobe *probe = (void *)call->args[0];
+	const struct kprobe *probe = (void *)ktext_arg(regs, 0);
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
@@ -144,12 +144,8 @@ void ktext_kprobe_slot_freed(unsigned long addr)
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	slot = ktext_region_at(addr);
-	if (slot && slot->kind == KTEXT_REGION_KPROBE && !slot->mapped) {
-		/* Another worker that frees a probe has reasons of its own. */
-		if (!(ktext_stack_take()->marks & KTEXT_IN_KPROBE_OPTIMIZER))
-			slot->asker = (struct ktext_who){};
+	if (slot && slot->kind == KTEXT_REGION_KPROBE && !slot->mapped)
 		ktext_region_remove(slot, ktext_cause_of_death(slot), NULL);
-	}
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -204,15 +200,15 @@ static void __init discover_detour(struct kprobe *probe)
 #endif
 
 /* optimize_kprobe(p) */
-void ktext_hook_kprobe_optimize(const struct ktext_call *call)
+void ktext_hook_kprobe_optimize(struct ftrace_regs *regs)
 {
-	note_asker((void *)call->args[0], true);
+	note_asker((void *)ktext_arg(regs, 0), true);
 }
 
 /* unoptimize_kprobe(p, force) */
-void ktext_hook_kprobe_unoptimize(const struct ktext_call *call)
+void ktext_hook_kprobe_unoptimize(struct ftrace_regs *regs)
 {
-	note_asker((void *)call->args[0], false);
+	note_asker((void *)ktext_arg(regs, 0), false);
 }
 
 void __init ktext_kprobes_discover(void)

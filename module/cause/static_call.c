@@ -14,6 +14,13 @@
 #include "ring.h"
 #include "task.h"
 
+/*
+ * The site that is about to be patched, and the operation of the one before.
+ * static_call_mutex guards both.
+ */
+static unsigned long next_site;
+static struct ktext_op_ref call_op;
+
 /* The key is overwritten before any hook under the lock, so read it from the code. */
 static void *trampoline_target(const u8 *tramp)
 {
@@ -63,65 +70,92 @@ void ktext_static_call_retarget(const struct ktext_static_call_event *event)
 }
 
 /* __static_call_update(key, tramp, func), which has no lock yet and may change nothing. */
-void ktext_hook_call_update(const struct ktext_call *call)
+void ktext_hook_call_update(struct ftrace_regs *regs)
 {
 	struct ktext_notes *notes;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	notes = ktext_notes();
-	notes->call_key = (void *)call->args[0];
-	notes->call_tramp = (void *)call->args[1];
+	notes->call_key = (void *)ktext_arg(regs, 0);
+	notes->call_tramp = (void *)ktext_arg(regs, 1);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-static void transform_site(unsigned long site, unsigned long func)
+static bool retargets_to(const struct ktext_op *op, unsigned long func)
 {
-	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_STATIC_CALL);
-	struct module *mod;
-
-	if (op && op->action == KTEXT_ACTION_RETARGET && op->object == func)
-		return;
-
-	mod = ktext_module_at(site);
-	if (op && op->action == KTEXT_ACTION_UPDATE && op->object == (unsigned long)mod)
-		return;
-	op = prepare(KTEXT_ACTION_UPDATE, (unsigned long)mod);
-	if (mod)
-		strscpy(op->subject, mod->name, sizeof(op->subject));
+	return op && op->action == KTEXT_ACTION_RETARGET && op->object == func;
 }
 
-/*
- * arch_static_call_transform(site, tramp, func, tail), under static_call_mutex.
- * The trampoline is patched only when there is no site, though it may come with one.
- */
-void ktext_hook_call_transform(const struct ktext_call *call)
+static noinline void transform_site(unsigned long site, unsigned long func)
+{
+	struct ktext_op *op;
+	unsigned long flags;
+	struct module *mod;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	op = ktext_op_current(KTEXT_CAUSE_STATIC_CALL);
+	mod = ktext_module_at(site);
+	if (!retargets_to(op, func) &&
+	    !(op && op->action == KTEXT_ACTION_UPDATE && op->object == (unsigned long)mod)) {
+		op = prepare(KTEXT_ACTION_UPDATE, (unsigned long)mod);
+		if (mod)
+			strscpy(op->subject, mod->name, sizeof(op->subject));
+	}
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+static noinline void transform_trampoline(void *tramp, void *func)
 {
 	struct ktext_static_call_event event = {
-		.tramp = call->args[0] ? NULL : (void *)call->args[1],
-		.new_target = (void *)call->args[2],
+		.tramp = tramp,
+		.old_target = trampoline_target(tramp),
+		.new_target = func,
 	};
 	struct ktext_notes *notes;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	notes = ktext_notes();
-	notes->call_site = call->args[0] ?: call->args[1];
-	if (!event.tramp)
-		transform_site(call->args[0], call->args[2]);
-	else if (notes->call_tramp == event.tramp)
+	if (notes->call_tramp == tramp)
 		event.key = notes->call_key;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	ktext_notify_static_call(&event);
+}
 
-	if (event.tramp) {
-		event.old_target = trampoline_target(event.tramp);
-		ktext_notify_static_call(&event);
-	}
+/*
+ * arch_static_call_transform(site, tramp, func, tail), under static_call_mutex.
+ * The trampoline is patched only when there is no site, though it may come with one.
+ */
+void ktext_hook_call_transform(struct ftrace_regs *regs)
+{
+	unsigned long site = ktext_arg(regs, 0), tramp = ktext_arg(regs, 1);
+	unsigned long func = ktext_arg(regs, 2);
+
+	next_site = site ?: tramp;
+	if (!site && tramp)
+		transform_trampoline((void *)tramp, (void *)func);
+	else if (site && !retargets_to(ktext_op_mine(&call_op), func))
+		transform_site(site, func);
+}
+
+static bool is_next_site(unsigned long addr)
+{
+	return ktext_holds(ktext_kernel.static_call_mutex) && addr == next_site;
+}
+
+struct ktext_op *ktext_static_call_claim(unsigned long addr)
+{
+	return is_next_site(addr) ? ktext_op_mine(&call_op) : NULL;
 }
 
 struct ktext_op *ktext_static_call_write(unsigned long addr)
 {
-	if (addr != ktext_notes()->call_site || !ktext_holds(ktext_kernel.static_call_mutex))
-		return NULL;
-	return ktext_op_current(KTEXT_CAUSE_STATIC_CALL);
+	struct ktext_op *op = is_next_site(addr) ? ktext_op_current(KTEXT_CAUSE_STATIC_CALL) : NULL;
+
+	if (op) {
+		ktext_op_publish(op);
+		call_op = ktext_op_ref(op);
+	}
+	return op;
 }

@@ -21,8 +21,7 @@ static unsigned long queue[QUEUE_SIZE];
 static unsigned int queue_head, queue_tail;
 
 /* jump_label_mutex is held until the queue is empty, so all in it are this one's. */
-static struct ktext_op *key_op;
-static u64 key_op_id;
+static struct ktext_op_ref key_op;
 
 bool ktext_static_key_label(char *buf, size_t size, unsigned long key, const struct module *mod)
 {
@@ -31,7 +30,8 @@ bool ktext_static_key_label(char *buf, size_t size, unsigned long key, const str
 	if (mod ? !ktext_module_has_ddebug(mod, desc) :
 		  (void *)desc < ktext_kernel.ddebug || (void *)desc >= ktext_kernel.ddebug_end)
 		return false;
-	snprintf(buf, size, "%s:%u", desc->filename, desc->lineno);
+	if (size)
+		snprintf(buf, size, "%s:%u", desc->filename, desc->lineno);
 	return true;
 }
 
@@ -47,31 +47,35 @@ static void name_key(struct ktext_op *op)
 	}
 }
 
-/* arch_jump_label_transform_queue(entry, type), under jump_label_mutex. */
-void ktext_hook_jump_queue(const struct ktext_call *call)
+static noinline void begin_flip(unsigned long key, enum ktext_action action)
 {
-	const struct jump_entry *entry = (void *)call->args[0];
-	bool jumps = (enum jump_label_type)call->args[1] == JUMP_LABEL_JMP;
-	unsigned long key = (unsigned long)jump_entry_key(entry), flags;
-	enum ktext_action action;
 	struct ktext_op *op;
-
-	action = jumps != jump_entry_is_branch(entry) ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
+	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	op = ktext_op_current(KTEXT_CAUSE_STATIC_KEY);
-	/* A key cannot go the same way twice without another operation in between. */
-	if (!op || op->id != key_op_id || op->key != key || op->action != action) {
-		op = ktext_op_prepare(KTEXT_CAUSE_STATIC_KEY, action, ktext_kernel.jump_label_mutex,
-				      ktext_stack_take());
-		op->stepped = true;
-		op->key = key;
-		name_key(op);
-		ktext_op_publish(op);
-		key_op = op;
-		key_op_id = op->id;
-	}
+	op = ktext_op_prepare(KTEXT_CAUSE_STATIC_KEY, action, ktext_kernel.jump_label_mutex,
+			      ktext_stack_take());
+	op->stepped = true;
+	op->key = key;
+	name_key(op);
+	ktext_op_publish(op);
+	key_op = ktext_op_ref(op);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+/* arch_jump_label_transform_queue(entry, type), under jump_label_mutex. */
+void ktext_hook_jump_queue(struct ftrace_regs *regs)
+{
+	const struct jump_entry *entry = (void *)ktext_arg(regs, 0);
+	bool jumps = (enum jump_label_type)ktext_arg(regs, 1) == JUMP_LABEL_JMP;
+	unsigned long key = (unsigned long)jump_entry_key(entry);
+	struct ktext_op *op = ktext_op_mine(&key_op);
+	enum ktext_action action;
+
+	action = jumps != jump_entry_is_branch(entry) ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
+	/* A key cannot go the same way twice without another operation in between. */
+	if (!op || op->key != key || op->action != action)
+		begin_flip(key, action);
 
 	queue[queue_head % QUEUE_SIZE] = jump_entry_code(entry);
 	/* Pairs with ktext_static_key_claim(), which must see the site and key_op. */
@@ -84,5 +88,5 @@ struct ktext_op *ktext_static_key_claim(unsigned long addr)
 	if (queue_tail == smp_load_acquire(&queue_head) || queue[queue_tail % QUEUE_SIZE] != addr)
 		return NULL;
 	queue_tail++;
-	return key_op;
+	return key_op.op;
 }
