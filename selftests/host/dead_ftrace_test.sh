@@ -1,0 +1,32 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# After ftrace_kill(), ftrace keeps calling hooks that it will not let go of.
+# suite: capture
+# time: 10
+. selftests/lib/ktap.sh
+
+cat >"$TMP/guest.sh" <<'END'
+set -e
+cd "$KTEXT_SHARE"
+insmod "$KTEXT_MODULES/ktext_fixture.ko"
+insmod "$KTEXT_MODULES/ktext.ko"
+ktextctl status -j >alive.json
+insmod "$KTEXT_MODULES/ktext_kill_ftrace.ko" \
+	"address=0x$(grep -m 1 ' ftrace_kill$' /proc/kallsyms | cut -d ' ' -f 1)"
+ktextctl status -j >dead.json
+rmmod ktext
+
+# These go through both trampolines, whose callback has just been unmapped.
+echo 1 >"$FIXTURE/key"
+echo 1 >"$FIXTURE/call"
+insmod "$KTEXT_MODULES/ktext.ko" 2>/dev/null || touch refused
+END
+check_status 'text can still be patched after ktext has gone' 0 selftests/vm/run \
+	--env "FIXTURE=$FIXTURE" --share "$TMP" --console "$TMP/console" -- sh "$TMP/guest.sh"
+check_eq 'coverage is full before' full "$(jq -r .coverage "$TMP/alive.json")"
+check_eq 'and none after' none "$(jq -r .coverage "$TMP/dead.json")"
+check_eq 'unloading names what it leaves behind' 2 \
+	"$(grep -c 'ftrace is dead and keeps ktext_tramp_' "$TMP/console")"
+check 'loading again is refused' test -e "$TMP/refused"
+check_grep 'with the cause and the cure' 'ftrace has shut itself down.*reboot' "$TMP/console"
+finish
