@@ -100,8 +100,9 @@ vm: demo-parts
 test: deps-test
 	$(Q)$(SUITE) --kernel '$(KERNEL)' $(TESTS)
 
-test-all: deps-test
-	$(Q)$(SUITE) --long $(addprefix --kernel ,6.12 6.1 7) $(TESTS)
+test-all:
+	$(Q)$(MAKE) deps-test KERNEL=debug
+	$(Q)$(SUITE) --long $(addprefix --kernel ,6.12 6.1 7 rt debug) $(TESTS)
 
 bench: deps-test
 	$(Q)$(MAKE) -s $(JOBS) guest

@@ -5,7 +5,7 @@
  *
  * vm: --cpus 4
  * suite: long
- * kernels: 6.12
+ * kernels: 6.12 7 rt debug
  * time: 200
  */
 #include "kselftest_harness.h"

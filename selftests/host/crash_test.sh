@@ -42,7 +42,7 @@ crash oops '
 	echo 0 >$FIXTURE/key
 	echo 1 >$FIXTURE/panic'
 
-check_eq 'both oopses happen' 2 "$(grep -c 'BUG: kernel NULL pointer' "$TMP/oops")"
+check_eq 'both oopses happen' 2 "$(grep -Ec 'Oops: .*\[#[0-9]+\]' "$TMP/oops")"
 section oops default
 check_eq 'nothing is printed by default' '' "$(cat "$OUT")"
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +8,7 @@
 #include "kallsyms.h"
 
 /* A line is "ffffffff81000000 T name", then maybe a tab and "[module]". */
+#define TYPE_COLUMN 17
 #define NAME_COLUMN 19
 
 size_t kallsyms_lookup(const char *const names[], uint64_t addrs[], size_t count)
@@ -36,4 +39,27 @@ uint64_t kallsyms_address(const char *name)
 
 	kallsyms_lookup(&name, &addr, 1);
 	return addr;
+}
+
+int kallsyms_module_text(const char *module, uint64_t *first, uint64_t *last)
+{
+	FILE *file = fopen("/proc/kallsyms", "re");
+	char line[1024], tag[80];
+
+	if (!file)
+		return -ENOENT;
+	snprintf(tag, sizeof(tag), "\t[%s]", module);
+	*first = UINT64_MAX;
+	*last = 0;
+	while (fgets(line, sizeof(line), file)) {
+		uint64_t addr;
+
+		if (tolower(line[TYPE_COLUMN]) != 't' || !strstr(line, tag))
+			continue;
+		addr = strtoull(line, NULL, 16);
+		*first = addr < *first ? addr : *first;
+		*last = addr > *last ? addr : *last;
+	}
+	fclose(file);
+	return *last ? 0 : -ENOENT;
 }

@@ -80,6 +80,15 @@ int hooks_trace(const char *tracer)
 		       file_write(TRACEFS "current_tracer", tracer);
 }
 
+bool hooks_present(void)
+{
+	char *hooked = file_read(TRACEFS "enabled_functions");
+	bool present = hooked && (strstr(hooked, "text_poke") || strstr(hooked, "static_call"));
+
+	free(hooked);
+	return present;
+}
+
 void rig_teardown(struct log *log, bool failed)
 {
 	for (size_t i = 0; failed && i < log->op_count && i < OPS_PRINTED; i++)

@@ -21,6 +21,8 @@ int rig_reload(struct log *log, const char *parameters);
 unsigned int rig_seed(void);
 /* Puts @tracer on the busiest of ktext's hooks, until the "graph" workload goes off. */
 int hooks_trace(const char *tracer);
+/* Whether ftrace says that anything is hooked where ktext's hooks go. */
+bool hooks_present(void);
 /* Undoes workloads, settings and module parameters, and prints the log after a failure. */
 void rig_teardown(struct log *log, bool failed);
 

@@ -46,6 +46,7 @@ struct mix {
 	unsigned int jobs;
 	unsigned long steps; /* of each job; 0 for no limit */
 	unsigned int seconds; /* 0 for no limit */
+	unsigned int pause_ms; /* between steps */
 	pid_t pids[16];
 };
 

@@ -49,6 +49,8 @@ static int run_job(const struct mix *mix, uint64_t mine, unsigned int seed)
 		} else if (err) {
 			failed = 1;
 		}
+		if (mix->pause_ms)
+			usleep(mix->pause_ms * 1000);
 	}
 	for (; on; on &= on - 1)
 		failed |= !!workload_set(workloads[__builtin_ctzll(on)].name, false);
