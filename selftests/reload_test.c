@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * insmod and rmmod over and over, among writers and readers. The guest's runner
- * fails on any warning or leak. $KTEXT_ROUNDS says how often.
+ * fails on any warning or leak. $KTEXT_RELOADS says how often.
  *
  * vm: --cpus 4
  * suite: long
@@ -18,7 +18,7 @@
 
 static int nr_rounds(void)
 {
-	const char *asked = getenv("KTEXT_ROUNDS");
+	const char *asked = getenv("KTEXT_RELOADS");
 
 	if (asked)
 		return atoi(asked);

@@ -9,7 +9,7 @@
 #include "alloc.h"
 #include "message.h"
 #include "source/client.h"
-#include "source/reply.h"
+#include "source/records.h"
 
 /* Room for thousands of notifications, so that a stopped reader still gets the last. */
 #define EVENTS_BUFFER (4 << 20)

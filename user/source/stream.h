@@ -9,7 +9,7 @@
 
 #include "event.h"
 #include "source/client.h"
-#include "source/reply.h"
+#include "source/records.h"
 
 struct stream {
 	struct client *client;

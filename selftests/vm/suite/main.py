@@ -50,6 +50,7 @@ def build(chosen: list[tuple[str, Test]], kernels: dict[str, str]) -> None:
 def environment(name: str, kernel: str, tests: list[Test]) -> dict[str, str]:
     env = {"KERNEL": kernel, "KTEXT_TOP": str(TOP),
            "KTEXT_MODULES": str(TOP / "build" / name / "modules")}
+    env |= {key: os.environ[key] for key in ("KTEXT_SEED", "KTEXT_RELOADS") if key in os.environ}
     for need in {need for test in tests for need in test.asks("needs")}:
         env[f"KTEXT_{need.upper()}"] = kernel_tool(need, kernel)
     return env
