@@ -28,7 +28,12 @@ static bool is_current(const struct ktext_task *task)
 }
 
 /* What a task loses with its slot. */
-enum harm { HARM_NOTES, HARM_REQUEST, HARM_OPERATION, HARM_BATCH };
+enum harm {
+	HARM_NOTES,
+	HARM_REQUEST,
+	HARM_OPERATION,
+	HARM_BATCH
+};
 
 static enum harm harm(const struct ktext_task *task)
 {

@@ -9,19 +9,17 @@
  * that is true up to some index and false from there on. Unlike bsearch(), this
  * also finds the place of what is not there.
  */
-#define bisect(i, nr, holds)                                 \
-	({                                                   \
-		size_t low_ = 0, high_ = (nr);               \
-                                                             \
-		while (low_ < high_) {                       \
+#define bisect(i, nr, holds)                                  \
+	({                                                    \
+		size_t low_ = 0, high_ = (nr);                \
+		while (low_ < high_) {                        \
 			size_t i = low_ + (high_ - low_) / 2; \
-                                                             \
-			if (holds)                           \
-				low_ = i + 1;                \
-			else                                 \
-				high_ = i;                   \
-		}                                            \
-		low_;                                        \
+			if (holds)                            \
+				low_ = (i) + 1;               \
+			else                                  \
+				high_ = (i);                  \
+		}                                             \
+		low_;                                         \
 	})
 
 #endif
