@@ -57,7 +57,6 @@
 /* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
 #ifndef ftrace_regs_get_argument
 #define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
-#define ftrace_regs_get_stack_pointer(fregs) ((fregs)->regs.sp)
 #endif
 
 /* 6.2, "genetlink: introduce split op representation". */

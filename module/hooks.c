@@ -234,12 +234,10 @@ static int __init register_group(struct group *group)
 static void abandon_group(struct group *group)
 {
 	pr_notice("ftrace is dead and keeps %s\n", group->trampoline);
-	mutex_lock(ktext_kernel.ftrace_lock);
 	WRITE_ONCE(group->ops->func, ktext_kernel.ftrace_stub);
 	group->ops->saved_func = ktext_kernel.ftrace_stub;
 	if (group->ops->trampoline)
 		ktext_ftrace_update_trampoline(group->ops);
-	mutex_unlock(ktext_kernel.ftrace_lock);
 	/* A task may have been preempted on its way into or out of dispatch(). */
 	synchronize_rcu_tasks();
 }

@@ -17,12 +17,6 @@ static __always_inline unsigned long ktext_arg(struct ftrace_regs *regs, unsigne
 	return ftrace_regs_get_argument(regs, n);
 }
 
-/* The hooked function's return address. */
-static inline unsigned long ktext_caller(struct ftrace_regs *regs)
-{
-	return *(unsigned long *)ftrace_regs_get_stack_pointer(regs);
-}
-
 /* Each group of hooks has an ftrace_ops, and so a trampoline, of its own. */
 #define KTEXT_HOOK_GROUPS 2
 

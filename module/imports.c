@@ -169,5 +169,7 @@ noinline void ktext_ftrace_update_trampoline(struct ftrace_ops *ops)
 {
 	static_call_update(ktext_update_trampoline,
 			   (typeof(&ktext_ftrace_update_trampoline))update_trampoline);
+	mutex_lock(ktext_kernel.ftrace_lock);
 	static_call(ktext_update_trampoline)(ops);
+	mutex_unlock(ktext_kernel.ftrace_lock);
 }

@@ -75,7 +75,7 @@ bool ktext_task_work_cancel(struct task_struct *task, struct callback_head *work
 void ktext_perf_ksymbol(unsigned long addr, u32 len, bool unregister, const char *name);
 void ktext_perf_text_poke(const void *addr, size_t old_len, size_t new_len);
 
-/* Makes the trampoline of @ops call its func, even if ftrace is dead. Under ftrace_lock. */
+/* Makes the trampoline of @ops call its func, even if ftrace is dead. Takes ftrace_lock. */
 void ktext_ftrace_update_trampoline(struct ftrace_ops *ops);
 
 #endif

@@ -96,7 +96,7 @@ void __init ktext_stack_want(void)
 		ktext_kallsyms_want(&markers[i].sym);
 }
 
-u32 ktext_stack_marks(unsigned long addr)
+static u32 marks_of(unsigned long addr)
 {
 	struct known *entry = &known[hash_long(addr, ilog2(ARRAY_SIZE(known)))];
 	size_t i;
@@ -128,6 +128,6 @@ const struct ktext_stack *ktext_stack_take(void)
 	memcpy(stack.entries, frames + first, stack.nr * sizeof(*frames));
 	stack.marks = 0;
 	for (i = 0; i < stack.nr; i++)
-		stack.marks |= ktext_stack_marks(stack.entries[i]);
+		stack.marks |= marks_of(stack.entries[i]);
 	return &stack;
 }

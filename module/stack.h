@@ -49,7 +49,4 @@ void ktext_stack_want(void);
 /* From a hook. The result lasts until ktext_lock is dropped. */
 const struct ktext_stack *ktext_stack_take(void);
 
-/* The marks of one return address. */
-u32 ktext_stack_marks(unsigned long addr);
-
 #endif

@@ -66,11 +66,12 @@ static struct ktext_task *least_harmed(void)
 static struct ktext_task *take_slot(void)
 {
 	struct ktext_task *victim;
+	int tries = NR_TASKS;
 
-	/* The second choice is for a task that has come back to its mechanism meanwhile. */
+	/* Choose again if the task has come back to its mechanism meanwhile. */
 	do {
 		victim = nr_tasks < NR_TASKS ? &tasks[nr_tasks++] : least_harmed();
-	} while (!ktext_op_try_end(&victim->op) && harm(victim) == HARM_BATCH);
+	} while (!ktext_op_try_end(&victim->op) && harm(victim) == HARM_BATCH && --tries);
 
 	ktext_op_end(&victim->op);
 	memset(&victim->notes, 0, sizeof(victim->notes));

@@ -27,7 +27,7 @@ void ktext_hook_poke_finish(struct ftrace_regs *regs)
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	if (ktext_stack_marks(ktext_caller(regs)) & KTEXT_IN_FTRACE_FINISH)
+	if (ktext_stack_take()->marks & KTEXT_IN_FTRACE_FINISH)
 		nr_updates++;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
