@@ -58,17 +58,10 @@ static void put_name(struct line *line, const char *name)
 
 static void put_uint(struct line *line, uint64_t value)
 {
-	char digits[20], *end = digits + sizeof(digits), *first = end;
-
-	if (value == UNKNOWN) {
+	if (value == UNKNOWN)
 		put(line, "null");
-		return;
-	}
-	do {
-		*--first = (char)('0' + value % 10);
-		value /= 10;
-	} while (value);
-	line->at = mempcpy(line->at, first, end - first);
+	else
+		line->at = text_digits(line->at, value, 1);
 }
 
 static void put_offset(struct line *line, int64_t value)

@@ -111,17 +111,12 @@ void json_string(struct json *json, const char *key, const char *value)
 
 void json_uint(struct json *json, const char *key, uint64_t value)
 {
-	char digits[21] = "", *first = &digits[20];
+	char number[TEXT_NUMBER_MAX];
 
-	if (value == UNKNOWN) {
+	if (value == UNKNOWN)
 		json_null(json, key);
-		return;
-	}
-	do {
-		*--first = (char)('0' + value % 10);
-		value /= 10;
-	} while (value);
-	json_raw(json, key, first);
+	else
+		json_raw(json, key, text_number(number, value));
 }
 
 void json_int(struct json *json, const char *key, int64_t value)

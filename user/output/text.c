@@ -153,8 +153,7 @@ void text_hex(FILE *out, const void *bytes, size_t len)
 	}
 }
 
-/* At least @digits of them. snprintf() would take most of the time of a long listing. */
-static char *put_digits(char *at, uint64_t value, int digits)
+char *text_digits(char *at, uint64_t value, int digits)
 {
 	char reversed[TEXT_NUMBER_MAX];
 	int nr = 0;
@@ -171,7 +170,7 @@ char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value)
 {
 	if (value == UNKNOWN)
 		return memcpy(buf, "?", sizeof("?"));
-	put_digits(buf, value, 1);
+	text_digits(buf, value, 1);
 	return buf;
 }
 
@@ -179,7 +178,7 @@ char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns)
 {
 	if (ns == UNKNOWN)
 		return text_number(buf, ns);
-	put_digits(stpcpy(put_digits(buf, ns / 1000000000, 1), "."), ns % 1000000000 / 1000, 6);
+	text_digits(stpcpy(text_digits(buf, ns / 1000000000, 1), "."), ns % 1000000000 / 1000, 6);
 	return buf;
 }
 
@@ -201,9 +200,9 @@ char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns)
 		scale *= 1000;
 	tenths = unit ? divide_rounded(ns, scale / 10) : UINT64_MAX;
 	if (tenths < 100)
-		end = put_digits(stpcpy(put_digits(buf, tenths / 10, 1), "."), tenths % 10, 1);
+		end = text_digits(stpcpy(text_digits(buf, tenths / 10, 1), "."), tenths % 10, 1);
 	else
-		end = put_digits(buf, divide_rounded(ns, scale), 1);
+		end = text_digits(buf, divide_rounded(ns, scale), 1);
 	stpcpy(end, units[unit]);
 	return buf;
 }

@@ -34,6 +34,12 @@ int text_utf8_len(const char *string);
 /* Prints two hex digits a byte, with nothing between. */
 void text_hex(FILE *out, const void *bytes, size_t len);
 
+/*
+ * Writes @value in decimal, with at least @digits digits, and returns the place of
+ * the terminator. snprintf() would take most of the time of a long listing.
+ */
+char *text_digits(char *at, uint64_t value, int digits);
+
 /* These fill and return @buf. UNKNOWN gives "?". */
 #define TEXT_NUMBER_MAX 32
 char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value);
