@@ -12,7 +12,7 @@
 #include "lib/replay.h"
 #include "lib/rig.h"
 
-#define DEBUGFS "/sys/kernel/debug/"
+#define FAILSLAB "/sys/kernel/debug/failslab/"
 #define FAIL_NTH "/proc/thread-self/fail-nth"
 #define MODULE_AREA_START 0xffffffffa0000000ULL
 #define MODULE_AREA_END 0xffffffffff000000ULL
@@ -26,29 +26,29 @@
 #define EACH_END 16
 #define IN_BETWEEN 8
 
-static int configure(const char *injector, const char *name, unsigned long long value)
+static int configure(const char *name, unsigned long long value)
 {
 	char path[128], text[32];
 
-	snprintf(path, sizeof(path), DEBUGFS "%s/%s", injector, name);
+	snprintf(path, sizeof(path), FAILSLAB "%s", name);
 	snprintf(text, sizeof(text), "%llu", value);
 	return setting_change(path, text);
 }
 
 /* Limits faults to allocations that have code from that range within @depth frames. */
-static int aim(const char *injector, uint64_t start, uint64_t end, unsigned int depth)
+static int aim(uint64_t start, uint64_t end, unsigned int depth)
 {
-	int err = configure(injector, "verbose", 0);
+	int err = configure("verbose", 0);
 
-	err = err ?: configure(injector, "ignore-gfp-wait", 0);
-	err = err ?: configure(injector, "stacktrace-depth", depth);
-	err = err ?: configure(injector, "require-start", start);
-	return err ?: configure(injector, "require-end", end);
+	err = err ?: configure("ignore-gfp-wait", 0);
+	err = err ?: configure("stacktrace-depth", depth);
+	err = err ?: configure("require-start", start);
+	return err ?: configure("require-end", end);
 }
 
 static bool can_inject(void)
 {
-	return file_exists(DEBUGFS "failslab/require-start");
+	return file_exists(FAILSLAB "require-start");
 }
 
 /* Sets *@left to how many more allocations it would have taken to reach the @nth. */
@@ -63,14 +63,6 @@ static int load_failing(long nth, long *left)
 	return file_write(FAIL_NTH, "0") ?: err;
 }
 
-static void expect_recovery(struct __test_metadata *_metadata, struct log *log)
-{
-	ASSERT_EQ(0, log_skip(log));
-	ASSERT_EQ(0, workload_cycle("key"));
-	ASSERT_EQ(0, log_update(log));
-	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
-}
-
 RIG_TEST(while_loading)
 {
 	long total, left, refused = 0;
@@ -79,7 +71,7 @@ RIG_TEST(while_loading)
 		SKIP(return, "needs FAILSLAB and FAULT_INJECTION_STACKTRACE_FILTER");
 	ASSERT_EQ(0, module_unload("ktext"));
 	/* Nobody knows where it will be loaded. */
-	ASSERT_EQ(0, aim("failslab", MODULE_AREA_START, MODULE_AREA_END, NEAR_FRAMES));
+	ASSERT_EQ(0, aim(MODULE_AREA_START, MODULE_AREA_END, NEAR_FRAMES));
 	ASSERT_EQ(0, load_failing(INT32_MAX, &left));
 	total = INT32_MAX - left;
 	ASSERT_LT(2 * EACH_END, total);
@@ -119,9 +111,9 @@ RIG_TEST(while_running)
 		SKIP(return, "needs FAILSLAB and FAULT_INJECTION_STACKTRACE_FILTER");
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, kallsyms_module_text("ktext", &start, &end));
-	ASSERT_EQ(0, aim("failslab", start, end, ALL_FRAMES));
-	ASSERT_EQ(0, configure("failslab", "times", INT32_MAX));
-	ASSERT_EQ(0, configure("failslab", "probability", 30));
+	ASSERT_EQ(0, aim(start, end, ALL_FRAMES));
+	ASSERT_EQ(0, configure("times", INT32_MAX));
+	ASSERT_EQ(0, configure("probability", 30));
 
 	reader = process_pester(mix.seed);
 	ASSERT_EQ(0, mix_start(&mix));
@@ -129,7 +121,7 @@ RIG_TEST(while_running)
 	EXPECT_EQ(KILLED, process_kill(reader));
 	/* Thousands of requests cannot all be lucky, and half an answer would be a wrong one. */
 	EXPECT_EQ(EXIT_TROUBLE, program_run(verify));
-	failed = INT32_MAX - file_number(DEBUGFS "failslab/times");
+	failed = INT32_MAX - file_number(FAILSLAB "times");
 	TH_LOG("%ld allocations failed", failed);
 	EXPECT_LT(0, failed);
 	settings_restore();

@@ -77,10 +77,7 @@ TEST_F_TIMEOUT(ktext, under_load, 4 * 3600)
 	TH_LOG("%ld operations in %d instances", seen, rounds);
 	EXPECT_LT(0, seen);
 
-	ASSERT_EQ(0, log_skip(log));
-	ASSERT_EQ(0, workload_cycle("key"));
-	ASSERT_EQ(0, log_update(log));
-	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
+	expect_recovery(_metadata, log);
 	ASSERT_EQ(0, module_unload("ktext"));
 	EXPECT_FALSE(hooks_present());
 	EXPECT_EQ(0, wait_for(vmalloc_areas() <= unloaded));

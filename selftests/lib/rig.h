@@ -50,6 +50,15 @@ FIXTURE_TEARDOWN(ktext)
 {
 	rig_teardown(&self->log, _metadata->exit_code == KSFT_FAIL);
 }
+
+/* Whatever was done to it before, ktext sees a key go on and off. */
+static inline void expect_recovery(struct __test_metadata *_metadata, struct log *log)
+{
+	ASSERT_EQ(0, log_skip(log));
+	ASSERT_EQ(0, workload_cycle("key"));
+	ASSERT_EQ(0, log_update(log));
+	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
+}
 #endif
 
 #endif
