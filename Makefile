@@ -3,10 +3,26 @@
 MAKEFLAGS += --no-print-directory
 Q := $(if $(V),,@)
 JOBS := -j$(shell nproc)
-KDIR ?= /lib/modules/$(shell uname -r)/build
 DEPS := user/packaging/deps
 SUITE := python3 -B selftests/vm/suite/main.py
-GUEST := selftests/vm/run --kernel '$(KERNEL)'
+ALL_KERNELS := 6.12 6.1 7.2 7 rt debug calldepth its
+
+# Kbuild and the recipes below put this folder's path into commands as it is.
+ANYWHERE := help ktextctl deps install uninstall deb clean distclean
+ifneq ($(filter-out $(ANYWHERE),$(or $(MAKECMDGOALS),all)),)
+ifneq ($(shell pwd -P | LC_ALL=C tr -d 'A-Za-z0-9/._+@~,\n\200-\377-' | wc -c),0)
+$(error the path "$(CURDIR)" holds a space or a character that the shell or kbuild \
+	would misread: move the checkout to a path of letters, digits and / . _ + @ ~ , -)
+endif
+endif
+
+# A guest boots the tree in KDIR, unless that is only a kernel's headers.
+GUEST_KERNEL := $(or $(KERNEL),$(if $(wildcard $(KDIR)/arch/x86/boot/bzImage),$(KDIR)))
+ifeq ($(and $(KDIR),$(filter demo vm test test-all bench guest,$(MAKECMDGOALS)),y)$(GUEST_KERNEL),y)
+$(warning KDIR has no arch/x86/boot/bzImage to boot, so guests run the default kernel)
+endif
+KDIR ?= /lib/modules/$(shell uname -r)/build
+GUEST := selftests/vm/run --kernel '$(GUEST_KERNEL)'
 
 all: ktextctl module
 
@@ -20,10 +36,11 @@ make deb                 the ktextctl and ktext-dkms packages, in build/deb
 make demo                watch real changes in a guest
 make vm                  a shell in that guest
 make test                the tests, or only TESTS="name ..."
-make test-all            every test on every kernel
+make test-all            every test on every kernel, or only on KERNEL
 make bench               the benchmarks
 make guest               only build what a guest needs
-  KERNEL= is 6.1, 6.12, 7, rt, debug, host or a build tree, for these and for module.
+  KERNEL= picks the kernel for these and for module: a build tree, host, or one of
+  $(ALL_KERNELS).
 
 make lint | format       all files, or only FILES="..."
 make clean               remove what was built; distclean removes the downloads too
@@ -41,7 +58,8 @@ else
 module:
 	$(Q)test -d '$(KDIR)' || { echo "$(KDIR) is missing:" \
 		"install the kernel's headers ('make deps'), or set KDIR" >&2; exit 2; }
-	$(Q)$(MAKE) -C '$(KDIR)' M=$(CURDIR) modules
+	$(Q)toolchain=$$(user/packaging/toolchain '$(KDIR)') && \
+		$(MAKE) -C '$(KDIR)' $$toolchain M=$(CURDIR) modules
 endif
 
 deps:
@@ -58,11 +76,11 @@ install uninstall deb:
 	$(Q)$(MAKE) -f user/packaging/Makefile $@
 
 # Each guest kernel builds in a tree of links, so that several can coexist.
-OUT = $(CURDIR)/build/$(shell selftests/vm/kernel name '$(KERNEL)')
-KBUILD = selftests/vm/kernel make '$(KERNEL)'
+OUT = $(CURDIR)/build/$(shell selftests/vm/kernel name '$(GUEST_KERNEL)')
+KBUILD = selftests/vm/kernel make '$(GUEST_KERNEL)'
 
 define link_sources
-	$(Q)selftests/vm/kernel dir '$(KERNEL)' >/dev/null
+	$(Q)selftests/vm/kernel dir '$(GUEST_KERNEL)' >/dev/null
 	$(Q)mkdir -p $(OUT)/modules
 	$(Q)find $(OUT) -xtype l -delete
 	$(Q)find $(1) \( -name '*.[chS]' -o -name Kbuild \) ! -name '*.mod.c' -print0 | \
@@ -98,15 +116,15 @@ vm: demo-parts
 	$(Q)$(GUEST) --tty --timeout 0 $(VMFLAGS) -- bash --rcfile selftests/vm/bashrc
 
 test: deps-test
-	$(Q)$(SUITE) --kernel '$(KERNEL)' $(TESTS)
+	$(Q)$(SUITE) --kernel '$(GUEST_KERNEL)' $(TESTS)
 
 test-all:
-	$(Q)$(MAKE) deps-test KERNEL=debug
-	$(Q)$(SUITE) --long $(addprefix --kernel ,6.12 6.1 7 rt debug) $(TESTS)
+	$(Q)$(MAKE) deps-test KERNEL='$(or $(GUEST_KERNEL),debug)'
+	$(Q)$(SUITE) --long $(addprefix --kernel ,$(or $(GUEST_KERNEL),$(ALL_KERNELS))) $(TESTS)
 
 bench: deps-test
 	$(Q)$(MAKE) -s $(JOBS) guest
-	$(Q)KERNEL='$(KERNEL)' selftests/bench/run $(BENCH)
+	$(Q)KERNEL='$(GUEST_KERNEL)' selftests/bench/run $(BENCH)
 
 lint format:
 	$(Q)$(DEPS) build guest lint

@@ -60,12 +60,10 @@ debian_lists()
 	cached "apt/$1" debian_fetch_lists "$1"
 }
 
-# debian_newest SUITE REGEX: the package with the highest version in its name.
+# debian_newest SUITE REGEX: the package with the highest version in its name, if any.
 debian_newest()
 {
-	debian_lists "$1"
-	debian_apt "$1" cache pkgnames | grep -Ex "$2" | sort -V | tail -n 1 ||
-		die "Debian $1 has no package that matches $2"
+	debian_apt "$1" cache pkgnames | grep -Ex "$2" | sort -V | tail -n 1
 }
 
 # debian_depends SUITE PACKAGE REGEX: those of its dependencies that match.

@@ -13,10 +13,24 @@ machine_probe_kvm()
 	fi
 }
 
+# Two of the kernels are 6.12 with a mitigation that changes how text is patched.
+machine_choose_mitigations()
+{
+	case $kernel in
+	calldepth)
+		append=" spectre_v2=retpoline retbleed=stuff,force$append" ;;
+	its)
+		# The kernel makes these thunks only for an Intel CPU, and not beside retpolines.
+		cpu_flags=,vendor=GenuineIntel,+spec-ctrl,x-force-features=on emulate=1
+		append=" spectre_v2=ibrs indirect_target_selection=force$append" ;;
+	esac
+}
+
 machine_choose_accelerator()
 {
-	local probe
+	local probe cpu_flags=''
 
+	machine_choose_mitigations
 	if [[ -z $emulate && -w /dev/kvm ]]; then
 		probe=kvm/$(</proc/sys/kernel/random/boot_id)
 		cached "$probe" machine_probe_kvm
@@ -29,7 +43,7 @@ machine_choose_accelerator()
 	# With a thread for each CPU, QEMU can go on running an int3 that is gone.
 	qemu+=(-accel "tcg,thread=$threads")
 	# It runs "rep movsb" a byte at a time, and translates a library anew at each address.
-	qemu+=(-cpu "max,la57=off,erms=off,fsrm=off")
+	qemu+=(-cpu "max,la57=off,erms=off,fsrm=off$cpu_flags")
 	append=" norandmaps$append"
 	[[ -z $icount ]] || qemu+=(-icount "shift=0,sleep=off")
 }
@@ -40,6 +54,8 @@ machine_describe()
 	local name
 
 	qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -smp "$cpus" -m "$memory")
+	# The default machine routes interrupts by an ACPI loop that takes KASAN two minutes.
+	qemu+=(-machine "q35,sata=off,smbus=off")
 	machine_choose_accelerator
 	append="console=ttyS0 loglevel=5 panic=-1 oops=panic printk.time=1 no_timer_check$append"
 	# vmgenid makes a resumed kernel reseed its random numbers.

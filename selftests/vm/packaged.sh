@@ -2,9 +2,12 @@
 # shellcheck shell=bash
 # Debian's own kernels, with their headers and the compiler that built them.
 
+# The exit status for a kernel that the mirror has dropped, which kselftest calls a skip.
+GONE=4
+
 packaged_suite()
 {
-	if [[ $1 == 7 || ($1 != 6.1 && $(debian_host_suite) != bookworm) ]]; then
+	if [[ $1 == 7* || ($1 != 6.1 && $(debian_host_suite) != bookworm) ]]; then
 		echo trixie
 	else
 		echo bookworm
@@ -39,11 +42,17 @@ packaged_fetch()
 	6.1)	pattern='6\.1\.0-[0-9]+' ;;
 	6.12)	pattern='6\.12\.[0-9]+\+deb[0-9]+(\+[0-9]+)?' ;;
 	rt)	pattern='6\.12\.[0-9]+\+deb[0-9]+(\+[0-9]+)?-rt' ;;
+	7.2)	pattern='7\.2(\.[0-9]+)?\+deb[0-9]+(\+[0-9]+)?' ;;
 	7)	pattern='7\.[0-9.]+\+deb[0-9]+(\+[0-9]+)?' ;;
 	esac
-	headers=$(debian_newest "$suite" "linux-headers-$pattern-amd64")
+	debian_lists "$suite"
+	if ! headers=$(debian_newest "$suite" "linux-headers-$pattern-amd64"); then
+		# Backports keep a series for a few months. The others must be there.
+		[[ $1 != 7.2 ]] || DIE_STATUS=$GONE
+		die "Debian's mirror has no kernel $1 for $suite any more"
+	fi
 	release=${headers#linux-headers-}
-	if [[ $1 == 7 ]]; then
+	if [[ $1 == 7* ]]; then
 		image=(linux-{binary-unsigned,base,modules}-"$release")
 	else
 		image=("linux-image-$release-unsigned")

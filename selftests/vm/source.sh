@@ -39,21 +39,22 @@ debug_config()
 
 debug_fetch()
 {
-	local tree=$CACHE/debug-tree unmet flags
+	local tree=$CACHE/debug-tree llvm=-19 unmet
 
-	# Little here runs in a test, and -O1 builds it a third faster.
-	flags='$(if $(filter block/% crypto/% drivers/% fs/% io_uring/% net/%,$@),-O1 -fno-var-tracking)'
-
-	need flex bison bc pahole
+	need flex bison bc pahole {clang,ld.lld,llvm-ar}$llvm
 	export MAKEFLAGS=''
 	# Outside the entry, so that a changed option rebuilds only what it touches.
 	cached debug-tree source_extract --exclude='*/Documentation/devicetree'
 	debug_config >wanted
-	make -s -C "$tree" KCONFIG_ALLCONFIG="$PWD/wanted" allnoconfig
+	make -s -C "$tree" LLVM=$llvm KCONFIG_ALLCONFIG="$PWD/wanted" allnoconfig
 	if unmet=$(grep -vxFf "$tree/.config" wanted); then
 		die "the debug kernel's configuration did not take: $unmet"
 	fi
-	say "building the debug kernel, which takes most of an hour of CPU time"
-	make -s -C "$tree" -j"$(nproc)" CFLAGS_KERNEL="$flags" bzImage modules
+	say "building the debug kernel, which takes 20 to 40 minutes of CPU time"
+	# Debian 12's pahole remarks on every label in Clang's debug info.
+	if ! make -s -C "$tree" LLVM=$llvm -j"$(nproc)" bzImage modules &>log; then
+		tail -n 30 log
+		die "the debug kernel did not build; the log is $PWD/log"
+	fi
 	tree_fetch "$tree"
 }

@@ -11,9 +11,11 @@ HEADER = re.compile(r"(?:#|//|/?\s?\*) (vm|suite|kernels|time|needs): (.*?)(?: \
 HEADER_LINES = 20
 CHOICES = {
     "suite": {"capture", "long"},
-    "kernels": {"once", "6.1", "6.12", "7", "rt", "debug"},
+    "kernels": {"once", "6.1", "6.12", "7.2", "7", "rt", "debug", "calldepth", "its"},
     "needs": {"source", "perf", "vmlinux", "debuginfo"},
 }
+# These are 6.12 again, and differ only in what the module gets to see.
+MITIGATED = ("calldepth", "its")
 
 
 class UsageError(Exception):
@@ -42,6 +44,8 @@ class Test:
             (3 if kernel == "debug" else 1)
 
     def runs_on(self, kernel: str) -> bool:
+        if kernel in MITIGATED and not self.asks("kernels"):
+            return "capture" in self.asks("suite")
         return self.asks("kernels") in ([], ["once"]) or kernel in self.asks("kernels")
 
 

@@ -9,11 +9,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
 
 from catalog import TOP, Test, UsageError, find_tests, select
 from jobs import Batch, HostJob, Job, run_all
 from report import Report
+from tap import KSFT_SKIP, Result
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -21,6 +23,28 @@ CORES = len(os.sched_getaffinity(0))
 def kernel_tool(*args: str) -> str:
     return subprocess.run([TOP / "selftests/vm/kernel", *args], check=True, text=True,
                           stdout=subprocess.PIPE).stdout.strip()
+
+
+def is_gone(kernel: str) -> bool:
+    """Fetch it, and say whether the mirror has dropped it."""
+    try:
+        kernel_tool("dir", kernel)
+    except subprocess.CalledProcessError as error:
+        if error.returncode != KSFT_SKIP:
+            raise
+        return True
+    return False
+
+
+def drop_gone(chosen: list[tuple[str, Test]], kernels: dict[str, str],
+              report: Report) -> list[tuple[str, Test]]:
+    used = sorted({name for name, test in chosen if uses_kernel(test)})
+    with ThreadPoolExecutor() as pool:
+        gone = list(compress(used, pool.map(is_gone, [kernels[name] for name in used])))
+    for name in gone:
+        reason = f"kernel {name} # SKIP Debian's mirror no longer has it"
+        report.add(name, "every test", Result(skipped=[reason]), 0, Path(os.devnull))
+    return [(name, test) for name, test in chosen if name not in gone or not uses_kernel(test)]
 
 
 def make(*args: str) -> None:
@@ -87,7 +111,7 @@ def main() -> int:
     args = parser.parse_args()
 
     # The makes below choose their own jobs and variables.
-    for variable in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "KERNEL", "TESTS"):
+    for variable in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "KERNEL", "KDIR", "TESTS"):
         os.environ.pop(variable, None)
     kernels = {}
     plans = []
@@ -99,9 +123,10 @@ def main() -> int:
     chosen = select(find_tests(args.root or TOP / "selftests"), plans, args.names, args.long)
 
     start = time.monotonic()
+    report = Report()
+    chosen = drop_gone(chosen, kernels, report)
     if not args.root:
         build(chosen, kernels)
-    report = Report()
     jobs = plan_jobs(chosen, kernels, args.tree, args.logs, report)
     built = time.monotonic()
     run_all(jobs, CORES)

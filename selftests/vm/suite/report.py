@@ -23,7 +23,7 @@ class Report:
     def add(self, kernel: str, name: str, result: Result, seconds: float, log: Path) -> None:
         word = "FAIL" if result.failed else "ok" if result.passed else "skip"
         cases = result.passed + len(result.failed) + len(result.skipped)
-        lines = [f"{word:4}  {kernel:6} {name:24} {result.passed:4}/{cases:<4} {seconds:6.1f} s"]
+        lines = [f"{word:4}  {kernel:9} {name:24} {result.passed:4}/{cases:<4} {seconds:6.1f} s"]
         lines += [f"      skipped: {case}" for case in result.skipped]
         if result.failed:
             lines += [f"      | {line}" for line in read_lines(log)[-LOG_TAIL:]]
