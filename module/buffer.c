@@ -9,6 +9,7 @@
 #include <linux/vmalloc.h>
 
 #include "buffer.h"
+#include "memory.h"
 
 #define MIN_KB 64
 #define MAX_KB (SZ_1G / SZ_1K)
@@ -48,4 +49,13 @@ void ktext_buffer_read(const struct ktext_buffer *buffer, u64 pos, void *dst, si
 
 	memcpy(dst, buffer->data + offset, first);
 	memcpy(dst + first, buffer->data, len - first);
+}
+
+bool ktext_buffer_capture(struct ktext_buffer *buffer, u64 pos, unsigned long addr, size_t len)
+{
+	size_t offset = pos % buffer->size, first = min(len, buffer->size - offset);
+	bool read = ktext_memory_read(buffer->data + offset, addr, first);
+
+	/* Even after a failure, so that nothing that was in the buffer before stays. */
+	return ktext_memory_read(buffer->data, addr + first, len - first) && read;
 }

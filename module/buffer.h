@@ -18,4 +18,7 @@ void ktext_buffer_exit(struct ktext_buffer *buffer);
 void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, size_t len);
 void ktext_buffer_read(const struct ktext_buffer *buffer, u64 pos, void *dst, size_t len);
 
+/* A write from memory that is not ktext's own. False if that could not be read. */
+bool ktext_buffer_capture(struct ktext_buffer *buffer, u64 pos, unsigned long addr, size_t len);
+
 #endif

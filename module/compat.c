@@ -7,6 +7,7 @@
 #include <linux/sysfs.h>
 
 #include "compat.h"
+#include "memory.h"
 
 /* 6.13, "x86/module: enable ROX caches for module text on 64 bit". */
 bool ktext_execmem_is_cached(void)
@@ -55,12 +56,10 @@ bool ktext_module_section(const struct module *mod, unsigned int i, const char *
 	if (!attr)
 		return false;
 	*name = attr->attr.name;
-	/* 6.14, "module: sysfs: Drop 'struct module_sect_attr'". */
-#if KTEXT_SINCE(6, 14)
+	/* The address followed the attribute until 6.14, "Drop 'struct module_sect_attr'". */
 	*addr = (unsigned long)attr->private;
-#else
-	*addr = *(const unsigned long *)(attr + 1);
-#endif
+	if (!*addr)
+		ktext_memory_read(addr, (unsigned long)(attr + 1), sizeof(*addr));
 	return true;
 }
 
@@ -74,11 +73,16 @@ bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *des
 
 	return desc >= info->descs && desc < info->descs + info->num_descs;
 #else
+	char modname[MODULE_NAME_LEN];
+	struct _ddebug copy;
+
 	/* The section is forgotten, but a descriptor starts with the module's name. */
 	return within_module((unsigned long)desc, mod) &&
-	       within_module((unsigned long)READ_ONCE_NOCHECK(desc->modname), mod) &&
-	       within_module((unsigned long)READ_ONCE_NOCHECK(desc->filename), mod) &&
-	       !strcmp(desc->modname, mod->name);
+	       ktext_memory_read(&copy, (unsigned long)desc, sizeof(copy)) &&
+	       within_module((unsigned long)copy.modname, mod) &&
+	       within_module((unsigned long)copy.filename, mod) &&
+	       ktext_memory_read(modname, (unsigned long)copy.modname, strlen(mod->name) + 1) &&
+	       !strncmp(modname, mod->name, strlen(mod->name) + 1);
 #endif
 }
 
@@ -90,29 +94,34 @@ const char *ktext_kernfs_name(const struct kernfs_node *kn)
 
 const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long second)
 {
-	/* In 7.x the verifier's state comes first. */
-	bool alone = __builtin_types_compatible_p(typeof(&bpf_int_jit_compile),
-						  struct bpf_prog *(*)(struct bpf_prog *));
-
-	return (const struct bpf_prog *)(alone ? first : second);
+	if (KTEXT_DECLARED(bpf_int_jit_compile, struct bpf_prog *, struct bpf_prog *))
+		return (const struct bpf_prog *)first;
+	if (KTEXT_DECLARED(bpf_int_jit_compile, struct bpf_prog *, struct bpf_verifier_env *,
+			   struct bpf_prog *))
+		return (const struct bpf_prog *)second;
+	return NULL;
 }
+
+struct bpf_tramp_node;
 
 const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
 {
 #if defined(CONFIG_BPF_JIT) && defined(CONFIG_BPF_SYSCALL)
-	/* In 7.x it is a struct bpf_tramp_node, which starts with a pointer to the link. */
-	bool embeds = __builtin_types_compatible_p(typeof(&bpf_trampoline_link_prog),
-						   int (*)(struct bpf_tramp_link *,
-							   struct bpf_trampoline *)) ||
-		      __builtin_types_compatible_p(typeof(&bpf_trampoline_link_prog),
-						   int (*)(struct bpf_tramp_link *,
-							   struct bpf_trampoline *,
-							   struct bpf_prog *));
+	const struct bpf_link *link = NULL;
+	const struct bpf_prog *prog;
 
-	if (embeds)
-		return ((const struct bpf_tramp_link *)arg)->link.prog;
-	return (*(const struct bpf_link **)arg)->prog;
-#else
-	return NULL;
+	if (KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_link *,
+			   struct bpf_trampoline *) ||
+	    KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_link *,
+			   struct bpf_trampoline *, struct bpf_prog *))
+		link = &((const struct bpf_tramp_link *)arg)->link;
+	/* Older kernels lack this type, which starts with a pointer to the link. */
+	else if (KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_node *,
+				struct bpf_trampoline *, struct bpf_prog *))
+		ktext_memory_read(&link, arg, sizeof(link));
+
+	if (link && ktext_memory_read(&prog, (unsigned long)&link->prog, sizeof(prog)))
+		return prog;
 #endif
+	return NULL;
 }

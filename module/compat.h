@@ -13,6 +13,10 @@
 
 #define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 
+/* Whether the kernel's headers give @function this result and these parameters. */
+#define KTEXT_DECLARED(function, result, ...) \
+	__builtin_types_compatible_p(typeof(function), result(__VA_ARGS__))
+
 #ifndef CONFIG_X86_64
 #error "ktext supports x86-64 only"
 #endif
@@ -129,7 +133,10 @@ bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *des
 /* Under RCU. */
 const char *ktext_kernfs_name(const struct kernfs_node *kn);
 
-/* The program among the first two arguments of bpf_int_jit_compile(). */
+/*
+ * The program among the first two arguments of bpf_int_jit_compile(). This and the
+ * next give NULL on a kernel that declares the function in a way that ktext has not met.
+ */
 const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long second);
 
 /* The program behind the first argument of bpf_trampoline_{link,unlink}_prog(). */

@@ -6,13 +6,13 @@
 
 #include <linux/mm.h>
 #include <linux/sizes.h>
-#include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
 #include "cause/cause.h"
 #include "discover.h"
 #include "imports.h"
 #include "mapping.h"
+#include "memory.h"
 #include "region.h"
 #include "ring.h"
 #include "text.h"
@@ -54,14 +54,6 @@ static bool __init is_unclaimed(unsigned long page)
 	return ktext_region_at(page)->cache && (!next || next->extent.start >= page + PAGE_SIZE);
 }
 
-static bool __init is_blank(unsigned long page)
-{
-	static u8 bytes[PAGE_SIZE] __initdata;
-
-	return copy_from_kernel_nofault(bytes, (void *)page, PAGE_SIZE) ||
-	       !memchr_inv(bytes, INT3_INSN_OPCODE, PAGE_SIZE);
-}
-
 /* What is left in the cache is thunks, which are allocated a page at a time. */
 static void __init add_cache_leftovers(const struct ktext_region *chunk)
 {
@@ -69,7 +61,8 @@ static void __init add_cache_leftovers(const struct ktext_region *chunk)
 	unsigned long page;
 
 	for (page = chunk->extent.start; page < chunk->extent.end; page += PAGE_SIZE) {
-		if (!is_unclaimed(page) || !ktext_text_is_executable(page) || is_blank(page))
+		if (!is_unclaimed(page) || !ktext_text_is_executable(page) ||
+		    ktext_memory_is(page, PAGE_SIZE, INT3_INSN_OPCODE))
 			continue;
 		region.extent = (struct ktext_range){ page, page + PAGE_SIZE };
 		ktext_region_add(&region, NULL, NULL);

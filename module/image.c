@@ -13,6 +13,7 @@
 #include "attr.h"
 #include "buffer.h"
 #include "image.h"
+#include "memory.h"
 
 static unsigned int images_kb = 32768;
 module_param(images_kb, uint, 0444);
@@ -54,22 +55,22 @@ static bool reserve(struct writer *writer, size_t size)
 	return fits;
 }
 
-struct ktext_image ktext_image_keep(const void *bytes, size_t size)
+struct ktext_image ktext_image_keep(unsigned long addr, size_t size)
 {
 	struct ktext_image image = { .size = size };
 	struct writer writer;
 	unsigned long flags;
 
-	if (size && !memchr_inv(bytes, *(const u8 *)bytes, size)) {
+	if (size && ktext_memory_read(&image.fill, addr, 1) &&
+	    ktext_memory_is(addr, size, image.fill)) {
 		image.state = KTEXT_IMAGE_FILLED;
-		image.fill = *(const u8 *)bytes;
 	} else if (reserve(&writer, size)) {
-		ktext_buffer_write(&buffer, writer.pos, bytes, size);
+		if (ktext_buffer_capture(&buffer, writer.pos, addr, size))
+			image.state = KTEXT_IMAGE_KEPT;
+		image.pos = writer.pos;
 		raw_spin_lock_irqsave(&image_lock, flags);
 		list_del(&writer.link);
 		raw_spin_unlock_irqrestore(&image_lock, flags);
-		image.state = KTEXT_IMAGE_KEPT;
-		image.pos = writer.pos;
 	}
 	return image;
 }

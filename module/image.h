@@ -22,7 +22,7 @@ int ktext_images_init(void);
 void ktext_images_exit(void);
 
 /* Never sleeps, but may copy megabytes: avoid holding ktext_lock. */
-struct ktext_image ktext_image_keep(const void *bytes, size_t size);
+struct ktext_image ktext_image_keep(unsigned long addr, size_t size);
 
 /* -ESTALE if those bytes are overwritten, -ERANGE if they have not come yet. */
 int ktext_image_read(u64 pos, void *dst, size_t size);

@@ -26,7 +26,7 @@ struct ktext_imports {
 	struct ftrace_ops __rcu **ftrace_ops_list;
 	struct ftrace_ops *ftrace_list_end;
 	struct ftrace_ops **removed_ops;
-	int *ftrace_disabled;
+	u8 *ftrace_disabled; /* an int that is 0 or 1, which Clang may shrink to a byte */
 
 	void *text, *etext;
 	void *sinittext, *einittext;

@@ -70,7 +70,7 @@ void ktext_hook_make_executable(struct ftrace_regs *regs)
 	if (!size || !in_module_area(start))
 		return;
 
-	image = ktext_image_keep((void *)start, size);
+	image = ktext_image_keep(start, size);
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	made_executable((struct ktext_range){ start, start + size }, &image);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
@@ -107,7 +107,7 @@ void ktext_hook_execmem_free(struct ftrace_regs *regs)
 	if (!size || !vmalloc_to_page((void *)start + size - 1))
 		return;
 
-	image = ktext_image_keep((void *)start, size);
+	image = ktext_image_keep(start, size);
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	region = allocation_at(start);

@@ -3,11 +3,11 @@
 
 #include <linux/cgroup.h>
 #include <linux/timekeeping.h>
-#include <linux/uaccess.h>
 #include <linux/workqueue.h>
 
 #include "imports.h"
 #include "kallsyms.h"
+#include "memory.h"
 #include "operation.h"
 #include "record.h"
 #include "ring.h"
@@ -54,26 +54,14 @@ static void name_cgroup(char *buf, size_t size)
 #endif
 }
 
-/* A work function may have freed its item, so this read may neither fault nor wake KASAN. */
-static unsigned long work_function(struct work_struct *work)
-{
-	unsigned long func;
-
-	pagefault_disable();
-	__get_kernel_nofault(&func, &work->func, unsigned long, gone);
-	pagefault_enable();
-	return func;
-gone:
-	pagefault_enable();
-	return 0;
-}
-
 static void name_work(char *buf)
 {
 	struct work_struct *work = current_work();
+	unsigned long func;
 
-	/* Only the start of a function is believed. */
-	if (!work || !ktext_kallsyms_name(buf, work_function(work)) || strchr(buf, '+'))
+	/* A work function may have freed its item, so only the start of a function is believed. */
+	if (!work || !ktext_memory_read(&func, (unsigned long)&work->func, sizeof(func)) ||
+	    !ktext_kallsyms_name(buf, func) || strchr(buf, '+'))
 		*buf = '\0';
 }
 

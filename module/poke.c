@@ -19,6 +19,7 @@
 
 #include "cause/cause.h"
 #include "imports.h"
+#include "memory.h"
 #include "notifier.h"
 #include "operation.h"
 #include "poke.h"
@@ -39,7 +40,7 @@ static struct trap traps[MAX_TRAPS];
 static unsigned int nr_trapped, nr_reported, nr_finished;
 static struct ktext_op *batch_op; /* the flushing task's own, once it has a site */
 static struct ktext_op_ref sync_op; /* that of the last write, which a round is sent for */
-static u8 fill_bytes[KTEXT_POKE_MAX];
+static u8 old_bytes[KTEXT_POKE_MAX], fill_bytes[KTEXT_POKE_MAX];
 
 static void end_batch(void)
 {
@@ -95,8 +96,11 @@ static void notify(struct ktext_op *op, void *addr, const u8 *old, const u8 *new
 static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len)
 {
 	sync_op = ktext_op_ref(op);
-	notify(op, addr, addr, new, len,
-	       ktext_text_is_executable((unsigned long)addr) ? 0 : KTEXT_POKE_DORMANT);
+	if (ktext_memory_read(old_bytes, (unsigned long)addr, len))
+		notify(op, addr, old_bytes, new, len,
+		       ktext_text_is_executable((unsigned long)addr) ? 0 : KTEXT_POKE_DORMANT);
+	else
+		ktext_record_missed(1);
 	ktext_op_wrote(op, (unsigned long)addr + len);
 }
 

@@ -5,10 +5,10 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/static_call.h>
-#include <linux/uaccess.h>
 
 #include "cause/cause.h"
 #include "imports.h"
+#include "memory.h"
 #include "sites.h"
 #include "symbols.h"
 
@@ -27,7 +27,7 @@ static void add_site(struct ktext_window *window, enum ktext_entry_type type, u8
 		return;
 	/* A short site may end its mapping. */
 	for (site->len = sizeof(site->bytes); site->len; site->len--)
-		if (!copy_from_kernel_nofault(site->bytes, (void *)addr, site->len))
+		if (ktext_memory_read(site->bytes, addr, site->len))
 			break;
 }
 
@@ -36,10 +36,18 @@ static u8 key_flags(const struct static_key *key)
 {
 	struct static_key copy;
 
-	if (copy_from_kernel_nofault(&copy, key, sizeof(copy)))
+	if (!ktext_memory_read(&copy, (unsigned long)key, sizeof(copy)))
 		return 0;
 	return (atomic_read(&copy.enabled) ? KTEXT_SITE_ENABLED : 0) |
 	       (copy.type & JUMP_TYPE_TRUE ? KTEXT_SITE_DEFAULT : 0);
+}
+
+static unsigned long call_target(const struct static_call_key *key)
+{
+	unsigned long func;
+
+	ktext_memory_read(&func, (unsigned long)&key->func, sizeof(func));
+	return func;
 }
 
 static void add_label(struct ktext_window *window, unsigned long key, const struct module *mod)
@@ -80,7 +88,7 @@ static void add_calls(struct ktext_window *window, const struct static_call_site
 			   (tagged & STATIC_CALL_SITE_TAIL ? KTEXT_SITE_TAIL : 0);
 
 		add_site(window, KTEXT_ENTRY_CALL, flags, (unsigned long)&site->addr + site->addr,
-			 key, (unsigned long)key->func);
+			 key, call_target(key));
 	}
 }
 
@@ -136,8 +144,7 @@ static int add_trampolines(struct ktext_window *window, const struct module *mod
 		const struct static_call_key *key = (void *)owner->addr;
 
 		if (tramp->text && !owner->text && !compare_calls(owner, tramp))
-			add_site(window, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key,
-				 (unsigned long)key->func);
+			add_site(window, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key, call_target(key));
 	}
 	kvfree(halves.syms);
 	return 0;

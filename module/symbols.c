@@ -11,6 +11,7 @@
 
 #include "imports.h"
 #include "kallsyms.h"
+#include "memory.h"
 #include "symbols.h"
 
 #define NT_GNU_BUILD_ID 3
@@ -206,7 +207,7 @@ static void add_build_id(struct ktext_window *window, const void *notes, const v
 
 void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
 {
-	const size_t note_max = sizeof(Elf64_Nhdr) + sizeof("GNU") + BUILD_ID_SIZE_MAX;
+	u8 note[sizeof(Elf64_Nhdr) + sizeof("GNU") + BUILD_ID_SIZE_MAX] __aligned(4);
 	unsigned long addr;
 	const char *name;
 	unsigned int i;
@@ -223,7 +224,8 @@ void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
 		if (!within_module(addr, mod))
 			continue;
 		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, addr, 0, name);
-		if (!strcmp(name, ".note.gnu.build-id") && within_module(addr + note_max - 1, mod))
-			add_build_id(window, (void *)addr, (void *)addr + note_max);
+		if (!strcmp(name, ".note.gnu.build-id") && 
+		    ktext_memory_read(note, addr, sizeof(note)))
+			add_build_id(window, note, note + sizeof(note));
 	}
 }

@@ -144,10 +144,12 @@ static struct ktext_image keep_table(struct module *mod, enum ktext_table table)
 
 	if (fill(mod, table, &measure))
 		return image;
+	if (!measure.used)
+		return (struct ktext_image){ .state = KTEXT_IMAGE_KEPT };
 	window.size = measure.used;
 	window.buf = kvmalloc(window.size, GFP_KERNEL | __GFP_NOWARN);
 	if (window.buf && !fill(mod, table, &window))
-		image = ktext_image_keep(window.buf, window.used);
+		image = ktext_image_keep((unsigned long)window.buf, window.used);
 	kvfree(window.buf);
 	return image;
 }

@@ -3,10 +3,10 @@
 
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
-#include <linux/uaccess.h>
 
 #include "hooks.h"
 #include "imports.h"
+#include "memory.h"
 #include "record.h"
 #include "region.h"
 #include "ring.h"
@@ -103,7 +103,7 @@ static bool try_read(struct ktext_range *range, void *dst, size_t size, u64 *hea
 	raw_spin_unlock_irq(&ktext_lock);
 
 	run = ktext_text_first_run(known, false);
-	copied = !copy_from_kernel_nofault(dst, (void *)run.start, run.end - run.start);
+	copied = ktext_memory_read(dst, run.start, run.end - run.start);
 
 	/*
 	 * Mappings do without text_mutex. But a page that is written stops being

@@ -11,6 +11,7 @@
 
 #include "cause/cause.h"
 #include "kallsyms.h"
+#include "memory.h"
 #include "region.h"
 #include "ring.h"
 #include "task.h"
@@ -35,7 +36,7 @@ void ktext_hook_bpf_compile(struct ftrace_regs *regs)
 {
 	const struct bpf_prog *prog = ktext_bpf_jit_prog(ktext_arg(regs, 0), ktext_arg(regs, 1));
 
-	if (!prog->is_func)
+	if (prog && !prog->is_func)
 		note_program(prog);
 }
 
@@ -62,15 +63,15 @@ void ktext_bpf_describe_pack(struct ktext_region *region)
 }
 
 /* The code starts at a random offset past the header, with int3 on either side. */
-void ktext_bpf_describe_program(struct ktext_region *region, const u8 *bytes)
+void ktext_bpf_describe_program(struct ktext_region *region, unsigned long bytes)
 {
 	size_t start = sizeof(struct bpf_binary_header);
 	size_t end = region->extent.end - region->extent.start;
 
 	region->kind = KTEXT_REGION_BPF;
-	while (start < end && bytes[start] == INT3_INSN_OPCODE)
+	while (start < end && ktext_memory_is(bytes + start, 1, INT3_INSN_OPCODE))
 		start++;
-	while (end > start && bytes[end - 1] == INT3_INSN_OPCODE)
+	while (end > start && ktext_memory_is(bytes + end - 1, 1, INT3_INSN_OPCODE))
 		end--;
 	if (start < end)
 		region->code = (struct ktext_range){ region->extent.start + start,
@@ -154,7 +155,7 @@ static struct ktext_op *prepare(enum ktext_action action, const struct ktext_reg
 	return op;
 }
 
-static struct ktext_op *copy_op(struct ktext_range range, const u8 *bytes,
+static struct ktext_op *copy_op(struct ktext_range range, unsigned long bytes,
 				const struct ktext_stack *stack)
 {
 	struct ktext_region new = { .extent = range, .kind = KTEXT_REGION_BPF };
@@ -188,8 +189,8 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 	return op;
 }
 
-/* The writes follow, two pages at a time, once the task has text_mutex. NULL @bytes is a wipe. */
-static void expect_writes(struct ftrace_regs *regs, const u8 *bytes)
+/* The writes follow, two pages at a time, once the task has text_mutex. No @bytes is a wipe. */
+static void expect_writes(struct ftrace_regs *regs, unsigned long bytes)
 {
 	struct ktext_range range = { ktext_arg(regs, 0), ktext_arg(regs, 0) + ktext_arg(regs, 2) };
 	const struct ktext_stack *stack;
@@ -208,13 +209,13 @@ static void expect_writes(struct ftrace_regs *regs, const u8 *bytes)
 /* text_poke_copy(addr, opcode, len). BPF's own wrappers get inlined. */
 void ktext_hook_bpf_copy(struct ftrace_regs *regs)
 {
-	expect_writes(regs, (const u8 *)ktext_arg(regs, 1));
+	expect_writes(regs, ktext_arg(regs, 1));
 }
 
 /* text_poke_set(addr, c, len) */
 void ktext_hook_bpf_invalidate(struct ftrace_regs *regs)
 {
-	expect_writes(regs, NULL);
+	expect_writes(regs, 0);
 }
 
 struct ktext_op *ktext_bpf_expected_write(unsigned long addr)

@@ -6,10 +6,10 @@
 
 #include <linux/bpf.h>
 #include <linux/filter.h>
-#include <linux/uaccess.h>
 
 #include "cause/cause.h"
 #include "imports.h"
+#include "memory.h"
 #include "region.h"
 
 /* The unit of allocation in a pack. */
@@ -54,7 +54,7 @@ static u32 __init program_size(unsigned long addr, unsigned long end)
 {
 	u32 header[2];
 
-	if (copy_from_kernel_nofault(header, (void *)addr, sizeof(header)) ||
+	if (!ktext_memory_read(header, addr, sizeof(header)) ||
 	    header[1] != 0xcccccccc || header[0] % CHUNK_SIZE || header[0] > end - addr)
 		return 0;
 	return header[0];
@@ -71,7 +71,7 @@ static void __init search_space(struct ktext_region *pack, unsigned long addr, u
 		if (!size)
 			continue;
 		program = (struct ktext_region){ .extent = { addr, addr + size } };
-		ktext_bpf_describe_program(&program, (const u8 *)addr);
+		ktext_bpf_describe_program(&program, addr);
 		add_to_pack(pack, &program);
 	}
 }

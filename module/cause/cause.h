@@ -84,7 +84,7 @@ struct ktext_op *ktext_bpf_write(unsigned long addr, const struct ktext_stack *s
 struct ktext_op *ktext_bpf_birth(struct ktext_region *region, const struct ktext_stack *stack);
 /* Makes @region a pack, or sets its code to what the JIT put into @bytes, its allocation. */
 void ktext_bpf_describe_pack(struct ktext_region *region);
-void ktext_bpf_describe_program(struct ktext_region *region, const u8 *bytes);
+void ktext_bpf_describe_program(struct ktext_region *region, unsigned long bytes);
 /* Gives a program, trampoline or dispatcher its symbol. */
 void ktext_bpf_name(struct ktext_region *region, const struct bpf_ksym *ksym);
 void ktext_bpf_discover(void);

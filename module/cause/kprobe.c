@@ -6,12 +6,12 @@
  */
 
 #include <linux/kprobes.h>
-#include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
 #include "cause/cause.h"
 #include "imports.h"
 #include "kallsyms.h"
+#include "memory.h"
 #include "region.h"
 #include "ring.h"
 #include "task.h"
@@ -77,7 +77,7 @@ static void claim_page(unsigned long slot, struct ktext_op *op)
 		new.extent.end = new.extent.start + PAGE_SIZE;
 		describe_page(&new);
 		if (op)
-			image = ktext_image_keep((void *)new.extent.start, PAGE_SIZE);
+			image = ktext_image_keep(new.extent.start, PAGE_SIZE);
 		ktext_region_add(&new, op, &image);
 	} else if (page->kind == KTEXT_REGION_OTHER) {
 		describe_page(page);
@@ -167,15 +167,15 @@ static void note_asker(const struct optimized_kprobe *probe, bool optimize)
 	struct optimized_kprobe copy;
 	unsigned long flags;
 
-	if (copy_from_kernel_nofault(&copy.kp, probe, sizeof(copy.kp)) ||
+	if (!ktext_memory_read(&copy, (unsigned long)probe, sizeof(copy)) ||
 	    (void *)copy.kp.pre_handler != ktext_kernel.aggr_pre_handler)
 		return;
-	if (!list_empty(&probe->list) || optimize == !!(copy.kp.flags & KPROBE_FLAG_OPTIMIZED))
+	if (copy.list.next != &probe->list || optimize == !!(copy.kp.flags & KPROBE_FLAG_OPTIMIZED))
 		return;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	set_asker(probe->kp.ainsn.insn, probe->kp.addr);
-	set_asker(probe->optinsn.insn, probe->kp.addr);
+	set_asker(copy.kp.ainsn.insn, copy.kp.addr);
+	set_asker(copy.optinsn.insn, copy.kp.addr);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -213,12 +213,16 @@ void ktext_hook_kprobe_unoptimize(struct ftrace_regs *regs)
 
 void __init ktext_kprobes_discover(void)
 {
+	struct hlist_head bucket;
 	struct kprobe *probe;
 	size_t i;
 
 	rcu_read_lock();
 	for (i = 0; i < ktext_kernel.kprobe_table_size; i++) {
-		hlist_for_each_entry_rcu(probe, &ktext_kernel.kprobe_table[i], hlist) {
+		/* The size is a guess, and may take in some padding. */
+		ktext_memory_read(&bucket, (unsigned long)&ktext_kernel.kprobe_table[i],
+				  sizeof(bucket));
+		hlist_for_each_entry_rcu(probe, &bucket, hlist) {
 			if (!probe->ainsn.insn || kprobe_ftrace(probe))
 				continue;
 			add_slot((unsigned long)probe->ainsn.insn, probe->ainsn.tp_len,

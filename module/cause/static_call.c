@@ -10,6 +10,7 @@
 #include "cause/cause.h"
 #include "imports.h"
 #include "kallsyms.h"
+#include "memory.h"
 #include "notifier.h"
 #include "ring.h"
 #include "task.h"
@@ -22,15 +23,15 @@ static unsigned long next_site;
 static struct ktext_op_ref call_op;
 
 /* The key is overwritten before any hook under the lock, so read it from the code. */
-static void *trampoline_target(const u8 *tramp)
+static void *trampoline_target(void *tramp)
 {
+	union text_poke_insn insn;
 	void *target;
-	s32 offset;
 
-	if (*tramp != JMP32_INSN_OPCODE)
+	ktext_memory_read(&insn, (unsigned long)tramp, JMP32_INSN_SIZE);
+	if (insn.opcode != JMP32_INSN_OPCODE)
 		return NULL;
-	memcpy(&offset, tramp + 1, sizeof(offset));
-	target = (void *)tramp + JMP32_INSN_SIZE + offset;
+	target = tramp + JMP32_INSN_SIZE + insn.disp;
 	return ktext_kernel.return_thunk && target == *ktext_kernel.return_thunk ? NULL : target;
 }
 
