@@ -3,7 +3,7 @@
 obj-m := ktext.o
 
 ktext-y := $(addprefix module/, \
-	main.o compat.o kallsyms.o imports.o memory.o hooks.o trampoline.o \
+	main.o compat.o kallsyms.o imports.o memory.o hooks.o proof.o trampoline.o \
 	poke.o notifier.o recorder.o stack.o task.o operation.o \
 	cause/cause.o cause/static_key.o cause/static_call.o cause/ftrace.o \
 	cause/kprobe.o cause/bpf.o cause/bpf_discover.o cause/module.o \

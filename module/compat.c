@@ -9,12 +9,6 @@
 #include "compat.h"
 #include "memory.h"
 
-/* 6.13, "x86/module: enable ROX caches for module text on 64 bit". */
-bool ktext_execmem_is_cached(void)
-{
-	return IS_ENABLED(CONFIG_ARCH_HAS_EXECMEM_ROX) && boot_cpu_has(X86_FEATURE_PSE);
-}
-
 struct ktext_range ktext_module_text(const struct module *mod, bool init)
 {
 	/* 6.4, "module: replace module_layout with module_memory". */

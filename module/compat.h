@@ -35,28 +35,23 @@
 #ifndef CONFIG_JUMP_LABEL
 #error "ktext needs CONFIG_JUMP_LABEL"
 #endif
-#if !defined(CONFIG_STACKTRACE) || !defined(CONFIG_NET)
-#error "ktext needs CONFIG_STACKTRACE and CONFIG_NET"
+#ifndef CONFIG_STACKTRACE
+#error "ktext needs CONFIG_STACKTRACE to tell causes from the stack"
+#endif
+#ifndef CONFIG_NET
+#error "ktext needs CONFIG_NET for generic netlink"
+#endif
+#ifdef CONFIG_UNWINDER_GUESS
+#error "ktext tells causes from the stack: use CONFIG_UNWINDER_ORC or CONFIG_UNWINDER_FRAME_POINTER"
 #endif
 
-/* 6.16, "x86/alternatives: Rename 'text_poke_finish()'" and its series. */
-#if KTEXT_SINCE(6, 16)
-#define KTEXT_SYM_POKE_FINISH "smp_text_poke_batch_finish"
-#define KTEXT_SYM_POKE_BATCH "smp_text_poke_batch_finish"
+/* 6.13, "execmem: add support for cache of large ROX pages". */
+#ifdef CONFIG_ARCH_HAS_EXECMEM_ROX
+#include <linux/execmem.h>
+#define KTEXT_HAVE_EXECMEM_CACHE 1
 #else
-#define KTEXT_SYM_POKE_FINISH "text_poke_finish"
-#define KTEXT_SYM_POKE_BATCH "text_poke_bp_batch"
+#define KTEXT_HAVE_EXECMEM_CACHE 0
 #endif
-
-/* 6.10, "mm: introduce execmem_alloc() and execmem_free()". */
-#ifdef CONFIG_EXECMEM
-#define KTEXT_SYM_EXECMEM_FREE "execmem_free"
-#else
-#define KTEXT_SYM_EXECMEM_FREE "module_memfree"
-#endif
-
-/* 6.2, "mm: Introduce set_memory_rox()". */
-#define KTEXT_HAVE_SET_MEMORY_ROX KTEXT_SINCE(6, 2)
 
 /* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
 #ifndef ftrace_regs_get_argument
@@ -110,9 +105,6 @@ static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
 	/* Both kinds keep flags in the low bits. */
 	return (const struct task_struct *)(owner & ~7UL);
 }
-
-/* Whether executable memory is carved from the ROX cache, not mapped on its own. */
-bool ktext_execmem_is_cached(void);
 
 /* Whole pages; empty if there is no such text. */
 struct ktext_range ktext_module_text(const struct module *mod, bool init);

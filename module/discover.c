@@ -41,6 +41,9 @@ static void __init add_runs(struct ktext_range area, const struct ktext_region *
 		region.extent = ktext_text_first_run(area, region.cache);
 		if (region.extent.start == area.end)
 			break;
+		/* On 6.15 and 6.16, the small runs are trampolines and kprobe pages of their own. */
+		if (region.cache && !IS_ALIGNED(region.extent.end - region.extent.start, PMD_SIZE))
+			continue;
 		if (ktext_text_first_run(region.extent, false).start != region.extent.end &&
 		    !ktext_region_at(region.extent.start))
 			ktext_region_add(&region, NULL, NULL);
@@ -78,25 +81,23 @@ void __init ktext_discover(void)
 	const struct ktext_range module_area = { MODULES_VADDR, MODULES_END };
 	const struct ktext_range low_memory = { PAGE_OFFSET, PAGE_OFFSET + SZ_1M };
 	const struct ktext_region realmode = { .mapped = true, .name = "realmode_trampoline" };
-	struct ktext_region unknown = { .mapped = true }, *region;
+	const struct ktext_region unknown = { .mapped = true };
+	struct ktext_region chunk = unknown, *region;
 
 	raw_spin_lock_irq(&ktext_lock);
-	ktext_hooks_start();
+	ktext_hooks_enter(KTEXT_HOOKS_ON_TRIAL);
 	add_vmlinux();
 	add_runs(low_memory, &realmode);
-	if (ktext_execmem_is_cached()) {
-		ktext_mapping_describe_cache(&unknown);
-		add_runs(module_area, &unknown);
-	}
+	ktext_mapping_describe_cache(&chunk);
+	if (ktext_kernel.caches_modules)
+		add_runs(module_area, &chunk);
 	ktext_modules_discover();
 	ktext_ftrace_discover();
-	if (!ktext_execmem_is_cached())
-		add_runs(module_area, &unknown);
+	add_runs(module_area, &unknown);
 	ktext_kprobes_discover();
 	ktext_bpf_discover();
 	ktext_for_each_region(region)
 		if (region->cache)
 			add_cache_leftovers(region);
-	ktext_regions_publish();
 	raw_spin_unlock_irq(&ktext_lock);
 }

@@ -5,6 +5,7 @@
 #include <linux/ftrace.h>
 #include <linux/slab.h>
 #include <asm/ibt.h>
+#include <asm/text-patching.h>
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
 
@@ -13,6 +14,7 @@
 #include "imports.h"
 #include "kallsyms.h"
 #include "mapping.h"
+#include "memory.h"
 #include "poke.h"
 
 enum {
@@ -20,6 +22,12 @@ enum {
 	HOOK_OPTIONAL = BIT(0),
 	/* Its handler distrusts the arguments, so it can watch the function's clones too. */
 	HOOK_CLONES = BIT(1),
+	/* Its own file calls it, and so may call a part that the compiler has split off. */
+	HOOK_LOCAL = BIT(2),
+	/* Some kernels have another function in its place, which has the same handler. */
+	HOOK_VARIANT = BIT(3),
+	/* Loading ktext makes the kernel call it, or a variant of it. */
+	HOOK_PROVEN = BIT(4),
 };
 
 struct hook {
@@ -29,6 +37,7 @@ struct hook {
 	unsigned int flags;
 	bool wanted;
 	bool active;
+	bool fired; /* outside the history */
 };
 
 #define HOOK(symbol, fn, why, how, when)                                                        \
@@ -36,7 +45,8 @@ struct hook {
 		.sym.name = symbol, .handler = fn, .purpose = why, .flags = how, .wanted = when \
 	}
 #define REQUIRED(symbol, fn, why, when) HOOK(symbol, fn, why, 0, when)
-#define OPTIONAL(symbol, fn, why, when) HOOK(symbol, fn, why, HOOK_OPTIONAL, when)
+#define OPTIONAL(symbol, fn, why, when) HOOK(symbol, fn, why, HOOK_OPTIONAL | HOOK_LOCAL, when)
+#define PROVEN(symbol, fn, why, how) HOOK(symbol, fn, why, HOOK_PROVEN | (how), true)
 
 #define HAS_BPF IS_ENABLED(CONFIG_BPF_JIT)
 #define HAS_EBPF (HAS_BPF && IS_ENABLED(CONFIG_BPF_SYSCALL))
@@ -45,23 +55,25 @@ struct hook {
 
 /* The most frequent come first, and so get the slots that are looked at first. */
 static struct hook poke_hooks[] = {
-	REQUIRED("__text_poke", ktext_hook_text_poke, "writes to text", true),
-	REQUIRED("perf_event_text_poke", ktext_hook_perf_text_poke, "patched sites", true),
-	REQUIRED("do_sync_core", ktext_hook_sync_core, "cross-calls", true),
-	REQUIRED(KTEXT_SYM_POKE_FINISH, ktext_hook_poke_finish, "the end of an ftrace update",
-		 true),
+	PROVEN("__text_poke", ktext_hook_text_poke, "writes to text", HOOK_LOCAL),
+	PROVEN("perf_event_text_poke", ktext_hook_perf_text_poke, "patched sites", 0),
+	PROVEN("do_sync_core", ktext_hook_sync_core, "cross-calls", HOOK_LOCAL),
+	PROVEN("text_poke_finish", ktext_hook_poke_finish, "the end of an ftrace update",
+	       HOOK_VARIANT),
+	PROVEN("smp_text_poke_batch_finish", ktext_hook_poke_finish, "the end of an ftrace update",
+	       HOOK_VARIANT),
 };
 
 static struct hook cause_hooks[] = {
-	REQUIRED("arch_jump_label_transform_queue", ktext_hook_jump_queue, "static keys", true),
-	REQUIRED("arch_static_call_transform", ktext_hook_call_transform, "static calls", true),
-	REQUIRED("__static_call_update", ktext_hook_call_update, "static call keys", true),
-	REQUIRED("set_memory_x", ktext_hook_make_executable, "new code", true),
-	REQUIRED("set_memory_rox", ktext_hook_make_executable, "new code",
-		 KTEXT_HAVE_SET_MEMORY_ROX),
-	REQUIRED(KTEXT_SYM_EXECMEM_FREE, ktext_hook_execmem_free, "freed code", true),
-	REQUIRED("set_direct_map_valid_noflush", ktext_hook_cache_release,
-		 "the end of the execmem cache", IS_ENABLED(CONFIG_ARCH_HAS_EXECMEM_ROX)),
+	PROVEN("arch_jump_label_transform_queue", ktext_hook_jump_queue, "static keys", 0),
+	PROVEN("arch_static_call_transform", ktext_hook_call_transform, "static calls", 0),
+	PROVEN("__static_call_update", ktext_hook_call_update, "static call keys", 0),
+	PROVEN("set_memory_x", ktext_hook_make_executable, "new code", HOOK_VARIANT),
+	PROVEN("set_memory_rox", ktext_hook_make_executable, "new code", HOOK_VARIANT),
+	HOOK("execmem_free", ktext_hook_execmem_free, "freed code", HOOK_VARIANT, true),
+	HOOK("module_memfree", ktext_hook_execmem_free, "freed code", HOOK_VARIANT, true),
+	REQUIRED("vfree", ktext_hook_vfree, "the end of the execmem cache",
+		 KTEXT_HAVE_EXECMEM_CACHE),
 	REQUIRED("text_poke_copy", ktext_hook_bpf_copy, "new BPF code", HAS_BPF),
 	REQUIRED("text_poke_set", ktext_hook_bpf_invalidate, "freed BPF code", HAS_BPF),
 	OPTIONAL("bpf_ksym_add", ktext_hook_bpf_ksym, "symbols of BPF code", HAS_BPF),
@@ -115,7 +127,7 @@ static struct group {
 #define for_each_hook(hook, group) \
 	for (hook = (group)->hooks; hook < (group)->hooks + (group)->nr_hooks; hook++)
 
-static bool running __read_mostly;
+static enum ktext_hooks_state state __read_mostly;
 
 /* The slot of @ip, or the empty one where it would go. No two are closer than four bytes. */
 static __always_inline struct site *site_of(unsigned long ip)
@@ -125,6 +137,32 @@ static __always_inline struct site *site_of(unsigned long ip)
 	while (unlikely(site->ip != ip) && site->ip)
 		site = site == &sites[ARRAY_SIZE(sites) - 1] ? sites : site + 1;
 	return site;
+}
+
+static struct hook *hook_at(unsigned long ip)
+{
+	struct group *group;
+	struct hook *hook;
+
+	for_each_group(group)
+		for_each_hook(hook, group)
+			if (ktext_symbol_has(&hook->sym, ip))
+				return hook;
+	return NULL;
+}
+
+static noinline void dispatch_outside_history(unsigned long ip, struct ftrace_regs *regs)
+{
+	struct hook *hook = hook_at(ip);
+
+	if (!hook)
+		return;
+	WRITE_ONCE(hook->fired, true);
+	if (READ_ONCE(state) == KTEXT_HOOKS_IDLE)
+		return;
+	/* No header declares this function, so the build could not check its parameters. */
+	if (hook->handler != ktext_hook_text_poke || ktext_poke_is_plausible(regs))
+		hook->handler(regs);
 }
 
 /*
@@ -137,8 +175,10 @@ static void dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_op
 	ktext_handler_t handler = site_of(ip)->handler;
 
 	preempt_disable_notrace();
-	if (likely(handler && READ_ONCE(running)))
+	if (likely(handler && READ_ONCE(state) == KTEXT_HOOKS_RUNNING))
 		handler(regs);
+	else
+		dispatch_outside_history(ip, regs);
 	preempt_enable_notrace();
 }
 
@@ -186,10 +226,65 @@ static int __init add_hook(struct group *group, struct hook *hook)
 	return 0;
 }
 
+/* Leaves @hook inactive. Returns -EOPNOTSUPP if ktext cannot do without it. */
+static int __init give_up(struct hook *hook, const char *why, const char *symbol)
+{
+	hook->active = false;
+	if (hook->flags & HOOK_OPTIONAL) {
+		pr_notice("cannot hook %s, so coverage lacks %s: %s%s\n", hook->sym.name,
+			  hook->purpose, why, symbol);
+		return 0;
+	}
+	pr_err("cannot hook %s, which ktext needs to see %s: %s%s\n", hook->sym.name, hook->purpose,
+	       why, symbol);
+	return -EOPNOTSUPP;
+}
+
+static bool __init has_variant(const struct group *group, const struct hook *hook)
+{
+	const struct hook *other;
+
+	for_each_hook(other, group)
+		if ((hook->flags & HOOK_VARIANT) && other->handler == hook->handler &&
+		    other->sym.addr)
+			return true;
+	return false;
+}
+
+/* A clone takes calls away from the function, and nothing says what its arguments are. */
+static int __init prepare_hook(struct group *group, struct hook *hook)
+{
+	static char name[KSYM_SYMBOL_LEN] __initdata;
+	unsigned long clone = hook->sym.clone;
+	int err;
+
+	if (!clone && (hook->flags & HOOK_LOCAL))
+		clone = hook->sym.part;
+	if (!hook->sym.addr && !clone && has_variant(group, hook))
+		hook->wanted = false;
+	if (!hook->wanted)
+		return 0;
+	if (hook->sym.ambiguous)
+		return give_up(hook, "two symbols have that name", "");
+
+	err = add_hook(group, hook);
+	if (err)
+		return err;
+	if (clone && !(hook->flags & HOOK_CLONES)) {
+		ktext_kallsyms_name(name, clone);
+		return give_up(hook, "the compiler has cloned it as ", name);
+	}
+	if (!hook->active)
+		return give_up(hook, hook->sym.addr ? "ftrace cannot trace it" : "no such symbol",
+			       "");
+	return 0;
+}
+
+/* Goes on after a refusal, so that the log names the next hook at fault too. */
 static int __init prepare_group(struct group *group)
 {
 	struct hook *hook;
-	int err = 0;
+	int refusal = 0;
 
 	group->ops = kzalloc(sizeof(*group->ops), GFP_KERNEL);
 	if (!group->ops)
@@ -200,21 +295,35 @@ static int __init prepare_group(struct group *group)
 	group->ops->func = dispatch;
 
 	for_each_hook(hook, group) {
-		if (!hook->wanted)
-			continue;
-		if (add_hook(group, hook))
-			return -ENOMEM;
-		if (hook->active)
-			continue;
-		if (hook->flags & HOOK_OPTIONAL) {
-			pr_notice("cannot hook %s: coverage lacks %s\n", hook->sym.name,
-				  hook->purpose);
-		} else {
-			pr_err("cannot hook %s, which ktext needs to see %s\n", hook->sym.name,
-			       hook->purpose);
-			err = -EOPNOTSUPP;
-		}
+		int err = prepare_hook(group, hook);
+
+		if (err == -ENOMEM)
+			return err;
+		if (err)
+			refusal = err;
 	}
+	return refusal;
+}
+
+static bool __init calls_ftrace(unsigned long function)
+{
+	return ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
+	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
+}
+
+/* ftrace takes a filter for a function that it has disabled, and then does not patch it. */
+static int __init check_group(struct group *group)
+{
+	struct hook *hook;
+	int err = 0;
+
+	/* Or another update might have an int3 there. */
+	mutex_lock(ktext_kernel.text_mutex);
+	for_each_hook(hook, group)
+		if (hook->active && hook->sym.addr && !calls_ftrace(hook->sym.addr) &&
+		    give_up(hook, "ftrace has not patched it", ""))
+			err = -EOPNOTSUPP;
+	mutex_unlock(ktext_kernel.text_mutex);
 	return err;
 }
 
@@ -227,7 +336,7 @@ static int __init register_group(struct group *group)
 	else if (err)
 		pr_err("cannot register with ftrace: error %d\n", err);
 	group->registered = !err;
-	return err;
+	return err ?: check_group(group);
 }
 
 /* After ftrace_kill() the ops stay in use for good. Leave them leading nowhere. */
@@ -255,7 +364,7 @@ static void remove_group(struct group *group)
 int __init ktext_hooks_init(void)
 {
 	struct group *group;
-	int err = 0;
+	int i, err = 0;
 
 	if (*ktext_kernel.ftrace_disabled) {
 		pr_err("ftrace has shut itself down after a fault: only a reboot brings it back\n");
@@ -263,8 +372,9 @@ int __init ktext_hooks_init(void)
 	}
 	for_each_group(group)
 		err = err ?: prepare_group(group);
-	for_each_group(group)
-		err = err ?: register_group(group);
+	/* Backwards, so that the hooks for new code get to see a trampoline being made. */
+	for (i = KTEXT_HOOK_GROUPS - 1; i >= 0 && !err; i--)
+		err = register_group(&groups[i]);
 	if (err)
 		ktext_hooks_exit();
 	return err;
@@ -278,21 +388,45 @@ void ktext_hooks_exit(void)
 		remove_group(group);
 }
 
-void ktext_hooks_start(void)
+void ktext_hooks_enter(enum ktext_hooks_state new)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
-	WRITE_ONCE(running, true);
-}
-
-void ktext_hooks_stop(void)
-{
-	lockdep_assert_held(ktext_kernel.text_mutex);
-	WRITE_ONCE(running, false);
+	WRITE_ONCE(state, new);
 }
 
 bool ktext_hooks_running(void)
 {
-	return READ_ONCE(running);
+	return READ_ONCE(state) == KTEXT_HOOKS_RUNNING;
+}
+
+static bool __init has_fired(const struct group *group, const struct hook *hook)
+{
+	const struct hook *variant;
+
+	/* ftrace goes without a trampoline when it cannot allocate one. */
+	if (hook->handler == ktext_hook_make_executable && !groups[0].ops->trampoline)
+		return true;
+	for_each_hook(variant, group)
+		if (variant->handler == hook->handler && READ_ONCE(variant->fired))
+			return true;
+	return false;
+}
+
+bool __init ktext_hooks_have_fired(void)
+{
+	struct group *group;
+	struct hook *hook;
+	bool all = true;
+
+	for_each_group(group) {
+		for_each_hook(hook, group) {
+			if (!hook->wanted || !(hook->flags & HOOK_PROVEN) || has_fired(group, hook))
+				continue;
+			give_up(hook, "the hook did not fire", "");
+			all = false;
+		}
+	}
+	return all;
 }
 
 const struct ftrace_ops *ktext_hooks_ops(unsigned int group)

@@ -24,13 +24,18 @@ void ktext_hooks_want(void);
 int ktext_hooks_init(void);
 void ktext_hooks_exit(void);
 
-/*
- * Handlers run only between these, both of which need ktext_patching_lock(), so
- * that the history holds no half of a batch.
- */
-void ktext_hooks_start(void);
-void ktext_hooks_stop(void);
+enum ktext_hooks_state {
+	KTEXT_HOOKS_IDLE, /* no handler runs */
+	KTEXT_HOOKS_ON_TRIAL, /* handlers run, for the proof */
+	KTEXT_HOOKS_RUNNING,
+};
+
+/* Needs ktext_patching_lock(), so that the history holds no half of a batch. */
+void ktext_hooks_enter(enum ktext_hooks_state state);
 bool ktext_hooks_running(void);
+
+/* Whether all have fired that loading ktext sets off. Logs those that have not. */
+bool ktext_hooks_have_fired(void);
 
 /* Whether @addr, a return address, is that of the call to a hook. */
 bool ktext_hooks_called_from(unsigned long addr);

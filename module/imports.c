@@ -23,11 +23,13 @@ DEFINE_STATIC_CALL_NULL(ktext_update_trampoline, ktext_ftrace_update_trampoline)
 
 static struct {
 	void *work_add;
-	void *work_cancel;
 	void *ksymbol;
 	void *text_poke;
+	void *is_rox;
 } calls __initdata;
 
+/* These are hardly ever needed, so their static calls are not set at load. */
+static void *work_cancel __ro_after_init;
 static void *update_trampoline __ro_after_init;
 
 struct import {
@@ -53,7 +55,6 @@ static struct import imports[] __initdata = {
 	REQUIRED("ftrace_lock", ktext_kernel.ftrace_lock),
 	REQUIRED("kprobe_mutex", ktext_kernel.kprobe_mutex),
 	OPTIONAL("klp_mutex", ktext_kernel.klp_mutex),
-	REQUIRED("modules", ktext_kernel.modules),
 	OPTIONAL("bpf_kallsyms", ktext_kernel.bpf_kallsyms),
 	REQUIRED("kprobe_table", ktext_kernel.kprobe_table),
 	REQUIRED("ftrace_ops_list", ktext_kernel.ftrace_ops_list),
@@ -79,10 +80,13 @@ static struct import imports[] __initdata = {
 	REQUIRED("aggr_pre_handler", ktext_kernel.aggr_pre_handler),
 	OPTIONAL("x86_return_thunk", ktext_kernel.return_thunk),
 	REQUIRED("task_work_add", calls.work_add),
-	REQUIRED("task_work_cancel_match", calls.work_cancel),
+	REQUIRED("task_work_cancel_match", work_cancel),
 	REQUIRED("perf_event_ksymbol", calls.ksymbol),
 	REQUIRED("perf_event_text_poke", calls.text_poke),
 	REQUIRED("arch_ftrace_update_trampoline", update_trampoline),
+#if KTEXT_HAVE_EXECMEM_CACHE
+	REQUIRED("execmem_is_rox", calls.is_rox),
+#endif
 };
 
 void __init ktext_imports_want(void)
@@ -92,6 +96,38 @@ void __init ktext_imports_want(void)
 	for (i = 0; i < ARRAY_SIZE(imports); i++)
 		ktext_kallsyms_want(&imports[i].sym);
 }
+
+/* Its name, "modules", is one that drivers use too. But ktext is on that list. */
+static struct list_head *__init find_module_list(void)
+{
+	struct list_head *link = &THIS_MODULE->list;
+
+	rcu_read_lock();
+	while ((unsigned long)link >= MODULES_VADDR)
+		link = rcu_dereference(list_next_rcu(link));
+	rcu_read_unlock();
+	return link;
+}
+
+#if KTEXT_HAVE_EXECMEM_CACHE
+DEFINE_STATIC_CALL_RET0(ktext_is_rox, execmem_is_rox);
+
+static noinline bool __init is_cached(enum execmem_type type)
+{
+	return static_call(ktext_is_rox)(type);
+}
+
+static void __init ask_execmem(void)
+{
+	static_call_update(ktext_is_rox, (typeof(&execmem_is_rox))calls.is_rox);
+	ktext_kernel.caches_modules = is_cached(EXECMEM_MODULE_TEXT);
+	ktext_kernel.caches_bpf = is_cached(EXECMEM_BPF);
+}
+#else
+static void __init ask_execmem(void)
+{
+}
+#endif
 
 int __init ktext_imports_init(void)
 {
@@ -103,6 +139,10 @@ int __init ktext_imports_init(void)
 
 		if (!sym->addr && !imports[i].optional) {
 			pr_err("this kernel has no symbol %s, which ktext needs\n", sym->name);
+			err = -EOPNOTSUPP;
+		} else if (sym->ambiguous) {
+			pr_err("this kernel has two symbols called %s, and ktext cannot tell which it needs\n",
+			       sym->name);
 			err = -EOPNOTSUPP;
 		}
 		*(unsigned long *)imports[i].slot = sym->addr;
@@ -116,11 +156,21 @@ int __init ktext_imports_init(void)
 	ktext_kernel.kprobe_table_size =
 		rounddown_pow_of_two(ktext_kernel.kprobe_table_size / sizeof(struct hlist_head));
 
+	ktext_kernel.modules = find_module_list();
+	ask_execmem();
 	static_call_update(ktext_work_add, (typeof(&task_work_add))calls.work_add);
-	static_call_update(ktext_work_cancel, (typeof(&task_work_cancel_match))calls.work_cancel);
+	return 0;
+}
+
+void __init ktext_imports_link_perf(void)
+{
 	static_call_update(ktext_ksymbol, (typeof(&perf_event_ksymbol))calls.ksymbol);
 	static_call_update(ktext_text_poke, (typeof(&perf_event_text_poke))calls.text_poke);
-	return 0;
+}
+
+void ktext_imports_link_cancel(void)
+{
+	static_call_update(ktext_work_cancel, (typeof(&task_work_cancel_match))work_cancel);
 }
 
 void ktext_patching_lock(void)
@@ -164,7 +214,6 @@ noinline void ktext_perf_text_poke(const void *addr, size_t old_len, size_t new_
 	static_call(ktext_text_poke)(addr, addr, old_len, addr, new_len);
 }
 
-/* Hardly ever needed, so its static call is not set at load. */
 noinline void ktext_ftrace_update_trampoline(struct ftrace_ops *ops)
 {
 	static_call_update(ktext_update_trampoline,

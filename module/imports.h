@@ -41,12 +41,23 @@ struct ktext_imports {
 	void *ftrace_stub;
 	void *aggr_pre_handler;
 	void **return_thunk; /* optional */
+
+	/* Whom the execmem cache serves. */
+	bool caches_modules;
+	bool caches_bpf;
 };
 
 extern struct ktext_imports ktext_kernel;
 
 void ktext_imports_want(void);
 int ktext_imports_init(void);
+
+/*
+ * These retarget static calls, and so sleep and patch text. The first must come before
+ * any ktext_perf_*(), and the second before ktext_task_work_cancel().
+ */
+void ktext_imports_link_perf(void);
+void ktext_imports_link_cancel(void);
 
 static inline bool ktext_holds(struct mutex *lock)
 {

@@ -29,7 +29,28 @@ void __init ktext_kallsyms_want(struct ktext_symbol *sym)
 struct search {
 	struct ktext_range *open[8];
 	unsigned int nr_open;
+	bool in_text;
 };
+
+/* Clang names a function's static variables as it would its clones, but they are not text. */
+static void __init classify(struct ktext_symbol *sym, const char *suffix, unsigned long addr,
+			    bool in_text)
+{
+	/* LTO renames without cloning. */
+	if (!*suffix || strstarts(suffix, ".llvm.")) {
+		if (!sym->addr)
+			sym->addr = addr;
+		sym->ambiguous |= sym->addr != addr;
+		return;
+	}
+	/* A cold piece is jumped to from its function, and an alias is the function. */
+	if (!in_text || strstr(suffix, ".cold") || strstarts(suffix, ".localalias"))
+		return;
+	if (strstarts(suffix, ".part."))
+		sym->part = addr;
+	else
+		sym->clone = addr;
+}
 
 static int __init match(KTEXT_KALLSYMS_ARGS)
 {
@@ -41,14 +62,15 @@ static int __init match(KTEXT_KALLSYMS_ARGS)
 	while (search->nr_open && search->open[0]->start != addr)
 		search->open[--search->nr_open]->end = addr;
 
+	if (!strcmp(name, "_stext") || !strcmp(name, "_etext"))
+		search->in_text = name[1] == 's';
+
 	hash_for_each_possible(wanted, sym, link, full_name_hash(NULL, name, len)) {
 		struct ktext_range *copy;
 
 		if (strncmp(sym->name, name, len) || sym->name[len])
 			continue;
-		/* LTO renames without cloning. */
-		if (!sym->addr && (!*suffix || strstarts(suffix, ".llvm.")))
-			sym->addr = addr;
+		classify(sym, suffix, addr, search->in_text);
 		if (sym->nr_copies == KTEXT_SYMBOL_COPIES)
 			continue;
 		copy = &sym->copies[sym->nr_copies++];

@@ -13,6 +13,10 @@
  * @name: without the suffix that a compiler may have given it
  * @addr: of the symbol itself; 0 if there is none, or only clones, whose
  *        arguments may differ
+ * @ambiguous: two symbols have that very name, and @addr is the first
+ * @part: the address of a piece of the function that a compiler has split off, so that
+ *        it can inline the rest into callers in the same file; or 0
+ * @clone: the address of any other clone, or 0
  * @copies: the symbol and its clones (.isra, .constprop, .part, .cold)
  * @nr_copies: how many of those there are
  * @link: among the wanted
@@ -20,6 +24,9 @@
 struct ktext_symbol {
 	const char *name;
 	unsigned long addr;
+	bool ambiguous;
+	unsigned long part;
+	unsigned long clone;
 	struct ktext_range copies[KTEXT_SYMBOL_COPIES];
 	unsigned int nr_copies;
 	struct hlist_node link;

@@ -3,7 +3,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
-#include <linux/timekeeping.h>
 
 #include "crash.h"
 #include "discover.h"
@@ -12,6 +11,7 @@
 #include "imports.h"
 #include "kallsyms.h"
 #include "netlink.h"
+#include "proof.h"
 #include "record.h"
 #include "recorder.h"
 #include "region.h"
@@ -22,7 +22,7 @@
 #include "trampoline.h"
 #include "wakeup.h"
 
-/* Each may rely on those before it. None does anything until the history starts. */
+/* Each may rely on those before it. None does anything until ktext_discover(). */
 static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
@@ -51,24 +51,40 @@ static int __init find_kernel(void)
 	return ktext_kallsyms_find() ?: ktext_imports_init();
 }
 
-/* Returns when it began. */
+/* With these, no task is in the middle of a batch or an ftrace update. */
+static void __init hold_patching(void)
+{
+	mutex_lock(ktext_kernel.ftrace_lock);
+	ktext_patching_lock();
+}
+
+static void __init release_patching(void)
+{
+	ktext_patching_unlock();
+	mutex_unlock(ktext_kernel.ftrace_lock);
+}
+
+/* Forgets what was recorded during the proof, and returns the time. */
 static u64 __init start_history(void)
 {
 	u64 now;
 
-	mutex_lock(ktext_kernel.ftrace_lock);
-	ktext_patching_lock();
-	now = ktime_get_mono_fast_ns();
-	ktext_discover();
-	ktext_patching_unlock();
-	mutex_unlock(ktext_kernel.ftrace_lock);
+	hold_patching();
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_ops_restart();
+	ktext_records_restart();
+	ktext_regions_publish();
+	ktext_hooks_enter(KTEXT_HOOKS_RUNNING);
+	now = ktext_records_tick();
+	raw_spin_unlock_irq(&ktext_lock);
+	release_patching();
 	return now;
 }
 
 static void stop_history(void)
 {
 	ktext_patching_lock();
-	ktext_hooks_stop();
+	ktext_hooks_enter(KTEXT_HOOKS_IDLE);
 	ktext_patching_unlock();
 	/* Hooks run with preemption disabled. */
 	synchronize_rcu();
@@ -94,7 +110,13 @@ static int __init ktext_init(void)
 	}
 
 	ktext_recorder_init();
-	err = ktext_netlink_init(start_history());
+	hold_patching();
+	ktext_discover();
+	release_patching();
+
+	err = ktext_prove();
+	if (!err)
+		err = ktext_netlink_init(start_history());
 	if (err) {
 		stop_history();
 		unwind(ARRAY_SIZE(parts));

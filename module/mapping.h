@@ -11,6 +11,12 @@ void ktext_mapping_describe_cache(struct ktext_region *region);
 
 void ktext_hook_make_executable(struct ftrace_regs *regs);
 void ktext_hook_execmem_free(struct ftrace_regs *regs);
-void ktext_hook_cache_release(struct ftrace_regs *regs);
+void ktext_hook_vfree(struct ftrace_regs *regs);
+
+/*
+ * Whether setting all of @range to @fill is part of the wipe of a dying region, and so no
+ * change of its own. Needs text_mutex, and takes ktext_lock.
+ */
+bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill);
 
 #endif

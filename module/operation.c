@@ -13,7 +13,8 @@
 #include "ring.h"
 #include "task.h"
 
-static u64 last_id;
+/* Those from before the history get ids that no later one will have. */
+static u64 last_id = S64_MAX;
 
 static struct ktext_who process_of(const struct task_struct *task)
 {
@@ -93,11 +94,24 @@ static enum ktext_via find_via(enum ktext_cause cause, u32 marks)
 	return marks & KTEXT_IN_MODULE ? KTEXT_VIA_MODULE : KTEXT_VIA_NONE;
 }
 
-struct ktext_op *ktext_op_current(enum ktext_cause cause)
+struct ktext_op *ktext_op_last(void)
 {
 	struct ktext_op *op = &ktext_task_current()->op;
 
-	return op->open && op->cause == cause ? op : NULL;
+	return op->open ? op : NULL;
+}
+
+struct ktext_op *ktext_op_current(enum ktext_cause cause)
+{
+	struct ktext_op *op = ktext_op_last();
+
+	return op && op->cause == cause ? op : NULL;
+}
+
+void __init ktext_ops_restart(void)
+{
+	ktext_tasks_end_ops();
+	last_id = 0;
 }
 
 struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action action,

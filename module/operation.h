@@ -108,7 +108,11 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 /* The rest need it held. */
 
-/* The current task's open operation, if it has one of this cause. */
+/* Ends all, and counts from 1 again. Needs ftrace_lock and ktext_patching_lock() too. */
+void ktext_ops_restart(void);
+
+/* The current task's open operation, if it has one; and if that is of this cause. */
+struct ktext_op *ktext_op_last(void);
 struct ktext_op *ktext_op_current(enum ktext_cause cause);
 
 /* Ends the current task's operation and opens another. Never fails. */

@@ -14,11 +14,13 @@
  */
 
 #include <linux/kgdb.h>
+#include <linux/perf_event.h>
 #include <linux/string.h>
 #include <asm/text-patching.h>
 
 #include "cause/cause.h"
 #include "imports.h"
+#include "mapping.h"
 #include "memory.h"
 #include "notifier.h"
 #include "operation.h"
@@ -141,9 +143,25 @@ static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill)
 	}
 	if (unlikely(nr_trapped))
 		abandon_batch();
-	if (fill)
+	if (fill) {
+		struct ktext_range range = { (unsigned long)addr, (unsigned long)addr + len };
+
+		if (ktext_mapping_is_wiped_by(range, *(const int *)src))
+			return;
 		src = memset(fill_bytes, *(const int *)src, len);
+	}
 	plain_write(ktext_cause_of_write((unsigned long)addr, len), addr, src, len);
+}
+
+bool ktext_poke_is_plausible(struct ftrace_regs *regs)
+{
+	void *func = (void *)ktext_arg(regs, 0);
+	unsigned long len = ktext_arg(regs, 3);
+	u8 byte;
+
+	return func >= ktext_kernel.text && func < ktext_kernel.etext &&
+	       ktext_arg(regs, 1) >= __START_KERNEL_map &&
+	       ktext_memory_read(&byte, ktext_arg(regs, 2), 1) && len && len <= KTEXT_POKE_MAX;
 }
 
 /* __text_poke(func, addr, src, len), before it writes. */
@@ -164,6 +182,9 @@ void ktext_hook_text_poke(struct ftrace_regs *regs)
 	else
 		write_bytes(addr, src, len, fill);
 }
+
+static_assert(KTEXT_DECLARED(perf_event_text_poke, void, const void *, const void *, size_t,
+			     const void *, size_t));
 
 /* perf_event_text_poke(addr, old, old_len, new, new_len), with or without a listener. */
 void ktext_hook_perf_text_poke(struct ftrace_regs *regs)

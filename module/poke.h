@@ -10,6 +10,8 @@
 #define KTEXT_POKE_MAX (2 * PAGE_SIZE)
 
 void ktext_hook_text_poke(struct ftrace_regs *regs);
+/* Whether __text_poke() has the arguments that its handler takes it to have. */
+bool ktext_poke_is_plausible(struct ftrace_regs *regs);
 void ktext_hook_perf_text_poke(struct ftrace_regs *regs);
 void ktext_hook_sync_core(struct ftrace_regs *regs);
 

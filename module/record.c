@@ -116,6 +116,12 @@ u64 ktext_records_sync(void)
 	return ktext_ring_head();
 }
 
+void __init ktext_records_restart(void)
+{
+	ktext_ring_clear();
+	missed_recorded = 0;
+}
+
 u64 ktext_records_total_missed(void)
 {
 	return missed_recorded;

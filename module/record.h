@@ -49,6 +49,9 @@ void ktext_record_region(enum ktext_record_type type, const struct ktext_region 
 			 const struct ktext_op *op, const struct ktext_image *image);
 void ktext_record_table(u64 object, const struct ktext_image *image);
 
+/* Forgets all records, but not what was missed: a region that found no room is still there. */
+void ktext_records_restart(void);
+
 /* Brings the ring up to date with what was missed, and returns its head. */
 u64 ktext_records_sync(void);
 u64 ktext_records_total_missed(void);

@@ -9,6 +9,8 @@
 #include "operation.h"
 
 #define KTEXT_REGION_NAME_LEN 128
+/* A BPF program's name, or "bpf_prog_" and its tag. */
+#define KTEXT_PROGRAM_LEN 32
 
 /*
  * A range of executable memory. Regions nest or lie apart, but never overlap
@@ -25,7 +27,7 @@ struct ktext_region {
 	u64 object;
 	unsigned long origin;
 	struct ktext_who asker; /* who set off what a kernel thread will do to it */
-	char program[BPF_OBJ_NAME_LEN];
+	char program[KTEXT_PROGRAM_LEN];
 	char name[KTEXT_REGION_NAME_LEN];
 
 	u64 id;

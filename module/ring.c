@@ -55,6 +55,14 @@ void ktext_ring_append(const struct nlattr *record)
 	WRITE_ONCE(head, head + 1);
 }
 
+void __init ktext_ring_clear(void)
+{
+	lockdep_assert_held(&ktext_lock);
+	head = 0;
+	tail = 0;
+	used = 0;
+}
+
 u64 ktext_ring_head(void)
 {
 	lockdep_assert_held(&ktext_lock);

@@ -23,6 +23,7 @@ void ktext_ring_exit(void);
 
 /* These need ktext_lock. */
 void ktext_ring_append(const struct nlattr *record);
+void ktext_ring_clear(void);
 u64 ktext_ring_head(void);
 
 /* The body of a READ reply. -ERANGE if @seq has not come yet. */

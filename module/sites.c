@@ -144,7 +144,8 @@ static int add_trampolines(struct ktext_window *window, const struct module *mod
 		const struct static_call_key *key = (void *)owner->addr;
 
 		if (tramp->text && !owner->text && !compare_calls(owner, tramp))
-			add_site(window, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key, call_target(key));
+			add_site(window, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key,
+				 call_target(key));
 	}
 	kvfree(halves.syms);
 	return 0;

@@ -25,7 +25,8 @@ static struct marker {
 	struct ktext_symbol sym;
 	u32 marks;
 } markers[] = {
-	MARK(KTEXT_SYM_POKE_BATCH, KTEXT_IN_BATCH),
+	MARK("text_poke_bp_batch", KTEXT_IN_BATCH),
+	MARK("smp_text_poke_batch_finish", KTEXT_IN_BATCH),
 	MARK("ftrace_arch_code_modify_post_process", KTEXT_IN_FTRACE_FINISH),
 	MARK("ftrace_update_ftrace_func", KTEXT_IN_FTRACE_ITSELF),
 	MARK("arch_ftrace_update_trampoline", KTEXT_IN_FTRACE_ITSELF),
@@ -46,6 +47,7 @@ static struct marker {
 	MARK("bpf_trampoline_link_prog", KTEXT_IN_BPF | KTEXT_IN_BPF_LINK),
 	MARK("bpf_trampoline_unlink_prog", KTEXT_IN_BPF | KTEXT_IN_BPF_LINK),
 	MARK("bpf_prog_pack_alloc", KTEXT_IN_BPF | KTEXT_IN_BPF_PACK),
+	MARK("alloc_new_pack", KTEXT_IN_BPF | KTEXT_IN_BPF_PACK),
 	MARK("bpf_arch_text_poke", KTEXT_IN_BPF | KTEXT_IN_BPF_POKE),
 	MARK("__bpf_arch_text_poke", KTEXT_IN_BPF | KTEXT_IN_BPF_POKE),
 	MARK("bpf_prog_pack_free", KTEXT_IN_BPF),
@@ -72,8 +74,17 @@ static struct marker {
 	MARK("callthunks_patch_module_calls", KTEXT_IN_CALL_THUNKS),
 	MARK("callthunks_translate_call_dest", KTEXT_IN_CALL_THUNKS),
 	MARK("apply_retpolines", KTEXT_IN_ITS_THUNKS),
+	MARK("its_allocate_thunk", KTEXT_IN_ITS_THUNKS),
+	MARK("its_pages_protect", KTEXT_IN_ITS_THUNKS),
 	MARK("its_fini_mod", KTEXT_IN_ITS_THUNKS),
 	MARK("its_free_mod", KTEXT_IN_ITS_THUNKS),
+	MARK("execmem_alloc", KTEXT_IN_EXECMEM),
+	MARK("execmem_alloc_rw", KTEXT_IN_EXECMEM),
+	MARK("execmem_cache_alloc", KTEXT_IN_EXECMEM),
+	MARK("execmem_cache_populate", KTEXT_IN_EXECMEM),
+	MARK("execmem_cache_populate_alloc", KTEXT_IN_EXECMEM),
+	MARK("execmem_free", KTEXT_IN_EXECMEM),
+	MARK("execmem_cache_free_slow", KTEXT_IN_EXECMEM),
 };
 
 /*

@@ -30,6 +30,7 @@ enum ktext_mark {
 	KTEXT_IN_CALL_THUNKS = BIT(18),
 	KTEXT_IN_ITS_THUNKS = BIT(19),
 	KTEXT_IN_BULK_WRITE = BIT(20),
+	KTEXT_IN_EXECMEM = BIT(21), /* the allocator itself, and not one of its users */
 };
 
 /**

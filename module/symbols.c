@@ -224,7 +224,7 @@ void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
 		if (!within_module(addr, mod))
 			continue;
 		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, addr, 0, name);
-		if (!strcmp(name, ".note.gnu.build-id") && 
+		if (!strcmp(name, ".note.gnu.build-id") &&
 		    ktext_memory_read(note, addr, sizeof(note)))
 			add_build_id(window, note, note + sizeof(note));
 	}

@@ -149,8 +149,16 @@ bool ktext_tasks_reap(void)
 	return busy;
 }
 
+void __init ktext_tasks_end_ops(void)
+{
+	struct ktext_task *task;
+
+	for_each_task(task)
+		ktext_op_end(&task->op);
+}
+
 /* A task that has already taken our work off its list cannot be stopped from running it. */
-static bool release_tasks(void)
+static bool release_tasks(bool cancel)
 {
 	struct ktext_task *task;
 	bool released = true;
@@ -158,7 +166,7 @@ static bool release_tasks(void)
 	raw_spin_lock_irq(&ktext_lock);
 	for_each_task(task) {
 		ktext_op_end(&task->op);
-		if (task->waiter && ktext_task_work_cancel(task->waiter, &task->work))
+		if (cancel && task->waiter && ktext_task_work_cancel(task->waiter, &task->work))
 			task->waiter = NULL;
 		released &= !task->waiter;
 	}
@@ -168,7 +176,10 @@ static bool release_tasks(void)
 
 void ktext_tasks_stop(void)
 {
-	while (!release_tasks())
+	if (release_tasks(false))
+		return;
+	ktext_imports_link_cancel();
+	while (!release_tasks(true))
 		msleep(20);
 }
 

@@ -15,7 +15,7 @@ struct ktext_notes {
 	struct static_call_key *call_key;
 	void *call_tramp;
 	unsigned long probe;
-	char program[BPF_OBJ_NAME_LEN];
+	char program[KTEXT_PROGRAM_LEN];
 	char livepatch[MODULE_NAME_LEN];
 	char attachment[BPF_OBJ_NAME_LEN];
 	unsigned long attached_to;
@@ -50,6 +50,8 @@ bool ktext_tasks_reap(void);
 /* These need ktext_lock, and never fail. */
 struct ktext_task *ktext_task_current(void);
 u64 ktext_task_request(struct ktext_task *task);
+/* Every task's. Needs ftrace_lock and ktext_patching_lock() too. */
+void ktext_tasks_end_ops(void);
 
 static inline struct ktext_notes *ktext_notes(void)
 {

@@ -16,28 +16,40 @@
 #include "ring.h"
 #include "task.h"
 
-static void note_program(const struct bpf_prog *prog)
+/* A program with no name of its own is called what kallsyms will call it. */
+static void program_name(char *buf, const struct bpf_prog *prog)
 {
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	strscpy(ktext_notes()->program, prog->aux->name, BPF_OBJ_NAME_LEN);
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	if (*prog->aux->name)
+		strscpy(buf, prog->aux->name, KTEXT_PROGRAM_LEN);
+	else if (bpf_prog_was_classic(prog))
+		strscpy(buf, "classic_filter", KTEXT_PROGRAM_LEN);
+	else
+		snprintf(buf, KTEXT_PROGRAM_LEN, "bpf_prog_%*phN", BPF_TAG_SIZE, prog->tag);
 }
 
 /* bpf_check(&prog, ...), which compiles subprograms that have no name of their own. */
 void ktext_hook_bpf_check(struct ftrace_regs *regs)
 {
-	note_program(*(struct bpf_prog **)ktext_arg(regs, 0));
+	const struct bpf_prog *prog = *(struct bpf_prog **)ktext_arg(regs, 0);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	strscpy(ktext_notes()->program, prog->aux->name, KTEXT_PROGRAM_LEN);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* bpf_int_jit_compile() */
 void ktext_hook_bpf_compile(struct ftrace_regs *regs)
 {
 	const struct bpf_prog *prog = ktext_bpf_jit_prog(ktext_arg(regs, 0), ktext_arg(regs, 1));
+	struct ktext_notes *notes;
+	unsigned long flags;
 
-	if (prog && !prog->is_func)
-		note_program(prog);
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	notes = ktext_notes();
+	if (prog && (!prog->is_func || !*notes->program))
+		program_name(notes->program, prog);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* bpf_trampoline_link_prog() and bpf_trampoline_unlink_prog() */
@@ -59,6 +71,7 @@ void ktext_bpf_describe_pack(struct ktext_region *region)
 {
 	region->kind = KTEXT_REGION_BPF;
 	region->flags |= KTEXT_REGION_CONTAINER;
+	region->cache = false;
 	strscpy(region->name, "bpf_prog_pack", sizeof(region->name));
 }
 
@@ -133,9 +146,9 @@ static void name_program(struct ktext_region *region, u32 marks)
 {
 	const char *name = ktext_notes()->program;
 
-	if (!*name && (marks & KTEXT_IN_SOCKET_FILTER))
+	if (marks & KTEXT_IN_SOCKET_FILTER)
 		name = "socket_filter";
-	else if (!*name && (marks & KTEXT_IN_SECCOMP))
+	else if (marks & KTEXT_IN_SECCOMP)
 		name = "seccomp";
 	strscpy(region->program, name, sizeof(region->program));
 }
@@ -199,12 +212,17 @@ static void expect_writes(struct ftrace_regs *regs, unsigned long bytes)
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	stack = ktext_stack_take();
-	if (range.start != range.end && (stack->marks & KTEXT_IN_BPF)) {
+	/* What execmem wipes has died already. */
+	if (range.start != range.end && (stack->marks & KTEXT_IN_BPF) &&
+	    !(stack->marks & KTEXT_IN_EXECMEM)) {
 		op = bytes ? copy_op(range, bytes, stack) : wipe_op(range, stack);
 		op->expected = range;
 	}
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
+
+static_assert(KTEXT_DECLARED(text_poke_copy, void *, void *, const void *, size_t));
+static_assert(KTEXT_DECLARED(text_poke_set, void *, void *, int, size_t));
 
 /* text_poke_copy(addr, opcode, len). BPF's own wrappers get inlined. */
 void ktext_hook_bpf_copy(struct ftrace_regs *regs)
@@ -253,12 +271,17 @@ struct ktext_op *ktext_bpf_birth(struct ktext_region *region, const struct ktext
 	return prepare(KTEXT_ACTION_CREATE, region, stack);
 }
 
-static void set_asker(const struct bpf_prog *prog, const struct ktext_who *who)
+static void mark_released(const struct bpf_prog *prog, const struct ktext_who *who)
 {
 	struct ktext_region *region = prog ? code_at((unsigned long)prog->bpf_func) : NULL;
 
-	if (region)
+	if (!region)
+		return;
+	if (who->pid)
 		region->asker = *who;
+	/* A classic filter that is older than ktext was found by its header alone. */
+	if (!*region->program && !*region->name)
+		program_name(region->program, prog);
 }
 
 /* A worker frees the code later. The task that let go of it last is the one that asked. */
@@ -268,12 +291,12 @@ static void note_release(const struct bpf_prog *prog)
 	unsigned long flags;
 	u32 i;
 
-	if (!who.pid || !prog->jited)
+	if (!prog->jited)
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	set_asker(prog, &who);
+	mark_released(prog, &who);
 	for (i = 0; prog->aux->func && i < prog->aux->func_cnt; i++)
-		set_asker(prog->aux->func[i], &who);
+		mark_released(prog->aux->func[i], &who);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 

@@ -15,15 +15,22 @@
 /* The unit of allocation in a pack. */
 #define CHUNK_SIZE 64
 
-/* What a pack looks like before anything is found in it. */
-static bool __init is_unclaimed(const struct ktext_region *region)
+/*
+ * What a pack looks like before anything is found in it. Where the execmem cache does not
+ * serve BPF, a pack has been taken for a chunk of it, but one that holds nothing.
+ */
+static bool __init is_unclaimed(struct ktext_region *region)
 {
+	struct ktext_region *next = ktext_region_next(region);
+
+	if (region->cache)
+		return !ktext_kernel.caches_bpf && (!next || next->parent != region);
 	return region->kind == KTEXT_REGION_OTHER && !*region->name;
 }
 
-static bool __init may_hold_programs(const struct ktext_region *region)
+static bool __init may_hold_programs(struct ktext_region *region)
 {
-	return region->cache || is_unclaimed(region) ||
+	return (region->cache && ktext_kernel.caches_bpf) || is_unclaimed(region) ||
 	       (region->kind == KTEXT_REGION_BPF && (region->flags & KTEXT_REGION_CONTAINER));
 }
 
@@ -54,8 +61,8 @@ static u32 __init program_size(unsigned long addr, unsigned long end)
 {
 	u32 header[2];
 
-	if (!ktext_memory_read(header, addr, sizeof(header)) ||
-	    header[1] != 0xcccccccc || header[0] % CHUNK_SIZE || header[0] > end - addr)
+	if (!ktext_memory_read(header, addr, sizeof(header)) || header[1] != 0xcccccccc ||
+	    header[0] % CHUNK_SIZE || header[0] > end - addr)
 		return 0;
 	return header[0];
 }

@@ -24,7 +24,7 @@ struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len)
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	/* Where a hook has foretold the address, there is no need to unwind. */
-	op = ktext_static_call_write(addr) ?: ktext_bpf_expected_write(addr);
+	op = ktext_static_call_write() ?: ktext_bpf_expected_write(addr);
 	if (!op) {
 		const struct ktext_stack *stack = ktext_stack_take();
 
@@ -39,9 +39,8 @@ struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len)
 	return op;
 }
 
-struct ktext_op *ktext_cause_of_birth(struct ktext_region *region)
+struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct ktext_stack *stack)
 {
-	const struct ktext_stack *stack = ktext_stack_take();
 	struct ktext_op *op;
 
 	op = ktext_ftrace_birth(region, stack);
@@ -73,7 +72,7 @@ struct ktext_op *ktext_cause_of_death(const struct ktext_region *region)
 
 	if (region->origin)
 		ktext_kallsyms_name(op->subject, region->origin);
-	else
+	else if (*region->program || *region->name)
 		strscpy(op->subject, *region->program ? region->program : region->name,
 			sizeof(op->subject));
 	/* A slot's asker is the optimiser's. Another worker that frees it has its own reasons. */

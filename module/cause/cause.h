@@ -20,7 +20,7 @@ struct ktext_region;
 struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len);
 
 /* The operation that makes @region executable. Fills in what kind of region it is. */
-struct ktext_op *ktext_cause_of_birth(struct ktext_region *region);
+struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct ktext_stack *stack);
 struct ktext_op *ktext_cause_of_death(const struct ktext_region *region);
 
 /* Cuts @prefix off the start of the subject, if it is there. */
@@ -49,7 +49,7 @@ void ktext_hook_call_transform(struct ftrace_regs *regs);
 void ktext_static_call_retarget(const struct ktext_static_call_event *event);
 /* For the second and later sites of an operation, or NULL. Needs text_mutex alone. */
 struct ktext_op *ktext_static_call_claim(unsigned long addr);
-struct ktext_op *ktext_static_call_write(unsigned long addr);
+struct ktext_op *ktext_static_call_write(void);
 
 void ktext_hook_poke_finish(struct ftrace_regs *regs);
 void ktext_hook_klp_object(struct ftrace_regs *regs);

@@ -114,7 +114,7 @@ struct ktext_op *ktext_ftrace_write(unsigned long addr, const struct ktext_stack
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return NULL;
 	op = update_op(stack);
-	if (!op->named && !(stack->marks & KTEXT_IN_FTRACE_ITSELF))
+	if (!op->named && !(stack->marks & (KTEXT_IN_FTRACE_ITSELF | KTEXT_IN_CALL_THUNKS)))
 		name_after_site(op, addr, stack->marks);
 	return op;
 }

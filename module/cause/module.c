@@ -49,7 +49,7 @@ static void describe_text(struct ktext_region *region, const struct module *mod,
 	strscpy(region->name, mod->name, sizeof(region->name));
 }
 
-/* These hold text_mutex for a whole run of writes. */
+/* These hold text_mutex for a whole run of writes. A page of thunks stands alone. */
 static struct ktext_op *alternative_op(const char *what, enum ktext_action action,
 				       const struct ktext_stack *stack)
 {
@@ -126,7 +126,7 @@ struct ktext_op *ktext_module_death(const struct ktext_region *region,
 	struct ktext_op *op;
 
 	if (stack->marks & KTEXT_IN_ITS_THUNKS)
-		return ktext_op_prepare(KTEXT_CAUSE_ALTERNATIVE, KTEXT_ACTION_DESTROY, NULL, stack);
+		return alternative_op("its_thunks", KTEXT_ACTION_DESTROY, stack);
 	if (region->kind != KTEXT_REGION_MODULE && !(stack->marks & KTEXT_IN_MODULE))
 		return NULL;
 

@@ -15,6 +15,9 @@
 #include "ring.h"
 #include "task.h"
 
+static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));
+static_assert(KTEXT_DECLARED(arch_static_call_transform, void, void *, void *, void *, bool));
+
 /*
  * The site that is about to be patched, and the operation of the one before.
  * static_call_mutex guards both.
@@ -140,20 +143,24 @@ void ktext_hook_call_transform(struct ftrace_regs *regs)
 		transform_site(site, func);
 }
 
-static bool is_next_site(unsigned long addr)
-{
-	return ktext_holds(ktext_kernel.static_call_mutex) && addr == next_site;
-}
-
 struct ktext_op *ktext_static_call_claim(unsigned long addr)
 {
-	return is_next_site(addr) ? ktext_op_mine(&call_op) : NULL;
+	if (!ktext_holds(ktext_kernel.static_call_mutex) || addr != next_site)
+		return NULL;
+	return ktext_op_mine(&call_op);
 }
 
-struct ktext_op *ktext_static_call_write(unsigned long addr)
+/*
+ * Any write under the mutex, and not only one to the site: with call depth tracking, the
+ * first site that calls a function has a thunk written in front of that function.
+ */
+struct ktext_op *ktext_static_call_write(void)
 {
-	struct ktext_op *op = is_next_site(addr) ? ktext_op_current(KTEXT_CAUSE_STATIC_CALL) : NULL;
+	struct ktext_op *op;
 
+	if (!ktext_holds(ktext_kernel.static_call_mutex))
+		return NULL;
+	op = ktext_op_current(KTEXT_CAUSE_STATIC_CALL);
 	if (op) {
 		ktext_op_publish(op);
 		call_op = ktext_op_ref(op);

@@ -63,6 +63,9 @@ static noinline void begin_flip(unsigned long key, enum ktext_action action)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
+static_assert(KTEXT_DECLARED(arch_jump_label_transform_queue, bool, struct jump_entry *,
+			     enum jump_label_type));
+
 /* arch_jump_label_transform_queue(entry, type), under jump_label_mutex. */
 void ktext_hook_jump_queue(struct ftrace_regs *regs)
 {

@@ -11,8 +11,7 @@ cd "$KTEXT_SHARE"
 insmod "$KTEXT_MODULES/ktext_fixture.ko"
 insmod "$KTEXT_MODULES/ktext.ko"
 ktextctl status -j >alive.json
-insmod "$KTEXT_MODULES/ktext_kill_ftrace.ko" \
-	"address=0x$(grep -m 1 ' ftrace_kill$' /proc/kallsyms | cut -d ' ' -f 1)"
+insmod "$KTEXT_MODULES/ktext_kill_ftrace.ko"
 ktextctl status -j >dead.json
 rmmod ktext
 

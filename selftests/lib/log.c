@@ -338,10 +338,15 @@ size_t log_count(const struct log *log, enum ktext_cause cause, const char *subj
 
 size_t log_unknown(const struct log *log)
 {
-	log_for_each_op(op, log)
-		if (op_is(op, KTEXT_CAUSE_UNKNOWN, "*"))
+	size_t count = 0;
+
+	log_for_each_op(op, log) {
+		if (op->ended && (op->cause == KTEXT_CAUSE_UNKNOWN || !*op->subject)) {
 			op_print(op);
-	return log_count(log, KTEXT_CAUSE_UNKNOWN, "*");
+			count++;
+		}
+	}
+	return count;
 }
 
 uint32_t op_hits(const struct op *op, unsigned int cpu, unsigned int *flags)

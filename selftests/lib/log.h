@@ -68,7 +68,7 @@ bool op_is(const struct op *op, enum ktext_cause cause, const char *subject);
 /* The first such operation, or NULL. */
 struct op *log_find(const struct log *log, enum ktext_cause cause, const char *subject);
 size_t log_count(const struct log *log, enum ktext_cause cause, const char *subject);
-/* Prints those whose cause is unknown, and returns their number. */
+/* Prints those that lack a cause or a subject, and returns their number. */
 size_t log_unknown(const struct log *log);
 
 /* The cross-calls that @cpu took, and its KTEXT_CPUS_* in @flags. */

@@ -106,6 +106,22 @@ int replay_start(struct replay *replay, struct log *log)
 	return err;
 }
 
+/* A page that the records leave executable must be in @text, whose ranges are in order. */
+static void find_missing_deaths(struct replay *replay, const struct text *text)
+{
+	const struct text_range *range = text->ranges, *end = range + text->count;
+
+	for (uint8_t *page = replay->pages;
+	     (page = memchr(page, KNOWN, replay->pages + SPAN / PAGE - page)); page++) {
+		uint64_t addr = BASE + (page - replay->pages) * PAGE;
+
+		while (range < end && range->addr + range->size <= addr)
+			range++;
+		if (range == end || range->addr > addr)
+			fault(replay, addr, "no record says that this page has gone");
+	}
+}
+
 int replay_check(struct replay *replay, struct log *log)
 {
 	struct text text;
@@ -117,6 +133,8 @@ int replay_check(struct replay *replay, struct log *log)
 	for (size_t i = 0; !err && i < text.count; i++)
 		compare(replay, text.ranges[i].addr, text.ranges[i].bytes, text.ranges[i].size,
 			"live text differs");
+	if (!err)
+		find_missing_deaths(replay, &text);
 	text_free(&text);
 	return err;
 }

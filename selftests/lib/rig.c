@@ -20,11 +20,20 @@ static const char *missing(void)
 	return NULL;
 }
 
+/* What single tests load. */
+static void unload_extras(void)
+{
+	module_unload("ktext_subscriber");
+	module_unload("ktext_disguise");
+	module_unload("ktext_execmem");
+	module_unload("ktext_indirect");
+}
+
 static void unload(void)
 {
 	if (getpid() != owner)
 		return;
-	module_unload("ktext_subscriber");
+	unload_extras();
 	for (size_t i = MODULE_COUNT; i--;)
 		module_unload(modules[i]);
 }
@@ -96,7 +105,7 @@ void rig_teardown(struct log *log, bool failed)
 	log_close(log);
 	workloads_off();
 	settings_restore();
-	module_unload("ktext_subscriber");
+	unload_extras();
 	if (has_parameters)
 		module_unload("ktext");
 }

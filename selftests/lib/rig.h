@@ -29,6 +29,15 @@ void rig_teardown(struct log *log, bool failed);
 /* The limit only turns a hang into a failure, on the slowest debug kernel. */
 #define RIG_TEST(name) TEST_F_TIMEOUT(ktext, name, 1800)
 
+/* Skips without it, except in the guest that is booted for it, where that would hide all. */
+#define NEED_MITIGATION(kernel, flaw, how)                          \
+	do {                                                        \
+		if (cpu_mitigates(flaw, how))                       \
+			break;                                      \
+		ASSERT_STRNE(kernel, getenv("KERNEL") ?: "");       \
+		SKIP(return, "needs \"%s\" against %s", how, flaw); \
+	} while (0)
+
 #define RIG_MAIN                                             \
 	int main(int argc, char **argv)                      \
 	{                                                    \

@@ -186,3 +186,15 @@ int cpu_pin(int cpu)
 	CPU_SET(cpu, &set);
 	return sched_setaffinity(0, sizeof(set), &set) ? -errno : 0;
 }
+
+bool cpu_mitigates(const char *flaw, const char *how)
+{
+	char path[PATH_MAX], *state;
+	bool found;
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/vulnerabilities/%s", flaw);
+	state = file_read(path);
+	found = state && strstr(state, how);
+	free(state);
+	return found;
+}

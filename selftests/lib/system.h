@@ -54,5 +54,7 @@ int program_run(const char *const argv[]);
 int child_wait(pid_t pid);
 
 int cpu_pin(int cpu);
+/* Whether what sysfs says of the vulnerability @flaw holds the words @how. */
+bool cpu_mitigates(const char *flaw, const char *how);
 
 #endif

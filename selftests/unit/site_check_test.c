@@ -49,6 +49,7 @@ static const struct example legal[] = {
 	{ CALL, TAIL, RETURN0, "e900020000", NULL },
 	{ CALL, TAIL, 0, "c3cccccccc", NULL },
 	{ CALL, TAIL, 0, "e900050000", NULL },
+	{ CALL, TAIL, 0, "e900150000", NULL }, /* 6.6 with call depth tracking */
 	{ CALL, TAIL, 0, "0f84ff040000", NULL },
 	{ TRAMPOLINE, 0, FUNCTION, "e9000100000fb9cc", NULL },
 	{ TRAMPOLINE, 0, 0, "c3cc9090900fb9cc", NULL },
@@ -191,6 +192,7 @@ int main(void)
 	add_symbol("__WARN_trap", WARN_TRAP);
 	add_symbol("__raw_callee_save___native_queued_spin_unlock", UNLOCK);
 	add_symbol("srso_return_thunk", THUNK);
+	add_symbol("__x86_return_skl", THUNK + 0x1000);
 	add_symbol("set_return_thunk", SITE + 0x605);
 	add_symbol("callthunks_translate_call_dest", SITE + 0x705);
 	return run_unit_tests(tests);

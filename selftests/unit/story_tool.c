@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * "story_tool FILE [reduced]" writes a small recording, with "reduced" one that
- * lacked a hook. Operation N starts at 100 + N seconds and takes N microseconds:
+ * lacked a hook. Its kernel is $STORY_RELEASE. Operation N starts at 100 + N seconds
+ * and takes N microseconds:
  *
  *   1  key schedstats on, in alpha and beta, by sysctl; hits isolated CPU 2
  *   2  the key of tracepoint sched_switch, in beta, by perf
@@ -156,6 +157,7 @@ int main(int argc, char **argv)
 	static const struct ktext_cpus cpus[] = { { 0, 2 }, { 2, 1, KTEXT_CPUS_ISOLATED } };
 	const struct store_info info = {
 		.instance = 0xabc,
+		.release = getenv("STORY_RELEASE"),
 		.start_ns = AT(0),
 		/* The start is 2026-01-31 14:05:00 UTC. */
 		.wall_offset_ns = 1769868300 * NSEC_PER_SEC - AT(0),

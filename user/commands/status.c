@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "alloc.h"
@@ -16,6 +17,48 @@ struct contents {
 	uint64_t ops, sites, lost, missed;
 	size_t regions, gaps;
 };
+
+/* Those in the table of Documentation/kernels.rst. */
+static const char *const tested_series[] = { "6.1", "6.12", "7.2", "7.3" };
+
+/* The length of the "6.12" in "6.12.4-amd64". */
+static int series_len(const char *release)
+{
+	int len = 0;
+
+	sscanf(release, "%*[0-9].%*[0-9]%n", &len);
+	return len;
+}
+
+static bool is_tested(const char *release)
+{
+	size_t len = series_len(release);
+
+	for (size_t i = 0; i < ARRAY_SIZE(tested_series); i++) {
+		if (strlen(tested_series[i]) == len && !strncmp(release, tested_series[i], len))
+			return true;
+	}
+	return false;
+}
+
+static void print_kernel(const char *release, const char *version)
+{
+	text_printf(stdout, LABEL "%s %s\n", "kernel", release, version);
+	if (is_tested(release))
+		return;
+	printf(LABEL "%sUNTESTED:%s ktext's tests have run on Linux", "", color(COLOR_RED),
+	       color(COLOR_RESET));
+	for (size_t i = 0; i < ARRAY_SIZE(tested_series); i++)
+		printf(" %s,", tested_series[i]);
+	printf(" and never on this series\n");
+}
+
+static void kernel_json(struct json *json, const char *release, const char *version)
+{
+	json_string(json, "release", release);
+	json_string(json, "version", version);
+	json_bool(json, "tested", is_tested(release));
+}
 
 static void instance_json(struct json *json, uint64_t instance)
 {
@@ -69,12 +112,13 @@ static void print_hooks(const struct hook *hooks, size_t nr, bool blind)
 	}
 }
 
-static void module_json(const struct module_status *status)
+static void module_json(const struct module_status *status, const struct utsname *names)
 {
 	struct json json;
 
 	json_begin(&json, "status");
 	instance_json(&json, status->instance);
+	kernel_json(&json, names->release, names->version);
 	json_uint(&json, "load_time_ns", status->load_time_ns);
 	json_uint(&json, "time_ns", status->time_ns);
 	json_uint(&json, "records", status->head);
@@ -99,11 +143,12 @@ static void module_json(const struct module_status *status)
 	json_end(&json);
 }
 
-static void print_module(const struct module_status *status)
+static void print_module(const struct module_status *status, const struct utsname *names)
 {
 	char a[TEXT_NUMBER_MAX], b[TEXT_NUMBER_MAX];
 
 	printf(LABEL "%016" PRIx64 "\n", "instance", status->instance);
+	print_kernel(names->release, names->version);
 	printf(LABEL "at %s, %s ago\n", "loaded", text_time(a, status->load_time_ns),
 	       text_duration(b, status->time_ns - status->load_time_ns));
 	printf(LABEL "%" PRIu64 " made, %" PRIu64 " overwritten\n", "records", status->head,
@@ -130,15 +175,17 @@ static int show_module(bool json)
 {
 	struct client *client = client_open();
 	struct module_status status;
+	struct utsname names;
 	int err;
 
 	if (!client)
 		return STATUS_TROUBLE;
+	uname(&names);
 	err = client_status(client, &status);
 	if (!err && json)
-		module_json(&status);
+		module_json(&status, &names);
 	else if (!err)
-		print_module(&status);
+		print_module(&status, &names);
 	client_close(client);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
@@ -181,8 +228,7 @@ static void recording_json(const struct store_info *info, const struct contents 
 	instance_json(&json, info->instance);
 	json_string(&json, "state", state_name(info->state));
 	json_string(&json, "host", info->host);
-	json_string(&json, "release", info->release);
-	json_string(&json, "version", info->version);
+	kernel_json(&json, info->release, info->version);
 	json_uint(&json, "start_ns", info->start_ns);
 	json_uint(&json, "end_ns", info->end_ns);
 	json_int(&json, "wall_offset_ns", info->wall_offset_ns);
@@ -221,7 +267,7 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL "%016" PRIx64 "\n", "instance", info->instance);
 	printf(LABEL "%s\n", "state", state_name(info->state));
 	text_printf(stdout, LABEL "%s\n", "host", info->host);
-	text_printf(stdout, LABEL "%s %s\n", "kernel", info->release, info->version);
+	print_kernel(info->release, info->version);
 	print_moment("start", info->start_ns, info->wall_offset_ns);
 	print_moment("end", info->end_ns, info->wall_offset_ns);
 	printf(LABEL, "holds");

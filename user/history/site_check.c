@@ -66,7 +66,9 @@ static bool is_return(const char *name)
 	if (!strcmp(name, "set_return_thunk") || !strncmp(name, "__pfx_", strlen("__pfx_")) ||
 	    !strncmp(name, "__cfi_", strlen("__cfi_")))
 		return false;
-	return ends_with(name, "_return_thunk") || !strcmp(name, "__static_call_return");
+	/* Call depth tracking has a thunk of its own, which 6.6 calls __x86_return_skl. */
+	return ends_with(name, "_return_thunk") || !strcmp(name, "__x86_return_skl") ||
+	       !strcmp(name, "__static_call_return");
 }
 
 static int find_landmarks(struct checker *c)
