@@ -44,8 +44,8 @@ static int __init witness(struct notifier_block *nb, unsigned long action, void 
 		seen.op = event->op;
 		seen.addr = (unsigned long)event->addr;
 		seen.len = event->len;
-		memcpy(seen.old, event->old, event->len);
-		memcpy(seen.new, event->new, event->len);
+		ktext_memory_read(seen.old, (unsigned long)event->old, event->len);
+		ktext_memory_read(seen.new, (unsigned long)event->new, event->len);
 	}
 	return NOTIFY_OK;
 }

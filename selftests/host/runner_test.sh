@@ -47,7 +47,7 @@ suite()
 }
 
 echo "TAP version 13"
-echo "1..12"
+echo "1..14"
 
 mkdir -p "$tmp/tap/host"
 plant tap/host/good 1 'printf "1..2\nok 1 a\nok 2 b # SKIP no reason to\n"'
@@ -61,6 +61,14 @@ check "a failed case fails" ended 1 '^failed: .* bad: planted'
 check "a broken plan fails" ended 1 '^failed: .* short: planned 2'
 check "a program that dies fails" ended 1 '^failed: .* dies: exit status 7'
 check "a program that says nothing fails" ended 1 '^failed: .* silent: no plan'
+
+# A mirror that has no packages at all.
+mkdir -p "$tmp"/cache/apt/{bookworm,trixie}/lists
+touch "$tmp"/cache/apt/{bookworm,trixie}/{.done,sources.list,status}
+KTEXT_CACHE=$tmp/cache KERNEL=7.2 suite tap
+check "a backport that the mirror has dropped is a skip" ended 1 'skipped: kernel 7.2.*mirror'
+KTEXT_CACHE=$tmp/cache KERNEL=6.12 suite tap
+check "any other kernel that is missing is an error" ended 2 'mirror has no kernel 6.12'
 
 mkdir -p "$tmp/tree/ktext" "$tmp/tree/kselftest"
 cp "$KTEXT_SOURCE"/tools/testing/selftests/run_kselftest.sh "$tmp/tree/"

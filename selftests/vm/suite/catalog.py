@@ -3,7 +3,9 @@
 
 import re
 import shlex
+import subprocess
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[3]
@@ -20,6 +22,16 @@ MITIGATED = ("calldepth", "its")
 
 class UsageError(Exception):
     """The request, or a test's header, makes no sense."""
+
+
+def kernel_tool(*args: str) -> str:
+    return subprocess.run([TOP / "selftests/vm/kernel", *args], check=True, text=True,
+                          stdout=subprocess.PIPE).stdout.strip()
+
+
+@cache
+def slowness(kernel: str) -> int:
+    return int(kernel_tool("slowness", kernel))
 
 
 @dataclass
@@ -39,9 +51,13 @@ class Test:
 
     def limit(self, kernel: str) -> int:
         """Seconds after which the test counts as hung."""
-        # A host test's guests may have to queue, and KASAN slows everything.
-        return max(900 if self.command else 300, 10 * self.seconds) * \
-            (3 if kernel == "debug" else 1)
+        # A host test's guests may have to queue.
+        seconds = max(900 if self.command else 300, 10 * self.seconds)
+        return seconds * slowness(kernel) if self.uses_kernel else seconds
+
+    @property
+    def uses_kernel(self) -> bool:
+        return self.name not in ("unit", "fuzz")
 
     def runs_on(self, kernel: str) -> bool:
         if kernel in MITIGATED and not self.asks("kernels"):

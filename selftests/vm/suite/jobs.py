@@ -75,9 +75,10 @@ class HostJob(Job):
 
     def run(self, turn: int) -> None:
         log = self.logs / f"{self.test.name}.host.log"
+        limit = self.test.limit(self.env["KERNEL"])
         start = time.monotonic()
         status = supervise(self.test.command, self.env, log,
-                           lambda: time.monotonic() - start > self.test.limit(self.kernel))
+                           lambda: time.monotonic() - start > limit)
         self.report.add("-" if "once" in self.test.asks("kernels") else self.kernel,
                         self.test.name, tap.count(read_lines(log), status),
                         time.monotonic() - start, log)
@@ -135,7 +136,7 @@ class Guest:
                 *(word for pair in batch.env.items() for word in ("--env", "=".join(pair))),
                 *batch.tests[0].asks("vm"), "--",
                 str(TOP / "selftests/vm/suite/in-guest"), str(batch.tree), self.name,
-                *(f"{test.program}:{test.limit(batch.kernel)}" for test in batch.tests)]
+                *(f"{test.program}:{test.limit(batch.env['KERNEL'])}" for test in batch.tests)]
 
     def finish(self, test: Test) -> None:
         folder = self.batch.logs / test.program
@@ -159,7 +160,7 @@ class Guest:
                 self.finish(test)
             elif test is not self.current:
                 self.current, self.since = test, time.monotonic()
-        limit = (self.current or self.batch.tests[-1]).limit(self.batch.kernel)
+        limit = (self.current or self.batch.tests[-1]).limit(self.batch.env["KERNEL"])
         return time.monotonic() - self.since > limit + GRACE_SECONDS
 
 

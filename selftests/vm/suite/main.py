@@ -12,17 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from pathlib import Path
 
-from catalog import TOP, Test, UsageError, find_tests, select
+from catalog import TOP, Test, UsageError, find_tests, kernel_tool, select
 from jobs import Batch, HostJob, Job, run_all
 from report import Report
 from tap import KSFT_SKIP, Result
 
 CORES = len(os.sched_getaffinity(0))
-
-
-def kernel_tool(*args: str) -> str:
-    return subprocess.run([TOP / "selftests/vm/kernel", *args], check=True, text=True,
-                          stdout=subprocess.PIPE).stdout.strip()
 
 
 def is_gone(kernel: str) -> bool:
@@ -38,13 +33,13 @@ def is_gone(kernel: str) -> bool:
 
 def drop_gone(chosen: list[tuple[str, Test]], kernels: dict[str, str],
               report: Report) -> list[tuple[str, Test]]:
-    used = sorted({name for name, test in chosen if uses_kernel(test)})
+    used = sorted({name for name, test in chosen if test.uses_kernel})
     with ThreadPoolExecutor() as pool:
         gone = list(compress(used, pool.map(is_gone, [kernels[name] for name in used])))
     for name in gone:
         reason = f"kernel {name} # SKIP Debian's mirror no longer has it"
         report.add(name, "every test", Result(skipped=[reason]), 0, Path(os.devnull))
-    return [(name, test) for name, test in chosen if name not in gone or not uses_kernel(test)]
+    return [(name, test) for name, test in chosen if name not in gone or not test.uses_kernel]
 
 
 def make(*args: str) -> None:
@@ -52,12 +47,8 @@ def make(*args: str) -> None:
                    stdout=subprocess.DEVNULL)
 
 
-def uses_kernel(test: Test) -> bool:
-    return test.name not in ("unit", "fuzz")
-
-
 def build(chosen: list[tuple[str, Test]], kernels: dict[str, str]) -> None:
-    used = {kernels[kernel] for kernel, test in chosen if uses_kernel(test)}
+    used = {kernels[kernel] for kernel, test in chosen if test.uses_kernel}
     if not used:
         return
     print(f"Building for {', '.join(sorted(used))}", flush=True)
