@@ -9,6 +9,7 @@ PATH=$PATH:/usr/sbin
 
 config=$(selftests/vm/kernel dir "$KERNEL")/config
 mkdir -p "$TMP"/{src/ktext-1,dkms,kernel/include}
+cp Kbuild "$TMP/src/ktext-1"
 sed 's/@VERSION@/1/' user/packaging/dkms.conf.in >"$TMP/src/ktext-1/dkms.conf"
 printf '%%:\n\t@echo "kbuild has run" >%s; false\n' "$TMP/ran" >"$TMP/kernel/Makefile"
 

@@ -35,7 +35,7 @@ packaged_compiler()
 
 packaged_fetch()
 {
-	local suite pattern headers release image tools gcc
+	local suite pattern headers release image tools gcc status=2
 
 	suite=$(packaged_suite "$1")
 	case $1 in
@@ -48,8 +48,8 @@ packaged_fetch()
 	debian_lists "$suite"
 	if ! headers=$(debian_newest "$suite" "linux-headers-$pattern-amd64"); then
 		# Backports keep a series for a few months. The others must be there.
-		[[ $1 != 7.2 ]] || DIE_STATUS=$GONE
-		die "Debian's mirror has no kernel $1 for $suite any more"
+		[[ $1 != 7.2 ]] || status=$GONE
+		DIE_STATUS=$status die "Debian's mirror has no kernel $1 for $suite any more"
 	fi
 	release=${headers#linux-headers-}
 	if [[ $1 == 7* ]]; then
