@@ -15,7 +15,7 @@ say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s %s\n'
 OBJ := $(or $(O),../build/user$(if $(SANITIZE),-sanitize))
 PROGRAM := $(if $(O)$(SANITIZE),$(OBJ)/)ktextctl
 ARCHIVE := $(OBJ)/libktextctl.a
-SOURCES := $(sort $(filter-out main.c,$(wildcard *.c */*.c)))
+SOURCES := $(sort $(filter-out main.c,$(wildcard *.c */*.c */*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(OBJ)/%.o)
 
 all: $(PROGRAM) $(ARCHIVE)

@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/hugepages.h"
+#include "base/stdout.h"
 #include "commands/commands.h"
-#include "hugepages.h"
-#include "output/stdout.h"
 #include "version.h"
 
 static const struct command *const commands[] = {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ADDR. */
 #include "fuzz.h"
-#include "history/addr.h"
+#include "symbols/addr_spec.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

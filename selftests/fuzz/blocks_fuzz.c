@@ -5,9 +5,9 @@
  * size: the info, and then each block after its entry.
  */
 #include "fuzz.h"
-#include "history/place.h"
-#include "history/replay.h"
+#include "replay/replay.h"
 #include "store/store_private.h"
+#include "symbols/location.h"
 
 /* Keeps a run short when the input repeats a large batch many times. */
 #define MAX_VISITS 64
@@ -44,18 +44,18 @@ static void add_blocks(struct directory *directory, struct cursor *in)
 
 static int replay_at(struct visit *visit, uint64_t addr, uint64_t seq)
 {
-	char name[PLACE_TEXT_MAX];
-	struct place place;
-	struct text text;
+	char name[LOCATION_TEXT_MAX];
+	struct location location;
+	struct excerpt text;
 	uint64_t ns;
 
 	if (!store_time_at(visit->store, seq, &ns))
 		store_seq_at(visit->store, ns, &ns);
-	if (visit->replay && addr < UINT64_MAX - 32 && !text_init(&text, addr, 32, true)) {
+	if (visit->replay && addr < UINT64_MAX - 32 && !excerpt_init(&text, addr, 32, true)) {
 		replay_text(visit->replay, seq, &text);
-		text_free(&text);
-		place_find(replay_map(visit->replay), addr, seq, &place);
-		touch_string(place_text(&place, name));
+		excerpt_free(&text);
+		location_find(replay_map(visit->replay), addr, seq, &location);
+		touch_string(location_text(&location, name));
 	}
 	return --visit->left < 0;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An ELF file, as far as "sites -k" and "verify -k" take it. */
+#include "check/site_check.h"
+#include "check/site_key.h"
 #include "fuzz.h"
-#include "history/site_check.h"
-#include "history/site_key.h"
 
 static int touch_mismatch(struct site_check *check, const struct site_mismatch *mismatch)
 {

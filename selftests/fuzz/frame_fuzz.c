@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Generated code, which a recording may fill with any bytes. */
+#include "arch/x86/frame.h"
 #include "fuzz.h"
-#include "history/frame.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

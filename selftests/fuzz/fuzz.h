@@ -5,9 +5,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "alloc.h"
-#include "event.h"
-#include "message.h"
+#include "base/alloc.h"
+#include "base/message.h"
+#include "model/event.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

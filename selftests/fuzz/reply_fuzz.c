@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A netlink message, read as each kind of reply. */
 #include "fuzz.h"
-#include "source/records.h"
+#include "source/netlink/decode.h"
 
 static void read_status(const struct reply *reply)
 {

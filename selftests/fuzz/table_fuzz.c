@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Table entries as the module sends them: symbols, sections and sites. */
 #include "fuzz.h"
-#include "history/symtab.h"
 #include "store/pack.h"
+#include "symbols/symtab.h"
 
 static void look_up(const void *entries, size_t size)
 {

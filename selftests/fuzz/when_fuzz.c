@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* WHEN and durations. */
+#include "base/when.h"
 #include "fuzz.h"
-#include "when.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

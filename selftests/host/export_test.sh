@@ -12,7 +12,7 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
 make -s -f user/flags.mk -f - >&2 <<MAKE
-tool: ; \$(CC) \$(KTEXT_CFLAGS) -o $tmp/export_tool selftests/unit/export_tool.c \
+tool: ; \$(CC) \$(KTEXT_CFLAGS) -o $tmp/export_tool selftests/unit/export/export_tool.c \
 	build/user/libktextctl.a \$(KTEXT_LIBS)
 MAKE
 # perf and pprof keep settings and caches at home.

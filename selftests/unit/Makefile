@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# "make check" runs the tests that need no guest, under AddressSanitizer and UBSan:
+# "make check" runs the tests that need no guest, under AddressSanitizer and UBSan.
+# Each folder here tests the folder of user/ with the same name, and holds:
 #
 #   NAME_test.c    a cmocka program, linked with libktextctl.a and with what it
-#                  needs of the other C files here
+#                  needs of the other C files in these folders
 #   NAME_test.sh   a script that prints TAP and exits non-zero on failure
 #   NAME_tool.c    a helper for scripts, linked like a test
 #
@@ -17,11 +18,14 @@ Q := $(if $(V),,@)
 OUT := $(abspath $(or $(O),../../build/unit))
 ARCHIVE := $(OUT)/user/libktextctl.a
 
-pick = $(wildcard $(foreach name,$(or $(UNITS),*),$(name)_test.$(1)))
-PROGRAMS := $(patsubst %.c,$(OUT)/%,$(sort $(call pick,c)))
+pick = $(wildcard $(foreach name,$(or $(UNITS),*),*/$(name)_test.$(1)))
+built = $(patsubst %.c,$(OUT)/%$(2),$(notdir $(1)))
+PROGRAMS := $(call built,$(sort $(call pick,c)))
 SCRIPTS := $(sort $(call pick,sh))
-TOOLS := $(patsubst %.c,$(OUT)/%,$(wildcard *_tool.c))
-SUPPORT := $(patsubst %.c,$(OUT)/%.o,$(filter-out %_test.c %_tool.c,$(wildcard *.c)))
+TOOLS := $(call built,$(wildcard */*_tool.c))
+SUPPORT := $(call built,$(filter-out %_test.c %_tool.c,$(wildcard */*.c)),.o)
+
+vpath %.c $(wildcard */)
 
 all: $(PROGRAMS) $(if $(SCRIPTS),$(ARCHIVE) $(TOOLS))
 
@@ -34,7 +38,7 @@ $(ARCHIVE): FORCE
 
 $(OUT)/%.o: %.c
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(KTEXT_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(KTEXT_CFLAGS) -I. -MMD -MP -c -o $@ $<
 
 $(OUT)/support.a: $(SUPPORT)
 	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "commands/commands.h"
-#include "source/client.h"
+#include "source/netlink/client.h"
 
 static int run_announce(struct args *args)
 {

@@ -3,8 +3,8 @@
 #ifndef KTEXT_COMMANDS_H
 #define KTEXT_COMMANDS_H
 
-#include "message.h"
-#include "options.h"
+#include "base/message.h"
+#include "commands/options.h"
 
 extern const struct command watch_command;
 extern const struct command record_command;

@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "base/text.h"
+#include "check/net_change.h"
 #include "commands/commands.h"
-#include "commands/travel.h"
-#include "history/net_change.h"
-#include "output/code.h"
-#include "output/names.h"
-#include "output/stdout.h"
-#include "output/text.h"
+#include "commands/common.h"
+#include "model/names.h"
+#include "print/code.h"
 
 enum {
 	OPTION_SINCE = OPTION_LONG,
@@ -49,16 +49,16 @@ static int print_region(struct net_change *net, const struct region *region, boo
 	return stdout_check();
 }
 
-static void print_heading(struct diff *diff, const struct place *place)
+static void print_heading(struct diff *diff, const struct location *location)
 {
-	struct place start = *place;
+	struct location start = *location;
 
-	if (diff->json || diff->function == place->start)
+	if (diff->json || diff->function == location->start)
 		return;
-	diff->function = place->start;
-	start.addr = place->start;
+	diff->function = location->start;
+	start.addr = location->start;
 	color_set(COLOR_BOLD);
-	place_put(stdout, &start);
+	location_put(stdout, &start);
 	printf(":%s\n", color(COLOR_RESET));
 }
 
@@ -67,17 +67,17 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	struct diff *diff = container_of(net, struct diff, net);
 	struct addrmap *map = replay_map(net->replay);
 	char old[INSN_TEXT_SIZE], new[INSN_TEXT_SIZE];
-	struct place place;
+	struct location location;
 	struct json json;
 	int err;
 
-	place_find(map, d->after->addr + d->start, net->until, &place);
+	location_find(map, d->after->addr + d->start, net->until, &location);
 	code_format(old, map, net->since, d->before, d->start, d->end);
 	code_format(new, map, net->until, d->after, d->start, d->end);
 	if (diff->json) {
 		json_begin(&json, "change");
 		json_uint(&json, "op", op);
-		place_json(&json, &place);
+		location_json(&json, &location);
 		json_hex(&json, "old", d->before->bytes + d->start, d->end - d->start);
 		json_hex(&json, "new", d->after->bytes + d->start, d->end - d->start);
 		json_string(&json, "old_insn", old);
@@ -85,9 +85,9 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 		return json_end(&json);
 	}
 
-	print_heading(diff, &place);
-	printf("  0x%016" PRIx64 "  +0x%-4" PRIx64 " %s", place.addr, place.addr - place.start,
-	       color(COLOR_RED));
+	print_heading(diff, &location);
+	printf("  0x%016" PRIx64 "  +0x%-4" PRIx64 " %s", location.addr,
+	       location.addr - location.start, color(COLOR_RED));
 	text_put(stdout, old);
 	printf("%s -> %s", color(COLOR_RESET), color(COLOR_GREEN));
 	text_put(stdout, new);
@@ -102,12 +102,12 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 static int print_unknown(struct net_change *net, uint64_t addr, size_t size)
 {
 	struct diff *diff = container_of(net, struct diff, net);
-	struct place place;
+	struct location location;
 
 	diff->status = STATUS_GAP;
 	diff->function = UNKNOWN;
-	place_find(replay_map(net->replay), addr, net->until, &place);
-	return unknown_bytes_print(&place, size, diff->json);
+	location_find(replay_map(net->replay), addr, net->until, &location);
+	return unknown_bytes_print(&location, size, diff->json);
 }
 
 /* The nearest moment that the history has stands in for one that it lacks. */
@@ -158,10 +158,10 @@ static int run(struct args *args)
 		*(id == OPTION_SINCE ? &since : &until) = option_when(args);
 
 	diff.json = args->json;
-	diff.net.replay = travel_open(args, STORE_ALL);
+	diff.net.replay = open_history(args, STORE_ALL);
 	if (!diff.net.replay)
 		return STATUS_TROUBLE;
-	return travel_close(diff.net.replay, compare(&diff, &since, &until));
+	return close_history(diff.net.replay, compare(&diff, &since, &until));
 }
 
 const struct command diff_command = {

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "base/text.h"
 #include "commands/commands.h"
-#include "commands/travel.h"
-#include "history/timeline.h"
-#include "output/code.h"
-#include "output/stdout.h"
-#include "output/text.h"
+#include "commands/common.h"
+#include "print/code.h"
+#include "replay/timeline.h"
 
 #define LEN_MAX (128 << 20)
 /* For an address that is in no function. */
@@ -40,54 +40,54 @@ struct dis {
 
 	struct moment moment;
 	uint64_t asked;
-	struct text text; /* len bytes, and enough to finish their last instruction */
+	struct excerpt text; /* len bytes, and enough to finish their last instruction */
 	uint64_t function; /* the start of the one whose heading was printed last */
 	int status;
 };
 
-static int find_asked(struct dis *dis, struct place *place)
+static int find_asked(struct dis *dis, struct location *location)
 {
-	struct places places = {};
-	int ret = travel_find(dis->replay, &dis->spec, &dis->moment, &places);
+	struct locations locations = {};
+	int ret = find_address(dis->replay, &dis->spec, &dis->moment, &locations);
 
-	if (places.nr > 1) {
+	if (locations.nr > 1) {
 		msg_error("'%s' names %zu places; give its [module], or one of these addresses:",
-			  dis->spec.name, places.nr);
-		for (size_t i = 0; i < places.nr; i++) {
-			fprintf(stderr, "  0x%016" PRIx64 "  ", places.items[i].addr);
-			place_put(stderr, &places.items[i]);
+			  dis->spec.name, locations.nr);
+		for (size_t i = 0; i < locations.nr; i++) {
+			fprintf(stderr, "  0x%016" PRIx64 "  ", locations.items[i].addr);
+			location_put(stderr, &locations.items[i]);
 			fputc('\n', stderr);
 		}
 		ret = STATUS_TROUBLE;
-	} else if (places.nr) {
-		*place = places.items[0];
+	} else if (locations.nr) {
+		*location = locations.items[0];
 	}
-	free(places.items);
+	free(locations.items);
 	return ret;
 }
 
-static bool is_function(const struct place *place)
+static bool is_function(const struct location *location)
 {
-	const struct region *region = place->region;
+	const struct region *region = location->region;
 
-	if (!region || place->addr - place->start >= place->size)
+	if (!region || location->addr - location->start >= location->size)
 		return false;
-	return place->symbol || !(region->object || (region->flags & KTEXT_REGION_CONTAINER));
+	return location->symbol || !(region->object || (region->flags & KTEXT_REGION_CONTAINER));
 }
 
-static int read_text(struct dis *dis, const struct place *place)
+static int read_text(struct dis *dis, const struct location *location)
 {
-	uint64_t start = place->addr, len = dis->len ?: LEN_DEFAULT;
+	uint64_t start = location->addr, len = dis->len ?: LEN_DEFAULT;
 	int err;
 
-	if (!dis->len && is_function(place)) {
-		start = dis->raw ? place->addr : place->start;
-		len = MIN(place->start + place->size - start, LEN_MAX);
+	if (!dis->len && is_function(location)) {
+		start = dis->raw ? location->addr : location->start;
+		len = MIN(location->start + location->size - start, LEN_MAX);
 	}
-	dis->asked = place->addr;
+	dis->asked = location->addr;
 	dis->len = len;
 	len += dis->raw ? 0 : INSN_MAX_LEN;
-	err = text_init(&dis->text, start, len, !dis->raw);
+	err = excerpt_init(&dis->text, start, len, !dis->raw);
 	if (err == -ERANGE)
 		return msg_fail(err, "that range runs past the last address");
 	if (err)
@@ -127,7 +127,7 @@ static int write_raw(const struct dis *dis)
 	return stdout_check();
 }
 
-static uint64_t last_writer(const struct text *text, size_t start, size_t end)
+static uint64_t last_writer(const struct excerpt *text, size_t start, size_t end)
 {
 	uint64_t op = 0;
 
@@ -160,50 +160,51 @@ static int undo_batch(const struct batch *batch, void *arg)
  * A kprobe's int3 or jump may end in the middle of an instruction. Its line takes
  * in the rest of that one, so that the next line begins where an instruction does.
  */
-static int cover_probed(const struct dis *dis, const struct place *place, size_t i, size_t *len)
+static int cover_probed(const struct dis *dis, const struct location *location, size_t i,
+			size_t *len)
 {
 	struct store *store = replay_store(dis->replay);
 	struct store_filter filter = STORE_FILTER_ALL;
-	struct original original = { .addr = place->addr };
+	struct original original = { .addr = location->addr };
 	size_t end = 0, known = text_known(&dis->text, i, sizeof(original.bytes));
 	uint64_t writer = dis->text.writer[i];
 	struct op op;
 	int ret = writer && writer != UNKNOWN ? store_op(store, writer, &op) : 0;
 
-	if (ret <= 0 || op.cause != KTEXT_CAUSE_KPROBE || !place->region ||
-	    place->region->kind == KTEXT_REGION_KPROBE)
+	if (ret <= 0 || op.cause != KTEXT_CAUSE_KPROBE || !location->region ||
+	    location->region->kind == KTEXT_REGION_KPROBE)
 		return MIN(ret, 0);
 
 	memcpy(original.bytes, dis->text.bytes + i, known);
-	span_clip(&filter.addr, place->addr, *len);
-	filter.seq.first = place->region->born_seq == UNKNOWN ? 0 : place->region->born_seq;
+	span_clip(&filter.addr, location->addr, *len);
+	filter.seq.first = location->region->born_seq == UNKNOWN ? 0 : location->region->born_seq;
 	filter.seq.last = dis->moment.seq - 1;
 	filter.backwards = true;
 	ret = store_batches(store, &filter, undo_batch, &original);
 
 	while (end < *len)
-		end += insn_decode(place->addr + end, original.bytes + end, known - end).len;
+		end += insn_decode(location->addr + end, original.bytes + end, known - end).len;
 	*len = end;
 	return ret;
 }
 
-static void print_heading(struct dis *dis, const struct place *place)
+static void print_heading(struct dis *dis, const struct location *location)
 {
-	struct place start = *place;
+	struct location start = *location;
 
-	if (dis->function == place->start)
+	if (dis->function == location->start)
 		return;
-	dis->function = place->start;
-	start.addr = place->start;
+	dis->function = location->start;
+	start.addr = location->start;
 	color_set(COLOR_BOLD);
-	place_put(stdout, &start);
+	location_put(stdout, &start);
 	printf(":%s\n", color(COLOR_RESET));
 }
 
-static int print_insn(struct dis *dis, const struct place *place, size_t i, size_t len)
+static int print_insn(struct dis *dis, const struct location *location, size_t i, size_t len)
 {
 	uint64_t op = last_writer(&dis->text, i, i + len);
-	bool pointed = dis->asked != dis->text.addr && dis->asked - place->addr < len;
+	bool pointed = dis->asked != dis->text.addr && dis->asked - location->addr < len;
 	char insn[INSN_TEXT_SIZE];
 	struct json json;
 	int err = 0;
@@ -213,7 +214,7 @@ static int print_insn(struct dis *dis, const struct place *place, size_t i, size
 		dis->status = STATUS_GAP;
 	if (dis->json) {
 		json_begin(&json, "insn");
-		place_json(&json, place);
+		location_json(&json, location);
 		json_hex(&json, "bytes", dis->text.bytes + i, len);
 		json_string(&json, "insn", insn);
 		json_uint(&json, "op", op ?: UNKNOWN);
@@ -221,9 +222,9 @@ static int print_insn(struct dis *dis, const struct place *place, size_t i, size
 		return json_end(&json);
 	}
 
-	print_heading(dis, place);
-	printf("%s0x%016" PRIx64 "  +0x%-4" PRIx64 " ", pointed ? "> " : "  ", place->addr,
-	       place->addr - place->start);
+	print_heading(dis, location);
+	printf("%s0x%016" PRIx64 "  +0x%-4" PRIx64 " ", pointed ? "> " : "  ", location->addr,
+	       location->addr - location->start);
 	text_hex(stdout, dis->text.bytes + i, len);
 	printf("%*s", MAX(BYTES_COLUMN - 2 * (int)len, 1), "");
 	text_pad(stdout, insn, op ? INSN_COLUMN : 0);
@@ -239,26 +240,26 @@ static int print_insn(struct dis *dis, const struct place *place, size_t i, size
 /* Prints what begins at byte @i, and gives its length. */
 static int print_line(struct dis *dis, size_t i, size_t *len)
 {
-	const struct text *text = &dis->text;
-	struct place place;
+	const struct excerpt *text = &dis->text;
+	struct location location;
 	struct insn insn;
 	int err = 0;
 
-	place_find(replay_map(dis->replay), text->addr + i, dis->moment.seq, &place);
+	location_find(replay_map(dis->replay), text->addr + i, dis->moment.seq, &location);
 	if (text->state[i] != BYTE_KNOWN) {
 		for (*len = 1; i + *len < dis->len && text->state[i + *len] == text->state[i];)
 			++*len;
 		if (text->state[i] == BYTE_ABSENT)
 			return 0;
 		dis->status = STATUS_GAP;
-		return unknown_bytes_print(&place, *len, dis->json);
+		return unknown_bytes_print(&location, *len, dis->json);
 	}
 
-	insn = insn_decode(place.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
+	insn = insn_decode(location.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
 	*len = insn.len;
 	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
-		err = cover_probed(dis, &place, i, len);
-	return err ?: print_insn(dis, &place, i, *len);
+		err = cover_probed(dis, &location, i, len);
+	return err ?: print_insn(dis, &location, i, *len);
 }
 
 static int print_listing(struct dis *dis)
@@ -277,7 +278,7 @@ static int print_listing(struct dis *dis)
 
 static int disassemble(struct dis *dis)
 {
-	struct place place = {};
+	struct location location = {};
 	int ret = moment_find_within(dis->replay, &dis->when, &dis->moment);
 
 	if (ret)
@@ -285,7 +286,7 @@ static int disassemble(struct dis *dis)
 	if (dis->moment.doubt == MOMENT_IN_GAP)
 		return msg_fail(STATUS_GAP,
 				"that moment lies in a gap ('ktextctl query' shows where it ends)");
-	ret = find_asked(dis, &place) ?: read_text(dis, &place);
+	ret = find_asked(dis, &location) ?: read_text(dis, &location);
 	if (ret)
 		return ret;
 	return dis->raw ? write_raw(dis) : print_listing(dis);
@@ -309,16 +310,16 @@ static int run(struct args *args)
 		usage_error(args, "--raw writes bytes, and cannot go with -j");
 	if (!args->nr_operands)
 		usage_error(args, "give an address or a symbol");
-	travel_operand(args, &index, &dis.spec);
+	address_operand(args, &index, &dis.spec);
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
-	dis.replay = travel_open(args, STORE_ALL);
+	dis.replay = open_history(args, STORE_ALL);
 	if (!dis.replay)
 		return STATUS_TROUBLE;
 	ret = disassemble(&dis);
-	text_free(&dis.text);
-	return travel_close(dis.replay, ret);
+	excerpt_free(&dis.text);
+	return close_history(dis.replay, ret);
 }
 
 const struct command dis_command = {

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/newfile.h"
 #include "commands/commands.h"
-#include "output/export.h"
-#include "output/newfile.h"
+#include "export/export.h"
 
 enum {
 	OPTION_FORMAT = OPTION_LONG,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "alloc.h"
+#include "base/alloc.h"
 #include "commands/commands.h"
-#include "output/listing.h"
+#include "print/listing.h"
 #include "select/stored.h"
-#include "store/sql.h"
+#include "sql/sql.h"
 
 enum {
 	OPTION_SQL = OPTION_AFTER_LISTING

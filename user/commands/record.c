@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/text.h"
+#include "capture/follow.h"
+#include "capture/machine.h"
+#include "capture/snapshot.h"
 #include "commands/commands.h"
-#include "output/text.h"
-#include "source/follow.h"
-#include "store/machine.h"
-#include "store/snapshot.h"
 
 /* A record reaches the disk within this and the time that a commit takes. */
 #define COMMIT_DELAY_NS (250 * NSEC_PER_MSEC)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "base/text.h"
 #include "commands/commands.h"
-#include "commands/travel.h"
-#include "output/code.h"
-#include "output/names.h"
-#include "output/stdout.h"
-#include "output/text.h"
+#include "commands/common.h"
+#include "model/names.h"
+#include "print/code.h"
 
 enum {
 	OPTION_AT = OPTION_LONG
@@ -18,7 +18,7 @@ static const struct option_spec options[] = {
 	{},
 };
 
-struct listing {
+struct region_list {
 	struct replay *replay;
 	struct moment moment; /* at ANY_POSITION without --at */
 	bool json;
@@ -29,7 +29,7 @@ struct listing {
 
 static int collect(void *arg, const struct region *region)
 {
-	struct listing *list = arg;
+	struct region_list *list = arg;
 
 	if (region_lives_at(region, list->moment.seq)) {
 		list->regions = xgrow(list->regions, &list->room, list->nr + 1, sizeof(void *));
@@ -38,20 +38,20 @@ static int collect(void *arg, const struct region *region)
 	return 0;
 }
 
-static int collect_owners(struct listing *list, const struct addr_spec *spec)
+static int collect_owners(struct region_list *list, const struct addr_spec *spec)
 {
-	struct places places = {};
+	struct locations locations = {};
 	int ret = 0;
 
 	if (!*spec->name)
 		return addrmap_each(replay_map(list->replay), spec->offset, spec->offset, collect,
 				    list);
 
-	ret = travel_find(list->replay, spec, &list->moment, &places);
-	for (size_t i = 0; i < places.nr; i++)
-		addrmap_each(replay_map(list->replay), places.items[i].addr, places.items[i].addr,
-			     collect, list);
-	free(places.items);
+	ret = find_address(list->replay, spec, &list->moment, &locations);
+	for (size_t i = 0; i < locations.nr; i++)
+		addrmap_each(replay_map(list->replay), locations.items[i].addr,
+			     locations.items[i].addr, collect, list);
+	free(locations.items);
 	return ret;
 }
 
@@ -70,11 +70,11 @@ static int by_birth(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-static int print_region(const struct listing *list, const struct region *region)
+static int print_region(const struct region_list *list, const struct region *region)
 {
 	char born[TEXT_NUMBER_MAX] = "-", died[TEXT_NUMBER_MAX + 1] = "-";
 	struct json json;
-	struct place origin;
+	struct location origin;
 
 	if (list->json) {
 		json_begin(&json, "region");
@@ -95,16 +95,17 @@ static int print_region(const struct listing *list, const struct region *region)
 	       kind_name(region->kind), born, died);
 	region_put_name(stdout, region);
 	if (region->origin) {
-		place_find(replay_map(list->replay), region->origin,
-			   region->born_seq == UNKNOWN ? ANY_POSITION : region->born_seq, &origin);
+		location_find(replay_map(list->replay), region->origin,
+			      region->born_seq == UNKNOWN ? ANY_POSITION : region->born_seq,
+			      &origin);
 		fputs(" for ", stdout);
-		place_put(stdout, &origin);
+		location_put(stdout, &origin);
 	}
 	putchar('\n');
 	return stdout_check();
 }
 
-static int print_list(struct listing *list)
+static int print_list(struct region_list *list)
 {
 	int err = 0;
 
@@ -119,7 +120,7 @@ static int print_list(struct listing *list)
 	return err;
 }
 
-static bool is_complete(const struct listing *list, bool by_address)
+static bool is_complete(const struct region_list *list, bool by_address)
 {
 	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
 		return true;
@@ -128,7 +129,8 @@ static bool is_complete(const struct listing *list, bool by_address)
 	return moment_owner_certain(list->replay, &list->moment, NULL);
 }
 
-static int list_regions(struct listing *list, const struct when *when, const struct addr_spec *spec)
+static int list_regions(struct region_list *list, const struct when *when,
+			const struct addr_spec *spec)
 {
 	int ret = when ? moment_find_within(list->replay, when, &list->moment) : 0;
 
@@ -148,7 +150,7 @@ static int list_regions(struct listing *list, const struct when *when, const str
 
 static int run(struct args *args)
 {
-	struct listing list = { .moment = { .seq = ANY_POSITION } };
+	struct region_list list = { .moment = { .seq = ANY_POSITION } };
 	struct addr_spec spec;
 	struct when when;
 	bool at = false;
@@ -159,17 +161,17 @@ static int run(struct args *args)
 		at = true;
 	}
 	if (args->nr_operands)
-		travel_operand(args, &index, &spec);
+		address_operand(args, &index, &spec);
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
 	list.json = args->json;
-	list.replay = travel_open(args, STORE_TABLES | (at ? STORE_CHANGES : 0));
+	list.replay = open_history(args, STORE_TABLES | (at ? STORE_CHANGES : 0));
 	if (!list.replay)
 		return STATUS_TROUBLE;
 	ret = list_regions(&list, at ? &when : NULL, index ? &spec : NULL);
 	free(list.regions);
-	return travel_close(list.replay, ret);
+	return close_history(list.replay, ret);
 }
 
 const struct command regions_command = {

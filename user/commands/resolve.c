@@ -3,15 +3,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/stdout.h"
 #include "commands/commands.h"
-#include "commands/travel.h"
-#include "history/frame_cache.h"
-#include "output/address.h"
-#include "output/json.h"
-#include "output/stdout.h"
-#include "source/debuginfo.h"
-#include "source/samples.h"
+#include "commands/common.h"
+#include "print/resolution.h"
+#include "replay/frame_cache.h"
+#include "symbols/debuginfo.h"
+#include "symbols/samples.h"
 
 enum {
 	OPTION_AT = OPTION_LONG
@@ -27,7 +27,7 @@ struct resolver {
 	struct replay *replay;
 	struct debuginfo *debuginfo;
 	struct frame_cache *frames;
-	struct places places;
+	struct locations locations;
 	struct when when;
 	struct moment moment; /* of when */
 	bool json;
@@ -37,12 +37,12 @@ struct resolver {
 
 static int find_source(struct resolver *r, struct answer *answer)
 {
-	const struct file_place *file = &answer->file;
-	struct code_place code = {
+	const struct file_location *file = &answer->file;
+	struct code_location code = {
 		.build_id = file->build_id,
-		.module = answer->place.module,
+		.module = answer->location.module,
 		.section = file->section,
-		.offset = file->addr - (answer->place.module ? 0 : VMLINUX_LINK_TEXT),
+		.offset = file->addr - (answer->location.module ? 0 : VMLINUX_LINK_TEXT),
 	};
 	struct source_line line;
 	int ret = file->addr == UNKNOWN ? 0 : debuginfo_find(r->debuginfo, &code, &line);
@@ -58,11 +58,11 @@ static int find_source(struct resolver *r, struct answer *answer)
 
 static int find_frame(struct resolver *r, const struct moment *moment, struct answer *answer)
 {
-	struct place *place = &answer->place;
+	struct location *location = &answer->location;
 	int ret = -ENODATA;
 
 	if (moment->doubt == MOMENT_EXACT)
-		ret = frame_cache_find(r->frames, place->region, moment->seq, place->addr,
+		ret = frame_cache_find(r->frames, location->region, moment->seq, location->addr,
 				       &answer->frame);
 	if (ret == -ENODATA)
 		answer->certain = false;
@@ -70,33 +70,34 @@ static int find_frame(struct resolver *r, const struct moment *moment, struct an
 		return ret;
 	answer->has_frame = ret > 0;
 	/* Fetching live text may have brought the region a better name. */
-	if (place->symbol)
-		place->symbol = place->region->name;
+	if (location->symbol)
+		location->symbol = location->region->name;
 	return 0;
 }
 
-static int answer_place(struct resolver *r, const struct moment *moment, const struct place *place)
+static int answer_location(struct resolver *r, const struct moment *moment,
+			   const struct location *location)
 {
 	struct addrmap *map = replay_map(r->replay);
-	const struct region *region = place->region;
+	const struct region *region = location->region;
 	struct answer answer = {
 		.time_ns = moment->ns,
-		.place = *place,
+		.location = *location,
 		.certain = moment_owner_certain(r->replay, moment, region),
 	};
 	int err;
 
 	/* Outside the history, the owner at its nearest end would be a guess. */
 	if (!answer.certain && moment->doubt >= MOMENT_TOO_EARLY) {
-		answer.place = (struct place){ .addr = place->addr };
+		answer.location = (struct location){ .addr = location->addr };
 		region = NULL;
 	}
-	place_in_file(map, &answer.place, &answer.file);
+	location_in_file(map, &answer.location, &answer.file);
 	err = find_source(r, &answer);
 	if (!err && region && region_has_frames(region))
 		err = find_frame(r, moment, &answer);
 	if (region && region->origin)
-		place_find(map, region->origin, moment->seq, &answer.origin);
+		location_find(map, region->origin, moment->seq, &answer.origin);
 
 	r->doubted |= !answer.certain;
 	return err ?: answer_print(&answer, r->json);
@@ -124,12 +125,12 @@ static int answer_error(struct resolver *r, unsigned long line, int status)
 static int answer_addr(struct resolver *r, const struct moment *moment,
 		       const struct addr_spec *spec, unsigned long line)
 {
-	int ret = travel_find(r->replay, spec, moment, &r->places);
+	int ret = find_address(r->replay, spec, moment, &r->locations);
 
 	if (ret)
 		return answer_error(r, line, ret);
-	for (size_t i = 0; !ret && i < r->places.nr; i++)
-		ret = answer_place(r, moment, &r->places.items[i]);
+	for (size_t i = 0; !ret && i < r->locations.nr; i++)
+		ret = answer_location(r, moment, &r->locations.items[i]);
 	return ret;
 }
 
@@ -205,7 +206,7 @@ static int answer_operands(struct resolver *r, const struct args *args)
 			err = stdout_flush() ?: answer_input(r);
 			i++;
 		} else {
-			travel_operand(args, &i, &spec);
+			address_operand(args, &i, &spec);
 			err = answer_addr(r, &r->moment, &spec, 0);
 		}
 	}
@@ -228,7 +229,7 @@ static int resolve(struct resolver *r, const struct args *args, const char **fil
 		ret = debuginfo_add(r->debuginfo, *files);
 	ret = ret ?: answer_operands(r, args);
 
-	free(r->places.items);
+	free(r->locations.items);
 	frame_cache_free(r->frames);
 	debuginfo_free(r->debuginfo);
 	return ret;
@@ -244,7 +245,7 @@ static void check_operands(const struct args *args)
 		if (is_stdin(args->operands[i]))
 			i++;
 		else
-			travel_operand(args, &i, &spec);
+			address_operand(args, &i, &spec);
 	}
 }
 
@@ -266,9 +267,9 @@ static int run(struct args *args)
 	check_operands(args);
 
 	r.json = args->json;
-	r.replay = travel_open(args, STORE_ALL);
+	r.replay = open_history(args, STORE_ALL);
 	if (r.replay)
-		status = travel_close(r.replay, resolve(&r, args, files));
+		status = close_history(r.replay, resolve(&r, args, files));
 	free(files);
 	return status;
 }

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/stdout.h"
+#include "base/text.h"
+#include "check/site_key.h"
 #include "commands/commands.h"
-#include "history/site_key.h"
-#include "output/json.h"
-#include "output/stdout.h"
-#include "output/text.h"
 #include "store/store.h"
 
 #define NAME_WIDTH 48
@@ -121,20 +121,20 @@ static void site_print(struct site_table *table, const struct site_key *key,
 	uint64_t addr = site_table_addr(table, site->addr);
 	const char *module = site->object->module;
 	bool init = site->flags & KTEXT_SITE_INIT;
-	struct place place = { .addr = site->addr };
-	char buf[PLACE_TEXT_MAX];
+	struct location location = { .addr = site->addr };
+	char buf[LOCATION_TEXT_MAX];
 	struct json json;
 
 	if (trampoline && key->foreign)
 		return;
 	/* The kernel has freed its init text, and other code may stand there now. */
 	if (!init || !table->store || !module)
-		site_table_place(table, site->addr, site->object, trampoline ? "__SCT__" : "",
-				 &place);
+		site_table_location(table, site->addr, site->object, trampoline ? "__SCT__" : "",
+				    &location);
 
 	if (!as_json) {
 		printf("%13s0x%016" PRIx64 "  %-10s  ", "", addr, site_role(site));
-		text_printf(stdout, "%s%s%s%s%s\n", place_text(&place, buf) ?: "?",
+		text_printf(stdout, "%s%s%s%s%s\n", location_text(&location, buf) ?: "?",
 			    module ? " [" : "", module ?: "", module ? "]" : "",
 			    init ? " (init)" : "");
 		return;
@@ -144,7 +144,7 @@ static void site_print(struct site_table *table, const struct site_key *key,
 	json_string(&json, "role", site_role(site));
 	json_addr(&json, "addr", addr);
 	json_string(&json, "section", site_table_section(table, site->addr));
-	json_string(&json, "symbol", place_text(&place, buf));
+	json_string(&json, "symbol", location_text(&location, buf));
 	json_string(&json, "module", module);
 	json_bool(&json, "init", init);
 	json_end(&json);

@@ -3,17 +3,17 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "base/text.h"
+#include "capture/follow.h"
+#include "capture/machine.h"
 #include "commands/commands.h"
-#include "output/op.h"
-#include "output/ranking.h"
-#include "output/stdout.h"
-#include "output/text.h"
+#include "print/op.h"
+#include "print/ranking.h"
 #include "select/live.h"
 #include "select/stored.h"
-#include "source/follow.h"
 #include "source/interrupts.h"
-#include "store/machine.h"
 
 #define OFFENDERS_MAX 100
 #define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)
@@ -27,7 +27,7 @@ enum {
 
 struct stats {
 	/* These two start afresh with each interval. */
-	struct tally tally;
+	struct breakdown breakdown;
 	struct ranking ranking;
 
 	/* These cover the whole run. A limit that was not given is UNKNOWN. */
@@ -55,7 +55,7 @@ static int count_op(const struct op *op, void *arg)
 {
 	struct stats *stats = arg;
 
-	tally_add(&stats->tally, op);
+	breakdown_add(&stats->breakdown, op);
 	totals_add(&stats->totals, op);
 	if (stats->max_ops != UNKNOWN || (stats->max_cross_calls != UNKNOWN && op->cross_calls)) {
 		if (stats->nr_offenders < OFFENDERS_MAX)
@@ -69,7 +69,7 @@ static void set_incomplete(struct stats *stats)
 {
 	stats->incomplete = true;
 	stats->ranking.incomplete = true;
-	stats->tally.cpus_uncertain = true;
+	stats->breakdown.cpus_uncertain = true;
 }
 
 static int count_gap(struct stats *stats, const struct gap *gap)
@@ -166,7 +166,7 @@ static int count_history(struct stats *stats, struct selection *selection)
 
 	stats->ranking.since_ns = MAX(window.first, info->start_ns);
 	stats->ranking.until_ns = MAX(MIN(window.last, info->end_ns), stats->ranking.since_ns);
-	tally_list_cpus(&stats->tally, info->cpus, info->nr_cpus);
+	breakdown_list_cpus(&stats->breakdown, info->cpus, info->nr_cpus);
 	return err ?: selection_ops(selection, false, count_op, stats);
 }
 
@@ -176,7 +176,7 @@ static int stat_history(struct stats *stats, const struct args *args)
 	int err = selection_open(&selection, args->input, 0, args->filter);
 
 	err = err ?: count_history(stats, &selection);
-	err = err ?: ranking_print(&stats->ranking, &stats->tally);
+	err = err ?: ranking_print(&stats->ranking, &stats->breakdown);
 	selection_close(&selection);
 	return err ? STATUS_TROUBLE : judge(stats);
 }
@@ -189,7 +189,7 @@ static int take_op(struct selector *selector, const struct op *op, const struct 
 
 static int take_rejected(struct selector *selector, const struct op *op)
 {
-	tally_reject(&container_of(selector, struct stats, selector)->tally, op);
+	breakdown_reject(&container_of(selector, struct stats, selector)->breakdown, op);
 	return 0;
 }
 
@@ -203,9 +203,10 @@ static void count_interrupts(struct stats *stats)
 	struct interrupts now = {};
 
 	interrupts_read(&now);
-	tally_list_cpus(&stats->tally, stats->info.cpus, stats->info.nr_cpus);
-	for (size_t i = 0; i < stats->tally.nr_cpus; i++)
-		stats->tally.cpus[i].interrupts = interrupts_between(&stats->interrupts, &now, i);
+	breakdown_list_cpus(&stats->breakdown, stats->info.cpus, stats->info.nr_cpus);
+	for (size_t i = 0; i < stats->breakdown.nr_cpus; i++)
+		stats->breakdown.cpus[i].interrupts = interrupts_between(&stats->interrupts, &now,
+									 i);
 	free(stats->interrupts.counts);
 	stats->interrupts = now;
 }
@@ -219,11 +220,11 @@ static int end_interval(struct stats *stats)
 	if (stats->follow.end != FOLLOW_UNLOADED &&
 	    !client_status(stats->selector.client, &status) && status.blind)
 		set_incomplete(stats);
-	if (stats->tally.by == BY_CPU)
+	if (stats->breakdown.by == BY_CPU)
 		count_interrupts(stats);
 	ranking->until_ns = MAX(stats->follow.end_ns, ranking->since_ns);
-	ranking_print(ranking, &stats->tally);
-	tally_clear(&stats->tally);
+	ranking_print(ranking, &stats->breakdown);
+	breakdown_clear(&stats->breakdown);
 	ranking->since_ns = ranking->until_ns;
 	ranking->incomplete = false;
 	return stdout_flush();
@@ -251,7 +252,7 @@ static int follow_kernel(struct stats *stats)
 	struct follow *follow = &stats->follow;
 	int status;
 
-	if (stats->tally.by == BY_CPU) {
+	if (stats->breakdown.by == BY_CPU) {
 		machine_describe(&stats->machine, &(struct module_status){}, &stats->info);
 		interrupts_read(&stats->interrupts);
 	}
@@ -314,7 +315,7 @@ static int run_stat(struct args *args)
 			stats.ranking.limit = option_number(args, 1, UINT64_MAX);
 			break;
 		case OPTION_BY:
-			stats.tally.by = option_choice(args, tally_by_names);
+			stats.breakdown.by = option_choice(args, breakdown_by_names);
 			break;
 		case OPTION_INTERVAL:
 			stats.interval_ns = option_duration(args);
@@ -335,7 +336,7 @@ static int run_stat(struct args *args)
 		status = stat_stream(&stats, args);
 	else
 		status = stat_history(&stats, args);
-	tally_clear(&stats.tally);
+	breakdown_clear(&stats.breakdown);
 	for (size_t i = 0; i < OFFENDERS_MAX; i++)
 		free(stats.offenders[i]);
 	return status;

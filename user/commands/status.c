@@ -4,11 +4,11 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "commands/commands.h"
-#include "output/json.h"
-#include "output/text.h"
-#include "source/client.h"
+#include "source/netlink/client.h"
 #include "store/store.h"
 
 #define LABEL "%-13s"

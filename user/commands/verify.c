@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "base/text.h"
+#include "check/replay_check.h"
+#include "check/site_check.h"
 #include "commands/commands.h"
-#include "commands/travel.h"
-#include "history/audit.h"
-#include "history/site_check.h"
-#include "output/code.h"
-#include "output/stdout.h"
-#include "output/text.h"
+#include "commands/common.h"
+#include "print/code.h"
 
 enum {
 	OPTION_LIVE = OPTION_LONG
@@ -22,7 +22,7 @@ static const struct option_spec options[] = {
 
 struct verify {
 	struct site_check sites;
-	struct audit audit;
+	struct replay_check replay_check;
 	bool json;
 };
 
@@ -92,23 +92,23 @@ static int print_site(struct site_check *check, const struct site_mismatch *site
 	return mismatch_print(&m, container_of(check, struct verify, sites)->json);
 }
 
-static int print_finding(struct audit *audit, const struct finding *finding)
+static int print_finding(struct replay_check *replay_check, const struct finding *finding)
 {
 	const struct difference *d = finding->difference;
-	char symbol[PLACE_TEXT_MAX], expected[INSN_TEXT_SIZE], found[INSN_TEXT_SIZE];
+	char symbol[LOCATION_TEXT_MAX], expected[INSN_TEXT_SIZE], found[INSN_TEXT_SIZE];
 	struct mismatch m = { .certain = finding->certain, .seen_in = finding->seen_in };
-	struct addrmap *map = replay_map(audit->replay);
-	struct place place;
-	int err = store_time_at(replay_store(audit->replay), finding->seq, &m.time_ns);
+	struct addrmap *map = replay_map(replay_check->replay);
+	struct location location;
+	int err = store_time_at(replay_store(replay_check->replay), finding->seq, &m.time_ns);
 
-	place_find(map, d->before->addr + d->first, finding->seq, &place);
+	location_find(map, d->before->addr + d->first, finding->seq, &location);
 	code_format(expected, map, finding->seq, d->before, d->start, d->end);
 	code_format(found, map, finding->seq, d->after, d->start, d->end);
 	m.op = finding->op;
 	m.site = (struct site_mismatch){
-		.addr = place.addr,
-		.symbol = place_text(&place, symbol),
-		.module = place.module,
+		.addr = location.addr,
+		.symbol = location_text(&location, symbol),
+		.module = location.module,
 		.expected = d->before->bytes + d->first,
 		.expected_len = d->last - d->first + 1,
 		.found = d->after->bytes + d->first,
@@ -116,17 +116,19 @@ static int print_finding(struct audit *audit, const struct finding *finding)
 		.expected_insn = expected,
 		.found_insn = found,
 	};
-	return err ?: mismatch_print(&m, container_of(audit, struct verify, audit)->json);
+	return err   ?:
+		       mismatch_print(
+			       &m, container_of(replay_check, struct verify, replay_check)->json);
 }
 
-struct totals {
+struct findings {
 	const char *mode;
 	uint64_t sites, changes, bytes;
 	uint64_t mismatches, unknown_changes, unchecked, gaps;
 	bool blind;
 };
 
-static int conclude(const struct totals *t, bool as_json)
+static int conclude(const struct findings *t, bool as_json)
 {
 	bool doubt = t->unknown_changes || t->unchecked || t->gaps || t->blind;
 	const char *result = t->mismatches ? "mismatch" : doubt ? "cannot tell" : "clean";
@@ -172,7 +174,7 @@ static int conclude(const struct totals *t, bool as_json)
 static int check_sites(struct verify *verify, const char *elf)
 {
 	struct site_check *check = &verify->sites;
-	struct totals totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
+	struct findings totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
 	int err;
 
 	if (elf) {
@@ -193,35 +195,36 @@ static int check_sites(struct verify *verify, const char *elf)
 
 static int check_replay(struct verify *verify, bool live)
 {
-	struct audit *audit = &verify->audit;
-	struct replay *replay = audit->replay;
+	struct replay_check *replay_check = &verify->replay_check;
+	struct replay *replay = replay_check->replay;
 	struct store *store = replay_store(replay);
-	struct totals totals = { live ? "live" : "recording", .sites = UNKNOWN };
+	struct findings totals = { live ? "live" : "recording", .sites = UNKNOWN };
 	size_t gaps;
-	int err = audit_run(audit);
+	int err = replay_check_run(replay_check);
 
 	if (!err && live)
 		err = store_go_live(store)			     ?:
 			      store_fetch_text(store, 0, UINT64_MAX) ?:
 			      replay_update(replay)		     ?:
-								       audit_run(audit);
+								       replay_check_run(replay_check);
 	err = err ?: gaps_print(replay, 0, replay_end(replay), verify->json);
 
 	replay_gaps(replay, 0, replay_end(replay), &gaps);
-	totals.changes = audit->changes;
-	totals.bytes = audit->bytes;
-	totals.mismatches = audit->mismatches;
-	totals.unknown_changes = audit->unknown;
-	totals.unchecked = audit->unchecked;
+	totals.changes = replay_check->changes;
+	totals.bytes = replay_check->bytes;
+	totals.mismatches = replay_check->mismatches;
+	totals.unknown_changes = replay_check->unknown;
+	totals.unchecked = replay_check->unchecked;
 	totals.gaps = gaps;
 	totals.blind = store_info(store)->blind;
-	audit_free(audit);
+	replay_check_free(replay_check);
 	return err ?: conclude(&totals, verify->json);
 }
 
 static int run(struct args *args)
 {
-	struct verify verify = { .sites.mismatch = print_site, .audit.found = print_finding };
+	struct verify verify = { .sites.mismatch = print_site,
+				 .replay_check.found = print_finding };
 	const char *elf = NULL;
 	bool live = false;
 	int id, ret;
@@ -244,10 +247,10 @@ static int run(struct args *args)
 		ret = check_sites(&verify, elf);
 		return ret < 0 ? STATUS_TROUBLE : ret;
 	}
-	verify.audit.replay = travel_open(args, STORE_ALL);
-	if (!verify.audit.replay)
+	verify.replay_check.replay = open_history(args, STORE_ALL);
+	if (!verify.replay_check.replay)
 		return STATUS_TROUBLE;
-	return travel_close(verify.audit.replay, check_replay(&verify, live));
+	return close_history(verify.replay_check.replay, check_replay(&verify, live));
 }
 
 const struct command verify_command = {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "capture/follow.h"
 #include "commands/commands.h"
-#include "output/listing.h"
-#include "output/stdout.h"
+#include "print/listing.h"
 #include "select/live.h"
-#include "source/follow.h"
 
 /* Lines wait for the end of a drain, at most this many, to be set by request. */
 #define HELD_MAX 256

@@ -2,9 +2,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "alloc.h"
-#include "output/names.h"
-#include "output/op.h"
+#include "base/alloc.h"
+#include "model/names.h"
+#include "print/op.h"
 #include "select/filter.h"
 
 /* Clear of the ids of commands' own options and of the shared ones. */
@@ -40,7 +40,7 @@ void filter_free(struct filter *filter)
 	if (!filter)
 		return;
 	for (size_t i = 0; i < filter->nr; i++)
-		spot_free(filter->terms[i].spot);
+		scope_free(filter->terms[i].scope);
 	free(filter->terms);
 	free(filter);
 }
@@ -77,14 +77,14 @@ void filter_option(struct filter *filter, const struct args *args)
 		term.number = option_number(args, 0, INT32_MAX);
 		break;
 	case TERM_SYMBOL:
-		term.spot = spot_symbol(term.text);
+		term.scope = scope_symbol(term.text);
 		break;
 	case TERM_MODULE:
-		term.spot = spot_module(term.text);
+		term.scope = scope_module(term.text);
 		break;
 	case TERM_ADDR:
-		term.spot = spot_addr(term.text, &problem);
-		if (!term.spot)
+		term.scope = scope_addr(term.text, &problem);
+		if (!term.scope)
 			usage_error(args, "--addr '%s': %s", term.text, problem);
 		break;
 	case TERM_SINCE:
@@ -96,7 +96,7 @@ void filter_option(struct filter *filter, const struct args *args)
 	}
 	filter->terms = xgrow(filter->terms, &filter->room, filter->nr + 1, sizeof(term));
 	filter->terms[filter->nr++] = term;
-	filter->has_spots |= !!term.spot;
+	filter->has_scopes |= !!term.scope;
 	filter->invert_next = false;
 }
 
@@ -157,9 +157,9 @@ struct span filter_addresses(const struct filter *filter)
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct span extent;
 
-		if (!filter->terms[i].spot || filter->terms[i].inverted)
+		if (!filter->terms[i].scope || filter->terms[i].inverted)
 			continue;
-		extent = spot_extent(filter->terms[i].spot);
+		extent = scope_extent(filter->terms[i].scope);
 		if (extent.first < all.first)
 			all.first = extent.first;
 		if (extent.last > all.last)
@@ -206,7 +206,7 @@ static bool term_matches(const struct term *term, const struct op *op)
 	case TERM_UNTIL:
 		return by_id ? op->id <= term->when.value : op->time_ns <= term->time_ns;
 	default:
-		return spot_has_op(term->spot, op->id);
+		return scope_has_op(term->scope, op->id);
 	}
 }
 
@@ -243,8 +243,8 @@ bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 	for (size_t i = 0; i < filter->nr; i++) {
 		const struct term *term = &filter->terms[i];
 
-		if (term->spot)
-			weigh(&verdict, term, spot_has_change(term->spot, map, change, seq));
+		if (term->scope)
+			weigh(&verdict, term, scope_has_change(term->scope, map, change, seq));
 	}
 	return !verdict.excluded && verdict.held == verdict.asked;
 }

@@ -6,8 +6,8 @@
 #ifndef KTEXT_SELECT_FILTER_H
 #define KTEXT_SELECT_FILTER_H
 
-#include "options.h"
-#include "select/spot.h"
+#include "commands/options.h"
+#include "select/scope.h"
 
 enum term_kind {
 	TERM_CAUSE,
@@ -28,7 +28,7 @@ struct term {
 	bool inverted;
 	const char *text;
 	uint64_t number;
-	struct spot *spot; /* of SYMBOL, MODULE and ADDR */
+	struct scope *scope; /* of SYMBOL, MODULE and ADDR */
 	struct when when; /* of SINCE and UNTIL */
 	uint64_t time_ns; /* @when; UNKNOWN for an operation that has not been found */
 };
@@ -37,7 +37,7 @@ struct filter {
 	struct term *terms;
 	size_t nr, room;
 	bool invert_next;
-	bool has_spots;
+	bool has_scopes;
 };
 
 extern const struct option_spec filter_options[];
@@ -60,12 +60,12 @@ void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
 /* No operation that starts outside these times matches. */
 struct span filter_window(const struct filter *filter);
 
-/* No change outside these addresses matches. The spots must have searched. */
+/* No change outside these addresses matches. The scopes must have searched. */
 struct span filter_addresses(const struct filter *filter);
 
-/* The spots must have noted what @op did. */
+/* The scopes must have noted what @op did. */
 bool filter_matches(const struct filter *filter, const struct op *op);
-/* Whether @change, made in record @seq, is itself at the filter's spots. */
+/* Whether @change, made in record @seq, is itself at the filter's scopes. */
 bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 			   const struct change *change, uint64_t seq);
 /* Whether @gap may hide an operation that would match. */

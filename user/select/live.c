@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "alloc.h"
-#include "message.h"
+#include "base/alloc.h"
+#include "base/message.h"
 #include "select/live.h"
 #include "select/stored.h"
 
@@ -78,16 +78,16 @@ static void pending_free(struct pending *pending)
 	free(pending->op);
 }
 
-static void note_spot(struct spot *spot, struct addrmap *map, const struct pending *pending)
+static void note_scope(struct scope *scope, struct addrmap *map, const struct pending *pending)
 {
-	spot_forget_ops(spot);
+	scope_forget_ops(scope);
 	for (size_t i = 0; i < pending->nr_batches; i++)
-		spot_note_batch(spot, map, &pending->batches[i]);
+		scope_note_batch(scope, map, &pending->batches[i]);
 	for (size_t i = 0; i < pending->nr_regions; i++) {
 		const struct region *region = addrmap_region(map, pending->regions[i]);
 
 		if (region)
-			spot_note_region(spot, region);
+			scope_note_region(scope, region);
 	}
 }
 
@@ -97,8 +97,8 @@ static int judge(struct selector *selector, const struct pending *pending, const
 	int err = 0;
 
 	for (size_t i = 0; i < filter->nr; i++) {
-		if (filter->terms[i].spot)
-			note_spot(filter->terms[i].spot, selector->map, pending);
+		if (filter->terms[i].scope)
+			note_scope(filter->terms[i].scope, selector->map, pending);
 	}
 	if (filter_matches(filter, op))
 		err = selector->op(selector, op, pending->batches, pending->nr_batches);
@@ -275,7 +275,7 @@ int selector_open(struct selector *selector)
 		    selector->start_ns);
 	filter_set_clock(selector->filter, status.load_time_ns, status.time_ns, wall_offset_ns());
 	err = past && status.oldest ? find_ops(selector->filter) : 0;
-	if (err || !(selector->details || selector->filter->has_spots))
+	if (err || !(selector->details || selector->filter->has_scopes))
 		return err;
 
 	selector->sink.batch = take_batch;

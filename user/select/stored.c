@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "select/stored.h"
 
 struct walk {
@@ -57,7 +57,7 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 	struct span window;
 	int err;
 
-	if (filter->has_spots)
+	if (filter->has_scopes)
 		needs |= STORE_CHANGES | STORE_TABLES;
 	store = store_open(path, needs);
 	*selection = (struct selection){ .filter = filter, .store = store };
@@ -79,8 +79,8 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 		return -EIO;
 	selection->map = replay_map(selection->replay);
 	for (size_t i = 0; i < filter->nr && !err; i++) {
-		if (filter->terms[i].spot)
-			err = spot_search(filter->terms[i].spot, store, selection->map);
+		if (filter->terms[i].scope)
+			err = scope_search(filter->terms[i].scope, store, selection->map);
 	}
 	return err;
 }
@@ -99,7 +99,7 @@ static int visit(const struct op *op, void *arg)
 	return filter_matches(walk->filter, op) ? walk->fn(op, walk->arg) : 0;
 }
 
-/* Where spots are asked for, an operation that is at none of them cannot match. */
+/* Where scopes are asked for, an operation that is at none of them cannot match. */
 static bool may_match(uint64_t id, void *arg)
 {
 	const struct filter *filter = ((const struct walk *)arg)->filter;
@@ -108,9 +108,9 @@ static bool may_match(uint64_t id, void *arg)
 	for (size_t i = 0; i < filter->nr; i++) {
 		const struct term *term = &filter->terms[i];
 
-		if (!term->spot || term->inverted)
+		if (!term->scope || term->inverted)
 			continue;
-		if (spot_has_op(term->spot, id))
+		if (scope_has_op(term->scope, id))
 			return true;
 		asked = true;
 	}

@@ -3,7 +3,7 @@
 #ifndef KTEXT_SELECT_STORED_H
 #define KTEXT_SELECT_STORED_H
 
-#include "history/replay.h"
+#include "replay/replay.h"
 #include "select/filter.h"
 
 struct selection {

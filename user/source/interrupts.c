@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "alloc.h"
-#include "message.h"
+#include "base/alloc.h"
+#include "base/message.h"
 #include "source/interrupts.h"
 
 /* The headings name the online CPUs, and the row has a count for each. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "event.h"
+#include "model/event.h"
 
 /* Start with a zeroed one, and free @counts. */
 struct interrupts {

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
+#include "base/when.h"
 #include "source/stream.h"
-#include "when.h"
 
 void stream_init(struct stream *stream, struct client *client, struct sink *sink, uint64_t seq,
 		 uint64_t time_ns)

@@ -7,9 +7,9 @@
 #ifndef KTEXT_SOURCE_STREAM_H
 #define KTEXT_SOURCE_STREAM_H
 
-#include "event.h"
-#include "source/client.h"
-#include "source/records.h"
+#include "model/event.h"
+#include "source/netlink/client.h"
+#include "source/netlink/decode.h"
 
 struct stream {
 	struct client *client;

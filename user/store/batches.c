@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "alloc.h"
-#include "bisect.h"
+#include "base/alloc.h"
+#include "base/bisect.h"
 #include "store/store_private.h"
 
 /* A walk remembers the sets of changes that batches repeat, if they are small. */

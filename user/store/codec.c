@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alloc.h"
+#include "base/alloc.h"
 #include "store/codec.h"
 
 void *bytes_reserve(struct bytes *bytes, size_t more)

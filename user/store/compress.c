@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "message.h"
+#include "base/message.h"
 #include "store/compress.h"
 
 #define CALL_OPCODE 0xe8

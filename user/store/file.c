@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "message.h"
+#include "base/alloc.h"
+#include "base/message.h"
 #include "store/file_private.h"
 
 struct file *file_new(const char *path, int fd)

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "alloc.h"
-#include "message.h"
+#include "base/alloc.h"
+#include "base/message.h"
 #include "store/store_private.h"
 
 static int compare_images(const void *a, const void *b)
@@ -83,14 +83,14 @@ int store_tables(struct store *store, uint64_t object, enum ktext_table which, s
 		 void *arg)
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_TABLE];
-	struct span places = SPAN_ALL;
+	struct span locations = SPAN_ALL;
 	struct bytes entries = {};
-	int ret = store->live ? live_table(store, object, which, &places) : 0;
+	int ret = store->live ? live_table(store, object, which, &locations) : 0;
 
 	for (size_t i = 0, nr = list->nr; i < nr && !ret; i++) {
 		struct block *block = list->blocks[i];
 
-		if (block->owner != object || block->detail != which || !span_has(places, i))
+		if (block->owner != object || block->detail != which || !span_has(locations, i))
 			continue;
 		ret = read_table(store, block, &entries);
 		if (!ret && entries.size)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Regions and gaps, and with them the way between times and positions. */
-#include "alloc.h"
-#include "bisect.h"
+#include "base/alloc.h"
+#include "base/bisect.h"
 #include "store/store_private.h"
 
 #define NR(bytes, type) ((bytes).size / sizeof(type))

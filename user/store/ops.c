@@ -3,8 +3,8 @@
  * Operations are stored as they begin and as they end, so blocks overlap in their
  * ids, and one operation may be in two items. The later item wins.
  */
-#include "alloc.h"
-#include "bisect.h"
+#include "base/alloc.h"
+#include "base/bisect.h"
 #include "store/store_private.h"
 
 /* Blocks overlap only where a long operation spans others. */

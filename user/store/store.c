@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "alloc.h"
-#include "message.h"
-#include "output/text.h"
+#include "base/alloc.h"
+#include "base/message.h"
+#include "base/text.h"
 #include "store/file.h"
 #include "store/store_private.h"
 

@@ -12,7 +12,7 @@
 #ifndef KTEXT_STORE_STORE_H
 #define KTEXT_STORE_STORE_H
 
-#include "event.h"
+#include "model/event.h"
 
 struct store;
 

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "alloc.h"
-#include "message.h"
+#include "base/alloc.h"
+#include "base/message.h"
 #include "store/directory.h"
 #include "store/file.h"
 #include "store/pack.h"

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/when.h"
+#include "unit.h"
+
+/* date -u -d '2026-01-31 14:05:00' +%s */
+#define DATE (1769868300 * NSEC_PER_SEC)
+#define HOUR (3600 * NSEC_PER_SEC)
+
+static void test_forms(void **state)
+{
+	static const struct {
+		const char *text;
+		struct when when;
+	} cases[] = {
+		{ "start", { WHEN_START } },
+		{ "end", { WHEN_END } },
+		{ "op:17", { WHEN_OP, 17 } },
+		{ "0", { WHEN_MONOTONIC, 0 } },
+		{ "812.304", { WHEN_MONOTONIC, 812304000000 } },
+		{ "31536000.123456789", { WHEN_MONOTONIC, 31536000123456789 } },
+		{ "1.0000000019", { WHEN_MONOTONIC, 1000000001 } },
+		{ "-10s", { WHEN_BEFORE_END, 10 * NSEC_PER_SEC } },
+		{ "-0.5ms", { WHEN_BEFORE_END, 500000 } },
+		{ "-2m", { WHEN_BEFORE_END, 120 * NSEC_PER_SEC } },
+		{ "-1.5h", { WHEN_BEFORE_END, 3 * HOUR / 2 } },
+		{ "2026-01-31T14:05:00Z", { WHEN_DATE, DATE } },
+		{ "2026-01-31 14:05:00.25 UTC", { WHEN_DATE, DATE + NSEC_PER_SEC / 4 } },
+		{ "2026-01-31 16:05:00 +0200", { WHEN_DATE, DATE } },
+		{ "2026-01-31T10:35:00-03:30", { WHEN_DATE, DATE } },
+		{ "2026-01-31 15:05:00", { WHEN_DATE, DATE } },
+		{ "2026-01-31 15:05", { WHEN_DATE, DATE } },
+		{ "2026-01-31", { WHEN_DATE, DATE - 15 * HOUR - HOUR / 12 } },
+		{ "2026-07-31 16:05:00", { WHEN_DATE, DATE + 181 * 24 * HOUR } },
+	};
+	struct when when;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		if (!when_parse(cases[i].text, &when))
+			fail_msg("refused %s", cases[i].text);
+		assert_int_equal(when.kind, cases[i].when.kind);
+		assert_int_equal(when.value, cases[i].when.value);
+	}
+}
+
+static void test_refusals(void **state)
+{
+	static const char *const cases[] = {
+		"",
+		"now",
+		"op:",
+		"op:0",
+		"op:-1",
+		"op:1x",
+		"op:99999999999999999999",
+		"-",
+		"-10",
+		"-10d",
+		"--1s",
+		"10s",
+		"1.",
+		"1e3",
+		" 1",
+		"0x10",
+		"9223372037",
+		"-9999999999h",
+		"2026-02-30 00:00:00",
+		"2026-00-10",
+		"2026-01-00",
+		"2026-01-31 24:00:00",
+		"2026-01-31 14",
+		"2026-01-31 14:05:00 ",
+		"2026-01-31 14:05:00+2",
+		"2026-01-31 14:05:00Zx",
+		"1969-12-31 00:00:00Z",
+		"9999-01-01",
+		"2026-03-29 02:30:00", /* the clocks skip it */
+	};
+	struct when when;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		if (when_parse(cases[i], &when))
+			fail_msg("accepted '%s'", cases[i]);
+	}
+}
+
+static uint64_t time_of(enum when_kind kind, uint64_t value, int64_t offset)
+{
+	return when_time(&(struct when){ kind, value }, 100, 900, offset);
+}
+
+static void test_times(void **state)
+{
+	assert_int_equal(time_of(WHEN_START, 0, 0), 100);
+	assert_int_equal(time_of(WHEN_END, 0, 0), 900);
+	assert_int_equal(time_of(WHEN_MONOTONIC, 5, 0), 5);
+	assert_int_equal(time_of(WHEN_BEFORE_END, 300, 0), 600);
+	assert_int_equal(time_of(WHEN_BEFORE_END, 901, 0), 0);
+	assert_int_equal(time_of(WHEN_DATE, 5400, 5000), 400);
+	assert_int_equal(time_of(WHEN_DATE, 4000, 5000), 0);
+	assert_int_equal(time_of(WHEN_DATE, 10, -20), 30);
+	assert_int_equal(time_of(WHEN_OP, 1, 0), UINT64_MAX);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_forms),
+		cmocka_unit_test(test_refusals),
+		cmocka_unit_test(test_times),
+	};
+
+	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+	tzset();
+	return run_unit_tests(tests);
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writes the recording that standard input describes, for travel_test.sh. Each
+ * record comes one second after the one before, from 101 s on.
+ *
+ *   symbol OBJECT ADDR NAME     section OBJECT ADDR SIZE NAME     build OBJECT ID
+ *   old|birth ID KIND FLAGS ADDR SIZE OBJECT ORIGIN NAME|- [BYTES|lost]
+ *   death ID     snapshot ADDR BYTES     listed     gap COUNT
+ *   op CAUSE SUBJECT     change ADDR OLD NEW
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/when.h"
+#include "model/names.h"
+#include "store/writer.h"
+
+#define MAX_REGIONS 64
+#define MAX_BYTES 1024
+
+static struct writer *writer;
+static struct sink *sink;
+static struct region regions[MAX_REGIONS];
+static struct op op;
+static uint64_t seq;
+
+static uint64_t now(void)
+{
+	return (101 + seq) * NSEC_PER_SEC;
+}
+
+static char *word(void)
+{
+	return strtok(NULL, " \t\n");
+}
+
+static uint64_t number(void)
+{
+	return strtoull(word(), NULL, 0);
+}
+
+static size_t parse_hex(const char *hex, uint8_t bytes[MAX_BYTES])
+{
+	size_t n = 0;
+
+	for (; n < MAX_BYTES && hex[0] && hex[1]; hex += 2)
+		bytes[n++] = strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);
+	return n;
+}
+
+static uint32_t choice(const char *(*name_of)(uint32_t))
+{
+	const char *name = word();
+
+	for (uint32_t value = 0; value < 16; value++)
+		if (!strcmp(name_of(value), name))
+			return value;
+	abort();
+}
+
+static int add_name(uint8_t type)
+{
+	struct table table = { .object = number(), .seq = seq };
+	uint64_t addr = type == KTEXT_ENTRY_BUILD_ID ? 0 : number();
+	uint32_t len = type == KTEXT_ENTRY_SECTION ? number() : 0;
+	const char *name = word();
+	struct ktext_name *entry;
+	int err;
+
+	table.size = (sizeof(*entry) + strlen(name) + 8) & ~7UL;
+	entry = xcalloc(1, table.size);
+	*entry = (struct ktext_name){ { table.size, type, 0 }, len, addr };
+	memcpy(entry->name, name, strlen(name) + 1);
+	table.entries = entry;
+	err = sink->table(sink, &table);
+	free(entry);
+	return err;
+}
+
+static int end_op(void)
+{
+	int err;
+
+	if (!op.subject)
+		return 0;
+	op.ended = true;
+	op.last_seq = seq++;
+	err = sink->op(sink, &op);
+	free((char *)op.subject);
+	op.subject = NULL;
+	return err;
+}
+
+static int begin_op(void)
+{
+	int err = end_op();
+
+	op = (struct op){ .id = op.id + 1, .time_ns = now(), .first_seq = seq };
+	op.action = KTEXT_ACTION_ENABLE;
+	op.cause = choice(cause_name);
+	op.subject = xstrdup(word());
+	return err;
+}
+
+static int add_region(bool born)
+{
+	struct region *region = &regions[number() % MAX_REGIONS];
+	uint8_t bytes[MAX_BYTES];
+	const char *hex;
+	int err;
+
+	*region =
+		(struct region){ .id = region - regions, .died_seq = UNKNOWN, .died_ns = UNKNOWN };
+	region->kind = choice(kind_name);
+	region->flags = number();
+	region->addr = number();
+	region->size = number();
+	region->object = number();
+	region->origin = number();
+	region->name = word();
+	if (!strcmp(region->name, "-"))
+		region->name = NULL;
+	hex = word();
+	region->map_addr = hex ? region->addr : 0;
+	region->map_size = hex ? region->size : 0;
+	region->born_seq = born ? seq++ : UNKNOWN;
+	region->born_ns = born ? now() - NSEC_PER_SEC : UNKNOWN;
+	region->born_op = born ? op.id : 0;
+	err = sink->region(sink, region);
+	region->name = NULL;
+	if (err || !hex)
+		return err;
+
+	memset(bytes, 0xcc, sizeof(bytes));
+	parse_hex(hex, bytes);
+	return sink->image(sink, &(struct image){ born ? IMAGE_BIRTH : IMAGE_SNAPSHOT, seq,
+						  born ? region->id : 0, region->addr, region->size,
+						  strcmp(hex, "lost") ? bytes : NULL });
+}
+
+static int add_death(void)
+{
+	struct region *region = &regions[number() % MAX_REGIONS];
+
+	region->died_ns = now();
+	region->died_seq = seq++;
+	region->died_op = op.id;
+	return sink->region(sink, region);
+}
+
+static int add_snapshot(void)
+{
+	uint8_t bytes[MAX_BYTES];
+	struct image image = { IMAGE_SNAPSHOT, seq, 0, number(), 0, bytes };
+
+	image.size = parse_hex(word(), bytes);
+	return sink->image(sink, &image);
+}
+
+static int add_change(void)
+{
+	uint8_t old[MAX_BYTES], new[MAX_BYTES];
+	struct change change = { .addr = number(), .old = old, .new = new };
+	struct batch batch = { seq, now(), op.id, &change, 1 };
+
+	change.len = parse_hex(word(), old);
+	parse_hex(word(), new);
+	seq++;
+	return sink->batch(sink, &batch);
+}
+
+static int add_gap(void)
+{
+	int err = end_op();
+	struct gap gap = { seq, number(), now() - NSEC_PER_SEC, 0, false };
+
+	seq += gap.lost;
+	gap.until_ns = now();
+	return err ?: sink->gap(sink, &gap);
+}
+
+static int obey(const char *verb)
+{
+	if (!verb || *verb == '#')
+		return 0;
+	if (!strcmp(verb, "symbol"))
+		return add_name(KTEXT_ENTRY_TEXT);
+	if (!strcmp(verb, "section"))
+		return add_name(KTEXT_ENTRY_SECTION);
+	if (!strcmp(verb, "build"))
+		return add_name(KTEXT_ENTRY_BUILD_ID);
+	if (!strcmp(verb, "old") || !strcmp(verb, "birth"))
+		return add_region(*verb == 'b');
+	if (!strcmp(verb, "death"))
+		return add_death();
+	if (!strcmp(verb, "snapshot"))
+		return add_snapshot();
+	if (!strcmp(verb, "listed"))
+		return writer_listed(writer, seq);
+	if (!strcmp(verb, "gap"))
+		return add_gap();
+	if (!strcmp(verb, "op"))
+		return begin_op();
+	return strcmp(verb, "change") ? -1 : add_change();
+}
+
+int main(int argc, char **argv)
+{
+	struct store_info info = { .start_ns = 100 * NSEC_PER_SEC };
+	char line[4 * MAX_BYTES];
+	int err = 0;
+
+	writer = argc == 2 ? writer_create(argv[1], true, &info) : NULL;
+	if (!writer)
+		return 2;
+	sink = writer_sink(writer);
+	while (!err && fgets(line, sizeof(line), stdin))
+		err = obey(strtok(line, " \t\n"));
+	err = err ?: end_op();
+	writer_advance(writer, seq, now() + NSEC_PER_SEC);
+	return writer_close(writer, STORE_COMPLETE) || err;
+}

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stream and the reply parser, against a model of the ring in place of client.c. */
+#include <errno.h>
+#include <string.h>
+
+#include <libmnl/libmnl.h>
+#include <linux/genetlink.h>
+
+#include "base/alloc.h"
+#include "source/stream.h"
+#include "unit.h"
+
+#define TEXT 0xffffffff81000000ULL
+#define PER_REPLY 5
+#define STALE 1
+
+/* Record N has the time 10 N, and the type that this gives. */
+static const uint32_t types[] = { KTEXT_RECORD_BEGIN, KTEXT_RECORD_CHANGES, KTEXT_RECORD_BIRTH,
+				  KTEXT_RECORD_TABLE, KTEXT_RECORD_DEATH,   KTEXT_RECORD_END };
+
+static uint64_t message[512];
+static uint64_t oldest, head, image_position, fetches;
+static uint64_t next_seq, received, lost, images, lost_images;
+static uint32_t forced_type;
+static struct gap last_gap;
+
+static void put_record(struct nlmsghdr *header, uint64_t seq)
+{
+	struct nlattr *record = mnl_attr_nest_start(header, KTEXT_A_RECORD), *nest;
+	uint8_t changes[2 * KTEXT_CHANGE_SIZE(5)] = {};
+	uint64_t stack[] = { TEXT, TEXT + seq };
+
+	for (size_t i = 0; i < 2; i++) {
+		struct ktext_change change = { .addr = TEXT + seq + i, .len = 5 };
+
+		memcpy(mempcpy(changes + i * KTEXT_CHANGE_SIZE(5), &change, sizeof(change)),
+		       "old..new..", 10);
+	}
+	mnl_attr_put_u32(header, KTEXT_A_RECORD_TYPE, forced_type ?: types[seq % 6]);
+	mnl_attr_put_u64(header, KTEXT_A_RECORD_TIME, 10 * seq);
+	mnl_attr_put_u64(header, KTEXT_A_RECORD_OP_ID, seq / 6 + 1);
+	mnl_attr_put(header, KTEXT_A_RECORD_CHANGES, sizeof(changes), changes);
+	mnl_attr_put_u64(header, KTEXT_A_RECORD_IMAGE, image_position);
+	mnl_attr_put_u32(header, KTEXT_A_RECORD_IMAGE_SIZE, 64);
+	mnl_attr_put_u64(header, KTEXT_A_RECORD_COUNT, 3);
+	if (types[seq % 6] == KTEXT_RECORD_DEATH)
+		mnl_attr_put_u8(header, KTEXT_A_RECORD_FILL, 0xcc);
+	mnl_attr_put_u8(header, 999, 0); /* from a newer module */
+
+	nest = mnl_attr_nest_start(header, KTEXT_A_RECORD_OP);
+	mnl_attr_put_strz(header, KTEXT_A_OP_SUBJECT, "key");
+	mnl_attr_put(header, KTEXT_A_OP_STACK, sizeof(stack), stack);
+	mnl_attr_nest_end(header, nest);
+	nest = mnl_attr_nest_start(header, KTEXT_A_RECORD_REGION);
+	mnl_attr_put_u64(header, KTEXT_A_REGION_ID, seq / 6 + 1);
+	mnl_attr_put_u64(header, KTEXT_A_REGION_MAP_ADDR, TEXT);
+	mnl_attr_put_u32(header, KTEXT_A_REGION_MAP_SIZE, 64);
+	mnl_attr_nest_end(header, nest);
+	mnl_attr_nest_end(header, record);
+}
+
+static struct nlmsghdr *make_reply(uint64_t seq)
+{
+	struct nlmsghdr *header = mnl_nlmsg_put_header(message);
+
+	mnl_nlmsg_put_extra_header(header, sizeof(struct genlmsghdr));
+	seq = seq < oldest ? oldest : seq;
+	mnl_attr_put_u64(header, KTEXT_A_SEQ, seq);
+	mnl_attr_put_u64(header, KTEXT_A_HEAD, head);
+	for (int i = 0; i < PER_REPLY && seq < head; i++)
+		put_record(header, seq++);
+	mnl_attr_put_u64(header, KTEXT_A_CURSOR, seq);
+	return header;
+}
+
+int client_read(struct client *client, uint64_t seq, struct records *records)
+{
+	struct reply reply;
+
+	assert_int_equal(reply_parse(message, make_reply(seq)->nlmsg_len, &reply), 0);
+	return reply_records(&reply, records);
+}
+
+int client_image(struct client *client, uint64_t position, void *buf, size_t size)
+{
+	fetches++;
+	memset(buf, 0x90, size);
+	return position == STALE ? -ESTALE : 0;
+}
+
+int client_bad_reply(void)
+{
+	return -EBADMSG;
+}
+
+static int receive(uint64_t seq)
+{
+	assert_int_equal(seq, next_seq++);
+	received++;
+	return 0;
+}
+
+static int take_op(struct sink *sink, const struct op *op)
+{
+	assert_string_equal(op->subject, "key");
+	assert_null(op->task.comm);
+	assert_int_equal(op->nr_stack, 2);
+	assert_int_equal(op->stack[1], TEXT + next_seq);
+	assert_int_equal(op->ended, next_seq % 6 == 5);
+	return receive(op->last_seq);
+}
+
+static int take_batch(struct sink *sink, const struct batch *batch)
+{
+	assert_int_equal(batch->nr, 2);
+	assert_int_equal(batch->changes[1].addr, TEXT + batch->seq + 1);
+	assert_memory_equal(batch->changes[1].old, "old..", 5);
+	assert_memory_equal(batch->changes[1].new, "new..", 5);
+	return receive(batch->seq);
+}
+
+static int take_region(struct sink *sink, const struct region *region)
+{
+	return receive(region->died_seq == UNKNOWN ? region->born_seq : region->died_seq);
+}
+
+static int take_image(struct sink *sink, const struct image *image)
+{
+	bool birth = image->source == IMAGE_BIRTH;
+
+	assert_int_equal(image->seq, birth ? next_seq : next_seq - 1);
+	if (image->bytes)
+		assert_int_equal(image->bytes[63], birth ? 0x90 : 0xcc);
+	images++;
+	lost_images += !image->bytes;
+	return 0;
+}
+
+static int take_table(struct sink *sink, const struct table *table)
+{
+	return receive(table->seq);
+}
+
+static int take_gap(struct sink *sink, const struct gap *gap)
+{
+	assert_int_equal(gap->first_seq, next_seq);
+	assert_true(gap->lost && gap->since_ns <= gap->until_ns);
+	next_seq += gap->missed ? 1 : gap->lost;
+	lost += gap->lost;
+	last_gap = *gap;
+	return 0;
+}
+
+static struct sink sink;
+static struct stream stream;
+
+static int setup(void **state)
+{
+	oldest = 0;
+	head = 0;
+	image_position = 0;
+	forced_type = 0;
+	fetches = 0;
+	next_seq = 0;
+	received = 0;
+	lost = 0;
+	images = 0;
+	lost_images = 0;
+	sink = (struct sink){ take_op, take_batch, take_region, take_image, take_table, take_gap };
+	stream_exit(&stream);
+	stream_init(&stream, NULL, &sink, 0, 0);
+	return 0;
+}
+
+static void test_each_record_is_received_or_lost(void **state)
+{
+	unsigned int seed = 1;
+
+	for (int round = 0; round < 5000; round++) {
+		uint64_t until = rand_r(&seed) % 2 ? UNKNOWN : stream.seq + rand_r(&seed) % 30;
+
+		head += rand_r(&seed) % 30;
+		oldest = head > 16 ? head - 16 : 0;
+		assert_int_equal(stream_drain(&stream, until), 0);
+		assert_int_equal(stream.seq, until < head ? until : head);
+		assert_int_equal(received + lost, stream.seq);
+	}
+	assert_true(received > 1000 && lost > 1000);
+	assert_int_equal(stream_abandon(&stream, head + 7), 0);
+	assert_int_equal(received + lost, head + 7);
+}
+
+static void test_times_of_a_gap(void **state)
+{
+	head = 4;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	oldest = 20;
+	head = 22;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_int_equal(last_gap.lost, 16);
+	assert_int_equal(last_gap.since_ns, 30);
+	assert_int_equal(last_gap.until_ns, 200);
+}
+
+static void test_missed_and_newer_records(void **state)
+{
+	forced_type = KTEXT_RECORD_MISSED;
+	head = 1;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(last_gap.missed && last_gap.lost == 3);
+	forced_type = 99;
+	head = 2;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(stream.seq == 2 && !received && lost == 3);
+}
+
+static void test_lost_image_is_no_gap(void **state)
+{
+	image_position = STALE;
+	head = 3;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(images == 1 && lost_images == 1 && !lost);
+}
+
+static void test_fetches_only_what_is_wanted(void **state)
+{
+	sink = (struct sink){};
+	head = 12;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(stream.seq == 12 && !fetches);
+}
+
+static int parse_all(const void *bytes, size_t size)
+{
+	void *copy = xmemdup(bytes, size);
+	struct record record = {};
+	struct records records;
+	struct reply reply;
+	struct batch batch;
+	int ret = reply_parse(copy, size, &reply) ?: reply_records(&reply, &records);
+
+	while (!ret && (ret = records_next(&records, &record)) > 0)
+		ret = record_batch(&record, &batch);
+	record_free(&record);
+	free(copy);
+	return ret;
+}
+
+static void test_damaged_replies(void **state)
+{
+	size_t size, refused = 0;
+	struct nlmsghdr *header;
+
+	head = 3;
+	header = make_reply(0);
+	size = header->nlmsg_len;
+	assert_int_equal(parse_all(message, size), 0);
+	for (size_t i = 0; i < size; i++) {
+		((uint8_t *)message)[i] ^= 0x7f;
+		refused += parse_all(message, size) == -EBADMSG;
+		((uint8_t *)message)[i] ^= 0x7f;
+	}
+	assert_true(refused > 50);
+	while (size--) {
+		header->nlmsg_len = size;
+		assert_int_equal(parse_all(message, size), -EBADMSG);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(test_each_record_is_received_or_lost, setup),
+		cmocka_unit_test_setup(test_times_of_a_gap, setup),
+		cmocka_unit_test_setup(test_missed_and_newer_records, setup),
+		cmocka_unit_test_setup(test_lost_image_is_no_gap, setup),
+		cmocka_unit_test_setup(test_fetches_only_what_is_wanted, setup),
+		cmocka_unit_test_setup(test_damaged_replies, setup),
+	};
+
+	return run_unit_tests(tests);
+}

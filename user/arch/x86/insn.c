@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <Zydis/Zydis.h>
+
+#include "arch/x86/insn.h"
+
+static ZydisDecoder decoder;
+static ZydisFormatter formatter;
+
+static void __attribute__((constructor)) insn_init(void)
+{
+	static const struct {
+		ZydisFormatterProperty name;
+		ZyanUPointer value;
+	} properties[] = {
+		{ ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE },
+		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE },
+		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
+		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
+	};
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	for (size_t i = 0; i < sizeof(properties) / sizeof(properties[0]); i++)
+		ZydisFormatterSetProperty(&formatter, properties[i].name, properties[i].value);
+}
+
+static enum insn_kind kind_of(const ZydisDecodedInstruction *in)
+{
+	bool direct = in->raw.imm[0].is_relative;
+
+	switch (in->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return INSN_NOP;
+	case ZYDIS_MNEMONIC_CALL:
+		return direct ? INSN_CALL : INSN_INDIRECT_CALL;
+	case ZYDIS_MNEMONIC_JMP:
+		return direct ? INSN_JUMP : INSN_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_RET:
+		return INSN_RETURN;
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return INSN_TRAP;
+	default:
+		return direct ? INSN_BRANCH : INSN_OTHER;
+	}
+}
+
+static uint64_t target_of(const ZydisDecodedInstruction *in, uint64_t addr)
+{
+	return in->raw.imm[0].is_relative ? addr + in->length + in->raw.imm[0].value.u : 0;
+}
+
+struct insn insn_decode(uint64_t addr, const uint8_t *bytes, size_t size)
+{
+	ZydisDecodedInstruction in;
+
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &in)))
+		return (struct insn){ INSN_INVALID, 1, 0 };
+	return (struct insn){ kind_of(&in), in.length, target_of(&in, addr) };
+}
+
+/* Appends what fits. */
+static void append(char *text, const char *more)
+{
+	size_t len = strlen(text);
+
+	snprintf(text + len, INSN_TEXT_SIZE - len, "%s", more);
+}
+
+static void append_address(char *text, uint64_t addr, insn_namer namer, void *ctx)
+{
+	size_t len = strlen(text);
+
+	if (!namer || !namer(ctx, addr, text + len, INSN_TEXT_SIZE - len))
+		snprintf(text + len, INSN_TEXT_SIZE - len, "0x%" PRIx64, addr);
+}
+
+/* Zydis's names for the conditions differ from those in the kernel's listings. */
+static void append_mnemonic(char *text, const char *mnemonic)
+{
+	static const char *const conditions[][2] = {
+		{ "z", "e" },	{ "nz", "ne" }, { "nb", "ae" },
+		{ "nbe", "a" }, { "nl", "ge" }, { "nle", "g" },
+	};
+	static const char *const stems[] = { "j", "set", "cmov" };
+
+	for (size_t i = 0; i < sizeof(stems) / sizeof(stems[0]); i++) {
+		size_t len = strlen(stems[i]);
+
+		if (strncmp(mnemonic, stems[i], len) != 0)
+			continue;
+		for (size_t j = 0; j < sizeof(conditions) / sizeof(conditions[0]); j++) {
+			if (!strcmp(mnemonic + len, conditions[j][0])) {
+				append(text, stems[i]);
+				append(text, conditions[j][1]);
+				return;
+			}
+		}
+	}
+	append(text, mnemonic);
+}
+
+static char size_suffix(unsigned int bits)
+{
+	return bits == 8 ? 'b' : bits == 16 ? 'w' : bits == 32 ? 'l' : 'q';
+}
+
+/*
+ * Writes the mnemonic as objdump spells it. Zydis's own AT&T suffixes are left
+ * aside, as it omits some that the meaning depends on.
+ */
+static void append_operation(char *text, const ZydisDecodedInstruction *in,
+			     const ZydisDecodedOperand *ops)
+{
+	const char *name = ZydisMnemonicGetString(in->mnemonic);
+	bool sized = false;
+	char buf[8];
+
+	switch (in->mnemonic) {
+	case ZYDIS_MNEMONIC_MOVZX:
+	case ZYDIS_MNEMONIC_MOVSX:
+	case ZYDIS_MNEMONIC_MOVSXD:
+		snprintf(buf, sizeof(buf), "%.4s%c%c", name, size_suffix(ops[1].size),
+			 size_suffix(ops[0].size));
+		append(text, buf);
+		return;
+	case ZYDIS_MNEMONIC_MOV:
+		if (in->raw.imm[0].size == 64 || in->raw.disp.size == 64)
+			name = "movabs";
+		break;
+	case ZYDIS_MNEMONIC_CDQE:
+		name = "cltq";
+		break;
+	case ZYDIS_MNEMONIC_CWDE:
+		name = "cwtl";
+		break;
+	case ZYDIS_MNEMONIC_CDQ:
+		name = "cltd";
+		break;
+	case ZYDIS_MNEMONIC_CQO:
+		name = "cqto";
+		break;
+	default:
+		break;
+	}
+	if (in->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
+		append(text, "l");
+	append_mnemonic(text, name);
+
+	switch (in->meta.category) {
+	case ZYDIS_CATEGORY_BINARY:
+	case ZYDIS_CATEGORY_BITBYTE:
+	case ZYDIS_CATEGORY_DATAXFER:
+	case ZYDIS_CATEGORY_LOGICAL:
+		sized = in->operand_count_visible < 2 || ops[1].type != ZYDIS_OPERAND_TYPE_REGISTER;
+		break;
+	case ZYDIS_CATEGORY_ROTATE:
+	case ZYDIS_CATEGORY_SHIFT:
+		sized = in->operand_count_visible < 3;
+		break;
+	case ZYDIS_CATEGORY_WIDENOP:
+		sized = true;
+		break;
+	default:
+		break;
+	}
+	if (sized && ops[0].type == ZYDIS_OPERAND_TYPE_MEMORY) {
+		snprintf(buf, sizeof(buf), "%c", size_suffix(ops[0].size));
+		append(text, buf);
+	}
+}
+
+static void append_prefixes(char *text, const ZydisDecodedInstruction *in)
+{
+	if (in->attributes & ZYDIS_ATTRIB_HAS_LOCK)
+		append(text, "lock ");
+	if (in->attributes & ZYDIS_ATTRIB_HAS_REP)
+		append(text, "rep ");
+	if (in->attributes & ZYDIS_ATTRIB_HAS_REPE)
+		append(text, "repz ");
+	if (in->attributes & ZYDIS_ATTRIB_HAS_REPNE)
+		append(text, "repnz ");
+	if (in->attributes & ZYDIS_ATTRIB_HAS_NOTRACK)
+		append(text, "notrack ");
+
+	/* They do nothing, but the kernel patches them in: over "lock", and as padding. */
+	for (unsigned int i = 0; i < in->raw.prefix_count; i++) {
+		if (in->raw.prefixes[i].value == 0x2e)
+			append(text, "cs ");
+		if (in->raw.prefixes[i].value == 0x3e &&
+		    !(in->attributes & ZYDIS_ATTRIB_HAS_NOTRACK))
+			append(text, "ds ");
+	}
+}
+
+static void append_operand(char *text, const ZydisDecodedInstruction *in,
+			   const ZydisDecodedOperand *op, uint64_t addr)
+{
+	char buf[128];
+	char *out = buf;
+
+	/* Without a sign, as kernel addresses would otherwise be negative numbers. */
+	if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		uint64_t mask = op->imm.is_signed ? UINT64_MAX >> (64 - in->operand_width) :
+						    UINT64_MAX;
+
+		snprintf(buf, sizeof(buf), "$0x%" PRIx64, op->imm.value.u & mask);
+		append(text, buf);
+		return;
+	}
+	if (ZYAN_FAILED(ZydisFormatterFormatOperand(&formatter, in, op, buf, sizeof(buf), addr,
+						    NULL))) {
+		append(text, "?");
+		return;
+	}
+	for (const char *c = buf; *c; c++) {
+		if (*c != ' ' && *c != '*')
+			*out++ = *c;
+	}
+	*out = '\0';
+
+	/* A displacement of 0 is shown, since it tells NOPs of different lengths apart. */
+	out = strchr(buf, '(');
+	if (out && op->mem.disp.has_displacement && !op->mem.disp.value) {
+		snprintf(text + strlen(text), INSN_TEXT_SIZE - strlen(text), "%.*s0x0%s",
+			 (int)(out - buf), buf, out);
+		return;
+	}
+	append(text, buf);
+}
+
+unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes,
+			 size_t size, insn_namer namer, void *ctx)
+{
+	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT] = {};
+	const ZydisDecodedOperand *rip_relative = NULL;
+	const char *separator = " ";
+	ZydisDecodedInstruction in;
+	enum insn_kind kind;
+	int count;
+
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &in, ops))) {
+		snprintf(text, INSN_TEXT_SIZE, ".byte 0x%02x", bytes[0]);
+		return 1;
+	}
+	kind = kind_of(&in);
+	count = in.operand_count_visible;
+	/* Zydis shows the unused register field of a long NOP. */
+	if (kind == INSN_NOP && count > 1)
+		count = 1;
+	/* It also ignores REX.W in ud1, with which the kernel names the argument of a WARN. */
+	if (in.mnemonic == ZYDIS_MNEMONIC_UD1 && in.raw.rex.W)
+		ops[0].reg.value = ZydisRegisterGetLargestEnclosing(in.machine_mode,
+								    ops[0].reg.value);
+	if (kind == INSN_INDIRECT_CALL || kind == INSN_INDIRECT_JUMP)
+		separator = " *";
+
+	text[0] = '\0';
+	append_prefixes(text, &in);
+	append_operation(text, &in, ops);
+	for (int i = count - 1; i >= 0; i--) {
+		/* An AVX-512 mask follows the destination. */
+		if (ops[i].encoding == ZYDIS_OPERAND_ENCODING_MASK)
+			continue;
+		append(text, separator);
+		separator = ",";
+		if (ops[i].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && ops[i].imm.is_relative)
+			append_address(text, target_of(&in, addr), namer, ctx);
+		else
+			append_operand(text, &in, &ops[i], addr);
+		if (ops[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    ops[i].mem.base == ZYDIS_REGISTER_RIP)
+			rip_relative = &ops[i];
+	}
+	if (in.avx.mask.reg > ZYDIS_REGISTER_K0) {
+		append(text, "{%");
+		append(text, ZydisRegisterGetString(in.avx.mask.reg));
+		append(text, in.raw.evex.z ? "}{z}" : "}");
+	}
+	if (rip_relative) {
+		append(text, " # ");
+		append_address(text, addr + in.length + rip_relative->mem.disp.value, namer, ctx);
+	}
+	return in.length;
+}
+
+void insn_format_all(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes, size_t size,
+		     insn_namer namer, void *ctx)
+{
+	char one[INSN_TEXT_SIZE];
+
+	text[0] = '\0';
+	for (size_t pos = 0; pos < size;) {
+		if (pos)
+			append(text, "; ");
+		pos += insn_format(one, addr + pos, bytes + pos, size - pos, namer, ctx);
+		if (strlen(text) + strlen(one) + sizeof("; ...") > INSN_TEXT_SIZE) {
+			append(text, "...");
+			return;
+		}
+		append(text, one);
+	}
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+
+void *xcheck(void *ptr)
+{
+	if (!ptr) {
+		msg_error("out of memory");
+		exit(STATUS_TROUBLE);
+	}
+	return ptr;
+}
+
+void *xmalloc(size_t size)
+{
+	return xcheck(malloc(size ?: 1));
+}
+
+void *xcalloc(size_t nr, size_t size)
+{
+	return xcheck(calloc(nr ?: 1, size ?: 1));
+}
+
+void *xreallocarray(void *ptr, size_t nr, size_t size)
+{
+	return xcheck(reallocarray(ptr, nr ?: 1, size ?: 1));
+}
+
+void *xmemdup(const void *ptr, size_t size)
+{
+	void *copy = xmalloc(size);
+
+	return size ? memcpy(copy, ptr, size) : copy;
+}
+
+char *xstrdup(const char *string)
+{
+	return string ? xcheck(strdup(string)) : NULL;
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *string;
+	int len;
+
+	va_start(args, format);
+	len = vasprintf(&string, format, args);
+	va_end(args);
+	return xcheck(len < 0 ? NULL : string);
+}
+
+void *xgrow(void *array, size_t *room, size_t need, size_t size)
+{
+	size_t nr = *room + *room / 2 + 8;
+
+	if (need <= *room)
+		return array;
+	if (nr < need)
+		nr = need;
+	array = xreallocarray(array, nr, size);
+	memset((char *)array + *room * size, 0, (nr - *room) * size);
+	*room = nr;
+	return array;
+}

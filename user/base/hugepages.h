@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_BASE_HUGEPAGES_H
+#define KTEXT_BASE_HUGEPAGES_H
+
+/* Keeps khugepaged away from this process. */
+void hugepages_refuse(void);
+
+/* Goes back to the setting that the process started with, for a child to inherit. */
+void hugepages_restore(void);
+
+#endif

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "base/stdout.h"
+#include "base/text.h"
+
+/* Static, since one of the messages is that memory has run out. */
+static char last[16384];
+static bool silenced;
+
+enum status status_worse(enum status a, enum status b)
+{
+	static const int rank[] = {
+		[STATUS_GAP] = 1,
+		[STATUS_CMD_FAILED] = 2,
+		[STATUS_CHECK_FAILED] = 3,
+		[STATUS_TROUBLE] = 4,
+	};
+
+	return rank[a] > rank[b] ? a : b;
+}
+
+static void __attribute__((format(printf, 2, 0)))
+say(const char *prefix, const char *format, va_list args)
+{
+	int saved_errno = errno;
+
+	if (vsnprintf(last, sizeof(last), format, args) >= (int)sizeof(last))
+		memcpy(last + sizeof(last) - 4, "...", 4);
+	if (!silenced) {
+		/* Where both go to one place, the message follows what led to it. */
+		stdout_flush();
+		fprintf(stderr, "ktextctl: %s", prefix);
+		text_put(stderr, last);
+		fputc('\n', stderr);
+	}
+	errno = saved_errno;
+}
+
+void msg_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("", format, args);
+	va_end(args);
+}
+
+void msg_warn(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("warning: ", format, args);
+	va_end(args);
+}
+
+void msg_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("", format, args);
+	va_end(args);
+}
+
+void msg_set_quiet(bool quiet)
+{
+	silenced = quiet;
+}
+
+const char *msg_last(void)
+{
+	return last;
+}

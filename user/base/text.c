@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "model/event.h"
+
+static bool colored;
+
+/* Follows the table of well-formed sequences in RFC 3629, section 4. */
+int text_utf8_len(const char *string)
+{
+	const unsigned char *s = (const unsigned char *)string;
+	unsigned char low = 0x80, high = 0xbf;
+	int len;
+
+	if (s[0] < 0x80)
+		return 1;
+	if (s[0] < 0xc2 || s[0] > 0xf4)
+		return 0;
+	len = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
+	if (s[0] == 0xe0)
+		low = 0xa0;
+	else if (s[0] == 0xed)
+		high = 0x9f;
+	else if (s[0] == 0xf0)
+		low = 0x90;
+	else if (s[0] == 0xf4)
+		high = 0x8f;
+	if (s[1] < low || s[1] > high)
+		return 0;
+	for (int i = 2; i < len; i++) {
+		if ((s[i] & 0xc0) != 0x80)
+			return 0;
+	}
+	return len;
+}
+
+/* C0 and C1 controls, and the characters that break or reorder a line. */
+static bool is_control(const unsigned char *s, int len)
+{
+	if (len == 1)
+		return s[0] < 0x20 || s[0] == 0x7f;
+	if (len == 2)
+		return s[0] == 0xc2 && s[1] < 0xa0;
+	if (s[0] != 0xe2)
+		return false;
+	return (s[1] == 0x80 && s[2] >= 0xa8 && s[2] <= 0xae) ||
+	       (s[1] == 0x81 && s[2] >= 0xa6 && s[2] <= 0xa9);
+}
+
+/* Only counts if @out is NULL. */
+static int escape(FILE *out, const char *string)
+{
+	const unsigned char *s = (const unsigned char *)(string ?: "-");
+	int width = 0;
+
+	while (*s) {
+		int len = *s < 0x80 ? 1 : text_utf8_len((const char *)s);
+
+		if (!len || is_control(s, len)) {
+			if (out)
+				fprintf(out, "\\x%02x", *s);
+			width += 4;
+			s++;
+			continue;
+		}
+		for (int i = 0; out && i < len; i++)
+			putc_unlocked(s[i], out);
+		width++;
+		s += len;
+	}
+	return width;
+}
+
+int text_put(FILE *out, const char *string)
+{
+	return escape(out, string);
+}
+
+int text_width(const char *string)
+{
+	return escape(NULL, string);
+}
+
+int text_spaces(FILE *out, int nr)
+{
+	int printed = 0;
+
+	for (; printed < nr; printed++)
+		putc_unlocked(' ', out);
+	return printed;
+}
+
+int text_pad(FILE *out, const char *string, int width)
+{
+	int printed = escape(out, string);
+
+	return printed + text_spaces(out, width - printed);
+}
+
+int text_printf(FILE *out, const char *format, ...)
+{
+	bool newline = *format && format[strlen(format) - 1] == '\n';
+	va_list args;
+	char *line;
+	int len;
+
+	va_start(args, format);
+	len = vasprintf(&line, format, args);
+	va_end(args);
+	if (len < 0)
+		return escape(out, "(out of memory)");
+	if (newline)
+		line[len - 1] = '\0';
+	len = escape(out, line);
+	if (newline)
+		putc_unlocked('\n', out);
+	free(line);
+	return len;
+}
+
+char *text_utf8(const char *string)
+{
+	char *copy, *end;
+
+	if (!string)
+		return NULL;
+	copy = xmalloc(4 * strlen(string) + 1);
+	for (end = copy; *string;) {
+		int len = text_utf8_len(string);
+
+		if (len)
+			end = mempcpy(end, string, len);
+		else
+			end += sprintf(end, "\\x%02x", (unsigned char)*string);
+		string += len ?: 1;
+	}
+	*end = '\0';
+	return xreallocarray(copy, end - copy + 1, 1);
+}
+
+void text_hex(FILE *out, const void *bytes, size_t len)
+{
+	static const char digits[] = "0123456789abcdef";
+	const unsigned char *byte = bytes;
+
+	for (size_t i = 0; i < len; i++) {
+		putc_unlocked(digits[byte[i] >> 4], out);
+		putc_unlocked(digits[byte[i] & 15], out);
+	}
+}
+
+char *text_digits(char *at, uint64_t value, int digits)
+{
+	char reversed[TEXT_NUMBER_MAX];
+	int nr = 0;
+
+	for (; value || nr < digits; value /= 10)
+		reversed[nr++] = (char)('0' + value % 10);
+	while (nr)
+		*at++ = reversed[--nr];
+	*at = '\0';
+	return at;
+}
+
+char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value)
+{
+	if (value == UNKNOWN)
+		return memcpy(buf, "?", sizeof("?"));
+	text_digits(buf, value, 1);
+	return buf;
+}
+
+char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns)
+{
+	if (ns == UNKNOWN)
+		return text_number(buf, ns);
+	text_digits(stpcpy(text_digits(buf, ns / 1000000000, 1), "."), ns % 1000000000 / 1000, 6);
+	return buf;
+}
+
+static uint64_t divide_rounded(uint64_t value, uint64_t by)
+{
+	return value / by + (value % by >= by - by / 2);
+}
+
+char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	uint64_t scale = 1, tenths;
+	size_t unit = 0;
+	char *end;
+
+	if (ns == UNKNOWN)
+		return text_number(buf, ns);
+	for (; divide_rounded(ns, scale) >= 1000 && unit < ARRAY_SIZE(units) - 1; unit++)
+		scale *= 1000;
+	tenths = unit ? divide_rounded(ns, scale / 10) : UINT64_MAX;
+	if (tenths < 100)
+		end = text_digits(stpcpy(text_digits(buf, tenths / 10, 1), "."), tenths % 10, 1);
+	else
+		end = text_digits(buf, divide_rounded(ns, scale), 1);
+	stpcpy(end, units[unit]);
+	return buf;
+}
+
+char *text_size(char buf[TEXT_NUMBER_MAX], uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; value >= 1024 && unit < ARRAY_SIZE(units) - 1; unit++)
+		value /= 1024;
+	if (bytes == UNKNOWN)
+		snprintf(buf, TEXT_NUMBER_MAX, "?");
+	else
+		snprintf(buf, TEXT_NUMBER_MAX, "%.*f %s", unit > 0, value, units[unit]);
+	return buf;
+}
+
+const char *text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+void color_enable(bool enable)
+{
+	colored = enable;
+}
+
+const char *color(enum color which)
+{
+	static const char *const sequences[] = {
+		[COLOR_RESET] = "\033[0m",  [COLOR_BOLD] = "\033[1m",
+		[COLOR_DIM] = "\033[2m",    [COLOR_RED] = "\033[31m",
+		[COLOR_GREEN] = "\033[32m", [COLOR_YELLOW] = "\033[33m",
+		[COLOR_BLUE] = "\033[34m",  [COLOR_MAGENTA] = "\033[35m",
+		[COLOR_CYAN] = "\033[36m",
+	};
+
+	return colored ? sequences[which] : "";
+}
+
+void color_set(enum color which)
+{
+	if (colored)
+		fputs(color(which), stdout);
+}

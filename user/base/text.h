@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Text for people: names that cannot act on a terminal, colour, times. */
+#ifndef KTEXT_BASE_TEXT_H
+#define KTEXT_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/*
+ * Prints a name from the kernel or a file, with each byte of a control character
+ * or of invalid UTF-8 as \xNN, and NULL as "-". Returns the characters printed,
+ * or only counts them if @out is NULL.
+ */
+int text_put(FILE *out, const char *string);
+/* The same, and then spaces up to @width. */
+int text_pad(FILE *out, const char *string, int width);
+/* None if @nr is negative. */
+int text_spaces(FILE *out, int nr);
+/* fprintf() through text_put(). Only a newline that ends @format stays one. */
+int text_printf(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* What text_put() would return. */
+int text_width(const char *string);
+
+/*
+ * A copy, to be freed, with each byte of invalid UTF-8 as \xNN: the value that
+ * a reader of our JSON gets. NULL gives NULL.
+ */
+char *text_utf8(const char *string);
+/* The length of the UTF-8 character that starts @string, or 0 if it is invalid. */
+int text_utf8_len(const char *string);
+
+/* Prints two hex digits a byte, with nothing between. */
+void text_hex(FILE *out, const void *bytes, size_t len);
+
+/*
+ * Writes @value in decimal, with at least @digits digits, and returns the place of
+ * the terminator. snprintf() would take most of the time of a long listing.
+ */
+char *text_digits(char *at, uint64_t value, int digits);
+
+/* These fill and return @buf. UNKNOWN gives "?". */
+#define TEXT_NUMBER_MAX 32
+char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value);
+char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 812.304112 */
+char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 410us, 1.5ms, 88ms */
+char *text_size(char buf[TEXT_NUMBER_MAX], uint64_t bytes); /* 131 B, 8.0 MiB */
+
+/* The ending of a plural noun. */
+const char *text_plural(uint64_t count);
+
+enum color {
+	COLOR_RESET,
+	COLOR_BOLD,
+	COLOR_DIM,
+	COLOR_RED,
+	COLOR_GREEN,
+	COLOR_YELLOW,
+	COLOR_BLUE,
+	COLOR_MAGENTA,
+	COLOR_CYAN,
+};
+
+void color_enable(bool enable);
+/* The escape sequence, or "" if standard output is not coloured. */
+const char *color(enum color which);
+/* Prints that to stdout. */
+void color_set(enum color which);
+
+#endif

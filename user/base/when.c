@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/when.h"
+
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+/* Each take_*() moves @text past what it has read. */
+static bool take_char(const char **text, const char *any_of)
+{
+	if (!**text || !strchr(any_of, **text))
+		return false;
+	++*text;
+	return true;
+}
+
+static bool take_number(const char **text, uint64_t *number)
+{
+	if (!is_digit(**text))
+		return false;
+	for (*number = 0; is_digit(**text); ++*text) {
+		int digit = **text - '0';
+
+		if (*number > (uint64_t)(INT64_MAX - digit) / 10)
+			return false;
+		*number = *number * 10 + digit;
+	}
+	return true;
+}
+
+static bool take_field(const char **text, int digits, int max, int *field)
+{
+	for (*field = 0; digits--; ++*text) {
+		if (!is_digit(**text))
+			return false;
+		*field = *field * 10 + (**text - '0');
+	}
+	return *field <= max;
+}
+
+/* In billionths, and 0 if there is none. A double would round a long uptime. */
+static uint64_t take_fraction(const char **text)
+{
+	uint64_t fraction = 0, weight = NSEC_PER_SEC;
+
+	if (**text != '.' || !is_digit((*text)[1]))
+		return 0;
+	for (++*text; is_digit(**text); ++*text) {
+		weight /= 10;
+		fraction += weight * (**text - '0');
+	}
+	return fraction;
+}
+
+static bool scale(uint64_t whole, uint64_t fraction, uint64_t unit, uint64_t *ns)
+{
+	if (whole >= INT64_MAX / unit)
+		return false;
+	*ns = whole * unit + (unit >= NSEC_PER_SEC ? fraction * (unit / NSEC_PER_SEC) :
+						     fraction * unit / NSEC_PER_SEC);
+	return true;
+}
+
+bool duration_parse(const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "", NSEC_PER_SEC },	      { "ns", 1 },	     { "us", 1000 },
+		{ "ms", NSEC_PER_MSEC },      { "s", NSEC_PER_SEC }, { "m", 60 * NSEC_PER_SEC },
+		{ "h", 3600 * NSEC_PER_SEC },
+	};
+	uint64_t whole, fraction;
+
+	if (!take_number(&text, &whole))
+		return false;
+	fraction = take_fraction(&text);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (!strcmp(text, units[i].name))
+			return scale(whole, fraction, units[i].ns, ns);
+	}
+	return false;
+}
+
+/* Z, UTC, +02, +0200 or +02:00, as seconds east of Greenwich. */
+static bool parse_zone(const char *text, int *east)
+{
+	int sign = *text == '-' ? -1 : 1, hours, minutes = 0;
+
+	*east = 0;
+	if (!strcasecmp(text, "Z") || !strcmp(text, "UTC"))
+		return true;
+	if (!take_char(&text, "+-") || !take_field(&text, 2, 23, &hours))
+		return false;
+	if ((take_char(&text, ":") || *text) && !take_field(&text, 2, 59, &minutes))
+		return false;
+	*east = sign * (hours * 3600 + minutes * 60);
+	return !*text;
+}
+
+static bool parse_date(const char *text, uint64_t *ns)
+{
+	struct tm tm = { .tm_isdst = -1 }, asked;
+	uint64_t fraction = 0;
+	time_t seconds;
+	int east;
+
+	if (!take_field(&text, 4, 9999, &tm.tm_year) || !take_char(&text, "-") ||
+	    !take_field(&text, 2, 12, &tm.tm_mon) || !take_char(&text, "-") ||
+	    !take_field(&text, 2, 31, &tm.tm_mday))
+		return false;
+	if (*text && (!take_char(&text, " Tt") || !take_field(&text, 2, 23, &tm.tm_hour) ||
+		      !take_char(&text, ":") || !take_field(&text, 2, 59, &tm.tm_min)))
+		return false;
+	if (take_char(&text, ":")) {
+		if (!take_field(&text, 2, 59, &tm.tm_sec))
+			return false;
+		fraction = take_fraction(&text);
+	}
+	tm.tm_year -= 1900;
+	tm.tm_mon--;
+	asked = tm;
+
+	if (*text) {
+		take_char(&text, " ");
+		if (!parse_zone(text, &east))
+			return false;
+		seconds = timegm(&tm) - east;
+	} else {
+		seconds = mktime(&tm);
+	}
+	/* libc moves a time that never was, such as 30 February, to one that was. */
+	if (seconds < 0 || tm.tm_mon != asked.tm_mon || tm.tm_hour != asked.tm_hour)
+		return false;
+	return scale(seconds, fraction, NSEC_PER_SEC, ns);
+}
+
+bool when_parse(const char *text, struct when *when)
+{
+	const char *rest = text;
+	uint64_t whole, fraction;
+
+	*when = (struct when){ .kind = WHEN_MONOTONIC };
+	if (take_number(&rest, &whole)) {
+		fraction = take_fraction(&rest);
+		if (!*rest)
+			return scale(whole, fraction, NSEC_PER_SEC, &when->value);
+		when->kind = WHEN_DATE;
+		return parse_date(text, &when->value);
+	}
+	if (*text == '-') {
+		when->kind = WHEN_BEFORE_END;
+		return duration_parse(text + 1, &when->value) && !is_digit(text[strlen(text) - 1]);
+	}
+	if (!strncmp(text, "op:", 3)) {
+		when->kind = WHEN_OP;
+		rest = text + 3;
+		return take_number(&rest, &when->value) && !*rest && when->value;
+	}
+	when->kind = strcmp(text, "start") ? WHEN_END : WHEN_START;
+	return when->kind == WHEN_START || !strcmp(text, "end");
+}
+
+uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
+		   int64_t wall_offset_ns)
+{
+	switch (when->kind) {
+	case WHEN_START:
+		return start_ns;
+	case WHEN_END:
+		return end_ns;
+	case WHEN_MONOTONIC:
+		return when->value;
+	case WHEN_BEFORE_END:
+		return when->value < end_ns ? end_ns - when->value : 0;
+	case WHEN_DATE:
+		return (int64_t)when->value > wall_offset_ns ? when->value - wall_offset_ns : 0;
+	default:
+		return UINT64_MAX;
+	}
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+uint64_t monotonic_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t wall_offset_ns(void)
+{
+	return (int64_t)(read_clock(CLOCK_REALTIME) - monotonic_ns());
+}

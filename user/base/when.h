@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* WHEN: a moment in a history, as a user writes it. */
+#ifndef KTEXT_BASE_WHEN_H
+#define KTEXT_BASE_WHEN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NSEC_PER_MSEC UINT64_C(1000000)
+#define NSEC_PER_SEC UINT64_C(1000000000)
+
+/* For a message about text that is no WHEN. */
+#define WHEN_FORMS "start, end, op:17, seconds (812.304), -10s or a date (2026-01-31 14:05:00)"
+
+enum when_kind {
+	WHEN_END, /* so that a zeroed WHEN is the usual default */
+	WHEN_START,
+	WHEN_OP, /* after the last write of operation @value */
+	WHEN_MONOTONIC, /* @value is nanoseconds on CLOCK_MONOTONIC */
+	WHEN_BEFORE_END, /* @value is nanoseconds */
+	WHEN_DATE, /* @value is nanoseconds on CLOCK_REALTIME */
+};
+
+struct when {
+	enum when_kind kind;
+	uint64_t value; /* at most INT64_MAX */
+};
+
+/* These return false, in silence, unless all of @text fits. */
+bool when_parse(const char *text, struct when *when);
+/* Seconds, or a number with ns, us, ms, s, m or h. */
+bool duration_parse(const char *text, uint64_t *ns);
+
+/*
+ * @when on CLOCK_MONOTONIC, in a history from @start_ns to @end_ns whose
+ * CLOCK_REALTIME was @wall_offset_ns ahead. The result may lie outside the
+ * history, and is 0 for a time before boot. WHEN_OP gives UINT64_MAX.
+ */
+uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
+		   int64_t wall_offset_ns);
+
+/* CLOCK_MONOTONIC now, and how far CLOCK_REALTIME is ahead of it. */
+uint64_t monotonic_ns(void);
+int64_t wall_offset_ns(void);
+
+#endif

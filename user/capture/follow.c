@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/hugepages.h"
+#include "base/message.h"
+#include "base/stdout.h"
+#include "base/when.h"
+#include "capture/follow.h"
+
+/* How long output may stay blocked once a signal has asked for the end. */
+#define STALL_SECONDS 2
+
+struct run {
+	struct follow *follow;
+	int events;
+	struct news news;
+	pid_t child; /* 0 unless CMD is running */
+	int wait_status;
+	uint64_t settled_ns; /* UNKNOWN until CMD has ended */
+};
+
+static volatile sig_atomic_t stop_signal, stop_from_terminal, may_stall;
+
+static void on_stop(int signo, siginfo_t *info, void *context)
+{
+	stop_from_terminal = info->si_code == SI_KERNEL && signo == SIGINT;
+	stop_signal = signo;
+	if (may_stall)
+		alarm(STALL_SECONDS);
+}
+
+static void on_alarm(int signo)
+{
+	struct pollfd out = { .fd = STDOUT_FILENO, .events = POLLOUT };
+	int saved_errno = errno;
+
+	if (!poll(&out, 1, 0))
+		_exit(STATUS_OK);
+	alarm(STALL_SECONDS);
+	errno = saved_errno;
+}
+
+/* It is there to end ppoll(). */
+static void on_child(int signo)
+{
+}
+
+static void handle(int signo, void (*handler)(int))
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP };
+
+	sigaction(signo, &action, NULL);
+}
+
+void follow_hold_signals(void)
+{
+	struct sigaction action = { .sa_sigaction = on_stop, .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction hangup;
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* Under nohup, it is meant to be ignored. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+}
+
+static int start_child(struct run *run)
+{
+	char **cmd = run->follow->cmd;
+	int err;
+
+	handle(SIGCHLD, on_child);
+	stdout_flush();
+	hugepages_restore();
+	err = posix_spawnp(&run->child, cmd[0], NULL, NULL, cmd, environ);
+	hugepages_refuse();
+	if (!err)
+		return 0;
+	run->child = 0;
+	return msg_fail(-EIO, "cannot run %s: %s", cmd[0], strerror(err));
+}
+
+static bool reap_child(struct run *run)
+{
+	if (!run->child || waitpid(run->child, &run->wait_status, WNOHANG) != run->child)
+		return false;
+	run->child = 0;
+	run->settled_ns = monotonic_ns() + run->follow->settle_ns;
+	return true;
+}
+
+/* Sleeps until one of @fds is ready, CMD ends, a signal comes or it is @until_ns. */
+static void sleep_until(struct run *run, struct pollfd *fds, size_t nr, uint64_t until_ns)
+{
+	uint64_t now = monotonic_ns(), left = until_ns > now ? until_ns - now : 0;
+	struct timespec timeout = { (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
+	sigset_t signals, before, during;
+
+	/* Blocked, so that none slips in between the checks and the sleep. */
+	sigfillset(&signals);
+	sigprocmask(SIG_BLOCK, &signals, &before);
+	during = before;
+	sigdelset(&during, SIGCHLD);
+	if (!stop_signal && !reap_child(run))
+		ppoll(fds, nr, until_ns == UNKNOWN ? NULL : &timeout, &during);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static int wait_for_news(struct run *run)
+{
+	const struct follow *follow = run->follow;
+	struct pollfd fds[] = {
+		{ .fd = run->events, .events = POLLIN },
+		{ .fd = follow->prints ? STDOUT_FILENO : -1 },
+	};
+	bool wake = follow->wake_ns && follow->wake_ns < run->settled_ns;
+
+	sleep_until(run, fds, ARRAY_SIZE(fds), wake ? follow->wake_ns : run->settled_ns);
+	if (fds[1].revents & (POLLERR | POLLHUP)) {
+		stdout_hung_up();
+		return -EPIPE;
+	}
+	return fds[0].revents ? client_notifications(follow->stream->client, &run->news) : 0;
+}
+
+static int catch_up(struct run *run)
+{
+	struct follow *follow = run->follow;
+	uint64_t now = monotonic_ns();
+	int err = stream_drain(follow->stream, UNKNOWN);
+
+	if (err)
+		return err;
+	follow->end_ns = now;
+	follow->wake_ns = 0;
+	err = follow->caught_up ? follow->caught_up(follow) : 0;
+	return err < 0 ? err : 0;
+}
+
+/* Accounts for the records that went with the module. */
+static int unloaded(struct run *run)
+{
+	struct stream *stream = run->follow->stream;
+	int err = client_notifications(stream->client, &run->news);
+
+	err = err ?: stream_abandon(stream, run->news.head);
+	client_gone(stream->client);
+	if (!run->news.closing)
+		msg_warn("its last notification did not arrive, so more may be lost than is shown");
+	return err == -ECANCELED ? 0 : err;
+}
+
+static enum follow_end follow_stream(struct run *run)
+{
+	int err;
+
+	do {
+		/* Decided before the drain, which then covers all up to that moment. */
+		bool signalled = stop_signal, settled = monotonic_ns() >= run->settled_ns;
+
+		err = catch_up(run);
+		if (err)
+			break;
+		if ((settled || signalled) && !run->news.closing)
+			return settled ? FOLLOW_SETTLED : FOLLOW_SIGNAL;
+		err = run->news.closing ? -ENODEV : wait_for_news(run);
+	} while (!err);
+
+	if (err == -ENODEV)
+		return unloaded(run) ? FOLLOW_FAILED : FOLLOW_UNLOADED;
+	return err == -ECANCELED ? FOLLOW_STOPPED : FOLLOW_FAILED;
+}
+
+static int finish_child(struct run *run)
+{
+	const char *name = run->follow->cmd[0];
+
+	while (run->child && !stop_signal)
+		sleep_until(run, NULL, 0, UNKNOWN);
+	/* A terminal has sent its ^C to the whole process group already. */
+	if (run->child && !stop_from_terminal)
+		kill(run->child, stop_signal);
+	if (run->child || !run->wait_status ||
+	    (WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == stop_signal))
+		return STATUS_OK;
+
+	if (WIFEXITED(run->wait_status))
+		msg_error("%s exited with status %d", name, WEXITSTATUS(run->wait_status));
+	else
+		msg_error("%s was killed: %s", name, strsignal(WTERMSIG(run->wait_status)));
+	return STATUS_CMD_FAILED;
+}
+
+int follow_run(struct follow *follow)
+{
+	struct run run = { .follow = follow, .settled_ns = UNKNOWN };
+	bool has_cmd = follow->cmd && follow->cmd[0];
+	int status;
+
+	follow_hold_signals();
+	follow->end = FOLLOW_FAILED;
+	follow->end_ns = follow->stream->time_ns;
+	run.events = client_subscribe(follow->stream->client);
+	if (run.events < 0 || (has_cmd && !stop_signal && start_child(&run)))
+		return STATUS_TROUBLE;
+	if (follow->prints) {
+		handle(SIGALRM, on_alarm);
+		may_stall = true;
+	}
+
+	follow->end = follow_stream(&run);
+	status = has_cmd ? finish_child(&run) : STATUS_OK;
+	if (follow->end == FOLLOW_FAILED || follow->end == FOLLOW_UNLOADED)
+		return STATUS_TROUBLE;
+	return status;
+}

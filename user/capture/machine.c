@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/when.h"
+#include "capture/machine.h"
+
+#define CPU_DIR "/sys/devices/system/cpu/"
+#define CPU_ONLINE 0x80
+
+/* Sets @flag for each CPU in a list such as "0-3,8". A missing file lists none. */
+static void read_cpu_list(const char *path, uint8_t *cpus, uint8_t flag)
+{
+	FILE *file = fopen(path, "re");
+	char *line = NULL, *at;
+	size_t room = 0;
+
+	if (!file)
+		return;
+	at = getline(&line, &room, file) > 0 ? line : NULL;
+	while (at && *at >= '0' && *at <= '9') {
+		unsigned long first = strtoul(at, &at, 10);
+		unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
+
+		for (; first <= last && first < KERNEL_CPUS_MAX; first++)
+			cpus[first] |= flag;
+		at += *at == ',';
+	}
+	free(line);
+	fclose(file);
+}
+
+static void describe_cpus(struct bytes *runs)
+{
+	uint8_t cpus[KERNEL_CPUS_MAX] = {};
+
+	read_cpu_list(CPU_DIR "online", cpus, CPU_ONLINE);
+	read_cpu_list(CPU_DIR "isolated", cpus, KTEXT_CPUS_ISOLATED);
+	read_cpu_list(CPU_DIR "nohz_full", cpus, KTEXT_CPUS_NOHZ_FULL);
+	for (uint32_t cpu = 0; cpu < KERNEL_CPUS_MAX;) {
+		struct ktext_cpus run = { .first = cpu, .flags = cpus[cpu] & ~CPU_ONLINE };
+
+		for (; cpu < KERNEL_CPUS_MAX && cpus[cpu] == cpus[run.first]; cpu++)
+			run.count++;
+		if (cpus[run.first] & CPU_ONLINE)
+			put_raw(runs, &run, sizeof(run));
+	}
+}
+
+void machine_describe(struct machine *machine, const struct module_status *status,
+		      struct store_info *info)
+{
+	*machine = (struct machine){ .nr_hooks = status->nr_hooks };
+	uname(&machine->names);
+	describe_cpus(&machine->cpus);
+	machine->hooks = xcalloc(status->nr_hooks + 1, sizeof(*machine->hooks));
+	for (size_t i = 0; i < status->nr_hooks; i++) {
+		const struct hook *hook = &status->hooks[i];
+
+		machine->hooks[i].name = xstrdup(hook->name ? hook->name : "");
+		machine->hooks[i].purpose = xstrdup(hook->purpose ? hook->purpose : "");
+		machine->hooks[i].active = hook->active;
+	}
+	*info = (struct store_info){
+		.instance = status->instance,
+		.release = machine->names.release,
+		.version = machine->names.version,
+		.host = machine->names.nodename,
+		.holds = STORE_ALL,
+		.start_seq = status->head,
+		.start_ns = status->time_ns,
+		.end_seq = status->head,
+		.end_ns = status->time_ns,
+		.wall_offset_ns = wall_offset_ns(),
+		.hooks = machine->hooks,
+		.nr_hooks = machine->nr_hooks,
+		.blind = status->blind,
+		.cpus = (const void *)machine->cpus.data,
+		.nr_cpus = machine->cpus.size / sizeof(*info->cpus),
+	};
+}
+
+void machine_free(struct machine *machine)
+{
+	for (size_t i = 0; i < machine->nr_hooks; i++) {
+		free((char *)machine->hooks[i].name);
+		free((char *)machine->hooks[i].purpose);
+	}
+	free(machine->hooks);
+	bytes_free(&machine->cpus);
+}

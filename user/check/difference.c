@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <sys/param.h>
+
+#include "arch/x86/insn.h"
+#include "check/difference.h"
+
+/* Longer than any function of a distribution's kernel. */
+#define LEAD_IN_MAX (256 << 10)
+
+uint64_t difference_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
+{
+	struct location location;
+
+	if (!location_find(map, addr, seq, &location) || addr - location.start > LEAD_IN_MAX)
+		return addr;
+	/* Without a symbol, only generated code is known to begin with an instruction. */
+	if (!location.symbol &&
+	    (location.region->object || location.region->flags & KTEXT_REGION_CONTAINER))
+		return addr;
+	return location.start;
+}
+
+static bool both_known(const struct difference *d, size_t i)
+{
+	return d->before->state[i] == BYTE_KNOWN && d->after->state[i] == BYTE_KNOWN;
+}
+
+static bool differs(const struct difference *d, size_t i)
+{
+	return d->before->bytes[i] != d->after->bytes[i] && both_known(d, i);
+}
+
+static struct insn decode(const struct difference *d, const struct excerpt *text, size_t i)
+{
+	size_t known = text_known(d->after, i, text_known(d->before, i, INSN_MAX_LEN));
+
+	return insn_decode(text->addr + i, text->bytes + i, MAX(known, 1));
+}
+
+/* The start of the instruction that holds byte @i, found by decoding from @from. */
+static size_t find_start(const struct difference *d, size_t from, size_t i)
+{
+	for (;;) {
+		size_t next = from + decode(d, d->before, from).len;
+
+		if (next > i)
+			return from;
+		from = next;
+	}
+}
+
+/*
+ * A kprobe's int3 or jump leaves the tail of what it replaced, which is no
+ * instruction. So it is the other side that says where the next one begins.
+ */
+static size_t find_end(const struct difference *d)
+{
+	struct insn old = decode(d, d->before, d->start), new = decode(d, d->after, d->start);
+	const struct excerpt *shorter = old.len < new.len ? d->before : d->after;
+	size_t least = d->start + MAX(old.len, new.len), end = d->start;
+
+	if ((old.len < new.len ? old : new).kind == INSN_TRAP)
+		return least;
+	if (old.kind != INSN_JUMP && new.kind != INSN_JUMP)
+		return least;
+	while (end < least)
+		end += decode(d, shorter, end).len;
+	return end;
+}
+
+/* Data in a region's last bytes may decode as an instruction that runs into the next. */
+static void keep_within(struct difference *d, struct addrmap *map, uint64_t seq)
+{
+	const struct region *owner = addrmap_owner(map, d->before->addr + d->first, seq);
+
+	while (addrmap_owner(map, d->before->addr + d->end - 1, seq) != owner)
+		d->end--;
+}
+
+int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *before,
+		     const struct excerpt *after, difference_fn fn, void *arg)
+{
+	struct difference d = { .before = before, .after = after };
+	const size_t stride = 64;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < before->size;) {
+		uint64_t lead_in;
+
+		if (!(i % stride) && before->size - i >= stride &&
+		    !memcmp(before->bytes + i, after->bytes + i, stride)) {
+			i += stride;
+			continue;
+		}
+		if (!differs(&d, i)) {
+			i++;
+			continue;
+		}
+
+		lead_in = difference_lead_in(map, seq, before->addr + i);
+		d.first = i;
+		d.start = lead_in < before->addr ? i : lead_in - before->addr;
+		d.start = find_start(&d, MAX(d.start, d.end), i);
+		d.end = MAX(find_end(&d), i + 1);
+		keep_within(&d, map, seq);
+		for (d.last = d.end - 1; !differs(&d, d.last);)
+			d.last--;
+		ret = fn(&d, arg);
+		i = d.end;
+	}
+	return ret;
+}

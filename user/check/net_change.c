@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <sys/param.h>
+
+#include "arch/x86/insn.h"
+#include "base/alloc.h"
+#include "base/message.h"
+#include "check/net_change.h"
+#include "replay/timeline.h"
+
+/* Text is compared in pieces of about this size, which bounds the memory. */
+#define PIECE_SIZE (1 << 20)
+/* Changes nearer than this to each other share a piece. */
+#define NEAR (16 << 10)
+/* Past this many changes, walking them for a piece costs more than a whole piece of text. */
+#define MANY_CHANGES 100000
+
+struct spans {
+	struct span *items;
+	size_t nr;
+	size_t room;
+};
+
+struct comparison {
+	struct net_change *net;
+	struct addrmap *map;
+	struct spans suspects; /* where the texts may differ */
+	uint64_t done; /* no address below it is reported again */
+	struct span piece;
+	uint64_t nr_changes;
+	bool gap;
+};
+
+static int by_address(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return (a->first > b->first) - (a->first < b->first);
+}
+
+static void merge(struct spans *spans)
+{
+	size_t nr = 0;
+
+	if (!spans->nr)
+		return;
+	qsort(spans->items, spans->nr, sizeof(*spans->items), by_address);
+	for (size_t i = 0; i < spans->nr; i++) {
+		struct span *last = &spans->items[nr ? nr - 1 : 0], next = spans->items[i];
+
+		if (nr && (next.first <= last->last || next.first - last->last == 1))
+			last->last = MAX(last->last, next.last);
+		else
+			spans->items[nr++] = next;
+	}
+	spans->nr = nr;
+}
+
+/* The same sites come again and again, so the list is merged before it grows. */
+static void suspect(struct spans *spans, uint64_t addr, uint64_t size)
+{
+	struct span span = SPAN_ALL;
+
+	if (!span_clip(&span, addr, size))
+		return;
+	if (spans->nr == spans->room) {
+		merge(spans);
+		spans->items = xgrow(spans->items, &spans->room, 2 * spans->nr + 1024,
+				     sizeof(span));
+	}
+	spans->items[spans->nr++] = span;
+}
+
+static int suspect_batch(const struct batch *batch, void *arg)
+{
+	struct comparison *c = arg;
+
+	c->nr_changes += batch->nr;
+	for (size_t i = 0; i < batch->nr; i++)
+		if (!(batch->changes[i].flags & KTEXT_CHANGE_DORMANT))
+			suspect(&c->suspects, batch->changes[i].addr, batch->changes[i].len);
+	return 0;
+}
+
+static int suspect_rewrite(const struct store_image *found, void *arg)
+{
+	struct comparison *c = arg;
+	const struct region *region = addrmap_region(c->map, found->image.region);
+
+	if (found->image.source == IMAGE_BIRTH && region && region_lives_at(region, c->net->since))
+		suspect(&c->suspects, found->image.addr, found->image.size);
+	return 0;
+}
+
+static bool lives_on(const struct net_change *net, const struct region *region)
+{
+	return region && region_lives_at(region, net->since) && region_lives_at(region, net->until);
+}
+
+static int find_suspects(struct comparison *c)
+{
+	struct store *store = replay_store(c->net->replay);
+	struct store_filter filter = STORE_FILTER_ALL;
+	size_t nr;
+	const struct region *const *regions = addrmap_regions(c->map, &nr);
+	int err;
+
+	if (c->gap) {
+		for (size_t i = 0; i < nr; i++)
+			if (lives_on(c->net, regions[i]) &&
+			    !(regions[i]->flags & KTEXT_REGION_CONTAINER))
+				suspect(&c->suspects, regions[i]->addr, regions[i]->size);
+		return 0;
+	}
+	filter.seq = (struct span){ c->net->since, c->net->until - 1 };
+	err = store_batches(store, &filter, suspect_batch, c);
+	filter.seq = (struct span){ c->net->since + 1, c->net->until };
+	return err ?: store_images(store, &filter, suspect_rewrite, c);
+}
+
+/* A container's free space is nobody's code, and a region that came or went is told as such. */
+static const struct region *lasting_owner(const struct comparison *c, uint64_t addr)
+{
+	const struct region *owner = addrmap_owner(c->map, addr, c->net->until);
+
+	if (!lives_on(c->net, owner) || (owner->flags & KTEXT_REGION_CONTAINER))
+		return NULL;
+	return owner == addrmap_owner(c->map, addr, c->net->since) ? owner : NULL;
+}
+
+static int report_edit(const struct difference *d, void *arg)
+{
+	struct comparison *c = arg;
+	uint64_t addr = d->after->addr + d->first, op = 0;
+	struct op writer;
+	int ret;
+
+	if (addr < c->done || addr > c->piece.last || !lasting_owner(c, addr))
+		return 0;
+	c->done = d->after->addr + d->end;
+
+	for (size_t i = d->first; i <= d->last; i++)
+		if (d->before->bytes[i] != d->after->bytes[i])
+			op = MAX(op, d->after->writer[i] ?: UNKNOWN);
+	ret = op == UNKNOWN ? 0 : store_op(replay_store(c->net->replay), op, &writer);
+	if (ret < 0)
+		return ret;
+	if (ret && writer.ended && writer.last_seq < c->net->since)
+		op = UNKNOWN;
+	return c->net->edit(c->net, d, op);
+}
+
+static bool is_hidden(const struct excerpt *before, const struct excerpt *after, size_t i)
+{
+	return before->state[i] == BYTE_UNKNOWN || after->state[i] == BYTE_UNKNOWN;
+}
+
+static int report_unknown(struct comparison *c, const struct excerpt *before,
+			  const struct excerpt *after, struct span span)
+{
+	size_t end = span.last - before->addr + 1;
+	int err = 0;
+
+	for (size_t i = span.first - before->addr, n; !err && i < end; i += n) {
+		uint64_t addr = before->addr + i;
+		const struct region *owner;
+
+		n = 1;
+		owner = is_hidden(before, after, i) ? lasting_owner(c, addr) : NULL;
+		if (!owner)
+			continue;
+		while (i + n < end && addr + n != owner->addr + owner->size &&
+		       is_hidden(before, after, i + n))
+			n++;
+		err = c->net->unknown(c->net, addr, n);
+	}
+	return err;
+}
+
+static int read_texts(struct comparison *c, struct excerpt *before, struct excerpt *after)
+{
+	struct net_change *net = c->net;
+	uint64_t start = difference_lead_in(c->map, net->until, c->piece.first);
+	size_t size = c->piece.last - start + 2UL * INSN_MAX_LEN;
+	int err = excerpt_init(before, start, size, false) ?:
+							     excerpt_init(after, start, size, true);
+
+	if (err)
+		return msg_fail(err, "cannot compare text: %s", strerror(-err));
+	return replay_fetch(net->replay, start, size)		    ?:
+		       replay_text(net->replay, net->since, before) ?:
+		       replay_text(net->replay, net->until, after);
+}
+
+/* c->piece covers @nr suspects, maybe not all of the first and the last. */
+static int compare_piece(struct comparison *c, const struct span *suspects, size_t nr)
+{
+	struct excerpt before = {}, after = {};
+	int err = read_texts(c, &before, &after);
+
+	c->done = MAX(c->done, c->piece.first);
+	err = err ?: differences_each(c->map, c->net->until, &before, &after, report_edit, c);
+	for (size_t i = 0; !err && i < nr; i++) {
+		struct span span = suspects[i];
+
+		if (span_clip(&span, c->piece.first, c->piece.last - c->piece.first + 1))
+			err = report_unknown(c, &before, &after, span);
+	}
+	excerpt_free(&before);
+	excerpt_free(&after);
+	return err;
+}
+
+static int compare_suspects(struct comparison *c)
+{
+	uint64_t near = c->nr_changes > MANY_CHANGES ? PIECE_SIZE : NEAR;
+	struct span *next = c->suspects.items;
+	int err = 0;
+
+	for (size_t left = c->suspects.nr; !err && left;) {
+		size_t nr = 1;
+
+		while (nr < left && next[nr].first - next[nr - 1].last < near &&
+		       next[nr].first - next->first < PIECE_SIZE)
+			nr++;
+		c->piece.first = next->first;
+		c->piece.last = next->first + MIN(next[nr - 1].last - next->first, PIECE_SIZE - 1);
+		err = compare_piece(c, next, nr);
+
+		if (c->piece.last < next[nr - 1].last)
+			next[--nr].first = c->piece.last + 1;
+		next += nr;
+		left -= nr;
+	}
+	return err;
+}
+
+static int report_regions(struct net_change *net, bool added)
+{
+	size_t nr;
+	const struct region *const *regions = addrmap_regions(replay_map(net->replay), &nr);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < nr; i++)
+		if (region_lives_at(regions[i], added ? net->until : net->since) &&
+		    !lives_on(net, regions[i]))
+			err = net->region(net, regions[i], added);
+	return err;
+}
+
+int net_change_each(struct net_change *net)
+{
+	struct comparison c = {
+		.net = net,
+		.map = replay_map(net->replay),
+		.gap = replay_gap_between(net->replay, net->since, net->until),
+	};
+	int err;
+
+	if (net->since >= net->until)
+		return 0;
+	err = report_regions(net, false) ?: report_regions(net, true) ?: find_suspects(&c);
+	merge(&c.suspects);
+	err = err ?: compare_suspects(&c);
+	free(c.suspects.items);
+	return err;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Replays a whole history, and compares each later sighting of a byte with the replay. */
+#ifndef KTEXT_CHECK_REPLAY_CHECK_H
+#define KTEXT_CHECK_REPLAY_CHECK_H
+
+#include "check/difference.h"
+#include "check/sparse_text.h"
+#include "replay/timeline.h"
+
+struct finding {
+	/* Before is what the replay has, and after what was seen. */
+	const struct difference *difference;
+	bool certain; /* if not, a lost record may have made the difference */
+	const char *seen_in; /* "change", "snapshot", "death" or "live" */
+	uint64_t seq;
+	uint64_t op; /* of a change; else UNKNOWN */
+};
+
+/* Fill in the first two members, and zero the rest. */
+struct replay_check {
+	struct replay *replay;
+	/* Called once for a difference: the replay then takes what was seen. */
+	int (*found)(struct replay_check *replay_check, const struct finding *finding);
+
+	uint64_t changes; /* whose old bytes were all compared */
+	uint64_t bytes; /* of images, compared */
+	uint64_t unchecked; /* live bytes that the replay had no value for */
+	uint64_t mismatches;
+	uint64_t unknown; /* findings that are not certain */
+
+	/* Private. */
+	struct sparse_text sparse_text;
+	uint64_t seq;
+	bool live;
+	size_t *last_images; /* those already seen at seq */
+	size_t nr_last_images;
+};
+
+/*
+ * Goes through the history to its end. A second call takes up what was added
+ * since, as live text. Errors are as in store.h.
+ */
+int replay_check_run(struct replay_check *replay_check);
+void replay_check_free(struct replay_check *replay_check);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Compares patch sites with their tables: plain "verify", and "verify -k". */
+#ifndef KTEXT_CHECK_SITE_CHECK_H
+#define KTEXT_CHECK_SITE_CHECK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct site_table;
+struct store;
+
+/* Its pointers are lent, and its strings are not escaped. */
+struct site_mismatch {
+	uint64_t addr; /* for a module file, within its section */
+	const char *symbol; /* "name+0x5", or NULL */
+	const char *module; /* NULL for vmlinux */
+	const char *cause; /* "static_key" or "static_call" */
+	const char *subject; /* the key's or call's name, or NULL */
+	const uint8_t *expected; /* one of the forms that would be right */
+	size_t expected_len;
+	const uint8_t *found; /* empty if the entry points outside the text */
+	size_t found_len;
+	const char *expected_insn;
+	const char *found_insn;
+};
+
+struct site_check {
+	/* Called for each site that is wrong. A negative return stops the check. */
+	int (*mismatch)(struct site_check *check, const struct site_mismatch *mismatch);
+
+	/* Results: sites and trampolines compared, and how many of them are wrong. */
+	size_t key_sites;
+	size_t call_sites;
+	size_t mismatches;
+	/* Sites whose bytes or meaning could not be had. Not 0 means "cannot tell". */
+	size_t undecided;
+};
+
+/*
+ * Each returns 0 once every site has been looked at, whatever was found, or print
+ * the trouble and return -1.
+ */
+int site_check_live(struct site_check *check, struct store *store);
+int site_check_elf(struct site_check *check, const char *path);
+int site_check_table(struct site_check *check, struct site_table *table);
+
+#endif

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "check/site_key.h"
+#include "replay/replay.h"
+#include "store/store.h"
+
+/* sizeof(struct static_key) */
+#define KEY_SIZE 16
+
+struct key_list {
+	struct site_key *keys;
+	size_t nr;
+};
+
+static const char *after(const char *string, const char *prefix)
+{
+	return string && !strncmp(string, prefix, strlen(prefix)) ? string + strlen(prefix) : NULL;
+}
+
+static char *name_of(const struct location *location)
+{
+	char text[LOCATION_TEXT_MAX];
+
+	return location->symbol ? xstrdup(location_text(location, text)) :
+				  xasprintf("0x%016" PRIx64, location->addr);
+}
+
+/* @location is where the key is. */
+static void name_key(struct site_table *table, struct site_key *key, struct location *location)
+{
+	const struct site *site = key->sites;
+	const char *name;
+
+	site_table_location(table, key->addr, site->object, key->call ? "__SCK__" : "__tracepoint_",
+			    location);
+	key->symbol = location->symbol ? name_of(location) : NULL;
+	key->module = key->foreign ? NULL : location->module;
+
+	if (key->call) {
+		name = after(location->symbol, "__SCK__");
+		/* Only the trampoline has a name if the key is not exported, or in kallsyms. */
+		if (!name && site->type == KTEXT_ENTRY_TRAMPOLINE) {
+			struct location trampoline;
+
+			site_table_location(table, site->addr, site->object, "__SCT__",
+					    &trampoline);
+			name = after(trampoline.symbol, "__SCT__");
+		}
+		key->tracepoint = xstrdup(after(name, "tp_func_"));
+	} else {
+		name = site_table_label(table, key->addr);
+		key->dynamic_debug = name;
+		key->tracepoint = xstrdup(after(location->symbol, "__tracepoint_"));
+		name = name ?: key->tracepoint;
+	}
+	key->name = name ? xstrdup(name) : name_of(location);
+}
+
+char *site_key_name(struct site_table *table, const struct site *site)
+{
+	struct site_key key = { .call = site->type != KTEXT_ENTRY_JUMP,
+				.addr = site->key,
+				.sites = site };
+	struct location location;
+
+	name_key(table, &key, &location);
+	free(key.symbol);
+	free(key.tracepoint);
+	return key.name;
+}
+
+/*
+ * No type is known, so this goes by shape: all the keys in one symbol are a whole
+ * number of keys from its start, and two of them are neighbours.
+ */
+static void name_elements(struct site_key *keys, const struct location *locations, size_t nr)
+{
+	bool neighbours = false;
+
+	for (size_t i = 0; i < nr; i++) {
+		if (keys[i].call || keys[i].dynamic_debug || keys[i].tracepoint ||
+		    !locations[i].symbol || (keys[i].addr - locations[i].start) % KEY_SIZE)
+			return;
+		neighbours |= i && keys[i].addr - keys[i - 1].addr == KEY_SIZE;
+	}
+	for (size_t i = 0; neighbours && i < nr; i++) {
+		free(keys[i].name);
+		keys[i].name = xasprintf("%s[%" PRIu64 "]", locations[i].symbol,
+					 (keys[i].addr - locations[i].start) / KEY_SIZE);
+	}
+}
+
+static void name_keys(struct site_table *table, struct site_key *keys, size_t nr)
+{
+	struct location *locations = xcalloc(nr + 1, sizeof(*locations));
+
+	for (size_t i = 0; i < nr; i++)
+		name_key(table, &keys[i], &locations[i]);
+	for (size_t first = 0, end = 0; first < nr; first = end) {
+		while (end < nr && locations[end].start == locations[first].start)
+			end++;
+		name_elements(keys + first, locations + first, end - first);
+	}
+	free(locations);
+}
+
+static enum answer answer(bool yes)
+{
+	return yes ? ANSWER_YES : ANSWER_NO;
+}
+
+static void read_state(struct site_table *table, struct site_key *key)
+{
+	const struct site *latest = key->sites;
+	struct location location;
+
+	for (const struct site *site = key->sites; site < key->sites + key->nr; site++) {
+		if (site->seq > latest->seq)
+			latest = site;
+		if (site->type != KTEXT_ENTRY_TRAMPOLINE)
+			++*(site->flags & KTEXT_SITE_INIT ? &key->nr_init : &key->nr_patched);
+	}
+	key->seq = latest->seq;
+	key->foreign = latest->flags & SITE_FOREIGN;
+	if (key->foreign)
+		return;
+
+	if (!key->call) {
+		key->enabled = answer(latest->flags & KTEXT_SITE_ENABLED);
+		key->enabled_by_default = answer(latest->flags & KTEXT_SITE_DEFAULT);
+	} else if (!latest->target) {
+		key->target = xstrdup("NULL");
+	} else {
+		site_table_location(table, latest->target, NULL, NULL, &location);
+		key->target = name_of(&location);
+	}
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	const struct site_key *x = a, *y = b;
+
+	return y->call - x->call ?: (x->addr > y->addr) - (x->addr < y->addr);
+}
+
+/* Operations on one key hold its lock, so their ids are in the order of their effects. */
+static int apply_op(const struct op *op, void *arg)
+{
+	const struct key_list *list = arg;
+	struct site_key wanted = { .call = op->cause == KTEXT_CAUSE_STATIC_CALL, .addr = op->key };
+	struct site_key *key;
+
+	if (op->cause != KTEXT_CAUSE_STATIC_KEY && op->cause != KTEXT_CAUSE_STATIC_CALL)
+		return 0;
+	key = bsearch(&wanted, list->keys, list->nr, sizeof(*key), compare_keys);
+	if (!key)
+		return 0;
+
+	/* A module's key may stand where an earlier module's did. */
+	if (!key->first_target && op->subject && !strcmp(op->subject, key->name))
+		key->first_target = xstrdup(op->old_target);
+	if (op->last_seq < key->seq)
+		return 0;
+
+	if (key->call && op->new_target) {
+		free(key->target);
+		key->target = xstrdup(op->new_target);
+	} else if (!key->call &&
+		   (op->action == KTEXT_ACTION_ENABLE || op->action == KTEXT_ACTION_DISABLE)) {
+		key->enabled = answer(op->action == KTEXT_ACTION_ENABLE);
+	} else {
+		return 0;
+	}
+	key->seq = op->last_seq + 1;
+	return 0;
+}
+
+static int bring_up_to_date(struct store *store, struct key_list *list)
+{
+	const struct gap *gaps;
+	uint64_t sure_from;
+	size_t nr;
+
+	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list) || store_gaps(store, &gaps, &nr))
+		return -1;
+	/* The running kernel was asked a moment ago: that answer stands, whatever came after. */
+	if (!nr || store_info(store)->state == STORE_LIVE)
+		return 0;
+
+	sure_from = gap_end(&gaps[nr - 1]);
+	for (struct site_key *key = list->keys; key < list->keys + list->nr; key++) {
+		if (key->seq >= sure_from)
+			continue;
+		key->hidden = true;
+		key->enabled = ANSWER_UNKNOWN;
+		free(key->target);
+		key->target = NULL;
+	}
+	return 0;
+}
+
+/*
+ * The kernel keeps a key's default but not a call's. A tracepoint's call starts
+ * at its iterator; another is known to differ only from what the history saw.
+ */
+static enum answer has_changed(const struct site_table *table, const struct site_key *key)
+{
+	if (!table->store)
+		return ANSWER_NO;
+	if (key->hidden || key->foreign)
+		return ANSWER_UNKNOWN;
+	if (!key->call)
+		return answer(key->enabled != key->enabled_by_default);
+	if (key->tracepoint)
+		return answer(!after(key->target, "__traceiter_"));
+	if (key->first_target && strcmp(key->first_target, key->target) != 0)
+		return ANSWER_YES;
+	return ANSWER_UNKNOWN;
+}
+
+struct site_key *site_keys_new(struct site_table *table, size_t *nr)
+{
+	struct key_list list = { xcalloc(table->nr_sites + 1, sizeof(*list.keys)), 0 };
+
+	for (size_t i = 0; i < table->nr_sites; list.nr++) {
+		struct site_key *key = &list.keys[list.nr];
+
+		*key = (struct site_key){
+			.call = table->sites[i].type != KTEXT_ENTRY_JUMP,
+			.addr = table->sites[i].key,
+			.sites = &table->sites[i],
+			.nr = site_table_run(table, i),
+			.enabled = ANSWER_UNKNOWN,
+			.enabled_by_default = ANSWER_UNKNOWN,
+		};
+		read_state(table, key);
+		i += key->nr;
+	}
+	name_keys(table, list.keys, list.nr);
+
+	if (table->store && bring_up_to_date(table->store, &list)) {
+		site_keys_free(list.keys, list.nr);
+		return NULL;
+	}
+	for (size_t i = 0; i < list.nr; i++)
+		list.keys[i].changed = has_changed(table, &list.keys[i]);
+	*nr = list.nr;
+	return list.keys;
+}
+
+void site_keys_free(struct site_key *keys, size_t nr)
+{
+	for (size_t i = 0; i < nr; i++) {
+		free(keys[i].name);
+		free(keys[i].symbol);
+		free(keys[i].tracepoint);
+		free(keys[i].target);
+		free(keys[i].first_target);
+	}
+	free(keys);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Static keys and static calls: their names, and their states at the end of a history. */
+#ifndef KTEXT_CHECK_SITE_KEY_H
+#define KTEXT_CHECK_SITE_KEY_H
+
+#include "check/site_table.h"
+
+enum answer {
+	ANSWER_NO,
+	ANSWER_YES,
+	ANSWER_UNKNOWN,
+};
+
+/* Strings are NULL where they do not apply or are not known. */
+struct site_key {
+	bool call;
+	uint64_t addr;
+	const struct site *sites; /* a call's trampoline among them */
+	size_t nr;
+	size_t nr_patched, nr_init; /* neither counts the trampoline */
+
+	char *name; /* never NULL: its address will do */
+	char *symbol; /* "array+0x30" */
+	const char *module;
+	char *tracepoint;
+	bool dynamic_debug;
+
+	bool foreign; /* a module's file only refers to it */
+	bool hidden; /* a gap hides its state */
+	enum answer changed;
+	enum answer enabled, enabled_by_default; /* of a key */
+	char *target; /* of a call; "NULL" for none */
+
+	/* Private: where its state was last seen, and a call's first known target. */
+	uint64_t seq;
+	char *first_target;
+};
+
+/* Returns the calls and then the keys, each by address, or NULL after saying why. */
+struct site_key *site_keys_new(struct site_table *table, size_t *nr);
+void site_keys_free(struct site_key *keys, size_t nr);
+
+/* The name alone of the key or call that @site belongs to, to be freed. */
+char *site_key_name(struct site_table *table, const struct site *site);
+
+#endif

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "check/site_table.h"
+#include "replay/replay.h"
+#include "store/store.h"
+
+struct site_label {
+	uint64_t key;
+	char *text;
+};
+
+struct loading {
+	struct site_table *table;
+	const struct site_object *object;
+	bool seen;
+};
+
+static int order(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static void add_site(struct loading *loading, const struct ktext_site *entry, uint64_t seq)
+{
+	struct site_table *table = loading->table;
+	struct site *site;
+
+	table->sites = xgrow(table->sites, &table->sites_room, table->nr_sites + 1, sizeof(*site));
+	site = &table->sites[table->nr_sites];
+	*site = (struct site){
+		.addr = entry->addr,
+		.key = entry->key,
+		.target = entry->target,
+		.seq = seq,
+		.object = loading->object,
+		.order = table->nr_sites++,
+		.type = entry->entry.type,
+		.flags = entry->entry.flags,
+		.len = entry->len,
+	};
+	memcpy(site->bytes, entry->bytes, sizeof(site->bytes));
+}
+
+static void add_label(struct site_table *table, const struct ktext_name *entry)
+{
+	table->labels = xgrow(table->labels, &table->labels_room, table->nr_labels + 1,
+			      sizeof(*table->labels));
+	table->labels[table->nr_labels++] = (struct site_label){ entry->addr,
+								 xstrdup(entry->name) };
+}
+
+static int add_entries(const struct table *piece, void *arg)
+{
+	struct loading *loading = arg;
+	const struct ktext_entry *entry;
+
+	loading->seen = true;
+	for (size_t at = 0; at < piece->size; at += entry->size) {
+		entry = (const void *)((const char *)piece->entries + at);
+		if (entry->type == KTEXT_ENTRY_JUMP || entry->type == KTEXT_ENTRY_CALL ||
+		    entry->type == KTEXT_ENTRY_TRAMPOLINE)
+			add_site(loading, (const void *)entry, piece->seq);
+		else if (entry->type == KTEXT_ENTRY_LABEL)
+			add_label(loading->table, (const void *)entry);
+	}
+	return 0;
+}
+
+static int compare_identity(const struct site *a, const struct site *b)
+{
+	return order(a->type == KTEXT_ENTRY_JUMP, b->type == KTEXT_ENTRY_JUMP) ?:
+		       order(a->key, b->key)				       ?:
+		       order(b->type, a->type)				       ?:
+		       order(a->addr, b->addr);
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	const struct site *x = a, *y = b;
+
+	return compare_identity(x, y) ?: order(x->order, y->order);
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+	const struct site_label *x = a, *y = b;
+
+	return order(x->key, y->key);
+}
+
+static void sort(struct site_table *table)
+{
+	size_t nr = 0;
+
+	if (table->nr_labels)
+		qsort(table->labels, table->nr_labels, sizeof(*table->labels), compare_labels);
+	if (table->nr_sites)
+		qsort(table->sites, table->nr_sites, sizeof(*table->sites), compare_sites);
+
+	/* A site that a history gives again has its later state. */
+	for (size_t i = 0; i < table->nr_sites; i++) {
+		if (table->store && nr &&
+		    !compare_identity(&table->sites[nr - 1], &table->sites[i]))
+			nr--;
+		table->sites[nr++] = table->sites[i];
+	}
+	table->nr_sites = nr;
+}
+
+static int compare_objects(const void *a, const void *b)
+{
+	const struct site_object *x = a, *y = b;
+
+	return order(x->id, y->id);
+}
+
+static void list_objects(struct site_table *table)
+{
+	size_t nr_regions, nr = 1;
+	const struct region *const *regions = addrmap_regions(table->map, &nr_regions);
+	struct site_object *objects = xcalloc(nr_regions + 1, sizeof(*objects));
+
+	objects[0].id = KTEXT_OBJECT_VMLINUX;
+	for (size_t i = 0; i < nr_regions; i++) {
+		const struct region *region = regions[i];
+
+		if (region->object > KTEXT_OBJECT_VMLINUX && region->died_seq == UNKNOWN &&
+		    !(region->flags & KTEXT_REGION_INIT))
+			objects[nr++] = (struct site_object){ region->object,
+							      xstrdup(region->name ?: "?") };
+	}
+	qsort(objects, nr, sizeof(*objects), compare_objects);
+
+	table->objects = objects;
+	for (size_t i = 0; i < nr; i++) {
+		if (i && objects[i].id == objects[table->nr_objects - 1].id)
+			free(objects[i].module);
+		else
+			objects[table->nr_objects++] = objects[i];
+	}
+}
+
+static int load_object(struct site_table *table, const struct site_object *object)
+{
+	struct loading loading = { table, object, false };
+
+	if (store_tables(table->store, object->id, KTEXT_TABLE_SITES, add_entries, &loading))
+		return -1;
+	/* The running kernel has no table only for a module that is coming or going. */
+	if (loading.seen || store_info(table->store)->state == STORE_LIVE)
+		return 0;
+
+	/* A module without sites still has its sections. */
+	if (store_tables(table->store, object->id, KTEXT_TABLE_LAYOUT, add_entries, &loading))
+		return -1;
+	if (!loading.seen) {
+		msg_warn("the recording lacks the sites of %s", object->module ?: "vmlinux");
+		table->nr_missing++;
+	}
+	return 0;
+}
+
+struct site_table *site_table_from_store(struct store *store)
+{
+	struct site_table *table = xcalloc(1, sizeof(*table));
+	int err = -1;
+
+	table->patched = true;
+	table->store = store;
+	table->replay = replay_open(store);
+	if (table->replay) {
+		err = 0;
+		table->map = replay_map(table->replay);
+		list_objects(table);
+	}
+	for (size_t i = 0; !err && i < table->nr_objects; i++)
+		err = load_object(table, &table->objects[i]);
+	if (err) {
+		site_table_free(table);
+		return NULL;
+	}
+	sort(table);
+	return table;
+}
+
+struct site_table *site_table_from_elf(const struct elf_file *file)
+{
+	struct table all = { .object = KTEXT_OBJECT_VMLINUX };
+	struct site_table *table;
+	void *entries;
+	int err;
+
+	if (elf_table_read(file, &entries, &all.size))
+		return NULL;
+	all.entries = entries;
+
+	table = xcalloc(1, sizeof(*table));
+	table->relocatable = file->relocatable;
+	table->objects = xcalloc(1, sizeof(*table->objects));
+	table->objects[table->nr_objects++] = (struct site_object){ all.object,
+								    xstrdup(file->module) };
+	add_entries(&all, &(struct loading){ table, table->objects, false });
+	sort(table);
+
+	table->map = addrmap_new(NULL, NULL);
+	err = !table->map || addrmap_add_table(table->map, &all);
+	free(entries);
+	if (!err)
+		return table;
+	site_table_free(table);
+	return msg_fail(NULL, "no memory for the symbols of %s", file->path);
+}
+
+void site_table_free(struct site_table *table)
+{
+	if (!table)
+		return;
+	if (table->replay)
+		replay_close(table->replay);
+	else if (table->map)
+		addrmap_free(table->map);
+	for (size_t i = 0; i < table->nr_objects; i++)
+		free(table->objects[i].module);
+	for (size_t i = 0; i < table->nr_labels; i++)
+		free(table->labels[i].text);
+	free(table->objects);
+	free(table->labels);
+	free(table->sites);
+	free(table);
+}
+
+size_t site_table_run(const struct site_table *table, size_t first)
+{
+	const struct site *sites = table->sites;
+	size_t end = first + 1;
+
+	while (end < table->nr_sites && sites[end].key == sites[first].key &&
+	       (sites[end].type == KTEXT_ENTRY_JUMP) == (sites[first].type == KTEXT_ENTRY_JUMP))
+		end++;
+	return end - first;
+}
+
+static const struct symbol *section_at(const struct site_table *table, uint64_t addr)
+{
+	struct symtab *tab;
+
+	if (!table->relocatable)
+		return NULL;
+	tab = addrmap_symtab(table->map, table->objects->id, KTEXT_TABLE_LAYOUT);
+	return tab ? symtab_section_at(tab, addr) : NULL;
+}
+
+uint64_t site_table_addr(const struct site_table *table, uint64_t addr)
+{
+	const struct symbol *section = section_at(table, addr);
+
+	return section ? addr - section->addr : table->relocatable ? UNKNOWN : addr;
+}
+
+const char *site_table_section(const struct site_table *table, uint64_t addr)
+{
+	const struct symbol *section = section_at(table, addr);
+
+	return section ? section->name : NULL;
+}
+
+static bool location_in(struct site_table *table, const struct site_object *object,
+			const char *prefix, struct location *location)
+{
+	struct symtab *tab = addrmap_symtab(table->map, object->id, KTEXT_TABLE_SYMBOLS);
+	const struct symbol *best = tab ? symtab_at(tab, location->addr) : NULL, *end;
+	size_t nr;
+
+	if (!best || (location->addr != best->addr && location->addr - best->addr >= best->size))
+		return false;
+	location->module = object->module;
+	location->symbol = best->name;
+	location->start = best->addr;
+	location->size = best->size;
+
+	end = symtab_symbols(tab, &nr);
+	end += nr;
+	for (const struct symbol *alias = best; prefix && alias < end && alias->addr == best->addr;
+	     alias++) {
+		if (!strncmp(alias->name, prefix, strlen(prefix))) {
+			location->symbol = alias->name;
+			break;
+		}
+	}
+	return true;
+}
+
+bool site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
+			 const char *prefix, struct location *location)
+{
+	/* Code has a region to say whose it is. Data has none, and is searched for. */
+	if (table->store && !prefix &&
+	    location_find(table->map, addr, store_info(table->store)->end_seq, location))
+		return location->symbol;
+
+	*location = (struct location){ .addr = addr };
+	if (near && location_in(table, near, prefix, location))
+		return true;
+	for (size_t i = 0; i < table->nr_objects; i++) {
+		if (location_in(table, &table->objects[i], prefix, location))
+			return true;
+	}
+	return false;
+}
+
+bool site_table_namer(void *table, uint64_t addr, char *buf, size_t size)
+{
+	char text[LOCATION_TEXT_MAX];
+	struct location location;
+
+	if (!site_table_location(table, addr, NULL, NULL, &location))
+		return false;
+	snprintf(buf, size, "%s", location_text(&location, text));
+	return true;
+}
+
+const char *site_table_label(const struct site_table *table, uint64_t key)
+{
+	const struct site_label *label = NULL;
+
+	if (table->nr_labels)
+		label = bsearch(&(struct site_label){ .key = key }, table->labels, table->nr_labels,
+				sizeof(*label), compare_labels);
+	return label ? label->text : NULL;
+}

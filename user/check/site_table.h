@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The jump-label and static-call sites of a history or an ELF file, and names for them. */
+#ifndef KTEXT_CHECK_SITE_TABLE_H
+#define KTEXT_CHECK_SITE_TABLE_H
+
+#include "elf/table.h"
+#include "symbols/location.h"
+
+struct store;
+
+struct site_object {
+	uint64_t id;
+	char *module; /* NULL for vmlinux */
+};
+
+/* A struct ktext_site, as it was at position seq. */
+struct site {
+	uint64_t addr, key, target;
+	uint64_t seq;
+	const struct site_object *object;
+	uint32_t order; /* private */
+	uint8_t type; /* KTEXT_ENTRY_JUMP, KTEXT_ENTRY_CALL or KTEXT_ENTRY_TRAMPOLINE */
+	uint8_t flags; /* KTEXT_SITE_*, SITE_FOREIGN */
+	uint8_t len;
+	uint8_t bytes[8];
+};
+
+struct site_table {
+	/* Calls and then keys, each by key. A call's trampoline comes before its sites. */
+	struct site *sites;
+	size_t nr_sites;
+	/* Objects whose tables a recording lacks. Each has been warned of. */
+	size_t nr_missing;
+
+	bool patched; /* the sites are a running kernel's, and no longer as they were built */
+	struct store *store; /* NULL for an ELF file */
+	struct addrmap *map;
+	struct site_object *objects; /* vmlinux first */
+	size_t nr_objects;
+
+	/* The rest is private. */
+	struct replay *replay;
+	bool relocatable;
+	struct site_label *labels;
+	size_t nr_labels, labels_room, sites_room;
+};
+
+/*
+ * The sites of what is loaded at the end of @store, which must outlast the table,
+ * or those of @file, which need not. Each returns NULL after saying why.
+ */
+struct site_table *site_table_from_store(struct store *store);
+struct site_table *site_table_from_elf(const struct elf_file *file);
+void site_table_free(struct site_table *table);
+
+/* How many sites, from the one at @first on, have the same key. */
+size_t site_table_run(const struct site_table *table, size_t first);
+
+/* @addr as it is shown: within its section for a module's file, else as it is. */
+uint64_t site_table_addr(const struct site_table *table, uint64_t addr);
+/* That section's name, or NULL if addresses are absolute. */
+const char *site_table_section(const struct site_table *table, uint64_t addr);
+
+/*
+ * Names code or data, looking in @near (which may be NULL) first. Of several
+ * symbols at one address, one that starts with @prefix (likewise) is preferred.
+ * Returns false if there is none. @location is filled in either way.
+ */
+bool site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
+			 const char *prefix, struct location *location);
+
+/* An insn_namer whose context is the table. */
+bool site_table_namer(void *table, uint64_t addr, char *buf, size_t size);
+
+/* "file:line" of a dynamic-debug key, or NULL. */
+const char *site_table_label(const struct site_table *table, uint64_t key);
+
+#endif

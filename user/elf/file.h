@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An x86-64 vmlinux or module file, compressed or not. Nothing in it is trusted.
+ * A function that fails has said why, and returns NULL or -1.
+ */
+#ifndef KTEXT_ELF_FILE_H
+#define KTEXT_ELF_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <libelf.h>
+
+#include "base/message.h"
+
+#define BUILD_ID_MAX 64
+
+struct elf_file {
+	char *path;
+	Elf *elf;
+	bool relocatable;
+	char *module; /* NULL unless it is relocatable */
+	char build_id[2 * BUILD_ID_MAX + 1]; /* in hex; empty if it has none */
+
+	void *data; /* the whole file, unpacked */
+	size_t size;
+	bool mapped;
+};
+
+struct elf_file *elf_file_open(const char *path);
+/* Takes a copy of @data. @name is for messages. */
+struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size);
+void elf_file_close(struct elf_file *file);
+
+/* Returns a new descriptor from which the unpacked file can be read. */
+int elf_file_reopen(const struct elf_file *file);
+
+/* "" if the name cannot be read. */
+const char *elf_section_name(Elf *elf, const Elf64_Shdr *header);
+/* These return NULL, in silence, if there is none. A header is copied to @header. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name, Elf64_Shdr *header);
+const void *elf_file_contents(const struct elf_file *file, const Elf64_Shdr *header);
+
+#define elf_damaged(file, format, ...) \
+	msg_fail(-1, "%s is damaged: " format, (file)->path, ##__VA_ARGS__)
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An ELF file as it would stand in memory. A module is laid out at made-up
+ * addresses and relocated, so that it reads just like a vmlinux.
+ */
+#ifndef KTEXT_ELF_IMAGE_H
+#define KTEXT_ELF_IMAGE_H
+
+#include "elf/file.h"
+
+/* The kernel's KSYM_NAME_LEN, less its NUL. Like kallsyms, we leave longer names out. */
+#define NAME_LEN_MAX 511
+
+struct elf_section {
+	const char *name;
+	uint64_t addr;
+	uint64_t size;
+	uint8_t *bytes; /* NULL if it is all zeroes */
+	bool code;
+	size_t index;
+};
+
+struct elf_symbol {
+	const char *name; /* "" for those that name nothing: files and sections */
+	uint64_t addr;
+	uint64_t size;
+	bool code;
+};
+
+/* Names last as long as the file. */
+struct elf_image {
+	const struct elf_file *file;
+	struct elf_section *sections; /* by address; none is empty */
+	size_t nr_sections;
+	struct elf_symbol *symbols;
+	size_t nr_symbols;
+	uint64_t foreign_end;
+};
+
+/* Returns NULL after saying why. */
+struct elf_image *elf_image_new(const struct elf_file *file);
+void elf_image_free(struct elf_image *image);
+
+/* Each returns NULL if there is none. */
+const struct elf_section *elf_image_section_at(const struct elf_image *image, uint64_t addr);
+const struct elf_section *elf_image_section(const struct elf_image *image, const char *name);
+const struct elf_symbol *elf_image_symbol(const struct elf_image *image, const char *name);
+
+/* Whether @addr lies in a symbol that a module takes from elsewhere. */
+bool elf_image_foreign(const struct elf_image *image, uint64_t addr);
+
+/* Returns false unless all @size bytes are in one section. */
+bool elf_image_read(const struct elf_image *image, uint64_t addr, void *to, size_t size);
+
+#endif

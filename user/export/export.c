@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "export/export.h"
+#include "model/names.h"
+
+static void add_caveat(struct exporter *exporter, char *text)
+{
+	exporter->caveats = xreallocarray(exporter->caveats, exporter->nr_caveats + 1,
+					  sizeof(text));
+	exporter->caveats[exporter->nr_caveats++] = text;
+}
+
+static void find_caveats(struct exporter *exporter)
+{
+	const struct store_info *info = &exporter->info;
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < exporter->nr_gaps; i++)
+		lost += exporter->gaps[i].lost;
+	if (exporter->nr_gaps)
+		add_caveat(exporter, xasprintf("incomplete: %" PRIu64 " record%s lost in %zu gap%s",
+					       lost, text_plural(lost), exporter->nr_gaps,
+					       text_plural(exporter->nr_gaps)));
+	if (info->state == STORE_CUT_SHORT || info->state == STORE_SIZE_LIMIT)
+		add_caveat(exporter, xstrdup("incomplete: the recording was cut short"));
+	if (info->blind)
+		add_caveat(exporter, xstrdup("incomplete: ftrace had shut itself down"));
+	for (size_t i = 0; i < info->nr_hooks; i++) {
+		if (!info->hooks[i].active)
+			add_caveat(exporter,
+				   xasprintf("reduced coverage: no hook on %s (%s)",
+					     info->hooks[i].name, info->hooks[i].purpose));
+	}
+}
+
+int export_open(struct exporter *exporter, const char *path, unsigned int needs)
+{
+	int err;
+
+	*exporter = (struct exporter){ .store = store_open(path, needs) };
+	if (!exporter->store)
+		return -EIO;
+	err = store_regions(exporter->store, &exporter->regions, &exporter->nr_regions) ?:
+		      store_gaps(exporter->store, &exporter->gaps, &exporter->nr_gaps);
+	if (err)
+		return err;
+	exporter->info = *store_info(exporter->store);
+	find_caveats(exporter);
+	exporter->replay = replay_open(exporter->store);
+	return exporter->replay ? 0 : -EIO;
+}
+
+void export_close(struct exporter *exporter)
+{
+	for (size_t i = 0; i < exporter->nr_caveats; i++)
+		free(exporter->caveats[i]);
+	free(exporter->caveats);
+	if (exporter->replay)
+		replay_close(exporter->replay);
+	if (exporter->store)
+		store_close(exporter->store);
+}
+
+static const struct symtab *layout(const struct exporter *exporter, uint64_t object)
+{
+	return addrmap_symtab(replay_map(exporter->replay), object, KTEXT_TABLE_LAYOUT);
+}
+
+const char *export_build_id(const struct exporter *exporter, uint64_t object)
+{
+	const struct symtab *tab = object ? layout(exporter, object) : NULL;
+
+	return tab ? symtab_build_id(tab) : NULL;
+}
+
+struct export_kernel export_kernel(const struct exporter *exporter)
+{
+	const struct symtab *tab = layout(exporter, KTEXT_OBJECT_VMLINUX);
+	struct export_kernel kernel = { .addr = UINT64_MAX };
+	const struct symbol *sections = NULL;
+	size_t nr_sections = 0;
+	uint64_t end = 0;
+
+	for (size_t i = 0; i < exporter->nr_regions; i++) {
+		const struct region *region = &exporter->regions[i];
+
+		if (region->kind != KTEXT_REGION_VMLINUX)
+			continue;
+		if (region->addr < kernel.addr)
+			kernel.addr = region->addr;
+		if (region->addr + region->size > end)
+			end = region->addr + region->size;
+	}
+	if (tab)
+		sections = symtab_sections(tab, &nr_sections);
+	if (nr_sections)
+		kernel.addr = sections[0].addr;
+	if (end > kernel.addr)
+		kernel.size = end - kernel.addr;
+	kernel.build_id = export_build_id(exporter, KTEXT_OBJECT_VMLINUX);
+	return kernel;
+}
+
+char *export_escape(const char *name, size_t max)
+{
+	char *text = NULL;
+	size_t len = 0;
+	FILE *out = open_memstream(&text, &len);
+
+	if (out)
+		text_put(out, name);
+	if (!out || fclose(out) || !text) {
+		msg_error("out of memory");
+		exit(STATUS_TROUBLE);
+	}
+	if (len > max) {
+		while (max && (text[max] & 0xc0) == 0x80)
+			max--;
+		text[max] = '\0';
+	}
+	return text;
+}
+
+char *export_op_title(const struct op *op)
+{
+	if (!op->subject)
+		return xasprintf("%s %s", cause_name(op->cause), action_name(op->action));
+	return xasprintf("%s %s %s", cause_name(op->cause), action_name(op->action), op->subject);
+}
+
+char *export_region_title(const struct exporter *exporter, const struct region *region)
+{
+	const char *name = region->name;
+	struct op op;
+
+	/* A classic BPF program has no name, but its operation says what it is for. */
+	if (!name && region->born_op && region->born_op != UNKNOWN &&
+	    store_op(exporter->store, region->born_op, &op) > 0 && op.cause == KTEXT_CAUSE_BPF)
+		name = op.subject;
+	return xasprintf("%s%s", name ?: kind_name(region->kind),
+			 region->flags & KTEXT_REGION_INIT ? ".init" : "");
+}

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A timeline in trace-event JSON. All slices are complete events on threads,
+ * since Chromium's DevTools do not show async ones.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "export/export.h"
+#include "model/names.h"
+#include "print/op.h"
+
+/* Rows that are no task need ids too. These are above the kernel's PID_MAX_LIMIT. */
+enum {
+	PID_GAPS = 5000000,
+	PID_CPUS,
+	PID_REGIONS,
+	PID_LASTING_REGIONS,
+	PID_UNKNOWN,
+	TID_FIRST_SPARE = 5000100,
+};
+
+#define NESTING_MAX 8
+
+/* A thread, to the viewer. Slices on it must nest, so it knows when the open ones end. */
+struct lane {
+	uint32_t tid;
+	uint64_t last_start;
+	uint64_t ends[NESTING_MAX];
+	size_t depth;
+};
+
+/* A task, a CPU or a kind of region. It gains a lane when a slice fits on none. */
+struct row {
+	uint32_t pid, key;
+	char *name;
+	struct lane *lanes;
+	size_t nr_lanes, room;
+};
+
+struct trace {
+	const struct exporter *exporter;
+	struct json json;
+	void *rows;
+	uint32_t spare_tid;
+};
+
+/* Adds the members of an event's "args". */
+typedef void (*args_fn)(struct json *json, const void *item);
+
+struct slice {
+	const char *category;
+	const char *name;
+	struct span time;
+	bool nests;
+	args_fn put_args;
+	const void *item;
+};
+
+/* A double would round the nanoseconds of a long uptime away. */
+static void put_microseconds(struct json *json, const char *key, uint64_t ns)
+{
+	char text[TEXT_NUMBER_MAX];
+
+	snprintf(text, sizeof(text), "%" PRIu64 ".%03" PRIu64, ns / 1000, ns % 1000);
+	json_raw(json, key, text);
+}
+
+static void begin_event(struct json *json, const char *phase, const char *name, uint32_t pid,
+			uint32_t tid)
+{
+	json_object_begin(json, NULL);
+	json_string(json, "ph", phase);
+	json_string(json, "name", name);
+	json_uint(json, "pid", pid);
+	json_uint(json, "tid", tid);
+}
+
+static void end_event(struct json *json)
+{
+	json_object_end(json);
+	putc('\n', json->out);
+}
+
+static void put_name(struct json *json, const char *what, uint32_t pid, uint32_t tid,
+		     const char *name)
+{
+	begin_event(json, "M", what, pid, tid);
+	json_object_begin(json, "args");
+	json_string(json, "name", name);
+	json_object_end(json);
+	end_event(json);
+}
+
+static bool lane_take(struct lane *lane, const struct slice *slice)
+{
+	if (slice->time.first < lane->last_start)
+		return false;
+	lane->last_start = slice->time.first;
+	while (lane->depth && lane->ends[lane->depth - 1] <= slice->time.first)
+		lane->depth--;
+	if (lane->depth && (!slice->nests || lane->depth == NESTING_MAX ||
+			    lane->ends[lane->depth - 1] < slice->time.last))
+		return false;
+	lane->ends[lane->depth++] = slice->time.last;
+	return true;
+}
+
+static void add_lane(struct trace *timeline, struct row *row)
+{
+	bool real = !row->nr_lanes && row->pid < PID_GAPS;
+	uint32_t tid = real ? row->key : timeline->spare_tid++;
+
+	row->lanes = xgrow(row->lanes, &row->room, row->nr_lanes + 1, sizeof(*row->lanes));
+	row->lanes[row->nr_lanes++].tid = tid;
+	put_name(&timeline->json, "thread_name", row->pid, tid, row->name);
+}
+
+static void put_slice(struct trace *timeline, struct row *row, const struct slice *slice)
+{
+	struct json *json = &timeline->json;
+	size_t i;
+
+	for (i = 0;; i++) {
+		if (i == row->nr_lanes)
+			add_lane(timeline, row);
+		if (lane_take(&row->lanes[i], slice))
+			break;
+	}
+	begin_event(json, "X", slice->name, row->pid, row->lanes[i].tid);
+	json_string(json, "cat", slice->category);
+	put_microseconds(json, "ts", slice->time.first);
+	put_microseconds(json, "dur", slice->time.last - slice->time.first);
+	json_object_begin(json, "args");
+	slice->put_args(json, slice->item);
+	json_object_end(json);
+	end_event(json);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	if (a->pid != b->pid)
+		return a->pid < b->pid ? -1 : 1;
+	return (a->key > b->key) - (a->key < b->key);
+}
+
+static void free_row(void *node)
+{
+	struct row *row = node;
+
+	free(row->name);
+	free(row->lanes);
+	free(row);
+}
+
+/* A task's @key is its tid. */
+static struct row *get_row(struct trace *timeline, uint32_t pid, uint32_t key, const char *name)
+{
+	struct row wanted = { .pid = pid, .key = key }, *row;
+	struct row **node = tsearch(&wanted, &timeline->rows, compare_rows);
+
+	if (!node) {
+		msg_error("out of memory");
+		exit(STATUS_TROUBLE);
+	}
+	if (*node == &wanted)
+		*node = xmemdup(&wanted, sizeof(wanted));
+	row = *node;
+	if (!row->name || strcmp(row->name, name) != 0) {
+		free(row->name);
+		row->name = xstrdup(name);
+		if (row->nr_lanes)
+			put_name(&timeline->json, "thread_name", pid, row->lanes[0].tid, name);
+		if (pid == key)
+			put_name(&timeline->json, "process_name", pid, key, name);
+	}
+	return row;
+}
+
+/* What is not known, or not within the history, is drawn up to the history's edge. */
+static struct span clip(const struct trace *timeline, uint64_t first, uint64_t last)
+{
+	const struct store_info *info = &timeline->exporter->info;
+
+	first = first == UNKNOWN ? info->start_ns : MAX(first, info->start_ns);
+	last = last == UNKNOWN ? info->end_ns : last;
+	return (struct span){ first, MAX(first, last) };
+}
+
+static void op_args(struct json *json, const void *item)
+{
+	op_json_members(json, item);
+}
+
+struct hit {
+	uint64_t op;
+	uint32_t cpu, count;
+};
+
+static void hit_args(struct json *json, const void *item)
+{
+	const struct hit *hit = item;
+
+	json_uint(json, "op", hit->op);
+	json_uint(json, "cpu", hit->cpu);
+	json_uint(json, "cross_calls", hit->count);
+}
+
+static void put_hits(struct trace *timeline, const struct op *op, const struct ktext_cpus *cpus,
+		     struct slice slice)
+{
+	struct hit hit = { .op = op->id, .count = cpus->hits };
+
+	slice.category = "cross_call";
+	slice.put_args = hit_args;
+	slice.item = &hit;
+	for (uint32_t i = 0; cpus->hits && i < cpus->count; i++) {
+		char name[sizeof("CPU 4294967295 isolated nohz_full")];
+
+		hit.cpu = cpus->first + i;
+		snprintf(name, sizeof(name), "CPU %u%s%s", hit.cpu,
+			 cpus->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
+			 cpus->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
+		put_slice(timeline, get_row(timeline, PID_CPUS, hit.cpu, name), &slice);
+	}
+}
+
+static int put_op(const struct op *op, void *arg)
+{
+	uint64_t duration_ns = op->ended ? MIN(op->duration_ns, UINT64_MAX - op->time_ns) : 0;
+	char *title = export_op_title(op);
+	struct slice slice = {
+		.category = "op",
+		.name = title,
+		.time = { op->time_ns, op->time_ns + duration_ns },
+		.nests = true,
+		.put_args = op_args,
+		.item = op,
+	};
+	struct trace *timeline = arg;
+	struct row *row;
+
+	if (op->task.comm)
+		row = get_row(timeline, op->task.pid, op->tid, op->task.comm);
+	else
+		row = get_row(timeline, PID_UNKNOWN, PID_UNKNOWN, "Unknown task");
+	put_slice(timeline, row, &slice);
+	for (size_t i = 0; i < op->nr_cpus; i++)
+		put_hits(timeline, op, &op->cpus[i], slice);
+	free(title);
+	return ferror(timeline->json.out) ? -EIO : 0;
+}
+
+static void region_args(struct json *json, const void *item)
+{
+	const struct region *region = item;
+
+	json_addr(json, "addr", region->addr);
+	json_uint(json, "size", region->size);
+	json_string(json, "kind", kind_name(region->kind));
+	json_uint(json, "born_ns", region->born_ns);
+	json_uint(json, "died_ns", region->died_ns);
+}
+
+static void put_region(struct trace *timeline, const struct region *region)
+{
+	char *title = export_region_title(timeline->exporter, region);
+	struct slice slice = {
+		.category = "region",
+		.name = title,
+		.time = clip(timeline, region->born_ns, region->died_ns),
+		.put_args = region_args,
+		.item = region,
+	};
+	/* There can be hundreds of these, which would bury the few that came or went. */
+	bool lasting = slice.time.first == timeline->exporter->info.start_ns &&
+		       region->died_ns == UNKNOWN;
+	uint32_t pid = lasting ? PID_LASTING_REGIONS : PID_REGIONS;
+
+	put_slice(timeline, get_row(timeline, pid, region->kind, kind_name(region->kind)), &slice);
+	free(title);
+}
+
+static void gap_args(struct json *json, const void *item)
+{
+	gap_json_members(json, item);
+}
+
+static void put_gap(struct trace *timeline, const struct gap *gap)
+{
+	char *title = xasprintf("gap: %" PRIu64 " lost", gap->lost);
+	struct slice slice = {
+		.category = "gap",
+		.name = title,
+		.time = clip(timeline, gap->since_ns, gap->until_ns),
+		.put_args = gap_args,
+		.item = gap,
+	};
+
+	put_slice(timeline, get_row(timeline, PID_GAPS, PID_GAPS, "Gaps"), &slice);
+	free(title);
+}
+
+static void put_description(struct json *json, const struct exporter *exporter)
+{
+	json_string(json, "displayTimeUnit", "ns");
+	json_object_begin(json, "otherData");
+	json_string(json, "host", exporter->info.host);
+	json_string(json, "release", exporter->info.release);
+	json_string(json, "clock", "CLOCK_MONOTONIC");
+	json_array_begin(json, "caveats");
+	for (size_t i = 0; i < exporter->nr_caveats; i++)
+		json_string(json, NULL, exporter->caveats[i]);
+	json_array_end(json);
+	json_object_end(json);
+}
+
+int perfetto_write(const struct exporter *exporter, FILE *out)
+{
+	struct trace timeline = { .exporter = exporter,
+				  .json.out = out,
+				  .spare_tid = TID_FIRST_SPARE };
+	struct json *json = &timeline.json;
+	int err;
+
+	/* Perfetto tells the format by the first key. */
+	json_object_begin(json, NULL);
+	json_array_begin(json, "traceEvents");
+	put_name(json, "process_name", PID_CPUS, PID_CPUS, "CPUs hit");
+	put_name(json, "process_name", PID_REGIONS, PID_REGIONS, "Regions");
+	put_name(json, "process_name", PID_LASTING_REGIONS, PID_LASTING_REGIONS,
+		 "Regions there throughout");
+	for (size_t i = 0; i < exporter->nr_gaps; i++)
+		put_gap(&timeline, &exporter->gaps[i]);
+	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &timeline);
+	for (size_t i = 0; i < exporter->nr_regions; i++)
+		put_region(&timeline, &exporter->regions[i]);
+	json_array_end(json);
+	put_description(json, exporter);
+	end_event(json);
+
+	tdestroy(timeline.rows, free_row);
+	return err;
+}

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a history is made of, whether it comes from the module or from a file.
+ *
+ * A position (seq) is the number of a ring record. "The text at position N"
+ * shows every record before N and none from N on. Pointers in these structures
+ * are lent: they last until the call that handed them over returns.
+ */
+#ifndef KTEXT_MODEL_EVENT_H
+#define KTEXT_MODEL_EVENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <linux/ktext.h>
+
+/* A time or position that is not known, or has not come. */
+#define UNKNOWN UINT64_MAX
+
+/* The most CPUs that x86-64 can be built for. */
+#define KERNEL_CPUS_MAX 8192
+
+/* comm is NULL if the task is not known. */
+struct task {
+	uint32_t pid;
+	const char *comm;
+};
+
+/* Strings are NULL where unknown. */
+struct op {
+	uint64_t id;
+	uint64_t request;
+	uint64_t time_ns;
+	uint32_t cause; /* enum ktext_cause */
+	uint32_t action; /* enum ktext_action */
+	uint32_t via; /* enum ktext_via */
+	const char *subject;
+	uint64_t key;
+	const char *old_target;
+	const char *new_target;
+
+	struct task task;
+	uint32_t tid;
+	uint32_t cpu;
+	struct task parent;
+	const char *cgroup;
+	const char *work;
+	struct task asker;
+	const uint64_t *stack;
+	size_t nr_stack;
+
+	/* The cost is known only once the operation has ended. */
+	bool ended;
+	uint64_t duration_ns;
+	uint32_t sites;
+	uint32_t sync_rounds;
+	uint64_t cross_calls;
+	const struct ktext_cpus *cpus;
+	size_t nr_cpus;
+
+	/* Its first and last record that this history holds. */
+	uint64_t first_seq;
+	uint64_t last_seq;
+};
+
+/* A copy that owns all that it points to, and is freed by one free(). */
+struct op *op_dup(const struct op *op);
+
+struct change {
+	uint64_t addr;
+	uint16_t len;
+	uint16_t flags; /* KTEXT_CHANGE_* */
+	const uint8_t *old;
+	const uint8_t *new;
+};
+
+/* The changes of one record, in the order in which they were made. */
+struct batch {
+	uint64_t seq;
+	uint64_t time_ns;
+	uint64_t op;
+	const struct change *changes;
+	size_t nr;
+};
+
+struct region {
+	uint64_t id;
+	uint32_t kind; /* enum ktext_region_kind */
+	uint32_t flags; /* KTEXT_REGION_* */
+	uint64_t addr;
+	uint32_t size;
+	uint64_t map_addr;
+	uint32_t map_size; /* 0 if it lives in another region's pages */
+	const char *name;
+	uint64_t object; /* 0 if it has no tables */
+	uint64_t origin; /* 0 unless it is a kprobe's slot or detour */
+	/* Of its BIRTH and DEATH records; born_ns may be known without the record. */
+	uint64_t born_seq, born_ns, born_op;
+	uint64_t died_seq, died_ns, died_op;
+};
+
+enum image_source {
+	IMAGE_SNAPSHOT,
+	IMAGE_BIRTH,
+	IMAGE_DEATH,
+};
+
+/*
+ * Bytes as they were seen at position seq. For a BIRTH record numbered N that
+ * is N + 1, for a DEATH record N, and for a snapshot the reply's HEAD.
+ */
+struct image {
+	enum image_source source;
+	uint64_t seq;
+	uint64_t region; /* 0 for a snapshot */
+	uint64_t addr;
+	uint32_t size;
+	const uint8_t *bytes; /* NULL if they were lost */
+};
+
+/* Table entries (struct ktext_entry) of one object, as of position seq. */
+struct table {
+	uint64_t object;
+	uint64_t seq;
+	const void *entries;
+	size_t size;
+};
+
+/*
+ * Records first_seq to first_seq + lost - 1 will never come. For a MISSED
+ * record, missed is set, first_seq is that record and lost its count.
+ */
+struct gap {
+	uint64_t first_seq;
+	uint64_t lost;
+	uint64_t since_ns;
+	uint64_t until_ns;
+	bool missed;
+};
+
+/* A kernel function that the module hooks. One that is not active reduces coverage. */
+struct hook {
+	const char *name;
+	const char *purpose;
+	bool active;
+};
+
+/*
+ * Whoever consumes a history. Any member may be NULL, and what only it would
+ * need is then not fetched. A negative return stops the producer.
+ */
+struct sink {
+	/* Once as it begins (unless that was lost) and once as it ends. */
+	int (*op)(struct sink *sink, const struct op *op);
+	int (*batch)(struct sink *sink, const struct batch *batch);
+	/* Each time that more is known of it; UNKNOWN fields add nothing. */
+	int (*region)(struct sink *sink, const struct region *region);
+	int (*image)(struct sink *sink, const struct image *image);
+	int (*table)(struct sink *sink, const struct table *table);
+	int (*gap)(struct sink *sink, const struct gap *gap);
+};
+
+#endif

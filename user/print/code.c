@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "base/stdout.h"
+#include "base/text.h"
+#include "model/names.h"
+#include "print/code.h"
+#include "print/op.h"
+
+struct namer {
+	struct addrmap *map;
+	uint64_t seq;
+};
+
+/* Data lies in no region. Only vmlinux's can be named without asking every module. */
+static void find_data(struct addrmap *map, struct location *location)
+{
+	struct symtab *tab = addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS);
+	const struct symbol *symbol = tab ? symtab_at(tab, location->addr) : NULL;
+
+	if (symbol && !symbol->text && symbol->addr == location->addr) {
+		location->symbol = symbol->name;
+		location->start = symbol->addr;
+	}
+}
+
+static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
+{
+	const struct namer *namer = ctx;
+	char text[LOCATION_TEXT_MAX];
+	struct location location;
+
+	if (!location_find(namer->map, addr, namer->seq, &location))
+		find_data(namer->map, &location);
+	return location_text(&location, text) && snprintf(buf, size, "%s", text) > 0;
+}
+
+void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
+		 const struct excerpt *text, size_t start, size_t end)
+{
+	struct insn first = insn_decode(text->addr + start, text->bytes + start, end - start);
+	struct namer namer = { map, seq };
+
+	if (first.kind == INSN_JUMP || first.kind == INSN_TRAP || first.kind == INSN_RETURN)
+		end = start + first.len;
+	insn_format_all(out, text->addr + start, text->bytes + start, end - start, name_target,
+			&namer);
+}
+
+void location_put(FILE *out, const struct location *location)
+{
+	char text[LOCATION_TEXT_MAX];
+
+	if (!location->region) {
+		fputs("-", out);
+	} else if (location_text(location, text)) {
+		text_put(out, text);
+	} else {
+		fprintf(out, "(%s)", kind_name(location->region->kind));
+		if (location->addr > location->start)
+			fprintf(out, "+0x%" PRIx64, location->addr - location->start);
+	}
+	if (location->module) {
+		fputs(" [", out);
+		text_put(out, location->module);
+		fputs("]", out);
+	}
+}
+
+void location_json(struct json *json, const struct location *location)
+{
+	char text[LOCATION_TEXT_MAX];
+
+	json_addr(json, "addr", location->addr);
+	json_string(json, "symbol", location_text(location, text));
+	json_string(json, "module", location->module);
+}
+
+int op_mark_put(struct store *store, uint64_t id)
+{
+	struct op op;
+	int ret;
+
+	if (id == UNKNOWN) {
+		fputs("op ?", stdout);
+		return 0;
+	}
+	printf("op %" PRIu64, id);
+	ret = store_op(store, id, &op);
+	if (ret <= 0)
+		return ret;
+	text_printf(stdout, " %s %s%s%s", cause_name(op.cause), op.subject ?: "",
+		    op.subject ? " " : "", action_name(op.action));
+	return 0;
+}
+
+int unknown_bytes_print(const struct location *location, size_t size, bool as_json)
+{
+	struct json json;
+
+	if (as_json) {
+		json_begin(&json, "unknown_bytes");
+		location_json(&json, location);
+		json_uint(&json, "size", size);
+		return json_end(&json);
+	}
+	printf("  %s0x%016" PRIx64 "  %zu unknown byte%s at ", color(COLOR_YELLOW), location->addr,
+	       size, text_plural(size));
+	location_put(stdout, location);
+	printf("%s\n", color(COLOR_RESET));
+	return stdout_check();
+}
+
+int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool as_json)
+{
+	size_t nr;
+	const struct gap *gaps = replay_gaps(replay, a, b, &nr);
+
+	for (size_t i = 0; i < nr; i++)
+		(as_json ? gap_json : gap_print)(&gaps[i]);
+	return stdout_check();
+}
+
+static bool in_gap(const struct replay *replay, uint64_t record)
+{
+	return record != UNKNOWN && replay_gap_between(replay, record, record + 1);
+}
+
+void region_json(struct json *json, const struct replay *replay, const struct region *region)
+{
+	json_uint(json, "id", region->id);
+	json_addr(json, "addr", region->addr);
+	json_uint(json, "size", region->size);
+	json_string(json, "kind", kind_name(region->kind));
+	json_string(json, "name", region->name);
+	json_bool(json, "container", region->flags & KTEXT_REGION_CONTAINER);
+	json_bool(json, "init", region->flags & KTEXT_REGION_INIT);
+	json_addr(json, "origin", region->origin ?: UNKNOWN);
+	json_uint(json, "born_ns", region->born_ns);
+	json_uint(json, "born_op", region->born_op ?: UNKNOWN);
+	json_uint(json, "died_ns", region->died_ns);
+	json_uint(json, "died_op", region->died_op ?: UNKNOWN);
+	json_bool(json, "died_in_gap", in_gap(replay, region->died_seq));
+}
+
+void region_put_name(FILE *out, const struct region *region)
+{
+	text_put(out, region->name);
+	if (region->flags & KTEXT_REGION_INIT)
+		fputs(" (init)", out);
+	if (region->flags & KTEXT_REGION_CONTAINER)
+		fputs(" (container)", out);
+}

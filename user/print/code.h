@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the commands that show code and regions print alike. */
+#ifndef KTEXT_PRINT_CODE_H
+#define KTEXT_PRINT_CODE_H
+
+#include "arch/x86/insn.h"
+#include "base/json.h"
+#include "replay/replay.h"
+#include "symbols/location.h"
+
+/*
+ * The instructions in bytes @start to @end - 1 of @text, with targets named as at
+ * @seq. What follows a jump or a trap is the tail of an older one, and left out.
+ */
+void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
+		 const struct excerpt *text, size_t start, size_t end);
+
+/* "symbol+0x5c [module]", or as much as is known, on @out. */
+void location_put(FILE *out, const struct location *location);
+/* The fields addr, symbol and module. */
+void location_json(struct json *json, const struct location *location);
+
+/* "op 17 static_key sched_schedstats enable", or "op ?" for UNKNOWN. */
+int op_mark_put(struct store *store, uint64_t id);
+
+/* Each of these prints whole lines, and returns stdout_check(). */
+int unknown_bytes_print(const struct location *location, size_t size, bool json);
+int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool json);
+
+/* All the fields of a region. */
+void region_json(struct json *json, const struct replay *replay, const struct region *region);
+/* Its name, or what it is for if it has none. */
+void region_put_name(FILE *out, const struct region *region);
+
+#endif

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <string.h>
+
+#include "arch/x86/insn.h"
+#include "base/alloc.h"
+#include "base/stdout.h"
+#include "base/text.h"
+#include "print/listing.h"
+#include "symbols/location.h"
+
+/* A longer change is a body of code, for dis to show. */
+#define SITE_MAX 32
+
+struct namer {
+	struct addrmap *map;
+	uint64_t seq;
+};
+
+struct instructions {
+	char old[INSN_TEXT_SIZE];
+	char new[INSN_TEXT_SIZE];
+};
+
+void listing_option(struct listing *listing, const struct args *args)
+{
+	if (args->option->id == OPTION_STACK)
+		listing->stack = true;
+	else
+		listing->changes = true;
+	if (args->option->id == OPTION_MATCHING)
+		listing->only = args->filter;
+}
+
+static void location_json(struct json *json, const struct location *location)
+{
+	char symbol[LOCATION_TEXT_MAX];
+
+	json_addr(json, "addr", location->addr);
+	json_string(json, "symbol", location_text(location, symbol));
+	json_string(json, "module", location->module);
+}
+
+static void print_location(const struct location *location)
+{
+	char symbol[LOCATION_TEXT_MAX];
+
+	printf("    %s%016" PRIx64 "%s  ", color(COLOR_DIM), location->addr, color(COLOR_RESET));
+	text_put(stdout, location_text(location, symbol) ?: "?");
+	if (location->module)
+		text_printf(stdout, " [%s]", location->module);
+}
+
+/* A call may be the last instruction of its function, and return past the end. */
+static void find_caller(struct addrmap *map, const struct op *op, size_t i,
+			struct location *location)
+{
+	location_find(map, op->stack[i] - 1, op->first_seq, location);
+	location->addr = op->stack[i];
+}
+
+int listing_op(struct listing *listing, const struct op *op)
+{
+	struct location location;
+	struct json json;
+
+	if (!listing->json) {
+		op_print(&listing->table, op);
+		for (size_t i = 0; listing->stack && i < op->nr_stack; i++) {
+			find_caller(listing->map, op, i, &location);
+			print_location(&location);
+			putchar('\n');
+		}
+		return stdout_check();
+	}
+
+	json_begin(&json, "op");
+	op_json_members(&json, op);
+	if (listing->stack) {
+		json_array_begin(&json, "stack");
+		for (size_t i = 0; i < op->nr_stack; i++) {
+			find_caller(listing->map, op, i, &location);
+			json_object_begin(&json, NULL);
+			location_json(&json, &location);
+			json_object_end(&json);
+		}
+		json_array_end(&json);
+	}
+	return json_end(&json);
+}
+
+static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
+{
+	const struct namer *namer = ctx;
+	char symbol[LOCATION_TEXT_MAX];
+	struct location location;
+
+	if (!location_find(namer->map, addr, namer->seq, &location) ||
+	    !location_text(&location, symbol))
+		return false;
+	snprintf(buf, size, "%s", symbol);
+	return true;
+}
+
+/* The length of the instructions that start in the first @len of @size bytes, or 0. */
+static size_t whole_length(uint64_t addr, const uint8_t *bytes, size_t len, size_t size)
+{
+	size_t done = 0;
+
+	while (done < len) {
+		struct insn insn = insn_decode(addr + done, bytes + done, size - done);
+
+		if (insn.kind == INSN_INVALID)
+			return 0;
+		done += insn.len;
+	}
+	return done;
+}
+
+/* A kprobe's int3 replaces one byte of an instruction. The rest is in the text around it. */
+static int format_side(const struct listing *listing, struct namer *namer,
+		       const struct change *change, const uint8_t *side, char *out)
+{
+	uint8_t bytes[SITE_MAX + INSN_MAX_LEN];
+	size_t len = change->len, known;
+	struct excerpt after;
+
+	memcpy(bytes, side, len);
+	if (listing->replay && !whole_length(change->addr, bytes, len, len) &&
+	    !excerpt_init(&after, change->addr + len, INSN_MAX_LEN, false)) {
+		int err = replay_fetch(listing->replay, after.addr, after.size);
+
+		err = err ?: replay_text(listing->replay, namer->seq, &after);
+		known = err ? 0 : text_known(&after, 0, INSN_MAX_LEN);
+		memcpy(bytes + len, after.bytes, known);
+		excerpt_free(&after);
+		if (err)
+			return err;
+		len = whole_length(change->addr, bytes, len, len + known) ?: len;
+	}
+	insn_format_all(out, change->addr, bytes, len, name_target, namer);
+	return 0;
+}
+
+static int change_json(const struct batch *batch, const struct change *change,
+		       const struct location *location, const struct instructions *text)
+{
+	struct json json;
+
+	json_begin(&json, "change");
+	json_uint(&json, "op", batch->op);
+	json_uint(&json, "time_ns", batch->time_ns);
+	location_json(&json, location);
+	json_hex(&json, "old", change->old, change->len);
+	json_hex(&json, "new", change->new, change->len);
+	json_string(&json, "old_insn", text ? text->old : NULL);
+	json_string(&json, "new_insn", text ? text->new : NULL);
+	return json_end(&json);
+}
+
+static int change_print(const struct change *change, const struct location *location,
+			const struct instructions *text)
+{
+	print_location(location);
+	if (text) {
+		printf(":  %s", color(COLOR_RED));
+		text_put(stdout, text->old);
+		printf("%s  ->  %s", color(COLOR_RESET), color(COLOR_GREEN));
+		text_put(stdout, text->new);
+		printf("%s\n", color(COLOR_RESET));
+	} else {
+		printf(":  %u byte%s written%s\n", change->len, text_plural(change->len),
+		       change->flags & KTEXT_CHANGE_DORMANT ? ", not yet executable" : "");
+	}
+	return stdout_check();
+}
+
+int listing_batch(struct listing *listing, const struct batch *batch)
+{
+	struct namer namer = { listing->map, batch->seq };
+	int err = 0;
+
+	for (size_t i = 0; i < batch->nr && !err; i++) {
+		const struct change *change = &batch->changes[i];
+		struct instructions buffers, *text = NULL;
+		struct location location;
+
+		if (listing->only &&
+		    !filter_matches_change(listing->only, listing->map, change, batch->seq))
+			continue;
+		if (change->len && change->len <= SITE_MAX) {
+			text = &buffers;
+			err = format_side(listing, &namer, change, change->old, text->old);
+			err = err ?: format_side(listing, &namer, change, change->new, text->new);
+			if (err)
+				break;
+		}
+		location_find(listing->map, change->addr, batch->seq, &location);
+		err = listing->json ? change_json(batch, change, &location, text) :
+				      change_print(change, &location, text);
+	}
+	return err;
+}
+
+int listing_gap(struct listing *listing, const struct gap *gap)
+{
+	if (listing->json)
+		return gap_json(gap);
+	op_table_start(&listing->table);
+	return gap_print(gap);
+}
+
+static int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int by_request(const void *left, const void *right)
+{
+	const struct listed *a = left, *b = right;
+
+	return compare(a->request, b->request) ?: compare(a->index, b->index);
+}
+
+static int by_leader(const void *left, const void *right)
+{
+	const struct listed *a = left, *b = right;
+
+	return compare(a->leader, b->leader) ?: compare(a->id, b->id);
+}
+
+void listing_arrange(const struct listing *listing, struct listed *ops, size_t nr)
+{
+	if (listing->json || nr < 2)
+		return;
+	for (size_t i = 0; i < nr; i++)
+		ops[i].index = i;
+	qsort(ops, nr, sizeof(*ops), by_request);
+	for (size_t i = 0; i < nr; i++) {
+		bool follows = i && ops[i].request != UNKNOWN &&
+			       ops[i].request == ops[i - 1].request;
+
+		ops[i].leader = follows ? ops[i - 1].leader : ops[i].index;
+	}
+	qsort(ops, nr, sizeof(*ops), by_leader);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An answer of "resolve". */
+#ifndef KTEXT_PRINT_RESOLUTION_H
+#define KTEXT_PRINT_RESOLUTION_H
+
+#include "arch/x86/frame.h"
+#include "symbols/location.h"
+
+struct answer {
+	uint64_t time_ns;
+	struct location location;
+	struct file_location file;
+	const char *source; /* NULL without debug info */
+	unsigned int line;
+	struct location origin; /* addr is 0 outside a kprobe's slot or detour */
+	bool has_frame;
+	struct frame frame;
+	bool certain;
+};
+
+/* Prints one line, and returns stdout_check(). */
+int answer_print(const struct answer *answer, bool json);
+
+#endif

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The text at a position.
+ *
+ * Images and changes both show bytes: a change shows its old ones before it and
+ * its new ones after. So a byte's value is the first sighting met on a walk away
+ * from the position, unless a birth, a death or a gap is met first. The walk goes
+ * into the past, and then into the future for the bytes that are still unknown.
+ */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "replay/timeline.h"
+
+/* What a walk still looks for, for each byte. */
+#define WANT_VALUE 0x1
+#define WANT_WRITER 0x2
+
+#define WALK_DONE 1
+
+struct walk {
+	struct replay *replay;
+	struct excerpt *text;
+	struct span addr;
+	uint64_t seq;
+	struct timeline timeline;
+
+	bool backwards;
+	size_t next; /* the event to meet next; going backwards, one more */
+	uint8_t *wants;
+	size_t nr_wanting;
+};
+
+static void settle(struct walk *walk, size_t i, uint8_t what)
+{
+	if (walk->wants[i] && !(walk->wants[i] & ~what))
+		walk->nr_wanting--;
+	walk->wants[i] &= ~what;
+}
+
+static void see(struct walk *walk, size_t i, uint8_t value)
+{
+	if (!(walk->wants[i] & WANT_VALUE))
+		return;
+	walk->text->bytes[i] = value;
+	walk->text->state[i] = BYTE_KNOWN;
+	settle(walk, i, WANT_VALUE);
+}
+
+static int meet_image(struct walk *walk, const struct event *event, size_t from, size_t to)
+{
+	uint8_t *bytes;
+	int err;
+
+	while (from < to && !(walk->wants[from] & WANT_VALUE))
+		from++;
+	if (from == to)
+		return 0;
+
+	bytes = xmalloc(to - from);
+	err = store_image_read(replay_store(walk->replay), event->handle, walk->addr.first + from,
+			       to - from, bytes);
+	for (size_t i = from; !err && i < to; i++)
+		see(walk, i, bytes[i - from]);
+	free(bytes);
+	return err;
+}
+
+static int meet_event(struct walk *walk, const struct event *event)
+{
+	size_t from = event->addr.first - walk->addr.first;
+	size_t to = event->addr.last - walk->addr.first + 1;
+	bool hides_writer = event->type == EVENT_GAP && event->seq >= replay_start(walk->replay);
+
+	if (event->type == EVENT_IMAGE)
+		return meet_image(walk, event, from, to);
+
+	for (size_t i = from; i < to; i++) {
+		if (event->type == EVENT_VACANT) {
+			see(walk, i, INT3);
+			continue;
+		}
+		if (hides_writer && (walk->wants[i] & WANT_WRITER))
+			walk->text->writer[i] = UNKNOWN;
+		settle(walk, i, WANT_VALUE | WANT_WRITER);
+	}
+	return 0;
+}
+
+static const struct event *next_event(const struct walk *walk)
+{
+	if (walk->backwards)
+		return walk->next ? &walk->timeline.events[walk->next - 1] : NULL;
+	return walk->next < walk->timeline.nr ? &walk->timeline.events[walk->next] : NULL;
+}
+
+static void meet_change(struct walk *walk, const struct change *change, uint64_t op)
+{
+	const uint8_t *bytes = walk->backwards ? change->new : change->old;
+	struct span addr = walk->addr;
+
+	if ((change->flags & KTEXT_CHANGE_DORMANT) || !span_clip(&addr, change->addr, change->len))
+		return;
+	for (size_t n = 0; n <= addr.last - addr.first; n++) {
+		size_t i = addr.first + n - walk->addr.first;
+
+		see(walk, i, bytes[addr.first + n - change->addr]);
+		if (walk->wants[i] & WANT_WRITER) {
+			walk->text->writer[i] = op;
+			settle(walk, i, WANT_WRITER);
+		}
+	}
+}
+
+static int meet_batch(const struct batch *batch, void *arg)
+{
+	struct walk *walk = arg;
+
+	for (size_t i = 0; i < batch->nr; i++)
+		meet_change(walk, &batch->changes[walk->backwards ? batch->nr - 1 - i : i],
+			    batch->op);
+	return walk->nr_wanting ? 0 : WALK_DONE;
+}
+
+/* Records @from to @to - 1. */
+static int meet_records(struct walk *walk, uint64_t from, uint64_t to)
+{
+	struct store_filter filter = STORE_FILTER_ALL;
+	int ret;
+
+	if (from >= to)
+		return 0;
+	filter.seq = (struct span){ from, to - 1 };
+	filter.addr = walk->addr;
+	filter.backwards = walk->backwards;
+	ret = store_batches(replay_store(walk->replay), &filter, meet_batch, walk);
+	return ret < 0 ? ret : 0;
+}
+
+/* Changes are read only as far as the next event, which may well end the walk. */
+static int walk_away(struct walk *walk, bool backwards)
+{
+	uint64_t at = walk->seq, limit = backwards ? 0 : replay_end(walk->replay);
+	int err = 0;
+
+	walk->backwards = backwards;
+	walk->next = timeline_after(&walk->timeline, walk->seq);
+	while (!err && walk->nr_wanting) {
+		const struct event *event = next_event(walk);
+		uint64_t stop = event ? event->seq : limit;
+
+		err = backwards ? meet_records(walk, stop, at) : meet_records(walk, at, stop);
+		if (err || !event)
+			break;
+		err = meet_event(walk, event);
+		walk->next += backwards ? -1 : 1;
+		at = stop;
+	}
+	return err;
+}
+
+static void want_unknown(struct walk *walk, uint8_t what)
+{
+	walk->nr_wanting = 0;
+	for (size_t i = 0; i < walk->text->size; i++) {
+		bool unknown = walk->text->state[i] == BYTE_UNKNOWN;
+
+		walk->wants[i] = unknown ? what : 0;
+		walk->nr_wanting += unknown;
+	}
+}
+
+static void mark_present(struct walk *walk, uint64_t addr, uint32_t size)
+{
+	struct span span = walk->addr;
+
+	if (span_clip(&span, addr, size))
+		memset(walk->text->state + (span.first - walk->addr.first), BYTE_UNKNOWN,
+		       span.last - span.first + 1);
+}
+
+static int mark_region(void *arg, const struct region *region)
+{
+	struct walk *walk = arg;
+
+	if (region_lives_at(region, walk->seq)) {
+		mark_present(walk, region->addr, region->size);
+		mark_present(walk, region->map_addr, region->map_size);
+	}
+	return 0;
+}
+
+static int walk_both_ways(struct walk *walk)
+{
+	struct excerpt *text = walk->text;
+	int err = timeline_read(&walk->timeline, walk->replay, walk->addr);
+
+	if (err)
+		return err;
+	addrmap_each(replay_map(walk->replay), walk->addr.first, walk->addr.last, mark_region,
+		     walk);
+
+	want_unknown(walk, WANT_VALUE | (text->writer ? WANT_WRITER : 0));
+	err = walk_away(walk, true);
+	if (err)
+		return err;
+	want_unknown(walk, WANT_VALUE);
+	return walk_away(walk, false);
+}
+
+int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
+{
+	struct walk walk = {
+		.replay = replay,
+		.text = text,
+		.addr = { text->addr, text->addr + text->size - 1 },
+		.seq = seq,
+	};
+	int err;
+
+	if (!text->size)
+		return 0;
+	memset(text->bytes, 0, text->size);
+	memset(text->state, BYTE_ABSENT, text->size);
+	if (text->writer)
+		memset(text->writer, 0, text->size * sizeof(*text->writer));
+
+	walk.wants = xmalloc(text->size);
+	err = walk_both_ways(&walk);
+	free(walk.timeline.events);
+	free(walk.wants);
+
+	/* A gap may hide a region just as it hides bytes. */
+	if (!replay_owner_certain(replay, NULL, seq))
+		for (size_t i = 0; i < text->size; i++)
+			if (text->state[i] == BYTE_ABSENT)
+				text->state[i] = BYTE_UNKNOWN;
+	return err;
+}

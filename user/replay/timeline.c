@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "replay/timeline.h"
+
+struct collector {
+	struct timeline *timeline;
+	struct replay *replay;
+	struct span addr;
+};
+
+bool span_clip(struct span *span, uint64_t addr, uint64_t size)
+{
+	if (!size || addr + size - 1 < addr)
+		return false;
+	span->first = MAX(span->first, addr);
+	span->last = MIN(span->last, addr + size - 1);
+	return span->first <= span->last;
+}
+
+static struct event *add(struct collector *c, enum event_type type, uint64_t seq, struct span addr)
+{
+	struct timeline *line = c->timeline;
+
+	line->events = xgrow(line->events, &line->room, line->nr + 1, sizeof(*line->events));
+	line->events[line->nr] =
+		(struct event){ .seq = seq, .type = type, .addr = addr, .order = line->nr };
+	return &line->events[line->nr++];
+}
+
+/* A birth or death that is only known to lie in a gap does not say what was there around it. */
+static bool was_seen(const struct collector *c, uint64_t record)
+{
+	return !replay_gap_between(c->replay, record, record + 1);
+}
+
+static int add_mapping(void *arg, const struct region *region)
+{
+	bool carved = region->flags & KTEXT_REGION_CARVED;
+	struct collector *c = arg;
+	struct span addr = c->addr;
+
+	if (!span_clip(&addr, region->map_addr, region->map_size))
+		return 0;
+	if (region->born_seq != UNKNOWN) {
+		add(c, EVENT_BIRTH, region->born_seq, addr);
+		if (carved && was_seen(c, region->born_seq))
+			add(c, EVENT_VACANT, region->born_seq, addr)->source = IMAGE_BIRTH;
+	}
+	if (region->died_seq != UNKNOWN) {
+		add(c, EVENT_DEATH, region->died_seq, addr);
+		if (carved && was_seen(c, region->died_seq))
+			add(c, EVENT_VACANT, region->died_seq + 1, addr)->source = IMAGE_DEATH;
+	}
+	return 0;
+}
+
+static int add_image(const struct store_image *found, void *arg)
+{
+	const struct image *image = &found->image;
+	struct collector *c = arg;
+	struct span addr = c->addr;
+	struct event *event;
+
+	if (!span_clip(&addr, image->addr, image->size))
+		return 0;
+	/* A mapping that is rewritten in place has more births than its region says. */
+	if (image->source == IMAGE_BIRTH && image->seq)
+		add(c, EVENT_BIRTH, image->seq - 1, addr);
+	if (found->lost || replay_inside_gap(c->replay, image->seq))
+		return 0;
+
+	event = add(c, EVENT_IMAGE, image->seq, addr);
+	event->source = image->source;
+	event->handle = found->handle;
+	return 0;
+}
+
+static int by_position(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+
+	if (a->seq != b->seq)
+		return a->seq < b->seq ? -1 : 1;
+	if (a->type != b->type)
+		return a->type < b->type ? -1 : 1;
+	return a->order < b->order ? -1 : 1;
+}
+
+int timeline_read(struct timeline *timeline, struct replay *replay, struct span addr)
+{
+	struct collector c = { timeline, replay, addr };
+	struct store_filter filter = STORE_FILTER_ALL;
+	const struct gap *gaps;
+	size_t nr;
+	int err;
+
+	*timeline = (struct timeline){};
+	gaps = replay_gaps(replay, 0, replay_end(replay), &nr);
+	for (size_t i = 0; i < nr; i++) {
+		add(&c, EVENT_GAP, gaps[i].first_seq, addr);
+		add(&c, EVENT_GAP, gap_end(&gaps[i]) - 1, addr);
+	}
+	addrmap_each(replay_map(replay), addr.first, addr.last, add_mapping, &c);
+
+	filter.addr = addr;
+	filter.seq.last = replay_end(replay);
+	err = store_images(replay_store(replay), &filter, add_image, &c);
+	if (timeline->nr)
+		qsort(timeline->events, timeline->nr, sizeof(*timeline->events), by_position);
+	return err ?: addrmap_error(replay_map(replay));
+}
+
+bool event_precedes(const struct event *event, uint64_t seq)
+{
+	return event->seq < seq || (event->seq == seq && event->type <= EVENT_IMAGE);
+}
+
+size_t timeline_after(const struct timeline *timeline, uint64_t seq)
+{
+	size_t i = 0;
+
+	while (i < timeline->nr && event_precedes(&timeline->events[i], seq))
+		i++;
+	return i;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A scope is the code that one --symbol, --module or --addr names. It collects
+ * the operations that wrote there, or that made or freed a region there.
+ */
+#ifndef KTEXT_SELECT_SCOPE_H
+#define KTEXT_SELECT_SCOPE_H
+
+#include "store/store.h"
+#include "symbols/addrmap.h"
+
+struct scope;
+
+/* The argument must outlast the scope. */
+struct scope *scope_symbol(const char *glob);
+struct scope *scope_module(const char *name);
+/* From "A" or "A-B". Returns NULL, and a phrase in *@problem, if @text is unfit. */
+struct scope *scope_addr(const char *text, const char **problem);
+void scope_free(struct scope *scope);
+
+/* Whether @change, made in record @seq, is at the scope. */
+bool scope_has_change(const struct scope *scope, struct addrmap *map, const struct change *change,
+		      uint64_t seq);
+
+void scope_note_batch(struct scope *scope, struct addrmap *map, const struct batch *batch);
+void scope_note_region(struct scope *scope, const struct region *region);
+/* Notes all of a history, reading only the batches near the scope. Errors are as in store.h. */
+int scope_search(struct scope *scope, struct store *store, struct addrmap *map);
+
+/* After scope_search(), the scope lies within these addresses. */
+struct span scope_extent(const struct scope *scope);
+
+bool scope_has_op(const struct scope *scope, uint64_t id);
+void scope_forget_ops(struct scope *scope);
+
+#endif

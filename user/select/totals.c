@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <search.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "select/totals.h"
+
+const char *const breakdown_by_names[] = { "subject", "cause", "task", "cpu", NULL };
+
+static int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct breakdown_row *a = left, *b = right;
+	int order = a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
+
+	return order ?: compare(a->number, b->number);
+}
+
+static struct breakdown_row *row_of(struct breakdown *breakdown, const struct op *op)
+{
+	struct breakdown_row key = { .number = op->cause, .cause = op->cause }, *row, **found;
+
+	if (breakdown->by == BY_TASK) {
+		key.name = (char *)op->task.comm;
+		key.number = op->task.pid;
+	} else if (breakdown->by == BY_SUBJECT && op->subject) {
+		/* One row for a tracepoint's key and its call. */
+		key.name = (char *)op->subject;
+		key.number = 0;
+	}
+	found = tfind(&key, &breakdown->tree, by_key);
+	if (found)
+		return *found;
+
+	row = xmemdup(&key, sizeof(key));
+	row->name = xstrdup(key.name);
+	xcheck(tsearch(row, &breakdown->tree, by_key));
+	breakdown->rows = xgrow(breakdown->rows, &breakdown->rows_room, breakdown->nr_rows + 1,
+				sizeof(void *));
+	breakdown->rows[breakdown->nr_rows++] = row;
+	return row;
+}
+
+static void add_cpus(struct breakdown *breakdown, const struct ktext_cpus *runs, size_t nr,
+		     bool counted)
+{
+	for (const struct ktext_cpus *run = runs; nr; run++, nr--) {
+		size_t end = (size_t)run->first + run->count;
+
+		if (end > KERNEL_CPUS_MAX) {
+			breakdown->cpus_uncertain = true;
+			continue;
+		}
+		breakdown->cpus = xgrow(breakdown->cpus, &breakdown->cpus_room, end,
+					sizeof(*breakdown->cpus));
+		while (breakdown->nr_cpus < end)
+			breakdown->cpus[breakdown->nr_cpus++].interrupts = UNKNOWN;
+		for (size_t i = run->first; i < end; i++) {
+			struct breakdown_cpu *cpu = &breakdown->cpus[i];
+
+			cpu->listed = true;
+			cpu->flags |= run->flags;
+			if (counted) {
+				cpu->ops += !!run->hits;
+				cpu->cross_calls += run->hits;
+			} else {
+				cpu->rejected_calls += run->hits;
+			}
+		}
+	}
+}
+
+void totals_add(struct totals *totals, const struct op *op)
+{
+	totals->ops++;
+	if (!op->ended) {
+		totals->unfinished++;
+		return;
+	}
+	totals->sites += op->sites;
+	totals->sync_rounds += op->sync_rounds;
+	totals->cross_calls += op->cross_calls;
+	totals->duration_ns += op->duration_ns;
+}
+
+void breakdown_add(struct breakdown *breakdown, const struct op *op)
+{
+	struct breakdown_row *row;
+
+	totals_add(&breakdown->totals, op);
+	if (breakdown->by == BY_CPU) {
+		breakdown->cpus_uncertain |= !op->ended;
+		add_cpus(breakdown, op->cpus, op->nr_cpus, true);
+		return;
+	}
+	row = row_of(breakdown, op);
+	row->mixed |= row->cause != op->cause;
+	totals_add(&row->totals, op);
+	if (op->ended) {
+		row->durations = xgrow(row->durations, &row->room, row->nr_durations + 1,
+				       sizeof(*row->durations));
+		row->durations[row->nr_durations++] = op->duration_ns;
+	}
+}
+
+void breakdown_reject(struct breakdown *breakdown, const struct op *op)
+{
+	breakdown->cpus_uncertain |= !op->ended;
+	breakdown_list_cpus(breakdown, op->cpus, op->nr_cpus);
+}
+
+void breakdown_list_cpus(struct breakdown *breakdown, const struct ktext_cpus *cpus, size_t nr)
+{
+	if (breakdown->by == BY_CPU)
+		add_cpus(breakdown, cpus, nr, false);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+	const struct breakdown_row *a = *(struct breakdown_row *const *)left;
+	const struct breakdown_row *b = *(struct breakdown_row *const *)right;
+
+	if (a->totals.ops != b->totals.ops)
+		return compare(b->totals.ops, a->totals.ops);
+	return compare(b->totals.cross_calls, a->totals.cross_calls) ?: by_key(a, b);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void breakdown_rank(struct breakdown *breakdown)
+{
+	if (breakdown->nr_rows)
+		qsort(breakdown->rows, breakdown->nr_rows, sizeof(void *), by_rank);
+	for (size_t i = 0; i < breakdown->nr_rows; i++) {
+		struct breakdown_row *row = breakdown->rows[i];
+
+		if (row->nr_durations)
+			qsort(row->durations, row->nr_durations, sizeof(*row->durations), by_value);
+	}
+}
+
+uint64_t breakdown_percentile(const struct breakdown_row *row, unsigned int percent)
+{
+	size_t rank = (row->nr_durations * percent + 99) / 100;
+
+	return rank ? row->durations[rank - 1] : UNKNOWN;
+}
+
+uint64_t breakdown_other_interrupts(const struct breakdown *breakdown,
+				    const struct breakdown_cpu *cpu)
+{
+	uint64_t text = cpu->cross_calls + cpu->rejected_calls;
+
+	if (cpu->interrupts == UNKNOWN || breakdown->cpus_uncertain)
+		return UNKNOWN;
+	/* An idle CPU that polls takes its cross-calls without an interrupt. */
+	return cpu->interrupts > text ? cpu->interrupts - text : 0;
+}
+
+static void free_row(void *node)
+{
+	struct breakdown_row *row = node;
+
+	free(row->name);
+	free(row->durations);
+	free(row);
+}
+
+void breakdown_clear(struct breakdown *breakdown)
+{
+	tdestroy(breakdown->tree, free_row);
+	free(breakdown->rows);
+	free(breakdown->cpus);
+	*breakdown = (struct breakdown){ .by = breakdown->by };
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Parsing the module's messages. Nothing here trusts its input, prints or does
+ * I/O. What is malformed gives -EBADMSG, and what is newer than us is skipped.
+ * Results point into the message, which must be aligned to 4 bytes.
+ */
+#ifndef KTEXT_SOURCE_NETLINK_REPLY_H
+#define KTEXT_SOURCE_NETLINK_REPLY_H
+
+#include "source/netlink/attrs.h"
+#include "source/netlink/client.h"
+
+struct reply {
+	int error; /* a negative errno if the message is a refusal */
+	const char *extack; /* its reason, or NULL */
+	struct attrs all;
+	/* The last of each type, of a checked size; NULL if absent. */
+	const struct nlattr *attr[KTEXT_A_MAX + 1];
+};
+
+int reply_parse(const void *message, size_t size, struct reply *reply);
+/* A u64 attribute, or @absent. */
+uint64_t reply_u64(const struct reply *reply, int type, uint64_t absent);
+
+/* The generic netlink controller's answer to GETFAMILY. An error is in @reply. */
+int reply_parse_family(const void *message, size_t size, struct reply *reply, uint16_t *family,
+		       uint32_t *group);
+
+/* Free the lists with reply_free_status(), whatever the result. */
+int reply_status(const struct reply *reply, struct module_status *status);
+void reply_free_status(struct module_status *status);
+
+#endif

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A user's SQL never meets the recording's database: it runs in an empty one. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/message.h"
+#include "base/stdout.h"
+#include "base/text.h"
+#include "sql/sql.h"
+#include "sql/view.h"
+
+/* Rows are printed this many at a time, once their widths are known. */
+#define MEASURED_ROWS 1000
+
+struct query {
+	struct view_source source;
+	sqlite3 *db;
+	sqlite3_stmt *statement;
+	sqlite3_stmt *minify;
+	int nr_columns;
+};
+
+static int only_read(void *arg, int action, const char *a, const char *b, const char *db,
+		     const char *view)
+{
+	switch (action) {
+	case SQLITE_SELECT:
+	case SQLITE_READ:
+	case SQLITE_FUNCTION:
+	case SQLITE_RECURSIVE:
+		return SQLITE_OK;
+	default:
+		return SQLITE_DENY;
+	}
+}
+
+static int refuse_write(void)
+{
+	return msg_fail(-EINVAL,
+			"--sql only reads: give a SELECT on ops, changes, regions or gaps");
+}
+
+static int failed(const struct query *query)
+{
+	const char *why = sqlite3_errmsg(query->db);
+
+	if (query->source.error)
+		return query->source.error;
+	if (sqlite3_errcode(query->db) == SQLITE_AUTH || strstr(why, "may not be modified"))
+		return refuse_write();
+	return msg_fail(-EINVAL, "--sql: %s%s", why,
+			strstr(why, "no such table") ?
+				" (there are ops, changes, regions and gaps)" :
+			strstr(why, "no such column") ? " ('SELECT * ... LIMIT 1' shows them all)" :
+							"");
+}
+
+static int prepare(struct query *query, const char *sql)
+{
+	/* Table-valued functions declare their columns on first use, which counts as a write. */
+	static const char *const setup = "SELECT 1 FROM json_each('1'), json_tree('1')";
+	sqlite3_stmt *second = NULL;
+	bool alone;
+
+	if (sqlite3_open(":memory:", &query->db) || views_create(query->db, &query->source) ||
+	    sqlite3_exec(query->db, setup, NULL, NULL, NULL) ||
+	    sqlite3_prepare_v2(query->db, "SELECT json(?)", -1, &query->minify, NULL))
+		return failed(query);
+	sqlite3_db_config(query->db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+	sqlite3_db_config(query->db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
+	sqlite3_set_authorizer(query->db, only_read, NULL);
+
+	if (sqlite3_prepare_v2(query->db, sql, -1, &query->statement, &sql))
+		return failed(query);
+	if (!query->statement || !sqlite3_stmt_readonly(query->statement))
+		return refuse_write();
+	alone = !sqlite3_prepare_v2(query->db, sql, -1, &second, NULL) && !second;
+	sqlite3_finalize(second);
+	if (!alone)
+		return msg_fail(-EINVAL, "--sql takes one statement: remove what follows the ';'");
+	query->nr_columns = sqlite3_column_count(query->statement);
+	return 0;
+}
+
+/* Returns 1, or 0 after the last row. */
+static int step(const struct query *query)
+{
+	int ret = sqlite3_step(query->statement);
+
+	return ret == SQLITE_ROW ? 1 : ret == SQLITE_DONE ? 0 : failed(query);
+}
+
+static bool is_declared(const struct query *query, int column, const char *type)
+{
+	const char *declared = sqlite3_column_decltype(query->statement, column);
+
+	return declared && !strcmp(declared, type);
+}
+
+/* A UNION can put any text under a JSON column's name, so the declaration is no proof. */
+static void put_nested(const struct query *query, struct json *json, const char *key,
+		       const char *text)
+{
+	sqlite3_bind_text(query->minify, 1, text_utf8(text), -1, free);
+	if (sqlite3_step(query->minify) == SQLITE_ROW)
+		json_raw(json, key, (const char *)sqlite3_column_text(query->minify, 0));
+	else
+		json_string(json, key, text);
+	sqlite3_reset(query->minify);
+}
+
+static void put_member(const struct query *query, struct json *json, int column, const char *key)
+{
+	sqlite3_stmt *row = query->statement;
+	int type = sqlite3_column_type(row, column);
+	const char *text;
+
+	if (type == SQLITE_INTEGER) {
+		int64_t value = sqlite3_column_int64(row, column);
+
+		if (is_declared(query, column, TYPE_BOOLEAN) && (value == 0 || value == 1))
+			json_bool(json, key, value);
+		else
+			json_int(json, key, value);
+		return;
+	}
+	text = (const char *)sqlite3_column_text(row, column);
+	if (type == SQLITE_BLOB)
+		json_hex(json, key, text, sqlite3_column_bytes(row, column));
+	else if (type == SQLITE_FLOAT && text)
+		json_raw(json, key, strstr(text, "Inf") ? "null" : text);
+	else if (text && is_declared(query, column, TYPE_JSON))
+		put_nested(query, json, key, text);
+	else
+		json_string(json, key, text);
+}
+
+/* A reader of JSON would keep only one of two members with the same key. */
+static int check_keys(const struct query *query)
+{
+	for (int i = 0; i < query->nr_columns; i++) {
+		const char *name = sqlite3_column_name(query->statement, i);
+		bool taken = !strcmp(name, "type");
+
+		for (int j = 0; j < i; j++)
+			taken |= !strcmp(name, sqlite3_column_name(query->statement, j));
+		if (taken)
+			return msg_fail(-EINVAL, "JSON would have '%s' twice: rename one with AS",
+					name);
+	}
+	return 0;
+}
+
+static int print_json(const struct query *query)
+{
+	int ret = check_keys(query);
+
+	while (!ret) {
+		struct json json;
+
+		ret = step(query);
+		if (ret <= 0)
+			break;
+		json_begin(&json, "row");
+		for (int i = 0; i < query->nr_columns; i++)
+			put_member(query, &json, i, sqlite3_column_name(query->statement, i));
+		ret = json_end(&json);
+	}
+	return ret;
+}
+
+static int print_line(const struct query *query, char **cells, const int *widths)
+{
+	for (int i = 0; i < query->nr_columns; i++) {
+		bool last = i == query->nr_columns - 1;
+
+		text_pad(stdout, cells[i], last ? 0 : widths[i]);
+		fputs(last ? "\n" : "  ", stdout);
+	}
+	return stdout_check();
+}
+
+/* Adds the headings or the row at hand to @cells. */
+static void measure_line(const struct query *query, bool headings, struct bytes *cells, int *widths)
+{
+	for (int i = 0; i < query->nr_columns; i++) {
+		char *cell =
+			xstrdup(headings ? sqlite3_column_name(query->statement, i) :
+					   (const char *)sqlite3_column_text(query->statement, i));
+
+		if (widths[i] < text_width(cell))
+			widths[i] = text_width(cell);
+		put_raw(cells, &cell, sizeof(cell));
+	}
+}
+
+static int print_table(const struct query *query)
+{
+	int *widths = xcalloc(query->nr_columns, sizeof(*widths));
+	struct bytes cells = {};
+	int more = 1, ret = 0;
+
+	measure_line(query, true, &cells, widths);
+	while (more > 0 && !ret) {
+		char **cell, **end;
+
+		for (int i = 0; i < MEASURED_ROWS && more > 0; i++) {
+			more = step(query);
+			if (more > 0)
+				measure_line(query, false, &cells, widths);
+		}
+		end = (char **)(cells.data + cells.size);
+		for (cell = (char **)cells.data; cell < end && more >= 0; cell += query->nr_columns)
+			ret = print_line(query, cell, widths);
+		for (cell = (char **)cells.data; cell < end; cell++)
+			free(*cell);
+		cells.size = 0;
+	}
+	bytes_free(&cells);
+	free(widths);
+	return ret ? ret : more;
+}
+
+static int warn_of_gaps(struct store *store)
+{
+	const struct gap *gaps;
+	size_t nr;
+	int ret = store_gaps(store, &gaps, &nr);
+
+	if (!ret && nr)
+		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')",
+			 nr, text_plural(nr));
+	return ret;
+}
+
+int sql_run(struct store *store, const char *sql, bool json)
+{
+	struct query query = { .source = { .store = store, .replay = replay_open(store) } };
+	int ret;
+
+	if (!query.source.replay)
+		return -EIO;
+	ret = prepare(&query, sql);
+	if (!ret)
+		ret = warn_of_gaps(store);
+	if (!ret)
+		ret = json ? print_json(&query) : print_table(&query);
+	sqlite3_finalize(query.statement);
+	sqlite3_finalize(query.minify);
+	sqlite3_close(query.db);
+	replay_close(query.source.replay);
+	return ret;
+}

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bisect.h"
+#include "symbols/addrmap.h"
+#include "symbols/intervals.h"
+
+struct object {
+	uint64_t id;
+	struct symtab *symtab;
+	unsigned int asked; /* a bit for each table that the loader was called for */
+	bool has_living, has_dead; /* regions, during addrmap_forget() */
+};
+
+struct addrmap {
+	table_loader load;
+	void *arg;
+	int error;
+
+	/* Both by id. */
+	struct region **regions;
+	size_t nr_regions;
+	size_t room;
+	struct object *objects;
+	size_t nr_objects;
+
+	/* Rebuilt by the first lookup after regions have changed. */
+	struct intervals index;
+	bool indexed;
+};
+
+struct addrmap *addrmap_new(table_loader load, void *arg)
+{
+	struct addrmap *map = calloc(1, sizeof(*map));
+
+	if (map) {
+		map->load = load;
+		map->arg = arg;
+	}
+	return map;
+}
+
+static void free_region(struct region *region)
+{
+	free((char *)region->name);
+	free(region);
+}
+
+void addrmap_forget_regions(struct addrmap *map)
+{
+	while (map->nr_regions)
+		free_region(map->regions[--map->nr_regions]);
+	map->indexed = false;
+}
+
+void addrmap_free(struct addrmap *map)
+{
+	if (!map)
+		return;
+	addrmap_forget_regions(map);
+	for (size_t i = 0; i < map->nr_objects; i++)
+		symtab_free(map->objects[i].symtab);
+	intervals_free(&map->index);
+	free(map->objects);
+	free(map->regions);
+	free(map);
+}
+
+static void note_error(struct addrmap *map, int err)
+{
+	if (!map->error)
+		map->error = err;
+}
+
+int addrmap_error(const struct addrmap *map)
+{
+	return map->error;
+}
+
+/* Where the region is, or belongs. */
+static size_t region_slot(const struct addrmap *map, uint64_t id)
+{
+	return bisect(i, map->nr_regions, map->regions[i]->id < id);
+}
+
+static struct region *find_region(const struct addrmap *map, uint64_t id)
+{
+	size_t slot = region_slot(map, id);
+
+	return slot < map->nr_regions && map->regions[slot]->id == id ? map->regions[slot] : NULL;
+}
+
+static struct region *insert_region(struct addrmap *map, const struct region *from)
+{
+	size_t slot = region_slot(map, from->id);
+	struct region *region;
+
+	if (map->nr_regions == map->room) {
+		size_t room = map->room * 2 + 64;
+		struct region **regions = reallocarray(map->regions, room, sizeof(void *));
+
+		if (!regions)
+			return NULL;
+		map->regions = regions;
+		map->room = room;
+	}
+	region = malloc(sizeof(*region));
+	if (!region)
+		return NULL;
+	*region = *from;
+	region->name = NULL;
+	memmove(map->regions + slot + 1, map->regions + slot,
+		(map->nr_regions++ - slot) * sizeof(void *));
+	map->regions[slot] = region;
+	return region;
+}
+
+static void learn(uint64_t *known, uint64_t news)
+{
+	if (*known == UNKNOWN)
+		*known = news;
+}
+
+int addrmap_add_region(struct addrmap *map, const struct region *news)
+{
+	struct region *region = find_region(map, news->id) ?: insert_region(map, news);
+
+	if (!region)
+		return -ENOMEM;
+	map->indexed = false;
+
+	region->kind = news->kind;
+	region->flags = news->flags;
+	region->addr = news->addr;
+	region->size = news->size;
+	if (news->map_size) {
+		region->map_addr = news->map_addr;
+		region->map_size = news->map_size;
+	}
+	region->object = news->object ?: region->object;
+	region->origin = news->origin ?: region->origin;
+	/* A second BIRTH only rewrites the mapping. */
+	if (region->born_seq == UNKNOWN && news->born_ns <= region->born_ns) {
+		region->born_seq = news->born_seq;
+		region->born_ns = news->born_ns;
+		region->born_op = news->born_op;
+	}
+	learn(&region->died_seq, news->died_seq);
+	learn(&region->died_ns, news->died_ns);
+	if (news->died_seq != UNKNOWN)
+		region->died_op = news->died_op;
+
+	if (news->name && (!region->name || strcmp(region->name, news->name) != 0)) {
+		char *name = strdup(news->name);
+
+		if (!name)
+			return -ENOMEM;
+		free((char *)region->name);
+		region->name = name;
+	}
+	return 0;
+}
+
+static size_t object_slot(const struct addrmap *map, uint64_t id)
+{
+	return bisect(i, map->nr_objects, map->objects[i].id < id);
+}
+
+static struct object *find_object(const struct addrmap *map, uint64_t id)
+{
+	size_t slot = object_slot(map, id);
+
+	return slot < map->nr_objects && map->objects[slot].id == id ? &map->objects[slot] : NULL;
+}
+
+static struct object *get_object(struct addrmap *map, uint64_t id)
+{
+	struct object *objects, *object = find_object(map, id);
+	struct symtab *symtab;
+	size_t slot;
+
+	if (object)
+		return object;
+	objects = reallocarray(map->objects, map->nr_objects + 1, sizeof(*objects));
+	if (!objects)
+		return NULL;
+	map->objects = objects;
+	symtab = symtab_new();
+	if (!symtab)
+		return NULL;
+
+	slot = object_slot(map, id);
+	memmove(objects + slot + 1, objects + slot, (map->nr_objects++ - slot) * sizeof(*objects));
+	objects[slot] = (struct object){ .id = id, .symtab = symtab };
+	return &objects[slot];
+}
+
+int addrmap_add_table(struct addrmap *map, const struct table *table)
+{
+	struct object *object = get_object(map, table->object);
+
+	return object ? symtab_add(object->symtab, table->entries, table->size) : -ENOMEM;
+}
+
+struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table)
+{
+	struct object *object = get_object(map, id);
+	struct symtab *symtab;
+	int err;
+
+	if (!object) {
+		note_error(map, -ENOMEM);
+		return NULL;
+	}
+	/* The loader may add objects, which moves this one. */
+	symtab = object->symtab;
+	if (map->load && !(object->asked & 1U << table)) {
+		object->asked |= 1U << table;
+		err = map->load(map->arg, map, id, table);
+		if (err < 0 && err != -ENOENT)
+			note_error(map, err);
+	}
+	return symtab;
+}
+
+void addrmap_forget(struct addrmap *map, uint64_t seq)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < map->nr_regions; i++) {
+		struct region *region = map->regions[i];
+		struct object *object = find_object(map, region->object);
+
+		if (region->died_seq >= seq) {
+			map->regions[kept++] = region;
+			if (object)
+				object->has_living = true;
+			continue;
+		}
+		/* A module outlives its init text, which may be all that is known of it yet. */
+		if (object && !(region->flags & KTEXT_REGION_INIT))
+			object->has_dead = true;
+		free_region(region);
+		map->indexed = false;
+	}
+	map->nr_regions = kept;
+
+	kept = 0;
+	for (size_t i = 0; i < map->nr_objects; i++) {
+		struct object *object = &map->objects[i];
+
+		if (object->has_dead && !object->has_living) {
+			symtab_free(object->symtab);
+			continue;
+		}
+		object->has_living = false;
+		map->objects[kept++] = *object;
+	}
+	map->nr_objects = kept;
+}
+
+bool region_lives_at(const struct region *region, uint64_t seq)
+{
+	return seq == ANY_POSITION ||
+	       ((region->born_seq == UNKNOWN || region->born_seq < seq) && seq <= region->died_seq);
+}
+
+const struct region *const *addrmap_regions(struct addrmap *map, size_t *nr)
+{
+	*nr = map->nr_regions;
+	return (const struct region *const *)map->regions;
+}
+
+const struct region *addrmap_region(struct addrmap *map, uint64_t id)
+{
+	return find_region(map, id);
+}
+
+static const struct intervals *get_index(struct addrmap *map)
+{
+	if (!map->indexed) {
+		int err = intervals_build(&map->index, (const struct region *const *)map->regions,
+					  map->nr_regions);
+
+		note_error(map, err);
+		map->indexed = !err;
+	}
+	return &map->index;
+}
+
+int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
+		 int (*fn)(void *arg, const struct region *region), void *arg)
+{
+	return intervals_each(get_index(map), first, last, ANY_POSITION, fn, arg);
+}
+
+struct owner_search {
+	uint64_t addr;
+	uint64_t seq;
+	const struct region *best;
+};
+
+static bool in_code(const struct region *region, uint64_t addr)
+{
+	return addr - region->addr < region->size;
+}
+
+static bool is_better(const struct owner_search *search, const struct region *a)
+{
+	const struct region *b = search->best;
+	uint32_t size_a, size_b;
+
+	if (!b)
+		return true;
+	if ((a->flags ^ b->flags) & KTEXT_REGION_CONTAINER)
+		return b->flags & KTEXT_REGION_CONTAINER;
+	if (search->seq == ANY_POSITION && a->died_seq != b->died_seq)
+		return a->died_seq > b->died_seq;
+
+	size_a = in_code(a, search->addr) ? a->size : a->map_size;
+	size_b = in_code(b, search->addr) ? b->size : b->map_size;
+	return size_a != size_b ? size_a < size_b : a->id > b->id;
+}
+
+static int consider(void *arg, const struct region *region)
+{
+	struct owner_search *search = arg;
+
+	if (is_better(search, region))
+		search->best = region;
+	return 0;
+}
+
+const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq)
+{
+	struct owner_search search = { .addr = addr, .seq = seq };
+
+	intervals_each(get_index(map), addr, addr, seq, consider, &search);
+	return search.best;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who owned an address at a position, and what it was called.
+ *
+ * A map is fed regions and tables, straight from the stream or from a store
+ * (see replay.h). A region lives at the positions born_seq + 1 to died_seq; an
+ * UNKNOWN end is open. A change in record N is looked up at position N.
+ *
+ * What a map hands out lasts until it is next fed or told to forget.
+ */
+#ifndef KTEXT_SYMBOLS_ADDRMAP_H
+#define KTEXT_SYMBOLS_ADDRMAP_H
+
+#include "model/event.h"
+#include "symbols/symtab.h"
+
+/* As a position: whenever. Of the owners in turn, lookups take the last. */
+#define ANY_POSITION UNKNOWN
+
+struct addrmap;
+
+/*
+ * Fetches one table (SYMBOLS or LAYOUT) of @object into addrmap_add_table().
+ * It is called when that table is first needed, and once only. It must feed no
+ * regions. A table that is not to be had is no error: return 0 or -ENOENT.
+ */
+typedef int (*table_loader)(void *arg, struct addrmap *map, uint64_t object,
+			    enum ktext_table table);
+
+/* @load may be NULL. Returns NULL without memory. */
+struct addrmap *addrmap_new(table_loader load, void *arg);
+void addrmap_free(struct addrmap *map);
+
+/* Adds a region, or what is news of a known one, as in struct sink. Returns 0 or -ENOMEM. */
+int addrmap_add_region(struct addrmap *map, const struct region *news);
+/* Returns 0, -EBADMSG or -ENOMEM. */
+int addrmap_add_table(struct addrmap *map, const struct table *table);
+
+/* Drops the regions that died before @seq, and the tables that only they needed. */
+void addrmap_forget(struct addrmap *map, uint64_t seq);
+/* Drops all regions but not their tables: feed the list anew, as after a gap. */
+void addrmap_forget_regions(struct addrmap *map);
+
+/*
+ * Lookups do not fail: they answer without the table that could not be loaded.
+ * This returns the first such error, or 0. Check it before claiming success.
+ */
+int addrmap_error(const struct addrmap *map);
+
+bool region_lives_at(const struct region *region, uint64_t seq);
+
+/* Every region by id, and one of them (or NULL). */
+const struct region *const *addrmap_regions(struct addrmap *map, size_t *nr);
+const struct region *addrmap_region(struct addrmap *map, uint64_t id);
+
+/*
+ * Calls @fn for each region, of any time, whose code or mapping touches @first
+ * to @last inclusive. Stops at, and returns, the first result that is not 0.
+ */
+int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
+		 int (*fn)(void *arg, const struct region *region), void *arg);
+
+/* The innermost region that holds @addr, or NULL. Loads no table. */
+const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq);
+
+/* The tables of object @id, with @table loaded. NULL only without memory. */
+struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table);
+
+#endif

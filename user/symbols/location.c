@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "symbols/location.h"
+
+static void location_init(struct location *location, const struct region *region, uint64_t addr)
+{
+	*location = (struct location){ .addr = addr, .region = region };
+	if (!region)
+		return;
+	location->start = region->addr;
+	location->size = region->size;
+	if (region->kind == KTEXT_REGION_MODULE)
+		location->module = region->name;
+}
+
+static bool holds(const struct region *region, uint64_t addr)
+{
+	return addr - region->addr < region->size;
+}
+
+/* A container's name says what it is for, and is no symbol. */
+static bool is_own_symbol(const struct region *region)
+{
+	return region->name && !region->object && !(region->flags & KTEXT_REGION_CONTAINER) &&
+	       region->kind != KTEXT_REGION_MODULE && region->kind != KTEXT_REGION_VMLINUX;
+}
+
+static void set_symbol(struct location *location, const struct symbol *symbol)
+{
+	uint64_t room = location->region->addr + location->region->size - symbol->addr;
+
+	location->symbol = symbol->name;
+	location->start = symbol->addr;
+	location->size = symbol->size ? MIN(symbol->size, room) : room;
+}
+
+bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)
+{
+	const struct region *region = addrmap_owner(map, addr, seq);
+	const struct symbol *symbol;
+	struct symtab *tab;
+
+	location_init(location, region, addr);
+	if (!region || !holds(region, addr))
+		return region;
+
+	if (is_own_symbol(region)) {
+		location->symbol = region->name;
+	} else if (region->object) {
+		tab = addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS);
+		symbol = tab ? symtab_at(tab, addr) : NULL;
+		if (symbol && holds(region, symbol->addr))
+			set_symbol(location, symbol);
+	}
+	return true;
+}
+
+/* No printf here: this is most of what it takes to resolve a sample. */
+const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX])
+{
+	uint64_t offset = location->addr - location->start;
+	char *at;
+
+	if (!location->symbol)
+		return NULL;
+	at = mempcpy(buf, location->symbol,
+		     strnlen(location->symbol, LOCATION_TEXT_MAX - sizeof("+0x0123456789abcdef")));
+	if (offset) {
+		at = stpcpy(at, "+0x");
+		for (int shift = (63 - __builtin_clzll(offset)) & ~3; shift >= 0; shift -= 4)
+			*at++ = "0123456789abcdef"[offset >> shift & 15];
+	}
+	*at = '\0';
+	return buf;
+}
+
+void location_in_file(struct addrmap *map, const struct location *location,
+		      struct file_location *file)
+{
+	const struct symbol *section;
+	struct symtab *tab = NULL;
+	size_t nr;
+
+	*file = (struct file_location){ .addr = UNKNOWN };
+	if (location->region && location->region->object)
+		tab = addrmap_symtab(map, location->region->object, KTEXT_TABLE_LAYOUT);
+	if (!tab)
+		return;
+	file->build_id = symtab_build_id(tab);
+
+	if (location->region->object == KTEXT_OBJECT_VMLINUX) {
+		section = symtab_sections(tab, &nr);
+		if (nr) {
+			file->section = section->name;
+			file->addr = location->addr - section->addr + VMLINUX_LINK_TEXT;
+		}
+		return;
+	}
+	section = symtab_section_at(tab, location->addr);
+	if (section && holds(location->region, section->addr)) {
+		file->section = section->name;
+		file->addr = location->addr - section->addr;
+	}
+}
+
+bool module_name_equal(const char *a, const char *b)
+{
+	for (; *a && *b; a++, b++)
+		if ((*a == '-' ? '_' : *a) != (*b == '-' ? '_' : *b))
+			return false;
+	return *a == *b;
+}
+
+bool symbol_matches(const char *glob, const char *symbol)
+{
+	const char *suffix;
+	char stem[LOCATION_TEXT_MAX];
+
+	/* This spares most of a table the cost of fnmatch(). */
+	if (*glob != *symbol && !strchr("*?[\\", *glob))
+		return false;
+	if (!fnmatch(glob, symbol, 0))
+		return true;
+	suffix = strchr(symbol, '.');
+	if (!suffix || (size_t)(suffix - symbol) >= sizeof(stem))
+		return false;
+	*(char *)mempcpy(stem, symbol, suffix - symbol) = '\0';
+	return !fnmatch(glob, stem, 0);
+}
+
+enum match {
+	MATCH_EXACT,
+	MATCH_DECORATED,
+	MATCH_GLOB
+};
+
+struct name_search {
+	enum match match;
+	const char *name;
+	const char *module;
+	uint64_t seq;
+	location_fn fn;
+	void *arg;
+	int found;
+};
+
+static bool matches(const struct name_search *search, const char *name)
+{
+	if (search->match == MATCH_GLOB)
+		return symbol_matches(search->name, name);
+	return search->match == MATCH_DECORATED || !strcmp(search->name, name);
+}
+
+static int report(struct name_search *search, const struct region *region,
+		  const struct symbol *symbol)
+{
+	struct location location;
+
+	location_init(&location, region, symbol->addr);
+	set_symbol(&location, symbol);
+	search->found++;
+	return search->fn(search->arg, &location);
+}
+
+static const struct symbol *next_symbol(const struct name_search *search, struct symtab *tab,
+					const struct symbol *prev)
+{
+	const struct symbol *all;
+	size_t nr, next;
+
+	if (search->match != MATCH_GLOB)
+		return symtab_named(tab, search->name, prev);
+	all = symtab_symbols(tab, &nr);
+	next = prev ? prev - all + 1 : 0;
+	return next < nr ? all + next : NULL;
+}
+
+static bool in_module(const struct region *region, const char *module)
+{
+	if (region->kind == KTEXT_REGION_VMLINUX)
+		return !strcmp(module, "vmlinux") || !strcmp(module, "kernel.kallsyms");
+	if (region->kind == KTEXT_REGION_MODULE)
+		return region->name && module_name_equal(region->name, module);
+	/* What /proc/kallsyms and perf put in brackets after generated code. */
+	if (region->kind == KTEXT_REGION_BPF)
+		return !strcmp(module, "bpf");
+	return !strncmp(module, "__builtin__", strlen("__builtin__"));
+}
+
+static int search_region(struct addrmap *map, struct name_search *search,
+			 const struct region *region)
+{
+	const struct symbol *symbol = NULL;
+	struct symtab *tab;
+	int err = 0;
+
+	if (!region_lives_at(region, search->seq) ||
+	    (search->module && !in_module(region, search->module)))
+		return 0;
+
+	if (is_own_symbol(region)) {
+		const struct symbol own = { .addr = region->addr, .name = region->name };
+
+		if (search->match == MATCH_DECORATED || !matches(search, own.name))
+			return 0;
+		return report(search, region, &own);
+	}
+
+	tab = region->object ? addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS) : NULL;
+	while (tab && err >= 0 && (symbol = next_symbol(search, tab, symbol)))
+		if (holds(region, symbol->addr) && matches(search, symbol->name))
+			err = report(search, region, symbol);
+	return err;
+}
+
+static int search_map(struct addrmap *map, struct name_search *search)
+{
+	size_t nr;
+	const struct region *const *regions = addrmap_regions(map, &nr);
+
+	for (size_t i = 0; i < nr; i++) {
+		int err = search_region(map, search, regions[i]);
+
+		if (err < 0)
+			return err;
+	}
+	return search->found;
+}
+
+int location_each_named(struct addrmap *map, const char *name, const char *module, uint64_t seq,
+			location_fn fn, void *arg)
+{
+	struct name_search search = { MATCH_EXACT, name, module, seq, fn, arg, 0 };
+	int found = search_map(map, &search);
+
+	if (found)
+		return found;
+	search.match = MATCH_DECORATED;
+	return search_map(map, &search);
+}
+
+int location_each_matching(struct addrmap *map, const char *glob, uint64_t seq, location_fn fn,
+			   void *arg)
+{
+	struct name_search search = { MATCH_GLOB, glob, NULL, seq, fn, arg, 0 };
+
+	return search_map(map, &search);
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From addresses to names and files, and from names to addresses. */
+#ifndef KTEXT_SYMBOLS_LOCATION_H
+#define KTEXT_SYMBOLS_LOCATION_H
+
+#include "symbols/addrmap.h"
+
+/* Holds the kernel's longest symbol (511 bytes) with an offset. */
+#define LOCATION_TEXT_MAX 544
+
+/* The pointers are NULL where unknown. */
+struct location {
+	uint64_t addr;
+	const struct region *region;
+	const char *module; /* NULL for vmlinux and generated code */
+	const char *symbol; /* generated code goes by its region's name */
+	uint64_t start; /* of the symbol, else of the region's code */
+	uint32_t size; /* likewise */
+};
+
+/* Returns whether @addr had an owner at @seq. @location is filled in either way. */
+bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location);
+
+/* Writes "symbol+0x5c", or "symbol" at its start, unescaped. NULL if it has no symbol. */
+const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX]);
+
+/*
+ * Where a place is in its ELF file. For vmlinux, @addr is the link-time address.
+ * A module's sections are all linked at 0, so there it is the offset in @section.
+ */
+struct file_location {
+	const char *build_id;
+	const char *section;
+	uint64_t addr; /* UNKNOWN if there is no file, or no section holds it */
+};
+
+/* Where x86-64 links _text, unless CONFIG_PHYSICAL_START was changed. */
+#define VMLINUX_LINK_TEXT 0xffffffff81000000ULL
+
+void location_in_file(struct addrmap *map, const struct location *location,
+		      struct file_location *file);
+
+/* Returns 0 to go on. It must not feed the map. */
+typedef int (*location_fn)(void *arg, const struct location *location);
+
+/*
+ * Calls @fn with the start of each piece of code called @name at @seq, which may
+ * be ANY_POSITION; place->region says when it lived. Only if there is none do
+ * "name.isra.0" and the like count. @module may be NULL, or "vmlinux".
+ * Returns how many it found, or @fn's negative result.
+ */
+int location_each_named(struct addrmap *map, const char *name, const char *module, uint64_t seq,
+			location_fn fn, void *arg);
+
+/* The same for the symbols that symbol_matches(). */
+int location_each_matching(struct addrmap *map, const char *glob, uint64_t seq, location_fn fn,
+			   void *arg);
+
+/* Whether @glob matches @symbol, with or without its compiler's suffix. */
+bool symbol_matches(const char *glob, const char *symbol);
+
+/* Whether two module names are the same, to a kernel that takes '-' for '_'. */
+bool module_name_equal(const char *a, const char *b);
+
+#endif

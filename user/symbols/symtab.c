@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/ktext.h>
+
+#include "symbols/symtab.h"
+
+#define NO_SYMBOL UINT32_MAX
+
+/* A copy of some entries, which names point into. */
+struct chunk {
+	struct chunk *next;
+	char data[];
+};
+
+struct symbols {
+	struct symbol *items;
+	size_t nr;
+	size_t room;
+};
+
+struct symtab {
+	struct chunk *chunks;
+	struct symbols symbols;
+	struct symbols sections;
+	const char *build_id;
+	bool sorted;
+
+	/* Symbols chained by the hash of their names, up to any suffix. */
+	uint32_t *heads;
+	uint32_t *links;
+	size_t nr_heads;
+	unsigned int searches;
+};
+
+struct symtab *symtab_new(void)
+{
+	return calloc(1, sizeof(struct symtab));
+}
+
+static void drop_hash(struct symtab *tab)
+{
+	free(tab->heads);
+	tab->heads = NULL;
+	tab->links = NULL;
+}
+
+void symtab_free(struct symtab *tab)
+{
+	if (!tab)
+		return;
+	while (tab->chunks) {
+		struct chunk *next = tab->chunks->next;
+
+		free(tab->chunks);
+		tab->chunks = next;
+	}
+	drop_hash(tab);
+	free(tab->symbols.items);
+	free(tab->sections.items);
+	free(tab);
+}
+
+static int append(struct symbols *list, const struct ktext_name *name)
+{
+	if (list->nr == list->room) {
+		size_t room = list->room * 2 + 64;
+		struct symbol *items;
+
+		items = room < NO_SYMBOL ? reallocarray(list->items, room, sizeof(*items)) : NULL;
+		if (!items)
+			return -ENOMEM;
+		list->items = items;
+		list->room = room;
+	}
+	list->items[list->nr++] = (struct symbol){
+		.addr = name->addr,
+		.size = name->len,
+		.text = name->entry.type == KTEXT_ENTRY_TEXT,
+		.sized = name->len != 0,
+		.name = name->name,
+	};
+	return 0;
+}
+
+static int add_section(struct symtab *tab, const struct ktext_name *name)
+{
+	/* Repeats come table by table, so a bounded look back finds them. */
+	size_t from = tab->sections.nr > 256 ? tab->sections.nr - 256 : 0;
+
+	for (size_t i = from; i < tab->sections.nr; i++) {
+		const struct symbol *known = &tab->sections.items[i];
+
+		if (known->addr == name->addr && !strcmp(known->name, name->name))
+			return 0;
+	}
+	return append(&tab->sections, name);
+}
+
+static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
+{
+	const struct ktext_name *name = (const void *)entry;
+
+	if (entry->type < KTEXT_ENTRY_TEXT || entry->type > KTEXT_ENTRY_BUILD_ID)
+		return 0;
+	if (entry->size <= sizeof(*name) || !memchr(name->name, 0, entry->size - sizeof(*name)))
+		return -EBADMSG;
+
+	if (entry->type == KTEXT_ENTRY_SECTION)
+		return add_section(tab, name);
+	if (entry->type == KTEXT_ENTRY_BUILD_ID) {
+		tab->build_id = name->name;
+		return 0;
+	}
+	tab->sorted = false;
+	drop_hash(tab);
+	return append(&tab->symbols, name);
+}
+
+int symtab_add(struct symtab *tab, const void *entries, size_t size)
+{
+	const struct ktext_entry *entry;
+	struct chunk *chunk;
+	int err;
+
+	if (!size)
+		return 0;
+	chunk = malloc(sizeof(*chunk) + size);
+	if (!chunk)
+		return -ENOMEM;
+	memcpy(chunk->data, entries, size);
+	chunk->next = tab->chunks;
+	tab->chunks = chunk;
+
+	for (size_t at = 0; at < size; at += entry->size) {
+		entry = (const void *)(chunk->data + at);
+		if (size - at < sizeof(*entry) || !entry->size || entry->size % 8 ||
+		    entry->size > size - at)
+			return -EBADMSG;
+		err = add_entry(tab, entry);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* While they are being sorted, equals are told apart by their order of arrival. */
+static int by_address(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->addr != b->addr)
+		return a->addr < b->addr ? -1 : 1;
+	return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static bool is_repeat(const struct symbol *kept, size_t nr, const struct symbol *symbol)
+{
+	/* The bound keeps a damaged table from taking quadratic time. */
+	for (size_t back = 1; back <= nr && back <= 64; back++) {
+		if (kept[nr - back].addr != symbol->addr)
+			break;
+		if (!strcmp(kept[nr - back].name, symbol->name))
+			return true;
+	}
+	return false;
+}
+
+static void sort_symbols(struct symtab *tab)
+{
+	struct symbol *items = tab->symbols.items;
+	bool in_order = true;
+	uint64_t next = 0;
+	size_t nr = 0;
+
+	if (tab->sorted)
+		return;
+	for (size_t i = 0; i < tab->symbols.nr; i++) {
+		items[i].rank = i;
+		if (i && items[i].addr < items[i - 1].addr)
+			in_order = false;
+	}
+	/* vmlinux, the one large table, comes sorted. */
+	if (!in_order)
+		qsort(items, tab->symbols.nr, sizeof(*items), by_address);
+
+	for (size_t i = 0; i < tab->symbols.nr; i++)
+		if (!is_repeat(items, nr, &items[i]))
+			items[nr++] = items[i];
+	tab->symbols.nr = nr;
+
+	for (size_t i = nr; i--;) {
+		if (i + 1 < nr && items[i + 1].addr != items[i].addr)
+			next = items[i + 1].addr;
+		if (!items[i].sized)
+			items[i].size = next && next - items[i].addr <= UINT32_MAX ?
+						next - items[i].addr :
+						0;
+	}
+	tab->sorted = true;
+}
+
+const struct symbol *symtab_symbols(struct symtab *tab, size_t *nr)
+{
+	sort_symbols(tab);
+	*nr = tab->symbols.nr;
+	return tab->symbols.items;
+}
+
+const struct symbol *symtab_at(struct symtab *tab, uint64_t addr)
+{
+	size_t nr, at = 0;
+	const struct symbol *items = symtab_symbols(tab, &nr);
+
+	if (!nr || addr < items[0].addr)
+		return NULL;
+	while (nr > 1) {
+		size_t half = nr / 2;
+
+		at += items[at + half].addr <= addr ? half : 0;
+		nr -= half;
+	}
+	while (at && items[at - 1].addr == items[at].addr)
+		at--;
+	return &items[at];
+}
+
+static size_t hash_stem(const struct symtab *tab, const char *name)
+{
+	uint32_t hash = 2166136261U; /* FNV-1a */
+
+	for (; *name && *name != '.'; name++)
+		hash = (hash ^ (uint8_t)*name) * 16777619U;
+	return hash & (tab->nr_heads - 1);
+}
+
+/* Without memory, searches stay linear. */
+static void build_hash(struct symtab *tab)
+{
+	for (tab->nr_heads = 1; tab->nr_heads < tab->symbols.nr;)
+		tab->nr_heads *= 2;
+	tab->heads = calloc(tab->nr_heads + tab->symbols.nr, sizeof(*tab->heads));
+	if (!tab->heads)
+		return;
+	tab->links = tab->heads + tab->nr_heads;
+	memset(tab->heads, 0xff, tab->nr_heads * sizeof(*tab->heads));
+
+	for (size_t i = tab->symbols.nr; i--;) {
+		uint32_t *head = &tab->heads[hash_stem(tab, tab->symbols.items[i].name)];
+
+		tab->links[i] = *head;
+		*head = i;
+	}
+}
+
+static size_t next_candidate(const struct symtab *tab, size_t index)
+{
+	return tab->heads ? tab->links[index] : index + 1;
+}
+
+const struct symbol *symtab_named(struct symtab *tab, const char *name, const struct symbol *prev)
+{
+	size_t nr, i, len = strlen(name);
+	const struct symbol *items = symtab_symbols(tab, &nr);
+
+	/* Most commands look for one name, and a scan costs less than the hash. */
+	if (!prev && !tab->heads && ++tab->searches > 4)
+		build_hash(tab);
+
+	if (prev)
+		i = next_candidate(tab, prev - items);
+	else
+		i = tab->heads ? tab->heads[hash_stem(tab, name)] : 0;
+
+	for (; i < nr; i = next_candidate(tab, i)) {
+		const char *found = items[i].name;
+
+		if (*found == *name && !strncmp(found, name, len) &&
+		    (!found[len] || found[len] == '.'))
+			return &items[i];
+	}
+	return NULL;
+}
+
+const char *symtab_build_id(const struct symtab *tab)
+{
+	return tab->build_id;
+}
+
+const struct symbol *symtab_sections(const struct symtab *tab, size_t *nr)
+{
+	*nr = tab->sections.nr;
+	return tab->sections.items;
+}
+
+const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr)
+{
+	const struct symbol *best = NULL;
+
+	for (size_t i = 0; i < tab->sections.nr; i++) {
+		const struct symbol *section = &tab->sections.items[i];
+
+		if (section->addr <= addr && (!best || section->addr > best->addr))
+			best = section;
+	}
+	return best && (!best->sized || addr - best->addr < best->size) ? best : NULL;
+}

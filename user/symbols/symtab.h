@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The symbols, sections and build ID of one object: vmlinux, or one load of a module. */
+#ifndef KTEXT_SYMBOLS_SYMTAB_H
+#define KTEXT_SYMBOLS_SYMTAB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symtab;
+
+/* Also describes a section. */
+struct symbol {
+	uint64_t addr;
+	uint32_t size; /* as the table says, else up to the next symbol, else 0 */
+	uint32_t rank : 30; /* private */
+	uint32_t text : 1;
+	uint32_t sized : 1; /* the table gave the size */
+	const char *name;
+};
+
+/* Returns NULL without memory. */
+struct symtab *symtab_new(void);
+void symtab_free(struct symtab *tab);
+
+/*
+ * Copies the TEXT, DATA, SECTION and BUILD_ID entries (struct ktext_entry) and
+ * skips the others. Repeats are harmless. Names last as long as @tab, but a
+ * struct symbol only until the next call of this. Returns 0, -EBADMSG or -ENOMEM.
+ */
+int symtab_add(struct symtab *tab, const void *entries, size_t size);
+
+/* All symbols by address; of several at one address, the best comes first. */
+const struct symbol *symtab_symbols(struct symtab *tab, size_t *nr);
+
+/* The best symbol at or before @addr, however far before, or NULL. */
+const struct symbol *symtab_at(struct symtab *tab, uint64_t addr);
+
+/*
+ * Iterates over the symbols that are called @name, or that with a compiler's
+ * suffix (".isra.0", ".llvm.123"). @prev is NULL at first; NULL ends it.
+ */
+const struct symbol *symtab_named(struct symtab *tab, const char *name, const struct symbol *prev);
+
+/* In hex, or NULL. */
+const char *symtab_build_id(const struct symtab *tab);
+const struct symbol *symtab_sections(const struct symtab *tab, size_t *nr);
+/* The section that holds @addr, or NULL. One with no size reaches up to the next. */
+const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr);
+
+#endif
