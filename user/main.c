@@ -6,7 +6,7 @@
 #include "base/hugepages.h"
 #include "base/stdout.h"
 #include "commands/commands.h"
-#include "version.h"
+#include "base/version.h"
 
 static const struct command *const commands[] = {
 	&watch_command,	 &record_command,  &query_command,    &stat_command,  &dis_command,

@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/stdout.h"
 #include "base/text.h"
-#include "model/event.h"
+#include "base/span.h"
 
 static void put_string(FILE *out, const char *string)
 {

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "model/event.h"
+#include "base/span.h"
 
 static bool colored;
 

@@ -39,3 +39,12 @@ struct op *op_dup(const struct op *op)
 	*dup = copy;
 	return dup;
 }
+
+bool op_hit_isolated(const struct op *op)
+{
+	for (size_t i = 0; i < op->nr_cpus; i++) {
+		if (op->cpus[i].hits && op->cpus[i].count && (op->cpus[i].flags & KTEXT_CPUS_QUIET))
+			return true;
+	}
+	return false;
+}

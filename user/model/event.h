@@ -15,8 +15,7 @@
 
 #include <linux/ktext.h>
 
-/* A time or position that is not known, or has not come. */
-#define UNKNOWN UINT64_MAX
+#include "base/span.h"
 
 /* The most CPUs that x86-64 can be built for. */
 #define KERNEL_CPUS_MAX 8192
@@ -66,6 +65,12 @@ struct op {
 
 /* A copy that owns all that it points to, and is freed by one free(). */
 struct op *op_dup(const struct op *op);
+
+/* A CPU with either flag is meant to be left alone. */
+#define KTEXT_CPUS_QUIET (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL)
+
+/* Whether @op interrupted a CPU that is isolated or nohz_full. */
+bool op_hit_isolated(const struct op *op);
 
 struct change {
 	uint64_t addr;

@@ -87,15 +87,6 @@ static bool is_isolated_hit(const struct ktext_cpus *run)
 	       (run->flags & (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL));
 }
 
-bool op_hit_isolated(const struct op *op)
-{
-	for (size_t i = 0; i < op->nr_cpus; i++) {
-		if (is_isolated_hit(&op->cpus[i]))
-			return true;
-	}
-	return false;
-}
-
 void op_table_start(struct op_table *table)
 {
 	if (table->started)

@@ -12,9 +12,6 @@ int op_json(const struct op *op);
 /* An array of the CPUs that @op hit and that have all of @flags; null unless it has ended. */
 void op_cpus_json(struct json *json, const char *key, const struct op *op, unsigned int flags);
 
-/* Whether @op interrupted a CPU that is isolated or nohz_full. */
-bool op_hit_isolated(const struct op *op);
-
 /* Prints "sched_schedstats on" or the like, and returns its width. */
 int op_print_subject(const struct op *op);
 

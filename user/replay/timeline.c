@@ -10,15 +10,6 @@ struct collector {
 	struct span addr;
 };
 
-bool span_clip(struct span *span, uint64_t addr, uint64_t size)
-{
-	if (!size || addr + size - 1 < addr)
-		return false;
-	span->first = MAX(span->first, addr);
-	span->last = MIN(span->last, addr + size - 1);
-	return span->first <= span->last;
-}
-
 static struct event *add(struct collector *c, enum event_type type, uint64_t seq, struct span addr)
 {
 	struct timeline *line = c->timeline;

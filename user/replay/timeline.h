@@ -42,7 +42,4 @@ size_t timeline_after(const struct timeline *timeline, uint64_t seq);
 /* Whether @event has happened by the time of record @seq. */
 bool event_precedes(const struct event *event, uint64_t seq);
 
-/* Narrows @span to @size bytes at @addr. Returns false if nothing is left. */
-bool span_clip(struct span *span, uint64_t addr, uint64_t size);
-
 #endif

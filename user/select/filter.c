@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "model/names.h"
-#include "print/op.h"
 #include "select/filter.h"
 
 /* Clear of the ids of commands' own options and of the shared ones. */

@@ -38,6 +38,7 @@ struct store_info {
 	const char *release; /* uname -r */
 	const char *version; /* uname -v */
 	const char *host;
+	const char *arch; /* a name for arch_named() */
 	enum store_state state;
 	unsigned int holds;
 
@@ -81,13 +82,6 @@ int store_fetch_text(struct store *store, uint64_t addr, uint64_t size);
 
 /* Adds the records made since the last fetch. Does nothing unless it is live. */
 int store_refresh(struct store *store);
-
-/* From @first to @last, both included. It is empty if @first is the greater. */
-struct span {
-	uint64_t first, last;
-};
-
-#define SPAN_ALL ((struct span){ 0, UINT64_MAX })
 
 /* Start from STORE_FILTER_ALL. Each walk says which members it heeds. */
 struct store_filter {

@@ -15,6 +15,7 @@ struct object {
 };
 
 struct addrmap {
+	const struct arch *arch;
 	table_loader load;
 	void *arg;
 	int error;
@@ -36,10 +37,21 @@ struct addrmap *addrmap_new(table_loader load, void *arg)
 	struct addrmap *map = calloc(1, sizeof(*map));
 
 	if (map) {
+		map->arch = arch_named(NULL);
 		map->load = load;
 		map->arg = arg;
 	}
 	return map;
+}
+
+void addrmap_set_arch(struct addrmap *map, const struct arch *arch)
+{
+	map->arch = arch;
+}
+
+const struct arch *addrmap_arch(const struct addrmap *map)
+{
+	return map->arch;
 }
 
 static void free_region(struct region *region)

@@ -11,6 +11,7 @@
 #ifndef KTEXT_SYMBOLS_ADDRMAP_H
 #define KTEXT_SYMBOLS_ADDRMAP_H
 
+#include "arch/arch.h"
 #include "model/event.h"
 #include "symbols/symtab.h"
 
@@ -30,6 +31,10 @@ typedef int (*table_loader)(void *arg, struct addrmap *map, uint64_t object,
 /* @load may be NULL. Returns NULL without memory. */
 struct addrmap *addrmap_new(table_loader load, void *arg);
 void addrmap_free(struct addrmap *map);
+
+/* The CPU whose code is at the map's addresses. */
+void addrmap_set_arch(struct addrmap *map, const struct arch *arch);
+const struct arch *addrmap_arch(const struct addrmap *map);
 
 /* Adds a region, or what is news of a known one, as in struct sink. Returns 0 or -ENOMEM. */
 int addrmap_add_region(struct addrmap *map, const struct region *news);

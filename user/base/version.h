@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef KTEXT_VERSION_H
-#define KTEXT_VERSION_H
+#ifndef KTEXT_BASE_VERSION_H
+#define KTEXT_BASE_VERSION_H
 
 #define KTEXTCTL_VERSION "0.1.0"
 
