@@ -4,6 +4,7 @@
 #define KTEXT_BASE_SPAN_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/param.h>
 
@@ -26,5 +27,23 @@ static inline bool span_clip(struct span *span, uint64_t addr, uint64_t size)
 	span->last = MIN(span->last, addr + size - 1);
 	return span->first <= span->last;
 }
+
+/* Returns -1, 0 or 1, as the comparison of qsort() does. */
+static inline int compare_u64(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+/* A set of values, kept as spans. Start with a zeroed one, and free @items. */
+struct span_set {
+	struct span *items;
+	size_t nr, room;
+};
+
+/* Adds a span that is not empty. Adding the same spans again and again takes no more memory. */
+void span_set_add(struct span_set *set, struct span span);
+
+/* Sorts the items, and joins those that overlap or touch. Call it before reading them. */
+void span_set_merge(struct span_set *set);
 
 #endif

@@ -15,60 +15,22 @@
 /* Past this many changes, walking them for a piece costs more than a whole piece of text. */
 #define MANY_CHANGES 100000
 
-struct spans {
-	struct span *items;
-	size_t nr;
-	size_t room;
-};
-
 struct comparison {
 	struct net_change *net;
 	struct addrmap *map;
-	struct spans suspects; /* where the texts may differ */
+	struct span_set suspects; /* where the texts may differ */
 	uint64_t done; /* no address below it is reported again */
 	struct span piece;
 	uint64_t nr_changes;
 	bool gap;
 };
 
-static int by_address(const void *left, const void *right)
-{
-	const struct span *a = left, *b = right;
-
-	return (a->first > b->first) - (a->first < b->first);
-}
-
-static void merge(struct spans *spans)
-{
-	size_t nr = 0;
-
-	if (!spans->nr)
-		return;
-	qsort(spans->items, spans->nr, sizeof(*spans->items), by_address);
-	for (size_t i = 0; i < spans->nr; i++) {
-		struct span *last = &spans->items[nr ? nr - 1 : 0], next = spans->items[i];
-
-		if (nr && (next.first <= last->last || next.first - last->last == 1))
-			last->last = MAX(last->last, next.last);
-		else
-			spans->items[nr++] = next;
-	}
-	spans->nr = nr;
-}
-
-/* The same sites come again and again, so the list is merged before it grows. */
-static void suspect(struct spans *spans, uint64_t addr, uint64_t size)
+static void suspect(struct span_set *suspects, uint64_t addr, uint64_t size)
 {
 	struct span span = SPAN_ALL;
 
-	if (!span_clip(&span, addr, size))
-		return;
-	if (spans->nr == spans->room) {
-		merge(spans);
-		spans->items = xgrow(spans->items, &spans->room, 2 * spans->nr + 1024,
-				     sizeof(span));
-	}
-	spans->items[spans->nr++] = span;
+	if (span_clip(&span, addr, size))
+		span_set_add(suspects, span);
 }
 
 static int suspect_batch(const struct batch *batch, void *arg)
@@ -260,7 +222,7 @@ int net_change_each(struct net_change *net)
 	if (net->since >= net->until)
 		return 0;
 	err = report_regions(net, false) ?: report_regions(net, true) ?: find_suspects(&c);
-	merge(&c.suspects);
+	span_set_merge(&c.suspects);
 	err = err ?: compare_suspects(&c);
 	free(c.suspects.items);
 	return err;

@@ -178,8 +178,10 @@ static const struct symbol *next_symbol(const struct name_search *search, struct
 	return next < nr ? all + next : NULL;
 }
 
-static bool in_module(const struct region *region, const char *module)
+bool region_in_module(const struct region *region, const char *module)
 {
+	if (!region)
+		return false;
 	if (region->kind == KTEXT_REGION_VMLINUX)
 		return !strcmp(module, "vmlinux") || !strcmp(module, "kernel.kallsyms");
 	if (region->kind == KTEXT_REGION_MODULE)
@@ -198,7 +200,7 @@ static int search_region(struct addrmap *map, struct name_search *search,
 	int err = 0;
 
 	if (!region_lives_at(region, search->seq) ||
-	    (search->module && !in_module(region, search->module)))
+	    (search->module && !region_in_module(region, search->module)))
 		return 0;
 
 	if (is_own_symbol(region)) {

@@ -62,4 +62,10 @@ bool symbol_matches(const char *glob, const char *symbol);
 /* Whether two module names are the same, to a kernel that takes '-' for '_'. */
 bool module_name_equal(const char *a, const char *b);
 
+/*
+ * Whether @region, which may be NULL, belongs to @module. The names that perf and
+ * /proc/kallsyms put in brackets count too, such as "kernel.kallsyms" and "bpf".
+ */
+bool region_in_module(const struct region *region, const char *module);
+
 #endif

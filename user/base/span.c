@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sets of spans. */
+#include "base/alloc.h"
+#include "base/span.h"
+
+static int by_first(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return compare_u64(a->first, b->first);
+}
+
+void span_set_merge(struct span_set *set)
+{
+	struct span *kept = set->items;
+
+	if (!set->nr)
+		return;
+	qsort(set->items, set->nr, sizeof(*set->items), by_first);
+	for (const struct span *next = kept + 1; next < set->items + set->nr; next++) {
+		if (next->first <= kept->last || next->first - kept->last == 1)
+			kept->last = MAX(kept->last, next->last);
+		else
+			*++kept = *next;
+	}
+	set->nr = kept - set->items + 1;
+}
+
+void span_set_add(struct span_set *set, struct span span)
+{
+	if (set->nr == set->room) {
+		span_set_merge(set);
+		set->items = xgrow(set->items, &set->room, 2 * set->nr + 1024, sizeof(span));
+	}
+	set->items[set->nr++] = span;
+}
