@@ -65,6 +65,8 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 	raw_spin_unlock_irq(&ktext_lock);
 
 	err = err ?: ktext_put_u64(skb, KTEXT_A_LOAD_TIME, load_time);
+	err = err ?: nla_put_string(skb, KTEXT_A_ARCH, "x86_64");
+	err = err ?: nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE);
 	err = err ?: ktext_images_put_status(skb);
 	err = err ?: ktext_hooks_put_status(skb);
 	return err ?: ktext_trampolines_put_status(skb);

@@ -350,6 +350,14 @@ attribute-sets:
         type: nest
         nested-attributes: trampoline
         multi-attr: true
+      -
+        name: arch
+        type: string
+        doc: The CPU's architecture. A module that does not say runs on x86_64.
+      -
+        name: page-size
+        type: u32
+        doc: In bytes. A module that does not say has pages of 4096.
   -
     name: hook
     name-prefix: ktext-a-hook-
@@ -590,6 +598,8 @@ operations:
             - blind
             - hook
             - trampoline
+            - arch
+            - page-size
     -
       name: read
       doc: Records from seq on, as many as fit in one reply.

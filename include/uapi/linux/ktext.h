@@ -83,6 +83,8 @@ enum {
 	KTEXT_A_BLIND, /* flag: ftrace has shut itself down, hooks included */
 	KTEXT_A_HOOK, /* nest of KTEXT_A_HOOK_*, repeated */
 	KTEXT_A_TRAMPOLINE, /* nest of KTEXT_A_TRAMPOLINE_*, repeated */
+	KTEXT_A_ARCH, /* string; "x86_64" if absent */
+	KTEXT_A_PAGE_SIZE, /* u32, bytes; 4096 if absent */
 
 	__KTEXT_A_MAX,
 	KTEXT_A_MAX = __KTEXT_A_MAX - 1
