@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""usage: covers.py OLD NEW
+"""usage: covers.py LEAST OLD NEW
 
 Succeed if the JSON lines in NEW give all that those in OLD do. NEW may have more fields,
-and objects of more types.
+and objects of more types. Each file ends with an object for the exit status. OLD must have
+at least LEAST objects before that one, because two empty answers would prove nothing.
 """
 
 import json
@@ -27,10 +28,11 @@ def differences(old, new, kind, path):
         yield f"{path} was {json.dumps(old)}, and is {json.dumps(new)}"
 
 
-def compare(old, new):
-    # The last line is the exit status.
-    if len(old) < 2 and old != [{"type": "exit", "status": 0}]:
-        yield f"the release gave no answer: {old}"
+def compare(least, old, new):
+    if len(old) <= least:
+        yield f"the release gave only {len(old) - 1} objects"
+    if old[-1]["status"] not in (0, 1):
+        yield f"the release could not answer: its exit status is {old[-1]['status']}"
     kinds = {line.get("type") for line in old}
     new = [line for line in new if line.get("type") in kinds]
     if len(old) != len(new):
@@ -44,6 +46,6 @@ def read(path):
         return [json.loads(line) for line in file]
 
 
-found = list(compare(read(sys.argv[1]), read(sys.argv[2])))
+found = list(compare(int(sys.argv[1]), read(sys.argv[2]), read(sys.argv[3])))
 print("\n".join(found[:20]))
 sys.exit(bool(found))
