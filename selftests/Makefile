@@ -11,7 +11,12 @@ ifneq ($(.SHELLSTATUS),0)
 $(error the kselftest harness is not at hand)
 endif
 
-ALL_PROGRAMS := $(sort $(basename $(wildcard *_test.c)) $(wildcard *_test.sh))
+# The tests lie in folders by what they test, and the installed tree is flat.
+SOURCES := $(wildcard */*_test.c) $(shell grep -Lx '. runs: host' */*_test.sh)
+vpath %_test.c $(sort $(dir $(SOURCES)))
+vpath %_test.sh $(sort $(dir $(SOURCES)))
+
+ALL_PROGRAMS := $(sort $(notdir $(SOURCES:.c=)))
 PROGRAMS ?= $(ALL_PROGRAMS)
 TOOLS := $(basename $(wildcard tools/*.c))
 FILES := config settings $(filter-out %.c %.h %/__pycache__,$(wildcard lib/* tools/*))

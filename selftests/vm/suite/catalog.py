@@ -9,9 +9,10 @@ from functools import cache
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[3]
-HEADER = re.compile(r"(?:#|//|/?\s?\*) (vm|suite|kernels|time|needs): (.*?)(?: \*/)?$")
+HEADER = re.compile(r"(?:#|//|/?\s?\*) (runs|vm|suite|kernels|time|needs): (.*?)(?: \*/)?$")
 HEADER_LINES = 20
 CHOICES = {
+    "runs": {"host"},
     "suite": {"capture", "long"},
     "kernels": {"once", "6.1", "6.12", "7.2", "7", "rt", "debug", "calldepth", "its"},
     "needs": {"source", "perf", "vmlinux", "debuginfo"},
@@ -78,14 +79,37 @@ def read_header(path: Path) -> dict[str, list[str]]:
     return header
 
 
+def name_of(path: Path) -> str:
+    return path.stem.removesuffix("_test")
+
+
+def find_sources(root: Path, folders: str) -> list[Path]:
+    return sorted(path for suffix in ("c", "sh")
+                  for path in root.glob(f"{folders}/*_test.{suffix}"))
+
+
+def refuse_namesakes(paths: list[Path]) -> None:
+    """Tests are chosen, built and logged by name alone, so one would hide the other."""
+    seen: dict[str, Path] = {}
+    for path in paths:
+        first = seen.setdefault(name_of(path), path)
+        if first != path:
+            raise UsageError(f"two tests are called {name_of(path)}: {first} and {path}")
+
+
 def find_tests(root: Path) -> list[Test]:
+    sources = find_sources(root, "*")
+    refuse_namesakes(sources + find_sources(root, "unit/*"))
     tests = []
-    for path in sorted([*root.glob("*_test.c"), *root.glob("*_test.sh")]):
-        tests.append(Test(path.stem.removesuffix("_test"), program=path.name.removesuffix(".c"),
-                          header=read_header(path)))
-    for path in sorted(root.glob("host/*_test.sh")):
-        tests.append(Test(path.stem.removesuffix("_test"), command=[str(path)],
-                          header=read_header(path)))
+    for path in sources:
+        test = Test(name_of(path), header=read_header(path))
+        if not test.asks("runs"):
+            test.program = path.name.removesuffix(".c")
+        elif path.suffix == ".sh":
+            test.command = [str(path)]
+        else:
+            raise UsageError(f"{path}: only a script can run on the host")
+        tests.append(test)
     for path in (root / "unit/Makefile", root / "fuzz/Makefile"):
         if path.exists():
             tests.append(Test(path.parent.name,

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Frame state against single-stepping, through QEMU's gdb stub.
+# runs: host
 # suite: capture
 # kernels: 6.1 6.12 7
 # time: 40
@@ -17,9 +18,9 @@ trap '[[ -z $guest ]] || kill "$guest" 2>/dev/null; wait; rm -rf "$share"' EXIT
 echo 'TAP version 13'
 selftests/vm/run --emulate --cpus 1 --share "$share" ${THUNKS:+--append "$THUNKS"} \
 	--qemu -gdb --qemu "unix:$share/gdb,server=on,wait=off" \
-	-- selftests/host/frames/in-guest >&2 &
+	-- selftests/commands/frames/in-guest >&2 &
 guest=$!
-python3 -B selftests/host/frames/step.py "$share" $guest || exit 1
+python3 -B selftests/commands/frames/step.py "$share" $guest || exit 1
 wait $guest
 status=$?
 guest=

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # perf, pprof and a JSON parser read the exports of a made-up recording.
+# runs: host
 # kernels: once
 # time: 35
 # needs: perf

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The README's first command shows each change that it promises.
+# runs: host
 # time: 20
 set -u
 

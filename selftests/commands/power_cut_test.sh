@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Cuts a guest's power in the middle of a recording, on 9p and on a disk.
+# runs: host
 # suite: long
 # kernels: once
 # time: 60

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A real perf beside ktext: it sees no patch that the recording lacks, it agrees on
 # the time, and its samples in ktext's trampolines carry their names.
+# runs: host
 # suite: capture
 # time: 70
 # shellcheck disable=SC2016

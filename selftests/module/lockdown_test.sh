@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # What each lockdown mode leaves of ktext. Only a reboot lowers the mode again.
+# runs: host
 # kernels: 6.12
 # time: 10
 . selftests/lib/ktap.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A clone of HEAD installs and works, by "make install" and as Debian packages.
+# runs: host
 # suite: long
 # kernels: once
 # time: 200
@@ -81,7 +82,7 @@ build_modules()
 		--dkmstree "$root/dkms" --sourcetree "$root/usr/src" \
 		--kernelsourcedir "$kernel/build" ||
 		{ cat "$root"/dkms/ktext/*/build/make.log; false; }
-	cp selftests/host/install/{Kbuild,subscriber.c} "$root/subscriber/"
+	cp selftests/packaging/install/{Kbuild,subscriber.c} "$root/subscriber/"
 	selftests/vm/kernel make "$KERNEL" M="$root/subscriber" \
 		KCPPFLAGS="-I$root/usr/local/include/ktext" \
 		KBUILD_EXTRA_SYMBOLS="$(echo "$root"/dkms/ktext/*/"$release"/*/module/Module.symvers)"
@@ -89,7 +90,7 @@ build_modules()
 
 in_guest()
 {
-	selftests/vm/run --timeout 900 -- selftests/host/install/in-guest "$tmp" "$1"
+	selftests/vm/run --timeout 900 -- selftests/packaging/install/in-guest "$tmp" "$1"
 }
 
 echo "TAP version 13"

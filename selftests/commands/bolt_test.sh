@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "sites -k" and "verify -k" before and after llvm-bolt has rewritten a kernel:
 # the one named as an argument, or else one in miniature.
+# runs: host
 # kernels: once
 # time: 5
 # shellcheck source=selftests/lib/ktap.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The debug kernel sees an overread by memcpy(), and ktext makes none.
+# runs: host
 # kernels: debug
 # time: 120
 . selftests/lib/ktap.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # perf, pprof and a JSON parser read the exports of real recordings from two boots.
+# runs: host
 # time: 60
 # needs: perf
 set -eu

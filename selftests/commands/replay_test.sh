@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # After each kind of patching, the replay equals memory on every executable page.
 # The guest records and takes checksums; the host replays. KTEXT_SEED picks the mix.
+# runs: host
 # suite: capture
 # time: 90
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The YNL spec fits the kernel's schema, and says the same as the uapi header.
+# runs: host
 # kernels: once
 # time: 8
 # needs: source
@@ -12,7 +13,7 @@ header=include/uapi/linux/ktext.h
 # compare SPEC HEADER
 compare()
 {
-	selftests/host/spec_check.py "$KTEXT_SOURCE" "$@"
+	selftests/module/spec_check.py "$KTEXT_SOURCE" "$@"
 }
 
 check "the spec and the header agree" compare $spec $header

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What was written against a release still works: its ktextctl and its subscribers with
 # today's module, and its recordings and its JSON with today's ktextctl.
+# runs: host
 # time: 60
 . selftests/vm/cache.sh
 . selftests/lib/ktap.sh

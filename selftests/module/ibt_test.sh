@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # With IBT, calling an unexported function through a pointer is a BUG, and QEMU
 # does not emulate IBT. So read the code of the two files that make such calls.
+# runs: host
 # suite: capture
 # time: 1
 set -u

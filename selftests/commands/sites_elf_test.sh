@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # "sites -k" agrees with the live tables of the same kernel and modules.
+# runs: host
 # suite: capture
 # needs: vmlinux
 # time: 40

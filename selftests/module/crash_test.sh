@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # What an oops and a panic leave on the console.
+# runs: host
 # suite: capture
 # time: 15
 # shellcheck disable=SC2016

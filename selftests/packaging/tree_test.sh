@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A user's own build tree, made with Clang, needs no word about its compiler.
+# runs: host
 # suite: long
 # kernels: debug
 # time: 240

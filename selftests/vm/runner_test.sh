@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Every other test trusts the runner and the suite to notice trouble, so plant some.
+# runs: host
 # kernels: once
 # time: 60
 # needs: source
@@ -32,10 +33,11 @@ ended()
 	((status == $1)) && grep -Eq "$2" "$tmp/out"
 }
 
-# plant PATH SECONDS SCRIPT: longer tests run first.
+# plant PATH HEADER SCRIPT
 plant()
 {
-	printf '#!/bin/sh\n# %s: %s\n%s\n' time "$2" "$3" >"$tmp/$1_test.sh"
+	mkdir -p "$tmp/${1%/*}"
+	printf '#!/bin/sh\n# %s\n%s\n' "$2" "$3" >"$tmp/$1_test.sh"
 	chmod +x "$tmp/$1_test.sh"
 }
 
@@ -47,20 +49,24 @@ suite()
 }
 
 echo "TAP version 13"
-echo "1..14"
+echo "1..15"
 
-mkdir -p "$tmp/tap/host"
-plant tap/host/good 1 'printf "1..2\nok 1 a\nok 2 b # SKIP no reason to\n"'
-plant tap/host/bad 1 'printf "1..1\nnot ok 1 planted\n"'
-plant tap/host/short 1 'printf "1..2\nok 1 a\n"'
-plant tap/host/dies 1 'printf "1..1\nok 1 a\n"; exit 7'
-plant tap/host/silent 1 true
+plant tap/cases/good 'runs: host' 'printf "1..2\nok 1 a\nok 2 b # SKIP no reason to\n"'
+plant tap/cases/bad 'runs: host' 'printf "1..1\nnot ok 1 planted\n"'
+plant tap/cases/short 'runs: host' 'printf "1..2\nok 1 a\n"'
+plant tap/cases/dies 'runs: host' 'printf "1..1\nok 1 a\n"; exit 7'
+plant tap/cases/silent 'runs: host' true
 suite tap
 check "cases are counted one by one" ended 1 '^3 passed, 4 failed, 1 skipped$'
 check "a failed case fails" ended 1 '^failed: .* bad: planted'
 check "a broken plan fails" ended 1 '^failed: .* short: planned 2'
 check "a program that dies fails" ended 1 '^failed: .* dies: exit status 7'
 check "a program that says nothing fails" ended 1 '^failed: .* silent: no plan'
+
+plant twins/one/same 'runs: host' true
+plant twins/other/same 'time: 1' true
+suite twins
+check "a name that exists twice is refused" ended 2 'two tests are called same: .*one.*other'
 
 # A mirror that has no packages at all.
 mkdir -p "$tmp"/cache/apt/{bookworm,trixie}/lists
@@ -74,8 +80,9 @@ mkdir -p "$tmp/tree/ktext" "$tmp/tree/kselftest"
 cp "$KTEXT_SOURCE"/tools/testing/selftests/run_kselftest.sh "$tmp/tree/"
 cp "$KTEXT_SOURCE"/tools/testing/selftests/kselftest/{runner.sh,prefix.pl} "$tmp/tree/kselftest/"
 printf 'ktext:%s_test.sh\n' lost warns >"$tmp/tree/kselftest-list.txt"
-plant tree/ktext/lost 2 'printf "1..1\nok 1 a\n"; echo b >/proc/sysrq-trigger'
-plant tree/ktext/warns 1 "insmod $tmp/warn/warn.ko && printf '1..1\nok 1 a\n'"
+# The longer test runs first.
+plant tree/ktext/lost 'time: 2' 'printf "1..1\nok 1 a\n"; echo b >/proc/sysrq-trigger'
+plant tree/ktext/warns 'time: 1' "insmod $tmp/warn/warn.ko && printf '1..1\nok 1 a\n'"
 mkdir "$tmp/warn"
 echo 'obj-m := warn.o' >"$tmp/warn/Kbuild"
 cat >"$tmp/warn/warn.c" <<EOF
@@ -86,7 +93,7 @@ MODULE_DESCRIPTION("Warns");
 MODULE_LICENSE("GPL");
 EOF
 selftests/vm/kernel make "$KERNEL" -s M="$tmp/warn" modules >&2
-suite tree/ktext
+suite tree
 check "a lost guest fails" ended 1 '^failed: .* guest of lost: .*lost the guest'
 check "so does the test that lost it" ended 1 '^failed: .* lost: the guest stopped'
 check "the next test gets a new guest" ended 1 '^ok .* warns '

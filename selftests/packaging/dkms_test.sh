@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # DKMS skips the kernels that the module refuses to be built for, and no others.
 # Its status for a skip is 77. dpkg goes on after that, and stops after any other failure.
+# runs: host
 # kernels: once
 # time: 15
 . selftests/lib/ktap.sh
