@@ -144,6 +144,12 @@ struct gap {
 	bool missed;
 };
 
+/* The first position after @gap. */
+static inline uint64_t gap_end(const struct gap *gap)
+{
+	return gap->first_seq + (gap->missed ? 1 : gap->lost);
+}
+
 /* A kernel function that the module hooks. One that is not active reduces coverage. */
 struct hook {
 	const char *name;

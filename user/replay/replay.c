@@ -21,11 +21,6 @@ struct replay {
 	uint64_t first_missed;
 };
 
-uint64_t gap_end(const struct gap *gap)
-{
-	return gap->first_seq + (gap->missed ? 1 : gap->lost);
-}
-
 /* How many gaps are over by @seq, which is also the number of its stretch. */
 static size_t gaps_before(const struct replay *replay, uint64_t seq)
 {

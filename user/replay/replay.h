@@ -33,8 +33,6 @@ uint64_t replay_start(const struct replay *replay);
 /* The gaps that hide records between two positions, given in either order. */
 const struct gap *replay_gaps(const struct replay *replay, uint64_t a, uint64_t b, size_t *nr);
 bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b);
-/* The first position after @gap. */
-uint64_t gap_end(const struct gap *gap);
 /* Whether both the record before @seq and the one after are in one gap. */
 bool replay_inside_gap(const struct replay *replay, uint64_t seq);
 

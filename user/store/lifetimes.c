@@ -260,6 +260,16 @@ int store_gaps(struct store *store, const struct gap **gaps, size_t *nr)
 	return ret;
 }
 
+int store_coverage(struct store *store, struct question question, struct coverage *coverage)
+{
+	const struct gap *gaps;
+	size_t nr;
+	int ret = store_gaps(store, &gaps, &nr);
+
+	*coverage = coverage_of(&store->info, gaps, nr, question);
+	return ret;
+}
+
 /* The number of marks whose time (or, unless @by_time, position) is at most @value. */
 static size_t marks_up_to(const struct lifetimes *all, bool by_time, uint64_t value)
 {

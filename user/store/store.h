@@ -12,48 +12,9 @@
 #ifndef KTEXT_STORE_STORE_H
 #define KTEXT_STORE_STORE_H
 
-#include "model/event.h"
+#include "model/coverage.h"
 
 struct store;
-
-/* These values are in recordings. */
-enum store_state {
-	STORE_RECORDING, /* its recorder is still at work */
-	STORE_COMPLETE,
-	STORE_CUT_SHORT, /* its recorder was killed, or could not write */
-	STORE_SIZE_LIMIT, /* it was ended by --max-size */
-	STORE_UNLOADED, /* it was ended by the module's unloading */
-	STORE_LIVE,
-};
-
-/* What a history holds, or what a command needs of it. Also in recordings. */
-#define STORE_CHANGES 0x1 /* batches; operations, regions and gaps are always there */
-#define STORE_TEXT 0x2 /* images */
-#define STORE_TABLES 0x4 /* tables, those of modules that are gone included */
-#define STORE_ALL (STORE_CHANGES | STORE_TEXT | STORE_TABLES)
-
-/* Strings are never NULL in what store_info() returns. */
-struct store_info {
-	uint64_t instance;
-	const char *release; /* uname -r */
-	const char *version; /* uname -v */
-	const char *host;
-	const char *arch; /* a name for arch_named() */
-	enum store_state state;
-	unsigned int holds;
-
-	/* Records start_seq to end_seq - 1, less those in gaps. */
-	uint64_t start_seq, start_ns;
-	uint64_t end_seq, end_ns;
-	int64_t wall_offset_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC, at the start */
-
-	const struct hook *hooks;
-	size_t nr_hooks;
-	bool blind; /* ftrace had shut itself down */
-	/* The CPUs online at the start, with their flags; hits is 0. */
-	const struct ktext_cpus *cpus;
-	size_t nr_cpus;
-};
 
 /*
  * Opens the recording @path, as it is at this moment, and warns if it was cut
@@ -135,6 +96,9 @@ int store_listings(struct store *store, const uint64_t **seqs, size_t *nr);
 
 /* Every gap, by position. The array lasts like that of store_regions(). */
 int store_gaps(struct store *store, const struct gap **gaps, size_t *nr);
+
+/* How the history falls short for @question. */
+int store_coverage(struct store *store, struct question question, struct coverage *coverage);
 
 /* An image, or a piece of a large one, whose bytes have not been read. */
 struct store_image {
