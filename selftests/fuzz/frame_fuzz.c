@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Generated code, which a recording may fill with any bytes. */
-#include "arch/x86/frame.h"
+#include <stdlib.h>
+
+#include "arch/arch.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct frame_map *map = frame_map_new(data, size);
+	const struct arch *arch = arch_named("x86_64");
+	void *map = arch->analyse_frames(data, size);
 	struct frame frame;
 
-	for (size_t offset = 0; map && offset <= size; offset++)
-		frame_map_find(map, offset, &frame);
-	frame_map_free(map);
+	for (size_t offset = 0; offset <= size; offset++)
+		arch->find_frame(map, offset, &frame);
+	free(map);
 	return 0;
 }

@@ -1,17 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The list of architectures, and what is done in the same way for all of them. */
 #include <string.h>
 
 #include "arch/arch.h"
 
-static const struct arch x86_64 = { .name = "x86_64", .fill = { 0xcc, 0xcc, 0xcc, 0xcc } };
+extern const struct arch arch_x86_64;
+
+static const struct arch *const arches[] = { &arch_x86_64, NULL };
+const char arch_known[] = "x86-64";
 
 const struct arch *arch_named(const char *name)
 {
-	return !name || !*name || !strcmp(name, x86_64.name) ? &x86_64 : NULL;
+	const struct arch *const *arch = arches;
+
+	if (!name || !*name)
+		return &arch_x86_64;
+	while (*arch && strcmp((*arch)->name, name) != 0)
+		arch++;
+	return *arch;
+}
+
+const struct arch *arch_of_elf(uint16_t machine)
+{
+	const struct arch *const *arch = arches;
+
+	while (*arch && (*arch)->elf_machine != machine)
+		arch++;
+	return *arch;
+}
+
+const struct arch *arch_of_boot_image(const void *data, size_t size)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++) {
+		size_t at = (*arch)->boot_magic_offset, len = strlen((*arch)->boot_magic);
+
+		if (size >= at + len && !memcmp((const char *)data + at, (*arch)->boot_magic, len))
+			return *arch;
+	}
+	return NULL;
+}
+
+const char *arch_skip_pc_label(const char *text)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		text = (*arch)->skip_pc_label(text);
+	return text;
 }
 
 void arch_fill(const struct arch *arch, uint64_t addr, uint8_t *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
 		bytes[i] = arch->fill[(addr + i) % ARCH_FILL_SIZE];
+}
+
+void arch_format_all(const struct arch *arch, char text[INSN_TEXT_SIZE], uint64_t addr,
+		     const uint8_t *bytes, size_t size, insn_namer namer, void *ctx)
+{
+	char one[INSN_TEXT_SIZE], *end = text;
+
+	*end = '\0';
+	for (size_t pos = 0; pos < size;) {
+		if (pos)
+			end = stpcpy(end, "; ");
+		pos += arch->format(one, addr + pos, bytes + pos, size - pos, namer, ctx);
+		if (end - text + strlen(one) + sizeof("; ...") > INSN_TEXT_SIZE) {
+			stpcpy(end, "...");
+			return;
+		}
+		end = stpcpy(end, one);
+	}
 }

@@ -1,23 +1,99 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that ktextctl knows of a CPU. A history or an ELF file says which one it is for. */
+/*
+ * All that ktextctl knows of a CPU. A history or an ELF file says which one it is for, so
+ * the choice is made at run time, and never by the machine that ktextctl runs on.
+ *
+ * To add an architecture:
+ *
+ *  1. Make a folder beside x86/, and fill in every member of a struct arch there.
+ *  2. Add that structure to the list in arch.c, and its name to arch_known.
+ *  3. Raise INSN_MAX_LEN or SITE_FORM_MAX if they are too small for it.
+ *  4. If a return address can be in a register, add that to struct frame, and print it in
+ *     print/resolution.c.
+ *  5. Check that its branches can reach across the layout that elf/image.c gives a module.
+ *  6. Test it as selftests/unit/arch/ and selftests/unit/check/ test x86.
+ */
 #ifndef KTEXT_ARCH_ARCH_H
 #define KTEXT_ARCH_ARCH_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "arch/frame.h"
+#include "arch/insn.h"
+#include "arch/site.h"
 
 #define ARCH_FILL_SIZE 4
 
 struct arch {
-	const char *name; /* as in the module's status and in recordings */
+	const char *name; /* as "uname -m" prints it; recordings and perf.data use this name */
 	/* The trap that the kernel repeats over unused code space, from an aligned address on. */
 	uint8_t fill[ARCH_FILL_SIZE];
+	/* Returns @text without the label that an oops prints before the program counter. */
+	const char *(*skip_pc_label)(const char *text);
+
+	/* Every instruction starts at a multiple of this. */
+	unsigned int insn_align;
+	/*
+	 * Decodes the instruction at the start of @bytes, of which @size (at least 1) are
+	 * readable. Bytes that are invalid or cut short give INSN_INVALID, with a length
+	 * from 1 to @size.
+	 */
+	struct insn (*decode)(uint64_t addr, const uint8_t *bytes, size_t size);
+	/*
+	 * Writes that instruction to @text as objdump would, and returns its length. A target
+	 * is given in hex if @namer is NULL or has no name for it.
+	 */
+	unsigned int (*format)(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes,
+			       size_t size, insn_namer namer, void *ctx);
+
+	/*
+	 * Analyses less than 2 GiB of code that is called at its first byte, such as a BPF
+	 * program or a trampoline. The result holds no pointer to @bytes; release it with free().
+	 */
+	void *(*analyse_frames)(const uint8_t *bytes, size_t size);
+	/*
+	 * Looks @offset up in that result, in constant time. Returns false if no instruction
+	 * that can be reached starts there, or if the paths to it disagree.
+	 */
+	bool (*find_frame)(const void *analysis, size_t offset, struct frame *frame);
+
+	/*
+	 * What a site may hold can depend on where some of the kernel's functions are. Each
+	 * symbol of vmlinux is passed to note_landmark(), which keeps the addresses that it
+	 * needs in @landmarks, a block of landmarks_size bytes that starts out zeroed.
+	 */
+	size_t landmarks_size;
+	void (*note_landmark)(void *landmarks, const char *name, uint64_t addr, bool maybe_code);
+	/* If @site is wrong and @expected is empty, this puts a form that would be right there. */
+	bool (*site_is_right)(const void *landmarks, const struct site_code *site,
+			      struct site_form *expected);
+
+	uint16_t elf_machine;
+	uint64_t link_text; /* where vmlinux links _text in the usual configuration */
+	const char *boot_magic; /* tells a boot image, which users mistake for vmlinux */
+	size_t boot_magic_offset;
+	/*
+	 * Applies a module's relocation to the bytes at @place, of which @room are left in the
+	 * section. @addr is their address, and @value the symbol's plus the addend. Returns 0,
+	 * -ERANGE if the room is too small, or -EINVAL for a @type that no module may have.
+	 */
+	int (*relocate)(uint32_t type, uint8_t *place, size_t room, uint64_t addr, uint64_t value);
 };
 
-/* NULL if this ktextctl does not know it. A history that names none is from x86-64. */
+/* The architectures that this ktextctl knows, in words for a message. */
+extern const char arch_known[];
+
+/* These return NULL if none fits. A history that names no architecture is from x86-64. */
 const struct arch *arch_named(const char *name);
+const struct arch *arch_of_elf(uint16_t machine);
+const struct arch *arch_of_boot_image(const void *data, size_t size);
+
+/* Tries every architecture's skip_pc_label(), as an address is parsed before a history is open. */
+const char *arch_skip_pc_label(const char *text);
 
 /* Writes to @bytes what @size bytes of unused code space at @addr hold. */
 void arch_fill(const struct arch *arch, uint64_t addr, uint8_t *bytes, size_t size);
+
+/* Formats all the instructions in @bytes, joined by "; ". What does not fit becomes "...". */
+void arch_format_all(const struct arch *arch, char text[INSN_TEXT_SIZE], uint64_t addr,
+		     const uint8_t *bytes, size_t size, insn_namer namer, void *ctx);
 
 #endif

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "arch/x86/insn.h"
 #include "check/difference.h"
 
 /* Longer than any function of a distribution's kernel. */
@@ -10,14 +9,15 @@
 
 uint64_t difference_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
 {
+	uint64_t aligned = addr - addr % addrmap_arch(map)->insn_align;
 	struct location location;
 
 	if (!location_find(map, addr, seq, &location) || addr - location.start > LEAD_IN_MAX)
-		return addr;
+		return aligned;
 	/* Without a symbol, only generated code is known to begin with an instruction. */
 	if (!location.symbol &&
 	    (location.region->object || location.region->flags & KTEXT_REGION_CONTAINER))
-		return addr;
+		return aligned;
 	return location.start;
 }
 
@@ -35,7 +35,7 @@ static struct insn decode(const struct difference *d, const struct excerpt *text
 {
 	size_t known = text_known(d->after, i, text_known(d->before, i, INSN_MAX_LEN));
 
-	return insn_decode(text->addr + i, text->bytes + i, MAX(known, 1));
+	return d->arch->decode(text->addr + i, text->bytes + i, MAX(known, 1));
 }
 
 /* The start of the instruction that holds byte @i, found by decoding from @from. */
@@ -51,7 +51,7 @@ static size_t find_start(const struct difference *d, size_t from, size_t i)
 }
 
 /*
- * A kprobe's int3 or jump leaves the tail of what it replaced, which is no
+ * A kprobe's breakpoint or jump leaves the tail of what it replaced, which is no
  * instruction. So it is the other side that says where the next one begins.
  */
 static size_t find_end(const struct difference *d)
@@ -81,7 +81,7 @@ static void keep_within(struct difference *d, struct addrmap *map, uint64_t seq)
 int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *before,
 		     const struct excerpt *after, difference_fn fn, void *arg)
 {
-	struct difference d = { .before = before, .after = after };
+	struct difference d = { .arch = addrmap_arch(map), .before = before, .after = after };
 	const size_t stride = 64;
 	int ret = 0;
 

@@ -8,6 +8,7 @@
 
 /* Offsets are into both texts. */
 struct difference {
+	const struct arch *arch;
 	const struct excerpt *before;
 	const struct excerpt *after;
 	size_t start, end; /* the instructions */

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
+#include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
-#include "arch/x86/insn.h"
-#include "base/alloc.h"
-#include "base/message.h"
 #include "check/net_change.h"
 #include "replay/timeline.h"
 
@@ -144,14 +142,14 @@ static int read_texts(struct comparison *c, struct excerpt *before, struct excer
 	struct net_change *net = c->net;
 	uint64_t start = difference_lead_in(c->map, net->until, c->piece.first);
 	size_t size = c->piece.last - start + 2UL * INSN_MAX_LEN;
-	int err = excerpt_init(before, start, size, false) ?:
-							     excerpt_init(after, start, size, true);
+	int err;
 
-	if (err)
-		return msg_fail(err, "cannot compare text: %s", strerror(-err));
-	return replay_fetch(net->replay, start, size)		    ?:
-		       replay_text(net->replay, net->since, before) ?:
-		       replay_text(net->replay, net->until, after);
+	if (excerpt_init(before, start, size, false) || excerpt_init(after, start, size, true))
+		return -ERANGE;
+	err = replay_fetch(net->replay, start, size);
+	if (!err)
+		err = replay_text(net->replay, net->since, before);
+	return err ?: replay_text(net->replay, net->until, after);
 }
 
 /* c->piece covers @nr suspects, maybe not all of the first and the last. */

@@ -1,26 +1,130 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Checks a history against itself. It goes forwards through the history with a copy of all
+ * the text that it has seen so far. A sighting is any later evidence of some bytes: the old
+ * side of a change, a snapshot, or the image of a region that died. Each sighting is
+ * compared with the copy, and then written to it.
+ */
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "arch/x86/insn.h"
 #include "base/alloc.h"
+#include "base/bisect.h"
 #include "base/message.h"
 #include "check/replay_check.h"
 
+/* The copy is kept in pieces of this size, whatever the size of the kernel's pages. */
+#define PIECE_SIZE 4096
+/* This is about ten times the text of a distribution's kernel with its largest modules. */
+#define PIECES_MAX ((512U << 20) / PIECE_SIZE)
+
+enum copy_state {
+	COPY_UNSEEN,
+	COPY_CURRENT,
+	COPY_STALE, /* last seen before a gap */
+};
+
+struct text_piece {
+	uint64_t addr;
+	uint64_t gaps; /* how many of the history's gaps the states reflect */
+	uint8_t bytes[PIECE_SIZE];
+	uint8_t state[PIECE_SIZE]; /* enum copy_state */
+};
+
 struct sighting {
-	struct replay_check *replay_check;
+	struct replay_check *check;
 	uint64_t addr;
 	const uint8_t *bytes;
 	size_t size;
 	struct finding finding;
-
-	size_t unseen;
+	size_t unseen; /* how many of the bytes the copy has no value for */
 };
+
+/* The index at which the piece that holds @addr is, or belongs. */
+static size_t find_slot(const struct replay_check *check, uint64_t addr)
+{
+	return bisect(i, check->nr_pieces, check->pieces[i]->addr < addr - addr % PIECE_SIZE);
+}
+
+/* A gap makes every byte stale. A piece learns of that when it is next used, which is cheaper. */
+static struct text_piece *catch_up(const struct replay_check *check, struct text_piece *piece)
+{
+	if (piece->gaps == check->gaps)
+		return piece;
+	for (size_t i = 0; i < PIECE_SIZE; i++)
+		if (piece->state[i] == COPY_CURRENT)
+			piece->state[i] = COPY_STALE;
+	piece->gaps = check->gaps;
+	return piece;
+}
+
+/* Returns NULL if nothing near @addr was ever seen. */
+static struct text_piece *find_piece(const struct replay_check *check, uint64_t addr)
+{
+	size_t slot = find_slot(check, addr);
+
+	if (slot == check->nr_pieces || addr - check->pieces[slot]->addr >= PIECE_SIZE)
+		return NULL;
+	return catch_up(check, check->pieces[slot]);
+}
+
+static struct text_piece *add_piece(struct replay_check *check, uint64_t addr)
+{
+	size_t slot = find_slot(check, addr);
+	struct text_piece *piece;
+
+	if (check->nr_pieces == PIECES_MAX)
+		return NULL;
+	piece = xcalloc(1, sizeof(*piece));
+	piece->addr = addr - addr % PIECE_SIZE;
+	piece->gaps = check->gaps;
+
+	check->pieces = xgrow(check->pieces, &check->room, check->nr_pieces + 1, sizeof(void *));
+	memmove(check->pieces + slot + 1, check->pieces + slot,
+		(check->nr_pieces++ - slot) * sizeof(void *));
+	check->pieces[slot] = piece;
+	return piece;
+}
+
+static int write_copy(struct replay_check *check, uint64_t addr, const uint8_t *bytes, size_t size)
+{
+	for (size_t done = 0, n; done < size; done += n) {
+		uint64_t at = addr + done;
+		struct text_piece *piece = find_piece(check, at) ?: add_piece(check, at);
+
+		if (!piece)
+			return msg_fail(-EFBIG, "cannot verify more than 512 MiB of text");
+		n = MIN(size - done, PIECE_SIZE - at % PIECE_SIZE);
+		memcpy(piece->bytes + at % PIECE_SIZE, bytes + done, n);
+		memset(piece->state + at % PIECE_SIZE, COPY_CURRENT, n);
+	}
+	return 0;
+}
+
+/* Forgets the bytes at @addr or, if they are @vacant, fills them with traps. Adds no piece. */
+static void clear_copy(struct replay_check *check, struct span addr, bool vacant)
+{
+	const struct arch *arch = addrmap_arch(replay_map(check->replay));
+
+	for (size_t slot = find_slot(check, addr.first); slot < check->nr_pieces; slot++) {
+		struct text_piece *piece = check->pieces[slot];
+		struct span part = addr;
+		size_t at, size;
+
+		if (!span_clip(&part, piece->addr, PIECE_SIZE))
+			break;
+		at = part.first % PIECE_SIZE;
+		size = part.last - part.first + 1;
+		catch_up(check, piece);
+		memset(piece->state + at, vacant ? COPY_CURRENT : COPY_UNSEEN, size);
+		if (vacant)
+			arch_fill(arch, part.first, piece->bytes + at, size);
+	}
+}
 
 static bool all_current(const uint8_t *state, size_t size)
 {
-	return *state == SPARSE_TEXT_CURRENT && !memcmp(state, state + 1, size - 1);
+	return *state == COPY_CURRENT && !memcmp(state, state + 1, size - 1);
 }
 
 static bool agrees(struct sighting *s)
@@ -28,24 +132,23 @@ static bool agrees(struct sighting *s)
 	bool same = true;
 
 	for (size_t done = 0, n; done < s->size; done += n) {
-		const struct sparse_text_page *page =
-			sparse_text_find(&s->replay_check->sparse_text, s->addr + done);
-		size_t at = (s->addr + done) % SPARSE_TEXT_PAGE;
+		const struct text_piece *piece = find_piece(s->check, s->addr + done);
+		size_t at = (s->addr + done) % PIECE_SIZE;
 		const uint8_t *bytes = s->bytes + done;
 
-		n = MIN(s->size - done, SPARSE_TEXT_PAGE - at);
-		if (!page) {
+		n = MIN(s->size - done, PIECE_SIZE - at);
+		if (!piece) {
 			s->unseen += n;
 			continue;
 		}
-		if (all_current(page->state + at, n)) {
-			same = same && !memcmp(page->bytes + at, bytes, n);
+		if (all_current(piece->state + at, n)) {
+			same = same && !memcmp(piece->bytes + at, bytes, n);
 			continue;
 		}
 		for (size_t i = 0; i < n; i++) {
-			if (page->state[at + i] == SPARSE_TEXT_UNSEEN)
+			if (piece->state[at + i] == COPY_UNSEEN)
 				s->unseen++;
-			else if (page->bytes[at + i] != bytes[i])
+			else if (piece->bytes[at + i] != bytes[i])
 				same = false;
 		}
 	}
@@ -55,37 +158,36 @@ static bool agrees(struct sighting *s)
 static int report(const struct difference *d, void *arg)
 {
 	struct sighting *s = arg;
-	struct replay_check *replay_check = s->replay_check;
+	struct replay_check *check = s->check;
 
 	s->finding.difference = d;
 	s->finding.certain = false;
 	for (size_t i = d->first; i <= d->last; i++) {
 		uint64_t addr = d->before->addr + i;
-		const struct sparse_text_page *page = sparse_text_find(&replay_check->sparse_text,
-								       addr);
+		const struct text_piece *piece = find_piece(check, addr);
 
-		if (page && d->before->bytes[i] != d->after->bytes[i] &&
-		    page->state[addr % SPARSE_TEXT_PAGE] != SPARSE_TEXT_STALE)
+		if (piece && d->before->bytes[i] != d->after->bytes[i] &&
+		    piece->state[addr % PIECE_SIZE] != COPY_STALE)
 			s->finding.certain = true;
 	}
-	replay_check->mismatches += s->finding.certain;
-	replay_check->unknown += !s->finding.certain;
-	return replay_check->found(replay_check, &s->finding);
+	check->mismatches += s->finding.certain;
+	check->unknown += !s->finding.certain;
+	return check->found(check, &s->finding);
 }
 
-/* Both texts get what lies around the sighting from the replay, to decode by. */
+/* Both texts get the bytes around the sighting from the copy, so that they can be decoded. */
 static void fill_texts(const struct sighting *s, struct excerpt *before, struct excerpt *after)
 {
-	const struct sparse_text_page *page = NULL;
+	const struct text_piece *piece = NULL;
 
 	for (size_t i = 0; i < before->size; i++) {
 		uint64_t addr = before->addr + i;
 
-		if (!i || !(addr % SPARSE_TEXT_PAGE))
-			page = sparse_text_find(&s->replay_check->sparse_text, addr);
-		if (!page || page->state[addr % SPARSE_TEXT_PAGE] == SPARSE_TEXT_UNSEEN)
+		if (!i || !(addr % PIECE_SIZE))
+			piece = find_piece(s->check, addr);
+		if (!piece || piece->state[addr % PIECE_SIZE] == COPY_UNSEEN)
 			continue;
-		before->bytes[i] = page->bytes[addr % SPARSE_TEXT_PAGE];
+		before->bytes[i] = piece->bytes[addr % PIECE_SIZE];
 		after->bytes[i] = addr - s->addr < s->size ? s->bytes[addr - s->addr] :
 							     before->bytes[i];
 		before->state[i] = BYTE_KNOWN;
@@ -95,16 +197,14 @@ static void fill_texts(const struct sighting *s, struct excerpt *before, struct 
 
 static int report_all(struct sighting *s)
 {
-	struct addrmap *map = replay_map(s->replay_check->replay);
+	struct addrmap *map = replay_map(s->check->replay);
 	uint64_t start = difference_lead_in(map, s->finding.seq, s->addr);
 	size_t size = s->addr - start + s->size + 2UL * INSN_MAX_LEN;
 	struct excerpt before = {}, after = {};
-	int err = excerpt_init(&before, start, size, false) ?:
-			  excerpt_init(&after, start, size, false);
+	int err = -ERANGE;
 
-	if (err) {
-		msg_error("cannot compare text: %s", strerror(-err));
-	} else {
+	if (!excerpt_init(&before, start, size, false) &&
+	    !excerpt_init(&after, start, size, false)) {
 		fill_texts(s, &before, &after);
 		err = differences_each(map, s->finding.seq, &before, &after, report, s);
 	}
@@ -113,20 +213,23 @@ static int report_all(struct sighting *s)
 	return err;
 }
 
-static int compare(struct sighting *s)
+/* Reports where the sighting differs from the copy, and then writes @bytes to the copy. */
+static int take_sighting(struct sighting *s, const uint8_t *bytes)
 {
-	return agrees(s) ? 0 : report_all(s);
+	int err = agrees(s) ? 0 : report_all(s);
+
+	return err ?: write_copy(s->check, s->addr, bytes, s->size);
 }
 
 static int take_batch(const struct batch *batch, void *arg)
 {
-	struct replay_check *replay_check = arg;
+	struct replay_check *check = arg;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
 		struct sighting s = {
-			.replay_check = replay_check,
+			.check = check,
 			.addr = change->addr,
 			.bytes = change->old,
 			.size = change->len,
@@ -135,29 +238,27 @@ static int take_batch(const struct batch *batch, void *arg)
 
 		if (change->flags & KTEXT_CHANGE_DORMANT)
 			continue;
-		err = compare(&s) ?:
-				    sparse_text_write(&replay_check->sparse_text, s.addr, change->new,
-						      s.size);
-		replay_check->changes += !s.unseen;
+		err = take_sighting(&s, change->new);
+		check->changes += !s.unseen;
 	}
 	return err;
 }
 
-static int take_records(struct replay_check *replay_check, uint64_t until)
+static int take_records(struct replay_check *check, uint64_t until)
 {
 	struct store_filter filter = STORE_FILTER_ALL;
 
-	if (until <= replay_check->seq)
+	if (until <= check->seq)
 		return 0;
-	filter.seq = (struct span){ replay_check->seq, until - 1 };
-	replay_check->seq = until;
-	return store_batches(replay_store(replay_check->replay), &filter, take_batch, replay_check);
+	filter.seq = (struct span){ check->seq, until - 1 };
+	check->seq = until;
+	return store_batches(replay_store(check->replay), &filter, take_batch, check);
 }
 
-static int take_image(struct replay_check *replay_check, const struct event *event)
+static int take_image(struct replay_check *check, const struct event *event)
 {
 	struct sighting s = {
-		.replay_check = replay_check,
+		.check = check,
 		.addr = event->addr.first,
 		.size = event->addr.last - event->addr.first + 1,
 		.finding = { .seen_in = "death", .seq = event->seq, .op = UNKNOWN },
@@ -167,91 +268,94 @@ static int take_image(struct replay_check *replay_check, const struct event *eve
 
 	s.bytes = bytes;
 	if (event->source == IMAGE_SNAPSHOT)
-		s.finding.seen_in = replay_check->live ? "live" : "snapshot";
+		s.finding.seen_in = check->live ? "live" : "snapshot";
 
-	err = store_image_read(replay_store(replay_check->replay), event->handle, s.addr, s.size,
-			       bytes);
-	err = err		  ?:
-		      compare(&s) ?:
-		      sparse_text_write(&replay_check->sparse_text, s.addr, bytes, s.size);
-	replay_check->bytes += s.size - s.unseen;
-	if (replay_check->live && event->source == IMAGE_SNAPSHOT)
-		replay_check->unchecked += s.unseen;
+	err = store_image_read(replay_store(check->replay), event->handle, s.addr, s.size, bytes);
+	if (!err)
+		err = take_sighting(&s, bytes);
+	check->bytes += s.size - s.unseen;
+	if (check->live && event->source == IMAGE_SNAPSHOT)
+		check->unchecked += s.unseen;
 	free(bytes);
 	return err;
 }
 
-static int take_event(struct replay_check *replay_check, const struct event *event)
+static int take_event(struct replay_check *check, const struct event *event)
 {
 	switch (event->type) {
 	case EVENT_IMAGE:
-		return take_image(replay_check, event);
+		return take_image(check, event);
 	case EVENT_VACANT:
 		if (event->source == IMAGE_DEATH)
-			sparse_text_fill(&replay_check->sparse_text, event->addr, INT3,
-					 SPARSE_TEXT_CURRENT);
+			clear_copy(check, event->addr, true);
 		break;
 	case EVENT_BIRTH:
 	case EVENT_DEATH:
-		sparse_text_fill(&replay_check->sparse_text, event->addr, 0, SPARSE_TEXT_UNSEEN);
+		clear_copy(check, event->addr, false);
 		break;
 	case EVENT_GAP:
-		sparse_text_gap(&replay_check->sparse_text);
+		check->gaps++;
 		break;
 	}
 	return 0;
 }
 
-/* On an idle kernel, the live text has the same position as the recording's last snapshot. */
-static bool was_taken(const struct replay_check *replay_check, const struct event *event,
-		      uint64_t resumed)
+/*
+ * Whether an earlier run has dealt with @event. The position alone does not tell, because on
+ * an idle kernel the live text has the same position as the recording's last snapshot.
+ */
+static bool was_taken(const struct replay_check *check, const struct event *event, uint64_t resumed)
 {
-	if (!replay_check->live || !event_precedes(event, resumed))
+	if (!check->live || !event_precedes(event, resumed))
 		return false;
 	if (event->type != EVENT_IMAGE || event->seq != resumed)
 		return true;
-	for (size_t i = 0; i < replay_check->nr_last_images; i++)
-		if (replay_check->last_images[i] == event->handle)
+	for (size_t i = 0; i < check->nr_last_images; i++)
+		if (check->last_images[i] == event->handle)
 			return true;
 	return false;
 }
 
-static void note_last_images(struct replay_check *replay_check, const struct timeline *timeline)
+static void note_last_images(struct replay_check *check, const struct timeline *timeline)
 {
-	replay_check->last_images = xreallocarray(replay_check->last_images, timeline->nr + 1,
-						  sizeof(size_t));
-	replay_check->nr_last_images = 0;
+	check->last_images = xreallocarray(check->last_images, timeline->nr + 1, sizeof(size_t));
+	check->nr_last_images = 0;
 	for (size_t i = 0; i < timeline->nr; i++) {
 		const struct event *event = &timeline->events[i];
 
-		if (event->type == EVENT_IMAGE && event->seq == replay_check->seq)
-			replay_check->last_images[replay_check->nr_last_images++] = event->handle;
+		if (event->type == EVENT_IMAGE && event->seq == check->seq)
+			check->last_images[check->nr_last_images++] = event->handle;
 	}
 }
 
-int replay_check_run(struct replay_check *replay_check)
+int replay_check_run(struct replay_check *check)
 {
-	uint64_t resumed = replay_check->seq, end = replay_end(replay_check->replay);
+	uint64_t resumed = check->seq, end = replay_end(check->replay);
 	struct timeline timeline;
-	int err = timeline_read(&timeline, replay_check->replay, SPAN_ALL);
+	int err = timeline_read(&timeline, check->replay, SPAN_ALL);
 
 	for (size_t i = 0; !err && i < timeline.nr; i++) {
 		const struct event *event = &timeline.events[i];
 
-		if (event_precedes(event, end) && !was_taken(replay_check, event, resumed))
-			err = take_records(replay_check, event->seq) ?:
-				      take_event(replay_check, event);
+		if (!event_precedes(event, end) || was_taken(check, event, resumed))
+			continue;
+		err = take_records(check, event->seq);
+		if (!err)
+			err = take_event(check, event);
 	}
-	err = err ?: take_records(replay_check, end);
+	if (!err)
+		err = take_records(check, end);
 
-	note_last_images(replay_check, &timeline);
-	replay_check->live = true;
+	note_last_images(check, &timeline);
+	check->live = true;
 	free(timeline.events);
 	return err;
 }
 
-void replay_check_free(struct replay_check *replay_check)
+void replay_check_free(struct replay_check *check)
 {
-	sparse_text_free(&replay_check->sparse_text);
-	free(replay_check->last_images);
+	while (check->nr_pieces)
+		free(check->pieces[--check->nr_pieces]);
+	free(check->pieces);
+	free(check->last_images);
 }

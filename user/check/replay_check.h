@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Replays a whole history, and compares each later sighting of a byte with the replay. */
+/* Replays a whole history, and compares the replay with all later evidence of each byte. */
 #ifndef KTEXT_CHECK_REPLAY_CHECK_H
 #define KTEXT_CHECK_REPLAY_CHECK_H
 
 #include "check/difference.h"
-#include "check/sparse_text.h"
 #include "replay/timeline.h"
 
 struct finding {
-	/* Before is what the replay has, and after what was seen. */
+	/* Its "before" is what the replay has, and its "after" is what was seen. */
 	const struct difference *difference;
 	bool certain; /* if not, a lost record may have made the difference */
 	const char *seen_in; /* "change", "snapshot", "death" or "live" */
@@ -19,8 +18,8 @@ struct finding {
 /* Fill in the first two members, and zero the rest. */
 struct replay_check {
 	struct replay *replay;
-	/* Called once for a difference: the replay then takes what was seen. */
-	int (*found)(struct replay_check *replay_check, const struct finding *finding);
+	/* This is called once for each difference. The replay goes on from what was seen. */
+	int (*found)(struct replay_check *check, const struct finding *finding);
 
 	uint64_t changes; /* whose old bytes were all compared */
 	uint64_t bytes; /* of images, compared */
@@ -28,8 +27,10 @@ struct replay_check {
 	uint64_t mismatches;
 	uint64_t unknown; /* findings that are not certain */
 
-	/* Private. */
-	struct sparse_text sparse_text;
+	/* The rest is private. */
+	struct text_piece **pieces; /* the copy of the text, by address */
+	size_t nr_pieces, room;
+	uint64_t gaps;
 	uint64_t seq;
 	bool live;
 	size_t *last_images; /* those already seen at seq */
@@ -40,7 +41,7 @@ struct replay_check {
  * Goes through the history to its end. A second call takes up what was added
  * since, as live text. Errors are as in store.h.
  */
-int replay_check_run(struct replay_check *replay_check);
-void replay_check_free(struct replay_check *replay_check);
+int replay_check_run(struct replay_check *check);
+void replay_check_free(struct replay_check *check);
 
 #endif

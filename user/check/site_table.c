@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "check/site_table.h"
 #include "replay/replay.h"
-#include "store/store.h"
 
 struct site_label {
 	uint64_t key;
@@ -205,13 +203,14 @@ struct site_table *site_table_from_elf(const struct elf_file *file)
 	add_entries(&all, &(struct loading){ table, table->objects, false });
 	sort(table);
 
-	table->map = addrmap_new(NULL, NULL);
-	err = !table->map || addrmap_add_table(table->map, &all);
+	table->map = xcheck(addrmap_new(NULL, NULL));
+	addrmap_set_arch(table->map, file->arch);
+	err = addrmap_add_table(table->map, &all);
 	free(entries);
 	if (!err)
 		return table;
 	site_table_free(table);
-	return msg_fail(NULL, "no memory for the symbols of %s", file->path);
+	return msg_fail(NULL, "cannot read the symbols of %s: %s", file->path, strerror(-err));
 }
 
 void site_table_free(struct site_table *table)
@@ -230,6 +229,15 @@ void site_table_free(struct site_table *table)
 	free(table->labels);
 	free(table->sites);
 	free(table);
+}
+
+enum site_role site_role(const struct site *site)
+{
+	if (site->type == KTEXT_ENTRY_JUMP)
+		return SITE_BRANCH;
+	if (site->type == KTEXT_ENTRY_TRAMPOLINE)
+		return SITE_TRAMPOLINE;
+	return site->flags & KTEXT_SITE_TAIL ? SITE_TAIL_CALL : SITE_CALL;
 }
 
 size_t site_table_run(const struct site_table *table, size_t first)
@@ -309,17 +317,6 @@ bool site_table_location(struct site_table *table, uint64_t addr, const struct s
 			return true;
 	}
 	return false;
-}
-
-bool site_table_namer(void *table, uint64_t addr, char *buf, size_t size)
-{
-	char text[LOCATION_TEXT_MAX];
-	struct location location;
-
-	if (!site_table_location(table, addr, NULL, NULL, &location))
-		return false;
-	snprintf(buf, size, "%s", location_text(&location, text));
-	return true;
 }
 
 const char *site_table_label(const struct site_table *table, uint64_t key)

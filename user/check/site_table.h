@@ -25,6 +25,8 @@ struct site {
 	uint8_t bytes[8];
 };
 
+enum site_role site_role(const struct site *site);
+
 struct site_table {
 	/* Calls and then keys, each by key. A call's trampoline comes before its sites. */
 	struct site *sites;
@@ -68,9 +70,6 @@ const char *site_table_section(const struct site_table *table, uint64_t addr);
  */
 bool site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
 			 const char *prefix, struct location *location);
-
-/* An insn_namer whose context is the table. */
-bool site_table_namer(void *table, uint64_t addr, char *buf, size_t size);
 
 /* "file:line" of a dynamic-debug key, or NULL. */
 const char *site_table_label(const struct site_table *table, uint64_t key);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +9,6 @@
 #include "commands/commands.h"
 #include "commands/common.h"
 #include "print/code.h"
-#include "replay/timeline.h"
 
 #define LEN_MAX (128 << 20)
 /* For an address that is in no function. */
@@ -33,6 +31,7 @@ static const struct option_spec options[] = {
 
 struct dis {
 	struct replay *replay;
+	const struct arch *arch;
 	struct addr_spec spec;
 	struct when when;
 	uint64_t len;
@@ -88,12 +87,8 @@ static int read_text(struct dis *dis, const struct location *location)
 	dis->len = len;
 	len += dis->raw ? 0 : INSN_MAX_LEN;
 	err = excerpt_init(&dis->text, start, len, !dis->raw);
-	if (err == -ERANGE)
-		return msg_fail(err, "that range runs past the last address");
-	if (err)
-		return msg_fail(err, "out of memory: give a smaller --len");
-
-	err = replay_fetch(dis->replay, start, len);
+	if (!err)
+		err = replay_fetch(dis->replay, start, len);
 	if (err)
 		return err;
 	/* "Now" is then what was just read, not what the last change left. */
@@ -157,7 +152,7 @@ static int undo_batch(const struct batch *batch, void *arg)
 }
 
 /*
- * A kprobe's int3 or jump may end in the middle of an instruction. Its line takes
+ * A kprobe's breakpoint or jump may end in the middle of an instruction. Its line takes
  * in the rest of that one, so that the next line begins where an instruction does.
  */
 static int cover_probed(const struct dis *dis, const struct location *location, size_t i,
@@ -183,7 +178,8 @@ static int cover_probed(const struct dis *dis, const struct location *location, 
 	ret = store_batches(store, &filter, undo_batch, &original);
 
 	while (end < *len)
-		end += insn_decode(location->addr + end, original.bytes + end, known - end).len;
+		end += dis->arch->decode(location->addr + end, original.bytes + end, known - end)
+			       .len;
 	*len = end;
 	return ret;
 }
@@ -255,7 +251,7 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 		return unknown_bytes_print(&location, *len, dis->json);
 	}
 
-	insn = insn_decode(location.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
+	insn = dis->arch->decode(location.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
 	*len = insn.len;
 	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
 		err = cover_probed(dis, &location, i, len);
@@ -317,6 +313,7 @@ static int run(struct args *args)
 	dis.replay = open_history(args, STORE_ALL);
 	if (!dis.replay)
 		return STATUS_TROUBLE;
+	dis.arch = addrmap_arch(replay_map(dis.replay));
 	ret = disassemble(&dis);
 	excerpt_free(&dis.text);
 	return close_history(dis.replay, ret);

@@ -105,14 +105,12 @@ static void key_print(const struct site_key *key)
 	free(name);
 }
 
-static const char *site_role(const struct site *site)
-{
-	if (site->type == KTEXT_ENTRY_JUMP)
-		return "branch";
-	if (site->type == KTEXT_ENTRY_TRAMPOLINE)
-		return "trampoline";
-	return site->flags & KTEXT_SITE_TAIL ? "tail_call" : "call";
-}
+static const char *const role_names[] = {
+	[SITE_BRANCH] = "branch",
+	[SITE_CALL] = "call",
+	[SITE_TAIL_CALL] = "tail_call",
+	[SITE_TRAMPOLINE] = "trampoline",
+};
 
 static void site_print(struct site_table *table, const struct site_key *key,
 		       const struct site *site, bool as_json)
@@ -133,7 +131,7 @@ static void site_print(struct site_table *table, const struct site_key *key,
 				    &location);
 
 	if (!as_json) {
-		printf("%13s0x%016" PRIx64 "  %-10s  ", "", addr, site_role(site));
+		printf("%13s0x%016" PRIx64 "  %-10s  ", "", addr, role_names[site_role(site)]);
 		text_printf(stdout, "%s%s%s%s%s\n", location_text(&location, buf) ?: "?",
 			    module ? " [" : "", module ?: "", module ? "]" : "",
 			    init ? " (init)" : "");
@@ -141,7 +139,7 @@ static void site_print(struct site_table *table, const struct site_key *key,
 	}
 	json_begin(&json, "site");
 	json_string(&json, "name", key->name);
-	json_string(&json, "role", site_role(site));
+	json_string(&json, "role", role_names[site_role(site)]);
 	json_addr(&json, "addr", addr);
 	json_string(&json, "section", site_table_section(table, site->addr));
 	json_string(&json, "symbol", location_text(&location, buf));

@@ -13,10 +13,6 @@
 #include "elf/decompress.h"
 #include "elf/file.h"
 
-/* Documentation/arch/x86/boot.rst */
-#define BOOT_MAGIC "HdrS"
-#define BOOT_MAGIC_OFFSET 0x202
-
 const char *elf_section_name(Elf *elf, const Elf64_Shdr *header)
 {
 	const char *name = NULL;
@@ -120,12 +116,6 @@ static void release_data(struct elf_file *file)
 		free(file->data);
 }
 
-static bool has_magic(const struct elf_file *file, size_t offset, const char *magic)
-{
-	return file->size >= offset + strlen(magic) &&
-	       !memcmp((char *)file->data + offset, magic, strlen(magic));
-}
-
 static int parse(struct elf_file *file)
 {
 	const Elf64_Ehdr *header;
@@ -143,8 +133,8 @@ static int parse(struct elf_file *file)
 		file->mapped = false;
 	}
 
-	if (!has_magic(file, 0, ELFMAG)) {
-		if (has_magic(file, BOOT_MAGIC_OFFSET, BOOT_MAGIC))
+	if (file->size < SELFMAG || memcmp(file->data, ELFMAG, SELFMAG) != 0) {
+		if (arch_of_boot_image(file->data, file->size))
 			return msg_fail(-1, "%s is a boot image: name the vmlinux it was made from",
 					file->path);
 		return msg_fail(-1, "%s is no ELF file: name a vmlinux or a .ko", file->path);
@@ -152,9 +142,10 @@ static int parse(struct elf_file *file)
 	if (file->size < sizeof(*header))
 		return elf_damaged(file, "it is cut short");
 	header = file->data;
+	file->arch = arch_of_elf(header->e_machine);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-	    header->e_machine != EM_X86_64)
-		return msg_fail(-1, "%s is not for x86-64", file->path);
+	    !file->arch)
+		return msg_fail(-1, "%s is not for %s", file->path, arch_known);
 	if (header->e_type != ET_REL && header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return msg_fail(-1, "%s is neither a vmlinux nor a module", file->path);
 	file->relocatable = header->e_type == ET_REL;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An x86-64 vmlinux or module file, compressed or not. Nothing in it is trusted.
+ * A vmlinux or module file, compressed or not. Nothing in it is trusted.
  * A function that fails has said why, and returns NULL or -1.
  */
 #ifndef KTEXT_ELF_FILE_H
@@ -12,6 +12,7 @@
 
 #include <libelf.h>
 
+#include "arch/arch.h"
 #include "base/message.h"
 
 #define BUILD_ID_MAX 64
@@ -19,6 +20,7 @@
 struct elf_file {
 	char *path;
 	Elf *elf;
+	const struct arch *arch;
 	bool relocatable;
 	char *module; /* NULL unless it is relocatable */
 	char build_id[2 * BUILD_ID_MAX + 1]; /* in hex; empty if it has none */

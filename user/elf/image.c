@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <string.h>
 
 #include <gelf.h>
@@ -152,37 +153,26 @@ static int read_symbols(struct elf_image *image, struct elf_section **by_index, 
 	return 0;
 }
 
-/* The types are those of the kernel's apply_relocate_add(). */
 static int relocate_one(const struct elf_image *image, struct elf_section *section,
 			const Elf64_Rela *rela)
 {
-	uint64_t type = ELF64_R_TYPE(rela->r_info), index = ELF64_R_SYM(rela->r_info);
-	size_t size = type == R_X86_64_64 || type == R_X86_64_PC64 ? 8 : 4;
-	uint64_t value;
+	uint32_t type = ELF64_R_TYPE(rela->r_info), index = ELF64_R_SYM(rela->r_info);
+	const struct elf_file *file = image->file;
+	uint64_t at = rela->r_offset;
+	int err = -ERANGE;
 
-	if (type == R_X86_64_NONE)
+	/* On every machine, type 0 asks for nothing. */
+	if (!type)
 		return 0;
-	if (index >= image->nr_symbols || !section->bytes || section->size < size ||
-	    rela->r_offset > section->size - size)
-		return elf_damaged(image->file, "a relocation of %s is out of range",
-				   section->name);
-	value = image->symbols[index].addr + rela->r_addend;
-
-	switch (type) {
-	case R_X86_64_PC32:
-	case R_X86_64_PLT32:
-	case R_X86_64_PC64:
-		value -= section->addr + rela->r_offset;
-		break;
-	case R_X86_64_64:
-	case R_X86_64_32:
-	case R_X86_64_32S:
-		break;
-	default:
+	if (index < image->nr_symbols && section->bytes && at < section->size)
+		err = file->arch->relocate(type, section->bytes + at, section->size - at,
+					   section->addr + at,
+					   image->symbols[index].addr + rela->r_addend);
+	if (err == -ERANGE)
+		return elf_damaged(file, "a relocation of %s is out of range", section->name);
+	if (err)
 		return msg_fail(-1, "%s: %s has a relocation of type %u, which no module may have",
-				image->file->path, section->name, (unsigned int)type);
-	}
-	memcpy(section->bytes + rela->r_offset, &value, size);
+				file->path, section->name, type);
 	return 0;
 }
 

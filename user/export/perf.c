@@ -242,10 +242,8 @@ static int put_text(struct perf_export *perf, const struct perf_record *event, b
 
 		err = excerpt_init(&text, event->addr + done, MIN(event->size - done, WINDOW),
 				   false);
-		if (err)
-			return msg_fail(err, "cannot read the code at 0x%" PRIx64 ": %s",
-					event->addr, strerror(-err));
-		err = replay_text(perf->exporter->replay, event->text_seq, &text);
+		if (!err)
+			err = replay_text(perf->exporter->replay, event->text_seq, &text);
 		if (!err)
 			put_known_text(perf, &text, going);
 		excerpt_free(&text);
@@ -353,6 +351,7 @@ static void put_features(struct perf_export *perf, const char *build_id)
 	const struct store_info *info = &perf->exporter->info;
 	struct perf_file_features features = {
 		.build_id = build_id,
+		.arch = addrmap_arch(replay_map(perf->exporter->replay))->name,
 		.host = info->host,
 		.release = info->release,
 		.monotonic_ns = info->start_ns,

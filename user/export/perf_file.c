@@ -250,7 +250,7 @@ static void put_feature(FILE *out, enum feature feature, const struct perf_file_
 		put_string_feature(out, values->release);
 		break;
 	case FEATURE_ARCH:
-		put_string_feature(out, "x86_64");
+		put_string_feature(out, values->arch);
 		break;
 	case FEATURE_NRCPUS:
 		put(out, cpus, sizeof(cpus));

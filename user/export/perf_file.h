@@ -26,6 +26,7 @@ struct perf_file {
 
 struct perf_file_features {
 	const char *build_id; /* the kernel's, in hex, or NULL */
+	const char *arch;
 	const char *host;
 	const char *release;
 	uint32_t nr_cpus, nr_online;

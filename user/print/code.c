@@ -27,24 +27,30 @@ static void find_data(struct addrmap *map, struct location *location)
 static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
 {
 	const struct namer *namer = ctx;
-	char text[LOCATION_TEXT_MAX];
 	struct location location;
 
 	if (!location_find(namer->map, addr, namer->seq, &location))
 		find_data(namer->map, &location);
-	return location_text(&location, text) && snprintf(buf, size, "%s", text) > 0;
+	return location_name(&location, buf, size);
+}
+
+void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
+		     const uint8_t *bytes, size_t size)
+{
+	struct namer namer = { map, seq };
+
+	arch_format_all(addrmap_arch(map), out, addr, bytes, size, name_target, &namer);
 }
 
 void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 		 const struct excerpt *text, size_t start, size_t end)
 {
-	struct insn first = insn_decode(text->addr + start, text->bytes + start, end - start);
-	struct namer namer = { map, seq };
+	const uint8_t *bytes = text->bytes + start;
+	struct insn first = addrmap_arch(map)->decode(text->addr + start, bytes, end - start);
 
 	if (first.kind == INSN_JUMP || first.kind == INSN_TRAP || first.kind == INSN_RETURN)
 		end = start + first.len;
-	insn_format_all(out, text->addr + start, text->bytes + start, end - start, name_target,
-			&namer);
+	code_format_all(out, map, seq, text->addr + start, bytes, end - start);
 }
 
 void location_put(FILE *out, const struct location *location)

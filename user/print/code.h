@@ -3,14 +3,16 @@
 #ifndef KTEXT_PRINT_CODE_H
 #define KTEXT_PRINT_CODE_H
 
-#include "arch/x86/insn.h"
 #include "base/json.h"
 #include "replay/replay.h"
 #include "symbols/location.h"
 
+/* Formats all the instructions in @size @bytes at @addr, with targets named as at @seq. */
+void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
+		     const uint8_t *bytes, size_t size);
 /*
- * The instructions in bytes @start to @end - 1 of @text, with targets named as at
- * @seq. What follows a jump or a trap is the tail of an older one, and left out.
+ * Does the same for bytes @start to @end - 1 of @text. What follows a jump or a trap there
+ * is the tail of an instruction that was overwritten, and is left out.
  */
 void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 		 const struct excerpt *text, size_t start, size_t end);

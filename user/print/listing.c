@@ -2,20 +2,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "arch/x86/insn.h"
 #include "base/alloc.h"
 #include "base/stdout.h"
 #include "base/text.h"
+#include "print/code.h"
 #include "print/listing.h"
-#include "symbols/location.h"
 
 /* A longer change is a body of code, for dis to show. */
 #define SITE_MAX 32
-
-struct namer {
-	struct addrmap *map;
-	uint64_t seq;
-};
 
 struct instructions {
 	char old[INSN_TEXT_SIZE];
@@ -30,15 +24,6 @@ void listing_option(struct listing *listing, const struct args *args)
 		listing->changes = true;
 	if (args->option->id == OPTION_MATCHING)
 		listing->only = args->filter;
-}
-
-static void location_json(struct json *json, const struct location *location)
-{
-	char symbol[LOCATION_TEXT_MAX];
-
-	json_addr(json, "addr", location->addr);
-	json_string(json, "symbol", location_text(location, symbol));
-	json_string(json, "module", location->module);
 }
 
 static void print_location(const struct location *location)
@@ -89,26 +74,14 @@ int listing_op(struct listing *listing, const struct op *op)
 	return json_end(&json);
 }
 
-static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
-{
-	const struct namer *namer = ctx;
-	char symbol[LOCATION_TEXT_MAX];
-	struct location location;
-
-	if (!location_find(namer->map, addr, namer->seq, &location) ||
-	    !location_text(&location, symbol))
-		return false;
-	snprintf(buf, size, "%s", symbol);
-	return true;
-}
-
 /* The length of the instructions that start in the first @len of @size bytes, or 0. */
-static size_t whole_length(uint64_t addr, const uint8_t *bytes, size_t len, size_t size)
+static size_t whole_length(const struct arch *arch, uint64_t addr, const uint8_t *bytes, size_t len,
+			   size_t size)
 {
 	size_t done = 0;
 
 	while (done < len) {
-		struct insn insn = insn_decode(addr + done, bytes + done, size - done);
+		struct insn insn = arch->decode(addr + done, bytes + done, size - done);
 
 		if (insn.kind == INSN_INVALID)
 			return 0;
@@ -117,28 +90,32 @@ static size_t whole_length(uint64_t addr, const uint8_t *bytes, size_t len, size
 	return done;
 }
 
-/* A kprobe's int3 replaces one byte of an instruction. The rest is in the text around it. */
-static int format_side(const struct listing *listing, struct namer *namer,
-		       const struct change *change, const uint8_t *side, char *out)
+/*
+ * Formats the old or the new bytes of @change. A kprobe's breakpoint may replace only the
+ * start of an instruction, whose rest is then taken from the text after the change.
+ */
+static int format_side(const struct listing *listing, uint64_t seq, const struct change *change,
+		       const uint8_t *side, char *out)
 {
+	const struct arch *arch = addrmap_arch(listing->map);
 	uint8_t bytes[SITE_MAX + INSN_MAX_LEN];
 	size_t len = change->len, known;
 	struct excerpt after;
 
 	memcpy(bytes, side, len);
-	if (listing->replay && !whole_length(change->addr, bytes, len, len) &&
+	if (listing->replay && !whole_length(arch, change->addr, bytes, len, len) &&
 	    !excerpt_init(&after, change->addr + len, INSN_MAX_LEN, false)) {
 		int err = replay_fetch(listing->replay, after.addr, after.size);
 
-		err = err ?: replay_text(listing->replay, namer->seq, &after);
+		err = err ?: replay_text(listing->replay, seq, &after);
 		known = err ? 0 : text_known(&after, 0, INSN_MAX_LEN);
 		memcpy(bytes + len, after.bytes, known);
 		excerpt_free(&after);
 		if (err)
 			return err;
-		len = whole_length(change->addr, bytes, len, len + known) ?: len;
+		len = whole_length(arch, change->addr, bytes, len, len + known) ?: len;
 	}
-	insn_format_all(out, change->addr, bytes, len, name_target, namer);
+	code_format_all(out, listing->map, seq, change->addr, bytes, len);
 	return 0;
 }
 
@@ -177,7 +154,6 @@ static int change_print(const struct change *change, const struct location *loca
 
 int listing_batch(struct listing *listing, const struct batch *batch)
 {
-	struct namer namer = { listing->map, batch->seq };
 	int err = 0;
 
 	for (size_t i = 0; i < batch->nr && !err; i++) {
@@ -190,8 +166,10 @@ int listing_batch(struct listing *listing, const struct batch *batch)
 			continue;
 		if (change->len && change->len <= SITE_MAX) {
 			text = &buffers;
-			err = format_side(listing, &namer, change, change->old, text->old);
-			err = err ?: format_side(listing, &namer, change, change->new, text->new);
+			err = format_side(listing, batch->seq, change, change->old, text->old);
+			err = err   ?:
+				      format_side(listing, batch->seq, change, change->new,
+						  text->new);
 			if (err)
 				break;
 		}

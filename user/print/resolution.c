@@ -97,7 +97,7 @@ static void put_json_frame(struct line *line, const struct frame *frame)
 	put(line, ",\"offset\":");
 	put_offset(line, frame->offset);
 	put(line, ",\"fp_offset\":");
-	if (frame->fp_saved)
+	if (!frame->fp_register)
 		put_offset(line, frame->fp_offset);
 	else
 		put(line, "null");
@@ -191,8 +191,8 @@ static void put_frame(struct line *line, const struct frame *frame)
 	put(line, frame_base_name(frame->base));
 	put_offset(line, frame->offset);
 	put(line, " fp=");
-	put(line, frame->fp_saved ? frame_base_name(frame->base) : "%rbp");
-	if (frame->fp_saved)
+	put(line, frame->fp_register ?: frame_base_name(frame->base));
+	if (!frame->fp_register)
 		put_offset(line, frame->fp_offset);
 }
 

@@ -3,7 +3,6 @@
 #ifndef KTEXT_PRINT_RESOLUTION_H
 #define KTEXT_PRINT_RESOLUTION_H
 
-#include "arch/x86/frame.h"
 #include "symbols/location.h"
 
 struct answer {

@@ -1,23 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Allocates excerpts. text_at.c fills them in. */
 #include <errno.h>
-#include <stdlib.h>
+#include <inttypes.h>
 
+#include "base/alloc.h"
+#include "base/message.h"
 #include "replay/excerpt.h"
 
 int excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers)
 {
 	*text = (struct excerpt){ .addr = addr, .size = size };
 	if (addr + size < addr)
-		return -ERANGE;
-
-	text->bytes = calloc(size + 1, 1);
-	text->state = calloc(size + 1, 1);
+		return msg_fail(-ERANGE, "the range at 0x%016" PRIx64 " runs past the last address",
+				addr);
+	text->bytes = xcalloc(size + 1, 1);
+	text->state = xcalloc(size + 1, 1);
 	if (writers)
-		text->writer = calloc(size + 1, sizeof(*text->writer));
-	if (!text->bytes || !text->state || (writers && !text->writer)) {
-		excerpt_free(text);
-		return -ENOMEM;
-	}
+		text->writer = xcalloc(size + 1, sizeof(*text->writer));
 	return 0;
 }
 

@@ -24,7 +24,7 @@ struct excerpt {
 	uint64_t *writer;
 };
 
-/* All bytes start out absent. Returns 0, -ENOMEM, or -ERANGE if the range wraps. */
+/* All bytes start out absent. Fails, and says so, only if the range wraps round. */
 int excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers);
 void excerpt_free(struct excerpt *text);
 

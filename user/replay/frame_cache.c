@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
 #include "replay/frame_cache.h"
 #include "replay/timeline.h"
 
@@ -18,11 +16,12 @@
 struct version {
 	uint64_t region;
 	struct span seq;
-	struct frame_map *map; /* NULL if the bytes are unknown */
+	void *analysis; /* NULL if the bytes are unknown */
 };
 
 struct frame_cache {
 	struct replay *replay;
+	const struct arch *arch;
 	struct version versions[SETS][WAYS];
 	unsigned int victim;
 	size_t bytes;
@@ -33,13 +32,13 @@ struct frame_cache *frame_cache_new(struct replay *replay)
 	struct frame_cache *cache = xcalloc(1, sizeof(*cache));
 
 	cache->replay = replay;
+	cache->arch = addrmap_arch(replay_map(replay));
 	return cache;
 }
 
 static void drop(struct version *version)
 {
-	if (version->map)
-		frame_map_free(version->map);
+	free(version->analysis);
 	*version = (struct version){};
 }
 
@@ -113,23 +112,19 @@ static int find_span(struct replay *replay, const struct region *region, uint64_
 	return MIN(ret, 0);
 }
 
-static int analyse(struct replay *replay, const struct region *region, uint64_t seq,
+static int analyse(const struct frame_cache *cache, const struct region *region, uint64_t seq,
 		   struct version *version)
 {
+	struct replay *replay = cache->replay;
 	struct excerpt text;
 	int err = excerpt_init(&text, region->addr, region->size, false);
 
-	if (err)
-		return msg_fail(err, "cannot replay generated code: %s", strerror(-err));
-	err = replay_text(replay, seq, &text);
+	if (!err)
+		err = replay_text(replay, seq, &text);
 	if (!err && text_known(&text, 0, text.size) < text.size)
 		err = replay_fetch(replay, text.addr, text.size) ?: replay_text(replay, seq, &text);
-
-	if (!err && text_known(&text, 0, text.size) == text.size) {
-		version->map = frame_map_new(text.bytes, text.size);
-		if (!version->map)
-			err = msg_fail(-ENOMEM, "out of memory");
-	}
+	if (!err && text_known(&text, 0, text.size) == text.size)
+		version->analysis = cache->arch->analyse_frames(text.bytes, text.size);
 	excerpt_free(&text);
 	return err ?: find_span(replay, region, seq, &version->seq);
 }
@@ -166,10 +161,12 @@ int frame_cache_find(struct frame_cache *cache, const struct region *region, uin
 		int err;
 
 		version = make_room(cache, set, region->size);
-		err = analyse(cache->replay, region, seq, version);
+		err = analyse(cache, region, seq, version);
 		if (err)
 			return err;
 		version->region = region->id;
 	}
-	return version->map ? frame_map_find(version->map, addr - region->addr, frame) : -ENODATA;
+	if (!version->analysis)
+		return -ENODATA;
+	return cache->arch->find_frame(version->analysis, addr - region->addr, frame);
 }

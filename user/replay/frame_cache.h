@@ -3,13 +3,12 @@
 #ifndef KTEXT_REPLAY_FRAME_CACHE_H
 #define KTEXT_REPLAY_FRAME_CACHE_H
 
-#include "arch/x86/frame.h"
 #include "replay/replay.h"
 
 struct frame_cache *frame_cache_new(struct replay *replay);
 void frame_cache_free(struct frame_cache *cache);
 
-/* Whether @region is code that frame.h can follow. */
+/* Whether @region is generated code that is called at its first byte. A kprobe's slot is not. */
 bool region_has_frames(const struct region *region);
 
 /*

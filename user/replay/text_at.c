@@ -70,6 +70,7 @@ static int meet_event(struct walk *walk, const struct event *event)
 {
 	size_t from = event->addr.first - walk->addr.first;
 	size_t to = event->addr.last - walk->addr.first + 1;
+	const uint8_t *fill = addrmap_arch(replay_map(walk->replay))->fill;
 	bool hides_writer = event->type == EVENT_GAP && event->seq >= replay_start(walk->replay);
 
 	if (event->type == EVENT_IMAGE)
@@ -77,7 +78,7 @@ static int meet_event(struct walk *walk, const struct event *event)
 
 	for (size_t i = from; i < to; i++) {
 		if (event->type == EVENT_VACANT) {
-			see(walk, i, INT3);
+			see(walk, i, fill[(walk->addr.first + i) % ARCH_FILL_SIZE]);
 			continue;
 		}
 		if (hides_writer && (walk->wants[i] & WANT_WRITER))

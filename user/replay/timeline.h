@@ -5,12 +5,10 @@
 
 #include "replay/replay.h"
 
-#define INT3 0xcc
-
 /* Of the events with one seq, this is also the order. */
 enum event_type {
 	/* What stood there at position seq. */
-	EVENT_VACANT, /* int3, where a carved mapping is about to be or has just been */
+	EVENT_VACANT, /* the architecture's fill, where a carved mapping is about to be or has just been */
 	EVENT_IMAGE,
 	/* Record seq: the bytes before it say nothing of those after it. */
 	EVENT_BIRTH,

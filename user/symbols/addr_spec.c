@@ -57,11 +57,7 @@ static bool is_number(const char *at)
 
 static void skip_oops_prefix(const char **at)
 {
-	if (skip(at, "RIP:"))
-		skip_blanks(at);
-	/* The code segment. */
-	if (strspn(*at, HEX_DIGITS) == 4 && (*at)[4] == ':')
-		*at += 5;
+	*at = arch_skip_pc_label(*at);
 	if (skip(at, "?"))
 		skip_blanks(at);
 }

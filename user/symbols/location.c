@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -77,11 +78,19 @@ const char *location_text(const struct location *location, char buf[LOCATION_TEX
 	return buf;
 }
 
+bool location_name(const struct location *location, char *buf, size_t size)
+{
+	char text[LOCATION_TEXT_MAX];
+
+	return location_text(location, text) && snprintf(buf, size, "%s", text) > 0;
+}
+
 void location_in_file(struct addrmap *map, const struct location *location,
 		      struct file_location *file)
 {
 	const struct symbol *section;
 	struct symtab *tab = NULL;
+	uint64_t linked_at = 0;
 	size_t nr;
 
 	*file = (struct file_location){ .addr = UNKNOWN };
@@ -93,17 +102,17 @@ void location_in_file(struct addrmap *map, const struct location *location,
 
 	if (location->region->object == KTEXT_OBJECT_VMLINUX) {
 		section = symtab_sections(tab, &nr);
-		if (nr) {
-			file->section = section->name;
-			file->addr = location->addr - section->addr + VMLINUX_LINK_TEXT;
-		}
-		return;
+		if (!nr)
+			return;
+		linked_at = addrmap_arch(map)->link_text;
+	} else {
+		section = symtab_section_at(tab, location->addr);
+		if (!section || !holds(location->region, section->addr))
+			return;
 	}
-	section = symtab_section_at(tab, location->addr);
-	if (section && holds(location->region, section->addr)) {
-		file->section = section->name;
-		file->addr = location->addr - section->addr;
-	}
+	file->section = section->name;
+	file->offset = location->addr - section->addr;
+	file->addr = linked_at + file->offset;
 }
 
 bool module_name_equal(const char *a, const char *b)

@@ -24,6 +24,9 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 /* Writes "symbol+0x5c", or "symbol" at its start, unescaped. NULL if it has no symbol. */
 const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX]);
 
+/* Does the same as the last step of an insn_namer, and returns whether there is a name. */
+bool location_name(const struct location *location, char *buf, size_t size);
+
 /*
  * Where a place is in its ELF file. For vmlinux, @addr is the link-time address.
  * A module's sections are all linked at 0, so there it is the offset in @section.
@@ -32,10 +35,11 @@ struct file_location {
 	const char *build_id;
 	const char *section;
 	uint64_t addr; /* UNKNOWN if there is no file, or no section holds it */
+	uint64_t offset; /* from the start of @section */
 };
 
-/* Where x86-64 links _text, unless CONFIG_PHYSICAL_START was changed. */
-#define VMLINUX_LINK_TEXT 0xffffffff81000000ULL
+/* Only for commands/resolve.c, until it takes the offset from struct file_location. */
+#define VMLINUX_LINK_TEXT (arch_named(NULL)->link_text)
 
 void location_in_file(struct addrmap *map, const struct location *location,
 		      struct file_location *file);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/x86/frame.h"
+#include "arch/x86/ops.h"
 #include "base/alloc.h"
 #include "unit.h"
 
@@ -20,15 +20,15 @@ static size_t append_hex(uint8_t *code, size_t size, const char *hex)
 	return size;
 }
 
-static const char *describe(const struct frame_map *map, size_t offset)
+static const char *describe(const void *map, size_t offset)
 {
 	static char text[64];
 	struct frame frame;
 	char fp[16] = "rbp";
 
-	if (!frame_map_find(map, offset, &frame))
+	if (!x86_find_frame(map, offset, &frame))
 		return "?";
-	if (frame.fp_saved)
+	if (!frame.fp_register)
 		snprintf(fp, sizeof(fp), "%d", frame.fp_offset);
 	snprintf(text, sizeof(text), "%s+%d %s %s", frame_base_name(frame.base), frame.offset, fp,
 		 frame_phase_name(frame.phase));
@@ -37,13 +37,13 @@ static const char *describe(const struct frame_map *map, size_t offset)
 
 static void check_steps(const struct step *steps)
 {
-	struct frame_map *map;
+	void *map;
 	uint8_t code[256];
 	size_t size = 0;
 
 	for (const struct step *step = steps; step->hex; step++)
 		size = append_hex(code, size, step->hex);
-	map = frame_map_new(code, size);
+	map = x86_analyse_frames(code, size);
 	assert_non_null(map);
 
 	size = 0;
@@ -54,7 +54,7 @@ static void check_steps(const struct step *steps)
 		size += strlen(step->hex) / 2;
 	}
 	assert_string_equal(describe(map, size), "?");
-	frame_map_free(map);
+	free(map);
 }
 
 static void return_thunk_after_a_dropped_frame(void **state)
@@ -132,21 +132,21 @@ static void noise_ends(void **state)
 	uint8_t code[512];
 
 	for (int round = 0; round < 2000; round++) {
-		struct frame_map *map;
+		void *map;
 
 		for (size_t i = 0; i < sizeof(code); i++)
 			code[i] = rand_r(&seed) % 4 ? likely[rand_r(&seed) % sizeof(likely)] :
 						      rand_r(&seed);
-		map = frame_map_new(code, sizeof(code));
+		map = x86_analyse_frames(code, sizeof(code));
 		for (size_t i = 0; i < sizeof(code); i++) {
-			if (!frame_map_find(map, i, &frame))
+			if (!x86_find_frame(map, i, &frame))
 				continue;
 			known++;
 			/* Nothing below the stack pointer can be relied on. */
 			if (frame.base == FRAME_BASE_SP)
 				assert_true(frame.offset >= 0 && frame.fp_offset >= 0);
 		}
-		frame_map_free(map);
+		free(map);
 	}
 	assert_true(known > 2000);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Follows every path from the entry, and notes at each instruction what all the
+ * Finds the return address at each instruction of generated x86-64 code.
+ *
+ * It follows every path from the entry, and notes at each instruction what all the
  * paths to it agree on: where %rsp and %rbp point, and which registers and stack
  * slots hold the caller's frame pointer. Stack positions count from %rsp at the
  * entry, which is where the return address is.
@@ -9,20 +11,20 @@
  * and the callee-saved registers as they were, and the saved frame pointer is
  * written only through %rsp or %rbp.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include <Zydis/Zydis.h>
 
-#include "arch/x86/frame.h"
+#include "arch/x86/ops.h"
+#include "base/alloc.h"
 
 #define NOWHERE INT32_MIN
 #define WORD 8
 
-/* Far more than any kernel stack, and far from overflowing. */
+/* This is far more than any kernel stack, yet sums of positions cannot overflow. */
 #define STACK_LIMIT (1 << 24)
 
-/* With CONFIG_FRAME_POINTER, an ftrace trampoline makes three copies. */
+/* With CONFIG_FRAME_POINTER, an ftrace trampoline saves the frame pointer three times. */
 #define NR_SLOTS 4
 
 #define REG_BIT(name) (1U << (ZYDIS_REGISTER_##name - ZYDIS_REGISTER_RAX))
@@ -44,13 +46,16 @@ struct node {
 	bool leaves; /* it returns, or jumps out of the code */
 };
 
-/* Nodes are numbered from 1, so that 0 means none. */
+/*
+ * There is a node for each instruction that can be reached. They are numbered from 1, so
+ * that 0 means none. The finished map has them after node_at[], in the same allocation.
+ */
 struct frame_map {
 	size_t size;
-	uint32_t *node_at;
 	struct node *nodes;
-	uint32_t nr, capacity;
+	size_t nr, room;
 	uint32_t first_pending;
+	uint32_t node_at[]; /* for each byte of the code */
 };
 
 static int32_t moved(int32_t position, int64_t by)
@@ -264,36 +269,29 @@ static bool meet(struct state *s, const struct state *other)
 	return memcmp(s, &before, sizeof(before)) != 0;
 }
 
-/* Returns false if out of memory. */
-static bool reach(struct frame_map *map, uint64_t offset, const struct state *state)
+/* Notes that a path comes to @offset with @state, and queues the instruction if that is news. */
+static void reach(struct frame_map *map, uint64_t offset, const struct state *state)
 {
 	struct node *node;
 
 	if (offset >= map->size)
-		return true;
+		return;
 	if (map->node_at[offset]) {
 		node = &map->nodes[map->node_at[offset]];
 		if (!meet(&node->state, state) || node->pending)
-			return true;
+			return;
 	} else {
-		if (map->nr + 1 >= map->capacity) {
-			map->capacity += map->capacity / 2 + 64;
-			node = reallocarray(map->nodes, map->capacity, sizeof(*node));
-			if (!node)
-				return false;
-			map->nodes = node;
-		}
 		map->node_at[offset] = ++map->nr;
+		map->nodes = xgrow(map->nodes, &map->room, map->nr + 1, sizeof(*node));
 		node = &map->nodes[map->nr];
 		*node = (struct node){ .state = *state, .offset = offset };
 	}
 	node->pending = true;
 	node->next_pending = map->first_pending;
 	map->first_pending = map->node_at[offset];
-	return true;
 }
 
-static bool follow(struct frame_map *map, struct node *node, const ZydisDecoder *decoder,
+static void follow(struct frame_map *map, struct node *node, const ZydisDecoder *decoder,
 		   const uint8_t *bytes)
 {
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
@@ -303,31 +301,32 @@ static bool follow(struct frame_map *map, struct node *node, const ZydisDecoder 
 
 	if (ZYAN_FAILED(ZydisDecoderDecodeFull(decoder, bytes + node->offset,
 					       map->size - node->offset, &in, ops)))
-		return true;
+		return;
 	next = node->offset + in.length;
 	target = in.raw.imm[0].is_relative ? next + in.raw.imm[0].value.u : UINT64_MAX;
 
 	switch (in.mnemonic) {
 	case ZYDIS_MNEMONIC_RET:
 		node->leaves = true;
-		return true;
+		break;
 	case ZYDIS_MNEMONIC_JMP:
 		node->leaves = target >= map->size;
-		return reach(map, target, &state);
+		reach(map, target, &state);
+		break;
 	case ZYDIS_MNEMONIC_INT3:
 	case ZYDIS_MNEMONIC_UD0:
 	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
-		return true;
+		break;
 	default:
 		execute(&state, &in, ops);
-		if (in.mnemonic != ZYDIS_MNEMONIC_CALL && !reach(map, target, &state))
-			return false;
-		return reach(map, next, &state);
+		if (in.mnemonic != ZYDIS_MNEMONIC_CALL)
+			reach(map, target, &state);
+		reach(map, next, &state);
 	}
 }
 
-struct frame_map *frame_map_new(const uint8_t *bytes, size_t size)
+void *x86_analyse_frames(const uint8_t *bytes, size_t size)
 {
 	const struct state entry = {
 		.sp = 0,
@@ -336,38 +335,31 @@ struct frame_map *frame_map_new(const uint8_t *bytes, size_t size)
 		.regs = REG_BIT(RBP),
 		.phase = FRAME_PROLOGUE,
 	};
-	struct frame_map *map = size <= INT32_MAX ? calloc(1, sizeof(*map)) : NULL;
+	size_t map_size = offsetof(struct frame_map, node_at) + size * sizeof(uint32_t), nodes_size;
+	struct frame_map *map = xcalloc(1, map_size + sizeof(uint32_t));
 	ZydisDecoder decoder;
-	bool ok;
+	struct node *nodes;
 
-	if (!map)
-		return NULL;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	map->size = size;
-	map->node_at = calloc(size + 1, sizeof(*map->node_at));
-	ok = map->node_at && reach(map, 0, &entry);
+	map->nodes = xgrow(NULL, &map->room, 1, sizeof(*nodes));
+	reach(map, 0, &entry);
 
-	/* A node comes up again only when it has lost something, so this ends. */
-	while (ok && map->first_pending) {
+	/* A node is queued again only when its state has lost something, so this loop ends. */
+	while (map->first_pending) {
 		struct node *node = &map->nodes[map->first_pending];
 
 		map->first_pending = node->next_pending;
 		node->pending = false;
-		ok = follow(map, node, &decoder, bytes);
+		follow(map, node, &decoder, bytes);
 	}
-	if (ok)
-		return map;
-	frame_map_free(map);
-	return NULL;
-}
 
-void frame_map_free(struct frame_map *map)
-{
-	if (!map)
-		return;
-	free(map->node_at);
-	free(map->nodes);
-	free(map);
+	nodes = map->nodes;
+	nodes_size = (map->nr + 1) * sizeof(*nodes);
+	map = xreallocarray(map, 1, map_size + nodes_size);
+	map->nodes = memcpy(map->node_at + size, nodes, nodes_size);
+	free(nodes);
+	return map;
 }
 
 static int32_t highest_slot(const struct state *s)
@@ -381,8 +373,9 @@ static int32_t highest_slot(const struct state *s)
 	return highest;
 }
 
-bool frame_map_find(const struct frame_map *map, size_t offset, struct frame *frame)
+bool x86_find_frame(const void *analysis, size_t offset, struct frame *frame)
 {
+	const struct frame_map *map = analysis;
 	const struct node *node;
 	const struct state *s;
 	int32_t base, slot;
@@ -393,7 +386,7 @@ bool frame_map_find(const struct frame_map *map, size_t offset, struct frame *fr
 	s = &node->state;
 	slot = highest_slot(s);
 
-	*frame = (struct frame){ .phase = s->phase };
+	*frame = (struct frame){ .phase = s->phase, .fp_register = "%rbp" };
 	if (s->sp == NOWHERE || (s->fp == slot && slot == -WORD))
 		frame->base = FRAME_BASE_FP;
 	base = frame->base == FRAME_BASE_FP ? s->fp : s->sp;
@@ -411,24 +404,8 @@ bool frame_map_find(const struct frame_map *map, size_t offset, struct frame *fr
 	if (slot == -WORD || !(s->regs & REG_BIT(RBP))) {
 		if (slot == NOWHERE)
 			return false;
-		frame->fp_saved = true;
+		frame->fp_register = NULL;
 		frame->fp_offset = slot - base;
 	}
 	return true;
-}
-
-const char *frame_base_name(enum frame_base base)
-{
-	return base == FRAME_BASE_FP ? "fp" : "sp";
-}
-
-const char *frame_phase_name(enum frame_phase phase)
-{
-	static const char *const names[] = {
-		[FRAME_PROLOGUE] = "prologue",
-		[FRAME_BODY] = "body",
-		[FRAME_EPILOGUE] = "epilogue",
-	};
-
-	return names[phase];
 }

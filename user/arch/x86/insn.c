@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Decodes x86-64 instructions with Zydis, and prints them in AT&T syntax as objdump does. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include <Zydis/Zydis.h>
 
-#include "arch/x86/insn.h"
+#include "arch/x86/ops.h"
+#include "base/alloc.h"
 
 static ZydisDecoder decoder;
 static ZydisFormatter formatter;
@@ -24,7 +26,7 @@ static void __attribute__((constructor)) insn_init(void)
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-	for (size_t i = 0; i < sizeof(properties) / sizeof(properties[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		ZydisFormatterSetProperty(&formatter, properties[i].name, properties[i].value);
 }
 
@@ -56,7 +58,7 @@ static uint64_t target_of(const ZydisDecodedInstruction *in, uint64_t addr)
 	return in->raw.imm[0].is_relative ? addr + in->length + in->raw.imm[0].value.u : 0;
 }
 
-struct insn insn_decode(uint64_t addr, const uint8_t *bytes, size_t size)
+struct insn x86_decode(uint64_t addr, const uint8_t *bytes, size_t size)
 {
 	ZydisDecodedInstruction in;
 
@@ -65,7 +67,7 @@ struct insn insn_decode(uint64_t addr, const uint8_t *bytes, size_t size)
 	return (struct insn){ kind_of(&in), in.length, target_of(&in, addr) };
 }
 
-/* Appends what fits. */
+/* Appends as much of @more as fits. */
 static void append(char *text, const char *more)
 {
 	size_t len = strlen(text);
@@ -90,12 +92,12 @@ static void append_mnemonic(char *text, const char *mnemonic)
 	};
 	static const char *const stems[] = { "j", "set", "cmov" };
 
-	for (size_t i = 0; i < sizeof(stems) / sizeof(stems[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
 		size_t len = strlen(stems[i]);
 
 		if (strncmp(mnemonic, stems[i], len) != 0)
 			continue;
-		for (size_t j = 0; j < sizeof(conditions) / sizeof(conditions[0]); j++) {
+		for (size_t j = 0; j < ARRAY_SIZE(conditions); j++) {
 			if (!strcmp(mnemonic + len, conditions[j][0])) {
 				append(text, stems[i]);
 				append(text, conditions[j][1]);
@@ -189,7 +191,7 @@ static void append_prefixes(char *text, const ZydisDecodedInstruction *in)
 	if (in->attributes & ZYDIS_ATTRIB_HAS_NOTRACK)
 		append(text, "notrack ");
 
-	/* They do nothing, but the kernel patches them in: over "lock", and as padding. */
+	/* These prefixes do nothing, but the kernel writes them over "lock" and as padding. */
 	for (unsigned int i = 0; i < in->raw.prefix_count; i++) {
 		if (in->raw.prefixes[i].value == 0x2e)
 			append(text, "cs ");
@@ -205,7 +207,7 @@ static void append_operand(char *text, const ZydisDecodedInstruction *in,
 	char buf[128];
 	char *out = buf;
 
-	/* Without a sign, as kernel addresses would otherwise be negative numbers. */
+	/* An immediate has no sign, or kernel addresses would be negative numbers. */
 	if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		uint64_t mask = op->imm.is_signed ? UINT64_MAX >> (64 - in->operand_width) :
 						    UINT64_MAX;
@@ -235,8 +237,8 @@ static void append_operand(char *text, const ZydisDecodedInstruction *in,
 	append(text, buf);
 }
 
-unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes,
-			 size_t size, insn_namer namer, void *ctx)
+unsigned int x86_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes, size_t size,
+			insn_namer namer, void *ctx)
 {
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT] = {};
 	const ZydisDecodedOperand *rip_relative = NULL;
@@ -288,22 +290,4 @@ unsigned int insn_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t
 		append_address(text, addr + in.length + rip_relative->mem.disp.value, namer, ctx);
 	}
 	return in.length;
-}
-
-void insn_format_all(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes, size_t size,
-		     insn_namer namer, void *ctx)
-{
-	char one[INSN_TEXT_SIZE];
-
-	text[0] = '\0';
-	for (size_t pos = 0; pos < size;) {
-		if (pos)
-			append(text, "; ");
-		pos += insn_format(one, addr + pos, bytes + pos, size - pos, namer, ctx);
-		if (strlen(text) + strlen(one) + sizeof("; ...") > INSN_TEXT_SIZE) {
-			append(text, "...");
-			return;
-		}
-		append(text, one);
-	}
 }
