@@ -5,35 +5,29 @@
 # runs: host
 # suite: capture
 # time: 1
-set -u
+. selftests/lib/ktap.sh
 
-objects=$KTEXT_MODULES/../module
-cases=0
+# disassemble NAME: the code of NAME.c, wherever that is under module/, goes to $OUT.
+# The search is among the sources, because the build tree keeps the objects of moved files.
+disassemble()
+{
+	local sources
+
+	mapfile -t sources < <(find module -name "$1.c")
+	((${#sources[@]} == 1)) || die "module/ has ${#sources[@]} files called $1.c, not one"
+	objdump -dr "$KTEXT_MODULES/../${sources[0]%.c}.o" >"$OUT" || die "disassembling $1.o"
+}
 
 # Calls and jumps through a register or a retpoline. Those through memory are the
 # kernel's own paravirt operations.
-indirect()
-{
-	objdump -dr "$objects/$1.o" | grep -cE '(call|jmp) +\*%|__x86_indirect_thunk'
-}
+INDIRECT='(call|jmp) +\*%|__x86_indirect_thunk'
 
-static()
-{
-	objdump -dr "$objects/$1.o" | grep -c 'PLT32.*__SCT__ktext_'
-}
-
-check()
-{
-	local name=$1
-
-	shift
-	"$@" || printf 'not '
-	echo "ok $((++cases)) $name"
-}
-
-echo "1..5"
 for file in imports kallsyms; do
-	check "$file.c makes no indirect call" [ "$(indirect $file)" = 0 ]
-	check "$file.c calls through static calls" [ "$(static $file)" -gt 0 ]
+	disassemble $file
+	check_not "$file.c makes no indirect call" grep -E "$INDIRECT" "$OUT"
+	check_grep "$file.c calls through static calls" 'PLT32.*__SCT__ktext_'
 done
-check "the check sees the notifier chains' indirect calls" [ "$(indirect notifier)" -gt 0 ]
+# The rest of the module calls its own functions and its subscribers through pointers.
+objdump -dr "$KTEXT_MODULES/ktext.ko" >"$OUT" || die 'disassembling ktext.ko'
+check_grep 'the same search finds the indirect calls of other files' "$INDIRECT"
+finish
