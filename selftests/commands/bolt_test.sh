@@ -51,8 +51,9 @@ check 'BOLT finds static calls' test "$(theirs before | wc -l)" -ge 5
 check 'before: the sites are those that BOLT dumps' agree before before
 check 'after: the sites are those that BOLT dumps' agree after after
 check_not 'sites have moved, and the comparison notices' agree before after
-check 'every key and call keeps its state and its number of sites' \
-	diff <(ktextctl sites -jk before) <(ktextctl sites -jk after)
+ktextctl sites -jk before >before.json
+ktextctl sites -jk after >after.json
+check_same 'every key and call keeps its state and its number of sites' before.json after.json
 check_status 'before: each entry points at a fitting instruction' 0 ktextctl verify -k before
 check_status 'after: each entry points at a fitting instruction' 0 ktextctl verify -k after
 

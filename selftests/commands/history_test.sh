@@ -23,7 +23,7 @@ last_op()
 # same_bytes FILE ARGUMENT...
 same_bytes()
 {
-	ktextctl dis --raw --len "$(wc -c <"$1")" "${@:2}" | cmp - "$1"
+	[[ -s $1 ]] && ktextctl dis --raw --len "$(wc -c <"$1")" "${@:2}" | cmp - "$1"
 }
 
 is_freed()

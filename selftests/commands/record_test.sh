@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # What is left of a recording, however its recorder ends.
-# time: 60
+# time: 65
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -32,24 +32,36 @@ flips()
 		grep -qs 'recording to' "$LOG"
 	}
 
-	switches()
-	{
-		awk '/ctxt_switches/ { n += $2 } END { print n }' "/proc/$spawned/status"
-	}
-
-	# Unless something is patched meanwhile, as deferred work may do.
-	sleeps_on()
-	{
-		before=$(switches)
-		sleep 3
-		[ "$(switches)" = "$before" ]
-	}
-
 	fails_to_write()
 	{
 		"$WORKLOAD" -n 20 cycle schedstats
 		grep -q 'cannot write' "$LOG"
 	}
+}
+
+switches()
+{
+	awk '/ctxt_switches/ { n += $2 } END { print n }' "/proc/$spawned/status"
+}
+
+records()
+{
+	ktextctl status -j | sed -n 's/.*"records":\([0-9]*\).*/\1/p' | grep .
+}
+
+# Counts in $wakes how often the recorder runs in five seconds. It fails only if the kernel
+# patched something meanwhile, as deferred work may, because the recorder must then wake.
+# shellcheck disable=SC2317 # wait_for calls it.
+measure_idle()
+{
+	made=$(records) || die 'counting records'
+	# The recorder commits the last of those within a second.
+	sleep 2
+	before=$(switches) || die 'finding the recorder'
+	sleep 5
+	after=$(switches) || die 'finding the recorder'
+	wakes=$((after - before))
+	[ "$(records)" = "$made" ]
 }
 
 start()
@@ -87,16 +99,16 @@ check_status 'a CMD that fails gives 4' 4 script -qec "TERM=xterm ktextctl recor
 check_grep 'a terminal shows progress' 'recording: [0-9]+ operations?, [0-9]+ changes?'
 check_eq 'the mode is 0600' 600 "$(stat -c %a "$file")"
 check_eq "it has CMD's first flip and its last" 2 "$(flips "$file")"
-check_not 'it is not cut short' test -s "$ERR"
+check_empty 'it is not cut short' "$ERR"
 rm "$file"
 
 start -o "$file"
 "$WORKLOAD" cycle schedstats
 wait_for has_flips "$file" 2
-check_not 'it is read as it grows, with no warning' test -s "$ERR"
+check_empty 'it is read as it grows, with no warning' "$ERR"
 check_status 'a second recorder cannot replace it' 2 ktextctl record --force -o "$file"
-wait_for sleeps_on
-pass 'an idle recorder does not wake'
+wait_for measure_idle
+check_eq 'an idle recorder does not wake' 0 "$wakes"
 kill -KILL "$spawned"
 wait "$spawned" 2>/dev/null
 check_eq 'a kill leaves one file' "$file" "$(echo "$DISK"/*)"
@@ -123,7 +135,7 @@ check_eq 'a module that left in the gap is dead' 1 \
 	"$(count "$file" "regions WHERE name = 'ktext_small' AND NOT init AND died_in_gap")"
 ktextctl dis -i "$file" --raw --len 4096 schedule >"$TMP/replayed" 2>"$ERR"
 "$KCORE" read schedule 4096 >"$TMP/live"
-check 'the text after the gap is known and right' cmp "$TMP/live" "$TMP/replayed"
+check_same 'the text after the gap is known and right' "$TMP/live" "$TMP/replayed"
 off schedstats
 rm "$file"
 

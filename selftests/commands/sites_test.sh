@@ -41,7 +41,7 @@ check_status 'every site agrees with its table' 0 ktextctl verify
 
 off key call tracepoint
 run ktextctl sites -j --changed -i "$TMP/run" 'ktext_fixture*' '*sched_process_exec'
-check 'a recording has the state at its end' diff "$TMP/live" "$OUT"
+check_same 'a recording has the state at its end' "$TMP/live" "$OUT"
 
 for fault in bad_key bad_call; do
 	defer "echo 0 >$FIXTURE/$fault"

@@ -86,17 +86,41 @@ check()
 	if "$@" >"$TMP/check"; then pass "$ktap_name"; else fail "$ktap_name" "$TMP/check"; fi
 }
 
-# check_not NAME COMMAND...: a command that could not be run is no success.
+# check_not NAME COMMAND...: it must exit with 1, which is "no" from grep, cmp, diff and test.
+# Any higher status means that the command could not tell.
 check_not()
 {
 	ktap_name=$1
 	shift
 	ktap_status=0
 	"$@" >"$TMP/check" || ktap_status=$?
-	if [ $ktap_status -gt 0 ] && [ $ktap_status -lt 126 ]; then
+	if [ $ktap_status -eq 1 ]; then
 		pass "$ktap_name"
 	else
+		diag "$*: exit status $ktap_status, not 1"
 		fail "$ktap_name" "$TMP/check"
+	fi
+}
+
+# check_empty NAME FILE: the file exists, and has nothing in it.
+check_empty()
+{
+	if [ -f "$2" ] && [ ! -s "$2" ]; then
+		pass "$1"
+	else
+		diag "$2 is missing, or is not empty"
+		fail "$1" "$2"
+	fi
+}
+
+# check_same NAME FILE FILE: they are equal, and not merely because both are empty.
+check_same()
+{
+	if [ -s "$2" ]; then
+		check "$1" diff "$2" "$3"
+	else
+		diag "$2 is missing or empty"
+		fail "$1"
 	fi
 }
 

@@ -20,7 +20,7 @@ END
 check_status 'the guest locks down, and ktext unloads' 0 \
 	selftests/vm/run --share "$TMP" -- sh "$TMP/guest.sh"
 check_grep 'integrity: it works' 'static_key +sched_schedstats on' "$TMP/integrity"
-check_not 'confidentiality: nothing is shown' test -s "$TMP/confidentiality"
+check_empty 'confidentiality: nothing is shown' "$TMP/confidentiality"
 check_eq 'the command fails' 2 "$(cat "$TMP/status")"
 check_grep 'and says why' 'locked down for confidentiality' "$TMP/error"
 finish

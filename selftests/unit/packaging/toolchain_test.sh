@@ -23,9 +23,14 @@ built_with()
 	printf 'CONFIG_%s\n' "CC_VERSION_TEXT=\"$1\"" "${@:2}" >"$TMP/tree/.config"
 }
 
+# A failure prints something, so that it cannot pass for an empty answer.
 choose()
 {
-	PATH=$TMP/bin "$toolchain" "$TMP/tree" "$@"
+	PATH=$TMP/bin "$toolchain" "$TMP/tree" "$@" && return
+	local status=$?
+
+	echo "exit status $status"
+	return $status
 }
 
 tool gcc 12 'gcc (Debian 12.2.0-14) 12.2.0'

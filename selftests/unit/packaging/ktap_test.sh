@@ -1,0 +1,32 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# The checks that the shell tests share fail when they should, and not only when they are lucky.
+# shellcheck source=selftests/lib/ktap.sh
+. ../lib/ktap.sh
+
+# gives STATUS NAME CHECK [ARG]...: a test that holds only that check exits with STATUS.
+gives()
+{
+	expected=$1 name=$2 helper=$3
+	shift 3
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	check_status "$name" "$expected" sh -c '. ../lib/ktap.sh; "$@"; finish' sh "$helper" it "$@"
+}
+
+echo word >"$TMP/full"
+: >"$TMP/empty"
+
+gives 0 'check_not passes when grep finds nothing' check_not grep other "$TMP/full"
+gives 1 'it fails when grep finds a line' check_not grep word "$TMP/full"
+gives 1 'when the file is missing' check_not grep word "$TMP/missing"
+gives 1 'when the pattern is malformed' check_not grep -E '[' "$TMP/full"
+gives 1 'and when the command does not exist' check_not "$TMP/missing"
+
+gives 0 'check_empty passes an empty file' check_empty "$TMP/empty"
+gives 1 'it fails one with text' check_empty "$TMP/full"
+gives 1 'and one that is missing' check_empty "$TMP/missing"
+
+gives 0 'check_same passes equal files' check_same "$TMP/full" "$TMP/full"
+gives 1 'it fails files that differ' check_same "$TMP/full" "$TMP/empty"
+gives 1 'and two that are empty' check_same "$TMP/empty" "$TMP/empty"
+finish
