@@ -8,11 +8,14 @@
 . selftests/lib/ktap.sh
 
 # crash NAME SCRIPT: run SCRIPT in a guest that must panic, with its console in $TMP/NAME.
+# A worker frees a module's init text some time after the load. That is an operation too,
+# and must not come among those of SCRIPT.
 crash()
 {
 	check_status "$1: the guest panics" 0 selftests/vm/run --expect-panic --console "$TMP/raw" \
 		--env "FIXTURE=$FIXTURE" -- sh -c 'insmod $KTEXT_MODULES/ktext_fixture.ko
-			insmod $KTEXT_MODULES/ktext.ko'"
+			insmod $KTEXT_MODULES/ktext.ko
+			while ktextctl regions -j --at end | grep -q .init.:true; do :; done'"
 			$2"
 	tr -d '\r' <"$TMP/raw" >"$TMP/$1"
 }
@@ -20,6 +23,7 @@ crash()
 # section FILE MARK: what ktext printed between that mark and the next.
 section()
 {
+	grep -q "mark: $2\$" "$TMP/$1" || die "finding the mark '$2' on the console"
 	awk -v mark="$2" '/mark: / { on = $NF == mark } on && sub(/^(\[[^]]*\])+ ktext: /, "")' \
 		"$TMP/$1" >"$OUT"
 }
@@ -45,7 +49,7 @@ crash oops '
 
 check_eq 'both oopses happen' 2 "$(grep -Ec 'Oops: .*\[#[0-9]+\]' "$TMP/oops")"
 section oops default
-check_eq 'nothing is printed by default' '' "$(cat "$OUT")"
+check_empty 'nothing is printed by default' "$OUT"
 
 section oops oops
 check_eq 'an oops prints the last operations, oldest first' \
