@@ -103,4 +103,11 @@ run replays steps scribbled
 check_eq 'the comparison finds the one page that was altered behind its back' '1 1' \
 	"$status $(grep -c differs "$OUT")"
 
+# As if the recording lacked a death: its last range is taken out of the list of pages.
+awk 'NF == 2 { last = NR } { lines[NR] = $0 } END { for (i = 1; i < last; i++) print lines[i] }' \
+	"$SHARE/start.sums" >"$SHARE/freed.sums"
+run replays steps freed
+check_eq 'and a region that outlives its pages' '1 1 0' \
+	"$status $(grep -c -m 1 'has gone' "$OUT") $(grep -c differs "$OUT")"
+
 finish

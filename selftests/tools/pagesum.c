@@ -4,7 +4,8 @@
  * /proc/kcore shows them. Only checksums leave the guest, since it is slow.
  *
  *   pagesum save                   prints the time and the checksums of now
- *   pagesum check RECORDING        reads those, and prints each page that differs
+ *   pagesum check RECORDING        reads those, and prints each page that differs,
+ *                                  and each region that outlives its pages
  */
 #include <err.h>
 #include <inttypes.h>
@@ -18,6 +19,8 @@
 #include "lib/kcore.h"
 
 #define PAGE 4096
+/* ktext_pages lists only the kernel image and the module area, which lie above this. */
+#define TEXT_START 0xffffffff80000000
 
 /* Each step is a bijection of the sum, so that no single word can change unnoticed. */
 static uint64_t checksum(const uint64_t *page)
@@ -49,7 +52,7 @@ static bool copy_at_rest(struct client *client, struct text *text, struct timesp
 	bool still;
 
 	/* A read that comes after a record waits for its write. */
-	client_text(client, 0xffffffff80000000, 1);
+	client_text(client, TEXT_START, 1);
 	error = text_copy(text);
 	clock_gettime(CLOCK_MONOTONIC, time);
 	if (text_list(&after))
@@ -120,10 +123,40 @@ static size_t check_range(const char *time, uint64_t addr, size_t size)
 	return bad + (pclose(replay) != 0);
 }
 
+static bool is_executable(const struct text *text, uint64_t addr, size_t size)
+{
+	for (const struct text_range *r = text->ranges; r < text->ranges + text->count; r++)
+		if (addr >= r->addr && addr - r->addr + size <= r->size)
+			return true;
+	return false;
+}
+
+/* Returns how many regions the recording keeps alive although their pages have gone. */
+static size_t check_deaths(const char *time, const struct text *text)
+{
+	size_t regions = 0, bad = 0, size;
+	char command[256];
+	uint64_t addr;
+	FILE *list;
+
+	snprintf(command, sizeof(command), "ktextctl regions -i \"$RECORDING\" --at %s", time);
+	list = popen(command, "r"); /* NOLINT(cert-env33-c): the product is under test */
+	if (!list)
+		err(2, "popen");
+	/* Each turn passes over the rest of a line, and the first line is the heading. */
+	for (; fscanf(list, "%*[^\n] %" SCNx64 " %zu", &addr, &size) == 2; regions++)
+		if (addr >= TEXT_START && !is_executable(text, addr, size) && bad++ < 8)
+			printf("region %#" PRIx64 " at %s has gone from memory\n", addr, time);
+	if (!regions || !feof(list))
+		errx(2, "cannot read the list of regions");
+	return bad + (pclose(list) != 0);
+}
+
 static int check(const char *recording)
 {
 	size_t pages = 0, bad = 0;
 	char time[64], line[64];
+	struct text text = {};
 
 	setenv("RECORDING", recording, 1);
 	if (!read_line(time))
@@ -135,7 +168,13 @@ static int check(const char *recording)
 
 		bad += check_range(time, addr, size);
 		pages += size / PAGE;
+		text.ranges = reallocarray(text.ranges, text.count + 1, sizeof(*text.ranges));
+		if (!text.ranges)
+			err(2, "reallocarray");
+		text.ranges[text.count++] = (struct text_range){ addr, size };
 	}
+	bad += check_deaths(time, &text);
+	text_free(&text);
 	return bad || !pages;
 }
 
