@@ -105,16 +105,26 @@ static int enter_user_and_net_namespace(void)
 	return enter_user_namespace() || unshare(CLONE_NEWNET);
 }
 
-/* It keeps CAP_NET_ADMIN, which is all that generic netlink itself asks for. */
-static int drop_sys_admin(void)
+static int keep_capabilities(uint32_t mask)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3];
 
 	if (syscall(SYS_capget, &header, data))
 		return -1;
-	data[0].effective &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+	data[0].effective &= mask;
 	return syscall(SYS_capset, &header, data);
+}
+
+/* It keeps CAP_NET_ADMIN, which is all that most generic netlink families ask for. */
+static int drop_sys_admin(void)
+{
+	return keep_capabilities(~CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
+static int drop_net_admin(void)
+{
+	return keep_capabilities(~CAP_TO_MASK(CAP_NET_ADMIN));
 }
 
 /* Returns how many commands were answered after @demote, or 100 if that failed. */
@@ -153,6 +163,7 @@ static int commands_answered(int (*demote)(void))
 RIG_TEST(only_the_privileged_get_an_answer)
 {
 	EXPECT_EQ(KTEXT_CMD_ANNOUNCE, commands_answered(stay_root));
+	EXPECT_EQ(KTEXT_CMD_ANNOUNCE, commands_answered(drop_net_admin));
 	EXPECT_EQ(0, commands_answered(become_nobody));
 	EXPECT_EQ(0, commands_answered(drop_sys_admin));
 	EXPECT_EQ(0, commands_answered(enter_user_namespace));
