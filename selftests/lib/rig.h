@@ -38,6 +38,17 @@ void rig_teardown(struct log *log, bool failed);
 		SKIP(return, "needs \"%s\" against %s", how, flaw); \
 	} while (0)
 
+/*
+ * Ends a test that went on without the workloads that this kernel lacks, so that the report
+ * names them. The harness lets a skip replace a failure, so a failure is looked for first.
+ */
+#define SKIP_IF_LACKING()                                                          \
+	do {                                                                       \
+		if (workloads_lacking() && _metadata->exit_code != KSFT_FAIL)      \
+			SKIP(return, "the rest passed, but this kernel lacks: %s", \
+				   workloads_lacking());                           \
+	} while (0)
+
 #define RIG_MAIN                                             \
 	int main(int argc, char **argv)                      \
 	{                                                    \

@@ -224,7 +224,7 @@ const struct workload *workload_find(const char *name)
 	return NULL;
 }
 
-static uint64_t left_on;
+static uint64_t left_on, lacking;
 
 int workload_set(const char *name, bool on)
 {
@@ -233,6 +233,8 @@ int workload_set(const char *name, bool on)
 
 	if (err)
 		fprintf(stderr, "# workload %s %s: %s\n", name, on ? "on" : "off", strerror(-err));
+	if (err == -EOPNOTSUPP)
+		lacking |= workload_bit(name);
 	if (on && err != -EOPNOTSUPP)
 		left_on |= workload_bit(name);
 	else
@@ -244,6 +246,16 @@ void workloads_off(void)
 {
 	while (left_on)
 		workload_set(workloads[__builtin_ctzll(left_on)].name, false);
+}
+
+const char *workloads_lacking(void)
+{
+	static char names[512];
+	char *end = names;
+
+	for (uint64_t left = lacking; left; left &= left - 1)
+		end += sprintf(end, " %s", workloads[__builtin_ctzll(left)].name);
+	return lacking ? names + 1 : NULL;
 }
 
 int workload_cycle(const char *name)

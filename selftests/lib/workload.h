@@ -33,6 +33,8 @@ const struct workload *workload_find(const char *name);
 int workload_set(const char *name, bool on);
 /* Switches off all that this process left on. */
 void workloads_off(void);
+/* The names of those that this process asked for and the kernel lacks, or NULL. */
+const char *workloads_lacking(void);
 /* On, then off. */
 int workload_cycle(const char *name);
 
@@ -64,6 +66,8 @@ int workload_fentry(bool on);
 int workload_xdp(bool on);
 int workload_tailcall(bool on);
 
+/* Whether the kernel has the BTF that fentry_attach() needs. */
+bool fentry_available(void);
 /* Attaches a program that does nothing to @function. Returns a descriptor to close. */
 int fentry_attach(const char *function);
 

@@ -95,6 +95,11 @@ int workload_seccomp(bool on)
 	return recv(fd, &err, sizeof(err), MSG_WAITALL) == sizeof(err) ? err : -EIO;
 }
 
+bool fentry_available(void)
+{
+	return file_exists("/sys/kernel/btf/vmlinux");
+}
+
 int fentry_attach(const char *function)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY);
@@ -102,7 +107,7 @@ int fentry_attach(const char *function)
 	static struct btf *btf;
 	int program, link, id;
 
-	if (!file_exists("/sys/kernel/btf/vmlinux"))
+	if (!fentry_available())
 		return -EOPNOTSUPP;
 	btf = btf ?: btf__parse_raw("/sys/kernel/btf/vmlinux");
 	if (!btf)

@@ -3,7 +3,7 @@
  * The module sees every change, as judged by /proc/kcore and the page tables.
  *
  * suite: capture
- * time: 35
+ * time: 40
  */
 #include "kselftest_harness.h"
 #include "lib/replay.h"
@@ -100,6 +100,32 @@ RIG_TEST(every_workload_replays_and_has_a_cause)
 	ASSERT_EQ(0, file_write(FIXTURE_DIR "scribble", "0"));
 	ASSERT_EQ(0, err);
 	EXPECT_EQ(2, replay.faults);
+	SKIP_IF_LACKING();
+}
+
+RIG_TEST(the_replay_notices_a_missing_death)
+{
+	struct log *log = &self->log;
+	struct edit *death = NULL, missing;
+	struct replay replay;
+
+	ASSERT_EQ(0, replay_start(&replay, log));
+	ASSERT_EQ(0, workload_cycle("module"));
+	ASSERT_EQ(0, log_complete(log));
+	log_for_each_edit(edit, log)
+		if (edit->type == KTEXT_RECORD_DEATH && edit->op &&
+		    op_is(log_op(log, edit->op), KTEXT_CAUSE_MODULE, "ktext_small"))
+			death = edit;
+	ASSERT_NE(NULL, death);
+	missing = *death;
+	/* The replay passes over a change to dormant code. */
+	death->type = KTEXT_RECORD_CHANGES;
+	death->flags = KTEXT_CHANGE_DORMANT;
+
+	replay.quiet = true;
+	ASSERT_EQ(0, replay_check(&replay, log));
+	ASSERT_LT(0, replay.faults);
+	EXPECT_GT(missing.size, replay.first_fault - missing.addr);
 }
 
 /* The hooks work if a key, a call and a module all come through. */
@@ -155,10 +181,12 @@ RIG_TEST(other_tracers_on_its_hooks)
 	struct replay replay;
 	int link;
 
+	if (!fentry_available())
+		SKIP(return, "needs BTF, to attach a BPF program");
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, hooks_trace("function_graph"));
 	link = fentry_attach("perf_event_text_poke");
-	EXPECT_TRUE(link >= 0 || link == -EOPNOTSUPP);
+	EXPECT_LE(0, link);
 	ASSERT_EQ(0, workload_cycle("schedstats"));
 	EXPECT_REPLAY(&replay, log);
 	EXPECT_EQ(0, log_unknown(log));

@@ -108,6 +108,7 @@ RIG_TEST(no_site_goes_astray)
 	const char *names[TASKS];
 	uint64_t alone[TASKS];
 	struct op *key, *call;
+	int err;
 
 	ASSERT_NE(MAP_FAILED, race);
 	for (int task = 0; task < TASKS; task++)
@@ -121,7 +122,8 @@ RIG_TEST(no_site_goes_astray)
 					  log_find(log, tasks[task].cause, tasks[task].subject));
 	}
 	/* With full preemption a task can lose the CPU between any two of its sites. */
-	workload_set("preempt", true);
+	err = workload_set("preempt", true);
+	ASSERT_TRUE(!err || err == -EOPNOTSUPP);
 	ASSERT_EQ(0, workload_set("function", true));
 	ASSERT_EQ(0, log_skip(log));
 
@@ -155,6 +157,7 @@ RIG_TEST(no_site_goes_astray)
 		}
 	}
 	EXPECT_NE(0, count_strays(log, race, alone));
+	SKIP_IF_LACKING();
 }
 
 RIG_MAIN

@@ -53,8 +53,7 @@ static void expect_load(struct __test_metadata *_metadata, struct disguise disgu
 	EXPECT_TRUE(!disguise.message || logged(kmsg, disguise.message))
 	TH_LOG("with %s, the log lacks \"%s\"", disguise.parameters, disguise.message);
 	ASSERT_EQ(0, module_unload("ktext_disguise"));
-	if (result)
-		EXPECT_FALSE(hooks_present());
+	EXPECT_EQ(!result, hooks_present());
 	close(kmsg);
 }
 
@@ -136,6 +135,7 @@ RIG_TEST(harmless_names_are_no_reason)
 				    ":modules";
 	size_t inactive = inactive_hooks();
 
+	ASSERT_NE(SIZE_MAX, inactive);
 	expect_load(_metadata, (struct disguise){ names }, 0);
 	EXPECT_EQ(inactive, inactive_hooks());
 	log_close(&self->log);
@@ -150,6 +150,7 @@ RIG_TEST(a_clone_of_an_optional_hook_reduces_coverage)
 					"cannot hook bpf_prog_free, so coverage lacks*cloned" };
 	size_t inactive = inactive_hooks();
 
+	ASSERT_NE(SIZE_MAX, inactive);
 	expect_load(_metadata, clone, 0);
 	EXPECT_EQ(inactive + 1, inactive_hooks());
 	ASSERT_EQ(0, module_unload("ktext"));

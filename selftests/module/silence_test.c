@@ -52,15 +52,19 @@ RIG_TEST(idle_with_watch_attached)
 {
 	pid_t watch;
 	long switches;
+	int err;
 
 	ASSERT_EQ(0, trace_deferred_work());
 	unlink(OUTPUT);
 	watch = process_start((const char *[]){ "ktextctl", "watch", "-j", NULL }, OUTPUT);
-	ASSERT_EQ(0, wait_for(workload_cycle("call") || printed("ktext_fixture_call")));
+	/* It is attached once it prints an operation. */
+	ASSERT_EQ(0, wait_for((err = workload_cycle("call")) || printed("ktext_fixture_call")));
+	ASSERT_EQ(0, err);
 	ASSERT_EQ(0, log_rest(&self->log));
 
 	ASSERT_EQ(0, trace_start());
 	switches = context_switches(watch);
+	ASSERT_LT(0, switches);
 	sleep(IDLE_SECONDS);
 	EXPECT_EQ(switches, context_switches(watch));
 	EXPECT_EQ(0, trace_count(OURS));
@@ -160,6 +164,7 @@ RIG_TEST(looking_patches_nothing_and_interrupts_nobody)
 	ASSERT_EQ(0, log_rest(&self->log));
 	ASSERT_EQ(0, log_skip(&self->log));
 	taken = call_interrupts(cpu);
+	ASSERT_LE(0, taken);
 	EXPECT_EQ(0, look());
 	EXPECT_EQ(taken, call_interrupts(cpu));
 	EXPECT_EQ(0, log_complete(&self->log));

@@ -103,19 +103,38 @@ RIG_TEST(everything_at_once)
 	unlink(RECORDING);
 }
 
+/* Keeps @recorder stopped until the ring has overwritten records that it cannot have read. */
+static void lap(struct __test_metadata *_metadata, struct client *client, pid_t recorder)
+{
+	uint64_t unread;
+	int status;
+
+	ASSERT_EQ(0, kill(recorder, SIGSTOP));
+	ASSERT_EQ(recorder, waitpid(recorder, &status, WUNTRACED));
+	ASSERT_TRUE(WIFSTOPPED(status));
+	unread = client_status_value(client, KTEXT_A_HEAD);
+	while (client_status_value(client, KTEXT_A_SEQ) <= unread)
+		ASSERT_EQ(0, workload_cycle("schedstats"));
+	ASSERT_EQ(0, kill(recorder, SIGCONT));
+}
+
 RIG_TEST(a_tiny_ring_gives_an_honest_gap)
 {
 	const char *const record[] = { "ktextctl", "record", "--force", "-o", RECORDING, NULL };
+	const char *const find_gap[] = {
+		"sh", "-c", "ktextctl query -j -i " RECORDING " | grep -q '^{.type.:.gap.,'", NULL
+	};
 	pid_t recorder;
-	int status;
 
 	ASSERT_EQ(0, rig_reload(&self->log, "ring_kb=64 images_kb=64"));
 	recorder = process_start(record, "/dev/null");
 	torture(_metadata, &self->log, workload_all());
+	/* The torture most likely made gaps, but a fast recorder may have kept up. */
+	lap(_metadata, &self->log.client, recorder);
 	kill(recorder, SIGTERM);
 	EXPECT_EQ(0, child_wait(recorder));
-	status = verify(RECORDING);
-	EXPECT_TRUE(!status || status == EXIT_GAP);
+	EXPECT_EQ(0, program_run(find_gap));
+	EXPECT_EQ(EXIT_GAP, verify(RECORDING));
 	unlink(RECORDING);
 }
 
@@ -126,12 +145,14 @@ RIG_TEST(with_tracers_on_its_hooks)
 	int links[ARRAY_SIZE(hooked)];
 	struct replay replay;
 
+	if (!fentry_available())
+		SKIP(return, "needs BTF, to attach a BPF program");
 	ASSERT_EQ(0, rig_reload(log, ROOMY));
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, hooks_trace("function"));
 	for (size_t i = 0; i < ARRAY_SIZE(hooked); i++) {
 		links[i] = fentry_attach(hooked[i]);
-		EXPECT_TRUE(links[i] >= 0 || links[i] == -EOPNOTSUPP)
+		EXPECT_LE(0, links[i])
 		TH_LOG("%s: %s", hooked[i], strerror(-links[i]));
 	}
 	torture(_metadata, log,
