@@ -29,26 +29,6 @@ void rig_teardown(struct log *log, bool failed);
 /* The limit only turns a hang into a failure, on the slowest debug kernel. */
 #define RIG_TEST(name) TEST_F_TIMEOUT(ktext, name, 1800)
 
-/* Skips without it, except in the guest that is booted for it, where that would hide all. */
-#define NEED_MITIGATION(kernel, flaw, how)                          \
-	do {                                                        \
-		if (cpu_mitigates(flaw, how))                       \
-			break;                                      \
-		ASSERT_STRNE(kernel, getenv("KERNEL") ?: "");       \
-		SKIP(return, "needs \"%s\" against %s", how, flaw); \
-	} while (0)
-
-/*
- * Ends a test that went on without the workloads that this kernel lacks, so that the report
- * names them. The harness lets a skip replace a failure, so a failure is looked for first.
- */
-#define SKIP_IF_LACKING()                                                          \
-	do {                                                                       \
-		if (workloads_lacking() && _metadata->exit_code != KSFT_FAIL)      \
-			SKIP(return, "the rest passed, but this kernel lacks: %s", \
-				   workloads_lacking());                           \
-	} while (0)
-
 #define RIG_MAIN                                             \
 	int main(int argc, char **argv)                      \
 	{                                                    \
@@ -69,6 +49,29 @@ FIXTURE_SETUP(ktext)
 FIXTURE_TEARDOWN(ktext)
 {
 	rig_teardown(&self->log, _metadata->exit_code == KSFT_FAIL);
+}
+
+/*
+ * Marks the test as skipped if the kernel does not mitigate @flaw in that way. In the guest
+ * of @kernel, which is booted for it, the test fails instead, because a skip would hide all.
+ */
+static inline bool need_mitigation(struct __test_metadata *_metadata, const char *kernel,
+				   const char *flaw, const char *how)
+{
+	if (cpu_mitigates(flaw, how))
+		return true;
+	ASSERT_STRNE(kernel, getenv("KERNEL") ?: "");
+	SKIP(return false, "needs \"%s\" against %s", how, flaw);
+}
+
+/*
+ * Call this last in a test that went on without the workloads that this kernel lacks, so that
+ * the report names them. The harness would let a skip replace a failure.
+ */
+static inline void skip_if_lacking(struct __test_metadata *_metadata)
+{
+	if (workloads_lacking() && _metadata->exit_code != KSFT_FAIL)
+		SKIP(return, "the rest passed, but this kernel lacks: %s", workloads_lacking());
 }
 
 /* Whatever was done to it before, ktext sees a key go on and off. */

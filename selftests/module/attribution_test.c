@@ -69,7 +69,7 @@ RIG_TEST(cause_via_and_subject)
 		ASSERT_EQ(0, log_complete(log));
 		EXPECT_EQ(0, log_unknown(log));
 	}
-	SKIP_IF_LACKING();
+	skip_if_lacking(_metadata);
 }
 
 RIG_TEST(a_static_call_names_its_targets)

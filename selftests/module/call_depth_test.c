@@ -19,7 +19,8 @@ RIG_TEST(a_call_thunk_is_part_of_the_retargeting)
 	struct replay replay;
 	const struct op *call;
 
-	NEED_MITIGATION("calldepth", "retbleed", "Stuffing");
+	if (!need_mitigation(_metadata, "calldepth", "retbleed", "Stuffing"))
+		return;
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, file_write(FIXTURE_DIR "call", "2"));
 	ASSERT_EQ(0, replay_check(&replay, log));

@@ -100,7 +100,7 @@ RIG_TEST(every_workload_replays_and_has_a_cause)
 	ASSERT_EQ(0, file_write(FIXTURE_DIR "scribble", "0"));
 	ASSERT_EQ(0, err);
 	EXPECT_EQ(2, replay.faults);
-	SKIP_IF_LACKING();
+	skip_if_lacking(_metadata);
 }
 
 RIG_TEST(the_replay_notices_a_missing_death)

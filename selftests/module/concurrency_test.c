@@ -157,7 +157,7 @@ RIG_TEST(no_site_goes_astray)
 		}
 	}
 	EXPECT_NE(0, count_strays(log, race, alone));
-	SKIP_IF_LACKING();
+	skip_if_lacking(_metadata);
 }
 
 RIG_MAIN

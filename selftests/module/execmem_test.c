@@ -114,12 +114,14 @@ static void expect_whole_history(struct __test_metadata *_metadata, struct log *
 	EXPECT_EQ(0, misplaced_mappings(&log->client));
 }
 
-#define LOAD_CACHE(parameters)                                            \
-	do {                                                              \
-		if (!module_exists("ktext_execmem"))                      \
-			SKIP(return, "this kernel has no execmem cache"); \
-		ASSERT_EQ(0, module_load("ktext_execmem", parameters));   \
-	} while (0)
+/* Marks the test as skipped if there is no cache. */
+static bool load_cache(struct __test_metadata *_metadata, const char *parameters)
+{
+	if (!module_exists("ktext_execmem"))
+		SKIP(return false, "this kernel has no execmem cache");
+	ASSERT_EQ(0, module_load("ktext_execmem", parameters));
+	return true;
+}
 
 static void expect_packs_to_end(struct __test_metadata *_metadata, struct log *log, bool older)
 {
@@ -145,13 +147,15 @@ static void expect_packs_to_end(struct __test_metadata *_metadata, struct log *l
 
 RIG_TEST(bpf_packs_come_and_go)
 {
-	LOAD_CACHE("");
+	if (!load_cache(_metadata, ""))
+		return;
 	expect_packs_to_end(_metadata, &self->log, false);
 }
 
 RIG_TEST(bpf_packs_that_are_older_than_ktext)
 {
-	LOAD_CACHE("");
+	if (!load_cache(_metadata, ""))
+		return;
 	expect_packs_to_end(_metadata, &self->log, true);
 }
 
@@ -161,13 +165,14 @@ RIG_TEST(text_is_wiped_by_poking)
 	const char *const shell[] = { "sh", "-ec", script, NULL };
 	struct replay replay;
 
-	LOAD_CACHE("poke_wipes=1");
+	if (!load_cache(_metadata, "poke_wipes=1"))
+		return;
 	ASSERT_EQ(0, replay_start(&replay, &self->log));
 	ASSERT_LT(0, readlink("/proc/self/exe", tool, sizeof(tool) - 1));
 	/* The second load gets the pages of the first. */
 	snprintf(
 		script, sizeof(script),
-		"cd $(mktemp -d); ktextctl record -q -o run -- $(dirname '%s')/tools/workload cycle module module bigmodule; ktextctl verify -i run --live; rm -r $PWD",
+		"m=module; cd $(mktemp -d); ktextctl record -q -o run -- $(dirname '%s')/tools/workload cycle $m $m bigmodule; ktextctl verify -i run --live; rm -r $PWD",
 		tool);
 	EXPECT_EQ(0, program_run(shell));
 	EXPECT_LE(5, file_number(DONE));
@@ -179,7 +184,8 @@ RIG_TEST(a_chunk_ends_in_a_bare_vfree)
 	struct log *log = &self->log;
 	struct replay replay;
 
-	LOAD_CACHE("bare_vfree=1");
+	if (!load_cache(_metadata, "bare_vfree=1"))
+		return;
 	ASSERT_EQ(0, module_load("ktext_disguise", "rename=set_direct_map_valid_noflush:gone"));
 	ASSERT_EQ(0, rig_reload(log, ""));
 	ASSERT_EQ(0, module_unload("ktext_disguise"));

@@ -29,7 +29,9 @@ RIG_TEST(a_page_of_its_thunks_is_born_once)
 	struct replay replay;
 	size_t births;
 
-	NEED_MITIGATION("its", "indirect_target_selection", "Aligned branch/return thunks");
+	if (!need_mitigation(_metadata, "its", "indirect_target_selection",
+			     "Aligned branch/return thunks"))
+		return;
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, module_load("ktext_indirect", ""));
 	ASSERT_EQ(0, replay_check(&replay, log));
@@ -50,7 +52,9 @@ RIG_TEST(its_thunks_that_are_older_than_ktext)
 {
 	struct log *log = &self->log;
 
-	NEED_MITIGATION("its", "indirect_target_selection", "Aligned branch/return thunks");
+	if (!need_mitigation(_metadata, "its", "indirect_target_selection",
+			     "Aligned branch/return thunks"))
+		return;
 	ASSERT_EQ(0, module_load("ktext_indirect", ""));
 	ASSERT_EQ(0, rig_reload(log, ""));
 	ASSERT_EQ(0, module_unload("ktext_indirect"));
