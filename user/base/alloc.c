@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Wrappers for the allocator that exit when it fails. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
+#include "base/status.h"
 
 void *xcheck(void *ptr)
 {
 	if (!ptr) {
-		msg_error("out of memory");
+		fflush(stdout);
+		fputs("ktextctl: out of memory\n", stderr);
 		exit(STATUS_TROUBLE);
 	}
 	return ptr;

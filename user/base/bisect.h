@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Binary search over anything that can be indexed. */
 #ifndef KTEXT_BASE_BISECT_H
 #define KTEXT_BASE_BISECT_H
 

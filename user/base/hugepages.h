@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Turns transparent huge pages off for ktextctl; hugepages.c says why. */
 #ifndef KTEXT_BASE_HUGEPAGES_H
 #define KTEXT_BASE_HUGEPAGES_H
 

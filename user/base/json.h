@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A JSON writer. @key is NULL for an element of an array, or for a value that
- * stands alone. Write errors stay in the FILE, for its owner to check.
+ * A JSON writer. It gathers its text in memory, because a profiler asks for millions of
+ * lines, and stdio would spend more on each than resolving does.
+ *
+ * @key is one of the program's own words, and is not escaped. It is NULL for an element of
+ * an array, for a value that stands alone, and after json_key().
  */
 #ifndef KTEXT_BASE_JSON_H
 #define KTEXT_BASE_JSON_H
@@ -15,9 +18,14 @@
 struct json {
 	FILE *out;
 	bool comma;
+	size_t len;
+	char buf[1024];
 };
 
-/* One line of -j on standard output. json_end() returns stdout_check(). */
+/* Passes the text on to the FILE, whose owner checks it for errors. */
+void json_flush(struct json *json);
+
+/* One line of -j on standard output. json_end() flushes, and returns stdout_check(). */
 void json_begin(struct json *json, const char *type);
 int json_end(struct json *json);
 
@@ -26,6 +34,8 @@ void json_object_end(struct json *json);
 void json_array_begin(struct json *json, const char *key);
 void json_array_end(struct json *json);
 
+/* Writes a key that may hold any bytes. */
+void json_key(struct json *json, const char *key);
 void json_null(struct json *json, const char *key);
 void json_bool(struct json *json, const char *key, bool value);
 /* NULL gives null. Each byte of invalid UTF-8 becomes the four characters \xNN. */

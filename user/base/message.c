@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Prints messages to standard error, escaped and in order with standard output. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #include "base/stdout.h"
 #include "base/text.h"
 
-/* Static, since one of the messages is that memory has run out. */
+/* The latest message. */
 static char last[16384];
 static bool silenced;
 
@@ -32,7 +33,10 @@ say(const char *prefix, const char *format, va_list args)
 	if (vsnprintf(last, sizeof(last), format, args) >= (int)sizeof(last))
 		memcpy(last + sizeof(last) - 4, "...", 4);
 	if (!silenced) {
-		/* Where both go to one place, the message follows what led to it. */
+		/*
+		 * If both streams go to one place, the message should follow the output
+		 * before it.
+		 */
 		stdout_flush();
 		fprintf(stderr, "ktextctl: %s", prefix);
 		text_put(stderr, last);
@@ -66,6 +70,17 @@ void msg_note(const char *format, ...)
 	va_start(args, format);
 	say("", format, args);
 	va_end(args);
+}
+
+int stdout_finish(void)
+{
+	int err = stdout_flush();
+
+	if (err == -EPIPE)
+		msg_error("output cut short: the pipe was closed by its reader");
+	else if (err)
+		msg_error("cannot write to standard output: %s", strerror(-err));
+	return err;
 }
 
 void msg_set_quiet(bool quiet)

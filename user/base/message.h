@@ -9,15 +9,9 @@
 
 #include <stdbool.h>
 
-enum status {
-	STATUS_OK = 0,
-	STATUS_CHECK_FAILED = 1,
-	STATUS_TROUBLE = 2,
-	STATUS_GAP = 3, /* cannot tell, because a gap touches the answer */
-	STATUS_CMD_FAILED = 4,
-};
+#include "base/status.h"
 
-/* The one to exit with when both apply: 2, 1, 4, 3, 0. */
+/* Returns the status to exit with when both apply. From the worst down: 2, 1, 4, 3, 0. */
 enum status status_worse(enum status a, enum status b);
 
 /*
@@ -28,10 +22,13 @@ void msg_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void msg_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void msg_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* msg_error(), which then returns @err: return msg_fail(-EINVAL, "..."); */
+/* Calls msg_error() and gives @err, as in: return msg_fail(-EINVAL, "..."); */
 #define msg_fail(err, ...) (msg_error(__VA_ARGS__), (err))
 
-/* For tests and fuzzers: stops the printing, and gives the latest message. */
+/* Flushes standard output, and reports and returns the first write to it that failed. */
+int stdout_finish(void);
+
+/* Tests and fuzzers stop the printing, and read the latest message instead. */
 void msg_set_quiet(bool quiet);
 const char *msg_last(void);
 

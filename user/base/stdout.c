@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Sets up standard output, and remembers the first write to it that failed. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/message.h"
 #include "base/stdout.h"
 
 static int failure;
 
-/* Unlike SIG_IGN, a handler is not passed on to CMD. */
+/* Unlike SIG_IGN, a handler is not inherited by a command that we run. */
 static void ignore(int signo)
 {
 }
@@ -29,7 +28,10 @@ void stdout_init(void)
 	static char buffer[65536];
 	int fd;
 
-	/* A recording must not get the number of a closed stream, and our messages with it. */
+	/*
+	 * If a standard stream is closed, fill its place. Otherwise a recording could be
+	 * opened under that descriptor, and our messages would be written into it.
+	 */
 	do {
 		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	} while (fd >= 0 && fd <= STDERR_FILENO);
@@ -47,7 +49,7 @@ int stdout_check(void)
 	if (!failure && ferror_unlocked(stdout)) {
 		struct pollfd out = { .fd = STDOUT_FILENO };
 
-		/* stdio keeps no errno, and other calls may have come since. */
+		/* stdio does not keep its errno, and later calls may have changed it. */
 		failure = errno ? -errno : -EIO;
 		if (poll(&out, 1, 0) > 0 && (out.revents & POLLERR))
 			failure = -EPIPE;
@@ -64,15 +66,4 @@ int stdout_flush(void)
 void stdout_hung_up(void)
 {
 	failure = failure ?: -EPIPE;
-}
-
-int stdout_finish(void)
-{
-	int err = stdout_flush();
-
-	if (err == -EPIPE)
-		msg_error("output cut short: the pipe was closed by its reader");
-	else if (err)
-		msg_error("cannot write to standard output: %s", strerror(-err));
-	return err;
 }

@@ -16,7 +16,4 @@ int stdout_flush(void);
 /* Notes that the reader has gone, for a caller that learnt it from poll(). */
 void stdout_hung_up(void);
 
-/* Flushes, and reports any write that has failed. */
-int stdout_finish(void);
-
 #endif

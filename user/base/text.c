@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
+/* Escapes names for a terminal, and formats numbers, times and sizes for people. */
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "base/span.h"
+#include "base/text.h"
 
 static bool colored;
 
@@ -51,8 +51,7 @@ static bool is_control(const unsigned char *s, int len)
 	       (s[1] == 0x81 && s[2] >= 0xa6 && s[2] <= 0xa9);
 }
 
-/* Only counts if @out is NULL. */
-static int escape(FILE *out, const char *string)
+int text_put(FILE *out, const char *string)
 {
 	const unsigned char *s = (const unsigned char *)(string ?: "-");
 	int width = 0;
@@ -75,14 +74,9 @@ static int escape(FILE *out, const char *string)
 	return width;
 }
 
-int text_put(FILE *out, const char *string)
-{
-	return escape(out, string);
-}
-
 int text_width(const char *string)
 {
-	return escape(NULL, string);
+	return text_put(NULL, string);
 }
 
 int text_spaces(FILE *out, int nr)
@@ -96,7 +90,7 @@ int text_spaces(FILE *out, int nr)
 
 int text_pad(FILE *out, const char *string, int width)
 {
-	int printed = escape(out, string);
+	int printed = text_put(out, string);
 
 	return printed + text_spaces(out, width - printed);
 }
@@ -111,11 +105,10 @@ int text_printf(FILE *out, const char *format, ...)
 	va_start(args, format);
 	len = vasprintf(&line, format, args);
 	va_end(args);
-	if (len < 0)
-		return escape(out, "(out of memory)");
+	xcheck(len < 0 ? NULL : line);
 	if (newline)
 		line[len - 1] = '\0';
-	len = escape(out, line);
+	len = text_put(out, line);
 	if (newline)
 		putc_unlocked('\n', out);
 	free(line);
@@ -142,14 +135,22 @@ char *text_utf8(const char *string)
 	return xreallocarray(copy, end - copy + 1, 1);
 }
 
+static const char hex_digits[] = "0123456789abcdef";
+
+char *text_hex_digits(char *at, uint64_t value, int digits)
+{
+	for (int i = digits; i--; value >>= 4)
+		at[i] = hex_digits[value & 15];
+	return at + digits;
+}
+
 void text_hex(FILE *out, const void *bytes, size_t len)
 {
-	static const char digits[] = "0123456789abcdef";
 	const unsigned char *byte = bytes;
 
 	for (size_t i = 0; i < len; i++) {
-		putc_unlocked(digits[byte[i] >> 4], out);
-		putc_unlocked(digits[byte[i] & 15], out);
+		putc_unlocked(hex_digits[byte[i] >> 4], out);
+		putc_unlocked(hex_digits[byte[i] & 15], out);
 	}
 }
 

@@ -31,6 +31,8 @@ char *text_utf8(const char *string);
 /* The length of the UTF-8 character that starts @string, or 0 if it is invalid. */
 int text_utf8_len(const char *string);
 
+/* Writes the low @digits hex digits of @value, with no terminator, and returns their end. */
+char *text_hex_digits(char *at, uint64_t value, int digits);
 /* Prints two hex digits a byte, with nothing between. */
 void text_hex(FILE *out, const void *bytes, size_t len);
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The version that ktextctl reports. */
 #ifndef KTEXT_BASE_VERSION_H
 #define KTEXT_BASE_VERSION_H
 

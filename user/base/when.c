@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses moments and durations. All arithmetic is in whole nanoseconds, so nothing is rounded. */
 #include <string.h>
 #include <time.h>
 
@@ -43,7 +44,7 @@ static bool take_field(const char **text, int digits, int max, int *field)
 	return *field <= max;
 }
 
-/* In billionths, and 0 if there is none. A double would round a long uptime. */
+/* Returns the digits after a decimal point in billionths, or 0 if there are none. */
 static uint64_t take_fraction(const char **text)
 {
 	uint64_t fraction = 0, weight = NSEC_PER_SEC;
@@ -135,7 +136,7 @@ static bool parse_date(const char *text, uint64_t *ns)
 	} else {
 		seconds = mktime(&tm);
 	}
-	/* libc moves a time that never was, such as 30 February, to one that was. */
+	/* libc moves a time that does not exist, such as 30 February. Refuse it instead. */
 	if (seconds < 0 || tm.tm_mon != asked.tm_mon || tm.tm_hour != asked.tm_hour)
 		return false;
 	return scale(seconds, fraction, NSEC_PER_SEC, ns);

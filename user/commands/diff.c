@@ -49,19 +49,6 @@ static int print_region(struct net_change *net, const struct region *region, boo
 	return stdout_check();
 }
 
-static void print_heading(struct diff *diff, const struct location *location)
-{
-	struct location start = *location;
-
-	if (diff->json || diff->function == location->start)
-		return;
-	diff->function = location->start;
-	start.addr = location->start;
-	color_set(COLOR_BOLD);
-	location_put(stdout, &start);
-	printf(":%s\n", color(COLOR_RESET));
-}
-
 static int print_edit(struct net_change *net, const struct difference *d, uint64_t op)
 {
 	struct diff *diff = container_of(net, struct diff, net);
@@ -85,7 +72,7 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 		return json_end(&json);
 	}
 
-	print_heading(diff, &location);
+	function_heading_print(&location, &diff->function);
 	printf("  0x%016" PRIx64 "  +0x%-4" PRIx64 " %s", location.addr,
 	       location.addr - location.start, color(COLOR_RED));
 	text_put(stdout, old);

@@ -184,19 +184,6 @@ static int cover_probed(const struct dis *dis, const struct location *location, 
 	return ret;
 }
 
-static void print_heading(struct dis *dis, const struct location *location)
-{
-	struct location start = *location;
-
-	if (dis->function == location->start)
-		return;
-	dis->function = location->start;
-	start.addr = location->start;
-	color_set(COLOR_BOLD);
-	location_put(stdout, &start);
-	printf(":%s\n", color(COLOR_RESET));
-}
-
 static int print_insn(struct dis *dis, const struct location *location, size_t i, size_t len)
 {
 	uint64_t op = last_writer(&dis->text, i, i + len);
@@ -218,7 +205,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 		return json_end(&json);
 	}
 
-	print_heading(dis, location);
+	function_heading_print(location, &dis->function);
 	printf("%s0x%016" PRIx64 "  +0x%-4" PRIx64 " ", pointed ? "> " : "  ", location->addr,
 	       location->addr - location->start);
 	text_hex(stdout, dis->text.bytes + i, len);

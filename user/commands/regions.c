@@ -85,11 +85,8 @@ static int print_region(const struct region_list *list, const struct region *reg
 	if (region->born_ns != UNKNOWN)
 		text_time(born, region->born_ns);
 	if (region->died_seq != UNKNOWN) {
-		bool bound = replay_gap_between(list->replay, region->died_seq,
-						region->died_seq + 1);
-
 		died[0] = '<';
-		text_time(died + bound, region->died_ns);
+		text_time(died + region_died_in_gap(list->replay, region), region->died_ns);
 	}
 	printf("0x%016" PRIx64 " %9" PRIu32 "  %-7s  %-13s %-13s ", region->addr, region->size,
 	       kind_name(region->kind), born, died);

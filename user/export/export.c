@@ -1,57 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Opens a history for an export, and makes the names and titles that all formats use. */
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "model/coverage.h"
 #include "model/names.h"
 
-static void add_caveat(struct exporter *exporter, char *text)
+static void add_caveat(const char *sentence, void *arg)
 {
+	struct exporter *exporter = arg;
+
 	exporter->caveats = xreallocarray(exporter->caveats, exporter->nr_caveats + 1,
-					  sizeof(text));
-	exporter->caveats[exporter->nr_caveats++] = text;
-}
-
-static void find_caveats(struct exporter *exporter)
-{
-	const struct store_info *info = &exporter->info;
-	uint64_t lost = 0;
-
-	for (size_t i = 0; i < exporter->nr_gaps; i++)
-		lost += exporter->gaps[i].lost;
-	if (exporter->nr_gaps)
-		add_caveat(exporter, xasprintf("incomplete: %" PRIu64 " record%s lost in %zu gap%s",
-					       lost, text_plural(lost), exporter->nr_gaps,
-					       text_plural(exporter->nr_gaps)));
-	if (info->state == STORE_CUT_SHORT || info->state == STORE_SIZE_LIMIT)
-		add_caveat(exporter, xstrdup("incomplete: the recording was cut short"));
-	if (info->blind)
-		add_caveat(exporter, xstrdup("incomplete: ftrace had shut itself down"));
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		if (!info->hooks[i].active)
-			add_caveat(exporter,
-				   xasprintf("reduced coverage: no hook on %s (%s)",
-					     info->hooks[i].name, info->hooks[i].purpose));
-	}
+					  sizeof(char *));
+	exporter->caveats[exporter->nr_caveats++] = xstrdup(sentence);
 }
 
 int export_open(struct exporter *exporter, const char *path, unsigned int needs)
 {
+	struct coverage coverage;
 	int err;
 
 	*exporter = (struct exporter){ .store = store_open(path, needs) };
 	if (!exporter->store)
 		return -EIO;
-	err = store_regions(exporter->store, &exporter->regions, &exporter->nr_regions) ?:
-		      store_gaps(exporter->store, &exporter->gaps, &exporter->nr_gaps);
+	err = store_regions(exporter->store, &exporter->regions, &exporter->nr_regions);
+	if (!err)
+		err = store_gaps(exporter->store, &exporter->gaps, &exporter->nr_gaps);
 	if (err)
 		return err;
 	exporter->info = *store_info(exporter->store);
-	find_caveats(exporter);
+	coverage = coverage_of(&exporter->info, exporter->gaps, exporter->nr_gaps, QUESTION_ALL);
+	coverage_describe(&coverage, &exporter->info, add_caveat, exporter);
 	exporter->replay = replay_open(exporter->store);
 	return exporter->replay ? 0 : -EIO;
 }
@@ -61,8 +42,7 @@ void export_close(struct exporter *exporter)
 	for (size_t i = 0; i < exporter->nr_caveats; i++)
 		free(exporter->caveats[i]);
 	free(exporter->caveats);
-	if (exporter->replay)
-		replay_close(exporter->replay);
+	replay_close(exporter->replay);
 	if (exporter->store)
 		store_close(exporter->store);
 }
@@ -92,10 +72,8 @@ struct export_kernel export_kernel(const struct exporter *exporter)
 
 		if (region->kind != KTEXT_REGION_VMLINUX)
 			continue;
-		if (region->addr < kernel.addr)
-			kernel.addr = region->addr;
-		if (region->addr + region->size > end)
-			end = region->addr + region->size;
+		kernel.addr = MIN(kernel.addr, region->addr);
+		end = MAX(end, region->addr + region->size);
 	}
 	if (tab)
 		sections = symtab_sections(tab, &nr_sections);
@@ -111,14 +89,10 @@ char *export_escape(const char *name, size_t max)
 {
 	char *text = NULL;
 	size_t len = 0;
-	FILE *out = open_memstream(&text, &len);
+	FILE *out = xcheck(open_memstream(&text, &len));
 
-	if (out)
-		text_put(out, name);
-	if (!out || fclose(out) || !text) {
-		msg_error("out of memory");
-		exit(STATUS_TROUBLE);
-	}
+	text_put(out, name);
+	text = xcheck(fclose(out) ? NULL : text);
 	if (len > max) {
 		while (max && (text[max] & 0xc0) == 0x80)
 			max--;

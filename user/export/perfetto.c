@@ -11,13 +11,13 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "model/fields.h"
 #include "model/names.h"
-#include "print/op.h"
+#include "print/code.h"
 
-/* Rows that are no task need ids too. These are above the kernel's PID_MAX_LIMIT. */
+/* Rows that are not tasks need process ids too. These are above the kernel's PID_MAX_LIMIT. */
 enum {
 	PID_GAPS = 5000000,
 	PID_CPUS,
@@ -29,7 +29,10 @@ enum {
 
 #define NESTING_MAX 8
 
-/* A thread, to the viewer. Slices on it must nest, so it knows when the open ones end. */
+/*
+ * The viewer shows a lane as a thread. Its slices must nest, so it keeps the ends of the
+ * open ones.
+ */
 struct lane {
 	uint32_t tid;
 	uint64_t last_start;
@@ -52,16 +55,12 @@ struct trace {
 	uint32_t spare_tid;
 };
 
-/* Adds the members of an event's "args". */
-typedef void (*args_fn)(struct json *json, const void *item);
-
 struct slice {
 	const char *category;
 	const char *name;
 	struct span time;
 	bool nests;
-	args_fn put_args;
-	const void *item;
+	struct fields args;
 };
 
 /* A double would round the nanoseconds of a long uptime away. */
@@ -86,6 +85,7 @@ static void begin_event(struct json *json, const char *phase, const char *name, 
 static void end_event(struct json *json)
 {
 	json_object_end(json);
+	json_flush(json);
 	putc('\n', json->out);
 }
 
@@ -113,24 +113,24 @@ static bool lane_take(struct lane *lane, const struct slice *slice)
 	return true;
 }
 
-static void add_lane(struct trace *timeline, struct row *row)
+static void add_lane(struct trace *trace, struct row *row)
 {
 	bool real = !row->nr_lanes && row->pid < PID_GAPS;
-	uint32_t tid = real ? row->key : timeline->spare_tid++;
+	uint32_t tid = real ? row->key : trace->spare_tid++;
 
 	row->lanes = xgrow(row->lanes, &row->room, row->nr_lanes + 1, sizeof(*row->lanes));
 	row->lanes[row->nr_lanes++].tid = tid;
-	put_name(&timeline->json, "thread_name", row->pid, tid, row->name);
+	put_name(&trace->json, "thread_name", row->pid, tid, row->name);
 }
 
-static void put_slice(struct trace *timeline, struct row *row, const struct slice *slice)
+static void put_slice(struct trace *trace, struct row *row, const struct slice *slice)
 {
-	struct json *json = &timeline->json;
+	struct json *json = &trace->json;
 	size_t i;
 
 	for (i = 0;; i++) {
 		if (i == row->nr_lanes)
-			add_lane(timeline, row);
+			add_lane(trace, row);
 		if (lane_take(&row->lanes[i], slice))
 			break;
 	}
@@ -139,7 +139,7 @@ static void put_slice(struct trace *timeline, struct row *row, const struct slic
 	put_microseconds(json, "ts", slice->time.first);
 	put_microseconds(json, "dur", slice->time.last - slice->time.first);
 	json_object_begin(json, "args");
-	slice->put_args(json, slice->item);
+	fields_json(json, &slice->args);
 	json_object_end(json);
 	end_event(json);
 }
@@ -148,9 +148,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	if (a->pid != b->pid)
-		return a->pid < b->pid ? -1 : 1;
-	return (a->key > b->key) - (a->key < b->key);
+	return compare_u64(a->pid, b->pid) ?: compare_u64(a->key, b->key);
 }
 
 static void free_row(void *node)
@@ -163,15 +161,11 @@ static void free_row(void *node)
 }
 
 /* A task's @key is its tid. */
-static struct row *get_row(struct trace *timeline, uint32_t pid, uint32_t key, const char *name)
+static struct row *get_row(struct trace *trace, uint32_t pid, uint32_t key, const char *name)
 {
 	struct row wanted = { .pid = pid, .key = key }, *row;
-	struct row **node = tsearch(&wanted, &timeline->rows, compare_rows);
+	struct row **node = xcheck(tsearch(&wanted, &trace->rows, compare_rows));
 
-	if (!node) {
-		msg_error("out of memory");
-		exit(STATUS_TROUBLE);
-	}
 	if (*node == &wanted)
 		*node = xmemdup(&wanted, sizeof(wanted));
 	row = *node;
@@ -179,58 +173,40 @@ static struct row *get_row(struct trace *timeline, uint32_t pid, uint32_t key, c
 		free(row->name);
 		row->name = xstrdup(name);
 		if (row->nr_lanes)
-			put_name(&timeline->json, "thread_name", pid, row->lanes[0].tid, name);
+			put_name(&trace->json, "thread_name", pid, row->lanes[0].tid, name);
 		if (pid == key)
-			put_name(&timeline->json, "process_name", pid, key, name);
+			put_name(&trace->json, "process_name", pid, key, name);
 	}
 	return row;
 }
 
 /* What is not known, or not within the history, is drawn up to the history's edge. */
-static struct span clip(const struct trace *timeline, uint64_t first, uint64_t last)
+static struct span clip(const struct trace *trace, uint64_t first, uint64_t last)
 {
-	const struct store_info *info = &timeline->exporter->info;
+	const struct store_info *info = &trace->exporter->info;
 
 	first = first == UNKNOWN ? info->start_ns : MAX(first, info->start_ns);
 	last = last == UNKNOWN ? info->end_ns : last;
 	return (struct span){ first, MAX(first, last) };
 }
 
-static void op_args(struct json *json, const void *item)
+/* Repeats an operation's @slice on the row of each of the @cpus that it hit. */
+static void put_hits(struct trace *trace, const struct op *op, const struct ktext_cpus *cpus,
+		     struct slice *slice)
 {
-	op_json_members(json, item);
-}
-
-struct hit {
-	uint64_t op;
-	uint32_t cpu, count;
-};
-
-static void hit_args(struct json *json, const void *item)
-{
-	const struct hit *hit = item;
-
-	json_uint(json, "op", hit->op);
-	json_uint(json, "cpu", hit->cpu);
-	json_uint(json, "cross_calls", hit->count);
-}
-
-static void put_hits(struct trace *timeline, const struct op *op, const struct ktext_cpus *cpus,
-		     struct slice slice)
-{
-	struct hit hit = { .op = op->id, .count = cpus->hits };
-
-	slice.category = "cross_call";
-	slice.put_args = hit_args;
-	slice.item = &hit;
+	slice->category = "cross_call";
+	slice->args.nr = 3;
+	slice->args.items[0] = (struct field){ "op", FIELD_NUMBER, op->id };
+	slice->args.items[2] = (struct field){ "cross_calls", FIELD_NUMBER, cpus->hits };
 	for (uint32_t i = 0; cpus->hits && i < cpus->count; i++) {
 		char name[sizeof("CPU 4294967295 isolated nohz_full")];
+		uint32_t cpu = cpus->first + i;
 
-		hit.cpu = cpus->first + i;
-		snprintf(name, sizeof(name), "CPU %u%s%s", hit.cpu,
+		slice->args.items[1] = (struct field){ "cpu", FIELD_NUMBER, cpu };
+		snprintf(name, sizeof(name), "CPU %u%s%s", cpu,
 			 cpus->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
 			 cpus->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
-		put_slice(timeline, get_row(timeline, PID_CPUS, hit.cpu, name), &slice);
+		put_slice(trace, get_row(trace, PID_CPUS, cpu, name), slice);
 	}
 }
 
@@ -243,70 +219,51 @@ static int put_op(const struct op *op, void *arg)
 		.name = title,
 		.time = { op->time_ns, op->time_ns + duration_ns },
 		.nests = true,
-		.put_args = op_args,
-		.item = op,
 	};
-	struct trace *timeline = arg;
+	struct trace *trace = arg;
 	struct row *row;
 
 	if (op->task.comm)
-		row = get_row(timeline, op->task.pid, op->tid, op->task.comm);
+		row = get_row(trace, op->task.pid, op->tid, op->task.comm);
 	else
-		row = get_row(timeline, PID_UNKNOWN, PID_UNKNOWN, "Unknown task");
-	put_slice(timeline, row, &slice);
+		row = get_row(trace, PID_UNKNOWN, PID_UNKNOWN, "Unknown task");
+	op_fields(&slice.args, op);
+	put_slice(trace, row, &slice);
 	for (size_t i = 0; i < op->nr_cpus; i++)
-		put_hits(timeline, op, &op->cpus[i], slice);
+		put_hits(trace, op, &op->cpus[i], &slice);
 	free(title);
-	return ferror(timeline->json.out) ? -EIO : 0;
+	return ferror(trace->json.out) ? -EIO : 0;
 }
 
-static void region_args(struct json *json, const void *item)
+static void put_region(struct trace *trace, const struct region *region)
 {
-	const struct region *region = item;
-
-	json_addr(json, "addr", region->addr);
-	json_uint(json, "size", region->size);
-	json_string(json, "kind", kind_name(region->kind));
-	json_uint(json, "born_ns", region->born_ns);
-	json_uint(json, "died_ns", region->died_ns);
-}
-
-static void put_region(struct trace *timeline, const struct region *region)
-{
-	char *title = export_region_title(timeline->exporter, region);
+	char *title = export_region_title(trace->exporter, region);
 	struct slice slice = {
 		.category = "region",
 		.name = title,
-		.time = clip(timeline, region->born_ns, region->died_ns),
-		.put_args = region_args,
-		.item = region,
+		.time = clip(trace, region->born_ns, region->died_ns),
 	};
 	/* There can be hundreds of these, which would bury the few that came or went. */
-	bool lasting = slice.time.first == timeline->exporter->info.start_ns &&
+	bool lasting = slice.time.first == trace->exporter->info.start_ns &&
 		       region->died_ns == UNKNOWN;
 	uint32_t pid = lasting ? PID_LASTING_REGIONS : PID_REGIONS;
 
-	put_slice(timeline, get_row(timeline, pid, region->kind, kind_name(region->kind)), &slice);
+	region_fields(&slice.args, region, region_died_in_gap(trace->exporter->replay, region));
+	put_slice(trace, get_row(trace, pid, region->kind, kind_name(region->kind)), &slice);
 	free(title);
 }
 
-static void gap_args(struct json *json, const void *item)
-{
-	gap_json_members(json, item);
-}
-
-static void put_gap(struct trace *timeline, const struct gap *gap)
+static void put_gap(struct trace *trace, const struct gap *gap)
 {
 	char *title = xasprintf("gap: %" PRIu64 " lost", gap->lost);
 	struct slice slice = {
 		.category = "gap",
 		.name = title,
-		.time = clip(timeline, gap->since_ns, gap->until_ns),
-		.put_args = gap_args,
-		.item = gap,
+		.time = clip(trace, gap->since_ns, gap->until_ns),
 	};
 
-	put_slice(timeline, get_row(timeline, PID_GAPS, PID_GAPS, "Gaps"), &slice);
+	gap_fields(&slice.args, gap);
+	put_slice(trace, get_row(trace, PID_GAPS, PID_GAPS, "Gaps"), &slice);
 	free(title);
 }
 
@@ -326,10 +283,10 @@ static void put_description(struct json *json, const struct exporter *exporter)
 
 int perfetto_write(const struct exporter *exporter, FILE *out)
 {
-	struct trace timeline = { .exporter = exporter,
-				  .json.out = out,
-				  .spare_tid = TID_FIRST_SPARE };
-	struct json *json = &timeline.json;
+	struct trace trace = { .exporter = exporter,
+			       .json.out = out,
+			       .spare_tid = TID_FIRST_SPARE };
+	struct json *json = &trace.json;
 	int err;
 
 	/* Perfetto tells the format by the first key. */
@@ -340,14 +297,14 @@ int perfetto_write(const struct exporter *exporter, FILE *out)
 	put_name(json, "process_name", PID_LASTING_REGIONS, PID_LASTING_REGIONS,
 		 "Regions there throughout");
 	for (size_t i = 0; i < exporter->nr_gaps; i++)
-		put_gap(&timeline, &exporter->gaps[i]);
-	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &timeline);
+		put_gap(&trace, &exporter->gaps[i]);
+	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &trace);
 	for (size_t i = 0; i < exporter->nr_regions; i++)
-		put_region(&timeline, &exporter->regions[i]);
+		put_region(&trace, &exporter->regions[i]);
 	json_array_end(json);
 	put_description(json, exporter);
 	end_event(json);
 
-	tdestroy(timeline.rows, free_row);
+	tdestroy(trace.rows, free_row);
 	return err;
 }

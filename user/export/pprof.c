@@ -16,7 +16,7 @@
 #include "model/names.h"
 #include "symbols/location.h"
 
-/* Field numbers. */
+/* The numbers of the fields of each message in pprof's profile.proto. */
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
 	PROFILE_SAMPLE = 2,
@@ -28,43 +28,26 @@ enum {
 	PROFILE_DURATION = 10,
 	PROFILE_COMMENT = 13,
 	PROFILE_DEFAULT_TYPE = 14,
-};
-
-enum {
 	TYPE_NAME = 1,
-	TYPE_UNIT
-};
-enum {
+	TYPE_UNIT = 2,
 	SAMPLE_LOCATIONS = 1,
-	SAMPLE_VALUES,
-	SAMPLE_LABEL
-};
-enum {
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
 	LABEL_KEY = 1,
-	LABEL_STRING
-};
-enum {
+	LABEL_STRING = 2,
 	MAPPING_ID = 1,
-	MAPPING_START,
-	MAPPING_LIMIT
-};
-enum {
+	MAPPING_START = 2,
+	MAPPING_LIMIT = 3,
 	MAPPING_FILE = 5,
-	MAPPING_BUILD_ID,
-	MAPPING_HAS_FUNCTIONS
-};
-enum {
+	MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7,
 	LOCATION_ID = 1,
-	LOCATION_MAPPING,
-	LOCATION_ADDR,
-	LOCATION_LINE
-};
-enum {
-	LINE_FUNCTION = 1
-};
-enum {
+	LOCATION_MAPPING = 2,
+	LOCATION_ADDR = 3,
+	LOCATION_LINE = 4,
+	LINE_FUNCTION = 1,
 	FUNCTION_ID = 1,
-	FUNCTION_NAME
+	FUNCTION_NAME = 2,
 };
 
 enum {
@@ -122,14 +105,9 @@ static int compare_keys(const void *left, const void *right)
 static bool get_id(struct ids *ids, const void *bytes, size_t size, uint64_t *id)
 {
 	struct id_key wanted = { .size = size, .bytes = bytes };
-	struct id_key **node = tsearch(&wanted, &ids->tree, compare_keys);
-	bool new;
+	struct id_key **node = xcheck(tsearch(&wanted, &ids->tree, compare_keys));
+	bool new = *node == &wanted;
 
-	if (!node) {
-		msg_error("out of memory");
-		exit(STATUS_TROUBLE);
-	}
-	new = *node == &wanted;
 	if (new) {
 		*node = xmalloc(sizeof(wanted) + size);
 		**node = (struct id_key){ ++ids->last, size, memcpy(*node + 1, bytes, size) };
@@ -151,7 +129,7 @@ static uint64_t string_id(struct pprof *pprof, const char *string)
 	return id;
 }
 
-/* It gets no system name, or pprof would strip what looks like C++ from it. */
+/* A function gets no system name, or pprof would strip what looks like C++ from it. */
 static uint64_t function_id(struct pprof *pprof, const char *name)
 {
 	uint64_t id, string = string_id(pprof, name);

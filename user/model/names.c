@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Tables of the words for the module's enums. */
 #include <linux/ktext.h>
 
 #include "base/alloc.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Prints instructions, locations and regions in the same way for every command. */
 #include <inttypes.h>
 
 #include "base/stdout.h"
@@ -12,7 +13,10 @@ struct namer {
 	uint64_t seq;
 };
 
-/* Data lies in no region. Only vmlinux's can be named without asking every module. */
+/*
+ * Names data, which lies in no region. Only vmlinux is searched, to spare loading every
+ * module's symbols.
+ */
 static void find_data(struct addrmap *map, struct location *location)
 {
 	struct symtab *tab = addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS);
@@ -73,6 +77,19 @@ void location_put(FILE *out, const struct location *location)
 	}
 }
 
+void function_heading_print(const struct location *location, uint64_t *last)
+{
+	struct location start = *location;
+
+	if (*last == location->start)
+		return;
+	*last = location->start;
+	start.addr = location->start;
+	color_set(COLOR_BOLD);
+	location_put(stdout, &start);
+	printf(":%s\n", color(COLOR_RESET));
+}
+
 void location_json(struct json *json, const struct location *location)
 {
 	char text[LOCATION_TEXT_MAX];
@@ -127,26 +144,18 @@ int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool as_json
 	return stdout_check();
 }
 
-static bool in_gap(const struct replay *replay, uint64_t record)
+bool region_died_in_gap(const struct replay *replay, const struct region *region)
 {
-	return record != UNKNOWN && replay_gap_between(replay, record, record + 1);
+	return region->died_seq != UNKNOWN &&
+	       replay_gap_between(replay, region->died_seq, region->died_seq + 1);
 }
 
 void region_json(struct json *json, const struct replay *replay, const struct region *region)
 {
-	json_uint(json, "id", region->id);
-	json_addr(json, "addr", region->addr);
-	json_uint(json, "size", region->size);
-	json_string(json, "kind", kind_name(region->kind));
-	json_string(json, "name", region->name);
-	json_bool(json, "container", region->flags & KTEXT_REGION_CONTAINER);
-	json_bool(json, "init", region->flags & KTEXT_REGION_INIT);
-	json_addr(json, "origin", region->origin ?: UNKNOWN);
-	json_uint(json, "born_ns", region->born_ns);
-	json_uint(json, "born_op", region->born_op ?: UNKNOWN);
-	json_uint(json, "died_ns", region->died_ns);
-	json_uint(json, "died_op", region->died_op ?: UNKNOWN);
-	json_bool(json, "died_in_gap", in_gap(replay, region->died_seq));
+	struct fields fields;
+
+	region_fields(&fields, region, region_died_in_gap(replay, region));
+	fields_json(json, &fields);
 }
 
 void region_put_name(FILE *out, const struct region *region)

@@ -19,6 +19,8 @@ void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 
 /* "symbol+0x5c [module]", or as much as is known, on @out. */
 void location_put(FILE *out, const struct location *location);
+/* Prints the name of the function at @location, unless *@last says that it was the last one. */
+void function_heading_print(const struct location *location, uint64_t *last);
 /* The fields addr, symbol and module. */
 void location_json(struct json *json, const struct location *location);
 
@@ -29,9 +31,11 @@ int op_mark_put(struct store *store, uint64_t id);
 int unknown_bytes_print(const struct location *location, size_t size, bool json);
 int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool json);
 
-/* All the fields of a region. */
+/* If so, its time of death is only the latest that it can have been. */
+bool region_died_in_gap(const struct replay *replay, const struct region *region);
+/* Adds all the fields of a region to an object. */
 void region_json(struct json *json, const struct replay *replay, const struct region *region);
-/* Its name, or what it is for if it has none. */
+/* Prints its name, and whether it is init text or a container. */
 void region_put_name(FILE *out, const struct region *region);
 
 #endif

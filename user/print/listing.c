@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Prints the operations that watch and query have selected, with their stacks and changes. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 #include "print/code.h"
 #include "print/listing.h"
 
-/* A longer change is a body of code, for dis to show. */
+/* A longer change is a body of code. Only its size is printed, and dis shows the rest. */
 #define SITE_MAX 32
 
 struct instructions {
@@ -47,6 +48,7 @@ static void find_caller(struct addrmap *map, const struct op *op, size_t i,
 int listing_op(struct listing *listing, const struct op *op)
 {
 	struct location location;
+	struct fields fields;
 	struct json json;
 
 	if (!listing->json) {
@@ -60,7 +62,8 @@ int listing_op(struct listing *listing, const struct op *op)
 	}
 
 	json_begin(&json, "op");
-	op_json_members(&json, op);
+	op_fields(&fields, op);
+	fields_json(&json, &fields);
 	if (listing->stack) {
 		json_array_begin(&json, "stack");
 		for (size_t i = 0; i < op->nr_stack; i++) {
@@ -122,14 +125,14 @@ static int format_side(const struct listing *listing, uint64_t seq, const struct
 static int change_json(const struct batch *batch, const struct change *change,
 		       const struct location *location, const struct instructions *text)
 {
+	char symbol[LOCATION_TEXT_MAX];
+	struct fields fields;
 	struct json json;
 
+	change_fields(&fields, batch->op, batch->time_ns, change, location_text(location, symbol),
+		      location->module);
 	json_begin(&json, "change");
-	json_uint(&json, "op", batch->op);
-	json_uint(&json, "time_ns", batch->time_ns);
-	location_json(&json, location);
-	json_hex(&json, "old", change->old, change->len);
-	json_hex(&json, "new", change->new, change->len);
+	fields_json(&json, &fields);
 	json_string(&json, "old_insn", text ? text->old : NULL);
 	json_string(&json, "new_insn", text ? text->new : NULL);
 	return json_end(&json);
@@ -188,23 +191,18 @@ int listing_gap(struct listing *listing, const struct gap *gap)
 	return gap_print(gap);
 }
 
-static int compare(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_request(const void *left, const void *right)
 {
 	const struct listed *a = left, *b = right;
 
-	return compare(a->request, b->request) ?: compare(a->index, b->index);
+	return compare_u64(a->request, b->request) ?: compare_u64(a->index, b->index);
 }
 
 static int by_leader(const void *left, const void *right)
 {
 	const struct listed *a = left, *b = right;
 
-	return compare(a->leader, b->leader) ?: compare(a->id, b->id);
+	return compare_u64(a->leader, b->leader) ?: compare_u64(a->id, b->id);
 }
 
 void listing_arrange(const struct listing *listing, struct listed *ops, size_t nr)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Prints an operation or a gap as one line of a table, or of JSON. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,78 +14,26 @@
 #define UNNAMED "(unnamed)"
 #define CONTINUES "\\_ "
 
-void op_cpus_json(struct json *json, const char *key, const struct op *op, unsigned int flags)
+static int print_json(const char *type, const struct fields *fields)
 {
-	if (!op->ended) {
-		json_null(json, key);
-		return;
-	}
-	json_array_begin(json, key);
-	for (size_t i = 0; i < op->nr_cpus; i++) {
-		const struct ktext_cpus *run = &op->cpus[i];
+	struct json json;
 
-		if (!run->hits || (run->flags & flags) != flags)
-			continue;
-		for (uint64_t n = 0; n < run->count; n++)
-			json_uint(json, NULL, run->first + n);
-	}
-	json_array_end(json);
-}
-
-static uint64_t if_known(bool known, uint64_t value)
-{
-	return known ? value : UNKNOWN;
-}
-
-void op_json_members(struct json *json, const struct op *op)
-{
-	json_uint(json, "id", op->id);
-	json_uint(json, "request", op->request);
-	json_uint(json, "time_ns", op->time_ns);
-	json_uint(json, "duration_ns", if_known(op->ended, op->duration_ns));
-	json_string(json, "cause", cause_name(op->cause));
-	json_string(json, "subject", op->subject);
-	json_string(json, "action", action_name(op->action));
-	json_string(json, "via", via_name(op->via));
-	json_uint(json, "pid", if_known(op->task.comm, op->task.pid));
-	json_uint(json, "tid", if_known(op->task.comm, op->tid));
-	json_string(json, "comm", op->task.comm);
-	json_uint(json, "cpu", op->cpu);
-	json_string(json, "work", op->work);
-	if (op->asker.comm) {
-		json_object_begin(json, "asker");
-		json_uint(json, "pid", op->asker.pid);
-		json_string(json, "comm", op->asker.comm);
-		json_object_end(json);
-	} else {
-		json_null(json, "asker");
-	}
-	json_uint(json, "sites", if_known(op->ended, op->sites));
-	json_uint(json, "sync_rounds", if_known(op->ended, op->sync_rounds));
-	json_uint(json, "cross_calls", if_known(op->ended, op->cross_calls));
-	json_string(json, "old_target", op->old_target);
-	json_string(json, "new_target", op->new_target);
-	json_uint(json, "ppid", if_known(op->parent.comm, op->parent.pid));
-	json_string(json, "parent_comm", op->parent.comm);
-	json_string(json, "cgroup", op->cgroup);
-	op_cpus_json(json, "cpus", op, 0);
-	op_cpus_json(json, "isolated_cpus", op, KTEXT_CPUS_ISOLATED);
-	op_cpus_json(json, "nohz_full_cpus", op, KTEXT_CPUS_NOHZ_FULL);
+	json_begin(&json, type);
+	fields_json(&json, fields);
+	return json_end(&json);
 }
 
 int op_json(const struct op *op)
 {
-	struct json json;
+	struct fields fields;
 
-	json_begin(&json, "op");
-	op_json_members(&json, op);
-	return json_end(&json);
+	op_fields(&fields, op);
+	return print_json("op", &fields);
 }
 
 static bool is_isolated_hit(const struct ktext_cpus *run)
 {
-	return run->hits && run->count &&
-	       (run->flags & (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL));
+	return run->hits && run->count && (run->flags & KTEXT_CPUS_QUIET);
 }
 
 void op_table_start(struct op_table *table)
@@ -142,7 +91,7 @@ static const char *action_words(const struct op *op)
 	}
 }
 
-/* What follows the subject. Only counts if @out is NULL. */
+/* Prints what was done to the subject, and returns its width. With no @out, only counts. */
 static int put_predicate(FILE *out, const struct op *op)
 {
 	int width = text_put(out, op->new_target ? " -> " : " ");
@@ -175,7 +124,7 @@ void op_table_fit(struct op_table *table, const struct op *op)
 		table->subject_width = width;
 }
 
-/* As a list of ranges, like those of isolcpus. */
+/* Prints the isolated CPUs that @op hit, as a list of ranges like that of isolcpus. */
 static void print_isolated(const struct op *op)
 {
 	const char *before = " isolated:";
@@ -197,7 +146,7 @@ static void print_isolated(const struct op *op)
 	color_set(COLOR_RESET);
 }
 
-/* After a space, and flush right. */
+/* Prints a space, and then @number aligned to the right. */
 static void print_column(const char *number, int width)
 {
 	text_spaces(stdout, 1 + MAX(0, width - (int)strlen(number)));
@@ -234,9 +183,9 @@ int op_print(struct op_table *table, const struct op *op)
 	width += op_print_subject(op);
 	text_spaces(stdout, table->subject_width - width);
 	table->request = op->request;
-	print_column(text_number(number, if_known(op->ended, op->sites)), 5);
-	print_column(text_number(number, if_known(op->ended, op->cross_calls)), 7);
-	print_column(text_duration(number, if_known(op->ended, op->duration_ns)), 6);
+	print_column(text_number(number, op->ended ? op->sites : UNKNOWN), 5);
+	print_column(text_number(number, op->ended ? op->cross_calls : UNKNOWN), 7);
+	print_column(text_duration(number, op->ended ? op->duration_ns : UNKNOWN), 6);
 
 	if (op->task.comm)
 		print_task("  ", &op->task);
@@ -252,22 +201,12 @@ int op_print(struct op_table *table, const struct op *op)
 	return stdout_check();
 }
 
-void gap_json_members(struct json *json, const struct gap *gap)
-{
-	json_uint(json, "lost", gap->lost);
-	json_uint(json, "first_seq", gap->first_seq);
-	json_uint(json, "since_ns", gap->since_ns);
-	json_uint(json, "until_ns", gap->until_ns);
-	json_bool(json, "missed", gap->missed);
-}
-
 int gap_json(const struct gap *gap)
 {
-	struct json json;
+	struct fields fields;
 
-	json_begin(&json, "gap");
-	gap_json_members(&json, gap);
-	return json_end(&json);
+	gap_fields(&fields, gap);
+	return print_json("gap", &fields);
 }
 
 int gap_print(const struct gap *gap)

@@ -3,14 +3,9 @@
 #ifndef KTEXT_PRINT_OP_H
 #define KTEXT_PRINT_OP_H
 
-#include "base/json.h"
-#include "model/event.h"
+#include "model/fields.h"
 
-/* The members of an "op" object, for a caller that has begun it and may add more. */
-void op_json_members(struct json *json, const struct op *op);
 int op_json(const struct op *op);
-/* An array of the CPUs that @op hit and that have all of @flags; null unless it has ended. */
-void op_cpus_json(struct json *json, const char *key, const struct op *op, unsigned int flags);
 
 /* Prints "sched_schedstats on" or the like, and returns its width. */
 int op_print_subject(const struct op *op);
@@ -22,14 +17,13 @@ struct op_table {
 	uint64_t request; /* of the line before */
 };
 
-/* Before the first line, makes room for an operation that is to come. */
+/* Widens the table for an operation that is to come. Call it before the first line. */
 void op_table_fit(struct op_table *table, const struct op *op);
 /* Prints the headings, unless that has been done. */
 void op_table_start(struct op_table *table);
-/* An operation that follows another of its request is set under it. */
+/* An operation that follows another of the same request is indented under it. */
 int op_print(struct op_table *table, const struct op *op);
 
-void gap_json_members(struct json *json, const struct gap *gap);
 int gap_json(const struct gap *gap);
 int gap_print(const struct gap *gap);
 

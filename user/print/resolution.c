@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A profiler asks for millions of these lines, and stdio would spend more on each
- * than resolving does. So a line is put together in memory, and only a name that
- * needs escaping goes through the usual writers.
+ * Prints the answers of "resolve". A profiler asks for millions of them, and stdio would
+ * spend more on each than resolving does. So a line of text is put together in memory, as
+ * the JSON writer does with its lines, and only a name that needs escaping goes through
+ * stdio.
  */
 #include <string.h>
 
@@ -16,7 +17,6 @@
 #define FIXED_TEXT_MAX 512
 
 struct line {
-	bool json;
 	char *at;
 	char buf[NAMES_MAX * LOCATION_TEXT_MAX + FIXED_TEXT_MAX];
 };
@@ -27,7 +27,7 @@ static void flush(struct line *line)
 	line->at = line->buf;
 }
 
-/* For the program's own words. */
+/* Adds one of the program's own words, which need no escaping. */
 static inline void put(struct line *line, const char *word)
 {
 	line->at = mempcpy(line->at, word, strlen(word));
@@ -35,114 +35,27 @@ static inline void put(struct line *line, const char *word)
 
 static void put_name(struct line *line, const char *name)
 {
-	struct json json = { .out = stdout };
 	size_t len = 0;
 
-	while (name && name[len] >= ' ' && name[len] <= '~' && name[len] != '"' &&
-	       name[len] != '\\')
+	while (name[len] >= ' ' && name[len] <= '~')
 		len++;
-	if (!name) {
-		put(line, line->json ? "null" : "-");
-	} else if (name[len] || len > LOCATION_TEXT_MAX) {
+	if (name[len] || len > LOCATION_TEXT_MAX) {
 		flush(line);
-		if (line->json)
-			json_string(&json, NULL, name);
-		else
-			text_put(stdout, name);
+		text_put(stdout, name);
 	} else {
-		put(line, line->json ? "\"" : "");
 		line->at = mempcpy(line->at, name, len);
-		put(line, line->json ? "\"" : "");
 	}
-}
-
-static void put_uint(struct line *line, uint64_t value)
-{
-	if (value == UNKNOWN)
-		put(line, "null");
-	else
-		line->at = text_digits(line->at, value, 1);
 }
 
 static void put_offset(struct line *line, int64_t value)
 {
-	put(line, value < 0 ? "-" : line->json ? "" : "+");
-	put_uint(line, value < 0 ? -value : value);
+	put(line, value < 0 ? "-" : "+");
+	line->at = text_digits(line->at, value < 0 ? -value : value, 1);
 }
 
 static void put_hex(struct line *line, uint64_t value, int digits)
 {
-	char *first = stpcpy(line->at, "0x");
-
-	line->at = first + digits;
-	for (; digits--; value >>= 4)
-		first[digits] = "0123456789abcdef"[value & 15];
-}
-
-static void put_json_addr(struct line *line, uint64_t addr)
-{
-	if (addr == UNKNOWN) {
-		put(line, "null");
-		return;
-	}
-	put(line, "\"");
-	put_hex(line, addr, 16);
-	put(line, "\"");
-}
-
-static void put_json_frame(struct line *line, const struct frame *frame)
-{
-	put(line, "{\"base\":");
-	put_name(line, frame_base_name(frame->base));
-	put(line, ",\"offset\":");
-	put_offset(line, frame->offset);
-	put(line, ",\"fp_offset\":");
-	if (!frame->fp_register)
-		put_offset(line, frame->fp_offset);
-	else
-		put(line, "null");
-	put(line, ",\"method\":");
-	put_name(line, frame_phase_name(frame->phase));
-	put(line, "}");
-}
-
-static void put_json(struct line *line, const struct answer *answer)
-{
-	const struct region *region = answer->location.region;
-	char text[LOCATION_TEXT_MAX];
-
-	put(line, "{\"type\":\"address\",\"addr\":\"");
-	put_hex(line, answer->location.addr, 16);
-	put(line, "\",\"symbol\":");
-	put_name(line, location_text(&answer->location, text));
-	put(line, ",\"module\":");
-	put_name(line, answer->location.module);
-	put(line, ",\"kind\":");
-	put_name(line, region ? kind_name(region->kind) : NULL);
-	put(line, ",\"region\":");
-	put_uint(line, region ? region->id : UNKNOWN);
-	put(line, ",\"time_ns\":");
-	put_uint(line, answer->time_ns);
-	put(line, ",\"build_id\":");
-	put_name(line, answer->file.build_id);
-	put(line, ",\"section\":");
-	put_name(line, answer->file.section);
-	put(line, ",\"file_addr\":");
-	put_json_addr(line, answer->file.addr);
-	put(line, ",\"file\":");
-	put_name(line, answer->source);
-	put(line, ",\"line\":");
-	put_uint(line, answer->source ? answer->line : UNKNOWN);
-	put(line, ",\"origin\":");
-	put_json_addr(line, answer->origin.addr ?: UNKNOWN);
-	put(line, ",\"origin_symbol\":");
-	put_name(line, location_text(&answer->origin, text));
-	put(line, ",\"frame\":");
-	if (answer->has_frame)
-		put_json_frame(line, &answer->frame);
-	else
-		put(line, "null");
-	put(line, answer->certain ? ",\"certain\":true}\n" : ",\"certain\":false}\n");
+	line->at = text_hex_digits(stpcpy(line->at, "0x"), value, digits);
 }
 
 static void put_location(struct line *line, const struct location *location)
@@ -179,7 +92,7 @@ static void put_file(struct line *line, const struct answer *answer)
 		put(line, "  ");
 		put_name(line, answer->source);
 		put(line, ":");
-		put_uint(line, answer->line);
+		line->at = text_digits(line->at, answer->line, 1);
 	}
 }
 
@@ -213,16 +126,57 @@ static void put_text(struct line *line, const struct answer *answer)
 	put(line, answer->certain ? "\n" : "  (uncertain)\n");
 }
 
+static void frame_json(struct json *json, const struct frame *frame)
+{
+	json_object_begin(json, "frame");
+	json_string(json, "base", frame_base_name(frame->base));
+	json_int(json, "offset", frame->offset);
+	if (frame->fp_register)
+		json_null(json, "fp_offset");
+	else
+		json_int(json, "fp_offset", frame->fp_offset);
+	json_string(json, "method", frame_phase_name(frame->phase));
+	json_object_end(json);
+}
+
+static int answer_json(const struct answer *answer)
+{
+	const struct region *region = answer->location.region;
+	char text[LOCATION_TEXT_MAX];
+	struct json json;
+
+	json_begin(&json, "address");
+	/* All ones is an address that someone asked about, and not UNKNOWN. */
+	*text_hex_digits(stpcpy(text, "0x"), answer->location.addr, 16) = '\0';
+	json_string(&json, "addr", text);
+	json_string(&json, "symbol", location_text(&answer->location, text));
+	json_string(&json, "module", answer->location.module);
+	json_string(&json, "kind", region ? kind_name(region->kind) : NULL);
+	json_uint(&json, "region", region ? region->id : UNKNOWN);
+	json_uint(&json, "time_ns", answer->time_ns);
+	json_string(&json, "build_id", answer->file.build_id);
+	json_string(&json, "section", answer->file.section);
+	json_addr(&json, "file_addr", answer->file.addr);
+	json_string(&json, "file", answer->source);
+	json_uint(&json, "line", answer->source ? answer->line : UNKNOWN);
+	json_addr(&json, "origin", answer->origin.addr ?: UNKNOWN);
+	json_string(&json, "origin_symbol", location_text(&answer->origin, text));
+	if (answer->has_frame)
+		frame_json(&json, &answer->frame);
+	else
+		json_null(&json, "frame");
+	json_bool(&json, "certain", answer->certain);
+	return json_end(&json);
+}
+
 int answer_print(const struct answer *answer, bool json)
 {
 	struct line line;
 
-	line.json = json;
-	line.at = line.buf;
 	if (json)
-		put_json(&line, answer);
-	else
-		put_text(&line, answer);
+		return answer_json(answer);
+	line.at = line.buf;
+	put_text(&line, answer);
 	flush(&line);
 	return stdout_check();
 }

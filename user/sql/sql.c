@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A user's SQL never meets the recording's database: it runs in an empty one. */
+/*
+ * Runs a user's SQL and prints its rows. The statement never meets the recording's own
+ * database: it runs in an empty one that holds only the views.
+ */
 #include <errno.h>
 #include <string.h>
 
@@ -9,7 +12,7 @@
 #include "base/stdout.h"
 #include "base/text.h"
 #include "sql/sql.h"
-#include "sql/view.h"
+#include "sql/vtab.h"
 
 /* Rows are printed this many at a time, once their widths are known. */
 #define MEASURED_ROWS 1000
@@ -100,41 +103,41 @@ static bool is_declared(const struct query *query, int column, const char *type)
 }
 
 /* A UNION can put any text under a JSON column's name, so the declaration is no proof. */
-static void put_nested(const struct query *query, struct json *json, const char *key,
-		       const char *text)
+static void put_nested(const struct query *query, struct json *json, const char *text)
 {
 	sqlite3_bind_text(query->minify, 1, text_utf8(text), -1, free);
 	if (sqlite3_step(query->minify) == SQLITE_ROW)
-		json_raw(json, key, (const char *)sqlite3_column_text(query->minify, 0));
+		json_raw(json, NULL, (const char *)sqlite3_column_text(query->minify, 0));
 	else
-		json_string(json, key, text);
+		json_string(json, NULL, text);
 	sqlite3_reset(query->minify);
 }
 
-static void put_member(const struct query *query, struct json *json, int column, const char *key)
+static void put_member(const struct query *query, struct json *json, int column)
 {
 	sqlite3_stmt *row = query->statement;
 	int type = sqlite3_column_type(row, column);
 	const char *text;
 
+	json_key(json, sqlite3_column_name(row, column));
 	if (type == SQLITE_INTEGER) {
 		int64_t value = sqlite3_column_int64(row, column);
 
 		if (is_declared(query, column, TYPE_BOOLEAN) && (value == 0 || value == 1))
-			json_bool(json, key, value);
+			json_bool(json, NULL, value);
 		else
-			json_int(json, key, value);
+			json_int(json, NULL, value);
 		return;
 	}
 	text = (const char *)sqlite3_column_text(row, column);
 	if (type == SQLITE_BLOB)
-		json_hex(json, key, text, sqlite3_column_bytes(row, column));
+		json_hex(json, NULL, text, sqlite3_column_bytes(row, column));
 	else if (type == SQLITE_FLOAT && text)
-		json_raw(json, key, strstr(text, "Inf") ? "null" : text);
+		json_raw(json, NULL, strstr(text, "Inf") ? "null" : text);
 	else if (text && is_declared(query, column, TYPE_JSON))
-		put_nested(query, json, key, text);
+		put_nested(query, json, text);
 	else
-		json_string(json, key, text);
+		json_string(json, NULL, text);
 }
 
 /* A reader of JSON would keep only one of two members with the same key. */
@@ -165,7 +168,7 @@ static int print_json(const struct query *query)
 			break;
 		json_begin(&json, "row");
 		for (int i = 0; i < query->nr_columns; i++)
-			put_member(query, &json, i, sqlite3_column_name(query->statement, i));
+			put_member(query, &json, i);
 		ret = json_end(&json);
 	}
 	return ret;

@@ -1,246 +1,150 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shows a struct view to SQLite. */
-#include <string.h>
-
-#include "base/alloc.h"
+/* Reads the rows of each view from the store. model/fields.c says what their columns are. */
+#include "print/code.h"
 #include "sql/view.h"
 
-/* In a plan, each constraint that is passed on has a letter for its column and one for itself. */
-#define PLAN_MAX 16
+#define PAGE_ROWS 4096
 
-struct view_table {
-	sqlite3_vtab base;
-	const struct view *view;
-	struct view_source *source;
+static int add_op(const struct op *op, void *arg)
+{
+	struct rows *rows = arg;
+
+	put_raw(&rows->page, &op->id, sizeof(op->id));
+	rows->filter.op.first = op->id + 1;
+	rows->more = ++rows->nr >= PAGE_ROWS && op->id != UINT64_MAX;
+	return rows->more;
+}
+
+static int fill_ops(struct rows *rows)
+{
+	struct store_filter filter = rows->filter;
+
+	return store_ops(rows->source->store, &filter, add_op, rows);
+}
+
+static int read_op(struct rows *rows, struct row *row)
+{
+	struct op *op = &row->op;
+	int ret = 0;
+
+	*op = (struct op){};
+	if (rows) {
+		row->id = ((const uint64_t *)rows->page.data)[rows->at];
+		ret = store_op(rows->source->store, row->id, op);
+	}
+	op_fields(&row->fields, op);
+	return ret;
+}
+
+struct change_row {
+	uint64_t seq, time_ns, op, addr;
+	uint32_t index, len;
+	size_t offset; /* of its old and new bytes in the pool */
 };
 
-static const struct view *view_of(const sqlite3_vtab_cursor *cursor)
+static int add_batch(const struct batch *batch, void *arg)
 {
-	return ((const struct view_table *)cursor->pVtab)->view;
+	struct rows *rows = arg;
+
+	for (size_t i = 0; i < batch->nr; i++) {
+		const struct change *change = &batch->changes[i];
+		struct change_row row = {
+			batch->seq, batch->time_ns, batch->op,	     change->addr,
+			i,	    change->len,    rows->pool.size,
+		};
+
+		put_raw(&rows->page, &row, sizeof(row));
+		put_raw(&rows->pool, change->old, change->len);
+		put_raw(&rows->pool, change->new, change->len);
+	}
+	rows->nr += batch->nr;
+	rows->filter.seq.first = batch->seq + 1;
+	rows->more = rows->nr >= PAGE_ROWS;
+	return rows->more;
 }
 
-static int declare(sqlite3 *db, const struct view *view)
+static int fill_changes(struct rows *rows)
 {
-	sqlite3_str *text = sqlite3_str_new(db);
-	struct row row;
-	char *sql;
-	int ret;
+	struct store_filter filter = rows->filter;
 
-	view->read(NULL, &row);
-	sqlite3_str_appendall(text, "CREATE TABLE columns(");
-	for (const struct field *field = row.fields; field->name; field++)
-		sqlite3_str_appendf(text, "\"%w\" %s%c", field->name, field_declaration(field),
-				    field[1].name ? ',' : ')');
-	sql = sqlite3_str_finish(text);
-	ret = sql ? sqlite3_declare_vtab(db, sql) : SQLITE_NOMEM;
-	sqlite3_free(sql);
+	return store_batches(rows->source->store, &filter, add_batch, rows);
+}
+
+/* The columns "symbol" and "module", for which symbol tables have to be loaded. */
+#define CHANGE_LOCATION (1 << 3 | 1 << 4)
+
+static int read_change(struct rows *rows, struct row *row)
+{
+	struct change_row kept = {};
+	struct location location = {};
+	struct change change = {};
+	int ret = 0;
+
+	if (rows) {
+		struct addrmap *map = replay_map(rows->source->replay);
+
+		kept = ((const struct change_row *)rows->page.data)[rows->at];
+		row->id = kept.seq << 16 | kept.index;
+		change = (struct change){ .addr = kept.addr, .len = kept.len };
+		change.old = rows->pool.data + kept.offset;
+		change.new = change.old + kept.len;
+		if (rows->columns & CHANGE_LOCATION)
+			location_find(map, kept.addr, kept.seq, &location);
+		ret = addrmap_error(map);
+	}
+	change_fields(&row->fields, kept.op, kept.time_ns, &change,
+		      location_text(&location, row->symbol), location.module);
 	return ret;
 }
 
-static int open_table(sqlite3 *db, void *source, int argc, const char *const *argv,
-		      sqlite3_vtab **vtab, char **error)
+static int fill_regions(struct rows *rows)
 {
-	const struct view *view = views;
-	struct view_table *table;
-	int ret;
+	const struct region *regions;
+	int ret = store_regions(rows->source->store, &regions, &rows->nr);
 
-	/* The third argument is the table's name. */
-	while (view->name && strcmp(view->name, argv[2]) != 0)
-		view++;
-	if (!view->name)
-		return SQLITE_ERROR;
-	ret = declare(db, view);
-	if (ret)
-		return ret;
-	table = xcalloc(1, sizeof(*table));
-	table->view = view;
-	table->source = source;
-	*vtab = &table->base;
-	return SQLITE_OK;
-}
-
-static int close_table(sqlite3_vtab *vtab)
-{
-	free(vtab);
-	return SQLITE_OK;
-}
-
-static char comparison(unsigned char op)
-{
-	switch (op) {
-	case SQLITE_INDEX_CONSTRAINT_EQ:
-		return '=';
-	case SQLITE_INDEX_CONSTRAINT_GT:
-	case SQLITE_INDEX_CONSTRAINT_GE:
-		return '>';
-	case SQLITE_INDEX_CONSTRAINT_LT:
-	case SQLITE_INDEX_CONSTRAINT_LE:
-		return '<';
-	default:
-		return 0;
-	}
-}
-
-/* SQLite still checks each constraint, so the filter may be wider than they are. */
-static int best_index(sqlite3_vtab *vtab, sqlite3_index_info *index)
-{
-	const struct view *view = ((const struct view_table *)vtab)->view;
-	char plan[PLAN_MAX + 1] = {};
-	int len = 0;
-
-	index->estimatedCost = view->op_column < 0 ? 1e3 : 1e7;
-	for (int i = 0; i < index->nConstraint && len < PLAN_MAX; i++) {
-		const struct sqlite3_index_constraint *constraint = &index->aConstraint[i];
-		int column = constraint->iColumn;
-		char how = comparison(constraint->op);
-
-		if (!constraint->usable || !how || column < 0 ||
-		    (column != view->op_column && column != view->time_column))
-			continue;
-		plan[len++] = column == view->op_column ? 'o' : 't';
-		plan[len++] = how;
-		index->aConstraintUsage[i].argvIndex = len / 2;
-		index->estimatedCost /= how == '=' ? 1e6 : 4;
-	}
-	index->estimatedRows = (sqlite3_int64)index->estimatedCost + 1;
-	index->idxNum = (int)(index->colUsed & INT32_MAX);
-	index->idxStr = sqlite3_mprintf("%s", plan);
-	index->needToFreeIdxStr = 1;
-	return index->idxStr ? SQLITE_OK : SQLITE_NOMEM;
-}
-
-static int open_rows(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor)
-{
-	struct rows *rows = xcalloc(1, sizeof(*rows));
-
-	rows->source = ((struct view_table *)vtab)->source;
-	*cursor = &rows->base;
-	return SQLITE_OK;
-}
-
-static int close_rows(sqlite3_vtab_cursor *cursor)
-{
-	struct rows *rows = (struct rows *)cursor;
-
-	bytes_free(&rows->page);
-	bytes_free(&rows->pool);
-	free(rows);
-	return SQLITE_OK;
-}
-
-static int result_of(struct rows *rows, int ret)
-{
-	if (ret >= 0)
-		return SQLITE_OK;
-	rows->source->error = ret;
-	return SQLITE_ABORT;
-}
-
-static int next_page(struct rows *rows)
-{
-	rows->source->reader = NULL;
-	rows->at = 0;
-	rows->nr = 0;
-	rows->more = false;
-	rows->page.size = 0;
-	rows->pool.size = 0;
-	return result_of(rows, view_of(&rows->base)->fill(rows));
-}
-
-static int start_rows(sqlite3_vtab_cursor *cursor, int columns, const char *plan, int argc,
-		      sqlite3_value **argv)
-{
-	struct rows *rows = (struct rows *)cursor;
-
-	rows->columns = columns;
-	rows->filter = STORE_FILTER_ALL;
-	for (int i = 0; i < argc; i++, plan += 2) {
-		struct span *span = plan[0] == 'o' ? &rows->filter.op : &rows->filter.time;
-		uint64_t value;
-
-		if (sqlite3_value_type(argv[i]) != SQLITE_INTEGER)
-			continue;
-		value = sqlite3_value_int64(argv[i]);
-		if (value > INT64_MAX)
-			continue;
-		if (plan[1] != '<' && value > span->first)
-			span->first = value;
-		if (plan[1] != '>' && value < span->last)
-			span->last = value;
-	}
-	return next_page(rows);
-}
-
-static int next_row(sqlite3_vtab_cursor *cursor)
-{
-	struct rows *rows = (struct rows *)cursor;
-
-	rows->source->reader = NULL;
-	return ++rows->at == rows->nr && rows->more ? next_page(rows) : SQLITE_OK;
-}
-
-static int at_end(sqlite3_vtab_cursor *cursor)
-{
-	const struct rows *rows = (const struct rows *)cursor;
-
-	return rows->at >= rows->nr;
-}
-
-/* Scans share one row, as the store lends only one operation at a time. */
-static int read_row(struct rows *rows)
-{
-	struct view_source *source = rows->source;
-
-	if (source->reader == rows)
-		return SQLITE_OK;
-	source->reader = rows;
-	return result_of(rows, view_of(&rows->base)->read(rows, &source->row));
-}
-
-static int column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int number)
-{
-	struct rows *rows = (struct rows *)cursor;
-	int ret = read_row(rows);
-
-	if (!ret)
-		field_give(&rows->source->row.fields[number], result);
+	rows->array = regions;
 	return ret;
 }
 
-/* SQLite tells rows apart by it when it joins the scans of an OR. */
-static int rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *id)
+static int read_region(struct rows *rows, struct row *row)
 {
-	struct rows *rows = (struct rows *)cursor;
-	int ret = read_row(rows);
+	struct region region = {};
+	bool in_gap = false;
 
-	*id = (sqlite3_int64)rows->source->row.id;
+	if (rows) {
+		region = ((const struct region *)rows->array)[rows->at];
+		row->id = region.id;
+		in_gap = region_died_in_gap(rows->source->replay, &region);
+	}
+	region_fields(&row->fields, &region, in_gap);
+	return 0;
+}
+
+static int fill_gaps(struct rows *rows)
+{
+	const struct gap *gaps;
+	int ret = store_gaps(rows->source->store, &gaps, &rows->nr);
+
+	rows->array = gaps;
 	return ret;
 }
 
-static const sqlite3_module module = {
-	.xCreate = open_table,
-	.xConnect = open_table,
-	.xBestIndex = best_index,
-	.xDisconnect = close_table,
-	.xDestroy = close_table,
-	.xOpen = open_rows,
-	.xClose = close_rows,
-	.xFilter = start_rows,
-	.xNext = next_row,
-	.xEof = at_end,
-	.xColumn = column,
-	.xRowid = rowid,
+static int read_gap(struct rows *rows, struct row *row)
+{
+	struct gap gap = {};
+
+	if (rows) {
+		gap = ((const struct gap *)rows->array)[rows->at];
+		row->id = rows->at;
+	}
+	gap_fields(&row->fields, &gap);
+	return 0;
+}
+
+const struct view views[] = {
+	{ "ops", 0, 2, fill_ops, read_op },
+	{ "changes", 0, 1, fill_changes, read_change },
+	{ "regions", -1, -1, fill_regions, read_region },
+	{ "gaps", -1, -1, fill_gaps, read_gap },
+	{},
 };
-
-int views_create(sqlite3 *db, struct view_source *source)
-{
-	int ret = sqlite3_create_module(db, "ktext", &module, source);
-
-	for (const struct view *view = views; view->name && !ret; view++) {
-		char *sql = xasprintf("CREATE VIRTUAL TABLE %s USING ktext", view->name);
-
-		ret = sqlite3_exec(db, sql, NULL, NULL, NULL);
-		free(sql);
-	}
-	return ret;
-}

@@ -1,45 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The SQL views, which are virtual tables in a database that holds nothing else. */
+/* The SQL views ops, changes, regions and gaps, and the scans that read their rows. */
 #ifndef KTEXT_SQL_VIEW_H
 #define KTEXT_SQL_VIEW_H
 
 #include <sqlite3.h>
 
+#include "model/fields.h"
 #include "replay/replay.h"
 #include "store/codec.h"
 #include "symbols/location.h"
 
-/* Declared types that say how a column's values read as JSON. */
-#define TYPE_JSON "JSON TEXT"
-#define TYPE_BOOLEAN "BOOLEAN"
-
-/* A number that is UNKNOWN, or data that is NULL, is NULL. */
-struct field {
-	const char *name;
-	enum {
-		FIELD_NUMBER,
-		FIELD_BOOLEAN,
-		FIELD_ADDR,
-		FIELD_TEXT,
-		FIELD_HEX, /* number bytes of data */
-		FIELD_TASK, /* its pid and its comm */
-		FIELD_CPUS, /* those with flags number, of the struct op in data */
-	} type;
-	uint64_t number;
-	const void *data;
-};
-
-/* Lasts until the store is next used. */
+/* A row lasts until the store is next used. */
 struct row {
 	uint64_t id; /* the same in any scan */
-	struct field fields[32]; /* the last has no name */
+	struct fields fields;
 	struct op op;
 	char symbol[LOCATION_TEXT_MAX];
 };
-
-/* The SQL type of @field's column. */
-const char *field_declaration(const struct field *field);
-void field_give(const struct field *field, sqlite3_context *result);
 
 /* What the views of one database read. */
 struct view_source {
@@ -68,14 +45,11 @@ struct view {
 	int op_column, time_column;
 	/* Sets nr, and more if there may be another page. Errors are as in store.h. */
 	int (*fill)(struct rows *rows);
-	/* Fills in the row at hand; with NULL @rows, only its fields' names and types count. */
+	/* Fills in the current row. If @rows is NULL, only the names and types are valid. */
 	int (*read)(struct rows *rows, struct row *row);
 };
 
 /* The last one has no name. */
 extern const struct view views[];
-
-/* Returns an SQLite result code. @source must outlast @db. */
-int views_create(sqlite3 *db, struct view_source *source);
 
 #endif

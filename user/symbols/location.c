@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "symbols/location.h"
 
 static void location_init(struct location *location, const struct region *region, uint64_t addr)
@@ -69,11 +70,8 @@ const char *location_text(const struct location *location, char buf[LOCATION_TEX
 		return NULL;
 	at = mempcpy(buf, location->symbol,
 		     strnlen(location->symbol, LOCATION_TEXT_MAX - sizeof("+0x0123456789abcdef")));
-	if (offset) {
-		at = stpcpy(at, "+0x");
-		for (int shift = (63 - __builtin_clzll(offset)) & ~3; shift >= 0; shift -= 4)
-			*at++ = "0123456789abcdef"[offset >> shift & 15];
-	}
+	if (offset)
+		at = text_hex_digits(stpcpy(at, "+0x"), offset, (67 - __builtin_clzll(offset)) / 4);
 	*at = '\0';
 	return buf;
 }

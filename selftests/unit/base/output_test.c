@@ -10,7 +10,7 @@
 #include "model/event.h"
 #include "unit.h"
 
-static char printed[512];
+static char printed[16384];
 
 static FILE *capture(void)
 {
@@ -70,7 +70,9 @@ static void test_json(void **state)
 {
 	struct json json = { .out = capture() };
 
-	json_string(&json, "s\"", "\\\n\x7f\xc2\x9b\xc3\xa9\xed\xa0\x80");
+	json_key(&json, "s\"");
+	json_string(&json, NULL, "\\\n\x7f\xc2\x9b\xc3\xa9\xed\xa0\x80");
+	json_flush(&json);
 	expect(json.out, "\"s\\\"\":\"\\\\\\u000a\\u007f\\u009b\xc3\xa9\\\\xed\\\\xa0\\\\x80\"");
 
 	json = (struct json){ .out = capture() };
@@ -81,6 +83,7 @@ static void test_json(void **state)
 	json_int(&json, NULL, INT64_MIN);
 	json_double(&json, NULL, __builtin_inf(), 2);
 	json_array_end(&json);
+	json_flush(&json);
 	expect(json.out, "[0,18446744073709551614,null,-9223372036854775808,null]");
 
 	json = (struct json){ .out = capture() };
@@ -90,7 +93,33 @@ static void test_json(void **state)
 	json_addr(&json, "p", 0xffffffff8100000a);
 	json_hex(&json, "h", "\x0f\xe9", 2);
 	json_object_end(&json);
+	json_flush(&json);
 	expect(json.out, "{\"o\":{},\"p\":\"0xffffffff8100000a\",\"h\":\"0fe9\"}");
+}
+
+/* Each kind of long value, with an escape at every distance from the end of the buffer. */
+static void test_json_beyond_its_buffer(void **state)
+{
+	char plain[3 * sizeof(((struct json *)0)->buf)] = "", hex[2 * sizeof(plain)] = "";
+
+	for (size_t len = 1; len < sizeof(plain); len++) {
+		struct json json = { .out = capture() };
+		char *value, *expected;
+
+		plain[len - 1] = '3';
+		memset(hex, '3', 2 * len);
+		value = xasprintf("%s\xff\"", plain);
+		json_string(&json, "s", value);
+		json_raw(&json, "r", plain);
+		json_hex(&json, "h", plain, len);
+		json_int(&json, "i", INT64_MIN);
+		json_flush(&json);
+		expected = xasprintf("\"s\":\"%s\\\\xff\\\"\",\"r\":%s,\"h\":\"%s\",\"i\":%s",
+				     plain, plain, hex, "-9223372036854775808");
+		expect(json.out, expected);
+		free(expected);
+		free(value);
+	}
 }
 
 static void test_quantities(void **state)
@@ -123,6 +152,7 @@ int main(void)
 		cmocka_unit_test(test_utf8_agrees_with_iconv),
 		cmocka_unit_test(test_terminal_text),
 		cmocka_unit_test(test_json),
+		cmocka_unit_test(test_json_beyond_its_buffer),
 		cmocka_unit_test(test_quantities),
 		cmocka_unit_test(test_status_precedence),
 	};
