@@ -161,6 +161,20 @@ static uint64_t mapping_id(struct pprof *pprof, const char *file, const char *bu
 	return id;
 }
 
+/* The module sends no size for a module's section, which then ends where the next one starts. */
+static uint64_t section_size(const struct symtab *tab, const struct symbol *section,
+			     const struct region *region)
+{
+	uint64_t size = section->sized ? section->size :
+					 region->addr + region->size - section->addr;
+	size_t nr;
+
+	for (const struct symbol *other = symtab_sections(tab, &nr); nr--; other++)
+		if (other->addr > section->addr)
+			size = MIN(size, other->addr - section->addr);
+	return size;
+}
+
 /*
  * pprof takes an address in a .ko as an offset in .text, so only that section
  * gets the build ID. Names have brackets, or pprof would take the first that
@@ -186,10 +200,10 @@ static uint64_t location_mapping(struct pprof *pprof, const struct location *loc
 
 	title = export_region_title(pprof->exporter, region);
 	file = xasprintf("[%s]", title);
-	if (section && !strcmp(section->name, ".text"))
-		id = mapping_id(pprof, file, symtab_build_id(tab), section->addr, section->size);
-	else if (section)
-		id = mapping_id(pprof, file, NULL, section->addr, section->size);
+	if (section && section->addr - region->addr < region->size)
+		id = mapping_id(pprof, file,
+				strcmp(section->name, ".text") ? NULL : symtab_build_id(tab),
+				section->addr, section_size(tab, section, region));
 	else
 		id = mapping_id(pprof, file, NULL, region->addr, region->size);
 	free(file);

@@ -41,6 +41,21 @@ def pprof_names(boots, recordings):
     assert "sysctl_schedstats" in stack and "do_syscall_64" in stack, stack
 
 
+def pprof_module_mapping(boot, recording):
+    """The fixture's .text has the place and the build ID that sysfs gave."""
+    lines = pathlib.Path(boot, "sections").read_text().splitlines()
+    sections = {pathlib.Path(path).name: int(addr, 16)
+                for path, addr in (line.split(":") for line in lines)}
+    start = sections[".text"]
+    region, = (r for r in recording.ask("regions", "--at", "end", hex(start))
+               if r["type"] == "region" and r["name"] == "ktext_fixture")
+    limit = min(int(region["addr"], 16) + region["size"],
+                *(addr for addr in sections.values() if addr > start))
+    build_id = pathlib.Path(boot, "build-id").read_bytes()[16:].hex()
+    mappings = pprof("-raw", recording.pprof).split("Mappings\n")[1]
+    assert f" {start:#x}/{limit:#x}/0x0 [ktext_fixture] {build_id} " in mappings, mappings
+
+
 def live_exports(boot, recording):
     """Without -i, the same changes and costs come from the module's own history."""
     def changes(path):
@@ -64,6 +79,7 @@ def main():
     return readers.tap(cases + [
         ("pprof: totals as in stat", readers.check_pprof_totals, recordings[0]),
         ("pprof: the same names for two KASLR boots", pprof_names, boots, recordings),
+        ("pprof: a module's mapping", pprof_module_mapping, boots[0], recordings[0]),
         ("timeline: operations, hits and regions", readers.check_timeline, recordings[0]),
         ("the running kernel exports like a recording", live_exports, boots[0], recordings[0])])
 

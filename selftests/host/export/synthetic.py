@@ -102,7 +102,8 @@ def pprof_names(recording):
 def pprof_mappings(recording):
     equal(pprof("-raw", recording.pprof).split("Mappings\n")[1].splitlines(), [
         f"1: {TEXT:#x}/{TEXT + 0x5000:#x}/0x0 [kernel.kallsyms]_text {BUILD_ID} [FN]",
-        f"2: {MODULES:#x}/{MODULES + 200001:#x}/0x0 [big] feedface{1:032} [FN]"])
+        f"2: {MODULES:#x}/{MODULES + 0x1000:#x}/0x0 [big] feedface{1:032} [FN]",
+        f"3: {MODULES + 0x1000:#x}/{MODULES + 200001:#x}/0x0 [big]  [FN]"])
 
 
 def link_vmlinux(path, build_id):

@@ -211,11 +211,14 @@ static void module(void)
 {
 	struct region big = new_region(KTEXT_REGION_MODULE, "big", modules, BIG_SIZE);
 	struct region trampoline = new_region(KTEXT_REGION_FTRACE, ODD_NAME, modules, 300);
-	uint64_t stack[] = { modules + 0x110, text + 0x1020, modules + 0x900000 };
+	uint64_t stack[] = { modules + 0x110, text + 0x1020, modules + 0x900000, modules + 0x1010 };
 	struct op op = begin(KTEXT_CAUSE_MODULE, "big", 40, "insmod");
 
 	big.object = 2;
-	add_name(big.object, KTEXT_ENTRY_SECTION, modules, BIG_SIZE, ".text");
+	/* The module sends no sizes for a module's sections. */
+	add_name(big.object, KTEXT_ENTRY_SECTION, modules + 0x100000, 0, ".data");
+	add_name(big.object, KTEXT_ENTRY_SECTION, modules, 0, ".text");
+	add_name(big.object, KTEXT_ENTRY_SECTION, modules + 0x1000, 0, ".text.unlikely");
 	add_name(big.object, KTEXT_ENTRY_BUILD_ID, 0, 0,
 		 "feedface00000000000000000000000000000001");
 	add_name(big.object, KTEXT_ENTRY_TEXT, modules + 0x100, 0x100, "big_flip");
@@ -224,6 +227,7 @@ static void module(void)
 
 	op = begin(KTEXT_CAUSE_STATIC_CALL, "big_call", 40, "insmod");
 	op.stack = stack;
+	op.nr_stack = ARRAY_SIZE(stack);
 	patch(&op, text + 0x4030, 5, 0x90, 0xe8);
 	end(&op, 3);
 
