@@ -16,11 +16,97 @@
 #ifndef KTEXT_ARCH_ARCH_H
 #define KTEXT_ARCH_ARCH_H
 
-#include "arch/frame.h"
-#include "arch/insn.h"
-#include "arch/site.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define ARCH_FILL_SIZE 4
+#define SITE_FORM_MAX 8
+/* No architecture has a longer instruction. Callers read this far ahead to finish one. */
+#define INSN_MAX_LEN 15
+/* This holds one instruction that names the longest symbol the kernel allows. */
+#define INSN_TEXT_SIZE 768
+
+enum insn_kind {
+	INSN_INVALID, /* bytes that start no instruction */
+	INSN_OTHER,
+	INSN_NOP,
+	INSN_CALL, /* these three are direct, and have a target */
+	INSN_JUMP,
+	INSN_BRANCH,
+	INSN_INDIRECT_CALL,
+	INSN_INDIRECT_JUMP,
+	INSN_RETURN,
+	INSN_TRAP, /* a breakpoint, or an instruction that is meant to be undefined */
+};
+
+struct insn {
+	enum insn_kind kind;
+	unsigned int len;
+	uint64_t target;
+};
+
+/*
+ * Writes a name for @addr, such as "schedule+0x5", to @buf and returns true, or
+ * returns false if there is none. The name is copied as it is: escaping is left
+ * to whoever prints the instruction.
+ */
+typedef bool (*insn_namer)(void *ctx, uint64_t addr, char *buf, size_t size);
+
+enum frame_base {
+	FRAME_BASE_SP,
+	FRAME_BASE_FP,
+};
+
+enum frame_phase {
+	FRAME_PROLOGUE,
+	FRAME_BODY,
+	FRAME_EPILOGUE,
+};
+
+/* Where the return address is, just before an instruction of generated code runs. */
+struct frame {
+	enum frame_base base;
+	enum frame_phase phase;
+	int32_t offset; /* the nearest return address is at base + offset */
+	const char *fp_register; /* holds the caller's frame pointer, or NULL if that is saved */
+	int32_t fp_offset; /* a saved frame pointer is at base + fp_offset */
+};
+
+/* The values of "base" and "method" in JSON. */
+static inline const char *frame_base_name(enum frame_base base)
+{
+	return base == FRAME_BASE_FP ? "fp" : "sp";
+}
+
+static inline const char *frame_phase_name(enum frame_phase phase)
+{
+	return phase == FRAME_PROLOGUE ? "prologue" : phase == FRAME_BODY ? "body" : "epilogue";
+}
+
+enum site_role {
+	SITE_BRANCH, /* of a static key; the others belong to a static call */
+	SITE_CALL,
+	SITE_TAIL_CALL,
+	SITE_TRAMPOLINE,
+};
+
+/* What a site of a static key or a static call should do, and the code that is there. */
+struct site_code {
+	enum site_role role;
+	uint64_t addr;
+	uint64_t target; /* 0 for a static call that calls nothing */
+	bool taken; /* a branch should jump to its target, and not fall through */
+	bool as_built; /* a call is as the compiler left it, so it has only its plain form */
+	const uint8_t *bytes;
+	uint8_t len;
+};
+
+/* One way to encode a site. */
+struct site_form {
+	uint8_t len;
+	uint8_t bytes[SITE_FORM_MAX];
+};
 
 struct arch {
 	const char *name; /* as "uname -m" prints it; recordings and perf.data use this name */

@@ -12,7 +12,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
 
-/* For what a library has allocated: returns @ptr unless it is NULL. */
+/* Checks what a library has allocated: returns @ptr, or exits if it is NULL. */
 void *xcheck(void *ptr);
 
 void *xmalloc(size_t size);

@@ -25,13 +25,15 @@ enum status status_worse(enum status a, enum status b)
 	return rank[a] > rank[b] ? a : b;
 }
 
-static void __attribute__((format(printf, 2, 0)))
-say(const char *prefix, const char *format, va_list args)
+void msg_print(const char *prefix, const char *format, ...)
 {
 	int saved_errno = errno;
+	va_list args;
 
+	va_start(args, format);
 	if (vsnprintf(last, sizeof(last), format, args) >= (int)sizeof(last))
 		memcpy(last + sizeof(last) - 4, "...", 4);
+	va_end(args);
 	if (!silenced) {
 		/*
 		 * If both streams go to one place, the message should follow the output
@@ -43,33 +45,6 @@ say(const char *prefix, const char *format, va_list args)
 		fputc('\n', stderr);
 	}
 	errno = saved_errno;
-}
-
-void msg_error(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("", format, args);
-	va_end(args);
-}
-
-void msg_warn(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("warning: ", format, args);
-	va_end(args);
-}
-
-void msg_note(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("", format, args);
-	va_end(args);
 }
 
 int stdout_finish(void)

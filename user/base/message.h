@@ -18,9 +18,10 @@ enum status status_worse(enum status a, enum status b);
  * Each writes one line to standard error, after "ktextctl: ". The line is made
  * safe for a terminal, so names need no care. %m works, and errno is kept.
  */
-void msg_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void msg_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void msg_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void msg_print(const char *prefix, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define msg_error(...) msg_print("", __VA_ARGS__)
+#define msg_warn(...) msg_print("warning: ", __VA_ARGS__)
+#define msg_note(...) msg_print("", __VA_ARGS__)
 
 /* Calls msg_error() and gives @err, as in: return msg_fail(-EINVAL, "..."); */
 #define msg_fail(err, ...) (msg_error(__VA_ARGS__), (err))

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-/* A time, position or id that is not known, or has not come. */
+/* A time, position or id that is not known, or that belongs to something yet to happen. */
 #define UNKNOWN UINT64_MAX
 
 /* From @first to @last, both included. It is empty if @first is the greater. */

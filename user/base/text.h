@@ -14,11 +14,11 @@
  * or only counts them if @out is NULL.
  */
 int text_put(FILE *out, const char *string);
-/* The same, and then spaces up to @width. */
+/* Does the same, and then adds spaces up to @width. */
 int text_pad(FILE *out, const char *string, int width);
-/* None if @nr is negative. */
+/* Prints @nr spaces, or none if @nr is negative, and returns how many it printed. */
 int text_spaces(FILE *out, int nr);
-/* fprintf() through text_put(). Only a newline that ends @format stays one. */
+/* Formats a line and prints it with text_put(). Only a newline that ends @format is kept. */
 int text_printf(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* What text_put() would return. */
 int text_width(const char *string);

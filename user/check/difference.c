@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the bytes in which two texts differ, and widens each run of them to whole
+ * instructions by decoding from the start of its function.
+ */
 #include <string.h>
-#include <sys/param.h>
 
 #include "check/difference.h"
 
-/* Longer than any function of a distribution's kernel. */
+/* This is longer than any function in a distribution's kernel. */
 #define LEAD_IN_MAX (256 << 10)
 
-uint64_t difference_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
+/* Returns an address at or before @addr where an instruction begins, as far as is known. */
+static uint64_t find_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
 {
 	uint64_t aligned = addr - addr % addrmap_arch(map)->insn_align;
 	struct location location;
@@ -21,14 +25,21 @@ uint64_t difference_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
 	return location.start;
 }
 
-static bool both_known(const struct difference *d, size_t i)
+int difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
+			  struct excerpt *before, struct excerpt *after, bool writers)
 {
-	return d->before->state[i] == BYTE_KNOWN && d->after->state[i] == BYTE_KNOWN;
+	uint64_t start = find_lead_in(map, seq, addr.first);
+	size_t size = addr.last - start + 1 + 2UL * INSN_MAX_LEN;
+
+	*after = (struct excerpt){};
+	return excerpt_init(before, start, size, false) ?:
+							  excerpt_init(after, start, size, writers);
 }
 
 static bool differs(const struct difference *d, size_t i)
 {
-	return d->before->bytes[i] != d->after->bytes[i] && both_known(d, i);
+	return d->before->bytes[i] != d->after->bytes[i] && d->before->state[i] == BYTE_KNOWN &&
+	       d->after->state[i] == BYTE_KNOWN;
 }
 
 static struct insn decode(const struct difference *d, const struct excerpt *text, size_t i)
@@ -98,7 +109,7 @@ int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *be
 			continue;
 		}
 
-		lead_in = difference_lead_in(map, seq, before->addr + i);
+		lead_in = find_lead_in(map, seq, before->addr + i);
 		d.first = i;
 		d.start = lead_in < before->addr ? i : lead_in - before->addr;
 		d.start = find_start(&d, MAX(d.start, d.end), i);

@@ -24,7 +24,11 @@ typedef int (*difference_fn)(const struct difference *difference, void *arg);
 int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *before,
 		     const struct excerpt *after, difference_fn fn, void *arg);
 
-/* Where a text should begin so that the instruction at @addr can be found. */
-uint64_t difference_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr);
+/*
+ * Prepares two empty texts that hold @addr, with enough before and after it to decode its
+ * instructions. @after gets @writers. Free both, even after a failure.
+ */
+int difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
+			  struct excerpt *before, struct excerpt *after, bool writers);
 
 #endif

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
+/*
+ * Compares the text at two positions without reading all of it. The suspects are the
+ * addresses that were written between the positions, or all code if a gap lies between them.
+ * They are sorted, grouped into pieces, and each piece is replayed at both positions.
+ */
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "check/net_change.h"
 #include "replay/timeline.h"
@@ -78,7 +81,10 @@ static int find_suspects(struct comparison *c)
 	return err ?: store_images(store, &filter, suspect_rewrite, c);
 }
 
-/* A container's free space is nobody's code, and a region that came or went is told as such. */
+/*
+ * Returns the region that owns @addr at both positions, or NULL. A region that came or went
+ * is reported as a whole, and a container's free space is not code.
+ */
 static const struct region *lasting_owner(const struct comparison *c, uint64_t addr)
 {
 	const struct region *owner = addrmap_owner(c->map, addr, c->net->until);
@@ -137,29 +143,20 @@ static int report_unknown(struct comparison *c, const struct excerpt *before,
 	return err;
 }
 
-static int read_texts(struct comparison *c, struct excerpt *before, struct excerpt *after)
-{
-	struct net_change *net = c->net;
-	uint64_t start = difference_lead_in(c->map, net->until, c->piece.first);
-	size_t size = c->piece.last - start + 2UL * INSN_MAX_LEN;
-	int err;
-
-	if (excerpt_init(before, start, size, false) || excerpt_init(after, start, size, true))
-		return -ERANGE;
-	err = replay_fetch(net->replay, start, size);
-	if (!err)
-		err = replay_text(net->replay, net->since, before);
-	return err ?: replay_text(net->replay, net->until, after);
-}
-
-/* c->piece covers @nr suspects, maybe not all of the first and the last. */
+/* Compares c->piece, which holds @nr suspects. The first and the last may reach beyond it. */
 static int compare_piece(struct comparison *c, const struct span *suspects, size_t nr)
 {
-	struct excerpt before = {}, after = {};
-	int err = read_texts(c, &before, &after);
+	const struct net_change *net = c->net;
+	struct excerpt before, after;
+	int err = difference_texts_init(c->map, net->until, c->piece, &before, &after, true);
 
 	c->done = MAX(c->done, c->piece.first);
-	err = err ?: differences_each(c->map, c->net->until, &before, &after, report_edit, c);
+	if (!err)
+		err = replay_fetch_text(net->replay, net->since, &before);
+	if (!err)
+		err = replay_text(net->replay, net->until, &after);
+	if (!err)
+		err = differences_each(c->map, net->until, &before, &after, report_edit, c);
 	for (size_t i = 0; !err && i < nr; i++) {
 		struct span span = suspects[i];
 
@@ -219,9 +216,12 @@ int net_change_each(struct net_change *net)
 
 	if (net->since >= net->until)
 		return 0;
-	err = report_regions(net, false) ?: report_regions(net, true) ?: find_suspects(&c);
+	err = report_regions(net, false) ?: report_regions(net, true);
+	if (!err)
+		err = find_suspects(&c);
 	span_set_merge(&c.suspects);
-	err = err ?: compare_suspects(&c);
+	if (!err)
+		err = compare_suspects(&c);
 	free(c.suspects.items);
 	return err;
 }

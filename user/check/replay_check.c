@@ -198,13 +198,11 @@ static void fill_texts(const struct sighting *s, struct excerpt *before, struct 
 static int report_all(struct sighting *s)
 {
 	struct addrmap *map = replay_map(s->check->replay);
-	uint64_t start = difference_lead_in(map, s->finding.seq, s->addr);
-	size_t size = s->addr - start + s->size + 2UL * INSN_MAX_LEN;
-	struct excerpt before = {}, after = {};
-	int err = -ERANGE;
+	struct span addr = { s->addr, s->addr + s->size - 1 };
+	struct excerpt before, after;
+	int err = difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
 
-	if (!excerpt_init(&before, start, size, false) &&
-	    !excerpt_init(&after, start, size, false)) {
+	if (!err) {
 		fill_texts(s, &before, &after);
 		err = differences_each(map, s->finding.seq, &before, &after, report, s);
 	}

@@ -37,8 +37,8 @@ struct site_check {
 };
 
 /*
- * Each returns 0 once every site has been looked at, whatever was found, or print
- * the trouble and return -1.
+ * Each returns 0 once every site has been looked at, whatever was found, or prints
+ * the trouble and returns -1.
  */
 int site_check_live(struct site_check *check, struct store *store);
 int site_check_elf(struct site_check *check, const char *path);

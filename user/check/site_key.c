@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Groups sites by their key or call, names each, and works out its state. The tables give
+ * the state when they were read, and the operations after that bring it up to date.
+ */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "check/site_key.h"
 #include "replay/replay.h"
-#include "store/store.h"
 
-/* sizeof(struct static_key) */
+/* The kernel's sizeof(struct static_key). */
 #define KEY_SIZE 16
 
 struct key_list {
@@ -15,6 +18,7 @@ struct key_list {
 	size_t nr;
 };
 
+/* Returns what follows @prefix in @string, or NULL if it does not start with that. */
 static const char *after(const char *string, const char *prefix)
 {
 	return string && !strncmp(string, prefix, strlen(prefix)) ? string + strlen(prefix) : NULL;
@@ -28,7 +32,7 @@ static char *name_of(const struct location *location)
 				  xasprintf("0x%016" PRIx64, location->addr);
 }
 
-/* @location is where the key is. */
+/* Fills in the names of @key, and leaves in @location where the key itself is. */
 static void name_key(struct site_table *table, struct site_key *key, struct location *location)
 {
 	const struct site *site = key->sites;
@@ -41,7 +45,10 @@ static void name_key(struct site_table *table, struct site_key *key, struct loca
 
 	if (key->call) {
 		name = after(location->symbol, "__SCK__");
-		/* Only the trampoline has a name if the key is not exported, or in kallsyms. */
+		/*
+		 * If the key is not exported, or not in kallsyms, use the name of its
+		 * trampoline.
+		 */
 		if (!name && site->type == KTEXT_ENTRY_TRAMPOLINE) {
 			struct location trampoline;
 
@@ -73,8 +80,8 @@ char *site_key_name(struct site_table *table, const struct site *site)
 }
 
 /*
- * No type is known, so this goes by shape: all the keys in one symbol are a whole
- * number of keys from its start, and two of them are neighbours.
+ * Names keys as "array[3]". Their types are not known, so a symbol counts as an array if all
+ * its keys are a whole number of keys from its start, and two of them are neighbours.
  */
 static void name_elements(struct site_key *keys, const struct location *locations, size_t nr)
 {
@@ -143,7 +150,7 @@ static int compare_keys(const void *a, const void *b)
 {
 	const struct site_key *x = a, *y = b;
 
-	return y->call - x->call ?: (x->addr > y->addr) - (x->addr < y->addr);
+	return y->call - x->call ?: compare_u64(x->addr, y->addr);
 }
 
 /* Operations on one key hold its lock, so their ids are in the order of their effects. */
@@ -159,7 +166,7 @@ static int apply_op(const struct op *op, void *arg)
 	if (!key)
 		return 0;
 
-	/* A module's key may stand where an earlier module's did. */
+	/* Compare the name too, as an earlier module may have had a key at this address. */
 	if (!key->first_target && op->subject && !strcmp(op->subject, key->name))
 		key->first_target = xstrdup(op->old_target);
 	if (op->last_seq < key->seq)
@@ -186,7 +193,7 @@ static int bring_up_to_date(struct store *store, struct key_list *list)
 
 	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list) || store_gaps(store, &gaps, &nr))
 		return -1;
-	/* The running kernel was asked a moment ago: that answer stands, whatever came after. */
+	/* A running kernel has just given its tables, so no gap can hide their state. */
 	if (!nr || store_info(store)->state == STORE_LIVE)
 		return 0;
 
@@ -203,8 +210,8 @@ static int bring_up_to_date(struct store *store, struct key_list *list)
 }
 
 /*
- * The kernel keeps a key's default but not a call's. A tracepoint's call starts
- * at its iterator; another is known to differ only from what the history saw.
+ * The kernel keeps a key's default, but not a call's. A tracepoint's call starts out at the
+ * tracepoint's iterator. Any other call is known to have changed only if the history saw it.
  */
 static enum answer has_changed(const struct site_table *table, const struct site_key *key)
 {

@@ -19,7 +19,7 @@ struct site_key {
 	size_t nr;
 	size_t nr_patched, nr_init; /* neither counts the trampoline */
 
-	char *name; /* never NULL: its address will do */
+	char *name; /* never NULL: a key with no name goes by its address */
 	char *symbol; /* "array+0x30" */
 	const char *module;
 	char *tracepoint;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Loads the sites of every object into one sorted table, and finds names for their addresses. */
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/bisect.h"
 #include "check/site_table.h"
 #include "replay/replay.h"
 
@@ -15,11 +17,6 @@ struct loading {
 	const struct site_object *object;
 	bool seen;
 };
-
-static int order(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
 
 static void add_site(struct loading *loading, const struct ktext_site *entry, uint64_t seq)
 {
@@ -67,26 +64,28 @@ static int add_entries(const struct table *piece, void *arg)
 	return 0;
 }
 
+/* Calls come before keys, and a call's trampoline comes before its other sites. */
 static int compare_identity(const struct site *a, const struct site *b)
 {
-	return order(a->type == KTEXT_ENTRY_JUMP, b->type == KTEXT_ENTRY_JUMP) ?:
-		       order(a->key, b->key)				       ?:
-		       order(b->type, a->type)				       ?:
-		       order(a->addr, b->addr);
+	if ((a->type == KTEXT_ENTRY_JUMP) != (b->type == KTEXT_ENTRY_JUMP))
+		return a->type == KTEXT_ENTRY_JUMP ? 1 : -1;
+	if (a->key != b->key)
+		return compare_u64(a->key, b->key);
+	return compare_u64(b->type, a->type) ?: compare_u64(a->addr, b->addr);
 }
 
 static int compare_sites(const void *a, const void *b)
 {
 	const struct site *x = a, *y = b;
 
-	return compare_identity(x, y) ?: order(x->order, y->order);
+	return compare_identity(x, y) ?: compare_u64(x->order, y->order);
 }
 
 static int compare_labels(const void *a, const void *b)
 {
 	const struct site_label *x = a, *y = b;
 
-	return order(x->key, y->key);
+	return compare_u64(x->key, y->key);
 }
 
 static void sort(struct site_table *table)
@@ -98,7 +97,7 @@ static void sort(struct site_table *table)
 	if (table->nr_sites)
 		qsort(table->sites, table->nr_sites, sizeof(*table->sites), compare_sites);
 
-	/* A site that a history gives again has its later state. */
+	/* If a history has a site more than once, keep the latest. */
 	for (size_t i = 0; i < table->nr_sites; i++) {
 		if (table->store && nr &&
 		    !compare_identity(&table->sites[nr - 1], &table->sites[i]))
@@ -108,13 +107,7 @@ static void sort(struct site_table *table)
 	table->nr_sites = nr;
 }
 
-static int compare_objects(const void *a, const void *b)
-{
-	const struct site_object *x = a, *y = b;
-
-	return order(x->id, y->id);
-}
-
+/* Lists vmlinux and the modules that are still loaded, each once, by id. */
 static void list_objects(struct site_table *table)
 {
 	size_t nr_regions, nr = 1;
@@ -124,21 +117,16 @@ static void list_objects(struct site_table *table)
 	objects[0].id = KTEXT_OBJECT_VMLINUX;
 	for (size_t i = 0; i < nr_regions; i++) {
 		const struct region *region = regions[i];
+		size_t at = bisect(n, nr, objects[n].id <= region->object);
 
-		if (region->object > KTEXT_OBJECT_VMLINUX && region->died_seq == UNKNOWN &&
-		    !(region->flags & KTEXT_REGION_INIT))
-			objects[nr++] = (struct site_object){ region->object,
-							      xstrdup(region->name ?: "?") };
+		if (!at || objects[at - 1].id == region->object || region->died_seq != UNKNOWN ||
+		    (region->flags & KTEXT_REGION_INIT))
+			continue;
+		memmove(objects + at + 1, objects + at, (nr++ - at) * sizeof(*objects));
+		objects[at] = (struct site_object){ region->object, xstrdup(region->name ?: "?") };
 	}
-	qsort(objects, nr, sizeof(*objects), compare_objects);
-
 	table->objects = objects;
-	for (size_t i = 0; i < nr; i++) {
-		if (i && objects[i].id == objects[table->nr_objects - 1].id)
-			free(objects[i].module);
-		else
-			objects[table->nr_objects++] = objects[i];
-	}
+	table->nr_objects = nr;
 }
 
 static int load_object(struct site_table *table, const struct site_object *object)
@@ -151,7 +139,7 @@ static int load_object(struct site_table *table, const struct site_object *objec
 	if (loading.seen || store_info(table->store)->state == STORE_LIVE)
 		return 0;
 
-	/* A module without sites still has its sections. */
+	/* A module may have no sites. Its tables are missing only if its sections are too. */
 	if (store_tables(table->store, object->id, KTEXT_TABLE_LAYOUT, add_entries, &loading))
 		return -1;
 	if (!loading.seen) {
@@ -163,22 +151,22 @@ static int load_object(struct site_table *table, const struct site_object *objec
 
 struct site_table *site_table_from_store(struct store *store)
 {
-	struct site_table *table = xcalloc(1, sizeof(*table));
-	int err = -1;
+	struct replay *replay = replay_open(store);
+	struct site_table *table;
 
+	if (!replay)
+		return NULL;
+	table = xcalloc(1, sizeof(*table));
 	table->patched = true;
 	table->store = store;
-	table->replay = replay_open(store);
-	if (table->replay) {
-		err = 0;
-		table->map = replay_map(table->replay);
-		list_objects(table);
-	}
-	for (size_t i = 0; !err && i < table->nr_objects; i++)
-		err = load_object(table, &table->objects[i]);
-	if (err) {
-		site_table_free(table);
-		return NULL;
+	table->replay = replay;
+	table->map = replay_map(replay);
+	list_objects(table);
+	for (size_t i = 0; i < table->nr_objects; i++) {
+		if (load_object(table, &table->objects[i])) {
+			site_table_free(table);
+			return NULL;
+		}
 	}
 	sort(table);
 	return table;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "ktextctl diff": prints what check/net_change.c finds between two moments. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/stdout.h"
@@ -56,7 +56,7 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	char old[INSN_TEXT_SIZE], new[INSN_TEXT_SIZE];
 	struct location location;
 	struct json json;
-	int err;
+	int err = 0;
 
 	location_find(map, d->after->addr + d->start, net->until, &location);
 	code_format(old, map, net->since, d->before, d->start, d->end);
@@ -81,7 +81,8 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	printf("%s  (", color(COLOR_RESET));
 	if (op == UNKNOWN)
 		fputs("cause unknown", stdout);
-	err = op == UNKNOWN ? 0 : op_mark_put(replay_store(net->replay), op);
+	else
+		err = op_mark_put(replay_store(net->replay), op);
 	puts(")");
 	return err ?: stdout_check();
 }
@@ -126,7 +127,7 @@ static int compare(struct diff *diff, const struct when *since, const struct whe
 		return err;
 	if (net->since > net->until)
 		return msg_fail(-EINVAL, "--since is later than --until; swap them");
-	if (replay_gap_between(net->replay, net->since, net->until))
+	if (!history_is_complete(net->replay, net->since, net->until))
 		diff->status = STATUS_GAP;
 	err = gaps_print(net->replay, net->since, net->until, diff->json) ?: net_change_each(net);
 	return err ?: diff->status;

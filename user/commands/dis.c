@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "ktextctl dis": the code at an address at any moment, as a listing or as raw bytes. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/stdout.h"
@@ -11,7 +11,7 @@
 #include "print/code.h"
 
 #define LEN_MAX (128 << 20)
-/* For an address that is in no function. */
+/* How many bytes to show at an address that is in no function. */
 #define LEN_DEFAULT 64
 #define BYTES_COLUMN 23
 #define INSN_COLUMN 40
@@ -91,7 +91,7 @@ static int read_text(struct dis *dis, const struct location *location)
 		err = replay_fetch(dis->replay, start, len);
 	if (err)
 		return err;
-	/* "Now" is then what was just read, not what the last change left. */
+	/* The fetch has moved the end of a live history, and "now" is what it has just read. */
 	if (dis->when.kind == WHEN_END)
 		dis->moment.seq = replay_end(dis->replay);
 	return replay_text(dis->replay, dis->moment.seq, &dis->text);
@@ -136,7 +136,7 @@ struct original {
 	uint8_t bytes[2 * INSN_MAX_LEN];
 };
 
-/* Going backwards, what is left in the end is what the earliest change found. */
+/* Batches come newest first, so the bytes end up as the earliest change found them. */
 static int undo_batch(const struct batch *batch, void *arg)
 {
 	struct original *original = arg;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "ktextctl export": chooses the format, and creates the file that export/ writes. */
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,8 +87,9 @@ static int run(struct args *args)
 	if (args->input && same_file(args->input, path))
 		usage_error(args, "%s is the recording itself: choose another name", path);
 
-	err = export_open(&exporter, args->input, format->needs) ?:
-		      write_file(&exporter, format, path, force);
+	err = export_open(&exporter, args->input, format->needs);
+	if (!err)
+		err = write_file(&exporter, format, path, force);
 	for (size_t i = 0; !err && i < exporter.nr_caveats; i++)
 		msg_warn("%s: %s", path, exporter.caveats[i]);
 	export_close(&exporter);

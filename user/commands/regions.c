@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "ktextctl regions": lists regions, with the times of their birth and death. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -41,13 +42,8 @@ static int collect(void *arg, const struct region *region)
 static int collect_owners(struct region_list *list, const struct addr_spec *spec)
 {
 	struct locations locations = {};
-	int ret = 0;
+	int ret = find_address(list->replay, spec, &list->moment, &locations);
 
-	if (!*spec->name)
-		return addrmap_each(replay_map(list->replay), spec->offset, spec->offset, collect,
-				    list);
-
-	ret = find_address(list->replay, spec, &list->moment, &locations);
 	for (size_t i = 0; i < locations.nr; i++)
 		addrmap_each(replay_map(list->replay), locations.items[i].addr,
 			     locations.items[i].addr, collect, list);
@@ -122,8 +118,9 @@ static bool is_complete(const struct region_list *list, bool by_address)
 	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
 		return true;
 	if (list->moment.seq == ANY_POSITION)
-		return !replay_gap_between(list->replay, 0, replay_end(list->replay));
-	return moment_owner_certain(list->replay, &list->moment, NULL);
+		return history_is_complete(list->replay, 0, replay_end(list->replay));
+	return moment_owner_certain(list->replay, &list->moment, NULL) &&
+	       history_is_complete(list->replay, list->moment.seq, list->moment.seq);
 }
 
 static int list_regions(struct region_list *list, const struct when *when,
@@ -137,11 +134,12 @@ static int list_regions(struct region_list *list, const struct when *when,
 		ret = collect_owners(list, spec);
 	else
 		ret = addrmap_each(replay_map(list->replay), 0, UINT64_MAX, collect, list);
-	ret = ret ?: print_list(list);
+	if (!ret)
+		ret = print_list(list);
 	if (ret || is_complete(list, spec))
 		return ret;
 
-	msg_warn("regions may have come and gone in a gap");
+	msg_warn("regions may have come and gone in a gap, or while ktext was blind");
 	return gaps_print(list->replay, 0, replay_end(list->replay), list->json) ?: STATUS_GAP;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "ktextctl sites": lists the static keys and static calls of a history or an ELF file. */
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
@@ -19,7 +20,7 @@ enum {
 	OPT_CHANGED,
 };
 
-struct request {
+struct wanted {
 	bool calls, keys, changed, list, json;
 	const char *elf;
 	char **globs;
@@ -27,20 +28,20 @@ struct request {
 
 static bool matches(const char *glob, const char *name)
 {
-	/* "array[3]" has to find itself. */
+	/* A name such as "array[3]" must match itself, although it reads as a pattern. */
 	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
 }
 
-static bool is_named(const struct request *request, const struct site_key *key)
+static bool is_named(const struct wanted *wanted, const struct site_key *key)
 {
-	if (!(key->call ? request->calls : request->keys))
+	if (!(key->call ? wanted->calls : wanted->keys))
 		return false;
-	for (char **glob = request->globs; *glob; glob++) {
+	for (char **glob = wanted->globs; *glob; glob++) {
 		if (matches(*glob, key->name) || matches(*glob, key->tracepoint) ||
 		    matches(*glob, key->symbol))
 			return true;
 	}
-	return !request->globs[0];
+	return !wanted->globs[0];
 }
 
 static void json_answer(struct json *json, const char *name, enum answer answer)
@@ -152,68 +153,62 @@ static int compare_names(const void *a, const void *b)
 {
 	const struct site_key *x = a, *y = b;
 
-	return y->call - x->call		    ?:
-		       strverscmp(x->name, y->name) ?:
-						      (x->addr > y->addr) - (x->addr < y->addr);
+	if (x->call != y->call)
+		return y->call - x->call;
+	return strverscmp(x->name, y->name) ?: compare_u64(x->addr, y->addr);
 }
 
-static int print_keys(const struct request *request, struct site_table *table,
-		      struct site_key *keys, size_t nr)
+static int print_keys(const struct wanted *wanted, struct site_table *table, struct site_key *keys,
+		      size_t nr)
 {
 	size_t named = 0, shown = 0, hidden = 0;
 
 	qsort(keys, nr, sizeof(*keys), compare_names);
 	for (const struct site_key *key = keys; key < keys + nr && !stdout_check(); key++) {
-		if (!is_named(request, key))
+		if (!is_named(wanted, key))
 			continue;
 		named++;
 		hidden += key->hidden;
-		if (request->changed && key->changed != ANSWER_YES)
+		if (wanted->changed && key->changed != ANSWER_YES)
 			continue;
 
-		if (!shown++ && !request->json)
+		if (!shown++ && !wanted->json)
 			printf("%sTYPE  SITES  %-*s  STATE%s\n", color(COLOR_BOLD), NAME_WIDTH,
 			       "NAME", color(COLOR_RESET));
-		if (request->json)
+		if (wanted->json)
 			key_json(table, key);
 		else
 			key_print(key);
-		for (size_t i = 0; request->list && i < key->nr; i++)
-			site_print(table, key, &key->sites[i], request->json);
+		for (size_t i = 0; wanted->list && i < key->nr; i++)
+			site_print(table, key, &key->sites[i], wanted->json);
 	}
 
 	if (addrmap_error(table->map))
 		return STATUS_TROUBLE;
-	if (!named && request->globs[0])
-		msg_note("no static %s has such a name", !request->keys	 ? "call" :
-							 !request->calls ? "key" :
-									   "key or call");
+	if (!named && wanted->globs[0])
+		msg_note("no static %s has such a name", !wanted->keys	? "call" :
+							 !wanted->calls ? "key" :
+									  "key or call");
 	if (hidden)
 		msg_warn("a gap near the end of the recording hides the state of %zu of them",
 			 hidden);
 	return hidden || table->nr_missing ? STATUS_GAP : STATUS_OK;
 }
 
-static int list_table(const struct request *request, struct site_table *table)
+static int list_table(const struct wanted *wanted, struct site_table *table)
 {
-	struct site_key *keys;
-	int status;
-	size_t nr;
+	size_t nr = 0;
+	struct site_key *keys = table ? site_keys_new(table, &nr) : NULL;
+	int status = keys ? print_keys(wanted, table, keys, nr) : STATUS_TROUBLE;
 
-	keys = table ? site_keys_new(table, &nr) : NULL;
-	if (!keys) {
-		site_table_free(table);
-		return STATUS_TROUBLE;
-	}
-	status = print_keys(request, table, keys, nr);
 	site_keys_free(keys, nr);
 	site_table_free(table);
 	return status;
 }
 
-static int list_file(const struct request *request)
+static int list_file(const struct wanted *wanted)
 {
-	struct elf_file *file = elf_file_open(request->elf);
+	struct elf_file *file = elf_file_open(wanted->elf);
 	struct site_table *table = file ? site_table_from_elf(file) : NULL;
 
 	elf_file_close(file);
@@ -224,14 +219,14 @@ static int list_file(const struct request *request)
 			continue;
 		msg_error(
 			"%s is damaged: its %s table has a site outside the code (see 'ktextctl verify -k')",
-			request->elf, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
+			wanted->elf, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
 		site_table_free(table);
 		return STATUS_TROUBLE;
 	}
-	return list_table(request, table);
+	return list_table(wanted, table);
 }
 
-static int list_history(const struct request *request, const char *path)
+static int list_history(const struct wanted *wanted, const char *path)
 {
 	struct store *store = store_open(path, STORE_TABLES);
 	int status;
@@ -239,7 +234,7 @@ static int list_history(const struct request *request, const char *path)
 	if (!store)
 		return STATUS_TROUBLE;
 	if (store_info(store)->holds & STORE_TABLES)
-		status = list_table(request, site_table_from_store(store));
+		status = list_table(wanted, site_table_from_store(store));
 	else
 		status = msg_fail(STATUS_TROUBLE, "%s holds no site tables", path);
 	store_close(store);
@@ -248,25 +243,25 @@ static int list_history(const struct request *request, const char *path)
 
 static int sites_run(struct args *args)
 {
-	struct request request = {};
+	struct wanted wanted = {};
 	int id;
 
 	while ((id = option_next(args))) {
-		request.calls |= id == OPT_CALLS;
-		request.keys |= id == OPT_KEYS;
-		request.changed |= id == OPT_CHANGED;
-		request.list |= id == 'l';
+		wanted.calls |= id == OPT_CALLS;
+		wanted.keys |= id == OPT_KEYS;
+		wanted.changed |= id == OPT_CHANGED;
+		wanted.list |= id == 'l';
 		if (id == 'k')
-			request.elf = args->value;
+			wanted.elf = args->value;
 	}
-	if (request.elf && args->input)
+	if (wanted.elf && args->input)
 		usage_error(args, "give either -i or -k");
-	if (!request.calls && !request.keys)
-		request.calls = request.keys = true;
-	request.json = args->json;
-	request.globs = args->operands;
+	if (!wanted.calls && !wanted.keys)
+		wanted.calls = wanted.keys = true;
+	wanted.json = args->json;
+	wanted.globs = args->operands;
 
-	return request.elf ? list_file(&request) : list_history(&request, args->input);
+	return wanted.elf ? list_file(&wanted) : list_history(&wanted, args->input);
 }
 
 static const struct option_spec sites_options[] = {

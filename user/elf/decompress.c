@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Unpacks a module file in memory, with a limit on the size of the result. */
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define ZLIB_CONST
 #include <lzma.h>
@@ -35,9 +37,7 @@ static bool make_room(struct output *out)
 		out->over_limit = true;
 		return false;
 	}
-	out->room += out->room / 2 + MIB / 4;
-	if (out->room > out->limit)
-		out->room = out->limit;
+	out->room = MIN(out->room + out->room / 2 + MIB / 4, out->limit);
 	out->bytes = xreallocarray(out->bytes, out->room, 1);
 	return true;
 }
@@ -115,14 +115,13 @@ static const struct format *format_of(const void *data, size_t size)
 int decompress(const char *name, const void *data, size_t size, void **out, size_t *out_size)
 {
 	const struct format *format = format_of(data, size);
-	struct output output = { .limit = LIMIT_BASE + LIMIT_RATIO * size };
+	struct output output = {
+		.limit = MIN(LIMIT_BASE + LIMIT_RATIO * size, LIMIT_MAX),
+		.over_limit = size > LIMIT_MAX,
+	};
 
 	if (!format)
 		return 0;
-	if (output.limit > LIMIT_MAX)
-		output.limit = LIMIT_MAX;
-	output.over_limit = size > LIMIT_MAX;
-
 	if (!output.over_limit && format->unpack(data, size, &output)) {
 		*out = output.bytes;
 		*out_size = output.used;

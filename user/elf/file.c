@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Opens an ELF file, checks that its sections are sound, and finds its build ID and name. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -87,7 +88,7 @@ static int check_sections(struct elf_file *file)
 	return 0;
 }
 
-/* A file of debug info alone has no .modinfo, and goes by its file name. */
+/* A file that holds only debug info has no .modinfo, so its file name is used instead. */
 static char *module_name(const struct elf_file *file)
 {
 	const char *name = basename(file->path);

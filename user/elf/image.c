@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reads an ELF file's sections and symbols, and applies a module's relocations. */
 #include <errno.h>
 #include <string.h>
 
 #include <gelf.h>
 
 #include "base/alloc.h"
+#include "base/span.h"
 #include "elf/image.h"
 
 /*
@@ -27,7 +29,7 @@ static int compare_sections(const void *a, const void *b)
 {
 	const struct elf_section *x = a, *y = b;
 
-	return (x->addr > y->addr) - (x->addr < y->addr);
+	return compare_u64(x->addr, y->addr);
 }
 
 static int add_section(struct elf_image *image, size_t index, const Elf64_Shdr *header,
@@ -92,7 +94,8 @@ static Elf_Data *find_data(Elf *elf, uint32_t type, Elf64_Shdr *header)
 	return NULL;
 }
 
-static int location_foreign(struct elf_image *image, struct elf_symbol *symbol)
+/* Gives an address to a symbol that the module imports. */
+static int place_foreign(struct elf_image *image, struct elf_symbol *symbol)
 {
 	if (image->foreign_end == FOREIGN_BASE + (uint64_t)FOREIGN_MAX * FOREIGN_SIZE)
 		return msg_fail(-1, "%s imports over %d symbols, which no module does",
@@ -146,7 +149,7 @@ static int read_symbols(struct elf_image *image, struct elf_section **by_index, 
 			symbol->name = "";
 		} else if (i && file->relocatable &&
 			   (sym.st_shndx == SHN_UNDEF || sym.st_shndx == SHN_LIVEPATCH)) {
-			if (location_foreign(image, symbol))
+			if (place_foreign(image, symbol))
 				return -1;
 		}
 	}

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads the tables of jump labels, static calls and dynamic debug from an ELF image, and
+ * writes them out as the entries that the module would serve for the same code.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,10 +10,11 @@
 #include <linux/ktext.h>
 
 #include "base/alloc.h"
+#include "base/span.h"
 #include "elf/image.h"
 #include "elf/table.h"
 
-/* The kernel's structures, as they are on x86-64 from 6.1 to 7.3. */
+/* The kernel's structures, as they are on 64-bit machines from 6.1 to 7.3. */
 struct jump_entry {
 	int32_t code; /* each member is relative to its own address */
 	int32_t target;
@@ -237,10 +242,13 @@ static int compare_call_keys(const void *a, const void *b)
 {
 	const struct call *x = a, *y = b;
 
-	return (x->key > y->key) - (x->key < y->key);
+	return compare_u64(x->key, y->key);
 }
 
-/* Pairs each trampoline with its key. A module that may not have the key names the trampoline. */
+/*
+ * Pairs each trampoline with its key. If a key is not exported, a module's sites name the
+ * trampoline in its place.
+ */
 static void find_calls(struct reader *r)
 {
 	const struct elf_image *image = r->image;
@@ -312,7 +320,7 @@ static int read_tables(struct reader *r)
 		return msg_fail(-1, "%s is neither a vmlinux nor a module", r->file->path);
 
 	add_names(r);
-	return add_jumps(r, &jumps) ?: add_calls(r, &calls);
+	return add_jumps(r, &jumps) || add_calls(r, &calls) ? -1 : 0;
 }
 
 int elf_table_read(const struct elf_file *file, void **entries, size_t *size)

@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "replay/replay.h"
-#include "store/store.h"
 
 /* A live history grows while it is read, so this holds what there was at the outset. */
 struct exporter {
@@ -46,7 +45,7 @@ struct export_kernel {
 };
 
 struct export_kernel export_kernel(const struct exporter *exporter);
-/* In hex, or NULL. */
+/* Returns the build ID of @object in hex, or NULL if it is not known. */
 const char *export_build_id(const struct exporter *exporter, uint64_t object);
 
 /* The rest return strings to be freed. */

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A history as the records that perf would have got, had it been told everything. */
+/*
+ * Writes a history as the records that perf would have got, had the kernel told it
+ * everything. The births, deaths and rewrites of regions, and the gaps, are collected and
+ * sorted first. They are then merged with the changes as those are read.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <search.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
@@ -15,19 +18,19 @@
 /* How much code is replayed at a time. */
 #define WINDOW (1 << 20)
 
-/* In the order in which events at one position happen. */
-enum event_type {
-	EVENT_DEATH,
-	EVENT_GAP,
-	EVENT_BIRTH,
-	EVENT_REWRITE,
-	EVENT_DEATH_AT_BIRTH,
+/* Records with the same position are sorted in this order. */
+enum record_type {
+	RECORD_DEATH,
+	RECORD_GAP,
+	RECORD_BIRTH,
+	RECORD_REWRITE,
+	RECORD_DEATH_AT_BIRTH,
 };
 
-/* What goes between the changes. It comes before those of record @seq. */
+/* Something other than a change. It is written before the changes of record @seq. */
 struct perf_record {
 	uint64_t seq;
-	enum event_type type;
+	enum record_type type;
 	uint64_t time_ns;
 	uint64_t op;
 	uint64_t lost;
@@ -49,7 +52,7 @@ struct perf_export {
 	uint64_t unknown_bytes;
 };
 
-static struct perf_record *add_event(struct perf_export *perf, enum event_type type, uint64_t seq,
+static struct perf_record *add_event(struct perf_export *perf, enum record_type type, uint64_t seq,
 				     uint64_t time_ns, const struct region *region)
 {
 	struct perf_record *event;
@@ -89,7 +92,7 @@ static int add_life(struct perf_export *perf, const struct region *region)
 		return 0;
 
 	if (born != UNKNOWN && born >= info->start_seq) {
-		event = add_event(perf, EVENT_BIRTH, born, region->born_ns, region);
+		event = add_event(perf, RECORD_BIRTH, born, region->born_ns, region);
 		event->op = region->born_op;
 		event->text_seq = born + 1;
 	} else if (region->born_ns != UNKNOWN && region->born_ns > info->start_ns) {
@@ -99,10 +102,10 @@ static int add_life(struct perf_export *perf, const struct region *region)
 		if (err < 0)
 			return err;
 		born = MIN(born, region->died_seq);
-		add_event(perf, EVENT_BIRTH, born, region->born_ns, region);
+		add_event(perf, RECORD_BIRTH, born, region->born_ns, region);
 	} else {
 		born = info->start_seq;
-		event = add_event(perf, EVENT_BIRTH, born, info->start_ns, region);
+		event = add_event(perf, RECORD_BIRTH, born, info->start_ns, region);
 		/* perf reads a module that was there all along from its file, as it does vmlinux. */
 		if (is_module(region))
 			event->size = 0;
@@ -110,21 +113,14 @@ static int add_life(struct perf_export *perf, const struct region *region)
 
 	if (region->died_seq != UNKNOWN) {
 		event = add_event(perf,
-				  region->died_seq == born ? EVENT_DEATH_AT_BIRTH : EVENT_DEATH,
+				  region->died_seq == born ? RECORD_DEATH_AT_BIRTH : RECORD_DEATH,
 				  region->died_seq, region->died_ns, region);
 		event->op = region->died_op;
 	}
 	return 0;
 }
 
-static int compare_id(const void *id, const void *region)
-{
-	uint64_t a = *(const uint64_t *)id, b = ((const struct region *)region)->id;
-
-	return (a > b) - (a < b);
-}
-
-/* A second birth of one region is a write that no change describes. */
+/* A region that is born a second time was rewritten, and no change describes that write. */
 static int add_rewrite(const struct store_image *found, void *arg)
 {
 	const struct image *image = &found->image;
@@ -134,10 +130,9 @@ static int add_rewrite(const struct store_image *found, void *arg)
 	struct perf_record *event;
 	int err;
 
-	if (image->source != IMAGE_BIRTH || !perf->exporter->nr_regions)
+	if (image->source != IMAGE_BIRTH)
 		return 0;
-	region = bsearch(&image->region, perf->exporter->regions, perf->exporter->nr_regions,
-			 sizeof(*region), compare_id);
+	region = addrmap_region(replay_map(perf->exporter->replay), image->region);
 	if (!region || !gets_map(region) || region->born_seq == image->seq - 1)
 		return 0;
 	start = MAX(image->addr, region->addr);
@@ -148,7 +143,7 @@ static int add_rewrite(const struct store_image *found, void *arg)
 	err = store_time_at(perf->exporter->store, image->seq, &time_ns);
 	if (err)
 		return err;
-	event = add_event(perf, EVENT_REWRITE, image->seq - 1, time_ns, region);
+	event = add_event(perf, RECORD_REWRITE, image->seq - 1, time_ns, NULL);
 	event->addr = start;
 	event->size = end - start;
 	event->text_seq = image->seq;
@@ -160,12 +155,10 @@ static int compare_events(const void *left, const void *right)
 	const struct perf_record *a = left, *b = right;
 
 	if (a->seq != b->seq)
-		return a->seq < b->seq ? -1 : 1;
+		return compare_u64(a->seq, b->seq);
 	if (a->type != b->type)
-		return a->type < b->type ? -1 : 1;
-	if (a->time_ns != b->time_ns)
-		return a->time_ns < b->time_ns ? -1 : 1;
-	return (a->addr > b->addr) - (a->addr < b->addr);
+		return compare_u64(a->type, b->type);
+	return compare_u64(a->time_ns, b->time_ns) ?: compare_u64(a->addr, b->addr);
 }
 
 static int collect_events(struct perf_export *perf)
@@ -178,7 +171,7 @@ static int collect_events(struct perf_export *perf)
 	for (size_t i = 0; i < exporter->nr_gaps; i++) {
 		const struct gap *gap = &exporter->gaps[i];
 
-		add_event(perf, EVENT_GAP, gap->first_seq, gap->since_ns, NULL)->lost = gap->lost;
+		add_event(perf, RECORD_GAP, gap->first_seq, gap->since_ns, NULL)->lost = gap->lost;
 	}
 	if (perf->nr_events)
 		qsort(perf->events, perf->nr_events, sizeof(*perf->events), compare_events);
@@ -251,7 +244,7 @@ static int put_text(struct perf_export *perf, const struct perf_record *event, b
 	return err;
 }
 
-/* Regions that overlap are equal. */
+/* Regions that overlap compare as equal, so the tree never holds two of them. */
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct region *a = left, *b = right;
@@ -269,28 +262,25 @@ static void put_symbol(struct perf_export *perf, const struct region *region, bo
 	free(name);
 }
 
-static int map_region(struct perf_export *perf, const struct region *region)
+static void map_region(struct perf_export *perf, const struct region *region)
 {
-	const struct region **node = tsearch(region, &perf->mapped, compare_ranges);
+	const struct region **node = xcheck(tsearch(region, &perf->mapped, compare_ranges));
 	char *name;
 
-	if (!node)
-		return msg_fail(-ENOMEM, "out of memory");
 	/* perf would put a symbol that is inside another's map at the start of that map. */
 	if (*node != region)
-		return 0;
+		return;
 	if (!is_module(region)) {
 		put_symbol(perf, region, false);
-		return 0;
+		return;
 	}
 	name = xasprintf("[%s]", region->name ?: "module");
 	perf_file_mmap(&perf->file, name, region->addr, region->size, 0,
 		       export_build_id(perf->exporter, region->object));
 	free(name);
-	return 0;
 }
 
-/* There is no record for a module's unloading, but this one removes any map. */
+/* perf has no record for a module's unloading, but unregistering a symbol removes any map. */
 static void unmap_region(struct perf_export *perf, const struct region *region)
 {
 	const struct region **node = tfind(region, &perf->mapped, compare_ranges);
@@ -309,12 +299,13 @@ static int put_event(struct perf_export *perf, const struct perf_record *event)
 	if (err)
 		return err;
 	switch (event->type) {
-	case EVENT_GAP:
+	case RECORD_GAP:
 		perf_file_lost(&perf->file, event->lost);
 		return 0;
-	case EVENT_BIRTH:
-		return map_region(perf, event->region) ?: put_text(perf, event, false);
-	case EVENT_REWRITE:
+	case RECORD_BIRTH:
+		map_region(perf, event->region);
+		return put_text(perf, event, false);
+	case RECORD_REWRITE:
 		return put_text(perf, event, false);
 	default:
 		err = put_text(perf, event, true);
@@ -346,25 +337,6 @@ static int put_batch(const struct batch *batch, void *arg)
 	return ferror(perf->file.out) ? -EIO : err;
 }
 
-static void put_features(struct perf_export *perf, const char *build_id)
-{
-	const struct store_info *info = &perf->exporter->info;
-	struct perf_file_features features = {
-		.build_id = build_id,
-		.arch = addrmap_arch(replay_map(perf->exporter->replay))->name,
-		.host = info->host,
-		.release = info->release,
-		.monotonic_ns = info->start_ns,
-		.realtime_ns = info->start_ns + info->wall_offset_ns,
-	};
-
-	for (size_t i = 0; i < info->nr_cpus; i++) {
-		features.nr_cpus = MAX(features.nr_cpus, info->cpus[i].first + info->cpus[i].count);
-		features.nr_online += info->cpus[i].count;
-	}
-	perf_file_end(&perf->file, &features);
-}
-
 static void keep_region(void *region)
 {
 }
@@ -388,7 +360,7 @@ int perf_write(const struct exporter *exporter, FILE *out)
 		err = store_batches(exporter->store, &filter, put_batch, &perf);
 	if (!err)
 		err = put_events_to(&perf, UINT64_MAX);
-	put_features(&perf, export_build_id(exporter, KTEXT_OBJECT_VMLINUX));
+	perf_file_end(&perf.file, exporter);
 	if (!err && perf.unknown_bytes)
 		msg_warn("left out %" PRIu64 " byte%s of new code that the history does not hold",
 			 perf.unknown_bytes, text_plural(perf.unknown_bytes));

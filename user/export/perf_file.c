@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Encodes the records of a perf.data, and at the end its features and its header. */
 #include <ctype.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "base/alloc.h"
-#include "export/export.h"
 #include "export/perf_file.h"
 
 /* From perf's own headers, which no package installs. */
@@ -231,28 +230,33 @@ static void put_build_id_feature(FILE *out, const char *hex)
 		put(out, &entry, sizeof(entry));
 }
 
-static void put_feature(FILE *out, enum feature feature, const struct perf_file_features *values)
+static void put_feature(FILE *out, enum feature feature, const struct exporter *exporter)
 {
-	uint32_t cpus[] = { values->nr_cpus, values->nr_online };
+	const struct store_info *info = &exporter->info;
+	uint32_t cpus[2] = {}; /* how many there can be, and how many are online */
 	struct {
 		uint32_t version, clock;
 		uint64_t realtime_ns, clock_ns;
-	} clock = { 1, CLOCK_MONOTONIC, values->realtime_ns, values->monotonic_ns };
+	} clock = { 1, CLOCK_MONOTONIC, info->start_ns + info->wall_offset_ns, info->start_ns };
 
 	switch (feature) {
 	case FEATURE_BUILD_ID:
-		put_build_id_feature(out, values->build_id);
+		put_build_id_feature(out, export_build_id(exporter, KTEXT_OBJECT_VMLINUX));
 		break;
 	case FEATURE_HOSTNAME:
-		put_string_feature(out, values->host);
+		put_string_feature(out, info->host);
 		break;
 	case FEATURE_OSRELEASE:
-		put_string_feature(out, values->release);
+		put_string_feature(out, info->release);
 		break;
 	case FEATURE_ARCH:
-		put_string_feature(out, values->arch);
+		put_string_feature(out, addrmap_arch(replay_map(exporter->replay))->name);
 		break;
 	case FEATURE_NRCPUS:
+		for (size_t i = 0; i < info->nr_cpus; i++) {
+			cpus[0] = MAX(cpus[0], info->cpus[i].first + info->cpus[i].count);
+			cpus[1] += info->cpus[i].count;
+		}
 		put(out, cpus, sizeof(cpus));
 		break;
 	case FEATURE_CLOCK_DATA:
@@ -262,7 +266,7 @@ static void put_feature(FILE *out, enum feature feature, const struct perf_file_
 }
 
 /* The data is followed by a table of sections, and that by the sections. Returns their bitmap. */
-static uint64_t put_features(FILE *out, const struct perf_file_features *values)
+static uint64_t put_features(FILE *out, const struct exporter *exporter)
 {
 	static const enum feature features[] = {
 		FEATURE_BUILD_ID, FEATURE_HOSTNAME, FEATURE_OSRELEASE,
@@ -275,7 +279,7 @@ static uint64_t put_features(FILE *out, const struct perf_file_features *values)
 	put_zeros(out, sizeof(table));
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		table[i].offset = ftello(out);
-		put_feature(out, features[i], values);
+		put_feature(out, features[i], exporter);
 		table[i].size = ftello(out) - table[i].offset;
 		bitmap |= 1ULL << features[i];
 	}
@@ -284,7 +288,7 @@ static uint64_t put_features(FILE *out, const struct perf_file_features *values)
 	return bitmap;
 }
 
-void perf_file_end(struct perf_file *file, const struct perf_file_features *features)
+void perf_file_end(struct perf_file *file, const struct exporter *exporter)
 {
 	/* What "perf record -a -k mono --kcore -e dummy" asks for. */
 	struct perf_event_attr attr = {
@@ -311,7 +315,7 @@ void perf_file_end(struct perf_file *file, const struct perf_file_features *feat
 		.header.attr_size = attr_size,
 		.header.attrs = { offsetof(struct file_start, attr), attr_size },
 		.header.data = { sizeof(start), file->data_size },
-		.header.features = { put_features(file->out, features) },
+		.header.features = { put_features(file->out, exporter) },
 		.ids = { offsetof(struct file_start, id), sizeof(start.id) },
 		.id = EVENT_ID,
 	};

@@ -6,9 +6,7 @@
 #ifndef KTEXT_EXPORT_PERF_FILE_H
 #define KTEXT_EXPORT_PERF_FILE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
+#include "export/export.h"
 
 #define PERF_FILE_NOBODY UINT32_MAX
 
@@ -24,17 +22,8 @@ struct perf_file {
 	uint64_t round_start;
 };
 
-struct perf_file_features {
-	const char *build_id; /* the kernel's, in hex, or NULL */
-	const char *arch;
-	const char *host;
-	const char *release;
-	uint32_t nr_cpus, nr_online;
-	uint64_t monotonic_ns, realtime_ns; /* one moment on both clocks */
-};
-
 void perf_file_begin(struct perf_file *file, FILE *out);
-void perf_file_end(struct perf_file *file, const struct perf_file_features *features);
+void perf_file_end(struct perf_file *file, const struct exporter *exporter);
 
 /* @build_id is in hex, or NULL. */
 void perf_file_mmap(struct perf_file *file, const char *name, uint64_t addr, uint64_t size,

@@ -10,7 +10,6 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
 #include "export/export.h"
 #include "export/protobuf.h"
 #include "model/names.h"
@@ -357,10 +356,13 @@ int pprof_write(const struct exporter *exporter, FILE *out)
 	struct pprof pprof = { .exporter = exporter, .out = out };
 	int err;
 
-	/* The 16 asks for a gzip header. */
+	/*
+	 * The 16 asks for a gzip header. With these arguments, only lack of memory makes it
+	 * fail.
+	 */
 	if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16,
 			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-		return msg_fail(-ENOMEM, "out of memory");
+		xcheck(NULL);
 
 	put_header(&pprof);
 	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &pprof);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Appends fields to a message in memory. */
 #include <string.h>
 
 #include "base/alloc.h"

@@ -107,10 +107,10 @@ static int format_side(const struct listing *listing, uint64_t seq, const struct
 
 	memcpy(bytes, side, len);
 	if (listing->replay && !whole_length(arch, change->addr, bytes, len, len) &&
+	    change->addr < UINT64_MAX - sizeof(bytes) &&
 	    !excerpt_init(&after, change->addr + len, INSN_MAX_LEN, false)) {
-		int err = replay_fetch(listing->replay, after.addr, after.size);
+		int err = replay_fetch_text(listing->replay, seq, &after);
 
-		err = err ?: replay_text(listing->replay, seq, &after);
 		known = err ? 0 : text_known(&after, 0, INSN_MAX_LEN);
 		memcpy(bytes + len, after.bytes, known);
 		excerpt_free(&after);
@@ -170,8 +170,8 @@ int listing_batch(struct listing *listing, const struct batch *batch)
 		if (change->len && change->len <= SITE_MAX) {
 			text = &buffers;
 			err = format_side(listing, batch->seq, change, change->old, text->old);
-			err = err   ?:
-				      format_side(listing, batch->seq, change, change->new,
+			if (!err)
+				err = format_side(listing, batch->seq, change, change->new,
 						  text->new);
 			if (err)
 				break;

@@ -2,7 +2,6 @@
 /* Prints an operation or a gap as one line of a table, or of JSON. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/stdout.h"
 #include "base/text.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An answer of "resolve". */
+/* What "resolve" has found out about an address, and its printing. */
 #ifndef KTEXT_PRINT_RESOLUTION_H
 #define KTEXT_PRINT_RESOLUTION_H
 

@@ -31,4 +31,9 @@ void excerpt_free(struct excerpt *text);
 /* How many bytes from @offset on, @size at most, are known. */
 size_t text_known(const struct excerpt *text, size_t offset, size_t size);
 
+struct replay;
+
+/* Calls replay_fetch() for the addresses of @text, and then replay_text(). */
+int replay_fetch_text(struct replay *replay, uint64_t seq, struct excerpt *text);
+
 #endif

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Caches the frame analysis of generated code. A version is a region's code for as long as
+ * no change touches it. The cache is set-associative by region id, and is emptied when it
+ * has grown too large.
+ */
 #include <errno.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "replay/frame_cache.h"
@@ -8,7 +12,7 @@
 
 #define SETS 4096
 #define WAYS 8
-/* Of code, whose frame maps take 15 times as much. */
+/* This counts bytes of code. Their analysis takes about 15 times as much memory. */
 #define CACHED_BYTES_MAX (4 << 20)
 /* A million BPF instructions, the verifier's limit, stay below this. */
 #define CODE_BYTES_MAX (32 << 20)
@@ -121,8 +125,9 @@ static int analyse(const struct frame_cache *cache, const struct region *region,
 
 	if (!err)
 		err = replay_text(replay, seq, &text);
+	/* A live history has no text until it is asked for. */
 	if (!err && text_known(&text, 0, text.size) < text.size)
-		err = replay_fetch(replay, text.addr, text.size) ?: replay_text(replay, seq, &text);
+		err = replay_fetch_text(replay, seq, &text);
 	if (!err && text_known(&text, 0, text.size) == text.size)
 		version->analysis = cache->arch->analyse_frames(text.bytes, text.size);
 	excerpt_free(&text);

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Finds the position that a WHEN names, and says how sure that is. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "base/message.h"
 #include "base/text.h"
+#include "model/coverage.h"
 #include "replay/moment.h"
 
-/* Times are printed to the microsecond, and the first one must be taken back. */
+/* Times are printed rounded down to this. A history's printed start must be accepted. */
 #define PRINTED_NS 1000
 
 static void move_past(struct moment *moment, uint64_t record, uint64_t ns)
@@ -24,7 +25,10 @@ static int note_last_batch(const struct batch *batch, void *moment)
 	return 1;
 }
 
-/* An operation's END may come well after its last write, and after those of others. */
+/*
+ * Finds the position just after an operation's last write. Its END record will not do, as
+ * that may come much later, after the writes of other operations.
+ */
 static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 {
 	struct store_filter filter = STORE_FILTER_ALL;
@@ -34,12 +38,13 @@ static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 	size_t nr;
 	int ret = store_op(replay_store(replay), id, &op);
 
-	if (ret <= 0)
-		return ret   ?:
-			       msg_fail(-ENOENT,
-					"this history has no operation %" PRIu64
-					" ('ktextctl query' lists those that it has)",
-					id);
+	if (ret < 0)
+		return ret;
+	if (!ret)
+		return msg_fail(-ENOENT,
+				"this history has no operation %" PRIu64
+				" ('ktextctl query' lists those that it has)",
+				id);
 	finish = op.ended ? op.last_seq : replay_end(replay);
 	*moment = (struct moment){ .seq = op.first_seq, .ns = op.time_ns };
 
@@ -121,8 +126,19 @@ bool moment_owner_certain(const struct replay *replay, const struct moment *mome
 		return false;
 	if (owner->kind == KTEXT_REGION_VMLINUX)
 		return true;
-	/* It was there before the moment, and is seen after the gap. */
+	/* The owner is certain if it was born before the moment, and is seen after the gap. */
 	return moment->doubt == MOMENT_IN_GAP && moment->ns != UNKNOWN &&
 	       (owner->born_ns == UNKNOWN || owner->born_ns <= moment->ns) &&
 	       replay_owner_certain(replay, owner, moment->seq);
+}
+
+bool history_is_complete(const struct replay *replay, uint64_t since, uint64_t until)
+{
+	const struct store_info *info = store_info(replay_store(replay));
+	struct question question = QUESTION_ALL;
+
+	/* Positions lie within the history, so an early end hides nothing between them. */
+	question.time.last = info->end_ns;
+	return !replay_gap_between(replay, since, until) &&
+	       !coverage_of(info, NULL, 0, question).incomplete;
 }

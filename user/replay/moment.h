@@ -30,4 +30,7 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
 			  const struct region *owner);
 
+/* Whether the history holds all that happened between two positions. */
+bool history_is_complete(const struct replay *replay, uint64_t since, uint64_t until);
+
 #endif

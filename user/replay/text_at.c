@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The text at a position.
+ * Works out the text at a position, and fills in an excerpt with it.
  *
- * Images and changes both show bytes: a change shows its old ones before it and
- * its new ones after. So a byte's value is the first sighting met on a walk away
- * from the position, unless a birth, a death or a gap is met first. The walk goes
- * into the past, and then into the future for the bytes that are still unknown.
+ * Images and changes both show bytes: a change shows what they were before it, and what they
+ * are after it. So a byte has the value that is met first on a walk away from the position,
+ * unless a birth, a death or a gap is met before that. The walk goes into the past first,
+ * and then into the future for the bytes that are still unknown.
  */
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/bisect.h"
+#include "base/message.h"
 #include "replay/timeline.h"
 
 /* What a walk still looks for, for each byte. */
@@ -31,6 +35,37 @@ struct walk {
 	size_t nr_wanting;
 };
 
+int excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers)
+{
+	*text = (struct excerpt){ .addr = addr, .size = size };
+	if (addr + size < addr)
+		return msg_fail(-ERANGE, "the range at 0x%016" PRIx64 " runs past the last address",
+				addr);
+	text->bytes = xcalloc(size + 1, 1);
+	text->state = xcalloc(size + 1, 1);
+	if (writers)
+		text->writer = xcalloc(size + 1, sizeof(*text->writer));
+	return 0;
+}
+
+void excerpt_free(struct excerpt *text)
+{
+	free(text->bytes);
+	free(text->state);
+	free(text->writer);
+	*text = (struct excerpt){};
+}
+
+size_t text_known(const struct excerpt *text, size_t offset, size_t size)
+{
+	size_t n = 0;
+
+	while (n < size && offset + n < text->size && text->state[offset + n] == BYTE_KNOWN)
+		n++;
+	return n;
+}
+
+/* Stops looking for @what of byte @i. */
 static void settle(struct walk *walk, size_t i, uint8_t what)
 {
 	if (walk->wants[i] && !(walk->wants[i] & ~what))
@@ -123,7 +158,7 @@ static int meet_batch(const struct batch *batch, void *arg)
 	return walk->nr_wanting ? 0 : WALK_DONE;
 }
 
-/* Records @from to @to - 1. */
+/* Meets the changes in records @from to @to - 1, in the direction of the walk. */
 static int meet_records(struct walk *walk, uint64_t from, uint64_t to)
 {
 	struct store_filter filter = STORE_FILTER_ALL;
@@ -145,7 +180,8 @@ static int walk_away(struct walk *walk, bool backwards)
 	int err = 0;
 
 	walk->backwards = backwards;
-	walk->next = timeline_after(&walk->timeline, walk->seq);
+	walk->next = bisect(i, walk->timeline.nr,
+			    event_precedes(&walk->timeline.events[i], walk->seq));
 	while (!err && walk->nr_wanting) {
 		const struct event *event = next_event(walk);
 		uint64_t stop = event ? event->seq : limit;
@@ -237,4 +273,11 @@ int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
 			if (text->state[i] == BYTE_ABSENT)
 				text->state[i] = BYTE_UNKNOWN;
 	return err;
+}
+
+int replay_fetch_text(struct replay *replay, uint64_t seq, struct excerpt *text)
+{
+	int err = replay_fetch(replay, text->addr, text->size);
+
+	return err ?: replay_text(replay, seq, text);
 }

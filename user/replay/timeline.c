@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/param.h>
-
+/* Collects a timeline from the history's gaps, regions and images. */
 #include "base/alloc.h"
 #include "replay/timeline.h"
 
@@ -20,7 +19,7 @@ static struct event *add(struct collector *c, enum event_type type, uint64_t seq
 	return &line->events[line->nr++];
 }
 
-/* A birth or death that is only known to lie in a gap does not say what was there around it. */
+/* If a birth or death lies in a gap, it is not known what was in memory next to it. */
 static bool was_seen(const struct collector *c, uint64_t record)
 {
 	return !replay_gap_between(c->replay, record, record + 1);
@@ -56,7 +55,7 @@ static int add_image(const struct store_image *found, void *arg)
 
 	if (!span_clip(&addr, image->addr, image->size))
 		return 0;
-	/* A mapping that is rewritten in place has more births than its region says. */
+	/* A mapping that is rewritten in place is born again, which only its image records. */
 	if (image->source == IMAGE_BIRTH && image->seq)
 		add(c, EVENT_BIRTH, image->seq - 1, addr);
 	if (found->lost || replay_inside_gap(c->replay, image->seq))
@@ -73,10 +72,8 @@ static int by_position(const void *left, const void *right)
 	const struct event *a = left, *b = right;
 
 	if (a->seq != b->seq)
-		return a->seq < b->seq ? -1 : 1;
-	if (a->type != b->type)
-		return a->type < b->type ? -1 : 1;
-	return a->order < b->order ? -1 : 1;
+		return compare_u64(a->seq, b->seq);
+	return compare_u64(a->type, b->type) ?: compare_u64(a->order, b->order);
 }
 
 int timeline_read(struct timeline *timeline, struct replay *replay, struct span addr)
@@ -106,13 +103,4 @@ int timeline_read(struct timeline *timeline, struct replay *replay, struct span 
 bool event_precedes(const struct event *event, uint64_t seq)
 {
 	return event->seq < seq || (event->seq == seq && event->type <= EVENT_IMAGE);
-}
-
-size_t timeline_after(const struct timeline *timeline, uint64_t seq)
-{
-	size_t i = 0;
-
-	while (i < timeline->nr && event_precedes(&timeline->events[i], seq))
-		i++;
-	return i;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses an ADDR, and finds the locations that it stands for. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -24,7 +25,7 @@ static void skip_blanks(const char **at)
 		++*at;
 }
 
-/* Hex after "0x", else in @base. False without a digit, or past 64 bits. */
+/* Reads hex after "0x", and else @base. Fails if there is no digit, or on overflow. */
 static bool parse_number(const char **at, unsigned int base, uint64_t *value)
 {
 	const char *start, *p = *at;
@@ -53,13 +54,6 @@ static bool is_number(const char *at)
 	if (at[0] == '0' && (at[1] | 0x20) == 'x')
 		return true;
 	return strspn(at, HEX_DIGITS) == 16 && (!at[16] || strchr(BLANKS ">", at[16]));
-}
-
-static void skip_oops_prefix(const char **at)
-{
-	*at = arch_skip_pc_label(*at);
-	if (skip(at, "?"))
-		skip_blanks(at);
 }
 
 /* "[name]", or "[name 1a2b...]" with CONFIG_STACKTRACE_BUILD_ID. */
@@ -113,14 +107,20 @@ const char *addr_parse(const char *text, struct addr_spec *spec)
 	spec->module[0] = '\0';
 
 	skip_blanks(&text);
-	if (!is_number(text))
-		skip_oops_prefix(&text);
+	if (!is_number(text)) {
+		text = arch_skip_pc_label(text);
+		if (skip(&text, "?"))
+			skip_blanks(&text);
+	}
 	bracketed = *text == '[' && skip(&text, "[<");
 
 	if (bracketed || is_number(text)) {
 		if (!parse_number(&text, 16, &spec->offset))
 			return "a hex address has 1 to 16 digits";
-		/* What follows is the same address as a symbol, or a "0" that hides it. */
+		/*
+		 * After "[<...>]" comes the same address as a symbol. Use that if the number
+		 * is 0.
+		 */
 		if (bracketed && !skip(&text, ">]"))
 			return "'[<' lacks its '>]'";
 		skip_blanks(&text);
@@ -187,7 +187,7 @@ int addr_each(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, l
 		return ret < 0 ? ret : 1;
 	}
 
-	/* The size picks among namesakes, but is no reason to find nothing. */
+	/* The size chooses between symbols of one name. If it fits none, offer them all. */
 	ret = location_each_named(map, spec->name, module, seq, offer, &c);
 	if (ret > 0 && !c.found) {
 		c.by_size = false;

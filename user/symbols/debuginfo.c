@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the file with debug info for a build ID, among those that the user named and those
+ * that are installed, and looks up source lines in it with libdw.
+ */
 #include <fts.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,8 +22,8 @@ struct debug_file {
 	Dwfl_Module *module;
 };
 
-/* What a search for a build ID came to. */
-struct line_lookup {
+/* The outcome of the search for one build ID, which is made only once. */
+struct search_result {
 	char *build_id;
 	struct debug_file *file;
 	bool refused;
@@ -30,7 +34,7 @@ struct debuginfo {
 	char *release;
 	struct debug_file **files;
 	size_t nr_files, files_room;
-	struct line_lookup *answers;
+	struct search_result *answers;
 	size_t nr_answers, answers_room;
 };
 
@@ -39,7 +43,7 @@ struct debuginfo *debuginfo_new(const char *release)
 	struct debuginfo *info = xcalloc(1, sizeof(*info));
 
 	info->dir = "/usr/lib/debug";
-	/* It may come from someone else's recording, and becomes part of a path. */
+	/* The release becomes part of a path, and may come from someone else's recording. */
 	if (release && release[0] && release[0] != '.' && !strchr(release, '/'))
 		info->release = xstrdup(release);
 	return info;
@@ -173,9 +177,9 @@ static bool same_object(const char *a, const char *b)
 	return a && b ? module_name_equal(a, b) : a == b;
 }
 
-static struct line_lookup search(struct debuginfo *info, const struct code_location *location)
+static struct search_result search(struct debuginfo *info, const struct code_location *location)
 {
-	struct line_lookup answer = { .build_id = xstrdup(location->build_id) };
+	struct search_result answer = { .build_id = xstrdup(location->build_id) };
 	const struct elf_file *other_build = NULL;
 
 	for (size_t i = 0; i < info->nr_files; i++) {
@@ -200,8 +204,8 @@ static struct line_lookup search(struct debuginfo *info, const struct code_locat
 	return answer;
 }
 
-static const struct line_lookup *answer_for(struct debuginfo *info,
-					    const struct code_location *location)
+static const struct search_result *answer_for(struct debuginfo *info,
+					      const struct code_location *location)
 {
 	for (size_t i = 0; i < info->nr_answers; i++) {
 		if (!strcmp(info->answers[i].build_id, location->build_id))
@@ -220,7 +224,7 @@ static int no_other_file(Dwfl_Module *module, void **data, const char *name, Dwa
 	return -1;
 }
 
-/* libdwfl is there to relocate a module's DWARF. */
+/* This uses libdwfl, and not libdw alone, because a module's DWARF has to be relocated. */
 static void start_dwfl(struct debug_file *debug)
 {
 	static const Dwfl_Callbacks callbacks = {
@@ -292,7 +296,7 @@ static void find_line(struct debug_file *debug, const struct code_location *loca
 int debuginfo_find(struct debuginfo *info, const struct code_location *location,
 		   struct source_line *line)
 {
-	const struct line_lookup *answer;
+	const struct search_result *answer;
 	Elf64_Shdr header;
 
 	if (!location->build_id || !location->section)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Looks up names by address, and addresses by name, in the regions and tables of an addrmap. */
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 #include "symbols/location.h"
@@ -23,7 +23,7 @@ static bool holds(const struct region *region, uint64_t addr)
 	return addr - region->addr < region->size;
 }
 
-/* A container's name says what it is for, and is no symbol. */
+/* Whether the region's name is the symbol for its code, as it is for a BPF program. */
 static bool is_own_symbol(const struct region *region)
 {
 	return region->name && !region->object && !(region->flags & KTEXT_REGION_CONTAINER) &&
@@ -60,7 +60,7 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 	return true;
 }
 
-/* No printf here: this is most of what it takes to resolve a sample. */
+/* This avoids printf(), which would take most of the time of resolving a sample. */
 const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX])
 {
 	uint64_t offset = location->addr - location->start;
@@ -140,7 +140,7 @@ bool symbol_matches(const char *glob, const char *symbol)
 
 enum match {
 	MATCH_EXACT,
-	MATCH_DECORATED,
+	MATCH_DECORATED, /* with a compiler's suffix, such as ".isra.0" */
 	MATCH_GLOB
 };
 

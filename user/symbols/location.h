@@ -24,11 +24,11 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 /* Writes "symbol+0x5c", or "symbol" at its start, unescaped. NULL if it has no symbol. */
 const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX]);
 
-/* Does the same as the last step of an insn_namer, and returns whether there is a name. */
+/* Writes that text to @buf, as an insn_namer does, and returns whether there is any. */
 bool location_name(const struct location *location, char *buf, size_t size);
 
 /*
- * Where a place is in its ELF file. For vmlinux, @addr is the link-time address.
+ * Where a location is in its ELF file. For vmlinux, @addr is the link-time address.
  * A module's sections are all linked at 0, so there it is the offset in @section.
  */
 struct file_location {
@@ -49,7 +49,7 @@ typedef int (*location_fn)(void *arg, const struct location *location);
 
 /*
  * Calls @fn with the start of each piece of code called @name at @seq, which may
- * be ANY_POSITION; place->region says when it lived. Only if there is none do
+ * be ANY_POSITION; location->region says when it lived. Only if there is none do
  * "name.isra.0" and the like count. @module may be NULL, or "vmlinux".
  * Returns how many it found, or @fn's negative result.
  */

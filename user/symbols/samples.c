@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Splits the input of "resolve -" into lines, and each line into a WHEN and an ADDR. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
@@ -21,7 +22,7 @@ static char *skip_blanks(char *at)
 	return at;
 }
 
-/* "[  812.304112]", "[ T161]" and the like. printk has its own clock, so that is no WHEN. */
+/* Skips "[  812.304112]", "[ T161]" and the like. That time is on another clock than a WHEN. */
 static char *skip_log_prefix(char *at)
 {
 	while (at[0] == '[' && at[1] != '<' && strchr(at, ']'))
@@ -86,7 +87,7 @@ const char *sample_parse(char *line, struct sample *sample)
 		return NULL;
 
 	addr = take_when(line, &sample->when);
-	/* "start [module]" is a function. */
+	/* In "start [module]", the first word is the name of a function and not a WHEN. */
 	sample->timed = addr && (addr[0] != '[' || addr[1] == '<');
 	return addr_parse(sample->timed ? addr : line, &sample->addr);
 }

@@ -97,6 +97,7 @@ refused()
 record plain
 record gap 'gap 10' listed 'snapshot 0xffffffff9a000000 e8fb000000eb07cc89e54883c001c3'
 record blind 'gap 10'
+FTRACE_DEAD=1 record dead
 record lost 'op module big' 'birth 6 module 0 0xffffffffc0200000 16 3 0 big lost'
 record scribbled 'snapshot 0xffffffff9a000000 0f1f440000eb07cc89e54883c002c3'
 record overwritten 'op static_key some_key' 'change 0xffffffff9a000005 eb08 6690'
@@ -145,12 +146,15 @@ expect 'diff: what differs after a gap has no operation' 3 \
 expect 'diff: bytes that a gap hides' 3 'select(.symbol == "first") | [.type, .size]' \
 	'["unknown_bytes",96]' blind diff --since op:6
 expect 'diff: a gap outside the moments' 0 .op 1 gap diff --until op:1
+expect 'diff: ftrace had shut itself down' 3 .op 1 dead diff --until op:1
 refused 'diff: moments in the wrong order' 2 'later than' plain diff --since end --until start
 
 expect 'regions: every owner of an address' 0 '[.name, .born_ns, .died_ns]' \
 	'["my_mod",103000000000,105000000000] ["slot",113000000000,null]' \
 	plain regions 0xffffffffc0000004
 expect 'regions: at a moment' 0 .id '1 2 3' plain regions --at op:2
+expect 'regions: ftrace had shut itself down' 3 .id '2 4' dead regions 0xffffffffc0100044
+expect 'regions: likewise at a moment' 3 .id '1 2 3' dead regions --at op:2
 expect 'regions: nested' 0 .id '2 4' plain regions 0xffffffffc0100044
 expect 'regions: by a symbol that is gone' 0 .id '3 5' plain regions mod_func
 expect 'regions: a gap may hide some' 3 'select(.type == "gap").lost' 10 gap regions

@@ -211,6 +211,7 @@ int main(int argc, char **argv)
 	char line[4 * MAX_BYTES];
 	int err = 0;
 
+	info.blind = getenv("FTRACE_DEAD");
 	writer = argc == 2 ? writer_create(argv[1], true, &info) : NULL;
 	if (!writer)
 		return 2;

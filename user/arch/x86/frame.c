@@ -182,7 +182,10 @@ static struct value pop(struct state *s)
 	return value;
 }
 
-/* Returns false for an instruction of which only the operands it writes are known. */
+/*
+ * Models the instructions that move or save the stack and frame pointers. Returns false for
+ * any other, of which the caller only forgets what it writes.
+ */
 static bool execute_known(struct state *s, const ZydisDecodedInstruction *in,
 			  const ZydisDecodedOperand *ops)
 {
@@ -241,7 +244,7 @@ static void execute(struct state *s, const ZydisDecodedInstruction *in,
 		}
 	}
 
-	/* A frame is made by pointing %rbp at it or, failing that, by making room. */
+	/* The prologue ends when %rbp points at the frame or, without one, when %rsp is lowered. */
 	if (s->phase == FRAME_PROLOGUE) {
 		if (s->fp != NOWHERE || (in->mnemonic == ZYDIS_MNEMONIC_SUB && s->sp < before.sp))
 			s->phase = FRAME_BODY;
@@ -250,7 +253,7 @@ static void execute(struct state *s, const ZydisDecodedInstruction *in,
 	}
 }
 
-/* Leaves in @s what @other agrees on, and returns whether that lost anything. */
+/* Keeps in @s only what @other agrees with, and returns whether that changed @s. */
 static bool meet(struct state *s, const struct state *other)
 {
 	const struct state before = *s;

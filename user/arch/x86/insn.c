@@ -14,20 +14,15 @@ static ZydisFormatter formatter;
 
 static void __attribute__((constructor)) insn_init(void)
 {
-	static const struct {
-		ZydisFormatterProperty name;
-		ZyanUPointer value;
-	} properties[] = {
-		{ ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE },
-		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE },
-		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
-		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
-	};
-
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
-		ZydisFormatterSetProperty(&formatter, properties[i].name, properties[i].value);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL,
+				  ZYAN_TRUE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+				  ZYDIS_PADDING_DISABLED);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+				  ZYDIS_PADDING_DISABLED);
 }
 
 static enum insn_kind kind_of(const ZydisDecodedInstruction *in)
@@ -72,7 +67,7 @@ static void append(char *text, const char *more)
 {
 	size_t len = strlen(text);
 
-	snprintf(text + len, INSN_TEXT_SIZE - len, "%s", more);
+	*(char *)mempcpy(text + len, more, strnlen(more, INSN_TEXT_SIZE - len - 1)) = '\0';
 }
 
 static void append_address(char *text, uint64_t addr, insn_namer namer, void *ctx)
@@ -83,30 +78,23 @@ static void append_address(char *text, uint64_t addr, insn_namer namer, void *ct
 		snprintf(text + len, INSN_TEXT_SIZE - len, "0x%" PRIx64, addr);
 }
 
-/* Zydis's names for the conditions differ from those in the kernel's listings. */
-static void append_mnemonic(char *text, const char *mnemonic)
-{
-	static const char *const conditions[][2] = {
-		{ "z", "e" },	{ "nz", "ne" }, { "nb", "ae" },
-		{ "nbe", "a" }, { "nl", "ge" }, { "nle", "g" },
-	};
-	static const char *const stems[] = { "j", "set", "cmov" };
+#define CONDITION(zydis, objdump)                                                             \
+	[ZYDIS_MNEMONIC_J##zydis] = "j" objdump, [ZYDIS_MNEMONIC_SET##zydis] = "set" objdump, \
+	[ZYDIS_MNEMONIC_CMOV##zydis] = "cmov" objdump
 
-	for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
-		size_t len = strlen(stems[i]);
-
-		if (strncmp(mnemonic, stems[i], len) != 0)
-			continue;
-		for (size_t j = 0; j < ARRAY_SIZE(conditions); j++) {
-			if (!strcmp(mnemonic + len, conditions[j][0])) {
-				append(text, stems[i]);
-				append(text, conditions[j][1]);
-				return;
-			}
-		}
-	}
-	append(text, mnemonic);
-}
+/* The mnemonics that objdump, and so the kernel's listings, spell in another way than Zydis. */
+static const char *const spellings[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
+	[ZYDIS_MNEMONIC_CDQE] = "cltq",
+	[ZYDIS_MNEMONIC_CWDE] = "cwtl",
+	[ZYDIS_MNEMONIC_CDQ] = "cltd",
+	[ZYDIS_MNEMONIC_CQO] = "cqto",
+	CONDITION(Z, "e"),
+	CONDITION(NZ, "ne"),
+	CONDITION(NB, "ae"),
+	CONDITION(NBE, "a"),
+	CONDITION(NL, "ge"),
+	CONDITION(NLE, "g"),
+};
 
 static char size_suffix(unsigned int bits)
 {
@@ -120,7 +108,7 @@ static char size_suffix(unsigned int bits)
 static void append_operation(char *text, const ZydisDecodedInstruction *in,
 			     const ZydisDecodedOperand *ops)
 {
-	const char *name = ZydisMnemonicGetString(in->mnemonic);
+	const char *name = spellings[in->mnemonic] ?: ZydisMnemonicGetString(in->mnemonic);
 	bool sized = false;
 	char buf[8];
 
@@ -136,24 +124,12 @@ static void append_operation(char *text, const ZydisDecodedInstruction *in,
 		if (in->raw.imm[0].size == 64 || in->raw.disp.size == 64)
 			name = "movabs";
 		break;
-	case ZYDIS_MNEMONIC_CDQE:
-		name = "cltq";
-		break;
-	case ZYDIS_MNEMONIC_CWDE:
-		name = "cwtl";
-		break;
-	case ZYDIS_MNEMONIC_CDQ:
-		name = "cltd";
-		break;
-	case ZYDIS_MNEMONIC_CQO:
-		name = "cqto";
-		break;
 	default:
 		break;
 	}
 	if (in->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
 		append(text, "l");
-	append_mnemonic(text, name);
+	append(text, name);
 
 	switch (in->meta.category) {
 	case ZYDIS_CATEGORY_BINARY:

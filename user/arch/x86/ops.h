@@ -3,9 +3,7 @@
 #ifndef KTEXT_ARCH_X86_OPS_H
 #define KTEXT_ARCH_X86_OPS_H
 
-#include "arch/frame.h"
-#include "arch/insn.h"
-#include "arch/site.h"
+#include "arch/arch.h"
 
 #define INT3 0xcc
 

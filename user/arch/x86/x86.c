@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "arch/arch.h"
 #include "arch/x86/ops.h"
 
 /* The label is "RIP: 0010:", where the number is the code segment. Either half may be missing. */
