@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl's entry point, which finds the command and runs it. */
 #include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/hugepages.h"
 #include "base/stdout.h"
-#include "commands/commands.h"
 #include "base/version.h"
+#include "commands/commands.h"
 
 static const struct command *const commands[] = {
 	&watch_command,	 &record_command,  &query_command,    &stat_command,  &dis_command,

@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	msg_set_quiet(true);
-	store = store_open(path, STORE_ALL);
+	store = store_open_file(path);
 	if (store) {
 		store_ops(store, &STORE_FILTER_ALL, visit_op, NULL);
 		store_batches(store, &STORE_FILTER_ALL, visit_batch, NULL);

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A netlink message, read as each kind of reply. */
 #include "fuzz.h"
-#include "source/netlink/decode.h"
+#include "source/netlink/reply.h"
 
 static void read_status(const struct reply *reply)
 {
 	struct module_status status = {};
 
 	if (!reply_status(reply, &status)) {
+		touch_string(status.arch);
 		for (size_t i = 0; i < status.nr_hooks; i++) {
 			touch_string(status.hooks[i].name);
 			touch_string(status.hooks[i].purpose);
@@ -52,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	read_status(&reply);
 	read_records(&reply);
-	for (struct attrs rest = reply.all; reply_next_region(&rest, &region) > 0;)
+	for (struct attrs rest = reply.all; regions_next(&rest, &region) > 0;)
 		touch_string(region.name);
 	return 0;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Creates a file under a temporary name, and renames it once it is worth keeping. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -21,7 +22,7 @@ static struct {
 	int error;
 } pending;
 
-static void remove_temporary(void)
+void newfile_remove(void)
 {
 	if (pending.exists)
 		unlink(pending.temporary);
@@ -30,8 +31,13 @@ static void remove_temporary(void)
 
 static void die_of(int signal)
 {
-	remove_temporary();
+	newfile_remove();
 	raise(signal);
+}
+
+/* This is a handler, because a child would inherit an ignored signal. */
+static void note_file_limit(int signal)
+{
 }
 
 static void arrange_removal(void)
@@ -40,13 +46,14 @@ static void arrange_removal(void)
 	struct sigaction action = { .sa_handler = die_of, .sa_flags = SA_RESETHAND }, old;
 
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		/* Leave nohup its effect. */
-		if (!sigaction(signals[i], NULL, &old) && old.sa_handler != SIG_IGN)
+		/* A signal that is ignored, as under nohup, or handled does not kill us. */
+		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
 			sigaction(signals[i], &action, NULL);
 	}
 	/* A write beyond the size limit then fails like any other. */
-	signal(SIGXFSZ, SIG_IGN);
-	atexit(remove_temporary);
+	signal(SIGXFSZ, note_file_limit);
+	if (!pending.temporary)
+		atexit(newfile_remove);
 }
 
 static ssize_t write_all(void *cookie, const char *bytes, size_t size)
@@ -91,35 +98,33 @@ static int check_path(void)
 	return pending.force ? 0 : refuse_existing();
 }
 
-FILE *newfile_open(const char *path, bool force)
+int newfile_create(const char *path, bool force)
 {
-	FILE *file;
 	char *copy;
+	int fd;
 
 	pending.path = path;
 	pending.force = force;
-	pending.error = 0;
 	if (check_path())
-		return NULL;
+		return -EIO;
 
+	arrange_removal();
 	copy = xstrdup(path);
 	free(pending.temporary);
 	pending.temporary = xasprintf("%s/.ktextctl-XXXXXX", dirname(copy));
 	free(copy);
-	arrange_removal();
-	pending.fd = mkostemp(pending.temporary, O_CLOEXEC);
-	pending.exists = pending.fd >= 0;
-	if (!pending.exists) {
-		msg_error("cannot create %s: %m", path);
-		return NULL;
-	}
-	file = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_all, .seek = seek });
-	if (!file) {
-		msg_error("cannot create %s: %m", path);
-		close(pending.fd);
-		remove_temporary();
-	}
-	return file;
+	fd = mkostemp(pending.temporary, O_CLOEXEC);
+	pending.exists = fd >= 0;
+	return pending.exists ? fd : msg_fail(-EIO, "cannot create %s: %m", path);
+}
+
+FILE *newfile_open(const char *path, bool force)
+{
+	const cookie_io_functions_t functions = { .write = write_all, .seek = seek };
+
+	pending.error = 0;
+	pending.fd = newfile_create(path, force);
+	return pending.fd < 0 ? NULL : xcheck(fopencookie(NULL, "w", functions));
 }
 
 static int finish_writing(FILE *file, bool sync)
@@ -135,32 +140,58 @@ static int finish_writing(FILE *file, bool sync)
 			strerror(pending.error));
 }
 
-static int give_name(void)
+/* Not every file system can sync a directory, so a failure is ignored. */
+static void sync_name(void)
+{
+	char *copy = xstrdup(pending.path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	free(copy);
+}
+
+/* For 9p and NFS, which lack RENAME_NOREPLACE. A link would not do while the file is open. */
+static int claim_and_rename(void)
+{
+	int fd = open(pending.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return -1;
+	close(fd);
+	return rename(pending.temporary, pending.path);
+}
+
+int newfile_publish(void)
 {
 	int err = renameat2(AT_FDCWD, pending.temporary, AT_FDCWD, pending.path,
 			    pending.force ? 0 : RENAME_NOREPLACE);
 
-	if (!err)
-		pending.exists = false;
-	else if (errno == EINVAL && !pending.force) /* 9p and NFS lack RENAME_NOREPLACE */
-		err = link(pending.temporary, pending.path);
-	if (!err)
-		return 0;
-	if (errno == EEXIST)
+	if (err && errno == EINVAL && !pending.force)
+		err = claim_and_rename();
+	if (err && errno == EEXIST)
 		return refuse_existing();
-	return msg_fail(-errno, "cannot create %s: %m", pending.path);
+	if (err)
+		return msg_fail(-errno, "cannot create %s: %m", pending.path);
+	pending.exists = false;
+	sync_name();
+	return 0;
 }
 
 int newfile_commit(FILE *file)
 {
-	int err = finish_writing(file, true) ?: give_name();
+	int err = finish_writing(file, true);
 
-	remove_temporary();
+	if (!err)
+		err = newfile_publish();
+	newfile_remove();
 	return err;
 }
 
 void newfile_discard(FILE *file)
 {
 	finish_writing(file, false);
-	remove_temporary();
+	newfile_remove();
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An output file, of mode 0600, that appears whole or not at all. Until it is
- * committed it has a temporary name, which exit() and fatal signals remove.
+ * An output file of mode 0600. Until it is published it has a temporary name,
+ * which exit() and fatal signals remove, and any old file stays as it is.
  * There is one at a time. Errors are as in message.h.
  */
 #ifndef KTEXT_BASE_NEWFILE_H
@@ -10,10 +10,17 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Fails if @path exists, unless it is a regular file and @force is set. */
+/* Returns its descriptor. Fails if @path exists, unless it is a regular file and @force is set. */
+int newfile_create(const char *path, bool force);
+/* Gives the file its name. The descriptor may still be written to. */
+int newfile_publish(void);
+/* Removes the file, unless it has been published. */
+void newfile_remove(void);
+
+/* Like newfile_create(), for a file that is written whole through stdio. */
 FILE *newfile_open(const char *path, bool force);
 
-/* Closes @file and gives it its name. Reports any earlier write that failed. */
+/* Closes @file and publishes it. Reports any earlier write that failed. */
 int newfile_commit(FILE *file);
 /* Closes @file and removes it. It too reports a write that failed. */
 void newfile_discard(FILE *file);

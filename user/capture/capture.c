@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Passes a source's events on to a writer, and keeps the list of live regions on
+ * the way. After a gap, that list shows which regions died unseen.
+ */
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/bisect.h"
 #include "capture/capture.h"
 
-/* Under a storm that laps the ring each time, give up and stay stale. */
+/* If the ring is overwritten during this many listings, the capture stays stale. */
 #define MAX_LISTINGS 4
 
 static struct capture *capture_of(struct sink *sink)
@@ -46,34 +51,28 @@ static int pass_gap(struct sink *sink, const struct gap *gap)
 
 void capture_know(struct capture *capture, const struct region *region)
 {
-	struct alive *alive = bytes_reserve(&capture->alive, sizeof(*alive));
-	struct alive *all = (void *)capture->alive.data, *end = alive;
-	bool known;
-
-	/* Most news is of young regions, whose ids are the highest. */
-	while (alive > all && alive[-1].id >= region->id)
-		alive--;
-	known = alive < end && alive->id == region->id;
+	struct alive **all = capture->alive;
+	size_t nr = capture->nr_alive, at = bisect(i, nr, all[i]->region.id < region->id);
+	bool known = at < nr && all[at]->region.id == region->id;
 
 	if (region->died_seq != UNKNOWN) {
 		if (known) {
-			memmove(alive, alive + 1, (end - alive - 1) * sizeof(*alive));
-			capture->alive.size -= sizeof(*alive);
+			free(all[at]);
+			memmove(all + at, all + at + 1,
+				(--capture->nr_alive - at) * sizeof(void *));
 		}
 		return;
 	}
-	if (!known) {
-		memmove(alive + 1, alive, (end - alive) * sizeof(*alive));
-		capture->alive.size += sizeof(*alive);
-		*alive = (struct alive){ .id = region->id };
+	if (known) {
+		region_merge(&all[at]->region, region, 0);
+	} else {
+		all = xgrow(all, &capture->alive_room, ++capture->nr_alive, sizeof(void *));
+		memmove(all + at + 1, all + at, (nr - at) * sizeof(void *));
+		all[at] = xmemdup(&(struct alive){ .region = *region }, sizeof(struct alive));
+		capture->alive = all;
 	}
-	if (region->map_size) {
-		alive->map_addr = region->map_addr;
-		alive->map_size = region->map_size;
-	}
-	if (region->object)
-		alive->object = region->object;
-	alive->seen = true;
+	all[at]->region.name = NULL;
+	all[at]->seen = true;
 }
 
 static int pass_region(struct sink *sink, const struct region *region)
@@ -82,9 +81,11 @@ static int pass_region(struct sink *sink, const struct region *region)
 	return next_sink(sink)->region(next_sink(sink), region);
 }
 
-void capture_init(struct capture *capture, struct client *client, struct writer *writer,
-		  unsigned int needs, uint64_t seq, uint64_t ns)
+void capture_init(struct capture *capture, struct source *source, struct writer *writer,
+		  unsigned int needs)
 {
+	const struct store_info *info = writer_info(writer);
+
 	*capture = (struct capture){ .writer = writer };
 	capture->sink = (struct sink){
 		.op = pass_op,
@@ -94,13 +95,15 @@ void capture_init(struct capture *capture, struct client *client, struct writer 
 		.table = needs & STORE_TABLES ? pass_table : NULL,
 		.gap = pass_gap,
 	};
-	stream_init(&capture->stream, client, &capture->sink, seq, ns);
+	stream_init(&capture->stream, source, &capture->sink, info->end_seq, info->end_ns);
 }
 
 void capture_exit(struct capture *capture)
 {
 	stream_exit(&capture->stream);
-	bytes_free(&capture->alive);
+	while (capture->nr_alive)
+		free(capture->alive[--capture->nr_alive]);
+	free(capture->alive);
 	bytes_free(&capture->saved);
 }
 
@@ -114,7 +117,15 @@ int capture_drain(struct capture *capture, uint64_t until)
 	return ret;
 }
 
-/* What is neither in the list nor has died since can only have died in a gap. */
+int capture_abandon(struct capture *capture, uint64_t final)
+{
+	int ret = stream_abandon(&capture->stream, final);
+
+	writer_info(capture->writer)->state = STORE_UNLOADED;
+	return ret && ret != -ECANCELED ? ret : writer_commit(capture->writer);
+}
+
+/* A region that is not in the list, and whose death was not seen, must have died in a gap. */
 static int bury_unseen(struct capture *capture)
 {
 	const struct gap *gap = &capture->last_gap;
@@ -128,11 +139,9 @@ static int bury_unseen(struct capture *capture)
 	};
 	int ret = 0;
 
-	for (size_t i = capture->alive.size / sizeof(struct alive); gap->lost && !ret && i--;) {
-		const struct alive *alive = (const struct alive *)capture->alive.data + i;
-
-		dead.id = alive->id;
-		if (!alive->seen)
+	for (size_t i = capture->nr_alive; gap->lost && !ret && i--;) {
+		dead.id = capture->alive[i]->region.id;
+		if (!capture->alive[i]->seen)
 			ret = pass_region(&capture->sink, &dead);
 	}
 	return ret;
@@ -140,21 +149,21 @@ static int bury_unseen(struct capture *capture)
 
 int capture_regions(struct capture *capture)
 {
+	struct source *source = capture->stream.source;
+
 	for (int attempt = 0; attempt < MAX_LISTINGS; attempt++) {
-		struct alive *alive;
 		uint64_t head;
 		int ret;
 
-		/* An old record must not pass for a sign of life. */
+		/* Drain first, so that an old record does not mark a region as seen. */
 		ret = capture_drain(capture, UNKNOWN);
 		if (ret)
 			return ret;
-		alive = (void *)capture->alive.data;
-		for (size_t i = 0; i < capture->alive.size / sizeof(*alive); i++)
-			alive[i].seen = false;
+		for (size_t i = 0; i < capture->nr_alive; i++)
+			capture->alive[i]->seen = false;
 		capture->stale = false;
 
-		ret = client_regions(capture->stream.client, &capture->sink, &head);
+		ret = source->ops->regions(source, &capture->sink, &head);
 		if (!ret)
 			ret = capture_drain(capture, UNKNOWN);
 		if (ret)

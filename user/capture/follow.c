@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The loop that waits for records and signals, and the running of the user's command. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -19,6 +20,7 @@
 
 struct run {
 	struct follow *follow;
+	struct source *source;
 	int events;
 	struct news news;
 	pid_t child; /* 0 unless CMD is running */
@@ -47,7 +49,7 @@ static void on_alarm(int signo)
 	errno = saved_errno;
 }
 
-/* It is there to end ppoll(). */
+/* This handler only makes ppoll() return. */
 static void on_child(int signo)
 {
 }
@@ -127,34 +129,20 @@ static int wait_for_news(struct run *run)
 		stdout_hung_up();
 		return -EPIPE;
 	}
-	return fds[0].revents ? client_notifications(follow->stream->client, &run->news) : 0;
-}
-
-static int catch_up(struct run *run)
-{
-	struct follow *follow = run->follow;
-	uint64_t now = monotonic_ns();
-	int err = stream_drain(follow->stream, UNKNOWN);
-
-	if (err)
-		return err;
-	follow->end_ns = now;
-	follow->wake_ns = 0;
-	err = follow->caught_up ? follow->caught_up(follow) : 0;
-	return err < 0 ? err : 0;
+	return fds[0].revents ? run->source->ops->news(run->source, &run->news) : 0;
 }
 
 /* Accounts for the records that went with the module. */
 static int unloaded(struct run *run)
 {
-	struct stream *stream = run->follow->stream;
-	int err = client_notifications(stream->client, &run->news);
+	int err = run->source->ops->news(run->source, &run->news);
 
-	err = err ?: stream_abandon(stream, run->news.head);
-	client_gone(stream->client);
+	if (!err)
+		err = capture_abandon(run->follow->capture, run->news.head);
+	source_gone(run->source);
 	if (!run->news.closing)
 		msg_warn("its last notification did not arrive, so more may be lost than is shown");
-	return err == -ECANCELED ? 0 : err;
+	return err;
 }
 
 static enum follow_end follow_stream(struct run *run)
@@ -162,10 +150,11 @@ static enum follow_end follow_stream(struct run *run)
 	int err;
 
 	do {
-		/* Decided before the drain, which then covers all up to that moment. */
+		/* Decide this first, so that the last catching up covers all before the end. */
 		bool signalled = stop_signal, settled = monotonic_ns() >= run->settled_ns;
 
-		err = catch_up(run);
+		run->follow->wake_ns = 0;
+		err = run->follow->catch_up(run->follow);
 		if (err)
 			break;
 		if ((settled || signalled) && !run->news.closing)
@@ -200,14 +189,14 @@ static int finish_child(struct run *run)
 
 int follow_run(struct follow *follow)
 {
-	struct run run = { .follow = follow, .settled_ns = UNKNOWN };
+	struct source *source = follow->capture->stream.source;
+	struct run run = { .follow = follow, .source = source, .settled_ns = UNKNOWN };
 	bool has_cmd = follow->cmd && follow->cmd[0];
 	int status;
 
 	follow_hold_signals();
 	follow->end = FOLLOW_FAILED;
-	follow->end_ns = follow->stream->time_ns;
-	run.events = client_subscribe(follow->stream->client);
+	run.events = source->ops->wait_fd(source);
 	if (run.events < 0 || (has_cmd && !stop_signal && start_child(&run)))
 		return STATUS_TROUBLE;
 	if (follow->prints) {

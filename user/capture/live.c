@@ -1,192 +1,167 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A live history is a recording in memory, made as far as it is asked for. */
-#include <errno.h>
-
+/* Feeds a store from a source. */
 #include "base/alloc.h"
-#include "base/message.h"
-#include "capture/machine.h"
+#include "capture/live.h"
 #include "capture/snapshot.h"
-#include "store/store_private.h"
-
-struct fetched {
-	uint64_t object;
-	enum ktext_table which;
-	struct span blocks;
-};
 
 struct live {
-	struct client *client;
-	struct writer *writer;
+	struct store_feed feed;
+	struct source *source;
 	struct capture capture;
-	struct machine machine;
-	struct fetched *fetched;
-	size_t nr_fetched, fetched_room;
+	uint64_t oldest;
 };
 
-static int connect_module(struct store *store, struct module_status *status)
+static struct live *live_of(struct store_feed *feed)
 {
-	struct client *client = client_open();
-	int ret;
-
-	if (!client)
-		return -ENODEV;
-	store->live = xcalloc(1, sizeof(*store->live));
-	store->live->client = client;
-	ret = client_status(client, status);
-	if (!ret)
-		warn_of_coverage(status);
-	return ret;
+	return feed ? container_of(feed, struct live, feed) : NULL;
 }
 
-/* Ends each fetch, whose result is @ret, and shows what it brought. */
+/* Ends each fetch, whose result is @ret, and makes what it brought visible. */
 static int finish(struct live *live, int ret)
 {
-	if (!ret && live->capture.stale)
-		ret = capture_regions(&live->capture);
-	return ret ? ret : writer_commit(live->writer);
+	struct capture *capture = &live->capture;
+
+	if (!ret && capture->stale && capture->sink.region)
+		ret = capture_regions(capture);
+	return ret ? ret : writer_commit(capture->writer);
 }
 
-/* Goes on from the history's end. */
-static int start(struct store *store, const struct module_status *status, unsigned int needs)
+static int fetch_table(struct store_feed *feed, uint64_t object, enum ktext_table which)
 {
-	struct store_info *info = &store->info;
-	struct live *live = store->live;
+	struct live *live = live_of(feed);
+	int ret;
+
+	if (writer_info(live->capture.writer)->state == STORE_UNLOADED)
+		return -ENOENT;
+	ret = snapshot_table(&live->capture, object, which);
+	if (ret != -ENOENT)
+		return finish(live, ret);
+	/* The object has been unloaded, so its tables are among the records. */
+	ret = finish(live, capture_drain(&live->capture, UNKNOWN));
+	return ret ? ret : -ENOENT;
+}
+
+static void live_close(struct store_feed *feed)
+{
+	struct live *live = live_of(feed);
+
+	capture_exit(&live->capture);
+	live->source->ops->close(live->source);
+	free(live);
+}
+
+/* Continues the history from its end. From here on, closing @store closes @source. */
+static int attach(struct store *store, struct source *source, unsigned int needs)
+{
+	struct live *live = xcalloc(1, sizeof(*live));
+	struct capture *capture = &live->capture;
 	const struct region *regions;
 	const struct gap *gaps;
 	size_t nr;
 	int ret;
 
-	info->state = STORE_LIVE;
-	live->writer = writer_in_memory(&store->directory, info);
-	capture_init(&live->capture, live->client, live->writer, needs, info->end_seq,
-		     info->end_ns);
+	coverage_warn(&source->info, NULL);
+	live->feed = (struct store_feed){ .fetch_table = fetch_table, .close = live_close };
+	live->source = source;
+	capture_init(capture, source, store_attach(store, &live->feed), needs);
+	if (needs & LIVE_NO_REGIONS)
+		capture->sink.region = NULL;
+
 	/* A recording may have ended before it could list the regions after its last gap. */
 	ret = store_gaps(store, &gaps, &nr);
-	if (!ret && nr)
-		live->capture.last_gap = gaps[nr - 1];
-	if (!ret)
-		ret = store_regions(store, &regions, &nr);
-	for (size_t i = 0; !ret && i < nr; i++)
-		capture_know(&live->capture, &regions[i]);
-	if (!ret)
-		ret = capture_regions(&live->capture);
-	writer_advance(live->writer, 0, status->time_ns);
-	return finish(live, ret);
-}
-
-int live_open(struct store *store, unsigned int needs)
-{
-	struct store_info *info = &store->info;
-	struct module_status status;
-	int ret = connect_module(store, &status);
-
 	if (ret)
 		return ret;
-	machine_describe(&store->live->machine, &status, info);
-	info->holds = needs;
-	info->start_seq = 0;
-	info->start_ns = status.load_time_ns;
-	info->end_seq = 0;
-	info->end_ns = status.load_time_ns;
-	return start(store, &status, needs);
+	if (nr)
+		capture->last_gap = gaps[nr - 1];
+	ret = store_regions(store, &regions, &nr);
+	if (ret)
+		return ret;
+	for (size_t i = 0; i < nr; i++)
+		capture_know(capture, &regions[i]);
+	capture->stale = true;
+	return store_refresh(store);
+}
+
+struct store *store_open_source(struct source *source, unsigned int needs)
+{
+	struct store_info info = source->info;
+	struct store *store;
+
+	info.holds = needs & STORE_ALL;
+	if (!(needs & LIVE_FROM_NOW)) {
+		info.start_seq = 0;
+		info.start_ns = source->load_time_ns;
+		info.end_seq = 0;
+		info.end_ns = source->load_time_ns;
+	}
+	store = store_new(&info);
+	if (!attach(store, source, needs))
+		return store;
+	store_close(store);
+	return NULL;
+}
+
+struct store *store_open(const char *path, unsigned int needs)
+{
+	struct source *source;
+
+	if (path)
+		return store_open_file(path);
+	source = source_open_kernel();
+	return source ? store_open_source(source, needs) : NULL;
 }
 
 int store_go_live(struct store *store)
 {
-	struct module_status status;
-	int ret;
+	const struct store_info *info = store_info(store);
+	struct source *source;
 
-	if (store->live)
+	if (store_feed(store))
 		return store_refresh(store);
-	ret = connect_module(store, &status);
-	if (!ret && (status.instance != store->info.instance || status.head < store->info.end_seq))
-		ret = msg_fail(
-			-EIDRM,
-			"the recording is from another boot or another load of ktext: record again");
-	if (!ret)
-		return start(store, &status, STORE_ALL);
-	live_close(store);
-	return ret;
-}
-
-void live_close(struct store *store)
-{
-	struct live *live = store->live;
-
-	if (!live)
-		return;
-	if (live->writer) {
-		capture_exit(&live->capture);
-		writer_close(live->writer, STORE_LIVE);
-	}
-	client_close(live->client);
-	machine_free(&live->machine);
-	free(live->fetched);
-	free(live);
-	store->live = NULL;
+	source = source_open_kernel();
+	if (!source)
+		return -ENODEV;
+	if (source->info.instance == info->instance && source->info.end_seq >= info->end_seq)
+		return attach(store, source, STORE_ALL);
+	source->ops->close(source);
+	return msg_fail(
+		-EIDRM,
+		"the recording is from another boot or another load of ktext: record again");
 }
 
 int store_refresh(struct store *store)
 {
-	struct live *live = store->live;
+	struct live *live = live_of(store_feed(store));
 	struct module_status status;
 	int ret;
 
 	if (!live)
 		return 0;
-	/* The module's clock, which no time namespace shifts. */
-	ret = client_status(live->client, &status);
+	ret = live->source->ops->status(live->source, &status);
+	if (ret)
+		return ret;
+	live->oldest = status.oldest;
+	/* When ftrace shuts down, the hooks die without leaving a record. */
+	writer_info(live->capture.writer)->blind |= status.blind;
+	ret = capture_drain(&live->capture, status.head);
 	if (!ret)
-		ret = capture_drain(&live->capture, status.head);
-	if (!ret)
-		writer_advance(live->writer, 0, status.time_ns);
+		writer_advance(live->capture.writer, 0, status.time_ns);
 	return finish(live, ret);
 }
 
 int store_fetch_text(struct store *store, uint64_t addr, uint64_t size)
 {
-	struct live *live = store->live;
+	struct live *live = live_of(store_feed(store));
 
 	return live ? finish(live, snapshot_text(&live->capture, addr, size)) : 0;
 }
 
-static bool in_file(const struct block_list *list, uint64_t object, enum ktext_table which)
+uint64_t live_oldest(const struct store *store)
 {
-	for (size_t i = 0; i < list->nr && list->blocks[i]->id; i++) {
-		if (list->blocks[i]->owner == object && list->blocks[i]->detail == which)
-			return true;
-	}
-	return false;
+	return store_feed(store) ? live_of(store_feed(store))->oldest : 0;
 }
 
-int live_table(struct store *store, uint64_t object, enum ktext_table which, struct span *blocks)
+struct capture *live_capture(const struct store *store)
 {
-	const struct block_list *list = &store->directory.lists[BLOCK_TABLE];
-	struct live *live = store->live;
-	size_t before = list->nr;
-	int ret;
-
-	for (size_t i = 0; i < live->nr_fetched; i++) {
-		if (live->fetched[i].object == object && live->fetched[i].which == which) {
-			*blocks = live->fetched[i].blocks;
-			return 0;
-		}
-	}
-	if (which != KTEXT_TABLE_SITES && in_file(list, object, which))
-		return 0;
-
-	ret = snapshot_table(&live->capture, object, which);
-	/* Older symbols still name init text; older sites would only pass for the present. */
-	if (!ret && which == KTEXT_TABLE_SITES)
-		*blocks = list->nr > before ? (struct span){ before, list->nr - 1 } : SPAN_EMPTY;
-	/* It has gone, so its tables are among the records. */
-	if (ret == -ENOENT)
-		ret = capture_drain(&live->capture, UNKNOWN);
-	ret = finish(live, ret);
-	if (ret)
-		return ret;
-	live->fetched = xgrow(live->fetched, &live->fetched_room, live->nr_fetched + 1,
-			      sizeof(*live->fetched));
-	live->fetched[live->nr_fetched++] = (struct fetched){ object, which, *blocks };
-	return 0;
+	return &live_of(store_feed(store))->capture;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A snapshot needs no quiet kernel. Each reply is exact at its own position, and
+ * Copies the text and the tables while the kernel goes on patching. Each reply is exact at its own position, and
  * the records in between are in the history too. A module that comes meanwhile
  * brings its text and tables in its records, and so does one that goes.
  */
@@ -10,8 +10,8 @@
 #include "base/alloc.h"
 #include "capture/snapshot.h"
 
-/* x86-64 keeps the kernel's image and the module area in the last 2 GiB. */
-#define TEXT_AREA 0xffffffff80000000ULL
+/* Code near the kernel's image or a module is searched for in aligned areas of this size. */
+#define TEXT_AREA_SIZE (1ULL << 31)
 /* Replies at one position are joined up to this size, as that compresses better. */
 #define JOINED_SIZE (1U << 20)
 
@@ -29,23 +29,26 @@ static int flush_text(struct capture *capture, struct image *image, struct bytes
 	return ret ? ret : sink->image(sink, image);
 }
 
-/* The range must be shorter than 4 GiB. */
 static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 {
+	struct source *source = capture->stream.source;
 	struct bytes joined = {};
 	struct image first = {};
 	uint64_t seq = 0;
 	int ret = 0;
 
 	while (addr < end && !ret) {
+		uint32_t size = MIN(end - addr, TEXT_AREA_SIZE);
 		struct image image;
 
-		ret = client_text(capture->stream.client, addr, end - addr, &image);
+		ret = source->ops->text(source, addr, size, &image);
 		if (ret)
 			break;
 		seq = image.seq;
-		if (!image.size)
-			break;
+		if (!image.size) {
+			addr += size;
+			continue;
+		}
 		if (image.seq != first.seq || image.addr != addr ||
 		    joined.size + image.size > JOINED_SIZE)
 			ret = flush_text(capture, &first, &joined);
@@ -60,22 +63,43 @@ static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 	return ret ? ret : capture_drain(capture, seq);
 }
 
+/* The pages of the live regions, as a copy, since draining changes the list of regions. */
+static struct span_set mapped_ranges(const struct capture *capture, bool whole_areas)
+{
+	struct span_set ranges = {};
+
+	for (size_t i = 0; i < capture->nr_alive; i++) {
+		const struct region *region = &capture->alive[i]->region;
+		struct span range = SPAN_ALL;
+
+		if (!span_clip(&range, region->map_addr, region->map_size))
+			continue;
+		if (whole_areas &&
+		    (region->kind == KTEXT_REGION_VMLINUX || region->kind == KTEXT_REGION_MODULE)) {
+			range.first &= ~(TEXT_AREA_SIZE - 1);
+			range.last = MIN(range.last | (TEXT_AREA_SIZE - 1), UINT64_MAX - 1);
+		}
+		span_set_add(&ranges, range);
+	}
+	span_set_merge(&ranges);
+	return ranges;
+}
+
 int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
 {
 	uint64_t end = size > UINT64_MAX - addr ? UINT64_MAX : addr + size;
+	struct span_set ranges;
 	int ret = 0;
 
 	if (end - addr <= UINT32_MAX)
 		return copy_text(capture, addr, end);
-	/* The rest of the address space is too large to search, but its few regions stay put. */
-	for (size_t i = 0; i < capture->alive.size / sizeof(struct alive) && !ret; i++) {
-		const struct alive *alive = (const struct alive *)capture->alive.data + i;
-
-		if (alive->map_addr < TEXT_AREA)
-			ret = copy_text(capture, MAX(addr, alive->map_addr),
-					MIN(end, alive->map_addr + alive->map_size));
-	}
-	return ret ? ret : copy_text(capture, MAX(addr, TEXT_AREA), end);
+	/* The whole address space is too large to search, so look where code is known to be. */
+	ranges = mapped_ranges(capture, true);
+	for (size_t i = 0; i < ranges.nr && !ret; i++)
+		ret = copy_text(capture, MAX(addr, ranges.items[i].first),
+				MIN(end, ranges.items[i].last + 1));
+	free(ranges.items);
+	return ret;
 }
 
 struct table_joiner {
@@ -112,7 +136,8 @@ static int join_table(struct sink *sink, const struct table *table)
 int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table which)
 {
 	struct table_joiner joiner = { .sink.table = join_table, .capture = capture };
-	int ret = client_table(capture->stream.client, object, which, &joiner.sink);
+	struct source *source = capture->stream.source;
+	int ret = source->ops->table(source, object, which, &joiner.sink);
 
 	if (!ret)
 		ret = flush_table(&joiner);
@@ -144,53 +169,45 @@ static int snapshot_object(struct capture *capture, uint64_t object)
 	return ret == -ENOENT ? 0 : ret;
 }
 
-static int compare_mappings(const void *a, const void *b)
+static int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg)
 {
-	const struct alive *x = a, *y = b;
+	struct span_set ranges = mapped_ranges(capture, false);
+	int ret = 0;
 
-	return (x->map_addr > y->map_addr) - (x->map_addr < y->map_addr);
+	for (size_t i = 0; i < ranges.nr && !ret; i++) {
+		uint64_t addr = ranges.items[i].first, end = ranges.items[i].last + 1;
+
+		while (addr < end && !ret) {
+			uint64_t size = MIN(end - addr, JOINED_SIZE);
+
+			ret = copy_text(capture, addr, addr + size);
+			addr += size;
+			if (!ret)
+				ret = step(arg);
+		}
+	}
+	free(ranges.items);
+	return ret;
 }
 
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 {
 	struct bytes objects = {};
-	struct alive *alive;
-	uint64_t done = 0;
-	size_t nr;
-	int ret;
+	int ret = capture_regions(capture);
 
-	ret = capture_regions(capture);
-	nr = capture->alive.size / sizeof(*alive);
-	if (ret || !nr)
-		return ret;
-	/* A copy, since draining changes the list. */
-	alive = xmemdup(capture->alive.data, capture->alive.size);
-	qsort(alive, nr, sizeof(*alive), compare_mappings);
+	for (size_t i = 0; i < capture->nr_alive; i++) {
+		uint64_t object = capture->alive[i]->region.object;
 
-	for (size_t i = 0; i < nr && !ret; i++) {
-		uint64_t end = alive[i].map_addr + alive[i].map_size;
-
-		/* Mappings nest. */
-		if (done < alive[i].map_addr)
-			done = alive[i].map_addr;
-		while (done < end && !ret) {
-			uint64_t size = end - done < JOINED_SIZE ? end - done : JOINED_SIZE;
-
-			ret = snapshot_text(capture, done, size);
-			done += size;
-			if (!ret)
-				ret = step(arg);
-		}
+		if (object && !has_object(&objects, object))
+			put_raw(&objects, &object, sizeof(object));
 	}
-	for (size_t i = 0; i < nr && !ret; i++) {
-		if (!alive[i].object || has_object(&objects, alive[i].object))
-			continue;
-		put_raw(&objects, &alive[i].object, sizeof(alive[i].object));
-		ret = snapshot_object(capture, alive[i].object);
+	if (!ret)
+		ret = snapshot_mappings(capture, step, arg);
+	for (size_t i = 0; i < NR_ITEMS(objects, uint64_t) && !ret; i++) {
+		ret = snapshot_object(capture, ((const uint64_t *)objects.data)[i]);
 		if (!ret)
 			ret = step(arg);
 	}
 	bytes_free(&objects);
-	free(alive);
 	return ret;
 }

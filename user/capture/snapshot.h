@@ -5,16 +5,16 @@
 
 #include "capture/capture.h"
 
-/* Of what is executable in [@addr, @addr + @size). */
+/* Copies what is executable in [@addr, @addr + @size). */
 int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size);
 
 /* Silent: -ENOENT, the object is not loaded, or left meanwhile. */
 int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table which);
 
 /*
- * The regions, all their text, and all tables but the symbols and layouts that
- * an earlier snapshot took. Calls @step, the place to commit, between parts. A
- * gap on the way leaves @capture stale.
+ * Copies the regions, their text and their tables, except for the symbols and
+ * layouts that an earlier snapshot took. Between parts it calls @step, which may
+ * commit. A gap on the way leaves @capture stale.
  */
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
 

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl announce: has the module name its trampolines to a running perf. */
 #include "commands/commands.h"
-#include "source/netlink/client.h"
+#include "source/source.h"
 
 static int run_announce(struct args *args)
 {
-	struct client *client;
+	struct source *source;
 	int err;
 
 	option_next(args);
-	client = client_open();
-	if (!client)
+	source = source_open_kernel();
+	if (!source)
 		return STATUS_TROUBLE;
-	err = client_announce(client);
-	client_close(client);
+	err = source->ops->announce(source);
+	source->ops->close(source);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
 
@@ -21,6 +22,6 @@ const struct command announce_command = {
 	.summary = "name the module's trampolines to a running perf",
 	.description = "Sends the perf events of the module's trampolines again, so that a perf\n"
 		       "started after insmod shows samples in them as ktext_tramp_*.\n",
-	.examples = "perf record -a --kcore -- sh -c 'ktextctl announce; ./workload'\n",
+	.examples = "perf record -a -- sh -c 'ktextctl announce; ./workload'\n",
 	.run = run_announce,
 };

@@ -4,6 +4,7 @@
 #define KTEXT_COMMANDS_H
 
 #include "base/message.h"
+#include "capture/live.h"
 #include "commands/options.h"
 
 extern const struct command watch_command;

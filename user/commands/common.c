@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Opening a history, finding an address in it, and listing an operation. */
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -89,4 +90,33 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 		return STATUS_TROUBLE;
 	msg_note("a gap may hide it");
 	return STATUS_GAP;
+}
+
+void take_listing_option(struct listing *listing, const struct args *args)
+{
+	if (args->option->id == LISTING_STACK)
+		listing->stack = true;
+	else
+		listing->changes = true;
+	if (args->option->id == LISTING_MATCHING)
+		listing->only = args->filter;
+}
+
+static int list_batch(const struct batch *batch, void *listing)
+{
+	return listing_batch(listing, batch);
+}
+
+int list_op(struct listing *listing, struct store *store, const struct op *op, struct span addr)
+{
+	struct store_filter own = STORE_FILTER_ALL;
+	int err;
+
+	own.op = (struct span){ op->id, op->id };
+	own.seq = (struct span){ op->first_seq, op->ended ? op->last_seq : UINT64_MAX };
+	own.addr = addr;
+	err = listing_op(listing, op);
+	if (err || !listing->changes)
+		return err;
+	return store_batches(store, &own, list_batch, listing);
 }

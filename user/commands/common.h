@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The steps that dis, diff, resolve, regions and verify share. Errors are as in message.h. */
+/* The steps that several commands share. Errors are as in message.h. */
 #ifndef KTEXT_COMMANDS_COMMON_H
 #define KTEXT_COMMANDS_COMMON_H
 
 #include "commands/options.h"
+#include "print/listing.h"
 #include "replay/moment.h"
 #include "symbols/addr_spec.h"
 
@@ -31,5 +32,26 @@ struct locations {
  */
 int find_address(struct replay *replay, const struct addr_spec *spec, const struct moment *moment,
 		 struct locations *locations);
+
+/* The options that watch and query share, for their tables. */
+enum {
+	LISTING_CHANGES = OPTION_LONG,
+	LISTING_MATCHING,
+	LISTING_STACK,
+	LISTING_END
+};
+
+/* clang-format off */
+#define LISTING_OPTIONS \
+	{ LISTING_CHANGES, "changes", NULL, "add each site, old and new" }, \
+	{ LISTING_MATCHING, "matching", NULL, "add only the sites that filters name" }, \
+	{ LISTING_STACK, "stack", NULL, "add the kernel stack" }
+/* clang-format on */
+
+/* Takes the current option of @args, which is one of those. */
+void take_listing_option(struct listing *listing, const struct args *args);
+
+/* Lists @op, and if @listing asks for them, its changes at the addresses @addr. */
+int list_op(struct listing *listing, struct store *store, const struct op *op, struct span addr);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses a command's options, including the shared ones and the filters, and prints its help. */
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -13,6 +14,7 @@
 #include "base/stdout.h"
 #include "base/text.h"
 #include "commands/options.h"
+#include "model/names.h"
 #include "select/filter.h"
 
 #define OPTIONS_MAX 48
@@ -20,7 +22,9 @@
 
 enum {
 	OPTION_COLOR = 2 * OPTION_LONG,
-	OPTION_SETTLE
+	OPTION_SETTLE,
+	OPTION_NOT,
+	TERM_OPTION /* plus an enum term_kind */
 };
 enum {
 	COLOR_AUTO,
@@ -38,6 +42,7 @@ struct parser {
 	int nr, nr_own, first_filter;
 	int color;
 	bool settle;
+	bool invert_next; /* the last option was --not */
 };
 
 static const struct {
@@ -49,6 +54,22 @@ static const struct {
 	{ TAKES_JSON, { 'j', "json", NULL, "print one JSON object a line" } },
 	{ 0, { OPTION_COLOR, "color", "MODE", "auto, always or never" } },
 	{ 0, { 'h', "help", NULL, "print this help" } },
+};
+
+static const struct option_spec filter_options[] = {
+	{ TERM_OPTION + TERM_CAUSE, "cause", "CAUSE", "static_key, static_call, ftrace, bpf, ..." },
+	{ TERM_OPTION + TERM_VIA, "via", "USER", "tracepoint, kprobe, bpf, livepatch, ..." },
+	{ TERM_OPTION + TERM_SUBJECT, "subject", "GLOB", "the key, call, probe or program" },
+	{ TERM_OPTION + TERM_PID, "pid", "PID", "the process that did it, or asked for it" },
+	{ TERM_OPTION + TERM_COMM, "comm", "GLOB", "the same, by name" },
+	{ TERM_OPTION + TERM_ISOLATED, "isolated", NULL, "it hit an isolated or nohz_full CPU" },
+	{ TERM_OPTION + TERM_SYMBOL, "symbol", "GLOB", "it changed such a function" },
+	{ TERM_OPTION + TERM_MODULE, "module", "NAME", "it changed this module, or vmlinux" },
+	{ TERM_OPTION + TERM_ADDR, "addr", "A[-B]", "it changed a byte from A to B" },
+	{ TERM_OPTION + TERM_SINCE, "since", "WHEN", "it began then or later" },
+	{ TERM_OPTION + TERM_UNTIL, "until", "WHEN", "it began then or earlier" },
+	{ OPTION_NOT, "not", NULL, "leave out what the next filter matches" },
+	{}
 };
 
 void usage_error(const struct args *args, const char *format, ...)
@@ -221,7 +242,7 @@ static void __attribute__((noreturn)) bad_option(const struct args *args, bool l
 	usage_error(args, "%s has no option %s", args->command->name, parser->argv[optind - 1]);
 }
 
-/* getopt takes any unique prefix, which a later option would take from a script. */
+/* getopt accepts any unique prefix, but a new option could make that ambiguous in a script. */
 static void refuse_abbreviation(const struct args *args)
 {
 	char **argv = args->parser->argv;
@@ -258,6 +279,66 @@ static void shared_option(struct args *args)
 	}
 }
 
+static void refuse_pending_not(const struct args *args)
+{
+	if (args->parser->invert_next)
+		usage_error(args, "--not needs a filter right after it, as in --not --cause bpf");
+}
+
+/* Exits unless the option's value is one of the names of the values 0 to @last. */
+static void check_name(const struct args *args, const char *(*name_of)(uint32_t), uint32_t last)
+{
+	const char *names[16] = {};
+
+	for (uint32_t i = 0; i <= last && i < ARRAY_SIZE(names) - 1; i++)
+		names[i] = name_of(i) ?: "none";
+	option_choice(args, names);
+}
+
+static void filter_option(const struct args *args)
+{
+	struct parser *parser = args->parser;
+	struct term term = { .inverted = parser->invert_next, .text = args->value };
+	const char *problem;
+
+	if (args->option->id == OPTION_NOT) {
+		refuse_pending_not(args);
+		parser->invert_next = true;
+		return;
+	}
+	term.kind = args->option->id - TERM_OPTION;
+	switch (term.kind) {
+	case TERM_CAUSE:
+		check_name(args, cause_name, KTEXT_CAUSE_ALTERNATIVE);
+		break;
+	case TERM_VIA:
+		check_name(args, via_name, KTEXT_VIA_KTEXT);
+		break;
+	case TERM_PID:
+		term.number = option_number(args, 0, INT32_MAX);
+		break;
+	case TERM_SYMBOL:
+		term.scope = scope_symbol(term.text);
+		break;
+	case TERM_MODULE:
+		term.scope = scope_module(term.text);
+		break;
+	case TERM_ADDR:
+		term.scope = scope_addr(term.text, &problem);
+		if (!term.scope)
+			usage_error(args, "--addr '%s': %s", term.text, problem);
+		break;
+	case TERM_SINCE:
+	case TERM_UNTIL:
+		term.when = option_when(args);
+		break;
+	default:
+		break;
+	}
+	filter_add(args->filter, &term);
+	parser->invert_next = false;
+}
+
 static bool terminal_wants_color(void)
 {
 	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
@@ -277,8 +358,7 @@ static void finish(struct args *args)
 								 "");
 	if (parser->settle && !args->nr_operands)
 		usage_error(args, "--settle needs a command: add -- CMD");
-	if (args->filter)
-		filter_finish(args->filter, args);
+	refuse_pending_not(args);
 	color_enable(!args->json && (parser->color == COLOR_AUTO ? terminal_wants_color() :
 								   parser->color == COLOR_ALWAYS));
 }
@@ -307,11 +387,10 @@ int option_next(struct args *args)
 			refuse_abbreviation(args);
 
 		if (index >= parser->first_filter) {
-			filter_option(args->filter, args);
+			filter_option(args);
 			continue;
 		}
-		if (args->filter)
-			filter_finish(args->filter, args);
+		refuse_pending_not(args);
 		if (index < parser->nr_own)
 			return id;
 		shared_option(args);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl query: lists the past operations that match, or runs SQL on a history. */
 #include "base/alloc.h"
 #include "commands/commands.h"
-#include "print/listing.h"
-#include "select/stored.h"
+#include "commands/common.h"
+#include "select/selection.h"
 #include "sql/sql.h"
 
 enum {
-	OPTION_SQL = OPTION_AFTER_LISTING
+	OPTION_SQL = LISTING_END
 };
 
 struct query {
@@ -15,7 +16,7 @@ struct query {
 	uint64_t limit; /* 0 for none */
 	struct listed *ops;
 	size_t nr_ops, room;
-	/* Those that are still to be printed. */
+	/* The gaps that are still to be printed. */
 	const struct gap *gaps;
 	size_t nr_gaps;
 	/* With -n, a gap before the first operation shown hides nothing. */
@@ -56,58 +57,48 @@ static int print_gaps_before(struct query *query, uint64_t seq)
 
 	for (; query->nr_gaps && query->gaps->first_seq < seq && !err; query->nr_gaps--) {
 		const struct gap *gap = query->gaps++;
-		/* If it ends just there, it took the start of the first operation shown. */
+		/* A gap that ends right at the first operation shown has swallowed its start. */
 		uint64_t end = gap_end(gap);
 
-		if (end >= query->first_seq && filter_touches(query->selection.filter, gap))
+		if (end >= query->first_seq &&
+		    gap_touches(gap, filter_question(query->selection.filter)))
 			err = listing_gap(&query->listing, gap);
 	}
 	return err;
 }
 
-static int print_batch(const struct batch *batch, void *arg)
-{
-	return listing_batch(arg, batch);
-}
-
 static int print_op(struct query *query, uint64_t id)
 {
-	struct store_filter own = STORE_FILTER_ALL;
+	const struct filter *only = query->listing.only;
+	struct store *store = query->selection.store;
 	struct op op;
-	int ret = store_op(query->selection.store, id, &op);
+	int ret = store_op(store, id, &op);
 
 	if (ret <= 0)
 		return ret;
-	own.op = (struct span){ id, id };
-	own.seq.last = op.ended ? op.last_seq : UINT64_MAX;
-	if (query->listing.only)
-		own.addr = filter_addresses(query->listing.only);
-	ret = print_gaps_before(query, op.first_seq) ?: listing_op(&query->listing, &op);
-	if (ret || !query->listing.changes)
+	ret = print_gaps_before(query, op.first_seq);
+	if (ret)
 		return ret;
-	own.seq.first = op.first_seq;
-	return store_batches(query->selection.store, &own, print_batch, &query->listing);
+	return list_op(&query->listing, store, &op, only ? filter_addresses(only) : SPAN_ALL);
 }
 
 static int print_all(struct query *query)
 {
-	const struct gap *gaps;
-	struct gap *copy;
-	int err = find_ops(query) ?: store_gaps(query->selection.store, &gaps, &query->nr_gaps);
+	int err = find_ops(query);
 
-	if (err)
-		return err;
-	copy = xmemdup(gaps, query->nr_gaps * sizeof(*gaps));
-	query->gaps = copy;
+	if (!err)
+		err = store_gaps(query->selection.store, &query->gaps, &query->nr_gaps);
 	query->listing.map = query->selection.map;
 	query->listing.replay = query->selection.replay;
 	for (size_t i = 0; i < query->nr_ops && !err; i++)
 		err = print_op(query, query->ops[i].id);
-	err = err ?: print_gaps_before(query, UINT64_MAX);
-	if (!err && !query->listing.json && !query->listing.table.started)
+	if (!err)
+		err = print_gaps_before(query, UINT64_MAX);
+	if (err)
+		return err;
+	if (!query->listing.json && !query->listing.table.started)
 		msg_note("no operations%s", query->selection.filter->nr ? " match" : "");
-	free(copy);
-	return err ?: query->listing.map ? addrmap_error(query->listing.map) : 0;
+	return query->listing.map ? addrmap_error(query->listing.map) : 0;
 }
 
 static int run_sql(const struct args *args, const char *sql)
@@ -137,7 +128,7 @@ static int run_query(struct args *args)
 		else if (id == OPTION_SQL)
 			sql = args->value;
 		else
-			listing_option(&query.listing, args);
+			take_listing_option(&query.listing, args);
 	}
 	query.listing.json = args->json;
 	if (query.listing.stack)
@@ -151,19 +142,19 @@ static int run_query(struct args *args)
 		return run_sql(args, sql);
 
 	err = selection_open(&query.selection, args->input, needs, args->filter);
-	err = err ?: print_all(&query);
+	if (!err)
+		err = print_all(&query);
 	selection_close(&query.selection);
 	free(query.ops);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
 
-static const struct option_spec options[] = { { 'n', "count", "N", "only the last N operations" },
-					      CHANGES_SPEC,
-					      MATCHING_SPEC,
-					      STACK_SPEC,
-					      { OPTION_SQL, "sql", "SELECT",
-						"query the views ops, changes, regions and gaps" },
-					      {} };
+static const struct option_spec options[] = {
+	{ 'n', "count", "N", "only the last N operations" },
+	LISTING_OPTIONS,
+	{ OPTION_SQL, "sql", "SELECT", "query the views ops, changes, regions and gaps" },
+	{},
+};
 
 const struct command query_command = {
 	.name = "query",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl record: writes a snapshot to a file, and then every change as it comes. */
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "capture/follow.h"
-#include "capture/machine.h"
 #include "capture/snapshot.h"
 #include "commands/commands.h"
 
@@ -33,7 +32,8 @@ struct recorder {
 	struct capture capture;
 	struct follow follow;
 	bool progress, snapshotting;
-	uint64_t commit_ns; /* when what has been taken is due; 0 if nothing has */
+	uint64_t end_ns; /* every record before this time has been taken */
+	uint64_t commit_ns; /* when the next commit is due; 0 if there is nothing to commit */
 	uint64_t snapshot_ns; /* no new one before this */
 	uint64_t nr_told; /* the gaps that the user knows of */
 };
@@ -126,13 +126,19 @@ static int take_snapshot(struct recorder *recorder)
 	return ret ? ret : commit(recorder);
 }
 
-static int caught_up(struct follow *follow)
+static int catch_up(struct follow *follow)
 {
 	struct recorder *recorder = container_of(follow, struct recorder, follow);
-	uint64_t now = monotonic_ns();
-	int ret = commit_if_due(recorder);
+	struct stream *stream = &recorder->capture.stream;
+	uint64_t now = stream->source->ops->now(stream->source);
+	int ret = stream_drain(stream, UNKNOWN);
 
+	if (ret)
+		return ret;
+	recorder->end_ns = now;
+	ret = commit_if_due(recorder);
 	if (!ret && recorder->capture.stale && now >= recorder->snapshot_ns) {
+		now = monotonic_ns();
 		ret = take_snapshot(recorder);
 		recorder->snapshot_ns = now + SNAPSHOT_SHARE * (monotonic_ns() - now);
 	}
@@ -149,10 +155,13 @@ static int record(struct recorder *recorder, enum store_state *state)
 	struct follow *follow = &recorder->follow;
 	int status, ret;
 
+	/* An old file is replaced only once the new one has a whole snapshot. */
+	if (!recorder->force && writer_publish(recorder->writer))
+		return STATUS_TROUBLE;
 	ret = take_snapshot(recorder);
 	if (ret == -ECANCELED)
 		msg_error("the snapshot does not fit in %s: raise --max-size", recorder->path);
-	if (ret)
+	if (ret || (recorder->force && writer_publish(recorder->writer)))
 		return STATUS_TROUBLE;
 	hide_progress(recorder);
 	if (!recorder->quiet && !(follow->cmd && *follow->cmd))
@@ -166,12 +175,12 @@ static int record(struct recorder *recorder, enum store_state *state)
 		*state = STORE_SIZE_LIMIT;
 		return status;
 	}
-	writer_advance(recorder->writer, follow->stream->seq, follow->end_ns);
+	writer_advance(recorder->writer, recorder->capture.stream.seq, recorder->end_ns);
 	if (follow->end == FOLLOW_UNLOADED) {
 		*state = STORE_UNLOADED;
 		return status;
 	}
-	/* Without it, the text since the last gap would stay unknown. */
+	/* Without a last snapshot, the text since the last gap would stay unknown. */
 	ret = recorder->capture.stale ? take_snapshot(recorder) : 0;
 	if (ret && ret != -ECANCELED)
 		return STATUS_TROUBLE;
@@ -198,28 +207,20 @@ static int finish(struct recorder *recorder, enum store_state state)
 	return STATUS_OK;
 }
 
-static int record_from(struct recorder *recorder, struct client *client)
+static int record_from(struct recorder *recorder, struct source *source)
 {
 	enum store_state state = STORE_CUT_SHORT;
-	struct module_status module;
-	struct store_info info;
-	struct machine machine;
 	int status;
 
-	if (client_status(client, &module))
-		return STATUS_TROUBLE;
-	warn_of_coverage(&module);
-	machine_describe(&machine, &module, &info);
-	recorder->writer = writer_create(recorder->path, recorder->force, &info);
-	machine_free(&machine);
+	coverage_warn(&source->info, NULL);
+	recorder->writer = writer_prepare(recorder->path, recorder->force, &source->info);
 	if (!recorder->writer)
 		return STATUS_TROUBLE;
 	writer_limit(recorder->writer, recorder->max_size);
 
-	capture_init(&recorder->capture, client, recorder->writer, STORE_ALL, module.head,
-		     module.time_ns);
-	recorder->follow.stream = &recorder->capture.stream;
-	recorder->follow.caught_up = caught_up;
+	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL);
+	recorder->follow.capture = &recorder->capture;
+	recorder->follow.catch_up = catch_up;
 	status = record(recorder, &state);
 	status = status_worse(status, finish(recorder, state));
 	capture_exit(&recorder->capture);
@@ -255,29 +256,22 @@ static void parse(struct recorder *recorder, struct args *args)
 	recorder->follow.settle_ns = args->settle_ns;
 }
 
-/* A handler, as CMD would inherit an ignored signal. */
-static void note_file_limit(int signal)
-{
-}
-
 static int run(struct args *args)
 {
 	struct recorder recorder = {};
 	const char *term = getenv("TERM");
-	struct client *client;
+	struct source *source;
 	int status;
 
 	parse(&recorder, args);
 	recorder.progress = !recorder.quiet && isatty(STDERR_FILENO) &&
 			    !(term && !strcmp(term, "dumb"));
-	/* So that "ulimit -f" is a failed write, like a full disk. */
-	signal(SIGXFSZ, note_file_limit);
 	follow_hold_signals();
-	client = client_open();
-	if (!client)
+	source = source_open_kernel();
+	if (!source)
 		return STATUS_TROUBLE;
-	status = record_from(&recorder, client);
-	client_close(client);
+	status = record_from(&recorder, source);
+	source->ops->close(source);
 	return status;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl resolve: says what each address was at some moment. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -155,6 +156,20 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 	return err ?: answer_addr(r, &moment, &sample.addr, number);
 }
 
+/*
+ * Forgets what the module itself has overwritten, but not the moment of --at.
+ * That walks all that stays, so it waits until a fifth of the history can go.
+ */
+static int forget_old(struct resolver *r)
+{
+	uint64_t start = replay_start(r->replay), seq = live_oldest(replay_store(r->replay));
+
+	seq = MIN(seq, r->moment.seq);
+	if (seq <= start || seq - start < (replay_end(r->replay) - start) / 5)
+		return 0;
+	return replay_forget(r->replay, seq);
+}
+
 /* The lines that have just come may be about code that is newer than the last ones. */
 static int catch_up(struct resolver *r)
 {
@@ -165,7 +180,7 @@ static int catch_up(struct resolver *r)
 		err = replay_update(r->replay);
 	if (!err && r->when.kind == WHEN_END)
 		err = moment_find(r->replay, &r->when, &r->moment);
-	return err;
+	return err ? err : forget_old(r);
 }
 
 static int answer_input(struct resolver *r)
@@ -220,9 +235,7 @@ static int resolve(struct resolver *r, const struct args *args, const char **fil
 {
 	int ret = 0;
 
-	r->debuginfo = debuginfo_new(store_info(replay_store(r->replay))->release);
-	if (!r->debuginfo)
-		return msg_fail(-ENOMEM, "out of memory");
+	r->debuginfo = xcheck(debuginfo_new(store_info(replay_store(r->replay))->release));
 	r->frames = frame_cache_new(r->replay);
 
 	for (; !ret && files && *files; files++)

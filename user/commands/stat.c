@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
+/* ktextctl stat: adds up the operations that match, and checks them against limits. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/stdout.h"
 #include "base/text.h"
 #include "capture/follow.h"
-#include "capture/machine.h"
 #include "commands/commands.h"
 #include "print/op.h"
 #include "print/ranking.h"
-#include "select/live.h"
-#include "select/stored.h"
+#include "select/selection.h"
 #include "source/interrupts.h"
 
 #define OFFENDERS_MAX 100
@@ -37,13 +34,11 @@ struct stats {
 	struct op *offenders[OFFENDERS_MAX];
 	uint64_t nr_offenders;
 
-	/* For CMD and --interval. */
-	struct selector selector;
+	struct selection selection;
+	/* These are for CMD and --interval. */
 	struct follow follow;
 	uint64_t interval_ns, due_ns;
 	struct interrupts interrupts;
-	struct machine machine;
-	struct store_info info;
 };
 
 static bool asserts(const struct stats *stats)
@@ -72,10 +67,25 @@ static void set_incomplete(struct stats *stats)
 	stats->breakdown.cpus_uncertain = true;
 }
 
-static int count_gap(struct stats *stats, const struct gap *gap)
+static int count_rejected(const struct op *op, void *arg)
 {
-	set_incomplete(stats);
-	return stats->ranking.json ? gap_json(gap) : gap_print(gap);
+	breakdown_reject(&((struct stats *)arg)->breakdown, op);
+	return 0;
+}
+
+static int print_gap(const struct gap *gap, void *arg)
+{
+	return ((struct stats *)arg)->ranking.json ? gap_json(gap) : gap_print(gap);
+}
+
+static int count(struct stats *stats, bool last)
+{
+	const struct taker taker = { count_op, count_rejected, print_gap, stats };
+	int err = selection_take(&stats->selection, &taker, last);
+
+	if (stats->selection.coverage.incomplete)
+		set_incomplete(stats);
+	return err;
 }
 
 static int check_limit(const struct stats *stats, const char *option, const char *noun,
@@ -147,63 +157,12 @@ static int judge(const struct stats *stats)
 	return status_worse(ops, calls);
 }
 
-static int count_history(struct stats *stats, struct selection *selection)
-{
-	const struct store_info *info = store_info(selection->store);
-	struct span window = filter_window(selection->filter);
-	const struct gap *gaps;
-	size_t nr_gaps;
-	int err = store_gaps(selection->store, &gaps, &nr_gaps);
-
-	for (size_t i = 0; !err && i < nr_gaps; i++) {
-		if (filter_touches(selection->filter, &gaps[i]))
-			err = count_gap(stats, &gaps[i]);
-	}
-	/* A recording that was ended for its user lacks what they meant it to hold. */
-	if (info->blind || (info->state != STORE_COMPLETE && info->state != STORE_LIVE &&
-			    info->state != STORE_RECORDING && window.last > info->end_ns))
-		set_incomplete(stats);
-
-	stats->ranking.since_ns = MAX(window.first, info->start_ns);
-	stats->ranking.until_ns = MAX(MIN(window.last, info->end_ns), stats->ranking.since_ns);
-	breakdown_list_cpus(&stats->breakdown, info->cpus, info->nr_cpus);
-	return err ?: selection_ops(selection, false, count_op, stats);
-}
-
-static int stat_history(struct stats *stats, const struct args *args)
-{
-	struct selection selection;
-	int err = selection_open(&selection, args->input, 0, args->filter);
-
-	err = err ?: count_history(stats, &selection);
-	err = err ?: ranking_print(&stats->ranking, &stats->breakdown);
-	selection_close(&selection);
-	return err ? STATUS_TROUBLE : judge(stats);
-}
-
-static int take_op(struct selector *selector, const struct op *op, const struct batch *batches,
-		   size_t nr_batches)
-{
-	return count_op(op, container_of(selector, struct stats, selector));
-}
-
-static int take_rejected(struct selector *selector, const struct op *op)
-{
-	breakdown_reject(&container_of(selector, struct stats, selector)->breakdown, op);
-	return 0;
-}
-
-static int take_gap(struct selector *selector, const struct gap *gap)
-{
-	return count_gap(container_of(selector, struct stats, selector), gap);
-}
-
 static void count_interrupts(struct stats *stats)
 {
+	struct source *source = stats->follow.capture->stream.source;
 	struct interrupts now = {};
 
-	interrupts_read(&now);
-	breakdown_list_cpus(&stats->breakdown, stats->info.cpus, stats->info.nr_cpus);
+	source->ops->interrupts(source, &now);
 	for (size_t i = 0; i < stats->breakdown.nr_cpus; i++)
 		stats->breakdown.cpus[i].interrupts = interrupts_between(&stats->interrupts, &now,
 									 i);
@@ -211,72 +170,53 @@ static void count_interrupts(struct stats *stats)
 	stats->interrupts = now;
 }
 
-static int end_interval(struct stats *stats)
+/* Prints the table of what has been counted since the last one. */
+static int print_table(struct stats *stats)
 {
+	const struct store_info *info = store_info(stats->selection.store);
+	struct span window = filter_window(stats->selection.filter);
 	struct ranking *ranking = &stats->ranking;
-	struct module_status status;
 
-	/* Hooks that have died leave no record of it. */
-	if (stats->follow.end != FOLLOW_UNLOADED &&
-	    !client_status(stats->selector.client, &status) && status.blind)
-		set_incomplete(stats);
-	if (stats->breakdown.by == BY_CPU)
+	breakdown_list_cpus(&stats->breakdown, info->cpus, info->nr_cpus);
+	if (stats->selection.following && stats->breakdown.by == BY_CPU)
 		count_interrupts(stats);
-	ranking->until_ns = MAX(stats->follow.end_ns, ranking->since_ns);
+	ranking->since_ns = MAX(ranking->until_ns, MAX(window.first, info->start_ns));
+	ranking->until_ns = MAX(MIN(window.last, info->end_ns), ranking->since_ns);
 	ranking_print(ranking, &stats->breakdown);
 	breakdown_clear(&stats->breakdown);
-	ranking->since_ns = ranking->until_ns;
 	ranking->incomplete = false;
 	return stdout_flush();
 }
 
-static int caught_up(struct follow *follow)
+static int conclude(struct stats *stats)
+{
+	return count(stats, true) || print_table(stats) ? STATUS_TROUBLE : judge(stats);
+}
+
+static int catch_up(struct follow *follow)
 {
 	struct stats *stats = container_of(follow, struct stats, follow);
-	int err = 0;
+	int err = count(stats, false);
+	uint64_t now = store_info(stats->selection.store)->end_ns;
 
-	if (follow->end_ns >= stats->due_ns) {
-		uint64_t late = follow->end_ns - stats->due_ns;
+	if (err || !stats->interval_ns)
+		return err;
+	if (now >= stats->due_ns) {
+		uint64_t late = now - stats->due_ns;
 
 		stats->due_ns += (late / stats->interval_ns + 1) * stats->interval_ns;
-		err = end_interval(stats);
+		err = print_table(stats);
 		if (!stats->ranking.json)
 			putchar('\n');
 	}
-	follow->wake_ns = stats->due_ns;
+	follow->wake_ns = monotonic_ns() + (stats->due_ns - now);
 	return err;
 }
 
-static int follow_kernel(struct stats *stats)
+static int follow_kernel(struct stats *stats, const struct args *args)
 {
 	struct follow *follow = &stats->follow;
-	int status;
-
-	if (stats->breakdown.by == BY_CPU) {
-		machine_describe(&stats->machine, &(struct module_status){}, &stats->info);
-		interrupts_read(&stats->interrupts);
-	}
-	stats->ranking.since_ns = stats->selector.start_ns;
-	stats->due_ns = stats->selector.start_ns + stats->interval_ns;
-	follow->stream = &stats->selector.stream;
-	follow->caught_up = stats->interval_ns ? caught_up : NULL;
-	follow->prints = !follow->cmd[0] && !asserts(stats);
-
-	status = follow_run(follow);
-	if (follow->end == FOLLOW_FAILED || selector_finish(&stats->selector))
-		return STATUS_TROUBLE;
-	if (follow->end == FOLLOW_UNLOADED)
-		set_incomplete(stats);
-	if (follow->end == FOLLOW_SIGNAL && follow->cmd[0]) {
-		msg_error("interrupted before %s had ended and settled", follow->cmd[0]);
-		set_incomplete(stats);
-	}
-	end_interval(stats);
-	return status_worse(status, judge(stats));
-}
-
-static int stat_stream(struct stats *stats, const struct args *args)
-{
+	struct store *store;
 	int status;
 
 	if (args->input)
@@ -284,20 +224,29 @@ static int stat_stream(struct stats *stats, const struct args *args)
 	if (filter_has(args->filter, TERM_SINCE) || filter_has(args->filter, TERM_UNTIL))
 		usage_error(args,
 			    "CMD and --interval count from now: leave out --since and --until");
-	stats->selector = (struct selector){
-		.filter = args->filter,
-		.op = take_op,
-		.rejected = take_rejected,
-		.gap = take_gap,
-	};
-	stats->follow = (struct follow){ .cmd = args->operands, .settle_ns = args->settle_ns };
-
 	follow_hold_signals();
-	status = selector_open(&stats->selector) ? STATUS_TROUBLE : follow_kernel(stats);
-	selector_close(&stats->selector);
-	machine_free(&stats->machine);
-	free(stats->interrupts.counts);
-	return status;
+	store = store_open(NULL, selection_needs(args->filter, 0));
+	if (selection_follow(&stats->selection, store, args->filter))
+		return STATUS_TROUBLE;
+	*follow = (struct follow){
+		.capture = live_capture(store),
+		.cmd = args->operands,
+		.settle_ns = args->settle_ns,
+		.prints = !args->nr_operands && !asserts(stats),
+		.catch_up = catch_up,
+	};
+	stats->due_ns = store_info(store)->start_ns + stats->interval_ns;
+	if (stats->breakdown.by == BY_CPU)
+		count_interrupts(stats);
+
+	status = follow_run(follow);
+	if (follow->end == FOLLOW_FAILED)
+		return STATUS_TROUBLE;
+	if (follow->end == FOLLOW_SIGNAL && follow->cmd[0]) {
+		msg_error("interrupted before %s had ended and settled", follow->cmd[0]);
+		set_incomplete(stats);
+	}
+	return status_worse(status, conclude(stats));
 }
 
 static int run_stat(struct args *args)
@@ -333,9 +282,13 @@ static int run_stat(struct args *args)
 	stats.ranking.json = args->json;
 
 	if (args->nr_operands || stats.interval_ns)
-		status = stat_stream(&stats, args);
+		status = follow_kernel(&stats, args);
+	else if (selection_open(&stats.selection, args->input, 0, args->filter))
+		status = STATUS_TROUBLE;
 	else
-		status = stat_history(&stats, args);
+		status = conclude(&stats);
+	selection_close(&stats.selection);
+	free(stats.interrupts.counts);
 	breakdown_clear(&stats.breakdown);
 	for (size_t i = 0; i < OFFENDERS_MAX; i++)
 		free(stats.offenders[i]);

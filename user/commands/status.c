@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl status: describes the loaded module, or a recording. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <time.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "commands/commands.h"
-#include "source/netlink/client.h"
-#include "store/store.h"
+#include "source/source.h"
 
 #define LABEL "%-13s"
 
 struct contents {
-	uint64_t ops, sites, lost, missed;
-	size_t regions, gaps;
+	uint64_t ops, sites;
+	size_t regions;
+	struct coverage coverage;
 };
 
-/* Those in the table of Documentation/kernels.rst. */
+/* The kernel series in the table of Documentation/kernels.rst. */
 static const char *const tested_series[] = { "6.1", "6.12", "7.2", "7.3" };
 
 /* The length of the "6.12" in "6.12.4-amd64". */
@@ -41,10 +41,10 @@ static bool is_tested(const char *release)
 	return false;
 }
 
-static void print_kernel(const char *release, const char *version)
+static void print_kernel(const struct store_info *info)
 {
-	text_printf(stdout, LABEL "%s %s\n", "kernel", release, version);
-	if (is_tested(release))
+	text_printf(stdout, LABEL "%s %s\n", "kernel", info->release, info->version);
+	if (is_tested(info->release))
 		return;
 	printf(LABEL "%sUNTESTED:%s ktext's tests have run on Linux", "", color(COLOR_RED),
 	       color(COLOR_RESET));
@@ -53,11 +53,19 @@ static void print_kernel(const char *release, const char *version)
 	printf(" and never on this series\n");
 }
 
-static void kernel_json(struct json *json, const char *release, const char *version)
+static void print_arch(const struct store_info *info)
 {
-	json_string(json, "release", release);
-	json_string(json, "version", version);
-	json_bool(json, "tested", is_tested(release));
+	text_printf(stdout, LABEL "%s, with pages of %" PRIu32 " bytes\n", "arch", info->arch,
+		    info->page_size);
+}
+
+static void kernel_json(struct json *json, const struct store_info *info)
+{
+	json_string(json, "release", info->release);
+	json_string(json, "version", info->version);
+	json_bool(json, "tested", is_tested(info->release));
+	json_string(json, "arch", info->arch);
+	json_uint(json, "page_size", info->page_size);
 }
 
 static void instance_json(struct json *json, uint64_t instance)
@@ -68,57 +76,55 @@ static void instance_json(struct json *json, uint64_t instance)
 	json_string(json, "instance", digits);
 }
 
-static const char *coverage(const struct hook *hooks, size_t nr, bool blind)
+static const char *coverage_name(const struct store_info *info)
 {
-	if (blind)
+	struct coverage coverage = coverage_of(info, NULL, 0, QUESTION_ALL);
+
+	if (coverage.blind)
 		return "none";
-	for (size_t i = 0; i < nr; i++) {
-		if (!hooks[i].active)
-			return "reduced";
-	}
-	return "full";
+	return coverage.missing_hooks ? "reduced" : "full";
 }
 
-static void hooks_json(struct json *json, const struct hook *hooks, size_t nr, bool blind)
+static void hooks_json(struct json *json, const struct store_info *info)
 {
-	json_string(json, "coverage", coverage(hooks, nr, blind));
+	json_string(json, "coverage", coverage_name(info));
 	json_array_begin(json, "hooks");
-	for (size_t i = 0; i < nr; i++) {
+	for (size_t i = 0; i < info->nr_hooks; i++) {
 		json_object_begin(json, NULL);
-		json_string(json, "name", hooks[i].name);
-		json_string(json, "purpose", hooks[i].purpose);
-		json_bool(json, "active", hooks[i].active);
+		json_string(json, "name", info->hooks[i].name);
+		json_string(json, "purpose", info->hooks[i].purpose);
+		json_bool(json, "active", info->hooks[i].active);
 		json_object_end(json);
 	}
 	json_array_end(json);
 }
 
-static void print_hooks(const struct hook *hooks, size_t nr, bool blind)
+static void print_hooks(const struct store_info *info)
 {
 	int width = 0;
 
-	printf(LABEL "%s%s\n", "coverage", coverage(hooks, nr, blind),
-	       blind ? ": ftrace shut itself down, and the hooks with it" : "");
-	for (size_t i = 0; i < nr; i++) {
-		if (text_width(hooks[i].name) > width)
-			width = text_width(hooks[i].name);
+	printf(LABEL "%s%s\n", "coverage", coverage_name(info),
+	       info->blind ? ": ftrace shut itself down, and the hooks with it" : "");
+	for (size_t i = 0; i < info->nr_hooks; i++) {
+		if (text_width(info->hooks[i].name) > width)
+			width = text_width(info->hooks[i].name);
 	}
-	for (size_t i = 0; i < nr; i++) {
+	for (size_t i = 0; i < info->nr_hooks; i++) {
 		printf(LABEL, i ? "" : "hooks");
-		text_pad(stdout, hooks[i].name, width + 2);
-		if (!hooks[i].active)
+		text_pad(stdout, info->hooks[i].name, width + 2);
+		if (!info->hooks[i].active)
 			printf("%sMISSING:%s ", color(COLOR_RED), color(COLOR_RESET));
-		text_printf(stdout, "%s\n", hooks[i].purpose);
+		text_printf(stdout, "%s\n", info->hooks[i].purpose);
 	}
 }
 
-static void module_json(const struct module_status *status, const struct utsname *names)
+static void module_json(const struct module_status *status, const struct store_info *info)
 {
 	struct json json;
 
 	json_begin(&json, "status");
 	instance_json(&json, status->instance);
-	kernel_json(&json, names->release, names->version);
+	kernel_json(&json, info);
 	json_uint(&json, "load_time_ns", status->load_time_ns);
 	json_uint(&json, "time_ns", status->time_ns);
 	json_uint(&json, "records", status->head);
@@ -130,7 +136,7 @@ static void module_json(const struct module_status *status, const struct utsname
 	json_uint(&json, "images_used", status->images_used);
 	json_uint(&json, "regions_limit", status->regions_limit);
 	json_uint(&json, "regions_used", status->regions_used);
-	hooks_json(&json, status->hooks, status->nr_hooks, status->blind);
+	hooks_json(&json, info);
 	json_array_begin(&json, "trampolines");
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
 		json_object_begin(&json, NULL);
@@ -143,12 +149,13 @@ static void module_json(const struct module_status *status, const struct utsname
 	json_end(&json);
 }
 
-static void print_module(const struct module_status *status, const struct utsname *names)
+static void print_module(const struct module_status *status, const struct store_info *info)
 {
 	char a[TEXT_NUMBER_MAX], b[TEXT_NUMBER_MAX];
 
 	printf(LABEL "%016" PRIx64 "\n", "instance", status->instance);
-	print_kernel(names->release, names->version);
+	print_kernel(info);
+	print_arch(info);
 	printf(LABEL "at %s, %s ago\n", "loaded", text_time(a, status->load_time_ns),
 	       text_duration(b, status->time_ns - status->load_time_ns));
 	printf(LABEL "%" PRIu64 " made, %" PRIu64 " overwritten\n", "records", status->head,
@@ -161,7 +168,7 @@ static void print_module(const struct module_status *status, const struct utsnam
 	       text_size(b, status->images_size));
 	printf(LABEL "%" PRIu32 " of %" PRIu32 "\n", "regions", status->regions_used,
 	       status->regions_limit);
-	print_hooks(status->hooks, status->nr_hooks, status->blind);
+	print_hooks(info);
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
 		const struct trampoline *trampoline = &status->trampolines[i];
 
@@ -173,20 +180,18 @@ static void print_module(const struct module_status *status, const struct utsnam
 
 static int show_module(bool json)
 {
-	struct client *client = client_open();
+	struct source *source = source_open_kernel();
 	struct module_status status;
-	struct utsname names;
 	int err;
 
-	if (!client)
+	if (!source)
 		return STATUS_TROUBLE;
-	uname(&names);
-	err = client_status(client, &status);
+	err = source->ops->status(source, &status);
 	if (!err && json)
-		module_json(&status, &names);
+		module_json(&status, &source->info);
 	else if (!err)
-		print_module(&status, &names);
-	client_close(client);
+		print_module(&status, &source->info);
+	source->ops->close(source);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
 
@@ -228,7 +233,7 @@ static void recording_json(const struct store_info *info, const struct contents 
 	instance_json(&json, info->instance);
 	json_string(&json, "state", state_name(info->state));
 	json_string(&json, "host", info->host);
-	kernel_json(&json, info->release, info->version);
+	kernel_json(&json, info);
 	json_uint(&json, "start_ns", info->start_ns);
 	json_uint(&json, "end_ns", info->end_ns);
 	json_int(&json, "wall_offset_ns", info->wall_offset_ns);
@@ -241,10 +246,10 @@ static void recording_json(const struct store_info *info, const struct contents 
 	json_uint(&json, "ops", contents->ops);
 	json_uint(&json, "sites", contents->sites);
 	json_uint(&json, "regions", contents->regions);
-	json_uint(&json, "gaps", contents->gaps);
-	json_uint(&json, "lost", contents->lost);
-	json_uint(&json, "missed", contents->missed);
-	hooks_json(&json, info->hooks, info->nr_hooks, info->blind);
+	json_uint(&json, "gaps", contents->coverage.nr_gaps);
+	json_uint(&json, "lost", contents->coverage.lost);
+	json_uint(&json, "missed", contents->coverage.missed);
+	hooks_json(&json, info);
 	json_end(&json);
 }
 
@@ -267,7 +272,8 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL "%016" PRIx64 "\n", "instance", info->instance);
 	printf(LABEL "%s\n", "state", state_name(info->state));
 	text_printf(stdout, LABEL "%s\n", "host", info->host);
-	print_kernel(info->release, info->version);
+	print_kernel(info);
+	print_arch(info);
 	print_moment("start", info->start_ns, info->wall_offset_ns);
 	print_moment("end", info->end_ns, info->wall_offset_ns);
 	printf(LABEL, "holds");
@@ -277,11 +283,11 @@ static void print_recording(const struct store_info *info, const struct contents
 	       contents->sites, text_plural(contents->sites));
 	printf(LABEL "%zu\n", "regions", contents->regions);
 	printf(LABEL "%" PRIu64 " made, %" PRIu64 " lost\n", "records",
-	       info->end_seq - info->start_seq, contents->lost);
-	printf(LABEL "%" PRIu64 " event%s\n", "missed", contents->missed,
-	       text_plural(contents->missed));
-	printf(LABEL "%zu\n", "gaps", contents->gaps);
-	print_hooks(info->hooks, info->nr_hooks, info->blind);
+	       info->end_seq - info->start_seq, contents->coverage.lost);
+	printf(LABEL "%" PRIu64 " event%s\n", "missed", contents->coverage.missed,
+	       text_plural(contents->coverage.missed));
+	printf(LABEL "%zu\n", "gaps", contents->coverage.nr_gaps);
+	print_hooks(info);
 }
 
 static int count_op(const struct op *op, void *arg)
@@ -296,17 +302,12 @@ static int count_op(const struct op *op, void *arg)
 static int count_contents(struct store *store, struct contents *contents)
 {
 	const struct region *regions;
-	const struct gap *gaps;
 	int err = store_ops(store, &STORE_FILTER_ALL, count_op, contents);
 
-	err = err ?: store_regions(store, &regions, &contents->regions);
-	err = err ?: store_gaps(store, &gaps, &contents->gaps);
-	for (size_t i = 0; !err && i < contents->gaps; i++) {
-		if (gaps[i].missed)
-			contents->missed += gaps[i].lost;
-		else
-			contents->lost += gaps[i].lost;
-	}
+	if (!err)
+		err = store_regions(store, &regions, &contents->regions);
+	if (!err)
+		err = store_coverage(store, QUESTION_ALL, &contents->coverage);
 	return err;
 }
 

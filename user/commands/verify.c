@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* ktextctl verify: compares the text with its site tables, or with its replay. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -26,7 +27,7 @@ struct verify {
 	bool json;
 };
 
-/* What a site's table and the replay have in common when either is contradicted. */
+/* Bytes that differ from what a site's table or the replay expects. */
 struct mismatch {
 	struct site_mismatch site;
 	bool certain;
@@ -116,21 +117,22 @@ static int print_finding(struct replay_check *replay_check, const struct finding
 		.expected_insn = expected,
 		.found_insn = found,
 	};
-	return err   ?:
-		       mismatch_print(
-			       &m, container_of(replay_check, struct verify, replay_check)->json);
+	if (err)
+		return err;
+	return mismatch_print(&m, container_of(replay_check, struct verify, replay_check)->json);
 }
 
 struct findings {
 	const char *mode;
 	uint64_t sites, changes, bytes;
-	uint64_t mismatches, unknown_changes, unchecked, gaps;
-	bool blind;
+	uint64_t mismatches, unknown_changes, unchecked;
+	struct coverage coverage;
 };
 
 static int conclude(const struct findings *t, bool as_json)
 {
-	bool doubt = t->unknown_changes || t->unchecked || t->gaps || t->blind;
+	bool doubt = t->unknown_changes || t->unchecked || t->coverage.incomplete;
+	uint64_t gaps = t->coverage.nr_gaps;
 	const char *result = t->mismatches ? "mismatch" : doubt ? "cannot tell" : "clean";
 	int status = t->mismatches ? STATUS_CHECK_FAILED : doubt ? STATUS_GAP : STATUS_OK;
 	struct json json;
@@ -145,7 +147,7 @@ static int conclude(const struct findings *t, bool as_json)
 		json_uint(&json, "mismatches", t->mismatches);
 		json_uint(&json, "unknown_changes", t->unknown_changes);
 		json_uint(&json, "unchecked", t->unchecked);
-		json_uint(&json, "gaps", t->gaps);
+		json_uint(&json, "gaps", gaps);
 		return json_end(&json) ?: status;
 	}
 
@@ -161,13 +163,13 @@ static int conclude(const struct findings *t, bool as_json)
 		printf("compared %" PRIu64 " change%s and %" PRIu64
 		       " byte%s of images with the replay",
 		       t->changes, text_plural(t->changes), t->bytes, text_plural(t->bytes));
-	if (t->gaps)
-		printf("; %" PRIu64 " gap%s, %" PRIu64 " unknown change%s", t->gaps,
-		       text_plural(t->gaps), t->unknown_changes, text_plural(t->unknown_changes));
+	if (gaps)
+		printf("; %" PRIu64 " gap%s, %" PRIu64 " unknown change%s", gaps, text_plural(gaps),
+		       t->unknown_changes, text_plural(t->unknown_changes));
 	if (t->unchecked)
 		printf("; %" PRIu64 " %s%s could not be checked", t->unchecked,
 		       t->sites != UNKNOWN ? "site" : "live byte", text_plural(t->unchecked));
-	puts(t->blind ? "; ftrace has shut down, so the module sees nothing" : "");
+	puts(t->coverage.blind ? "; ftrace has shut down, so the module sees nothing" : "");
 	return stdout_check() ?: status;
 }
 
@@ -193,30 +195,40 @@ static int check_sites(struct verify *verify, const char *elf)
 	return err ?: conclude(&totals, verify->json);
 }
 
+static int check_up_to_now(struct replay_check *check)
+{
+	int err = store_go_live(replay_store(check->replay));
+
+	if (!err)
+		err = store_fetch_text(replay_store(check->replay), 0, UINT64_MAX);
+	if (!err)
+		err = replay_update(check->replay);
+	return err ? err : replay_check_run(check);
+}
+
 static int check_replay(struct verify *verify, bool live)
 {
 	struct replay_check *replay_check = &verify->replay_check;
 	struct replay *replay = replay_check->replay;
 	struct store *store = replay_store(replay);
 	struct findings totals = { live ? "live" : "recording", .sites = UNKNOWN };
-	size_t gaps;
+	struct question question = QUESTION_ALL;
 	int err = replay_check_run(replay_check);
 
 	if (!err && live)
-		err = store_go_live(store)			     ?:
-			      store_fetch_text(store, 0, UINT64_MAX) ?:
-			      replay_update(replay)		     ?:
-								       replay_check_run(replay_check);
-	err = err ?: gaps_print(replay, 0, replay_end(replay), verify->json);
+		err = check_up_to_now(replay_check);
+	if (!err)
+		err = gaps_print(replay, 0, replay_end(replay), verify->json);
+	/* Nothing is claimed about the time after the history's end. */
+	question.time.last = store_info(store)->end_ns;
+	if (!err)
+		err = store_coverage(store, question, &totals.coverage);
 
-	replay_gaps(replay, 0, replay_end(replay), &gaps);
 	totals.changes = replay_check->changes;
 	totals.bytes = replay_check->bytes;
 	totals.mismatches = replay_check->mismatches;
 	totals.unknown_changes = replay_check->unknown;
 	totals.unchecked = replay_check->unchecked;
-	totals.gaps = gaps;
-	totals.blind = store_info(store)->blind;
 	replay_check_free(replay_check);
 	return err ?: conclude(&totals, verify->json);
 }

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-
+/* ktextctl watch: prints each operation that matches as it ends. */
 #include "base/alloc.h"
 #include "base/stdout.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
-#include "print/listing.h"
-#include "select/live.h"
+#include "commands/common.h"
+#include "select/selection.h"
 
-/* Lines wait for the end of a drain, at most this many, to be set by request. */
+/* Up to this many lines are held back, so that those of one request can be put together. */
 #define HELD_MAX 256
 
 /* An operation that began before --until has this long to end, and be shown with its cost. */
 #define UNTIL_GRACE_NS (5 * NSEC_PER_SEC)
 
 struct watch {
-	struct selector selector;
+	struct selection selection;
 	struct follow follow;
 	struct listing listing;
 	uint64_t left; /* operations until -n is reached */
@@ -35,47 +34,55 @@ static int print_held(struct watch *watch)
 	return stdout_check();
 }
 
-static int note_id(struct selector *selector, const struct op *op)
+static int note_id(const struct op *op, void *arg)
 {
-	struct watch *watch = container_of(selector, struct watch, selector);
+	struct watch *watch = arg;
 
-	if (op->id > watch->last_id)
-		watch->last_id = op->id;
+	watch->last_id = MAX(watch->last_id, op->id);
 	return 0;
 }
 
-static int take_op(struct selector *selector, const struct op *op, const struct batch *batches,
-		   size_t nr_batches)
+static int take_op(const struct op *op, void *arg)
 {
-	struct watch *watch = container_of(selector, struct watch, selector);
-	struct listing *listing = &watch->listing;
+	struct watch *watch = arg;
 	int err;
 
-	note_id(selector, op);
-	/* The map will move on, so what needs names cannot wait. */
-	if (selector->details) {
-		err = listing_op(listing, op);
-		for (size_t i = 0; listing->changes && i < nr_batches && !err; i++)
-			err = listing_batch(listing, &batches[i]);
+	note_id(op, watch);
+	if (watch->listing.changes || watch->listing.stack) {
+		err = list_op(&watch->listing, watch->selection.store, op, SPAN_ALL);
 	} else {
 		watch->held[watch->nr_held++] =
 			(struct listed){ .id = op->id, .request = op->request, .data = op_dup(op) };
 		err = watch->nr_held == HELD_MAX ? print_held(watch) : 0;
 	}
-	return err ?: --watch->left ? 0 : -ECANCELED;
+	if (err)
+		return err;
+	return --watch->left ? 0 : -ECANCELED;
 }
 
-static int take_gap(struct selector *selector, const struct gap *gap)
+static int take_gap(const struct gap *gap, void *arg)
 {
-	struct watch *watch = container_of(selector, struct watch, selector);
+	struct watch *watch = arg;
+	int err = print_held(watch);
 
-	return print_held(watch) ?: listing_gap(&watch->listing, gap);
+	return err ? err : listing_gap(&watch->listing, gap);
+}
+
+static int print_ended(struct watch *watch, bool last)
+{
+	const struct taker taker = { take_op, note_id, take_gap, watch };
+	int err = selection_take(&watch->selection, &taker, last);
+	int output_err = print_held(watch);
+
+	if (err || output_err)
+		return err ? err : output_err;
+	return stdout_flush();
 }
 
 /* When every --until will have passed: UNKNOWN while one waits for its operation. */
 static uint64_t deadline(const struct watch *watch)
 {
-	const struct filter *filter = watch->selector.filter;
+	const struct filter *filter = watch->selection.filter;
 	uint64_t latest = filter_has(filter, TERM_UNTIL) ? 0 : UNKNOWN;
 
 	for (size_t i = 0; i < filter->nr; i++) {
@@ -90,26 +97,30 @@ static uint64_t deadline(const struct watch *watch)
 	return latest;
 }
 
-static int caught_up(struct follow *follow)
+static int catch_up(struct follow *follow)
 {
 	struct watch *watch = container_of(follow, struct watch, follow);
+	struct store *store = watch->selection.store;
+	int err = print_ended(watch, false);
 	uint64_t until = deadline(watch);
-	int err = print_held(watch) ?: stdout_flush();
+	const struct open_op *open;
 
 	if (err || until == UNKNOWN)
 		return err;
-	if (watch->selector.nr_pending)
+	if (store_open_ops(store, &open))
 		until += UNTIL_GRACE_NS;
-	follow->wake_ns = until;
-	return follow->end_ns >= until ? -ECANCELED : 0;
+	if (store_info(store)->end_ns >= until)
+		return -ECANCELED;
+	follow->wake_ns = monotonic_ns() + (until - store_info(store)->end_ns);
+	return 0;
 }
 
 static int follow_kernel(struct watch *watch)
 {
 	int status, err = 0;
 
-	watch->listing.map = watch->selector.map;
-	watch->follow.stream = &watch->selector.stream;
+	watch->listing.map = watch->selection.map;
+	watch->follow.capture = live_capture(watch->selection.store);
 	/* The headings also tell a script that nothing from now on will be missed. */
 	if (!watch->listing.json)
 		op_table_start(&watch->listing.table);
@@ -117,38 +128,44 @@ static int follow_kernel(struct watch *watch)
 
 	status = follow_run(&watch->follow);
 	if (watch->left && watch->follow.end != FOLLOW_FAILED)
-		err = selector_finish(&watch->selector);
-	print_held(watch);
+		err = print_ended(watch, true);
+	if (watch->listing.map && addrmap_error(watch->listing.map))
+		return STATUS_TROUBLE;
 	return err && err != -ECANCELED ? STATUS_TROUBLE : status;
 }
 
 static int run_watch(struct args *args)
 {
 	struct watch watch = {
-		.selector = { .op = take_op, .rejected = note_id, .gap = take_gap },
-		.follow = { .prints = true, .caught_up = caught_up },
+		.follow = { .prints = true, .catch_up = catch_up },
 		.left = UINT64_MAX,
 	};
-	int id, status;
+	int id, status = STATUS_TROUBLE;
+	unsigned int needs = 0;
+	struct store *store;
 
 	while ((id = option_next(args))) {
 		if (id == 'n')
 			watch.left = option_number(args, 1, UINT64_MAX);
 		else
-			listing_option(&watch.listing, args);
+			take_listing_option(&watch.listing, args);
 	}
 	watch.listing.json = args->json;
-	watch.selector.filter = args->filter;
-	watch.selector.details = watch.listing.changes || watch.listing.stack;
+	if (watch.listing.changes || watch.listing.stack)
+		needs = STORE_TABLES | (watch.listing.changes ? STORE_CHANGES : 0);
 
 	follow_hold_signals();
-	status = selector_open(&watch.selector) ? STATUS_TROUBLE : follow_kernel(&watch);
-	selector_close(&watch.selector);
+	store = store_open(NULL, selection_needs(args->filter, needs));
+	if (!selection_follow(&watch.selection, store, args->filter))
+		status = follow_kernel(&watch);
+	selection_close(&watch.selection);
 	return status;
 }
 
 static const struct option_spec options[] = {
-	{ 'n', "count", "N", "end after N operations" }, CHANGES_SPEC, MATCHING_SPEC, STACK_SPEC, {}
+	{ 'n', "count", "N", "end after N operations" },
+	LISTING_OPTIONS,
+	{},
 };
 
 const struct command watch_command = {

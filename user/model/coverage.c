@@ -7,16 +7,16 @@
 #include "base/text.h"
 #include "model/coverage.h"
 
-/* Why a history ended before its user meant it to, or NULL if it did not. */
+/* What ended a history before its user meant it to, or NULL if it did not. */
 static const char *early_end(enum store_state state)
 {
 	switch (state) {
 	case STORE_CUT_SHORT:
-		return "its recorder was killed or could not write";
+		return "a recorder that was killed or could not write";
 	case STORE_SIZE_LIMIT:
-		return "it reached its size limit";
+		return "its size limit";
 	case STORE_UNLOADED:
-		return "the module was unloaded";
+		return "the unloading of the module";
 	default:
 		return NULL;
 	}
@@ -65,7 +65,7 @@ void coverage_describe(const struct coverage *coverage, const struct store_info 
 		say(line, arg);
 	}
 	if (coverage->cut_short) {
-		snprintf(line, sizeof(line), "incomplete: the recording was cut short at %s: %s",
+		snprintf(line, sizeof(line), "incomplete: the recording was cut short at %s by %s",
 			 text_time(end, info->end_ns), early_end(info->state));
 		say(line, arg);
 	}

@@ -17,7 +17,7 @@
 
 #include "base/span.h"
 
-/* The most CPUs that x86-64 can be built for. */
+/* The most CPUs that a kernel can be built for. */
 #define KERNEL_CPUS_MAX 8192
 
 /* comm is NULL if the task is not known. */
@@ -105,6 +105,12 @@ struct region {
 	uint64_t died_seq, died_ns, died_op;
 };
 
+/*
+ * Adds @news to what is known of @region, in a history that starts at @start_ns.
+ * A name is not copied: @region may point to that of @news afterwards.
+ */
+void region_merge(struct region *region, const struct region *news, uint64_t start_ns);
+
 enum image_source {
 	IMAGE_SNAPSHOT,
 	IMAGE_BIRTH,
@@ -150,6 +156,12 @@ static inline uint64_t gap_end(const struct gap *gap)
 	return gap->first_seq + (gap->missed ? 1 : gap->lost);
 }
 
+/*
+ * The position of a region's birth, or UNKNOWN if it is older than the history. If
+ * the record was lost, that is the last position of the gap that has its time.
+ */
+uint64_t region_birth(const struct region *region, const struct gap *gaps, size_t nr);
+
 /* A kernel function that the module hooks. One that is not active reduces coverage. */
 struct hook {
 	const char *name;
@@ -158,14 +170,14 @@ struct hook {
 };
 
 /*
- * Whoever consumes a history. Any member may be NULL, and what only it would
- * need is then not fetched. A negative return stops the producer.
+ * The consumer of a history's events. Any member may be NULL, and the data for
+ * it is then not fetched. A negative return stops the producer.
  */
 struct sink {
-	/* Once as it begins (unless that was lost) and once as it ends. */
+	/* Called when an operation begins, unless that was lost, and when it ends. */
 	int (*op)(struct sink *sink, const struct op *op);
 	int (*batch)(struct sink *sink, const struct batch *batch);
-	/* Each time that more is known of it; UNKNOWN fields add nothing. */
+	/* Called each time that more is known of a region; see region_merge(). */
 	int (*region)(struct sink *sink, const struct region *region);
 	int (*image)(struct sink *sink, const struct image *image);
 	int (*table)(struct sink *sink, const struct table *table);

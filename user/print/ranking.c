@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Prints stat's table of rows or of CPUs, and its line of totals. */
 #include <inttypes.h>
 
 #include "base/alloc.h"

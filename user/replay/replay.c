@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A history's regions and gaps. text_at.c makes text from them. */
-#include <errno.h>
+/*
+ * Fills an address map from a store, and works out which answers the gaps leave
+ * certain. text_at.c builds the text of a moment on top of this.
+ */
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/bisect.h"
@@ -62,7 +63,7 @@ bool replay_owner_certain(const struct replay *replay, const struct region *owne
 	if (vacant)
 		return false;
 
-	/* Otherwise it takes word of this very region from both sides of @seq. */
+	/* Otherwise the region's own birth or death must be recorded, with no gap in between. */
 	if (owner->born_seq != UNKNOWN && !replay_gap_between(replay, owner->born_seq, seq))
 		return true;
 	if (owner->died_seq != UNKNOWN && !replay_gap_between(replay, seq, owner->died_seq + 1))
@@ -81,20 +82,7 @@ static int load_table(void *arg, struct addrmap *map, uint64_t object, enum ktex
 {
 	struct replay *replay = arg;
 
-	return store_tables(replay->store, object, which, add_table, map) < 0 ? -EIO : 0;
-}
-
-/* A region whose BIRTH was lost has a time of birth, which says in which gap. */
-static uint64_t lost_birth(const struct replay *replay, const struct region *region)
-{
-	const struct gap *gaps = replay->gaps;
-	size_t nr;
-
-	if (region->born_ns == UNKNOWN)
-		return UNKNOWN;
-	nr = bisect(i, replay->nr_gaps,
-		    gaps[i].since_ns == UNKNOWN || gaps[i].since_ns <= region->born_ns);
-	return nr ? MIN(gap_end(&gaps[nr - 1]) - 1, region->died_seq) : UNKNOWN;
+	return store_tables(replay->store, object, which, add_table, map);
 }
 
 static int read_regions(struct replay *replay)
@@ -106,10 +94,8 @@ static int read_regions(struct replay *replay)
 	for (size_t i = 0; !err && i < nr; i++) {
 		struct region region = regions[i];
 
-		if (region.born_seq == UNKNOWN)
-			region.born_seq = lost_birth(replay, &region);
-		if (addrmap_add_region(replay->map, &region))
-			err = msg_fail(-ENOMEM, "out of memory");
+		region.born_seq = region_birth(&region, replay->gaps, replay->nr_gaps);
+		addrmap_add_region(replay->map, &region);
 	}
 	return err;
 }
@@ -147,10 +133,14 @@ static int read_gaps(struct replay *replay)
 int replay_update(struct replay *replay)
 {
 	const struct store_info *info = store_info(replay->store);
+	int err;
 
 	replay->start = info->start_seq;
 	replay->end = info->end_seq;
-	return read_gaps(replay) ?: read_listings(replay) ?: read_regions(replay);
+	err = read_gaps(replay);
+	if (!err)
+		err = read_listings(replay);
+	return err ? err : read_regions(replay);
 }
 
 int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size)
@@ -162,19 +152,35 @@ int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size)
 	return replay_update(replay);
 }
 
+int replay_forget(struct replay *replay, uint64_t seq)
+{
+	int err = store_forget(replay->store, seq);
+
+	if (err)
+		return err;
+	addrmap_forget(replay->map, seq);
+	return replay_update(replay);
+}
+
 struct replay *replay_open(struct store *store)
 {
-	struct replay *replay = xcalloc(1, sizeof(*replay));
+	const struct arch *arch = arch_named(store_info(store)->arch);
+	struct replay *replay;
 
-	replay->store = store;
-	replay->map = addrmap_new(load_table, replay);
-	if (!replay->map)
-		msg_error("out of memory");
-	if (!replay->map || replay_update(replay)) {
-		replay_close(replay);
+	if (!arch) {
+		msg_error(
+			"this history is from %s, whose code this ktextctl cannot read: upgrade it",
+			store_info(store)->arch);
 		return NULL;
 	}
-	return replay;
+	replay = xcalloc(1, sizeof(*replay));
+	replay->store = store;
+	replay->map = addrmap_new(load_table, replay);
+	addrmap_set_arch(replay->map, arch);
+	if (!replay_update(replay))
+		return replay;
+	replay_close(replay);
+	return NULL;
 }
 
 void replay_close(struct replay *replay)

@@ -7,13 +7,13 @@
 #ifndef KTEXT_REPLAY_REPLAY_H
 #define KTEXT_REPLAY_REPLAY_H
 
+#include "capture/live.h"
 #include "replay/excerpt.h"
-#include "store/store.h"
 #include "symbols/addrmap.h"
 
 struct replay;
 
-/* Reads the regions and gaps of @store, which must outlast the replay. */
+/* Reads @store, which must outlast it. Fails on an unknown architecture. */
 struct replay *replay_open(struct store *store);
 void replay_close(struct replay *replay);
 
@@ -21,6 +21,8 @@ void replay_close(struct replay *replay);
 int replay_update(struct replay *replay);
 /* store_fetch_text() and replay_update(): a live history has no text until then. */
 int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size);
+/* store_forget(), for the map too. No region that the map has lent stays valid. */
+int replay_forget(struct replay *replay, uint64_t seq);
 
 struct store *replay_store(const struct replay *replay);
 /* Owners and names, for location.h and addr_spec.h. Tables are read when first needed. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Decides which operations, changes and gaps a filter's terms match. */
 #include <fnmatch.h>
 #include <string.h>
 
@@ -6,28 +7,8 @@
 #include "model/names.h"
 #include "select/filter.h"
 
-/* Clear of the ids of commands' own options and of the shared ones. */
-#define TERM_OPTION (3 * OPTION_LONG)
-#define OPTION_NOT (4 * OPTION_LONG)
-
 /* The kernel cuts a task's name to this length. */
 #define COMM_MAX 15
-
-const struct option_spec filter_options[] = {
-	{ TERM_OPTION + TERM_CAUSE, "cause", "CAUSE", "static_key, static_call, ftrace, bpf, ..." },
-	{ TERM_OPTION + TERM_VIA, "via", "USER", "tracepoint, kprobe, bpf, livepatch, ..." },
-	{ TERM_OPTION + TERM_SUBJECT, "subject", "GLOB", "the key, call, probe or program" },
-	{ TERM_OPTION + TERM_PID, "pid", "PID", "the process that did it, or asked for it" },
-	{ TERM_OPTION + TERM_COMM, "comm", "GLOB", "the same, by name" },
-	{ TERM_OPTION + TERM_ISOLATED, "isolated", NULL, "it hit an isolated or nohz_full CPU" },
-	{ TERM_OPTION + TERM_SYMBOL, "symbol", "GLOB", "it changed such a function" },
-	{ TERM_OPTION + TERM_MODULE, "module", "NAME", "it changed this module, or vmlinux" },
-	{ TERM_OPTION + TERM_ADDR, "addr", "A[-B]", "it changed a byte from A to B" },
-	{ TERM_OPTION + TERM_SINCE, "since", "WHEN", "it began then or later" },
-	{ TERM_OPTION + TERM_UNTIL, "until", "WHEN", "it began then or earlier" },
-	{ OPTION_NOT, "not", NULL, "leave out what the next filter matches" },
-	{}
-};
 
 struct filter *filter_new(void)
 {
@@ -44,65 +25,11 @@ void filter_free(struct filter *filter)
 	free(filter);
 }
 
-/* Exits unless the option's value is one of the names of the values 0 to @last. */
-static void check_name(const struct args *args, const char *(*name_of)(uint32_t), uint32_t last)
+void filter_add(struct filter *filter, const struct term *term)
 {
-	const char *names[16] = {};
-
-	for (uint32_t i = 0; i <= last && i < ARRAY_SIZE(names) - 1; i++)
-		names[i] = name_of(i) ?: "none";
-	option_choice(args, names);
-}
-
-void filter_option(struct filter *filter, const struct args *args)
-{
-	struct term term = { .inverted = filter->invert_next, .text = args->value };
-	const char *problem;
-
-	if (args->option->id == OPTION_NOT) {
-		filter_finish(filter, args);
-		filter->invert_next = true;
-		return;
-	}
-	term.kind = args->option->id - TERM_OPTION;
-	switch (term.kind) {
-	case TERM_CAUSE:
-		check_name(args, cause_name, KTEXT_CAUSE_ALTERNATIVE);
-		break;
-	case TERM_VIA:
-		check_name(args, via_name, KTEXT_VIA_KTEXT);
-		break;
-	case TERM_PID:
-		term.number = option_number(args, 0, INT32_MAX);
-		break;
-	case TERM_SYMBOL:
-		term.scope = scope_symbol(term.text);
-		break;
-	case TERM_MODULE:
-		term.scope = scope_module(term.text);
-		break;
-	case TERM_ADDR:
-		term.scope = scope_addr(term.text, &problem);
-		if (!term.scope)
-			usage_error(args, "--addr '%s': %s", term.text, problem);
-		break;
-	case TERM_SINCE:
-	case TERM_UNTIL:
-		term.when = option_when(args);
-		break;
-	default:
-		break;
-	}
-	filter->terms = xgrow(filter->terms, &filter->room, filter->nr + 1, sizeof(term));
-	filter->terms[filter->nr++] = term;
-	filter->has_scopes |= !!term.scope;
-	filter->invert_next = false;
-}
-
-void filter_finish(const struct filter *filter, const struct args *args)
-{
-	if (filter->invert_next)
-		usage_error(args, "--not needs a filter right after it, as in --not --cause bpf");
+	filter->terms = xgrow(filter->terms, &filter->room, filter->nr + 1, sizeof(*term));
+	filter->terms[filter->nr++] = *term;
+	filter->has_scopes |= !!term->scope;
 }
 
 bool filter_has(const struct filter *filter, enum term_kind kind)
@@ -248,10 +175,10 @@ bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 	return !verdict.excluded && verdict.held == verdict.asked;
 }
 
-bool filter_touches(const struct filter *filter, const struct gap *gap)
+struct question filter_question(const struct filter *filter)
 {
-	struct span window = filter_window(filter);
+	struct question question = QUESTION_ALL;
 
-	return gap->until_ns >= window.first &&
-	       (gap->since_ns == UNKNOWN || gap->since_ns <= window.last);
+	question.time = filter_window(filter);
+	return question;
 }

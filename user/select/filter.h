@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The filters that watch, query and stat share. stored.h applies them to a
- * history, and live.h to the stream.
- */
+/* The filters that watch, query and stat share. selection.h applies them to a history. */
 #ifndef KTEXT_SELECT_FILTER_H
 #define KTEXT_SELECT_FILTER_H
 
+#include "base/when.h"
 #include "commands/options.h"
 #include "select/scope.h"
 
@@ -36,19 +34,14 @@ struct term {
 struct filter {
 	struct term *terms;
 	size_t nr, room;
-	bool invert_next;
 	bool has_scopes;
 };
-
-extern const struct option_spec filter_options[];
 
 struct filter *filter_new(void);
 void filter_free(struct filter *filter);
 
-/* Takes the current option of @args. Exits on a usage error. */
-void filter_option(struct filter *filter, const struct args *args);
-/* Exits with a usage error if a --not still waits for its filter. */
-void filter_finish(const struct filter *filter, const struct args *args);
+/* Adds a copy of @term, and takes over its scope. */
+void filter_add(struct filter *filter, const struct term *term);
 
 /* Whether it has a term of @kind that is not inverted. */
 bool filter_has(const struct filter *filter, enum term_kind kind);
@@ -68,7 +61,7 @@ bool filter_matches(const struct filter *filter, const struct op *op);
 /* Whether @change, made in record @seq, is itself at the filter's scopes. */
 bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 			   const struct change *change, uint64_t seq);
-/* Whether @gap may hide an operation that would match. */
-bool filter_touches(const struct filter *filter, const struct gap *gap);
+/* The part of a history in which an operation could match. */
+struct question filter_question(const struct filter *filter);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
+/* Finds the operations and changes at one symbol, module or range of addresses. */
 #include <limits.h>
 #include <search.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "select/scope.h"
+#include "store/block.h"
 #include "symbols/addr_spec.h"
 
 /* With more ranges than this, one pass over all that lies between them is cheaper. */
@@ -24,7 +25,7 @@ struct id_group {
 struct scope {
 	const char *glob;
 	const char *module;
-	/* Else these: addresses, or offsets in the symbol that @first names. */
+	/* Without either, these are addresses, or offsets in the symbol that @first names. */
 	struct addr_spec first;
 	uint64_t last;
 	struct span extent;
@@ -34,8 +35,7 @@ struct scope {
 struct search {
 	struct scope *scope;
 	struct addrmap *map;
-	struct span *ranges;
-	size_t nr, room;
+	struct span_set ranges; /* where the scope may be; if empty, anywhere */
 };
 
 struct scope *scope_symbol(const char *glob)
@@ -69,7 +69,9 @@ struct scope *scope_addr(const char *text, const char **problem)
 
 	if (dash)
 		*dash = '\0';
-	*problem = addr_parse(copy, &scope.first) ?: addr_parse(dash ? dash + 1 : copy, &last);
+	*problem = addr_parse(copy, &scope.first);
+	if (!*problem)
+		*problem = addr_parse(dash ? dash + 1 : copy, &last);
 	free(copy);
 	if (!*problem && strcmp(scope.first.name, last.name) != 0)
 		*problem = "both ends must be numbers, or lie in one symbol";
@@ -84,16 +86,8 @@ struct scope *scope_addr(const char *text, const char **problem)
 void scope_free(struct scope *scope)
 {
 	if (scope)
-		scope_forget_ops(scope);
+		tdestroy(scope->ops, free);
 	free(scope);
-}
-
-static bool in_module(const char *name, const struct region *region)
-{
-	if (region && region->kind == KTEXT_REGION_VMLINUX)
-		return !strcmp(name, "vmlinux");
-	return region && region->kind == KTEXT_REGION_MODULE && region->name &&
-	       module_name_equal(name, region->name);
 }
 
 static bool overlaps(const struct scope *scope, uint64_t first, uint64_t size)
@@ -114,20 +108,18 @@ bool scope_has_change(const struct scope *scope, struct addrmap *map, const stru
 	if (is_numeric(scope))
 		return overlaps(scope, change->addr, change->len);
 	if (scope->module)
-		return in_module(scope->module, addrmap_owner(map, change->addr, seq));
+		return region_in_module(addrmap_owner(map, change->addr, seq), scope->module);
 	if (!location_find(map, change->addr, seq, &location) || !location.symbol ||
 	    !symbol_matches(scope->glob ?: scope->first.name, location.symbol))
 		return false;
-	return scope->glob ||
-	       ((!scope->first.module[0] || in_module(scope->first.module, location.region)) &&
-		overlaps(scope, change->addr - location.start, change->len));
+	return scope->glob || ((!scope->first.module[0] ||
+				region_in_module(location.region, scope->first.module)) &&
+			       overlaps(scope, change->addr - location.start, change->len));
 }
 
 static int compare_ids(const void *a, const void *b)
 {
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-
-	return (x > y) - (x < y);
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 static struct id_group *group_of(const struct scope *scope, uint64_t id)
@@ -159,32 +151,14 @@ static void add_op(struct scope *scope, uint64_t id)
 	setbit(group->bits, id % GROUP_SIZE);
 }
 
-void scope_forget_ops(struct scope *scope)
-{
-	tdestroy(scope->ops, free);
-	scope->ops = NULL;
-}
-
-void scope_note_batch(struct scope *scope, struct addrmap *map, const struct batch *batch)
-{
-	if (scope_has_op(scope, batch->op))
-		return;
-	for (size_t i = 0; i < batch->nr; i++) {
-		if (scope_has_change(scope, map, &batch->changes[i], batch->seq)) {
-			add_op(scope, batch->op);
-			return;
-		}
-	}
-}
-
-void scope_note_region(struct scope *scope, const struct region *region)
+static void note_region(struct scope *scope, const struct region *region)
 {
 	bool there;
 
 	if (is_numeric(scope))
 		there = overlaps(scope, region->addr, region->size);
 	else if (scope->module)
-		there = in_module(scope->module, region);
+		there = region_in_module(region, scope->module);
 	else
 		there = scope->glob && region->name && region->kind != KTEXT_REGION_MODULE &&
 			symbol_matches(scope->glob, region->name);
@@ -194,33 +168,15 @@ void scope_note_region(struct scope *scope, const struct region *region)
 	}
 }
 
-static void add_range(struct search *search, uint64_t first, uint64_t last)
+static void add_range(struct span_set *ranges, uint64_t addr, uint64_t size)
 {
-	search->ranges = xgrow(search->ranges, &search->room, search->nr + 1, sizeof(struct span));
-	search->ranges[search->nr++] = (struct span){ first, last };
+	span_set_add(ranges, (struct span){ addr, addr + size - 1 });
 }
 
-static int add_symbol(void *arg, const struct location *location)
+static int add_symbol(void *ranges, const struct location *location)
 {
-	add_range(arg, location->start,
-		  location->start + (location->size ? location->size - 1 : 0));
+	add_range(ranges, location->start, location->size ?: 1);
 	return 0;
-}
-
-/* Sorts the ranges and joins those that overlap, as the loads of one module may. */
-static void merge_ranges(struct search *search)
-{
-	struct span *ranges = search->ranges;
-	size_t nr = 1;
-
-	qsort(ranges, search->nr, sizeof(*ranges), compare_ids);
-	for (size_t i = 1; i < search->nr; i++) {
-		if (ranges[i].first > ranges[nr - 1].last)
-			ranges[nr++] = ranges[i];
-		else if (ranges[i].last > ranges[nr - 1].last)
-			ranges[nr - 1].last = ranges[i].last;
-	}
-	search->nr = nr;
 }
 
 static int compare_with_range(const void *key, const void *element)
@@ -240,9 +196,10 @@ static int search_batch(const struct batch *batch, void *arg)
 	for (size_t i = 0; i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
 
-		if (bsearch(change, search->ranges, search->nr, sizeof(struct span),
-			    compare_with_range) &&
-		    scope_has_change(search->scope, search->map, change, batch->seq)) {
+		if (search->ranges.nr && !bsearch(change, search->ranges.items, search->ranges.nr,
+						  sizeof(struct span), compare_with_range))
+			continue;
+		if (scope_has_change(search->scope, search->map, change, batch->seq)) {
 			add_op(search->scope, batch->op);
 			break;
 		}
@@ -253,15 +210,16 @@ static int search_batch(const struct batch *batch, void *arg)
 static int search_ranges(struct search *search, struct store *store)
 {
 	struct store_filter near = STORE_FILTER_ALL;
+	struct span_set *ranges = &search->ranges;
 	int err = 0;
 
-	merge_ranges(search);
-	near.addr = (struct span){ search->ranges[0].first, search->ranges[search->nr - 1].last };
+	span_set_merge(ranges);
+	near.addr = (struct span){ ranges->items[0].first, ranges->items[ranges->nr - 1].last };
 	search->scope->extent = near.addr;
-	if (search->nr > SEARCHES_MAX)
+	if (ranges->nr > SEARCHES_MAX)
 		return store_batches(store, &near, search_batch, search);
-	for (size_t i = 0; i < search->nr && !err; i++) {
-		near.addr = search->ranges[i];
+	for (size_t i = 0; i < ranges->nr && !err; i++) {
+		near.addr = ranges->items[i];
 		err = store_batches(store, &near, search_batch, search);
 	}
 	return err;
@@ -279,22 +237,39 @@ int scope_search(struct scope *scope, struct store *store, struct addrmap *map)
 	for (size_t i = 0; i < nr; i++) {
 		const struct region *region = regions[i];
 
-		scope_note_region(scope, region);
-		if (scope->module && in_module(scope->module, region) && region->size)
-			add_range(&search, region->addr, region->addr + region->size - 1);
+		note_region(scope, region);
+		if (scope->module && region_in_module(region, scope->module) && region->size)
+			add_range(&search.ranges, region->addr, region->size);
 	}
 	if (is_numeric(scope))
-		add_range(&search, scope->first.offset, scope->last);
+		span_set_add(&search.ranges, (struct span){ scope->first.offset, scope->last });
 	else if (!scope->module)
-		err = location_each_matching(map, name, ANY_POSITION, add_symbol, &search);
+		err = location_each_matching(map, name, ANY_POSITION, add_symbol, &search.ranges);
 
-	if (err >= 0 && search.nr)
+	if (err >= 0 && search.ranges.nr)
 		err = search_ranges(&search, store);
 	else if (err >= 0 && !addrmap_error(map))
 		msg_warn("no %s in this history matches '%s'", scope->module ? "module" : "symbol",
 			 name);
-	free(search.ranges);
+	free(search.ranges.items);
 	return err < 0 ? err : addrmap_error(map);
+}
+
+int scope_search_ops(struct scope *scope, struct store *store, struct addrmap *map, struct span ids)
+{
+	struct search search = { .scope = scope, .map = map };
+	struct store_filter filter = STORE_FILTER_ALL;
+	size_t nr;
+	const struct region *const *regions = addrmap_regions(map, &nr);
+
+	tdestroy(scope->ops, free);
+	scope->ops = NULL;
+	for (size_t i = 0; i < nr; i++) {
+		if (span_has(ids, regions[i]->born_op) || span_has(ids, regions[i]->died_op))
+			note_region(scope, regions[i]);
+	}
+	filter.op = ids;
+	return store_batches(store, &filter, search_batch, &search);
 }
 
 struct span scope_extent(const struct scope *scope)

@@ -22,15 +22,15 @@ void scope_free(struct scope *scope);
 bool scope_has_change(const struct scope *scope, struct addrmap *map, const struct change *change,
 		      uint64_t seq);
 
-void scope_note_batch(struct scope *scope, struct addrmap *map, const struct batch *batch);
-void scope_note_region(struct scope *scope, const struct region *region);
 /* Notes all of a history, reading only the batches near the scope. Errors are as in store.h. */
 int scope_search(struct scope *scope, struct store *store, struct addrmap *map);
+/* Forgets what was noted, and notes only the operations @ids. */
+int scope_search_ops(struct scope *scope, struct store *store, struct addrmap *map,
+		     struct span ids);
 
 /* After scope_search(), the scope lies within these addresses. */
 struct span scope_extent(const struct scope *scope);
 
 bool scope_has_op(const struct scope *scope, uint64_t id);
-void scope_forget_ops(struct scope *scope);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Adds up operations for stat, and ranks the sums. */
 #include <search.h>
 #include <string.h>
 
@@ -7,17 +8,12 @@
 
 const char *const breakdown_by_names[] = { "subject", "cause", "task", "cpu", NULL };
 
-static int compare(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_key(const void *left, const void *right)
 {
 	const struct breakdown_row *a = left, *b = right;
 	int order = a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
 
-	return order ?: compare(a->number, b->number);
+	return order ?: compare_u64(a->number, b->number);
 }
 
 static struct breakdown_row *row_of(struct breakdown *breakdown, const struct op *op)
@@ -125,13 +121,13 @@ static int by_rank(const void *left, const void *right)
 	const struct breakdown_row *b = *(struct breakdown_row *const *)right;
 
 	if (a->totals.ops != b->totals.ops)
-		return compare(b->totals.ops, a->totals.ops);
-	return compare(b->totals.cross_calls, a->totals.cross_calls) ?: by_key(a, b);
+		return compare_u64(b->totals.ops, a->totals.ops);
+	return compare_u64(b->totals.cross_calls, a->totals.cross_calls) ?: by_key(a, b);
 }
 
 static int by_value(const void *a, const void *b)
 {
-	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 void breakdown_rank(struct breakdown *breakdown)

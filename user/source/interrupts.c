@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses /proc/interrupts. */
 #include <errno.h>
 #include <string.h>
 

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reads records from a source in order, and accounts for each one as an event or as a gap. */
 #include <errno.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/when.h"
 #include "source/stream.h"
 
-void stream_init(struct stream *stream, struct client *client, struct sink *sink, uint64_t seq,
+void stream_init(struct stream *stream, struct source *source, struct sink *sink, uint64_t seq,
 		 uint64_t time_ns)
 {
-	*stream = (struct stream){ .client = client, .sink = sink, .seq = seq, .time_ns = time_ns };
+	*stream = (struct stream){ .source = source, .sink = sink, .seq = seq, .time_ns = time_ns };
 }
 
 void stream_exit(struct stream *stream)
@@ -17,7 +17,12 @@ void stream_exit(struct stream *stream)
 	record_free(&stream->record);
 }
 
-/* *@bytes is to be freed, and NULL if the module has not kept them. */
+static uint64_t now(struct stream *stream)
+{
+	return stream->source->ops->now(stream->source);
+}
+
+/* Fetches a record's image into *@bytes, to be freed. That is NULL if the module has lost it. */
 static int fetch(struct stream *stream, const struct record *record, void **bytes)
 {
 	int err;
@@ -26,7 +31,7 @@ static int fetch(struct stream *stream, const struct record *record, void **byte
 	if (record->image == UNKNOWN)
 		return 0;
 	*bytes = xmalloc(record->image_size);
-	err = client_image(stream->client, record->image, *bytes, record->image_size);
+	err = stream->source->ops->image(stream->source, record->image, *bytes, record->image_size);
 	if (err) {
 		free(*bytes);
 		*bytes = NULL;
@@ -96,7 +101,7 @@ static int deliver_batch(struct stream *stream, struct record *record)
 	struct batch batch;
 
 	if (record_batch(record, &batch))
-		return client_bad_reply();
+		return source_malformed();
 	return batch.nr ? stream->sink->batch(stream->sink, &batch) : 0;
 }
 
@@ -160,9 +165,9 @@ static int deliver_reply(struct stream *stream, struct records *records, uint64_
 		int ret = records_next(records, record);
 
 		if (ret < 0)
-			return client_bad_reply();
+			return source_malformed();
 		if (!ret)
-			return seq > stream->seq ? skip_to(stream, seq, monotonic_ns()) : 0;
+			return seq > stream->seq ? skip_to(stream, seq, now(stream)) : 0;
 		ret = skip_to(stream, seq, record->time_ns);
 		if (ret || seq == until)
 			return ret;
@@ -177,12 +182,12 @@ static int deliver_reply(struct stream *stream, struct records *records, uint64_
 
 int stream_drain(struct stream *stream, uint64_t until)
 {
-	/* Stopping at the first head seen lets the caller in, however busy the kernel is. */
+	/* Stop at the first head that is seen, or a busy kernel could keep us here for ever. */
 	uint64_t goal = until;
 
 	while (stream->seq < goal) {
 		struct records records;
-		int err = client_read(stream->client, stream->seq, &records);
+		int err = stream->source->ops->read(stream->source, stream->seq, &records);
 
 		if (err)
 			return err;
@@ -197,5 +202,5 @@ int stream_drain(struct stream *stream, uint64_t until)
 
 int stream_abandon(struct stream *stream, uint64_t final)
 {
-	return skip_to(stream, final, monotonic_ns());
+	return skip_to(stream, final, now(stream));
 }

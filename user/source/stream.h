@@ -7,12 +7,11 @@
 #ifndef KTEXT_SOURCE_STREAM_H
 #define KTEXT_SOURCE_STREAM_H
 
-#include "model/event.h"
-#include "source/netlink/client.h"
-#include "source/netlink/decode.h"
+#include "source/decode.h"
+#include "source/source.h"
 
 struct stream {
-	struct client *client;
+	struct source *source;
 	struct sink *sink;
 	/* The next record. While the sink is called, the record at hand. */
 	uint64_t seq;
@@ -23,19 +22,18 @@ struct stream {
 };
 
 /*
- * Starts at @seq: 0 for all history, with a gap for what is overwritten, or a
- * status's head for what is to come. No record from @seq on is older than
- * @time_ns, which a first gap gives as its start: the status's load_time_ns or
- * time_ns.
+ * Starts at position @seq. That is 0 for the whole history, with a gap for what
+ * has been overwritten, or the ring's head for only what is to come. @time_ns is
+ * the time of that position, which a first gap gives as its start.
  */
-void stream_init(struct stream *stream, struct client *client, struct sink *sink, uint64_t seq,
+void stream_init(struct stream *stream, struct source *source, struct sink *sink, uint64_t seq,
 		 uint64_t time_ns);
 void stream_exit(struct stream *stream);
 
 /*
  * Delivers the records before position @until and no others; with UNKNOWN, at
  * least those that exist now. Never waits for records. Returns 0, an error of
- * the client, or the sink's negative value. A sink must not call it.
+ * the source, or the sink's negative value. A sink must not call it.
  */
 int stream_drain(struct stream *stream, uint64_t until);
 

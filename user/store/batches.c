@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Searches and walks the batches, which are stored in the order of their positions. */
 #include "base/alloc.h"
 #include "base/bisect.h"
 #include "store/store_private.h"

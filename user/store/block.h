@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A block is a run of items of one kind, and what a reader may know of it unread. */
+/*
+ * A block is a run of items of one kind. Its entry has the spans that the items
+ * cover, so that a reader can pass over a block without loading it.
+ */
 #ifndef KTEXT_STORE_BLOCK_H
 #define KTEXT_STORE_BLOCK_H
 
+#include "model/info.h"
 #include "store/codec.h"
-#include "store/store.h"
 
 /* These values are in recordings. */
 enum block_kind {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Writes and reads the numbers and strings that blocks are made of. */
 #include <stdlib.h>
 #include <string.h>
 

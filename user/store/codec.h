@@ -16,6 +16,9 @@ struct bytes {
 	size_t room;
 };
 
+/* For bytes that are used as an array. */
+#define NR_ITEMS(bytes, type) ((bytes).size / sizeof(type))
+
 /* Makes room for @more bytes after the last, and returns where they go. */
 void *bytes_reserve(struct bytes *bytes, size_t more);
 void bytes_free(struct bytes *bytes);

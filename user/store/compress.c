@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Compresses and decompresses blocks with zstd. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/message.h"
 #include "store/compress.h"
-
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
 
 /*
  * A snapshot must be quick, so no level above 1. Code repeats in short runs, and
@@ -19,22 +16,6 @@ static const struct {
 	[COMPRESS_DATA] = { 1, 0, 0 },
 	[COMPRESS_CODE] = { 1, 4, 16 },
 };
-
-/* No need to decode: a byte that is no opcode is changed back just the same. */
-void make_calls_alike(uint8_t *code, size_t size, bool undo)
-{
-	for (size_t at = 0; at + CALL_SIZE <= size; at += CALL_SIZE) {
-		uint8_t *call = memchr(code + at, CALL_OPCODE, size - at - (CALL_SIZE - 1));
-		uint32_t target;
-
-		if (!call)
-			break;
-		at = call - code;
-		memcpy(&target, call + 1, sizeof(target));
-		target += undo ? -at : at;
-		memcpy(call + 1, &target, sizeof(target));
-	}
-}
 
 void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
 		    struct bytes *out)

@@ -20,7 +20,4 @@ void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum comp
 bool decompress_frame(ZSTD_DCtx *context, const void *frame, size_t size, size_t max,
 		      struct bytes *out);
 
-/* Makes all calls to one target in @code the same bytes, or with @undo, as they were. */
-void make_calls_alike(uint8_t *code, size_t size, bool undo);
-
 #endif

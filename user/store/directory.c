@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-
+/* The lists of the blocks of a history. */
 #include "base/alloc.h"
 #include "store/directory.h"
-#include "store/file.h"
-
-#define CACHE_SIZE (24U << 20)
 
 bool directory_accepts(const struct directory *directory, const struct block *block)
 {
@@ -36,85 +30,37 @@ void directory_add(struct directory *directory, const struct block *block)
 	list->blocks[list->nr++] = xmemdup(block, sizeof(*block));
 }
 
-static void unload(struct block *block)
+void block_unload(struct block *block)
 {
 	free(block->data);
 	block->data = NULL;
 	bytes_free(&block->index);
 }
 
+void directory_filter(struct directory *directory, enum block_kind kind,
+		      bool (*keep)(const struct block *block, void *arg), void *arg)
+{
+	struct block_list *list = &directory->lists[kind];
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->nr; i++) {
+		struct block *block = list->blocks[i];
+
+		if (keep && keep(block, arg)) {
+			list->blocks[kept++] = block;
+		} else {
+			block_unload(block);
+			free(block);
+		}
+	}
+	list->nr = kept;
+}
+
 void directory_clear(struct directory *directory)
 {
 	for (size_t kind = 0; kind < NR_BLOCK_KINDS; kind++) {
-		struct block_list *list = &directory->lists[kind];
-
-		for (size_t i = 0; i < list->nr; i++) {
-			unload(list->blocks[i]);
-			free(list->blocks[i]);
-		}
-		free(list->blocks);
+		directory_filter(directory, kind, NULL, NULL);
+		free(directory->lists[kind].blocks);
 	}
 	*directory = (struct directory){ .file = directory->file };
-}
-
-static void uncache(struct directory *directory, struct block *block)
-{
-	*(block->newer ? &block->newer->older : &directory->newest) = block->older;
-	*(block->older ? &block->older->newer : &directory->oldest) = block->newer;
-	directory->cached -= block->size + block->index.room;
-}
-
-int block_pin(struct directory *directory, struct block *block)
-{
-	if (block->id && block->data && !block->pins)
-		uncache(directory, block);
-	if (!block->data)
-		block->data = file_get(directory->file, block);
-	if (!block->data)
-		return -EBADMSG;
-	block->pins++;
-	return 0;
-}
-
-void block_unpin(struct directory *directory, struct block *block)
-{
-	if (--block->pins || !block->id)
-		return;
-	block->newer = NULL;
-	block->older = directory->newest;
-	*(block->older ? &block->older->newer : &directory->oldest) = block;
-	directory->newest = block;
-	directory->cached += block->size + block->index.room;
-
-	while (directory->cached > CACHE_SIZE && directory->oldest != block) {
-		struct block *oldest = directory->oldest;
-
-		uncache(directory, oldest);
-		unload(oldest);
-	}
-}
-
-int block_pin_indexed(struct directory *directory, struct block *block,
-		      void (*make_index)(struct block *block, struct cursor *in))
-{
-	int err = block_pin(directory, block);
-	struct cursor in;
-
-	if (err || block->index.size)
-		return err;
-	in = CURSOR(block->data, block->size);
-	make_index(block, &in);
-	if (!in.bad)
-		return 0;
-	bytes_free(&block->index);
-	block_unpin(directory, block);
-	return block_damaged(directory, block);
-}
-
-int block_damaged(const struct directory *directory, const struct block *block)
-{
-	char what[32];
-
-	snprintf(what, sizeof(what), "block %" PRIu64, block->id);
-	return file_damaged(directory->file, what);
 }

@@ -23,17 +23,10 @@ struct directory {
 bool directory_accepts(const struct directory *directory, const struct block *block);
 /* Adds a copy of @block, which takes over its data. */
 void directory_add(struct directory *directory, const struct block *block);
+/* Frees the blocks of @kind that @keep refuses, or all for NULL. None of them may be cached. */
+void directory_filter(struct directory *directory, enum block_kind kind,
+		      bool (*keep)(const struct block *block, void *arg), void *arg);
 void directory_clear(struct directory *directory);
-
-/* Loads @block->data and keeps it, and its index, until it is unpinned. Errors as in store.h. */
-int block_pin(struct directory *directory, struct block *block);
-void block_unpin(struct directory *directory, struct block *block);
-
-/* Likewise, and has @make_index read the bytes if there is no index. It fails @in on damage. */
-int block_pin_indexed(struct directory *directory, struct block *block,
-		      void (*make_index)(struct block *block, struct cursor *in));
-
-/* Says that @block is damaged, and returns -EBADMSG. */
-int block_damaged(const struct directory *directory, const struct block *block);
+void block_unload(struct block *block);
 
 #endif

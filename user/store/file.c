@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+/* What the reading and the writing of a recording's file have in common. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/newfile.h"
+#include "store/file.h"
 #include "store/file_private.h"
 
 struct file *file_new(const char *path, int fd)
@@ -38,6 +41,8 @@ void file_close(struct file *file)
 	sqlite3_close(file->db);
 	vfs_close(&file->vfs);
 	close(file->vfs.fd);
+	if (file->temporary)
+		newfile_remove();
 	ZSTD_freeCCtx(file->compressor);
 	ZSTD_freeDCtx(file->decompressor);
 	bytes_free(&file->scratch);

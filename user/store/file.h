@@ -10,7 +10,9 @@
 struct directory;
 struct file;
 
+/* As in base/newfile.h, a new file gets its name only when it is published. */
 struct file *file_create(const char *path, bool force);
+int file_publish(struct file *file);
 /* Gives a new block its id. A block that has one must have grown at its end only. */
 int file_put(struct file *file, struct block *block, const void *data);
 int file_commit(struct file *file, const struct store_info *info);

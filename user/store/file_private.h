@@ -4,7 +4,6 @@
 #define KTEXT_STORE_FILE_PRIVATE_H
 
 #include "store/compress.h"
-#include "store/file.h"
 #include "store/pack.h"
 #include "store/vfs.h"
 
@@ -16,6 +15,7 @@
 
 struct file {
 	char *path;
+	bool temporary; /* it was created, and does not have that name yet */
 	struct vfs vfs;
 	sqlite3 *db;
 	sqlite3_stmt *directory, *blocks;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A recording may come from anyone, and may be growing as it is read. */
+/* Reads a recording's file, which may come from anyone and may be growing meanwhile. */
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,9 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "store/directory.h"
+#include "store/file.h"
 #include "store/file_private.h"
+#include "store/pack_x86.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
 /* A recorder commits a few times a second, and a transaction here takes milliseconds. */
@@ -246,7 +248,7 @@ uint8_t *file_get(struct file *file, const struct block *block)
 		}
 		sqlite3_reset(file->blocks);
 		if (block->kind == BLOCK_IMAGE)
-			make_calls_alike(data.data, data.size, true);
+			move_calls(data.data, data.size, true);
 		/* It may have grown since the directory was read. */
 		if (data.size && data.size >= block->size)
 			return xreallocarray(data.data, block->size, 1);

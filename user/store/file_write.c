@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Writes a recording's file: its tables, its blocks and its commits. */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/newfile.h"
+#include "store/file.h"
 #include "store/file_private.h"
+#include "store/pack_x86.h"
 
 static int write_failed(struct file *file)
 {
@@ -16,50 +19,26 @@ static int write_failed(struct file *file)
 
 	return msg_fail(-EIO, "cannot write %s: %s%s", file->path,
 			error ? strerror(error) : sqlite3_errmsg(file->db),
-			file->vfs.committed ? "; it keeps what was saved until now" : "");
+			file->temporary ? "" : "; it keeps what was saved until now");
 }
 
-/* Never writes into an old file: that would keep its mode, its links and its readers. */
-static int remove_old(const char *path, bool force)
+static int refuse_if_recording(const char *path)
 {
 	struct stat st;
 	bool recording;
 	int fd;
 
-	if (lstat(path, &st))
+	if (lstat(path, &st) || !S_ISREG(st.st_mode))
 		return 0;
-	if (!S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
-		return msg_fail(-EEXIST, "%s is not a regular file, which a recording must be",
-				path);
-	if (!force)
-		return msg_fail(-EEXIST, "%s exists: use another name, or --force to replace it",
-				path);
-	if (S_ISLNK(st.st_mode))
-		return msg_fail(-EEXIST,
-				"%s is a symbolic link: remove it, or name the file itself", path);
 	fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	recording = fd >= 0 && file_is_recording(fd);
-	if (fd >= 0)
-		close(fd);
+	if (fd < 0)
+		return 0;
+	recording = file_is_recording(fd);
+	close(fd);
 	if (recording)
 		return msg_fail(-EBUSY, "%s is being recorded: stop that, or use another name",
 				path);
-	if (unlink(path))
-		return msg_fail(-EIO, "cannot replace %s: %m", path);
 	return 0;
-}
-
-/* Not every file system can do this, and the recording is no worse off for trying. */
-static void sync_name(const char *path)
-{
-	char *copy = xstrdup(path);
-	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
-	}
-	free(copy);
 }
 
 static int create_tables(struct file *file)
@@ -87,28 +66,35 @@ struct file *file_create(const char *path, bool force)
 	struct file *file;
 	int fd;
 
-	if (remove_old(path, force))
+	if (refuse_if_recording(path))
 		return NULL;
-	fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0) {
-		msg_error("cannot create %s: %m", path);
+	fd = newfile_create(path, force);
+	if (fd < 0)
 		return NULL;
-	}
-	/* Without it, readers only take the file for one that was cut short. */
+	/* If locking fails, the only harm is that readers think the file was cut short. */
 	fcntl(fd, F_OFD_SETLK, &lock);
-	sync_name(path);
 
 	file = file_new(path, fd);
+	file->temporary = true;
 	file->compressor = ZSTD_createCCtx();
 	if (create_tables(file)) {
 		file_close(file);
-		unlink(path);
 		return NULL;
 	}
 	return file;
 }
 
-/* Of what is in the scratch bytes. */
+int file_publish(struct file *file)
+{
+	int ret = refuse_if_recording(file->path);
+
+	if (!ret)
+		ret = newfile_publish();
+	file->temporary = ret;
+	return ret;
+}
+
+/* Stores the scratch bytes as row @id. */
 static int put_row(struct file *file, sqlite3_stmt *statement, uint64_t id)
 {
 	bool failed;
@@ -136,7 +122,7 @@ int file_put(struct file *file, struct block *block, const void *data)
 	if (block->kind == BLOCK_IMAGE) {
 		file->code.size = 0;
 		put_raw(&file->code, data, block->size);
-		make_calls_alike(file->code.data, block->size, false);
+		move_calls(file->code.data, block->size, false);
 		data = file->code.data;
 	}
 	compress_frame(file->compressor, data, block->size,

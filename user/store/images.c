@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Images and tables, of which each block is one piece. */
+/* Reads images and tables. Each block is one piece of an image or of a table. */
 #include <errno.h>
 #include <string.h>
 
@@ -79,18 +79,57 @@ static int read_table(struct store *store, struct block *block, struct bytes *en
 	return in.bad ? block_damaged(&store->directory, block) : 0;
 }
 
+static bool in_file(const struct block_list *list, uint64_t object, enum ktext_table which)
+{
+	for (size_t i = 0; i < list->nr && list->blocks[i]->id; i++) {
+		if (list->blocks[i]->owner == object && list->blocks[i]->detail == which)
+			return true;
+	}
+	return false;
+}
+
+/* Has the feed fetch a table once, and narrows @seq to the positions of the pieces to show. */
+static int fetch_table(struct store *store, uint64_t object, enum ktext_table which,
+		       struct span *seq)
+{
+	uint64_t before = store->info.end_seq;
+	int ret;
+
+	for (size_t i = 0; i < store->nr_fetched; i++) {
+		if (store->fetched[i].object == object && store->fetched[i].which == which) {
+			*seq = store->fetched[i].seq;
+			return 0;
+		}
+	}
+	if (which != KTEXT_TABLE_SITES &&
+	    in_file(&store->directory.lists[BLOCK_TABLE], object, which))
+		return 0;
+
+	ret = store->feed->fetch_table(store->feed, object, which);
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+	/* Older symbols still name init text, but older sites would be taken for current ones. */
+	if (which == KTEXT_TABLE_SITES)
+		*seq = (struct span){ before, store->info.end_seq };
+	store->fetched = xgrow(store->fetched, &store->fetched_room, store->nr_fetched + 1,
+			       sizeof(*store->fetched));
+	store->fetched[store->nr_fetched++] = (struct fetched){ object, which, *seq };
+	return 0;
+}
+
 int store_tables(struct store *store, uint64_t object, enum ktext_table which, store_table_fn fn,
 		 void *arg)
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_TABLE];
-	struct span locations = SPAN_ALL;
+	struct span seq = SPAN_ALL;
 	struct bytes entries = {};
-	int ret = store->live ? live_table(store, object, which, &locations) : 0;
+	int ret = store->feed ? fetch_table(store, object, which, &seq) : 0;
 
 	for (size_t i = 0, nr = list->nr; i < nr && !ret; i++) {
 		struct block *block = list->blocks[i];
 
-		if (block->owner != object || block->detail != which || !span_has(locations, i))
+		if (block->owner != object || block->detail != which ||
+		    !span_has(seq, block->seq.first))
 			continue;
 		ret = read_table(store, block, &entries);
 		if (!ret && entries.size)

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Regions and gaps, and with them the way between times and positions. */
+/*
+ * Regions and gaps, and the conversion between times and positions that needs
+ * them. They are unpacked once, and a live history only adds its new blocks.
+ */
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/bisect.h"
 #include "store/store_private.h"
-
-#define NR(bytes, type) ((bytes).size / sizeof(type))
 
 /* One thing that was said of a region. */
 struct report {
@@ -12,28 +15,28 @@ struct report {
 	size_t order;
 };
 
-static int compare(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_reports(const void *a, const void *b)
 {
 	const struct report *x = a, *y = b;
 
 	if (x->region.id != y->region.id)
-		return compare(x->region.id, y->region.id);
-	return compare(x->order, y->order);
+		return compare_u64(x->region.id, y->region.id);
+	return compare_u64(x->order, y->order);
+}
+
+static int compare_regions(const void *a, const void *b)
+{
+	return compare_u64(((const struct region *)a)->id, ((const struct region *)b)->id);
 }
 
 static int compare_seqs(const void *a, const void *b)
 {
-	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 static int compare_gaps(const void *a, const void *b)
 {
-	return compare(((const struct gap *)a)->first_seq, ((const struct gap *)b)->first_seq);
+	return compare_u64(((const struct gap *)a)->first_seq, ((const struct gap *)b)->first_seq);
 }
 
 /* A gap goes before the deaths that are put at its end. */
@@ -41,13 +44,47 @@ static int compare_marks(const void *a, const void *b)
 {
 	const struct mark *x = a, *y = b;
 
-	return x->seq != y->seq ? compare(x->seq, y->seq) : compare(x->since_ns, y->since_ns);
+	return x->seq != y->seq ? compare_u64(x->seq, y->seq) :
+				  compare_u64(x->since_ns, y->since_ns);
 }
 
-static void sort(struct bytes *array, size_t size, int (*by)(const void *, const void *))
+/* Sorts an array whose first @nr_sorted items are in order already. */
+static void sort(struct bytes *array, size_t size, size_t nr_sorted,
+		 int (*by)(const void *, const void *))
 {
-	if (array->size)
-		qsort(array->data, array->size / size, size, by);
+	for (size_t at = (nr_sorted ?: 1) * size; at < array->size; at += size) {
+		if (by(array->data + at - size, array->data + at) > 0) {
+			qsort(array->data, array->size / size, size, by);
+			return;
+		}
+	}
+}
+
+/* Keeps memory that a caller may still hold until lifetimes_release(). */
+static void retire(struct lifetimes *all, const void *memory)
+{
+	if (all->lent)
+		put_raw(&all->retired, &memory, sizeof(memory));
+	else
+		free((void *)memory);
+}
+
+/* Moves @array to new memory, so that whoever holds the old sees no items shift or vanish. */
+static void replace(struct lifetimes *all, struct bytes *array)
+{
+	struct bytes old = *array;
+
+	*array = (struct bytes){};
+	bytes_reserve(array, 2 * old.size);
+	put_raw(array, old.data, old.size);
+	retire(all, old.data);
+}
+
+static void append(struct lifetimes *all, struct bytes *array, const void *item, size_t size)
+{
+	if (all->lent && size > array->room - array->size)
+		replace(all, array);
+	put_raw(array, item, size);
 }
 
 static void add_mark(struct lifetimes *all, uint64_t record, uint64_t ns, uint64_t since_ns)
@@ -58,125 +95,53 @@ static void add_mark(struct lifetimes *all, uint64_t record, uint64_t ns, uint64
 		put_raw(&all->marks, &mark, sizeof(mark));
 }
 
-static void learn(uint64_t *value, uint64_t news)
+static void read_region(struct store *store, struct cursor *in, struct bytes *reports)
 {
-	if (*value == UNKNOWN)
-		*value = news;
+	struct report report = { .order = reports->size };
+	struct lifetimes *all = &store->lifetimes;
+	struct region *region = &report.region;
+
+	unpack_region(in, region);
+	if (!region->id) {
+		append(all, &all->listings, &region->born_seq, sizeof(region->born_seq));
+		return;
+	}
+	region->name = xstrdup(region->name);
+	put_raw(reports, &report, sizeof(report));
+	add_mark(all, region->born_seq, region->born_ns, UNKNOWN);
+	add_mark(all, region->died_seq, region->died_ns, UNKNOWN);
 }
 
-/* A list may know of a birth before its record is read. Any other BIRTH only rewrites. */
-static bool is_first_birth(const struct region *region, const struct region *news,
-			   uint64_t start_ns)
+static void read_gap(struct store *store, struct cursor *in)
 {
-	if (region->born_seq != UNKNOWN)
-		return false;
-	if (region->born_ns == UNKNOWN)
-		return !region->map_size;
-	return news->born_ns == region->born_ns && news->born_ns >= start_ns;
+	struct lifetimes *all = &store->lifetimes;
+	struct gap gap;
+
+	unpack_gap(in, &gap);
+	append(all, &all->gaps, &gap, sizeof(gap));
+	if (!gap.missed && gap.lost)
+		add_mark(all, gap_end(&gap) - 1,
+			 gap.until_ns == UNKNOWN ? store->info.end_ns : gap.until_ns,
+			 gap.since_ns == UNKNOWN ? 0 : gap.since_ns);
 }
 
-static void merge_region(struct region *region, const struct region *news, uint64_t start_ns)
+static int read_blocks(struct store *store, enum block_kind kind, struct bytes *reports)
 {
-	if (is_first_birth(region, news, start_ns)) {
-		region->born_seq = news->born_seq;
-		region->born_ns = news->born_ns;
-		region->born_op = news->born_op;
-	}
-	if (news->kind != KTEXT_REGION_OTHER)
-		region->kind = news->kind;
-	region->flags |= news->flags;
-	if (news->size) {
-		region->addr = news->addr;
-		region->size = news->size;
-	}
-	if (news->map_size) {
-		region->map_addr = news->map_addr;
-		region->map_size = news->map_size;
-	}
-	if (news->name)
-		region->name = news->name;
-	if (news->object)
-		region->object = news->object;
-	if (news->origin)
-		region->origin = news->origin;
-	learn(&region->died_seq, news->died_seq);
-	learn(&region->died_ns, news->died_ns);
-	learn(&region->died_op, news->died_op);
-}
+	const struct block_list *list = &store->directory.lists[kind];
+	size_t *nr_read = &store->lifetimes.nr_read[kind];
 
-/* The blocks stay pinned, as the names are in them. */
-static int read_reports(struct store *store, struct lifetimes *all, struct bytes *reports)
-{
-	const struct block_list *list = &store->directory.lists[BLOCK_REGIONS];
-	struct report report = {};
-
-	for (size_t i = 0; i < list->nr; i++) {
-		struct block *block = list->blocks[i];
-		const struct region *region = &report.region;
-		int ret = block_pin(&store->directory, block);
-		struct cursor in;
-
-		if (ret)
-			return ret;
-		for (in = CURSOR(block->data, block->size); in.at < in.end; report.order++) {
-			unpack_region(&in, &report.region);
-			if (!region->id) {
-				put_raw(&all->listings, &region->born_seq, sizeof(uint64_t));
-				continue;
-			}
-			put_raw(reports, &report, sizeof(report));
-			add_mark(all, region->born_seq, region->born_ns, UNKNOWN);
-			add_mark(all, region->died_seq, region->died_ns, UNKNOWN);
-		}
-		if (in.bad)
-			return block_damaged(&store->directory, block);
-	}
-	return 0;
-}
-
-static int read_regions(struct store *store, struct lifetimes *all)
-{
-	struct region *region = NULL;
-	struct bytes reports = {};
-	int ret = read_reports(store, all, &reports);
-
-	sort(&reports, sizeof(struct report), compare_reports);
-	for (size_t i = 0; !ret && i < NR(reports, struct report); i++) {
-		const struct region *news = &((const struct report *)reports.data)[i].region;
-
-		if (region && region->id == news->id) {
-			merge_region(region, news, store->info.start_ns);
-			continue;
-		}
-		region = bytes_reserve(&all->regions, sizeof(*region));
-		all->regions.size += sizeof(*region);
-		*region = *news;
-	}
-	bytes_free(&reports);
-	return ret;
-}
-
-static int read_gaps(struct store *store, struct lifetimes *all)
-{
-	const struct block_list *list = &store->directory.lists[BLOCK_GAPS];
-
-	for (size_t i = 0; i < list->nr; i++) {
-		struct block *block = list->blocks[i];
+	while (*nr_read < list->nr) {
+		struct block *block = list->blocks[(*nr_read)++];
 		int ret = block_pin(&store->directory, block);
 		struct cursor in;
 
 		if (ret)
 			return ret;
 		for (in = CURSOR(block->data, block->size); in.at < in.end;) {
-			struct gap gap;
-
-			unpack_gap(&in, &gap);
-			put_raw(&all->gaps, &gap, sizeof(gap));
-			if (!gap.missed && gap.lost)
-				add_mark(all, gap.first_seq + gap.lost - 1,
-					 gap.until_ns == UNKNOWN ? store->info.end_ns :
-								   gap.until_ns,
-					 gap.since_ns == UNKNOWN ? 0 : gap.since_ns);
+			if (kind == BLOCK_REGIONS)
+				read_region(store, &in, reports);
+			else
+				read_gap(store, &in);
 		}
 		block_unpin(&store->directory, block);
 		if (in.bad)
@@ -185,60 +150,107 @@ static int read_gaps(struct store *store, struct lifetimes *all)
 	return 0;
 }
 
-/* A rewrite carries the time of its region's birth, but searches need times that rise. */
-static void order_marks(struct lifetimes *all)
+/* Returns the region with @id among the @nr_sorted first ones, or the last one, or NULL. */
+static struct region *find_region(struct lifetimes *all, size_t nr_sorted, uint64_t id)
+{
+	struct region *regions = (void *)all->regions.data;
+	size_t nr = NR_ITEMS(all->regions, struct region), at;
+
+	if (nr && regions[nr - 1].id == id)
+		return &regions[nr - 1];
+	at = bisect(i, nr_sorted, regions[i].id < id);
+	return at < nr_sorted && regions[at].id == id ? &regions[at] : NULL;
+}
+
+/* Takes over the names in @reports. */
+static void merge_reports(struct lifetimes *all, struct bytes *reports, uint64_t start_ns)
+{
+	size_t nr_known = NR_ITEMS(all->regions, struct region);
+	const struct region *regions;
+
+	sort(reports, sizeof(struct report), 0, compare_reports);
+	for (size_t i = 0; i < NR_ITEMS(*reports, struct report); i++) {
+		struct region *news = &((struct report *)reports->data)[i].region;
+		struct region *region = find_region(all, nr_known, news->id);
+
+		if (!region) {
+			append(all, &all->regions, news, sizeof(*news));
+			continue;
+		}
+		if (news->name && region->name && !strcmp(news->name, region->name)) {
+			free((char *)news->name);
+			news->name = NULL;
+		} else if (news->name) {
+			retire(all, region->name);
+		}
+		region_merge(region, news, start_ns);
+	}
+
+	/* A new list may bring regions that are older than some of the known ones. */
+	regions = (const void *)all->regions.data;
+	if (nr_known && nr_known < NR_ITEMS(all->regions, struct region) &&
+	    regions[nr_known].id < regions[nr_known - 1].id) {
+		replace(all, &all->regions);
+		sort(&all->regions, sizeof(*regions), nr_known, compare_regions);
+	}
+}
+
+/* The BIRTH of a rewrite has the time of the first birth, but searches need times that rise. */
+static void order_marks(struct lifetimes *all, size_t nr_sorted)
 {
 	struct mark *marks = (void *)all->marks.data;
 
-	sort(&all->marks, sizeof(*marks), compare_marks);
-	for (size_t i = 1; i < NR(all->marks, struct mark); i++) {
-		if (marks[i].ns < marks[i - 1].ns)
-			marks[i].ns = marks[i - 1].ns;
-	}
+	sort(&all->marks, sizeof(*marks), nr_sorted, compare_marks);
+	for (size_t i = 1; i < NR_ITEMS(all->marks, struct mark); i++)
+		marks[i].ns = MAX(marks[i].ns, marks[i - 1].ns);
 }
 
 int lifetimes_load(struct store *store)
 {
 	const struct block_list *lists = store->directory.lists;
-	size_t nr_blocks = lists[BLOCK_REGIONS].nr + lists[BLOCK_GAPS].nr;
-	struct lifetimes *all = store->lifetimes;
-	int ret;
+	struct lifetimes *all = &store->lifetimes;
+	size_t nr_marks = NR_ITEMS(all->marks, struct mark);
+	struct bytes reports = {};
 
-	if (all && all->nr_blocks == nr_blocks)
-		return 0;
-	all = xcalloc(1, sizeof(*all));
-	all->older = store->lifetimes;
-	store->lifetimes = all;
-	ret = read_regions(store, all);
-	if (!ret)
-		ret = read_gaps(store, all);
-	all->nr_blocks = ret ? SIZE_MAX : nr_blocks;
-	sort(&all->listings, sizeof(uint64_t), compare_seqs);
-	sort(&all->gaps, sizeof(struct gap), compare_gaps);
-	order_marks(all);
-	return ret;
+	if (all->error || (all->nr_read[BLOCK_REGIONS] == lists[BLOCK_REGIONS].nr &&
+			   all->nr_read[BLOCK_GAPS] == lists[BLOCK_GAPS].nr))
+		return all->error;
+	all->error = read_blocks(store, BLOCK_REGIONS, &reports);
+	if (!all->error)
+		all->error = read_blocks(store, BLOCK_GAPS, NULL);
+	merge_reports(all, &reports, store->info.start_ns);
+	bytes_free(&reports);
+	sort(&all->listings, sizeof(uint64_t), 0, compare_seqs);
+	sort(&all->gaps, sizeof(struct gap), 0, compare_gaps);
+	order_marks(all, nr_marks);
+	all->lent = true;
+	return all->error;
 }
 
-void lifetimes_free(struct store *store)
+void lifetimes_release(struct lifetimes *all)
 {
-	while (store->lifetimes) {
-		struct lifetimes *all = store->lifetimes;
+	for (size_t i = 0; i < NR_ITEMS(all->retired, void *); i++)
+		free(((void **)all->retired.data)[i]);
+	bytes_free(&all->retired);
+}
 
-		store->lifetimes = all->older;
-		bytes_free(&all->regions);
-		bytes_free(&all->listings);
-		bytes_free(&all->gaps);
-		bytes_free(&all->marks);
-		free(all);
-	}
+void lifetimes_free(struct lifetimes *all)
+{
+	lifetimes_release(all);
+	for (size_t i = 0; i < NR_ITEMS(all->regions, struct region); i++)
+		free((char *)((struct region *)all->regions.data)[i].name);
+	bytes_free(&all->regions);
+	bytes_free(&all->listings);
+	bytes_free(&all->gaps);
+	bytes_free(&all->marks);
 }
 
 int store_regions(struct store *store, const struct region **regions, size_t *nr)
 {
 	int ret = lifetimes_load(store);
 
-	*regions = (const void *)store->lifetimes->regions.data;
-	*nr = NR(store->lifetimes->regions, struct region);
+	*regions = (const void *)store->lifetimes.regions.data;
+	*nr = NR_ITEMS(store->lifetimes.regions, struct region);
 	return ret;
 }
 
@@ -246,8 +258,8 @@ int store_listings(struct store *store, const uint64_t **seqs, size_t *nr)
 {
 	int ret = lifetimes_load(store);
 
-	*seqs = (const void *)store->lifetimes->listings.data;
-	*nr = NR(store->lifetimes->listings, uint64_t);
+	*seqs = (const void *)store->lifetimes.listings.data;
+	*nr = NR_ITEMS(store->lifetimes.listings, uint64_t);
 	return ret;
 }
 
@@ -255,8 +267,8 @@ int store_gaps(struct store *store, const struct gap **gaps, size_t *nr)
 {
 	int ret = lifetimes_load(store);
 
-	*gaps = (const void *)store->lifetimes->gaps.data;
-	*nr = NR(store->lifetimes->gaps, struct gap);
+	*gaps = (const void *)store->lifetimes.gaps.data;
+	*nr = NR_ITEMS(store->lifetimes.gaps, struct gap);
 	return ret;
 }
 
@@ -275,7 +287,7 @@ static size_t marks_up_to(const struct lifetimes *all, bool by_time, uint64_t va
 {
 	const struct mark *marks = (const void *)all->marks.data;
 
-	return bisect(i, NR(all->marks, struct mark),
+	return bisect(i, NR_ITEMS(all->marks, struct mark),
 		      (by_time ? marks[i].ns : marks[i].seq) <= value);
 }
 
@@ -299,10 +311,10 @@ int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq)
 	if (ret && head.seq >= *seq)
 		*seq = head.seq + 1;
 
-	marks = (const void *)store->lifetimes->marks.data;
-	nr = marks_up_to(store->lifetimes, true, ns);
+	marks = (const void *)store->lifetimes.marks.data;
+	nr = marks_up_to(&store->lifetimes, true, ns);
 	/* At since_ns itself, the record before the gap is the last. */
-	in_gap = nr < NR(store->lifetimes->marks, struct mark) && marks[nr].since_ns < ns;
+	in_gap = nr < NR_ITEMS(store->lifetimes.marks, struct mark) && marks[nr].since_ns < ns;
 	nr += in_gap;
 	if (nr && marks[nr - 1].seq > *seq)
 		*seq = marks[nr - 1].seq;
@@ -326,8 +338,8 @@ int store_time_at(struct store *store, uint64_t seq, uint64_t *ns)
 		return ret;
 	if (ret && head.time_ns > *ns)
 		*ns = head.time_ns;
-	marks = (const void *)store->lifetimes->marks.data;
-	nr = marks_up_to(store->lifetimes, false, seq);
+	marks = (const void *)store->lifetimes.marks.data;
+	nr = marks_up_to(&store->lifetimes, false, seq);
 	if (nr && marks[nr - 1].ns > *ns)
 		*ns = marks[nr - 1].ns;
 	return 0;

@@ -103,7 +103,7 @@ int store_op(struct store *store, uint64_t id, struct op *op)
 }
 
 /* A block in a merge. Its keys are ids, inverted if the walk goes backwards. */
-struct source {
+struct input {
 	struct block *block;
 	size_t age; /* its place in the directory */
 	uint64_t key; /* no item that is left has a lower one */
@@ -113,24 +113,24 @@ struct merge {
 	struct store *store;
 	const struct store_filter *filter;
 	uint64_t invert;
-	/* Sources below nr_open are pinned; those from next on are untouched, by key. */
-	struct source *sources;
+	/* Inputs below nr_open are pinned; those from next on are untouched, by key. */
+	struct input *inputs;
 	size_t nr_open, next, nr;
 	size_t open_size;
 };
 
-static int compare_sources(const void *a, const void *b)
+static int compare_inputs(const void *a, const void *b)
 {
-	const struct source *x = a, *y = b;
+	const struct input *x = a, *y = b;
 
 	return (x->key > y->key) - (x->key < y->key);
 }
 
-/* Moves the open source @i on to its first key from @key on, or closes it. */
+/* Moves the open input @i on to its first key from @key on, or closes it. */
 static void seek(struct merge *merge, size_t i, uint64_t key, bool none)
 {
-	struct source *source = &merge->sources[i];
-	struct block *block = source->block;
+	struct input *input = &merge->inputs[i];
+	struct block *block = input->block;
 	const struct op_index *index = (const void *)block->index.data;
 	uint64_t id = key ^ merge->invert;
 	size_t at;
@@ -140,28 +140,28 @@ static void seek(struct merge *merge, size_t i, uint64_t key, bool none)
 	else
 		at = id ? items_up_to(block, id - 1) : 0;
 	if (!none && at < nr_items(block) && span_has(merge->filter->op, index[at].id)) {
-		source->key = index[at].id ^ merge->invert;
+		input->key = index[at].id ^ merge->invert;
 		return;
 	}
 	merge->open_size -= block->size;
 	block_unpin(&merge->store->directory, block);
-	*source = merge->sources[--merge->nr_open];
+	*input = merge->inputs[--merge->nr_open];
 }
 
-/* Sets *@best to the source of the next operation, or NULL at the end. */
-static int choose(struct merge *merge, const struct source **best)
+/* Sets *@best to the input of the next operation, or NULL at the end. */
+static int choose(struct merge *merge, const struct input **best)
 {
 	for (;;) {
-		struct source *next = &merge->sources[merge->next];
+		struct input *next = &merge->inputs[merge->next];
 		int ret;
 
 		*best = NULL;
 		for (size_t i = 0; i < merge->nr_open; i++) {
-			const struct source *source = &merge->sources[i];
+			const struct input *input = &merge->inputs[i];
 
-			if (!*best || source->key < (*best)->key ||
-			    (source->key == (*best)->key && source->age > (*best)->age))
-				*best = source;
+			if (!*best || input->key < (*best)->key ||
+			    (input->key == (*best)->key && input->age > (*best)->age))
+				*best = input;
 		}
 		if (merge->next == merge->nr || (*best && (*best)->key < next->key))
 			return 0;
@@ -172,7 +172,7 @@ static int choose(struct merge *merge, const struct source **best)
 			return ret;
 		merge->open_size += next->block->size;
 		merge->next++;
-		merge->sources[merge->nr_open++] = *next;
+		merge->inputs[merge->nr_open++] = *next;
 		seek(merge, merge->nr_open - 1, next->key, false);
 	}
 }
@@ -184,23 +184,23 @@ static void merge_init(struct merge *merge)
 	uint64_t start = filter->backwards ? ~filter->op.last : filter->op.first;
 
 	merge->invert = filter->backwards ? UINT64_MAX : 0;
-	merge->sources = xcalloc(list->nr + 1, sizeof(*merge->sources));
+	merge->inputs = xcalloc(list->nr + 1, sizeof(*merge->inputs));
 	for (size_t i = 0; i < list->nr; i++) {
 		struct block *block = list->blocks[i];
 		uint64_t key = filter->backwards ? ~block->op.last : block->op.first;
 
 		if (span_meets(block->op, filter->op) && span_meets(block->time, filter->time))
-			merge->sources[merge->nr++] = (struct source){ block, i,
-								       key > start ? key : start };
+			merge->inputs[merge->nr++] = (struct input){ block, i,
+								     key > start ? key : start };
 	}
-	qsort(merge->sources, merge->nr, sizeof(*merge->sources), compare_sources);
+	qsort(merge->inputs, merge->nr, sizeof(*merge->inputs), compare_inputs);
 }
 
 int store_ops(struct store *store, const struct store_filter *filter, store_op_fn fn, void *arg)
 {
 	struct merge merge = { .store = store, .filter = filter };
 	struct arrays arrays = {};
-	const struct source *best;
+	const struct input *best;
 	int ret;
 
 	merge_init(&merge);
@@ -219,13 +219,13 @@ int store_ops(struct store *store, const struct store_filter *filter, store_op_f
 		if (ret)
 			break;
 		for (size_t i = merge.nr_open; i--;) {
-			if (merge.sources[i].key == key)
+			if (merge.inputs[i].key == key)
 				seek(&merge, i, key + 1, key == UINT64_MAX);
 		}
 	}
 	while (merge.nr_open)
 		seek(&merge, 0, 0, true);
 	arrays_free(&arrays);
-	free(merge.sources);
+	free(merge.inputs);
 	return ret;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The items that are plain lists of fields. */
+/* Packs and unpacks the items that are plain lists of fields. */
 #include <string.h>
 
 #include "store/pack.h"
@@ -163,6 +163,8 @@ void pack_info(struct bytes *out, const struct store_info *info, uint64_t nr_blo
 		put_string(out, info->hooks[i].purpose);
 		put_number(out, info->hooks[i].active);
 	}
+	put_string(out, info->arch);
+	put_number(out, info->page_size);
 	put_checksum(out);
 }
 
@@ -194,6 +196,13 @@ void unpack_info(struct cursor *in, struct store_info *info, uint64_t *nr_blocks
 		hooks[i].active = get_number(in);
 	}
 	info->hooks = hooks;
+	/* The info of an older recording ends here. */
+	info->arch = in->at < in->end ? get_string(in) : NULL;
+	info->page_size = in->at < in->end ? get_u32(in) : 0;
+	if (!info->arch)
+		info->arch = DEFAULT_ARCH;
+	if (!info->page_size)
+		info->page_size = DEFAULT_PAGE_SIZE;
 	if (info->start_seq > info->end_seq || info->start_ns > info->end_ns)
 		cursor_fail(in);
 }

@@ -7,25 +7,12 @@
 #include <string.h>
 
 #include "store/pack.h"
+#include "store/pack_x86.h"
 
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
 #define HAS_FLAGS 1
 #define HEAD_MAX (7UL * NUMBER_MAX_SIZE)
-/* The module's fit in a reply. This bounds the memory that a file can ask for. */
+/* The module's batches fit in one reply. This limits the memory that a file can ask for. */
 #define BATCH_MAX (4U * KTEXT_REPLY_MAX)
-
-/* Adding its own address makes all calls to one target the same bytes. */
-static void move_call(uint8_t *insn, uint32_t by)
-{
-	uint32_t target;
-
-	if (insn[0] != CALL_OPCODE)
-		return;
-	memcpy(&target, insn + 1, sizeof(target));
-	target += by;
-	memcpy(insn + 1, &target, sizeof(target));
-}
 
 static void pack_changes(struct bytes *out, const struct batch *batch, uint64_t addr)
 {

@@ -16,33 +16,43 @@
 
 struct store;
 
-/*
- * Opens the recording @path, as it is at this moment, and warns if it was cut
- * short. With a NULL @path, opens all that the module has kept: what it has
- * overwritten is a gap from position 0, and what is not in @needs is left out.
- */
-struct store *store_open(const char *path, unsigned int needs);
+/* Opens a recording as it is at this moment, and warns if it falls short. */
+struct store *store_open_file(const char *path);
+/* Makes an empty history in memory. What @info points to must last as long as the store. */
+struct store *store_new(const struct store_info *info);
 void store_close(struct store *store);
 
 /* Valid until store_close(). A live history's end moves on with each fetch. */
 const struct store_info *store_info(const struct store *store);
 
-/*
- * Makes a recording live, in memory only: adds the module's records from the
- * recording's end on, with a gap for those that it no longer has. Fails if the
- * module is another instance.
- */
-int store_go_live(struct store *store);
+/* The code that keeps a live history filled. capture/live.h has the one for a source. */
+struct store_feed {
+	/* Adds a table as it is now. Silent: -ENOENT if the object is not loaded. */
+	int (*fetch_table)(struct store_feed *feed, uint64_t object, enum ktext_table which);
+	void (*close)(struct store_feed *feed);
+};
+
+/* Makes @store live. Returns the writer that adds to it in memory, which the store owns. */
+struct writer *store_attach(struct store *store, struct store_feed *feed);
+/* NULL unless the history is live. */
+struct store_feed *store_feed(const struct store *store);
+
+/* An operation whose end has not been seen, and the first and last of its records so far. */
+struct open_op {
+	uint64_t id;
+	struct span seq;
+};
+
+/* The operations that may still be under way in a live history. Valid until the next fetch. */
+size_t store_open_ops(const struct store *store, const struct open_op **ops);
 
 /*
- * Adds the text that is executable now in [@addr, @addr + @size) as
- * IMAGE_SNAPSHOT images, and the records up to them. Each call reads it anew.
- * Does nothing unless the history is live.
+ * Frees what only the positions before @seq need, in a live history that has no
+ * file. They become one gap, like records that the module has overwritten. An
+ * operation that had not ended by then keeps its changes and regions. All that
+ * the store has lent becomes invalid, so do not call this during a walk.
  */
-int store_fetch_text(struct store *store, uint64_t addr, uint64_t size);
-
-/* Adds the records made since the last fetch. Does nothing unless it is live. */
-int store_refresh(struct store *store);
+int store_forget(struct store *store, uint64_t seq);
 
 /* Start from STORE_FILTER_ALL. Each walk says which members it heeds. */
 struct store_filter {
@@ -83,14 +93,15 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
  * Every region once, by id, with all that is known of it. born_seq is UNKNOWN if
  * the BIRTH is older than the history or in a gap, and died_seq if it lives. One
  * that vanished in a gap has that gap's last position and until_ns as its death.
- * The array stays valid until store_close(), but a fetch may make it out of date.
+ * The array stays valid until the store is closed or forgets, but a fetch may
+ * change it or make it out of date.
  */
 int store_regions(struct store *store, const struct region **regions, size_t *nr);
 
 /*
  * The positions, rising, at which all regions were listed: once at the start, and
- * again after gaps. From there on no earlier gap hides that a region lives or
- * has gone. The array lasts like that of store_regions().
+ * again after gaps. From such a position on, earlier gaps no longer leave it in
+ * doubt which regions live. The array lasts like that of store_regions().
  */
 int store_listings(struct store *store, const uint64_t **seqs, size_t *nr);
 
@@ -104,7 +115,7 @@ int store_coverage(struct store *store, struct question question, struct coverag
 struct store_image {
 	struct image image; /* bytes is NULL */
 	bool lost;
-	size_t handle; /* valid until store_close() */
+	size_t handle; /* valid until the store is closed or forgets */
 };
 
 typedef int (*store_image_fn)(const struct store_image *image, void *arg);

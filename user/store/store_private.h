@@ -5,6 +5,7 @@
 
 #include "store/directory.h"
 #include "store/pack.h"
+#include "store/writer.h"
 
 /* A birth, a death or a gap's end, which changes the text as a batch does. */
 struct mark {
@@ -13,38 +14,60 @@ struct mark {
 	uint64_t since_ns; /* when a gap began; else UNKNOWN */
 };
 
-/* Regions and gaps, which are few enough to be read whole. */
+/* Regions and gaps, which are few enough to be kept unpacked. */
 struct lifetimes {
-	size_t nr_blocks; /* that it was made from */
+	size_t nr_read[NR_BLOCK_KINDS]; /* how many blocks of each kind have been taken in */
+	int error;
 	struct bytes regions, listings, gaps, marks;
-	struct lifetimes *older; /* a caller may still hold its arrays */
+	bool lent; /* a caller may hold the arrays and the regions' names */
+	struct bytes retired; /* pointers to those that have been replaced since */
+};
+
+/* A table that the feed has fetched, as of one of the positions @seq. */
+struct fetched {
+	uint64_t object;
+	enum ktext_table which;
+	struct span seq;
 };
 
 struct store {
 	struct store_info info;
 	struct directory directory;
-	struct live *live;
-	struct lifetimes *lifetimes;
+	struct lifetimes lifetimes;
+
+	/* Only a live history has these. */
+	struct store_feed *feed;
+	struct writer *writer;
+	struct fetched *fetched;
+	size_t nr_fetched, fetched_room;
+	uint64_t forgotten; /* the position that store_forget() has reached */
 
 	/* What store_op() has lent. */
 	struct block *op_block;
 	struct arrays op_arrays;
 };
 
-/* Brings @store->lifetimes up to date. */
+/* Loads @block->data and keeps it, and its index, until it is unpinned. Errors as in store.h. */
+int block_pin(struct directory *directory, struct block *block);
+void block_unpin(struct directory *directory, struct block *block);
+
+/* Likewise, and has @make_index read the bytes if there is no index. It fails @in on damage. */
+int block_pin_indexed(struct directory *directory, struct block *block,
+		      void (*make_index)(struct block *block, struct cursor *in));
+
+/* Says that @block is damaged, and returns -EBADMSG. */
+int block_damaged(const struct directory *directory, const struct block *block);
+
+/* Takes the new blocks of regions and gaps into @store->lifetimes. */
 int lifetimes_load(struct store *store);
-void lifetimes_free(struct store *store);
+/* Frees the arrays and names that were kept only because a caller might hold them. */
+void lifetimes_release(struct lifetimes *all);
+void lifetimes_free(struct lifetimes *all);
 
 /*
  * The last batch whose time (or, unless @by_time, position) is at most @value.
  * Returns 1, or 0 if there is none.
  */
 int batch_before(struct store *store, bool by_time, uint64_t value, struct batch_head *head);
-
-/* Fills in the info of a history that has no file, and makes it live. */
-int live_open(struct store *store, unsigned int needs);
-void live_close(struct store *store);
-/* Fetches a table if need be, and narrows @blocks to the places in the list that may show it. */
-int live_table(struct store *store, uint64_t object, enum ktext_table which, struct span *blocks);
 
 #endif

@@ -6,7 +6,6 @@
  */
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
@@ -19,16 +18,12 @@
 #define PIECE_SIZE (512U << 10)
 /* For the blocks in hand, SQLite's cache, and the last commit's redo record. */
 #define LIMIT_MARGIN (2U << 20)
-/* More than that can only be operations whose ends were lost. */
+/* With more than this, the oldest must be an operation whose end was lost. */
 #define MAX_OPEN_OPS 1024
 
 struct growing {
 	struct block block;
 	struct bytes bytes;
-};
-
-struct open_op {
-	uint64_t id, first_seq;
 };
 
 struct writer {
@@ -150,28 +145,37 @@ static void saw_record(struct writer *writer, uint64_t seq, uint64_t ns)
 		writer_advance(writer, seq + 1, ns);
 }
 
-static void forget_op(struct writer *writer, size_t i)
+static void close_op(struct writer *writer, struct open_op *op)
 {
-	memmove(&writer->open[i], &writer->open[i + 1],
-		(--writer->nr_open - i) * sizeof(writer->open[i]));
+	memmove(op, op + 1, (writer->open + --writer->nr_open - op) * sizeof(*op));
 }
 
-/* An operation's end must stand alone, so it takes over the position of its beginning. */
-static void track_op(struct writer *writer, struct op *op)
+/* Notes that record @seq belongs to operation @id, which is therefore under way. */
+static struct open_op *track_op(struct writer *writer, uint64_t id, uint64_t seq)
 {
-	for (size_t i = writer->nr_open; i--;) {
-		if (writer->open[i].id != op->id)
-			continue;
-		if (writer->open[i].first_seq < op->first_seq)
-			op->first_seq = writer->open[i].first_seq;
-		forget_op(writer, i);
-		break;
+	for (struct open_op *op = writer->open + writer->nr_open; op > writer->open;) {
+		if ((--op)->id == id) {
+			span_add(&op->seq, seq, seq);
+			return op;
+		}
 	}
-	if (op->ended)
-		return;
 	if (writer->nr_open == MAX_OPEN_OPS)
-		forget_op(writer, 0);
-	writer->open[writer->nr_open++] = (struct open_op){ op->id, op->first_seq };
+		close_op(writer, writer->open);
+	writer->open[writer->nr_open] = (struct open_op){ id, { seq, seq } };
+	return &writer->open[writer->nr_open++];
+}
+
+/* Only store_forget() needs to know of an operation's other records, so a file is spared this. */
+static void track_record(struct writer *writer, uint64_t id, uint64_t seq)
+{
+	if (!writer->file && id != UNKNOWN && seq != UNKNOWN)
+		track_op(writer, id, seq);
+}
+
+size_t writer_open_ops(const struct writer *writer, const struct open_op **ops)
+{
+	*ops = writer->open;
+	return writer->nr_open;
 }
 
 static int take_op(struct sink *sink, const struct op *given)
@@ -180,10 +184,15 @@ static int take_op(struct sink *sink, const struct op *given)
 	struct growing *growing = &writer->growing[BLOCK_OPS];
 	int ret = check_room(writer);
 	struct op op = *given;
+	struct open_op *open;
 
 	if (ret)
 		return ret;
-	track_op(writer, &op);
+	/* The item for the end replaces that for the beginning, so it takes over its position. */
+	open = track_op(writer, op.id, op.first_seq);
+	op.first_seq = open->seq.first;
+	if (op.ended)
+		close_op(writer, open);
 	if (op.id && op.id == writer->begun.id)
 		growing->bytes.size = writer->begun.offset;
 	writer->begun.id = op.ended ? 0 : op.id;
@@ -217,6 +226,7 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	span_add(&growing->block.time, head->time_ns, head->time_ns);
 	span_add(&growing->block.addr, head->addr.first, head->addr.last);
 	span_add(&growing->block.op, head->op, head->op);
+	track_record(writer, batch->op, batch->seq);
 	saw_record(writer, batch->seq, batch->time_ns);
 	writer->totals.changes += batch->nr;
 	return item_added(writer, BLOCK_BATCHES);
@@ -230,6 +240,8 @@ static int take_region(struct sink *sink, const struct region *region)
 	if (ret)
 		return ret;
 	pack_region(&writer->growing[BLOCK_REGIONS].bytes, region);
+	track_record(writer, region->born_op, region->born_seq);
+	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
 	saw_record(writer, region->died_seq, region->died_ns);
 	return item_added(writer, BLOCK_REGIONS);
@@ -331,7 +343,7 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 	return writer;
 }
 
-struct writer *writer_create(const char *path, bool force, const struct store_info *info)
+struct writer *writer_prepare(const char *path, bool force, const struct store_info *info)
 {
 	struct file *file = file_create(path, force);
 	struct store_info first = *info;
@@ -355,10 +367,31 @@ struct writer *writer_create(const char *path, bool force, const struct store_in
 		refuse(writer, "this description of the machine");
 	if (writer_commit(writer)) {
 		writer_close(writer, STORE_CUT_SHORT);
-		unlink(path);
 		return NULL;
 	}
 	return writer;
+}
+
+int writer_publish(struct writer *writer)
+{
+	if (!writer->error)
+		writer->error = file_publish(writer->file);
+	return writer->error;
+}
+
+struct writer *writer_create(const char *path, bool force, const struct store_info *info)
+{
+	struct writer *writer = writer_prepare(path, force, info);
+
+	if (!writer || !writer_publish(writer))
+		return writer;
+	writer_close(writer, STORE_CUT_SHORT);
+	return NULL;
+}
+
+struct store_info *writer_info(struct writer *writer)
+{
+	return writer->info;
 }
 
 struct sink *writer_sink(struct writer *writer)

@@ -17,6 +17,10 @@ struct writer;
  */
 struct writer *writer_create(const char *path, bool force, const struct store_info *info);
 
+/* Like writer_create(), but the file has a temporary name until writer_publish(). */
+struct writer *writer_prepare(const char *path, bool force, const struct store_info *info);
+int writer_publish(struct writer *writer);
+
 /* For a live history: a writer whose commits add to @directory, and move @info's end. */
 struct writer *writer_in_memory(struct directory *directory, struct store_info *info);
 
@@ -46,6 +50,12 @@ struct writer_totals writer_totals(const struct writer *writer);
 
 /* Moves the history's end on to at least position @seq and time @ns. */
 void writer_advance(struct writer *writer, uint64_t seq, uint64_t ns);
+
+/* As store_open_ops(), the oldest first. */
+size_t writer_open_ops(const struct writer *writer, const struct open_op **ops);
+
+/* The info that commits record. Its state and its flag @blind may be changed. */
+struct store_info *writer_info(struct writer *writer);
 
 /* Makes all that was taken so far durable, and visible to readers. */
 int writer_commit(struct writer *writer);

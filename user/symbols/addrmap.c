@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Keeps a history's regions and symbol tables, and finds the owner of an address. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/bisect.h"
 #include "symbols/addrmap.h"
 #include "symbols/intervals.h"
@@ -11,7 +12,7 @@ struct object {
 	uint64_t id;
 	struct symtab *symtab;
 	unsigned int asked; /* a bit for each table that the loader was called for */
-	bool has_living, has_dead; /* regions, during addrmap_forget() */
+	bool has_living, has_dead; /* whether it has such regions; for addrmap_forget() */
 };
 
 struct addrmap {
@@ -34,14 +35,9 @@ struct addrmap {
 
 struct addrmap *addrmap_new(table_loader load, void *arg)
 {
-	struct addrmap *map = calloc(1, sizeof(*map));
+	const struct addrmap map = { .arch = arch_named(NULL), .load = load, .arg = arg };
 
-	if (map) {
-		map->arch = arch_named(NULL);
-		map->load = load;
-		map->arg = arg;
-	}
-	return map;
+	return xmemdup(&map, sizeof(map));
 }
 
 void addrmap_set_arch(struct addrmap *map, const struct arch *arch)
@@ -60,18 +56,12 @@ static void free_region(struct region *region)
 	free(region);
 }
 
-void addrmap_forget_regions(struct addrmap *map)
-{
-	while (map->nr_regions)
-		free_region(map->regions[--map->nr_regions]);
-	map->indexed = false;
-}
-
 void addrmap_free(struct addrmap *map)
 {
 	if (!map)
 		return;
-	addrmap_forget_regions(map);
+	for (size_t i = 0; i < map->nr_regions; i++)
+		free_region(map->regions[i]);
 	for (size_t i = 0; i < map->nr_objects; i++)
 		symtab_free(map->objects[i].symtab);
 	intervals_free(&map->index);
@@ -80,18 +70,12 @@ void addrmap_free(struct addrmap *map)
 	free(map);
 }
 
-static void note_error(struct addrmap *map, int err)
-{
-	if (!map->error)
-		map->error = err;
-}
-
 int addrmap_error(const struct addrmap *map)
 {
 	return map->error;
 }
 
-/* Where the region is, or belongs. */
+/* The index at which the region is, or would be inserted. */
 static size_t region_slot(const struct addrmap *map, uint64_t id)
 {
 	return bisect(i, map->nr_regions, map->regions[i]->id < id);
@@ -107,70 +91,35 @@ static struct region *find_region(const struct addrmap *map, uint64_t id)
 static struct region *insert_region(struct addrmap *map, const struct region *from)
 {
 	size_t slot = region_slot(map, from->id);
-	struct region *region;
 
-	if (map->nr_regions == map->room) {
-		size_t room = map->room * 2 + 64;
-		struct region **regions = reallocarray(map->regions, room, sizeof(void *));
-
-		if (!regions)
-			return NULL;
-		map->regions = regions;
-		map->room = room;
-	}
-	region = malloc(sizeof(*region));
-	if (!region)
-		return NULL;
-	*region = *from;
-	region->name = NULL;
+	map->regions = xgrow(map->regions, &map->room, map->nr_regions + 1, sizeof(void *));
 	memmove(map->regions + slot + 1, map->regions + slot,
 		(map->nr_regions++ - slot) * sizeof(void *));
-	map->regions[slot] = region;
-	return region;
+	map->regions[slot] = xmemdup(from, sizeof(*from));
+	map->regions[slot]->name = xstrdup(from->name);
+	map->indexed = false;
+	return map->regions[slot];
 }
 
-static void learn(uint64_t *known, uint64_t news)
+/* Whether the index would put two states of a region in the same place. */
+static bool same_extent(const struct region *a, const struct region *b)
 {
-	if (*known == UNKNOWN)
-		*known = news;
+	return a->addr == b->addr && a->size == b->size && a->map_addr == b->map_addr &&
+	       a->map_size == b->map_size && a->born_seq == b->born_seq &&
+	       a->died_seq == b->died_seq;
 }
 
 int addrmap_add_region(struct addrmap *map, const struct region *news)
 {
 	struct region *region = find_region(map, news->id) ?: insert_region(map, news);
+	struct region before = *region;
 
-	if (!region)
-		return -ENOMEM;
-	map->indexed = false;
-
-	region->kind = news->kind;
-	region->flags = news->flags;
-	region->addr = news->addr;
-	region->size = news->size;
-	if (news->map_size) {
-		region->map_addr = news->map_addr;
-		region->map_size = news->map_size;
-	}
-	region->object = news->object ?: region->object;
-	region->origin = news->origin ?: region->origin;
-	/* A second BIRTH only rewrites the mapping. */
-	if (region->born_seq == UNKNOWN && news->born_ns <= region->born_ns) {
-		region->born_seq = news->born_seq;
-		region->born_ns = news->born_ns;
-		region->born_op = news->born_op;
-	}
-	learn(&region->died_seq, news->died_seq);
-	learn(&region->died_ns, news->died_ns);
-	if (news->died_seq != UNKNOWN)
-		region->died_op = news->died_op;
-
-	if (news->name && (!region->name || strcmp(region->name, news->name) != 0)) {
-		char *name = strdup(news->name);
-
-		if (!name)
-			return -ENOMEM;
-		free((char *)region->name);
-		region->name = name;
+	region_merge(region, news, 0);
+	map->indexed &= same_extent(region, &before);
+	region->name = before.name;
+	if (news->name && (!before.name || strcmp(before.name, news->name) != 0)) {
+		region->name = xstrdup(news->name);
+		free((char *)before.name);
 	}
 	return 0;
 }
@@ -189,50 +138,35 @@ static struct object *find_object(const struct addrmap *map, uint64_t id)
 
 static struct object *get_object(struct addrmap *map, uint64_t id)
 {
-	struct object *objects, *object = find_object(map, id);
-	struct symtab *symtab;
-	size_t slot;
+	struct object *object = find_object(map, id);
+	size_t slot = object_slot(map, id);
 
 	if (object)
 		return object;
-	objects = reallocarray(map->objects, map->nr_objects + 1, sizeof(*objects));
-	if (!objects)
-		return NULL;
-	map->objects = objects;
-	symtab = symtab_new();
-	if (!symtab)
-		return NULL;
-
-	slot = object_slot(map, id);
-	memmove(objects + slot + 1, objects + slot, (map->nr_objects++ - slot) * sizeof(*objects));
-	objects[slot] = (struct object){ .id = id, .symtab = symtab };
-	return &objects[slot];
+	map->objects = xreallocarray(map->objects, map->nr_objects + 1, sizeof(*object));
+	object = &map->objects[slot];
+	memmove(object + 1, object, (map->nr_objects++ - slot) * sizeof(*object));
+	*object = (struct object){ .id = id, .symtab = symtab_new() };
+	return object;
 }
 
 int addrmap_add_table(struct addrmap *map, const struct table *table)
 {
-	struct object *object = get_object(map, table->object);
-
-	return object ? symtab_add(object->symtab, table->entries, table->size) : -ENOMEM;
+	return symtab_add(get_object(map, table->object)->symtab, table->entries, table->size);
 }
 
 struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table)
 {
 	struct object *object = get_object(map, id);
-	struct symtab *symtab;
+	/* The loader may add objects, which moves this one. */
+	struct symtab *symtab = object->symtab;
 	int err;
 
-	if (!object) {
-		note_error(map, -ENOMEM);
-		return NULL;
-	}
-	/* The loader may add objects, which moves this one. */
-	symtab = object->symtab;
 	if (map->load && !(object->asked & 1U << table)) {
 		object->asked |= 1U << table;
 		err = map->load(map->arg, map, id, table);
-		if (err < 0 && err != -ENOENT)
-			note_error(map, err);
+		if (err < 0 && err != -ENOENT && !map->error)
+			map->error = err;
 	}
 	return symtab;
 }
@@ -267,6 +201,9 @@ void addrmap_forget(struct addrmap *map, uint64_t seq)
 			symtab_free(object->symtab);
 			continue;
 		}
+		/* A module that was still loading may have its tables by now. */
+		if (symtab_is_empty(object->symtab))
+			object->asked = 0;
 		object->has_living = false;
 		map->objects[kept++] = *object;
 	}
@@ -292,13 +229,10 @@ const struct region *addrmap_region(struct addrmap *map, uint64_t id)
 
 static const struct intervals *get_index(struct addrmap *map)
 {
-	if (!map->indexed) {
-		int err = intervals_build(&map->index, (const struct region *const *)map->regions,
-					  map->nr_regions);
-
-		note_error(map, err);
-		map->indexed = !err;
-	}
+	if (!map->indexed)
+		intervals_build(&map->index, (const struct region *const *)map->regions,
+				map->nr_regions);
+	map->indexed = true;
 	return &map->index;
 }
 

@@ -2,8 +2,8 @@
 /*
  * Who owned an address at a position, and what it was called.
  *
- * A map is fed regions and tables, straight from the stream or from a store
- * (see replay.h). A region lives at the positions born_seq + 1 to died_seq; an
+ * A map is fed regions and tables, from a store (see replay.h) or from an ELF
+ * file. A region lives at the positions born_seq + 1 to died_seq; an
  * UNKNOWN end is open. A change in record N is looked up at position N.
  *
  * What a map hands out lasts until it is next fed or told to forget.
@@ -15,20 +15,20 @@
 #include "model/event.h"
 #include "symbols/symtab.h"
 
-/* As a position: whenever. Of the owners in turn, lookups take the last. */
+/* A position that stands for any. If an address had several owners, lookups take the last. */
 #define ANY_POSITION UNKNOWN
 
 struct addrmap;
 
 /*
  * Fetches one table (SYMBOLS or LAYOUT) of @object into addrmap_add_table().
- * It is called when that table is first needed, and once only. It must feed no
+ * It is called when that table is first needed, and then not again. It must feed no
  * regions. A table that is not to be had is no error: return 0 or -ENOENT.
  */
 typedef int (*table_loader)(void *arg, struct addrmap *map, uint64_t object,
 			    enum ktext_table table);
 
-/* @load may be NULL. Returns NULL without memory. */
+/* @load may be NULL. */
 struct addrmap *addrmap_new(table_loader load, void *arg);
 void addrmap_free(struct addrmap *map);
 
@@ -36,15 +36,13 @@ void addrmap_free(struct addrmap *map);
 void addrmap_set_arch(struct addrmap *map, const struct arch *arch);
 const struct arch *addrmap_arch(const struct addrmap *map);
 
-/* Adds a region, or what is news of a known one, as in struct sink. Returns 0 or -ENOMEM. */
+/* Adds a region, or what is news of a known one, as region_merge() does. Returns 0. */
 int addrmap_add_region(struct addrmap *map, const struct region *news);
-/* Returns 0, -EBADMSG or -ENOMEM. */
+/* Returns 0 or -EBADMSG. */
 int addrmap_add_table(struct addrmap *map, const struct table *table);
 
 /* Drops the regions that died before @seq, and the tables that only they needed. */
 void addrmap_forget(struct addrmap *map, uint64_t seq);
-/* Drops all regions but not their tables: feed the list anew, as after a gap. */
-void addrmap_forget_regions(struct addrmap *map);
 
 /*
  * Lookups do not fail: they answer without the table that could not be loaded.
@@ -68,7 +66,7 @@ int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
 /* The innermost region that holds @addr, or NULL. Loads no table. */
 const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq);
 
-/* The tables of object @id, with @table loaded. NULL only without memory. */
+/* The tables of object @id, with @table loaded. */
 struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table);
 
 #endif

@@ -4,12 +4,8 @@
  * by time. The extents, sorted by address, are an implicit interval tree: the
  * middle of any range of them is its root.
  */
-#include <errno.h>
-#include <stdlib.h>
-#include <sys/param.h>
-
+#include "base/alloc.h"
 #include "base/bisect.h"
-#include "symbols/addrmap.h"
 #include "symbols/intervals.h"
 
 struct life {
@@ -66,18 +62,14 @@ static uint64_t set_reach(struct extent *extents, size_t nr)
 	return root->reach;
 }
 
-int intervals_build(struct intervals *index, const struct region *const *regions, size_t nr)
+void intervals_build(struct intervals *index, const struct region *const *regions, size_t nr)
 {
 	struct extent *extent = NULL;
 	size_t nr_lives = 0;
 
 	intervals_free(index);
-	index->lives = calloc(nr + 1, sizeof(*index->lives));
-	index->extents = calloc(nr + 1, sizeof(*index->extents));
-	if (!index->lives || !index->extents) {
-		intervals_free(index);
-		return -ENOMEM;
-	}
+	index->lives = xcalloc(nr + 1, sizeof(*index->lives));
+	index->extents = xcalloc(nr + 1, sizeof(*index->extents));
 
 	for (size_t i = 0; i < nr; i++) {
 		const struct region *region = regions[i];
@@ -107,7 +99,6 @@ int intervals_build(struct intervals *index, const struct region *const *regions
 		extent->nr_lives++;
 	}
 	set_reach(index->extents, index->nr_extents);
-	return 0;
 }
 
 void intervals_free(struct intervals *index)
@@ -119,7 +110,7 @@ void intervals_free(struct intervals *index)
 
 static int search_extent(const struct extent *extent, const struct search *search)
 {
-	uint64_t earliest = search->seq == ANY_POSITION ? 0 : search->seq;
+	uint64_t earliest = search->seq == UNKNOWN ? 0 : search->seq;
 	size_t born = bisect(i, extent->nr_lives, extent->lives[i].from <= search->seq);
 
 	while (born-- && extent->lives[born].reach >= earliest) {

@@ -12,11 +12,11 @@ struct intervals {
 	struct life *lives;
 };
 
-/* Replaces what @index holds. Returns 0, or -ENOMEM and leaves it empty. */
-int intervals_build(struct intervals *index, const struct region *const *regions, size_t nr);
+/* Replaces what @index holds. */
+void intervals_build(struct intervals *index, const struct region *const *regions, size_t nr);
 void intervals_free(struct intervals *index);
 
-/* As addrmap_each(), for the regions that live at @seq. */
+/* As addrmap_each(), for the regions that live at @seq, or for all if that is UNKNOWN. */
 int intervals_each(const struct intervals *index, uint64_t first, uint64_t last, uint64_t seq,
 		   int (*fn)(void *arg, const struct region *region), void *arg);
 

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Symbol tables, searched by address and by name. Sorting and hashing wait for
+ * the first search that needs them, because most commands need neither.
+ */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <linux/ktext.h>
 
+#include "base/alloc.h"
 #include "symbols/symtab.h"
-
-#define NO_SYMBOL UINT32_MAX
 
 /* A copy of some entries, which names point into. */
 struct chunk {
@@ -37,7 +39,7 @@ struct symtab {
 
 struct symtab *symtab_new(void)
 {
-	return calloc(1, sizeof(struct symtab));
+	return xcalloc(1, sizeof(struct symtab));
 }
 
 static void drop_hash(struct symtab *tab)
@@ -63,17 +65,12 @@ void symtab_free(struct symtab *tab)
 	free(tab);
 }
 
-static int append(struct symbols *list, const struct ktext_name *name)
+static void append(struct symbols *list, const struct ktext_name *name)
 {
+	/* Not xgrow(), whose zeroing would touch memory that is never used. */
 	if (list->nr == list->room) {
-		size_t room = list->room * 2 + 64;
-		struct symbol *items;
-
-		items = room < NO_SYMBOL ? reallocarray(list->items, room, sizeof(*items)) : NULL;
-		if (!items)
-			return -ENOMEM;
-		list->items = items;
-		list->room = room;
+		list->room = list->room * 2 + 64;
+		list->items = xreallocarray(list->items, list->room, sizeof(*list->items));
 	}
 	list->items[list->nr++] = (struct symbol){
 		.addr = name->addr,
@@ -82,10 +79,9 @@ static int append(struct symbols *list, const struct ktext_name *name)
 		.sized = name->len != 0,
 		.name = name->name,
 	};
-	return 0;
 }
 
-static int add_section(struct symtab *tab, const struct ktext_name *name)
+static void add_section(struct symtab *tab, const struct ktext_name *name)
 {
 	/* Repeats come table by table, so a bounded look back finds them. */
 	size_t from = tab->sections.nr > 256 ? tab->sections.nr - 256 : 0;
@@ -94,9 +90,9 @@ static int add_section(struct symtab *tab, const struct ktext_name *name)
 		const struct symbol *known = &tab->sections.items[i];
 
 		if (known->addr == name->addr && !strcmp(known->name, name->name))
-			return 0;
+			return;
 	}
-	return append(&tab->sections, name);
+	append(&tab->sections, name);
 }
 
 static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
@@ -108,15 +104,16 @@ static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
 	if (entry->size <= sizeof(*name) || !memchr(name->name, 0, entry->size - sizeof(*name)))
 		return -EBADMSG;
 
-	if (entry->type == KTEXT_ENTRY_SECTION)
-		return add_section(tab, name);
-	if (entry->type == KTEXT_ENTRY_BUILD_ID) {
+	if (entry->type == KTEXT_ENTRY_SECTION) {
+		add_section(tab, name);
+	} else if (entry->type == KTEXT_ENTRY_BUILD_ID) {
 		tab->build_id = name->name;
-		return 0;
+	} else {
+		tab->sorted = false;
+		drop_hash(tab);
+		append(&tab->symbols, name);
 	}
-	tab->sorted = false;
-	drop_hash(tab);
-	return append(&tab->symbols, name);
+	return 0;
 }
 
 int symtab_add(struct symtab *tab, const void *entries, size_t size)
@@ -127,9 +124,7 @@ int symtab_add(struct symtab *tab, const void *entries, size_t size)
 
 	if (!size)
 		return 0;
-	chunk = malloc(sizeof(*chunk) + size);
-	if (!chunk)
-		return -ENOMEM;
+	chunk = xmalloc(sizeof(*chunk) + size);
 	memcpy(chunk->data, entries, size);
 	chunk->next = tab->chunks;
 	tab->chunks = chunk;
@@ -236,14 +231,11 @@ static size_t hash_stem(const struct symtab *tab, const char *name)
 	return hash & (tab->nr_heads - 1);
 }
 
-/* Without memory, searches stay linear. */
 static void build_hash(struct symtab *tab)
 {
 	for (tab->nr_heads = 1; tab->nr_heads < tab->symbols.nr;)
 		tab->nr_heads *= 2;
-	tab->heads = calloc(tab->nr_heads + tab->symbols.nr, sizeof(*tab->heads));
-	if (!tab->heads)
-		return;
+	tab->heads = xcalloc(tab->nr_heads + tab->symbols.nr, sizeof(*tab->heads));
 	tab->links = tab->heads + tab->nr_heads;
 	memset(tab->heads, 0xff, tab->nr_heads * sizeof(*tab->heads));
 
@@ -282,6 +274,11 @@ const struct symbol *symtab_named(struct symtab *tab, const char *name, const st
 			return &items[i];
 	}
 	return NULL;
+}
+
+bool symtab_is_empty(const struct symtab *tab)
+{
+	return !tab->chunks;
 }
 
 const char *symtab_build_id(const struct symtab *tab)

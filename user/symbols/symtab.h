@@ -19,16 +19,16 @@ struct symbol {
 	const char *name;
 };
 
-/* Returns NULL without memory. */
 struct symtab *symtab_new(void);
 void symtab_free(struct symtab *tab);
 
 /*
  * Copies the TEXT, DATA, SECTION and BUILD_ID entries (struct ktext_entry) and
  * skips the others. Repeats are harmless. Names last as long as @tab, but a
- * struct symbol only until the next call of this. Returns 0, -EBADMSG or -ENOMEM.
+ * struct symbol only until the next call of this. Returns 0 or -EBADMSG.
  */
 int symtab_add(struct symtab *tab, const void *entries, size_t size);
+bool symtab_is_empty(const struct symtab *tab);
 
 /* All symbols by address; of several at one address, the best comes first. */
 const struct symbol *symtab_symbols(struct symtab *tab, size_t *nr);

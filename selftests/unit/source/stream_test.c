@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The stream and the reply parser, against a model of the ring in place of client.c. */
+/* The stream and the reply parser, against a source that models the ring. */
 #include <errno.h>
 #include <string.h>
 
@@ -7,6 +7,7 @@
 #include <linux/genetlink.h>
 
 #include "base/alloc.h"
+#include "source/netlink/reply.h"
 #include "source/stream.h"
 #include "unit.h"
 
@@ -73,7 +74,7 @@ static struct nlmsghdr *make_reply(uint64_t seq)
 	return header;
 }
 
-int client_read(struct client *client, uint64_t seq, struct records *records)
+static int model_read(struct source *source, uint64_t seq, struct records *records)
 {
 	struct reply reply;
 
@@ -81,17 +82,23 @@ int client_read(struct client *client, uint64_t seq, struct records *records)
 	return reply_records(&reply, records);
 }
 
-int client_image(struct client *client, uint64_t position, void *buf, size_t size)
+static int model_image(struct source *source, uint64_t position, void *buf, size_t size)
 {
 	fetches++;
 	memset(buf, 0x90, size);
 	return position == STALE ? -ESTALE : 0;
 }
 
-int client_bad_reply(void)
+static uint64_t model_now(struct source *source)
 {
-	return -EBADMSG;
+	return 10 * head;
 }
+
+static const struct source_ops model_ops = {
+	.now = model_now,
+	.read = model_read,
+	.image = model_image,
+};
 
 static int receive(uint64_t seq)
 {
@@ -151,6 +158,7 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 	return 0;
 }
 
+static struct source model = { .ops = &model_ops };
 static struct sink sink;
 static struct stream stream;
 
@@ -168,7 +176,7 @@ static int setup(void **state)
 	lost_images = 0;
 	sink = (struct sink){ take_op, take_batch, take_region, take_image, take_table, take_gap };
 	stream_exit(&stream);
-	stream_init(&stream, NULL, &sink, 0, 0);
+	stream_init(&stream, &model, &sink, 0, 0);
 	return 0;
 }
 

@@ -147,7 +147,7 @@ static unsigned int seed, countdown;
 
 static void check_copy(void)
 {
-	int64_t count = read_all(store_open(copy, STORE_ALL));
+	int64_t count = read_all(store_open_file(copy));
 
 	assert_non_null(strstr(msg_last(), "was cut short"));
 	assert_true(count == (int64_t)committed || count == (int64_t)committed + PER_COMMIT);
@@ -234,7 +234,7 @@ static void test_commit_at_each_read(void **state)
 			assert_int_equal(add_round(rival, &committed), 0);
 		countdown = reads;
 		before_read = commit_now_and_then;
-		store = store_open(path, STORE_ALL);
+		store = store_open_file(path);
 		assert_non_null(store);
 		assert_int_equal(store_info(store)->state, STORE_RECORDING);
 		assert_true(read_all(store) >= 4L * PER_COMMIT);
@@ -258,13 +258,13 @@ static void test_size_limit(void **state)
 	assert_int_equal(writer_close(writer, STORE_SIZE_LIMIT), 0);
 	assert_int_equal(stat(path, &st), 0);
 	assert_in_range(st.st_size, 2U << 20, 4U << 20);
-	assert_true(read_all(store_open(path, STORE_ALL)) >= (int64_t)seq);
+	assert_true(read_all(store_open_file(path)) >= (int64_t)seq);
 	assert_non_null(strstr(msg_last(), "size limit"));
 }
 
 static void refused(const char *name, const char *why)
 {
-	assert_null(store_open(name, STORE_ALL));
+	assert_null(store_open_file(name));
 	if (!strstr(msg_last(), why))
 		fail_msg("'%s' does not say '%s'", msg_last(), why);
 }
@@ -307,7 +307,7 @@ static void tamper(const char *sql, const char *why)
 	sqlite3_finalize(check);
 	assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), 0);
 	sqlite3_close(db);
-	assert_int_equal(read_all(store_open(path, STORE_ALL)), -1);
+	assert_int_equal(read_all(store_open_file(path)), -1);
 	if (!strstr(msg_last(), why))
 		fail_msg("'%s' does not say '%s'", msg_last(), why);
 }
@@ -341,7 +341,7 @@ static void test_flipped_bits(void **state)
 		data[at] ^= 1 << at % 8;
 		spill(data, size);
 		data[at] ^= 1 << at % 8;
-		count = read_all(store_open(copy, STORE_ALL));
+		count = read_all(store_open_file(copy));
 		assert_true(count == -1 || count == 3L * PER_COMMIT);
 		noticed += count < 0;
 	}

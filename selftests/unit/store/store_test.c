@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What goes into a recording comes out again, whichever way it is asked for. */
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,7 +40,7 @@ static struct store *reopen(struct writer *writer)
 	struct store *store;
 
 	assert_int_equal(writer_close(writer, STORE_COMPLETE), 0);
-	store = store_open(path, STORE_ALL);
+	store = store_open_file(path);
 	assert_non_null(store);
 	return store;
 }
@@ -63,6 +64,8 @@ static void test_info(void **state)
 	const struct store_info given = {
 		.instance = UINT64_MAX - 1,
 		.release = "6.12\xff",
+		.arch = "aarch64",
+		.page_size = 16384,
 		.start_seq = 5,
 		.start_ns = 6,
 		.wall_offset_ns = -7,
@@ -92,6 +95,8 @@ static void test_info(void **state)
 	assert_int_equal(info->instance, given.instance);
 	assert_string_equal(info->release, given.release);
 	assert_string_equal(info->host, "");
+	assert_string_equal(info->arch, "aarch64");
+	assert_int_equal(info->page_size, 16384);
 	assert_int_equal(info->state, STORE_COMPLETE);
 	assert_int_equal(info->holds, STORE_ALL);
 	assert_true(info->start_seq == 5 && info->start_ns == 6 && info->wall_offset_ns == -7);
@@ -101,6 +106,39 @@ static void test_info(void **state)
 	assert_int_equal(info->nr_cpus, 2);
 	assert_memory_equal(info->cpus, cpus, sizeof(cpus));
 	store_close(store);
+}
+
+static uint64_t instance_on_disk(void)
+{
+	struct store *store = store_open_file(path);
+	uint64_t instance;
+
+	assert_non_null(store);
+	instance = store_info(store)->instance;
+	store_close(store);
+	return instance;
+}
+
+static void test_force_replaces_only_when_published(void **state)
+{
+	const struct store_info info = { .instance = 8 };
+	char *pattern = xasprintf("%s/.ktextctl-*", getenv("TMPDIR"));
+	struct writer *writer;
+	glob_t found;
+
+	writer_close(create(), STORE_COMPLETE);
+	writer = writer_prepare(path, true, &info);
+	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+	globfree(&found);
+	writer_close(writer, STORE_CUT_SHORT);
+	assert_int_equal(instance_on_disk(), 7);
+	assert_int_equal(glob(pattern, 0, NULL, &found), GLOB_NOMATCH);
+
+	writer = writer_prepare(path, true, &info);
+	assert_int_equal(writer_publish(writer), 0);
+	assert_int_equal(instance_on_disk(), 8);
+	writer_close(writer, STORE_COMPLETE);
+	free(pattern);
 }
 
 static const uint64_t stack[] = { TEXT + 1, TEXT + 0x99, 3 };
@@ -477,9 +515,13 @@ static void test_tables(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_info),	cmocka_unit_test(test_ops),
-		cmocka_unit_test(test_batches), cmocka_unit_test(test_regions_and_gaps),
-		cmocka_unit_test(test_images),	cmocka_unit_test(test_tables),
+		cmocka_unit_test(test_info),
+		cmocka_unit_test(test_force_replaces_only_when_published),
+		cmocka_unit_test(test_ops),
+		cmocka_unit_test(test_batches),
+		cmocka_unit_test(test_regions_and_gaps),
+		cmocka_unit_test(test_images),
+		cmocka_unit_test(test_tables),
 	};
 
 	msg_set_quiet(true);

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * The source that is the running kernel: requests to the module over generic
+ * netlink. Every request after the first names the module's instance, so that a
+ * later load of the module is never taken for this one.
+ */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,29 +12,39 @@
 #include <linux/genetlink.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
-#include "source/netlink/client.h"
-#include "source/netlink/decode.h"
+#include "base/when.h"
+#include "source/interrupts.h"
+#include "source/netlink/machine.h"
+#include "source/netlink/reply.h"
 
 /* Room for thousands of notifications, so that a stopped reader still gets the last. */
 #define EVENTS_BUFFER (4 << 20)
 
 struct client {
+	struct source source;
 	struct mnl_socket *requests;
 	struct mnl_socket *events;
 	uint16_t family;
 	uint32_t group;
 	uint64_t instance;
 	bool bound; /* @instance is known */
-	bool gone;
 	/* One buffer for each command, since callers borrow from them. */
 	void *buffers[KTEXT_CMD_MAX + 1];
 	struct module_status status;
+	/* The source's info points into these. */
+	void *first_reply;
+	struct module_status first_status;
+	struct machine machine;
 	union {
 		struct nlmsghdr header;
 		char bytes[128];
 	} request;
 };
+
+static struct client *client_of(struct source *source)
+{
+	return container_of(source, struct client, source);
+}
 
 static struct mnl_socket *open_socket(int flags)
 {
@@ -90,20 +105,6 @@ static int exchange(struct client *client, void *buffer)
 	return len < 0 ? msg_fail(-EIO, "cannot talk to the kernel over netlink: %m") : (int)len;
 }
 
-int client_bad_reply(void)
-{
-	return msg_fail(-EBADMSG,
-			"malformed reply from the module: use the ktextctl that came with it");
-}
-
-int client_gone(struct client *client)
-{
-	if (!client->gone)
-		msg_error("the ktext module was unloaded, and its history ends here");
-	client->gone = true;
-	return -ENODEV;
-}
-
 static int report_refusal(struct client *client, const struct reply *reply)
 {
 	const char *reason = reply->extack ?: strerror(-reply->error);
@@ -111,14 +112,14 @@ static int report_refusal(struct client *client, const struct reply *reply)
 	switch (reply->error) {
 	case -ENOENT: /* generic netlink knows the family no more */
 	case -EIDRM: /* another instance has its number */
-		return client_gone(client);
+		return source_gone(&client->source);
 	case -EPERM:
 	case -EACCES:
 		if (reply->extack && !geteuid())
 			return msg_fail(-EPERM, "permission denied: %s", reason);
 		return msg_fail(
 			-EPERM,
-			"permission denied: run as root (CAP_SYS_ADMIN and CAP_NET_ADMIN), outside any container");
+			"permission denied: run as root (CAP_SYS_ADMIN), outside any container");
 	case -EOPNOTSUPP:
 		return msg_fail(-EOPNOTSUPP, "the ktext module is too old for this: %s", reason);
 	default:
@@ -135,7 +136,7 @@ static int transact(struct client *client, uint8_t cmd, struct reply *reply, int
 	if (len < 0)
 		return len;
 	if (reply_parse(buffer, len, reply))
-		return client_bad_reply();
+		return source_malformed();
 	if (reply->error)
 		return reply->error == expected ? expected : report_refusal(client, reply);
 	if (!client->bound)
@@ -156,7 +157,7 @@ static int find_family(struct client *client)
 	if (len < 0)
 		return len;
 	if (reply_parse_family(buffer, len, &reply, &client->family, &client->group))
-		return client_bad_reply();
+		return source_malformed();
 	if (reply.error != -ENOENT)
 		return reply.error ? report_refusal(client, &reply) : 0;
 	if (!access("/sys/module/ktext/initstate", F_OK))
@@ -168,35 +169,9 @@ static int find_family(struct client *client)
 		"the ktext module is not loaded: run 'modprobe ktext', or 'insmod ktext.ko' where it was built");
 }
 
-struct client *client_open(void)
+static int client_status(struct source *source, struct module_status *status)
 {
-	struct client *client = xcalloc(1, sizeof(*client));
-	struct module_status status;
-
-	client->requests = open_socket(0);
-	if (!client->requests || find_family(client) || client_status(client, &status)) {
-		client_close(client);
-		return NULL;
-	}
-	return client;
-}
-
-void client_close(struct client *client)
-{
-	if (!client)
-		return;
-	if (client->requests)
-		mnl_socket_close(client->requests);
-	if (client->events)
-		mnl_socket_close(client->events);
-	for (size_t i = 0; i < ARRAY_SIZE(client->buffers); i++)
-		free(client->buffers[i]);
-	reply_free_status(&client->status);
-	free(client);
-}
-
-int client_status(struct client *client, struct module_status *status)
-{
+	struct client *client = client_of(source);
 	struct reply reply;
 	int err;
 
@@ -206,27 +181,14 @@ int client_status(struct client *client, struct module_status *status)
 		return err;
 	reply_free_status(&client->status);
 	if (reply_status(&reply, &client->status))
-		return client_bad_reply();
+		return source_malformed();
 	*status = client->status;
 	return 0;
 }
 
-bool warn_of_coverage(const struct module_status *status)
+static int client_read(struct source *source, uint64_t seq, struct records *records)
 {
-	size_t missing = 0;
-
-	for (size_t i = 0; i < status->nr_hooks; i++)
-		missing += !status->hooks[i].active;
-	if (status->blind)
-		msg_warn("ftrace has shut itself down, so ktext sees nothing until a reboot");
-	else if (missing)
-		msg_warn("reduced coverage: %zu of %zu hooks missing (see 'ktextctl status')",
-			 missing, status->nr_hooks);
-	return status->blind || missing;
-}
-
-int client_read(struct client *client, uint64_t seq, struct records *records)
-{
+	struct client *client = client_of(source);
 	struct reply reply;
 	int err;
 
@@ -236,7 +198,7 @@ int client_read(struct client *client, uint64_t seq, struct records *records)
 		return err;
 	if (reply_records(&reply, records) || records->seq < seq ||
 	    (records->cursor == seq && records->head > seq))
-		return client_bad_reply();
+		return source_malformed();
 	return 0;
 }
 
@@ -250,8 +212,10 @@ static const void *data_of(const struct reply *reply)
 	return mnl_attr_get_payload(reply->attr[KTEXT_A_DATA]);
 }
 
-int client_image(struct client *client, uint64_t position, void *buf, size_t size)
+static int client_image(struct source *source, uint64_t position, void *buf, size_t size)
 {
+	struct client *client = client_of(source);
+
 	for (size_t done = 0, len; done < size; done += len) {
 		struct nlmsghdr *header = start_request(client, KTEXT_CMD_IMAGE);
 		struct reply reply;
@@ -264,14 +228,15 @@ int client_image(struct client *client, uint64_t position, void *buf, size_t siz
 			return err;
 		len = data_size(&reply);
 		if (!len || len > size - done)
-			return client_bad_reply();
+			return source_malformed();
 		memcpy((char *)buf + done, data_of(&reply), len);
 	}
 	return 0;
 }
 
-int client_regions(struct client *client, struct sink *sink, uint64_t *head)
+static int client_regions(struct source *source, struct sink *sink, uint64_t *head)
 {
+	struct client *client = client_of(source);
 	uint64_t cursor = 0;
 	bool first = true;
 
@@ -286,23 +251,24 @@ int client_regions(struct client *client, struct sink *sink, uint64_t *head)
 		ret = transact(client, KTEXT_CMD_REGIONS, &reply, 0);
 		if (ret)
 			return ret;
-		if (first && head)
+		if (first)
 			*head = reply_u64(&reply, KTEXT_A_HEAD, 0);
-		while ((ret = reply_next_region(&reply.all, &region)) > 0) {
+		while ((ret = regions_next(&reply.all, &region)) > 0) {
 			ret = sink->region ? sink->region(sink, &region) : 0;
 			if (ret < 0)
 				return ret;
 		}
 		if (ret)
-			return client_bad_reply();
+			return source_malformed();
 		if (!reply.attr[KTEXT_A_CURSOR])
 			return 0;
 		cursor = reply_u64(&reply, KTEXT_A_CURSOR, 0);
 	}
 }
 
-int client_text(struct client *client, uint64_t addr, uint32_t size, struct image *image)
+static int client_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)
 {
+	struct client *client = client_of(source);
 	struct nlmsghdr *header = start_request(client, KTEXT_CMD_TEXT);
 	struct reply reply;
 	int err;
@@ -320,7 +286,7 @@ int client_text(struct client *client, uint64_t addr, uint32_t size, struct imag
 		.bytes = data_size(&reply) ? data_of(&reply) : NULL,
 	};
 	if (image->seq == UNKNOWN || image->size > size || image->addr - addr > size - image->size)
-		return client_bad_reply();
+		return source_malformed();
 	return 0;
 }
 
@@ -335,12 +301,14 @@ static int object_or_module_gone(struct client *client)
 	if (err < 0)
 		return err;
 	if (reply_parse(buffer_of(client, KTEXT_CMD_TABLE), err, &reply))
-		return client_bad_reply();
+		return source_malformed();
 	return reply.error ? report_refusal(client, &reply) : -ENOENT;
 }
 
-int client_table(struct client *client, uint64_t object, enum ktext_table which, struct sink *sink)
+static int client_table(struct source *source, uint64_t object, enum ktext_table which,
+			struct sink *sink)
 {
+	struct client *client = client_of(source);
 	uint64_t cursor = 0;
 
 	for (bool first = true, more = true; more; first = false) {
@@ -372,8 +340,9 @@ int client_table(struct client *client, uint64_t object, enum ktext_table which,
 	return 0;
 }
 
-int client_announce(struct client *client)
+static int client_announce(struct source *source)
 {
+	struct client *client = client_of(source);
 	struct reply reply;
 
 	start_request(client, KTEXT_CMD_ANNOUNCE);
@@ -385,8 +354,9 @@ static int join(struct mnl_socket *sock, uint32_t group)
 	return mnl_socket_setsockopt(sock, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group));
 }
 
-int client_subscribe(struct client *client)
+static int client_wait_fd(struct source *source)
 {
+	struct client *client = client_of(source);
 	int size = EVENTS_BUFFER, fd;
 
 	if (client->events)
@@ -396,14 +366,15 @@ int client_subscribe(struct client *client)
 		return -EIO;
 	fd = mnl_socket_get_fd(client->events);
 	setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size));
-	/* The controller's group wakes a reader that came too late to hear CLOSING. */
+	/* A reader that joins too late to hear CLOSING is woken when the family is removed. */
 	if (join(client->events, client->group) || join(client->events, GENL_ID_CTRL))
 		return msg_fail(-EIO, "cannot listen to the ktext module: %m");
 	return fd;
 }
 
-int client_notifications(struct client *client, struct news *news)
+static int client_news(struct source *source, struct news *news)
 {
+	struct client *client = client_of(source);
 	void *buffer = buffer_of(client, KTEXT_CMD_MORE);
 	const struct nlmsghdr *header = buffer;
 	struct reply reply;
@@ -423,4 +394,66 @@ int client_notifications(struct client *client, struct news *news)
 		news->head = reply_u64(&reply, KTEXT_A_HEAD, news->head);
 		news->closing |= !!reply.attr[KTEXT_A_CLOSING];
 	}
+}
+
+static uint64_t client_now(struct source *source)
+{
+	return monotonic_ns();
+}
+
+static void client_interrupts(struct source *source, struct interrupts *interrupts)
+{
+	interrupts_read(interrupts);
+}
+
+static void client_close(struct source *source)
+{
+	struct client *client = client_of(source);
+
+	if (client->requests)
+		mnl_socket_close(client->requests);
+	if (client->events)
+		mnl_socket_close(client->events);
+	for (size_t i = 0; i < ARRAY_SIZE(client->buffers); i++)
+		free(client->buffers[i]);
+	reply_free_status(&client->status);
+	reply_free_status(&client->first_status);
+	free(client->first_reply);
+	free(client->machine.cpus);
+	free(client);
+}
+
+static const struct source_ops client_ops = {
+	.status = client_status,
+	.now = client_now,
+	.read = client_read,
+	.image = client_image,
+	.regions = client_regions,
+	.text = client_text,
+	.table = client_table,
+	.close = client_close,
+	.wait_fd = client_wait_fd,
+	.news = client_news,
+	.interrupts = client_interrupts,
+	.announce = client_announce,
+};
+
+struct source *source_open_kernel(void)
+{
+	struct client *client = xcalloc(1, sizeof(*client));
+	struct source *source = &client->source;
+
+	source->ops = &client_ops;
+	client->requests = open_socket(0);
+	if (!client->requests || find_family(client) ||
+	    client_status(source, &client->first_status)) {
+		client_close(source);
+		return NULL;
+	}
+	client->status = (struct module_status){};
+	client->first_reply = client->buffers[KTEXT_CMD_STATUS];
+	client->buffers[KTEXT_CMD_STATUS] = NULL;
+	machine_describe(&client->machine, &client->first_status, &source->info);
+	source->load_time_ns = client->first_status.load_time_ns;
+	return source;
 }

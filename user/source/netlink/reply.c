@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses the envelope of a netlink message, and the replies that are not plain records. */
 #include <errno.h>
 #include <string.h>
 
@@ -18,7 +19,8 @@ static const uint8_t reply_policy[KTEXT_A_MAX + 1] = {
 	[KTEXT_A_RING_SIZE] = ATTR_U64,	    [KTEXT_A_RING_USED] = ATTR_U64,
 	[KTEXT_A_IMAGES_SIZE] = ATTR_U64,   [KTEXT_A_IMAGES_USED] = ATTR_U64,
 	[KTEXT_A_REGIONS_LIMIT] = ATTR_U32, [KTEXT_A_REGIONS_USED] = ATTR_U32,
-	[KTEXT_A_MISSED] = ATTR_U64,
+	[KTEXT_A_MISSED] = ATTR_U64,	    [KTEXT_A_ARCH] = ATTR_STRING,
+	[KTEXT_A_PAGE_SIZE] = ATTR_U32,
 };
 
 static int parse_error(const struct nlmsghdr *header, struct reply *reply)
@@ -99,6 +101,18 @@ int reply_parse_family(const void *message, size_t size, struct reply *reply, ui
 	return -EBADMSG;
 }
 
+int reply_records(const struct reply *reply, struct records *records)
+{
+	records->head = reply_u64(reply, KTEXT_A_HEAD, UNKNOWN);
+	records->cursor = reply_u64(reply, KTEXT_A_CURSOR, UNKNOWN);
+	records->seq = reply_u64(reply, KTEXT_A_SEQ, records->cursor);
+	records->rest = reply->all;
+	if (records->head == UNKNOWN || records->cursor == UNKNOWN ||
+	    records->seq > records->cursor)
+		return -EBADMSG;
+	return 0;
+}
+
 static int parse_hooks(struct attrs rest, struct module_status *status)
 {
 	static const uint8_t policy[KTEXT_A_HOOK_MAX + 1] = {
@@ -153,6 +167,8 @@ int reply_status(const struct reply *reply, struct module_status *status)
 {
 	*status = (struct module_status){
 		.instance = reply_u64(reply, KTEXT_A_INSTANCE, 0),
+		.arch = attr_string(reply->attr[KTEXT_A_ARCH], DEFAULT_ARCH),
+		.page_size = attr_u32(reply->attr[KTEXT_A_PAGE_SIZE]) ?: DEFAULT_PAGE_SIZE,
 		.oldest = reply_u64(reply, KTEXT_A_SEQ, UNKNOWN),
 		.head = reply_u64(reply, KTEXT_A_HEAD, UNKNOWN),
 		.time_ns = reply_u64(reply, KTEXT_A_TIME, UNKNOWN),
@@ -166,9 +182,10 @@ int reply_status(const struct reply *reply, struct module_status *status)
 		.missed = reply_u64(reply, KTEXT_A_MISSED, 0),
 		.blind = reply->attr[KTEXT_A_BLIND],
 	};
-	if (status->head == UNKNOWN || status->oldest > status->head)
+	if (status->head == UNKNOWN || status->oldest > status->head ||
+	    parse_hooks(reply->all, status))
 		return -EBADMSG;
-	return parse_hooks(reply->all, status) ?: parse_trampolines(reply->all, status);
+	return parse_trampolines(reply->all, status);
 }
 
 void reply_free_status(struct module_status *status)

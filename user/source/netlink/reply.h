@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Parsing the module's messages. Nothing here trusts its input, prints or does
- * I/O. What is malformed gives -EBADMSG, and what is newer than us is skipped.
- * Results point into the message, which must be aligned to 4 bytes.
- */
+/* Parsing of the module's netlink messages, by the same rules as in source/decode.h. */
 #ifndef KTEXT_SOURCE_NETLINK_REPLY_H
 #define KTEXT_SOURCE_NETLINK_REPLY_H
 
-#include "source/netlink/attrs.h"
-#include "source/netlink/client.h"
+#include "source/decode.h"
+#include "source/source.h"
 
 struct reply {
 	int error; /* a negative errno if the message is a refusal */
@@ -25,6 +21,9 @@ uint64_t reply_u64(const struct reply *reply, int type, uint64_t absent);
 /* The generic netlink controller's answer to GETFAMILY. An error is in @reply. */
 int reply_parse_family(const void *message, size_t size, struct reply *reply, uint16_t *family,
 		       uint32_t *group);
+
+/* Finds the records in a reply to READ. */
+int reply_records(const struct reply *reply, struct records *records);
 
 /* Free the lists with reply_free_status(), whatever the result. */
 int reply_status(const struct reply *reply, struct module_status *status);

@@ -3,8 +3,8 @@
  * Netlink attributes, checked against a policy. Unlike libmnl's loops, which
  * stop in silence at a broken length, these give -EBADMSG.
  */
-#ifndef KTEXT_SOURCE_NETLINK_ATTRS_H
-#define KTEXT_SOURCE_NETLINK_ATTRS_H
+#ifndef KTEXT_SOURCE_ATTRS_H
+#define KTEXT_SOURCE_ATTRS_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Turns the attributes of records and regions into the structures of model/event.h. */
 #include <errno.h>
 #include <string.h>
 
 #include <libmnl/libmnl.h>
 
 #include "base/alloc.h"
-#include "source/netlink/decode.h"
+#include "source/decode.h"
 
 static const uint8_t record_policy[KTEXT_A_RECORD_MAX + 1] = {
 	[KTEXT_A_RECORD_TYPE] = ATTR_U32,   [KTEXT_A_RECORD_TIME] = ATTR_U64,
@@ -79,12 +80,14 @@ static int parse_region(const struct nlattr *nest, struct region *region)
 	return 0;
 }
 
-int reply_next_region(struct attrs *rest, struct region *region)
+int regions_next(struct attrs *rest, struct region *region)
 {
 	const struct nlattr *nest;
 	int ret = attrs_next_of(rest, KTEXT_A_REGION, &nest);
 
-	return ret <= 0 ? ret : parse_region(nest, region) ?: 1;
+	if (ret <= 0)
+		return ret;
+	return parse_region(nest, region) ? -EBADMSG : 1;
 }
 
 static struct task task_of(const struct nlattr *pid, const struct nlattr *comm)
@@ -176,30 +179,18 @@ static int parse_record(const struct nlattr *nest, struct record *record)
 	}
 }
 
-int reply_records(const struct reply *reply, struct records *records)
-{
-	records->head = reply_u64(reply, KTEXT_A_HEAD, UNKNOWN);
-	records->cursor = reply_u64(reply, KTEXT_A_CURSOR, UNKNOWN);
-	records->seq = reply_u64(reply, KTEXT_A_SEQ, records->cursor);
-	records->rest = reply->all;
-	if (records->head == UNKNOWN || records->cursor == UNKNOWN ||
-	    records->seq > records->cursor)
-		return -EBADMSG;
-	return 0;
-}
-
 int records_next(struct records *records, struct record *record)
 {
 	const struct nlattr *nest;
 	int ret = attrs_next_of(&records->rest, KTEXT_A_RECORD, &nest);
 
-	/* If the count were off, so would every later position be. */
+	/* A wrong number of records would shift every later position. */
 	if (ret < 0 || ret != (records->seq < records->cursor))
 		return -EBADMSG;
 	if (!ret)
 		return 0;
 	record->seq = records->seq++;
-	return parse_record(nest, record) ?: 1;
+	return parse_record(nest, record) ? -EBADMSG : 1;
 }
 
 int record_batch(struct record *record, struct batch *batch)

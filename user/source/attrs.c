@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Walks and indexes netlink attributes, checking every length. */
 #include <errno.h>
 #include <string.h>
 
-#include "source/netlink/attrs.h"
+#include "source/attrs.h"
 
 int attrs_next(struct attrs *rest, const struct nlattr **attr)
 {

@@ -1,18 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The records and regions in a reply, parsed by the rules of reply.h. */
-#ifndef KTEXT_SOURCE_NETLINK_DECODE_H
-#define KTEXT_SOURCE_NETLINK_DECODE_H
+/*
+ * Decoding of records and regions from the attributes that the module keeps them
+ * in, whichever source they came from. Nothing here trusts its input, prints or
+ * does I/O. Malformed input gives -EBADMSG, and unknown attributes are skipped.
+ * Results point into the input, which must be aligned to 4 bytes.
+ */
+#ifndef KTEXT_SOURCE_DECODE_H
+#define KTEXT_SOURCE_DECODE_H
 
-#include "source/netlink/reply.h"
+#include "model/event.h"
+#include "source/attrs.h"
 
-/* Takes the next region from @rest, a copy of reply->all. Returns 1, or 0 at the end. */
-int reply_next_region(struct attrs *rest, struct region *region);
+/* Takes the next region from @rest. Returns 1, or 0 at the end. */
+int regions_next(struct attrs *rest, struct region *region);
 
-/* The reply to READ. */
+/* Consecutive records, each in a KTEXT_A_RECORD attribute. */
 struct records {
 	uint64_t seq; /* of the next record in @rest */
-	uint64_t cursor;
-	uint64_t head;
+	uint64_t cursor; /* the position after the last record in @rest */
+	uint64_t head; /* the position after the last record in the ring */
 	struct attrs rest;
 };
 
@@ -37,7 +43,6 @@ struct record {
 	size_t changes_room, stack_room;
 };
 
-int reply_records(const struct reply *reply, struct records *records);
 /* Returns 1, or 0 at the end. */
 int records_next(struct records *records, struct record *record);
 /* Unpacks a CHANGES record. */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Describes the running machine from uname(), sysfs and the clocks. */
 #include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/when.h"
-#include "capture/machine.h"
+#include "source/netlink/machine.h"
 
 #define CPU_DIR "/sys/devices/system/cpu/"
 #define CPU_ONLINE 0x80
@@ -30,7 +31,7 @@ static void read_cpu_list(const char *path, uint8_t *cpus, uint8_t flag)
 	fclose(file);
 }
 
-static void describe_cpus(struct bytes *runs)
+static void describe_cpus(struct machine *machine)
 {
 	uint8_t cpus[KERNEL_CPUS_MAX] = {};
 
@@ -42,50 +43,36 @@ static void describe_cpus(struct bytes *runs)
 
 		for (; cpu < KERNEL_CPUS_MAX && cpus[cpu] == cpus[run.first]; cpu++)
 			run.count++;
-		if (cpus[run.first] & CPU_ONLINE)
-			put_raw(runs, &run, sizeof(run));
+		if (!(cpus[run.first] & CPU_ONLINE))
+			continue;
+		machine->cpus = xgrow(machine->cpus, &machine->room, machine->nr_cpus + 1,
+				      sizeof(run));
+		machine->cpus[machine->nr_cpus++] = run;
 	}
 }
 
 void machine_describe(struct machine *machine, const struct module_status *status,
 		      struct store_info *info)
 {
-	*machine = (struct machine){ .nr_hooks = status->nr_hooks };
 	uname(&machine->names);
-	describe_cpus(&machine->cpus);
-	machine->hooks = xcalloc(status->nr_hooks + 1, sizeof(*machine->hooks));
-	for (size_t i = 0; i < status->nr_hooks; i++) {
-		const struct hook *hook = &status->hooks[i];
-
-		machine->hooks[i].name = xstrdup(hook->name ? hook->name : "");
-		machine->hooks[i].purpose = xstrdup(hook->purpose ? hook->purpose : "");
-		machine->hooks[i].active = hook->active;
-	}
+	describe_cpus(machine);
 	*info = (struct store_info){
 		.instance = status->instance,
 		.release = machine->names.release,
 		.version = machine->names.version,
 		.host = machine->names.nodename,
+		.arch = status->arch,
+		.page_size = status->page_size,
 		.holds = STORE_ALL,
 		.start_seq = status->head,
 		.start_ns = status->time_ns,
 		.end_seq = status->head,
 		.end_ns = status->time_ns,
 		.wall_offset_ns = wall_offset_ns(),
-		.hooks = machine->hooks,
-		.nr_hooks = machine->nr_hooks,
+		.hooks = status->hooks,
+		.nr_hooks = status->nr_hooks,
 		.blind = status->blind,
-		.cpus = (const void *)machine->cpus.data,
-		.nr_cpus = machine->cpus.size / sizeof(*info->cpus),
+		.cpus = machine->cpus,
+		.nr_cpus = machine->nr_cpus,
 	};
-}
-
-void machine_free(struct machine *machine)
-{
-	for (size_t i = 0; i < machine->nr_hooks; i++) {
-		free((char *)machine->hooks[i].name);
-		free((char *)machine->hooks[i].purpose);
-	}
-	free(machine->hooks);
-	bytes_free(&machine->cpus);
 }

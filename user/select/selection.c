@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Applies a filter to a store. Following the kernel is a loop over the same
+ * store: refresh it, walk the operations that have ended, and forget them.
+ */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "select/selection.h"
+
+struct walk {
+	const struct filter *filter;
+	store_op_fn fn;
+	void *arg;
+};
+
+/* Gives each op:N of the filter its time, if @store holds that operation. */
+static int find_op_times(struct filter *filter, struct store *store)
+{
+	for (size_t i = 0; i < filter->nr; i++) {
+		struct term *term = &filter->terms[i];
+		struct op op;
+		int ret;
+
+		if (term->when.kind != WHEN_OP)
+			continue;
+		ret = store_op(store, term->when.value, &op);
+		if (ret < 0)
+			return ret;
+		if (ret)
+			term->time_ns = op.time_ns +
+					(term->kind == TERM_UNTIL ? op.duration_ns : 0);
+	}
+	return 0;
+}
+
+/* Without gaps, an operation that is not found never existed, and is probably a typo. */
+static int check_ops_exist(const struct filter *filter, struct store *store)
+{
+	const struct gap *gaps;
+	size_t nr_gaps;
+	int err = store_gaps(store, &gaps, &nr_gaps);
+
+	for (size_t i = 0; i < filter->nr && !err && !nr_gaps; i++) {
+		const struct term *term = &filter->terms[i];
+
+		if (term->when.kind == WHEN_OP && term->time_ns == UNKNOWN)
+			return msg_fail(-ENOENT,
+					"this history has no operation %" PRIu64
+					": 'ktextctl query' lists them",
+					term->when.value);
+	}
+	return err;
+}
+
+static void init(struct selection *selection, struct store *store, struct filter *filter)
+{
+	const struct store_info *info = store ? store_info(store) : NULL;
+
+	*selection = (struct selection){ .filter = filter, .store = store };
+	if (info)
+		filter_set_clock(filter, info->start_ns, info->end_ns, info->wall_offset_ns);
+}
+
+static int open_map(struct selection *selection)
+{
+	selection->replay = replay_open(selection->store);
+	if (!selection->replay)
+		return -EIO;
+	selection->map = replay_map(selection->replay);
+	return 0;
+}
+
+int selection_open(struct selection *selection, const char *path, unsigned int needs,
+		   struct filter *filter)
+{
+	struct span window;
+	int err;
+
+	if (filter->has_scopes)
+		needs |= STORE_CHANGES | STORE_TABLES;
+	init(selection, store_open(path, needs), filter);
+	if (!selection->store)
+		return -EIO;
+	err = find_op_times(filter, selection->store);
+	if (!err)
+		err = check_ops_exist(filter, selection->store);
+	if (err)
+		return err;
+	window = filter_window(filter);
+	if (window.first > window.last)
+		return msg_fail(-EINVAL, "--since is later than --until: swap them");
+	if (!(needs & STORE_TABLES))
+		return 0;
+
+	err = open_map(selection);
+	for (size_t i = 0; i < filter->nr && !err; i++) {
+		if (filter->terms[i].scope)
+			err = scope_search(filter->terms[i].scope, selection->store,
+					   selection->map);
+	}
+	return err;
+}
+
+unsigned int selection_needs(const struct filter *filter, unsigned int needs)
+{
+	if (filter->has_scopes)
+		needs |= STORE_CHANGES | STORE_TABLES;
+	if (!needs)
+		needs |= LIVE_NO_REGIONS;
+	return filter_has(filter, TERM_SINCE) ? needs : needs | LIVE_FROM_NOW;
+}
+
+int selection_follow(struct selection *selection, struct store *store, struct filter *filter)
+{
+	struct coverage coverage;
+	int err;
+
+	init(selection, store, filter);
+	if (!store)
+		return -EIO;
+	selection->following = true;
+	/* An op:N is matched by its id. Its time only says whether an older gap matters. */
+	err = store_coverage(store, QUESTION_ALL, &coverage);
+	if (!err && coverage.nr_gaps)
+		err = find_op_times(filter, store);
+	if (!err && (store_info(store)->holds & STORE_TABLES))
+		err = open_map(selection);
+	return err;
+}
+
+void selection_close(struct selection *selection)
+{
+	replay_close(selection->replay);
+	store_close(selection->store);
+}
+
+static int visit(const struct op *op, void *arg)
+{
+	const struct walk *walk = arg;
+
+	return filter_matches(walk->filter, op) ? walk->fn(op, walk->arg) : 0;
+}
+
+/* Where scopes are asked for, an operation that is at none of them cannot match. */
+static bool may_match(uint64_t id, void *arg)
+{
+	const struct filter *filter = ((const struct walk *)arg)->filter;
+	bool asked = false;
+
+	for (size_t i = 0; i < filter->nr; i++) {
+		const struct term *term = &filter->terms[i];
+
+		if (!term->scope || term->inverted)
+			continue;
+		if (scope_has_op(term->scope, id))
+			return true;
+		asked = true;
+	}
+	return !asked;
+}
+
+int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, void *arg)
+{
+	struct walk walk = { selection->filter, fn, arg };
+	struct store_filter range = STORE_FILTER_ALL;
+
+	range.time = filter_window(selection->filter);
+	range.backwards = backwards;
+	range.wants_op = may_match;
+	/* op:N goes by id, and ids need not be in quite the order of times. */
+	for (size_t i = 0; i < selection->filter->nr; i++) {
+		if (selection->filter->terms[i].when.kind == WHEN_OP)
+			range.time = SPAN_ALL;
+	}
+	return store_ops(selection->store, &range, visit, &walk);
+}
+
+/* An operation that is to be handed over. */
+struct ending {
+	uint64_t id;
+	uint64_t seq; /* of its end; UNKNOWN if that has not been seen */
+};
+
+/* One call of selection_take(). */
+struct round {
+	struct selection *selection;
+	const struct taker *taker;
+	struct question question;
+	bool last;
+	size_t next_gap;
+	struct ending *endings;
+	size_t nr, room;
+};
+
+/* Hands over the gaps before position @seq. A callback may have fetched, so they are read anew. */
+static int take_gaps(struct round *round, uint64_t seq)
+{
+	for (;; round->next_gap++) {
+		const struct gap *gaps;
+		size_t nr;
+		int err = store_gaps(round->selection->store, &gaps, &nr);
+
+		if (err || round->next_gap >= nr || gaps[round->next_gap].first_seq >= seq)
+			return err;
+		if (gap_touches(&gaps[round->next_gap], round->question))
+			err = round->taker->gap(&gaps[round->next_gap], round->taker->arg);
+		if (err)
+			return err;
+	}
+}
+
+static bool is_open(const struct store *store, uint64_t id)
+{
+	const struct open_op *ops;
+
+	for (size_t i = store_open_ops(store, &ops); i--;) {
+		if (ops[i].id == id)
+			return true;
+	}
+	return false;
+}
+
+/* An operation that the store has stopped waiting for is handed over without its end. */
+static int collect_ending(const struct op *op, void *arg)
+{
+	struct round *round = arg;
+	struct store *store = round->selection->store;
+
+	if (!op->ended && !round->last && is_open(store, op->id))
+		return 0;
+	/* A worker may record an end late, for work that was over before the start. */
+	if (op->ended && op->time_ns + op->duration_ns < store_info(store)->start_ns)
+		return 0;
+	round->endings = xgrow(round->endings, &round->room, round->nr + 1, sizeof(struct ending));
+	round->endings[round->nr++] = (struct ending){ op->id, op->ended ? op->last_seq : UNKNOWN };
+	return 0;
+}
+
+static int compare_endings(const void *left, const void *right)
+{
+	const struct ending *a = left, *b = right;
+
+	return a->seq != b->seq ? compare_u64(a->seq, b->seq) : compare_u64(a->id, b->id);
+}
+
+/* Tells the scopes what the operations @ids have done. */
+static int note_scopes(struct selection *selection, struct span ids)
+{
+	const struct filter *filter = selection->filter;
+	int err = 0;
+
+	for (size_t i = 0; i < filter->nr && !err; i++) {
+		if (filter->terms[i].scope)
+			err = scope_search_ops(filter->terms[i].scope, selection->store,
+					       selection->map, ids);
+	}
+	return err;
+}
+
+static int take_ending(struct round *round, const struct ending *ending)
+{
+	const struct taker *taker = round->taker;
+	struct op op;
+	int ret = take_gaps(round, ending->seq);
+
+	if (!ret)
+		ret = store_op(round->selection->store, ending->id, &op);
+	if (ret <= 0)
+		return ret;
+	if (filter_matches(round->selection->filter, &op))
+		return taker->op(&op, taker->arg);
+	return taker->rejected(&op, taker->arg);
+}
+
+/* The store holds no operation that ended in an earlier round, as those were forgotten. */
+static int take_endings(struct round *round)
+{
+	struct selection *selection = round->selection;
+	int err = selection->replay ? replay_update(selection->replay) : 0;
+
+	if (!err)
+		err = store_ops(selection->store, &STORE_FILTER_ALL, collect_ending, round);
+	if (err || !round->nr)
+		return err;
+	err = note_scopes(selection,
+			  (struct span){ round->endings[0].id, round->endings[round->nr - 1].id });
+	qsort(round->endings, round->nr, sizeof(*round->endings), compare_endings);
+	for (size_t i = 0; i < round->nr && !err; i++)
+		err = take_ending(round, &round->endings[i]);
+	return err;
+}
+
+static int forget(struct selection *selection)
+{
+	int err;
+
+	if (!selection->replay)
+		return store_forget(selection->store, selection->seq);
+	err = replay_forget(selection->replay, selection->seq);
+	return err ? err : addrmap_error(selection->map);
+}
+
+int selection_take(struct selection *selection, const struct taker *taker, bool last)
+{
+	struct round round = { selection, taker, filter_question(selection->filter), last };
+	struct store *store = selection->store;
+	uint64_t end_seq;
+	int err = selection->following && !last ? store_refresh(store) : 0;
+
+	if (err)
+		return err;
+	/* Looking up a name may fetch newer records. Those are left for the next round. */
+	end_seq = store_info(store)->end_seq;
+	if (selection->following && end_seq)
+		round.question.seq = (struct span){ selection->seq, end_seq - 1 };
+	err = store_coverage(store, round.question, &selection->coverage);
+	if (!err && selection->following)
+		err = take_endings(&round);
+	free(round.endings);
+	if (!err)
+		err = take_gaps(&round, UNKNOWN);
+	if (err)
+		return err;
+	if (!selection->following)
+		return selection_ops(selection, false, taker->op, taker->arg);
+	selection->seq = end_seq;
+	return forget(selection);
+}

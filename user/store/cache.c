@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loads blocks from the file when they are pinned, and keeps those that were used last. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "store/file.h"
+#include "store/store_private.h"
+
+#define CACHE_SIZE (24U << 20)
+
+static void uncache(struct directory *directory, struct block *block)
+{
+	*(block->newer ? &block->newer->older : &directory->newest) = block->older;
+	*(block->older ? &block->older->newer : &directory->oldest) = block->newer;
+	directory->cached -= block->size + block->index.room;
+}
+
+int block_pin(struct directory *directory, struct block *block)
+{
+	if (block->id && block->data && !block->pins)
+		uncache(directory, block);
+	if (!block->data)
+		block->data = file_get(directory->file, block);
+	if (!block->data)
+		return -EBADMSG;
+	block->pins++;
+	return 0;
+}
+
+void block_unpin(struct directory *directory, struct block *block)
+{
+	if (--block->pins || !block->id)
+		return;
+	block->newer = NULL;
+	block->older = directory->newest;
+	*(block->older ? &block->older->newer : &directory->oldest) = block;
+	directory->newest = block;
+	directory->cached += block->size + block->index.room;
+
+	while (directory->cached > CACHE_SIZE && directory->oldest != block) {
+		struct block *oldest = directory->oldest;
+
+		uncache(directory, oldest);
+		block_unload(oldest);
+	}
+}
+
+int block_pin_indexed(struct directory *directory, struct block *block,
+		      void (*make_index)(struct block *block, struct cursor *in))
+{
+	int err = block_pin(directory, block);
+	struct cursor in;
+
+	if (err || block->index.size)
+		return err;
+	in = CURSOR(block->data, block->size);
+	make_index(block, &in);
+	if (!in.bad)
+		return 0;
+	bytes_free(&block->index);
+	block_unpin(directory, block);
+	return block_damaged(directory, block);
+}
+
+int block_damaged(const struct directory *directory, const struct block *block)
+{
+	char what[32];
+
+	snprintf(what, sizeof(what), "block %" PRIu64, block->id);
+	return file_damaged(directory->file, what);
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opens and closes a store, and connects it to the feed that makes it live. */
+#include "base/alloc.h"
+#include "store/file.h"
+#include "store/store_private.h"
+
+struct store *store_new(const struct store_info *info)
+{
+	struct store *store = xcalloc(1, sizeof(*store));
+
+	store->info = *info;
+	return store;
+}
+
+struct store *store_open_file(const char *path)
+{
+	struct store *store = xcalloc(1, sizeof(*store));
+
+	store->directory.file = file_open(path, &store->info, &store->directory);
+	if (!store->directory.file) {
+		store_close(store);
+		return NULL;
+	}
+	coverage_warn(&store->info, path);
+	return store;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	if (store->feed) {
+		writer_close(store->writer, STORE_LIVE);
+		store->feed->close(store->feed);
+	}
+	lifetimes_free(&store->lifetimes);
+	directory_clear(&store->directory);
+	file_close(store->directory.file);
+	arrays_free(&store->op_arrays);
+	free(store->fetched);
+	free(store);
+}
+
+struct writer *store_attach(struct store *store, struct store_feed *feed)
+{
+	store->info.state = STORE_LIVE;
+	store->feed = feed;
+	store->writer = writer_in_memory(&store->directory, &store->info);
+	return store->writer;
+}
+
+struct store_feed *store_feed(const struct store *store)
+{
+	return store->feed;
+}
+
+const struct store_info *store_info(const struct store *store)
+{
+	return &store->info;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Format 1 stores x86 calls with an absolute target in place of the relative
+ * one, so that all calls to one function are the same bytes and compress well.
+ * Nothing is decoded: bytes that only look like a call, in data or in another
+ * architecture's code, are changed and changed back in the same way.
+ */
+#ifndef KTEXT_STORE_PACK_X86_H
+#define KTEXT_STORE_PACK_X86_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define CALL_OPCODE 0xe8
+#define CALL_SIZE 5
+
+/* Adds @by to the operand of the CALL_SIZE bytes at @insn, if they are a call. */
+static inline void move_call(uint8_t *insn, uint32_t by)
+{
+	uint32_t target;
+
+	if (insn[0] != CALL_OPCODE)
+		return;
+	memcpy(&target, insn + 1, sizeof(target));
+	target += by;
+	memcpy(insn + 1, &target, sizeof(target));
+}
+
+/* Moves each call in @code by its own offset, or with @undo, moves it back. */
+static inline void move_calls(uint8_t *code, size_t size, bool undo)
+{
+	for (size_t at = 0; at + CALL_SIZE <= size; at += CALL_SIZE) {
+		uint8_t *call = memchr(code + at, CALL_OPCODE, size - at - (CALL_SIZE - 1));
+
+		if (!call)
+			break;
+		at = call - code;
+		move_call(call, undo ? -at : at);
+	}
+}
+
+#endif
