@@ -7,7 +7,6 @@
 extern const struct arch arch_x86_64;
 
 static const struct arch *const arches[] = { &arch_x86_64, NULL };
-const char arch_known[] = "x86-64";
 
 const struct arch *arch_named(const char *name)
 {

@@ -6,7 +6,7 @@
  * To add an architecture:
  *
  *  1. Make a folder beside x86/, and fill in every member of a struct arch there.
- *  2. Add that structure to the list in arch.c, and its name to arch_known.
+ *  2. Add that structure to the list in arch.c, and its name to ARCH_KNOWN.
  *  3. Raise INSN_MAX_LEN or SITE_FORM_MAX if they are too small for it.
  *  4. If a return address can be in a register, add that to struct frame, and print it in
  *     print/resolution.c.
@@ -165,7 +165,7 @@ struct arch {
 };
 
 /* The architectures that this ktextctl knows, in words for a message. */
-extern const char arch_known[];
+#define ARCH_KNOWN "x86-64"
 
 /* These return NULL if none fits. A history that names no architecture is from x86-64. */
 const struct arch *arch_named(const char *name);

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes JSON into a buffer, which goes to the FILE when it is full or the line ends. */
 #include <math.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/span.h"
 #include "base/stdout.h"
 #include "base/text.h"
-
-/* Room for any number, any one escaped character, or some punctuation. */
-#define TOKEN_MAX 32
 
 void json_flush(struct json *json)
 {
@@ -28,18 +24,9 @@ static char *make_room(struct json *json, char *at, size_t size)
 	return json->buf;
 }
 
-/* Writes what comes before a value, and returns a place with room for a token. */
-static inline char *begin_value(struct json *json, const char *key)
+static char *end_of(struct json *json)
 {
-	size_t len = key ? strlen(key) : 0;
-	char *at = make_room(json, json->buf + json->len, len + sizeof(",\"\":") + TOKEN_MAX);
-
-	if (json->comma)
-		*at++ = ',';
-	if (!key)
-		return at;
-	*at++ = '"';
-	return mempcpy(mempcpy(at, key, len), "\":", 2);
+	return json->buf + json->len;
 }
 
 static void end_value(struct json *json, const char *end)
@@ -50,7 +37,7 @@ static void end_value(struct json *json, const char *end)
 
 static void put_char(struct json *json, char c, bool ends_value)
 {
-	char *at = make_room(json, json->buf + json->len, 1);
+	char *at = make_room(json, end_of(json), 1);
 
 	*at = c;
 	end_value(json, at + 1);
@@ -103,7 +90,7 @@ void json_key(struct json *json, const char *key)
 
 void json_raw(struct json *json, const char *key, const char *text)
 {
-	char *at = begin_value(json, key);
+	char *at = end_of(json_member(json, key));
 
 	for (; *text; text++) {
 		at = make_room(json, at, 1);
@@ -112,14 +99,14 @@ void json_raw(struct json *json, const char *key, const char *text)
 	end_value(json, at);
 }
 
-void json_null(struct json *json, const char *key)
+void json_put_null(struct json *json)
 {
-	end_value(json, stpcpy(begin_value(json, key), "null"));
+	end_value(json, stpcpy(end_of(json), "null"));
 }
 
-void json_bool(struct json *json, const char *key, bool value)
+void json_put_bool(struct json *json, bool value)
 {
-	end_value(json, stpcpy(begin_value(json, key), value ? "true" : "false"));
+	end_value(json, stpcpy(end_of(json), value ? "true" : "false"));
 }
 
 /* Writes the character at *@string, escaped if it needs that, and moves past it. */
@@ -139,24 +126,24 @@ static char *put_escaped(char *at, const char **string)
 	return mempcpy(at, s, len);
 }
 
-void json_string(struct json *json, const char *key, const char *value)
+void json_put_string(struct json *json, const char *value)
 {
 	static const bool plain[256] = { [' ' ... '!'] = 1, ['#' ... '['] = 1, [']' ... '~'] = 1 };
 	char *at;
 
 	if (!value) {
-		json_null(json, key);
+		json_put_null(json);
 		return;
 	}
-	at = begin_value(json, key);
+	at = end_of(json);
 	*at++ = '"';
 	while (*value) {
 		size_t len = 0;
 
 		while (plain[(unsigned char)value[len]])
 			len++;
-		len = MIN(len, sizeof(json->buf) - TOKEN_MAX);
-		at = mempcpy(make_room(json, at, len + TOKEN_MAX), value, len);
+		len = MIN(len, sizeof(json->buf) - JSON_TOKEN_MAX);
+		at = mempcpy(make_room(json, at, len + JSON_TOKEN_MAX), value, len);
 		value += len;
 		if (*value)
 			at = put_escaped(at, &value);
@@ -165,17 +152,17 @@ void json_string(struct json *json, const char *key, const char *value)
 	end_value(json, at);
 }
 
-void json_uint(struct json *json, const char *key, uint64_t value)
+void json_put_uint(struct json *json, uint64_t value)
 {
 	if (value == UNKNOWN)
-		json_null(json, key);
+		json_put_null(json);
 	else
-		end_value(json, text_digits(begin_value(json, key), value, 1));
+		end_value(json, text_digits(end_of(json), value, 1));
 }
 
-void json_int(struct json *json, const char *key, int64_t value)
+void json_put_int(struct json *json, int64_t value)
 {
-	char *at = begin_value(json, key);
+	char *at = end_of(json);
 
 	if (value < 0)
 		*at++ = '-';
@@ -190,15 +177,15 @@ void json_double(struct json *json, const char *key, double value, int decimals)
 	free(text);
 }
 
-void json_addr(struct json *json, const char *key, uint64_t addr)
+void json_put_addr(struct json *json, uint64_t addr)
 {
 	char *at;
 
 	if (addr == UNKNOWN) {
-		json_null(json, key);
+		json_put_null(json);
 		return;
 	}
-	at = text_hex_digits(stpcpy(begin_value(json, key), "\"0x"), addr, 16);
+	at = text_hex_digits(stpcpy(end_of(json), "\"0x"), addr, 16);
 	*at++ = '"';
 	end_value(json, at);
 }
@@ -211,11 +198,11 @@ void json_hex(struct json *json, const char *key, const void *bytes, size_t len)
 		json_null(json, key);
 		return;
 	}
-	at = begin_value(json, key);
+	at = end_of(json_member(json, key));
 	*at++ = '"';
 	for (size_t i = 0; i < len; i++)
-		at = text_hex_digits(make_room(json, at, TOKEN_MAX), ((const uint8_t *)bytes)[i],
-				     2);
+		at = text_hex_digits(make_room(json, at, JSON_TOKEN_MAX),
+				     ((const uint8_t *)bytes)[i], 2);
 	*at++ = '"';
 	end_value(json, at);
 }

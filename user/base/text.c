@@ -156,13 +156,13 @@ void text_hex(FILE *out, const void *bytes, size_t len)
 
 char *text_digits(char *at, uint64_t value, int digits)
 {
-	char reversed[TEXT_NUMBER_MAX];
-	int nr = 0;
+	char buf[TEXT_NUMBER_MAX], *end = buf + sizeof(buf), *first = end;
 
-	for (; value || nr < digits; value /= 10)
-		reversed[nr++] = (char)('0' + value % 10);
-	while (nr)
-		*at++ = reversed[--nr];
+	for (; value; value /= 10)
+		*--first = (char)('0' + value % 10);
+	while (end - first < digits)
+		*--first = '0';
+	at = mempcpy(at, first, end - first);
 	*at = '\0';
 	return at;
 }

@@ -146,7 +146,7 @@ static int parse(struct elf_file *file)
 	file->arch = arch_of_elf(header->e_machine);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    !file->arch)
-		return msg_fail(-1, "%s is not for %s", file->path, arch_known);
+		return msg_fail(-1, "%s is not for " ARCH_KNOWN, file->path);
 	if (header->e_type != ET_REL && header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return msg_fail(-1, "%s is neither a vmlinux nor a module", file->path);
 	file->relocatable = header->e_type == ET_REL;

@@ -78,22 +78,19 @@ static void append_address(char *text, uint64_t addr, insn_namer namer, void *ct
 		snprintf(text + len, INSN_TEXT_SIZE - len, "0x%" PRIx64, addr);
 }
 
-#define CONDITION(zydis, objdump)                                                             \
-	[ZYDIS_MNEMONIC_J##zydis] = "j" objdump, [ZYDIS_MNEMONIC_SET##zydis] = "set" objdump, \
-	[ZYDIS_MNEMONIC_CMOV##zydis] = "cmov" objdump
-
 /* The mnemonics that objdump, and so the kernel's listings, spell in another way than Zydis. */
 static const char *const spellings[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
-	[ZYDIS_MNEMONIC_CDQE] = "cltq",
-	[ZYDIS_MNEMONIC_CWDE] = "cwtl",
-	[ZYDIS_MNEMONIC_CDQ] = "cltd",
-	[ZYDIS_MNEMONIC_CQO] = "cqto",
-	CONDITION(Z, "e"),
-	CONDITION(NZ, "ne"),
-	CONDITION(NB, "ae"),
-	CONDITION(NBE, "a"),
-	CONDITION(NL, "ge"),
-	CONDITION(NLE, "g"),
+	[ZYDIS_MNEMONIC_CDQE] = "cltq",	    [ZYDIS_MNEMONIC_CWDE] = "cwtl",
+	[ZYDIS_MNEMONIC_CDQ] = "cltd",	    [ZYDIS_MNEMONIC_CQO] = "cqto",
+	[ZYDIS_MNEMONIC_JZ] = "je",	    [ZYDIS_MNEMONIC_JNZ] = "jne",
+	[ZYDIS_MNEMONIC_JNB] = "jae",	    [ZYDIS_MNEMONIC_JNBE] = "ja",
+	[ZYDIS_MNEMONIC_JNL] = "jge",	    [ZYDIS_MNEMONIC_JNLE] = "jg",
+	[ZYDIS_MNEMONIC_SETZ] = "sete",	    [ZYDIS_MNEMONIC_SETNZ] = "setne",
+	[ZYDIS_MNEMONIC_SETNB] = "setae",   [ZYDIS_MNEMONIC_SETNBE] = "seta",
+	[ZYDIS_MNEMONIC_SETNL] = "setge",   [ZYDIS_MNEMONIC_SETNLE] = "setg",
+	[ZYDIS_MNEMONIC_CMOVZ] = "cmove",   [ZYDIS_MNEMONIC_CMOVNZ] = "cmovne",
+	[ZYDIS_MNEMONIC_CMOVNB] = "cmovae", [ZYDIS_MNEMONIC_CMOVNBE] = "cmova",
+	[ZYDIS_MNEMONIC_CMOVNL] = "cmovge", [ZYDIS_MNEMONIC_CMOVNLE] = "cmovg",
 };
 
 static char size_suffix(unsigned int bits)
