@@ -236,11 +236,10 @@ void color_enable(bool enable)
 const char *color(enum color which)
 {
 	static const char *const sequences[] = {
-		[COLOR_RESET] = "\033[0m",  [COLOR_BOLD] = "\033[1m",
-		[COLOR_DIM] = "\033[2m",    [COLOR_RED] = "\033[31m",
-		[COLOR_GREEN] = "\033[32m", [COLOR_YELLOW] = "\033[33m",
-		[COLOR_BLUE] = "\033[34m",  [COLOR_MAGENTA] = "\033[35m",
-		[COLOR_CYAN] = "\033[36m",
+		[COLOR_RESET] = "\033[0m",    [COLOR_BOLD] = "\033[1m",
+		[COLOR_DIM] = "\033[2m",      [COLOR_RED] = "\033[31m",
+		[COLOR_GREEN] = "\033[32m",   [COLOR_YELLOW] = "\033[33m",
+		[COLOR_MAGENTA] = "\033[35m", [COLOR_CYAN] = "\033[36m",
 	};
 
 	return colored ? sequences[which] : "";

@@ -11,7 +11,6 @@
 
 #include "base/alloc.h"
 #include "export/export.h"
-#include "export/protobuf.h"
 #include "model/names.h"
 #include "symbols/location.h"
 
@@ -71,6 +70,16 @@ static const struct {
 #define FLUSH_BYTES 65536
 #define KERNEL_MAPPING 1
 
+/* The wire types of protocol buffers. */
+#define WIRE_VARINT 0
+#define WIRE_LENGTH 2
+
+/* An encoded message, or the content of a packed field. It starts out zeroed. */
+struct protobuf {
+	uint8_t *bytes;
+	size_t size, room;
+};
+
 /* Numbers keys from 1, in the order in which they are first seen. */
 struct ids {
 	void *tree;
@@ -90,6 +99,52 @@ struct pprof {
 	struct protobuf profile; /* what has not been compressed yet */
 	struct ids strings, functions, mappings, locations;
 };
+
+static void append(struct protobuf *message, const void *bytes, size_t size)
+{
+	if (!size)
+		return;
+	message->bytes = xgrow(message->bytes, &message->room, message->size + size, 1);
+	memcpy(message->bytes + message->size, bytes, size);
+	message->size += size;
+}
+
+/* Also writes an element of a packed field. */
+static void protobuf_varint(struct protobuf *message, uint64_t value)
+{
+	uint8_t bytes[10];
+	size_t size = 0;
+
+	for (; value >= 0x80; value >>= 7)
+		bytes[size++] = value | 0x80;
+	bytes[size++] = value;
+	append(message, bytes, size);
+}
+
+/* Leaves 0 out, which is what an absent field means. */
+static void protobuf_uint(struct protobuf *message, unsigned int field, uint64_t value)
+{
+	if (!value)
+		return;
+	protobuf_varint(message, field << 3 | WIRE_VARINT);
+	protobuf_varint(message, value);
+}
+
+static void protobuf_bytes(struct protobuf *message, unsigned int field, const void *bytes,
+			   size_t size)
+{
+	protobuf_varint(message, field << 3 | WIRE_LENGTH);
+	protobuf_varint(message, size);
+	append(message, bytes, size);
+}
+
+/* Frees @inner, and leaves it empty. */
+static void protobuf_nest(struct protobuf *message, unsigned int field, struct protobuf *inner)
+{
+	protobuf_bytes(message, field, inner->bytes, inner->size);
+	free(inner->bytes);
+	*inner = (struct protobuf){};
+}
 
 static int compare_keys(const void *left, const void *right)
 {

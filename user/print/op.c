@@ -104,7 +104,8 @@ static int put_predicate(FILE *out, const struct op *op)
 	return width;
 }
 
-int op_print_subject(const struct op *op)
+/* Prints "sched_schedstats on" or the like, and returns its width. */
+static int print_subject(const struct op *op)
 {
 	int width;
 
@@ -179,7 +180,7 @@ int op_print(struct op_table *table, const struct op *op)
 
 	if (op->request != UNKNOWN && op->request == table->request)
 		width = text_put(stdout, CONTINUES);
-	width += op_print_subject(op);
+	width += print_subject(op);
 	text_spaces(stdout, table->subject_width - width);
 	table->request = op->request;
 	print_column(text_number(number, op->ended ? op->sites : UNKNOWN), 5);

@@ -7,9 +7,6 @@
 
 int op_json(const struct op *op);
 
-/* Prints "sched_schedstats on" or the like, and returns its width. */
-int op_print_subject(const struct op *op);
-
 /* A table of operations, a line each. Start with a zeroed one. */
 struct op_table {
 	bool started;
