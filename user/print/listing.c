@@ -17,16 +17,6 @@ struct instructions {
 	char new[INSN_TEXT_SIZE];
 };
 
-void listing_option(struct listing *listing, const struct args *args)
-{
-	if (args->option->id == OPTION_STACK)
-		listing->stack = true;
-	else
-		listing->changes = true;
-	if (args->option->id == OPTION_MATCHING)
-		listing->only = args->filter;
-}
-
 static void print_location(const struct location *location)
 {
 	char symbol[LOCATION_TEXT_MAX];

@@ -20,22 +20,6 @@ struct listing {
 	struct op_table table;
 };
 
-/* The options that set up a listing, for a command's table, and their parser. */
-enum {
-	OPTION_CHANGES = OPTION_LONG,
-	OPTION_MATCHING,
-	OPTION_STACK,
-	OPTION_AFTER_LISTING
-};
-
-/* clang-format off */
-#define CHANGES_SPEC { OPTION_CHANGES, "changes", NULL, "add each site, old and new" }
-#define MATCHING_SPEC { OPTION_MATCHING, "matching", NULL, "add only the sites that filters name" }
-#define STACK_SPEC { OPTION_STACK, "stack", NULL, "add the kernel stack" }
-/* clang-format on */
-
-void listing_option(struct listing *listing, const struct args *args);
-
 int listing_op(struct listing *listing, const struct op *op);
 int listing_batch(struct listing *listing, const struct batch *batch);
 int listing_gap(struct listing *listing, const struct gap *gap);
