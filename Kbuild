@@ -2,13 +2,10 @@
 
 obj-m := ktext.o
 
-ktext-y := $(addprefix module/, \
-	main.o compat.o kallsyms.o imports.o memory.o hooks.o proof.o trampoline.o \
-	poke.o notifier.o recorder.o stack.o task.o operation.o \
-	cause/cause.o cause/static_key.o cause/static_call.o cause/ftrace.o \
-	cause/kprobe.o cause/bpf.o cause/bpf_discover.o cause/module.o \
-	region.o mapping.o discover.o text.o table.o symbols.o sites.o \
-	record.o buffer.o ring.o image.o wakeup.o netlink.o crash.o)
+# Every source file in these folders is part of the module.
+folders := . kernel log track cause arch/$(SRCARCH) serve
+sources := $(wildcard $(folders:%=$(src)/module/%/*.c))
+ktext-y := $(sort $(subst /./,/,$(sources:$(src)/%.c=%.o)))
 
 ccflags-y := -I$(src)/include -I$(src)/module
 

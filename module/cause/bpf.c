@@ -10,11 +10,11 @@
 #include <asm/text-patching.h>
 
 #include "cause/cause.h"
-#include "kallsyms.h"
-#include "memory.h"
-#include "region.h"
-#include "ring.h"
-#include "task.h"
+#include "kernel/kallsyms.h"
+#include "kernel/memory.h"
+#include "log/ring.h"
+#include "track/region.h"
+#include "track/task.h"
 
 /* A program with no name of its own is called what kallsyms will call it. */
 static void program_name(char *buf, const struct bpf_prog *prog)

@@ -8,9 +8,9 @@
 #include <linux/filter.h>
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "memory.h"
-#include "region.h"
+#include "kernel/imports.h"
+#include "kernel/memory.h"
+#include "track/region.h"
 
 /* The unit of allocation in a pack. */
 #define CHUNK_SIZE 64

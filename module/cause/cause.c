@@ -2,10 +2,10 @@
 /* Asks each mechanism in turn whether an event is its own. What none claims is unknown. */
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "kallsyms.h"
-#include "region.h"
-#include "ring.h"
+#include "kernel/imports.h"
+#include "kernel/kallsyms.h"
+#include "log/ring.h"
+#include "track/region.h"
 
 static struct ktext_op *unknown_write(unsigned long addr, const struct ktext_stack *stack)
 {

@@ -11,8 +11,8 @@
 
 #include <linux/ktext.h>
 
-#include "hooks.h"
-#include "operation.h"
+#include "track/hooks.h"
+#include "track/operation.h"
 
 struct ktext_region;
 

@@ -9,12 +9,12 @@
 #include <linux/livepatch.h>
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "kallsyms.h"
-#include "region.h"
-#include "ring.h"
-#include "task.h"
-#include "trampoline.h"
+#include "kernel/imports.h"
+#include "kernel/kallsyms.h"
+#include "log/ring.h"
+#include "serve/announce.h"
+#include "track/region.h"
+#include "track/task.h"
 
 /* How many updates have come to their last flush. ftrace_lock guards it. */
 static unsigned long nr_updates;

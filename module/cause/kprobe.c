@@ -9,12 +9,12 @@
 #include <asm/text-patching.h>
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "kallsyms.h"
-#include "memory.h"
-#include "region.h"
-#include "ring.h"
-#include "task.h"
+#include "kernel/imports.h"
+#include "kernel/kallsyms.h"
+#include "kernel/memory.h"
+#include "log/ring.h"
+#include "track/region.h"
+#include "track/task.h"
 
 static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 				const struct ktext_stack *stack)

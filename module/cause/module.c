@@ -7,10 +7,10 @@
 #include <linux/module.h>
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "region.h"
-#include "ring.h"
-#include "text.h"
+#include "kernel/imports.h"
+#include "log/ring.h"
+#include "serve/text.h"
+#include "track/region.h"
 
 static u64 last_object = KTEXT_OBJECT_VMLINUX;
 

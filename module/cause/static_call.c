@@ -8,12 +8,12 @@
 #include <asm/text-patching.h>
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "kallsyms.h"
-#include "memory.h"
-#include "notifier.h"
-#include "ring.h"
-#include "task.h"
+#include "kernel/imports.h"
+#include "kernel/kallsyms.h"
+#include "kernel/memory.h"
+#include "log/ring.h"
+#include "track/change.h"
+#include "track/task.h"
 
 static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));
 static_assert(KTEXT_DECLARED(arch_static_call_transform, void, void *, void *, void *, bool));

@@ -9,9 +9,9 @@
 #include <linux/jump_label.h>
 
 #include "cause/cause.h"
-#include "imports.h"
-#include "kallsyms.h"
-#include "ring.h"
+#include "kernel/imports.h"
+#include "kernel/kallsyms.h"
+#include "log/ring.h"
 
 /* The kernel flushes at 256, and in the order of queueing. */
 #define QUEUE_SIZE 512

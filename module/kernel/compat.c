@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* All that differs between kernel versions and configurations. */
+
+#include <linux/dynamic_debug.h>
+#include <linux/filter.h>
+#include <linux/kernfs.h>
+#include <linux/sysfs.h>
+
+#include "kernel/compat.h"
+#include "kernel/memory.h"
+
+struct ktext_range ktext_module_text(const struct module *mod, bool init)
+{
+	/* 6.4, "module: replace module_layout with module_memory". */
+#ifdef for_each_mod_mem_type
+	const struct module_memory *mem = &mod->mem[init ? MOD_INIT_TEXT : MOD_TEXT];
+	unsigned long size = mem->size;
+#else
+	const struct module_layout *mem = init ? &mod->init_layout : &mod->core_layout;
+	unsigned long size = mem->text_size;
+#endif
+	unsigned long start = (unsigned long)mem->base;
+
+	return (struct ktext_range){ start, start ? start + PAGE_ALIGN(size) : 0 };
+}
+
+struct ktext_range ktext_module_span(const struct module *mod)
+{
+	unsigned long start = ktext_module_text(mod, false).start, size = 0;
+
+#ifdef for_each_mod_mem_type
+	for_class_mod_mem_type(type, core)
+		size += mod->mem[type].size;
+#else
+	size = mod->core_layout.size;
+#endif
+	return (struct ktext_range){ start, start + size };
+}
+
+/*
+ * A loaded module's section addresses survive only in its sysfs files. Their
+ * container is private, but has always begun with the attribute group.
+ */
+bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,
+			  unsigned long *addr)
+{
+	const struct attribute_group *group = (const void *)mod->sect_attrs;
+	const struct bin_attribute *attr = group ? group->bin_attrs[i] : NULL;
+
+	if (!attr)
+		return false;
+	*name = attr->attr.name;
+	/* The address followed the attribute until 6.14, "Drop 'struct module_sect_attr'". */
+	*addr = (unsigned long)attr->private;
+	if (!*addr)
+		ktext_memory_read(addr, (unsigned long)(attr + 1), sizeof(*addr));
+	return true;
+}
+
+bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *desc)
+{
+#ifndef CONFIG_DYNAMIC_DEBUG_CORE
+	return false;
+	/* 6.4, "dyndbg: use the module notifier callbacks". */
+#elif KTEXT_SINCE(6, 4)
+	const struct _ddebug_info *info = &mod->dyndbg_info;
+
+	return desc >= info->descs && desc < info->descs + info->num_descs;
+#else
+	char modname[MODULE_NAME_LEN];
+	struct _ddebug copy;
+
+	/* The section is forgotten, but a descriptor starts with the module's name. */
+	return within_module((unsigned long)desc, mod) &&
+	       ktext_memory_read(&copy, (unsigned long)desc, sizeof(copy)) &&
+	       within_module((unsigned long)copy.modname, mod) &&
+	       within_module((unsigned long)copy.filename, mod) &&
+	       ktext_memory_read(modname, (unsigned long)copy.modname, strlen(mod->name) + 1) &&
+	       !strncmp(modname, mod->name, strlen(mod->name) + 1);
+#endif
+}
+
+const char *ktext_kernfs_name(const struct kernfs_node *kn)
+{
+	/* __rcu since 6.15, "kernfs: Use RCU to access kernfs_node::name". */
+	return (__force const char *)READ_ONCE(kn->name);
+}
+
+const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long second)
+{
+	if (KTEXT_DECLARED(bpf_int_jit_compile, struct bpf_prog *, struct bpf_prog *))
+		return (const struct bpf_prog *)first;
+	if (KTEXT_DECLARED(bpf_int_jit_compile, struct bpf_prog *, struct bpf_verifier_env *,
+			   struct bpf_prog *))
+		return (const struct bpf_prog *)second;
+	return NULL;
+}
+
+struct bpf_tramp_node;
+
+const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
+{
+#if defined(CONFIG_BPF_JIT) && defined(CONFIG_BPF_SYSCALL)
+	const struct bpf_link *link = NULL;
+	const struct bpf_prog *prog;
+
+	if (KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_link *,
+			   struct bpf_trampoline *) ||
+	    KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_link *,
+			   struct bpf_trampoline *, struct bpf_prog *))
+		link = &((const struct bpf_tramp_link *)arg)->link;
+	/* Older kernels lack this type, which starts with a pointer to the link. */
+	else if (KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_node *,
+				struct bpf_trampoline *, struct bpf_prog *))
+		ktext_memory_read(&link, arg, sizeof(link));
+
+	if (link && ktext_memory_read(&prog, (unsigned long)&link->prog, sizeof(prog)))
+		return prog;
+#endif
+	return NULL;
+}

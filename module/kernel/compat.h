@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_KERNEL_COMPAT_H
+#define KTEXT_KERNEL_COMPAT_H
+
+/* All that differs between kernel versions and configurations. */
+
+#include <linux/bpf.h>
+#include <linux/ftrace.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/version.h>
+#include <net/genetlink.h>
+
+#define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
+
+/* Whether the kernel's headers give @function this result and these parameters. */
+#define KTEXT_DECLARED(function, result, ...) \
+	__builtin_types_compatible_p(typeof(function), result(__VA_ARGS__))
+
+#ifndef CONFIG_X86_64
+#error "ktext supports x86-64 only"
+#endif
+#if !KTEXT_SINCE(6, 1)
+#error "ktext needs Linux 6.1 or later"
+#endif
+#ifndef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#error "ktext needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE for its hooks"
+#endif
+#ifndef CONFIG_KPROBES
+#error "ktext needs CONFIG_KPROBES to find kallsyms"
+#endif
+#ifndef CONFIG_KALLSYMS_ALL
+#error "ktext needs CONFIG_KALLSYMS_ALL to find the patching code's locks and name static keys"
+#endif
+#ifndef CONFIG_JUMP_LABEL
+#error "ktext needs CONFIG_JUMP_LABEL"
+#endif
+#ifndef CONFIG_STACKTRACE
+#error "ktext needs CONFIG_STACKTRACE to tell causes from the stack"
+#endif
+#ifndef CONFIG_NET
+#error "ktext needs CONFIG_NET for generic netlink"
+#endif
+#ifdef CONFIG_UNWINDER_GUESS
+#error "ktext tells causes from the stack: use CONFIG_UNWINDER_ORC or CONFIG_UNWINDER_FRAME_POINTER"
+#endif
+
+/* 6.13, "execmem: add support for cache of large ROX pages". */
+#ifdef CONFIG_ARCH_HAS_EXECMEM_ROX
+#include <linux/execmem.h>
+#define KTEXT_HAVE_EXECMEM_CACHE 1
+#else
+#define KTEXT_HAVE_EXECMEM_CACHE 0
+#endif
+
+/* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
+#ifndef ftrace_regs_get_argument
+#define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+
+/* 6.2, "genetlink: introduce split op representation". */
+#if KTEXT_SINCE(6, 2)
+#define ktext_genl_ops genl_split_ops
+#else
+#define ktext_genl_ops genl_ops
+#endif
+
+/* 6.8, "genetlink: Use internal flags for multicast groups"; also in 6.1.y. */
+#ifndef GENL_MCAST_CAP_SYS_ADMIN
+#define GENL_MCAST_CAP_SYS_ADMIN 0
+#endif
+
+/* 6.4, "kallsyms: Delete an unused parameter related to {module_}kallsyms_on_each_symbol()". */
+#if KTEXT_SINCE(6, 4)
+#define KTEXT_KALLSYMS_ARGS void *data, const char *name, unsigned long addr
+#else
+#define KTEXT_KALLSYMS_ARGS void *data, const char *name, struct module *mod, unsigned long addr
+#endif
+
+struct _ddebug;
+struct kernfs_node;
+
+struct ktext_range {
+	unsigned long start;
+	unsigned long end;
+};
+
+static inline bool ktext_range_has(struct ktext_range range, unsigned long addr)
+{
+	return addr >= range.start && addr < range.end;
+}
+
+/* The holder of @lock, only to be compared. A NULL lock has none. */
+static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
+{
+	unsigned long owner;
+
+	if (!lock)
+		return NULL;
+#ifdef CONFIG_PREEMPT_RT
+	owner = (unsigned long)READ_ONCE(lock->rtmutex.owner);
+#else
+	owner = atomic_long_read(&lock->owner);
+#endif
+	/* Both kinds keep flags in the low bits. */
+	return (const struct task_struct *)(owner & ~7UL);
+}
+
+/* Whole pages; empty if there is no such text. */
+struct ktext_range ktext_module_text(const struct module *mod, bool init);
+
+/*
+ * What /proc/modules makes a module seem to cover: the size of all its parts, from
+ * the start of its text. Where text is packed, that takes in its neighbours.
+ */
+struct ktext_range ktext_module_span(const struct module *mod);
+
+/* False past the last section, and for a module that is not in sysfs. */
+bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,
+			  unsigned long *addr);
+
+/* Whether @desc, a guess from the address of a static key, really is one of @mod's. */
+bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *desc);
+
+/* Under RCU. */
+const char *ktext_kernfs_name(const struct kernfs_node *kn);
+
+/*
+ * The program among the first two arguments of bpf_int_jit_compile(). This and the
+ * next give NULL on a kernel that declares the function in a way that ktext has not met.
+ */
+const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long second);
+
+/* The program behind the first argument of bpf_trampoline_{link,unlink}_prog(). */
+const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg);
+
+#endif

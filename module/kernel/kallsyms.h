@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_KERNEL_KALLSYMS_H
+#define KTEXT_KERNEL_KALLSYMS_H
+
+#include <linux/list.h>
+
+#include "kernel/compat.h"
+
+#define KTEXT_SYMBOL_COPIES 4
+
+/**
+ * struct ktext_symbol - a symbol of vmlinux, wanted by name
+ * @name: without the suffix that a compiler may have given it
+ * @addr: of the symbol itself; 0 if there is none, or only clones, whose
+ *        arguments may differ
+ * @ambiguous: two symbols have that very name, and @addr is the first
+ * @part: the address of a piece of the function that a compiler has split off, so that
+ *        it can inline the rest into callers in the same file; or 0
+ * @clone: the address of any other clone, or 0
+ * @copies: the symbol and its clones (.isra, .constprop, .part, .cold)
+ * @nr_copies: how many of those there are
+ * @link: among the wanted
+ */
+struct ktext_symbol {
+	const char *name;
+	unsigned long addr;
+	bool ambiguous;
+	unsigned long part;
+	unsigned long clone;
+	struct ktext_range copies[KTEXT_SYMBOL_COPIES];
+	unsigned int nr_copies;
+	struct hlist_node link;
+};
+
+/* A walk of kallsyms is slow, so one ktext_kallsyms_find() serves all wants. */
+void ktext_kallsyms_want(struct ktext_symbol *sym);
+int ktext_kallsyms_find(void);
+
+bool ktext_symbol_has(const struct ktext_symbol *sym, unsigned long addr);
+
+/* Every symbol of vmlinux, by address, until @fn returns other than 0. Sleeps. */
+int ktext_kallsyms_each(int (*fn)(KTEXT_KALLSYMS_ARGS), void *data);
+
+/*
+ * "name" or "name+0x5c", in a buffer of KSYM_SYMBOL_LEN. Never an address: the
+ * string is empty, and the result false, if there is no symbol.
+ */
+bool ktext_kallsyms_name(char *buf, unsigned long addr);
+
+#endif

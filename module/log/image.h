@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_LOG_IMAGE_H
+#define KTEXT_LOG_IMAGE_H
+
+#include <linux/types.h>
+
+struct sk_buff;
+
+/* Bytes that a record refers to. */
+struct ktext_image {
+	enum {
+		KTEXT_IMAGE_LOST,
+		KTEXT_IMAGE_KEPT, /* @size bytes at @pos */
+		KTEXT_IMAGE_FILLED, /* every byte is @fill */
+	} state;
+	u64 pos;
+	u32 size;
+	u8 fill;
+};
+
+int ktext_images_init(void);
+void ktext_images_exit(void);
+
+/* Never sleeps, but may copy megabytes: avoid holding ktext_lock. */
+struct ktext_image ktext_image_keep(unsigned long addr, size_t size);
+
+/* -ESTALE if those bytes are overwritten, -ERANGE if they have not come yet. */
+int ktext_image_read(u64 pos, void *dst, size_t size);
+
+int ktext_images_put_status(struct sk_buff *skb);
+
+#endif

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The last operations, on the console, at an oops or a panic. Any lock may be
+ * held and any record torn, so this takes none and checks each copy. A serial log
+ * is read by anyone, so it prints symbols and never an address or a byte of code.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/ctype.h>
+#include <linux/kdebug.h>
+#include <linux/moduleparam.h>
+#include <linux/panic_notifier.h>
+#include <net/netlink.h>
+#include <uapi/linux/ktext.h>
+
+#include "arch/x86/poke.h"
+#include "kernel/kallsyms.h"
+#include "log/ring.h"
+#include "serve/crash.h"
+
+#define MAX_OPS 256
+#define MAX_NEAR 8
+#define NEAR_BYTES 128
+/* Two storms of the function tracer are under 1,000 records. */
+#define MAX_RECORDS 16384
+
+static unsigned int dump_on_oops;
+module_param(dump_on_oops, uint, 0644);
+MODULE_PARM_DESC(
+	dump_on_oops,
+	"Print this many of the last operations, up to 256, at an oops or panic (default 0)");
+
+static const char *const causes[] = {
+	[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",
+	[KTEXT_CAUSE_STATIC_CALL] = "static_call", [KTEXT_CAUSE_FTRACE] = "ftrace",
+	[KTEXT_CAUSE_KPROBE] = "kprobe",	   [KTEXT_CAUSE_BPF] = "bpf",
+	[KTEXT_CAUSE_MODULE] = "module",	   [KTEXT_CAUSE_LIVEPATCH] = "livepatch",
+	[KTEXT_CAUSE_ALTERNATIVE] = "alternative",
+};
+
+static const char *const actions[] = {
+	[KTEXT_ACTION_UPDATE] = "update",   [KTEXT_ACTION_ENABLE] = "enable",
+	[KTEXT_ACTION_DISABLE] = "disable", [KTEXT_ACTION_RETARGET] = "retarget",
+	[KTEXT_ACTION_CREATE] = "create",   [KTEXT_ACTION_DESTROY] = "destroy",
+};
+
+/* The one CPU that gets to report owns the rest. */
+static atomic_t reporting;
+static struct {
+	struct nlattr record;
+	u8 payload[KTEXT_RECORD_MAX];
+} copy __aligned(8);
+static char symbols[2][KSYM_SYMBOL_LEN];
+static struct shown {
+	u64 id;
+	u64 age;
+} shown[MAX_OPS];
+
+static u64 get_number(const struct nlattr *nest, int type)
+{
+	const struct nlattr *attr = nest ? nla_find_nested(nest, type) : NULL;
+	u64 value = 0;
+
+	if (attr)
+		nla_memcpy(&value, attr, sizeof(value));
+	return value;
+}
+
+/* A task names itself, and must not get to forge a line of the log. */
+static const char *get_text(const struct nlattr *nest, int type)
+{
+	const struct nlattr *attr = nest ? nla_find_nested(nest, type) : NULL;
+	char *text;
+	int i;
+
+	if (!attr || nla_len(attr) < 1)
+		return "?";
+	text = nla_data(attr);
+	for (i = 0; i < nla_len(attr) - 1; i++)
+		if (!isascii(text[i]) || !isprint(text[i]))
+			text[i] = '?';
+	text[i] = '\0';
+	return text;
+}
+
+static const char *get_name(const struct nlattr *nest, int type, const char *const *names,
+			    size_t nr)
+{
+	u64 value = get_number(nest, type);
+
+	return value < nr ? names[value] : "?";
+}
+
+static const char *place(unsigned int slot, unsigned long addr)
+{
+	return ktext_kallsyms_name(symbols[slot], addr) ? symbols[slot] : "(no symbol)";
+}
+
+static void print_op(const struct nlattr *record)
+{
+	const struct nlattr *op = nla_find_nested(record, KTEXT_A_RECORD_OP);
+	u64 time = get_number(op, KTEXT_A_OP_TIME);
+	char sites[32] = "not ended";
+
+	if (get_number(record, KTEXT_A_RECORD_TYPE) == KTEXT_RECORD_END)
+		snprintf(sites, sizeof(sites), "%llu sites", get_number(op, KTEXT_A_OP_SITES));
+	pr_emerg("%llu.%06llu op %llu %s %s %s, %s, by %s[%llu]\n", time / NSEC_PER_SEC,
+		 time % NSEC_PER_SEC / NSEC_PER_USEC, get_number(record, KTEXT_A_RECORD_OP_ID),
+		 get_name(op, KTEXT_A_OP_CAUSE, causes, ARRAY_SIZE(causes)),
+		 get_text(op, KTEXT_A_OP_SUBJECT),
+		 get_name(op, KTEXT_A_OP_ACTION, actions, ARRAY_SIZE(actions)), sites,
+		 get_text(op, KTEXT_A_OP_COMM), get_number(op, KTEXT_A_OP_PID));
+}
+
+static bool is_shown(u64 id, unsigned int nr)
+{
+	while (nr--)
+		if (shown[nr].id == id)
+			return true;
+	return false;
+}
+
+/* Going back in time meets an operation's END before its BEGIN. */
+static void print_ops(unsigned int wanted)
+{
+	unsigned int nr = 0;
+	u64 age;
+
+	for (age = 0; nr < wanted && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record);
+	     age++) {
+		u64 id = get_number(&copy.record, KTEXT_A_RECORD_OP_ID);
+
+		if (nla_find_nested(&copy.record, KTEXT_A_RECORD_OP) && !is_shown(id, nr))
+			shown[nr++] = (struct shown){ id, age };
+	}
+
+	pr_emerg("the last %u operations, oldest first:\n", nr);
+	while (nr--)
+		if (ktext_ring_peek(shown[nr].age, &copy.record))
+			print_op(&copy.record);
+}
+
+static void print_batch(void)
+{
+	struct ktext_batch batch;
+
+	ktext_poke_peek(&batch);
+	if (batch.sites)
+		pr_emerg("batch in flight: op %llu, %u sites from %s to %s, writing %s\n", batch.op,
+			 batch.sites, place(0, batch.first), place(1, batch.last), batch.step);
+	else
+		pr_emerg("no batch in flight\n");
+}
+
+/* Returns how many of the record's changes it printed, @room at most. */
+static unsigned int print_near(const struct nlattr *record, unsigned long ip, unsigned int room)
+{
+	const struct nlattr *changes = nla_find_nested(record, KTEXT_A_RECORD_CHANGES);
+	u64 time = get_number(record, KTEXT_A_RECORD_TIME);
+	const struct ktext_change *change;
+	unsigned int nr = 0;
+	size_t at;
+
+	for (at = 0; changes && nr < room && at + sizeof(*change) <= nla_len(changes);
+	     at += KTEXT_CHANGE_SIZE(change->len)) {
+		change = nla_data(changes) + at;
+		if (ip + NEAR_BYTES < change->addr || ip >= change->addr + change->len + NEAR_BYTES)
+			continue;
+		pr_emerg("near the fault: %s, %u bytes, at %llu.%06llu by op %llu\n",
+			 place(0, change->addr), change->len, time / NSEC_PER_SEC,
+			 time % NSEC_PER_SEC / NSEC_PER_USEC,
+			 get_number(record, KTEXT_A_RECORD_OP_ID));
+		nr++;
+	}
+	return nr;
+}
+
+static void print_changes_near(unsigned long ip)
+{
+	unsigned int nr = 0;
+	u64 age;
+
+	for (age = 0; nr < MAX_NEAR && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record);
+	     age++)
+		nr += print_near(&copy.record, ip, MAX_NEAR - nr);
+	if (!nr)
+		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, place(0, ip));
+}
+
+static void report(const struct pt_regs *regs)
+{
+	unsigned int wanted = min_t(unsigned int, READ_ONCE(dump_on_oops), MAX_OPS);
+
+	/* This also keeps a fault in the report from starting another. */
+	if (!wanted || atomic_xchg(&reporting, 1))
+		return;
+	print_ops(wanted);
+	print_batch();
+	if (regs)
+		print_changes_near(instruction_pointer((struct pt_regs *)regs));
+	atomic_set_release(&reporting, 0);
+}
+
+static int died(struct notifier_block *nb, unsigned long event, void *data)
+{
+	if (event == DIE_OOPS)
+		report(((struct die_args *)data)->regs);
+	return NOTIFY_DONE;
+}
+
+static int panicked(struct notifier_block *nb, unsigned long event, void *data)
+{
+	report(NULL);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block die_nb = { .notifier_call = died };
+static struct notifier_block panic_nb = { .notifier_call = panicked };
+
+void __init ktext_crash_init(void)
+{
+	register_die_notifier(&die_nb);
+	atomic_notifier_chain_register(&panic_notifier_list, &panic_nb);
+}
+
+void ktext_crash_exit(void)
+{
+	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_nb);
+	unregister_die_notifier(&die_nb);
+}

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The generic netlink family. Each request gets one bounded reply and leaves
+ * nothing behind, so no reader can pin the module or slow another.
+ */
+
+#include <linux/delay.h>
+#include <linux/random.h>
+#include <linux/security.h>
+#include <linux/sizes.h>
+#include <net/genetlink.h>
+#include <uapi/linux/ktext.h>
+
+#include "log/attr.h"
+#include "log/image.h"
+#include "log/record.h"
+#include "log/ring.h"
+#include "serve/announce.h"
+#include "serve/netlink.h"
+#include "serve/table.h"
+#include "serve/text.h"
+#include "track/hooks.h"
+#include "track/region.h"
+
+/* With the skb's own overhead, the largest allocation that the kernel does not call costly. */
+#define REPLY_SIZE (SZ_32K - SZ_1K)
+#define DATA_MAX (7 * SZ_4K)
+#define CLOSING_GRACE_MS 250
+
+static_assert(KTEXT_RECORD_MAX < DATA_MAX && SZ_32K <= KTEXT_REPLY_MAX);
+
+static struct genl_family family;
+static u64 instance, load_time;
+
+static u64 get_u64(const struct genl_info *info, int type)
+{
+	return info->attrs[type] ? nla_get_u64(info->attrs[type]) : 0;
+}
+
+static bool lacks(struct genl_info *info, int type)
+{
+	if (!GENL_REQ_ATTR_CHECK(info, type))
+		return false;
+	GENL_SET_ERR_MSG(info, "a required attribute is missing");
+	return true;
+}
+
+/* Cuts an attribute, the last in @skb, down to the @len bytes that were filled in. */
+static void trim_data(struct sk_buff *skb, struct nlattr *data, size_t len)
+{
+	data->nla_len = nla_attr_size(len);
+	memset(nla_data(data) + len, 0, nla_padlen(len));
+	nlmsg_trim(skb, (void *)data + nla_total_size(len));
+}
+
+static int reply_status(struct sk_buff *skb, struct genl_info *info)
+{
+	int err;
+
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_records_sync();
+	err = ktext_ring_put_status(skb) ?: ktext_regions_put_status(skb);
+	err = err ?: ktext_put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed());
+	err = err ?: ktext_put_u64(skb, KTEXT_A_TIME, ktext_records_tick());
+	raw_spin_unlock_irq(&ktext_lock);
+
+	err = err ?: ktext_put_u64(skb, KTEXT_A_LOAD_TIME, load_time);
+	err = err ?: nla_put_string(skb, KTEXT_A_ARCH, "x86_64");
+	err = err ?: nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE);
+	err = err ?: ktext_images_put_status(skb);
+	err = err ?: ktext_hooks_put_status(skb);
+	return err ?: ktext_trampolines_put_status(skb);
+}
+
+static int reply_read(struct sk_buff *skb, struct genl_info *info)
+{
+	int err;
+
+	if (lacks(info, KTEXT_A_SEQ))
+		return -EINVAL;
+
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_records_sync();
+	err = ktext_ring_put_records(skb, get_u64(info, KTEXT_A_SEQ));
+	raw_spin_unlock_irq(&ktext_lock);
+	if (err == -ERANGE)
+		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[KTEXT_A_SEQ],
+				    "that record has not been made yet");
+	return err;
+}
+
+static int reply_image(struct sk_buff *skb, struct genl_info *info)
+{
+	struct nlattr *data;
+	size_t size;
+	int err;
+
+	if (lacks(info, KTEXT_A_CURSOR) || lacks(info, KTEXT_A_SIZE))
+		return -EINVAL;
+
+	size = min_t(size_t, nla_get_u32(info->attrs[KTEXT_A_SIZE]), DATA_MAX);
+	data = nla_reserve(skb, KTEXT_A_DATA, size);
+	if (!data)
+		return -EMSGSIZE;
+	err = ktext_image_read(get_u64(info, KTEXT_A_CURSOR), nla_data(data), size);
+	if (err == -ESTALE)
+		GENL_SET_ERR_MSG(info, "the image is overwritten: raise images_kb");
+	else if (err)
+		GENL_SET_ERR_MSG(info, "no image has those bytes");
+	return err;
+}
+
+/* The cursor is an address, so regions that start together go into one reply. */
+static int reply_regions(struct sk_buff *skb, struct genl_info *info)
+{
+	struct ktext_region *region;
+	unsigned long previous = 0;
+	int err;
+
+	raw_spin_lock_irq(&ktext_lock);
+	err = ktext_put_u64(skb, KTEXT_A_HEAD, ktext_records_sync());
+	for (region = ktext_region_from(get_u64(info, KTEXT_A_CURSOR)); region && !err;
+	     region = ktext_region_next(region)) {
+		if (skb->len > DATA_MAX && region->extent.start != previous) {
+			err = ktext_put_u64(skb, KTEXT_A_CURSOR, region->extent.start);
+			break;
+		}
+		previous = region->extent.start;
+		if (!region->dying)
+			err = ktext_put_region(skb, KTEXT_A_REGION, region);
+	}
+	raw_spin_unlock_irq(&ktext_lock);
+	return err;
+}
+
+static int reply_text(struct sk_buff *skb, struct genl_info *info)
+{
+	struct ktext_range range;
+	struct nlattr *data;
+	u64 head;
+	int err;
+
+	if (lacks(info, KTEXT_A_ADDR) || lacks(info, KTEXT_A_SIZE))
+		return -EINVAL;
+	range.start = get_u64(info, KTEXT_A_ADDR);
+	if (check_add_overflow(range.start, (unsigned long)nla_get_u32(info->attrs[KTEXT_A_SIZE]),
+			       &range.end)) {
+		GENL_SET_ERR_MSG(info, "the range runs past the end of the address space");
+		return -ERANGE;
+	}
+
+	data = nla_reserve(skb, KTEXT_A_DATA, DATA_MAX);
+	if (!data)
+		return -EMSGSIZE;
+	err = ktext_text_read(&range, nla_data(data), DATA_MAX, &head);
+	if (err)
+		return err;
+	if (range.start == range.end) {
+		nlmsg_trim(skb, data);
+	} else {
+		trim_data(skb, data, range.end - range.start);
+		err = ktext_put_u64(skb, KTEXT_A_ADDR, range.start);
+	}
+	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
+}
+
+static int reply_table(struct sk_buff *skb, struct genl_info *info)
+{
+	struct ktext_window window = { .size = DATA_MAX, .skip = get_u64(info, KTEXT_A_CURSOR) };
+	struct nlattr *data;
+	u64 head;
+	int err;
+
+	if (lacks(info, KTEXT_A_OBJECT) || lacks(info, KTEXT_A_TABLE))
+		return -EINVAL;
+
+	data = nla_reserve(skb, KTEXT_A_DATA, DATA_MAX);
+	if (!data)
+		return -EMSGSIZE;
+	window.buf = nla_data(data);
+	err = ktext_table_read(get_u64(info, KTEXT_A_OBJECT),
+			       nla_get_u32(info->attrs[KTEXT_A_TABLE]), &window, &head);
+	if (err == -ENOENT)
+		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[KTEXT_A_OBJECT],
+				    "that object is not loaded");
+	if (err)
+		return err;
+	trim_data(skb, data, window.used);
+	if (window.full)
+		err = ktext_put_u64(skb, KTEXT_A_CURSOR, window.count);
+	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
+}
+
+static int reply_announce(struct sk_buff *skb, struct genl_info *info)
+{
+	ktext_trampolines_announce();
+	return 0;
+}
+
+static int (*const replies[])(struct sk_buff *skb, struct genl_info *info) = {
+	[KTEXT_CMD_STATUS] = reply_status,     [KTEXT_CMD_READ] = reply_read,
+	[KTEXT_CMD_IMAGE] = reply_image,       [KTEXT_CMD_REGIONS] = reply_regions,
+	[KTEXT_CMD_TEXT] = reply_text,	       [KTEXT_CMD_TABLE] = reply_table,
+	[KTEXT_CMD_ANNOUNCE] = reply_announce,
+};
+
+static int answer(struct sk_buff *request, struct genl_info *info)
+{
+	struct sk_buff *skb = genlmsg_new(REPLY_SIZE, GFP_KERNEL | __GFP_NOWARN);
+	u8 cmd = info->genlhdr->cmd;
+	void *header;
+	int err;
+
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put_reply(skb, info, &family, 0, cmd);
+	err = header ? ktext_put_u64(skb, KTEXT_A_INSTANCE, instance) : -EMSGSIZE;
+	err = err ?: replies[cmd](skb, info);
+	if (err == -EIDRM)
+		GENL_SET_ERR_MSG(info, "ktext is being unloaded");
+	if (err) {
+		nlmsg_free(skb);
+		return err;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+/* GENL_ADMIN_PERM asks only for CAP_NET_ADMIN. What is served here is as good as /proc/kcore. */
+static int admit(const struct ktext_genl_ops *ops, struct sk_buff *skb, struct genl_info *info)
+{
+	if (!netlink_capable(skb, CAP_SYS_ADMIN)) {
+		GENL_SET_ERR_MSG(info, "ktext needs CAP_SYS_ADMIN in the initial user namespace");
+		return -EPERM;
+	}
+	if (security_locked_down(LOCKDOWN_KCORE)) {
+		GENL_SET_ERR_MSG(info, "the kernel is locked down for confidentiality");
+		return -EPERM;
+	}
+	if (info->attrs[KTEXT_A_INSTANCE] && get_u64(info, KTEXT_A_INSTANCE) != instance) {
+		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[KTEXT_A_INSTANCE],
+				    "that instance of ktext was unloaded");
+		return -EIDRM;
+	}
+	return 0;
+}
+
+static const struct nla_policy plain_policy[] = {
+	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy read_policy[] = {
+	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
+	[KTEXT_A_SEQ] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy image_policy[] = {
+	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
+	[KTEXT_A_CURSOR] = { .type = NLA_U64 },
+	[KTEXT_A_SIZE] = NLA_POLICY_MIN(NLA_U32, 1),
+};
+
+static const struct nla_policy regions_policy[] = {
+	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
+	[KTEXT_A_CURSOR] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy text_policy[] = {
+	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
+	[KTEXT_A_ADDR] = { .type = NLA_U64 },
+	[KTEXT_A_SIZE] = NLA_POLICY_MIN(NLA_U32, 1),
+};
+
+static const struct nla_policy table_policy[] = {
+	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
+	[KTEXT_A_CURSOR] = { .type = NLA_U64 },
+	[KTEXT_A_OBJECT] = { .type = NLA_U64 },
+	[KTEXT_A_TABLE] = NLA_POLICY_MAX(NLA_U32, KTEXT_TABLE_SITES),
+};
+
+#define OP(command, rules)                                                                        \
+	{                                                                                         \
+		.cmd = command, .doit = answer, .policy = rules, .maxattr = ARRAY_SIZE(rules) - 1 \
+	}
+
+static const struct genl_ops ops[] = {
+	OP(KTEXT_CMD_STATUS, plain_policy),   OP(KTEXT_CMD_READ, read_policy),
+	OP(KTEXT_CMD_IMAGE, image_policy),    OP(KTEXT_CMD_REGIONS, regions_policy),
+	OP(KTEXT_CMD_TEXT, text_policy),      OP(KTEXT_CMD_TABLE, table_policy),
+	OP(KTEXT_CMD_ANNOUNCE, plain_policy),
+};
+
+/* A socket that joined this id before we had it was never checked: send no address here. */
+static const struct genl_multicast_group groups[] = {
+	{ .name = KTEXT_MCGRP_MORE, .flags = GENL_MCAST_CAP_SYS_ADMIN },
+};
+
+/* Without netnsok it exists in the initial network namespace alone. */
+static struct genl_family family __ro_after_init = {
+	.name = KTEXT_FAMILY_NAME,
+	.version = KTEXT_FAMILY_VERSION,
+	.module = THIS_MODULE,
+	.parallel_ops = true,
+	.pre_doit = admit,
+	.ops = ops,
+	.n_ops = ARRAY_SIZE(ops),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
+};
+
+static bool has_listeners(void)
+{
+	return genl_has_listeners(&family, &init_net, 0);
+}
+
+int ktext_netlink_notify(u64 head, bool closing)
+{
+	/* Nothing follows the last one that could make up for it. */
+	gfp_t gfp = GFP_KERNEL | (closing ? __GFP_NOFAIL : __GFP_NOWARN);
+	struct sk_buff *skb;
+	void *header;
+
+	if (!has_listeners())
+		return 0;
+	skb = genlmsg_new(3 * nla_total_size(sizeof(u64)), gfp);
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put(skb, 0, 0, &family, 0, KTEXT_CMD_MORE);
+	ktext_put_u64(skb, KTEXT_A_INSTANCE, instance);
+	ktext_put_u64(skb, KTEXT_A_HEAD, head);
+	if (closing)
+		nla_put_flag(skb, KTEXT_A_CLOSING);
+	genlmsg_end(skb, header);
+
+	/* A listener that cannot be reached is woken by the error on its socket. */
+	genlmsg_multicast(&family, skb, 0, 0, GFP_KERNEL);
+	return 0;
+}
+
+int __init ktext_netlink_init(u64 since)
+{
+	instance = get_random_u64();
+	load_time = since;
+	return genl_register_family(&family);
+}
+
+void ktext_netlink_exit(void)
+{
+	u64 head;
+
+	raw_spin_lock_irq(&ktext_lock);
+	head = ktext_records_sync();
+	raw_spin_unlock_irq(&ktext_lock);
+
+	/* A reader that needs longer can count, from the head, what it has lost. */
+	if (has_listeners()) {
+		ktext_netlink_notify(head, true);
+		msleep(CLOSING_GRACE_MS);
+	}
+	genl_unregister_family(&family);
+}

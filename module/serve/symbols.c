@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Symbols, sections and build IDs. /proc/kallsyms would do for none of this: it
+ * is blank under kptr_restrict=2, and silent on a module that has left.
+ */
+
+#include <linux/buildid.h>
+#include <linux/elf.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "kernel/imports.h"
+#include "kernel/kallsyms.h"
+#include "kernel/memory.h"
+#include "serve/symbols.h"
+
+#define NT_GNU_BUILD_ID 3
+
+/*
+ * kallsyms can only be walked from its start, so the first reader that wants the
+ * symbols of vmlinux has them unpacked into a list of these, which then stays.
+ */
+struct block {
+	struct list_head link;
+	struct ktext_window window;
+	u8 entries[] __aligned(8);
+};
+
+#define BLOCK_SIZE_BYTES SZ_32K
+
+static DEFINE_MUTEX(load_lock);
+static LIST_HEAD(blocks); /* constant once loaded */
+static bool loaded;
+
+static bool is_vmlinux_text(unsigned long addr)
+{
+	void *ptr = (void *)addr;
+
+	return (ptr >= ktext_kernel.text && ptr < ktext_kernel.etext) ||
+	       (ptr >= ktext_kernel.sinittext && ptr < ktext_kernel.einittext);
+}
+
+static void add_symbol(struct ktext_window *window, const struct ktext_sym *sym)
+{
+	ktext_window_add_name(window, sym->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA, sym->addr,
+			      sym->size, sym->name);
+}
+
+static int unpack(KTEXT_KALLSYMS_ARGS)
+{
+	const struct ktext_sym sym = { name, addr, 0, is_vmlinux_text(addr) };
+	struct block *block = NULL;
+
+	/* Per-CPU offsets are no addresses. */
+	if ((void *)addr < ktext_kernel.text)
+		return 0;
+	if (!list_empty(&blocks)) {
+		block = list_last_entry(&blocks, struct block, link);
+		add_symbol(&block->window, &sym);
+		if (!block->window.full)
+			return 0;
+	}
+
+	block = kvmalloc(BLOCK_SIZE_BYTES, GFP_KERNEL | __GFP_NOWARN);
+	if (!block)
+		return -ENOMEM;
+	block->window = (struct ktext_window){
+		.buf = block->entries,
+		.size = BLOCK_SIZE_BYTES - sizeof(*block),
+	};
+	list_add_tail(&block->link, &blocks);
+	add_symbol(&block->window, &sym);
+	return 0;
+}
+
+void ktext_symbols_unload(void)
+{
+	struct block *block, *next;
+
+	list_for_each_entry_safe(block, next, &blocks, link)
+		kvfree(block);
+	INIT_LIST_HEAD(&blocks);
+}
+
+int ktext_symbols_load(void)
+{
+	int err;
+
+	mutex_lock(&load_lock);
+	err = loaded ? 0 : ktext_kallsyms_each(unpack, NULL);
+	if (err)
+		ktext_symbols_unload();
+	loaded = !err;
+	mutex_unlock(&load_lock);
+	return err;
+}
+
+/* Passes over the blocks that lie wholly before symbol @skip, and counts them in @skipped. */
+static void each_vmlinux_symbol(u64 *skipped, u64 skip,
+				bool (*fn)(const struct ktext_sym *, void *), void *data)
+{
+	const struct ktext_name *entry;
+	struct block *block;
+	size_t at;
+
+	list_for_each_entry(block, &blocks, link) {
+		if (*skipped + block->window.count <= skip) {
+			*skipped += block->window.count;
+			continue;
+		}
+		skip = 0;
+		for (at = 0; at < block->window.used; at += entry->entry.size) {
+			struct ktext_sym sym;
+
+			entry = (void *)block->entries + at;
+			sym = (struct ktext_sym){ entry->name, entry->addr, 0,
+						  entry->entry.type == KTEXT_ENTRY_TEXT };
+			if (!fn(&sym, data))
+				return;
+		}
+	}
+}
+
+static void each_module_symbol(const struct module *mod,
+			       bool (*fn)(const struct ktext_sym *, void *), void *data)
+{
+	struct ktext_range core = ktext_module_text(mod, false),
+			   init = ktext_module_text(mod, true);
+	const struct mod_kallsyms *kallsyms;
+	unsigned int i;
+
+	kallsyms = rcu_dereference_protected(mod->kallsyms,
+					     lockdep_is_held(ktext_kernel.module_mutex));
+	for (i = 0; i < kallsyms->num_symtab; i++) {
+		const Elf_Sym *elf = &kallsyms->symtab[i];
+		struct ktext_sym sym = { kallsyms->strtab + elf->st_name, elf->st_value,
+					 elf->st_size };
+
+		if (!*sym.name || strstarts(sym.name, ".L") || !within_module(sym.addr, mod))
+			continue;
+		sym.init = within_module_init(sym.addr, mod);
+		sym.text = ktext_range_has(core, sym.addr) || ktext_range_has(init, sym.addr);
+		if (!fn(&sym, data))
+			return;
+	}
+}
+
+void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_sym *, void *),
+			void *data)
+{
+	u64 skipped = 0;
+
+	if (mod)
+		each_module_symbol(mod, fn, data);
+	else
+		each_vmlinux_symbol(&skipped, 0, fn, data);
+}
+
+static bool fill_one(const struct ktext_sym *sym, void *data)
+{
+	struct ktext_window *window = data;
+
+	add_symbol(window, sym);
+	return !window->full;
+}
+
+static bool fill_core(const struct ktext_sym *sym, void *data)
+{
+	return sym->init || fill_one(sym, data);
+}
+
+static bool fill_init(const struct ktext_sym *sym, void *data)
+{
+	return !sym->init || fill_one(sym, data);
+}
+
+void ktext_symbols_fill(const struct module *mod, struct ktext_window *window)
+{
+	if (!mod) {
+		each_vmlinux_symbol(&window->count, window->skip, fill_one, window);
+		return;
+	}
+	/* Init symbols come last, so that their going does not shift a reader's cursor. */
+	each_module_symbol(mod, fill_core, window);
+	each_module_symbol(mod, fill_init, window);
+}
+
+static void add_build_id(struct ktext_window *window, const void *notes, const void *end)
+{
+	char hex[2 * BUILD_ID_SIZE_MAX + 1];
+
+	while (notes + sizeof(Elf64_Nhdr) <= end) {
+		const Elf64_Nhdr *note = notes;
+		const void *name = note + 1, *id = name + ALIGN((size_t)note->n_namesz, 4);
+
+		notes = id + ALIGN((size_t)note->n_descsz, 4);
+		if (notes > end || notes < name)
+			return;
+		if (note->n_type != NT_GNU_BUILD_ID || note->n_namesz != sizeof("GNU") ||
+		    memcmp(name, "GNU", sizeof("GNU")) || note->n_descsz > BUILD_ID_SIZE_MAX)
+			continue;
+		snprintf(hex, sizeof(hex), "%*phN", (int)note->n_descsz, id);
+		ktext_window_add_name(window, KTEXT_ENTRY_BUILD_ID, 0, 0, hex);
+		return;
+	}
+}
+
+void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
+{
+	u8 note[sizeof(Elf64_Nhdr) + sizeof("GNU") + BUILD_ID_SIZE_MAX] __aligned(4);
+	unsigned long addr;
+	const char *name;
+	unsigned int i;
+
+	if (!mod) {
+		add_build_id(window, ktext_kernel.notes, ktext_kernel.notes_end);
+		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, (unsigned long)ktext_kernel.text,
+				      ktext_kernel.etext - ktext_kernel.text, ".text");
+		return;
+	}
+
+	for (i = 0; ktext_module_section(mod, i, &name, &addr); i++) {
+		/* Freed init sections keep their old address, which may be another's now. */
+		if (!within_module(addr, mod))
+			continue;
+		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, addr, 0, name);
+		if (!strcmp(name, ".note.gnu.build-id") &&
+		    ktext_memory_read(note, addr, sizeof(note)))
+			add_build_id(window, note, note + sizeof(note));
+	}
+}

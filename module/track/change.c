@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The two notifier chains. include/linux/ktext.h has their contract. */
+
+#include <linux/export.h>
+#include <linux/lockdep.h>
+#include <linux/rcupdate.h>
+
+#include "track/change.h"
+
+static ATOMIC_NOTIFIER_HEAD(text_poke_chain);
+static ATOMIC_NOTIFIER_HEAD(static_call_chain);
+
+/*
+ * atomic_notifier_call_chain() would let one subscriber hide an event from the
+ * rest, and costs four traced calls a change while the function tracer starts.
+ * The synchronize_rcu() of an unregister waits for disabled preemption too.
+ */
+static void call_chain(struct atomic_notifier_head *chain, unsigned long action, void *event)
+{
+	struct notifier_block *nb;
+
+	lockdep_assert_preemption_disabled();
+	for (nb = rcu_dereference_raw(chain->head); nb; nb = rcu_dereference_raw(nb->next))
+		nb->notifier_call(nb, action, event);
+}
+
+void ktext_notify_text_poke(struct ktext_text_poke_event *event)
+{
+	event->size = sizeof(*event);
+	call_chain(&text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, event);
+}
+
+void ktext_notify_static_call(struct ktext_static_call_event *event)
+{
+	event->size = sizeof(*event);
+	call_chain(&static_call_chain, KTEXT_NOTIFY_STATIC_CALL, event);
+}
+
+int ktext_register_text_poke_notifier(struct notifier_block *nb)
+{
+	return atomic_notifier_chain_register(&text_poke_chain, nb);
+}
+EXPORT_SYMBOL_GPL(ktext_register_text_poke_notifier);
+
+int ktext_unregister_text_poke_notifier(struct notifier_block *nb)
+{
+	return atomic_notifier_chain_unregister(&text_poke_chain, nb);
+}
+EXPORT_SYMBOL_GPL(ktext_unregister_text_poke_notifier);
+
+int ktext_register_static_call_notifier(struct notifier_block *nb)
+{
+	return atomic_notifier_chain_register(&static_call_chain, nb);
+}
+EXPORT_SYMBOL_GPL(ktext_register_static_call_notifier);
+
+int ktext_unregister_static_call_notifier(struct notifier_block *nb)
+{
+	return atomic_notifier_chain_unregister(&static_call_chain, nb);
+}
+EXPORT_SYMBOL_GPL(ktext_unregister_static_call_notifier);
