@@ -3,9 +3,9 @@
 obj-m := ktext.o
 
 # Every source file in these folders is part of the module.
-folders := . kernel log track cause arch/$(SRCARCH) serve
-sources := $(wildcard $(folders:%=$(src)/module/%/*.c))
-ktext-y := $(sort $(subst /./,/,$(sources:$(src)/%.c=%.o)))
+folders := kernel log track cause arch/$(SRCARCH) serve
+sources := $(sort $(wildcard $(folders:%=$(src)/module/%/*.c)))
+ktext-y := module/main.o $(sources:$(src)/%.c=%.o)
 
 ccflags-y := -I$(src)/include -I$(src)/module
 

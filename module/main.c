@@ -1,36 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ktext, a flight recorder for kernel text: the order of set-up and of unwinding. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+/* ktext, a flight recorder for kernel text. This file sets it up and takes it down, in order. */
 
 #include <linux/module.h>
 
-#include "cause/discover.h"
-#include "kernel/imports.h"
-#include "kernel/kallsyms.h"
-#include "log/image.h"
+#include "cause/mapping.h"
+#include "kernel/arch.h"
 #include "log/record.h"
-#include "log/ring.h"
-#include "log/wakeup.h"
 #include "serve/announce.h"
 #include "serve/crash.h"
 #include "serve/netlink.h"
 #include "serve/table.h"
+#include "track/cause.h"
 #include "track/hooks.h"
 #include "track/proof.h"
-#include "track/recorder.h"
-#include "track/region.h"
-#include "track/stack.h"
-#include "track/task.h"
 
-/* Each may rely on those before it. None does anything until ktext_discover(). */
+#define ADD_MECHANISM(name)                                     \
+	do {                                                    \
+		DECLARE_KTEXT_MECHANISM(name);                  \
+		ktext_mechanism_add(&ktext_##name##_mechanism); \
+	} while (0)
+
+/* They are asked in this order, so one that others patch through comes before those others. */
+static void __init add_mechanisms(void)
+{
+	ADD_MECHANISM(arch_writes);
+	ADD_MECHANISM(static_key);
+	ADD_MECHANISM(static_call);
+	ADD_MECHANISM(ftrace);
+	ADD_MECHANISM(kprobe);
+	ADD_MECHANISM(livepatch);
+	ADD_MECHANISM(bpf);
+	ADD_MECHANISM(arch_alternatives);
+	ADD_MECHANISM(module);
+	ADD_MECHANISM(mapping);
+}
+
+/* Each may rely on those before it. None does anything until the hooks go on trial. */
 static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] __refconst = {
 	{ ktext_ring_init, ktext_ring_exit },	  { ktext_records_init, ktext_records_exit },
 	{ ktext_images_init, ktext_images_exit }, { ktext_regions_init, ktext_regions_exit },
-	{ ktext_wakeup_init, ktext_wakeup_exit }, { ktext_tasks_init, ktext_tasks_exit },
-	{ ktext_tables_init, ktext_tables_exit }, { ktext_hooks_init, ktext_hooks_exit },
+	{ ktext_ops_init, ktext_ops_exit },	  { ktext_tables_init, ktext_tables_exit },
+	{ ktext_hooks_init, ktext_hooks_exit },
 };
 
 static void unwind(size_t nr)
@@ -39,46 +52,62 @@ static void unwind(size_t nr)
 		parts[nr].exit();
 }
 
-static int __init find_kernel(void)
+static int __init find_symbols(void)
 {
-	if (!(__supported_pte_mask & _PAGE_NX)) {
-		pr_err("this CPU has no NX bit, which ktext needs to tell code from data\n");
-		return -EOPNOTSUPP;
-	}
-	ktext_imports_want();
-	ktext_stack_want();
-	ktext_hooks_want();
-	return ktext_kallsyms_find() ?: ktext_imports_init();
+	const struct ktext_mechanism *mechanism;
+	int err;
+
+	add_mechanisms();
+	err = ktext_stack_want();
+	if (!err)
+		err = ktext_imports_init();
+	ktext_for_each_mechanism(mechanism)
+		if (!err)
+			err = ktext_imports_fill(mechanism->imports);
+	return err;
 }
 
-/* With these, no task is in the middle of a batch or an ftrace update. */
-static void __init hold_patching(void)
+/*
+ * While these are held, no task is in the middle of a batch or an ftrace update, and one
+ * that makes or frees a mapping waits at its hook.
+ */
+static void __init hold_everything(void) __acquires(&ktext_lock)
 {
 	mutex_lock(ktext_kernel.ftrace_lock);
 	ktext_patching_lock();
+	raw_spin_lock_irq(&ktext_lock);
 }
 
-static void __init release_patching(void)
+static void __init release_everything(void) __releases(&ktext_lock)
 {
+	raw_spin_unlock_irq(&ktext_lock);
 	ktext_patching_unlock();
 	mutex_unlock(ktext_kernel.ftrace_lock);
 }
 
-/* Forgets what was recorded during the proof, and returns the time. */
-static u64 __init start_history(void)
+static int __init start_history(void)
 {
 	u64 now;
+	int err;
 
-	hold_patching();
-	raw_spin_lock_irq(&ktext_lock);
+	hold_everything();
+	ktext_hooks_enter(KTEXT_HOOKS_ON_TRIAL);
+	ktext_discover();
+	release_everything();
+
+	err = ktext_prove();
+	if (err)
+		return err;
+
+	/* What was recorded during the proof is no part of the history. */
+	hold_everything();
 	ktext_ops_restart();
 	ktext_records_restart();
 	ktext_regions_publish();
 	ktext_hooks_enter(KTEXT_HOOKS_RUNNING);
 	now = ktext_records_tick();
-	raw_spin_unlock_irq(&ktext_lock);
-	release_patching();
-	return now;
+	release_everything();
+	return ktext_netlink_init(now);
 }
 
 static void stop_history(void)
@@ -86,10 +115,10 @@ static void stop_history(void)
 	ktext_patching_lock();
 	ktext_hooks_enter(KTEXT_HOOKS_IDLE);
 	ktext_patching_unlock();
-	/* Hooks run with preemption disabled. */
+	/* Hooks run with preemption disabled, so this waits for them. */
 	synchronize_rcu();
-	ktext_wakeup_stop();
-	ktext_tasks_stop();
+	ktext_ring_set_waker(NULL);
+	ktext_ops_stop();
 }
 
 static int __init ktext_init(void)
@@ -97,7 +126,9 @@ static int __init ktext_init(void)
 	size_t i;
 	int err;
 
-	err = find_kernel();
+	err = ktext_arch_check();
+	if (!err)
+		err = find_symbols();
 	if (err)
 		return err;
 
@@ -109,20 +140,13 @@ static int __init ktext_init(void)
 		}
 	}
 
-	ktext_recorder_init();
-	hold_patching();
-	ktext_discover();
-	release_patching();
-
-	err = ktext_prove();
-	if (!err)
-		err = ktext_netlink_init(start_history());
+	err = start_history();
 	if (err) {
 		stop_history();
 		unwind(ARRAY_SIZE(parts));
 		return err;
 	}
-	ktext_wakeup_start();
+	ktext_ring_set_waker(ktext_netlink_wake);
 	ktext_trampolines_announce();
 	ktext_crash_init();
 	return 0;

@@ -1,20 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * BPF programs, trampolines and dispatchers. Most live in a pack: they are
- * copied in, and overwritten with int3 when freed. A program gets its symbol
- * after the copy, if at all; a trampoline or dispatcher gets it before.
+ * BPF programs, trampolines and dispatchers. Most of them live in a pack, which is a large
+ * executable allocation. They are copied into it, and wiped when they are freed. A program
+ * gets its symbol after the copy, if at all. A trampoline or a dispatcher, which the
+ * kernel calls an image, gets it before.
  */
 
 #include <linux/bpf.h>
 #include <linux/filter.h>
-#include <asm/text-patching.h>
 
-#include "cause/cause.h"
-#include "kernel/kallsyms.h"
+#include "cause/reports.h"
 #include "kernel/memory.h"
-#include "log/ring.h"
-#include "track/region.h"
-#include "track/task.h"
+
+/* The unit of allocation in a pack. */
+#define CHUNK_SIZE 64
+
+static struct list_head *bpf_kallsyms __initdata; /* NULL without a JIT */
+
+struct bpf_notes {
+	/* The program that the task is compiling. */
+	char program[KTEXT_PROGRAM_LEN];
+	/* The program that it is attaching or detaching, and the function. */
+	char attachment[BPF_OBJ_NAME_LEN];
+	unsigned long attached_to;
+	/* The image that it has given a symbol, and has yet to write. */
+	struct ktext_range image;
+	char image_name[KTEXT_REGION_NAME_LEN];
+};
+
+static struct ktext_notes bpf_notes = { sizeof(struct bpf_notes) };
+
+static struct ktext_mark in_compile = { { "bpf_int_jit_compile" } };
+static struct ktext_mark in_link = { { "bpf_trampoline_link_prog", "bpf_trampoline_unlink_prog" } };
+static struct ktext_mark in_new_pack = { { "bpf_prog_pack_alloc", "alloc_new_pack" } };
+static struct ktext_mark in_poke = { { "bpf_arch_text_poke", "__bpf_arch_text_poke" } };
+static struct ktext_mark in_other_bpf = {
+	{ "__sys_bpf", "bpf_link_free", "bpf_dispatcher_change_prog", "bpf_trampoline_update",
+	  "bpf_prog_pack_free", "bpf_arch_text_copy", "bpf_arch_text_invalidate",
+	  "arch_prepare_bpf_trampoline" }
+};
+static struct ktext_mark in_bulk_write = { { "text_poke_copy", "text_poke_set" } };
+static struct ktext_mark in_socket_filter = { { "sk_attach_filter",
+						"sk_reuseport_attach_filter" } };
+static struct ktext_mark in_seccomp = { { "do_seccomp" } };
+
+static bool in_bpf(const struct ktext_stack *stack)
+{
+	return ktext_stack_has(stack, &in_other_bpf) || ktext_stack_has(stack, &in_compile) ||
+	       ktext_stack_has(stack, &in_link) || ktext_stack_has(stack, &in_new_pack) ||
+	       ktext_stack_has(stack, &in_poke);
+}
 
 /* A program with no name of its own is called what kallsyms will call it. */
 static void program_name(char *buf, const struct bpf_prog *prog)
@@ -28,46 +63,44 @@ static void program_name(char *buf, const struct bpf_prog *prog)
 }
 
 /* bpf_check(&prog, ...), which compiles subprograms that have no name of their own. */
-void ktext_hook_bpf_check(struct ftrace_regs *regs)
+static void program_checking(struct ftrace_regs *regs)
 {
 	const struct bpf_prog *prog = *(struct bpf_prog **)ktext_arg(regs, 0);
-	unsigned long flags;
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	strscpy(ktext_notes()->program, prog->aux->name, KTEXT_PROGRAM_LEN);
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	strscpy(notes->program, prog->aux->name, sizeof(notes->program));
 }
 
 /* bpf_int_jit_compile() */
-void ktext_hook_bpf_compile(struct ftrace_regs *regs)
+static void program_compiling(struct ftrace_regs *regs)
 {
 	const struct bpf_prog *prog = ktext_bpf_jit_prog(ktext_arg(regs, 0), ktext_arg(regs, 1));
-	struct ktext_notes *notes;
-	unsigned long flags;
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	notes = ktext_notes();
 	if (prog && (!prog->is_func || !*notes->program))
 		program_name(notes->program, prog);
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* bpf_trampoline_link_prog() and bpf_trampoline_unlink_prog() */
-void ktext_hook_bpf_link(struct ftrace_regs *regs)
+static void program_linking(struct ftrace_regs *regs)
 {
 	const struct bpf_prog *prog = ktext_bpf_linked_prog(ktext_arg(regs, 0));
 	const struct bpf_trampoline *tramp = (void *)ktext_arg(regs, 1);
-	struct ktext_notes *notes;
-	unsigned long flags;
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	notes = ktext_notes();
 	strscpy(notes->attachment, prog ? prog->aux->name : "", sizeof(notes->attachment));
 	notes->attached_to = (unsigned long)tramp->func.addr;
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-void ktext_bpf_describe_pack(struct ktext_region *region)
+static void name_attached_site(struct ktext_op *op, unsigned long site)
+{
+	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
+
+	if (ktext_stack_has(&op->stack, &in_link))
+		ktext_subject_join(op, notes->attachment, site);
+}
+
+static void describe_pack(struct ktext_region *region)
 {
 	region->kind = KTEXT_REGION_BPF;
 	region->flags |= KTEXT_REGION_CONTAINER;
@@ -75,23 +108,26 @@ void ktext_bpf_describe_pack(struct ktext_region *region)
 	strscpy(region->name, "bpf_prog_pack", sizeof(region->name));
 }
 
-/* The code starts at a random offset past the header, with int3 on either side. */
-void ktext_bpf_describe_program(struct ktext_region *region, unsigned long bytes)
+/*
+ * Finds the code of @region in @bytes, which are those of its whole allocation. The code
+ * starts at a random offset past the header, and has filler on either side.
+ */
+static void describe_program(struct ktext_region *region, unsigned long bytes)
 {
 	size_t start = sizeof(struct bpf_binary_header);
 	size_t end = region->extent.end - region->extent.start;
 
 	region->kind = KTEXT_REGION_BPF;
-	while (start < end && ktext_memory_is(bytes + start, 1, INT3_INSN_OPCODE))
+	while (start < end && ktext_memory_is(bytes + start, 1, ktext_arch.filler))
 		start++;
-	while (end > start && ktext_memory_is(bytes + end - 1, 1, INT3_INSN_OPCODE))
+	while (end > start && ktext_memory_is(bytes + end - 1, 1, ktext_arch.filler))
 		end--;
 	if (start < end)
 		region->code = (struct ktext_range){ region->extent.start + start,
 						     region->extent.start + end };
 }
 
-void ktext_bpf_name(struct ktext_region *region, const struct bpf_ksym *ksym)
+static void give_symbol(struct ktext_region *region, const struct bpf_ksym *ksym)
 {
 	/* FineIBT's preamble has a symbol too. */
 	if (ksym->end > region->extent.end || strstarts(ksym->name, "__cfi_"))
@@ -112,29 +148,25 @@ static struct ktext_region *code_at(unsigned long addr)
 }
 
 /* bpf_ksym_add(ksym) */
-void ktext_hook_bpf_ksym(struct ftrace_regs *regs)
+static void symbol_adding(struct ftrace_regs *regs)
 {
 	const struct bpf_ksym *ksym = (void *)ktext_arg(regs, 0);
-	struct ktext_region *region;
-	unsigned long flags;
+	struct ktext_region *region = code_at(ksym->start);
+	struct bpf_notes *notes;
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	region = code_at(ksym->start);
 	if (region) {
-		ktext_bpf_name(region, ksym);
-	} else {
-		struct ktext_notes *notes = ktext_notes();
-
-		notes->image = (struct ktext_range){ ksym->start, ksym->end };
-		strscpy(notes->image_name, ksym->name, sizeof(notes->image_name));
+		give_symbol(region, ksym);
+		return;
 	}
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	notes = ktext_task_notes(&bpf_notes);
+	notes->image = (struct ktext_range){ ksym->start, ksym->end };
+	strscpy(notes->image_name, ksym->name, sizeof(notes->image_name));
 }
 
-/* Makes @region the trampoline or dispatcher that the task has just named, if it is that. */
+/* If @region is the image that the task has just given a symbol, this describes it so. */
 static void describe_image(struct ktext_region *region)
 {
-	struct ktext_notes *notes = ktext_notes();
+	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
 	if (notes->image.start != region->extent.start)
 		return;
@@ -142,15 +174,13 @@ static void describe_image(struct ktext_region *region)
 	strscpy(region->name, notes->image_name, sizeof(region->name));
 }
 
-static void name_program(struct ktext_region *region, u32 marks)
+static const char *compiled_program(const struct ktext_stack *stack)
 {
-	const char *name = ktext_notes()->program;
+	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	if (marks & KTEXT_IN_SOCKET_FILTER)
-		name = "socket_filter";
-	else if (marks & KTEXT_IN_SECCOMP)
-		name = "seccomp";
-	strscpy(region->program, name, sizeof(region->program));
+	if (ktext_stack_has(stack, &in_socket_filter))
+		return "socket_filter";
+	return ktext_stack_has(stack, &in_seccomp) ? "seccomp" : notes->program;
 }
 
 /* @region may be NULL. */
@@ -158,13 +188,11 @@ static struct ktext_op *prepare(enum ktext_action action, const struct ktext_reg
 				const struct ktext_stack *stack)
 {
 	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_BPF, action, NULL, stack);
-	struct ktext_notes *notes = ktext_notes();
+	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	if (stack->marks & KTEXT_IN_BPF_LINK)
-		ktext_subject_join(op, notes->attachment, notes->attached_to);
-	else if (region)
-		strscpy(op->subject, *region->program ? region->program : region->name,
-			sizeof(op->subject));
+	if (region)
+		ktext_subject_from_region(op, region);
+	name_attached_site(op, notes->attached_to);
 	return op;
 }
 
@@ -172,7 +200,7 @@ static struct ktext_op *copy_op(struct ktext_range range, unsigned long bytes,
 				const struct ktext_stack *stack)
 {
 	struct ktext_region new = { .extent = range, .kind = KTEXT_REGION_BPF };
-	bool compiling = stack->marks & KTEXT_IN_BPF_COMPILE;
+	bool compiling = ktext_stack_has(stack, &in_compile);
 	struct ktext_region *old = code_at(range.start);
 	struct ktext_op *op;
 
@@ -180,8 +208,8 @@ static struct ktext_op *copy_op(struct ktext_range range, unsigned long bytes,
 		return prepare(KTEXT_ACTION_UPDATE, old, stack);
 
 	if (compiling) {
-		ktext_bpf_describe_program(&new, bytes);
-		name_program(&new, stack->marks);
+		describe_program(&new, bytes);
+		strscpy(new.program, compiled_program(stack), sizeof(new.program));
 	} else {
 		describe_image(&new);
 	}
@@ -190,85 +218,74 @@ static struct ktext_op *copy_op(struct ktext_range range, unsigned long bytes,
 	return op;
 }
 
-static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_stack *stack)
+/* The writes will follow, two pages at a time, once the task has text_mutex. */
+void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes)
 {
-	struct ktext_region *region = code_at(range.start);
-	struct ktext_op *op;
-
-	if (!region)
-		return prepare(KTEXT_ACTION_DESTROY, NULL, stack);
-	op = ktext_cause_of_death(region);
-	ktext_region_remove(region, op, NULL);
-	return op;
-}
-
-/* The writes follow, two pages at a time, once the task has text_mutex. No @bytes is a wipe. */
-static void expect_writes(struct ftrace_regs *regs, unsigned long bytes)
-{
-	struct ktext_range range = { ktext_arg(regs, 0), ktext_arg(regs, 0) + ktext_arg(regs, 2) };
 	const struct ktext_stack *stack;
-	struct ktext_op *op;
+	struct ktext_region *region;
 	unsigned long flags;
+	struct ktext_op *op;
 
+	if (ktext_range_is_empty(range))
+		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	stack = ktext_stack_take();
-	/* What execmem wipes has died already. */
-	if (range.start != range.end && (stack->marks & KTEXT_IN_BPF) &&
-	    !(stack->marks & KTEXT_IN_EXECMEM)) {
-		op = bytes ? copy_op(range, bytes, stack) : wipe_op(range, stack);
+	region = ktext_region_at(range.start);
+	/* What execmem wipes has died already, and is not BPF's to account for. */
+	if (in_bpf(stack) && !(region && region->dying)) {
+		if (bytes)
+			op = copy_op(range, bytes, stack);
+		else if (code_at(range.start))
+			op = ktext_region_dies(region, NULL);
+		else
+			op = prepare(KTEXT_ACTION_DESTROY, NULL, stack);
 		op->expected = range;
 	}
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-static_assert(KTEXT_DECLARED(text_poke_copy, void *, void *, const void *, size_t));
-static_assert(KTEXT_DECLARED(text_poke_set, void *, void *, int, size_t));
-
-/* text_poke_copy(addr, opcode, len). BPF's own wrappers get inlined. */
-void ktext_hook_bpf_copy(struct ftrace_regs *regs)
-{
-	expect_writes(regs, ktext_arg(regs, 1));
-}
-
-/* text_poke_set(addr, c, len) */
-void ktext_hook_bpf_invalidate(struct ftrace_regs *regs)
-{
-	expect_writes(regs, 0);
-}
-
-struct ktext_op *ktext_bpf_expected_write(unsigned long addr)
+static struct ktext_op *bpf_foretold(unsigned long addr)
 {
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_BPF);
 
 	return op && ktext_range_has(op->expected, addr) ? op : NULL;
 }
 
-/* A tail call, or a call to a trampoline from where ftrace has no site. */
-struct ktext_op *ktext_bpf_write(unsigned long addr, const struct ktext_stack *stack)
+/*
+ * This is a tail call, or a call to a trampoline from where ftrace has no site. A copy
+ * comes here only if it began before the history, or if its task has lost its slot.
+ */
+static struct ktext_op *bpf_writes(unsigned long addr, size_t len, const struct ktext_stack *stack)
 {
+	bool poke = ktext_stack_has(stack, &in_poke);
 	struct ktext_op *op;
 
-	/* A copy is here only if it began before the history, or the task has lost its slot. */
-	if (!(stack->marks & KTEXT_IN_BPF) ||
-	    !(stack->marks & (KTEXT_IN_BPF_POKE | KTEXT_IN_BULK_WRITE)))
+	if (!poke && !(in_bpf(stack) && ktext_stack_has(stack, &in_bulk_write)))
 		return NULL;
 	op = prepare(KTEXT_ACTION_UPDATE, code_at(addr), stack);
-	op->stepped = stack->marks & KTEXT_IN_BPF_POKE;
+	op->stepped = poke;
 	if (!*op->subject)
 		ktext_subject_join(op, "", addr);
 	return op;
 }
 
-struct ktext_op *ktext_bpf_birth(struct ktext_region *region, const struct ktext_stack *stack)
+static struct ktext_op *bpf_born(struct ktext_region *region, const struct ktext_stack *stack)
 {
-	if (!(stack->marks & KTEXT_IN_BPF))
+	if (!in_bpf(stack))
 		return NULL;
 	region->kind = KTEXT_REGION_BPF;
-	if (stack->marks & KTEXT_IN_BPF_PACK)
-		ktext_bpf_describe_pack(region);
+	if (ktext_stack_has(stack, &in_new_pack))
+		describe_pack(region);
 	else
 		describe_image(region);
 	return prepare(KTEXT_ACTION_CREATE, region, stack);
+}
+
+static struct ktext_op *bpf_dies(const struct ktext_region *region, const struct ktext_stack *stack)
+{
+	if (region->kind != KTEXT_REGION_BPF)
+		return NULL;
+	return ktext_op_for_death(KTEXT_CAUSE_BPF, region, stack);
 }
 
 static void mark_released(const struct bpf_prog *prog, const struct ktext_who *who)
@@ -301,7 +318,7 @@ static void note_release(const struct bpf_prog *prog)
 }
 
 /* bpf_prog_put_deferred(work), which is most often called directly. */
-void ktext_hook_bpf_put(struct ftrace_regs *regs)
+static void program_putting(struct ftrace_regs *regs)
 {
 	struct work_struct *work = (void *)ktext_arg(regs, 0);
 
@@ -309,16 +326,176 @@ void ktext_hook_bpf_put(struct ftrace_regs *regs)
 }
 
 /* bpf_prog_free(prog) */
-void ktext_hook_bpf_free(struct ftrace_regs *regs)
+static void program_freeing(struct ftrace_regs *regs)
 {
 	note_release((void *)ktext_arg(regs, 0));
 }
 
 /* sk_filter_uncharge(sk, filter). An eBPF program may have other users. */
-void ktext_hook_filter_uncharge(struct ftrace_regs *regs)
+static void filter_uncharging(struct ftrace_regs *regs)
 {
 	const struct sk_filter *filter = (void *)ktext_arg(regs, 1);
 
 	if (refcount_read(&filter->refcnt) == 1 && bpf_prog_was_classic(filter->prog))
 		note_release(filter->prog);
 }
+
+/*
+ * What a pack looks like before anything is found in it. Where the execmem cache does not
+ * serve BPF, a pack has been taken for a chunk of it, but one that holds nothing.
+ */
+static bool __init is_unclaimed(struct ktext_region *region)
+{
+	struct ktext_region *next = ktext_region_next(region);
+
+	if (region->cache)
+		return !ktext_kernel.caches_bpf && (!next || next->parent != region);
+	return region->kind == KTEXT_REGION_OTHER && !*region->name;
+}
+
+static bool __init may_hold_programs(struct ktext_region *region)
+{
+	return (region->cache && ktext_kernel.caches_bpf) || is_unclaimed(region) ||
+	       (region->kind == KTEXT_REGION_BPF && (region->flags & KTEXT_REGION_CONTAINER));
+}
+
+static struct ktext_region *__init add_to_pack(struct ktext_region *pack,
+					       const struct ktext_region *region)
+{
+	if (is_unclaimed(pack))
+		describe_pack(pack);
+	return ktext_region_add(region, NULL, NULL);
+}
+
+/* An image has no header. On 6.1 a trampoline has a page of its own. */
+static void __init add_image(const struct bpf_ksym *ksym)
+{
+	const struct ktext_region new = { .extent = { ksym->start, ksym->end } };
+	struct ktext_region *region = ktext_region_at(ksym->start);
+
+	if (!region || !may_hold_programs(region))
+		return;
+	if (region->extent.end - region->extent.start > PAGE_SIZE)
+		region = add_to_pack(region, &new);
+	if (region)
+		give_symbol(region, ksym);
+}
+
+/* A header is the size of the allocation, and then four bytes that keep their filler. */
+static u32 __init program_size(unsigned long addr, unsigned long end)
+{
+	u32 size;
+
+	if (!ktext_memory_read(&size, addr, sizeof(size)) || size % CHUNK_SIZE ||
+	    size > end - addr || !ktext_memory_is(addr + sizeof(size), 4, ktext_arch.filler))
+		return 0;
+	return size;
+}
+
+static void __init search_space(struct ktext_region *pack, unsigned long addr, unsigned long end)
+{
+	u32 size;
+
+	for (addr = ALIGN(addr, CHUNK_SIZE); addr < end; addr += size ?: CHUNK_SIZE) {
+		struct ktext_region program;
+
+		size = program_size(addr, end);
+		if (!size)
+			continue;
+		program = (struct ktext_region){ .extent = { addr, addr + size } };
+		describe_program(&program, addr);
+		add_to_pack(pack, &program);
+	}
+}
+
+/* Searches the spaces between the regions that are in @pack already. */
+static void __init add_programs(struct ktext_region *pack)
+{
+	struct ktext_region *inner = ktext_region_next(pack);
+	unsigned long addr = pack->extent.start;
+
+	for (; inner && inner->parent == pack; inner = ktext_region_from(addr)) {
+		search_space(pack, addr, inner->extent.start);
+		addr = inner->extent.end;
+	}
+	search_space(pack, addr, pack->extent.end);
+}
+
+static void __init name_old_program(const struct bpf_ksym *ksym)
+{
+	struct ktext_region *region = ktext_region_at(ksym->start);
+	const struct bpf_prog_aux *aux = container_of(ksym, struct bpf_prog_aux, ksym);
+
+	if (!region || region->kind != KTEXT_REGION_BPF || region->mapped)
+		return;
+	give_symbol(region, ksym);
+	if (!aux->prog->is_func)
+		strscpy(region->program, aux->name, sizeof(region->program));
+}
+
+/*
+ * Finds the code that is older than ktext. Classic filters are on no list, so programs are
+ * found by their headers, and the list of symbols then names those that it can.
+ */
+static void __init discover_bpf(void)
+{
+	struct ktext_region *region;
+	struct bpf_ksym *ksym;
+
+	if (!bpf_kallsyms)
+		return;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode)
+		if (!ksym->prog && !strstarts(ksym->name, "__cfi_"))
+			add_image(ksym);
+	ktext_for_each_region(region)
+		if (may_hold_programs(region))
+			add_programs(region);
+	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode)
+		if (ksym->prog)
+			name_old_program(ksym);
+	rcu_read_unlock();
+}
+
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT_IF_THERE("bpf_kallsyms", bpf_kallsyms), {}
+};
+
+#define JIT (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+#define EBPF (JIT | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_SYSCALL)))
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("bpf_ksym_add", symbol_adding, "symbols of BPF code", JIT),
+	KTEXT_HOOK("bpf_int_jit_compile", program_compiling, "names of BPF programs", JIT),
+	KTEXT_HOOK("bpf_check", program_checking, "names of BPF subprograms", EBPF),
+	KTEXT_HOOK("bpf_trampoline_link_prog", program_linking, "attached BPF programs", EBPF),
+	KTEXT_HOOK("bpf_trampoline_unlink_prog", program_linking, "detached BPF programs", EBPF),
+	KTEXT_HOOK("bpf_prog_put_deferred", program_putting, "who freed a BPF program",
+		   EBPF | KTEXT_HOOK_UNLOCKED),
+	KTEXT_HOOK("bpf_prog_free", program_freeing, "who freed a seccomp filter",
+		   JIT | KTEXT_HOOK_UNLOCKED),
+	KTEXT_HOOK("sk_filter_uncharge", filter_uncharging, "who freed a socket filter",
+		   JIT | KTEXT_HOOK_UNLOCKED),
+	{}
+};
+
+static struct ktext_mark *const marks[] = { &in_compile,       &in_link,      &in_new_pack,
+					    &in_poke,	       &in_other_bpf, &in_bulk_write,
+					    &in_socket_filter, &in_seccomp,   NULL };
+
+DEFINE_KTEXT_MECHANISM(bpf) = {
+	.imports = imports,
+	.hooks = hooks,
+	.marks = marks,
+	.notes = &bpf_notes,
+	.foretold = bpf_foretold,
+	.write = bpf_writes,
+	.birth = bpf_born,
+	.death = bpf_dies,
+	.discover_contents = discover_bpf,
+	.via = KTEXT_VIA_BPF,
+	.cause = KTEXT_CAUSE_BPF,
+	.is_inside = in_bpf,
+	.name_site = name_attached_site,
+};

@@ -1,49 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ftrace, and the kprobes, BPF programs and livepatches that patch through it.
- * Its code cannot be hooked, but whoever writes while holding ftrace_lock is
- * ftrace, and the list of its users says on whose behalf.
+ * ftrace, through which kprobes, BPF programs and livepatches patch too. Its own code
+ * cannot be hooked. But any write by the holder of ftrace_lock is ftrace's, and the flags
+ * on its list of users say for which of them.
  */
 
-#include <linux/ftrace.h>
-#include <linux/livepatch.h>
+#include "cause/reports.h"
+#include "track/hooks.h"
 
-#include "cause/cause.h"
-#include "kernel/imports.h"
-#include "kernel/kallsyms.h"
-#include "log/ring.h"
-#include "serve/announce.h"
-#include "track/region.h"
-#include "track/task.h"
+static struct {
+	struct ftrace_ops __rcu **list;
+	struct ftrace_ops *list_end;
+	struct ftrace_ops **removed;
+} users __ro_after_init;
+
+/* This needs ftrace_lock. */
+#define for_each_user(ops)                                                  \
+	for (ops = rcu_dereference_raw(*users.list); ops != users.list_end; \
+	     ops = rcu_dereference_raw(ops->next))
+
+static struct ktext_mark in_last_flush = { { "ftrace_arch_code_modify_post_process" } };
+/* These write to ftrace's own callers, or in front of them, and not to a traced function. */
+static struct ktext_mark in_own_code = { { "ftrace_update_ftrace_func",
+					   "arch_ftrace_update_trampoline",
+					   "callthunks_translate_call_dest" } };
 
 /* How many updates have come to their last flush. ftrace_lock guards it. */
 static unsigned long nr_updates;
 
-/* text_poke_finish(). Each update ends with a call to it, from one place. */
-void ktext_hook_poke_finish(struct ftrace_regs *regs)
+void ktext_ftrace_flushing(void)
 {
 	unsigned long flags;
 
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	if (ktext_stack_take()->marks & KTEXT_IN_FTRACE_FINISH)
+	if (ktext_stack_has(ktext_stack_take(), &in_last_flush))
 		nr_updates++;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
-
-/* klp_patch_object(obj) and __klp_unpatch_object(obj, nops_only), under klp_mutex. */
-void ktext_hook_klp_object(struct ftrace_regs *regs)
-{
-#ifdef CONFIG_LIVEPATCH
-	const struct klp_object *object = (void *)ktext_arg(regs, 0);
-	const struct kobject *patch = object->kobj.parent;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	strscpy(ktext_notes()->livepatch, patch ? kobject_name(patch) : "", MODULE_NAME_LEN);
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-#endif
 }
 
 /* The ftrace_ops that the update is for, if it is for one. */
@@ -52,16 +46,16 @@ static struct ftrace_ops *changing_ops(enum ktext_action *action)
 	struct ftrace_ops *ops;
 
 	*action = KTEXT_ACTION_DISABLE;
-	if (*ktext_kernel.removed_ops)
-		return *ktext_kernel.removed_ops;
+	if (*users.removed)
+		return *users.removed;
 
 	*action = KTEXT_ACTION_ENABLE;
-	ktext_for_each_ftrace_ops(ops)
+	for_each_user(ops)
 		if ((ops->flags & FTRACE_OPS_FL_ADDING) || !(ops->flags & FTRACE_OPS_FL_ENABLED))
 			return ops;
 
 	*action = KTEXT_ACTION_UPDATE;
-	ktext_for_each_ftrace_ops(ops)
+	for_each_user(ops)
 		if (ops->flags & FTRACE_OPS_FL_MODIFYING)
 			return ops;
 	return NULL;
@@ -69,7 +63,7 @@ static struct ftrace_ops *changing_ops(enum ktext_action *action)
 
 static struct ktext_op *update_op(const struct ktext_stack *stack)
 {
-	unsigned long serial = nr_updates - !!(stack->marks & KTEXT_IN_FTRACE_FINISH);
+	unsigned long serial = nr_updates - ktext_stack_has(stack, &in_last_flush);
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_FTRACE);
 	enum ktext_action action;
 	struct ftrace_ops *ops = changing_ops(&action);
@@ -87,35 +81,19 @@ static struct ktext_op *update_op(const struct ktext_stack *stack)
 	return op;
 }
 
-/* All kprobes share one callback, and so do livepatches: what they are on says more. */
-static void name_after_site(struct ktext_op *op, unsigned long site, u32 marks)
-{
-	struct ktext_notes *notes = ktext_notes();
-	struct module *mod;
-
-	op->named = true;
-	if (op->via == KTEXT_VIA_KPROBE) {
-		ktext_subject_join(op, "", site);
-	} else if (op->via == KTEXT_VIA_LIVEPATCH) {
-		ktext_subject_join(op, notes->livepatch, site);
-	} else if (marks & KTEXT_IN_BPF_LINK) {
-		ktext_subject_join(op, notes->attachment, site);
-	} else if (op->via == KTEXT_VIA_MODULE && !op->object) {
-		mod = ktext_module_at(site);
-		if (mod)
-			strscpy(op->subject, mod->name, sizeof(op->subject));
-	}
-}
-
-struct ktext_op *ktext_ftrace_write(unsigned long addr, const struct ktext_stack *stack)
+static struct ktext_op *ftrace_writes(unsigned long addr, size_t len,
+				      const struct ktext_stack *stack)
 {
 	struct ktext_op *op;
 
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return NULL;
 	op = update_op(stack);
-	if (!op->named && !(stack->marks & (KTEXT_IN_FTRACE_ITSELF | KTEXT_IN_CALL_THUNKS)))
-		name_after_site(op, addr, stack->marks);
+	/* All kprobes share one callback, and so do livepatches, so the site says more. */
+	if (!op->named && !ktext_stack_has(stack, &in_own_code)) {
+		op->named = true;
+		ktext_subject_from_site(op, addr);
+	}
 	return op;
 }
 
@@ -125,7 +103,8 @@ static void describe_trampoline(struct ktext_region *region, const struct ftrace
 	strscpy(region->name, ktext_trampoline_name(ops), sizeof(region->name));
 }
 
-struct ktext_op *ktext_ftrace_birth(struct ktext_region *region, const struct ktext_stack *stack)
+static struct ktext_op *trampoline_born(struct ktext_region *region,
+					const struct ktext_stack *stack)
 {
 	struct ktext_op *op;
 
@@ -136,12 +115,17 @@ struct ktext_op *ktext_ftrace_birth(struct ktext_region *region, const struct kt
 	return op;
 }
 
-/* A trampoline is freed after the update that left it unused, with ftrace_lock still held. */
-struct ktext_op *ktext_ftrace_death(void)
+/* A trampoline is freed just after the update that left it unused, and as part of it. */
+static struct ktext_op *trampoline_dies(const struct ktext_region *region,
+					const struct ktext_stack *stack)
 {
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_FTRACE);
 
-	return op && op->action == KTEXT_ACTION_DISABLE && op->serial + 1 == nr_updates ? op : NULL;
+	if (region->kind != KTEXT_REGION_FTRACE)
+		return NULL;
+	if (op && op->action == KTEXT_ACTION_DISABLE && op->serial + 1 == nr_updates)
+		return op;
+	return ktext_op_for_death(KTEXT_CAUSE_FTRACE, region, stack);
 }
 
 void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size)
@@ -159,12 +143,12 @@ void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-void __init ktext_ftrace_discover(void)
+static void __init discover_trampolines(void)
 {
 	struct ktext_region region = { .mapped = true };
 	struct ftrace_ops *ops;
 
-	ktext_for_each_ftrace_ops(ops) {
+	for_each_user(ops) {
 		if (!(ops->flags & FTRACE_OPS_FL_ALLOC_TRAMP) || !ops->trampoline)
 			continue;
 		region.code.start = ops->trampoline;
@@ -175,3 +159,19 @@ void __init ktext_ftrace_discover(void)
 		ktext_region_add(&region, NULL, NULL);
 	}
 }
+
+static struct ktext_import imports[] __initdata = { KTEXT_IMPORT("ftrace_ops_list", users.list),
+						    KTEXT_IMPORT("ftrace_list_end", users.list_end),
+						    KTEXT_IMPORT("removed_ops", users.removed),
+						    {} };
+
+static struct ktext_mark *const marks[] = { &in_last_flush, &in_own_code, NULL };
+
+DEFINE_KTEXT_MECHANISM(ftrace) = {
+	.imports = imports,
+	.marks = marks,
+	.write = ftrace_writes,
+	.birth = trampoline_born,
+	.death = trampoline_dies,
+	.discover_mappings = discover_trampolines,
+};

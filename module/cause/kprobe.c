@@ -1,26 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * kprobes that patch for themselves: the int3, the jump that replaces it, and
- * the slots that hold displaced instructions. Those at a function's entry go
- * through ftrace instead.
+ * kprobes that patch for themselves. Such a probe has a slot, which holds the instruction
+ * that its breakpoint displaces. A worker, the optimiser, may later replace the breakpoint
+ * with a jump to a longer slot, which is called a detour. A probe at a function's entry
+ * does none of this, and goes through ftrace.
  */
 
 #include <linux/kprobes.h>
-#include <asm/text-patching.h>
 
-#include "cause/cause.h"
-#include "kernel/imports.h"
-#include "kernel/kallsyms.h"
+#include "cause/reports.h"
 #include "kernel/memory.h"
-#include "log/ring.h"
-#include "track/region.h"
-#include "track/task.h"
+
+static struct mutex *kprobe_mutex __ro_after_init;
+/* Only a probe with this handler can be optimised. It is compared with, and never called. */
+static void *aggr_pre_handler __ro_after_init;
+static struct hlist_head *kprobe_table __initdata;
+
+/* The address of the probe that the task is making a slot for. */
+static struct ktext_notes probe_address = { sizeof(unsigned long) };
+
+static struct ktext_mark in_prepare = { { "arch_prepare_kprobe",
+					  "arch_prepare_optimized_kprobe" } };
+static struct ktext_mark in_arm = { { "arch_arm_kprobe" } };
+static struct ktext_mark in_disarm = { { "arch_disarm_kprobe" } };
+/* These turn the breakpoint into a jump, or back. */
+static struct ktext_mark in_jump = { { "arch_optimize_kprobes", "arch_unoptimize_kprobe",
+				       "arch_unoptimize_kprobes" } };
+static struct ktext_mark in_optimizer = { { "kprobe_optimizer", "kprobe_optimizer_thread" } };
+
+static bool in_kprobes(const struct ktext_stack *stack)
+{
+	return ktext_holds(kprobe_mutex);
+}
+
+static void name_probed_site(struct ktext_op *op, unsigned long site)
+{
+	ktext_subject_join(op, "", site);
+}
 
 static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 				const struct ktext_stack *stack)
 {
-	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_KPROBE, action,
-					       ktext_kernel.kprobe_mutex, stack);
+	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_KPROBE, action, kprobe_mutex, stack);
 
 	op->object = probe;
 	ktext_kallsyms_name(op->subject, probe);
@@ -28,21 +49,18 @@ static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 }
 
 /* arch_prepare_kprobe(p), and arch_prepare_optimized_kprobe(op), which starts with one. */
-void ktext_hook_kprobe_prepare(struct ftrace_regs *regs)
+static void probe_preparing(struct ftrace_regs *regs)
 {
 	const struct kprobe *probe = (void *)ktext_arg(regs, 0);
-	unsigned long flags;
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	ktext_notes()->probe = (unsigned long)probe->addr;
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	*(unsigned long *)ktext_task_notes(&probe_address) = (unsigned long)probe->addr;
 }
 
-/* A new page of slots is part of making the slot that needed it. */
+/* Making a new page of slots is part of making the slot that needed it. */
 static struct ktext_op *slot_op(const struct ktext_stack *stack)
 {
+	unsigned long probe = *(unsigned long *)ktext_task_notes(&probe_address);
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_KPROBE);
-	unsigned long probe = ktext_notes()->probe;
 
 	if (op && op->action == KTEXT_ACTION_CREATE && op->object == probe && !op->sites)
 		return op;
@@ -56,15 +74,18 @@ static void describe_page(struct ktext_region *page)
 	strscpy(page->name, "kprobe_insn_page", sizeof(page->name));
 }
 
-struct ktext_op *ktext_kprobe_birth(struct ktext_region *region, const struct ktext_stack *stack)
+static struct ktext_op *slot_page_born(struct ktext_region *region, const struct ktext_stack *stack)
 {
-	if (!(stack->marks & KTEXT_IN_KPROBE_PREPARE))
+	if (!ktext_stack_has(stack, &in_prepare))
 		return NULL;
 	describe_page(region);
 	return slot_op(stack);
 }
 
-/* A page from the execmem cache is executable already, and an old one may have no name. */
+/*
+ * Makes sure that the page of @slot is a region with its name. A page from the execmem cache
+ * was executable already, and so had no birth. One that is older than ktext has no name.
+ */
 static void claim_page(unsigned long slot, struct ktext_op *op)
 {
 	struct ktext_region *page = ktext_mapping_at(slot);
@@ -85,22 +106,21 @@ static void claim_page(unsigned long slot, struct ktext_op *op)
 	}
 }
 
-static void add_slot(unsigned long addr, size_t len, unsigned long probe, struct ktext_op *op)
+static void add_slot(struct ktext_range extent, unsigned long probe, struct ktext_op *op)
 {
-	struct ktext_region slot = {
-		.extent = { addr, addr + len },
-		.kind = KTEXT_REGION_KPROBE,
-		.origin = probe,
-	};
+	struct ktext_region slot = { .extent = extent,
+				     .kind = KTEXT_REGION_KPROBE,
+				     .origin = probe };
+	bool detour = extent.end - extent.start > ktext_arch.slot_max;
 
-	/* A plain slot has one instruction and a jump; a detour saves every register. */
-	strscpy(slot.name, len > MAX_INSN_SIZE ? "kprobe_detour" : "kprobe_slot",
-		sizeof(slot.name));
-	claim_page(addr, op);
+	if (ktext_range_is_empty(extent))
+		return;
+	strscpy(slot.name, detour ? "kprobe_detour" : "kprobe_slot", sizeof(slot.name));
+	claim_page(extent.start, op);
 	ktext_region_add(&slot, op, NULL);
 }
 
-/* The optimiser works later, and the probe's slots remember for whom. */
+/* The optimiser works some time after it is asked, and the probe's slots remember by whom. */
 static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 				const struct ktext_stack *stack)
 {
@@ -108,7 +128,7 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 	struct ktext_region *region;
 
 	op->stepped = action == KTEXT_ACTION_UPDATE;
-	if (!(stack->marks & KTEXT_IN_KPROBE_OPTIMIZER))
+	if (!ktext_stack_has(stack, &in_optimizer))
 		return op;
 	ktext_for_each_region(region) {
 		if (region->origin == probe) {
@@ -119,21 +139,38 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 	return op;
 }
 
-struct ktext_op *ktext_kprobe_write(unsigned long addr, size_t len, const struct ktext_stack *stack)
+static struct ktext_op *kprobe_writes(unsigned long addr, size_t len,
+				      const struct ktext_stack *stack)
 {
 	struct ktext_op *op;
 
-	if (stack->marks & KTEXT_IN_KPROBE_JUMP)
+	if (ktext_stack_has(stack, &in_jump))
 		return site_op(KTEXT_ACTION_UPDATE, addr, stack);
-	if (stack->marks & KTEXT_IN_KPROBE_ARM)
+	if (ktext_stack_has(stack, &in_arm))
 		return site_op(KTEXT_ACTION_ENABLE, addr, stack);
-	if (stack->marks & KTEXT_IN_KPROBE_DISARM)
+	if (ktext_stack_has(stack, &in_disarm))
 		return site_op(KTEXT_ACTION_DISABLE, addr, stack);
-	if (!(stack->marks & KTEXT_IN_KPROBE_PREPARE))
+	if (!ktext_stack_has(stack, &in_prepare))
 		return NULL;
 
 	op = slot_op(stack);
-	add_slot(addr, len, op->object, op);
+	add_slot((struct ktext_range){ addr, addr + len }, op->object, op);
+	return op;
+}
+
+/* A page that is older than ktext, and has had no slot since, is known only by the lock. */
+static struct ktext_op *slot_dies(const struct ktext_region *region,
+				  const struct ktext_stack *stack)
+{
+	struct ktext_op *op;
+
+	if (region->kind != KTEXT_REGION_KPROBE &&
+	    (region->kind != KTEXT_REGION_OTHER || !in_kprobes(stack)))
+		return NULL;
+	op = ktext_op_for_death(KTEXT_CAUSE_KPROBE, region, stack);
+	/* A slot's asker is the optimiser's. Another worker that frees it has its own reasons. */
+	if (!ktext_stack_has(stack, &in_optimizer))
+		op->asker = (struct ktext_who){};
 	return op;
 }
 
@@ -145,90 +182,106 @@ void ktext_kprobe_slot_freed(unsigned long addr)
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	slot = ktext_region_at(addr);
 	if (slot && slot->kind == KTEXT_REGION_KPROBE && !slot->mapped)
-		ktext_region_remove(slot, ktext_cause_of_death(slot), NULL);
+		ktext_region_dies(slot, NULL);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-#ifdef CONFIG_OPTPROBES
-static void set_asker(const void *slot, const void *probe)
+static __maybe_unused void set_asker(struct ktext_range slot, const void *probe)
 {
-	struct ktext_region *region = ktext_region_at((unsigned long)slot);
+	struct ktext_region *region = ktext_region_at(slot.start);
 
 	if (region && region->origin == (unsigned long)probe)
 		region->asker = ktext_who_asks();
 }
 
 /*
- * Either function may be a clone with other arguments, and either may do nothing:
- * only a probe that is not queued and is in the other state gets queued.
+ * The hooked function may be a clone with other arguments, and it may do nothing: it queues
+ * a probe for the optimiser only if that is not queued yet, and is in the other state.
  */
-static void note_asker(const struct optimized_kprobe *probe, bool optimize)
+static void note_asker(unsigned long arg, bool optimize)
 {
+#ifdef CONFIG_OPTPROBES
 	struct optimized_kprobe copy;
-	unsigned long flags;
 
-	if (!ktext_memory_read(&copy, (unsigned long)probe, sizeof(copy)) ||
-	    (void *)copy.kp.pre_handler != ktext_kernel.aggr_pre_handler)
+	if (!ktext_memory_read(&copy, arg, sizeof(copy)) ||
+	    (void *)copy.kp.pre_handler != aggr_pre_handler ||
+	    copy.list.next != &((struct optimized_kprobe *)arg)->list ||
+	    optimize == !!(copy.kp.flags & KPROBE_FLAG_OPTIMIZED))
 		return;
-	if (copy.list.next != &probe->list || optimize == !!(copy.kp.flags & KPROBE_FLAG_OPTIMIZED))
-		return;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	set_asker(copy.kp.ainsn.insn, copy.kp.addr);
-	set_asker(copy.optinsn.insn, copy.kp.addr);
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
-
-static void __init discover_detour(struct kprobe *probe)
-{
-	struct optimized_kprobe *op = container_of(probe, struct optimized_kprobe, kp);
-	size_t template = ktext_kernel.detour_template_end - ktext_kernel.detour_template;
-
-	if ((void *)probe->pre_handler == ktext_kernel.aggr_pre_handler && op->optinsn.insn)
-		add_slot((unsigned long)op->optinsn.insn,
-			 template + op->optinsn.size + JMP32_INSN_SIZE, (unsigned long)probe->addr,
-			 NULL);
-}
-#else
-static void note_asker(const void *probe, bool optimize)
-{
-}
-
-static void __init discover_detour(struct kprobe *probe)
-{
-}
+	set_asker(ktext_arch_kprobe_slot(&copy.kp), copy.kp.addr);
+	set_asker(ktext_arch_kprobe_detour(&copy.kp), copy.kp.addr);
 #endif
+}
 
 /* optimize_kprobe(p) */
-void ktext_hook_kprobe_optimize(struct ftrace_regs *regs)
+static void probe_optimizing(struct ftrace_regs *regs)
 {
-	note_asker((void *)ktext_arg(regs, 0), true);
+	note_asker(ktext_arg(regs, 0), true);
 }
 
 /* unoptimize_kprobe(p, force) */
-void ktext_hook_kprobe_unoptimize(struct ftrace_regs *regs)
+static void probe_unoptimizing(struct ftrace_regs *regs)
 {
-	note_asker((void *)ktext_arg(regs, 0), false);
+	note_asker(ktext_arg(regs, 0), false);
 }
 
-void __init ktext_kprobes_discover(void)
+static struct ktext_import imports[] __initdata = { KTEXT_IMPORT("kprobe_table", kprobe_table),
+						    KTEXT_IMPORT("kprobe_mutex", kprobe_mutex),
+						    KTEXT_IMPORT("aggr_pre_handler",
+								 aggr_pre_handler),
+						    {} };
+
+static void __init discover_slots(void)
 {
+	/* The table has a power of two of buckets, and some padding may follow it. */
+	struct ktext_range table = imports[0].sym.copies[0];
+	size_t i, nr = rounddown_pow_of_two((table.end - table.start) / sizeof(*kprobe_table));
 	struct hlist_head bucket;
 	struct kprobe *probe;
-	size_t i;
 
 	rcu_read_lock();
-	for (i = 0; i < ktext_kernel.kprobe_table_size; i++) {
-		/* The size is a guess, and may take in some padding. */
-		ktext_memory_read(&bucket, (unsigned long)&ktext_kernel.kprobe_table[i],
-				  sizeof(bucket));
+	for (i = 0; i < nr; i++) {
+		ktext_memory_read(&bucket, (unsigned long)&kprobe_table[i], sizeof(bucket));
 		hlist_for_each_entry_rcu(probe, &bucket, hlist) {
-			if (!probe->ainsn.insn || kprobe_ftrace(probe))
+			if (kprobe_ftrace(probe))
 				continue;
-			add_slot((unsigned long)probe->ainsn.insn, probe->ainsn.tp_len,
-				 (unsigned long)probe->addr, NULL);
-			discover_detour(probe);
+			add_slot(ktext_arch_kprobe_slot(probe), (unsigned long)probe->addr, NULL);
+			if ((void *)probe->pre_handler == aggr_pre_handler)
+				add_slot(ktext_arch_kprobe_detour(probe),
+					 (unsigned long)probe->addr, NULL);
 		}
 	}
 	rcu_read_unlock();
 }
+
+#define OPTIMIZER (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_OPTPROBES)))
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("arch_prepare_kprobe", probe_preparing, "targets of kprobe slots",
+		   KTEXT_HOOK_OPTIONAL),
+	KTEXT_HOOK("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
+		   OPTIMIZER),
+	KTEXT_HOOK("optimize_kprobe", probe_optimizing, "who had a kprobe optimised",
+		   OPTIMIZER | KTEXT_HOOK_CLONES),
+	KTEXT_HOOK("unoptimize_kprobe", probe_unoptimizing, "who had a kprobe unoptimised",
+		   OPTIMIZER | KTEXT_HOOK_CLONES),
+	{}
+};
+
+static struct ktext_mark *const marks[] = { &in_prepare, &in_arm,	&in_disarm,
+					    &in_jump,	 &in_optimizer, NULL };
+
+DEFINE_KTEXT_MECHANISM(kprobe) = {
+	.imports = imports,
+	.hooks = hooks,
+	.marks = marks,
+	.notes = &probe_address,
+	.write = kprobe_writes,
+	.birth = slot_page_born,
+	.death = slot_dies,
+	.discover_contents = discover_slots,
+	.via = KTEXT_VIA_KPROBE,
+	.cause = KTEXT_CAUSE_KPROBE,
+	.is_inside = in_kprobes,
+	.name_site = name_probed_site,
+};

@@ -4,36 +4,41 @@
  * could see: its bytes are copied as it turns executable, and as it is freed.
  *
  * Newer kernels carve some of those pages from the execmem cache, whose chunks are
- * executable and full of int3. Which users the cache serves differs from one kernel
+ * executable and full of filler. Which users the cache serves differs from one kernel
  * to the next, so a chunk is known by who makes it executable: execmem itself, and
  * not its caller. A chunk ends in vfree().
  *
  * Carved pages are not executable while they are filled. Freeing them wipes them with
- * int3, in one of two ways. Either they are made writable for it, which ends with
+ * filler, in one of two ways. Either they are made writable for it, which ends with
  * set_memory_rox(), or, as in 6.15 and 6.16, text_poke_set() writes to them where they
  * stand. The history has no record of either, since the death of a carved region says
- * that int3 follows. Between its death and the end of its wipe, a region is "dying".
+ * that filler follows. Between its death and the end of its wipe, a region is "dying".
+ *
+ * The mappings that are older than ktext are found from the page tables.
  */
 
 #include <linux/mm.h>
 #include <linux/set_memory.h>
 #include <linux/vmalloc.h>
-#include <asm/text-patching.h>
 
-#include "cause/cause.h"
 #include "cause/mapping.h"
-#include "kernel/imports.h"
-#include "log/ring.h"
-#include "track/region.h"
+#include "cause/reports.h"
+#include "kernel/memory.h"
 
 static_assert(KTEXT_DECLARED(set_memory_x, int, unsigned long, int));
 
+/* The allocator itself, and not one of its users. */
+static struct ktext_mark in_execmem = {
+	{ "execmem_alloc", "execmem_alloc_rw", "execmem_cache_alloc", "execmem_cache_populate",
+	  "execmem_cache_populate_alloc", "execmem_free", "execmem_cache_free_slow" }
+};
+
 static bool in_module_area(unsigned long addr)
 {
-	return addr >= MODULES_VADDR && addr < MODULES_END;
+	return ktext_range_has(ktext_arch_module_area(), addr);
 }
 
-void ktext_mapping_describe_cache(struct ktext_region *region)
+static void describe_cache(struct ktext_region *region)
 {
 	region->cache = true;
 	region->flags = KTEXT_REGION_CONTAINER;
@@ -42,7 +47,7 @@ void ktext_mapping_describe_cache(struct ktext_region *region)
 
 static bool is_blank(const struct ktext_image *image)
 {
-	return image->state == KTEXT_IMAGE_FILLED && image->fill == INT3_INSN_OPCODE;
+	return image->state == KTEXT_IMAGE_FILLED && image->fill == ktext_arch.filler;
 }
 
 static void made_executable(struct ktext_range pages, const struct ktext_image *image)
@@ -58,9 +63,9 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 	}
 	if (is_blank(image) && old && old->cache && old->extent.end >= pages.end)
 		return;
-	if (is_blank(image) && (stack->marks & KTEXT_IN_EXECMEM)) {
+	if (is_blank(image) && ktext_stack_has(stack, &in_execmem)) {
 		/* A chunk serves whoever comes, so it belongs to no operation. */
-		ktext_mapping_describe_cache(&new);
+		describe_cache(&new);
 		ktext_region_add(&new, NULL, image);
 		return;
 	}
@@ -73,27 +78,24 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 		ktext_region_add(&new, op, image);
 }
 
-/*
- * The ITS mitigation of 6.1 and 6.12 makes a page executable again after each thunk of
- * three bytes, all under text_mutex. Nothing can run the page until its_fini_mod() has
- * dropped that and made it executable once more, so that is its birth, as on later kernels.
- */
+/* Only what is done under text_mutex can be unfinished, so most births skip the unwinding. */
 static bool is_being_filled(void)
 {
+	const struct ktext_stack *stack;
 	unsigned long flags;
-	bool thunks;
+	bool filling;
 
 	if (!ktext_holds(ktext_kernel.text_mutex))
 		return false;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	thunks = (ktext_stack_take()->marks & (KTEXT_IN_ITS_THUNKS | KTEXT_IN_EXECMEM)) ==
-		 KTEXT_IN_ITS_THUNKS;
+	stack = ktext_stack_take();
+	filling = !ktext_stack_has(stack, &in_execmem) && ktext_cause_is_filling(stack);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-	return thunks;
+	return filling;
 }
 
 /* set_memory_x(addr, numpages) and set_memory_rox(addr, numpages). */
-void ktext_hook_make_executable(struct ftrace_regs *regs)
+static void making_executable(struct ftrace_regs *regs)
 {
 	unsigned long start = ktext_arg(regs, 0), size = (int)ktext_arg(regs, 1) * PAGE_SIZE;
 	struct ktext_image image;
@@ -157,20 +159,21 @@ static void freed(unsigned long start, struct ktext_region *(*find)(unsigned lon
 		region->mapped = true;
 		region->flags |= KTEXT_REGION_CARVED;
 	}
-	if (region)
-		ktext_region_remove(region, region->cache ? NULL : ktext_cause_of_death(region),
-				    &image);
+	if (region && region->cache)
+		ktext_region_remove(region, NULL, &image);
+	else if (region)
+		ktext_region_dies(region, &image);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* execmem_free(ptr), or module_memfree(ptr). They free the data of modules too. */
-void ktext_hook_execmem_free(struct ftrace_regs *regs)
+static void allocation_freeing(struct ftrace_regs *regs)
 {
 	freed(ktext_arg(regs, 0), allocation_at);
 }
 
 /* vfree(addr). In an interrupt it only queues the area, for a worker that calls it again. */
-void ktext_hook_vfree(struct ftrace_regs *regs)
+static void area_freeing(struct ftrace_regs *regs)
 {
 	if (in_task())
 		freed(ktext_arg(regs, 0), area_at);
@@ -184,10 +187,113 @@ bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill)
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	region = ktext_region_at(range.start);
-	wipe = region && region->dying && fill == INT3_INSN_OPCODE &&
+	wipe = region && region->dying && fill == ktext_arch.filler &&
 	       range.end <= region->extent.end;
 	if (wipe && range.end == region->extent.end)
 		ktext_region_wiped(region);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	return wipe;
 }
+
+/* Adds each run of such pages that holds code. A guard page keeps two allocations apart. */
+static void __init add_runs(struct ktext_range area, const struct ktext_region *template)
+{
+	/* Parts of a chunk may be writable just now. */
+	enum ktext_page kind = template->cache ? KTEXT_PAGE_MAPPED : KTEXT_PAGE_EXECUTABLE;
+	struct ktext_region region = *template;
+
+	for (;; area.start = region.extent.end) {
+		region.extent = ktext_memory_first_run(area, kind);
+		if (ktext_range_is_empty(region.extent))
+			break;
+		/* On 6.15 and 6.16, the small runs are trampolines and kprobe pages of their own. */
+		if (region.cache && !IS_ALIGNED(region.extent.end - region.extent.start, PMD_SIZE))
+			continue;
+		if (!ktext_range_is_empty(
+			    ktext_memory_first_run(region.extent, KTEXT_PAGE_EXECUTABLE)) &&
+		    !ktext_region_at(region.extent.start))
+			ktext_region_add(&region, NULL, NULL);
+	}
+}
+
+static bool __init is_unclaimed(unsigned long page)
+{
+	struct ktext_region *next = ktext_region_from(page + 1);
+
+	return ktext_region_at(page)->cache && (!next || next->extent.start >= page + PAGE_SIZE);
+}
+
+/* What no mechanism has claimed in a chunk is thunks, which are allocated a page at a time. */
+static void __init add_leftovers(const struct ktext_region *chunk)
+{
+	struct ktext_region region = { .mapped = true };
+	unsigned long page;
+
+	for (page = chunk->extent.start; page < chunk->extent.end; page += PAGE_SIZE) {
+		if (!is_unclaimed(page) || !ktext_memory_is_executable(page) ||
+		    ktext_memory_is(page, PAGE_SIZE, ktext_arch.filler))
+			continue;
+		region.extent = (struct ktext_range){ page, page + PAGE_SIZE };
+		ktext_region_add(&region, NULL, NULL);
+	}
+}
+
+static void __init add_outside_module_area(void)
+{
+	const struct ktext_region vmlinux = {
+		.extent = { ktext_kernel.text.start, PAGE_ALIGN(ktext_kernel.text.end) },
+		.kind = KTEXT_REGION_VMLINUX,
+		.mapped = true,
+		.object = KTEXT_OBJECT_VMLINUX,
+		.name = "vmlinux",
+	};
+	struct ktext_region other = { .mapped = true };
+	struct ktext_range area;
+	const char *name;
+
+	ktext_region_add(&vmlinux, NULL, NULL);
+	area = ktext_arch_other_area(&name);
+	strscpy(other.name, name, sizeof(other.name));
+	add_runs(area, &other);
+}
+
+/* Outer regions must be added before those that they hold. */
+void __init ktext_discover(void)
+{
+	struct ktext_region run = { .mapped = true }, *region;
+	const struct ktext_mechanism *mechanism;
+
+	add_outside_module_area();
+	if (ktext_kernel.caches_modules) {
+		describe_cache(&run);
+		add_runs(ktext_arch_module_area(), &run);
+	}
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->discover_mappings)
+			mechanism->discover_mappings();
+	run = (struct ktext_region){ .mapped = true };
+	add_runs(ktext_arch_module_area(), &run);
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->discover_contents)
+			mechanism->discover_contents();
+	ktext_for_each_region(region)
+		if (region->cache)
+			add_leftovers(region);
+}
+
+#define NEW_CODE (KTEXT_HOOK_VARIANT | KTEXT_HOOK_SEES_TRAMPOLINE | KTEXT_HOOK_UNLOCKED)
+#define FREED_CODE (KTEXT_HOOK_VARIANT | KTEXT_HOOK_UNLOCKED)
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("set_memory_x", making_executable, "new code", NEW_CODE),
+	KTEXT_HOOK("set_memory_rox", making_executable, "new code", NEW_CODE),
+	KTEXT_HOOK("execmem_free", allocation_freeing, "freed code", FREED_CODE),
+	KTEXT_HOOK("module_memfree", allocation_freeing, "freed code", FREED_CODE),
+	KTEXT_HOOK("vfree", area_freeing, "the end of the execmem cache",
+		   KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_IF(KTEXT_HAVE_EXECMEM_CACHE)),
+	{}
+};
+
+static struct ktext_mark *const marks[] = { &in_execmem, NULL };
+
+DEFINE_KTEXT_MECHANISM(mapping) = { .hooks = hooks, .marks = marks };

@@ -1,22 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Static calls. A retargeting patches the trampoline and then each site, one
- * batch at a time. A module that loads has only its own sites brought up to date.
+ * Static calls. A retargeting patches the trampoline and then each site, one batch at a
+ * time. When a module loads, only its own sites are brought up to date.
  */
 
 #include <linux/static_call.h>
-#include <asm/text-patching.h>
 
-#include "cause/cause.h"
-#include "kernel/imports.h"
-#include "kernel/kallsyms.h"
-#include "kernel/memory.h"
-#include "log/ring.h"
+#include "cause/reports.h"
+#include "kernel/arch.h"
 #include "track/change.h"
-#include "track/task.h"
 
 static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));
 static_assert(KTEXT_DECLARED(arch_static_call_transform, void, void *, void *, void *, bool));
+
+/* The update that the task has begun. */
+struct call_notes {
+	struct static_call_key *key;
+	void *tramp;
+};
+
+static struct ktext_notes call_notes = { sizeof(struct call_notes) };
 
 /*
  * The site that is about to be patched, and the operation of the one before.
@@ -25,25 +28,13 @@ static_assert(KTEXT_DECLARED(arch_static_call_transform, void, void *, void *, v
 static unsigned long next_site;
 static struct ktext_op_ref call_op;
 
-/* The key is overwritten before any hook under the lock, so read it from the code. */
-static void *trampoline_target(void *tramp)
+/* __static_call_update(key, tramp, func), which has no lock yet and may change nothing. */
+static void call_updating(struct ftrace_regs *regs)
 {
-	union text_poke_insn insn;
-	void *target;
+	struct call_notes *notes = ktext_task_notes(&call_notes);
 
-	ktext_memory_read(&insn, (unsigned long)tramp, JMP32_INSN_SIZE);
-	if (insn.opcode != JMP32_INSN_OPCODE)
-		return NULL;
-	target = tramp + JMP32_INSN_SIZE + insn.disp;
-	return ktext_kernel.return_thunk && target == *ktext_kernel.return_thunk ? NULL : target;
-}
-
-static void name_target(char *buf, void *target)
-{
-	if (target)
-		ktext_kallsyms_name(buf, (unsigned long)target);
-	else
-		strscpy(buf, "NULL", KSYM_SYMBOL_LEN);
+	notes->key = (void *)ktext_arg(regs, 0);
+	notes->tramp = (void *)ktext_arg(regs, 1);
 }
 
 static struct ktext_op *prepare(enum ktext_action action, unsigned long object)
@@ -56,34 +47,41 @@ static struct ktext_op *prepare(enum ktext_action action, unsigned long object)
 	return op;
 }
 
-void ktext_static_call_retarget(const struct ktext_static_call_event *event)
+static void name_target(char *buf, void *target)
 {
+	if (target)
+		ktext_kallsyms_name(buf, (unsigned long)target);
+	else
+		strscpy(buf, "NULL", KSYM_SYMBOL_LEN);
+}
+
+static noinline void begin_retargeting(void *tramp, void *func)
+{
+	/* The key is overwritten by now, so the old target must be read from the code. */
+	struct ktext_static_call_event event = {
+		.tramp = tramp,
+		.old_target = ktext_arch_trampoline_target(tramp),
+		.new_target = func,
+	};
+	const struct call_notes *notes;
 	struct ktext_op *op;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	op = prepare(KTEXT_ACTION_RETARGET, (unsigned long)event->new_target);
-	op->key = (unsigned long)event->key;
-	name_target(op->old_target, event->old_target);
-	name_target(op->new_target, event->new_target);
-	ktext_kallsyms_name(op->subject, (unsigned long)event->tramp);
+	notes = ktext_task_notes(&call_notes);
+	if (notes->tramp == tramp)
+		event.key = notes->key;
+	op = prepare(KTEXT_ACTION_RETARGET, (unsigned long)func);
+	op->key = (unsigned long)event.key;
+	name_target(op->old_target, event.old_target);
+	name_target(op->new_target, func);
+	ktext_kallsyms_name(op->subject, (unsigned long)tramp);
 	ktext_subject_strip(op, STATIC_CALL_TRAMP_PREFIX_STR);
 	if (ktext_subject_strip(op, "tp_func_"))
 		op->via = KTEXT_VIA_TRACEPOINT;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
 
-/* __static_call_update(key, tramp, func), which has no lock yet and may change nothing. */
-void ktext_hook_call_update(struct ftrace_regs *regs)
-{
-	struct ktext_notes *notes;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	notes = ktext_notes();
-	notes->call_key = (void *)ktext_arg(regs, 0);
-	notes->call_tramp = (void *)ktext_arg(regs, 1);
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	ktext_notify_static_call(&event);
 }
 
 static bool retargets_to(const struct ktext_op *op, unsigned long func)
@@ -91,56 +89,35 @@ static bool retargets_to(const struct ktext_op *op, unsigned long func)
 	return op && op->action == KTEXT_ACTION_RETARGET && op->object == func;
 }
 
-static noinline void transform_site(unsigned long site, unsigned long func)
+/* A site that is no part of a retargeting belongs to the update of its module. */
+static noinline void find_site_op(unsigned long site, unsigned long func)
 {
+	unsigned long flags, mod;
 	struct ktext_op *op;
-	unsigned long flags;
-	struct module *mod;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	op = ktext_op_current(KTEXT_CAUSE_STATIC_CALL);
-	mod = ktext_module_at(site);
+	mod = (unsigned long)ktext_module_at(site);
 	if (!retargets_to(op, func) &&
-	    !(op && op->action == KTEXT_ACTION_UPDATE && op->object == (unsigned long)mod)) {
-		op = prepare(KTEXT_ACTION_UPDATE, (unsigned long)mod);
-		if (mod)
-			strscpy(op->subject, mod->name, sizeof(op->subject));
-	}
+	    !(op && op->action == KTEXT_ACTION_UPDATE && op->object == mod))
+		ktext_subject_from_module(prepare(KTEXT_ACTION_UPDATE, mod), site);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
-
-static noinline void transform_trampoline(void *tramp, void *func)
-{
-	struct ktext_static_call_event event = {
-		.tramp = tramp,
-		.old_target = trampoline_target(tramp),
-		.new_target = func,
-	};
-	struct ktext_notes *notes;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	notes = ktext_notes();
-	if (notes->call_tramp == tramp)
-		event.key = notes->call_key;
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-	ktext_notify_static_call(&event);
 }
 
 /*
  * arch_static_call_transform(site, tramp, func, tail), under static_call_mutex.
  * The trampoline is patched only when there is no site, though it may come with one.
  */
-void ktext_hook_call_transform(struct ftrace_regs *regs)
+static void call_transforming(struct ftrace_regs *regs)
 {
 	unsigned long site = ktext_arg(regs, 0), tramp = ktext_arg(regs, 1);
 	unsigned long func = ktext_arg(regs, 2);
 
 	next_site = site ?: tramp;
 	if (!site && tramp)
-		transform_trampoline((void *)tramp, (void *)func);
+		begin_retargeting((void *)tramp, (void *)func);
 	else if (site && !retargets_to(ktext_op_mine(&call_op), func))
-		transform_site(site, func);
+		find_site_op(site, func);
 }
 
 struct ktext_op *ktext_static_call_claim(unsigned long addr)
@@ -151,10 +128,10 @@ struct ktext_op *ktext_static_call_claim(unsigned long addr)
 }
 
 /*
- * Any write under the mutex, and not only one to the site: with call depth tracking, the
- * first site that calls a function has a thunk written in front of that function.
+ * This claims any write under the mutex, and not only one to the site. With call depth
+ * tracking, the first site that calls a function has a thunk written in front of it.
  */
-struct ktext_op *ktext_static_call_write(void)
+static struct ktext_op *call_foretold(unsigned long addr)
 {
 	struct ktext_op *op;
 
@@ -167,3 +144,16 @@ struct ktext_op *ktext_static_call_write(void)
 	}
 	return op;
 }
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("arch_static_call_transform", call_transforming, "static calls",
+		   KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED),
+	KTEXT_HOOK("__static_call_update", call_updating, "static call keys", KTEXT_HOOK_PROVEN),
+	{}
+};
+
+DEFINE_KTEXT_MECHANISM(static_call) = {
+	.hooks = hooks,
+	.notes = &call_notes,
+	.foretold = call_foretold,
+};

@@ -1,44 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Static keys. Their sites wait in the kernel's queue with text_mutex dropped,
- * so another task may be the one to write them. Each is therefore noted, with
- * its operation, as it is queued.
+ * Static keys. The kernel queues the sites of a key and drops text_mutex between one and
+ * the next, so another task that patches may be the one to write them out. The task at
+ * the write therefore says nothing of whose site it is. Each site is noted here as it is
+ * queued, and recognised when it is written.
  */
 
-#include <linux/dynamic_debug.h>
 #include <linux/jump_label.h>
 
-#include "cause/cause.h"
-#include "kernel/imports.h"
-#include "kernel/kallsyms.h"
-#include "log/ring.h"
+#include "cause/reports.h"
 
-/* The kernel flushes at 256, and in the order of queueing. */
+static_assert(KTEXT_DECLARED(arch_jump_label_transform_queue, bool, struct jump_entry *,
+			     enum jump_label_type));
+
+/* The kernel writes its queue out at 256 sites, in the order in which they came. */
 #define QUEUE_SIZE 512
 
-/* Filled under jump_label_mutex and drained under text_mutex. */
+/* It is filled under jump_label_mutex, and drained under text_mutex. */
 static unsigned long queue[QUEUE_SIZE];
 static unsigned int queue_head, queue_tail;
 
-/* jump_label_mutex is held until the queue is empty, so all in it are this one's. */
+/* jump_label_mutex is held until the queue is empty, so every site in it is this one's. */
 static struct ktext_op_ref key_op;
-
-bool ktext_static_key_label(char *buf, size_t size, unsigned long key, const struct module *mod)
-{
-	const struct _ddebug *desc = (void *)key - offsetof(struct _ddebug, key);
-
-	if (mod ? !ktext_module_has_ddebug(mod, desc) :
-		  (void *)desc < ktext_kernel.ddebug || (void *)desc >= ktext_kernel.ddebug_end)
-		return false;
-	if (size)
-		snprintf(buf, size, "%s:%u", desc->filename, desc->lineno);
-	return true;
-}
 
 static void name_key(struct ktext_op *op)
 {
-	if (ktext_static_key_label(op->subject, sizeof(op->subject), op->key,
-				   ktext_module_at(op->key)))
+	if (ktext_ddebug_label(op->subject, sizeof(op->subject), op->key, ktext_module_at(op->key)))
 		return;
 	ktext_kallsyms_name(op->subject, op->key);
 	if (ktext_subject_strip(op, "__tracepoint_")) {
@@ -63,11 +50,8 @@ static noinline void begin_flip(unsigned long key, enum ktext_action action)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-static_assert(KTEXT_DECLARED(arch_jump_label_transform_queue, bool, struct jump_entry *,
-			     enum jump_label_type));
-
 /* arch_jump_label_transform_queue(entry, type), under jump_label_mutex. */
-void ktext_hook_jump_queue(struct ftrace_regs *regs)
+static void key_site_queued(struct ftrace_regs *regs)
 {
 	const struct jump_entry *entry = (void *)ktext_arg(regs, 0);
 	bool jumps = (enum jump_label_type)ktext_arg(regs, 1) == JUMP_LABEL_JMP;
@@ -87,9 +71,16 @@ void ktext_hook_jump_queue(struct ftrace_regs *regs)
 
 struct ktext_op *ktext_static_key_claim(unsigned long addr)
 {
-	/* Pairs with ktext_hook_jump_queue(). */
+	/* Pairs with key_site_queued(). */
 	if (queue_tail == smp_load_acquire(&queue_head) || queue[queue_tail % QUEUE_SIZE] != addr)
 		return NULL;
 	queue_tail++;
 	return key_op.op;
 }
+
+static struct ktext_hook hooks[] = { KTEXT_HOOK("arch_jump_label_transform_queue", key_site_queued,
+						"static keys",
+						KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED),
+				     {} };
+
+DEFINE_KTEXT_MECHANISM(static_key) = { .hooks = hooks };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* All that differs between kernel versions and configurations. */
+/* What differs between the headers of kernel versions and configurations. */
 
 #include <linux/dynamic_debug.h>
 #include <linux/filter.h>

@@ -2,7 +2,7 @@
 #ifndef KTEXT_KERNEL_COMPAT_H
 #define KTEXT_KERNEL_COMPAT_H
 
-/* All that differs between kernel versions and configurations. */
+/* What differs between the headers of kernel versions and configurations. */
 
 #include <linux/bpf.h>
 #include <linux/ftrace.h>
@@ -10,6 +10,8 @@
 #include <linux/mutex.h>
 #include <linux/version.h>
 #include <net/genetlink.h>
+
+#include "kernel/range.h"
 
 #define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 
@@ -80,17 +82,7 @@
 struct _ddebug;
 struct kernfs_node;
 
-struct ktext_range {
-	unsigned long start;
-	unsigned long end;
-};
-
-static inline bool ktext_range_has(struct ktext_range range, unsigned long addr)
-{
-	return addr >= range.start && addr < range.end;
-}
-
-/* The holder of @lock, only to be compared. A NULL lock has none. */
+/* The task that holds @lock, which is only to be compared. A NULL lock has no holder. */
 static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
 {
 	unsigned long owner;
@@ -106,7 +98,7 @@ static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
 	return (const struct task_struct *)(owner & ~7UL);
 }
 
-/* Whole pages; empty if there is no such text. */
+/* The pages of its core or init text. The range is empty if there is no such text. */
 struct ktext_range ktext_module_text(const struct module *mod, bool init);
 
 /*
@@ -115,14 +107,14 @@ struct ktext_range ktext_module_text(const struct module *mod, bool init);
  */
 struct ktext_range ktext_module_span(const struct module *mod);
 
-/* False past the last section, and for a module that is not in sysfs. */
+/* Gives section @i. Returns false past the last, and for a module that is not in sysfs. */
 bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,
 			  unsigned long *addr);
 
 /* Whether @desc, a guess from the address of a static key, really is one of @mod's. */
 bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *desc);
 
-/* Under RCU. */
+/* The name is valid under RCU. */
 const char *ktext_kernfs_name(const struct kernfs_node *kn);
 
 /*

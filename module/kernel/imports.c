@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kernel's unexported variables and functions, found by name. */
+/*
+ * The kernel's unexported variables and functions, which are found by name at load.
+ * Those that only one mechanism uses are in that mechanism's own table.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/dynamic_debug.h>
 #include <linux/perf_event.h>
 #include <linux/static_call.h>
 
+#include "kernel/arch.h"
 #include "kernel/imports.h"
-#include "kernel/kallsyms.h"
 
-struct ktext_imports ktext_kernel __ro_after_init;
+struct ktext_kernel ktext_kernel __ro_after_init;
 
 /*
  * With IBT the kernel seals the functions that it never calls indirectly, so a
@@ -32,69 +36,61 @@ static struct {
 static void *work_cancel __ro_after_init;
 static void *update_trampoline __ro_after_init;
 
-struct import {
-	struct ktext_symbol sym;
-	void *slot;
-	bool optional;
-};
-
-#define REQUIRED(symbol, pointer)                      \
-	{                                              \
-		.sym.name = symbol, .slot = &(pointer) \
-	}
-#define OPTIONAL(symbol, pointer)                                        \
-	{                                                                \
-		.sym.name = symbol, .slot = &(pointer), .optional = true \
-	}
-
-static struct import imports[] __initdata = {
-	REQUIRED("text_mutex", ktext_kernel.text_mutex),
-	REQUIRED("module_mutex", ktext_kernel.module_mutex),
-	REQUIRED("jump_label_mutex", ktext_kernel.jump_label_mutex),
-	REQUIRED("static_call_mutex", ktext_kernel.static_call_mutex),
-	REQUIRED("ftrace_lock", ktext_kernel.ftrace_lock),
-	REQUIRED("kprobe_mutex", ktext_kernel.kprobe_mutex),
-	OPTIONAL("klp_mutex", ktext_kernel.klp_mutex),
-	OPTIONAL("bpf_kallsyms", ktext_kernel.bpf_kallsyms),
-	REQUIRED("kprobe_table", ktext_kernel.kprobe_table),
-	REQUIRED("ftrace_ops_list", ktext_kernel.ftrace_ops_list),
-	REQUIRED("ftrace_list_end", ktext_kernel.ftrace_list_end),
-	REQUIRED("removed_ops", ktext_kernel.removed_ops),
-	REQUIRED("ftrace_disabled", ktext_kernel.ftrace_disabled),
-	REQUIRED("_text", ktext_kernel.text),
-	REQUIRED("_etext", ktext_kernel.etext),
-	REQUIRED("_sinittext", ktext_kernel.sinittext),
-	REQUIRED("_einittext", ktext_kernel.einittext),
-	OPTIONAL("optprobe_template_entry", ktext_kernel.detour_template),
-	OPTIONAL("optprobe_template_end", ktext_kernel.detour_template_end),
-	REQUIRED("__start_notes", ktext_kernel.notes),
-	REQUIRED("__stop_notes", ktext_kernel.notes_end),
-	OPTIONAL("__start___dyndbg", ktext_kernel.ddebug),
-	OPTIONAL("__stop___dyndbg", ktext_kernel.ddebug_end),
-	REQUIRED("__start___jump_table", ktext_kernel.jumps),
-	REQUIRED("__stop___jump_table", ktext_kernel.jumps_end),
-	REQUIRED("__start_static_call_sites", ktext_kernel.calls),
-	REQUIRED("__stop_static_call_sites", ktext_kernel.calls_end),
-	REQUIRED("text_poke_memset", ktext_kernel.text_poke_memset),
-	REQUIRED("ftrace_stub", ktext_kernel.ftrace_stub),
-	REQUIRED("aggr_pre_handler", ktext_kernel.aggr_pre_handler),
-	OPTIONAL("x86_return_thunk", ktext_kernel.return_thunk),
-	REQUIRED("task_work_add", calls.work_add),
-	REQUIRED("task_work_cancel_match", work_cancel),
-	REQUIRED("perf_event_ksymbol", calls.ksymbol),
-	REQUIRED("perf_event_text_poke", calls.text_poke),
-	REQUIRED("arch_ftrace_update_trampoline", update_trampoline),
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT("text_mutex", ktext_kernel.text_mutex),
+	KTEXT_IMPORT("module_mutex", ktext_kernel.module_mutex),
+	KTEXT_IMPORT("jump_label_mutex", ktext_kernel.jump_label_mutex),
+	KTEXT_IMPORT("static_call_mutex", ktext_kernel.static_call_mutex),
+	KTEXT_IMPORT("ftrace_lock", ktext_kernel.ftrace_lock),
+	KTEXT_IMPORT("ftrace_disabled", ktext_kernel.ftrace_disabled),
+	KTEXT_IMPORT("ftrace_stub", ktext_kernel.ftrace_stub),
+	KTEXT_IMPORT("_text", ktext_kernel.text.start),
+	KTEXT_IMPORT("_etext", ktext_kernel.text.end),
+	KTEXT_IMPORT("_sinittext", ktext_kernel.init_text.start),
+	KTEXT_IMPORT("_einittext", ktext_kernel.init_text.end),
+	KTEXT_IMPORT("__start_notes", ktext_kernel.notes),
+	KTEXT_IMPORT("__stop_notes", ktext_kernel.notes_end),
+	KTEXT_IMPORT_IF_THERE("__start___dyndbg", ktext_kernel.ddebug.start),
+	KTEXT_IMPORT_IF_THERE("__stop___dyndbg", ktext_kernel.ddebug.end),
+	KTEXT_IMPORT("__start___jump_table", ktext_kernel.jumps),
+	KTEXT_IMPORT("__stop___jump_table", ktext_kernel.jumps_end),
+	KTEXT_IMPORT("__start_static_call_sites", ktext_kernel.calls),
+	KTEXT_IMPORT("__stop_static_call_sites", ktext_kernel.calls_end),
+	KTEXT_IMPORT("task_work_add", calls.work_add),
+	KTEXT_IMPORT("task_work_cancel_match", work_cancel),
+	KTEXT_IMPORT("perf_event_ksymbol", calls.ksymbol),
+	KTEXT_IMPORT("perf_event_text_poke", calls.text_poke),
+	KTEXT_IMPORT("arch_ftrace_update_trampoline", update_trampoline),
 #if KTEXT_HAVE_EXECMEM_CACHE
-	REQUIRED("execmem_is_rox", calls.is_rox),
+	KTEXT_IMPORT("execmem_is_rox", calls.is_rox),
 #endif
+	{}
 };
 
-void __init ktext_imports_want(void)
+void __init ktext_imports_want(struct ktext_import *import)
 {
-	size_t i;
+	for (; import && import->slot; import++)
+		ktext_kallsyms_want(&import->sym);
+}
 
-	for (i = 0; i < ARRAY_SIZE(imports); i++)
-		ktext_kallsyms_want(&imports[i].sym);
+int __init ktext_imports_fill(const struct ktext_import *import)
+{
+	int err = 0;
+
+	for (; import && import->slot; import++) {
+		const struct ktext_symbol *sym = &import->sym;
+
+		if (!sym->addr && !import->optional) {
+			pr_err("this kernel has no symbol %s, which ktext needs\n", sym->name);
+			err = -EOPNOTSUPP;
+		} else if (sym->ambiguous) {
+			pr_err("this kernel has two symbols called %s, and ktext cannot tell which it needs\n",
+			       sym->name);
+			err = -EOPNOTSUPP;
+		}
+		*(unsigned long *)import->slot = sym->addr;
+	}
+	return err;
 }
 
 /* Its name, "modules", is one that drivers use too. But ktext is on that list. */
@@ -103,7 +99,7 @@ static struct list_head *__init find_module_list(void)
 	struct list_head *link = &THIS_MODULE->list;
 
 	rcu_read_lock();
-	while ((unsigned long)link >= MODULES_VADDR)
+	while (ktext_range_has(ktext_arch_module_area(), (unsigned long)link))
 		link = rcu_dereference(list_next_rcu(link));
 	rcu_read_unlock();
 	return link;
@@ -131,30 +127,14 @@ static void __init ask_execmem(void)
 
 int __init ktext_imports_init(void)
 {
-	int err = 0;
-	size_t i;
+	int err;
 
-	for (i = 0; i < ARRAY_SIZE(imports); i++) {
-		const struct ktext_symbol *sym = &imports[i].sym;
-
-		if (!sym->addr && !imports[i].optional) {
-			pr_err("this kernel has no symbol %s, which ktext needs\n", sym->name);
-			err = -EOPNOTSUPP;
-		} else if (sym->ambiguous) {
-			pr_err("this kernel has two symbols called %s, and ktext cannot tell which it needs\n",
-			       sym->name);
-			err = -EOPNOTSUPP;
-		}
-		*(unsigned long *)imports[i].slot = sym->addr;
-		if (imports[i].slot == &ktext_kernel.kprobe_table)
-			ktext_kernel.kprobe_table_size = sym->copies[0].end - sym->addr;
-	}
+	ktext_imports_want(imports);
+	err = ktext_kallsyms_find();
+	if (!err)
+		err = ktext_imports_fill(imports);
 	if (err)
 		return err;
-
-	/* A power of two, less any padding that follows it. */
-	ktext_kernel.kprobe_table_size =
-		rounddown_pow_of_two(ktext_kernel.kprobe_table_size / sizeof(struct hlist_head));
 
 	ktext_kernel.modules = find_module_list();
 	ask_execmem();
@@ -187,6 +167,31 @@ void ktext_patching_unlock(void)
 	mutex_unlock(ktext_kernel.static_call_mutex);
 	mutex_unlock(ktext_kernel.jump_label_mutex);
 	mutex_unlock(ktext_kernel.module_mutex);
+}
+
+struct module *ktext_module_at(unsigned long addr)
+{
+	struct module *mod;
+
+	lockdep_assert_preemption_disabled();
+	if (!ktext_range_has(ktext_arch_module_area(), addr))
+		return NULL;
+	ktext_for_each_module(mod)
+		if (within_module(addr, mod))
+			return mod;
+	return NULL;
+}
+
+bool ktext_ddebug_label(char *buf, size_t size, unsigned long key, const struct module *mod)
+{
+	const struct _ddebug *desc = (void *)key - offsetof(struct _ddebug, key);
+
+	if (mod ? !ktext_module_has_ddebug(mod, desc) :
+		  !ktext_range_has(ktext_kernel.ddebug, (unsigned long)desc))
+		return false;
+	if (size)
+		snprintf(buf, size, "%s:%u", desc->filename, desc->lineno);
+	return true;
 }
 
 noinline int ktext_task_work_add(struct callback_head *work)

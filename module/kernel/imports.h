@@ -4,53 +4,60 @@
 
 #include <linux/task_work.h>
 
-#include "kernel/compat.h"
+#include "kernel/kallsyms.h"
 
 struct jump_entry;
 struct static_call_site;
 
-/* What ktext uses of the kernel's own, none of it exported. Optional ones may be NULL. */
-struct ktext_imports {
+/* One row of a table that ends with {}: the symbol's address is to go into *@slot. */
+struct ktext_import {
+	struct ktext_symbol sym;
+	void *slot;
+	bool optional;
+};
+
+#define KTEXT_IMPORT(symbol, variable)                  \
+	{                                               \
+		.sym.name = symbol, .slot = &(variable) \
+	}
+#define KTEXT_IMPORT_IF_THERE(symbol, variable)                           \
+	{                                                                 \
+		.sym.name = symbol, .slot = &(variable), .optional = true \
+	}
+
+/*
+ * A table, which may be NULL, is wanted before ktext_imports_init() and filled after it.
+ * Filling logs each symbol that is missing or ambiguous, and then returns -EOPNOTSUPP.
+ */
+void ktext_imports_want(struct ktext_import *table);
+int ktext_imports_fill(const struct ktext_import *table);
+
+/* Finds every symbol that has been wanted, and fills in ktext_kernel. */
+int ktext_imports_init(void);
+
+/* What several parts of ktext use of the kernel's own. */
+struct ktext_kernel {
 	struct mutex *text_mutex;
 	struct mutex *module_mutex;
 	struct mutex *jump_label_mutex;
 	struct mutex *static_call_mutex;
 	struct mutex *ftrace_lock;
-	struct mutex *kprobe_mutex;
-	struct mutex *klp_mutex; /* optional */
 
 	struct list_head *modules;
-	struct list_head *bpf_kallsyms; /* optional */
-	struct hlist_head *kprobe_table;
-	size_t kprobe_table_size;
-	struct ftrace_ops __rcu **ftrace_ops_list;
-	struct ftrace_ops *ftrace_list_end;
-	struct ftrace_ops **removed_ops;
 	u8 *ftrace_disabled; /* an int that is 0 or 1, which Clang may shrink to a byte */
+	void *ftrace_stub;
 
-	void *text, *etext;
-	void *sinittext, *einittext;
-	void *detour_template, *detour_template_end; /* optional */
+	struct ktext_range text, init_text, ddebug;
 	void *notes, *notes_end;
-	void *ddebug, *ddebug_end; /* optional */
 	struct jump_entry *jumps, *jumps_end;
 	struct static_call_site *calls, *calls_end;
-
-	/* Functions that are compared with or handed back, and never called. */
-	void *text_poke_memset;
-	void *ftrace_stub;
-	void *aggr_pre_handler;
-	void **return_thunk; /* optional */
 
 	/* Whom the execmem cache serves. */
 	bool caches_modules;
 	bool caches_bpf;
 };
 
-extern struct ktext_imports ktext_kernel;
-
-void ktext_imports_want(void);
-int ktext_imports_init(void);
+extern struct ktext_kernel ktext_kernel;
 
 /*
  * These retarget static calls, and so sleep and patch text. The first must come before
@@ -71,18 +78,25 @@ static inline bool ktext_holds(struct mutex *lock)
 void ktext_patching_lock(void);
 void ktext_patching_unlock(void);
 
-/* Every module, unformed ones too. Under RCU or module_mutex. */
+/* Walks every module, unformed ones too. It needs RCU or module_mutex. */
 #define ktext_for_each_module(mod) list_for_each_entry_rcu(mod, ktext_kernel.modules, list, true)
 
-/* Under ftrace_lock. */
-#define ktext_for_each_ftrace_ops(ops)                                 \
-	for (ops = rcu_dereference_raw(*ktext_kernel.ftrace_ops_list); \
-	     ops != ktext_kernel.ftrace_list_end; ops = rcu_dereference_raw(ops->next))
+/*
+ * The module that holds @addr, even an unformed one. A module leaves the list a grace
+ * period before it is freed, so the result lasts while preemption is disabled.
+ */
+struct module *ktext_module_at(unsigned long addr);
+
+/*
+ * Whether the static key @key, which lies in @mod or else in vmlinux, belongs to dynamic
+ * debug. If so, and unless @size is 0, writes its "file:line" to @buf.
+ */
+bool ktext_ddebug_label(char *buf, size_t size, unsigned long key, const struct module *mod);
 
 int ktext_task_work_add(struct callback_head *work);
 bool ktext_task_work_cancel(struct task_struct *task, struct callback_head *work);
 
-/* Out-of-line code; the old and new bytes are those at @addr. */
+/* These tell perf of out-of-line code. Its old and new bytes are those at @addr. */
 void ktext_perf_ksymbol(unsigned long addr, u32 len, bool unregister, const char *name);
 void ktext_perf_text_poke(const void *addr, size_t old_len, size_t new_len);
 

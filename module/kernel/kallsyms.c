@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From names to addresses and back, for a module that the kernel tells neither. */
+/*
+ * Finds the kernel's unexported symbols by name, and gives addresses their names. The
+ * kernel exports no way to look a name up, but a kprobe reveals the address of
+ * kallsyms_on_each_symbol(), and one walk with that finds all that ktext wants.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/hashtable.h>
@@ -25,7 +29,7 @@ void __init ktext_kallsyms_want(struct ktext_symbol *sym)
 	hash_add(wanted, &sym->link, full_name_hash(NULL, sym->name, strlen(sym->name)));
 }
 
-/* Symbols have no size: each ends where the next begins. */
+/* kallsyms gives no sizes, so a range stays open until the next symbol begins. */
 struct search {
 	struct ktext_range *open[8];
 	unsigned int nr_open;

@@ -32,18 +32,19 @@ struct ktext_symbol {
 	struct hlist_node link;
 };
 
-/* A walk of kallsyms is slow, so one ktext_kallsyms_find() serves all wants. */
+/* A walk of kallsyms is slow, so all symbols are first wanted and then found at once. */
 void ktext_kallsyms_want(struct ktext_symbol *sym);
 int ktext_kallsyms_find(void);
 
+/* Whether @addr lies in the symbol or in one of its clones. */
 bool ktext_symbol_has(const struct ktext_symbol *sym, unsigned long addr);
 
-/* Every symbol of vmlinux, by address, until @fn returns other than 0. Sleeps. */
+/* Calls @fn for each symbol of vmlinux, by address, until it returns other than 0. Sleeps. */
 int ktext_kallsyms_each(int (*fn)(KTEXT_KALLSYMS_ARGS), void *data);
 
 /*
- * "name" or "name+0x5c", in a buffer of KSYM_SYMBOL_LEN. Never an address: the
- * string is empty, and the result false, if there is no symbol.
+ * Writes "name" or "name+0x5c" to a buffer of KSYM_SYMBOL_LEN. It never writes an
+ * address: if there is no symbol, the string is empty and the result is false.
  */
 bool ktext_kallsyms_name(char *buf, unsigned long addr);
 

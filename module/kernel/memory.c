@@ -11,16 +11,18 @@
  */
 
 #include <linux/minmax.h>
+#include <linux/mm.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
-#include <asm/pgtable.h>
 
 #include "kernel/memory.h"
 
 /* A fault can be fixed up only on a canonical address, and all of these are. */
 static bool is_kernel_memory(unsigned long addr, size_t size)
 {
-	return addr >= PAGE_OFFSET && addr <= MODULES_END && size <= MODULES_END - addr;
+	unsigned long end = max_t(unsigned long, ktext_arch_module_area().end, VMALLOC_END);
+
+	return addr >= PAGE_OFFSET && addr <= end && size <= end - addr;
 }
 
 bool ktext_memory_read(void *dst, unsigned long addr, size_t size)
@@ -54,4 +56,22 @@ bool ktext_memory_is(unsigned long addr, size_t size, u8 value)
 			return false;
 	}
 	return true;
+}
+
+bool ktext_memory_is_executable(unsigned long addr)
+{
+	unsigned long next;
+
+	return ktext_arch_page(addr, &next) == KTEXT_PAGE_EXECUTABLE;
+}
+
+struct ktext_range ktext_memory_first_run(struct ktext_range range, enum ktext_page kind)
+{
+	unsigned long start = range.start, end, next;
+
+	while (start < range.end && ktext_arch_page(start, &next) < kind)
+		start = next;
+	for (end = start; end < range.end && ktext_arch_page(end, &next) >= kind;)
+		end = next;
+	return (struct ktext_range){ min(start, range.end), min(end, range.end) };
 }

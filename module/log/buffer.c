@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The circular storage under the ring and the images. Hooks cannot allocate, so it is fixed. */
+/*
+ * The circular storage that the ring and the images are kept in. A hook cannot allocate
+ * memory, so all of it is allocated at load.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/minmax.h>

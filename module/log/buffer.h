@@ -4,7 +4,13 @@
 
 #include <linux/types.h>
 
-/* Bytes in a circle. Its user keeps track of what is where, and does the locking. */
+/* How full something is, for STATUS. */
+struct ktext_usage {
+	u64 used;
+	u64 size;
+};
+
+/* Its user keeps track of what is where, and does the locking. */
 struct ktext_buffer {
 	u8 *data;
 	size_t size;

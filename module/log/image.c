@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The bytes of regions and the tables of modules. They have a budget of their
- * own, so that one large driver does not push the operations out of the ring.
+ * Images are copies of a region's bytes, or of a module's tables, that a record refers
+ * to. They have a buffer of their own, so that one large driver does not push the
+ * operations out of the ring. The newest overwrite the oldest.
  */
 
 #include <linux/list.h>
 #include <linux/moduleparam.h>
 #include <linux/spinlock.h>
-#include <net/netlink.h>
-#include <uapi/linux/ktext.h>
 
 #include "kernel/memory.h"
-#include "log/attr.h"
-#include "log/buffer.h"
 #include "log/image.h"
 
 static unsigned int images_kb = 32768;
@@ -42,7 +39,7 @@ static bool reserve(struct writer *writer, size_t size)
 	bool fits;
 
 	raw_spin_lock_irqsave(&image_lock, flags);
-	/* To lap a writer would let it scribble on the newer image. */
+	/* A writer that is still copying must not get to overwrite this newer image. */
 	oldest = list_first_entry_or_null(&writers, struct writer, link);
 	fits = head + size - (oldest ? oldest->pos : head) <= buffer.size;
 	if (fits) {
@@ -95,14 +92,9 @@ int ktext_image_read(u64 pos, void *dst, size_t size)
 	return err;
 }
 
-int ktext_images_put_status(struct sk_buff *skb)
+struct ktext_usage ktext_images_usage(void)
 {
-	u64 used = min_t(u64, READ_ONCE(head), buffer.size);
-
-	if (ktext_put_u64(skb, KTEXT_A_IMAGES_SIZE, buffer.size) ||
-	    ktext_put_u64(skb, KTEXT_A_IMAGES_USED, used))
-		return -EMSGSIZE;
-	return 0;
+	return (struct ktext_usage){ min_t(u64, READ_ONCE(head), buffer.size), buffer.size };
 }
 
 int __init ktext_images_init(void)

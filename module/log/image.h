@@ -2,9 +2,7 @@
 #ifndef KTEXT_LOG_IMAGE_H
 #define KTEXT_LOG_IMAGE_H
 
-#include <linux/types.h>
-
-struct sk_buff;
+#include "log/buffer.h"
 
 /* Bytes that a record refers to. */
 struct ktext_image {
@@ -21,12 +19,12 @@ struct ktext_image {
 int ktext_images_init(void);
 void ktext_images_exit(void);
 
-/* Never sleeps, but may copy megabytes: avoid holding ktext_lock. */
+/* This never sleeps, but it may copy megabytes, so avoid holding ktext_lock. */
 struct ktext_image ktext_image_keep(unsigned long addr, size_t size);
 
-/* -ESTALE if those bytes are overwritten, -ERANGE if they have not come yet. */
+/* Returns -ESTALE if those bytes are overwritten, and -ERANGE if they have not come yet. */
 int ktext_image_read(u64 pos, void *dst, size_t size);
 
-int ktext_images_put_status(struct sk_buff *skb);
+struct ktext_usage ktext_images_usage(void);
 
 #endif

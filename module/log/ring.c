@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The history: a ring of numbered records, of which the newest overwrite the
- * oldest. They are kept as the netlink attributes that readers get. Readers
- * bring their own cursor, so the ring knows nothing of them.
+ * The history is a ring of numbered records, of which the newest overwrite the oldest.
+ * They are kept as the netlink attributes that readers get. A reader asks for records by
+ * their number, so the ring keeps no state for it.
+ *
+ * Shortly after new records, a single work item runs the function that wakes the readers.
+ * While nothing is patched, it never runs.
  */
 
 #include <linux/moduleparam.h>
+#include <linux/sched/isolation.h>
 #include <linux/vmalloc.h>
+#include <linux/workqueue.h>
 #include <net/netlink.h>
-#include <uapi/linux/ktext.h>
 
-#include "log/attr.h"
-#include "log/buffer.h"
 #include "log/ring.h"
+
+/* Long enough to spare readers a wake-up for each batch, and too short to notice. */
+#define DELAY_MS 10
 
 /* Hardly any record is shorter, so the index seldom fills before the ring. */
 #define BYTES_PER_SLOT 64
@@ -28,6 +33,58 @@ static u32 *offsets; /* of each record held, by its number modulo nr_slots */
 static u32 nr_slots;
 static u64 tail, head; /* the oldest record and the next */
 static size_t used, head_offset;
+
+static void ktext_wakeup_work(struct work_struct *work);
+static DECLARE_DELAYED_WORK(wakeup, ktext_wakeup_work);
+static struct workqueue_struct *queue;
+static ktext_waker_t wake_readers; /* NULL while the worker is stopped */
+
+static bool is_housekeeper(unsigned int cpu)
+{
+	return housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) &&
+	       housekeeping_test_cpu(cpu, HK_TYPE_TIMER);
+}
+
+/* The workqueue is unbound, and so avoids isolated CPUs by itself. Its timer does not. */
+static noinline unsigned int timer_cpu(void)
+{
+	unsigned int cpu;
+
+	if (is_housekeeper(smp_processor_id()))
+		return smp_processor_id();
+	for_each_online_cpu(cpu)
+		if (is_housekeeper(cpu))
+			return cpu;
+	return smp_processor_id();
+}
+
+/* The worker takes ktext_lock after it stops being pending, so it misses no record. */
+static void kick(void)
+{
+	if (wake_readers && !delayed_work_pending(&wakeup))
+		queue_delayed_work_on(timer_cpu(), queue, &wakeup, msecs_to_jiffies(DELAY_MS));
+}
+
+static void ktext_wakeup_work(struct work_struct *work)
+{
+	ktext_waker_t wake = READ_ONCE(wake_readers);
+
+	if (!wake || !wake())
+		return;
+	raw_spin_lock_irq(&ktext_lock);
+	kick();
+	raw_spin_unlock_irq(&ktext_lock);
+}
+
+void ktext_ring_set_waker(ktext_waker_t wake)
+{
+	raw_spin_lock_irq(&ktext_lock);
+	WRITE_ONCE(wake_readers, wake);
+	kick();
+	raw_spin_unlock_irq(&ktext_lock);
+	if (!wake)
+		cancel_delayed_work_sync(&wakeup);
+}
 
 static size_t offset_of(u64 seq)
 {
@@ -53,6 +110,7 @@ void ktext_ring_append(const struct nlattr *record)
 	head_offset = (head_offset + size) % buffer.size;
 	used += size;
 	WRITE_ONCE(head, head + 1);
+	kick();
 }
 
 void __init ktext_ring_clear(void)
@@ -69,35 +127,32 @@ u64 ktext_ring_head(void)
 	return head;
 }
 
-int ktext_ring_put_records(struct sk_buff *skb, u64 seq)
+u64 ktext_ring_tail(void)
 {
-	size_t room = skb_tailroom(skb) - 4 * nla_total_size(sizeof(u64)), size = 0;
-	u64 first = max(seq, tail), next;
-
 	lockdep_assert_held(&ktext_lock);
-	if (seq > head)
-		return -ERANGE;
-
-	for (next = first; next < head && size + size_of(next) <= room; next++)
-		size += size_of(next);
-
-	if (ktext_put_u64(skb, KTEXT_A_SEQ, first) ||
-	    ktext_put_u64(skb, KTEXT_A_LOST, first - seq) ||
-	    ktext_put_u64(skb, KTEXT_A_CURSOR, next) || ktext_put_u64(skb, KTEXT_A_HEAD, head))
-		return -EMSGSIZE;
-	if (size)
-		ktext_buffer_read(&buffer, offset_of(first), skb_put(skb, size), size);
-	return 0;
+	return tail;
 }
 
-int ktext_ring_put_status(struct sk_buff *skb)
+struct ktext_usage ktext_ring_usage(void)
 {
 	lockdep_assert_held(&ktext_lock);
-	if (ktext_put_u64(skb, KTEXT_A_SEQ, tail) || ktext_put_u64(skb, KTEXT_A_HEAD, head) ||
-	    ktext_put_u64(skb, KTEXT_A_RING_SIZE, buffer.size) ||
-	    ktext_put_u64(skb, KTEXT_A_RING_USED, used))
-		return -EMSGSIZE;
-	return 0;
+	return (struct ktext_usage){ used, buffer.size };
+}
+
+size_t ktext_ring_measure(u64 first, size_t room, u64 *next)
+{
+	size_t size = 0;
+
+	lockdep_assert_held(&ktext_lock);
+	for (*next = first; *next < head && size + size_of(*next) <= room; ++*next)
+		size += size_of(*next);
+	return size;
+}
+
+void ktext_ring_read(u64 first, void *dst, size_t size)
+{
+	lockdep_assert_held(&ktext_lock);
+	ktext_buffer_read(&buffer, offset_of(first), dst, size);
 }
 
 bool ktext_ring_peek(u64 age, struct nlattr *record)
@@ -121,7 +176,9 @@ int __init ktext_ring_init(void)
 		return err;
 	nr_slots = buffer.size / BYTES_PER_SLOT;
 	offsets = vzalloc(array_size(nr_slots, sizeof(*offsets)));
-	if (!offsets) {
+	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 1) : NULL;
+	if (!queue) {
+		vfree(offsets);
 		ktext_buffer_exit(&buffer);
 		return -ENOMEM;
 	}
@@ -130,6 +187,7 @@ int __init ktext_ring_init(void)
 
 void ktext_ring_exit(void)
 {
+	destroy_workqueue(queue);
 	vfree(offsets);
 	ktext_buffer_exit(&buffer);
 }

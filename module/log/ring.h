@@ -3,15 +3,15 @@
 #define KTEXT_LOG_RING_H
 
 #include <linux/spinlock.h>
-#include <linux/types.h>
+
+#include "log/buffer.h"
 
 struct nlattr;
-struct sk_buff;
 
 /*
  * Guards the ring and all that decides what goes into it: tasks, operations and
- * regions. It nests inside every mutex of the patching code, and is raw because
- * hooks run with preemption, and one with interrupts, disabled.
+ * regions. It nests inside every mutex of the patching code. It is raw because all
+ * hooks run with preemption disabled, and one with interrupts disabled.
  */
 extern raw_spinlock_t ktext_lock;
 
@@ -21,19 +21,30 @@ extern raw_spinlock_t ktext_lock;
 int ktext_ring_init(void);
 void ktext_ring_exit(void);
 
-/* These need ktext_lock. */
-void ktext_ring_append(const struct nlattr *record);
-void ktext_ring_clear(void);
-u64 ktext_ring_head(void);
-
-/* The body of a READ reply. -ERANGE if @seq has not come yet. */
-int ktext_ring_put_records(struct sk_buff *skb, u64 seq);
-int ktext_ring_put_status(struct sk_buff *skb);
+/*
+ * Has the worker call @wake shortly after new records, and again for as long as that
+ * returns true. NULL stops the worker, and waits for it.
+ */
+typedef bool (*ktext_waker_t)(void);
+void ktext_ring_set_waker(ktext_waker_t wake);
 
 /*
- * For a crash: takes no lock, so the copy may be torn. @age 0 is the newest
- * record. False if there is none that old.
+ * This is for a crash, so it takes no lock and the copy may be torn. An @age of 0 is the
+ * newest record. Returns false if there is none that old.
  */
 bool ktext_ring_peek(u64 age, struct nlattr *record);
+
+/* The rest need ktext_lock. */
+void ktext_ring_append(const struct nlattr *record);
+void ktext_ring_clear(void);
+
+/* The number of the oldest record that is held, and the one that the next will get. */
+u64 ktext_ring_tail(void);
+u64 ktext_ring_head(void);
+struct ktext_usage ktext_ring_usage(void);
+
+/* The size of the records from @first on that fit in @room. *@next is the one after them. */
+size_t ktext_ring_measure(u64 first, size_t room, u64 *next);
+void ktext_ring_read(u64 first, void *dst, size_t size);
 
 #endif

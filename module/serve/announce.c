@@ -1,49 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Names for the trampolines that ktext's hooks run through, so that a profile
- * can tell what they cost. To perf the kernel calls them all the same.
+ * Tells perf the names of the trampolines that ktext's hooks run through, so that a profile
+ * shows what they cost. The kernel gives every ftrace trampoline the same name.
  */
 
-#include <linux/ftrace.h>
-#include <linux/mutex.h>
-#include <net/netlink.h>
-#include <uapi/linux/ktext.h>
-
-#include "kernel/imports.h"
-#include "log/attr.h"
 #include "serve/announce.h"
 #include "serve/symbols.h"
 #include "track/hooks.h"
 
-#define GENERIC_NAME "ftrace_trampoline"
-
 /*
- * Naming a trampoline has cost perf its map of this module, so the functions are
- * announced too. module_mutex guards this, and keeps two announcements apart.
+ * Set once naming a trampoline has made perf drop its map of this module, whose functions
+ * must then be announced too. module_mutex guards it, and keeps two announcements apart.
  */
 static bool own_map_dropped;
-
-const char *ktext_trampoline_name(const struct ftrace_ops *ops)
-{
-	unsigned int group;
-
-	for (group = 0; group < KTEXT_HOOK_GROUPS; group++)
-		if (ops == ktext_hooks_ops(group))
-			return ktext_hooks_trampoline_name(group);
-	return GENERIC_NAME;
-}
-
-/* From *@group on. ftrace goes without a trampoline when it cannot allocate one. */
-static const struct ftrace_ops *next_trampoline(unsigned int *group)
-{
-	while (*group < KTEXT_HOOK_GROUPS) {
-		const struct ftrace_ops *ops = ktext_hooks_ops((*group)++);
-
-		if (ops->trampoline)
-			return ops;
-	}
-	return NULL;
-}
 
 /*
  * perf puts a symbol that lies inside a map at that map's start, and a withdrawal
@@ -83,11 +52,11 @@ static bool withdraw_function(const struct ktext_sym *sym, void *unused)
 void ktext_trampolines_announce(void)
 {
 	const struct ftrace_ops *ops;
-	unsigned int group = 0;
+	unsigned int index = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
-	while ((ops = next_trampoline(&group))) {
-		claim(ops->trampoline, ops->trampoline_size, GENERIC_NAME,
+	while ((ops = ktext_hooks_next_trampoline(&index))) {
+		claim(ops->trampoline, ops->trampoline_size, ktext_trampoline_name(NULL),
 		      ktext_trampoline_name(ops));
 		ktext_perf_text_poke((void *)ops->trampoline, 0, ops->trampoline_size);
 		own_map_dropped |= ktext_range_has(ktext_module_span(THIS_MODULE), ops->trampoline);
@@ -100,10 +69,10 @@ void ktext_trampolines_announce(void)
 void ktext_trampolines_withdraw(void)
 {
 	const struct ftrace_ops *ops;
-	unsigned int group = 0;
+	unsigned int index = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
-	while ((ops = next_trampoline(&group))) {
+	while ((ops = ktext_hooks_next_trampoline(&index))) {
 		ktext_perf_text_poke((void *)ops->trampoline, ops->trampoline_size, 0);
 		ktext_perf_ksymbol(ops->trampoline, ops->trampoline_size, true,
 				   ktext_trampoline_name(ops));
@@ -111,22 +80,4 @@ void ktext_trampolines_withdraw(void)
 	if (own_map_dropped)
 		ktext_symbols_each(THIS_MODULE, withdraw_function, NULL);
 	mutex_unlock(ktext_kernel.module_mutex);
-}
-
-int ktext_trampolines_put_status(struct sk_buff *skb)
-{
-	const struct ftrace_ops *ops;
-	unsigned int group = 0;
-
-	while ((ops = next_trampoline(&group))) {
-		struct nlattr *nest = nla_nest_start(skb, KTEXT_A_TRAMPOLINE);
-
-		if (!nest ||
-		    nla_put_string(skb, KTEXT_A_TRAMPOLINE_NAME, ktext_trampoline_name(ops)) ||
-		    ktext_put_u64(skb, KTEXT_A_TRAMPOLINE_ADDR, ops->trampoline) ||
-		    nla_put_u32(skb, KTEXT_A_TRAMPOLINE_SIZE, ops->trampoline_size))
-			return -EMSGSIZE;
-		nla_nest_end(skb, nest);
-	}
-	return 0;
 }

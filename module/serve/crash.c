@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The last operations, on the console, at an oops or a panic. Any lock may be
- * held and any record torn, so this takes none and checks each copy. A serial log
- * is read by anyone, so it prints symbols and never an address or a byte of code.
+ * Prints the last operations on the console, at an oops or a panic. Any lock may be held
+ * and any record torn, so this takes no lock and checks each copy. Anyone may read a serial
+ * log, so it prints symbols and never an address or a byte of code.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -13,7 +13,7 @@
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
 
-#include "arch/x86/poke.h"
+#include "kernel/arch.h"
 #include "kernel/kallsyms.h"
 #include "log/ring.h"
 #include "serve/crash.h"
@@ -44,7 +44,7 @@ static const char *const actions[] = {
 	[KTEXT_ACTION_CREATE] = "create",   [KTEXT_ACTION_DESTROY] = "destroy",
 };
 
-/* The one CPU that gets to report owns the rest. */
+/* Only the CPU that has set this may use the buffers below. */
 static atomic_t reporting;
 static struct {
 	struct nlattr record;
@@ -91,7 +91,7 @@ static const char *get_name(const struct nlattr *nest, int type, const char *con
 	return value < nr ? names[value] : "?";
 }
 
-static const char *place(unsigned int slot, unsigned long addr)
+static const char *symbol_at(unsigned int slot, unsigned long addr)
 {
 	return ktext_kallsyms_name(symbols[slot], addr) ? symbols[slot] : "(no symbol)";
 }
@@ -144,10 +144,11 @@ static void print_batch(void)
 {
 	struct ktext_batch batch;
 
-	ktext_poke_peek(&batch);
+	ktext_arch_peek_batch(&batch);
 	if (batch.sites)
 		pr_emerg("batch in flight: op %llu, %u sites from %s to %s, writing %s\n", batch.op,
-			 batch.sites, place(0, batch.first), place(1, batch.last), batch.step);
+			 batch.sites, symbol_at(0, batch.first), symbol_at(1, batch.last),
+			 batch.step);
 	else
 		pr_emerg("no batch in flight\n");
 }
@@ -167,7 +168,7 @@ static unsigned int print_near(const struct nlattr *record, unsigned long ip, un
 		if (ip + NEAR_BYTES < change->addr || ip >= change->addr + change->len + NEAR_BYTES)
 			continue;
 		pr_emerg("near the fault: %s, %u bytes, at %llu.%06llu by op %llu\n",
-			 place(0, change->addr), change->len, time / NSEC_PER_SEC,
+			 symbol_at(0, change->addr), change->len, time / NSEC_PER_SEC,
 			 time % NSEC_PER_SEC / NSEC_PER_USEC,
 			 get_number(record, KTEXT_A_RECORD_OP_ID));
 		nr++;
@@ -184,7 +185,7 @@ static void print_changes_near(unsigned long ip)
 	     age++)
 		nr += print_near(&copy.record, ip, MAX_NEAR - nr);
 	if (!nr)
-		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, place(0, ip));
+		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, symbol_at(0, ip));
 }
 
 static void report(const struct pt_regs *regs)

@@ -11,15 +11,14 @@
 #include <net/genetlink.h>
 #include <uapi/linux/ktext.h>
 
-#include "log/attr.h"
-#include "log/image.h"
-#include "log/record.h"
-#include "log/ring.h"
+#include "kernel/arch.h"
 #include "serve/announce.h"
 #include "serve/netlink.h"
 #include "serve/table.h"
 #include "serve/text.h"
+#include "track/encoding.h"
 #include "track/hooks.h"
+#include "track/operation.h"
 #include "track/region.h"
 
 /* With the skb's own overhead, the largest allocation that the kernel does not call costly. */
@@ -53,23 +52,92 @@ static void trim_data(struct sk_buff *skb, struct nlattr *data, size_t len)
 	nlmsg_trim(skb, (void *)data + nla_total_size(len));
 }
 
+static int put_hook(struct sk_buff *skb, const struct ktext_hook *hook)
+{
+	struct nlattr *nest = nla_nest_start(skb, KTEXT_A_HOOK);
+
+	if (!nest || nla_put_string(skb, KTEXT_A_HOOK_NAME, hook->sym.name) ||
+	    nla_put_string(skb, KTEXT_A_HOOK_PURPOSE, hook->purpose) ||
+	    (hook->active && nla_put_flag(skb, KTEXT_A_HOOK_ACTIVE)))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_trampoline(struct sk_buff *skb, const struct ftrace_ops *ops)
+{
+	struct nlattr *nest = nla_nest_start(skb, KTEXT_A_TRAMPOLINE);
+
+	if (!nest || nla_put_string(skb, KTEXT_A_TRAMPOLINE_NAME, ktext_trampoline_name(ops)) ||
+	    ktext_put_u64(skb, KTEXT_A_TRAMPOLINE_ADDR, ops->trampoline) ||
+	    nla_put_u32(skb, KTEXT_A_TRAMPOLINE_SIZE, ops->trampoline_size))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+/* The caller holds ktext_lock, so these figures all belong to one moment. */
+static int put_history(struct sk_buff *skb)
+{
+	struct ktext_usage images = ktext_images_usage(), regions = ktext_regions_usage();
+	u64 head = ktext_records_sync();
+	struct ktext_usage ring = ktext_ring_usage();
+
+	if (ktext_put_u64(skb, KTEXT_A_SEQ, ktext_ring_tail()) ||
+	    ktext_put_u64(skb, KTEXT_A_HEAD, head) ||
+	    ktext_put_u64(skb, KTEXT_A_TIME, ktext_records_tick()) ||
+	    ktext_put_u64(skb, KTEXT_A_LOAD_TIME, load_time) ||
+	    ktext_put_u64(skb, KTEXT_A_RING_SIZE, ring.size) ||
+	    ktext_put_u64(skb, KTEXT_A_RING_USED, ring.used) ||
+	    ktext_put_u64(skb, KTEXT_A_IMAGES_SIZE, images.size) ||
+	    ktext_put_u64(skb, KTEXT_A_IMAGES_USED, images.used) ||
+	    nla_put_u32(skb, KTEXT_A_REGIONS_LIMIT, regions.size) ||
+	    nla_put_u32(skb, KTEXT_A_REGIONS_USED, regions.used) ||
+	    ktext_put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed()))
+		return -EMSGSIZE;
+	return 0;
+}
+
 static int reply_status(struct sk_buff *skb, struct genl_info *info)
 {
+	const struct ktext_hook *hook;
+	const struct ftrace_ops *ops;
+	unsigned int index = 0;
 	int err;
 
 	raw_spin_lock_irq(&ktext_lock);
-	ktext_records_sync();
-	err = ktext_ring_put_status(skb) ?: ktext_regions_put_status(skb);
-	err = err ?: ktext_put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed());
-	err = err ?: ktext_put_u64(skb, KTEXT_A_TIME, ktext_records_tick());
+	err = put_history(skb);
 	raw_spin_unlock_irq(&ktext_lock);
 
-	err = err ?: ktext_put_u64(skb, KTEXT_A_LOAD_TIME, load_time);
-	err = err ?: nla_put_string(skb, KTEXT_A_ARCH, "x86_64");
-	err = err ?: nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE);
-	err = err ?: ktext_images_put_status(skb);
-	err = err ?: ktext_hooks_put_status(skb);
-	return err ?: ktext_trampolines_put_status(skb);
+	if (err || nla_put_string(skb, KTEXT_A_ARCH, ktext_arch.name) ||
+	    nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE) ||
+	    (READ_ONCE(*ktext_kernel.ftrace_disabled) && nla_put_flag(skb, KTEXT_A_BLIND)))
+		return -EMSGSIZE;
+	ktext_for_each_hook(hook)
+		if (!(hook->flags & KTEXT_HOOK_ABSENT) && put_hook(skb, hook))
+			return -EMSGSIZE;
+	while ((ops = ktext_hooks_next_trampoline(&index)))
+		if (put_trampoline(skb, ops))
+			return -EMSGSIZE;
+	return 0;
+}
+
+/* As many records as fit, from @seq on or else from the oldest. Needs ktext_lock. */
+static int put_records(struct sk_buff *skb, u64 seq)
+{
+	size_t size, room = skb_tailroom(skb) - 4 * nla_total_size(sizeof(u64));
+	u64 head = ktext_records_sync(), first = max(seq, ktext_ring_tail()), next;
+
+	if (seq > head)
+		return -ERANGE;
+	size = ktext_ring_measure(first, room, &next);
+	if (ktext_put_u64(skb, KTEXT_A_SEQ, first) ||
+	    ktext_put_u64(skb, KTEXT_A_LOST, first - seq) ||
+	    ktext_put_u64(skb, KTEXT_A_CURSOR, next) || ktext_put_u64(skb, KTEXT_A_HEAD, head))
+		return -EMSGSIZE;
+	if (size)
+		ktext_ring_read(first, skb_put(skb, size), size);
+	return 0;
 }
 
 static int reply_read(struct sk_buff *skb, struct genl_info *info)
@@ -80,8 +148,7 @@ static int reply_read(struct sk_buff *skb, struct genl_info *info)
 		return -EINVAL;
 
 	raw_spin_lock_irq(&ktext_lock);
-	ktext_records_sync();
-	err = ktext_ring_put_records(skb, get_u64(info, KTEXT_A_SEQ));
+	err = put_records(skb, get_u64(info, KTEXT_A_SEQ));
 	raw_spin_unlock_irq(&ktext_lock);
 	if (err == -ERANGE)
 		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[KTEXT_A_SEQ],
@@ -215,7 +282,8 @@ static int answer(struct sk_buff *request, struct genl_info *info)
 		return -ENOMEM;
 	header = genlmsg_put_reply(skb, info, &family, 0, cmd);
 	err = header ? ktext_put_u64(skb, KTEXT_A_INSTANCE, instance) : -EMSGSIZE;
-	err = err ?: replies[cmd](skb, info);
+	if (!err)
+		err = replies[cmd](skb, info);
 	if (err == -EIDRM)
 		GENL_SET_ERR_MSG(info, "ktext is being unloaded");
 	if (err) {
@@ -290,7 +358,7 @@ static const struct genl_ops ops[] = {
 	OP(KTEXT_CMD_ANNOUNCE, plain_policy),
 };
 
-/* A socket that joined this id before we had it was never checked: send no address here. */
+/* A socket that joined this id before it was ours was never checked, so send it no address. */
 static const struct genl_multicast_group groups[] = {
 	{ .name = KTEXT_MCGRP_MORE, .flags = GENL_MCAST_CAP_SYS_ADMIN },
 };
@@ -313,9 +381,10 @@ static bool has_listeners(void)
 	return genl_has_listeners(&family, &init_net, 0);
 }
 
-int ktext_netlink_notify(u64 head, bool closing)
+/* Tells the listeners that the ring has reached @head. Returns 0 or -ENOMEM. */
+static int notify(u64 head, bool closing)
 {
-	/* Nothing follows the last one that could make up for it. */
+	/* A lost notification is made up for by the next, but the last one has no next. */
 	gfp_t gfp = GFP_KERNEL | (closing ? __GFP_NOFAIL : __GFP_NOWARN);
 	struct sk_buff *skb;
 	void *header;
@@ -337,6 +406,27 @@ int ktext_netlink_notify(u64 head, bool closing)
 	return 0;
 }
 
+static u64 current_head(void)
+{
+	u64 head;
+
+	raw_spin_lock_irq(&ktext_lock);
+	head = ktext_records_sync();
+	raw_spin_unlock_irq(&ktext_lock);
+	return head;
+}
+
+bool ktext_netlink_wake(void)
+{
+	static u64 announced;
+	bool busy = ktext_ops_reap();
+	u64 head = current_head();
+
+	if (head != announced && !notify(head, false))
+		announced = head;
+	return busy || head != announced;
+}
+
 int __init ktext_netlink_init(u64 since)
 {
 	instance = get_random_u64();
@@ -346,15 +436,9 @@ int __init ktext_netlink_init(u64 since)
 
 void ktext_netlink_exit(void)
 {
-	u64 head;
-
-	raw_spin_lock_irq(&ktext_lock);
-	head = ktext_records_sync();
-	raw_spin_unlock_irq(&ktext_lock);
-
 	/* A reader that needs longer can count, from the head, what it has lost. */
 	if (has_listeners()) {
-		ktext_netlink_notify(head, true);
+		notify(current_head(), true);
 		msleep(CLOSING_GRACE_MS);
 	}
 	genl_unregister_family(&family);

@@ -10,7 +10,10 @@ int ktext_netlink_init(u64 since);
 /* Tells the listeners that the history has ended, and lets them read the rest. */
 void ktext_netlink_exit(void);
 
-/* Tells the listeners that the ring has reached @head. Sleeps. 0 or -ENOMEM. */
-int ktext_netlink_notify(u64 head, bool closing);
+/*
+ * Ends the operations that are over, and tells the listeners of any new records. This is
+ * the ring's waker, and returns whether it needs to run again.
+ */
+bool ktext_netlink_wake(void);
 
 #endif

@@ -6,11 +6,9 @@
 #include <linux/sort.h>
 #include <linux/static_call.h>
 
-#include "cause/cause.h"
 #include "kernel/imports.h"
 #include "kernel/memory.h"
 #include "serve/sites.h"
-#include "serve/symbols.h"
 
 static void add_site(struct ktext_window *window, enum ktext_entry_type type, u8 flags,
 		     unsigned long addr, const void *key, unsigned long target)
@@ -54,7 +52,7 @@ static void add_label(struct ktext_window *window, unsigned long key, const stru
 {
 	char label[256];
 
-	if (ktext_static_key_label(label, ktext_window_skips(window) ? 0 : sizeof(label), key, mod))
+	if (ktext_ddebug_label(label, ktext_window_skips(window) ? 0 : sizeof(label), key, mod))
 		ktext_window_add_name(window, KTEXT_ENTRY_LABEL, key, 0, label);
 }
 
@@ -92,7 +90,7 @@ static void add_calls(struct ktext_window *window, const struct static_call_site
 	}
 }
 
-/* No table ties a trampoline to its key: only their names do. */
+/* Only their names tie a trampoline to its key, so both kinds of symbol are collected. */
 struct halves {
 	struct ktext_sym *syms; /* NULL while they are counted */
 	size_t nr;
@@ -118,7 +116,7 @@ static int compare_calls(const struct ktext_sym *a, const struct ktext_sym *b)
 	return strcmp(a->name + STATIC_CALL_KEY_PREFIX_LEN, b->name + STATIC_CALL_KEY_PREFIX_LEN);
 }
 
-/* Each key just before its trampoline. */
+/* This puts each key just before its trampoline. */
 static int compare_halves(const void *left, const void *right)
 {
 	const struct ktext_sym *a = left, *b = right;

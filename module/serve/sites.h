@@ -2,7 +2,7 @@
 #ifndef KTEXT_SERVE_SITES_H
 #define KTEXT_SERVE_SITES_H
 
-#include "serve/table.h"
+#include "serve/symbols.h"
 
 /*
  * The sites of a live module, or of vmlinux if @mod is NULL. Needs

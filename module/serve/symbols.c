@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Symbols, sections and build IDs. /proc/kallsyms would do for none of this: it
- * is blank under kptr_restrict=2, and silent on a module that has left.
+ * Writes the symbols, sections and build ID of vmlinux or a module as table entries. A
+ * reader cannot use /proc/kallsyms for them, as that is blank under kptr_restrict=2 and
+ * says nothing of a module that has left.
  */
 
 #include <linux/buildid.h>
@@ -10,7 +11,6 @@
 #include <linux/slab.h>
 
 #include "kernel/imports.h"
-#include "kernel/kallsyms.h"
 #include "kernel/memory.h"
 #include "serve/symbols.h"
 
@@ -32,12 +32,48 @@ static DEFINE_MUTEX(load_lock);
 static LIST_HEAD(blocks); /* constant once loaded */
 static bool loaded;
 
+void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, size_t size)
+{
+	struct ktext_entry *entry;
+
+	size = ALIGN(size, 8);
+	if (ktext_window_skips(window)) {
+		window->count++;
+		return NULL;
+	}
+	if (window->full || size > window->size - window->used) {
+		window->full = true;
+		return NULL;
+	}
+
+	window->count++;
+	window->used += size;
+	if (!window->buf)
+		return NULL;
+	entry = memset(window->buf + window->used - size, 0, size);
+	entry->size = size;
+	entry->type = type;
+	return entry;
+}
+
+void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type type,
+			   unsigned long addr, u32 len, const char *name)
+{
+	size_t name_len = ktext_window_skips(window) ? 0 : strnlen(name, KSYM_NAME_LEN);
+	struct ktext_name *entry;
+
+	entry = ktext_window_add(window, type, struct_size(entry, name, name_len + 1));
+	if (!entry)
+		return;
+	entry->addr = addr;
+	entry->len = len;
+	memcpy(entry->name, name, name_len);
+}
+
 static bool is_vmlinux_text(unsigned long addr)
 {
-	void *ptr = (void *)addr;
-
-	return (ptr >= ktext_kernel.text && ptr < ktext_kernel.etext) ||
-	       (ptr >= ktext_kernel.sinittext && ptr < ktext_kernel.einittext);
+	return ktext_range_has(ktext_kernel.text, addr) ||
+	       ktext_range_has(ktext_kernel.init_text, addr);
 }
 
 static void add_symbol(struct ktext_window *window, const struct ktext_sym *sym)
@@ -51,8 +87,8 @@ static int unpack(KTEXT_KALLSYMS_ARGS)
 	const struct ktext_sym sym = { name, addr, 0, is_vmlinux_text(addr) };
 	struct block *block = NULL;
 
-	/* Per-CPU offsets are no addresses. */
-	if ((void *)addr < ktext_kernel.text)
+	/* What lies below the text is an offset into per-CPU data, and not an address. */
+	if (addr < ktext_kernel.text.start)
 		return 0;
 	if (!list_empty(&blocks)) {
 		block = list_last_entry(&blocks, struct block, link);
@@ -214,8 +250,8 @@ void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
 
 	if (!mod) {
 		add_build_id(window, ktext_kernel.notes, ktext_kernel.notes_end);
-		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, (unsigned long)ktext_kernel.text,
-				      ktext_kernel.etext - ktext_kernel.text, ".text");
+		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, ktext_kernel.text.start,
+				      ktext_kernel.text.end - ktext_kernel.text.start, ".text");
 		return;
 	}
 

@@ -7,53 +7,11 @@
 
 #include <linux/slab.h>
 
-#include "cause/cause.h"
-#include "kernel/imports.h"
-#include "log/image.h"
-#include "log/record.h"
-#include "log/ring.h"
 #include "serve/sites.h"
-#include "serve/symbols.h"
 #include "serve/table.h"
+#include "track/encoding.h"
 #include "track/hooks.h"
-
-void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, size_t size)
-{
-	struct ktext_entry *entry;
-
-	size = ALIGN(size, 8);
-	if (ktext_window_skips(window)) {
-		window->count++;
-		return NULL;
-	}
-	if (window->full || size > window->size - window->used) {
-		window->full = true;
-		return NULL;
-	}
-
-	window->count++;
-	window->used += size;
-	if (!window->buf)
-		return NULL;
-	entry = memset(window->buf + window->used - size, 0, size);
-	entry->size = size;
-	entry->type = type;
-	return entry;
-}
-
-void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type type,
-			   unsigned long addr, u32 len, const char *name)
-{
-	size_t name_len = ktext_window_skips(window) ? 0 : strnlen(name, KSYM_NAME_LEN);
-	struct ktext_name *entry;
-
-	entry = ktext_window_add(window, type, struct_size(entry, name, name_len + 1));
-	if (!entry)
-		return;
-	entry->addr = addr;
-	entry->len = len;
-	memcpy(entry->name, name, name_len);
-}
+#include "track/region.h"
 
 static int fill(struct module *mod, enum ktext_table table, struct ktext_window *window)
 {
@@ -83,7 +41,7 @@ static struct module *find_object(u64 object)
 	return found;
 }
 
-/* Only sites need patching to stand still. */
+/* Only the table of sites needs all patching to stand still. */
 static void lock_table(enum ktext_table table)
 {
 	if (table == KTEXT_TABLE_SITES)
@@ -171,7 +129,7 @@ static void record_table(struct module *mod, enum ktext_table table)
 
 static int module_changed(struct notifier_block *nb, unsigned long state, void *mod)
 {
-	/* On the way out too: the ring may not hold its coming, or never have. */
+	/* They are recorded as it goes too, since the ring may no longer hold its coming. */
 	if (state != MODULE_STATE_LIVE)
 		record_table(mod, KTEXT_TABLE_SYMBOLS);
 	if (state != MODULE_STATE_COMING)

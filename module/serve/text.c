@@ -1,62 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading live text so that it agrees with the history. */
+/*
+ * Copies live text for a reader, together with the number of the first record that the copy
+ * does not show yet. text_mutex is held, so a copy never has half of a patch.
+ */
 
-#include <linux/mm.h>
 #include <linux/sched/signal.h>
 
-#include "kernel/imports.h"
 #include "kernel/memory.h"
 #include "log/record.h"
-#include "log/ring.h"
 #include "serve/text.h"
 #include "track/hooks.h"
 #include "track/region.h"
-
-/* The flags of the entry that maps @addr, and in @next the end of what that speaks for. */
-static pteval_t page_flags(unsigned long addr, unsigned long *next)
-{
-	unsigned long irq_flags, span = PMD_SIZE;
-	unsigned int level;
-	pteval_t flags = 0;
-	pte_t *pte;
-
-	/* A page table is freed only after a TLB flush, which this holds off. */
-	local_irq_save(irq_flags);
-	pte = lookup_address(addr, &level);
-	if (pte) {
-		flags = pte_flags(ptep_get(pte));
-		span = page_level_size(level);
-	}
-	local_irq_restore(irq_flags);
-
-	*next = ALIGN_DOWN(addr, span) + span;
-	return flags;
-}
-
-static bool page_is(unsigned long addr, bool mapped, unsigned long *next)
-{
-	pteval_t flags = page_flags(addr, next);
-
-	return (flags & _PAGE_PRESENT) && (mapped || !(flags & _PAGE_NX));
-}
-
-bool ktext_text_is_executable(unsigned long addr)
-{
-	unsigned long next;
-
-	return page_is(addr, false, &next);
-}
-
-struct ktext_range ktext_text_first_run(struct ktext_range range, bool mapped)
-{
-	unsigned long start = range.start, end, next;
-
-	while (start < range.end && !page_is(start, mapped, &next))
-		start = next;
-	for (end = start; end < range.end && page_is(end, mapped, &next);)
-		end = next;
-	return (struct ktext_range){ min(start, range.end), min(end, range.end) };
-}
 
 /* The first stretch of @range that is in a live region, cut short at any dying one. */
 static struct ktext_range first_known(struct ktext_range range, size_t size)
@@ -102,14 +56,14 @@ static bool try_read(struct ktext_range *range, void *dst, size_t size, u64 *hea
 	known = first_known(*range, size);
 	raw_spin_unlock_irq(&ktext_lock);
 
-	run = ktext_text_first_run(known, false);
+	run = ktext_memory_first_run(known, KTEXT_PAGE_EXECUTABLE);
 	copied = ktext_memory_read(dst, run.start, run.end - run.start);
 
 	/*
-	 * Mappings do without text_mutex. But a page that is written stops being
-	 * executable first, and the generation moves before it starts again.
+	 * Mappings come and go without text_mutex. But a page that is written stops being
+	 * executable first, and the generation changes before it is executable again.
 	 */
-	after = ktext_text_first_run(run, false);
+	after = ktext_memory_first_run(run, KTEXT_PAGE_EXECUTABLE);
 	raw_spin_lock_irq(&ktext_lock);
 	settled = generation == ktext_mappings_generation();
 	*head = ktext_records_sync();

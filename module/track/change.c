@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The two notifier chains. include/linux/ktext.h has their contract. */
+/*
+ * Where each finished change arrives. It goes into the history, and then to the modules
+ * that subscribe to the notifier chains, whose contract is in include/linux/ktext.h.
+ */
 
 #include <linux/export.h>
 #include <linux/lockdep.h>
 #include <linux/rcupdate.h>
 
+#include "log/record.h"
 #include "track/change.h"
 
 static ATOMIC_NOTIFIER_HEAD(text_poke_chain);
@@ -24,9 +28,12 @@ static void call_chain(struct atomic_notifier_head *chain, unsigned long action,
 		nb->notifier_call(nb, action, event);
 }
 
-void ktext_notify_text_poke(struct ktext_text_poke_event *event)
+void ktext_change_made(struct ktext_op *op, struct ktext_text_poke_event *event)
 {
+	op->sites++;
 	event->size = sizeof(*event);
+	event->op = op->id;
+	ktext_record_change(event);
 	call_chain(&text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, event);
 }
 

@@ -4,8 +4,13 @@
 
 #include <linux/ktext.h>
 
-/* With preemption disabled. These fill in the event's size. */
-void ktext_notify_text_poke(struct ktext_text_poke_event *event);
+#include "track/types.h"
+
+/*
+ * Both need preemption disabled, and fill in the event's size. The first also needs
+ * text_mutex, and fills in the event's operation.
+ */
+void ktext_change_made(struct ktext_op *op, struct ktext_text_poke_event *event);
 void ktext_notify_static_call(struct ktext_static_call_event *event);
 
 #endif

@@ -1,20 +1,210 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of an operation: who it belongs to, when it ends and what it cost. */
+/*
+ * Operations, and the tasks that they belong to.
+ *
+ * An operation is prepared when a task enters a mechanism, and published at its first
+ * effect. ftrace does not say when a function returns, so the end is found in one of three
+ * ways: the task prepares another, it leaves the kernel and runs our task work, or the
+ * worker finds that it holds none of the mechanism's locks any more.
+ *
+ * Each task that comes to a hook gets a slot from a fixed pool, which holds its one
+ * operation and its notes. When the pool is used up, the slot whose loss does the least
+ * harm is taken over.
+ *
+ * ktext_lock guards the slots and all that is in them, with one exception that keeps the
+ * lock off the path of each patched site. An operation is "busy" while its task holds
+ * text_mutex or the operation's own lock, and no other task ends a busy operation. So a
+ * task that holds either mutex, and then finds through ktext_op_live() that the operation
+ * has not ended, may use it without ktext_lock until it drops that mutex. The same goes
+ * for a task that writes sites which a busy operation has queued. Of the operation's
+ * fields they may change only the cost, and only under text_mutex.
+ */
 
 #include <linux/cgroup.h>
+#include <linux/delay.h>
 #include <linux/timekeeping.h>
+#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
-#include "kernel/imports.h"
-#include "kernel/kallsyms.h"
 #include "kernel/memory.h"
-#include "log/record.h"
-#include "log/ring.h"
+#include "track/encoding.h"
 #include "track/operation.h"
-#include "track/task.h"
 
-/* Those from before the history get ids that no later one will have. */
+#define NR_SLOTS 256
+
+struct slot {
+	const struct task_struct *task; /* only to be compared, as it may be gone */
+	u64 start_time;
+	u64 used;
+	struct ktext_op op;
+	void *notes;
+
+	/* @waiter will run @work as it leaves the kernel, and cannot exit before it has. */
+	struct task_struct *waiter;
+	struct callback_head work;
+	u64 request;
+};
+
+static struct slot *slots, *last;
+static unsigned int nr_slots; /* that have ever been used */
+static void *extras; /* the notes and the hits of each slot */
+static size_t notes_size;
+static u64 use_clock, last_request;
+/* Operations from before the history get ids that no later one will have. */
 static u64 last_id = S64_MAX;
+
+#define for_each_slot(slot) for (slot = slots; slot < slots + nr_slots; slot++)
+
+static void end_op(struct ktext_op *op)
+{
+	lockdep_assert_held(&ktext_lock);
+	if (op->open && op->id)
+		ktext_record_op(KTEXT_RECORD_END, op);
+	op->open = false;
+	WRITE_ONCE(op->live_id, 0);
+}
+
+static bool is_busy(const struct ktext_op *op)
+{
+	return op->open &&
+	       (op->expected.end || ktext_mutex_owner(ktext_kernel.text_mutex) == op->task ||
+		ktext_mutex_owner(op->lock) == op->task);
+}
+
+/* Ends another task's operation unless it is busy, and says whether it did. */
+static bool try_end(struct ktext_op *op)
+{
+	if (is_busy(op))
+		return false;
+
+	/*
+	 * Its task may just be taking a mutex, and then calls ktext_op_live(). This pairs
+	 * with the locked instruction of that mutex: either the task finds the operation
+	 * ended, and waits for ktext_lock, or the operation is found busy here.
+	 */
+	smp_store_mb(op->live_id, 0);
+	if (is_busy(op)) {
+		WRITE_ONCE(op->live_id, op->id);
+		return false;
+	}
+	end_op(op);
+	return true;
+}
+
+/* What a task loses if its slot is taken, from the least to the most. */
+enum harm {
+	HARM_NOTES,
+	HARM_REQUEST,
+	HARM_OPERATION,
+	HARM_BATCH
+};
+
+static enum harm harm(const struct slot *slot)
+{
+	if (!slot->op.open)
+		return slot->waiter ? HARM_REQUEST : HARM_NOTES;
+	if (!is_busy(&slot->op))
+		return HARM_REQUEST;
+	/* Only the few that hold a lock may be halfway through a batch. */
+	if (slot->op.expected.end && ktext_mutex_owner(ktext_kernel.text_mutex) != slot->op.task)
+		return HARM_OPERATION;
+	return HARM_BATCH;
+}
+
+static struct slot *least_harmed(void)
+{
+	struct slot *slot, *victim = slots;
+	unsigned int least = UINT_MAX;
+
+	for_each_slot(slot) {
+		unsigned int cost = harm(slot);
+
+		if (cost < least || (cost == least && slot->used < victim->used)) {
+			victim = slot;
+			least = cost;
+		}
+	}
+	return victim;
+}
+
+static struct slot *take_slot(void)
+{
+	struct slot *victim;
+	int tries = NR_SLOTS;
+
+	/* Choose again if the victim's task has come back to its mechanism meanwhile. */
+	do {
+		victim = nr_slots < NR_SLOTS ? &slots[nr_slots++] : least_harmed();
+	} while (!try_end(&victim->op) && harm(victim) == HARM_BATCH && --tries);
+
+	end_op(&victim->op);
+	memset(victim->notes, 0, notes_size);
+	victim->task = current;
+	victim->start_time = current->start_time;
+	victim->request = 0;
+	return victim;
+}
+
+static bool is_current(const struct slot *slot)
+{
+	return slot->task == current && slot->start_time == current->start_time;
+}
+
+static struct slot *current_slot(void)
+{
+	struct slot *slot;
+
+	lockdep_assert_held(&ktext_lock);
+	if (likely(is_current(last)))
+		return last;
+
+	for_each_slot(slot)
+		if (is_current(slot))
+			break;
+	last = slot < slots + nr_slots ? slot : take_slot();
+	last->used = ++use_clock;
+	return last;
+}
+
+void *ktext_task_notes(const struct ktext_notes *notes)
+{
+	return current_slot()->notes + notes->offset;
+}
+
+static void left_kernel(struct callback_head *work)
+{
+	struct slot *slot = container_of(work, struct slot, work);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	if (is_current(slot)) {
+		end_op(&slot->op);
+		slot->request = 0;
+	}
+	slot->waiter = NULL;
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+/*
+ * A request is one system call. Nothing marks where one action of a kernel thread,
+ * or of a task in the last steps of its exit, ends and the next begins, so there
+ * each operation is a request of its own.
+ */
+static u64 current_request(struct slot *slot)
+{
+	if (slot->request)
+		return slot->request;
+
+	last_request++;
+	if (!slot->waiter && !(current->flags & (PF_KTHREAD | PF_IO_WORKER))) {
+		init_task_work(&slot->work, left_kernel);
+		if (!ktext_task_work_add(&slot->work))
+			slot->waiter = current;
+	}
+	if (slot->waiter == current)
+		slot->request = last_request;
+	return last_request;
+}
 
 static struct ktext_who process_of(const struct task_struct *task)
 {
@@ -80,23 +270,22 @@ static void describe_task(struct ktext_op *op)
 	name_work(op->work);
 }
 
-/* What the task was doing when it came to the mechanism, if that is something else. */
-static enum ktext_via find_via(enum ktext_cause cause, u32 marks)
+/* The other mechanism, if any, that the task was inside when it came to this one. */
+static enum ktext_via find_via(enum ktext_cause cause, const struct ktext_stack *stack)
 {
+	const struct ktext_mechanism *other;
+
 	if (cause == KTEXT_CAUSE_MODULE)
 		return KTEXT_VIA_NONE;
-	if (cause != KTEXT_CAUSE_KPROBE && ktext_holds(ktext_kernel.kprobe_mutex))
-		return KTEXT_VIA_KPROBE;
-	if (cause != KTEXT_CAUSE_LIVEPATCH && ktext_holds(ktext_kernel.klp_mutex))
-		return KTEXT_VIA_LIVEPATCH;
-	if (cause != KTEXT_CAUSE_BPF && (marks & KTEXT_IN_BPF))
-		return KTEXT_VIA_BPF;
-	return marks & KTEXT_IN_MODULE ? KTEXT_VIA_MODULE : KTEXT_VIA_NONE;
+	ktext_for_each_mechanism(other)
+		if (other->is_inside && other->cause != cause && other->is_inside(stack))
+			return other->via;
+	return KTEXT_VIA_NONE;
 }
 
 struct ktext_op *ktext_op_last(void)
 {
-	struct ktext_op *op = &ktext_task_current()->op;
+	struct ktext_op *op = &current_slot()->op;
 
 	return op->open ? op : NULL;
 }
@@ -108,19 +297,13 @@ struct ktext_op *ktext_op_current(enum ktext_cause cause)
 	return op && op->cause == cause ? op : NULL;
 }
 
-void __init ktext_ops_restart(void)
-{
-	ktext_tasks_end_ops();
-	last_id = 0;
-}
-
 struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action action,
 				  struct mutex *lock, const struct ktext_stack *stack)
 {
-	struct ktext_task *task = ktext_task_current();
-	struct ktext_op *op = &task->op;
+	struct slot *slot = current_slot();
+	struct ktext_op *op = &slot->op;
 
-	ktext_op_end(op);
+	end_op(op);
 	memset(op, 0, offsetof(struct ktext_op, hits));
 	memset(op->hits, 0, nr_cpu_ids * sizeof(*op->hits));
 	op->subject[0] = '\0';
@@ -128,10 +311,10 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 	op->new_target[0] = '\0';
 
 	op->open = true;
-	op->request = ktext_task_request(task);
+	op->request = current_request(slot);
 	op->cause = cause;
 	op->action = action;
-	op->via = find_via(cause, stack->marks);
+	op->via = find_via(cause, stack);
 	op->lock = lock;
 	op->stack = *stack;
 	describe_task(op);
@@ -148,41 +331,6 @@ void ktext_op_publish(struct ktext_op *op)
 	op->time = ktext_records_tick();
 	op->last_time = op->time;
 	ktext_record_op(KTEXT_RECORD_BEGIN, op);
-}
-
-void ktext_op_end(struct ktext_op *op)
-{
-	lockdep_assert_held(&ktext_lock);
-	if (op->open && op->id)
-		ktext_record_op(KTEXT_RECORD_END, op);
-	op->open = false;
-	WRITE_ONCE(op->live_id, 0);
-}
-
-bool ktext_op_is_busy(const struct ktext_op *op)
-{
-	return op->open &&
-	       (op->expected.end || ktext_mutex_owner(ktext_kernel.text_mutex) == op->task ||
-		ktext_mutex_owner(op->lock) == op->task);
-}
-
-bool ktext_op_try_end(struct ktext_op *op)
-{
-	if (ktext_op_is_busy(op))
-		return false;
-
-	/*
-	 * Its task may just be taking a mutex, and then calls ktext_op_live(). Pairs
-	 * with the locked instruction of that mutex: either the task finds it ended,
-	 * and waits for ktext_lock, or it is found busy here.
-	 */
-	smp_store_mb(op->live_id, 0);
-	if (ktext_op_is_busy(op)) {
-		WRITE_ONCE(op->live_id, op->id);
-		return false;
-	}
-	ktext_op_end(op);
-	return true;
 }
 
 void ktext_op_count_round(struct ktext_op *op)
@@ -209,4 +357,89 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end)
 	if (end == op->expected.end)
 		op->expected = (struct ktext_range){};
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+bool ktext_ops_reap(void)
+{
+	struct slot *slot;
+	bool busy = false;
+
+	raw_spin_lock_irq(&ktext_lock);
+	/* No reader waits for an unpublished one, and its first write will wake the worker. */
+	for_each_slot(slot)
+		if (slot->op.live_id && !try_end(&slot->op))
+			busy = true;
+	raw_spin_unlock_irq(&ktext_lock);
+	return busy;
+}
+
+void __init ktext_ops_restart(void)
+{
+	struct slot *slot;
+
+	for_each_slot(slot)
+		end_op(&slot->op);
+	last_id = 0;
+}
+
+/* A task that has already taken our work off its list cannot be stopped from running it. */
+static bool release_tasks(bool cancel)
+{
+	bool released = true;
+	struct slot *slot;
+
+	raw_spin_lock_irq(&ktext_lock);
+	for_each_slot(slot) {
+		end_op(&slot->op);
+		if (cancel && slot->waiter && ktext_task_work_cancel(slot->waiter, &slot->work))
+			slot->waiter = NULL;
+		released &= !slot->waiter;
+	}
+	raw_spin_unlock_irq(&ktext_lock);
+	return released;
+}
+
+void ktext_ops_stop(void)
+{
+	if (release_tasks(false))
+		return;
+	ktext_imports_link_cancel();
+	while (!release_tasks(true))
+		msleep(20);
+}
+
+int __init ktext_ops_init(void)
+{
+	const struct ktext_mechanism *mechanism;
+	size_t extra_size;
+	unsigned int i;
+
+	ktext_for_each_mechanism(mechanism) {
+		if (mechanism->notes) {
+			mechanism->notes->offset = notes_size;
+			notes_size += ALIGN(mechanism->notes->size, sizeof(long));
+		}
+	}
+	extra_size = notes_size + ALIGN(nr_cpu_ids * sizeof(u32), sizeof(long));
+	slots = vzalloc(array_size(NR_SLOTS, sizeof(*slots)));
+	extras = vzalloc(array_size(NR_SLOTS, extra_size));
+	if (!slots || !extras) {
+		vfree(slots);
+		vfree(extras);
+		return -ENOMEM;
+	}
+	for (i = 0; i < NR_SLOTS; i++) {
+		slots[i].notes = extras + i * extra_size;
+		slots[i].op.hits = slots[i].notes + notes_size;
+	}
+	last = slots;
+	return 0;
+}
+
+void ktext_ops_exit(void)
+{
+	/* A task may have been preempted on its way out of left_kernel(). */
+	synchronize_rcu_tasks();
+	vfree(slots);
+	vfree(extras);
 }

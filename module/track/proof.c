@@ -13,15 +13,14 @@
 #include <linux/jump_label.h>
 #include <linux/ktext.h>
 
-#include "kernel/imports.h"
 #include "kernel/memory.h"
 #include "log/ring.h"
 #include "track/hooks.h"
 #include "track/operation.h"
 #include "track/proof.h"
 
-/* The longest instruction that a key or a call is patched to. */
-#define SITE_MAX 6
+/* No site of a key or a call is longer. */
+#define SITE_MAX 8
 
 static DEFINE_STATIC_KEY_FALSE(ktext_proof_key);
 
@@ -61,7 +60,7 @@ static const char *__init fault_in_op(enum ktext_cause cause, enum ktext_action 
 		return NULL;
 	if (op->id != seen.op || op->cause != cause || op->action != action || !op->key)
 		return "it was recorded with the wrong cause";
-	if (!(op->stack.marks & KTEXT_IN_MODULE))
+	if (op->via != KTEXT_VIA_MODULE)
 		return "the kernel's unwinder did not find who made it";
 	/* The rounds of a key go to another task if that one sends the batch. */
 	if (cause == KTEXT_CAUSE_STATIC_CALL && !op->rounds)

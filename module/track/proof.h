@@ -2,7 +2,7 @@
 #ifndef KTEXT_TRACK_PROOF_H
 #define KTEXT_TRACK_PROOF_H
 
-/* While the hooks are on trial. Sleeps. 0, or -EOPNOTSUPP with the reason in the log. */
+/* Call it while the hooks are on trial. It sleeps, and logs why if it returns -EOPNOTSUPP. */
 int ktext_prove(void);
 
 #endif

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The regions of executable memory that are alive, in a tree fed from a fixed pool. */
+/*
+ * The regions of executable memory that are alive. They are kept in a tree by address,
+ * and come from a pool that is allocated at load, since a hook cannot allocate.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/moduleparam.h>
 #include <linux/vmalloc.h>
-#include <net/netlink.h>
 
-#include "log/record.h"
-#include "log/ring.h"
+#include "track/encoding.h"
+#include "track/operation.h"
 #include "track/region.h"
 
 #define MIN_REGIONS 64
@@ -79,6 +81,18 @@ struct ktext_region *ktext_mapping_at(unsigned long addr)
 	return region;
 }
 
+static u64 object_at(struct ktext_range text)
+{
+	struct ktext_region *region = ktext_mapping_at(text.start);
+
+	return !ktext_range_is_empty(text) && region && !region->dying ? region->object : 0;
+}
+
+u64 ktext_module_object(const struct module *mod)
+{
+	return object_at(ktext_module_text(mod, false)) ?: object_at(ktext_module_text(mod, true));
+}
+
 static void record(enum ktext_record_type type, struct ktext_region *region, struct ktext_op *op,
 		   const struct ktext_image *image)
 {
@@ -96,7 +110,7 @@ static void release(struct ktext_region *region)
 	nr_used--;
 }
 
-/* For deaths that no hook saw, whose last bytes are not known. */
+/* Ends the regions inside @region. No hook saw them die, so their last bytes are not known. */
 static void bury_inner(struct ktext_region *region, struct ktext_op *op)
 {
 	struct ktext_region *inner;
@@ -141,7 +155,7 @@ static bool can_hold(const struct ktext_region *outer, const struct ktext_region
 	       (inner->mapped ? outer->cache : outer->flags & KTEXT_REGION_CONTAINER);
 }
 
-/* Returns the region that will hold @new. */
+/* Ends whatever is in the way of @new, and returns the region that will hold it. */
 static struct ktext_region *make_room(const struct ktext_region *new)
 {
 	struct ktext_region *parent, *stale;
@@ -217,12 +231,9 @@ unsigned long ktext_mappings_generation(void)
 	return generation;
 }
 
-int ktext_regions_put_status(struct sk_buff *skb)
+struct ktext_usage ktext_regions_usage(void)
 {
-	if (nla_put_u32(skb, KTEXT_A_REGIONS_LIMIT, max_regions) ||
-	    nla_put_u32(skb, KTEXT_A_REGIONS_USED, nr_used))
-		return -EMSGSIZE;
-	return 0;
+	return (struct ktext_usage){ nr_used, max_regions };
 }
 
 int __init ktext_regions_init(void)

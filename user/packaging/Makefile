@@ -30,6 +30,7 @@ install: $(PAGES)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktext.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/linux' include/linux/ktext.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/uapi/linux' include/uapi/linux/ktext.h
+	$(Q)rm -rf '$(SOURCE)/module' # Kbuild would take in the files of an earlier install.
 	$(Q)find Kbuild module include -type f \( -name '*.[chS]' -o -name Kbuild \) \
 		! -name '*.mod.c' -exec install -D -m 644 {} '$(SOURCE)/{}' \;
 	$(Q)$(SUBSTITUTE) $(HERE)/dkms.conf.in | install -m 644 /dev/stdin '$(SOURCE)/dkms.conf'

@@ -1,34 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From the kernel's writes to changes.
+ * Turns the writes of x86's patching code into changes. Every one of them passes
+ * __text_poke(), and most are one change each. But code that may be running is patched in
+ * three steps, for a batch of sites at once. After each step comes a sync round, in which
+ * every CPU is made to run do_sync_core():
  *
- * Most writes are one change each. Code that may be running is patched in
- * steps, for a batch of sites at once:
+ *   1. an int3 goes to the first byte of every site;
+ *   2. each site gets its tail, and is reported to perf with all of its old and new bytes;
+ *   3. each site gets its first byte, unless that is an int3.
  *
- *   1. an int3 goes to the first byte of every site, then a sync round;
- *   2. each site gets its tail and is reported, whole, to perf; a sync round;
- *   3. each site gets its first byte, unless that is an int3; a sync round.
- *
- * Step 1 decides whose site it is and the report in step 2 is the change. The
- * other writes are checked against the batch and dropped.
+ * Step 1 decides whose site it is, and the report in step 2 is the change. The other
+ * writes are checked against the batch and dropped.
  */
 
 #include <linux/kgdb.h>
 #include <linux/perf_event.h>
-#include <linux/string.h>
 #include <asm/text-patching.h>
 
-#include "arch/x86/poke.h"
-#include "cause/cause.h"
-#include "cause/mapping.h"
-#include "kernel/imports.h"
+#include "arch/x86/code.h"
+#include "cause/reports.h"
 #include "kernel/memory.h"
 #include "log/record.h"
-#include "serve/text.h"
 #include "track/change.h"
-#include "track/operation.h"
 
-/* Twice what the kernel batches. */
+static_assert(KTEXT_DECLARED(perf_event_text_poke, void, const void *, const void *, size_t,
+			     const void *, size_t));
+static_assert(KTEXT_DECLARED(text_poke_copy, void *, void *, const void *, size_t));
+static_assert(KTEXT_DECLARED(text_poke_set, void *, void *, int, size_t));
+
+static struct ktext_mark in_batch = { { "text_poke_bp_batch", "smp_text_poke_batch_finish" } };
+
+/* This is twice as many sites as the kernel puts into a batch. */
 #define MAX_TRAPS 512
 
 struct trap {
@@ -42,7 +44,7 @@ static struct trap traps[MAX_TRAPS];
 static unsigned int nr_trapped, nr_reported, nr_finished;
 static struct ktext_op *batch_op; /* the flushing task's own, once it has a site */
 static struct ktext_op_ref sync_op; /* that of the last write, which a round is sent for */
-static u8 old_bytes[KTEXT_POKE_MAX], fill_bytes[KTEXT_POKE_MAX];
+static u8 old_bytes[KTEXT_CHANGE_MAX], fill_bytes[KTEXT_CHANGE_MAX];
 
 static void end_batch(void)
 {
@@ -83,7 +85,6 @@ static void notify(struct ktext_op *op, void *addr, const u8 *old, const u8 *new
 		   unsigned long flags)
 {
 	struct ktext_text_poke_event event = {
-		.op = op->id,
 		.addr = addr,
 		.len = len,
 		.old = old,
@@ -91,8 +92,7 @@ static void notify(struct ktext_op *op, void *addr, const u8 *old, const u8 *new
 		.flags = flags,
 	};
 
-	op->sites++;
-	ktext_notify_text_poke(&event);
+	ktext_change_made(op, &event);
 }
 
 static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len)
@@ -100,7 +100,7 @@ static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len
 	sync_op = ktext_op_ref(op);
 	if (ktext_memory_read(old_bytes, (unsigned long)addr, len))
 		notify(op, addr, old_bytes, new, len,
-		       ktext_text_is_executable((unsigned long)addr) ? 0 : KTEXT_POKE_DORMANT);
+		       ktext_memory_is_executable((unsigned long)addr) ? 0 : KTEXT_POKE_DORMANT);
 	else
 		ktext_record_missed(1);
 	ktext_op_wrote(op, (unsigned long)addr + len);
@@ -119,15 +119,19 @@ static noinline void write_int3(u8 *addr, const u8 *src)
 
 	if (unlikely(nr_reported || nr_trapped == MAX_TRAPS))
 		abandon_batch();
-	op = ktext_static_key_claim((unsigned long)addr) ?: batch_op;
-	op = op ?: ktext_static_call_claim((unsigned long)addr);
+	op = ktext_static_key_claim((unsigned long)addr);
+	if (!op)
+		op = batch_op;
+	if (!op)
+		op = ktext_static_call_claim((unsigned long)addr);
 	if (op) {
 		add_trap(op, addr);
 		return;
 	}
 
 	op = ktext_cause_of_write((unsigned long)addr, INT3_INSN_SIZE);
-	if (op->stepped) {
+	if (op->stepped ||
+	    (op->cause == KTEXT_CAUSE_UNKNOWN && ktext_stack_has(&op->stack, &in_batch))) {
 		batch_op = op;
 		add_trap(op, addr);
 	} else {
@@ -137,7 +141,7 @@ static noinline void write_int3(u8 *addr, const u8 *src)
 
 static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill)
 {
-	if (unlikely(len > KTEXT_POKE_MAX)) {
+	if (unlikely(len > KTEXT_CHANGE_MAX)) {
 		ktext_record_missed(1);
 		return;
 	}
@@ -153,21 +157,21 @@ static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill)
 	plain_write(ktext_cause_of_write((unsigned long)addr, len), addr, src, len);
 }
 
-bool ktext_poke_is_plausible(struct ftrace_regs *regs)
+/* No header declares __text_poke(), so the build cannot check its parameters. */
+static bool poke_is_plausible(struct ftrace_regs *regs)
 {
-	void *func = (void *)ktext_arg(regs, 0);
 	unsigned long len = ktext_arg(regs, 3);
 	u8 byte;
 
-	return func >= ktext_kernel.text && func < ktext_kernel.etext &&
+	return ktext_range_has(ktext_kernel.text, ktext_arg(regs, 0)) &&
 	       ktext_arg(regs, 1) >= __START_KERNEL_map &&
-	       ktext_memory_read(&byte, ktext_arg(regs, 2), 1) && len && len <= KTEXT_POKE_MAX;
+	       ktext_memory_read(&byte, ktext_arg(regs, 2), 1) && len && len <= KTEXT_CHANGE_MAX;
 }
 
 /* __text_poke(func, addr, src, len), before it writes. */
-void ktext_hook_text_poke(struct ftrace_regs *regs)
+static void text_poking(struct ftrace_regs *regs)
 {
-	bool fill = (void *)ktext_arg(regs, 0) == ktext_kernel.text_poke_memset;
+	bool fill = (void *)ktext_arg(regs, 0) == ktext_x86.text_poke_memset;
 	const u8 *src = (const u8 *)ktext_arg(regs, 2);
 	u8 *addr = (u8 *)ktext_arg(regs, 1);
 	size_t len = ktext_arg(regs, 3);
@@ -183,11 +187,8 @@ void ktext_hook_text_poke(struct ftrace_regs *regs)
 		write_bytes(addr, src, len, fill);
 }
 
-static_assert(KTEXT_DECLARED(perf_event_text_poke, void, const void *, const void *, size_t,
-			     const void *, size_t));
-
 /* perf_event_text_poke(addr, old, old_len, new, new_len), with or without a listener. */
-void ktext_hook_perf_text_poke(struct ftrace_regs *regs)
+static void site_reported(struct ftrace_regs *regs)
 {
 	const u8 *old = (const u8 *)ktext_arg(regs, 1), *new = (const u8 *)ktext_arg(regs, 3);
 	u8 *addr = (u8 *)ktext_arg(regs, 0);
@@ -219,7 +220,7 @@ void ktext_hook_perf_text_poke(struct ftrace_regs *regs)
 }
 
 /* do_sync_core() runs on every CPU. Only the sender's own call counts the round. */
-void ktext_hook_sync_core(struct ftrace_regs *regs)
+static void core_syncing(struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 
@@ -234,7 +235,7 @@ void ktext_hook_sync_core(struct ftrace_regs *regs)
 		ktext_op_lasted(op);
 }
 
-void ktext_poke_peek(struct ktext_batch *batch)
+void ktext_arch_peek_batch(struct ktext_batch *batch)
 {
 	unsigned int reported = READ_ONCE(nr_reported);
 
@@ -246,3 +247,55 @@ void ktext_poke_peek(struct ktext_batch *batch)
 	batch->step = !reported ? "int3" : reported < batch->sites ? "tails" : "first bytes";
 	batch->op = READ_ONCE(sync_op.id);
 }
+
+/* text_poke_finish(), which writes out the sites that have been queued. */
+static void queue_flushing(struct ftrace_regs *regs)
+{
+	ktext_ftrace_flushing();
+}
+
+static struct ktext_range bulk_range(struct ftrace_regs *regs)
+{
+	return (struct ktext_range){ ktext_arg(regs, 0), ktext_arg(regs, 0) + ktext_arg(regs, 2) };
+}
+
+/* text_poke_copy(addr, opcode, len). BPF's own wrappers of this and the next get inlined. */
+static void bulk_copying(struct ftrace_regs *regs)
+{
+	ktext_bpf_expect_writes(bulk_range(regs), ktext_arg(regs, 1));
+}
+
+/* text_poke_set(addr, c, len) */
+static void bulk_setting(struct ftrace_regs *regs)
+{
+	ktext_bpf_expect_writes(bulk_range(regs), 0);
+}
+
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT("text_poke_memset", ktext_x86.text_poke_memset),
+	KTEXT_IMPORT_IF_THERE("x86_return_thunk", ktext_x86.return_thunk),
+	KTEXT_IMPORT_IF_THERE("optprobe_template_entry", ktext_x86.template),
+	KTEXT_IMPORT_IF_THERE("optprobe_template_end", ktext_x86.template_end),
+	{}
+};
+
+#define HOT (KTEXT_HOOK_WRITES | KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED)
+#define BULK (KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("__text_poke", text_poking, "writes to text", HOT | KTEXT_HOOK_LOCAL,
+		   poke_is_plausible),
+	KTEXT_HOOK("perf_event_text_poke", site_reported, "patched sites", HOT),
+	KTEXT_HOOK("do_sync_core", core_syncing, "cross-calls", HOT | KTEXT_HOOK_LOCAL),
+	KTEXT_HOOK("text_poke_finish", queue_flushing, "the end of an ftrace update",
+		   HOT | KTEXT_HOOK_VARIANT),
+	KTEXT_HOOK("smp_text_poke_batch_finish", queue_flushing, "the end of an ftrace update",
+		   HOT | KTEXT_HOOK_VARIANT),
+	KTEXT_HOOK("text_poke_copy", bulk_copying, "new BPF code", BULK),
+	KTEXT_HOOK("text_poke_set", bulk_setting, "freed BPF code", BULK),
+	{}
+};
+
+static struct ktext_mark *const marks[] = { &in_batch, NULL };
+
+DEFINE_KTEXT_MECHANISM(arch_writes) = { .imports = imports, .hooks = hooks, .marks = marks };

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The forms that the kernel gives to the code that it patches or generates on x86-64. */
+
+#include <linux/kprobes.h>
+#include <asm/ibt.h>
+#include <asm/text-patching.h>
+
+#include "arch/x86/code.h"
+#include "kernel/arch.h"
+#include "kernel/memory.h"
+
+const struct ktext_arch ktext_arch = {
+	.name = "x86_64",
+	.filler = INT3_INSN_OPCODE,
+	.ftrace_offset = ENDBR_INSN_SIZE,
+	/* A slot has one instruction and a jump, while a detour saves every register. */
+	.slot_max = MAX_INSN_SIZE,
+};
+
+struct ktext_x86_imports ktext_x86 __ro_after_init;
+
+bool __init ktext_arch_calls_ftrace(unsigned long function)
+{
+	return ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
+	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
+}
+
+void *ktext_arch_trampoline_target(void *tramp)
+{
+	union text_poke_insn insn;
+	void *target;
+
+	ktext_memory_read(&insn, (unsigned long)tramp, JMP32_INSN_SIZE);
+	if (insn.opcode != JMP32_INSN_OPCODE)
+		return NULL;
+	target = tramp + JMP32_INSN_SIZE + insn.disp;
+	return ktext_x86.return_thunk && target == *ktext_x86.return_thunk ? NULL : target;
+}
+
+struct ktext_range ktext_arch_kprobe_slot(struct kprobe *probe)
+{
+	unsigned long start = (unsigned long)probe->ainsn.insn;
+
+	return (struct ktext_range){ start, start ? start + probe->ainsn.tp_len : 0 };
+}
+
+/* A detour is a copy of the template, the displaced instructions and a jump back. */
+struct ktext_range ktext_arch_kprobe_detour(struct kprobe *probe)
+{
+	struct ktext_range detour = {};
+#ifdef CONFIG_OPTPROBES
+	const struct optimized_kprobe *op = container_of(probe, struct optimized_kprobe, kp);
+
+	if (op->optinsn.insn) {
+		detour.start = (unsigned long)op->optinsn.insn;
+		detour.end = detour.start + (ktext_x86.template_end - ktext_x86.template) +
+			     op->optinsn.size + JMP32_INSN_SIZE;
+	}
+#endif
+	return detour;
+}

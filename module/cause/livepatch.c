@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Livepatches. They replace functions through ftrace, so for that they only lend a name.
+ * What they write for themselves is the late relocations of a module that they patch.
+ */
+
+#include <linux/livepatch.h>
+
+#include "track/cause.h"
+
+static struct mutex *klp_mutex __ro_after_init; /* NULL without CONFIG_LIVEPATCH */
+
+/* The name of the patch that the task is applying or removing. */
+static struct ktext_notes patch_name = { MODULE_NAME_LEN };
+
+static struct ktext_mark in_relocation = { { "apply_relocate_add", "clear_relocate_add",
+					     "write_relocate_add", "__write_relocate_add" } };
+
+/* klp_patch_object(obj) and __klp_unpatch_object(obj, nops_only), under klp_mutex. */
+static void object_patching(struct ftrace_regs *regs)
+{
+#ifdef CONFIG_LIVEPATCH
+	const struct klp_object *object = (void *)ktext_arg(regs, 0);
+	const struct kobject *patch = object->kobj.parent;
+
+	strscpy(ktext_task_notes(&patch_name), patch ? kobject_name(patch) : "", MODULE_NAME_LEN);
+#endif
+}
+
+static bool in_livepatch(const struct ktext_stack *stack)
+{
+	return ktext_holds(klp_mutex);
+}
+
+static void name_patched_site(struct ktext_op *op, unsigned long site)
+{
+	ktext_subject_join(op, ktext_task_notes(&patch_name), site);
+}
+
+/* One section's relocations are written in a row, and end with a sync round. */
+static struct ktext_op *relocation_writes(unsigned long addr, size_t len,
+					  const struct ktext_stack *stack)
+{
+	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_LIVEPATCH);
+
+	if (!ktext_stack_has(stack, &in_relocation))
+		return NULL;
+	if (op && !op->rounds)
+		return op;
+	op = ktext_op_prepare(KTEXT_CAUSE_LIVEPATCH, KTEXT_ACTION_UPDATE, NULL, stack);
+	ktext_subject_from_module(op, addr);
+	return op;
+}
+
+static struct ktext_import imports[] __initdata = { KTEXT_IMPORT_IF_THERE("klp_mutex", klp_mutex),
+						    {} };
+
+#define NAMES (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_LIVEPATCH)))
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("klp_patch_object", object_patching, "applied livepatches", NAMES),
+	KTEXT_HOOK("__klp_unpatch_object", object_patching, "removed livepatches", NAMES),
+	{}
+};
+
+static struct ktext_mark *const marks[] = { &in_relocation, NULL };
+
+DEFINE_KTEXT_MECHANISM(livepatch) = {
+	.imports = imports,
+	.hooks = hooks,
+	.marks = marks,
+	.notes = &patch_name,
+	.write = relocation_writes,
+	.via = KTEXT_VIA_LIVEPATCH,
+	.cause = KTEXT_CAUSE_LIVEPATCH,
+	.is_inside = in_livepatch,
+	.name_site = name_patched_site,
+};

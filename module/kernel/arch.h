@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the rest of the module needs to know of the CPU. Kbuild links one folder of
+ * arch/, which defines all of this. That folder also brings the mechanism that sees
+ * each write to text, and which calls down into track/ with the finished change.
+ */
+#ifndef KTEXT_KERNEL_ARCH_H
+#define KTEXT_KERNEL_ARCH_H
+
+#include "kernel/range.h"
+
+struct kprobe;
+
+/**
+ * struct ktext_arch - the constants of an architecture
+ * @name: as STATUS gives it
+ * @filler: the byte that fills executable memory which holds no code
+ * @ftrace_offset: how far into a function its call to ftrace may be
+ * @slot_max: the longest slot of a kprobe; a longer one is a detour
+ */
+struct ktext_arch {
+	const char *name;
+	u8 filler;
+	unsigned int ftrace_offset;
+	unsigned int slot_max;
+};
+
+extern const struct ktext_arch ktext_arch;
+
+/* Returns -EOPNOTSUPP, and logs why, if ktext cannot work on this CPU. */
+int ktext_arch_check(void);
+
+/* Where modules and all generated code are mapped. */
+struct ktext_range ktext_arch_module_area(void);
+
+/* Where else there is executable memory outside vmlinux, and what it is called. */
+struct ktext_range ktext_arch_other_area(const char **name);
+
+/* The order matters: an executable page is a mapped one too. */
+enum ktext_page {
+	KTEXT_PAGE_ABSENT,
+	KTEXT_PAGE_MAPPED,
+	KTEXT_PAGE_EXECUTABLE,
+};
+
+/* What the page tables say of @addr. The same holds for all addresses up to *@next. */
+enum ktext_page ktext_arch_page(unsigned long addr, unsigned long *next);
+
+/* Whether ftrace has patched the entry of @function to call it. */
+bool ktext_arch_calls_ftrace(unsigned long function);
+
+/* The function that a static call's trampoline leads to, or NULL if it only returns. */
+void *ktext_arch_trampoline_target(void *tramp);
+
+/* The out-of-line code of any kprobe, and of one that may be optimised. Either may be empty. */
+struct ktext_range ktext_arch_kprobe_slot(struct kprobe *probe);
+struct ktext_range ktext_arch_kprobe_detour(struct kprobe *probe);
+
+/**
+ * struct ktext_batch - the patch of live code that is under way
+ * @sites: how many it has begun on; 0 if there is no such patch
+ * @first: the address of the first
+ * @last: the address of the last
+ * @step: what is being written
+ * @op: the operation of the last
+ */
+struct ktext_batch {
+	unsigned int sites;
+	unsigned long first;
+	unsigned long last;
+	const char *step;
+	u64 op;
+};
+
+/* This is for a crash report, and so takes no lock. */
+void ktext_arch_peek_batch(struct ktext_batch *batch);
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lays out operations, regions and tables as the attributes of a record. */
+
+#include <linux/sched/isolation.h>
+
+#include "track/encoding.h"
+
+/* Neighbours that were hit alike share an entry, so this covers any real machine. */
+#define MAX_CPU_RUNS 1024
+
+static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
+
+static_assert(sizeof(struct ktext_op) + sizeof(cpu_runs) + 512 <= KTEXT_RECORD_MAX);
+
+/* What is unknown is zero or the empty string, and is left out. */
+static int put_known(struct sk_buff *skb, int type, u64 value)
+{
+	return value ? ktext_put_u64(skb, type, value) : 0;
+}
+
+static int put_name(struct sk_buff *skb, int type, const char *name)
+{
+	return *name ? nla_put_string(skb, type, name) : 0;
+}
+
+static void put_who(struct sk_buff *skb, int pid_type, int comm_type, const struct ktext_who *who)
+{
+	if (!who->pid)
+		return;
+	nla_put_u32(skb, pid_type, who->pid);
+	nla_put_string(skb, comm_type, who->comm);
+}
+
+static struct sk_buff *start_record(enum ktext_record_type type, u64 op)
+{
+	/* These two repeat a time of their own, for which the caller has just read the clock. */
+	if (type != KTEXT_RECORD_BEGIN && type != KTEXT_RECORD_BIRTH)
+		ktext_records_tick();
+	return ktext_record_start(type, op);
+}
+
+static u16 cpu_flags(unsigned int cpu)
+{
+	return (housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) ? 0 : KTEXT_CPUS_ISOLATED) |
+	       (housekeeping_test_cpu(cpu, HK_TYPE_TICK) ? 0 : KTEXT_CPUS_NOHZ_FULL);
+}
+
+static void put_cpus(struct sk_buff *skb, const u32 *hits)
+{
+	struct ktext_cpus *run = NULL;
+	unsigned int cpu, nr = 0;
+
+	for (cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		struct ktext_cpus one = { .first = cpu, .count = 1, .hits = hits[cpu] };
+
+		if (!one.hits)
+			continue;
+		one.flags = cpu_flags(cpu);
+		if (run && run->first + run->count == cpu && run->hits == one.hits &&
+		    run->flags == one.flags) {
+			run->count++;
+		} else if (nr < MAX_CPU_RUNS) {
+			run = &cpu_runs[nr++];
+			*run = one;
+		} else {
+			return; /* no list means unknown, while half a list would be wrong */
+		}
+	}
+	nla_put(skb, KTEXT_A_OP_CPUS, nr * sizeof(*cpu_runs), cpu_runs);
+}
+
+static void put_cost(struct sk_buff *skb, const struct ktext_op *op)
+{
+	u64 cross_calls = 0;
+	unsigned int cpu;
+
+	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
+		cross_calls += op->hits[cpu];
+	ktext_put_u64(skb, KTEXT_A_OP_DURATION, op->last_time - op->time);
+	nla_put_u32(skb, KTEXT_A_OP_SITES, op->sites);
+	nla_put_u32(skb, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
+	ktext_put_u64(skb, KTEXT_A_OP_CROSS_CALLS, cross_calls);
+	put_cpus(skb, op->hits);
+}
+
+void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
+{
+	struct sk_buff *skb = start_record(type, op->id);
+	struct nlattr *nest = nla_nest_start(skb, KTEXT_A_RECORD_OP);
+
+	ktext_put_u64(skb, KTEXT_A_OP_REQUEST, op->request);
+	ktext_put_u64(skb, KTEXT_A_OP_TIME, op->time);
+	nla_put_u32(skb, KTEXT_A_OP_CAUSE, op->cause);
+	nla_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
+	nla_put_u32(skb, KTEXT_A_OP_VIA, op->via);
+	put_name(skb, KTEXT_A_OP_SUBJECT, op->subject);
+	put_known(skb, KTEXT_A_OP_KEY, op->key);
+	put_name(skb, KTEXT_A_OP_OLD_TARGET, op->old_target);
+	put_name(skb, KTEXT_A_OP_NEW_TARGET, op->new_target);
+	put_who(skb, KTEXT_A_OP_PID, KTEXT_A_OP_COMM, &op->who);
+	nla_put_u32(skb, KTEXT_A_OP_TID, op->tid);
+	nla_put_u32(skb, KTEXT_A_OP_CPU, op->cpu);
+	put_who(skb, KTEXT_A_OP_PARENT_PID, KTEXT_A_OP_PARENT_COMM, &op->parent);
+	put_name(skb, KTEXT_A_OP_CGROUP, op->cgroup);
+	put_name(skb, KTEXT_A_OP_WORK, op->work);
+	put_who(skb, KTEXT_A_OP_ASKER_PID, KTEXT_A_OP_ASKER_COMM, &op->asker);
+	nla_put(skb, KTEXT_A_OP_STACK, op->stack.nr * sizeof(u64), op->stack.entries);
+	if (type == KTEXT_RECORD_END)
+		put_cost(skb, op);
+	nla_nest_end(skb, nest);
+	ktext_record_commit();
+}
+
+int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region)
+{
+	const struct ktext_range *extent = &region->extent, *code = &region->code;
+	struct nlattr *nest = nla_nest_start(skb, type);
+
+	if (!nest)
+		return -EMSGSIZE;
+	if (ktext_put_u64(skb, KTEXT_A_REGION_ID, region->id) ||
+	    nla_put_u32(skb, KTEXT_A_REGION_KIND, region->kind) ||
+	    nla_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
+	    ktext_put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
+	    nla_put_u32(skb, KTEXT_A_REGION_SIZE, code->end - code->start) ||
+	    put_name(skb, KTEXT_A_REGION_NAME, region->name) ||
+	    put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
+	    put_known(skb, KTEXT_A_REGION_ORIGIN, region->origin) ||
+	    put_known(skb, KTEXT_A_REGION_BORN, region->born))
+		goto full;
+	if (region->mapped &&
+	    (ktext_put_u64(skb, KTEXT_A_REGION_MAP_ADDR, extent->start) ||
+	     nla_put_u32(skb, KTEXT_A_REGION_MAP_SIZE, extent->end - extent->start)))
+		goto full;
+	nla_nest_end(skb, nest);
+	return 0;
+
+full:
+	nla_nest_cancel(skb, nest);
+	return -EMSGSIZE;
+}
+
+static void put_image(struct sk_buff *skb, const struct ktext_image *image)
+{
+	if (image->state == KTEXT_IMAGE_KEPT) {
+		ktext_put_u64(skb, KTEXT_A_RECORD_IMAGE, image->pos);
+		nla_put_u32(skb, KTEXT_A_RECORD_IMAGE_SIZE, image->size);
+	} else if (image->state == KTEXT_IMAGE_FILLED) {
+		nla_put_u8(skb, KTEXT_A_RECORD_FILL, image->fill);
+	}
+}
+
+void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
+			 const struct ktext_op *op, const struct ktext_image *image)
+{
+	struct sk_buff *skb = start_record(type, op ? op->id : 0);
+
+	ktext_put_region(skb, KTEXT_A_RECORD_REGION, region);
+	if (image)
+		put_image(skb, image);
+	ktext_record_commit();
+}
+
+void ktext_record_table(u64 object, const struct ktext_image *image)
+{
+	struct sk_buff *skb = start_record(KTEXT_RECORD_TABLE, 0);
+
+	ktext_put_u64(skb, KTEXT_A_RECORD_OBJECT, object);
+	put_image(skb, image);
+	ktext_record_commit();
+}

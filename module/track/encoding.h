@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KTEXT_TRACK_ENCODING_H
+#define KTEXT_TRACK_ENCODING_H
+
+#include "log/image.h"
+#include "log/record.h"
+#include "track/types.h"
+
+/* All of these need ktext_lock. A region's @op and @image may be NULL. */
+void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op);
+void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
+			 const struct ktext_op *op, const struct ktext_image *image);
+void ktext_record_table(u64 object, const struct ktext_image *image);
+
+/* Puts @region into @skb as a nest of that @type. Returns 0 or -EMSGSIZE. */
+int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region);
+
+#endif

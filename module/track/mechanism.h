@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A mechanism is one of the kernel's ways to change its text, such as kprobes. Each has a
+ * file that defines a struct ktext_mechanism, and a line in main.c. The engine in
+ * track/ knows them only through this structure.
+ */
+#ifndef KTEXT_TRACK_MECHANISM_H
+#define KTEXT_TRACK_MECHANISM_H
+
+#include "kernel/imports.h"
+#include "track/types.h"
+
+enum ktext_hook_flags {
+	/* Only names depend on it, so without it ktext loads, with reduced coverage. */
+	KTEXT_HOOK_OPTIONAL = BIT(0),
+	/* This kernel's configuration has no such function. See KTEXT_HOOK_IF(). */
+	KTEXT_HOOK_ABSENT = BIT(1),
+	/* Some kernels have another function in its place, which has the same handler. */
+	KTEXT_HOOK_VARIANT = BIT(2),
+	/* Its own file calls it, and so may call a part that the compiler has split off. */
+	KTEXT_HOOK_LOCAL = BIT(3),
+	/* Its handler distrusts the arguments, so it can watch the function's clones too. */
+	KTEXT_HOOK_CLONES = BIT(4),
+	/* It, or a variant of it, must fire when ktext patches its own text at load. */
+	KTEXT_HOOK_PROVEN = BIT(5),
+	/* It, or a variant of it, must fire when ftrace makes a trampoline for ktext. */
+	KTEXT_HOOK_SEES_TRAMPOLINE = BIT(6),
+	/* It is on the path of every write, and so goes through ktext_tramp_text_poke. */
+	KTEXT_HOOK_WRITES = BIT(7),
+	/* Its handler is called without ktext_lock, as it is hot or has much to copy. */
+	KTEXT_HOOK_UNLOCKED = BIT(8),
+};
+
+#define KTEXT_HOOK_IF(configured) ((configured) ? 0 : KTEXT_HOOK_ABSENT)
+
+typedef void (*ktext_handler_t)(struct ftrace_regs *regs);
+
+/**
+ * struct ktext_hook - an ftrace callback at the entry to a function of the kernel
+ * @sym: the function
+ * @handler: gets the registers. It runs with preemption disabled and, unless the hook is
+ *           KTEXT_HOOK_UNLOCKED, under ktext_lock. It may not sleep, patch text or call
+ *           a hooked function.
+ * @purpose: what ktext does not know without it, as "ktextctl status" shows that
+ * @flags: enum ktext_hook_flags
+ * @accepts: if set, it is asked during the proof whether the arguments are fit for @handler
+ * @active: every call to the function reaches the handler
+ * @fired: it has fired since ktext was loaded
+ * @link: in the list of all hooks
+ */
+struct ktext_hook {
+	struct ktext_symbol sym;
+	ktext_handler_t handler;
+	const char *purpose;
+	unsigned int flags;
+	bool (*accepts)(struct ftrace_regs *regs);
+	bool active;
+	bool fired;
+	struct list_head link;
+};
+
+/* Its other arguments are the next members, in their order. */
+#define KTEXT_HOOK(function, ...)         \
+	{                                 \
+		{ function }, __VA_ARGS__ \
+	}
+
+static __always_inline unsigned long ktext_arg(struct ftrace_regs *regs, unsigned int n)
+{
+	return ftrace_regs_get_argument(regs, n);
+}
+
+/*
+ * A mark is on a stack that has a frame of any of its functions. Any of them may be
+ * missing or inlined, so most marks have several.
+ */
+struct ktext_mark {
+	const char *functions[8];
+	u64 bit;
+};
+
+static inline bool ktext_stack_has(const struct ktext_stack *stack, const struct ktext_mark *mark)
+{
+	return stack->marks & mark->bit;
+}
+
+/*
+ * Room in each task for arguments that a hook saw on the task's way to a patch. Such notes
+ * go stale without notice, so believe them only while a mark or a held lock shows that
+ * the task is still inside. They start out zeroed.
+ */
+struct ktext_notes {
+	size_t size;
+	size_t offset;
+};
+
+/**
+ * struct ktext_mechanism - any member may be left out
+ * @imports: unexported symbols that it needs, ended by {}
+ * @hooks: ended by {}
+ * @marks: ended by NULL
+ * @notes: with the size that it needs
+ * @foretold: like @write, for a write that a hook has announced. It is asked first, which
+ *            saves unwinding the stack.
+ * @write: the operation that the current task's write is part of
+ * @birth: the operation that makes @region executable. It also describes @region.
+ * @death: the operation that frees @region
+ * @is_filling: whether the memory being made executable is unfinished, cannot run yet,
+ *              and will be made executable again when it is done
+ * @discover_mappings: adds the regions with pages of their own that are older than ktext
+ * @discover_contents: adds those that lie in other regions' pages
+ * @via: what other mechanisms' operations say when it was this one that used them
+ * @cause: of its own operations, which get no such @via
+ * @is_inside: whether the current task is inside this mechanism
+ * @name_site: names an operation with this @via after the first @site that it patches
+ *
+ * The functions are called under ktext_lock, in the order of main.c. Those that
+ * return an operation return NULL for what is not their mechanism's.
+ */
+struct ktext_mechanism {
+	struct ktext_import *imports;
+	struct ktext_hook *hooks;
+	struct ktext_mark *const *marks;
+	struct ktext_notes *notes;
+
+	struct ktext_op *(*foretold)(unsigned long addr);
+	struct ktext_op *(*write)(unsigned long addr, size_t len, const struct ktext_stack *stack);
+	struct ktext_op *(*birth)(struct ktext_region *region, const struct ktext_stack *stack);
+	struct ktext_op *(*death)(const struct ktext_region *region,
+				  const struct ktext_stack *stack);
+	bool (*is_filling)(const struct ktext_stack *stack);
+	void (*discover_mappings)(void);
+	void (*discover_contents)(void);
+
+	enum ktext_via via;
+	enum ktext_cause cause;
+	bool (*is_inside)(const struct ktext_stack *stack);
+	void (*name_site)(struct ktext_op *op, unsigned long site);
+};
+
+#define DECLARE_KTEXT_MECHANISM(name) extern const struct ktext_mechanism ktext_##name##_mechanism
+/* It may point to __init functions and data, which the engine uses only at load. */
+#define DEFINE_KTEXT_MECHANISM(name)   \
+	DECLARE_KTEXT_MECHANISM(name); \
+	const struct ktext_mechanism ktext_##name##_mechanism __refconst
+
+/* All of them, ended by NULL. */
+extern const struct ktext_mechanism *ktext_mechanisms[];
+
+#define ktext_for_each_mechanism(m) for (int m##_i = 0; (m = ktext_mechanisms[m##_i]); m##_i++)
+
+#endif

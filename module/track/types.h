@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The things that ktext keeps track of: stacks, operations and regions. */
+#ifndef KTEXT_TRACK_TYPES_H
+#define KTEXT_TRACK_TYPES_H
+
+#include <linux/kallsyms.h>
+#include <linux/rbtree.h>
+#include <linux/sched.h>
+#include <uapi/linux/ktext.h>
+
+#include "kernel/compat.h"
+
+#define KTEXT_STACK_DEPTH 48
+#define KTEXT_CGROUP_LEN 512
+/* Room for "name@symbol". */
+#define KTEXT_SUBJECT_LEN (MODULE_NAME_LEN + KSYM_SYMBOL_LEN)
+#define KTEXT_REGION_NAME_LEN 128
+/* Room for a BPF program's name, or for "bpf_prog_" and its tag. */
+#define KTEXT_PROGRAM_LEN 32
+
+/* A task's return addresses, from the hooked function outwards. */
+struct ktext_stack {
+	u64 marks; /* the bit of each struct ktext_mark that one of them lies in */
+	unsigned int nr;
+	unsigned long entries[KTEXT_STACK_DEPTH];
+};
+
+/* A process. A pid of 0 means nobody. */
+struct ktext_who {
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+};
+
+/* One use of one mechanism by one task. operation.c says when it may be touched. */
+struct ktext_op {
+	bool open;
+	u64 id; /* 0 until it is published */
+	u64 live_id; /* @id, until it ends */
+	u64 request;
+	enum ktext_cause cause;
+	enum ktext_action action;
+	enum ktext_via via;
+
+	/* Its mechanism uses these, as it likes, to tell it from the task's next. */
+	unsigned long object;
+	unsigned long serial;
+	bool named;
+
+	/* It goes on while its task holds @lock or text_mutex, or has yet to fill @expected. */
+	struct mutex *lock;
+	struct ktext_range expected;
+	/* It patches code that may be running, which some CPUs do in several steps. */
+	bool stepped;
+
+	u64 time;
+
+	/* These and @hits are its cost. */
+	u64 last_time;
+	u32 sites;
+	u32 rounds;
+
+	const struct task_struct *task; /* only to be compared */
+	struct ktext_who who;
+	struct ktext_who parent;
+	struct ktext_who asker; /* for whom a kernel thread does it */
+	pid_t tid;
+	unsigned int cpu;
+	unsigned long key;
+
+	/* Preparing clears what is above, and sets or empties what is below. */
+	u32 *hits; /* the cross-calls that each CPU took */
+	struct ktext_stack stack;
+	char subject[KTEXT_SUBJECT_LEN];
+	char old_target[KSYM_SYMBOL_LEN];
+	char new_target[KSYM_SYMBOL_LEN];
+	char work[KSYM_SYMBOL_LEN];
+	char cgroup[KTEXT_CGROUP_LEN];
+};
+
+/*
+ * A range of executable memory. Two regions either lie apart, or one holds the other.
+ * ktext_lock guards them all.
+ */
+struct ktext_region {
+	/* The caller of ktext_region_add() fills in these. */
+	struct ktext_range extent; /* all that is allocated to it */
+	struct ktext_range code; /* the part in use; all of it if left empty */
+	enum ktext_region_kind kind;
+	u32 flags; /* KTEXT_REGION_* */
+	bool mapped; /* its pages came with it and will go with it */
+	bool cache; /* it is a chunk of the execmem cache */
+	u64 object; /* whose tables describe it */
+	unsigned long origin; /* the address that a kprobe's slot serves */
+	struct ktext_who asker; /* who set off what a kernel thread will do to it */
+	char program[KTEXT_PROGRAM_LEN];
+	char name[KTEXT_REGION_NAME_LEN];
+
+	u64 id;
+	u64 born;
+	bool dying; /* it is dead in the history, but execmem has yet to wipe it */
+	struct ktext_region *parent;
+	struct rb_node node;
+};
+
+#endif
