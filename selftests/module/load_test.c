@@ -105,7 +105,7 @@ RIG_TEST(a_hook_or_a_lock_that_is_not_what_it_was)
 		/* These fire, with arguments that mean something else. */
 		{ SWAP("__text_poke", "static_key_enable_cpuslocked"),
 		  "as a test, ktext enabled a static key, and it was not recorded" },
-		{ SWAP("static_call_mutex", "tracepoints_mutex"),
+		{ SWAP("static_call_mutex", "system_transition_mutex"),
 		  "as a test, ktext retargeted a static call, and*wrong cause" },
 		{ "rename=do_init_module:a,load_module:b", "as a test,*unwinder" },
 	};
