@@ -229,7 +229,7 @@ static void release_data(struct elf_file *file)
 }
 
 /* Replaces the file's data with what it unpacks to, if it is compressed. */
-static int unpack(struct elf_file *file)
+static int decompress(struct elf_file *file)
 {
 	const struct format *format = format_of(file->data, file->size);
 	struct output output = {
@@ -296,7 +296,7 @@ static struct elf_file *adopt(const char *path, void *data, size_t size, bool ma
 		.size = size,
 		.mapped = mapped,
 	};
-	if (!unpack(file) && !parse(file))
+	if (!decompress(file) && !parse(file))
 		return file;
 	elf_file_close(file);
 	return NULL;
@@ -304,7 +304,7 @@ static struct elf_file *adopt(const char *path, void *data, size_t size, bool ma
 
 struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size)
 {
-	return adopt(name, size ? xmemdup(data, size) : NULL, size, false);
+	return adopt(name, xmemdup(data, size), size, false);
 }
 
 struct elf_file *elf_file_open(const char *path)
