@@ -5,7 +5,6 @@
 #include <linux/genetlink.h>
 #include <stdio.h>
 
-#include "store/directory.h"
 #include "store/pack.h"
 #include "store/writer.h"
 

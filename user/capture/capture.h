@@ -48,4 +48,17 @@ int capture_abandon(struct capture *capture, uint64_t final);
 /* Lists the regions, and gives those that vanished in a gap their death. */
 int capture_regions(struct capture *capture);
 
+/* Copies what is executable in [@addr, @addr + @size). */
+int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size);
+
+/* Copies one table. Silent: -ENOENT if the object is not loaded, or is unloaded meanwhile. */
+int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table which);
+
+/*
+ * Copies the regions, their text and their tables, except for the symbols and
+ * layouts that an earlier snapshot took. Between parts it calls @step, which may
+ * commit. A gap on the way leaves @capture stale.
+ */
+int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
+
 #endif

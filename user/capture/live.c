@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Feeds a store from a source. */
 #include "base/alloc.h"
+#include "capture/capture.h"
 #include "capture/live.h"
-#include "capture/snapshot.h"
 
 struct live {
 	struct store_feed feed;

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "capture/snapshot.h"
+#include "capture/capture.h"
 
 /* Code near the kernel's image or a module is searched for in aligned areas of this size. */
 #define TEXT_AREA_SIZE (1ULL << 31)

@@ -9,12 +9,11 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "capture/follow.h"
-#include "capture/snapshot.h"
 #include "commands/commands.h"
 
 /* A record reaches the disk within this and the time that a commit takes. */
 #define COMMIT_DELAY_NS (250 * NSEC_PER_MSEC)
-/* After a gap, snapshots take at most one part in this many of the recorder's time. */
+/* The snapshots after gaps take at most 1/SNAPSHOT_SHARE of the recorder's time. */
 #define SNAPSHOT_SHARE 5
 #define MAX_SIZE_MIN (4U << 20)
 

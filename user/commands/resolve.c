@@ -50,7 +50,7 @@ static int find_source(struct resolver *r, struct answer *answer)
 
 	if (ret <= 0)
 		return ret;
-	/* The file itself knows best where it was linked. */
+	/* The ELF file has the real link address, which was only assumed until now. */
 	answer->file.addr = line.file_addr;
 	answer->source = line.file;
 	answer->line = line.line;
@@ -104,7 +104,7 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 	return err ?: answer_print(&answer, r->json);
 }
 
-/* Whoever waits for the answer to a line gets a line, even for a bad one. */
+/* A program may be waiting for one line of output, so even a bad line is answered. */
 static int answer_error(struct resolver *r, unsigned long line, int status)
 {
 	struct json json;
@@ -200,7 +200,8 @@ static int answer_input(struct resolver *r)
 		ret = catch_up(r);
 		while (!ret && (line = line_reader_next(reader, &problem)))
 			ret = answer_line(r, line, problem, reader->number);
-		ret = ret ?: stdout_flush();
+		if (!ret)
+			ret = stdout_flush();
 	}
 	free(reader);
 	return ret;
@@ -240,7 +241,8 @@ static int resolve(struct resolver *r, const struct args *args, const char **fil
 
 	for (; !ret && files && *files; files++)
 		ret = debuginfo_add(r->debuginfo, *files);
-	ret = ret ?: answer_operands(r, args);
+	if (!ret)
+		ret = answer_operands(r, args);
 
 	free(r->locations.items);
 	frame_cache_free(r->frames);

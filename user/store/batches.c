@@ -78,7 +78,7 @@ int batch_before(struct store *store, bool by_time, uint64_t value, struct batch
 
 static struct memo *memo_for(struct walk *walk, const struct batch_head *head)
 {
-	/* A short walk would not earn back the table. */
+	/* Allocating the memos would cost a short walk more than it saves. */
 	if (!head->repeat || head->size > MEMO_SIZE_MAX || ++walk->nr_repeats < NR_MEMOS / 16)
 		return &walk->once;
 	if (!walk->memos)

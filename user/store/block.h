@@ -41,6 +41,30 @@ struct block {
 	struct block *newer, *older; /* while it is cached but not pinned */
 };
 
+/* In the order in which they were begun. A block never moves. */
+struct block_list {
+	struct block **blocks;
+	size_t nr, room;
+};
+
+/* The blocks of a history, and a cache of their bytes. Start with a zeroed one. */
+struct directory {
+	struct block_list lists[NR_BLOCK_KINDS];
+	struct file *file; /* has the bytes of each block with an id */
+	struct block *newest, *oldest;
+	size_t cached;
+};
+
+/* Whether @block, from a file, is fit to be added. */
+bool directory_accepts(const struct directory *directory, const struct block *block);
+/* Adds a copy of @block, which takes over its data. */
+void directory_add(struct directory *directory, const struct block *block);
+/* Frees the blocks of @kind that @keep refuses, or all for NULL. None of them may be cached. */
+void directory_filter(struct directory *directory, enum block_kind kind,
+		      bool (*keep)(const struct block *block, void *arg), void *arg);
+void directory_clear(struct directory *directory);
+void block_unload(struct block *block);
+
 #define SPAN_EMPTY ((struct span){ UINT64_MAX, 0 })
 
 static inline bool span_has(struct span span, uint64_t value)

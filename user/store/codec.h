@@ -9,7 +9,7 @@
 
 #define NUMBER_MAX_SIZE 10
 
-/* Bytes that grow. All zeroes is an empty one. */
+/* A buffer that grows. Start with a zeroed one. */
 struct bytes {
 	uint8_t *data;
 	size_t size;
@@ -46,7 +46,7 @@ uint64_t get_at_most(struct cursor *cursor, uint64_t max);
 uint32_t get_u32(struct cursor *cursor);
 const char *get_string(struct cursor *cursor);
 
-/* The rest run once or twice for each change. */
+/* The rest are inline, because they run once or twice for each change. */
 static inline uint8_t *encode_number(uint8_t *at, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)

@@ -10,7 +10,6 @@
 #include "base/message.h"
 #include "base/newfile.h"
 #include "store/file.h"
-#include "store/file_private.h"
 #include "store/pack_x86.h"
 
 static int write_failed(struct file *file)

@@ -246,7 +246,7 @@ static void get_task(struct cursor *in, struct task *task)
 	task->comm = get_string(in);
 }
 
-/* What differs from one operation to the next comes first, so that the rest repeats whole. */
+/* The fields that vary come first, so that the rest is one run that compresses well. */
 void pack_op(struct bytes *out, const struct op *op)
 {
 	size_t start = begin_item(out);

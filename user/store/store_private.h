@@ -3,7 +3,6 @@
 #ifndef KTEXT_STORE_STORE_PRIVATE_H
 #define KTEXT_STORE_STORE_PRIVATE_H
 
-#include "store/directory.h"
 #include "store/pack.h"
 #include "store/writer.h"
 

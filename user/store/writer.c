@@ -9,14 +9,13 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/directory.h"
 #include "store/file.h"
 #include "store/pack.h"
 #include "store/writer.h"
 
 #define BLOCK_FULL (128U << 10)
 #define PIECE_SIZE (512U << 10)
-/* For the blocks in hand, SQLite's cache, and the last commit's redo record. */
+/* Room under the size limit for unsaved blocks, SQLite's cache and the last redo record. */
 #define LIMIT_MARGIN (2U << 20)
 /* With more than this, the oldest must be an operation whose end was lost. */
 #define MAX_OPEN_OPS 1024
@@ -138,7 +137,7 @@ void writer_advance(struct writer *writer, uint64_t seq, uint64_t ns)
 		info->end_ns = ns;
 }
 
-/* Either may be UNKNOWN. */
+/* Moves the end past record @seq, which has the time @ns. Either may be UNKNOWN. */
 static void saw_record(struct writer *writer, uint64_t seq, uint64_t ns)
 {
 	if (seq != UNKNOWN)

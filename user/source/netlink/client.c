@@ -384,7 +384,7 @@ static int client_news(struct source *source, struct news *news)
 
 		if (len < 0 && errno == EAGAIN)
 			return 0;
-		/* They only say that there is more, so it is no loss if some overflowed. */
+		/* Notifications only say that there are more records, so losing some is harmless. */
 		if (len < 0 && errno != ENOBUFS)
 			return msg_fail(-EIO, "cannot listen to the ktext module: %m");
 		if (len < 0 || reply_parse(buffer, len, &reply) ||
