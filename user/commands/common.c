@@ -94,11 +94,11 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 
 void take_listing_option(struct listing *listing, const struct args *args)
 {
-	if (args->option->id == LISTING_STACK)
+	if (args->option->id == LIST_STACK)
 		listing->stack = true;
 	else
 		listing->changes = true;
-	if (args->option->id == LISTING_MATCHING)
+	if (args->option->id == LIST_MATCHING)
 		listing->only = args->filter;
 }
 

@@ -35,17 +35,16 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 
 /* The options that watch and query share, for their tables. */
 enum {
-	LISTING_CHANGES = OPTION_LONG,
-	LISTING_MATCHING,
-	LISTING_STACK,
-	LISTING_END
+	LIST_CHANGES = OPTION_LONG,
+	LIST_MATCHING,
+	LIST_STACK,
+	LIST_END
 };
 
 /* clang-format off */
-#define LISTING_OPTIONS \
-	{ LISTING_CHANGES, "changes", NULL, "add each site, old and new" }, \
-	{ LISTING_MATCHING, "matching", NULL, "add only the sites that filters name" }, \
-	{ LISTING_STACK, "stack", NULL, "add the kernel stack" }
+#define CHANGES_OPTION { LIST_CHANGES, "changes", NULL, "add each site, old and new" }
+#define MATCHING_OPTION { LIST_MATCHING, "matching", NULL, "add only the sites that filters name" }
+#define STACK_OPTION { LIST_STACK, "stack", NULL, "add the kernel stack" }
 /* clang-format on */
 
 /* Takes the current option of @args, which is one of those. */

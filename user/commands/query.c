@@ -7,7 +7,7 @@
 #include "sql/sql.h"
 
 enum {
-	OPTION_SQL = LISTING_END
+	OPTION_SQL = LIST_END
 };
 
 struct query {
@@ -151,7 +151,9 @@ static int run_query(struct args *args)
 
 static const struct option_spec options[] = {
 	{ 'n', "count", "N", "only the last N operations" },
-	LISTING_OPTIONS,
+	CHANGES_OPTION,
+	MATCHING_OPTION,
+	STACK_OPTION,
 	{ OPTION_SQL, "sql", "SELECT", "query the views ops, changes, regions and gaps" },
 	{},
 };

@@ -164,7 +164,9 @@ static int run_watch(struct args *args)
 
 static const struct option_spec options[] = {
 	{ 'n', "count", "N", "end after N operations" },
-	LISTING_OPTIONS,
+	CHANGES_OPTION,
+	MATCHING_OPTION,
+	STACK_OPTION,
 	{},
 };
 

@@ -304,8 +304,9 @@ int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq)
 	if (ns >= info->end_ns || ns < info->start_ns)
 		return 0;
 	ret = lifetimes_load(store);
-	if (!ret)
-		ret = batch_before(store, true, ns, &head);
+	if (ret)
+		return ret;
+	ret = batch_before(store, true, ns, &head);
 	if (ret < 0)
 		return ret;
 	if (ret && head.seq >= *seq)
@@ -332,7 +333,9 @@ int store_time_at(struct store *store, uint64_t seq, uint64_t *ns)
 
 	*ns = store->info.start_ns;
 	ret = lifetimes_load(store);
-	if (!ret && seq)
+	if (ret)
+		return ret;
+	if (seq)
 		ret = batch_before(store, false, seq - 1, &head);
 	if (ret < 0)
 		return ret;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Following a live history and forgetting it, against a source that models a busy kernel. */
+#include <dlfcn.h>
 #include <string.h>
 
 #include <libmnl/libmnl.h>
@@ -14,9 +15,6 @@
 
 #define TEXT 0xffffffffc0000000ULL
 #define PER_REPLY 32
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): ASan's own */
-size_t __sanitizer_get_current_allocated_bytes(void);
 
 /*
  * Operation N has these records. It loads module N, which is also region N and
@@ -222,11 +220,14 @@ static int teardown(void **state)
 /* Seven records a round cut the operations at every possible place in turn. */
 static size_t run_rounds(unsigned int nr)
 {
+	/* Unit tests run under AddressSanitizer, but GCC has no header for this function. */
+	size_t (*allocated)(void) = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
 	size_t most = 0;
 
+	assert_non_null(allocated);
 	while (nr--) {
 		advance(7, false);
-		most = MAX(most, __sanitizer_get_current_allocated_bytes());
+		most = MAX(most, allocated());
 	}
 	return most;
 }
