@@ -4,7 +4,6 @@
 #define KTEXT_SELECT_FILTER_H
 
 #include "base/when.h"
-#include "commands/options.h"
 #include "select/scope.h"
 
 enum term_kind {
