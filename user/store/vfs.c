@@ -148,7 +148,7 @@ none:
 	vfs->redo.size = 0;
 }
 
-static int file_lock(sqlite3_file *file, int level)
+static int io_lock(sqlite3_file *file, int level)
 {
 	struct vfs *vfs = vfs_of(file);
 	int ret;
@@ -166,13 +166,13 @@ static int file_lock(sqlite3_file *file, int level)
 	return SQLITE_OK;
 }
 
-static int file_unlock(sqlite3_file *file, int level)
+static int io_unlock(sqlite3_file *file, int level)
 {
 	vfs_of(file)->locked = level != SQLITE_LOCK_NONE;
 	return SQLITE_OK;
 }
 
-static int file_read(sqlite3_file *file, void *data, int size, sqlite3_int64 offset)
+static int io_read(sqlite3_file *file, void *data, int size, sqlite3_int64 offset)
 {
 	struct vfs *vfs = vfs_of(file);
 	const struct redo_page *page = find_redo(vfs, offset);
@@ -196,7 +196,7 @@ static int file_read(sqlite3_file *file, void *data, int size, sqlite3_int64 off
 	return SQLITE_IOERR;
 }
 
-static int file_write(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
+static int io_write(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
 {
 	struct vfs *vfs = vfs_of(file);
 	struct redo_page *page;
@@ -250,7 +250,7 @@ static int apply_redo(struct vfs *vfs, const struct redo_page *first)
 }
 
 /* With no journal, SQLite syncs once for each commit, after its last write. */
-static int file_sync(sqlite3_file *file, int flags)
+static int io_sync(sqlite3_file *file, int flags)
 {
 	struct vfs *vfs = vfs_of(file);
 	int ret = vfs->size > vfs->committed ? sync_data(vfs) : SQLITE_OK;
@@ -270,7 +270,7 @@ static int file_sync(sqlite3_file *file, int flags)
 	return SQLITE_OK;
 }
 
-static int file_size(sqlite3_file *file, sqlite3_int64 *size)
+static int io_size(sqlite3_file *file, sqlite3_int64 *size)
 {
 	struct vfs *vfs = vfs_of(file);
 	struct stat st = { .st_size = (off_t)vfs->size };
@@ -282,26 +282,26 @@ static int file_size(sqlite3_file *file, sqlite3_int64 *size)
 }
 
 /* A recording only grows. */
-static int file_truncate(sqlite3_file *file, sqlite3_int64 size)
+static int io_truncate(sqlite3_file *file, sqlite3_int64 size)
 {
 	return (uint64_t)size == vfs_of(file)->size ? SQLITE_OK : SQLITE_IOERR_TRUNCATE;
 }
 
-static int file_reserved(sqlite3_file *file, int *reserved)
+static int io_reserved(sqlite3_file *file, int *reserved)
 {
 	(void)file;
 	*reserved = 0;
 	return SQLITE_OK;
 }
 
-static int file_control(sqlite3_file *file, int op, void *arg)
+static int io_control(sqlite3_file *file, int op, void *arg)
 {
 	(void)file, (void)op, (void)arg;
 	return SQLITE_NOTFOUND;
 }
 
 /* Closing succeeds, the sector size is the default, and the device promises nothing. */
-static int file_zero(sqlite3_file *file)
+static int io_zero(sqlite3_file *file)
 {
 	(void)file;
 	return 0;
@@ -309,18 +309,18 @@ static int file_zero(sqlite3_file *file)
 
 static const sqlite3_io_methods methods = {
 	.iVersion = 1,
-	.xClose = file_zero,
-	.xRead = file_read,
-	.xWrite = file_write,
-	.xTruncate = file_truncate,
-	.xSync = file_sync,
-	.xFileSize = file_size,
-	.xLock = file_lock,
-	.xUnlock = file_unlock,
-	.xCheckReservedLock = file_reserved,
-	.xFileControl = file_control,
-	.xSectorSize = file_zero,
-	.xDeviceCharacteristics = file_zero,
+	.xClose = io_zero,
+	.xRead = io_read,
+	.xWrite = io_write,
+	.xTruncate = io_truncate,
+	.xSync = io_sync,
+	.xFileSize = io_size,
+	.xLock = io_lock,
+	.xUnlock = io_unlock,
+	.xCheckReservedLock = io_reserved,
+	.xFileControl = io_control,
+	.xSectorSize = io_zero,
+	.xDeviceCharacteristics = io_zero,
 };
 
 static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *file, int flags, int *got)
