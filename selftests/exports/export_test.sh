@@ -7,7 +7,7 @@
 # needs: perf
 set -eu
 
-. selftests/host/export/pprof.sh
+. selftests/exports/readers/pprof.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
@@ -17,4 +17,4 @@ tool: ; \$(CC) \$(KTEXT_CFLAGS) -o $tmp/export_tool selftests/unit/export/export
 	build/user/libktextctl.a \$(KTEXT_LIBS)
 MAKE
 # perf and pprof keep settings and caches at home.
-HOME=$tmp DEBUGINFOD_URLS='' python3 -B selftests/host/export/synthetic.py "$tmp"
+HOME=$tmp DEBUGINFOD_URLS='' python3 -B selftests/exports/readers/synthetic.py "$tmp"

@@ -109,7 +109,7 @@ struct site_form {
 };
 
 struct arch {
-	const char *name; /* as "uname -m" prints it; recordings and perf.data use this name */
+	const char *name; /* as the module's status gives it, and as perf.data does */
 	/* The trap that the kernel repeats over unused code space, from an aligned address on. */
 	uint8_t fill[ARCH_FILL_SIZE];
 	/* Returns @text without the label that an oops prints before the program counter. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shapes of code that host/frames_test.sh, which single-steps the real thing, does not meet. */
+/* Shapes of code that commands/frames_test.sh, which single-steps real code, does not meet. */
 #include <stdio.h>
 #include <string.h>
 

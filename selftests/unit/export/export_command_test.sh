@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# How export treats its output file. selftests/host/export_test.sh checks what is in it.
+# How export treats its output file. selftests/exports/export_test.sh checks what is in it.
 . ../lib/ktap.sh
 
 cd "$TMP" || exit

@@ -4,7 +4,7 @@
  *
  * Writes a small recording with one of everything that an export must carry,
  * from a kernel that KASLR has moved by SLIDE. FLIPS more key flips follow it.
- * selftests/host/export/synthetic.py knows the story.
+ * selftests/exports/readers/synthetic.py knows the story.
  */
 #include <stdio.h>
 #include <string.h>
