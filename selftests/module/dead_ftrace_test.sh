@@ -14,6 +14,12 @@ insmod "$KTEXT_MODULES/ktext.ko"
 ktextctl status -j >alive.json
 insmod "$KTEXT_MODULES/ktext_kill_ftrace.ko"
 ktextctl status -j >dead.json
+module=$(cat /sys/module/ktext_fixture/sections/.text)
+for command in 'dis schedule' "resolve $module" 'sites sched_schedstats' regions; do
+	status=0
+	ktextctl $command >/dev/null 2>&1 || status=$?
+	printf '%s ' "$status"
+done >statuses
 rmmod ktext
 
 # These go through both trampolines, whose callback has just been unmapped.
@@ -25,6 +31,8 @@ check_status 'text can still be patched after ktext has gone' 0 selftests/vm/run
 	--env "FIXTURE=$FIXTURE" --share "$TMP" --console "$TMP/console" -- sh "$TMP/guest.sh"
 check_eq 'coverage is full before' full "$(jq -r .coverage "$TMP/alive.json")"
 check_eq 'and none after' none "$(jq -r .coverage "$TMP/dead.json")"
+check_eq 'dis, resolve, sites and regions do not claim to be sure' '3 3 3 3 ' \
+	"$(cat "$TMP/statuses")"
 check_eq 'unloading names what it leaves behind' 2 \
 	"$(grep -c 'ftrace is dead and keeps ktext_tramp_' "$TMP/console")"
 check 'loading again is refused' test -e "$TMP/refused"

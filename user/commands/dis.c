@@ -272,7 +272,11 @@ static int disassemble(struct dis *dis)
 	ret = find_asked(dis, &location) ?: read_text(dis, &location);
 	if (ret)
 		return ret;
-	return dis->raw ? write_raw(dis) : print_listing(dis);
+	ret = dis->raw ? write_raw(dis) : print_listing(dis);
+	if (ret || history_is_complete(dis->replay, dis->moment.seq, dis->moment.seq))
+		return ret;
+	msg_warn("the code may have changed while ktext was blind");
+	return STATUS_GAP;
 }
 
 static int run(struct args *args)

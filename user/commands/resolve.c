@@ -43,7 +43,7 @@ static int find_source(struct resolver *r, struct answer *answer)
 		.build_id = file->build_id,
 		.module = answer->location.module,
 		.section = file->section,
-		.offset = file->addr - (answer->location.module ? 0 : VMLINUX_LINK_TEXT),
+		.offset = file->offset,
 	};
 	struct source_line line;
 	int ret = file->addr == UNKNOWN ? 0 : debuginfo_find(r->debuginfo, &code, &line);
@@ -228,7 +228,7 @@ static int answer_operands(struct resolver *r, const struct args *args)
 	}
 	if (err || !r->doubted)
 		return err ?: r->status;
-	msg_warn("some answers are uncertain: a gap touches them, or they are outside the history");
+	msg_warn("some answers are uncertain: the history is incomplete, or they are outside it");
 	return status_worse(r->status, STATUS_GAP);
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "check/site_key.h"
 #include "commands/commands.h"
+#include "model/coverage.h"
 #include "store/store.h"
 
 #define NAME_WIDTH 48
@@ -237,6 +238,8 @@ static int list_history(const struct wanted *wanted, const char *path)
 		status = list_table(wanted, site_table_from_store(store));
 	else
 		status = msg_fail(STATUS_TROUBLE, "%s holds no site tables", path);
+	if (!status && coverage_of(store_info(store), NULL, 0, QUESTION_ALL).blind)
+		status = msg_fail(STATUS_GAP, "sites may have changed while ktext was blind");
 	store_close(store);
 	return status;
 }

@@ -120,6 +120,9 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
 			  const struct region *owner)
 {
+	/* While ktext was blind, any code but the kernel's own may have come or gone. */
+	if (store_info(replay_store(replay))->blind)
+		return owner && owner->kind == KTEXT_REGION_VMLINUX;
 	if (moment->doubt == MOMENT_EXACT)
 		return replay_owner_certain(replay, owner, moment->seq);
 	if (!owner || (owner->flags & KTEXT_REGION_CONTAINER))

@@ -109,7 +109,7 @@ static bool same_extent(const struct region *a, const struct region *b)
 	       a->died_seq == b->died_seq;
 }
 
-int addrmap_add_region(struct addrmap *map, const struct region *news)
+void addrmap_add_region(struct addrmap *map, const struct region *news)
 {
 	struct region *region = find_region(map, news->id) ?: insert_region(map, news);
 	struct region before = *region;
@@ -121,7 +121,6 @@ int addrmap_add_region(struct addrmap *map, const struct region *news)
 		region->name = xstrdup(news->name);
 		free((char *)before.name);
 	}
-	return 0;
 }
 
 static size_t object_slot(const struct addrmap *map, uint64_t id)

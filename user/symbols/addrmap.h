@@ -36,8 +36,8 @@ void addrmap_free(struct addrmap *map);
 void addrmap_set_arch(struct addrmap *map, const struct arch *arch);
 const struct arch *addrmap_arch(const struct addrmap *map);
 
-/* Adds a region, or what is news of a known one, as region_merge() does. Returns 0. */
-int addrmap_add_region(struct addrmap *map, const struct region *news);
+/* Adds a region, or what is news of a known one, as region_merge() does. */
+void addrmap_add_region(struct addrmap *map, const struct region *news);
 /* Returns 0 or -EBADMSG. */
 int addrmap_add_table(struct addrmap *map, const struct table *table);
 

@@ -38,9 +38,6 @@ struct file_location {
 	uint64_t offset; /* from the start of @section */
 };
 
-/* Only for commands/resolve.c, until it takes the offset from struct file_location. */
-#define VMLINUX_LINK_TEXT (arch_named(NULL)->link_text)
-
 void location_in_file(struct addrmap *map, const struct location *location,
 		      struct file_location *file);
 

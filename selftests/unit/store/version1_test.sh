@@ -19,7 +19,7 @@ shows()
 
 shows 'every operation and change' '^29 +42$' \
 	query --sql 'SELECT count(*), (SELECT count(*) FROM changes) FROM ops'
-check_not 'it is complete' test -s "$ERR"
+check_empty 'it is complete' "$ERR"
 shows 'it names no machine, so it is from x86-64' '"arch":"x86_64","page_size":4096' status -j
 shows 'an operation' \
 	'"id":2,"request":2,"time_ns":45890111825,"duration_ns":11639124,"cause":"static_key"' \

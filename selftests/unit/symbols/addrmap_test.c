@@ -28,7 +28,7 @@ static struct region region(uint64_t id, uint64_t addr, uint32_t size, uint64_t 
 
 static void add(struct addrmap *map, struct region news)
 {
-	assert_int_equal(addrmap_add_region(map, &news), 0);
+	addrmap_add_region(map, &news);
 }
 
 static int add_entry(struct addrmap *map, uint64_t object, uint16_t size, const char *name)
