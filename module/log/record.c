@@ -5,7 +5,7 @@
  * the ring as a record of its own, ahead of whichever comes next.
  */
 
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "log/record.h"
 

@@ -22,7 +22,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/delay.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
