@@ -3,11 +3,9 @@
 #include "base/alloc.h"
 #include "base/span.h"
 
-static int by_first(const void *left, const void *right)
+int compare_u64_at(const void *a, const void *b)
 {
-	const struct span *a = left, *b = right;
-
-	return compare_u64(a->first, b->first);
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 void span_set_merge(struct span_set *set)
@@ -16,7 +14,7 @@ void span_set_merge(struct span_set *set)
 
 	if (!set->nr)
 		return;
-	qsort(set->items, set->nr, sizeof(*set->items), by_first);
+	qsort(set->items, set->nr, sizeof(*set->items), compare_u64_at);
 	for (const struct span *next = kept + 1; next < set->items + set->nr; next++) {
 		if (next->first <= kept->last || next->first - kept->last == 1)
 			kept->last = MAX(kept->last, next->last);

@@ -17,6 +17,24 @@ struct span {
 };
 
 #define SPAN_ALL ((struct span){ 0, UINT64_MAX })
+#define SPAN_EMPTY ((struct span){ UINT64_MAX, 0 })
+
+static inline bool span_has(struct span span, uint64_t value)
+{
+	return span.first <= value && value <= span.last;
+}
+
+static inline bool span_meets(struct span a, struct span b)
+{
+	return MAX(a.first, b.first) <= MIN(a.last, b.last);
+}
+
+/* Widens @span to take in @first to @last. */
+static inline void span_add(struct span *span, uint64_t first, uint64_t last)
+{
+	span->first = MIN(span->first, first);
+	span->last = MAX(span->last, last);
+}
 
 /* Narrows @span to @size bytes at @addr. Returns false if nothing is left. */
 static inline bool span_clip(struct span *span, uint64_t addr, uint64_t size)
@@ -33,6 +51,9 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
 }
+
+/* The same for qsort() itself, on numbers or on structures that start with one. */
+int compare_u64_at(const void *a, const void *b);
 
 /* A set of values, kept as spans. Start with a zeroed one, and free @items. */
 struct span_set {

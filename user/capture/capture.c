@@ -133,7 +133,7 @@ static int bury_unseen(struct capture *capture)
 		.born_seq = UNKNOWN,
 		.born_ns = UNKNOWN,
 		.born_op = UNKNOWN,
-		.died_seq = gap->first_seq + (gap->missed ? 0 : gap->lost - 1),
+		.died_seq = gap_end(gap) - 1,
 		.died_ns = gap->until_ns,
 		.died_op = UNKNOWN,
 	};

@@ -30,10 +30,12 @@ int difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
 {
 	uint64_t start = find_lead_in(map, seq, addr.first);
 	size_t size = addr.last - start + 1 + 2UL * INSN_MAX_LEN;
+	int err = excerpt_init(before, start, size, false);
 
 	*after = (struct excerpt){};
-	return excerpt_init(before, start, size, false) ?:
-							  excerpt_init(after, start, size, writers);
+	if (err)
+		return err;
+	return excerpt_init(after, start, size, writers);
 }
 
 static bool differs(const struct difference *d, size_t i)

@@ -20,7 +20,7 @@ static int find_landmarks(struct checker *c)
 	struct symtab *tab = addrmap_symtab(table->map, table->objects->id, KTEXT_TABLE_SYMBOLS);
 	size_t nr;
 
-	if (!tab || addrmap_error(table->map))
+	if (addrmap_error(table->map))
 		return -1;
 	/* In a module's file, a symbol that it imports may be code without being marked so. */
 	for (const struct symbol *sym = symtab_symbols(tab, &nr); nr--; sym++)

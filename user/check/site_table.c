@@ -191,7 +191,7 @@ struct site_table *site_table_from_elf(const struct elf_file *file)
 	add_entries(&all, &(struct loading){ table, table->objects, false });
 	sort(table);
 
-	table->map = xcheck(addrmap_new(NULL, NULL));
+	table->map = addrmap_new(NULL, NULL);
 	addrmap_set_arch(table->map, file->arch);
 	err = addrmap_add_table(table->map, &all);
 	free(entries);
@@ -246,7 +246,7 @@ static const struct symbol *section_at(const struct site_table *table, uint64_t 
 	if (!table->relocatable)
 		return NULL;
 	tab = addrmap_symtab(table->map, table->objects->id, KTEXT_TABLE_LAYOUT);
-	return tab ? symtab_section_at(tab, addr) : NULL;
+	return symtab_section_at(tab, addr);
 }
 
 uint64_t site_table_addr(const struct site_table *table, uint64_t addr)
@@ -267,7 +267,7 @@ static bool location_in(struct site_table *table, const struct site_object *obje
 			const char *prefix, struct location *location)
 {
 	struct symtab *tab = addrmap_symtab(table->map, object->id, KTEXT_TABLE_SYMBOLS);
-	const struct symbol *best = tab ? symtab_at(tab, location->addr) : NULL, *end;
+	const struct symbol *best = symtab_at(tab, location->addr), *end;
 	size_t nr;
 
 	if (!best || (location->addr != best->addr && location->addr - best->addr >= best->size))

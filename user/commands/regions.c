@@ -58,12 +58,10 @@ static int by_birth(const void *left, const void *right)
 	const struct region *b = *(const struct region *const *)right;
 
 	if (a->born_ns != b->born_ns)
-		return a->born_ns + 1 < b->born_ns + 1 ? -1 : 1;
+		return compare_u64(a->born_ns + 1, b->born_ns + 1);
 	if (a->addr != b->addr)
-		return a->addr < b->addr ? -1 : 1;
-	if (a->size != b->size)
-		return a->size > b->size ? -1 : 1;
-	return (a->id > b->id) - (a->id < b->id);
+		return compare_u64(a->addr, b->addr);
+	return compare_u64(b->size, a->size) ?: compare_u64(a->id, b->id);
 }
 
 static int print_region(const struct region_list *list, const struct region *region)

@@ -236,7 +236,7 @@ static int resolve(struct resolver *r, const struct args *args, const char **fil
 {
 	int ret = 0;
 
-	r->debuginfo = xcheck(debuginfo_new(store_info(replay_store(r->replay))->release));
+	r->debuginfo = debuginfo_new(store_info(replay_store(r->replay))->release);
 	r->frames = frame_cache_new(r->replay);
 
 	for (; !ret && files && *files; files++)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "ktextctl sites": lists the static keys and static calls of a history or an ELF file. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,8 +9,7 @@
 #include "base/text.h"
 #include "check/site_key.h"
 #include "commands/commands.h"
-#include "model/coverage.h"
-#include "store/store.h"
+#include "select/filter.h"
 
 #define NAME_WIDTH 48
 
@@ -27,19 +25,13 @@ struct wanted {
 	char **globs;
 };
 
-static bool matches(const char *glob, const char *name)
-{
-	/* A name such as "array[3]" must match itself, although it reads as a pattern. */
-	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
-}
-
 static bool is_named(const struct wanted *wanted, const struct site_key *key)
 {
 	if (!(key->call ? wanted->calls : wanted->keys))
 		return false;
 	for (char **glob = wanted->globs; *glob; glob++) {
-		if (matches(*glob, key->name) || matches(*glob, key->tracepoint) ||
-		    matches(*glob, key->symbol))
+		if (name_matches(*glob, key->name) || name_matches(*glob, key->tracepoint) ||
+		    name_matches(*glob, key->symbol))
 			return true;
 	}
 	return !wanted->globs[0];

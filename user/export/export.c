@@ -43,8 +43,7 @@ void export_close(struct exporter *exporter)
 		free(exporter->caveats[i]);
 	free(exporter->caveats);
 	replay_close(exporter->replay);
-	if (exporter->store)
-		store_close(exporter->store);
+	store_close(exporter->store);
 }
 
 static const struct symtab *layout(const struct exporter *exporter, uint64_t object)
@@ -54,17 +53,14 @@ static const struct symtab *layout(const struct exporter *exporter, uint64_t obj
 
 const char *export_build_id(const struct exporter *exporter, uint64_t object)
 {
-	const struct symtab *tab = object ? layout(exporter, object) : NULL;
-
-	return tab ? symtab_build_id(tab) : NULL;
+	return object ? symtab_build_id(layout(exporter, object)) : NULL;
 }
 
 struct export_kernel export_kernel(const struct exporter *exporter)
 {
-	const struct symtab *tab = layout(exporter, KTEXT_OBJECT_VMLINUX);
 	struct export_kernel kernel = { .addr = UINT64_MAX };
-	const struct symbol *sections = NULL;
-	size_t nr_sections = 0;
+	const struct symbol *sections;
+	size_t nr_sections;
 	uint64_t end = 0;
 
 	for (size_t i = 0; i < exporter->nr_regions; i++) {
@@ -75,8 +71,7 @@ struct export_kernel export_kernel(const struct exporter *exporter)
 		kernel.addr = MIN(kernel.addr, region->addr);
 		end = MAX(end, region->addr + region->size);
 	}
-	if (tab)
-		sections = symtab_sections(tab, &nr_sections);
+	sections = symtab_sections(layout(exporter, KTEXT_OBJECT_VMLINUX), &nr_sections);
 	if (nr_sections)
 		kernel.addr = sections[0].addr;
 	if (end > kernel.addr)

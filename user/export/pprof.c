@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "export/export.h"
 #include "model/names.h"
+#include "store/codec.h"
 #include "symbols/location.h"
 
 /* The numbers of the fields of each message in pprof's profile.proto. */
@@ -70,15 +71,9 @@ static const struct {
 #define FLUSH_BYTES 65536
 #define KERNEL_MAPPING 1
 
-/* The wire types of protocol buffers. */
+/* The wire types of protocol buffers. Their varint is what put_number() writes. */
 #define WIRE_VARINT 0
 #define WIRE_LENGTH 2
-
-/* An encoded message, or the content of a packed field. It starts out zeroed. */
-struct protobuf {
-	uint8_t *bytes;
-	size_t size, room;
-};
 
 /* Numbers keys from 1, in the order in which they are first seen. */
 struct ids {
@@ -96,54 +91,32 @@ struct pprof {
 	const struct exporter *exporter;
 	FILE *out;
 	z_stream gzip;
-	struct protobuf profile; /* what has not been compressed yet */
+	struct bytes profile; /* what has not been compressed yet */
 	struct ids strings, functions, mappings, locations;
 };
 
-static void append(struct protobuf *message, const void *bytes, size_t size)
-{
-	if (!size)
-		return;
-	message->bytes = xgrow(message->bytes, &message->room, message->size + size, 1);
-	memcpy(message->bytes + message->size, bytes, size);
-	message->size += size;
-}
-
-/* Also writes an element of a packed field. */
-static void protobuf_varint(struct protobuf *message, uint64_t value)
-{
-	uint8_t bytes[10];
-	size_t size = 0;
-
-	for (; value >= 0x80; value >>= 7)
-		bytes[size++] = value | 0x80;
-	bytes[size++] = value;
-	append(message, bytes, size);
-}
-
 /* Leaves 0 out, which is what an absent field means. */
-static void protobuf_uint(struct protobuf *message, unsigned int field, uint64_t value)
+static void protobuf_uint(struct bytes *message, unsigned int field, uint64_t value)
 {
 	if (!value)
 		return;
-	protobuf_varint(message, field << 3 | WIRE_VARINT);
-	protobuf_varint(message, value);
+	put_number(message, field << 3 | WIRE_VARINT);
+	put_number(message, value);
 }
 
-static void protobuf_bytes(struct protobuf *message, unsigned int field, const void *bytes,
+static void protobuf_bytes(struct bytes *message, unsigned int field, const void *bytes,
 			   size_t size)
 {
-	protobuf_varint(message, field << 3 | WIRE_LENGTH);
-	protobuf_varint(message, size);
-	append(message, bytes, size);
+	put_number(message, field << 3 | WIRE_LENGTH);
+	put_number(message, size);
+	put_raw(message, bytes, size);
 }
 
 /* Frees @inner, and leaves it empty. */
-static void protobuf_nest(struct protobuf *message, unsigned int field, struct protobuf *inner)
+static void protobuf_nest(struct bytes *message, unsigned int field, struct bytes *inner)
 {
-	protobuf_bytes(message, field, inner->bytes, inner->size);
-	free(inner->bytes);
-	*inner = (struct protobuf){};
+	protobuf_bytes(message, field, inner->data, inner->size);
+	bytes_free(inner);
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -187,7 +160,7 @@ static uint64_t string_id(struct pprof *pprof, const char *string)
 static uint64_t function_id(struct pprof *pprof, const char *name)
 {
 	uint64_t id, string = string_id(pprof, name);
-	struct protobuf function = {};
+	struct bytes function = {};
 
 	if (get_id(&pprof->functions, &string, sizeof(string), &id)) {
 		protobuf_uint(&function, FUNCTION_ID, id);
@@ -201,7 +174,7 @@ static uint64_t mapping_id(struct pprof *pprof, const char *file, const char *bu
 			   uint64_t addr, uint64_t size)
 {
 	uint64_t key[] = { string_id(pprof, file), string_id(pprof, build_id), addr, size }, id;
-	struct protobuf mapping = {};
+	struct bytes mapping = {};
 
 	if (get_id(&pprof->mappings, key, sizeof(key), &id)) {
 		protobuf_uint(&mapping, MAPPING_ID, id);
@@ -254,7 +227,7 @@ static uint64_t location_mapping(struct pprof *pprof, const struct location *loc
 
 	title = export_region_title(pprof->exporter, region);
 	file = xasprintf("[%s]", title);
-	if (section && section->addr - region->addr < region->size)
+	if (section && region_holds(region, section->addr))
 		id = mapping_id(pprof, file,
 				strcmp(section->name, ".text") ? NULL : symtab_build_id(tab),
 				section->addr, section_size(tab, section, region));
@@ -269,7 +242,7 @@ static uint64_t location_mapping(struct pprof *pprof, const struct location *loc
 static uint64_t location_id(struct pprof *pprof, uint64_t mapping, uint64_t addr, const char *name)
 {
 	uint64_t key[] = { mapping, addr, name ? function_id(pprof, name) : 0 }, id;
-	struct protobuf location = {}, line = {};
+	struct bytes location = {}, line = {};
 
 	if (!get_id(&pprof->locations, key, sizeof(key), &id))
 		return id;
@@ -298,7 +271,7 @@ static void flush(struct pprof *pprof, int mode)
 {
 	uint8_t buffer[FLUSH_BYTES];
 
-	pprof->gzip.next_in = pprof->profile.bytes;
+	pprof->gzip.next_in = pprof->profile.data;
 	pprof->gzip.avail_in = pprof->profile.size;
 	do {
 		pprof->gzip.next_out = buffer;
@@ -309,10 +282,9 @@ static void flush(struct pprof *pprof, int mode)
 	pprof->profile.size = 0;
 }
 
-static void add_label(struct pprof *pprof, struct protobuf *sample, const char *key,
-		      const char *value)
+static void add_label(struct pprof *pprof, struct bytes *sample, const char *key, const char *value)
 {
-	struct protobuf label = {};
+	struct bytes label = {};
 
 	if (!value || !*value)
 		return;
@@ -321,13 +293,13 @@ static void add_label(struct pprof *pprof, struct protobuf *sample, const char *
 	protobuf_nest(sample, SAMPLE_LABEL, &label);
 }
 
-static void put_sample(struct pprof *pprof, struct protobuf *sample, struct protobuf *stack,
+static void put_sample(struct pprof *pprof, struct bytes *sample, struct bytes *stack,
 		       const uint64_t values[NR_VALUES])
 {
-	struct protobuf packed = {};
+	struct bytes packed = {};
 
 	for (int i = 0; i < NR_VALUES; i++)
-		protobuf_varint(&packed, values[i]);
+		put_number(&packed, values[i]);
 	protobuf_nest(sample, SAMPLE_LOCATIONS, stack);
 	protobuf_nest(sample, SAMPLE_VALUES, &packed);
 	protobuf_nest(&pprof->profile, PROFILE_SAMPLE, sample);
@@ -339,15 +311,15 @@ static int put_op(const struct op *op, void *arg)
 {
 	uint64_t values[NR_VALUES] = { [VALUE_OPS] = 1 };
 	const char *comm = op->task.comm;
-	struct protobuf sample = {}, stack = {};
+	struct bytes sample = {}, stack = {};
 	char *title = export_op_title(op);
 	struct pprof *pprof = arg;
 
-	protobuf_varint(&stack, location_id(pprof, 0, 0, title));
+	put_number(&stack, location_id(pprof, 0, 0, title));
 	free(title);
 	for (size_t i = 0; i < op->nr_stack; i++)
-		protobuf_varint(&stack, caller_location(pprof, op->stack[i], op->first_seq));
-	protobuf_varint(&stack, location_id(pprof, 0, 0, comm && *comm ? comm : "[unknown task]"));
+		put_number(&stack, caller_location(pprof, op->stack[i], op->first_seq));
+	put_number(&stack, location_id(pprof, 0, 0, comm && *comm ? comm : "[unknown task]"));
 
 	add_label(pprof, &sample, "cause", cause_name(op->cause));
 	add_label(pprof, &sample, "action", action_name(op->action));
@@ -370,9 +342,9 @@ static int put_op(const struct op *op, void *arg)
 static void put_gap(struct pprof *pprof, const struct gap *gap)
 {
 	uint64_t values[NR_VALUES] = { [VALUE_LOST] = gap->lost };
-	struct protobuf sample = {}, stack = {};
+	struct bytes sample = {}, stack = {};
 
-	protobuf_varint(&stack, location_id(pprof, 0, 0, "[gap]"));
+	put_number(&stack, location_id(pprof, 0, 0, "[gap]"));
 	put_sample(pprof, &sample, &stack, values);
 }
 
@@ -381,7 +353,7 @@ static void put_header(struct pprof *pprof)
 	const struct exporter *exporter = pprof->exporter;
 	struct export_kernel kernel = export_kernel(exporter);
 	const struct store_info *info = &exporter->info;
-	struct protobuf *profile = &pprof->profile;
+	struct bytes *profile = &pprof->profile;
 	char *source = xasprintf("Changes to the text of Linux %s on %s", info->release,
 				 info->host);
 
@@ -391,7 +363,7 @@ static void put_header(struct pprof *pprof)
 		   kernel.size);
 
 	for (int i = 0; i < NR_VALUES; i++) {
-		struct protobuf type = {};
+		struct bytes type = {};
 
 		protobuf_uint(&type, TYPE_NAME, string_id(pprof, value_types[i].name));
 		protobuf_uint(&type, TYPE_UNIT, string_id(pprof, value_types[i].unit));
@@ -426,7 +398,7 @@ int pprof_write(const struct exporter *exporter, FILE *out)
 	flush(&pprof, Z_FINISH);
 
 	deflateEnd(&pprof.gzip);
-	free(pprof.profile.bytes);
+	bytes_free(&pprof.profile);
 	tdestroy(pprof.strings.tree, free);
 	tdestroy(pprof.functions.tree, free);
 	tdestroy(pprof.mappings.tree, free);

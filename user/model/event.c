@@ -45,7 +45,7 @@ struct op *op_dup(const struct op *op)
 bool op_hit_isolated(const struct op *op)
 {
 	for (size_t i = 0; i < op->nr_cpus; i++) {
-		if (op->cpus[i].hits && op->cpus[i].count && (op->cpus[i].flags & KTEXT_CPUS_QUIET))
+		if (cpus_isolated_hit(&op->cpus[i]))
 			return true;
 	}
 	return false;

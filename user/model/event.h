@@ -66,8 +66,12 @@ struct op {
 /* A copy that owns all that it points to, and is freed by one free(). */
 struct op *op_dup(const struct op *op);
 
-/* A CPU with either flag is meant to be left alone. */
-#define KTEXT_CPUS_QUIET (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL)
+/* Whether @run was interrupted, although its CPUs are meant to be left alone. */
+static inline bool cpus_isolated_hit(const struct ktext_cpus *run)
+{
+	return run->hits && run->count &&
+	       (run->flags & (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL));
+}
 
 /* Whether @op interrupted a CPU that is isolated or nohz_full. */
 bool op_hit_isolated(const struct op *op);
@@ -104,6 +108,11 @@ struct region {
 	uint64_t born_seq, born_ns, born_op;
 	uint64_t died_seq, died_ns, died_op;
 };
+
+static inline bool region_holds(const struct region *region, uint64_t addr)
+{
+	return addr - region->addr < region->size;
+}
 
 /*
  * Adds @news to what is known of @region, in a history that starts at @start_ns.

@@ -20,7 +20,7 @@ struct namer {
 static void find_data(struct addrmap *map, struct location *location)
 {
 	struct symtab *tab = addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS);
-	const struct symbol *symbol = tab ? symtab_at(tab, location->addr) : NULL;
+	const struct symbol *symbol = symtab_at(tab, location->addr);
 
 	if (symbol && !symbol->text && symbol->addr == location->addr) {
 		location->symbol = symbol->name;

@@ -30,11 +30,6 @@ int op_json(const struct op *op)
 	return print_json("op", &fields);
 }
 
-static bool is_isolated_hit(const struct ktext_cpus *run)
-{
-	return run->hits && run->count && (run->flags & KTEXT_CPUS_QUIET);
-}
-
 void op_table_start(struct op_table *table)
 {
 	if (table->started)
@@ -133,9 +128,9 @@ static void print_isolated(const struct op *op)
 	for (size_t i = 0; i < op->nr_cpus; i++) {
 		uint64_t first = op->cpus[i].first, end = first + op->cpus[i].count;
 
-		if (!is_isolated_hit(&op->cpus[i]))
+		if (!cpus_isolated_hit(&op->cpus[i]))
 			continue;
-		while (i + 1 < op->nr_cpus && is_isolated_hit(&op->cpus[i + 1]) &&
+		while (i + 1 < op->nr_cpus && cpus_isolated_hit(&op->cpus[i + 1]) &&
 		       op->cpus[i + 1].first == end)
 			end += op->cpus[++i].count;
 		printf("%s%" PRIu64, before, first);

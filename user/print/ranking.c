@@ -108,23 +108,16 @@ static void cpu_json(const struct ranking *ranking, const struct breakdown *brea
 	json_end(&json);
 }
 
-static void print_count(uint64_t count)
-{
-	if (count == UNKNOWN)
-		printf(" %8s", "?");
-	else
-		printf(" %8" PRIu64, count);
-}
-
 static void print_cpu(const struct ranking *ranking, const struct breakdown *breakdown,
 		      const struct breakdown_cpu *cpu, bool interrupts)
 {
+	char all[TEXT_NUMBER_MAX], other[TEXT_NUMBER_MAX];
+
 	printf("%4td %6" PRIu64 " %8.2f %8" PRIu64, cpu - breakdown->cpus, cpu->ops,
 	       rate(ranking, cpu->ops), cpu->cross_calls);
-	if (interrupts) {
-		print_count(cpu->interrupts);
-		print_count(breakdown_other_interrupts(breakdown, cpu));
-	}
+	if (interrupts)
+		printf(" %8s %8s", text_number(all, cpu->interrupts),
+		       text_number(other, breakdown_other_interrupts(breakdown, cpu)));
 	printf("%s%s%s\n", cpu->flags ? " " : "",
 	       cpu->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
 	       cpu->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
@@ -135,9 +128,7 @@ static int by_cross_calls(const void *left, const void *right)
 	const struct breakdown_cpu *a = *(const struct breakdown_cpu *const *)left;
 	const struct breakdown_cpu *b = *(const struct breakdown_cpu *const *)right;
 
-	if (a->cross_calls != b->cross_calls)
-		return a->cross_calls > b->cross_calls ? -1 : 1;
-	return (a > b) - (a < b);
+	return compare_u64(b->cross_calls, a->cross_calls) ?: (a > b) - (a < b);
 }
 
 static void list_cpus(const struct ranking *ranking, const struct breakdown *breakdown)

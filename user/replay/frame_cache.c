@@ -155,7 +155,7 @@ int frame_cache_find(struct frame_cache *cache, const struct region *region, uin
 {
 	struct version *set = cache->versions[region->id % SETS], *version = NULL;
 
-	if (addr - region->addr >= region->size)
+	if (!region_holds(region, addr))
 		return 0;
 	for (size_t way = 0; way < WAYS && !version; way++)
 		if (set[way].region == region->id && set[way].seq.first <= seq &&

@@ -78,7 +78,7 @@ struct span filter_window(const struct filter *filter)
 
 struct span filter_addresses(const struct filter *filter)
 {
-	struct span all = { UINT64_MAX, 0 };
+	struct span all = SPAN_EMPTY;
 
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct span extent;
@@ -86,16 +86,12 @@ struct span filter_addresses(const struct filter *filter)
 		if (!filter->terms[i].scope || filter->terms[i].inverted)
 			continue;
 		extent = scope_extent(filter->terms[i].scope);
-		if (extent.first < all.first)
-			all.first = extent.first;
-		if (extent.last > all.last)
-			all.last = extent.last;
+		span_add(&all, extent.first, extent.last);
 	}
 	return all.first <= all.last ? all : SPAN_ALL;
 }
 
-/* Compared as it is too, since names such as "keys[3]" look like patterns. */
-static bool name_matches(const char *glob, const char *name)
+bool name_matches(const char *glob, const char *name)
 {
 	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
 }

@@ -55,6 +55,9 @@ struct span filter_window(const struct filter *filter);
 /* No change outside these addresses matches. The scopes must have searched. */
 struct span filter_addresses(const struct filter *filter);
 
+/* Whether @name fits @glob, or is @glob itself, as "keys[3]" only looks like a pattern. */
+bool name_matches(const char *glob, const char *name);
+
 /* The scopes must have noted what @op did. */
 bool filter_matches(const struct filter *filter, const struct op *op);
 /* Whether @change, made in record @seq, is itself at the filter's scopes. */

@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "select/scope.h"
-#include "store/block.h"
 #include "symbols/addr_spec.h"
 
 /* With more ranges than this, one pass over all that lies between them is cheaper. */
@@ -117,15 +116,10 @@ bool scope_has_change(const struct scope *scope, struct addrmap *map, const stru
 			       overlaps(scope, change->addr - location.start, change->len));
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static struct id_group *group_of(const struct scope *scope, uint64_t id)
 {
 	uint64_t number = id / GROUP_SIZE;
-	struct id_group **node = tfind(&number, &scope->ops, compare_ids);
+	struct id_group **node = tfind(&number, &scope->ops, compare_u64_at);
 
 	return node ? *node : NULL;
 }
@@ -146,7 +140,7 @@ static void add_op(struct scope *scope, uint64_t id)
 	if (!group) {
 		group = xcalloc(1, sizeof(*group));
 		group->number = id / GROUP_SIZE;
-		xcheck(tsearch(group, &scope->ops, compare_ids));
+		xcheck(tsearch(group, &scope->ops, compare_u64_at));
 	}
 	setbit(group->bits, id % GROUP_SIZE);
 }

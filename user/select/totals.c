@@ -125,11 +125,6 @@ static int by_rank(const void *left, const void *right)
 	return compare_u64(b->totals.cross_calls, a->totals.cross_calls) ?: by_key(a, b);
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void breakdown_rank(struct breakdown *breakdown)
 {
 	if (breakdown->nr_rows)
@@ -138,7 +133,8 @@ void breakdown_rank(struct breakdown *breakdown)
 		struct breakdown_row *row = breakdown->rows[i];
 
 		if (row->nr_durations)
-			qsort(row->durations, row->nr_durations, sizeof(*row->durations), by_value);
+			qsort(row->durations, row->nr_durations, sizeof(*row->durations),
+			      compare_u64_at);
 	}
 }
 

@@ -65,24 +65,4 @@ void directory_filter(struct directory *directory, enum block_kind kind,
 void directory_clear(struct directory *directory);
 void block_unload(struct block *block);
 
-#define SPAN_EMPTY ((struct span){ UINT64_MAX, 0 })
-
-static inline bool span_has(struct span span, uint64_t value)
-{
-	return span.first <= value && value <= span.last;
-}
-
-static inline bool span_meets(struct span a, struct span b)
-{
-	return (a.first > b.first ? a.first : b.first) <= (a.last < b.last ? a.last : b.last);
-}
-
-static inline void span_add(struct span *span, uint64_t first, uint64_t last)
-{
-	if (first < span->first)
-		span->first = first;
-	if (last > span->last)
-		span->last = last;
-}
-
 #endif

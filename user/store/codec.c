@@ -79,7 +79,7 @@ uint32_t get_u32(struct cursor *cursor)
 
 const char *get_string(struct cursor *cursor)
 {
-	/* The longest that a netlink attribute can carry. */
+	/* The module can send none longer. */
 	size_t size = get_at_most(cursor, UINT16_MAX);
 	const char *string = size ? get_raw(cursor, size) : NULL;
 

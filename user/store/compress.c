@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Compresses and decompresses blocks with zstd. */
-#include <stdlib.h>
-
-#include "base/message.h"
+#include "base/alloc.h"
 #include "store/compress.h"
 
 /*
@@ -20,22 +18,18 @@ static const struct {
 void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
 		    struct bytes *out)
 {
-	ZSTD_CCtx *used = context ? context : ZSTD_createCCtx();
+	ZSTD_CCtx *used = context ?: xcheck(ZSTD_createCCtx());
 	size_t room = ZSTD_compressBound(size);
 
 	out->size = 0;
-	if (used) {
-		ZSTD_CCtx_setParameter(used, ZSTD_c_compressionLevel, settings[how].level);
-		ZSTD_CCtx_setParameter(used, ZSTD_c_minMatch, settings[how].min_match);
-		ZSTD_CCtx_setParameter(used, ZSTD_c_hashLog, settings[how].hash_log);
-		ZSTD_CCtx_setParameter(used, ZSTD_c_checksumFlag, 1);
-		out->size = ZSTD_compress2(used, bytes_reserve(out, room), room, data, size);
-	}
-	/* With that much room, nothing else can go wrong. */
-	if (!used || ZSTD_isError(out->size)) {
-		msg_error("out of memory");
-		exit(STATUS_TROUBLE);
-	}
+	ZSTD_CCtx_setParameter(used, ZSTD_c_compressionLevel, settings[how].level);
+	ZSTD_CCtx_setParameter(used, ZSTD_c_minMatch, settings[how].min_match);
+	ZSTD_CCtx_setParameter(used, ZSTD_c_hashLog, settings[how].hash_log);
+	ZSTD_CCtx_setParameter(used, ZSTD_c_checksumFlag, 1);
+	out->size = ZSTD_compress2(used, bytes_reserve(out, room), room, data, size);
+	/* With that much room, only a lack of memory makes it fail. */
+	if (ZSTD_isError(out->size))
+		xcheck(NULL);
 	if (!context)
 		ZSTD_freeCCtx(used);
 }

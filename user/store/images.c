@@ -11,9 +11,7 @@ static int compare_images(const void *a, const void *b)
 {
 	const struct store_image *x = a, *y = b;
 
-	if (x->image.seq != y->image.seq)
-		return x->image.seq < y->image.seq ? -1 : 1;
-	return x->handle < y->handle ? -1 : 1;
+	return compare_u64(x->image.seq, y->image.seq) ?: compare_u64(x->handle, y->handle);
 }
 
 int store_images(struct store *store, const struct store_filter *filter, store_image_fn fn,

@@ -29,11 +29,6 @@ static int compare_regions(const void *a, const void *b)
 	return compare_u64(((const struct region *)a)->id, ((const struct region *)b)->id);
 }
 
-static int compare_seqs(const void *a, const void *b)
-{
-	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static int compare_gaps(const void *a, const void *b)
 {
 	return compare_u64(((const struct gap *)a)->first_seq, ((const struct gap *)b)->first_seq);
@@ -220,7 +215,7 @@ int lifetimes_load(struct store *store)
 		all->error = read_blocks(store, BLOCK_GAPS, NULL);
 	merge_reports(all, &reports, store->info.start_ns);
 	bytes_free(&reports);
-	sort(&all->listings, sizeof(uint64_t), 0, compare_seqs);
+	sort(&all->listings, sizeof(uint64_t), 0, compare_u64_at);
 	sort(&all->gaps, sizeof(struct gap), 0, compare_gaps);
 	order_marks(all, nr_marks);
 	all->lent = true;

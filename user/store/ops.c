@@ -19,9 +19,7 @@ static int compare_index(const void *a, const void *b)
 {
 	const struct op_index *x = a, *y = b;
 
-	if (x->id != y->id)
-		return x->id < y->id ? -1 : 1;
-	return x->offset < y->offset ? -1 : 1;
+	return compare_u64(x->id, y->id) ?: compare_u64(x->offset, y->offset);
 }
 
 static size_t nr_items(const struct block *block)
@@ -123,7 +121,7 @@ static int compare_inputs(const void *a, const void *b)
 {
 	const struct input *x = a, *y = b;
 
-	return (x->key > y->key) - (x->key < y->key);
+	return compare_u64(x->key, y->key);
 }
 
 /* Moves the open input @i on to its first key from @key on, or closes it. */

@@ -263,7 +263,7 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 	if (ret)
 		return ret;
 	pack_gap(&writer->growing[BLOCK_GAPS].bytes, gap);
-	writer_advance(writer, gap->first_seq + (gap->missed ? 1 : gap->lost), gap->until_ns);
+	writer_advance(writer, gap_end(gap), gap->until_ns);
 	writer->totals.gaps++;
 	return item_added(writer, BLOCK_GAPS);
 }

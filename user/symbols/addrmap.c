@@ -247,11 +247,6 @@ struct owner_search {
 	const struct region *best;
 };
 
-static bool in_code(const struct region *region, uint64_t addr)
-{
-	return addr - region->addr < region->size;
-}
-
 static bool is_better(const struct owner_search *search, const struct region *a)
 {
 	const struct region *b = search->best;
@@ -264,8 +259,8 @@ static bool is_better(const struct owner_search *search, const struct region *a)
 	if (search->seq == ANY_POSITION && a->died_seq != b->died_seq)
 		return a->died_seq > b->died_seq;
 
-	size_a = in_code(a, search->addr) ? a->size : a->map_size;
-	size_b = in_code(b, search->addr) ? b->size : b->map_size;
+	size_a = region_holds(a, search->addr) ? a->size : a->map_size;
+	size_b = region_holds(b, search->addr) ? b->size : b->map_size;
 	return size_a != size_b ? size_a < size_b : a->id > b->id;
 }
 

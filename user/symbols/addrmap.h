@@ -66,7 +66,7 @@ int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
 /* The innermost region that holds @addr, or NULL. Loads no table. */
 const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq);
 
-/* The tables of object @id, with @table loaded. */
+/* The tables of object @id, with @table loaded. This is never NULL. */
 struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table);
 
 #endif

@@ -41,10 +41,8 @@ static int by_extent_and_birth(const void *left, const void *right)
 	const struct life *a = left, *b = right;
 
 	if (a->first != b->first)
-		return a->first < b->first ? -1 : 1;
-	if (a->last != b->last)
-		return a->last < b->last ? -1 : 1;
-	return (a->from > b->from) - (a->from < b->from);
+		return compare_u64(a->first, b->first);
+	return compare_u64(a->last, b->last) ?: compare_u64(a->from, b->from);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is logarithmic */

@@ -18,11 +18,6 @@ static void location_init(struct location *location, const struct region *region
 		location->module = region->name;
 }
 
-static bool holds(const struct region *region, uint64_t addr)
-{
-	return addr - region->addr < region->size;
-}
-
 /* Whether the region's name is the symbol for its code, as it is for a BPF program. */
 static bool is_own_symbol(const struct region *region)
 {
@@ -43,18 +38,16 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 {
 	const struct region *region = addrmap_owner(map, addr, seq);
 	const struct symbol *symbol;
-	struct symtab *tab;
 
 	location_init(location, region, addr);
-	if (!region || !holds(region, addr))
+	if (!region || !region_holds(region, addr))
 		return region;
 
 	if (is_own_symbol(region)) {
 		location->symbol = region->name;
 	} else if (region->object) {
-		tab = addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS);
-		symbol = tab ? symtab_at(tab, addr) : NULL;
-		if (symbol && holds(region, symbol->addr))
+		symbol = symtab_at(addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS), addr);
+		if (symbol && region_holds(region, symbol->addr))
 			set_symbol(location, symbol);
 	}
 	return true;
@@ -105,7 +98,7 @@ void location_in_file(struct addrmap *map, const struct location *location,
 		linked_at = addrmap_arch(map)->link_text;
 	} else {
 		section = symtab_section_at(tab, location->addr);
-		if (!section || !holds(location->region, section->addr))
+		if (!section || !region_holds(location->region, section->addr))
 			return;
 	}
 	file->section = section->name;
@@ -220,7 +213,7 @@ static int search_region(struct addrmap *map, struct name_search *search,
 
 	tab = region->object ? addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS) : NULL;
 	while (tab && err >= 0 && (symbol = next_symbol(search, tab, symbol)))
-		if (holds(region, symbol->addr) && matches(search, symbol->name))
+		if (region_holds(region, symbol->addr) && matches(search, symbol->name))
 			err = report(search, region, symbol);
 	return err;
 }

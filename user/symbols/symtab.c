@@ -9,6 +9,7 @@
 #include <linux/ktext.h>
 
 #include "base/alloc.h"
+#include "base/span.h"
 #include "symbols/symtab.h"
 
 /* A copy of some entries, which names point into. */
@@ -146,9 +147,7 @@ static int by_address(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
-	if (a->addr != b->addr)
-		return a->addr < b->addr ? -1 : 1;
-	return (a->rank > b->rank) - (a->rank < b->rank);
+	return compare_u64(a->addr, b->addr) ?: compare_u64(a->rank, b->rank);
 }
 
 static bool is_repeat(const struct symbol *kept, size_t nr, const struct symbol *symbol)
