@@ -14,7 +14,6 @@
 
 #define FAILSLAB "/sys/kernel/debug/failslab/"
 #define FAIL_NTH "/proc/thread-self/fail-nth"
-#define MODULE_AREA_START 0xffffffffa0000000ULL
 #define MODULE_AREA_END 0xffffffffff000000ULL
 #define SMALL "ring_kb=64 images_kb=64"
 #define EXIT_TROUBLE 2
@@ -65,13 +64,15 @@ static int load_failing(long nth, long *left)
 
 RIG_TEST(while_loading)
 {
+	uint64_t kernel_end = kallsyms_address("_end");
 	long total, left, refused = 0;
 
 	if (!can_inject())
 		SKIP(return, "needs FAILSLAB and FAULT_INJECTION_STACKTRACE_FILTER");
 	ASSERT_EQ(0, module_unload("ktext"));
-	/* Nobody knows where it will be loaded. */
-	ASSERT_EQ(0, aim(MODULE_AREA_START, MODULE_AREA_END, NEAR_FRAMES));
+	/* It may be loaded anywhere above the kernel, which KASLR moves from boot to boot. */
+	ASSERT_NE(0, kernel_end);
+	ASSERT_EQ(0, aim(kernel_end, MODULE_AREA_END, NEAR_FRAMES));
 	ASSERT_EQ(0, load_failing(INT32_MAX, &left));
 	total = INT32_MAX - left;
 	ASSERT_LT(2 * EACH_END, total);

@@ -39,8 +39,9 @@ check_status 'the function tracer comes and goes with no report' 0 trace "$KTEXT
 cp -R Kbuild include module "$work"
 find "$work" -name '*.o' -delete
 plain='(memcpy(dst, (void *)(addr), size), true)'
-sed -i "s/^#include \"memory.h\"/&\n#define ktext_memory_read(dst, addr, size) $plain/" \
-	"$(grep -rl '^bool ktext_buffer_capture(.*)$' "$work/module")"
+sed -i "s|^#include \"kernel/memory.h\"|&\n#define ktext_memory_read(dst, addr, size) $plain|" \
+	"$work/module/log/buffer.c"
+grep -qF "$plain" "$work/module/log/buffer.c" || die 'planting the fault'
 selftests/vm/kernel make "$KERNEL" -s -j2 M="$work" modules >&2 || die 'building a faulty ktext'
 check_status 'a ktext that copies code with memcpy() fails the run' 125 trace "$work/ktext.ko"
 check_grep 'for that copy' 'BUG: KASAN: vmalloc-out-of-bounds in ktext_buffer_capture' \

@@ -125,5 +125,6 @@ for when in early late; do
 		' ktext_tramp_(text_poke|cause)$' $when.txt
 done
 # perf knows only the modules that were loaded when it started.
-check_grep "late perf: the module's own symbols resolve" ' ktext_hook_[a-z_]*$' late.txt
+check_grep "late perf: the module's own symbols resolve" \
+	' (text_poking|site_reported|core_syncing|call_transforming)$' late.txt
 finish
