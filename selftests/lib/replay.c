@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -67,7 +68,29 @@ static void apply(struct replay *replay, const struct edit *edit)
 	}
 }
 
-/* Workers free code and flip keys late, so copy until a copy overlaps no record. */
+/* A worker with nothing to do is idle or asleep. One that is at work runs or is blocked. */
+static bool workers_rest(void)
+{
+	bool rest = true;
+	glob_t tasks;
+
+	if (glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &tasks))
+		return false;
+	for (size_t i = 0; rest && i < tasks.gl_pathc; i++) {
+		char *stat = file_read(tasks.gl_pathv[i]);
+
+		if (stat && strstr(stat, " (kworker/"))
+			rest = !strchr("RD", strrchr(stat, ')')[2]);
+		free(stat);
+	}
+	globfree(&tasks);
+	return rest;
+}
+
+/*
+ * Workers free code and flip keys late, so copy until a copy overlaps no record. The
+ * execmem cache wipes freed text after the record of its death, and that makes no record.
+ */
 static int copy_at_rest(struct log *log, struct text *text)
 {
 	uint64_t cursor;
@@ -78,6 +101,8 @@ static int copy_at_rest(struct log *log, struct text *text)
 		text_free(text);
 		err = log_complete(log);
 		cursor = log->cursor;
+		if (!err)
+			err = wait_for(workers_rest());
 		err = err ?: text_copy(text) ?: log_update(log);
 	} while (!err && log->cursor != cursor);
 	return err;
