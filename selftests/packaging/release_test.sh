@@ -77,12 +77,12 @@ check_guest()
 		selftests/vm/run --timeout 600 --share "$TMP" -- "$here/in-guest" "$old" \
 		"$TMP/$release/selftests/fixtures/ktext_subscriber.ko"
 	((status == 0)) || finish
-	check_eq "$release: status finds full coverage" full "$(jq -r .coverage "$TMP/status")"
+	check_eq "$release: status finds full coverage" full "$(jq -r .coverage "$TMP/status.json")"
 	check_eq "$release: watch prints the key, with its changes" 'op change change' \
 		"$(jq -r 'select(.type == "op" and .subject == "ktext_fixture_key" or
 			.type == "change") | .type' "$TMP/watch" | paste -sd ' ')"
 	check_eq "$release: stat counts both flips" 2 \
-		"$(jq 'select(.type == "total").ops' "$TMP/stat")"
+		"$(jq 'select(.type == "total").ops' "$TMP/stat.json")"
 	check_grep "$release: the subscriber hears of changes" '^poke ' "$TMP/events"
 	check_grep "$release: and of static calls" '^call ' "$TMP/events"
 }

@@ -217,11 +217,13 @@ static int teardown(void **state)
 	return 0;
 }
 
+typedef size_t (*counter_fn)(void);
+
 /* Seven records a round cut the operations at every possible place in turn. */
 static size_t run_rounds(unsigned int nr)
 {
 	/* Unit tests run under AddressSanitizer, but GCC has no header for this function. */
-	size_t (*allocated)(void) = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
+	counter_fn allocated = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
 	size_t most = 0;
 
 	assert_non_null(allocated);
