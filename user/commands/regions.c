@@ -117,8 +117,7 @@ static bool is_complete(const struct region_list *list, bool by_address)
 		return true;
 	if (list->moment.seq == ANY_POSITION)
 		return history_is_complete(list->replay, 0, replay_end(list->replay));
-	return moment_owner_certain(list->replay, &list->moment, NULL) &&
-	       history_is_complete(list->replay, list->moment.seq, list->moment.seq);
+	return moment_owner_certain(list->replay, &list->moment, NULL);
 }
 
 static int list_regions(struct region_list *list, const struct when *when,

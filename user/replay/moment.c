@@ -120,15 +120,15 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
 			  const struct region *owner)
 {
-	/* While ktext was blind, any code but the kernel's own may have come or gone. */
+	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
+		return true;
+	/* While ktext was blind, any other code may have come or gone. */
 	if (store_info(replay_store(replay))->blind)
-		return owner && owner->kind == KTEXT_REGION_VMLINUX;
+		return false;
 	if (moment->doubt == MOMENT_EXACT)
 		return replay_owner_certain(replay, owner, moment->seq);
 	if (!owner || (owner->flags & KTEXT_REGION_CONTAINER))
 		return false;
-	if (owner->kind == KTEXT_REGION_VMLINUX)
-		return true;
 	/* The owner is certain if it was born before the moment, and is seen after the gap. */
 	return moment->doubt == MOMENT_IN_GAP && moment->ns != UNKNOWN &&
 	       (owner->born_ns == UNKNOWN || owner->born_ns <= moment->ns) &&
