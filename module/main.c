@@ -3,16 +3,11 @@
 
 #include <linux/module.h>
 
-#include "cause/mapping.h"
+#include "cause/reports.h"
 #include "kernel/arch.h"
 #include "log/record.h"
-#include "serve/announce.h"
-#include "serve/crash.h"
-#include "serve/netlink.h"
-#include "serve/table.h"
+#include "serve/serve.h"
 #include "track/cause.h"
-#include "track/hooks.h"
-#include "track/proof.h"
 
 #define ADD_MECHANISM(name)                                     \
 	do {                                                    \

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/hugepages.h"
-#include "base/stdout.h"
-#include "base/version.h"
+#include "base/message.h"
+#include "capture/follow.h"
 #include "commands/commands.h"
+
+#define KTEXTCTL_VERSION "0.1.0"
 
 static const struct command *const commands[] = {
 	&watch_command,	 &record_command,  &query_command,    &stat_command,  &dis_command,

@@ -6,7 +6,6 @@
  */
 
 #include "cause/reports.h"
-#include "track/hooks.h"
 
 static struct {
 	struct ftrace_ops __rcu **list;

@@ -21,7 +21,6 @@
 #include <linux/set_memory.h>
 #include <linux/vmalloc.h>
 
-#include "cause/mapping.h"
 #include "cause/reports.h"
 #include "kernel/memory.h"
 

@@ -2,12 +2,12 @@
 #ifndef KTEXT_CAUSE_REPORTS_H
 #define KTEXT_CAUSE_REPORTS_H
 
+#include "track/cause.h"
+
 /*
  * What an architecture's hooks report to the mechanisms directly, because only they can
  * see it, or because it is on the path of every patched site.
  */
-
-#include "track/cause.h"
 
 /*
  * The operation that a site at @addr belongs to, if it is a static key's, or a static
@@ -34,5 +34,8 @@ void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes);
  * change of its own. It needs text_mutex.
  */
 bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill);
+
+/* Adds the regions that are older than ktext. Needs ftrace_lock, the patching locks and ktext_lock. */
+void ktext_discover(void);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "cause/reports.h"
 #include "kernel/arch.h"
-#include "track/change.h"
+#include "track/operation.h"
 
 static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));
 static_assert(KTEXT_DECLARED(arch_static_call_transform, void, void *, void *, void *, bool));

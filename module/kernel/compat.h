@@ -11,7 +11,7 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 
-#include "kernel/range.h"
+#include "kernel/arch.h"
 
 #define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 

@@ -4,7 +4,7 @@
  * shows what they cost. The kernel gives every ftrace trampoline the same name.
  */
 
-#include "serve/announce.h"
+#include "serve/serve.h"
 #include "serve/symbols.h"
 #include "track/hooks.h"
 

@@ -16,7 +16,7 @@
 #include "kernel/arch.h"
 #include "kernel/kallsyms.h"
 #include "log/ring.h"
-#include "serve/crash.h"
+#include "serve/serve.h"
 
 #define MAX_OPS 256
 #define MAX_NEAR 8

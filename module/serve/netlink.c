@@ -12,10 +12,7 @@
 #include <uapi/linux/ktext.h>
 
 #include "kernel/arch.h"
-#include "serve/announce.h"
-#include "serve/netlink.h"
-#include "serve/table.h"
-#include "serve/text.h"
+#include "serve/serve.h"
 #include "track/encoding.h"
 #include "track/hooks.h"
 #include "track/operation.h"

@@ -1,17 +1,176 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The tables of vmlinux and of modules. Readers may ask for those of what is
- * loaded. A module's also go into the history as it comes and goes, since a
- * reader may be too late for one that lives a moment.
+ * The tables of vmlinux and of modules: those of symbols.c, and the sites of static keys and
+ * static calls. Readers may ask for those of what is loaded. A module's also go into the
+ * history as it comes and goes, since a reader may be too late for one that lives a moment.
  */
-
+#include <linux/jump_label.h>
 #include <linux/slab.h>
+#include <linux/sort.h>
+#include <linux/static_call.h>
 
-#include "serve/sites.h"
-#include "serve/table.h"
+#include "kernel/imports.h"
+#include "kernel/memory.h"
+#include "serve/serve.h"
+#include "serve/symbols.h"
 #include "track/encoding.h"
 #include "track/hooks.h"
 #include "track/region.h"
+
+static void add_site(struct ktext_window *window, enum ktext_entry_type type, u8 flags,
+		     unsigned long addr, const void *key, unsigned long target)
+{
+	struct ktext_site *site = ktext_window_add(window, type, sizeof(*site));
+
+	if (!site)
+		return;
+	site->entry.flags = flags;
+	site->addr = addr;
+	site->key = (unsigned long)key;
+	site->target = target;
+	if (flags & KTEXT_SITE_INIT)
+		return;
+	/* A short site may end its mapping. */
+	for (site->len = sizeof(site->bytes); site->len; site->len--)
+		if (ktext_memory_read(site->bytes, addr, site->len))
+			break;
+}
+
+/* A key that only init text uses may have been init data, and be gone. */
+static u8 key_flags(const struct static_key *key)
+{
+	struct static_key copy;
+
+	if (!ktext_memory_read(&copy, (unsigned long)key, sizeof(copy)))
+		return 0;
+	return (atomic_read(&copy.enabled) ? KTEXT_SITE_ENABLED : 0) |
+	       (copy.type & JUMP_TYPE_TRUE ? KTEXT_SITE_DEFAULT : 0);
+}
+
+static unsigned long call_target(const struct static_call_key *key)
+{
+	unsigned long func;
+
+	ktext_memory_read(&func, (unsigned long)&key->func, sizeof(func));
+	return func;
+}
+
+static void add_label(struct ktext_window *window, unsigned long key, const struct module *mod)
+{
+	char label[256];
+
+	if (ktext_ddebug_label(label, ktext_window_skips(window) ? 0 : sizeof(label), key, mod))
+		ktext_window_add_name(window, KTEXT_ENTRY_LABEL, key, 0, label);
+}
+
+static void add_jumps(struct ktext_window *window, const struct module *mod,
+		      const struct jump_entry *entry, const struct jump_entry *end)
+{
+	const struct static_key *previous = NULL;
+
+	for (; entry < end && !window->full; entry++) {
+		struct static_key *key = jump_entry_key(entry);
+		u8 flags = (jump_entry_is_init(entry) ? KTEXT_SITE_INIT : 0) |
+			   (jump_entry_is_branch(entry) ? KTEXT_SITE_BRANCH : 0);
+
+		if (!ktext_window_skips(window))
+			flags |= key_flags(key);
+		add_site(window, KTEXT_ENTRY_JUMP, flags, jump_entry_code(entry), key,
+			 jump_entry_target(entry));
+		if (key != previous)
+			add_label(window, (unsigned long)key, mod);
+		previous = key;
+	}
+}
+
+static void add_calls(struct ktext_window *window, const struct static_call_site *site,
+		      const struct static_call_site *end)
+{
+	for (; site < end && !window->full; site++) {
+		unsigned long tagged = (unsigned long)&site->key + site->key;
+		const struct static_call_key *key = (void *)(tagged & ~STATIC_CALL_SITE_FLAGS);
+		u8 flags = (tagged & STATIC_CALL_SITE_INIT ? KTEXT_SITE_INIT : 0) |
+			   (tagged & STATIC_CALL_SITE_TAIL ? KTEXT_SITE_TAIL : 0);
+
+		add_site(window, KTEXT_ENTRY_CALL, flags, (unsigned long)&site->addr + site->addr,
+			 key, call_target(key));
+	}
+}
+
+/* Only their names tie a trampoline to its key, so both kinds of symbol are collected. */
+struct halves {
+	struct ktext_sym *syms; /* NULL while they are counted */
+	size_t nr;
+};
+
+static_assert(STATIC_CALL_KEY_PREFIX_LEN == STATIC_CALL_TRAMP_PREFIX_LEN);
+
+static bool collect_half(const struct ktext_sym *sym, void *data)
+{
+	struct halves *halves = data;
+
+	if (sym->name[0] != '_' || !strstarts(sym->name, sym->text ? STATIC_CALL_TRAMP_PREFIX_STR :
+								     STATIC_CALL_KEY_PREFIX_STR))
+		return true;
+	if (halves->syms)
+		halves->syms[halves->nr] = *sym;
+	halves->nr++;
+	return true;
+}
+
+static int compare_calls(const struct ktext_sym *a, const struct ktext_sym *b)
+{
+	return strcmp(a->name + STATIC_CALL_KEY_PREFIX_LEN, b->name + STATIC_CALL_KEY_PREFIX_LEN);
+}
+
+/* This puts each key just before its trampoline. */
+static int compare_halves(const void *left, const void *right)
+{
+	const struct ktext_sym *a = left, *b = right;
+
+	return compare_calls(a, b) ?: a->text - b->text;
+}
+
+static int add_trampolines(struct ktext_window *window, const struct module *mod)
+{
+	struct halves halves = {};
+	size_t i;
+
+	ktext_symbols_each(mod, collect_half, &halves);
+	halves.syms = kvmalloc_array(halves.nr, sizeof(*halves.syms), GFP_KERNEL | __GFP_NOWARN);
+	if (!halves.syms)
+		return -ENOMEM;
+	halves.nr = 0;
+	ktext_symbols_each(mod, collect_half, &halves);
+	sort(halves.syms, halves.nr, sizeof(*halves.syms), compare_halves, NULL);
+
+	for (i = 1; i < halves.nr; i++) {
+		const struct ktext_sym *tramp = &halves.syms[i], *owner = tramp - 1;
+		const struct static_call_key *key = (void *)owner->addr;
+
+		if (tramp->text && !owner->text && !compare_calls(owner, tramp))
+			add_site(window, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key,
+				 call_target(key));
+	}
+	kvfree(halves.syms);
+	return 0;
+}
+
+/* For vmlinux, this needs ktext_symbols_load(). Returns 0 or -ENOMEM. */
+static int fill_sites(const struct module *mod, struct ktext_window *window)
+{
+	lockdep_assert_held(ktext_kernel.text_mutex);
+	if (mod) {
+		add_jumps(window, mod, mod->jump_entries,
+			  mod->jump_entries + mod->num_jump_entries);
+		add_calls(window, mod->static_call_sites,
+			  mod->static_call_sites + mod->num_static_call_sites);
+	} else {
+		add_jumps(window, NULL, ktext_kernel.jumps, ktext_kernel.jumps_end);
+		add_calls(window, ktext_kernel.calls, ktext_kernel.calls_end);
+	}
+	return window->full ? 0 : add_trampolines(window, mod);
+}
 
 static int fill(struct module *mod, enum ktext_table table, struct ktext_window *window)
 {
@@ -23,7 +182,7 @@ static int fill(struct module *mod, enum ktext_table table, struct ktext_window 
 		ktext_layout_fill(mod, window);
 		return 0;
 	case KTEXT_TABLE_SITES:
-		return ktext_sites_fill(mod, window);
+		return fill_sites(mod, window);
 	}
 	return -EINVAL;
 }

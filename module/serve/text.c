@@ -8,7 +8,7 @@
 
 #include "kernel/memory.h"
 #include "log/record.h"
-#include "serve/text.h"
+#include "serve/serve.h"
 #include "track/hooks.h"
 #include "track/region.h"
 

@@ -4,9 +4,15 @@
 #define KTEXT_TRACK_CAUSE_H
 
 #include "log/ring.h"
+#include "track/hooks.h"
 #include "track/operation.h"
 #include "track/region.h"
-#include "track/stack.h"
+
+/* This one is for the load: it gives each mechanism's marks their bits, and wants their functions. */
+int ktext_stack_want(void);
+
+/* The current task's stack, from a hook. It lasts until ktext_lock is dropped. */
+const struct ktext_stack *ktext_stack_take(void);
 
 /* The published operation that the current task's write is part of. This takes the lock. */
 struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len);

@@ -9,7 +9,7 @@
 #include <linux/rcupdate.h>
 
 #include "log/record.h"
-#include "track/change.h"
+#include "track/operation.h"
 
 static ATOMIC_NOTIFIER_HEAD(text_poke_chain);
 static ATOMIC_NOTIFIER_HEAD(static_call_chain);

@@ -35,4 +35,7 @@ const struct ftrace_ops *ktext_hooks_next_trampoline(unsigned int *index);
 /* What to call the trampoline of any ftrace_ops, or of none. */
 const char *ktext_trampoline_name(const struct ftrace_ops *ops);
 
+/* The proof. Call it while the hooks are on trial. It sleeps, and logs why if it returns -EOPNOTSUPP. */
+int ktext_prove(void);
+
 #endif

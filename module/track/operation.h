@@ -2,7 +2,10 @@
 #ifndef KTEXT_TRACK_OPERATION_H
 #define KTEXT_TRACK_OPERATION_H
 
+#include <linux/ktext.h>
+
 #include "track/mechanism.h"
+#include "track/types.h"
 
 int ktext_ops_init(void);
 void ktext_ops_exit(void);
@@ -69,5 +72,12 @@ void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
 
 /* Ends them all, and counts from 1 again. It also needs ftrace_lock and ktext_patching_lock(). */
 void ktext_ops_restart(void);
+
+/*
+ * Changes go to these, without ktext_lock. Both need preemption disabled, and fill in the
+ * event's size. The first also needs text_mutex, and fills in the event's operation.
+ */
+void ktext_change_made(struct ktext_op *op, struct ktext_text_poke_event *event);
+void ktext_notify_static_call(struct ktext_static_call_event *event);
 
 #endif

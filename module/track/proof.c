@@ -17,7 +17,6 @@
 #include "log/ring.h"
 #include "track/hooks.h"
 #include "track/operation.h"
-#include "track/proof.h"
 
 /* No site of a key or a call is longer. */
 #define SITE_MAX 8

@@ -9,10 +9,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../lib/recording.h"
 #include "base/alloc.h"
 #include "base/when.h"
 #include "store/codec.h"
-#include "store/writer.h"
 
 #define TEXT 0xffffffff81000000ULL
 #define PROGRAMS 0xffffffffc0000000ULL

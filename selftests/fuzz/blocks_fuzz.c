@@ -32,7 +32,7 @@ static void add_blocks(struct directory *directory, struct cursor *in)
 		struct cursor entry = get_piece(in), data = get_piece(in);
 		struct block block = {};
 
-		unpack_entry(&entry, &block);
+		code_entry(NULL, &entry, &block);
 		block.size = data.end - data.at;
 		if (entry.bad || block.kind >= NR_BLOCK_KINDS ||
 		    !directory_accepts(directory, &block))
@@ -51,10 +51,11 @@ static int replay_at(struct visit *visit, uint64_t addr, uint64_t seq)
 
 	if (!store_time_at(visit->store, seq, &ns))
 		store_seq_at(visit->store, ns, &ns);
-	if (visit->replay && addr < UINT64_MAX - 32 && !excerpt_init(&text, addr, 32, true)) {
+	if (visit->replay) {
+		excerpt_init(&text, addr, 32, true);
 		replay_text(visit->replay, seq, &text);
 		excerpt_free(&text);
-		location_find(replay_map(visit->replay), addr, seq, &location);
+		location_find(visit->replay->map, addr, seq, &location);
 		touch_string(location_text(&location, name));
 	}
 	return --visit->left < 0;
@@ -89,9 +90,13 @@ static int visit_table(const struct table *table, void *arg)
 
 static void read_all(struct store *store)
 {
-	struct visit visit = { store, replay_open(store), MAX_VISITS };
+	struct visit visit = { store, NULL, MAX_VISITS };
 	struct store_filter filter = STORE_FILTER_ALL;
 
+	/* A replay that fails to open would close the store. */
+	if (arch_named(store->info.arch) && !lifetimes_load(store, BLOCK_GAPS) &&
+	    store_regions(store))
+		visit.replay = replay_open(store);
 	store_ops(store, &filter, visit_op, &visit);
 	store_images(store, &filter, visit_image, &visit);
 	filter.backwards = true;
@@ -101,6 +106,8 @@ static void read_all(struct store *store)
 		store_tables(store, KTEXT_OBJECT_VMLINUX, which, visit_table, NULL);
 	if (visit.replay)
 		replay_close(visit.replay);
+	else
+		store_close(store);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -108,15 +115,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct store *store = xcalloc(1, sizeof(*store));
 	struct cursor in = CURSOR(data, size), info = get_piece(&in);
 	struct arrays arrays = {};
-	uint64_t nr_blocks;
+	uint64_t nr_blocks = 0;
 
 	msg_set_quiet(true);
-	unpack_info(&info, &store->info, &nr_blocks, &arrays);
+	code_info(NULL, &info, &store->info, &nr_blocks, &arrays);
 	if (!info.bad) {
 		add_blocks(&store->directory, &in);
 		read_all(store);
+	} else {
+		store_close(store);
 	}
-	store_close(store);
 	arrays_free(&arrays);
 	return 0;
 }

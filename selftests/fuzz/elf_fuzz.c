@@ -4,7 +4,7 @@
 #include "check/site_key.h"
 #include "fuzz.h"
 
-static int touch_mismatch(struct site_check *check, const struct site_mismatch *mismatch)
+static int touch_mismatch(struct site_check *check, const struct mismatch *mismatch)
 {
 	touch_string(mismatch->symbol);
 	touch_string(mismatch->subject);
@@ -18,15 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct site_check check = { .mismatch = touch_mismatch };
 	struct site_table *table;
 	struct site_key *keys;
-	struct elf_file *file;
 	size_t nr;
 
 	msg_set_quiet(true);
-	file = elf_file_from_buffer("input", data, size);
-	if (!file)
-		return 0;
-	table = site_table_from_elf(file);
-	elf_file_close(file);
+	table = site_table_from_elf(elf_file_from_buffer("input", data, size));
 	if (!table)
 		return 0;
 	keys = site_keys_new(table, &nr);

@@ -22,10 +22,8 @@ static int visit_batch(const struct batch *batch, void *arg)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("recording", 0);
-	const struct region *regions;
 	struct store *store;
 	char path[32];
-	size_t nr;
 
 	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
 		abort();
@@ -35,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (store) {
 		store_ops(store, &STORE_FILTER_ALL, visit_op, NULL);
 		store_batches(store, &STORE_FILTER_ALL, visit_batch, NULL);
-		store_regions(store, &regions, &nr);
+		store_regions(store);
 		store_close(store);
 	}
 	close(fd);

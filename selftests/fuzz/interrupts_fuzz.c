@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text of /proc/interrupts. */
 #include "fuzz.h"
-#include "source/interrupts.h"
+#include "source/machine.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -42,10 +42,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct region region;
 	struct reply reply;
-	uint16_t family;
 	uint32_t group;
 
-	reply_parse_family(data, size, &reply, &family, &group);
+	reply_parse_family(data, size, &reply, &group);
 	if (reply_parse(data, size, &reply))
 		return 0;
 	touch_string(reply.extack);

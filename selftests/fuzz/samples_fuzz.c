@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "symbols/samples.h"
+#include "symbols/addr_spec.h"
 
 static void parse_line(const char *text)
 {

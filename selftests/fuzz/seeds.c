@@ -5,8 +5,8 @@
 #include <linux/genetlink.h>
 #include <stdio.h>
 
+#include "../lib/recording.h"
 #include "store/pack.h"
-#include "store/writer.h"
 
 #define TEXT 0xffffffff81000000ULL
 
@@ -90,13 +90,13 @@ static void save_blocks(void)
 	struct directory directory = {};
 
 	tell_story(writer_in_memory(&directory, &info));
-	pack_info(&piece, &info, 0);
+	code_info(&piece, NULL, &info, &(uint64_t){ 0 }, NULL);
 	put_piece(&out, piece.data, piece.size);
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++) {
 		for (size_t i = 0; i < directory.lists[kind].nr; i++) {
-			const struct block *block = directory.lists[kind].blocks[i];
+			struct block *block = directory.lists[kind].blocks[i];
 
-			pack_entry(&piece, block);
+			code_entry(&piece, NULL, block);
 			put_piece(&out, piece.data, piece.size);
 			put_piece(&out, block->data, block->size);
 		}

@@ -17,7 +17,7 @@ static void look_up(const void *entries, size_t size)
 		symtab_named(tab, symbols[i].name, NULL);
 		symtab_section_at(tab, symbols[i].addr);
 	}
-	touch_string(symtab_build_id(tab));
+	touch_string(tab->build_id);
 	symtab_free(tab);
 }
 

@@ -69,3 +69,21 @@ void *xgrow(void *array, size_t *room, size_t need, size_t size)
 	*room = nr;
 	return array;
 }
+
+void *xextend(void *array, size_t nr, size_t size)
+{
+	if (!(nr & (nr - 1)))
+		array = xreallocarray(array, 2 * nr, size);
+	memset((char *)array + nr * size, 0, size);
+	return array;
+}
+
+void sort_items(void *array, size_t nr, size_t size, int (*compare)(const void *, const void *))
+{
+	for (size_t i = 1; i < nr; i++) {
+		if (compare((char *)array + (i - 1) * size, (char *)array + i * size) > 0) {
+			qsort(array, nr, size, compare);
+			return;
+		}
+	}
+}

@@ -23,13 +23,29 @@ void *xmemdup(const void *ptr, size_t size);
 char *xstrdup(const char *string);
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/*
- * Returns @array with room for at least @need elements of @size bytes, and
- * updates @room. New elements are zeroed, so appending is:
- *
- *	list = xgrow(list, &room, nr + 1, sizeof(*list));
- *	list[nr++].member = value;
- */
+/* Returns @array with room for @need elements of @size bytes. New ones are zeroed. */
 void *xgrow(void *array, size_t *room, size_t need, size_t size);
+
+/*
+ * Adds a zeroed element to @array, which has @nr, and gives its address. The room follows
+ * from @nr, so nothing else may allocate @array. It starts as NULL, and free() ends it.
+ */
+#define array_push(array, nr) \
+	((array) = xextend(array, nr, sizeof(typeof(*(array)))), &(array)[(nr)++])
+void *xextend(void *array, size_t nr, size_t size);
+
+/* This is quick if the array is in order already. It may be empty. */
+#define array_sort(array, nr, compare) sort_items(array, nr, sizeof(typeof(*(array))), compare)
+void sort_items(void *array, size_t nr, size_t size, int (*compare)(const void *, const void *));
+
+/* Keeps only the elements for which @holds, an expression of the index @i, is true. */
+#define array_keep(array, nr, i, holds)                        \
+	do {                                                   \
+		size_t kept_ = 0;                              \
+		for (size_t i = 0; (i) < (nr); (i)++)          \
+			if (holds)                             \
+				(array)[kept_++] = (array)[i]; \
+		(nr) = kept_;                                  \
+	} while (0)
 
 #endif

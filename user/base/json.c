@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/message.h"
 #include "base/span.h"
-#include "base/stdout.h"
 #include "base/text.h"
 
 void json_flush(struct json *json)

@@ -26,11 +26,23 @@ void msg_print(const char *prefix, const char *format, ...) __attribute__((forma
 /* Calls msg_error() and gives @err, as in: return msg_fail(-EINVAL, "..."); */
 #define msg_fail(err, ...) (msg_error(__VA_ARGS__), (err))
 
-/* Flushes standard output, and reports and returns the first write to it that failed. */
-int stdout_finish(void);
-
 /* Tests and fuzzers stop the printing, and read the latest message instead. */
 void msg_set_quiet(bool quiet);
 const char *msg_last(void);
+
+/*
+ * Commands write standard output with stdio, and SIGPIPE does not kill them. One that prints
+ * a lot stops once stdout_check() fails, and main() gives the message and the exit status.
+ */
+void stdout_init(void);
+
+/* Each returns 0, or the negative errno of the first failed write, in silence. */
+int stdout_check(void);
+int stdout_flush(void);
+/* Flushes standard output, and reports and returns the first write to it that failed. */
+int stdout_finish(void);
+
+/* Notes that the reader has gone, for a caller that learnt it from poll(). */
+void stdout_hung_up(void);
 
 #endif

@@ -35,11 +35,6 @@ static void die_of(int signal)
 	raise(signal);
 }
 
-/* This is a handler, because a child would inherit an ignored signal. */
-static void note_file_limit(int signal)
-{
-}
-
 static void arrange_removal(void)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
@@ -50,8 +45,6 @@ static void arrange_removal(void)
 		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
 			sigaction(signals[i], &action, NULL);
 	}
-	/* A write beyond the size limit then fails like any other. */
-	signal(SIGXFSZ, note_file_limit);
 	if (!pending.temporary)
 		atexit(newfile_remove);
 }
@@ -180,18 +173,12 @@ int newfile_publish(void)
 	return 0;
 }
 
-int newfile_commit(FILE *file)
+int newfile_close(FILE *file, bool keep)
 {
-	int err = finish_writing(file, true);
+	int err = finish_writing(file, keep);
 
-	if (!err)
+	if (!err && keep)
 		err = newfile_publish();
 	newfile_remove();
 	return err;
-}
-
-void newfile_discard(FILE *file)
-{
-	finish_writing(file, false);
-	newfile_remove();
 }

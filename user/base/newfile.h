@@ -19,10 +19,7 @@ void newfile_remove(void);
 
 /* Like newfile_create(), for a file that is written whole through stdio. */
 FILE *newfile_open(const char *path, bool force);
-
-/* Closes @file and publishes it. Reports any earlier write that failed. */
-int newfile_commit(FILE *file);
-/* Closes @file and removes it. It too reports a write that failed. */
-void newfile_discard(FILE *file);
+/* Publishes @file if told to @keep it, and else removes it. Reports any write that failed. */
+int newfile_close(FILE *file, bool keep);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Ranges of addresses, times, positions or ids. */
+/* Ranges of addresses, times, positions or ids, and searches among them. */
 #ifndef KTEXT_BASE_SPAN_H
 #define KTEXT_BASE_SPAN_H
 
@@ -66,5 +66,23 @@ void span_set_add(struct span_set *set, struct span span);
 
 /* Sorts the items, and joins those that overlap or touch. Call it before reading them. */
 void span_set_merge(struct span_set *set);
+
+/*
+ * How many of the indices from 0 to @nr - 1 satisfy @holds, an expression of @i
+ * that is true up to some index and false from there on. Unlike bsearch(), this
+ * also finds the place of what is not there.
+ */
+#define bisect(i, nr, holds)                                  \
+	({                                                    \
+		size_t low_ = 0, high_ = (nr);                \
+		while (low_ < high_) {                        \
+			size_t i = low_ + (high_ - low_) / 2; \
+			if (holds)                            \
+				low_ = (i) + 1;               \
+			else                                  \
+				high_ = (i);                  \
+		}                                             \
+		low_;                                         \
+	})
 
 #endif

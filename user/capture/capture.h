@@ -12,12 +12,6 @@
 #include "store/codec.h"
 #include "store/writer.h"
 
-/* A region that lives, as far as the records and lists so far say. */
-struct alive {
-	struct region region; /* without its name */
-	bool seen; /* since the listing began */
-};
-
 struct capture {
 	struct stream stream;
 	/* There has been a gap since the regions were last listed. */
@@ -26,9 +20,10 @@ struct capture {
 	struct sink sink;
 	struct writer *writer;
 	struct gap last_gap;
-	struct alive **alive; /* by id */
-	size_t nr_alive, alive_room;
-	struct bytes saved; /* the objects whose symbols a snapshot has taken */
+	struct region_set regions; /* those seen since the listing began are marked */
+	size_t nr_dead; /* of those, which are freed from time to time */
+	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
+	size_t nr_saved;
 };
 
 /* Starts at the end of @writer's history. Of the records, it passes on what is in @needs. */

@@ -4,14 +4,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/hugepages.h"
 #include "base/message.h"
-#include "base/stdout.h"
 #include "base/when.h"
 #include "capture/follow.h"
 
@@ -29,6 +29,7 @@ struct run {
 };
 
 static volatile sig_atomic_t stop_signal, stop_from_terminal, may_stall;
+static bool hugepages_refused;
 
 static void on_stop(int signo, siginfo_t *info, void *context)
 {
@@ -73,6 +74,16 @@ void follow_hold_signals(void)
 		sigaction(SIGHUP, &action, NULL);
 }
 
+/*
+ * When khugepaged makes a huge page of a process's heap it interrupts every CPU,
+ * isolated ones too. A tool that hunts such interrupts must not cause them.
+ */
+void hugepages_refuse(void)
+{
+	if (!prctl(PR_GET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL))
+		hugepages_refused = !prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
+}
+
 static int start_child(struct run *run)
 {
 	char **cmd = run->follow->cmd;
@@ -80,7 +91,9 @@ static int start_child(struct run *run)
 
 	handle(SIGCHLD, on_child);
 	stdout_flush();
-	hugepages_restore();
+	/* CMD inherits the setting, and should have the one that we started with. */
+	if (hugepages_refused)
+		prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
 	err = posix_spawnp(&run->child, cmd[0], NULL, NULL, cmd, environ);
 	hugepages_refuse();
 	if (!err)

@@ -47,4 +47,7 @@ void follow_hold_signals(void);
  */
 int follow_run(struct follow *follow);
 
+/* Keeps khugepaged away from this process. */
+void hugepages_refuse(void);
+
 #endif

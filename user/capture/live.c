@@ -55,10 +55,10 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 {
 	struct live *live = xcalloc(1, sizeof(*live));
 	struct capture *capture = &live->capture;
-	const struct region *regions;
-	const struct gap *gaps;
+	const struct region_set *regions = store_regions(store);
 	size_t nr;
-	int ret;
+	const struct gap *gaps = store_gaps(store, &nr);
+	const struct region *region;
 
 	coverage_warn(&source->info, NULL);
 	live->feed = (struct store_feed){ .fetch_table = fetch_table, .close = live_close };
@@ -68,16 +68,12 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 		capture->sink.region = NULL;
 
 	/* A recording may have ended before it could list the regions after its last gap. */
-	ret = store_gaps(store, &gaps, &nr);
-	if (ret)
-		return ret;
 	if (nr)
 		capture->last_gap = gaps[nr - 1];
-	ret = store_regions(store, &regions, &nr);
-	if (ret)
-		return ret;
-	for (size_t i = 0; i < nr; i++)
-		capture_know(capture, &regions[i]);
+	if (!regions)
+		return -EBADMSG;
+	for_each_region(region, regions)
+		capture_know(capture, region);
 	capture->stale = true;
 	return store_refresh(store);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Copies the text and the tables while the kernel goes on patching. Each reply is exact at its own position, and
- * the records in between are in the history too. A module that comes meanwhile
- * brings its text and tables in its records, and so does one that goes.
+ * Copies the text and the tables while the kernel goes on patching. Each reply is exact at
+ * its own position, and the records in between are in the history too. A module that comes
+ * meanwhile brings its text and tables in its records, and so does one that goes.
  */
 #include <errno.h>
-#include <sys/param.h>
+#include <search.h>
 
 #include "base/alloc.h"
 #include "capture/capture.h"
@@ -15,26 +15,51 @@
 /* Replies at one position are joined up to this size, as that compresses better. */
 #define JOINED_SIZE (1U << 20)
 
-static int flush_text(struct capture *capture, struct image *image, struct bytes *joined)
-{
-	struct sink *sink = writer_sink(capture->writer);
-	int ret;
+/* Replies that wait to be written as one image or table. */
+struct joiner {
+	struct sink sink;
+	struct capture *capture;
+	uint64_t seq;
+	uint64_t addr; /* of text */
+	uint64_t object; /* of a table; 0 for text */
+	struct bytes bytes;
+};
 
-	if (!joined->size)
-		return 0;
-	image->bytes = joined->data;
-	image->size = joined->size;
-	joined->size = 0;
-	ret = capture_drain(capture, image->seq);
-	return ret ? ret : sink->image(sink, image);
+static int flush(struct joiner *j)
+{
+	struct image image = { IMAGE_SNAPSHOT, j->seq, 0, j->addr, j->bytes.size, j->bytes.data };
+	struct table table = { j->object, j->seq, j->bytes.data, j->bytes.size };
+	struct sink *sink = writer_sink(j->capture->writer);
+	int ret = capture_drain(j->capture, j->seq);
+
+	j->addr += j->bytes.size;
+	j->bytes.size = 0;
+	if (ret || !table.size)
+		return ret;
+	return j->object ? sink->table(sink, &table) : sink->image(sink, &image);
+}
+
+static int join(struct joiner *j, uint64_t seq, const void *data, size_t size)
+{
+	int ret = seq != j->seq || j->bytes.size + size > JOINED_SIZE ? flush(j) : 0;
+
+	j->seq = seq;
+	put_raw(&j->bytes, data, size);
+	return ret;
+}
+
+static int finish(struct joiner *j, int ret)
+{
+	if (!ret)
+		ret = flush(j);
+	bytes_free(&j->bytes);
+	return ret;
 }
 
 static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 {
+	struct joiner joiner = { .capture = capture, .addr = addr };
 	struct source *source = capture->stream.source;
-	struct bytes joined = {};
-	struct image first = {};
-	uint64_t seq = 0;
 	int ret = 0;
 
 	while (addr < end && !ret) {
@@ -44,35 +69,28 @@ static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 		ret = source->ops->text(source, addr, size, &image);
 		if (ret)
 			break;
-		seq = image.seq;
-		if (!image.size) {
-			addr += size;
-			continue;
+		if (!image.size || image.addr != addr) {
+			ret = flush(&joiner);
+			joiner.addr = addr = image.size ? image.addr : addr + size;
 		}
-		if (image.seq != first.seq || image.addr != addr ||
-		    joined.size + image.size > JOINED_SIZE)
-			ret = flush_text(capture, &first, &joined);
-		if (!joined.size)
-			first = image;
-		put_raw(&joined, image.bytes, image.size);
-		addr = image.addr + image.size;
+		if (!ret)
+			ret = join(&joiner, image.seq, image.bytes, image.size);
+		addr += image.size;
 	}
-	if (!ret)
-		ret = flush_text(capture, &first, &joined);
-	bytes_free(&joined);
-	return ret ? ret : capture_drain(capture, seq);
+	return finish(&joiner, ret);
 }
 
 /* The pages of the live regions, as a copy, since draining changes the list of regions. */
 static struct span_set mapped_ranges(const struct capture *capture, bool whole_areas)
 {
+	const struct region *region;
 	struct span_set ranges = {};
 
-	for (size_t i = 0; i < capture->nr_alive; i++) {
-		const struct region *region = &capture->alive[i]->region;
+	for_each_region(region, &capture->regions) {
 		struct span range = SPAN_ALL;
 
-		if (!span_clip(&range, region->map_addr, region->map_size))
+		if (region->died_seq != UNKNOWN ||
+		    !span_clip(&range, region->map_addr, region->map_size))
 			continue;
 		if (whole_areas &&
 		    (region->kind == KTEXT_REGION_VMLINUX || region->kind == KTEXT_REGION_MODULE)) {
@@ -102,64 +120,34 @@ int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
 	return ret;
 }
 
-struct table_joiner {
-	struct sink sink;
-	struct capture *capture;
-	struct table table;
-	struct bytes joined;
-};
-
-static int flush_table(struct table_joiner *joiner)
-{
-	struct sink *sink = writer_sink(joiner->capture->writer);
-	int ret;
-
-	joiner->table.entries = joiner->joined.data;
-	joiner->table.size = joiner->joined.size;
-	joiner->joined.size = 0;
-	ret = capture_drain(joiner->capture, joiner->table.seq);
-	return ret ? ret : sink->table(sink, &joiner->table);
-}
-
 static int join_table(struct sink *sink, const struct table *table)
 {
-	struct table_joiner *joiner = container_of(sink, struct table_joiner, sink);
-	int ret = 0;
-
-	if (table->seq != joiner->table.seq || joiner->joined.size + table->size > JOINED_SIZE)
-		ret = flush_table(joiner);
-	joiner->table = *table;
-	put_raw(&joiner->joined, table->entries, table->size);
-	return ret;
+	return join(container_of(sink, struct joiner, sink), table->seq, table->entries,
+		    table->size);
 }
 
 int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table which)
 {
-	struct table_joiner joiner = { .sink.table = join_table, .capture = capture };
+	struct joiner joiner = { .sink.table = join_table, .capture = capture, .object = object };
 	struct source *source = capture->stream.source;
-	int ret = source->ops->table(source, object, which, &joiner.sink);
 
-	if (!ret)
-		ret = flush_table(&joiner);
-	bytes_free(&joiner.joined);
-	return ret;
+	return finish(&joiner, source->ops->table(source, object, which, &joiner.sink));
 }
 
-static bool has_object(const struct bytes *objects, uint64_t object)
+/* Adds @object to a list, and returns whether it was new there. */
+static bool add_object(uint64_t **objects, size_t *nr, uint64_t object)
 {
-	for (size_t i = 0; i < objects->size / sizeof(object); i++) {
-		if (((const uint64_t *)objects->data)[i] == object)
-			return true;
-	}
-	return false;
+	if (lfind(&object, *objects, nr, sizeof(object), compare_u64_at))
+		return false;
+	*array_push(*objects, *nr) = object;
+	return true;
 }
 
 static int snapshot_object(struct capture *capture, uint64_t object)
 {
 	int ret = 0;
 
-	if (!has_object(&capture->saved, object)) {
-		put_raw(&capture->saved, &object, sizeof(object));
+	if (add_object(&capture->saved, &capture->nr_saved, object)) {
 		ret = snapshot_table(capture, object, KTEXT_TABLE_LAYOUT);
 		if (!ret)
 			ret = snapshot_table(capture, object, KTEXT_TABLE_SYMBOLS);
@@ -192,22 +180,21 @@ static int snapshot_mappings(struct capture *capture, int (*step)(void *arg), vo
 
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 {
-	struct bytes objects = {};
+	const struct region *region;
+	uint64_t *objects = NULL;
+	size_t nr = 0;
 	int ret = capture_regions(capture);
 
-	for (size_t i = 0; i < capture->nr_alive; i++) {
-		uint64_t object = capture->alive[i]->region.object;
-
-		if (object && !has_object(&objects, object))
-			put_raw(&objects, &object, sizeof(object));
-	}
+	for_each_region(region, &capture->regions)
+		if (region->object && region->died_seq == UNKNOWN)
+			add_object(&objects, &nr, region->object);
 	if (!ret)
 		ret = snapshot_mappings(capture, step, arg);
-	for (size_t i = 0; i < NR_ITEMS(objects, uint64_t) && !ret; i++) {
-		ret = snapshot_object(capture, ((const uint64_t *)objects.data)[i]);
+	for (size_t i = 0; i < nr && !ret; i++) {
+		ret = snapshot_object(capture, objects[i]);
 		if (!ret)
 			ret = step(arg);
 	}
-	bytes_free(&objects);
+	free(objects);
 	return ret;
 }

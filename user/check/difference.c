@@ -13,7 +13,7 @@
 /* Returns an address at or before @addr where an instruction begins, as far as is known. */
 static uint64_t find_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
 {
-	uint64_t aligned = addr - addr % addrmap_arch(map)->insn_align;
+	uint64_t aligned = addr - addr % map->arch->insn_align;
 	struct location location;
 
 	if (!location_find(map, addr, seq, &location) || addr - location.start > LEAD_IN_MAX)
@@ -25,17 +25,14 @@ static uint64_t find_lead_in(struct addrmap *map, uint64_t seq, uint64_t addr)
 	return location.start;
 }
 
-int difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
-			  struct excerpt *before, struct excerpt *after, bool writers)
+void difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
+			   struct excerpt *before, struct excerpt *after, bool writers)
 {
 	uint64_t start = find_lead_in(map, seq, addr.first);
 	size_t size = addr.last - start + 1 + 2UL * INSN_MAX_LEN;
-	int err = excerpt_init(before, start, size, false);
 
-	*after = (struct excerpt){};
-	if (err)
-		return err;
-	return excerpt_init(after, start, size, writers);
+	excerpt_init(before, start, size, false);
+	excerpt_init(after, start, size, writers);
 }
 
 static bool differs(const struct difference *d, size_t i)
@@ -94,7 +91,7 @@ static void keep_within(struct difference *d, struct addrmap *map, uint64_t seq)
 int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *before,
 		     const struct excerpt *after, difference_fn fn, void *arg)
 {
-	struct difference d = { .arch = addrmap_arch(map), .before = before, .after = after };
+	struct difference d = { .arch = map->arch, .before = before, .after = after };
 	const size_t stride = 64;
 	int ret = 0;
 

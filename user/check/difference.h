@@ -3,7 +3,7 @@
 #ifndef KTEXT_CHECK_DIFFERENCE_H
 #define KTEXT_CHECK_DIFFERENCE_H
 
-#include "replay/excerpt.h"
+#include "replay/replay.h"
 #include "symbols/location.h"
 
 /* Offsets are into both texts. */
@@ -26,9 +26,9 @@ int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *be
 
 /*
  * Prepares two empty texts that hold @addr, with enough before and after it to decode its
- * instructions. @after gets @writers. Free both, even after a failure.
+ * instructions. @after gets @writers. The caller frees both.
  */
-int difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
-			  struct excerpt *before, struct excerpt *after, bool writers);
+void difference_texts_init(struct addrmap *map, uint64_t seq, struct span addr,
+			   struct excerpt *before, struct excerpt *after, bool writers);
 
 #endif

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "check/net_change.h"
-#include "replay/timeline.h"
 
 /* Text is compared in pieces of about this size, which bounds the memory. */
 #define PIECE_SIZE (1 << 20)
@@ -48,7 +47,7 @@ static int suspect_batch(const struct batch *batch, void *arg)
 static int suspect_rewrite(const struct store_image *found, void *arg)
 {
 	struct comparison *c = arg;
-	const struct region *region = addrmap_region(c->map, found->image.region);
+	const struct region *region = region_set_find(&c->map->regions, found->image.region);
 
 	if (found->image.source == IMAGE_BIRTH && region && region_lives_at(region, c->net->since))
 		suspect(&c->suspects, found->image.addr, found->image.size);
@@ -62,17 +61,15 @@ static bool lives_on(const struct net_change *net, const struct region *region)
 
 static int find_suspects(struct comparison *c)
 {
-	struct store *store = replay_store(c->net->replay);
+	struct store *store = c->net->replay->store;
 	struct store_filter filter = STORE_FILTER_ALL;
-	size_t nr;
-	const struct region *const *regions = addrmap_regions(c->map, &nr);
+	const struct region *region;
 	int err;
 
 	if (c->gap) {
-		for (size_t i = 0; i < nr; i++)
-			if (lives_on(c->net, regions[i]) &&
-			    !(regions[i]->flags & KTEXT_REGION_CONTAINER))
-				suspect(&c->suspects, regions[i]->addr, regions[i]->size);
+		for_each_region(region, &c->map->regions)
+			if (lives_on(c->net, region) && !(region->flags & KTEXT_REGION_CONTAINER))
+				suspect(&c->suspects, region->addr, region->size);
 		return 0;
 	}
 	filter.seq = (struct span){ c->net->since, c->net->until - 1 };
@@ -108,7 +105,7 @@ static int report_edit(const struct difference *d, void *arg)
 	for (size_t i = d->first; i <= d->last; i++)
 		if (d->before->bytes[i] != d->after->bytes[i])
 			op = MAX(op, d->after->writer[i] ?: UNKNOWN);
-	ret = op == UNKNOWN ? 0 : store_op(replay_store(c->net->replay), op, &writer);
+	ret = op == UNKNOWN ? 0 : store_op(c->net->replay->store, op, &writer);
 	if (ret < 0)
 		return ret;
 	if (ret && writer.ended && writer.last_seq < c->net->since)
@@ -148,11 +145,11 @@ static int compare_piece(struct comparison *c, const struct span *suspects, size
 {
 	const struct net_change *net = c->net;
 	struct excerpt before, after;
-	int err = difference_texts_init(c->map, net->until, c->piece, &before, &after, true);
+	int err;
 
+	difference_texts_init(c->map, net->until, c->piece, &before, &after, true);
 	c->done = MAX(c->done, c->piece.first);
-	if (!err)
-		err = replay_fetch_text(net->replay, net->since, &before);
+	err = replay_fetch_text(net->replay, net->since, &before);
 	if (!err)
 		err = replay_text(net->replay, net->until, &after);
 	if (!err)
@@ -194,14 +191,13 @@ static int compare_suspects(struct comparison *c)
 
 static int report_regions(struct net_change *net, bool added)
 {
-	size_t nr;
-	const struct region *const *regions = addrmap_regions(replay_map(net->replay), &nr);
+	const struct region *region;
 	int err = 0;
 
-	for (size_t i = 0; !err && i < nr; i++)
-		if (region_lives_at(regions[i], added ? net->until : net->since) &&
-		    !lives_on(net, regions[i]))
-			err = net->region(net, regions[i], added);
+	for_each_region(region, &net->replay->map->regions)
+		if (!err && region_lives_at(region, added ? net->until : net->since) &&
+		    !lives_on(net, region))
+			err = net->region(net, region, added);
 	return err;
 }
 
@@ -209,7 +205,7 @@ int net_change_each(struct net_change *net)
 {
 	struct comparison c = {
 		.net = net,
-		.map = replay_map(net->replay),
+		.map = net->replay->map,
 		.gap = replay_gap_between(net->replay, net->since, net->until),
 	};
 	int err;

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/bisect.h"
 #include "base/message.h"
+#include "base/span.h"
 #include "check/replay_check.h"
 
 /* The copy is kept in pieces of this size, whatever the size of the kernel's pages. */
@@ -79,9 +79,9 @@ static struct text_piece *add_piece(struct replay_check *check, uint64_t addr)
 	piece->addr = addr - addr % PIECE_SIZE;
 	piece->gaps = check->gaps;
 
-	check->pieces = xgrow(check->pieces, &check->room, check->nr_pieces + 1, sizeof(void *));
+	*array_push(check->pieces, check->nr_pieces) = NULL;
 	memmove(check->pieces + slot + 1, check->pieces + slot,
-		(check->nr_pieces++ - slot) * sizeof(void *));
+		(check->nr_pieces - 1 - slot) * sizeof(void *));
 	check->pieces[slot] = piece;
 	return piece;
 }
@@ -104,7 +104,7 @@ static int write_copy(struct replay_check *check, uint64_t addr, const uint8_t *
 /* Forgets the bytes at @addr or, if they are @vacant, fills them with traps. Adds no piece. */
 static void clear_copy(struct replay_check *check, struct span addr, bool vacant)
 {
-	const struct arch *arch = addrmap_arch(replay_map(check->replay));
+	const struct arch *arch = check->replay->map->arch;
 
 	for (size_t slot = find_slot(check, addr.first); slot < check->nr_pieces; slot++) {
 		struct text_piece *piece = check->pieces[slot];
@@ -197,15 +197,14 @@ static void fill_texts(const struct sighting *s, struct excerpt *before, struct 
 
 static int report_all(struct sighting *s)
 {
-	struct addrmap *map = replay_map(s->check->replay);
+	struct addrmap *map = s->check->replay->map;
 	struct span addr = { s->addr, s->addr + s->size - 1 };
 	struct excerpt before, after;
-	int err = difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
+	int err;
 
-	if (!err) {
-		fill_texts(s, &before, &after);
-		err = differences_each(map, s->finding.seq, &before, &after, report, s);
-	}
+	difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
+	fill_texts(s, &before, &after);
+	err = differences_each(map, s->finding.seq, &before, &after, report, s);
 	excerpt_free(&before);
 	excerpt_free(&after);
 	return err;
@@ -250,7 +249,7 @@ static int take_records(struct replay_check *check, uint64_t until)
 		return 0;
 	filter.seq = (struct span){ check->seq, until - 1 };
 	check->seq = until;
-	return store_batches(replay_store(check->replay), &filter, take_batch, check);
+	return store_batches(check->replay->store, &filter, take_batch, check);
 }
 
 static int take_image(struct replay_check *check, const struct event *event)
@@ -265,10 +264,11 @@ static int take_image(struct replay_check *check, const struct event *event)
 	int err;
 
 	s.bytes = bytes;
+	check->nr_images = MAX(check->nr_images, event->handle + 1);
 	if (event->source == IMAGE_SNAPSHOT)
 		s.finding.seen_in = check->live ? "live" : "snapshot";
 
-	err = store_image_read(replay_store(check->replay), event->handle, s.addr, s.size, bytes);
+	err = store_image_read(check->replay->store, event->handle, s.addr, s.size, bytes);
 	if (!err)
 		err = take_sighting(&s, bytes);
 	check->bytes += s.size - s.unseen;
@@ -299,43 +299,27 @@ static int take_event(struct replay_check *check, const struct event *event)
 }
 
 /*
- * Whether an earlier run has dealt with @event. The position alone does not tell, because on
+ * Whether an earlier run has dealt with @event. For an image the position does not tell, as on
  * an idle kernel the live text has the same position as the recording's last snapshot.
  */
-static bool was_taken(const struct replay_check *check, const struct event *event, uint64_t resumed)
+static bool was_taken(const struct replay_check *before, const struct event *event)
 {
-	if (!check->live || !event_precedes(event, resumed))
-		return false;
-	if (event->type != EVENT_IMAGE || event->seq != resumed)
-		return true;
-	for (size_t i = 0; i < check->nr_last_images; i++)
-		if (check->last_images[i] == event->handle)
-			return true;
-	return false;
-}
-
-static void note_last_images(struct replay_check *check, const struct timeline *timeline)
-{
-	check->last_images = xreallocarray(check->last_images, timeline->nr + 1, sizeof(size_t));
-	check->nr_last_images = 0;
-	for (size_t i = 0; i < timeline->nr; i++) {
-		const struct event *event = &timeline->events[i];
-
-		if (event->type == EVENT_IMAGE && event->seq == check->seq)
-			check->last_images[check->nr_last_images++] = event->handle;
-	}
+	if (event->type == EVENT_IMAGE)
+		return event->handle < before->nr_images;
+	return before->live && event_precedes(event, before->seq);
 }
 
 int replay_check_run(struct replay_check *check)
 {
-	uint64_t resumed = check->seq, end = replay_end(check->replay);
+	const struct replay_check before = *check;
+	uint64_t end = check->replay->end;
 	struct timeline timeline;
 	int err = timeline_read(&timeline, check->replay, SPAN_ALL);
 
 	for (size_t i = 0; !err && i < timeline.nr; i++) {
 		const struct event *event = &timeline.events[i];
 
-		if (!event_precedes(event, end) || was_taken(check, event, resumed))
+		if (!event_precedes(event, end) || was_taken(&before, event))
 			continue;
 		err = take_records(check, event->seq);
 		if (!err)
@@ -344,7 +328,6 @@ int replay_check_run(struct replay_check *check)
 	if (!err)
 		err = take_records(check, end);
 
-	note_last_images(check, &timeline);
 	check->live = true;
 	free(timeline.events);
 	return err;
@@ -355,5 +338,4 @@ void replay_check_free(struct replay_check *check)
 	while (check->nr_pieces)
 		free(check->pieces[--check->nr_pieces]);
 	free(check->pieces);
-	free(check->last_images);
 }

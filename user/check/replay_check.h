@@ -29,12 +29,11 @@ struct replay_check {
 
 	/* The rest is private. */
 	struct text_piece **pieces; /* the copy of the text, by address */
-	size_t nr_pieces, room;
+	size_t nr_pieces;
 	uint64_t gaps;
 	uint64_t seq;
 	bool live;
-	size_t *last_images; /* those already seen at seq */
-	size_t nr_last_images;
+	size_t nr_images; /* the handles below this have been seen */
 };
 
 /*

@@ -20,7 +20,7 @@ static int find_landmarks(struct checker *c)
 	struct symtab *tab = addrmap_symtab(table->map, table->objects->id, KTEXT_TABLE_SYMBOLS);
 	size_t nr;
 
-	if (addrmap_error(table->map))
+	if (table->map->error)
 		return -1;
 	/* In a module's file, a symbol that it imports may be code without being marked so. */
 	for (const struct symbol *sym = symtab_symbols(tab, &nr); nr--; sym++)
@@ -32,15 +32,12 @@ static int find_landmarks(struct checker *c)
 /* The kernel allows no kprobe on a site, but one may stand on a trampoline. */
 static bool under_kprobe(const struct checker *c, const struct site *site)
 {
-	const struct region *const *regions;
-	size_t nr;
+	const struct region *region;
 
-	regions = addrmap_regions(c->table->map, &nr);
-	while (site->type == KTEXT_ENTRY_TRAMPOLINE && nr--) {
-		if (regions[nr]->origin - site->addr < sizeof(site->bytes) &&
-		    region_lives_at(regions[nr], site->seq))
-			return true;
-	}
+	for_each_region(region, &c->table->map->regions)
+		if (region->origin - site->addr < sizeof(site->bytes) &&
+		    region_lives_at(region, site->seq))
+			return site->type == KTEXT_ENTRY_TRAMPOLINE;
 	return false;
 }
 
@@ -59,7 +56,11 @@ static int report(struct checker *c, const struct site *site, const struct site_
 	char *subject = site_key_name(table, site);
 	char symbol[LOCATION_TEXT_MAX];
 	struct location location;
-	struct site_mismatch mismatch = {
+	struct mismatch mismatch = {
+		.certain = true,
+		.seen_in = "table",
+		.time_ns = UNKNOWN,
+		.op = UNKNOWN,
 		.addr = site_table_addr(table, site->addr),
 		.module = site->object->module,
 		.cause = site->type == KTEXT_ENTRY_JUMP ? "static_key" : "static_call",
@@ -141,7 +142,7 @@ static int check_site(struct checker *c, const struct site *site, const struct s
 
 int site_check_table(struct site_check *check, struct site_table *table)
 {
-	const struct arch *arch = addrmap_arch(table->map);
+	const struct arch *arch = table->map->arch;
 	struct checker c = { check, table, arch, xcalloc(1, arch->landmarks_size) };
 	int err = find_landmarks(&c);
 
@@ -151,25 +152,5 @@ int site_check_table(struct site_check *check, struct site_table *table)
 			err = check_site(&c, &table->sites[i], &table->sites[first]);
 	}
 	free(c.landmarks);
-	return err || addrmap_error(table->map) ? -1 : 0;
-}
-
-int site_check_live(struct site_check *check, struct store *store)
-{
-	struct site_table *table = site_table_from_store(store);
-	int err = table ? site_check_table(check, table) : -1;
-
-	site_table_free(table);
-	return err;
-}
-
-int site_check_elf(struct site_check *check, const char *path)
-{
-	struct elf_file *file = elf_file_open(path);
-	struct site_table *table = file ? site_table_from_elf(file) : NULL;
-	int err = table ? site_check_table(check, table) : -1;
-
-	site_table_free(table);
-	elf_file_close(file);
-	return err;
+	return err || table->map->error ? -1 : 0;
 }

@@ -3,14 +3,13 @@
 #ifndef KTEXT_CHECK_SITE_CHECK_H
 #define KTEXT_CHECK_SITE_CHECK_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "check/site_table.h"
 
-struct site_table;
-struct store;
-
-/* Its pointers are lent, and its strings are not escaped. */
-struct site_mismatch {
+/* Bytes that differ from what is expected. Its pointers are lent, and its strings not escaped. */
+struct mismatch {
+	bool certain;
+	const char *seen_in;
+	uint64_t time_ns, op;
 	uint64_t addr; /* for a module file, within its section */
 	const char *symbol; /* "name+0x5", or NULL */
 	const char *module; /* NULL for vmlinux */
@@ -26,7 +25,7 @@ struct site_mismatch {
 
 struct site_check {
 	/* Called for each site that is wrong. A negative return stops the check. */
-	int (*mismatch)(struct site_check *check, const struct site_mismatch *mismatch);
+	int (*mismatch)(struct site_check *check, const struct mismatch *mismatch);
 
 	/* Results: sites and trampolines compared, and how many of them are wrong. */
 	size_t key_sites;
@@ -36,12 +35,7 @@ struct site_check {
 	size_t undecided;
 };
 
-/*
- * Each returns 0 once every site has been looked at, whatever was found, or prints
- * the trouble and returns -1.
- */
-int site_check_live(struct site_check *check, struct store *store);
-int site_check_elf(struct site_check *check, const char *path);
+/* Returns 0 once every site has been looked at, whatever was found. Else says why, and gives -1. */
 int site_check_table(struct site_check *check, struct site_table *table);
 
 #endif

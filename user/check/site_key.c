@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "check/site_key.h"
-#include "replay/replay.h"
+#include "store/store.h"
 
 /* The kernel's sizeof(struct static_key). */
 #define KEY_SIZE 16
@@ -187,11 +187,11 @@ static int apply_op(const struct op *op, void *arg)
 
 static int bring_up_to_date(struct store *store, struct key_list *list)
 {
-	const struct gap *gaps;
-	uint64_t sure_from;
 	size_t nr;
+	const struct gap *gaps = store_gaps(store, &nr);
+	uint64_t sure_from;
 
-	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list) || store_gaps(store, &gaps, &nr))
+	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list))
 		return -1;
 	/* A running kernel has just given its tables, so no gap can hide their state. */
 	if (!nr || store_info(store)->state == STORE_LIVE)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/bisect.h"
+#include "base/span.h"
 #include "check/site_table.h"
 #include "replay/replay.h"
 
@@ -21,17 +21,15 @@ struct loading {
 static void add_site(struct loading *loading, const struct ktext_site *entry, uint64_t seq)
 {
 	struct site_table *table = loading->table;
-	struct site *site;
+	struct site *site = array_push(table->sites, table->nr_sites);
 
-	table->sites = xgrow(table->sites, &table->sites_room, table->nr_sites + 1, sizeof(*site));
-	site = &table->sites[table->nr_sites];
 	*site = (struct site){
 		.addr = entry->addr,
 		.key = entry->key,
 		.target = entry->target,
 		.seq = seq,
 		.object = loading->object,
-		.order = table->nr_sites++,
+		.order = table->nr_sites,
 		.type = entry->entry.type,
 		.flags = entry->entry.flags,
 		.len = entry->len,
@@ -41,10 +39,8 @@ static void add_site(struct loading *loading, const struct ktext_site *entry, ui
 
 static void add_label(struct site_table *table, const struct ktext_name *entry)
 {
-	table->labels = xgrow(table->labels, &table->labels_room, table->nr_labels + 1,
-			      sizeof(*table->labels));
-	table->labels[table->nr_labels++] = (struct site_label){ entry->addr,
-								 xstrdup(entry->name) };
+	*array_push(table->labels, table->nr_labels) = (struct site_label){ entry->addr,
+									    xstrdup(entry->name) };
 }
 
 static int add_entries(const struct table *piece, void *arg)
@@ -81,21 +77,12 @@ static int compare_sites(const void *a, const void *b)
 	return compare_identity(x, y) ?: compare_u64(x->order, y->order);
 }
 
-static int compare_labels(const void *a, const void *b)
-{
-	const struct site_label *x = a, *y = b;
-
-	return compare_u64(x->key, y->key);
-}
-
 static void sort(struct site_table *table)
 {
 	size_t nr = 0;
 
-	if (table->nr_labels)
-		qsort(table->labels, table->nr_labels, sizeof(*table->labels), compare_labels);
-	if (table->nr_sites)
-		qsort(table->sites, table->nr_sites, sizeof(*table->sites), compare_sites);
+	array_sort(table->labels, table->nr_labels, compare_u64_at);
+	array_sort(table->sites, table->nr_sites, compare_sites);
 
 	/* If a history has a site more than once, keep the latest. */
 	for (size_t i = 0; i < table->nr_sites; i++) {
@@ -107,26 +94,19 @@ static void sort(struct site_table *table)
 	table->nr_sites = nr;
 }
 
-/* Lists vmlinux and the modules that are still loaded, each once, by id. */
+/* Lists vmlinux and the modules that are still loaded, by id. Each has one core region. */
 static void list_objects(struct site_table *table)
 {
-	size_t nr_regions, nr = 1;
-	const struct region *const *regions = addrmap_regions(table->map, &nr_regions);
-	struct site_object *objects = xcalloc(nr_regions + 1, sizeof(*objects));
+	const struct region *region;
 
-	objects[0].id = KTEXT_OBJECT_VMLINUX;
-	for (size_t i = 0; i < nr_regions; i++) {
-		const struct region *region = regions[i];
-		size_t at = bisect(n, nr, objects[n].id <= region->object);
-
-		if (!at || objects[at - 1].id == region->object || region->died_seq != UNKNOWN ||
-		    (region->flags & KTEXT_REGION_INIT))
-			continue;
-		memmove(objects + at + 1, objects + at, (nr++ - at) * sizeof(*objects));
-		objects[at] = (struct site_object){ region->object, xstrdup(region->name ?: "?") };
-	}
-	table->objects = objects;
-	table->nr_objects = nr;
+	array_push(table->objects, table->nr_objects)->id = KTEXT_OBJECT_VMLINUX;
+	for_each_region(region, &table->map->regions)
+		if (region->object > KTEXT_OBJECT_VMLINUX && region->died_seq == UNKNOWN &&
+		    !(region->flags & KTEXT_REGION_INIT))
+			*array_push(table->objects, table->nr_objects) = (struct site_object){
+				region->object, xstrdup(region->name ?: "?")
+			};
+	array_sort(table->objects, table->nr_objects, compare_u64_at);
 }
 
 static int load_object(struct site_table *table, const struct site_object *object)
@@ -160,7 +140,7 @@ struct site_table *site_table_from_store(struct store *store)
 	table->patched = true;
 	table->store = store;
 	table->replay = replay;
-	table->map = replay_map(replay);
+	table->map = replay->map;
 	list_objects(table);
 	for (size_t i = 0; i < table->nr_objects; i++) {
 		if (load_object(table, &table->objects[i])) {
@@ -172,7 +152,7 @@ struct site_table *site_table_from_store(struct store *store)
 	return table;
 }
 
-struct site_table *site_table_from_elf(const struct elf_file *file)
+static struct site_table *read_elf(const struct elf_file *file)
 {
 	struct table all = { .object = KTEXT_OBJECT_VMLINUX };
 	struct site_table *table;
@@ -191,8 +171,7 @@ struct site_table *site_table_from_elf(const struct elf_file *file)
 	add_entries(&all, &(struct loading){ table, table->objects, false });
 	sort(table);
 
-	table->map = addrmap_new(NULL, NULL);
-	addrmap_set_arch(table->map, file->arch);
+	table->map = addrmap_new(file->arch, NULL, NULL);
 	err = addrmap_add_table(table->map, &all);
 	free(entries);
 	if (!err)
@@ -201,13 +180,21 @@ struct site_table *site_table_from_elf(const struct elf_file *file)
 	return msg_fail(NULL, "cannot read the symbols of %s: %s", file->path, strerror(-err));
 }
 
+struct site_table *site_table_from_elf(struct elf_file *file)
+{
+	struct site_table *table = file ? read_elf(file) : NULL;
+
+	elf_file_close(file);
+	return table;
+}
+
 void site_table_free(struct site_table *table)
 {
 	if (!table)
 		return;
 	if (table->replay)
 		replay_close(table->replay);
-	else if (table->map)
+	else
 		addrmap_free(table->map);
 	for (size_t i = 0; i < table->nr_objects; i++)
 		free(table->objects[i].module);
@@ -309,10 +296,8 @@ bool site_table_location(struct site_table *table, uint64_t addr, const struct s
 
 const char *site_table_label(const struct site_table *table, uint64_t key)
 {
-	const struct site_label *label = NULL;
+	size_t at = bisect(i, table->nr_labels, table->labels[i].key < key);
 
-	if (table->nr_labels)
-		label = bsearch(&(struct site_label){ .key = key }, table->labels, table->nr_labels,
-				sizeof(*label), compare_labels);
-	return label ? label->text : NULL;
+	return at < table->nr_labels && table->labels[at].key == key ? table->labels[at].text :
+								       NULL;
 }

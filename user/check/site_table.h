@@ -44,15 +44,15 @@ struct site_table {
 	struct replay *replay;
 	bool relocatable;
 	struct site_label *labels;
-	size_t nr_labels, labels_room, sites_room;
+	size_t nr_labels;
 };
 
 /*
- * The sites of what is loaded at the end of @store, which must outlast the table,
- * or those of @file, which need not. Each returns NULL after saying why.
+ * The sites of what is loaded at the end of @store, or those of @file. Each takes over its
+ * argument, which is NULL if opening that has failed, and returns NULL after saying why.
  */
 struct site_table *site_table_from_store(struct store *store);
-struct site_table *site_table_from_elf(const struct elf_file *file);
+struct site_table *site_table_from_elf(struct elf_file *file);
 void site_table_free(struct site_table *table);
 
 /* How many sites, from the one at @first on, have the same key. */

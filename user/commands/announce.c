@@ -8,7 +8,7 @@ static int run_announce(struct args *args)
 	struct source *source;
 	int err;
 
-	option_next(args);
+	options_parse(args, NULL);
 	source = source_open_kernel();
 	if (!source)
 		return STATUS_TROUBLE;

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Each command is defined in the file of its name, and listed in main.c. */
+/* The commands, each in the file of its name, and the steps that several of them share. */
 #ifndef KTEXT_COMMANDS_H
 #define KTEXT_COMMANDS_H
 
+#include "base/alloc.h"
 #include "base/message.h"
-#include "capture/live.h"
 #include "commands/options.h"
+#include "print/listing.h"
+#include "replay/replay.h"
+#include "symbols/addr_spec.h"
 
 extern const struct command watch_command;
 extern const struct command record_command;
@@ -20,5 +23,35 @@ extern const struct command verify_command;
 extern const struct command export_command;
 extern const struct command status_command;
 extern const struct command announce_command;
+
+/* Closes @replay, and turns an enum status or an error into the exit status. */
+int close_history(struct replay *replay, int result);
+
+/*
+ * Parses the ADDR at operand *@index and moves on, past a "[module]" that the
+ * shell has split off. Exits on a usage error.
+ */
+void address_operand(const struct args *args, int *index, struct addr_spec *spec);
+
+/* Starts out zeroed; free items. */
+struct locations {
+	struct location *items;
+	size_t nr;
+};
+
+/*
+ * Makes @locations all that @spec means at @moment. If that is nothing, says so and
+ * when the name was there, and returns STATUS_TROUBLE or STATUS_GAP.
+ */
+int find_address(struct replay *replay, const struct addr_spec *spec, const struct moment *moment,
+		 struct locations *locations);
+
+/* The options that watch and query share. */
+/* clang-format off */
+#define LISTING_OPTIONS(listing) \
+	{ 0, "changes", NULL, "add each site, old and new", &(listing).changes }, \
+	{ 0, "matching", NULL, "add only the sites that filters name", &(listing).matching }, \
+	{ 0, "stack", NULL, "add the kernel stack", &(listing).stack }
+/* clang-format on */
 
 #endif

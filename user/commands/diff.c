@@ -3,25 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "check/net_change.h"
 #include "commands/commands.h"
-#include "commands/common.h"
-#include "model/names.h"
+#include "model/event.h"
 #include "print/code.h"
-
-enum {
-	OPTION_SINCE = OPTION_LONG,
-	OPTION_UNTIL
-};
-
-static const struct option_spec options[] = {
-	{ OPTION_SINCE, "since", "WHEN", "the earlier moment (default: start)" },
-	{ OPTION_UNTIL, "until", "WHEN", "the later moment (default: end)" },
-	{},
-};
 
 struct diff {
 	struct net_change net;
@@ -33,14 +19,9 @@ struct diff {
 static int print_region(struct net_change *net, const struct region *region, bool added)
 {
 	struct diff *diff = container_of(net, struct diff, net);
-	struct json json;
 
-	if (diff->json) {
-		json_begin(&json, "region");
-		region_json(&json, net->replay, region);
-		json_string(&json, "diff", added ? "added" : "removed");
-		return json_end(&json);
-	}
+	if (diff->json)
+		return region_json(net->replay, region, added ? "added" : "removed");
 	printf("%s%c 0x%016" PRIx64 "  %s, %" PRIu32 " bytes: ",
 	       color(added ? COLOR_GREEN : COLOR_RED), added ? '+' : '-', region->addr,
 	       kind_name(region->kind), region->size);
@@ -52,7 +33,7 @@ static int print_region(struct net_change *net, const struct region *region, boo
 static int print_edit(struct net_change *net, const struct difference *d, uint64_t op)
 {
 	struct diff *diff = container_of(net, struct diff, net);
-	struct addrmap *map = replay_map(net->replay);
+	struct addrmap *map = net->replay->map;
 	char old[INSN_TEXT_SIZE], new[INSN_TEXT_SIZE];
 	struct location location;
 	struct json json;
@@ -82,7 +63,7 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	if (op == UNKNOWN)
 		fputs("cause unknown", stdout);
 	else
-		err = op_mark_put(replay_store(net->replay), op);
+		err = op_mark_put(net->replay->store, op);
 	puts(")");
 	return err ?: stdout_check();
 }
@@ -94,7 +75,7 @@ static int print_unknown(struct net_change *net, uint64_t addr, size_t size)
 
 	diff->status = STATUS_GAP;
 	diff->function = UNKNOWN;
-	location_find(replay_map(net->replay), addr, net->until, &location);
+	location_find(net->replay->map, addr, net->until, &location);
 	return unknown_bytes_print(&location, size, diff->json);
 }
 
@@ -140,13 +121,15 @@ static int run(struct args *args)
 		.net = { .region = print_region, .edit = print_edit, .unknown = print_unknown },
 		.function = UNKNOWN,
 	};
-	int id;
+	const struct option_spec options[] = {
+		{ 0, "since", "WHEN", "the earlier moment (default: start)", .when = &since },
+		{ 0, "until", "WHEN", "the later moment (default: end)", .when = &until },
+		{},
+	};
 
-	while ((id = option_next(args)))
-		*(id == OPTION_SINCE ? &since : &until) = option_when(args);
-
+	options_parse(args, options);
 	diff.json = args->json;
-	diff.net.replay = open_history(args, STORE_ALL);
+	diff.net.replay = replay_open(store_open(args->input, STORE_ALL));
 	if (!diff.net.replay)
 		return STATUS_TROUBLE;
 	return close_history(diff.net.replay, compare(&diff, &since, &until));
@@ -161,7 +144,6 @@ const struct command diff_command = {
 		"differ. What was changed and changed back is not shown.\n",
 	.examples = "ktextctl diff --since -5m\n"
 		    "ktextctl diff -i run.ktext --since op:16 --until op:20\n",
-	.options = options,
 	.takes = TAKES_INPUT | TAKES_JSON,
 	.run = run,
 };

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "ktextctl dis": the code at an address at any moment, as a listing or as raw bytes. */
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "commands/commands.h"
-#include "commands/common.h"
 #include "print/code.h"
 
 #define LEN_MAX (128 << 20)
@@ -15,19 +13,6 @@
 #define LEN_DEFAULT 64
 #define BYTES_COLUMN 23
 #define INSN_COLUMN 40
-
-enum {
-	OPTION_AT = OPTION_LONG,
-	OPTION_RAW,
-	OPTION_LEN
-};
-
-static const struct option_spec options[] = {
-	{ OPTION_AT, "at", "WHEN", "the moment (default: end)" },
-	{ OPTION_LEN, "len", "N", "N bytes from ADDR on, instead of its function" },
-	{ OPTION_RAW, "raw", NULL, "write the bytes themselves" },
-	{},
-};
 
 struct dis {
 	struct replay *replay;
@@ -86,14 +71,16 @@ static int read_text(struct dis *dis, const struct location *location)
 	dis->asked = location->addr;
 	dis->len = len;
 	len += dis->raw ? 0 : INSN_MAX_LEN;
-	err = excerpt_init(&dis->text, start, len, !dis->raw);
-	if (!err)
-		err = replay_fetch(dis->replay, start, len);
+	if (start + len < start)
+		return msg_fail(-ERANGE, "the range at 0x%016" PRIx64 " runs past the last address",
+				start);
+	excerpt_init(&dis->text, start, len, !dis->raw);
+	err = replay_fetch(dis->replay, start, len);
 	if (err)
 		return err;
 	/* The fetch has moved the end of a live history, and "now" is what it has just read. */
 	if (dis->when.kind == WHEN_END)
-		dis->moment.seq = replay_end(dis->replay);
+		dis->moment.seq = dis->replay->end;
 	return replay_text(dis->replay, dis->moment.seq, &dis->text);
 }
 
@@ -158,7 +145,7 @@ static int undo_batch(const struct batch *batch, void *arg)
 static int cover_probed(const struct dis *dis, const struct location *location, size_t i,
 			size_t *len)
 {
-	struct store *store = replay_store(dis->replay);
+	struct store *store = dis->replay->store;
 	struct store_filter filter = STORE_FILTER_ALL;
 	struct original original = { .addr = location->addr };
 	size_t end = 0, known = text_known(&dis->text, i, sizeof(original.bytes));
@@ -192,7 +179,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 	struct json json;
 	int err = 0;
 
-	code_format(insn, replay_map(dis->replay), dis->moment.seq, &dis->text, i, i + len);
+	code_format(insn, dis->replay->map, dis->moment.seq, &dis->text, i, i + len);
 	if (op == UNKNOWN)
 		dis->status = STATUS_GAP;
 	if (dis->json) {
@@ -213,7 +200,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 	text_pad(stdout, insn, op ? INSN_COLUMN : 0);
 	if (op) {
 		printf(" %s<- ", color(op == UNKNOWN ? COLOR_YELLOW : COLOR_GREEN));
-		err = op_mark_put(replay_store(dis->replay), op);
+		err = op_mark_put(dis->replay->store, op);
 		color_set(COLOR_RESET);
 	}
 	putchar('\n');
@@ -228,7 +215,7 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 	struct insn insn;
 	int err = 0;
 
-	location_find(replay_map(dis->replay), text->addr + i, dis->moment.seq, &location);
+	location_find(dis->replay->map, text->addr + i, dis->moment.seq, &location);
 	if (text->state[i] != BYTE_KNOWN) {
 		for (*len = 1; i + *len < dis->len && text->state[i + *len] == text->state[i];)
 			++*len;
@@ -282,16 +269,16 @@ static int disassemble(struct dis *dis)
 static int run(struct args *args)
 {
 	struct dis dis = { .function = UNKNOWN };
-	int id, ret, index = 0;
+	int ret, index = 0;
+	const struct option_spec options[] = {
+		{ 0, "at", "WHEN", "the moment (default: end)", .when = &dis.when },
+		{ 0, "len", "N", "N bytes from ADDR on, instead of its function",
+		  .number = &dis.len, 1, LEN_MAX },
+		{ 0, "raw", NULL, "write the bytes themselves", &dis.raw },
+		{},
+	};
 
-	while ((id = option_next(args))) {
-		if (id == OPTION_AT)
-			dis.when = option_when(args);
-		else if (id == OPTION_LEN)
-			dis.len = option_number(args, 1, LEN_MAX);
-		else
-			dis.raw = true;
-	}
+	options_parse(args, options);
 	dis.json = args->json;
 	if (dis.raw && dis.json)
 		usage_error(args, "--raw writes bytes, and cannot go with -j");
@@ -301,10 +288,10 @@ static int run(struct args *args)
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
-	dis.replay = open_history(args, STORE_ALL);
+	dis.replay = replay_open(store_open(args->input, STORE_ALL));
 	if (!dis.replay)
 		return STATUS_TROUBLE;
-	dis.arch = addrmap_arch(replay_map(dis.replay));
+	dis.arch = dis.replay->map->arch;
 	ret = disassemble(&dis);
 	excerpt_free(&dis.text);
 	return close_history(dis.replay, ret);
@@ -319,7 +306,6 @@ const struct command dis_command = {
 	.examples = "ktextctl dis __schedule\n"
 		    "ktextctl dis -i run.ktext --at op:17 'ext4_readdir+0x5c/0x90 [ext4]'\n"
 		    "ktextctl dis --at -10s --raw --len 64 0xffffffffc0001040 > code.bin\n",
-	.options = options,
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
 	.run = run,
 };

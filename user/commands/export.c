@@ -8,38 +8,16 @@
 #include "commands/commands.h"
 #include "export/export.h"
 
-enum {
-	OPTION_FORMAT = OPTION_LONG,
-	OPTION_FORCE
-};
+static const char *const format_names[] = { "perf", "pprof", "perfetto", NULL };
 
-enum {
-	FORMAT_PERF,
-	FORMAT_PPROF,
-	FORMAT_PERFETTO
-};
-
-static const char *const format_names[] = {
-	[FORMAT_PERF] = "perf",
-	[FORMAT_PPROF] = "pprof",
-	[FORMAT_PERFETTO] = "perfetto",
-	NULL,
-};
-
+/* In the same order. */
 static const struct format {
 	int (*write)(const struct exporter *exporter, FILE *out);
 	unsigned int needs;
 } formats[] = {
-	[FORMAT_PERF] = { perf_write, STORE_ALL },
-	[FORMAT_PPROF] = { pprof_write, STORE_TABLES },
-	[FORMAT_PERFETTO] = { perfetto_write, 0 },
-};
-
-static const struct option_spec options[] = {
-	{ OPTION_FORMAT, "format", "FORMAT", "perf, pprof or perfetto" },
-	{ 'o', "output", "OUT", "the file to write" },
-	{ OPTION_FORCE, "force", NULL, "replace OUT if it exists" },
-	{},
+	{ perf_write, STORE_ALL },
+	{ pprof_write, STORE_TABLES },
+	{ perfetto_write, 0 },
 };
 
 static bool same_file(const char *a, const char *b)
@@ -57,39 +35,35 @@ static int write_file(const struct exporter *exporter, const struct format *form
 
 	if (!out)
 		return -EIO;
-	err = format->write(exporter, out) ?: addrmap_error(replay_map(exporter->replay));
-	if (!err)
-		return newfile_commit(out);
-	newfile_discard(out);
-	return err;
+	err = format->write(exporter, out) ?: exporter->replay->map->error;
+	return newfile_close(out, !err) ?: err;
 }
 
 static int run(struct args *args)
 {
-	const struct format *format = NULL;
 	const char *path = NULL;
 	struct exporter exporter;
 	bool force = false;
-	int option, err;
+	int format = -1, err;
+	const struct option_spec options[] = {
+		{ 0, "format", "FORMAT", "perf, pprof or perfetto", .choice = &format,
+		  format_names },
+		{ 'o', "output", "OUT", "the file to write", .text = &path },
+		{ 0, "force", NULL, "replace OUT if it exists", &force },
+		{},
+	};
 
-	while ((option = option_next(args))) {
-		if (option == OPTION_FORMAT)
-			format = &formats[option_choice(args, format_names)];
-		else if (option == 'o')
-			path = args->value;
-		else
-			force = true;
-	}
-	if (!format)
+	options_parse(args, options);
+	if (format < 0)
 		usage_error(args, "choose a format with --format perf, pprof or perfetto");
 	if (!path || !*path || !strcmp(path, "-"))
 		usage_error(args, "name the file to write with -o OUT");
 	if (args->input && same_file(args->input, path))
 		usage_error(args, "%s is the recording itself: choose another name", path);
 
-	err = export_open(&exporter, args->input, format->needs);
+	err = export_open(&exporter, args->input, formats[format].needs);
 	if (!err)
-		err = write_file(&exporter, format, path, force);
+		err = write_file(&exporter, &formats[format], path, force);
 	for (size_t i = 0; !err && i < exporter.nr_caveats; i++)
 		msg_warn("%s: %s", path, exporter.caveats[i]);
 	export_close(&exporter);
@@ -106,7 +80,6 @@ const struct command export_command = {
 	.examples = "ktextctl export -i run.ktext --format perf -o perf.data\n"
 		    "ktextctl export -i run.ktext --format pprof -o run.pb.gz\n"
 		    "ktextctl export --format perfetto -o since-load.json\n",
-	.options = options,
 	.takes = TAKES_INPUT,
 	.run = run,
 };

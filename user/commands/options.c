@@ -11,21 +11,16 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "commands/options.h"
-#include "model/names.h"
-#include "select/filter.h"
+#include "model/event.h"
 
 #define OPTIONS_MAX 48
 #define DEFAULT_SETTLE_NS (2 * NSEC_PER_SEC)
 
-enum {
-	OPTION_COLOR = 2 * OPTION_LONG,
-	OPTION_SETTLE,
-	OPTION_NOT,
-	TERM_OPTION /* plus an enum term_kind */
-};
+/* What getopt returns for an option with no letter is this, plus its index. */
+#define NO_LETTER 256
+
 enum {
 	COLOR_AUTO,
 	COLOR_ALWAYS,
@@ -34,42 +29,30 @@ enum {
 
 /* The command's own options come first in @specs, then the shared, then the filters. */
 struct parser {
-	int argc;
-	char **argv;
+	struct args *args;
 	const struct option_spec *specs[OPTIONS_MAX];
 	struct option longs[OPTIONS_MAX + 1];
 	char shorts[2 * OPTIONS_MAX + 3];
-	int nr, nr_own, first_filter;
-	int color;
-	bool settle;
+	int nr, first_filter;
 	bool invert_next; /* the last option was --not */
-};
 
-static const struct {
-	unsigned int needs;
-	struct option_spec spec;
-} shared[] = {
-	{ TAKES_INPUT, { 'i', "input", "FILE", "read a recording, not the running kernel" } },
-	{ TAKES_CMD, { OPTION_SETTLE, "settle", "TIME", "go on this long after CMD ends (2s)" } },
-	{ TAKES_JSON, { 'j', "json", NULL, "print one JSON object a line" } },
-	{ 0, { OPTION_COLOR, "color", "MODE", "auto, always or never" } },
-	{ 0, { 'h', "help", NULL, "print this help" } },
+	const struct option_spec *option; /* the one at hand */
+	const char *value;
 };
 
 static const struct option_spec filter_options[] = {
-	{ TERM_OPTION + TERM_CAUSE, "cause", "CAUSE", "static_key, static_call, ftrace, bpf, ..." },
-	{ TERM_OPTION + TERM_VIA, "via", "USER", "tracepoint, kprobe, bpf, livepatch, ..." },
-	{ TERM_OPTION + TERM_SUBJECT, "subject", "GLOB", "the key, call, probe or program" },
-	{ TERM_OPTION + TERM_PID, "pid", "PID", "the process that did it, or asked for it" },
-	{ TERM_OPTION + TERM_COMM, "comm", "GLOB", "the same, by name" },
-	{ TERM_OPTION + TERM_ISOLATED, "isolated", NULL, "it hit an isolated or nohz_full CPU" },
-	{ TERM_OPTION + TERM_SYMBOL, "symbol", "GLOB", "it changed such a function" },
-	{ TERM_OPTION + TERM_MODULE, "module", "NAME", "it changed this module, or vmlinux" },
-	{ TERM_OPTION + TERM_ADDR, "addr", "A[-B]", "it changed a byte from A to B" },
-	{ TERM_OPTION + TERM_SINCE, "since", "WHEN", "it began then or later" },
-	{ TERM_OPTION + TERM_UNTIL, "until", "WHEN", "it began then or earlier" },
-	{ OPTION_NOT, "not", NULL, "leave out what the next filter matches" },
-	{}
+	[TERM_CAUSE] = { 0, "cause", "CAUSE", "static_key, static_call, ftrace, bpf, ..." },
+	[TERM_VIA] = { 0, "via", "USER", "tracepoint, kprobe, bpf, livepatch, ..." },
+	[TERM_SUBJECT] = { 0, "subject", "GLOB", "the key, call, probe or program" },
+	[TERM_PID] = { 0, "pid", "PID", "the process that did it, or asked for it" },
+	[TERM_COMM] = { 0, "comm", "GLOB", "the same, by name" },
+	[TERM_ISOLATED] = { 0, "isolated", NULL, "it hit an isolated or nohz_full CPU" },
+	[TERM_SYMBOL] = { 0, "symbol", "GLOB", "it changed such a function" },
+	[TERM_MODULE] = { 0, "module", "NAME", "it changed this module, or vmlinux" },
+	[TERM_ADDR] = { 0, "addr", "A[-B]", "it changed a byte from A to B" },
+	[TERM_SINCE] = { 0, "since", "WHEN", "it began then or later" },
+	[TERM_UNTIL] = { 0, "until", "WHEN", "it began then or earlier" },
+	[NR_TERM_KINDS] = { 0, "not", NULL, "leave out what the next filter matches" },
 };
 
 void usage_error(const struct args *args, const char *format, ...)
@@ -84,9 +67,10 @@ void usage_error(const struct args *args, const char *format, ...)
 	exit(STATUS_TROUBLE);
 }
 
-static void __attribute__((noreturn)) bad_value(const struct args *args, const char *wanted)
+static void __attribute__((noreturn)) bad_value(const struct parser *parser, const char *wanted)
 {
-	usage_error(args, "--%s takes %s, not '%s'", args->option->name, wanted, args->value);
+	usage_error(parser->args, "--%s takes %s, not '%s'", parser->option->name, wanted,
+		    parser->value);
 }
 
 /* Returns what follows the digits, or NULL. */
@@ -102,10 +86,10 @@ static const char *parse_number(const char *text, uint64_t *number)
 	return errno ? NULL : end;
 }
 
-uint64_t option_number(const struct args *args, uint64_t min, uint64_t max)
+static uint64_t option_number(const struct parser *parser, uint64_t min, uint64_t max)
 {
 	uint64_t number;
-	const char *end = parse_number(args->value, &number);
+	const char *end = parse_number(parser->value, &number);
 	char wanted[80];
 
 	if (end && !*end && number >= min && number <= max)
@@ -115,41 +99,32 @@ uint64_t option_number(const struct args *args, uint64_t min, uint64_t max)
 	else
 		snprintf(wanted, sizeof(wanted), "a whole number from %" PRIu64 " to %" PRIu64, min,
 			 max);
-	bad_value(args, wanted);
+	bad_value(parser, wanted);
 }
 
-uint64_t option_size(const struct args *args)
+static uint64_t option_size(const struct parser *parser)
 {
 	static const char units[] = "KMG";
 	uint64_t size;
-	const char *end = parse_number(args->value, &size);
+	const char *end = parse_number(parser->value, &size);
 	const char *unit = end && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
 	long shift = unit ? 10 * (unit - units + 1) : 0;
 
 	if (!end || end[unit ? 1 : 0] || size > UINT64_MAX >> shift)
-		bad_value(args, "a size such as 4096, 64K, 100M or 2G");
+		bad_value(parser, "a size such as 4096, 64K, 100M or 2G");
 	return size << shift;
 }
 
-uint64_t option_duration(const struct args *args)
-{
-	uint64_t ns;
-
-	if (!duration_parse(args->value, &ns))
-		bad_value(args, "a time such as 500ms, 2s, 5m or 1h");
-	return ns;
-}
-
-struct when option_when(const struct args *args)
+static struct when option_when(const struct parser *parser)
 {
 	struct when when;
 
-	if (!when_parse(args->value, &when))
-		bad_value(args, WHEN_FORMS);
+	if (!when_parse(parser->value, &when))
+		bad_value(parser, WHEN_FORMS);
 	return when;
 }
 
-int option_choice(const struct args *args, const char *const *choices)
+static int option_choice(const struct parser *parser, const char *const *choices)
 {
 	char wanted[256] = "";
 
@@ -157,16 +132,16 @@ int option_choice(const struct args *args, const char *const *choices)
 		const char *before = choices[i + 1] ? ", " : " or ";
 		size_t len = strlen(wanted);
 
-		if (!strcmp(args->value, choices[i]))
+		if (!strcmp(parser->value, choices[i]))
 			return i;
 		snprintf(wanted + len, sizeof(wanted) - len, "%s%s", i ? before : "", choices[i]);
 	}
-	bad_value(args, wanted);
+	bad_value(parser, wanted);
 }
 
 static void print_option(const struct option_spec *spec)
 {
-	int width = spec->id < OPTION_LONG ? printf("  -%c, ", spec->id) : printf("      ");
+	int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
 
 	width += printf("--%s %s", spec->name, spec->value ?: "");
 	printf("%*s %s\n", width < 26 ? 26 - width : 0, "", spec->help);
@@ -206,30 +181,29 @@ static void print_help(const struct command *command, const struct parser *parse
 
 static void add_option(struct parser *parser, const struct option_spec *spec)
 {
+	int id = spec->letter ?: NO_LETTER + parser->nr;
 	char *end = strchr(parser->shorts, '\0');
 
 	if (parser->nr == OPTIONS_MAX)
 		abort();
-	parser->longs[parser->nr] = (struct option){ spec->name, !!spec->value, NULL, spec->id };
+	parser->longs[parser->nr] = (struct option){ spec->name, !!spec->value, NULL, id };
 	parser->specs[parser->nr++] = spec;
-	if (spec->id < OPTION_LONG) {
-		end[0] = (char)spec->id;
-		end[1] = spec->value ? ':' : '\0';
-	}
+	end[0] = spec->letter;
+	end[1] = spec->letter && spec->value ? ':' : '\0';
 }
 
 static int find_option(const struct parser *parser, int id)
 {
-	for (int i = 0; i < parser->nr; i++) {
-		if (parser->specs[i]->id == id)
-			return i;
-	}
-	return -1;
+	int index = parser->nr - 1;
+
+	while (index >= 0 && parser->longs[index].val != id)
+		index--;
+	return index;
 }
 
-static void __attribute__((noreturn)) bad_option(const struct args *args, bool lacks_value)
+static void __attribute__((noreturn)) bad_option(const struct parser *parser, bool lacks_value)
 {
-	const struct parser *parser = args->parser;
+	const struct args *args = parser->args;
 	int index = find_option(parser, optopt);
 
 	if (index >= 0 && lacks_value)
@@ -239,83 +213,79 @@ static void __attribute__((noreturn)) bad_option(const struct args *args, bool l
 		usage_error(args, "--%s takes no value", parser->specs[index]->name);
 	if (optopt)
 		usage_error(args, "%s has no option -%c", args->command->name, optopt);
-	usage_error(args, "%s has no option %s", args->command->name, parser->argv[optind - 1]);
+	usage_error(args, "%s has no option %s", args->command->name, args->argv[optind - 1]);
 }
 
 /* getopt accepts any unique prefix, but a new option could make that ambiguous in a script. */
-static void refuse_abbreviation(const struct args *args)
+static void refuse_abbreviation(const struct parser *parser)
 {
-	char **argv = args->parser->argv;
+	char **argv = parser->args->argv;
 	const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
 	int len = (int)strcspn(word, "=");
 
-	if (len != (int)strlen(args->option->name) + 2)
-		usage_error(args, "write %.*s in full, as --%s", len, word, args->option->name);
+	if (len != (int)strlen(parser->option->name) + 2)
+		usage_error(parser->args, "write %.*s in full, as --%s", len, word,
+			    parser->option->name);
 }
 
-static void shared_option(struct args *args)
+static void take_value(const struct parser *parser, const struct option_spec *spec)
 {
-	static const char *const modes[] = { "auto", "always", "never", NULL };
-
-	switch (args->option->id) {
-	case 'i':
-		if (args->input)
-			usage_error(args, "-i was given twice: name one recording");
-		args->input = args->value;
-		break;
-	case 'j':
-		args->json = true;
-		break;
-	case OPTION_SETTLE:
-		args->settle_ns = option_duration(args);
-		args->parser->settle = true;
-		break;
-	case OPTION_COLOR:
-		args->parser->color = option_choice(args, modes);
-		break;
-	default:
-		print_help(args->command, args->parser);
-		exit(stdout_finish() ? STATUS_TROUBLE : STATUS_OK);
-	}
+	if (spec->given)
+		*spec->given = true;
+	if (spec->once && *spec->text)
+		usage_error(parser->args, "--%s was given twice: %s", spec->name, spec->once);
+	if (spec->text)
+		*spec->text = parser->value;
+	if (spec->texts)
+		*array_push(spec->texts->items, spec->texts->nr) = parser->value;
+	if (spec->number)
+		*spec->number = option_number(parser, spec->min, spec->max ?: UINT64_MAX);
+	if (spec->size)
+		*spec->size = option_size(parser);
+	if (spec->duration && !duration_parse(parser->value, spec->duration))
+		bad_value(parser, "a time such as 500ms, 2s, 5m or 1h");
+	if (spec->when)
+		*spec->when = option_when(parser);
+	if (spec->choice)
+		*spec->choice = option_choice(parser, spec->choices);
 }
 
-static void refuse_pending_not(const struct args *args)
+static void refuse_pending_not(const struct parser *parser)
 {
-	if (args->parser->invert_next)
-		usage_error(args, "--not needs a filter right after it, as in --not --cause bpf");
+	if (parser->invert_next)
+		usage_error(parser->args,
+			    "--not needs a filter right after it, as in --not --cause bpf");
 }
 
 /* Exits unless the option's value is one of the names of the values 0 to @last. */
-static void check_name(const struct args *args, const char *(*name_of)(uint32_t), uint32_t last)
+static void check_name(const struct parser *parser, const char *(*name_of)(uint32_t), uint32_t last)
 {
 	const char *names[16] = {};
 
 	for (uint32_t i = 0; i <= last && i < ARRAY_SIZE(names) - 1; i++)
 		names[i] = name_of(i) ?: "none";
-	option_choice(args, names);
+	option_choice(parser, names);
 }
 
-static void filter_option(const struct args *args)
+static void filter_option(struct parser *parser, enum term_kind kind)
 {
-	struct parser *parser = args->parser;
-	struct term term = { .inverted = parser->invert_next, .text = args->value };
+	struct term term = { kind, parser->invert_next, parser->value };
 	const char *problem;
 
-	if (args->option->id == OPTION_NOT) {
-		refuse_pending_not(args);
+	if (kind == NR_TERM_KINDS) {
+		refuse_pending_not(parser);
 		parser->invert_next = true;
 		return;
 	}
-	term.kind = args->option->id - TERM_OPTION;
 	switch (term.kind) {
 	case TERM_CAUSE:
-		check_name(args, cause_name, KTEXT_CAUSE_ALTERNATIVE);
+		check_name(parser, cause_name, KTEXT_CAUSE_ALTERNATIVE);
 		break;
 	case TERM_VIA:
-		check_name(args, via_name, KTEXT_VIA_KTEXT);
+		check_name(parser, via_name, KTEXT_VIA_KTEXT);
 		break;
 	case TERM_PID:
-		term.number = option_number(args, 0, INT32_MAX);
+		term.number = option_number(parser, 0, INT32_MAX);
 		break;
 	case TERM_SYMBOL:
 		term.scope = scope_symbol(term.text);
@@ -326,16 +296,16 @@ static void filter_option(const struct args *args)
 	case TERM_ADDR:
 		term.scope = scope_addr(term.text, &problem);
 		if (!term.scope)
-			usage_error(args, "--addr '%s': %s", term.text, problem);
+			usage_error(parser->args, "--addr '%s': %s", term.text, problem);
 		break;
 	case TERM_SINCE:
 	case TERM_UNTIL:
-		term.when = option_when(args);
+		term.when = option_when(parser);
 		break;
 	default:
 		break;
 	}
-	filter_add(args->filter, &term);
+	filter_add(&parser->args->filter, &term);
 	parser->invert_next = false;
 }
 
@@ -346,84 +316,84 @@ static bool terminal_wants_color(void)
 	return isatty(STDOUT_FILENO) && !(no_color && *no_color) && strcmp(term ?: "", "dumb") != 0;
 }
 
-static void finish(struct args *args)
+static void take_options(struct parser *parser)
 {
-	const struct parser *parser = args->parser;
-
-	args->operands = parser->argv + optind;
-	args->nr_operands = parser->argc - optind;
-	if (args->nr_operands && !(args->command->takes & (TAKES_OPERANDS | TAKES_CMD)))
-		usage_error(args, "unexpected argument '%s'%s", args->operands[0],
-			    args->command->takes & TAKES_INPUT ? ": a recording goes after -i" :
-								 "");
-	if (parser->settle && !args->nr_operands)
-		usage_error(args, "--settle needs a command: add -- CMD");
-	refuse_pending_not(args);
-	color_enable(!args->json && (parser->color == COLOR_AUTO ? terminal_wants_color() :
-								   parser->color == COLOR_ALWAYS));
-}
-
-int option_next(struct args *args)
-{
-	struct parser *parser = args->parser;
-
 	for (;;) {
 		int index = -1;
-		int id = getopt_long(parser->argc, parser->argv, parser->shorts, parser->longs,
-				     &index);
+		int id = getopt_long(parser->args->argc, parser->args->argv, parser->shorts,
+				     parser->longs, &index);
 		bool is_long = index >= 0;
 
-		if (id < 0) {
-			finish(args);
-			return 0;
-		}
+		if (id < 0)
+			break;
 		if (id == '?' || id == ':')
-			bad_option(args, id == ':');
-		if (!is_long)
-			index = find_option(parser, id);
-		args->option = parser->specs[index];
-		args->value = optarg;
+			bad_option(parser, id == ':');
+		index = find_option(parser, id);
+		parser->option = parser->specs[index];
+		parser->value = optarg;
 		if (is_long)
-			refuse_abbreviation(args);
+			refuse_abbreviation(parser);
 
 		if (index >= parser->first_filter) {
-			filter_option(args);
+			filter_option(parser, index - parser->first_filter);
 			continue;
 		}
-		refuse_pending_not(args);
-		if (index < parser->nr_own)
-			return id;
-		shared_option(args);
+		refuse_pending_not(parser);
+		take_value(parser, parser->option);
+		if (id == 'h') {
+			print_help(parser->args->command, parser);
+			exit(stdout_finish() ? STATUS_TROUBLE : STATUS_OK);
+		}
 	}
+	refuse_pending_not(parser);
+}
+
+void options_parse(struct args *args, const struct option_spec *options)
+{
+	static const char *const modes[] = { "auto", "always", "never", NULL };
+	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD, TAKES_JSON, 0, 0 };
+	unsigned int takes = args->command->takes;
+	struct parser parser = { .args = args };
+	int color = COLOR_AUTO;
+	bool settle = false;
+	const struct option_spec shared[ARRAY_SIZE(needs)] = {
+		{ 'i', "input", "FILE", "read a recording, not the running kernel",
+		  .text = &args->input, .once = "name one recording" },
+		{ 0, "settle", "TIME", "go on this long after CMD ends (2s)", &settle,
+		  .duration = &args->settle_ns },
+		{ 'j', "json", NULL, "print one JSON object a line", &args->json },
+		{ 0, "color", "MODE", "auto, always or never", .choice = &color, modes },
+		{ 'h', "help", NULL, "print this help" },
+	};
+
+	/* With "+", the options of CMD are left alone even if "--" was forgotten. */
+	snprintf(parser.shorts, sizeof(parser.shorts), takes & TAKES_CMD ? "+:" : ":");
+	for (; options && options->name; options++)
+		add_option(&parser, options);
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		if (!(needs[i] & ~takes))
+			add_option(&parser, &shared[i]);
+	parser.first_filter = parser.nr;
+	for (size_t i = 0; (takes & TAKES_FILTERS) && i < ARRAY_SIZE(filter_options); i++)
+		add_option(&parser, &filter_options[i]);
+	take_options(&parser);
+
+	args->operands = args->argv + optind;
+	args->nr_operands = args->argc - optind;
+	if (args->nr_operands && !(takes & (TAKES_OPERANDS | TAKES_CMD)))
+		usage_error(args, "unexpected argument '%s'%s", args->operands[0],
+			    takes & TAKES_INPUT ? ": a recording goes after -i" : "");
+	if (settle && !args->nr_operands)
+		usage_error(args, "--settle needs a command: add -- CMD");
+	color_enable(!args->json &&
+		     (color == COLOR_AUTO ? terminal_wants_color() : color == COLOR_ALWAYS));
 }
 
 int command_run(const struct command *command, int argc, char **argv)
 {
-	struct parser parser = { .argc = argc, .argv = argv };
-	struct args args = { .command = command,
-			     .settle_ns = DEFAULT_SETTLE_NS,
-			     .parser = &parser };
-	const struct option_spec *spec;
-	int status;
+	struct args args = { command, argc, argv, .settle_ns = DEFAULT_SETTLE_NS };
+	int status = command->run(&args);
 
-	/* With "+", the options of CMD are left alone even if "--" was forgotten. */
-	snprintf(parser.shorts, sizeof(parser.shorts), command->takes & TAKES_CMD ? "+:" : ":");
-	for (spec = command->options; spec && spec->name; spec++)
-		add_option(&parser, spec);
-	parser.nr_own = parser.nr;
-	for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
-		if (!(shared[i].needs & ~command->takes))
-			add_option(&parser, &shared[i].spec);
-	}
-	parser.first_filter = parser.nr;
-	if (command->takes & TAKES_FILTERS) {
-		args.filter = filter_new();
-		for (spec = filter_options; spec->name; spec++)
-			add_option(&parser, spec);
-	}
-
-	optind = 0;
-	status = command->run(&args);
-	filter_free(args.filter);
+	filter_free(&args.filter);
 	return status;
 }

@@ -3,20 +3,32 @@
 #ifndef KTEXT_COMMANDS_OPTIONS_H
 #define KTEXT_COMMANDS_OPTIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "select/filter.h"
 
-#include "base/when.h"
+/* Start with a zeroed one, and free @items. */
+struct texts {
+	const char **items;
+	size_t nr;
+};
 
-/* An option's id is its letter, or a number from OPTION_LONG on if it has none. */
-#define OPTION_LONG 256
-
+/* A table of these ends with {}. The members after @help say where the value goes. */
 struct option_spec {
-	int id;
+	char letter; /* or 0 */
 	const char *name;
 	const char *value; /* its name in the help; NULL if the option takes none */
 	const char *help;
+
+	bool *given; /* may go with any of the rest */
+	const char **text;
+	const char *once; /* if @text may be given only once, what to do instead */
+	struct texts *texts; /* for an option that may be repeated */
+	uint64_t *number;
+	uint64_t min, max; /* of @number; a @max of 0 means none */
+	uint64_t *size; /* bytes, or with K, M or G for powers of 1024 */
+	uint64_t *duration; /* nanoseconds */
+	struct when *when;
+	int *choice; /* its index in @choices, which NULL ends */
+	const char *const *choices;
 };
 
 /* What a command takes besides its own options, -h and --color. */
@@ -27,7 +39,6 @@ struct option_spec {
 #define TAKES_OPERANDS 0x10
 
 struct args;
-struct filter;
 
 struct command {
 	const char *name;
@@ -35,7 +46,6 @@ struct command {
 	const char *synopsis; /* what follows the name; a line for each form */
 	const char *description; /* whole lines, or NULL */
 	const char *examples; /* whole lines */
-	const struct option_spec *options; /* ended by {}, or NULL */
 	unsigned int takes;
 	/* Returns an enum status. */
 	int (*run)(struct args *args);
@@ -43,41 +53,23 @@ struct command {
 
 struct args {
 	const struct command *command;
+	int argc;
+	char **argv;
 
-	/* Of the option that option_next() has just returned. */
-	const struct option_spec *option;
-	const char *value;
-
-	/* These are complete once option_next() has returned 0. */
+	/* options_parse() fills in these. */
 	const char *input; /* NULL for the running kernel */
 	bool json;
-	struct filter *filter;
+	struct filter filter;
 	uint64_t settle_ns;
 	char **operands; /* ended by NULL */
 	int nr_operands;
-
-	struct parser *parser;
 };
 
 /* Runs @command, whose name is argv[0]. */
 int command_run(const struct command *command, int argc, char **argv);
 
-/*
- * Returns the id of the command's next own option, or 0 after the last. Every
- * command calls it until then. It deals with the shared options, and exits after
- * -h or a usage error.
- */
-int option_next(struct args *args);
-
-/* args->value, converted. Each exits with a usage error if it is unfit. */
-uint64_t option_number(const struct args *args, uint64_t min, uint64_t max);
-/* Bytes, or with K, M or G for powers of 1024. */
-uint64_t option_size(const struct args *args);
-/* Nanoseconds, from seconds or a number with ms, s, m or h. */
-uint64_t option_duration(const struct args *args);
-struct when option_when(const struct args *args);
-/* The index in @choices, which NULL ends. */
-int option_choice(const struct args *args, const char *const *choices);
+/* Takes the command's own @options, if any, and the shared ones. Exits after -h or a usage error. */
+void options_parse(struct args *args, const struct option_spec *options);
 
 /* Says what is wrong and where the help is, and exits with STATUS_TROUBLE. */
 void usage_error(const struct args *args, const char *format, ...)

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
@@ -16,11 +15,6 @@
 /* The snapshots after gaps take at most 1/SNAPSHOT_SHARE of the recorder's time. */
 #define SNAPSHOT_SHARE 5
 #define MAX_SIZE_MIN (4U << 20)
-
-enum {
-	OPTION_FORCE = OPTION_LONG,
-	OPTION_MAX_SIZE,
-};
 
 struct recorder {
 	const char *path;
@@ -89,10 +83,8 @@ static void tell_gaps(struct recorder *recorder)
 
 static int commit(struct recorder *recorder)
 {
-	const struct stream *stream = &recorder->capture.stream;
 	int ret;
 
-	writer_advance(recorder->writer, stream->seq, stream->time_ns);
 	hide_progress(recorder);
 	ret = writer_commit(recorder->writer);
 	recorder->commit_ns = 0;
@@ -128,9 +120,9 @@ static int take_snapshot(struct recorder *recorder)
 static int catch_up(struct follow *follow)
 {
 	struct recorder *recorder = container_of(follow, struct recorder, follow);
-	struct stream *stream = &recorder->capture.stream;
-	uint64_t now = stream->source->ops->now(stream->source);
-	int ret = stream_drain(stream, UNKNOWN);
+	struct source *source = recorder->capture.stream.source;
+	uint64_t now = source->ops->now(source);
+	int ret = capture_drain(&recorder->capture, UNKNOWN);
 
 	if (ret)
 		return ret;
@@ -228,25 +220,19 @@ static int record_from(struct recorder *recorder, struct source *source)
 
 static void parse(struct recorder *recorder, struct args *args)
 {
-	for (int id = option_next(args); id; id = option_next(args)) {
-		switch (id) {
-		case 'o':
-			recorder->path = args->value;
-			break;
-		case 'q':
-			recorder->quiet = true;
-			break;
-		case OPTION_FORCE:
-			recorder->force = true;
-			break;
-		case OPTION_MAX_SIZE:
-			recorder->max_size = option_size(args);
-			if (recorder->max_size < MAX_SIZE_MIN)
-				usage_error(args,
-					    "--max-size is too small for a snapshot: try 64M");
-			break;
-		}
-	}
+	bool limited = false;
+	const struct option_spec options[] = {
+		{ 'o', "output", "FILE", "the recording to make", .text = &recorder->path },
+		{ 0, "force", NULL, "replace FILE if it exists", &recorder->force },
+		{ 0, "max-size", "SIZE", "stop before FILE outgrows SIZE (K, M or G)", &limited,
+		  .size = &recorder->max_size },
+		{ 'q', "quiet", NULL, "show no progress and no summary", &recorder->quiet },
+		{},
+	};
+
+	options_parse(args, options);
+	if (limited && recorder->max_size < MAX_SIZE_MIN)
+		usage_error(args, "--max-size is too small for a snapshot: try 64M");
 	if (!recorder->path || !*recorder->path)
 		usage_error(args, "name the file to record to with -o FILE");
 	if (!strcmp(recorder->path, "-"))
@@ -274,14 +260,6 @@ static int run(struct args *args)
 	return status;
 }
 
-static const struct option_spec options[] = {
-	{ 'o', "output", "FILE", "the recording to make" },
-	{ OPTION_FORCE, "force", NULL, "replace FILE if it exists" },
-	{ OPTION_MAX_SIZE, "max-size", "SIZE", "stop before FILE outgrows SIZE (K, M or G)" },
-	{ 'q', "quiet", NULL, "show no progress and no summary" },
-	{},
-};
-
 const struct command record_command = {
 	.name = "record",
 	.summary = "save the kernel's text and every change to it",
@@ -290,7 +268,6 @@ const struct command record_command = {
 		       "ends or a signal comes. Other commands read the file with -i FILE.\n",
 	.examples = "ktextctl record -o test.ktext -- ./run-tests\n"
 		    "ktextctl record -o boot.ktext --force --max-size 256M\n",
-	.options = options,
 	.takes = TAKES_CMD,
 	.run = run,
 };

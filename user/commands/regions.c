@@ -2,22 +2,10 @@
 /* "ktextctl regions": lists regions, with the times of their birth and death. */
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "commands/commands.h"
-#include "commands/common.h"
-#include "model/names.h"
+#include "model/event.h"
 #include "print/code.h"
-
-enum {
-	OPTION_AT = OPTION_LONG
-};
-
-static const struct option_spec options[] = {
-	{ OPTION_AT, "at", "WHEN", "only those that were alive then" },
-	{},
-};
 
 struct region_list {
 	struct replay *replay;
@@ -25,17 +13,14 @@ struct region_list {
 	bool json;
 	const struct region **regions;
 	size_t nr;
-	size_t room;
 };
 
 static int collect(void *arg, const struct region *region)
 {
 	struct region_list *list = arg;
 
-	if (region_lives_at(region, list->moment.seq)) {
-		list->regions = xgrow(list->regions, &list->room, list->nr + 1, sizeof(void *));
-		list->regions[list->nr++] = region;
-	}
+	if (region_lives_at(region, list->moment.seq))
+		*array_push(list->regions, list->nr) = region;
 	return 0;
 }
 
@@ -45,8 +30,8 @@ static int collect_owners(struct region_list *list, const struct addr_spec *spec
 	int ret = find_address(list->replay, spec, &list->moment, &locations);
 
 	for (size_t i = 0; i < locations.nr; i++)
-		addrmap_each(replay_map(list->replay), locations.items[i].addr,
-			     locations.items[i].addr, collect, list);
+		addrmap_each(list->replay->map, locations.items[i].addr, locations.items[i].addr,
+			     collect, list);
 	free(locations.items);
 	return ret;
 }
@@ -67,14 +52,10 @@ static int by_birth(const void *left, const void *right)
 static int print_region(const struct region_list *list, const struct region *region)
 {
 	char born[TEXT_NUMBER_MAX] = "-", died[TEXT_NUMBER_MAX + 1] = "-";
-	struct json json;
 	struct location origin;
 
-	if (list->json) {
-		json_begin(&json, "region");
-		region_json(&json, list->replay, region);
-		return json_end(&json);
-	}
+	if (list->json)
+		return region_json(list->replay, region, NULL);
 
 	if (region->born_ns != UNKNOWN)
 		text_time(born, region->born_ns);
@@ -86,7 +67,7 @@ static int print_region(const struct region_list *list, const struct region *reg
 	       kind_name(region->kind), born, died);
 	region_put_name(stdout, region);
 	if (region->origin) {
-		location_find(replay_map(list->replay), region->origin,
+		location_find(list->replay->map, region->origin,
 			      region->born_seq == UNKNOWN ? ANY_POSITION : region->born_seq,
 			      &origin);
 		fputs(" for ", stdout);
@@ -100,8 +81,7 @@ static int print_list(struct region_list *list)
 {
 	int err = 0;
 
-	if (list->nr)
-		qsort(list->regions, list->nr, sizeof(void *), by_birth);
+	array_sort(list->regions, list->nr, by_birth);
 	if (!list->json)
 		printf("%s%-18s %9s  %-7s  %-13s %-13s NAME%s\n", color(COLOR_BOLD), "ADDRESS",
 		       "SIZE", "KIND", "BORN", "DIED", color(COLOR_RESET));
@@ -116,7 +96,7 @@ static bool is_complete(const struct region_list *list, bool by_address)
 	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
 		return true;
 	if (list->moment.seq == ANY_POSITION)
-		return history_is_complete(list->replay, 0, replay_end(list->replay));
+		return history_is_complete(list->replay, 0, list->replay->end);
 	return moment_owner_certain(list->replay, &list->moment, NULL);
 }
 
@@ -130,14 +110,14 @@ static int list_regions(struct region_list *list, const struct when *when,
 	if (spec)
 		ret = collect_owners(list, spec);
 	else
-		ret = addrmap_each(replay_map(list->replay), 0, UINT64_MAX, collect, list);
+		ret = addrmap_each(list->replay->map, 0, UINT64_MAX, collect, list);
 	if (!ret)
 		ret = print_list(list);
 	if (ret || is_complete(list, spec))
 		return ret;
 
 	msg_warn("regions may have come and gone in a gap, or while ktext was blind");
-	return gaps_print(list->replay, 0, replay_end(list->replay), list->json) ?: STATUS_GAP;
+	return gaps_print(list->replay, 0, list->replay->end, list->json) ?: STATUS_GAP;
 }
 
 static int run(struct args *args)
@@ -147,18 +127,19 @@ static int run(struct args *args)
 	struct when when;
 	bool at = false;
 	int ret, index = 0;
+	const struct option_spec options[] = {
+		{ 0, "at", "WHEN", "only those that were alive then", &at, .when = &when },
+		{},
+	};
 
-	while (option_next(args)) {
-		when = option_when(args);
-		at = true;
-	}
+	options_parse(args, options);
 	if (args->nr_operands)
 		address_operand(args, &index, &spec);
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
 	list.json = args->json;
-	list.replay = open_history(args, STORE_TABLES | (at ? STORE_CHANGES : 0));
+	list.replay = replay_open(store_open(args->input, STORE_TABLES | (at ? STORE_CHANGES : 0)));
 	if (!list.replay)
 		return STATUS_TROUBLE;
 	ret = list_regions(&list, at ? &when : NULL, index ? &spec : NULL);
@@ -174,7 +155,6 @@ const struct command regions_command = {
 		"Lists regions in order of birth. With ADDR, lists every owner it has had.\n",
 	.examples = "ktextctl regions --at end\n"
 		    "ktextctl regions -i run.ktext 0xffffffffc0001040\n",
-	.options = options,
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
 	.run = run,
 };

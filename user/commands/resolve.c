@@ -4,25 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
-#include "base/stdout.h"
 #include "commands/commands.h"
-#include "commands/common.h"
 #include "print/resolution.h"
 #include "replay/frame_cache.h"
+#include "symbols/addr_spec.h"
 #include "symbols/debuginfo.h"
-#include "symbols/samples.h"
-
-enum {
-	OPTION_AT = OPTION_LONG
-};
-
-static const struct option_spec options[] = {
-	{ OPTION_AT, "at", "WHEN", "the moment, for addresses that bring none (default: end)" },
-	{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated" },
-	{},
-};
 
 struct resolver {
 	struct replay *replay;
@@ -35,27 +22,6 @@ struct resolver {
 	bool doubted;
 	int status;
 };
-
-static int find_source(struct resolver *r, struct answer *answer)
-{
-	const struct file_location *file = &answer->file;
-	struct code_location code = {
-		.build_id = file->build_id,
-		.module = answer->location.module,
-		.section = file->section,
-		.offset = file->offset,
-	};
-	struct source_line line;
-	int ret = file->addr == UNKNOWN ? 0 : debuginfo_find(r->debuginfo, &code, &line);
-
-	if (ret <= 0)
-		return ret;
-	/* The ELF file has the real link address, which was only assumed until now. */
-	answer->file.addr = line.file_addr;
-	answer->source = line.file;
-	answer->line = line.line;
-	return 0;
-}
 
 static int find_frame(struct resolver *r, const struct moment *moment, struct answer *answer)
 {
@@ -79,7 +45,7 @@ static int find_frame(struct resolver *r, const struct moment *moment, struct an
 static int answer_location(struct resolver *r, const struct moment *moment,
 			   const struct location *location)
 {
-	struct addrmap *map = replay_map(r->replay);
+	struct addrmap *map = r->replay->map;
 	const struct region *region = location->region;
 	struct answer answer = {
 		.time_ns = moment->ns,
@@ -94,7 +60,7 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 		region = NULL;
 	}
 	location_in_file(map, &answer.location, &answer.file);
-	err = find_source(r, &answer);
+	err = debuginfo_find(r->debuginfo, &answer.file) < 0 ? -EINVAL : 0;
 	if (!err && region && region_has_frames(region))
 		err = find_frame(r, moment, &answer);
 	if (region && region->origin)
@@ -162,10 +128,10 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
  */
 static int forget_old(struct resolver *r)
 {
-	uint64_t start = replay_start(r->replay), seq = live_oldest(replay_store(r->replay));
+	uint64_t start = r->replay->start, seq = live_oldest(r->replay->store);
 
 	seq = MIN(seq, r->moment.seq);
-	if (seq <= start || seq - start < (replay_end(r->replay) - start) / 5)
+	if (seq <= start || seq - start < (r->replay->end - start) / 5)
 		return 0;
 	return replay_forget(r->replay, seq);
 }
@@ -173,10 +139,10 @@ static int forget_old(struct resolver *r)
 /* The lines that have just come may be about code that is newer than the last ones. */
 static int catch_up(struct resolver *r)
 {
-	struct store *store = replay_store(r->replay);
+	struct store *store = r->replay->store;
 	int err = store_refresh(store);
 
-	if (!err && store_info(store)->end_seq != replay_end(r->replay))
+	if (!err && store_info(store)->end_seq != r->replay->end)
 		err = replay_update(r->replay);
 	if (!err && r->when.kind == WHEN_END)
 		err = moment_find(r->replay, &r->when, &r->moment);
@@ -232,15 +198,15 @@ static int answer_operands(struct resolver *r, const struct args *args)
 	return status_worse(r->status, STATUS_GAP);
 }
 
-static int resolve(struct resolver *r, const struct args *args, const char **files)
+static int resolve(struct resolver *r, const struct args *args, struct texts files)
 {
 	int ret = 0;
 
-	r->debuginfo = debuginfo_new(store_info(replay_store(r->replay))->release);
+	r->debuginfo = debuginfo_new("/usr/lib/debug", store_info(r->replay->store)->release);
 	r->frames = frame_cache_new(r->replay);
 
-	for (; !ret && files && *files; files++)
-		ret = debuginfo_add(r->debuginfo, *files);
+	for (size_t i = 0; !ret && i < files.nr; i++)
+		ret = debuginfo_add(r->debuginfo, files.items[i]);
 	if (!ret)
 		ret = answer_operands(r, args);
 
@@ -267,25 +233,24 @@ static void check_operands(const struct args *args)
 static int run(struct args *args)
 {
 	struct resolver r = {};
-	const char **files = NULL; /* ended by NULL */
-	size_t nr_files = 0, room = 0;
-	int id, status = STATUS_TROUBLE;
+	struct texts files = {};
+	int status = STATUS_TROUBLE;
+	const struct option_spec options[] = {
+		{ 0, "at", "WHEN", "the moment, for addresses that bring none (default: end)",
+		  .when = &r.when },
+		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated",
+		  .texts = &files },
+		{},
+	};
 
-	while ((id = option_next(args))) {
-		if (id == OPTION_AT) {
-			r.when = option_when(args);
-		} else {
-			files = xgrow(files, &room, nr_files + 2, sizeof(*files));
-			files[nr_files++] = args->value;
-		}
-	}
+	options_parse(args, options);
 	check_operands(args);
 
 	r.json = args->json;
-	r.replay = open_history(args, STORE_ALL);
+	r.replay = replay_open(store_open(args->input, STORE_ALL));
 	if (r.replay)
 		status = close_history(r.replay, resolve(&r, args, files));
-	free(files);
+	free(files.items);
 	return status;
 }
 
@@ -300,7 +265,6 @@ const struct command resolve_command = {
 	.examples = "ktextctl resolve --at -10s 0xffffffffc0001040\n"
 		    "ktextctl resolve -k vmlinux 'schedule+0x27/0xd0'\n"
 		    "ktextctl resolve -i run.ktext -j - < samples.txt\n",
-	.options = options,
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
 	.run = run,
 };

@@ -3,21 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "check/site_key.h"
 #include "commands/commands.h"
-#include "select/filter.h"
 
 #define NAME_WIDTH 48
-
-enum {
-	OPT_CALLS = OPTION_LONG,
-	OPT_KEYS,
-	OPT_CHANGED,
-};
 
 struct wanted {
 	bool calls, keys, changed, list, json;
@@ -176,7 +167,7 @@ static int print_keys(const struct wanted *wanted, struct site_table *table, str
 			site_print(table, key, &key->sites[i], wanted->json);
 	}
 
-	if (addrmap_error(table->map))
+	if (table->map->error)
 		return STATUS_TROUBLE;
 	if (!named && wanted->globs[0])
 		msg_note("no static %s has such a name", !wanted->keys	? "call" :
@@ -188,67 +179,49 @@ static int print_keys(const struct wanted *wanted, struct site_table *table, str
 	return hidden || table->nr_missing ? STATUS_GAP : STATUS_OK;
 }
 
+/* "verify -k" can show such a site, but a listing would only mislead. */
+static int check_sound(const struct site_table *table, const char *path)
+{
+	for (const struct site *site = table->sites; site < table->sites + table->nr_sites; site++)
+		if (!site->len && site->type != KTEXT_ENTRY_TRAMPOLINE)
+			return msg_fail(
+				-1,
+				"%s is damaged: its %s table has a site outside the code (see 'ktextctl verify -k')",
+				path, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
+	return 0;
+}
+
 static int list_table(const struct wanted *wanted, struct site_table *table)
 {
+	struct site_key *keys = NULL;
 	size_t nr = 0;
-	struct site_key *keys = table ? site_keys_new(table, &nr) : NULL;
-	int status = keys ? print_keys(wanted, table, keys, nr) : STATUS_TROUBLE;
-
-	site_keys_free(keys, nr);
-	site_table_free(table);
-	return status;
-}
-
-static int list_file(const struct wanted *wanted)
-{
-	struct elf_file *file = elf_file_open(wanted->elf);
-	struct site_table *table = file ? site_table_from_elf(file) : NULL;
-
-	elf_file_close(file);
-	for (size_t i = 0; table && i < table->nr_sites; i++) {
-		const struct site *site = &table->sites[i];
-
-		if (site->len || site->type == KTEXT_ENTRY_TRAMPOLINE)
-			continue;
-		msg_error(
-			"%s is damaged: its %s table has a site outside the code (see 'ktextctl verify -k')",
-			wanted->elf, site->type == KTEXT_ENTRY_JUMP ? "jump" : "static-call");
-		site_table_free(table);
-		return STATUS_TROUBLE;
-	}
-	return list_table(wanted, table);
-}
-
-static int list_history(const struct wanted *wanted, const char *path)
-{
-	struct store *store = store_open(path, STORE_TABLES);
 	int status;
 
-	if (!store)
-		return STATUS_TROUBLE;
-	if (store_info(store)->holds & STORE_TABLES)
-		status = list_table(wanted, site_table_from_store(store));
-	else
-		status = msg_fail(STATUS_TROUBLE, "%s holds no site tables", path);
-	if (!status && coverage_of(store_info(store), NULL, 0, QUESTION_ALL).blind)
+	if (table && !(wanted->elf && check_sound(table, wanted->elf)))
+		keys = site_keys_new(table, &nr);
+	status = keys ? print_keys(wanted, table, keys, nr) : STATUS_TROUBLE;
+	if (!status && table->store && store_coverage(table->store, QUESTION_ALL).blind)
 		status = msg_fail(STATUS_GAP, "sites may have changed while ktext was blind");
-	store_close(store);
+	site_keys_free(keys, nr);
+	site_table_free(table);
 	return status;
 }
 
 static int sites_run(struct args *args)
 {
 	struct wanted wanted = {};
-	int id;
+	const struct option_spec options[] = {
+		{ 0, "calls", NULL, "only static calls", &wanted.calls },
+		{ 0, "keys", NULL, "only static keys", &wanted.keys },
+		{ 0, "changed", NULL, "only those that differ from their default",
+		  &wanted.changed },
+		{ 'l', "list", NULL, "also list each site", &wanted.list },
+		{ 'k', "kernel", "ELF", "read a vmlinux or a .ko (also .xz, .gz, .zst)",
+		  .text = &wanted.elf },
+		{},
+	};
 
-	while ((id = option_next(args))) {
-		wanted.calls |= id == OPT_CALLS;
-		wanted.keys |= id == OPT_KEYS;
-		wanted.changed |= id == OPT_CHANGED;
-		wanted.list |= id == 'l';
-		if (id == 'k')
-			wanted.elf = args->value;
-	}
+	options_parse(args, options);
 	if (wanted.elf && args->input)
 		usage_error(args, "give either -i or -k");
 	if (!wanted.calls && !wanted.keys)
@@ -256,17 +229,10 @@ static int sites_run(struct args *args)
 	wanted.json = args->json;
 	wanted.globs = args->operands;
 
-	return wanted.elf ? list_file(&wanted) : list_history(&wanted, args->input);
+	if (wanted.elf)
+		return list_table(&wanted, site_table_from_elf(elf_file_open(wanted.elf)));
+	return list_table(&wanted, site_table_from_store(store_open(args->input, STORE_TABLES)));
 }
-
-static const struct option_spec sites_options[] = {
-	{ OPT_CALLS, "calls", NULL, "only static calls" },
-	{ OPT_KEYS, "keys", NULL, "only static keys" },
-	{ OPT_CHANGED, "changed", NULL, "only those that differ from their default" },
-	{ 'l', "list", NULL, "also list each site" },
-	{ 'k', "kernel", "ELF", "read a vmlinux or a .ko (also .xz, .gz, .zst)" },
-	{}
-};
 
 const struct command sites_command = {
 	.name = "sites",
@@ -278,7 +244,6 @@ const struct command sites_command = {
 		    "ktextctl sites --calls '*resched'\n"
 		    "ktextctl sites -l sched_schedstats\n"
 		    "ktextctl sites -k kvm.ko.xz\n",
-	.options = sites_options,
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
 	.run = sites_run,
 };

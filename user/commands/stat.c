@@ -2,25 +2,15 @@
 /* ktextctl stat: adds up the operations that match, and checks them against limits. */
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
-#include "print/op.h"
+#include "print/code.h"
 #include "print/ranking.h"
-#include "select/selection.h"
-#include "source/interrupts.h"
+#include "source/machine.h"
 
 #define OFFENDERS_MAX 100
 #define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)
-
-enum {
-	OPTION_BY = OPTION_LONG,
-	OPTION_INTERVAL,
-	OPTION_MAX_OPS,
-	OPTION_MAX_CROSS_CALLS
-};
 
 struct stats {
 	/* These two start afresh with each interval. */
@@ -75,7 +65,7 @@ static int count_rejected(const struct op *op, void *arg)
 
 static int print_gap(const struct gap *gap, void *arg)
 {
-	return ((struct stats *)arg)->ranking.json ? gap_json(gap) : gap_print(gap);
+	return gap_print(gap, ((struct stats *)arg)->ranking.json);
 }
 
 static int count(struct stats *stats, bool last)
@@ -124,18 +114,14 @@ static int check_limit(const struct stats *stats, const char *option, const char
 
 static void list_offenders(const struct stats *stats)
 {
-	struct op_table table = {};
+	struct listing listing = { .json = stats->ranking.json };
 
 	if (!stats->ranking.json)
 		putchar('\n');
 	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++)
-		op_table_fit(&table, stats->offenders[i]);
-	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++) {
-		if (stats->ranking.json)
-			op_json(stats->offenders[i]);
-		else
-			op_print(&table, stats->offenders[i]);
-	}
+		listing_fit(&listing, stats->offenders[i]);
+	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++)
+		listing_op(&listing, stats->offenders[i]);
 	if (stats->nr_offenders > OFFENDERS_MAX)
 		msg_note("these are the first %d of %" PRIu64 ": 'ktextctl query' lists all",
 			 OFFENDERS_MAX, stats->nr_offenders);
@@ -174,7 +160,7 @@ static void count_interrupts(struct stats *stats)
 static int print_table(struct stats *stats)
 {
 	const struct store_info *info = store_info(stats->selection.store);
-	struct span window = filter_window(stats->selection.filter);
+	struct span window = filter_question(stats->selection.filter).time;
 	struct ranking *ranking = &stats->ranking;
 
 	breakdown_list_cpus(&stats->breakdown, info->cpus, info->nr_cpus);
@@ -213,7 +199,7 @@ static int catch_up(struct follow *follow)
 	return err;
 }
 
-static int follow_kernel(struct stats *stats, const struct args *args)
+static int follow_kernel(struct stats *stats, struct args *args)
 {
 	struct follow *follow = &stats->follow;
 	struct store *store;
@@ -221,12 +207,12 @@ static int follow_kernel(struct stats *stats, const struct args *args)
 
 	if (args->input)
 		usage_error(args, "CMD and --interval follow the running kernel: leave out -i");
-	if (filter_has(args->filter, TERM_SINCE) || filter_has(args->filter, TERM_UNTIL))
+	if (filter_has(&args->filter, TERM_SINCE) || filter_has(&args->filter, TERM_UNTIL))
 		usage_error(args,
 			    "CMD and --interval count from now: leave out --since and --until");
 	follow_hold_signals();
-	store = store_open(NULL, selection_needs(args->filter, 0));
-	if (selection_follow(&stats->selection, store, args->filter))
+	store = store_open(NULL, selection_needs(&args->filter, 0));
+	if (selection_follow(&stats->selection, store, &args->filter))
 		return STATUS_TROUBLE;
 	*follow = (struct follow){
 		.capture = live_capture(store),
@@ -256,34 +242,30 @@ static int run_stat(struct args *args)
 		.max_ops = UNKNOWN,
 		.max_cross_calls = UNKNOWN,
 	};
-	int id, status;
+	int by = BY_SUBJECT, status;
+	bool repeats = false;
+	const struct option_spec options[] = {
+		{ 0, "by", "WHAT", "subject (the default), cause, task or cpu", .choice = &by,
+		  breakdown_by_names },
+		{ 'n', "count", "N", "only the top N rows", .number = &stats.ranking.limit, 1 },
+		{ 0, "interval", "TIME", "print a new table this often", &repeats,
+		  .duration = &stats.interval_ns },
+		{ 0, "max-ops", "N", "exit with 1 if there are more operations",
+		  .number = &stats.max_ops, 0, INT64_MAX },
+		{ 0, "max-cross-calls", "N", "the same for cross-calls",
+		  .number = &stats.max_cross_calls, 0, INT64_MAX },
+		{},
+	};
 
-	while ((id = option_next(args))) {
-		switch (id) {
-		case 'n':
-			stats.ranking.limit = option_number(args, 1, UINT64_MAX);
-			break;
-		case OPTION_BY:
-			stats.breakdown.by = option_choice(args, breakdown_by_names);
-			break;
-		case OPTION_INTERVAL:
-			stats.interval_ns = option_duration(args);
-			if (stats.interval_ns < INTERVAL_MIN_NS)
-				usage_error(args, "--interval must be 10ms or more");
-			break;
-		case OPTION_MAX_OPS:
-			stats.max_ops = option_number(args, 0, INT64_MAX);
-			break;
-		case OPTION_MAX_CROSS_CALLS:
-			stats.max_cross_calls = option_number(args, 0, INT64_MAX);
-			break;
-		}
-	}
+	options_parse(args, options);
+	if (repeats && stats.interval_ns < INTERVAL_MIN_NS)
+		usage_error(args, "--interval must be 10ms or more");
+	stats.breakdown.by = by;
 	stats.ranking.json = args->json;
 
 	if (args->nr_operands || stats.interval_ns)
 		status = follow_kernel(&stats, args);
-	else if (selection_open(&stats.selection, args->input, 0, args->filter))
+	else if (selection_open(&stats.selection, args->input, 0, &args->filter))
 		status = STATUS_TROUBLE;
 	else
 		status = conclude(&stats);
@@ -294,15 +276,6 @@ static int run_stat(struct args *args)
 		free(stats.offenders[i]);
 	return status;
 }
-
-static const struct option_spec options[] = {
-	{ OPTION_BY, "by", "WHAT", "subject (the default), cause, task or cpu" },
-	{ 'n', "count", "N", "only the top N rows" },
-	{ OPTION_INTERVAL, "interval", "TIME", "print a new table this often" },
-	{ OPTION_MAX_OPS, "max-ops", "N", "exit with 1 if there are more operations" },
-	{ OPTION_MAX_CROSS_CALLS, "max-cross-calls", "N", "the same for cross-calls" },
-	{}
-};
 
 const struct command stat_command = {
 	.name = "stat",
@@ -315,7 +288,6 @@ const struct command stat_command = {
 		    "ktextctl stat --by cpu -- sleep 10\n"
 		    "ktextctl stat --by task --interval 5s -n 3\n"
 		    "ktextctl stat --max-ops 0 --not --cause bpf -- ./workload\n",
-	.options = options,
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_CMD,
 	.run = run_stat,
 };

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "commands/commands.h"
@@ -21,19 +20,12 @@ struct contents {
 /* The kernel series in the table of Documentation/kernels.rst. */
 static const char *const tested_series[] = { "6.1", "6.12", "7.2", "7.3" };
 
-/* The length of the "6.12" in "6.12.4-amd64". */
-static int series_len(const char *release)
-{
-	int len = 0;
-
-	sscanf(release, "%*[0-9].%*[0-9]%n", &len);
-	return len;
-}
-
 static bool is_tested(const char *release)
 {
-	size_t len = series_len(release);
+	size_t len = 0;
 
+	/* The series is the "6.12" in "6.12.4-amd64". */
+	sscanf(release, "%*[0-9].%*[0-9]%zn", (ssize_t *)&len);
 	for (size_t i = 0; i < ARRAY_SIZE(tested_series); i++) {
 		if (strlen(tested_series[i]) == len && !strncmp(release, tested_series[i], len))
 			return true;
@@ -44,6 +36,8 @@ static bool is_tested(const char *release)
 static void print_kernel(const struct store_info *info)
 {
 	text_printf(stdout, LABEL "%s %s\n", "kernel", info->release, info->version);
+	text_printf(stdout, LABEL "%s, with pages of %" PRIu32 " bytes\n", "arch", info->arch,
+		    info->page_size);
 	if (is_tested(info->release))
 		return;
 	printf(LABEL "%sUNTESTED:%s ktext's tests have run on Linux", "", color(COLOR_RED),
@@ -53,27 +47,17 @@ static void print_kernel(const struct store_info *info)
 	printf(" and never on this series\n");
 }
 
-static void print_arch(const struct store_info *info)
-{
-	text_printf(stdout, LABEL "%s, with pages of %" PRIu32 " bytes\n", "arch", info->arch,
-		    info->page_size);
-}
-
 static void kernel_json(struct json *json, const struct store_info *info)
 {
+	char digits[17];
+
+	snprintf(digits, sizeof(digits), "%016" PRIx64, info->instance);
+	json_string(json, "instance", digits);
 	json_string(json, "release", info->release);
 	json_string(json, "version", info->version);
 	json_bool(json, "tested", is_tested(info->release));
 	json_string(json, "arch", info->arch);
 	json_uint(json, "page_size", info->page_size);
-}
-
-static void instance_json(struct json *json, uint64_t instance)
-{
-	char digits[17];
-
-	snprintf(digits, sizeof(digits), "%016" PRIx64, instance);
-	json_string(json, "instance", digits);
 }
 
 static const char *coverage_name(const struct store_info *info)
@@ -123,7 +107,6 @@ static void module_json(const struct module_status *status, const struct store_i
 	struct json json;
 
 	json_begin(&json, "status");
-	instance_json(&json, status->instance);
 	kernel_json(&json, info);
 	json_uint(&json, "load_time_ns", status->load_time_ns);
 	json_uint(&json, "time_ns", status->time_ns);
@@ -155,7 +138,6 @@ static void print_module(const struct module_status *status, const struct store_
 
 	printf(LABEL "%016" PRIx64 "\n", "instance", status->instance);
 	print_kernel(info);
-	print_arch(info);
 	printf(LABEL "at %s, %s ago\n", "loaded", text_time(a, status->load_time_ns),
 	       text_duration(b, status->time_ns - status->load_time_ns));
 	printf(LABEL "%" PRIu64 " made, %" PRIu64 " overwritten\n", "records", status->head,
@@ -230,7 +212,6 @@ static void recording_json(const struct store_info *info, const struct contents 
 	struct json json;
 
 	json_begin(&json, "recording");
-	instance_json(&json, info->instance);
 	json_string(&json, "state", state_name(info->state));
 	json_string(&json, "host", info->host);
 	kernel_json(&json, info);
@@ -273,7 +254,6 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL "%s\n", "state", state_name(info->state));
 	text_printf(stdout, LABEL "%s\n", "host", info->host);
 	print_kernel(info);
-	print_arch(info);
 	print_moment("start", info->start_ns, info->wall_offset_ns);
 	print_moment("end", info->end_ns, info->wall_offset_ns);
 	printf(LABEL, "holds");
@@ -299,27 +279,17 @@ static int count_op(const struct op *op, void *arg)
 	return 0;
 }
 
-static int count_contents(struct store *store, struct contents *contents)
-{
-	const struct region *regions;
-	int err = store_ops(store, &STORE_FILTER_ALL, count_op, contents);
-
-	if (!err)
-		err = store_regions(store, &regions, &contents->regions);
-	if (!err)
-		err = store_coverage(store, QUESTION_ALL, &contents->coverage);
-	return err;
-}
-
 static int show_recording(const char *path, bool json)
 {
 	struct store *store = store_open(path, 0);
+	const struct region_set *regions = store ? store_regions(store) : NULL;
 	struct contents contents = {};
-	int err;
+	int err = regions ? store_ops(store, &STORE_FILTER_ALL, count_op, &contents) : -EIO;
 
-	if (!store)
-		return STATUS_TROUBLE;
-	err = count_contents(store, &contents);
+	if (!err) {
+		contents.regions = regions->nr;
+		contents.coverage = store_coverage(store, QUESTION_ALL);
+	}
 	if (!err && json)
 		recording_json(store_info(store), &contents);
 	else if (!err)
@@ -330,7 +300,7 @@ static int show_recording(const char *path, bool json)
 
 static int run_status(struct args *args)
 {
-	option_next(args);
+	options_parse(args, NULL);
 	return args->input ? show_recording(args->input, args->json) : show_module(args->json);
 }
 

@@ -1,25 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl verify: compares the text with its site tables, or with its replay. */
+#include <errno.h>
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "check/replay_check.h"
 #include "check/site_check.h"
 #include "commands/commands.h"
-#include "commands/common.h"
 #include "print/code.h"
-
-enum {
-	OPTION_LIVE = OPTION_LONG
-};
-
-static const struct option_spec options[] = {
-	{ 'k', "kernel", "ELF", "check the sites of a vmlinux or a module file" },
-	{ OPTION_LIVE, "live", NULL, "with -i: go on to now, and compare all live text" },
-	{},
-};
 
 struct verify {
 	struct site_check sites;
@@ -27,29 +15,20 @@ struct verify {
 	bool json;
 };
 
-/* Bytes that differ from what a site's table or the replay expects. */
-struct mismatch {
-	struct site_mismatch site;
-	bool certain;
-	const char *seen_in;
-	uint64_t time_ns;
-	uint64_t op;
-};
-
 static int mismatch_json(const struct mismatch *m)
 {
 	struct json json;
 
 	json_begin(&json, m->certain ? "mismatch" : "unknown_change");
-	json_addr(&json, "addr", m->site.addr);
-	json_string(&json, "symbol", m->site.symbol);
-	json_string(&json, "module", m->site.module);
-	json_hex(&json, "expected", m->site.expected, m->site.expected_len);
-	json_hex(&json, "found", m->site.found, m->site.found_len);
-	json_string(&json, "expected_insn", m->site.expected_insn);
-	json_string(&json, "found_insn", m->site.found_insn);
-	json_string(&json, "cause", m->site.cause);
-	json_string(&json, "subject", m->site.subject);
+	json_addr(&json, "addr", m->addr);
+	json_string(&json, "symbol", m->symbol);
+	json_string(&json, "module", m->module);
+	json_hex(&json, "expected", m->expected, m->expected_len);
+	json_hex(&json, "found", m->found, m->found_len);
+	json_string(&json, "expected_insn", m->expected_insn);
+	json_string(&json, "found_insn", m->found_insn);
+	json_string(&json, "cause", m->cause);
+	json_string(&json, "subject", m->subject);
 	json_string(&json, "seen_in", m->seen_in);
 	json_uint(&json, "time_ns", m->time_ns);
 	json_uint(&json, "op", m->op);
@@ -65,48 +44,46 @@ static void put_side(const char *label, const uint8_t *bytes, size_t len, const 
 
 static int mismatch_print(const struct mismatch *m, bool json)
 {
-	const struct site_mismatch *site = &m->site;
 	char time[TEXT_NUMBER_MAX];
 
 	if (json)
 		return mismatch_json(m);
 	printf("%s%s%s 0x%016" PRIx64 " ", color(m->certain ? COLOR_RED : COLOR_YELLOW),
-	       m->certain ? "mismatch" : "unknown change", color(COLOR_RESET), site->addr);
-	text_put(stdout, site->symbol);
-	if (site->module)
-		text_printf(stdout, " [%s]", site->module);
-	if (site->cause)
-		text_printf(stdout, ", a site of %s %s\n", site->cause, site->subject ?: "?");
+	       m->certain ? "mismatch" : "unknown change", color(COLOR_RESET), m->addr);
+	text_put(stdout, m->symbol);
+	if (m->module)
+		text_printf(stdout, " [%s]", m->module);
+	if (m->cause)
+		text_printf(stdout, ", a site of %s %s\n", m->cause, m->subject ?: "?");
 	else if (m->op != UNKNOWN)
 		printf(", in the old bytes of op %" PRIu64 "\n", m->op);
 	else
 		printf(", in the %s image after %s\n", m->seen_in, text_time(time, m->time_ns));
-	put_side("expected", site->expected, site->expected_len, site->expected_insn);
-	put_side("found", site->found, site->found_len, site->found_insn);
+	put_side("expected", m->expected, m->expected_len, m->expected_insn);
+	put_side("found", m->found, m->found_len, m->found_insn);
 	return stdout_check();
 }
 
-static int print_site(struct site_check *check, const struct site_mismatch *site)
+static int print_site(struct site_check *check, const struct mismatch *m)
 {
-	const struct mismatch m = { *site, true, "table", UNKNOWN, UNKNOWN };
-
-	return mismatch_print(&m, container_of(check, struct verify, sites)->json);
+	return mismatch_print(m, container_of(check, struct verify, sites)->json);
 }
 
 static int print_finding(struct replay_check *replay_check, const struct finding *finding)
 {
 	const struct difference *d = finding->difference;
 	char symbol[LOCATION_TEXT_MAX], expected[INSN_TEXT_SIZE], found[INSN_TEXT_SIZE];
-	struct mismatch m = { .certain = finding->certain, .seen_in = finding->seen_in };
-	struct addrmap *map = replay_map(replay_check->replay);
+	struct addrmap *map = replay_check->replay->map;
 	struct location location;
-	int err = store_time_at(replay_store(replay_check->replay), finding->seq, &m.time_ns);
+	struct mismatch m;
 
 	location_find(map, d->before->addr + d->first, finding->seq, &location);
 	code_format(expected, map, finding->seq, d->before, d->start, d->end);
 	code_format(found, map, finding->seq, d->after, d->start, d->end);
-	m.op = finding->op;
-	m.site = (struct site_mismatch){
+	m = (struct mismatch){
+		.certain = finding->certain,
+		.seen_in = finding->seen_in,
+		.op = finding->op,
 		.addr = location.addr,
 		.symbol = location_text(&location, symbol),
 		.module = location.module,
@@ -117,8 +94,8 @@ static int print_finding(struct replay_check *replay_check, const struct finding
 		.expected_insn = expected,
 		.found_insn = found,
 	};
-	if (err)
-		return err;
+	if (store_time_at(replay_check->replay->store, finding->seq, &m.time_ns))
+		return -EBADMSG;
 	return mismatch_print(&m, container_of(replay_check, struct verify, replay_check)->json);
 }
 
@@ -177,18 +154,11 @@ static int check_sites(struct verify *verify, const char *elf)
 {
 	struct site_check *check = &verify->sites;
 	struct findings totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
-	int err;
+	struct site_table *table = elf ? site_table_from_elf(elf_file_open(elf)) :
+					 site_table_from_store(store_open(NULL, STORE_TABLES));
+	int err = table ? site_check_table(check, table) : -1;
 
-	if (elf) {
-		err = site_check_elf(check, elf);
-	} else {
-		struct store *store = store_open(NULL, STORE_TABLES);
-
-		if (!store)
-			return -1;
-		err = site_check_live(check, store);
-		store_close(store);
-	}
+	site_table_free(table);
 	totals.sites = check->key_sites + check->call_sites;
 	totals.mismatches = check->mismatches;
 	totals.unchecked = check->undecided;
@@ -197,10 +167,10 @@ static int check_sites(struct verify *verify, const char *elf)
 
 static int check_up_to_now(struct replay_check *check)
 {
-	int err = store_go_live(replay_store(check->replay));
+	int err = store_go_live(check->replay->store);
 
 	if (!err)
-		err = store_fetch_text(replay_store(check->replay), 0, UINT64_MAX);
+		err = store_fetch_text(check->replay->store, 0, UINT64_MAX);
 	if (!err)
 		err = replay_update(check->replay);
 	return err ? err : replay_check_run(check);
@@ -210,7 +180,7 @@ static int check_replay(struct verify *verify, bool live)
 {
 	struct replay_check *replay_check = &verify->replay_check;
 	struct replay *replay = replay_check->replay;
-	struct store *store = replay_store(replay);
+	struct store *store = replay->store;
 	struct findings totals = { live ? "live" : "recording", .sites = UNKNOWN };
 	struct question question = QUESTION_ALL;
 	int err = replay_check_run(replay_check);
@@ -218,11 +188,10 @@ static int check_replay(struct verify *verify, bool live)
 	if (!err && live)
 		err = check_up_to_now(replay_check);
 	if (!err)
-		err = gaps_print(replay, 0, replay_end(replay), verify->json);
+		err = gaps_print(replay, 0, replay->end, verify->json);
 	/* Nothing is claimed about the time after the history's end. */
 	question.time.last = store_info(store)->end_ns;
-	if (!err)
-		err = store_coverage(store, question, &totals.coverage);
+	totals.coverage = store_coverage(store, question);
 
 	totals.changes = replay_check->changes;
 	totals.bytes = replay_check->bytes;
@@ -239,16 +208,15 @@ static int run(struct args *args)
 				 .replay_check.found = print_finding };
 	const char *elf = NULL;
 	bool live = false;
-	int id, ret;
+	int ret;
+	const struct option_spec options[] = {
+		{ 'k', "kernel", "ELF", "check the sites of a vmlinux or a module file",
+		  .text = &elf, .once = "check one file at a time" },
+		{ 0, "live", NULL, "with -i: go on to now, and compare all live text", &live },
+		{},
+	};
 
-	while ((id = option_next(args))) {
-		if (id == OPTION_LIVE)
-			live = true;
-		else if (elf)
-			usage_error(args, "give -k only once");
-		else
-			elf = args->value;
-	}
+	options_parse(args, options);
 	if (elf && args->input)
 		usage_error(args, "-k checks an ELF file and -i a recording; give one of them");
 	if (live && !args->input)
@@ -259,7 +227,7 @@ static int run(struct args *args)
 		ret = check_sites(&verify, elf);
 		return ret < 0 ? STATUS_TROUBLE : ret;
 	}
-	verify.replay_check.replay = open_history(args, STORE_ALL);
+	verify.replay_check.replay = replay_open(store_open(args->input, STORE_ALL));
 	if (!verify.replay_check.replay)
 		return STATUS_TROUBLE;
 	return close_history(verify.replay_check.replay, check_replay(&verify, live));
@@ -277,7 +245,6 @@ const struct command verify_command = {
 	.examples = "ktextctl verify\n"
 		    "ktextctl verify -k vmlinux\n"
 		    "ktextctl verify -i boot.ktext --live\n",
-	.options = options,
 	.takes = TAKES_INPUT | TAKES_JSON,
 	.run = run,
 };

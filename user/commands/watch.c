@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl watch: prints each operation that matches as it ends. */
-#include "base/alloc.h"
-#include "base/stdout.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
-#include "commands/common.h"
-#include "select/selection.h"
 
 /* Up to this many lines are held back, so that those of one request can be put together. */
 #define HELD_MAX 256
@@ -49,7 +45,7 @@ static int take_op(const struct op *op, void *arg)
 
 	note_id(op, watch);
 	if (watch->listing.changes || watch->listing.stack) {
-		err = list_op(&watch->listing, watch->selection.store, op, SPAN_ALL);
+		err = listing_op(&watch->listing, op);
 	} else {
 		watch->held[watch->nr_held++] =
 			(struct listed){ .id = op->id, .request = op->request, .data = op_dup(op) };
@@ -119,17 +115,15 @@ static int follow_kernel(struct watch *watch)
 {
 	int status, err = 0;
 
-	watch->listing.map = watch->selection.map;
 	watch->follow.capture = live_capture(watch->selection.store);
 	/* The headings also tell a script that nothing from now on will be missed. */
-	if (!watch->listing.json)
-		op_table_start(&watch->listing.table);
+	listing_start(&watch->listing);
 	stdout_flush();
 
 	status = follow_run(&watch->follow);
 	if (watch->left && watch->follow.end != FOLLOW_FAILED)
 		err = print_ended(watch, true);
-	if (watch->listing.map && addrmap_error(watch->listing.map))
+	if (watch->selection.map && watch->selection.map->error)
 		return STATUS_TROUBLE;
 	return err && err != -ECANCELED ? STATUS_TROUBLE : status;
 }
@@ -138,37 +132,31 @@ static int run_watch(struct args *args)
 {
 	struct watch watch = {
 		.follow = { .prints = true, .catch_up = catch_up },
+		.listing.selection = &watch.selection,
 		.left = UINT64_MAX,
 	};
-	int id, status = STATUS_TROUBLE;
+	int status = STATUS_TROUBLE;
 	unsigned int needs = 0;
 	struct store *store;
+	const struct option_spec options[] = {
+		{ 'n', "count", "N", "end after N operations", .number = &watch.left, 1 },
+		LISTING_OPTIONS(watch.listing),
+		{},
+	};
 
-	while ((id = option_next(args))) {
-		if (id == 'n')
-			watch.left = option_number(args, 1, UINT64_MAX);
-		else
-			take_listing_option(&watch.listing, args);
-	}
+	options_parse(args, options);
 	watch.listing.json = args->json;
+	watch.listing.changes |= watch.listing.matching;
 	if (watch.listing.changes || watch.listing.stack)
 		needs = STORE_TABLES | (watch.listing.changes ? STORE_CHANGES : 0);
 
 	follow_hold_signals();
-	store = store_open(NULL, selection_needs(args->filter, needs));
-	if (!selection_follow(&watch.selection, store, args->filter))
+	store = store_open(NULL, selection_needs(&args->filter, needs));
+	if (!selection_follow(&watch.selection, store, &args->filter))
 		status = follow_kernel(&watch);
 	selection_close(&watch.selection);
 	return status;
 }
-
-static const struct option_spec options[] = {
-	{ 'n', "count", "N", "end after N operations" },
-	CHANGES_OPTION,
-	MATCHING_OPTION,
-	STACK_OPTION,
-	{},
-};
 
 const struct command watch_command = {
 	.name = "watch",
@@ -180,7 +168,6 @@ const struct command watch_command = {
 		    "ktextctl watch --isolated --stack\n"
 		    "ktextctl watch --since -1m --not --cause bpf\n"
 		    "ktextctl watch -j -n 1 --subject sched_schedstats\n",
-	.options = options,
 	.takes = TAKES_JSON | TAKES_FILTERS,
 	.run = run_watch,
 };

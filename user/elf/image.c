@@ -25,13 +25,6 @@
 
 #define SHN_LIVEPATCH 0xff20
 
-static int compare_sections(const void *a, const void *b)
-{
-	const struct elf_section *x = a, *y = b;
-
-	return compare_u64(x->addr, y->addr);
-}
-
 static int add_section(struct elf_image *image, size_t index, const Elf64_Shdr *header,
 		       uint64_t *next)
 {
@@ -79,7 +72,7 @@ static int read_sections(struct elf_image *image, size_t count)
 		if (add_section(image, i, &header, &next))
 			return -1;
 	}
-	qsort(image->sections, image->nr_sections, sizeof(*image->sections), compare_sections);
+	array_sort(image->sections, image->nr_sections, compare_u64_at);
 	return 0;
 }
 

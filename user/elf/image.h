@@ -12,9 +12,9 @@
 #define NAME_LEN_MAX 511
 
 struct elf_section {
-	const char *name;
 	uint64_t addr;
 	uint64_t size;
+	const char *name;
 	uint8_t *bytes; /* NULL if it is all zeroes */
 	bool code;
 	size_t index;

@@ -238,13 +238,6 @@ static int compare_call_names(const void *a, const void *b)
 	return strcmp(x->name + PREFIX_LEN, y->name + PREFIX_LEN);
 }
 
-static int compare_call_keys(const void *a, const void *b)
-{
-	const struct call *x = a, *y = b;
-
-	return compare_u64(x->key, y->key);
-}
-
 /*
  * Pairs each trampoline with its key. If a key is not exported, a module's sites name the
  * trampoline in its place.
@@ -275,7 +268,7 @@ static void find_calls(struct reader *r)
 		call->foreign = !key ||
 				!elf_image_read(image, key->addr, &call->target, sizeof(uint64_t));
 	}
-	qsort(r->calls, r->nr_calls, sizeof(*r->calls), compare_call_keys);
+	qsort(r->calls, r->nr_calls, sizeof(*r->calls), compare_u64_at);
 	free(keys);
 }
 
@@ -294,7 +287,7 @@ static int add_calls(struct reader *r, const struct range *table)
 		elf_image_read(r->image, at, &entry, sizeof(entry));
 		key = at + offsetof(struct static_call_site, key) + entry.key;
 		call = bsearch(&(struct call){ .key = key & ~KEY_FLAGS }, r->calls, r->nr_calls,
-			       sizeof(*call), compare_call_keys);
+			       sizeof(*call), compare_u64_at);
 		if (!call)
 			return elf_damaged(r->file,
 					   "entry %" PRIu64 " of the static-call table has no key",

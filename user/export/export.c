@@ -5,36 +5,25 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "model/coverage.h"
-#include "model/names.h"
-
-static void add_caveat(const char *sentence, void *arg)
-{
-	struct exporter *exporter = arg;
-
-	exporter->caveats = xreallocarray(exporter->caveats, exporter->nr_caveats + 1,
-					  sizeof(char *));
-	exporter->caveats[exporter->nr_caveats++] = xstrdup(sentence);
-}
+#include "model/event.h"
 
 int export_open(struct exporter *exporter, const char *path, unsigned int needs)
 {
-	struct coverage coverage;
-	int err;
+	struct replay *replay = replay_open(store_open(path, needs));
+	const struct region_set *regions;
 
-	*exporter = (struct exporter){ .store = store_open(path, needs) };
-	if (!exporter->store)
+	*exporter = (struct exporter){ .replay = replay };
+	if (!replay)
 		return -EIO;
-	err = store_regions(exporter->store, &exporter->regions, &exporter->nr_regions);
-	if (!err)
-		err = store_gaps(exporter->store, &exporter->gaps, &exporter->nr_gaps);
-	if (err)
-		return err;
-	exporter->info = *store_info(exporter->store);
-	coverage = coverage_of(&exporter->info, exporter->gaps, exporter->nr_gaps, QUESTION_ALL);
-	coverage_describe(&coverage, &exporter->info, add_caveat, exporter);
-	exporter->replay = replay_open(exporter->store);
-	return exporter->replay ? 0 : -EIO;
+	regions = store_regions(replay->store);
+	exporter->store = replay->store;
+	exporter->info = *store_info(replay->store);
+	exporter->regions = xmemdup(regions->items, regions->nr * sizeof(void *));
+	exporter->nr_regions = regions->nr;
+	exporter->nr_gaps = replay->nr_gaps;
+	exporter->nr_caveats = coverage_describe(store_coverage(replay->store, QUESTION_ALL),
+						 &exporter->info, &exporter->caveats);
+	return 0;
 }
 
 void export_close(struct exporter *exporter)
@@ -42,38 +31,36 @@ void export_close(struct exporter *exporter)
 	for (size_t i = 0; i < exporter->nr_caveats; i++)
 		free(exporter->caveats[i]);
 	free(exporter->caveats);
+	free(exporter->regions);
 	replay_close(exporter->replay);
-	store_close(exporter->store);
 }
 
 static const struct symtab *layout(const struct exporter *exporter, uint64_t object)
 {
-	return addrmap_symtab(replay_map(exporter->replay), object, KTEXT_TABLE_LAYOUT);
+	return addrmap_symtab(exporter->replay->map, object, KTEXT_TABLE_LAYOUT);
 }
 
 const char *export_build_id(const struct exporter *exporter, uint64_t object)
 {
-	return object ? symtab_build_id(layout(exporter, object)) : NULL;
+	return object ? layout(exporter, object)->build_id : NULL;
 }
 
 struct export_kernel export_kernel(const struct exporter *exporter)
 {
 	struct export_kernel kernel = { .addr = UINT64_MAX };
-	const struct symbol *sections;
-	size_t nr_sections;
+	const struct symbols *sections = &layout(exporter, KTEXT_OBJECT_VMLINUX)->sections;
 	uint64_t end = 0;
 
 	for (size_t i = 0; i < exporter->nr_regions; i++) {
-		const struct region *region = &exporter->regions[i];
+		const struct region *region = exporter->regions[i];
 
 		if (region->kind != KTEXT_REGION_VMLINUX)
 			continue;
 		kernel.addr = MIN(kernel.addr, region->addr);
 		end = MAX(end, region->addr + region->size);
 	}
-	sections = symtab_sections(layout(exporter, KTEXT_OBJECT_VMLINUX), &nr_sections);
-	if (nr_sections)
-		kernel.addr = sections[0].addr;
+	if (sections->nr)
+		kernel.addr = sections->items[0].addr;
 	if (end > kernel.addr)
 		kernel.size = end - kernel.addr;
 	kernel.build_id = export_build_id(exporter, KTEXT_OBJECT_VMLINUX);

@@ -12,10 +12,9 @@ struct exporter {
 	struct store *store;
 	struct replay *replay;
 	struct store_info info;
-	const struct region *regions;
+	const struct region **regions;
 	size_t nr_regions;
-	const struct gap *gaps;
-	size_t nr_gaps;
+	size_t nr_gaps; /* the first so many of the replay's */
 	/* Sentences that say how the history falls short. */
 	char **caveats;
 	size_t nr_caveats;

@@ -43,7 +43,7 @@ struct perf_export {
 	const struct exporter *exporter;
 	struct perf_file file;
 	struct perf_record *events;
-	size_t nr_events, room, next;
+	size_t nr_events, next;
 	/* The regions that perf has a map of, in a search tree. */
 	void *mapped;
 	uint64_t op;
@@ -55,10 +55,8 @@ struct perf_export {
 static struct perf_record *add_event(struct perf_export *perf, enum record_type type, uint64_t seq,
 				     uint64_t time_ns, const struct region *region)
 {
-	struct perf_record *event;
+	struct perf_record *event = array_push(perf->events, perf->nr_events);
 
-	perf->events = xgrow(perf->events, &perf->room, perf->nr_events + 1, sizeof(*event));
-	event = &perf->events[perf->nr_events++];
 	*event = (struct perf_record){
 		.seq = seq, .type = type, .time_ns = time_ns, .text_seq = seq
 	};
@@ -132,7 +130,7 @@ static int add_rewrite(const struct store_image *found, void *arg)
 
 	if (image->source != IMAGE_BIRTH)
 		return 0;
-	region = addrmap_region(replay_map(perf->exporter->replay), image->region);
+	region = region_set_find(&perf->exporter->replay->map->regions, image->region);
 	if (!region || !gets_map(region) || region->born_seq == image->seq - 1)
 		return 0;
 	start = MAX(image->addr, region->addr);
@@ -167,14 +165,13 @@ static int collect_events(struct perf_export *perf)
 	int err = store_images(exporter->store, &STORE_FILTER_ALL, add_rewrite, perf);
 
 	for (size_t i = 0; !err && i < exporter->nr_regions; i++)
-		err = add_life(perf, &exporter->regions[i]);
+		err = add_life(perf, exporter->regions[i]);
 	for (size_t i = 0; i < exporter->nr_gaps; i++) {
-		const struct gap *gap = &exporter->gaps[i];
+		const struct gap *gap = &exporter->replay->gaps[i];
 
 		add_event(perf, RECORD_GAP, gap->first_seq, gap->since_ns, NULL)->lost = gap->lost;
 	}
-	if (perf->nr_events)
-		qsort(perf->events, perf->nr_events, sizeof(*perf->events), compare_events);
+	array_sort(perf->events, perf->nr_events, compare_events);
 	return err;
 }
 
@@ -233,10 +230,8 @@ static int put_text(struct perf_export *perf, const struct perf_record *event, b
 	for (uint64_t done = 0; !err && done < event->size; done += WINDOW) {
 		struct excerpt text;
 
-		err = excerpt_init(&text, event->addr + done, MIN(event->size - done, WINDOW),
-				   false);
-		if (!err)
-			err = replay_text(perf->exporter->replay, event->text_seq, &text);
+		excerpt_init(&text, event->addr + done, MIN(event->size - done, WINDOW), false);
+		err = replay_text(perf->exporter->replay, event->text_seq, &text);
 		if (!err)
 			put_known_text(perf, &text, going);
 		excerpt_free(&text);

@@ -250,7 +250,7 @@ static void put_feature(FILE *out, enum feature feature, const struct exporter *
 		put_string_feature(out, info->release);
 		break;
 	case FEATURE_ARCH:
-		put_string_feature(out, addrmap_arch(replay_map(exporter->replay))->name);
+		put_string_feature(out, exporter->replay->map->arch->name);
 		break;
 	case FEATURE_NRCPUS:
 		for (size_t i = 0; i < info->nr_cpus; i++) {

@@ -13,8 +13,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "model/event.h"
 #include "model/fields.h"
-#include "model/names.h"
 #include "print/code.h"
 
 /* Rows that are not tasks need process ids too. These are above the kernel's PID_MAX_LIMIT. */
@@ -45,7 +45,7 @@ struct row {
 	uint32_t pid, key;
 	char *name;
 	struct lane *lanes;
-	size_t nr_lanes, room;
+	size_t nr_lanes;
 };
 
 struct trace {
@@ -118,8 +118,7 @@ static void add_lane(struct trace *trace, struct row *row)
 	bool real = !row->nr_lanes && row->pid < PID_GAPS;
 	uint32_t tid = real ? row->key : trace->spare_tid++;
 
-	row->lanes = xgrow(row->lanes, &row->room, row->nr_lanes + 1, sizeof(*row->lanes));
-	row->lanes[row->nr_lanes++].tid = tid;
+	array_push(row->lanes, row->nr_lanes)->tid = tid;
 	put_name(&trace->json, "thread_name", row->pid, tid, row->name);
 }
 
@@ -297,10 +296,10 @@ int perfetto_write(const struct exporter *exporter, FILE *out)
 	put_name(json, "process_name", PID_LASTING_REGIONS, PID_LASTING_REGIONS,
 		 "Regions there throughout");
 	for (size_t i = 0; i < exporter->nr_gaps; i++)
-		put_gap(&trace, &exporter->gaps[i]);
+		put_gap(&trace, &exporter->replay->gaps[i]);
 	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &trace);
 	for (size_t i = 0; i < exporter->nr_regions; i++)
-		put_region(&trace, &exporter->regions[i]);
+		put_region(&trace, exporter->regions[i]);
 	json_array_end(json);
 	put_description(json, exporter);
 	end_event(json);

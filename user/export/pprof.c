@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 #include "export/export.h"
-#include "model/names.h"
+#include "model/event.h"
 #include "store/codec.h"
 #include "symbols/location.h"
 
@@ -194,9 +194,9 @@ static uint64_t section_size(const struct symtab *tab, const struct symbol *sect
 {
 	uint64_t size = section->sized ? section->size :
 					 region->addr + region->size - section->addr;
-	size_t nr;
+	const struct symbol *other = tab->sections.items;
 
-	for (const struct symbol *other = symtab_sections(tab, &nr); nr--; other++)
+	for (; other < tab->sections.items + tab->sections.nr; other++)
 		if (other->addr > section->addr)
 			size = MIN(size, other->addr - section->addr);
 	return size;
@@ -220,7 +220,7 @@ static uint64_t location_mapping(struct pprof *pprof, const struct location *loc
 	if (region->kind == KTEXT_REGION_VMLINUX)
 		return KERNEL_MAPPING;
 	if (region->object)
-		tab = addrmap_symtab(replay_map(pprof->exporter->replay), region->object,
+		tab = addrmap_symtab(pprof->exporter->replay->map, region->object,
 				     KTEXT_TABLE_LAYOUT);
 	if (tab)
 		section = symtab_section_at(tab, location->addr);
@@ -228,8 +228,7 @@ static uint64_t location_mapping(struct pprof *pprof, const struct location *loc
 	title = export_region_title(pprof->exporter, region);
 	file = xasprintf("[%s]", title);
 	if (section && region_holds(region, section->addr))
-		id = mapping_id(pprof, file,
-				strcmp(section->name, ".text") ? NULL : symtab_build_id(tab),
+		id = mapping_id(pprof, file, strcmp(section->name, ".text") ? NULL : tab->build_id,
 				section->addr, section_size(tab, section, region));
 	else
 		id = mapping_id(pprof, file, NULL, region->addr, region->size);
@@ -262,7 +261,7 @@ static uint64_t caller_location(struct pprof *pprof, uint64_t return_addr, uint6
 {
 	struct location location;
 
-	location_find(replay_map(pprof->exporter->replay), return_addr - 1, seq, &location);
+	location_find(pprof->exporter->replay->map, return_addr - 1, seq, &location);
 	return location_id(pprof, location_mapping(pprof, &location), location.addr,
 			   location.symbol);
 }
@@ -394,7 +393,7 @@ int pprof_write(const struct exporter *exporter, FILE *out)
 	put_header(&pprof);
 	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &pprof);
 	for (size_t i = 0; i < exporter->nr_gaps; i++)
-		put_gap(&pprof, &exporter->gaps[i]);
+		put_gap(&pprof, &exporter->replay->gaps[i]);
 	flush(&pprof, Z_FINISH);
 
 	deflateEnd(&pprof.gzip);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides how a history falls short, and puts that into words. */
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "model/coverage.h"
@@ -52,46 +52,41 @@ struct coverage coverage_of(const struct store_info *info, const struct gap *gap
 	return coverage;
 }
 
-void coverage_describe(const struct coverage *coverage, const struct store_info *info,
-		       void (*say)(const char *sentence, void *arg), void *arg)
+size_t coverage_describe(struct coverage coverage, const struct store_info *info, char ***lines)
 {
-	uint64_t lost = coverage->lost + coverage->missed;
-	char line[512], end[TEXT_NUMBER_MAX];
+	uint64_t lost = coverage.lost + coverage.missed;
+	char end[TEXT_NUMBER_MAX];
+	size_t nr = 0;
 
-	if (coverage->nr_gaps) {
-		snprintf(line, sizeof(line), "incomplete: %" PRIu64 " record%s lost in %zu gap%s",
-			 lost, text_plural(lost), coverage->nr_gaps,
-			 text_plural(coverage->nr_gaps));
-		say(line, arg);
-	}
-	if (coverage->cut_short) {
-		snprintf(line, sizeof(line), "incomplete: the recording was cut short at %s by %s",
-			 text_time(end, info->end_ns), early_end(info->state));
-		say(line, arg);
-	}
-	if (coverage->blind)
-		say("incomplete: ftrace had shut itself down, which blinds ktext until a reboot",
-		    arg);
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		if (info->hooks[i].active)
-			continue;
-		snprintf(line, sizeof(line), "reduced coverage: no hook on %s (%s)",
-			 info->hooks[i].name, info->hooks[i].purpose);
-		say(line, arg);
-	}
-}
-
-static void warn(const char *sentence, void *path)
-{
-	if (path)
-		msg_warn("%s: %s", (const char *)path, sentence);
-	else
-		msg_warn("%s", sentence);
+	*lines = NULL;
+	if (coverage.nr_gaps)
+		*array_push(*lines, nr) = xasprintf("incomplete: %" PRIu64
+						    " record%s lost in %zu gap%s",
+						    lost, text_plural(lost), coverage.nr_gaps,
+						    text_plural(coverage.nr_gaps));
+	if (coverage.cut_short)
+		*array_push(*lines,
+			    nr) = xasprintf("incomplete: the recording was cut short at %s by %s",
+					    text_time(end, info->end_ns), early_end(info->state));
+	if (coverage.blind)
+		*array_push(*lines, nr) = xstrdup(
+			"incomplete: ftrace had shut itself down, which blinds ktext until a reboot");
+	for (size_t i = 0; i < info->nr_hooks; i++)
+		if (!info->hooks[i].active)
+			*array_push(*lines, nr) = xasprintf("reduced coverage: no hook on %s (%s)",
+							    info->hooks[i].name,
+							    info->hooks[i].purpose);
+	return nr;
 }
 
 void coverage_warn(const struct store_info *info, const char *path)
 {
-	struct coverage coverage = coverage_of(info, NULL, 0, QUESTION_ALL);
+	char **lines;
+	size_t nr = coverage_describe(coverage_of(info, NULL, 0, QUESTION_ALL), info, &lines);
 
-	coverage_describe(&coverage, info, warn, (void *)path);
+	for (size_t i = 0; i < nr; i++) {
+		msg_warn("%s%s%s", path ?: "", path ? ": " : "", lines[i]);
+		free(lines[i]);
+	}
+	free(lines);
 }

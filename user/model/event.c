@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Copying, testing and merging of the events that a history is made of. */
+/* Copying, merging and naming of the events that a history is made of. */
+#include <search.h>
 #include <string.h>
 
+#include <linux/ktext.h>
+
 #include "base/alloc.h"
-#include "base/bisect.h"
+#include "base/span.h"
 #include "model/event.h"
 
 static void *append(char **end, const void *bytes, size_t size)
@@ -71,7 +74,7 @@ static bool is_first_birth(const struct region *region, const struct region *new
 	return news->born_ns == region->born_ns && news->born_ns >= start_ns;
 }
 
-void region_merge(struct region *region, const struct region *news, uint64_t start_ns)
+static void merge(struct region *region, const struct region *news, uint64_t start_ns)
 {
 	if (is_first_birth(region, news, start_ns)) {
 		region->born_seq = news->born_seq;
@@ -89,8 +92,6 @@ void region_merge(struct region *region, const struct region *news, uint64_t sta
 		region->map_addr = news->map_addr;
 		region->map_size = news->map_size;
 	}
-	if (news->name)
-		region->name = news->name;
 	if (news->object)
 		region->object = news->object;
 	if (news->origin)
@@ -100,10 +101,116 @@ void region_merge(struct region *region, const struct region *news, uint64_t sta
 	learn(&region->died_op, news->died_op);
 }
 
+struct region *region_set_find(const struct region_set *set, uint64_t id)
+{
+	struct region **node = tfind(&id, &set->tree, compare_u64_at);
+
+	return node ? *node : NULL;
+}
+
+struct region *region_set_merge(struct region_set *set, const struct region *news,
+				uint64_t start_ns)
+{
+	struct region **node = xcheck(tsearch(news, &set->tree, compare_u64_at)), *region = *node;
+
+	if (region == news) {
+		region = xmemdup(news, sizeof(*news));
+		region->name = xstrdup(news->name);
+		*array_push(set->items, set->nr) = *node = region;
+		return region;
+	}
+	merge(region, news, start_ns);
+	if (news->name && (!region->name || strcmp(region->name, news->name) != 0)) {
+		*array_push(set->old_names, set->nr_old_names) = (char *)region->name;
+		region->name = xstrdup(news->name);
+	}
+	return region;
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return compare_u64_at(*(struct region *const *)a, *(struct region *const *)b);
+}
+
+void region_set_sort(struct region_set *set)
+{
+	array_sort(set->items, set->nr, by_id);
+}
+
+static bool drop(struct region_set *set, struct region *region)
+{
+	tdelete(region, &set->tree, compare_u64_at);
+	free((char *)region->name);
+	free(region);
+	return false;
+}
+
+void region_set_filter(struct region_set *set, bool (*keep)(struct region *region, void *arg),
+		       void *arg)
+{
+	array_keep(set->items, set->nr, i,
+		   (keep && keep(set->items[i], arg)) || drop(set, set->items[i]));
+	while (set->nr_old_names)
+		free(set->old_names[--set->nr_old_names]);
+	if (!keep) {
+		free(set->items);
+		free(set->old_names);
+	}
+}
+
 uint64_t region_birth(const struct region *region, const struct gap *gaps, size_t nr)
 {
 	if (region->born_seq != UNKNOWN || region->born_ns == UNKNOWN)
 		return region->born_seq;
 	nr = bisect(i, nr, gaps[i].since_ns == UNKNOWN || gaps[i].since_ns <= region->born_ns);
 	return nr ? MIN(gap_end(&gaps[nr - 1]) - 1, region->died_seq) : UNKNOWN;
+}
+
+const char *cause_name(uint32_t cause)
+{
+	static const char *const names[] = {
+		[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",
+		[KTEXT_CAUSE_STATIC_CALL] = "static_call", [KTEXT_CAUSE_FTRACE] = "ftrace",
+		[KTEXT_CAUSE_KPROBE] = "kprobe",	   [KTEXT_CAUSE_BPF] = "bpf",
+		[KTEXT_CAUSE_MODULE] = "module",	   [KTEXT_CAUSE_LIVEPATCH] = "livepatch",
+		[KTEXT_CAUSE_ALTERNATIVE] = "alternative",
+	};
+
+	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";
+}
+
+const char *action_name(uint32_t action)
+{
+	static const char *const names[] = {
+		[KTEXT_ACTION_UPDATE] = "update",   [KTEXT_ACTION_ENABLE] = "enable",
+		[KTEXT_ACTION_DISABLE] = "disable", [KTEXT_ACTION_RETARGET] = "retarget",
+		[KTEXT_ACTION_CREATE] = "create",   [KTEXT_ACTION_DESTROY] = "destroy",
+	};
+
+	return action < ARRAY_SIZE(names) ? names[action] : "unknown";
+}
+
+const char *via_name(uint32_t via)
+{
+	static const char *const names[] = {
+		[KTEXT_VIA_TRACEPOINT] = "tracepoint",
+		[KTEXT_VIA_KPROBE] = "kprobe",
+		[KTEXT_VIA_BPF] = "bpf",
+		[KTEXT_VIA_LIVEPATCH] = "livepatch",
+		[KTEXT_VIA_MODULE] = "module",
+		[KTEXT_VIA_KTEXT] = "ktext",
+	};
+
+	return via < ARRAY_SIZE(names) ? names[via] : "unknown";
+}
+
+const char *kind_name(uint32_t kind)
+{
+	static const char *const names[] = {
+		[KTEXT_REGION_OTHER] = "other",	  [KTEXT_REGION_VMLINUX] = "vmlinux",
+		[KTEXT_REGION_MODULE] = "module", [KTEXT_REGION_BPF] = "bpf",
+		[KTEXT_REGION_FTRACE] = "ftrace", [KTEXT_REGION_KPROBE] = "kprobe",
+	};
+
+	return kind < ARRAY_SIZE(names) ? names[kind] : "other";
 }

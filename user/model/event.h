@@ -107,18 +107,39 @@ struct region {
 	/* Of its BIRTH and DEATH records; born_ns may be known without the record. */
 	uint64_t born_seq, born_ns, born_op;
 	uint64_t died_seq, died_ns, died_op;
+	bool marked; /* the owner of a region_set may use this as it likes */
 };
+
+/* A region of which only the id is known. */
+#define REGION_WITH_ID(number)                                                             \
+	((struct region){ number, .born_seq = UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, \
+			  UNKNOWN })
 
 static inline bool region_holds(const struct region *region, uint64_t addr)
 {
 	return addr - region->addr < region->size;
 }
 
-/*
- * Adds @news to what is known of @region, in a history that starts at @start_ns.
- * A name is not copied: @region may point to that of @news afterwards.
- */
-void region_merge(struct region *region, const struct region *news, uint64_t start_ns);
+/* Regions by id, each of which stays where it is. Start with a zeroed one. */
+struct region_set {
+	struct region **items; /* in the order in which they came, until they are sorted */
+	size_t nr;
+	void *tree;
+	char **old_names; /* a caller may hold one, so they last until the set is filtered */
+	size_t nr_old_names;
+};
+
+#define for_each_region(region, set) \
+	for (size_t i_ = 0; i_ < (set)->nr && ((region) = (set)->items[i_]); i_++)
+
+struct region *region_set_find(const struct region_set *set, uint64_t id);
+/* Adds a region, or @news to what is known of one, in a history that starts at @start_ns. */
+struct region *region_set_merge(struct region_set *set, const struct region *news,
+				uint64_t start_ns);
+void region_set_sort(struct region_set *set);
+/* Frees the regions that @keep refuses. With NULL, it frees the whole set. */
+void region_set_filter(struct region_set *set, bool (*keep)(struct region *region, void *arg),
+		       void *arg);
 
 enum image_source {
 	IMAGE_SNAPSHOT,
@@ -186,11 +207,22 @@ struct sink {
 	/* Called when an operation begins, unless that was lost, and when it ends. */
 	int (*op)(struct sink *sink, const struct op *op);
 	int (*batch)(struct sink *sink, const struct batch *batch);
-	/* Called each time that more is known of a region; see region_merge(). */
+	/* Called each time that more is known of a region; see region_set_merge(). */
 	int (*region)(struct sink *sink, const struct region *region);
 	int (*image)(struct sink *sink, const struct image *image);
 	int (*table)(struct sink *sink, const struct table *table);
 	int (*gap)(struct sink *sink, const struct gap *gap);
+	void *arg;
 };
+
+/*
+ * The words for the module's enums, which are the same in text, JSON and SQL. A value newer
+ * than this program is "unknown", or "other" for a kind.
+ */
+const char *cause_name(uint32_t cause);
+const char *action_name(uint32_t action);
+/* NULL for KTEXT_VIA_NONE. */
+const char *via_name(uint32_t via);
+const char *kind_name(uint32_t kind);
 
 #endif

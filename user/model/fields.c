@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lists the fields of each kind of object, and writes fields as JSON. */
+#include "model/event.h"
 #include "model/fields.h"
-#include "model/names.h"
 
 static void add(struct fields *fields, const char *name, enum field_type type, uint64_t number,
 		const void *data)

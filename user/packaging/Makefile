@@ -12,7 +12,7 @@ DKMSDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/usr,$(PREFIX))/src
 
 Q := $(if $(V),,@)
 HERE := user/packaging
-VERSION := $(shell sed -n 's/.*KTEXTCTL_VERSION "\(.*\)"/\1/p' user/base/version.h)
+VERSION := $(shell sed -n 's/.*define KTEXTCTL_VERSION "\(.*\)"/\1/p' user/main.c)
 SOURCE = $(DESTDIR)$(DKMSDIR)/ktext-$(VERSION)
 PAGES := $(patsubst Documentation/man/%.rst,build/man/%.1,$(wildcard Documentation/man/ktextctl*.rst))
 SUBSTITUTE = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@BINDIR@|$(BINDIR)|g'

@@ -2,11 +2,11 @@
 /* Prints instructions, locations and regions in the same way for every command. */
 #include <inttypes.h>
 
-#include "base/stdout.h"
+#include "base/message.h"
 #include "base/text.h"
-#include "model/names.h"
+#include "model/event.h"
+#include "model/fields.h"
 #include "print/code.h"
-#include "print/op.h"
 
 struct namer {
 	struct addrmap *map;
@@ -43,14 +43,14 @@ void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq
 {
 	struct namer namer = { map, seq };
 
-	arch_format_all(addrmap_arch(map), out, addr, bytes, size, name_target, &namer);
+	arch_format_all(map->arch, out, addr, bytes, size, name_target, &namer);
 }
 
 void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 		 const struct excerpt *text, size_t start, size_t end)
 {
 	const uint8_t *bytes = text->bytes + start;
-	struct insn first = addrmap_arch(map)->decode(text->addr + start, bytes, end - start);
+	struct insn first = map->arch->decode(text->addr + start, bytes, end - start);
 
 	if (first.kind == INSN_JUMP || first.kind == INSN_TRAP || first.kind == INSN_RETURN)
 		end = start + first.len;
@@ -134,13 +134,32 @@ int unknown_bytes_print(const struct location *location, size_t size, bool as_js
 	return stdout_check();
 }
 
+int gap_print(const struct gap *gap, bool as_json)
+{
+	char since[TEXT_NUMBER_MAX], until[TEXT_NUMBER_MAX];
+	struct fields fields;
+	struct json json;
+
+	if (as_json) {
+		json_begin(&json, "gap");
+		gap_fields(&fields, gap);
+		fields_json(&json, &fields);
+		return json_end(&json);
+	}
+	printf("%s-- gap: %" PRIu64 " %s%s %s between %s and %s --%s\n", color(COLOR_RED),
+	       gap->lost, gap->missed ? "event" : "record", text_plural(gap->lost),
+	       gap->missed ? "missed by the module" : "lost", text_time(since, gap->since_ns),
+	       text_time(until, gap->until_ns), color(COLOR_RESET));
+	return stdout_check();
+}
+
 int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool as_json)
 {
 	size_t nr;
 	const struct gap *gaps = replay_gaps(replay, a, b, &nr);
 
 	for (size_t i = 0; i < nr; i++)
-		(as_json ? gap_json : gap_print)(&gaps[i]);
+		gap_print(&gaps[i], as_json);
 	return stdout_check();
 }
 
@@ -150,12 +169,17 @@ bool region_died_in_gap(const struct replay *replay, const struct region *region
 	       replay_gap_between(replay, region->died_seq, region->died_seq + 1);
 }
 
-void region_json(struct json *json, const struct replay *replay, const struct region *region)
+int region_json(const struct replay *replay, const struct region *region, const char *diff)
 {
 	struct fields fields;
+	struct json json;
 
+	json_begin(&json, "region");
 	region_fields(&fields, region, region_died_in_gap(replay, region));
-	fields_json(json, &fields);
+	fields_json(&json, &fields);
+	if (diff)
+		json_string(&json, "diff", diff);
+	return json_end(&json);
 }
 
 void region_put_name(FILE *out, const struct region *region)

@@ -29,12 +29,13 @@ int op_mark_put(struct store *store, uint64_t id);
 
 /* Each of these prints whole lines, and returns stdout_check(). */
 int unknown_bytes_print(const struct location *location, size_t size, bool json);
+int gap_print(const struct gap *gap, bool json);
 int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool json);
 
 /* If so, its time of death is only the latest that it can have been. */
 bool region_died_in_gap(const struct replay *replay, const struct region *region);
-/* Adds all the fields of a region to an object. */
-void region_json(struct json *json, const struct replay *replay, const struct region *region);
+/* Prints it as a line of JSON. @diff may be NULL. */
+int region_json(const struct replay *replay, const struct region *region, const char *diff);
 /* Prints its name, and whether it is init text or a container. */
 void region_put_name(FILE *out, const struct region *region);
 

@@ -4,10 +4,183 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/stdout.h"
+#include "base/message.h"
 #include "base/text.h"
+#include "model/event.h"
+#include "model/fields.h"
 #include "print/code.h"
 #include "print/listing.h"
+
+#define SUBJECT_WIDTH 38
+#define SUBJECT_WIDTH_MAX 80
+#define UNNAMED "(unnamed)"
+#define CONTINUES "\\_ "
+
+void listing_start(struct listing *listing)
+{
+	if (listing->started || listing->json)
+		return;
+	if (listing->subject_width < SUBJECT_WIDTH)
+		listing->subject_width = SUBJECT_WIDTH;
+	printf("%s%-12s %5s  %-11s  %-*s %5s %7s %6s  %s%s\n", color(COLOR_BOLD), "TIME", "OP",
+	       "CAUSE", listing->subject_width, "SUBJECT", "SITES", "XCALLS", "TOOK", "TASK",
+	       color(COLOR_RESET));
+	listing->started = true;
+	listing->request = UNKNOWN;
+}
+
+static enum color cause_color(uint32_t cause)
+{
+	switch (cause) {
+	case KTEXT_CAUSE_STATIC_KEY:
+	case KTEXT_CAUSE_STATIC_CALL:
+		return COLOR_GREEN;
+	case KTEXT_CAUSE_FTRACE:
+	case KTEXT_CAUSE_KPROBE:
+		return COLOR_CYAN;
+	case KTEXT_CAUSE_BPF:
+		return COLOR_MAGENTA;
+	case KTEXT_CAUSE_UNKNOWN:
+		return COLOR_RED;
+	default:
+		return COLOR_YELLOW;
+	}
+}
+
+static const char *action_words(const struct op *op)
+{
+	bool module = op->cause == KTEXT_CAUSE_MODULE;
+
+	switch (op->action) {
+	case KTEXT_ACTION_ENABLE:
+		return "on";
+	case KTEXT_ACTION_DISABLE:
+		return "off";
+	case KTEXT_ACTION_RETARGET:
+		return "retargeted";
+	case KTEXT_ACTION_CREATE:
+		return module ? "loaded" : "created";
+	case KTEXT_ACTION_DESTROY:
+		return module ? "unloaded" : "freed";
+	case KTEXT_ACTION_UPDATE:
+		if (op->cause == KTEXT_CAUSE_KPROBE)
+			return "(un)optimised";
+		return module ? "init text freed" : "updated";
+	default:
+		return "changed";
+	}
+}
+
+/* Prints what was done to the subject, and returns its width. With no @out, only counts. */
+static int put_predicate(FILE *out, const struct op *op)
+{
+	int width = text_put(out, op->new_target ? " -> " : " ");
+
+	width += text_put(out, op->new_target ?: action_words(op));
+	if (op->via) {
+		width += text_put(out, " (");
+		width += text_put(out, via_name(op->via));
+		width += text_put(out, ")");
+	}
+	return width;
+}
+
+/* Prints "sched_schedstats on" or the like, and returns its width. */
+static int print_subject(const struct op *op)
+{
+	int width;
+
+	color_set(COLOR_BOLD);
+	width = text_put(stdout, op->subject ?: UNNAMED);
+	color_set(COLOR_RESET);
+	return width + put_predicate(stdout, op);
+}
+
+void listing_fit(struct listing *listing, const struct op *op)
+{
+	int width = text_width(CONTINUES) + text_width(op->subject ?: UNNAMED) +
+		    put_predicate(NULL, op);
+
+	if (width <= SUBJECT_WIDTH_MAX && width > listing->subject_width)
+		listing->subject_width = width;
+}
+
+/* Prints the isolated CPUs that @op hit, as a list of ranges like that of isolcpus. */
+static void print_isolated(const struct op *op)
+{
+	const char *before = " isolated:";
+
+	color_set(COLOR_RED);
+	for (size_t i = 0; i < op->nr_cpus; i++) {
+		uint64_t first = op->cpus[i].first, end = first + op->cpus[i].count;
+
+		if (!cpus_isolated_hit(&op->cpus[i]))
+			continue;
+		while (i + 1 < op->nr_cpus && cpus_isolated_hit(&op->cpus[i + 1]) &&
+		       op->cpus[i + 1].first == end)
+			end += op->cpus[++i].count;
+		printf("%s%" PRIu64, before, first);
+		if (end - first > 1)
+			printf("-%" PRIu64, end - 1);
+		before = ",";
+	}
+	color_set(COLOR_RESET);
+}
+
+/* Prints a space, and then @number aligned to the right. */
+static void print_column(const char *number, int width)
+{
+	text_spaces(stdout, 1 + MAX(0, width - (int)strlen(number)));
+	text_put(stdout, number);
+}
+
+static void print_task(const char *before, const struct task *task)
+{
+	char number[TEXT_NUMBER_MAX];
+
+	text_put(stdout, before);
+	text_put(stdout, task->comm);
+	text_put(stdout, "[");
+	text_put(stdout, text_number(number, task->pid));
+	text_put(stdout, "]");
+}
+
+/* An operation that follows another of the same request is indented under it. */
+static void op_print(struct listing *listing, const struct op *op)
+{
+	char number[TEXT_NUMBER_MAX];
+	int width = 0;
+
+	listing_start(listing);
+	text_pad(stdout, text_time(number, op->time_ns), 12);
+	print_column(text_number(number, op->id), 5);
+	text_spaces(stdout, 2);
+	color_set(cause_color(op->cause));
+	text_pad(stdout, cause_name(op->cause), 11);
+	color_set(COLOR_RESET);
+	text_spaces(stdout, 2);
+
+	if (op->request != UNKNOWN && op->request == listing->request)
+		width = text_put(stdout, CONTINUES);
+	width += print_subject(op);
+	text_spaces(stdout, listing->subject_width - width);
+	listing->request = op->request;
+	print_column(text_number(number, op->ended ? op->sites : UNKNOWN), 5);
+	print_column(text_number(number, op->ended ? op->cross_calls : UNKNOWN), 7);
+	print_column(text_duration(number, op->ended ? op->duration_ns : UNKNOWN), 6);
+
+	if (op->task.comm)
+		print_task("  ", &op->task);
+	else
+		text_put(stdout, "  ?");
+	if (op->work)
+		text_printf(stdout, " in %s", op->work);
+	if (op->asker.comm)
+		print_task(" for ", &op->asker);
+	if (op_hit_isolated(op))
+		print_isolated(op);
+	putchar('\n');
+}
 
 /* A longer change is a body of code. Only its size is printed, and dis shows the rest. */
 #define SITE_MAX 32
@@ -35,16 +208,16 @@ static void find_caller(struct addrmap *map, const struct op *op, size_t i,
 	location->addr = op->stack[i];
 }
 
-int listing_op(struct listing *listing, const struct op *op)
+static int list_op(struct listing *listing, const struct op *op)
 {
 	struct location location;
 	struct fields fields;
 	struct json json;
 
 	if (!listing->json) {
-		op_print(&listing->table, op);
+		op_print(listing, op);
 		for (size_t i = 0; listing->stack && i < op->nr_stack; i++) {
-			find_caller(listing->map, op, i, &location);
+			find_caller(listing->selection->map, op, i, &location);
 			print_location(&location);
 			putchar('\n');
 		}
@@ -57,7 +230,7 @@ int listing_op(struct listing *listing, const struct op *op)
 	if (listing->stack) {
 		json_array_begin(&json, "stack");
 		for (size_t i = 0; i < op->nr_stack; i++) {
-			find_caller(listing->map, op, i, &location);
+			find_caller(listing->selection->map, op, i, &location);
 			json_object_begin(&json, NULL);
 			location_json(&json, &location);
 			json_object_end(&json);
@@ -90,26 +263,23 @@ static size_t whole_length(const struct arch *arch, uint64_t addr, const uint8_t
 static int format_side(const struct listing *listing, uint64_t seq, const struct change *change,
 		       const uint8_t *side, char *out)
 {
-	const struct arch *arch = addrmap_arch(listing->map);
+	const struct arch *arch = listing->selection->map->arch;
 	uint8_t bytes[SITE_MAX + INSN_MAX_LEN];
 	size_t len = change->len, known;
 	struct excerpt after;
+	int err = 0;
 
 	memcpy(bytes, side, len);
-	if (listing->replay && !whole_length(arch, change->addr, bytes, len, len) &&
-	    change->addr < UINT64_MAX - sizeof(bytes) &&
-	    !excerpt_init(&after, change->addr + len, INSN_MAX_LEN, false)) {
-		int err = replay_fetch_text(listing->replay, seq, &after);
-
+	if (!listing->selection->following && !whole_length(arch, change->addr, bytes, len, len)) {
+		excerpt_init(&after, change->addr + len, INSN_MAX_LEN, false);
+		err = replay_fetch_text(listing->selection->replay, seq, &after);
 		known = err ? 0 : text_known(&after, 0, INSN_MAX_LEN);
 		memcpy(bytes + len, after.bytes, known);
 		excerpt_free(&after);
-		if (err)
-			return err;
 		len = whole_length(arch, change->addr, bytes, len, len + known) ?: len;
 	}
-	code_format_all(out, listing->map, seq, change->addr, bytes, len);
-	return 0;
+	code_format_all(out, listing->selection->map, seq, change->addr, bytes, len);
+	return err;
 }
 
 static int change_json(const struct batch *batch, const struct change *change,
@@ -145,8 +315,9 @@ static int change_print(const struct change *change, const struct location *loca
 	return stdout_check();
 }
 
-int listing_batch(struct listing *listing, const struct batch *batch)
+static int list_batch(const struct batch *batch, void *arg)
 {
+	const struct listing *listing = arg;
 	int err = 0;
 
 	for (size_t i = 0; i < batch->nr && !err; i++) {
@@ -154,8 +325,9 @@ int listing_batch(struct listing *listing, const struct batch *batch)
 		struct instructions buffers, *text = NULL;
 		struct location location;
 
-		if (listing->only &&
-		    !filter_matches_change(listing->only, listing->map, change, batch->seq))
+		if (listing->matching &&
+		    !filter_matches_change(listing->selection->filter, listing->selection->map,
+					   change, batch->seq))
 			continue;
 		if (change->len && change->len <= SITE_MAX) {
 			text = &buffers;
@@ -166,19 +338,31 @@ int listing_batch(struct listing *listing, const struct batch *batch)
 			if (err)
 				break;
 		}
-		location_find(listing->map, change->addr, batch->seq, &location);
+		location_find(listing->selection->map, change->addr, batch->seq, &location);
 		err = listing->json ? change_json(batch, change, &location, text) :
 				      change_print(change, &location, text);
 	}
 	return err;
 }
 
+int listing_op(struct listing *listing, const struct op *op)
+{
+	struct store_filter own = STORE_FILTER_ALL;
+	int err = list_op(listing, op);
+
+	if (err || !(listing->changes || listing->matching))
+		return err;
+	own.op = (struct span){ op->id, op->id };
+	own.seq = (struct span){ op->first_seq, op->ended ? op->last_seq : UINT64_MAX };
+	if (listing->matching && !listing->selection->following)
+		own.addr = filter_addresses(listing->selection->filter);
+	return store_batches(listing->selection->store, &own, list_batch, listing);
+}
+
 int listing_gap(struct listing *listing, const struct gap *gap)
 {
-	if (listing->json)
-		return gap_json(gap);
-	op_table_start(&listing->table);
-	return gap_print(gap);
+	listing_start(listing);
+	return gap_print(gap, listing->json);
 }
 
 static int by_request(const void *left, const void *right)

@@ -6,22 +6,29 @@
 #ifndef KTEXT_PRINT_LISTING_H
 #define KTEXT_PRINT_LISTING_H
 
-#include "print/op.h"
-#include "replay/replay.h"
-#include "select/filter.h"
+#include "select/selection.h"
 
+/* Start with a zeroed one, which lists operations alone, as text. */
 struct listing {
 	bool json;
 	bool stack;
 	bool changes;
-	const struct filter *only; /* if set, the changes are just those at its scopes */
-	struct addrmap *map; /* needed for stacks and changes */
-	struct replay *replay; /* if set, completes an instruction that was changed in part */
-	struct op_table table;
+	bool matching; /* like @changes, but only those at the scopes of the filter */
+	const struct selection *selection; /* needed for those three */
+
+	/* The table. */
+	bool started;
+	int subject_width;
+	uint64_t request; /* of the line before */
 };
 
+/* Widens the table for an operation that is to come. Call it before the first line. */
+void listing_fit(struct listing *listing, const struct op *op);
+/* Prints the headings, unless that has been done or there are none. */
+void listing_start(struct listing *listing);
+
+/* Lists @op, with all that @listing asks for. */
 int listing_op(struct listing *listing, const struct op *op);
-int listing_batch(struct listing *listing, const struct batch *batch);
 int listing_gap(struct listing *listing, const struct gap *gap);
 
 /* An operation's place in a listing. */

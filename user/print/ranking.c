@@ -4,10 +4,10 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "base/stdout.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "base/when.h"
-#include "model/names.h"
+#include "model/event.h"
 #include "print/ranking.h"
 
 static double rate(const struct ranking *ranking, uint64_t count)

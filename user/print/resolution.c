@@ -7,9 +7,9 @@
  */
 #include <string.h>
 
-#include "base/stdout.h"
+#include "base/message.h"
 #include "base/text.h"
-#include "model/names.h"
+#include "model/event.h"
 #include "print/code.h"
 #include "print/resolution.h"
 
@@ -88,11 +88,11 @@ static void put_file(struct line *line, const struct answer *answer)
 		put(line, " file_addr=");
 		put_hex(line, file->addr, (67 - __builtin_clzll(file->addr | 1)) / 4);
 	}
-	if (answer->source) {
+	if (answer->file.source) {
 		put(line, "  ");
-		put_name(line, answer->source);
+		put_name(line, answer->file.source);
 		put(line, ":");
-		line->at = text_digits(line->at, answer->line, 1);
+		line->at = text_digits(line->at, answer->file.line, 1);
 	}
 }
 
@@ -157,8 +157,8 @@ static int answer_json(const struct answer *answer)
 	json_string(&json, "build_id", answer->file.build_id);
 	json_string(&json, "section", answer->file.section);
 	json_addr(&json, "file_addr", answer->file.addr);
-	json_string(&json, "file", answer->source);
-	json_uint(&json, "line", answer->source ? answer->line : UNKNOWN);
+	json_string(&json, "file", answer->file.source);
+	json_uint(&json, "line", answer->file.source ? answer->file.line : UNKNOWN);
 	json_addr(&json, "origin", answer->origin.addr ?: UNKNOWN);
 	json_string(&json, "origin_symbol", location_text(&answer->origin, text));
 	if (answer->has_frame)

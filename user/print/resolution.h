@@ -9,8 +9,6 @@ struct answer {
 	uint64_t time_ns;
 	struct location location;
 	struct file_location file;
-	const char *source; /* NULL without debug info */
-	unsigned int line;
 	struct location origin; /* addr is 0 outside a kprobe's slot or detour */
 	bool has_frame;
 	struct frame frame;

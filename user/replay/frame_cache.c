@@ -36,7 +36,7 @@ struct frame_cache *frame_cache_new(struct replay *replay)
 	struct frame_cache *cache = xcalloc(1, sizeof(*cache));
 
 	cache->replay = replay;
-	cache->arch = addrmap_arch(replay_map(replay));
+	cache->arch = replay->map->arch;
 	return cache;
 }
 
@@ -88,7 +88,7 @@ static int find_span(struct replay *replay, const struct region *region, uint64_
 	int ret;
 
 	span->first = region->born_seq == UNKNOWN ? 0 : region->born_seq + 1;
-	span->last = MIN(region->died_seq, replay_end(replay));
+	span->last = MIN(region->died_seq, replay->end);
 	span_clip(&filter.addr, region->addr, region->size);
 
 	ret = timeline_read(&timeline, replay, filter.addr);
@@ -106,12 +106,12 @@ static int find_span(struct replay *replay, const struct region *region, uint64_
 
 	if (ret >= 0 && seq < span->last) {
 		filter.seq = (struct span){ seq, span->last - 1 };
-		ret = store_batches(replay_store(replay), &filter, note_next, span);
+		ret = store_batches(replay->store, &filter, note_next, span);
 	}
 	if (ret >= 0 && span->first < seq) {
 		filter.seq = (struct span){ span->first, seq - 1 };
 		filter.backwards = true;
-		ret = store_batches(replay_store(replay), &filter, note_previous, span);
+		ret = store_batches(replay->store, &filter, note_previous, span);
 	}
 	return MIN(ret, 0);
 }
@@ -121,10 +121,10 @@ static int analyse(const struct frame_cache *cache, const struct region *region,
 {
 	struct replay *replay = cache->replay;
 	struct excerpt text;
-	int err = excerpt_init(&text, region->addr, region->size, false);
+	int err;
 
-	if (!err)
-		err = replay_text(replay, seq, &text);
+	excerpt_init(&text, region->addr, region->size, false);
+	err = replay_text(replay, seq, &text);
 	/* A live history has no text until it is asked for. */
 	if (!err && text_known(&text, 0, text.size) < text.size)
 		err = replay_fetch_text(replay, seq, &text);

@@ -1,26 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Fills an address map from a store, and works out which answers the gaps leave
- * certain. text_at.c builds the text of a moment on top of this.
+ * Fills an address map from a store, finds the position that a WHEN names, and works out which
+ * answers the gaps leave certain. text_at.c builds the text of a moment on top of this.
  */
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/bisect.h"
 #include "base/message.h"
+#include "base/span.h"
+#include "base/text.h"
 #include "replay/replay.h"
 
-struct replay {
-	struct store *store;
-	struct addrmap *map;
-	uint64_t start, end;
-	const struct gap *gaps;
-	size_t nr_gaps;
-	/* For each stretch between gaps, whether all regions were listed in it. */
-	bool *listed;
-	/* From here on, the module may have had no room to follow some region. */
-	uint64_t first_missed;
-};
+/* Times are printed rounded down to this. A history's printed start must be accepted. */
+#define PRINTED_NS 1000
 
 /* How many gaps are over by @seq, which is also the number of its stretch. */
 static size_t gaps_before(const struct replay *replay, uint64_t seq)
@@ -85,62 +79,52 @@ static int load_table(void *arg, struct addrmap *map, uint64_t object, enum ktex
 	return store_tables(replay->store, object, which, add_table, map);
 }
 
-static int read_regions(struct replay *replay)
+static void read_gaps(struct replay *replay)
 {
-	const struct region *regions;
-	size_t nr;
-	int err = store_regions(replay->store, &regions, &nr);
+	const struct gap *gaps = store_gaps(replay->store, &replay->nr_gaps);
 
-	for (size_t i = 0; !err && i < nr; i++) {
-		struct region region = regions[i];
-
-		region.born_seq = region_birth(&region, replay->gaps, replay->nr_gaps);
-		addrmap_add_region(replay->map, &region);
+	free(replay->gaps);
+	replay->gaps = xmemdup(gaps, replay->nr_gaps * sizeof(*gaps));
+	replay->first_missed = UNKNOWN;
+	for (size_t i = 0; i < replay->nr_gaps; i++) {
+		if (gaps[i].first_seq <= replay->start)
+			replay->start = MIN(gap_end(&gaps[i]), replay->end);
+		if (gaps[i].missed)
+			replay->first_missed = MIN(replay->first_missed, gaps[i].first_seq);
 	}
-	return err;
 }
 
-static int read_listings(struct replay *replay)
+static void read_listings(struct replay *replay)
 {
-	const uint64_t *seqs;
 	size_t nr;
-	int err = store_listings(replay->store, &seqs, &nr);
+	const uint64_t *seqs = store_listings(replay->store, &nr);
 
 	free(replay->listed);
 	replay->listed = xcalloc(replay->nr_gaps + 1, sizeof(*replay->listed));
-	for (size_t i = 0; !err && i < nr; i++)
+	for (size_t i = 0; i < nr; i++)
 		if (!replay_inside_gap(replay, seqs[i]))
 			replay->listed[gaps_before(replay, seqs[i])] = true;
-	return err;
-}
-
-static int read_gaps(struct replay *replay)
-{
-	int err = store_gaps(replay->store, &replay->gaps, &replay->nr_gaps);
-
-	if (err)
-		return err;
-	replay->first_missed = UNKNOWN;
-	for (size_t i = 0; i < replay->nr_gaps; i++) {
-		if (replay->gaps[i].first_seq <= replay->start)
-			replay->start = MIN(gap_end(&replay->gaps[i]), replay->end);
-		if (replay->gaps[i].missed)
-			replay->first_missed = MIN(replay->first_missed, replay->gaps[i].first_seq);
-	}
-	return 0;
 }
 
 int replay_update(struct replay *replay)
 {
-	const struct store_info *info = store_info(replay->store);
-	int err;
+	const struct region_set *regions = store_regions(replay->store);
+	const struct region *stored;
 
-	replay->start = info->start_seq;
-	replay->end = info->end_seq;
-	err = read_gaps(replay);
-	if (!err)
-		err = read_listings(replay);
-	return err ? err : read_regions(replay);
+	if (!regions)
+		return -EBADMSG;
+	replay->start = store_info(replay->store)->start_seq;
+	replay->end = store_info(replay->store)->end_seq;
+	read_gaps(replay);
+	read_listings(replay);
+	for_each_region(stored, regions) {
+		struct region region = *stored;
+
+		region.born_seq = region_birth(&region, replay->gaps, replay->nr_gaps);
+		addrmap_add_region(replay->map, &region);
+	}
+	region_set_sort(&replay->map->regions);
+	return 0;
 }
 
 int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size)
@@ -164,20 +148,18 @@ int replay_forget(struct replay *replay, uint64_t seq)
 
 struct replay *replay_open(struct store *store)
 {
-	const struct arch *arch = arch_named(store_info(store)->arch);
 	struct replay *replay;
 
-	if (!arch) {
+	if (!store)
+		return NULL;
+	replay = xcalloc(1, sizeof(*replay));
+	replay->store = store;
+	replay->map = addrmap_new(arch_named(store_info(store)->arch), load_table, replay);
+	if (!replay->map->arch)
 		msg_error(
 			"this history is from %s, whose code this ktextctl cannot read: upgrade it",
 			store_info(store)->arch);
-		return NULL;
-	}
-	replay = xcalloc(1, sizeof(*replay));
-	replay->store = store;
-	replay->map = addrmap_new(load_table, replay);
-	addrmap_set_arch(replay->map, arch);
-	if (!replay_update(replay))
+	else if (!replay_update(replay))
 		return replay;
 	replay_close(replay);
 	return NULL;
@@ -188,26 +170,141 @@ void replay_close(struct replay *replay)
 	if (!replay)
 		return;
 	addrmap_free(replay->map);
+	store_close(replay->store);
+	free(replay->gaps);
 	free(replay->listed);
 	free(replay);
 }
 
-struct store *replay_store(const struct replay *replay)
+static void move_past(struct moment *moment, uint64_t record, uint64_t ns)
 {
-	return replay->store;
+	if (record != UNKNOWN && record >= moment->seq) {
+		moment->seq = record + 1;
+		moment->ns = ns;
+	}
 }
 
-struct addrmap *replay_map(const struct replay *replay)
+static int note_last_batch(const struct batch *batch, void *moment)
 {
-	return replay->map;
+	move_past(moment, batch->seq, batch->time_ns);
+	return 1;
 }
 
-uint64_t replay_start(const struct replay *replay)
+/*
+ * Finds the position just after an operation's last write. Its END record will not do, as
+ * that may come much later, after the writes of other operations.
+ */
+static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 {
-	return replay->start;
+	struct store_filter filter = STORE_FILTER_ALL;
+	const struct region *region;
+	uint64_t finish;
+	struct op op;
+	int ret = store_op(replay->store, id, &op);
+
+	if (ret < 0)
+		return ret;
+	if (!ret)
+		return msg_fail(-ENOENT,
+				"this history has no operation %" PRIu64
+				" ('ktextctl query' lists those that it has)",
+				id);
+	finish = op.ended ? op.last_seq : replay->end;
+	*moment = (struct moment){ .seq = op.first_seq, .ns = op.time_ns };
+
+	for_each_region(region, &replay->map->regions) {
+		if (region->born_op == id)
+			move_past(moment, region->born_seq, region->born_ns);
+		if (region->died_op == id)
+			move_past(moment, region->died_seq, region->died_ns);
+	}
+
+	filter.op = (struct span){ id, id };
+	filter.seq = (struct span){ op.first_seq, finish };
+	filter.backwards = true;
+	ret = store_batches(replay->store, &filter, note_last_batch, moment);
+	if (ret < 0)
+		return ret;
+
+	moment->seq = MIN(moment->seq, replay->end);
+	if (replay_gap_between(replay, moment->seq, finish))
+		moment->doubt = MOMENT_IN_GAP;
+	return 0;
 }
 
-uint64_t replay_end(const struct replay *replay)
+int moment_find(struct replay *replay, const struct when *when, struct moment *moment)
 {
-	return replay->end;
+	const struct store_info *info = store_info(replay->store);
+	int ret;
+
+	if (when->kind == WHEN_OP)
+		return after_op(replay, when->value, moment);
+
+	*moment = (struct moment){
+		.seq = replay->end,
+		.ns = when_time(when, info->start_ns, info->end_ns, info->wall_offset_ns),
+	};
+	if (when->kind == WHEN_END)
+		return 0;
+	if (moment->ns > info->end_ns) {
+		moment->doubt = MOMENT_TOO_LATE;
+		return 0;
+	}
+	if (when->kind == WHEN_START || moment->ns < info->start_ns) {
+		moment->seq = replay->start;
+		if (moment->ns + PRINTED_NS <= info->start_ns)
+			moment->doubt = MOMENT_TOO_EARLY;
+		else if (moment->seq != info->start_seq)
+			moment->doubt = MOMENT_IN_GAP;
+		return 0;
+	}
+
+	ret = store_seq_at(replay->store, moment->ns, &moment->seq);
+	if (ret < 0)
+		return ret;
+	moment->seq = MIN(moment->seq, replay->end);
+	moment->doubt = ret ? MOMENT_IN_GAP : MOMENT_EXACT;
+	return 0;
+}
+
+int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment)
+{
+	const struct store_info *info = store_info(replay->store);
+	char at[TEXT_NUMBER_MAX], start[TEXT_NUMBER_MAX], end[TEXT_NUMBER_MAX];
+	int err = moment_find(replay, when, moment);
+
+	if (err || moment->doubt < MOMENT_TOO_EARLY)
+		return err;
+	return msg_fail(-ERANGE, "%s is outside the history, which runs from %s to %s",
+			text_time(at, moment->ns), text_time(start, info->start_ns),
+			text_time(end, info->end_ns));
+}
+
+bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
+			  const struct region *owner)
+{
+	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
+		return true;
+	/* While ktext was blind, any other code may have come or gone. */
+	if (store_info(replay->store)->blind)
+		return false;
+	if (moment->doubt == MOMENT_EXACT)
+		return replay_owner_certain(replay, owner, moment->seq);
+	if (!owner || (owner->flags & KTEXT_REGION_CONTAINER))
+		return false;
+	/* The owner is certain if it was born before the moment, and is seen after the gap. */
+	return moment->doubt == MOMENT_IN_GAP && moment->ns != UNKNOWN &&
+	       (owner->born_ns == UNKNOWN || owner->born_ns <= moment->ns) &&
+	       replay_owner_certain(replay, owner, moment->seq);
+}
+
+bool history_is_complete(const struct replay *replay, uint64_t since, uint64_t until)
+{
+	const struct store_info *info = store_info(replay->store);
+	struct question question = QUESTION_ALL;
+
+	/* Positions lie within the history, so an early end hides nothing between them. */
+	question.time.last = info->end_ns;
+	return !replay_gap_between(replay, since, until) &&
+	       !coverage_of(info, NULL, 0, question).incomplete;
 }

@@ -7,13 +7,51 @@
 #ifndef KTEXT_REPLAY_REPLAY_H
 #define KTEXT_REPLAY_REPLAY_H
 
+#include "base/when.h"
 #include "capture/live.h"
-#include "replay/excerpt.h"
+#include "model/event.h"
 #include "symbols/addrmap.h"
 
-struct replay;
+enum byte_state {
+	BYTE_ABSENT, /* no executable memory was there */
+	BYTE_UNKNOWN, /* a gap or a lost image hides it */
+	BYTE_KNOWN,
+};
 
-/* Reads @store, which must outlast it. Fails on an unknown architecture. */
+/* A stretch of text at one position, and how much of it is known. */
+struct excerpt {
+	uint64_t addr;
+	size_t size;
+	uint8_t *bytes; /* 0 unless known */
+	uint8_t *state; /* enum byte_state */
+	/*
+	 * The operation whose change last wrote each byte: 0 if none did since
+	 * its pages appeared or the history began, UNKNOWN if a gap hides it.
+	 * NULL unless asked for, as it costs a read of all earlier changes there.
+	 */
+	uint64_t *writer;
+};
+
+/* All bytes start out absent. A range that would wrap round is cut short. */
+void excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers);
+void excerpt_free(struct excerpt *text);
+
+/* How many bytes from @offset on, @size at most, are known. */
+size_t text_known(const struct excerpt *text, size_t offset, size_t size);
+
+struct replay {
+	struct store *store;
+	struct addrmap *map; /* owners and names; it reads tables when they are first needed */
+	/* The rest is as of the last update. */
+	uint64_t start; /* the first position, after any gap that the history begins with */
+	uint64_t end;
+	struct gap *gaps;
+	size_t nr_gaps;
+	bool *listed; /* for each stretch between gaps, whether all regions were listed in it */
+	uint64_t first_missed; /* from here on, the module may have had no room for some region */
+};
+
+/* Takes over @store, which is NULL if opening it has failed. Fails on an unknown architecture. */
 struct replay *replay_open(struct store *store);
 void replay_close(struct replay *replay);
 
@@ -23,14 +61,6 @@ int replay_update(struct replay *replay);
 int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size);
 /* store_forget(), for the map too. No region that the map has lent stays valid. */
 int replay_forget(struct replay *replay, uint64_t seq);
-
-struct store *replay_store(const struct replay *replay);
-/* Owners and names, for location.h and addr_spec.h. Tables are read when first needed. */
-struct addrmap *replay_map(const struct replay *replay);
-/* The last position, as of the last update. */
-uint64_t replay_end(const struct replay *replay);
-/* The first position, after any gap that the history begins with. */
-uint64_t replay_start(const struct replay *replay);
 
 /* The gaps that hide records between two positions, given in either order. */
 const struct gap *replay_gaps(const struct replay *replay, uint64_t a, uint64_t b, size_t *nr);
@@ -43,5 +73,34 @@ bool replay_owner_certain(const struct replay *replay, const struct region *owne
 
 /* Fills in @text, which excerpt_init() has prepared, as it stood at @seq. */
 int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text);
+/* Calls replay_fetch() for the addresses of @text, and then replay_text(). */
+int replay_fetch_text(struct replay *replay, uint64_t seq, struct excerpt *text);
+
+enum moment_doubt {
+	MOMENT_EXACT,
+	/* With these, seq is only the nearest position that the history has. */
+	MOMENT_IN_GAP,
+	MOMENT_TOO_EARLY,
+	MOMENT_TOO_LATE,
+};
+
+struct moment {
+	uint64_t seq;
+	uint64_t ns; /* UNKNOWN for an operation whose time is not known */
+	enum moment_doubt doubt;
+};
+
+/* Fails, and says so, if @when names an operation that the history lacks. */
+int moment_find(struct replay *replay, const struct when *when, struct moment *moment);
+
+/* The same, but a time outside the history is an error too. */
+int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment);
+
+/* replay_owner_certain(), with the moment's own doubt. */
+bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
+			  const struct region *owner);
+
+/* Whether the history holds all that happened between two positions. */
+bool history_is_complete(const struct replay *replay, uint64_t since, uint64_t until);
 
 #endif

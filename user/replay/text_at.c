@@ -7,13 +7,10 @@
  * unless a birth, a death or a gap is met before that. The walk goes into the past first,
  * and then into the future for the bytes that are still unknown.
  */
-#include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/bisect.h"
-#include "base/message.h"
+#include "base/span.h"
 #include "replay/timeline.h"
 
 /* What a walk still looks for, for each byte. */
@@ -35,17 +32,13 @@ struct walk {
 	size_t nr_wanting;
 };
 
-int excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers)
+void excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers)
 {
-	*text = (struct excerpt){ .addr = addr, .size = size };
-	if (addr + size < addr)
-		return msg_fail(-ERANGE, "the range at 0x%016" PRIx64 " runs past the last address",
-				addr);
+	*text = (struct excerpt){ .addr = addr, .size = MIN(size, UINT64_MAX - addr) };
 	text->bytes = xcalloc(size + 1, 1);
 	text->state = xcalloc(size + 1, 1);
 	if (writers)
 		text->writer = xcalloc(size + 1, sizeof(*text->writer));
-	return 0;
 }
 
 void excerpt_free(struct excerpt *text)
@@ -93,7 +86,7 @@ static int meet_image(struct walk *walk, const struct event *event, size_t from,
 		return 0;
 
 	bytes = xmalloc(to - from);
-	err = store_image_read(replay_store(walk->replay), event->handle, walk->addr.first + from,
+	err = store_image_read(walk->replay->store, event->handle, walk->addr.first + from,
 			       to - from, bytes);
 	for (size_t i = from; !err && i < to; i++)
 		see(walk, i, bytes[i - from]);
@@ -105,8 +98,8 @@ static int meet_event(struct walk *walk, const struct event *event)
 {
 	size_t from = event->addr.first - walk->addr.first;
 	size_t to = event->addr.last - walk->addr.first + 1;
-	const uint8_t *fill = addrmap_arch(replay_map(walk->replay))->fill;
-	bool hides_writer = event->type == EVENT_GAP && event->seq >= replay_start(walk->replay);
+	const uint8_t *fill = walk->replay->map->arch->fill;
+	bool hides_writer = event->type == EVENT_GAP && event->seq >= walk->replay->start;
 
 	if (event->type == EVENT_IMAGE)
 		return meet_image(walk, event, from, to);
@@ -169,14 +162,14 @@ static int meet_records(struct walk *walk, uint64_t from, uint64_t to)
 	filter.seq = (struct span){ from, to - 1 };
 	filter.addr = walk->addr;
 	filter.backwards = walk->backwards;
-	ret = store_batches(replay_store(walk->replay), &filter, meet_batch, walk);
+	ret = store_batches(walk->replay->store, &filter, meet_batch, walk);
 	return ret < 0 ? ret : 0;
 }
 
 /* Changes are read only as far as the next event, which may well end the walk. */
 static int walk_away(struct walk *walk, bool backwards)
 {
-	uint64_t at = walk->seq, limit = backwards ? 0 : replay_end(walk->replay);
+	uint64_t at = walk->seq, limit = backwards ? 0 : walk->replay->end;
 	int err = 0;
 
 	walk->backwards = backwards;
@@ -234,8 +227,7 @@ static int walk_both_ways(struct walk *walk)
 
 	if (err)
 		return err;
-	addrmap_each(replay_map(walk->replay), walk->addr.first, walk->addr.last, mark_region,
-		     walk);
+	addrmap_each(walk->replay->map, walk->addr.first, walk->addr.last, mark_region, walk);
 
 	want_unknown(walk, WANT_VALUE | (text->writer ? WANT_WRITER : 0));
 	err = walk_away(walk, true);

@@ -12,11 +12,10 @@ struct collector {
 static struct event *add(struct collector *c, enum event_type type, uint64_t seq, struct span addr)
 {
 	struct timeline *line = c->timeline;
+	struct event *event = array_push(line->events, line->nr);
 
-	line->events = xgrow(line->events, &line->room, line->nr + 1, sizeof(*line->events));
-	line->events[line->nr] =
-		(struct event){ .seq = seq, .type = type, .addr = addr, .order = line->nr };
-	return &line->events[line->nr++];
+	*event = (struct event){ .seq = seq, .type = type, .addr = addr, .order = line->nr };
+	return event;
 }
 
 /* If a birth or death lies in a gap, it is not known what was in memory next to it. */
@@ -85,19 +84,18 @@ int timeline_read(struct timeline *timeline, struct replay *replay, struct span 
 	int err;
 
 	*timeline = (struct timeline){};
-	gaps = replay_gaps(replay, 0, replay_end(replay), &nr);
+	gaps = replay_gaps(replay, 0, replay->end, &nr);
 	for (size_t i = 0; i < nr; i++) {
 		add(&c, EVENT_GAP, gaps[i].first_seq, addr);
 		add(&c, EVENT_GAP, gap_end(&gaps[i]) - 1, addr);
 	}
-	addrmap_each(replay_map(replay), addr.first, addr.last, add_mapping, &c);
+	addrmap_each(replay->map, addr.first, addr.last, add_mapping, &c);
 
 	filter.addr = addr;
-	filter.seq.last = replay_end(replay);
-	err = store_images(replay_store(replay), &filter, add_image, &c);
-	if (timeline->nr)
-		qsort(timeline->events, timeline->nr, sizeof(*timeline->events), by_position);
-	return err ?: addrmap_error(replay_map(replay));
+	filter.seq.last = replay->end;
+	err = store_images(replay->store, &filter, add_image, &c);
+	array_sort(timeline->events, timeline->nr, by_position);
+	return err ?: replay->map->error;
 }
 
 bool event_precedes(const struct event *event, uint64_t seq)

@@ -28,7 +28,6 @@ struct event {
 struct timeline {
 	struct event *events;
 	size_t nr;
-	size_t room;
 };
 
 /* Lost images are left out. Free timeline->events, even after a failure. */

@@ -4,31 +4,22 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "model/names.h"
+#include "model/event.h"
 #include "select/filter.h"
 
 /* The kernel cuts a task's name to this length. */
 #define COMM_MAX 15
 
-struct filter *filter_new(void)
-{
-	return xcalloc(1, sizeof(struct filter));
-}
-
 void filter_free(struct filter *filter)
 {
-	if (!filter)
-		return;
 	for (size_t i = 0; i < filter->nr; i++)
 		scope_free(filter->terms[i].scope);
 	free(filter->terms);
-	free(filter);
 }
 
 void filter_add(struct filter *filter, const struct term *term)
 {
-	filter->terms = xgrow(filter->terms, &filter->room, filter->nr + 1, sizeof(*term));
-	filter->terms[filter->nr++] = *term;
+	*array_push(filter->terms, filter->nr) = *term;
 	filter->has_scopes |= !!term->scope;
 }
 
@@ -59,7 +50,7 @@ void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
 	}
 }
 
-struct span filter_window(const struct filter *filter)
+struct question filter_question(const struct filter *filter)
 {
 	struct span window = { filter_has(filter, TERM_SINCE) ? UINT64_MAX : 0,
 			       filter_has(filter, TERM_UNTIL) ? 0 : UINT64_MAX };
@@ -73,7 +64,7 @@ struct span filter_window(const struct filter *filter)
 		if (term->kind == TERM_UNTIL && !term->inverted && term->time_ns > window.last)
 			window.last = term->time_ns;
 	}
-	return window;
+	return (struct question){ window, SPAN_ALL };
 }
 
 struct span filter_addresses(const struct filter *filter)
@@ -169,12 +160,4 @@ bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 			weigh(&verdict, term, scope_has_change(term->scope, map, change, seq));
 	}
 	return !verdict.excluded && verdict.held == verdict.asked;
-}
-
-struct question filter_question(const struct filter *filter)
-{
-	struct question question = QUESTION_ALL;
-
-	question.time = filter_window(filter);
-	return question;
 }

@@ -18,6 +18,7 @@ enum term_kind {
 	TERM_ADDR,
 	TERM_SINCE,
 	TERM_UNTIL,
+	NR_TERM_KINDS,
 };
 
 struct term {
@@ -30,13 +31,13 @@ struct term {
 	uint64_t time_ns; /* @when; UNKNOWN for an operation that has not been found */
 };
 
+/* Start with a zeroed one, and end with filter_free(). */
 struct filter {
 	struct term *terms;
-	size_t nr, room;
+	size_t nr;
 	bool has_scopes;
 };
 
-struct filter *filter_new(void);
 void filter_free(struct filter *filter);
 
 /* Adds a copy of @term, and takes over its scope. */
@@ -49,8 +50,8 @@ bool filter_has(const struct filter *filter, enum term_kind kind);
 void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
 		      int64_t wall_offset_ns);
 
-/* No operation that starts outside these times matches. */
-struct span filter_window(const struct filter *filter);
+/* The part of a history in which an operation must start, if it is to match. */
+struct question filter_question(const struct filter *filter);
 
 /* No change outside these addresses matches. The scopes must have searched. */
 struct span filter_addresses(const struct filter *filter);
@@ -63,7 +64,5 @@ bool filter_matches(const struct filter *filter, const struct op *op);
 /* Whether @change, made in record @seq, is itself at the filter's scopes. */
 bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 			   const struct change *change, uint64_t seq);
-/* The part of a history in which an operation could match. */
-struct question filter_question(const struct filter *filter);
 
 #endif

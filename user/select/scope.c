@@ -223,14 +223,10 @@ int scope_search(struct scope *scope, struct store *store, struct addrmap *map)
 {
 	const char *name = scope->glob ?: scope->module ?: scope->first.name;
 	struct search search = { .scope = scope, .map = map };
-	const struct region *const *regions;
-	size_t nr;
+	const struct region *region;
 	int err = 0;
 
-	regions = addrmap_regions(map, &nr);
-	for (size_t i = 0; i < nr; i++) {
-		const struct region *region = regions[i];
-
+	for_each_region(region, &map->regions) {
 		note_region(scope, region);
 		if (scope->module && region_in_module(region, scope->module) && region->size)
 			add_range(&search.ranges, region->addr, region->size);
@@ -242,26 +238,24 @@ int scope_search(struct scope *scope, struct store *store, struct addrmap *map)
 
 	if (err >= 0 && search.ranges.nr)
 		err = search_ranges(&search, store);
-	else if (err >= 0 && !addrmap_error(map))
+	else if (err >= 0 && !map->error)
 		msg_warn("no %s in this history matches '%s'", scope->module ? "module" : "symbol",
 			 name);
 	free(search.ranges.items);
-	return err < 0 ? err : addrmap_error(map);
+	return err < 0 ? err : map->error;
 }
 
 int scope_search_ops(struct scope *scope, struct store *store, struct addrmap *map, struct span ids)
 {
 	struct search search = { .scope = scope, .map = map };
 	struct store_filter filter = STORE_FILTER_ALL;
-	size_t nr;
-	const struct region *const *regions = addrmap_regions(map, &nr);
+	const struct region *region;
 
 	tdestroy(scope->ops, free);
 	scope->ops = NULL;
-	for (size_t i = 0; i < nr; i++) {
-		if (span_has(ids, regions[i]->born_op) || span_has(ids, regions[i]->died_op))
-			note_region(scope, regions[i]);
-	}
+	for_each_region(region, &map->regions)
+		if (span_has(ids, region->born_op) || span_has(ids, region->died_op))
+			note_region(scope, region);
 	filter.op = ids;
 	return store_batches(store, &filter, search_batch, &search);
 }

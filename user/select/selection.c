@@ -16,8 +16,11 @@ struct walk {
 	void *arg;
 };
 
-/* Gives each op:N of the filter its time, if @store holds that operation. */
-static int find_op_times(struct filter *filter, struct store *store)
+/*
+ * Gives each op:N of the filter its time, if @store holds that operation. If it @must,
+ * one that is not found never existed, and is probably a typo.
+ */
+static int find_op_times(struct filter *filter, struct store *store, bool must)
 {
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct term *term = &filter->terms[i];
@@ -29,6 +32,11 @@ static int find_op_times(struct filter *filter, struct store *store)
 		ret = store_op(store, term->when.value, &op);
 		if (ret < 0)
 			return ret;
+		if (!ret && must)
+			return msg_fail(-ENOENT,
+					"this history has no operation %" PRIu64
+					": 'ktextctl query' lists them",
+					term->when.value);
 		if (ret)
 			term->time_ns = op.time_ns +
 					(term->kind == TERM_UNTIL ? op.duration_ns : 0);
@@ -36,71 +44,49 @@ static int find_op_times(struct filter *filter, struct store *store)
 	return 0;
 }
 
-/* Without gaps, an operation that is not found never existed, and is probably a typo. */
-static int check_ops_exist(const struct filter *filter, struct store *store)
+static bool has_gaps(struct store *store)
 {
-	const struct gap *gaps;
-	size_t nr_gaps;
-	int err = store_gaps(store, &gaps, &nr_gaps);
-
-	for (size_t i = 0; i < filter->nr && !err && !nr_gaps; i++) {
-		const struct term *term = &filter->terms[i];
-
-		if (term->when.kind == WHEN_OP && term->time_ns == UNKNOWN)
-			return msg_fail(-ENOENT,
-					"this history has no operation %" PRIu64
-					": 'ktextctl query' lists them",
-					term->when.value);
-	}
-	return err;
+	return store_coverage(store, QUESTION_ALL).nr_gaps;
 }
 
-static void init(struct selection *selection, struct store *store, struct filter *filter)
+/* Takes over @store, which is NULL if opening it has failed. */
+static int init(struct selection *selection, struct store *store, struct filter *filter)
 {
 	const struct store_info *info = store ? store_info(store) : NULL;
 
 	*selection = (struct selection){ .filter = filter, .store = store };
-	if (info)
-		filter_set_clock(filter, info->start_ns, info->end_ns, info->wall_offset_ns);
+	if (!store)
+		return -EIO;
+	filter_set_clock(filter, info->start_ns, info->end_ns, info->wall_offset_ns);
+	return 0;
 }
 
 static int open_map(struct selection *selection)
 {
 	selection->replay = replay_open(selection->store);
-	if (!selection->replay)
-		return -EIO;
-	selection->map = replay_map(selection->replay);
-	return 0;
+	selection->store = selection->replay ? selection->store : NULL;
+	selection->map = selection->replay ? selection->replay->map : NULL;
+	return selection->replay ? 0 : -EIO;
 }
 
 int selection_open(struct selection *selection, const char *path, unsigned int needs,
 		   struct filter *filter)
 {
-	struct span window;
 	int err;
 
 	if (filter->has_scopes)
 		needs |= STORE_CHANGES | STORE_TABLES;
-	init(selection, store_open(path, needs), filter);
-	if (!selection->store)
-		return -EIO;
-	err = find_op_times(filter, selection->store);
+	err = init(selection, store_open(path, needs), filter);
 	if (!err)
-		err = check_ops_exist(filter, selection->store);
-	if (err)
-		return err;
-	window = filter_window(filter);
-	if (window.first > window.last)
-		return msg_fail(-EINVAL, "--since is later than --until: swap them");
-	if (!(needs & STORE_TABLES))
-		return 0;
-
-	err = open_map(selection);
-	for (size_t i = 0; i < filter->nr && !err; i++) {
+		err = find_op_times(filter, selection->store, !has_gaps(selection->store));
+	if (!err && !span_meets(filter_question(filter).time, SPAN_ALL))
+		err = msg_fail(-EINVAL, "--since is later than --until: swap them");
+	if (!err && (needs & STORE_TABLES))
+		err = open_map(selection);
+	for (size_t i = 0; i < filter->nr && !err; i++)
 		if (filter->terms[i].scope)
 			err = scope_search(filter->terms[i].scope, selection->store,
 					   selection->map);
-	}
 	return err;
 }
 
@@ -115,17 +101,12 @@ unsigned int selection_needs(const struct filter *filter, unsigned int needs)
 
 int selection_follow(struct selection *selection, struct store *store, struct filter *filter)
 {
-	struct coverage coverage;
-	int err;
+	int err = init(selection, store, filter);
 
-	init(selection, store, filter);
-	if (!store)
-		return -EIO;
 	selection->following = true;
 	/* An op:N is matched by its id. Its time only says whether an older gap matters. */
-	err = store_coverage(store, QUESTION_ALL, &coverage);
-	if (!err && coverage.nr_gaps)
-		err = find_op_times(filter, store);
+	if (!err && has_gaps(store))
+		err = find_op_times(filter, store, false);
 	if (!err && (store_info(store)->holds & STORE_TABLES))
 		err = open_map(selection);
 	return err;
@@ -133,8 +114,10 @@ int selection_follow(struct selection *selection, struct store *store, struct fi
 
 void selection_close(struct selection *selection)
 {
-	replay_close(selection->replay);
-	store_close(selection->store);
+	if (selection->replay)
+		replay_close(selection->replay);
+	else
+		store_close(selection->store);
 }
 
 static int visit(const struct op *op, void *arg)
@@ -167,7 +150,7 @@ int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, v
 	struct walk walk = { selection->filter, fn, arg };
 	struct store_filter range = STORE_FILTER_ALL;
 
-	range.time = filter_window(selection->filter);
+	range.time = filter_question(selection->filter).time;
 	range.backwards = backwards;
 	range.wants_op = may_match;
 	/* op:N goes by id, and ids need not be in quite the order of times. */
@@ -192,19 +175,19 @@ struct round {
 	bool last;
 	size_t next_gap;
 	struct ending *endings;
-	size_t nr, room;
+	size_t nr;
 };
 
 /* Hands over the gaps before position @seq. A callback may have fetched, so they are read anew. */
 static int take_gaps(struct round *round, uint64_t seq)
 {
 	for (;; round->next_gap++) {
-		const struct gap *gaps;
 		size_t nr;
-		int err = store_gaps(round->selection->store, &gaps, &nr);
+		const struct gap *gaps = store_gaps(round->selection->store, &nr);
+		int err = 0;
 
-		if (err || round->next_gap >= nr || gaps[round->next_gap].first_seq >= seq)
-			return err;
+		if (round->next_gap >= nr || gaps[round->next_gap].first_seq >= seq)
+			return 0;
 		if (gap_touches(&gaps[round->next_gap], round->question))
 			err = round->taker->gap(&gaps[round->next_gap], round->taker->arg);
 		if (err)
@@ -234,8 +217,8 @@ static int collect_ending(const struct op *op, void *arg)
 	/* A worker may record an end late, for work that was over before the start. */
 	if (op->ended && op->time_ns + op->duration_ns < store_info(store)->start_ns)
 		return 0;
-	round->endings = xgrow(round->endings, &round->room, round->nr + 1, sizeof(struct ending));
-	round->endings[round->nr++] = (struct ending){ op->id, op->ended ? op->last_seq : UNKNOWN };
+	*array_push(round->endings,
+		    round->nr) = (struct ending){ op->id, op->ended ? op->last_seq : UNKNOWN };
 	return 0;
 }
 
@@ -300,7 +283,7 @@ static int forget(struct selection *selection)
 	if (!selection->replay)
 		return store_forget(selection->store, selection->seq);
 	err = replay_forget(selection->replay, selection->seq);
-	return err ? err : addrmap_error(selection->map);
+	return err ? err : selection->map->error;
 }
 
 int selection_take(struct selection *selection, const struct taker *taker, bool last)
@@ -316,8 +299,8 @@ int selection_take(struct selection *selection, const struct taker *taker, bool 
 	end_seq = store_info(store)->end_seq;
 	if (selection->following && end_seq)
 		round.question.seq = (struct span){ selection->seq, end_seq - 1 };
-	err = store_coverage(store, round.question, &selection->coverage);
-	if (!err && selection->following)
+	selection->coverage = store_coverage(store, round.question);
+	if (selection->following)
 		err = take_endings(&round);
 	free(round.endings);
 	if (!err)

@@ -35,9 +35,7 @@ static struct breakdown_row *row_of(struct breakdown *breakdown, const struct op
 	row = xmemdup(&key, sizeof(key));
 	row->name = xstrdup(key.name);
 	xcheck(tsearch(row, &breakdown->tree, by_key));
-	breakdown->rows = xgrow(breakdown->rows, &breakdown->rows_room, breakdown->nr_rows + 1,
-				sizeof(void *));
-	breakdown->rows[breakdown->nr_rows++] = row;
+	*array_push(breakdown->rows, breakdown->nr_rows) = row;
 	return row;
 }
 
@@ -96,11 +94,8 @@ void breakdown_add(struct breakdown *breakdown, const struct op *op)
 	row = row_of(breakdown, op);
 	row->mixed |= row->cause != op->cause;
 	totals_add(&row->totals, op);
-	if (op->ended) {
-		row->durations = xgrow(row->durations, &row->room, row->nr_durations + 1,
-				       sizeof(*row->durations));
-		row->durations[row->nr_durations++] = op->duration_ns;
-	}
+	if (op->ended)
+		*array_push(row->durations, row->nr_durations) = op->duration_ns;
 }
 
 void breakdown_reject(struct breakdown *breakdown, const struct op *op)
@@ -127,15 +122,10 @@ static int by_rank(const void *left, const void *right)
 
 void breakdown_rank(struct breakdown *breakdown)
 {
-	if (breakdown->nr_rows)
-		qsort(breakdown->rows, breakdown->nr_rows, sizeof(void *), by_rank);
-	for (size_t i = 0; i < breakdown->nr_rows; i++) {
-		struct breakdown_row *row = breakdown->rows[i];
-
-		if (row->nr_durations)
-			qsort(row->durations, row->nr_durations, sizeof(*row->durations),
-			      compare_u64_at);
-	}
+	array_sort(breakdown->rows, breakdown->nr_rows, by_rank);
+	for (size_t i = 0; i < breakdown->nr_rows; i++)
+		array_sort(breakdown->rows[i]->durations, breakdown->rows[i]->nr_durations,
+			   compare_u64_at);
 }
 
 uint64_t breakdown_percentile(const struct breakdown_row *row, unsigned int percent)

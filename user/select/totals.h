@@ -31,7 +31,7 @@ struct breakdown_row {
 	bool mixed; /* its operations have several causes */
 	struct totals totals;
 	uint64_t *durations;
-	size_t nr_durations, room;
+	size_t nr_durations;
 };
 
 struct breakdown_cpu {
@@ -48,7 +48,7 @@ struct breakdown {
 	enum breakdown_by by;
 	struct totals totals;
 	struct breakdown_row **rows;
-	size_t nr_rows, rows_room;
+	size_t nr_rows;
 	struct breakdown_cpu *cpus; /* by number; for BY_CPU, which has no rows */
 	size_t nr_cpus, cpus_room;
 	bool cpus_uncertain; /* some operation's hits are not known */

@@ -3,78 +3,90 @@
 #include <errno.h>
 #include <string.h>
 
-#include <libmnl/libmnl.h>
+#include <linux/netlink.h>
 
-#include "base/alloc.h"
 #include "source/decode.h"
 
-static const uint8_t record_policy[KTEXT_A_RECORD_MAX + 1] = {
-	[KTEXT_A_RECORD_TYPE] = ATTR_U32,   [KTEXT_A_RECORD_TIME] = ATTR_U64,
-	[KTEXT_A_RECORD_OP_ID] = ATTR_U64,  [KTEXT_A_RECORD_IMAGE] = ATTR_U64,
-	[KTEXT_A_RECORD_FILL] = ATTR_U8,    [KTEXT_A_RECORD_IMAGE_SIZE] = ATTR_U32,
-	[KTEXT_A_RECORD_OBJECT] = ATTR_U64, [KTEXT_A_RECORD_COUNT] = ATTR_U64,
-};
-
-static const uint8_t op_policy[KTEXT_A_OP_MAX + 1] = {
-	[KTEXT_A_OP_REQUEST] = ATTR_U64,
-	[KTEXT_A_OP_TIME] = ATTR_U64,
-	[KTEXT_A_OP_CAUSE] = ATTR_U32,
-	[KTEXT_A_OP_ACTION] = ATTR_U32,
-	[KTEXT_A_OP_VIA] = ATTR_U32,
-	[KTEXT_A_OP_SUBJECT] = ATTR_STRING,
-	[KTEXT_A_OP_KEY] = ATTR_U64,
-	[KTEXT_A_OP_OLD_TARGET] = ATTR_STRING,
-	[KTEXT_A_OP_NEW_TARGET] = ATTR_STRING,
-	[KTEXT_A_OP_PID] = ATTR_U32,
-	[KTEXT_A_OP_TID] = ATTR_U32,
-	[KTEXT_A_OP_COMM] = ATTR_STRING,
-	[KTEXT_A_OP_CPU] = ATTR_U32,
-	[KTEXT_A_OP_PARENT_PID] = ATTR_U32,
-	[KTEXT_A_OP_PARENT_COMM] = ATTR_STRING,
-	[KTEXT_A_OP_CGROUP] = ATTR_STRING,
-	[KTEXT_A_OP_WORK] = ATTR_STRING,
-	[KTEXT_A_OP_ASKER_PID] = ATTR_U32,
-	[KTEXT_A_OP_ASKER_COMM] = ATTR_STRING,
-	[KTEXT_A_OP_DURATION] = ATTR_U64,
-	[KTEXT_A_OP_SITES] = ATTR_U32,
-	[KTEXT_A_OP_SYNC_ROUNDS] = ATTR_U32,
-	[KTEXT_A_OP_CROSS_CALLS] = ATTR_U64,
-};
-
-static const uint8_t region_policy[KTEXT_A_REGION_MAX + 1] = {
-	[KTEXT_A_REGION_ID] = ATTR_U64,	      [KTEXT_A_REGION_KIND] = ATTR_U32,
-	[KTEXT_A_REGION_FLAGS] = ATTR_U32,    [KTEXT_A_REGION_ADDR] = ATTR_U64,
-	[KTEXT_A_REGION_SIZE] = ATTR_U32,     [KTEXT_A_REGION_MAP_ADDR] = ATTR_U64,
-	[KTEXT_A_REGION_MAP_SIZE] = ATTR_U32, [KTEXT_A_REGION_NAME] = ATTR_STRING,
-	[KTEXT_A_REGION_OBJECT] = ATTR_U64,   [KTEXT_A_REGION_ORIGIN] = ATTR_U64,
-	[KTEXT_A_REGION_BORN] = ATTR_U64,
-};
-
-static int parse_region(const struct nlattr *nest, struct region *region)
+int attrs_next(struct attrs *rest, uint16_t *type, struct attrs *payload)
 {
-	const struct nlattr *attr[ARRAY_SIZE(region_policy)];
+	const struct nlattr *attr = (const void *)rest->next;
+	size_t left = attrs_size(*rest);
 
-	if (!nest || attrs_index(attrs_in(nest), region_policy, attr, ARRAY_SIZE(attr)))
+	if (!left)
+		return 0;
+	if (left < sizeof(*attr) || attr->nla_len < sizeof(*attr) || attr->nla_len > left)
 		return -EBADMSG;
-	*region = (struct region){
-		.id = attr_u64(attr[KTEXT_A_REGION_ID], 0),
-		.kind = attr_u32(attr[KTEXT_A_REGION_KIND]),
-		.flags = attr_u32(attr[KTEXT_A_REGION_FLAGS]),
-		.addr = attr_u64(attr[KTEXT_A_REGION_ADDR], 0),
-		.size = attr_u32(attr[KTEXT_A_REGION_SIZE]),
-		.map_addr = attr_u64(attr[KTEXT_A_REGION_MAP_ADDR], 0),
-		.map_size = attr_u32(attr[KTEXT_A_REGION_MAP_SIZE]),
-		.name = attr_string(attr[KTEXT_A_REGION_NAME], NULL),
-		.object = attr_u64(attr[KTEXT_A_REGION_OBJECT], 0),
-		.origin = attr_u64(attr[KTEXT_A_REGION_ORIGIN], 0),
-		.born_seq = UNKNOWN,
-		.born_ns = attr_u64(attr[KTEXT_A_REGION_BORN], UNKNOWN),
-		.born_op = UNKNOWN,
-		.died_seq = UNKNOWN,
-		.died_ns = UNKNOWN,
-		.died_op = UNKNOWN,
+	*type = attr->nla_type & NLA_TYPE_MASK;
+	*payload = (struct attrs){ rest->next + sizeof(*attr), rest->next + attr->nla_len };
+	rest->next += MIN(NLA_ALIGN((size_t)attr->nla_len), left);
+	return 1;
+}
+
+int attrs_next_of(struct attrs *rest, int type, struct attrs *payload)
+{
+	uint16_t found;
+	int ret;
+
+	do {
+		ret = attrs_next(rest, &found, payload);
+	} while (ret > 0 && found != type);
+	return ret;
+}
+
+/* Each record comes through here, so the usual sizes get a copy that the compiler inlines. */
+static inline bool fill_member(void *member, size_t shape, struct attrs payload)
+{
+	size_t len = attrs_size(payload);
+
+	if (shape == sizeof(uint64_t) && len == shape)
+		memcpy(member, payload.next, sizeof(uint64_t));
+	else if (shape == sizeof(uint32_t) && len == shape)
+		memcpy(member, payload.next, sizeof(uint32_t));
+	else if (shape == ATTR_PAYLOAD)
+		*(struct attrs *)member = payload;
+	else if (shape == ATTR_STRING && memchr(payload.next, '\0', len))
+		*(const char **)member = payload.next;
+	else if (shape == ATTR_FLAG)
+		*(bool *)member = true;
+	else if (shape == sizeof(uint16_t) && len == shape)
+		memcpy(member, payload.next, sizeof(uint16_t));
+	else
+		return !shape;
+	return true;
+}
+
+int attrs_fill_by(struct attrs rest, const struct attr_rule *rules, size_t nr, void *object)
+{
+	struct attrs payload;
+	uint16_t type;
+	int ret;
+
+	while ((ret = attrs_next(&rest, &type, &payload)) > 0)
+		if (type < nr &&
+		    !fill_member((char *)object + rules[type].offset, rules[type].shape, payload))
+			return -EBADMSG;
+	return ret;
+}
+
+static int parse_region(struct attrs nest, struct region *region)
+{
+	static const struct attr_rule rules[] = {
+		[KTEXT_A_REGION_ID] = RULE(region, id),
+		[KTEXT_A_REGION_KIND] = RULE(region, kind),
+		[KTEXT_A_REGION_FLAGS] = RULE(region, flags),
+		[KTEXT_A_REGION_ADDR] = RULE(region, addr),
+		[KTEXT_A_REGION_SIZE] = RULE(region, size),
+		[KTEXT_A_REGION_MAP_ADDR] = RULE(region, map_addr),
+		[KTEXT_A_REGION_MAP_SIZE] = RULE(region, map_size),
+		[KTEXT_A_REGION_NAME] = RULE(region, name),
+		[KTEXT_A_REGION_OBJECT] = RULE(region, object),
+		[KTEXT_A_REGION_ORIGIN] = RULE(region, origin),
+		[KTEXT_A_REGION_BORN] = RULE(region, born_ns),
 	};
-	if (!region->id || region->addr > UINT64_MAX - region->size ||
+
+	*region = REGION_WITH_ID(0);
+	if (attrs_fill(nest, rules, region) || !region->id ||
+	    region->addr > UINT64_MAX - region->size ||
 	    region->map_addr > UINT64_MAX - region->map_size)
 		return -EBADMSG;
 	return 0;
@@ -82,98 +94,96 @@ static int parse_region(const struct nlattr *nest, struct region *region)
 
 int regions_next(struct attrs *rest, struct region *region)
 {
-	const struct nlattr *nest;
+	struct attrs nest;
 	int ret = attrs_next_of(rest, KTEXT_A_REGION, &nest);
 
-	if (ret <= 0)
-		return ret;
-	return parse_region(nest, region) ? -EBADMSG : 1;
+	return ret > 0 && parse_region(nest, region) ? -EBADMSG : ret;
 }
 
-static struct task task_of(const struct nlattr *pid, const struct nlattr *comm)
+static int parse_op(struct record *record)
 {
-	return (struct task){ attr_u32(pid), attr_string(comm, NULL) };
-}
-
-static int parse_op(const struct nlattr *nest, struct record *record)
-{
-	const struct nlattr *attr[ARRAY_SIZE(op_policy)], *stack, *cpus;
+	static const struct attr_rule rules[] = {
+		[KTEXT_A_OP_REQUEST] = RULE(record, op.request),
+		[KTEXT_A_OP_TIME] = RULE(record, op.time_ns),
+		[KTEXT_A_OP_CAUSE] = RULE(record, op.cause),
+		[KTEXT_A_OP_ACTION] = RULE(record, op.action),
+		[KTEXT_A_OP_VIA] = RULE(record, op.via),
+		[KTEXT_A_OP_SUBJECT] = RULE(record, op.subject),
+		[KTEXT_A_OP_KEY] = RULE(record, op.key),
+		[KTEXT_A_OP_OLD_TARGET] = RULE(record, op.old_target),
+		[KTEXT_A_OP_NEW_TARGET] = RULE(record, op.new_target),
+		[KTEXT_A_OP_PID] = RULE(record, op.task.pid),
+		[KTEXT_A_OP_TID] = RULE(record, op.tid),
+		[KTEXT_A_OP_COMM] = RULE(record, op.task.comm),
+		[KTEXT_A_OP_CPU] = RULE(record, op.cpu),
+		[KTEXT_A_OP_PARENT_PID] = RULE(record, op.parent.pid),
+		[KTEXT_A_OP_PARENT_COMM] = RULE(record, op.parent.comm),
+		[KTEXT_A_OP_CGROUP] = RULE(record, op.cgroup),
+		[KTEXT_A_OP_WORK] = RULE(record, op.work),
+		[KTEXT_A_OP_ASKER_PID] = RULE(record, op.asker.pid),
+		[KTEXT_A_OP_ASKER_COMM] = RULE(record, op.asker.comm),
+		[KTEXT_A_OP_STACK] = RULE(record, packed_stack),
+		[KTEXT_A_OP_DURATION] = RULE(record, op.duration_ns),
+		[KTEXT_A_OP_SITES] = RULE(record, op.sites),
+		[KTEXT_A_OP_SYNC_ROUNDS] = RULE(record, op.sync_rounds),
+		[KTEXT_A_OP_CROSS_CALLS] = RULE(record, op.cross_calls),
+		[KTEXT_A_OP_CPUS] = RULE(record, packed_cpus),
+	};
 	struct op *op = &record->op;
 
-	if (!nest || record->op_id == UNKNOWN ||
-	    attrs_index(attrs_in(nest), op_policy, attr, ARRAY_SIZE(attr)))
-		return -EBADMSG;
 	*op = (struct op){
 		.id = record->op_id,
-		.request = attr_u64(attr[KTEXT_A_OP_REQUEST], UNKNOWN),
-		.time_ns = attr_u64(attr[KTEXT_A_OP_TIME], record->time_ns),
-		.cause = attr_u32(attr[KTEXT_A_OP_CAUSE]),
-		.action = attr_u32(attr[KTEXT_A_OP_ACTION]),
-		.via = attr_u32(attr[KTEXT_A_OP_VIA]),
-		.subject = attr_string(attr[KTEXT_A_OP_SUBJECT], NULL),
-		.key = attr_u64(attr[KTEXT_A_OP_KEY], 0),
-		.old_target = attr_string(attr[KTEXT_A_OP_OLD_TARGET], NULL),
-		.new_target = attr_string(attr[KTEXT_A_OP_NEW_TARGET], NULL),
-		.task = task_of(attr[KTEXT_A_OP_PID], attr[KTEXT_A_OP_COMM]),
-		.tid = attr_u32(attr[KTEXT_A_OP_TID]),
-		.cpu = attr_u32(attr[KTEXT_A_OP_CPU]),
-		.parent = task_of(attr[KTEXT_A_OP_PARENT_PID], attr[KTEXT_A_OP_PARENT_COMM]),
-		.cgroup = attr_string(attr[KTEXT_A_OP_CGROUP], NULL),
-		.work = attr_string(attr[KTEXT_A_OP_WORK], NULL),
-		.asker = task_of(attr[KTEXT_A_OP_ASKER_PID], attr[KTEXT_A_OP_ASKER_COMM]),
+		.request = UNKNOWN,
+		.time_ns = record->time_ns,
 		.ended = record->type == KTEXT_RECORD_END,
-		.duration_ns = attr_u64(attr[KTEXT_A_OP_DURATION], 0),
-		.sites = attr_u32(attr[KTEXT_A_OP_SITES]),
-		.sync_rounds = attr_u32(attr[KTEXT_A_OP_SYNC_ROUNDS]),
-		.cross_calls = attr_u64(attr[KTEXT_A_OP_CROSS_CALLS], 0),
 		.first_seq = record->seq,
 		.last_seq = record->seq,
 	};
-
-	cpus = attr[KTEXT_A_OP_CPUS];
-	if (cpus) {
-		op->cpus = mnl_attr_get_payload(cpus);
-		op->nr_cpus = mnl_attr_get_payload_len(cpus) / sizeof(*op->cpus);
-	}
+	record->packed_stack = record->packed_cpus = (struct attrs){};
+	if (!record->op_nest.next || op->id == UNKNOWN ||
+	    attrs_fill(record->op_nest, rules, record))
+		return -EBADMSG;
+	op->cpus = (const void *)record->packed_cpus.next;
+	op->nr_cpus = attrs_size(record->packed_cpus) / sizeof(*op->cpus);
 	/* Copied, since netlink does not align it for 64 bits. */
-	stack = attr[KTEXT_A_OP_STACK];
-	op->nr_stack = stack ? mnl_attr_get_payload_len(stack) / sizeof(*op->stack) : 0;
-	if (op->nr_stack) {
-		record->stack = xgrow(record->stack, &record->stack_room, op->nr_stack,
-				      sizeof(*op->stack));
-		op->stack = memcpy(record->stack, mnl_attr_get_payload(stack),
+	op->nr_stack = attrs_size(record->packed_stack) / sizeof(*op->stack);
+	record->stack = xgrow(record->stack, &record->stack_room, op->nr_stack, sizeof(*op->stack));
+	if (op->nr_stack)
+		op->stack = memcpy(record->stack, record->packed_stack.next,
 				   op->nr_stack * sizeof(*op->stack));
-	}
 	return 0;
 }
 
-static int parse_record(const struct nlattr *nest, struct record *record)
+static int parse_record(struct attrs nest, struct record *record)
 {
-	const struct nlattr *attr[ARRAY_SIZE(record_policy)], *changes;
+	static const struct attr_rule rules[] = {
+		[KTEXT_A_RECORD_TYPE] = RULE(record, type),
+		[KTEXT_A_RECORD_TIME] = RULE(record, time_ns),
+		[KTEXT_A_RECORD_OP_ID] = RULE(record, op_id),
+		[KTEXT_A_RECORD_OP] = RULE(record, op_nest),
+		[KTEXT_A_RECORD_CHANGES] = RULE(record, packed),
+		[KTEXT_A_RECORD_REGION] = RULE(record, region_nest),
+		[KTEXT_A_RECORD_IMAGE] = RULE(record, image),
+		[KTEXT_A_RECORD_IMAGE_SIZE] = RULE(record, image_size),
+		[KTEXT_A_RECORD_FILL] = RULE(record, fill),
+		[KTEXT_A_RECORD_OBJECT] = RULE(record, object),
+		[KTEXT_A_RECORD_COUNT] = RULE(record, count),
+	};
 
-	if (attrs_index(attrs_in(nest), record_policy, attr, ARRAY_SIZE(attr)) ||
-	    !attr[KTEXT_A_RECORD_TIME])
+	memset(record, 0, offsetof(struct record, seq));
+	record->time_ns = record->op_id = record->image = UNKNOWN;
+	if (attrs_fill(nest, rules, record) || record->time_ns == UNKNOWN ||
+	    (record->fill.next && attrs_size(record->fill) != 1))
 		return -EBADMSG;
-	record->type = attr_u32(attr[KTEXT_A_RECORD_TYPE]);
-	record->time_ns = attr_u64(attr[KTEXT_A_RECORD_TIME], 0);
-	record->op_id = attr_u64(attr[KTEXT_A_RECORD_OP_ID], UNKNOWN);
-	record->image = attr_u64(attr[KTEXT_A_RECORD_IMAGE], UNKNOWN);
-	record->image_size = attr_u32(attr[KTEXT_A_RECORD_IMAGE_SIZE]);
-	record->fill = attr[KTEXT_A_RECORD_FILL] ? mnl_attr_get_u8(attr[KTEXT_A_RECORD_FILL]) : -1;
-	record->object = attr_u64(attr[KTEXT_A_RECORD_OBJECT], 0);
-	record->count = attr_u64(attr[KTEXT_A_RECORD_COUNT], 0);
-	changes = attr[KTEXT_A_RECORD_CHANGES];
-	record->packed = changes ? (const void *)(changes + 1) : NULL;
-	record->packed_size = changes ? changes->nla_len - sizeof(*changes) : 0;
 
 	switch (record->type) {
 	case KTEXT_RECORD_BEGIN:
 	case KTEXT_RECORD_END:
-		return parse_op(attr[KTEXT_A_RECORD_OP], record);
+		return parse_op(record);
 	case KTEXT_RECORD_BIRTH:
 	case KTEXT_RECORD_NAME:
 	case KTEXT_RECORD_DEATH:
-		return parse_region(attr[KTEXT_A_RECORD_REGION], &record->region);
+		return parse_region(record->region_nest, &record->region);
 	default:
 		return 0;
 	}
@@ -181,7 +191,7 @@ static int parse_record(const struct nlattr *nest, struct record *record)
 
 int records_next(struct records *records, struct record *record)
 {
-	const struct nlattr *nest;
+	struct attrs nest;
 	int ret = attrs_next_of(&records->rest, KTEXT_A_RECORD, &nest);
 
 	/* A wrong number of records would shift every later position. */
@@ -195,8 +205,8 @@ int records_next(struct records *records, struct record *record)
 
 int record_batch(struct record *record, struct batch *batch)
 {
-	const uint8_t *next = record->packed;
-	size_t left = record->packed_size;
+	const char *next = record->packed.next;
+	size_t left = attrs_size(record->packed);
 	struct change *change;
 
 	record->changes = xgrow(record->changes, &record->changes_room,

@@ -8,8 +8,43 @@
 #ifndef KTEXT_SOURCE_DECODE_H
 #define KTEXT_SOURCE_DECODE_H
 
+#include "base/alloc.h"
 #include "model/event.h"
-#include "source/attrs.h"
+
+/* The payload of a message or an attribute, or what is left of it. NULL if it is absent. */
+struct attrs {
+	const char *next, *end;
+};
+
+static inline size_t attrs_size(struct attrs attrs)
+{
+	return attrs.end - attrs.next;
+}
+
+/* These return 1, or 0 at the end. libmnl's loops would stop in silence at a broken length. */
+int attrs_next(struct attrs *rest, uint16_t *type, struct attrs *payload);
+int attrs_next_of(struct attrs *rest, int type, struct attrs *payload);
+
+/* Any other shape is the size of an integer. */
+enum attr_shape {
+	ATTR_FLAG = 16,
+	ATTR_STRING,
+	ATTR_PAYLOAD
+};
+
+/* Says which member of a structure the attribute of some type goes to. */
+struct attr_rule {
+	uint16_t shape, offset;
+};
+
+#define RULE(type, member)                                                                                                                                                                                   \
+	{                                                                                                                                                                                                    \
+		_Generic(((struct type *)0)->member, bool : ATTR_FLAG, const char * : ATTR_STRING, struct attrs : ATTR_PAYLOAD, default : sizeof(((struct type *)0)->member)), offsetof(struct type, member) \
+	}
+
+/* Fills in @object by @rules, an array indexed by type. What is absent stays as it was. */
+#define attrs_fill(attrs, rules, object) attrs_fill_by(attrs, rules, ARRAY_SIZE(rules), object)
+int attrs_fill_by(struct attrs rest, const struct attr_rule *rules, size_t nr, void *object);
 
 /* Takes the next region from @rest. Returns 1, or 0 at the end. */
 int regions_next(struct attrs *rest, struct region *region);
@@ -25,19 +60,20 @@ struct records {
 /* Start with a zeroed one, use it for many records, and end with record_free(). */
 struct record {
 	uint32_t type; /* enum ktext_record_type */
-	uint64_t seq;
+	uint32_t image_size;
 	uint64_t time_ns;
 	uint64_t op_id; /* UNKNOWN if it belongs to none */
-	struct op op; /* BEGIN, END */
-	struct region region; /* BIRTH, NAME, DEATH */
 	uint64_t image; /* UNKNOWN if there is none */
-	uint32_t image_size;
-	int fill; /* negative if there is none */
 	uint64_t object;
 	uint64_t count;
+	struct attrs fill; /* one byte */
+	struct attrs op_nest, region_nest, packed;
 
-	const uint8_t *packed;
-	size_t packed_size;
+	/* What is above is cleared for each record. */
+	uint64_t seq;
+	struct op op; /* BEGIN, END */
+	struct region region; /* BIRTH, NAME, DEATH */
+	struct attrs packed_stack, packed_cpus;
 	struct change *changes;
 	uint64_t *stack;
 	size_t changes_room, stack_room;

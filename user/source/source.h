@@ -15,7 +15,7 @@
 #include <errno.h>
 
 #include "base/message.h"
-#include "model/info.h"
+#include "model/coverage.h"
 
 struct interrupts;
 struct records;
@@ -39,9 +39,9 @@ struct module_status {
 	uint32_t regions_limit, regions_used;
 	uint64_t missed;
 	bool blind;
-	const struct hook *hooks;
+	struct hook *hooks;
 	size_t nr_hooks;
-	const struct trampoline *trampolines;
+	struct trampoline *trampolines;
 	size_t nr_trampolines;
 };
 

@@ -6,17 +6,6 @@
 #include "base/alloc.h"
 #include "source/stream.h"
 
-void stream_init(struct stream *stream, struct source *source, struct sink *sink, uint64_t seq,
-		 uint64_t time_ns)
-{
-	*stream = (struct stream){ .source = source, .sink = sink, .seq = seq, .time_ns = time_ns };
-}
-
-void stream_exit(struct stream *stream)
-{
-	record_free(&stream->record);
-}
-
 static uint64_t now(struct stream *stream)
 {
 	return stream->source->ops->now(stream->source);
@@ -60,8 +49,8 @@ static int deliver_region(struct stream *stream, struct record *record)
 	}
 
 	/* Fetched first, so that a failure leaves the whole record undelivered. */
-	if (has_image && record->fill >= 0)
-		bytes = memset(xmalloc(region->map_size), record->fill, region->map_size);
+	if (has_image && record->fill.next)
+		bytes = memset(xmalloc(region->map_size), *record->fill.next, region->map_size);
 	else if (has_image && record->image_size == region->map_size)
 		err = fetch(stream, record, &bytes);
 	if (!err && sink->region)

@@ -10,6 +10,10 @@
 #include "source/decode.h"
 #include "source/source.h"
 
+/*
+ * To start one, set the first four members and zero the rest. A @seq of 0 gives the whole
+ * history, with a gap for what has been overwritten, and the ring's head only what is to come.
+ */
 struct stream {
 	struct source *source;
 	struct sink *sink;
@@ -18,17 +22,8 @@ struct stream {
 	/* Of the latest record, or of the start. */
 	uint64_t time_ns;
 
-	struct record record;
+	struct record record; /* for the owner to free */
 };
-
-/*
- * Starts at position @seq. That is 0 for the whole history, with a gap for what
- * has been overwritten, or the ring's head for only what is to come. @time_ns is
- * the time of that position, which a first gap gives as its start.
- */
-void stream_init(struct stream *stream, struct source *source, struct sink *sink, uint64_t seq,
-		 uint64_t time_ns);
-void stream_exit(struct stream *stream);
 
 /*
  * Delivers the records before position @until and no others; with UNKNOWN, at

@@ -9,10 +9,9 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/message.h"
-#include "base/stdout.h"
 #include "base/text.h"
 #include "sql/sql.h"
-#include "sql/vtab.h"
+#include "sql/view.h"
 
 /* Rows are printed this many at a time, once their widths are known. */
 #define MEASURED_ROWS 1000
@@ -226,33 +225,18 @@ static int print_table(const struct query *query)
 	return ret ? ret : more;
 }
 
-static int warn_of_gaps(struct store *store)
+int sql_run(struct replay *replay, const char *sql, bool json)
 {
-	const struct gap *gaps;
-	size_t nr;
-	int ret = store_gaps(store, &gaps, &nr);
+	struct query query = { .source.replay = replay };
+	int ret = prepare(&query, sql);
 
-	if (!ret && nr)
+	if (!ret && replay->nr_gaps)
 		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')",
-			 nr, text_plural(nr));
-	return ret;
-}
-
-int sql_run(struct store *store, const char *sql, bool json)
-{
-	struct query query = { .source = { .store = store, .replay = replay_open(store) } };
-	int ret;
-
-	if (!query.source.replay)
-		return -EIO;
-	ret = prepare(&query, sql);
-	if (!ret)
-		ret = warn_of_gaps(store);
+			 replay->nr_gaps, text_plural(replay->nr_gaps));
 	if (!ret)
 		ret = json ? print_json(&query) : print_table(&query);
 	sqlite3_finalize(query.statement);
 	sqlite3_finalize(query.minify);
 	sqlite3_close(query.db);
-	replay_close(query.source.replay);
 	return ret;
 }

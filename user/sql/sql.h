@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Read-only SQL on the views ops, changes, regions and gaps. */
+/* Read-only SQL on the views of view.h. */
 #ifndef KTEXT_SQL_SQL_H
 #define KTEXT_SQL_SQL_H
 
-#include "store/store.h"
+#include "replay/replay.h"
 
 /*
  * Runs the one statement @sql and prints its rows to stdout: as JSON objects of
  * type "row" with @json, and else as a table. Errors are as in store.h.
  */
-int sql_run(struct store *store, const char *sql, bool json);
+int sql_run(struct replay *replay, const char *sql, bool json);
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the rows of each view from the store. model/fields.c says what their columns are. */
+#include <errno.h>
+
 #include "print/code.h"
 #include "sql/view.h"
 
@@ -19,7 +21,7 @@ static int fill_ops(struct rows *rows)
 {
 	struct store_filter filter = rows->filter;
 
-	return store_ops(rows->source->store, &filter, add_op, rows);
+	return store_ops(rows->source->replay->store, &filter, add_op, rows);
 }
 
 static int read_op(struct rows *rows, struct row *row)
@@ -30,7 +32,7 @@ static int read_op(struct rows *rows, struct row *row)
 	*op = (struct op){};
 	if (rows) {
 		row->id = ((const uint64_t *)rows->page.data)[rows->at];
-		ret = store_op(rows->source->store, row->id, op);
+		ret = store_op(rows->source->replay->store, row->id, op);
 	}
 	op_fields(&row->fields, op);
 	return ret;
@@ -67,7 +69,7 @@ static int fill_changes(struct rows *rows)
 {
 	struct store_filter filter = rows->filter;
 
-	return store_batches(rows->source->store, &filter, add_batch, rows);
+	return store_batches(rows->source->replay->store, &filter, add_batch, rows);
 }
 
 /* The columns "symbol" and "module", for which symbol tables have to be loaded. */
@@ -81,7 +83,7 @@ static int read_change(struct rows *rows, struct row *row)
 	int ret = 0;
 
 	if (rows) {
-		struct addrmap *map = replay_map(rows->source->replay);
+		struct addrmap *map = rows->source->replay->map;
 
 		kept = ((const struct change_row *)rows->page.data)[rows->at];
 		row->id = kept.seq << 16 | kept.index;
@@ -90,20 +92,23 @@ static int read_change(struct rows *rows, struct row *row)
 		change.new = change.old + kept.len;
 		if (rows->columns & CHANGE_LOCATION)
 			location_find(map, kept.addr, kept.seq, &location);
-		ret = addrmap_error(map);
+		ret = map->error;
 	}
 	change_fields(&row->fields, kept.op, kept.time_ns, &change,
 		      location_text(&location, row->symbol), location.module);
 	return ret;
 }
 
+/* These come in one page, as a fetch in the middle of a scan may move the store's arrays. */
 static int fill_regions(struct rows *rows)
 {
-	const struct region *regions;
-	int ret = store_regions(rows->source->store, &regions, &rows->nr);
+	const struct region_set *regions = store_regions(rows->source->replay->store);
 
-	rows->array = regions;
-	return ret;
+	if (!regions)
+		return -EBADMSG;
+	rows->nr = regions->nr;
+	put_raw(&rows->page, regions->items, regions->nr * sizeof(void *));
+	return 0;
 }
 
 static int read_region(struct rows *rows, struct row *row)
@@ -112,7 +117,7 @@ static int read_region(struct rows *rows, struct row *row)
 	bool in_gap = false;
 
 	if (rows) {
-		region = ((const struct region *)rows->array)[rows->at];
+		region = *((const struct region **)rows->page.data)[rows->at];
 		row->id = region.id;
 		in_gap = region_died_in_gap(rows->source->replay, &region);
 	}
@@ -122,11 +127,10 @@ static int read_region(struct rows *rows, struct row *row)
 
 static int fill_gaps(struct rows *rows)
 {
-	const struct gap *gaps;
-	int ret = store_gaps(rows->source->store, &gaps, &rows->nr);
+	const struct gap *gaps = store_gaps(rows->source->replay->store, &rows->nr);
 
-	rows->array = gaps;
-	return ret;
+	put_raw(&rows->page, gaps, rows->nr * sizeof(*gaps));
+	return 0;
 }
 
 static int read_gap(struct rows *rows, struct row *row)
@@ -134,7 +138,7 @@ static int read_gap(struct rows *rows, struct row *row)
 	struct gap gap = {};
 
 	if (rows) {
-		gap = ((const struct gap *)rows->array)[rows->at];
+		gap = ((const struct gap *)rows->page.data)[rows->at];
 		row->id = rows->at;
 	}
 	gap_fields(&row->fields, &gap);

@@ -20,7 +20,6 @@ struct row {
 
 /* What the views of one database read. */
 struct view_source {
-	struct store *store;
 	struct replay *replay;
 	int error; /* the store's, which has been reported */
 	const struct rows *reader; /* whose row is in row, or NULL */
@@ -35,7 +34,6 @@ struct rows {
 	size_t at, nr;
 	bool more;
 	struct bytes page, pool;
-	const void *array; /* in place of a page, for rows that the store holds whole */
 	unsigned int columns; /* a bit for each that the statement uses */
 };
 
@@ -51,5 +49,12 @@ struct view {
 
 /* The last one has no name. */
 extern const struct view views[];
+
+/* Declared types that say how a column's values read as JSON. */
+#define TYPE_JSON "JSON TEXT"
+#define TYPE_BOOLEAN "BOOLEAN"
+
+/* Makes them virtual tables of @db, and returns an SQLite result code. @source must outlast @db. */
+int views_create(sqlite3 *db, struct view_source *source);
 
 #endif

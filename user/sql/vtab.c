@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "sql/vtab.h"
+#include "sql/view.h"
 
 /*
  * A plan tells start_rows() which constraints best_index() has passed on. Each has two

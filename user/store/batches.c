@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Searches and walks the batches, which are stored in the order of their positions. */
 #include "base/alloc.h"
-#include "base/bisect.h"
+#include "base/span.h"
 #include "store/store_private.h"
 
 /* A walk remembers the sets of changes that batches repeat, if they are small. */
@@ -23,11 +23,6 @@ struct walk {
 	struct memo *memos;
 	size_t nr_repeats;
 };
-
-static size_t nr_heads(const struct block *block)
-{
-	return block->index.size / sizeof(struct batch_head);
-}
 
 static void index_heads(struct block *block, struct cursor *in)
 {
@@ -53,7 +48,8 @@ static size_t heads_up_to(const struct block *block, bool by_time, uint64_t valu
 {
 	const struct batch_head *heads = (const void *)block->index.data;
 
-	return bisect(i, nr_heads(block), (by_time ? heads[i].time_ns : heads[i].seq) <= value);
+	return bisect(i, NR_ITEMS(block->index, *heads),
+		      (by_time ? heads[i].time_ns : heads[i].seq) <= value);
 }
 
 int batch_before(struct store *store, bool by_time, uint64_t value, struct batch_head *head)

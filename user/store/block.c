@@ -26,8 +26,7 @@ void directory_add(struct directory *directory, const struct block *block)
 {
 	struct block_list *list = &directory->lists[block->kind];
 
-	list->blocks = xgrow(list->blocks, &list->room, list->nr + 1, sizeof(struct block *));
-	list->blocks[list->nr++] = xmemdup(block, sizeof(*block));
+	*array_push(list->blocks, list->nr) = xmemdup(block, sizeof(*block));
 }
 
 void block_unload(struct block *block)

@@ -6,7 +6,7 @@
 #ifndef KTEXT_STORE_BLOCK_H
 #define KTEXT_STORE_BLOCK_H
 
-#include "model/info.h"
+#include "model/coverage.h"
 #include "store/codec.h"
 
 /* These values are in recordings. */
@@ -44,7 +44,7 @@ struct block {
 /* In the order in which they were begun. A block never moves. */
 struct block_list {
 	struct block **blocks;
-	size_t nr, room;
+	size_t nr;
 };
 
 /* The blocks of a history, and a cache of their bytes. Start with a zeroed one. */

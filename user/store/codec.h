@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The numbers and strings that blocks are made of; see Documentation/format.rst. */
+/* The numbers, strings and zstd frames that blocks are made of; see Documentation/format.rst. */
 #ifndef KTEXT_STORE_CODEC_H
 #define KTEXT_STORE_CODEC_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include <zstd.h>
 
 #define NUMBER_MAX_SIZE 10
 
@@ -43,7 +45,6 @@ struct cursor {
 void cursor_fail(struct cursor *cursor);
 const void *get_raw(struct cursor *cursor, uint64_t size);
 uint64_t get_at_most(struct cursor *cursor, uint64_t max);
-uint32_t get_u32(struct cursor *cursor);
 const char *get_string(struct cursor *cursor);
 
 /* The rest are inline, because they run once or twice for each change. */
@@ -81,5 +82,18 @@ static inline uint64_t unzigzag(uint64_t value)
 {
 	return (value >> 1) ^ -(value & 1);
 }
+
+enum compression {
+	COMPRESS_HARDLY,
+	COMPRESS_DATA,
+	COMPRESS_CODE,
+};
+
+/* Both replace what @out held. A context saves time if it is used again, but may be NULL. */
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
+		    struct bytes *out);
+/* False, with @out empty, if the frame is damaged or holds more than @max bytes. */
+bool decompress_frame(ZSTD_DCtx *context, const void *frame, size_t size, size_t max,
+		      struct bytes *out);
 
 #endif

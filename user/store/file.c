@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -187,7 +186,8 @@ static int read_directory(struct file *file, struct store_info *info, struct dir
 	bytes_reserve(&file->info, 1);
 	put_raw(&file->info, in.at, in.end - in.at);
 	in = CURSOR(file->info.data, file->info.size);
-	unpack_info(&in, info, &file->nr_blocks, &file->arrays);
+	*info = (struct store_info){};
+	code_info(NULL, &in, info, &file->nr_blocks, &file->arrays);
 
 	for (uint64_t id = 1; !in.bad && id <= file->nr_blocks; id++) {
 		struct block block = { .id = id };
@@ -195,7 +195,7 @@ static int read_directory(struct file *file, struct store_info *info, struct dir
 		if (!next_row(file, id))
 			return -EBADMSG;
 		in = row_data(file->directory, 1);
-		unpack_entry(&in, &block);
+		code_entry(NULL, &in, &block);
 		if (block.kind >= NR_BLOCK_KINDS)
 			continue;
 		if (!directory_accepts(directory, &block))

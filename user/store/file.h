@@ -3,7 +3,7 @@
 #ifndef KTEXT_STORE_FILE_H
 #define KTEXT_STORE_FILE_H
 
-#include "store/compress.h"
+#include "store/codec.h"
 #include "store/pack.h"
 #include "store/vfs.h"
 
@@ -42,7 +42,7 @@ struct file *file_create(const char *path, bool force);
 int file_publish(struct file *file);
 /* Gives a new block its id. A block that has one must have grown at its end only. */
 int file_put(struct file *file, struct block *block, const void *data);
-int file_commit(struct file *file, const struct store_info *info);
+int file_commit(struct file *file, struct store_info *info);
 uint64_t file_size(const struct file *file);
 
 /* Fills in @info, which lasts as long as the file, and the empty @directory. */

@@ -114,7 +114,7 @@ int file_put(struct file *file, struct block *block, const void *data)
 
 	if (!block->id)
 		block->id = ++file->nr_blocks;
-	pack_entry(&file->scratch, block);
+	code_entry(&file->scratch, NULL, block);
 	ret = put_row(file, file->directory, block->id);
 	if (ret || !block->size)
 		return ret;
@@ -129,11 +129,11 @@ int file_put(struct file *file, struct block *block, const void *data)
 	return put_row(file, file->blocks, block->id);
 }
 
-int file_commit(struct file *file, const struct store_info *info)
+int file_commit(struct file *file, struct store_info *info)
 {
 	int ret;
 
-	pack_info(&file->scratch, info, file->nr_blocks);
+	code_info(&file->scratch, NULL, info, &file->nr_blocks, NULL);
 	ret = put_row(file, file->directory, 0);
 	if (!ret && sqlite3_exec(file->db, "COMMIT", NULL, NULL, NULL))
 		ret = write_failed(file);

@@ -19,7 +19,7 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_IMAGE];
 	struct store_image *found = NULL;
-	size_t nr = 0, room = 0;
+	size_t nr = 0;
 	int ret = 0;
 
 	for (size_t i = 0; i < list->nr; i++) {
@@ -28,19 +28,17 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 		if (!span_meets(block->addr, filter->addr) ||
 		    !span_has(filter->seq, block->seq.first))
 			continue;
-		found = xgrow(found, &room, nr + 1, sizeof(*found));
-		found[nr].image = (struct image){
-			.source = block->detail,
-			.seq = block->seq.first,
-			.region = block->owner,
-			.addr = block->addr.first,
-			.size = block->addr.last - block->addr.first + 1,
+		*array_push(found, nr) = (struct store_image){
+			.image.source = block->detail,
+			.image.seq = block->seq.first,
+			.image.region = block->owner,
+			.image.addr = block->addr.first,
+			.image.size = block->addr.last - block->addr.first + 1,
+			.lost = !block->size,
+			.handle = i,
 		};
-		found[nr].lost = !block->size;
-		found[nr++].handle = i;
 	}
-	if (nr)
-		qsort(found, nr, sizeof(*found), compare_images);
+	array_sort(found, nr, compare_images);
 	for (size_t i = 0; i < nr && !ret; i++)
 		ret = fn(&found[filter->backwards ? nr - 1 - i : i], arg);
 	free(found);
@@ -109,9 +107,7 @@ static int fetch_table(struct store *store, uint64_t object, enum ktext_table wh
 	/* Older symbols still name init text, but older sites would be taken for current ones. */
 	if (which == KTEXT_TABLE_SITES)
 		*seq = (struct span){ before, store->info.end_seq };
-	store->fetched = xgrow(store->fetched, &store->fetched_room, store->nr_fetched + 1,
-			       sizeof(*store->fetched));
-	store->fetched[store->nr_fetched++] = (struct fetched){ object, which, *seq };
+	*array_push(store->fetched, store->nr_fetched) = (struct fetched){ object, which, *seq };
 	return 0;
 }
 

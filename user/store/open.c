@@ -6,10 +6,7 @@
 
 struct store *store_new(const struct store_info *info)
 {
-	struct store *store = xcalloc(1, sizeof(*store));
-
-	store->info = *info;
-	return store;
+	return xmemdup(&(struct store){ .info = *info }, sizeof(struct store));
 }
 
 struct store *store_open_file(const char *path)
@@ -17,7 +14,7 @@ struct store *store_open_file(const char *path)
 	struct store *store = xcalloc(1, sizeof(*store));
 
 	store->directory.file = file_open(path, &store->info, &store->directory);
-	if (!store->directory.file) {
+	if (!store->directory.file || lifetimes_load(store, BLOCK_GAPS)) {
 		store_close(store);
 		return NULL;
 	}
@@ -33,7 +30,10 @@ void store_close(struct store *store)
 		writer_close(store->writer, STORE_LIVE);
 		store->feed->close(store->feed);
 	}
-	lifetimes_free(&store->lifetimes);
+	region_set_filter(&store->lifetimes.regions, NULL, NULL);
+	free(store->lifetimes.listings);
+	free(store->lifetimes.gaps);
+	free(store->lifetimes.marks);
 	directory_clear(&store->directory);
 	file_close(store->directory.file);
 	arrays_free(&store->op_arrays);

@@ -4,7 +4,7 @@
  * ids, and one operation may be in two items. The later item wins.
  */
 #include "base/alloc.h"
-#include "base/bisect.h"
+#include "base/span.h"
 #include "store/store_private.h"
 
 /* Blocks overlap only where a long operation spans others. */
@@ -20,11 +20,6 @@ static int compare_index(const void *a, const void *b)
 	const struct op_index *x = a, *y = b;
 
 	return compare_u64(x->id, y->id) ?: compare_u64(x->offset, y->offset);
-}
-
-static size_t nr_items(const struct block *block)
-{
-	return block->index.size / sizeof(struct op_index);
 }
 
 static void index_ops(struct block *block, struct cursor *in)
@@ -43,7 +38,8 @@ static void index_ops(struct block *block, struct cursor *in)
 		put_raw(&block->index, &item, sizeof(item));
 	}
 	if (!sorted)
-		qsort(block->index.data, nr_items(block), sizeof(item), compare_index);
+		qsort(block->index.data, NR_ITEMS(block->index, struct op_index), sizeof(item),
+		      compare_index);
 }
 
 /* The number of items whose id is at most @id. */
@@ -51,7 +47,7 @@ static size_t items_up_to(const struct block *block, uint64_t id)
 {
 	const struct op_index *index = (const void *)block->index.data;
 
-	return bisect(i, nr_items(block), index[i].id <= id);
+	return bisect(i, NR_ITEMS(block->index, struct op_index), index[i].id <= id);
 }
 
 /* Returns 1 if the pinned @block has operation @id, else 0. */
@@ -66,7 +62,8 @@ static int read_op(struct store *store, const struct block *block, uint64_t id, 
 		return 0;
 	in = CURSOR(block->data, block->size);
 	in.at += index[nr - 1].offset;
-	unpack_op(&in, op, arrays);
+	*op = (struct op){};
+	code_op(NULL, &in, op, arrays);
 	return in.bad ? block_damaged(&store->directory, block) : 1;
 }
 
@@ -102,9 +99,9 @@ int store_op(struct store *store, uint64_t id, struct op *op)
 
 /* A block in a merge. Its keys are ids, inverted if the walk goes backwards. */
 struct input {
+	uint64_t key; /* no item that is left has a lower one */
 	struct block *block;
 	size_t age; /* its place in the directory */
-	uint64_t key; /* no item that is left has a lower one */
 };
 
 struct merge {
@@ -116,13 +113,6 @@ struct merge {
 	size_t nr_open, next, nr;
 	size_t open_size;
 };
-
-static int compare_inputs(const void *a, const void *b)
-{
-	const struct input *x = a, *y = b;
-
-	return compare_u64(x->key, y->key);
-}
 
 /* Moves the open input @i on to its first key from @key on, or closes it. */
 static void seek(struct merge *merge, size_t i, uint64_t key, bool none)
@@ -137,7 +127,8 @@ static void seek(struct merge *merge, size_t i, uint64_t key, bool none)
 		at = items_up_to(block, id) - 1;
 	else
 		at = id ? items_up_to(block, id - 1) : 0;
-	if (!none && at < nr_items(block) && span_has(merge->filter->op, index[at].id)) {
+	if (!none && at < NR_ITEMS(block->index, struct op_index) &&
+	    span_has(merge->filter->op, index[at].id)) {
 		input->key = index[at].id ^ merge->invert;
 		return;
 	}
@@ -188,10 +179,9 @@ static void merge_init(struct merge *merge)
 		uint64_t key = filter->backwards ? ~block->op.last : block->op.first;
 
 		if (span_meets(block->op, filter->op) && span_meets(block->time, filter->time))
-			merge->inputs[merge->nr++] = (struct input){ block, i,
-								     key > start ? key : start };
+			merge->inputs[merge->nr++] = (struct input){ MAX(key, start), block, i };
 	}
-	qsort(merge->inputs, merge->nr, sizeof(*merge->inputs), compare_inputs);
+	array_sort(merge->inputs, merge->nr, compare_u64_at);
 }
 
 int store_ops(struct store *store, const struct store_filter *filter, store_op_fn fn, void *arg)

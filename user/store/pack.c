@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Packs and unpacks the items that are plain lists of fields. */
+/*
+ * Packs and unpacks the items that are plain lists of fields. One function lists an item's
+ * fields for both directions. Each of its helpers takes a field's value and returns it: when
+ * packing it writes that value, and when unpacking it ignores it and returns what it reads.
+ */
 #include <string.h>
 
 #include "store/pack.h"
@@ -8,6 +12,13 @@
 /* Far above the kernel's own limits, but a bound on what a file can make others loop over. */
 #define CPUS_MAX 65536
 #define HOOKS_MAX 1024
+
+struct coder {
+	struct bytes *out; /* NULL when unpacking */
+	struct cursor in;
+	struct arrays *arrays;
+	size_t start; /* of the item in @out */
+};
 
 void arrays_free(struct arrays *arrays)
 {
@@ -25,382 +36,294 @@ static uint32_t checksum(const uint8_t *data, size_t size)
 	return sum;
 }
 
-static void put_checksum(struct bytes *out)
+static inline uint64_t number(struct coder *c, uint64_t value)
 {
-	uint32_t sum = checksum(out->data, out->size);
-
-	put_raw(out, &sum, CHECKSUM_SIZE);
+	if (!c->out)
+		return get_number(&c->in);
+	put_number(c->out, value);
+	return value;
 }
 
-static void take_checksum(struct cursor *in)
+static inline uint64_t at_most(struct coder *c, uint64_t value, uint64_t max)
 {
-	size_t size = in->end - in->at;
-	uint32_t sum;
+	return c->out ? number(c, value) : get_at_most(&c->in, max);
+}
 
-	if (size < CHECKSUM_SIZE) {
-		cursor_fail(in);
-		return;
-	}
-	in->end -= CHECKSUM_SIZE;
-	memcpy(&sum, in->end, CHECKSUM_SIZE);
-#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-	if (sum != checksum(in->at, size - CHECKSUM_SIZE))
-		cursor_fail(in);
-#endif
+static inline uint32_t u32(struct coder *c, uint32_t value)
+{
+	return at_most(c, value, UINT32_MAX);
+}
+
+static inline uint64_t signed_number(struct coder *c, uint64_t value)
+{
+	return unzigzag(number(c, zigzag(value)));
 }
 
 /* UNKNOWN becomes 0, which takes one byte. */
-static void put_optional(struct bytes *out, uint64_t value)
+static uint64_t optional(struct coder *c, uint64_t value)
 {
-	put_number(out, value + 1);
+	return number(c, value + 1) - 1;
 }
 
-static uint64_t get_optional(struct cursor *in)
+static inline const char *string(struct coder *c, const char *value)
 {
-	return get_number(in) - 1;
+	if (!c->out)
+		return get_string(&c->in);
+	put_string(c->out, value);
+	return value;
 }
 
-static void put_span(struct bytes *out, struct span span)
+/* When unpacking, the bytes are copied, which aligns them. */
+static inline const void *raw(struct coder *c, const void *data, size_t size)
 {
-	put_number(out, zigzag(span.first));
-	put_number(out, span.last - span.first);
-}
-
-static struct span get_span(struct cursor *in)
-{
-	struct span span;
-
-	span.first = unzigzag(get_number(in));
-	span.last = span.first + get_number(in);
-	return span;
-}
-
-void pack_entry(struct bytes *out, const struct block *block)
-{
-	out->size = 0;
-	put_number(out, block->kind);
-	put_number(out, block->size);
-	put_span(out, block->seq);
-	put_span(out, block->time);
-	put_span(out, block->addr);
-	put_span(out, block->op);
-	put_number(out, block->owner);
-	put_number(out, block->detail);
-	put_checksum(out);
-}
-
-void unpack_entry(struct cursor *in, struct block *block)
-{
-	take_checksum(in);
-	block->kind = get_u32(in);
-	block->size = get_at_most(in, BLOCK_MAX);
-	block->seq = get_span(in);
-	block->time = get_span(in);
-	block->addr = get_span(in);
-	block->op = get_span(in);
-	block->owner = get_number(in);
-	block->detail = get_u32(in);
-}
-
-static void put_cpus(struct bytes *out, const struct ktext_cpus *cpus, size_t nr)
-{
-	put_number(out, nr);
-	for (size_t i = 0; i < nr; i++) {
-		put_number(out, cpus[i].first);
-		put_number(out, cpus[i].count);
-		put_number(out, cpus[i].flags);
-		put_number(out, cpus[i].hits);
+	if (c->out) {
+		put_raw(c->out, data, size);
+		return data;
 	}
+	data = get_raw(&c->in, size);
+	return data && size ? memcpy(bytes_reserve(&c->arrays->second, size), data, size) : NULL;
 }
 
-static const struct ktext_cpus *get_cpus(struct cursor *in, size_t *nr, struct bytes *array)
+static bool has_more(const struct coder *c)
 {
-	uint64_t left = get_number(in), total = 0;
+	return c->out || c->in.at < c->in.end;
+}
 
-	array->size = 0;
-	for (*nr = 0; left && !in->bad; left--, (*nr)++) {
-		struct ktext_cpus cpus;
+static void require(struct coder *c, bool well_formed)
+{
+	if (!c->out && !well_formed)
+		cursor_fail(&c->in);
+}
 
-		cpus.first = get_at_most(in, CPUS_MAX - 1);
-		cpus.count = get_at_most(in, UINT16_MAX);
-		cpus.flags = get_at_most(in, UINT16_MAX);
-		cpus.hits = get_u32(in);
+/* A whole row of the directory, which ends in a checksum. */
+static struct coder begin_row(struct bytes *out, const struct cursor *in, struct arrays *arrays)
+{
+	struct coder c = { out, out ? (struct cursor){} : *in, arrays };
+	size_t size = c.in.end - c.in.at;
+	uint32_t sum;
+
+	if (out)
+		out->size = 0;
+	require(&c, size >= CHECKSUM_SIZE);
+	if (out || c.in.bad)
+		return c;
+	c.in.end -= CHECKSUM_SIZE;
+	memcpy(&sum, c.in.end, CHECKSUM_SIZE);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	require(&c, sum == checksum(c.in.at, size - CHECKSUM_SIZE));
+#endif
+	return c;
+}
+
+static void end_row(struct coder *c, struct cursor *in)
+{
+	uint32_t sum = c->out ? checksum(c->out->data, c->out->size) : 0;
+
+	if (c->out)
+		put_raw(c->out, &sum, CHECKSUM_SIZE);
+	else
+		*in = c->in;
+}
+
+static void code_span(struct coder *c, struct span *span)
+{
+	span->first = signed_number(c, span->first);
+	span->last = span->first + number(c, span->last - span->first);
+}
+
+void code_entry(struct bytes *out, struct cursor *in, struct block *block)
+{
+	struct coder c = begin_row(out, in, NULL);
+
+	block->kind = u32(&c, block->kind);
+	block->size = at_most(&c, block->size, BLOCK_MAX);
+	code_span(&c, &block->seq);
+	code_span(&c, &block->time);
+	code_span(&c, &block->addr);
+	code_span(&c, &block->op);
+	block->owner = number(&c, block->owner);
+	block->detail = u32(&c, block->detail);
+	end_row(&c, in);
+}
+
+static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *nr)
+{
+	struct ktext_cpus *read = NULL;
+	uint64_t total = 0;
+
+	*nr = at_most(c, *nr, CPUS_MAX);
+	if (!c->out && *nr)
+		*list = read = bytes_reserve(&c->arrays->first, *nr * sizeof(*read));
+	for (size_t i = 0; i < *nr && !c->in.bad; i++) {
+		struct ktext_cpus cpus = read ? (struct ktext_cpus){} : (*list)[i];
+
+		cpus.first = at_most(c, cpus.first, CPUS_MAX - 1);
+		cpus.count = at_most(c, cpus.count, UINT16_MAX);
+		cpus.flags = at_most(c, cpus.flags, UINT16_MAX);
+		cpus.hits = u32(c, cpus.hits);
 		total += cpus.count;
-		if (total > CPUS_MAX || cpus.first + cpus.count > CPUS_MAX)
-			cursor_fail(in);
-		put_raw(array, &cpus, sizeof(cpus));
+		require(c, total <= CPUS_MAX && cpus.first + cpus.count <= CPUS_MAX);
+		if (read)
+			read[i] = cpus;
 	}
-	return *nr ? (const void *)array->data : NULL;
 }
 
-static const char *get_text(struct cursor *in)
+static void code_hooks(struct coder *c, struct store_info *info)
 {
-	const char *string = get_string(in);
+	struct hook *read = NULL;
 
-	return string ? string : "";
-}
-
-void pack_info(struct bytes *out, const struct store_info *info, uint64_t nr_blocks)
-{
-	out->size = 0;
-	put_number(out, nr_blocks);
-	put_number(out, info->state);
-	put_number(out, info->holds);
-	put_number(out, info->instance);
-	put_number(out, info->start_seq);
-	put_number(out, info->start_ns);
-	put_number(out, info->end_seq);
-	put_number(out, info->end_ns);
-	put_number(out, zigzag(info->wall_offset_ns));
-	put_string(out, info->release);
-	put_string(out, info->version);
-	put_string(out, info->host);
-	put_number(out, info->blind);
-	put_cpus(out, info->cpus, info->nr_cpus);
-	put_number(out, info->nr_hooks);
+	info->nr_hooks = at_most(c, info->nr_hooks, HOOKS_MAX);
+	if (!c->out)
+		info->hooks = read = bytes_reserve(&c->arrays->second,
+						   info->nr_hooks * sizeof(*read));
 	for (size_t i = 0; i < info->nr_hooks; i++) {
-		put_string(out, info->hooks[i].name);
-		put_string(out, info->hooks[i].purpose);
-		put_number(out, info->hooks[i].active);
+		struct hook hook = read ? (struct hook){} : info->hooks[i];
+
+		hook.name = string(c, hook.name) ?: "";
+		hook.purpose = string(c, hook.purpose) ?: "";
+		hook.active = number(c, hook.active);
+		if (read)
+			read[i] = hook;
 	}
-	put_string(out, info->arch);
-	put_number(out, info->page_size);
-	put_checksum(out);
 }
 
-void unpack_info(struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
-		 struct arrays *arrays)
+void code_info(struct bytes *out, struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
+	       struct arrays *arrays)
 {
-	struct hook *hooks;
+	struct coder c = begin_row(out, in, arrays);
 
-	take_checksum(in);
-	*nr_blocks = get_number(in);
-	info->state = get_u32(in);
-	info->holds = get_u32(in);
-	info->instance = get_number(in);
-	info->start_seq = get_number(in);
-	info->start_ns = get_number(in);
-	info->end_seq = get_at_most(in, INT64_MAX);
-	info->end_ns = get_at_most(in, INT64_MAX);
-	info->wall_offset_ns = (int64_t)unzigzag(get_number(in));
-	info->release = get_text(in);
-	info->version = get_text(in);
-	info->host = get_text(in);
-	info->blind = get_number(in);
-	info->cpus = get_cpus(in, &info->nr_cpus, &arrays->first);
-	info->nr_hooks = get_at_most(in, HOOKS_MAX);
-	hooks = bytes_reserve(&arrays->second, info->nr_hooks * sizeof(*hooks));
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		hooks[i].name = get_text(in);
-		hooks[i].purpose = get_text(in);
-		hooks[i].active = get_number(in);
-	}
-	info->hooks = hooks;
+	*nr_blocks = number(&c, *nr_blocks);
+	info->state = u32(&c, info->state);
+	info->holds = u32(&c, info->holds);
+	info->instance = number(&c, info->instance);
+	info->start_seq = number(&c, info->start_seq);
+	info->start_ns = number(&c, info->start_ns);
+	info->end_seq = at_most(&c, info->end_seq, INT64_MAX);
+	info->end_ns = at_most(&c, info->end_ns, INT64_MAX);
+	info->wall_offset_ns = (int64_t)signed_number(&c, info->wall_offset_ns);
+	info->release = string(&c, info->release) ?: "";
+	info->version = string(&c, info->version) ?: "";
+	info->host = string(&c, info->host) ?: "";
+	info->blind = number(&c, info->blind);
+	code_cpus(&c, &info->cpus, &info->nr_cpus);
+	code_hooks(&c, info);
 	/* The info of an older recording ends here. */
-	info->arch = in->at < in->end ? get_string(in) : NULL;
-	info->page_size = in->at < in->end ? get_u32(in) : 0;
-	if (!info->arch)
-		info->arch = DEFAULT_ARCH;
-	if (!info->page_size)
-		info->page_size = DEFAULT_PAGE_SIZE;
-	if (info->start_seq > info->end_seq || info->start_ns > info->end_ns)
-		cursor_fail(in);
+	info->arch = (has_more(&c) ? string(&c, info->arch) : NULL) ?: DEFAULT_ARCH;
+	info->page_size = (has_more(&c) ? u32(&c, info->page_size) : 0) ?: DEFAULT_PAGE_SIZE;
+	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
+	end_row(&c, in);
 }
 
 /* An item starts with its size, so that later versions can add fields at its end. */
-static size_t begin_item(struct bytes *out)
+static inline struct coder begin_item(struct bytes *out, struct cursor *in, struct arrays *arrays)
 {
 	uint32_t size = 0;
+	const uint8_t *at;
 
-	put_raw(out, &size, sizeof(size));
-	return out->size;
-}
-
-static void end_item(struct bytes *out, size_t start)
-{
-	uint32_t size = out->size - start;
-
-	memcpy(out->data + start - sizeof(size), &size, sizeof(size));
-}
-
-static struct cursor get_item(struct cursor *in)
-{
-	uint32_t size = 0;
-	const uint8_t *at = get_raw(in, sizeof(size));
-
+	if (out) {
+		put_raw(out, &size, sizeof(size));
+		return (struct coder){ out, .start = out->size };
+	}
+	at = get_raw(in, sizeof(size));
 	if (at)
 		memcpy(&size, at, sizeof(size));
 	at = get_raw(in, size);
-	return in->bad ? *in : CURSOR(at, size);
+	return (struct coder){ NULL, in->bad ? *in : CURSOR(at, size), arrays };
 }
 
-static void put_task(struct bytes *out, const struct task *task)
+static inline void end_item(const struct coder *c, struct cursor *in)
 {
-	put_number(out, task->pid);
-	put_string(out, task->comm);
+	uint32_t size = c->out ? c->out->size - c->start : 0;
+
+	if (c->out)
+		memcpy(c->out->data + c->start - sizeof(size), &size, sizeof(size));
+	else if (c->in.bad)
+		cursor_fail(in);
 }
 
-static void get_task(struct cursor *in, struct task *task)
+static inline void code_task(struct coder *c, struct task *task)
 {
-	task->pid = get_u32(in);
-	task->comm = get_string(in);
+	task->pid = u32(c, task->pid);
+	task->comm = string(c, task->comm);
 }
 
 /* The fields that vary come first, so that the rest is one run that compresses well. */
-void pack_op(struct bytes *out, const struct op *op)
+void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays)
 {
-	size_t start = begin_item(out);
+	struct coder c = begin_item(out, in, arrays);
 
-	put_number(out, op->id);
-	put_number(out, zigzag(op->id - op->request));
-	put_number(out, op->time_ns);
-	put_number(out, op->duration_ns);
-	put_number(out, op->first_seq);
-	put_number(out, op->last_seq - op->first_seq);
-	put_number(out, op->cpu);
-	put_number(out, op->ended);
-	put_number(out, op->action);
-	put_number(out, op->cause);
-	put_number(out, op->via);
-	put_string(out, op->subject);
-	put_number(out, zigzag(op->key));
-	put_string(out, op->old_target);
-	put_string(out, op->new_target);
-	put_number(out, op->sites);
-	put_number(out, op->sync_rounds);
-	put_number(out, op->cross_calls);
-	put_cpus(out, op->cpus, op->nr_cpus);
-	put_task(out, &op->task);
-	put_number(out, zigzag((uint64_t)op->tid - op->task.pid));
-	put_task(out, &op->parent);
-	put_task(out, &op->asker);
-	put_string(out, op->cgroup);
-	put_string(out, op->work);
-	put_number(out, op->nr_stack);
-	put_raw(out, op->stack, op->nr_stack * sizeof(*op->stack));
-	end_item(out, start);
+	op->id = number(&c, op->id);
+	op->request = op->id - signed_number(&c, op->id - op->request);
+	op->time_ns = number(&c, op->time_ns);
+	op->duration_ns = number(&c, op->duration_ns);
+	op->first_seq = number(&c, op->first_seq);
+	op->last_seq = op->first_seq + number(&c, op->last_seq - op->first_seq);
+	op->cpu = u32(&c, op->cpu);
+	op->ended = number(&c, op->ended);
+	op->action = u32(&c, op->action);
+	op->cause = u32(&c, op->cause);
+	op->via = u32(&c, op->via);
+	op->subject = string(&c, op->subject);
+	op->key = signed_number(&c, op->key);
+	op->old_target = string(&c, op->old_target);
+	op->new_target = string(&c, op->new_target);
+	op->sites = u32(&c, op->sites);
+	op->sync_rounds = u32(&c, op->sync_rounds);
+	op->cross_calls = number(&c, op->cross_calls);
+	code_cpus(&c, &op->cpus, &op->nr_cpus);
+	code_task(&c, &op->task);
+	op->tid = op->task.pid + signed_number(&c, (uint64_t)op->tid - op->task.pid);
+	code_task(&c, &op->parent);
+	code_task(&c, &op->asker);
+	op->cgroup = string(&c, op->cgroup);
+	op->work = string(&c, op->work);
+	op->nr_stack = at_most(&c, op->nr_stack, UINT16_MAX / sizeof(*op->stack));
+	op->stack = raw(&c, op->stack, op->nr_stack * sizeof(*op->stack));
+	end_item(&c, in);
 }
 
 uint64_t skip_op(struct cursor *in)
 {
-	struct cursor item = get_item(in);
-	uint64_t id = get_number(&item);
+	struct coder c = begin_item(NULL, in, NULL);
+	uint64_t id = number(&c, 0);
 
-	if (item.bad)
-		cursor_fail(in);
+	end_item(&c, in);
 	return id;
 }
 
-void unpack_op(struct cursor *in, struct op *op, struct arrays *arrays)
+void code_region(struct bytes *out, struct cursor *in, struct region *region)
 {
-	struct cursor item = get_item(in);
-	const void *stack;
+	struct coder c = begin_item(out, in, NULL);
 
-	op->id = get_number(&item);
-	op->request = op->id - unzigzag(get_number(&item));
-	op->time_ns = get_number(&item);
-	op->duration_ns = get_number(&item);
-	op->first_seq = get_number(&item);
-	op->last_seq = op->first_seq + get_number(&item);
-	op->cpu = get_u32(&item);
-	op->ended = get_number(&item);
-	op->action = get_u32(&item);
-	op->cause = get_u32(&item);
-	op->via = get_u32(&item);
-	op->subject = get_string(&item);
-	op->key = unzigzag(get_number(&item));
-	op->old_target = get_string(&item);
-	op->new_target = get_string(&item);
-	op->sites = get_u32(&item);
-	op->sync_rounds = get_u32(&item);
-	op->cross_calls = get_number(&item);
-	op->cpus = get_cpus(&item, &op->nr_cpus, &arrays->first);
-	get_task(&item, &op->task);
-	op->tid = op->task.pid + unzigzag(get_number(&item));
-	get_task(&item, &op->parent);
-	get_task(&item, &op->asker);
-	op->cgroup = get_string(&item);
-	op->work = get_string(&item);
-	op->nr_stack = get_at_most(&item, UINT16_MAX / sizeof(*op->stack));
-	stack = get_raw(&item, op->nr_stack * sizeof(*op->stack));
-	if (item.bad) {
-		cursor_fail(in);
-		return;
-	}
-	arrays->second.size = 0;
-	put_raw(&arrays->second, stack, op->nr_stack * sizeof(*op->stack));
-	op->stack = op->nr_stack ? (const void *)arrays->second.data : NULL;
+	region->id = number(&c, region->id);
+	region->kind = u32(&c, region->kind);
+	region->flags = u32(&c, region->flags);
+	region->addr = signed_number(&c, region->addr);
+	region->size = u32(&c, region->size);
+	region->map_addr = signed_number(&c, region->map_addr);
+	region->map_size = u32(&c, region->map_size);
+	region->name = string(&c, region->name);
+	region->object = number(&c, region->object);
+	region->origin = signed_number(&c, region->origin);
+	region->born_seq = optional(&c, region->born_seq);
+	region->born_ns = optional(&c, region->born_ns);
+	region->born_op = optional(&c, region->born_op);
+	region->died_seq = optional(&c, region->died_seq);
+	region->died_ns = optional(&c, region->died_ns);
+	region->died_op = optional(&c, region->died_op);
+	require(&c, region->size <= UINT64_MAX - region->addr &&
+			    region->map_size <= UINT64_MAX - region->map_addr);
+	end_item(&c, in);
 }
 
-void pack_region(struct bytes *out, const struct region *region)
+void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
 {
-	size_t start = begin_item(out);
+	struct coder c = begin_item(out, in, NULL);
 
-	put_number(out, region->id);
-	put_number(out, region->kind);
-	put_number(out, region->flags);
-	put_number(out, zigzag(region->addr));
-	put_number(out, region->size);
-	put_number(out, zigzag(region->map_addr));
-	put_number(out, region->map_size);
-	put_string(out, region->name);
-	put_number(out, region->object);
-	put_number(out, zigzag(region->origin));
-	put_optional(out, region->born_seq);
-	put_optional(out, region->born_ns);
-	put_optional(out, region->born_op);
-	put_optional(out, region->died_seq);
-	put_optional(out, region->died_ns);
-	put_optional(out, region->died_op);
-	end_item(out, start);
-}
-
-void unpack_region(struct cursor *in, struct region *region)
-{
-	struct cursor item = get_item(in);
-
-	region->id = get_number(&item);
-	region->kind = get_u32(&item);
-	region->flags = get_u32(&item);
-	region->addr = unzigzag(get_number(&item));
-	region->size = get_u32(&item);
-	region->map_addr = unzigzag(get_number(&item));
-	region->map_size = get_u32(&item);
-	region->name = get_string(&item);
-	region->object = get_number(&item);
-	region->origin = unzigzag(get_number(&item));
-	region->born_seq = get_optional(&item);
-	region->born_ns = get_optional(&item);
-	region->born_op = get_optional(&item);
-	region->died_seq = get_optional(&item);
-	region->died_ns = get_optional(&item);
-	region->died_op = get_optional(&item);
-	if (item.bad || region->size > UINT64_MAX - region->addr ||
-	    region->map_size > UINT64_MAX - region->map_addr)
-		cursor_fail(in);
-}
-
-void pack_gap(struct bytes *out, const struct gap *gap)
-{
-	size_t start = begin_item(out);
-
-	put_number(out, gap->first_seq);
-	put_number(out, gap->lost);
-	put_optional(out, gap->since_ns);
-	put_optional(out, gap->until_ns);
-	put_number(out, gap->missed);
-	end_item(out, start);
-}
-
-void unpack_gap(struct cursor *in, struct gap *gap)
-{
-	struct cursor item = get_item(in);
-
-	gap->first_seq = get_at_most(&item, INT64_MAX);
-	gap->lost = get_at_most(&item, INT64_MAX);
-	gap->since_ns = get_optional(&item);
-	gap->until_ns = get_optional(&item);
-	gap->missed = get_number(&item);
-	if (item.bad)
-		cursor_fail(in);
+	gap->first_seq = at_most(&c, gap->first_seq, INT64_MAX);
+	gap->lost = at_most(&c, gap->lost, INT64_MAX);
+	gap->since_ns = optional(&c, gap->since_ns);
+	gap->until_ns = optional(&c, gap->until_ns);
+	gap->missed = number(&c, gap->missed);
+	end_item(&c, in);
 }

@@ -16,22 +16,19 @@ struct arrays {
 
 void arrays_free(struct arrays *arrays);
 
-/* A directory entry and the info both end in a checksum, as no zstd frame guards them. */
-void pack_entry(struct bytes *out, const struct block *block);
-void unpack_entry(struct cursor *in, struct block *block);
-void pack_info(struct bytes *out, const struct store_info *info, uint64_t nr_blocks);
-void unpack_info(struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
-		 struct arrays *arrays);
-
-void pack_op(struct bytes *out, const struct op *op);
-void unpack_op(struct cursor *in, struct op *op, struct arrays *arrays);
+/*
+ * Each of these packs its object into @out or, if that is NULL, unpacks it from @in into one
+ * that starts out zeroed. A directory entry and the info replace what @out held, and end in a
+ * checksum, as no zstd frame guards them.
+ */
+void code_entry(struct bytes *out, struct cursor *in, struct block *block);
+void code_info(struct bytes *out, struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
+	       struct arrays *arrays);
+void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays);
+void code_region(struct bytes *out, struct cursor *in, struct region *region);
+void code_gap(struct bytes *out, struct cursor *in, struct gap *gap);
 /* Steps over an operation and returns its id. */
 uint64_t skip_op(struct cursor *in);
-
-void pack_region(struct bytes *out, const struct region *region);
-void unpack_region(struct cursor *in, struct region *region);
-void pack_gap(struct bytes *out, const struct gap *gap);
-void unpack_gap(struct cursor *in, struct gap *gap);
 
 /* A batch whose changes are still packed, at @offset in its block. */
 struct batch_head {

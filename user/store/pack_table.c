@@ -129,7 +129,7 @@ static void unpack_name(struct cursor *in, struct cursor *names, struct previous
 	name->entry = entry;
 	name->entry.size = size;
 	name->addr = previous->addr + unzigzag(get_number(in));
-	name->len = get_u32(in);
+	name->len = get_at_most(in, UINT32_MAX);
 	memcpy(name->name, names->at, len);
 	names->at = end + 1;
 	previous->addr = name->addr + name->len;

@@ -93,29 +93,28 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
  * Every region once, by id, with all that is known of it. born_seq is UNKNOWN if
  * the BIRTH is older than the history or in a gap, and died_seq if it lives. One
  * that vanished in a gap has that gap's last position and until_ns as its death.
- * The array stays valid until the store is closed or forgets, but a fetch may
- * change it or make it out of date.
+ * A region stays valid until the store is closed or forgets, but a fetch may change it.
  */
-int store_regions(struct store *store, const struct region **regions, size_t *nr);
+const struct region_set *store_regions(struct store *store);
 
 /*
  * The positions, rising, at which all regions were listed: once at the start, and
  * again after gaps. From such a position on, earlier gaps no longer leave it in
- * doubt which regions live. The array lasts like that of store_regions().
+ * doubt which regions live. They are as of the last store_regions().
  */
-int store_listings(struct store *store, const uint64_t **seqs, size_t *nr);
+const uint64_t *store_listings(const struct store *store, size_t *nr);
 
-/* Every gap, by position. The array lasts like that of store_regions(). */
-int store_gaps(struct store *store, const struct gap **gaps, size_t *nr);
+/* Every gap, by position. The array is valid until the next fetch. */
+const struct gap *store_gaps(struct store *store, size_t *nr);
 
 /* How the history falls short for @question. */
-int store_coverage(struct store *store, struct question question, struct coverage *coverage);
+struct coverage store_coverage(struct store *store, struct question question);
 
 /* An image, or a piece of a large one, whose bytes have not been read. */
 struct store_image {
 	struct image image; /* bytes is NULL */
 	bool lost;
-	size_t handle; /* valid until the store is closed or forgets */
+	size_t handle; /* rises as images are added, and lasts until the store forgets */
 };
 
 typedef int (*store_image_fn)(const struct store_image *image, void *arg);

@@ -17,9 +17,11 @@ struct mark {
 struct lifetimes {
 	size_t nr_read[NR_BLOCK_KINDS]; /* how many blocks of each kind have been taken in */
 	int error;
-	struct bytes regions, listings, gaps, marks;
-	bool lent; /* a caller may hold the arrays and the regions' names */
-	struct bytes retired; /* pointers to those that have been replaced since */
+	struct region_set regions;
+	uint64_t *listings;
+	struct gap *gaps;
+	struct mark *marks;
+	size_t nr_listings, nr_gaps, nr_marks;
 };
 
 /* A table that the feed has fetched, as of one of the positions @seq. */
@@ -38,7 +40,7 @@ struct store {
 	struct store_feed *feed;
 	struct writer *writer;
 	struct fetched *fetched;
-	size_t nr_fetched, fetched_room;
+	size_t nr_fetched;
 	uint64_t forgotten; /* the position that store_forget() has reached */
 
 	/* What store_op() has lent. */
@@ -57,11 +59,10 @@ int block_pin_indexed(struct directory *directory, struct block *block,
 /* Says that @block is damaged, and returns -EBADMSG. */
 int block_damaged(const struct directory *directory, const struct block *block);
 
-/* Takes the new blocks of regions and gaps into @store->lifetimes. */
-int lifetimes_load(struct store *store);
-/* Frees the arrays and names that were kept only because a caller might hold them. */
-void lifetimes_release(struct lifetimes *all);
-void lifetimes_free(struct lifetimes *all);
+/* Takes the new blocks of @kind, which is regions or gaps, into @store->lifetimes. */
+int lifetimes_load(struct store *store, enum block_kind kind);
+/* Brings the arrays back into order after they have been added to. */
+void lifetimes_sort(struct lifetimes *all);
 
 /*
  * The last batch whose time (or, unless @by_time, position) is at most @value.

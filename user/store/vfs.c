@@ -24,7 +24,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "store/compress.h"
+#include "store/codec.h"
 #include "store/vfs.h"
 
 #define COUNTER_OFFSET 24

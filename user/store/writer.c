@@ -45,17 +45,8 @@ struct writer {
 		size_t offset;
 	} begun;
 	struct bytes scratch;
-
-	/* The copy of the info that a file needs at each commit. */
-	struct store_info copy;
-	struct bytes packed;
-	struct arrays arrays;
+	struct store_info copy; /* what @info points to, if there is a file */
 };
-
-static struct writer *writer_of(struct sink *sink)
-{
-	return container_of(sink, struct writer, sink);
-}
 
 static struct block empty_block(enum block_kind kind)
 {
@@ -179,7 +170,7 @@ size_t writer_open_ops(const struct writer *writer, const struct open_op **ops)
 
 static int take_op(struct sink *sink, const struct op *given)
 {
-	struct writer *writer = writer_of(sink);
+	struct writer *writer = sink->arg;
 	struct growing *growing = &writer->growing[BLOCK_OPS];
 	int ret = check_room(writer);
 	struct op op = *given;
@@ -196,7 +187,7 @@ static int take_op(struct sink *sink, const struct op *given)
 		growing->bytes.size = writer->begun.offset;
 	writer->begun.id = op.ended ? 0 : op.id;
 	writer->begun.offset = growing->bytes.size;
-	pack_op(&growing->bytes, &op);
+	code_op(&growing->bytes, NULL, &op, NULL);
 	span_add(&growing->block.op, op.id, op.id);
 	span_add(&growing->block.time, op.time_ns, op.time_ns);
 	saw_record(writer, op.last_seq, op.time_ns + (op.ended ? op.duration_ns : 0));
@@ -206,7 +197,7 @@ static int take_op(struct sink *sink, const struct op *given)
 
 static int take_batch(struct sink *sink, const struct batch *batch)
 {
-	struct writer *writer = writer_of(sink);
+	struct writer *writer = sink->arg;
 	struct growing *growing = &writer->growing[BLOCK_BATCHES];
 	const struct batch_head *head = &writer->packer.last;
 	int ret = check_room(writer);
@@ -233,12 +224,13 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 
 static int take_region(struct sink *sink, const struct region *region)
 {
-	struct writer *writer = writer_of(sink);
+	struct writer *writer = sink->arg;
 	int ret = check_room(writer);
+	struct region copy = *region;
 
 	if (ret)
 		return ret;
-	pack_region(&writer->growing[BLOCK_REGIONS].bytes, region);
+	code_region(&writer->growing[BLOCK_REGIONS].bytes, NULL, &copy);
 	track_record(writer, region->born_op, region->born_seq);
 	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
@@ -248,21 +240,22 @@ static int take_region(struct sink *sink, const struct region *region)
 
 int writer_listed(struct writer *writer, uint64_t seq)
 {
-	const struct region listing = { .born_seq = seq };
+	struct region listing = { .born_seq = seq };
 
-	pack_region(&writer->growing[BLOCK_REGIONS].bytes, &listing);
+	code_region(&writer->growing[BLOCK_REGIONS].bytes, NULL, &listing);
 	writer_advance(writer, seq, 0);
 	return item_added(writer, BLOCK_REGIONS);
 }
 
 static int take_gap(struct sink *sink, const struct gap *gap)
 {
-	struct writer *writer = writer_of(sink);
+	struct writer *writer = sink->arg;
 	int ret = check_room(writer);
+	struct gap copy = *gap;
 
 	if (ret)
 		return ret;
-	pack_gap(&writer->growing[BLOCK_GAPS].bytes, gap);
+	code_gap(&writer->growing[BLOCK_GAPS].bytes, NULL, &copy);
 	writer_advance(writer, gap_end(gap), gap->until_ns);
 	writer->totals.gaps++;
 	return item_added(writer, BLOCK_GAPS);
@@ -270,7 +263,7 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 
 static int take_image(struct sink *sink, const struct image *image)
 {
-	struct writer *writer = writer_of(sink);
+	struct writer *writer = sink->arg;
 	uint32_t size;
 
 	if (image->size > UINT64_MAX - image->addr)
@@ -294,7 +287,7 @@ static int take_image(struct sink *sink, const struct image *image)
 
 static int take_table(struct sink *sink, const struct table *table)
 {
-	struct writer *writer = writer_of(sink);
+	struct writer *writer = sink->arg;
 	struct bytes *packed = &writer->scratch;
 
 	for (uint32_t which = 0; table->size && which <= KTEXT_TABLE_SITES; which++) {
@@ -316,10 +309,12 @@ static int take_table(struct sink *sink, const struct table *table)
 	return writer->error;
 }
 
-static struct writer *writer_new(void)
+struct writer *writer_in_memory(struct directory *directory, struct store_info *info)
 {
 	struct writer *writer = xcalloc(1, sizeof(*writer));
 
+	writer->directory = directory;
+	writer->info = info;
 	writer->sink = (struct sink){
 		.op = take_op,
 		.batch = take_batch,
@@ -327,48 +322,32 @@ static struct writer *writer_new(void)
 		.image = take_image,
 		.table = take_table,
 		.gap = take_gap,
+		.arg = writer,
 	};
 	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
 		begin_block(writer, kind);
 	return writer;
 }
 
-struct writer *writer_in_memory(struct directory *directory, struct store_info *info)
-{
-	struct writer *writer = writer_new();
-
-	writer->directory = directory;
-	writer->info = info;
-	return writer;
-}
-
 struct writer *writer_prepare(const char *path, bool force, const struct store_info *info)
 {
 	struct file *file = file_create(path, force);
-	struct store_info first = *info;
 	struct writer *writer;
-	struct cursor in;
-	uint64_t unused;
 
 	if (!file)
 		return NULL;
-	first.state = STORE_RECORDING;
-	first.holds = info->holds ? info->holds : STORE_ALL;
-	first.end_seq = info->start_seq;
-	first.end_ns = info->start_ns;
-	writer = writer_new();
+	writer = writer_in_memory(NULL, NULL);
 	writer->file = file;
 	writer->info = &writer->copy;
-	pack_info(&writer->packed, &first, 0);
-	in = CURSOR(writer->packed.data, writer->packed.size);
-	unpack_info(&in, writer->info, &unused, &writer->arrays);
-	if (in.bad)
-		refuse(writer, "this description of the machine");
-	if (writer_commit(writer)) {
-		writer_close(writer, STORE_CUT_SHORT);
-		return NULL;
-	}
-	return writer;
+	writer->copy = *info;
+	writer->copy.state = STORE_RECORDING;
+	writer->copy.holds = info->holds ?: STORE_ALL;
+	writer->copy.end_seq = info->start_seq;
+	writer->copy.end_ns = info->start_ns;
+	if (!writer_commit(writer))
+		return writer;
+	writer_close(writer, STORE_CUT_SHORT);
+	return NULL;
 }
 
 int writer_publish(struct writer *writer)
@@ -376,16 +355,6 @@ int writer_publish(struct writer *writer)
 	if (!writer->error)
 		writer->error = file_publish(writer->file);
 	return writer->error;
-}
-
-struct writer *writer_create(const char *path, bool force, const struct store_info *info)
-{
-	struct writer *writer = writer_prepare(path, force, info);
-
-	if (!writer || !writer_publish(writer))
-		return writer;
-	writer_close(writer, STORE_CUT_SHORT);
-	return NULL;
 }
 
 struct store_info *writer_info(struct writer *writer)
@@ -432,8 +401,6 @@ int writer_close(struct writer *writer, enum store_state state)
 		bytes_free(&writer->growing[kind].bytes);
 	bytes_free(&writer->packer.scratch);
 	bytes_free(&writer->scratch);
-	bytes_free(&writer->packed);
-	arrays_free(&writer->arrays);
 	free(writer);
 	return ret;
 }

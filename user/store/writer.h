@@ -12,12 +12,10 @@ struct directory;
 struct writer;
 
 /*
- * Creates @path with mode 0600; fails if it exists, unless @force. Of @info,
- * state and the end are ignored, strings may be NULL, and 0 holds STORE_ALL.
+ * Creates a file of mode 0600, which gets the name @path at writer_publish(). Fails if that
+ * exists, unless @force. Of @info, state and the end are ignored, strings may be NULL, and 0
+ * holds STORE_ALL. What it points to must outlast the writer.
  */
-struct writer *writer_create(const char *path, bool force, const struct store_info *info);
-
-/* Like writer_create(), but the file has a temporary name until writer_publish(). */
 struct writer *writer_prepare(const char *path, bool force, const struct store_info *info);
 int writer_publish(struct writer *writer);
 

@@ -28,15 +28,32 @@ struct addrmap;
 typedef int (*table_loader)(void *arg, struct addrmap *map, uint64_t object,
 			    enum ktext_table table);
 
+struct addrmap {
+	const struct arch *arch; /* the CPU whose code is at these addresses */
+	struct region_set regions;
+	/*
+	 * Lookups do not fail: they answer without the table that could not be loaded.
+	 * This is the first such error, or 0. Check it before claiming success.
+	 */
+	int error;
+
+	/* The rest is private. */
+	table_loader load;
+	void *arg;
+	struct object *objects; /* by id */
+	size_t nr_objects;
+	/* These are rebuilt by the first lookup after regions have changed. */
+	struct life *lives;
+	struct extent *extents;
+	size_t nr_extents;
+	bool indexed;
+};
+
 /* @load may be NULL. */
-struct addrmap *addrmap_new(table_loader load, void *arg);
+struct addrmap *addrmap_new(const struct arch *arch, table_loader load, void *arg);
 void addrmap_free(struct addrmap *map);
 
-/* The CPU whose code is at the map's addresses. */
-void addrmap_set_arch(struct addrmap *map, const struct arch *arch);
-const struct arch *addrmap_arch(const struct addrmap *map);
-
-/* Adds a region, or what is news of a known one, as region_merge() does. */
+/* Adds a region, or what is news of a known one. */
 void addrmap_add_region(struct addrmap *map, const struct region *news);
 /* Returns 0 or -EBADMSG. */
 int addrmap_add_table(struct addrmap *map, const struct table *table);
@@ -44,17 +61,7 @@ int addrmap_add_table(struct addrmap *map, const struct table *table);
 /* Drops the regions that died before @seq, and the tables that only they needed. */
 void addrmap_forget(struct addrmap *map, uint64_t seq);
 
-/*
- * Lookups do not fail: they answer without the table that could not be loaded.
- * This returns the first such error, or 0. Check it before claiming success.
- */
-int addrmap_error(const struct addrmap *map);
-
 bool region_lives_at(const struct region *region, uint64_t seq);
-
-/* Every region by id, and one of them (or NULL). */
-const struct region *const *addrmap_regions(struct addrmap *map, size_t *nr);
-const struct region *addrmap_region(struct addrmap *map, uint64_t id);
 
 /*
  * Calls @fn for each region, of any time, whose code or mapping touches @first

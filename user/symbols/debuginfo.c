@@ -12,7 +12,6 @@
 #include "base/alloc.h"
 #include "elf/file.h"
 #include "symbols/debuginfo.h"
-#include "symbols/location.h"
 
 struct debug_file {
 	struct elf_file *file;
@@ -33,25 +32,20 @@ struct debuginfo {
 	const char *dir;
 	char *release;
 	struct debug_file **files;
-	size_t nr_files, files_room;
+	size_t nr_files;
 	struct search_result *answers;
-	size_t nr_answers, answers_room;
+	size_t nr_answers;
 };
 
-struct debuginfo *debuginfo_new(const char *release)
+struct debuginfo *debuginfo_new(const char *dir, const char *release)
 {
 	struct debuginfo *info = xcalloc(1, sizeof(*info));
 
-	info->dir = "/usr/lib/debug";
+	info->dir = dir;
 	/* The release becomes part of a path, and may come from someone else's recording. */
 	if (release && release[0] && release[0] != '.' && !strchr(release, '/'))
 		info->release = xstrdup(release);
 	return info;
-}
-
-void debuginfo_set_dir(struct debuginfo *info, const char *dir)
-{
-	info->dir = dir;
 }
 
 void debuginfo_free(struct debuginfo *info)
@@ -77,9 +71,7 @@ static struct debug_file *keep(struct debuginfo *info, struct elf_file *file, bo
 
 	kept->file = file;
 	kept->named = named;
-	info->files = xgrow(info->files, &info->files_room, info->nr_files + 1,
-			    sizeof(struct debug_file *));
-	info->files[info->nr_files++] = kept;
+	*array_push(info->files, info->nr_files) = kept;
 	return kept;
 }
 
@@ -129,7 +121,7 @@ static bool is_file_of(const char *file_name, const char *module)
 }
 
 static struct debug_file *search_modules(struct debuginfo *info,
-					 const struct code_location *location)
+					 const struct file_location *location)
 {
 	char *top = xasprintf("%s/lib/modules/%s", info->dir, info->release);
 	FTS *walk = fts_open((char *[]){ top, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
@@ -148,7 +140,7 @@ static struct debug_file *search_modules(struct debuginfo *info,
 }
 
 static struct debug_file *search_installed(struct debuginfo *info,
-					   const struct code_location *location)
+					   const struct file_location *location)
 {
 	const char *id = location->build_id;
 	struct debug_file *found = NULL;
@@ -177,7 +169,7 @@ static bool same_object(const char *a, const char *b)
 	return a && b ? module_name_equal(a, b) : a == b;
 }
 
-static struct search_result search(struct debuginfo *info, const struct code_location *location)
+static struct search_result search(struct debuginfo *info, const struct file_location *location)
 {
 	struct search_result answer = { .build_id = xstrdup(location->build_id) };
 	const struct elf_file *other_build = NULL;
@@ -205,16 +197,14 @@ static struct search_result search(struct debuginfo *info, const struct code_loc
 }
 
 static const struct search_result *answer_for(struct debuginfo *info,
-					      const struct code_location *location)
+					      const struct file_location *location)
 {
 	for (size_t i = 0; i < info->nr_answers; i++) {
 		if (!strcmp(info->answers[i].build_id, location->build_id))
 			return &info->answers[i];
 	}
-	info->answers = xgrow(info->answers, &info->answers_room, info->nr_answers + 1,
-			      sizeof(*info->answers));
-	info->answers[info->nr_answers] = search(info, location);
-	return &info->answers[info->nr_answers++];
+	*array_push(info->answers, info->nr_answers) = search(info, location);
+	return &info->answers[info->nr_answers - 1];
 }
 
 /* libdwfl's own search would follow links in the file, and ask debuginfod servers. */
@@ -263,8 +253,7 @@ static Dwarf_Die *unit_at(Dwarf *dwarf, Dwarf_Addr addr, Dwarf_Die *die)
 	return NULL;
 }
 
-static void find_line(struct debug_file *debug, const struct code_location *location,
-		      struct source_line *line)
+static void find_line(struct debug_file *debug, struct file_location *location)
 {
 	Dwarf_Addr elf_bias, dwarf_bias, addr;
 	Elf64_Shdr header;
@@ -288,13 +277,12 @@ static void find_line(struct debug_file *debug, const struct code_location *loca
 	addr = header.sh_addr + location->offset + elf_bias - dwarf_bias;
 	found = unit_at(dwarf, addr, &die) ? dwarf_getsrc_die(&die, addr) : NULL;
 	if (found && !dwarf_lineno(found, &number) && number > 0) {
-		line->file = dwarf_linesrc(found, NULL, NULL);
-		line->line = number;
+		location->source = dwarf_linesrc(found, NULL, NULL);
+		location->line = number;
 	}
 }
 
-int debuginfo_find(struct debuginfo *info, const struct code_location *location,
-		   struct source_line *line)
+int debuginfo_find(struct debuginfo *info, struct file_location *location)
 {
 	const struct search_result *answer;
 	Elf64_Shdr header;
@@ -308,7 +296,7 @@ int debuginfo_find(struct debuginfo *info, const struct code_location *location,
 	    !elf_section_named(answer->file->file->elf, location->section, &header))
 		return 0;
 
-	*line = (struct source_line){ .file_addr = header.sh_addr + location->offset };
-	find_line(answer->file, location, line);
+	location->addr = header.sh_addr + location->offset;
+	find_line(answer->file, location);
 	return 1;
 }

@@ -79,31 +79,23 @@ bool location_name(const struct location *location, char *buf, size_t size)
 void location_in_file(struct addrmap *map, const struct location *location,
 		      struct file_location *file)
 {
+	const struct region *region = location->region;
 	const struct symbol *section;
-	struct symtab *tab = NULL;
-	uint64_t linked_at = 0;
-	size_t nr;
+	struct symtab *tab;
+	bool vmlinux;
 
-	*file = (struct file_location){ .addr = UNKNOWN };
-	if (location->region && location->region->object)
-		tab = addrmap_symtab(map, location->region->object, KTEXT_TABLE_LAYOUT);
-	if (!tab)
+	*file = (struct file_location){ .module = location->module, .addr = UNKNOWN };
+	if (!region || !region->object)
 		return;
-	file->build_id = symtab_build_id(tab);
-
-	if (location->region->object == KTEXT_OBJECT_VMLINUX) {
-		section = symtab_sections(tab, &nr);
-		if (!nr)
-			return;
-		linked_at = addrmap_arch(map)->link_text;
-	} else {
-		section = symtab_section_at(tab, location->addr);
-		if (!section || !region_holds(location->region, section->addr))
-			return;
-	}
+	tab = addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT);
+	file->build_id = tab->build_id;
+	vmlinux = region->object == KTEXT_OBJECT_VMLINUX;
+	section = vmlinux ? tab->sections.items : symtab_section_at(tab, location->addr);
+	if (!section || (!vmlinux && !region_holds(region, section->addr)))
+		return;
 	file->section = section->name;
 	file->offset = location->addr - section->addr;
-	file->addr = linked_at + file->offset;
+	file->addr = (vmlinux ? map->arch->link_text : 0) + file->offset;
 }
 
 bool module_name_equal(const char *a, const char *b)
@@ -220,11 +212,10 @@ static int search_region(struct addrmap *map, struct name_search *search,
 
 static int search_map(struct addrmap *map, struct name_search *search)
 {
-	size_t nr;
-	const struct region *const *regions = addrmap_regions(map, &nr);
+	const struct region *region;
 
-	for (size_t i = 0; i < nr; i++) {
-		int err = search_region(map, search, regions[i]);
+	for_each_region(region, &map->regions) {
+		int err = search_region(map, search, region);
 
 		if (err < 0)
 			return err;

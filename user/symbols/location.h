@@ -33,9 +33,12 @@ bool location_name(const struct location *location, char *buf, size_t size);
  */
 struct file_location {
 	const char *build_id;
-	const char *section;
+	const char *module; /* NULL for vmlinux */
+	const char *section; /* vmlinux has only ".text", which is at _text */
 	uint64_t addr; /* UNKNOWN if there is no file, or no section holds it */
 	uint64_t offset; /* from the start of @section */
+	const char *source; /* NULL unless debuginfo_find() has found it */
+	unsigned int line;
 };
 
 void location_in_file(struct addrmap *map, const struct location *location,

@@ -18,26 +18,6 @@ struct chunk {
 	char data[];
 };
 
-struct symbols {
-	struct symbol *items;
-	size_t nr;
-	size_t room;
-};
-
-struct symtab {
-	struct chunk *chunks;
-	struct symbols symbols;
-	struct symbols sections;
-	const char *build_id;
-	bool sorted;
-
-	/* Symbols chained by the hash of their names, up to any suffix. */
-	uint32_t *heads;
-	uint32_t *links;
-	size_t nr_heads;
-	unsigned int searches;
-};
-
 struct symtab *symtab_new(void)
 {
 	return xcalloc(1, sizeof(struct symtab));
@@ -68,12 +48,7 @@ void symtab_free(struct symtab *tab)
 
 static void append(struct symbols *list, const struct ktext_name *name)
 {
-	/* Not xgrow(), whose zeroing would touch memory that is never used. */
-	if (list->nr == list->room) {
-		list->room = list->room * 2 + 64;
-		list->items = xreallocarray(list->items, list->room, sizeof(*list->items));
-	}
-	list->items[list->nr++] = (struct symbol){
+	*array_push(list->items, list->nr) = (struct symbol){
 		.addr = name->addr,
 		.size = name->len,
 		.text = name->entry.type == KTEXT_ENTRY_TEXT,
@@ -165,20 +140,14 @@ static bool is_repeat(const struct symbol *kept, size_t nr, const struct symbol 
 static void sort_symbols(struct symtab *tab)
 {
 	struct symbol *items = tab->symbols.items;
-	bool in_order = true;
 	uint64_t next = 0;
 	size_t nr = 0;
 
 	if (tab->sorted)
 		return;
-	for (size_t i = 0; i < tab->symbols.nr; i++) {
+	for (size_t i = 0; i < tab->symbols.nr; i++)
 		items[i].rank = i;
-		if (i && items[i].addr < items[i - 1].addr)
-			in_order = false;
-	}
-	/* vmlinux, the one large table, comes sorted. */
-	if (!in_order)
-		qsort(items, tab->symbols.nr, sizeof(*items), by_address);
+	array_sort(items, tab->symbols.nr, by_address);
 
 	for (size_t i = 0; i < tab->symbols.nr; i++)
 		if (!is_repeat(items, nr, &items[i]))
@@ -273,22 +242,6 @@ const struct symbol *symtab_named(struct symtab *tab, const char *name, const st
 			return &items[i];
 	}
 	return NULL;
-}
-
-bool symtab_is_empty(const struct symtab *tab)
-{
-	return !tab->chunks;
-}
-
-const char *symtab_build_id(const struct symtab *tab)
-{
-	return tab->build_id;
-}
-
-const struct symbol *symtab_sections(const struct symtab *tab, size_t *nr)
-{
-	*nr = tab->sections.nr;
-	return tab->sections.items;
 }
 
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr)

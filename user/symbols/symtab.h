@@ -7,8 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct symtab;
-
 /* Also describes a section. */
 struct symbol {
 	uint64_t addr;
@@ -17,6 +15,25 @@ struct symbol {
 	uint32_t text : 1;
 	uint32_t sized : 1; /* the table gave the size */
 	const char *name;
+};
+
+struct symbols {
+	struct symbol *items;
+	size_t nr;
+};
+
+struct symtab {
+	const char *build_id; /* in hex, or NULL */
+	struct symbols sections;
+	struct chunk *chunks; /* copies of the entries; NULL if none has been added */
+
+	/* The rest is private. Symbols are chained by the hash of their names, up to any suffix. */
+	struct symbols symbols;
+	bool sorted;
+	uint32_t *heads;
+	uint32_t *links;
+	size_t nr_heads;
+	unsigned int searches;
 };
 
 struct symtab *symtab_new(void);
@@ -28,7 +45,6 @@ void symtab_free(struct symtab *tab);
  * struct symbol only until the next call of this. Returns 0 or -EBADMSG.
  */
 int symtab_add(struct symtab *tab, const void *entries, size_t size);
-bool symtab_is_empty(const struct symtab *tab);
 
 /* All symbols by address; of several at one address, the best comes first. */
 const struct symbol *symtab_symbols(struct symtab *tab, size_t *nr);
@@ -42,9 +58,6 @@ const struct symbol *symtab_at(struct symtab *tab, uint64_t addr);
  */
 const struct symbol *symtab_named(struct symtab *tab, const char *name, const struct symbol *prev);
 
-/* In hex, or NULL. */
-const char *symtab_build_id(const struct symtab *tab);
-const struct symbol *symtab_sections(const struct symtab *tab, size_t *nr);
 /* The section that holds @addr, or NULL. One with no size reaches up to the next. */
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr);
 

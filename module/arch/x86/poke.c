@@ -21,7 +21,7 @@
 #include "cause/reports.h"
 #include "kernel/memory.h"
 #include "log/record.h"
-#include "track/change.h"
+#include "track/operation.h"
 
 static_assert(KTEXT_DECLARED(perf_event_text_poke, void, const void *, const void *, size_t,
 			     const void *, size_t));

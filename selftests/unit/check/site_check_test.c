@@ -88,7 +88,7 @@ static void add_symbol(const char *name, uint64_t addr)
 			 0);
 }
 
-static int note_mismatch(struct site_check *check, const struct site_mismatch *mismatch)
+static int note_mismatch(struct site_check *check, const struct mismatch *mismatch)
 {
 	free(reported);
 	reported = xstrdup(mismatch->expected_insn);
@@ -186,7 +186,7 @@ int main(void)
 		cmocka_unit_test(what_cannot_be_seen_is_no_alarm),
 	};
 
-	table.map = addrmap_new(NULL, NULL);
+	table.map = addrmap_new(arch_named(NULL), NULL, NULL);
 	add_symbol("function", FUNCTION);
 	add_symbol("__static_call_return0", RETURN0);
 	add_symbol("__WARN_trap", WARN_TRAP);

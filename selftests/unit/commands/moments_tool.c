@@ -11,10 +11,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "base/when.h"
-#include "model/names.h"
-#include "store/writer.h"
+#include "model/event.h"
 
 #define MAX_REGIONS 64
 #define MAX_BYTES 1024

@@ -15,9 +15,9 @@
  */
 #include <string.h>
 
+#include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "base/when.h"
-#include "store/writer.h"
 
 #define TEXT 0xffffffff81000000ULL
 #define ALPHA TEXT

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "../../lib/recording.h"
 #include "base/alloc.h"
-#include "store/writer.h"
 
 #define ODD_NAME "a\"\\\n\x1b[2J\xff<b>\xc3\xa9"
 #define START_NS 9000000000000001

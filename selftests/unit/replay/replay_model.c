@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "replay_model.h"
 #include "unit.h"

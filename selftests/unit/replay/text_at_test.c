@@ -48,7 +48,6 @@ static void over_seeds(unsigned int flags, void (*check)(void))
 		assert_non_null(replay);
 		check();
 		replay_close(replay);
-		store_close(store);
 		free(model);
 	}
 	remove(path);
@@ -103,7 +102,7 @@ static void check_range(size_t seq, size_t from, size_t size, bool writers)
 {
 	struct excerpt text;
 
-	assert_int_equal(excerpt_init(&text, MODEL_BASE + from, size, writers), 0);
+	excerpt_init(&text, MODEL_BASE + from, size, writers);
 	assert_int_equal(replay_text(replay, seq, &text), 0);
 	for (size_t n = 0, i = from; n < size; n++, i++) {
 		expect(text.state[n] == expected_state(seq, i), seq, i);
@@ -142,8 +141,8 @@ static void check_owners(void)
 {
 	for (size_t seq = 0; seq <= MODEL_RECORDS; seq++) {
 		for (size_t i = 0; i < MODEL_SIZE; i += MODEL_CELL - 1) {
-			const struct region *owner = addrmap_owner(replay_map(replay),
-								   MODEL_BASE + i, seq);
+			const struct region *owner = addrmap_owner(replay->map, MODEL_BASE + i,
+								   seq);
 			bool certain = replay_owner_certain(replay, owner, seq);
 
 			expect(certain || inside_gap(seq), seq, i);

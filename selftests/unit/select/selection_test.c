@@ -6,7 +6,7 @@
 #include <libmnl/libmnl.h>
 
 #include "base/alloc.h"
-#include "replay/moment.h"
+#include "replay/replay.h"
 #include "select/selection.h"
 #include "source/decode.h"
 #include "source/source.h"
@@ -206,7 +206,7 @@ static void follow(const char *symbol, unsigned int needs)
 static int setup(void **state)
 {
 	m = (struct model){ .source.ops = &model_ops, .missed_seq = UNKNOWN };
-	m.filter = filter_new();
+	m.filter = xcalloc(1, sizeof(*m.filter));
 	return 0;
 }
 
@@ -214,6 +214,7 @@ static int teardown(void **state)
 {
 	selection_close(&m.selection);
 	filter_free(m.filter);
+	free(m.filter);
 	return 0;
 }
 
@@ -243,7 +244,7 @@ static void test_memory_does_not_grow(void **state)
 	young = run_rounds(60);
 	old = run_rounds(5940);
 	assert_in_range(old, 1, young + 2048);
-	addrmap_regions(m.selection.map, &nr);
+	nr = m.selection.map->regions.nr;
 	assert_in_range(nr, 0, 1);
 	assert_int_equal(m.ended, 7000);
 	assert_int_equal(m.changes, 7000);
@@ -349,8 +350,7 @@ static void test_what_is_forgotten_is_uncertain(void **state)
 static void test_an_unknown_architecture_is_refused(void **state)
 {
 	m.source.info.arch = "vax";
-	m.selection.store = store_open_source(&m.source, STORE_ALL);
-	assert_null(replay_open(m.selection.store));
+	assert_null(replay_open(store_open_source(&m.source, STORE_ALL)));
 	assert_non_null(strstr(msg_last(), "vax"));
 }
 

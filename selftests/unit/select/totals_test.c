@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "select/totals.h"
-#include "source/interrupts.h"
+#include "source/machine.h"
 #include "unit.h"
 
 static void test_percentiles(void **state)

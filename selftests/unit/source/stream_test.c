@@ -175,8 +175,8 @@ static int setup(void **state)
 	images = 0;
 	lost_images = 0;
 	sink = (struct sink){ take_op, take_batch, take_region, take_image, take_table, take_gap };
-	stream_exit(&stream);
-	stream_init(&stream, &model, &sink, 0, 0);
+	record_free(&stream.record);
+	stream = (struct stream){ &model, &sink, 0, 0 };
 	return 0;
 }
 

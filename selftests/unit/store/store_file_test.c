@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/writer.h"
 #include "unit.h"
 
 #define TEXT 0xffffffff81000000ULL

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/writer.h"
 #include "unit.h"
 
 #define TEXT 0xffffffff81000000ULL
@@ -375,7 +375,7 @@ static void test_regions_and_gaps(void **state)
 	const struct gap gap = { 30, 5, 3000, 4000, false };
 	struct writer *writer = create();
 	struct sink *sink = writer_sink(writer);
-	const struct region *regions;
+	struct region **regions;
 	const uint64_t *listings;
 	const struct gap *gaps;
 	struct store *store;
@@ -401,15 +401,16 @@ static void test_regions_and_gaps(void **state)
 	writer_advance(writer, 50, 6000);
 	store = reopen(writer);
 
-	assert_int_equal(store_regions(store, &regions, &nr), 0);
-	assert_true(nr == 2 && regions[0].id == 2 && regions[0].born_seq == UNKNOWN);
-	assert_string_equal(regions[1].name, "prog");
-	assert_true(regions[1].addr == TEXT + 8 && regions[1].map_size == 4096);
-	assert_true(regions[1].born_seq == 20 && regions[1].born_op == 3);
-	assert_true(regions[1].died_seq == 40 && regions[1].died_op == UNKNOWN);
-	assert_int_equal(store_gaps(store, &gaps, &nr), 0);
+	regions = store_regions(store)->items;
+	assert_true(store_regions(store)->nr == 2 && regions[0]->id == 2 &&
+		    regions[0]->born_seq == UNKNOWN);
+	assert_string_equal(regions[1]->name, "prog");
+	assert_true(regions[1]->addr == TEXT + 8 && regions[1]->map_size == 4096);
+	assert_true(regions[1]->born_seq == 20 && regions[1]->born_op == 3);
+	assert_true(regions[1]->died_seq == 40 && regions[1]->died_op == UNKNOWN);
+	gaps = store_gaps(store, &nr);
 	assert_true(nr == 1 && gaps->first_seq == 30 && gaps->lost == 5 && gaps->until_ns == 4000);
-	assert_int_equal(store_listings(store, &listings, &nr), 0);
+	listings = store_listings(store, &nr);
 	assert_true(nr == 1 && listings[0] == 36);
 
 	assert_true(!store_seq_at(store, 0, &seq) && seq == 10);

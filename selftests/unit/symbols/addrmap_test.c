@@ -52,7 +52,7 @@ static int load(void *calls, struct addrmap *map, uint64_t object, enum ktext_ta
 static void tables_load_once_and_go_with_their_regions(void **state)
 {
 	int calls = 0;
-	struct addrmap *map = addrmap_new(load, &calls);
+	struct addrmap *map = addrmap_new(arch_named(NULL), load, &calls);
 	char text[LOCATION_TEXT_MAX];
 	struct location location;
 	size_t nr;
@@ -71,22 +71,22 @@ static void tables_load_once_and_go_with_their_regions(void **state)
 	assert_non_null(addrmap_owner(map, BASE, 20));
 	assert_null(addrmap_owner(map, BASE, 21));
 	addrmap_forget(map, 21);
-	addrmap_regions(map, &nr);
+	nr = map->regions.nr;
 	assert_int_equal(nr, 0);
 	addrmap_symtab(map, 2, KTEXT_TABLE_SYMBOLS);
 	assert_int_equal(calls, 2);
 
 	add(map, region(9, BASE, 64, 30, UNKNOWN));
-	assert_int_equal(addrmap_error(map), 0);
+	assert_int_equal(map->error, 0);
 	assert_true(location_find(map, BASE, 31, &location));
 	assert_null(location.symbol);
-	assert_int_equal(addrmap_error(map), -EIO);
+	assert_int_equal(map->error, -EIO);
 	addrmap_free(map);
 }
 
 static void damaged_entries_are_refused_and_repeats_merged(void **state)
 {
-	struct addrmap *map = addrmap_new(NULL, NULL);
+	struct addrmap *map = addrmap_new(arch_named(NULL), NULL, NULL);
 	size_t nr;
 
 	assert_int_equal(add_entry(map, 1, 0, "a"), -EBADMSG);
@@ -108,7 +108,7 @@ static void damaged_entries_are_refused_and_repeats_merged(void **state)
 
 static void the_index_agrees_with_a_plain_search(void **state)
 {
-	struct addrmap *map = addrmap_new(NULL, NULL);
+	struct addrmap *map = addrmap_new(arch_named(NULL), NULL, NULL);
 	unsigned short seed[3] = { 1 };
 	struct region all[400];
 

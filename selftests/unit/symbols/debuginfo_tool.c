@@ -13,24 +13,23 @@
 
 int main(int argc, char **argv)
 {
-	struct source_line line;
 	struct debuginfo *info;
-	struct code_location location;
+	struct file_location location;
 	int found = 0;
 
 	if (argc < 7)
 		return 2;
-	location = (struct code_location){ argv[3],
+	location = (struct file_location){ argv[3],
 					   strcmp(argv[4], "vmlinux") != 0 ? argv[4] : NULL,
-					   argv[5], strtoull(argv[6], NULL, 0) };
-	info = debuginfo_new(argv[2]);
-	debuginfo_set_dir(info, argv[1]);
+					   argv[5], UNKNOWN, strtoull(argv[6], NULL, 0) };
+	info = debuginfo_new(argv[1], argv[2]);
 	for (int i = 7; i < argc && !found; i++)
 		found = debuginfo_add(info, argv[i]);
 	if (!found)
-		found = debuginfo_find(info, &location, &line);
+		found = debuginfo_find(info, &location);
 	if (found > 0)
-		printf("%#" PRIx64 " %s:%u\n", line.file_addr, line.file ?: "??", line.line);
+		printf("%#" PRIx64 " %s:%u\n", location.addr, location.source ?: "??",
+		       location.line);
 	debuginfo_free(info);
 	return found < 0 ? 2 : !found;
 }

@@ -7,7 +7,6 @@
 #include <Zydis/Zydis.h>
 
 #include "arch/x86/ops.h"
-#include "base/alloc.h"
 
 static ZydisDecoder decoder;
 static ZydisFormatter formatter;

@@ -1,11 +1,192 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of operations for x86-64, with its relocations and the label in its oops. */
+/*
+ * The table of operations for x86-64, with the forms that a site may take. They are those that
+ * the kernel writes in its arch/x86/kernel/jump_label.c and static_call.c. Which of them it picks
+ * may depend on the CPU and its mitigations, so all that mean the same are accepted.
+ */
 #include <ctype.h>
 #include <elf.h>
 #include <errno.h>
 #include <string.h>
 
 #include "arch/x86/ops.h"
+#include "base/alloc.h"
+
+#define INT3 0xcc
+#define CALL32 0xe8
+#define JMP32 0xe9
+#define JMP8 0xeb
+
+/* Call depth tracking puts "sarq $5, %gs:depth(%rip)" before a function, and calls that. */
+#define CALL_THUNK_SIZE 9
+
+/* The addresses in vmlinux that decide what a static call's site may hold. */
+struct x86_landmarks {
+	uint64_t inlined[3]; /* of the functions that the kernel inlines into a site */
+	uint64_t returns[16]; /* of code that only returns */
+	size_t nr_returns;
+	bool call_thunks;
+	uint64_t thunk_start, thunk_end; /* of the template for call thunks, if it has symbols */
+};
+
+static const struct site_form nop2 = { 2, { 0x66, 0x90 } };
+static const struct site_form nop5 = { 5, { 0x0f, 0x1f, 0x44, 0x00, 0x00 } };
+static const struct site_form ret_patched = { 5, { 0xc3, INT3, INT3, INT3, INT3 } };
+static const struct site_form ret_built = { 5, { 0xc3, INT3, 0x90, 0x90, 0x90 } };
+static const uint8_t trampoline_end[] = { 0x0f, 0xb9, 0xcc }; /* ud1 %esp,%ecx */
+
+/* Functions whose call the kernel replaces with an instruction that does the same. */
+static const struct {
+	const char *function;
+	struct site_form form;
+} inlined[] = {
+	{ "__static_call_return0", { 5, { 0x2e, 0x2e, 0x2e, 0x31, 0xc0 } } },
+	{ "__WARN_trap", { 5, { 0x67, 0x48, 0x0f, 0xb9, 0x3a } } },
+	{ "__raw_callee_save___native_queued_spin_unlock",
+	  { 5, { 0x3e, 0x3e, 0xc6, 0x07, 0x00 } } },
+};
+
+static bool ends_with(const char *string, const char *end)
+{
+	size_t len = strlen(string), end_len = strlen(end);
+
+	return len >= end_len && !strcmp(string + len - end_len, end);
+}
+
+static bool is_return(const char *name)
+{
+	/* set_return_thunk() only chooses a thunk, and the padding before one is never run. */
+	if (!strcmp(name, "set_return_thunk") || !strncmp(name, "__pfx_", strlen("__pfx_")) ||
+	    !strncmp(name, "__cfi_", strlen("__cfi_")))
+		return false;
+	/* Call depth tracking has a thunk of its own, which 6.6 calls __x86_return_skl. */
+	return ends_with(name, "_return_thunk") || !strcmp(name, "__x86_return_skl") ||
+	       !strcmp(name, "__static_call_return");
+}
+
+static void note_landmark(void *landmarks, const char *name, uint64_t addr, bool maybe_code)
+{
+	struct x86_landmarks *marks = landmarks;
+
+	_Static_assert(ARRAY_SIZE(marks->inlined) == ARRAY_SIZE(inlined), "one address for each");
+	if (is_return(name) && maybe_code && marks->nr_returns < ARRAY_SIZE(marks->returns))
+		marks->returns[marks->nr_returns++] = addr;
+	for (size_t i = 0; i < ARRAY_SIZE(inlined); i++) {
+		if (!strcmp(name, inlined[i].function))
+			marks->inlined[i] = addr;
+	}
+	if (!strcmp(name, "callthunks_translate_call_dest"))
+		marks->call_thunks = true;
+	else if (!strcmp(name, "skl_call_thunk_template"))
+		marks->thunk_start = addr;
+	else if (!strcmp(name, "skl_call_thunk_tail"))
+		marks->thunk_end = addr;
+}
+
+/* Each comparison goes through here, so @expected ends up as the first form that was tried. */
+static bool holds(const struct site_code *site, struct site_form form, struct site_form *expected)
+{
+	if (!expected->len)
+		*expected = form;
+	return site->len >= form.len && !memcmp(site->bytes, form.bytes, form.len);
+}
+
+static bool is_conditional(const struct site_code *site)
+{
+	return site->len >= 6 && site->bytes[0] == 0x0f && (site->bytes[1] & 0xf0) == 0x80;
+}
+
+/* When the kernel patches a conditional tail call, it keeps the condition. */
+static bool branches(const struct site_code *site, uint8_t opcode, uint64_t to,
+		     struct site_form *expected)
+{
+	struct site_form form = { 5, { opcode } };
+	int64_t distance;
+	int32_t rel;
+
+	if (site->role == SITE_TAIL_CALL && is_conditional(site))
+		form = (struct site_form){ 6, { site->bytes[0], site->bytes[1] } };
+	distance = (int64_t)(to - site->addr - form.len);
+	rel = (int32_t)distance;
+	memcpy(form.bytes + form.len - sizeof(rel), &rel, sizeof(rel));
+	return holds(site, form, expected) && rel == distance;
+}
+
+static bool jump_is_right(const struct site_code *site, struct site_form *expected)
+{
+	int64_t distance = (int64_t)(site->target - site->addr - 2);
+	bool two_bytes = distance == (int8_t)distance &&
+			 (site->bytes[0] == JMP8 || site->bytes[0] == nop2.bytes[0]);
+
+	if (!site->taken)
+		return holds(site, two_bytes ? nop2 : nop5, expected);
+	if (two_bytes)
+		return holds(site, (struct site_form){ 2, { JMP8, (uint8_t)distance } }, expected);
+	return branches(site, JMP32, site->target, expected);
+}
+
+static bool returns(const struct x86_landmarks *marks, const struct site_code *site,
+		    struct site_form *expected)
+{
+	if (!is_conditional(site) &&
+	    (holds(site, ret_patched, expected) ||
+	     (site->role == SITE_TRAMPOLINE && holds(site, ret_built, expected))))
+		return true;
+	for (size_t i = 0; i < marks->nr_returns; i++) {
+		if (branches(site, JMP32, marks->returns[i], expected))
+			return true;
+	}
+	return false;
+}
+
+static bool call_is_right(const struct x86_landmarks *marks, const struct site_code *site,
+			  struct site_form *expected)
+{
+	uint64_t thunk_size = marks->call_thunks ? CALL_THUNK_SIZE : 0;
+
+	if (site->role != SITE_CALL)
+		return site->target ? branches(site, JMP32, site->target, expected) :
+				      returns(marks, site, expected);
+	if (!site->target)
+		return holds(site, nop5, expected);
+
+	for (size_t i = 0; i < ARRAY_SIZE(inlined); i++) {
+		if (site->target == marks->inlined[i] && holds(site, inlined[i].form, expected))
+			return true;
+	}
+	/* CONFIG_CALL_THUNKS_DEBUG makes the thunks longer. */
+	if (marks->thunk_start && marks->thunk_end)
+		thunk_size = marks->thunk_end - marks->thunk_start;
+	return branches(site, CALL32, site->target, expected) ||
+	       (thunk_size && branches(site, CALL32, site->target - thunk_size, expected));
+}
+
+static bool trampoline_is_right(const struct x86_landmarks *marks, const struct site_code *site,
+				struct site_form *expected)
+{
+	bool right = call_is_right(marks, site, expected);
+
+	if (site->len < 8 || !memcmp(site->bytes + 5, trampoline_end, sizeof(trampoline_end)))
+		return right;
+	if (right)
+		memcpy(expected->bytes, site->bytes, 5);
+	memcpy(expected->bytes + 5, trampoline_end, sizeof(trampoline_end));
+	expected->len = 8;
+	return false;
+}
+
+static bool site_is_right(const void *landmarks, const struct site_code *site,
+			  struct site_form *expected)
+{
+	if (site->role == SITE_BRANCH)
+		return jump_is_right(site, expected);
+	if (site->role == SITE_TRAMPOLINE)
+		return trampoline_is_right(landmarks, site, expected);
+	if (site->as_built)
+		return branches(site, site->role == SITE_CALL ? CALL32 : JMP32, site->target,
+				expected);
+	return call_is_right(landmarks, site, expected);
+}
 
 /* The label is "RIP: 0010:", where the number is the code segment. Either half may be missing. */
 static const char *skip_pc_label(const char *text)
@@ -43,8 +224,8 @@ const struct arch arch_x86_64 = {
 	.analyse_frames = x86_analyse_frames,
 	.find_frame = x86_find_frame,
 	.landmarks_size = sizeof(struct x86_landmarks),
-	.note_landmark = x86_note_landmark,
-	.site_is_right = x86_site_is_right,
+	.note_landmark = note_landmark,
+	.site_is_right = site_is_right,
 	.elf_machine = EM_X86_64,
 	.link_text = 0xffffffff81000000, /* unless CONFIG_PHYSICAL_START was changed */
 	.boot_magic = "HdrS", /* see the kernel's Documentation/arch/x86/boot.rst */

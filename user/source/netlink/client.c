@@ -13,8 +13,7 @@
 
 #include "base/alloc.h"
 #include "base/when.h"
-#include "source/interrupts.h"
-#include "source/netlink/machine.h"
+#include "source/machine.h"
 #include "source/netlink/reply.h"
 
 /* Room for thousands of notifications, so that a stopped reader still gets the last. */
@@ -140,7 +139,7 @@ static int transact(struct client *client, uint8_t cmd, struct reply *reply, int
 	if (reply->error)
 		return reply->error == expected ? expected : report_refusal(client, reply);
 	if (!client->bound)
-		client->instance = reply_u64(reply, KTEXT_A_INSTANCE, 0);
+		client->instance = reply->instance;
 	client->bound = true;
 	return 0;
 }
@@ -156,8 +155,9 @@ static int find_family(struct client *client)
 	len = exchange(client, buffer);
 	if (len < 0)
 		return len;
-	if (reply_parse_family(buffer, len, &reply, &client->family, &client->group))
+	if (reply_parse_family(buffer, len, &reply, &client->group))
 		return source_malformed();
+	client->family = reply.family;
 	if (reply.error != -ENOENT)
 		return reply.error ? report_refusal(client, &reply) : 0;
 	if (!access("/sys/module/ktext/initstate", F_OK))
@@ -202,16 +202,6 @@ static int client_read(struct source *source, uint64_t seq, struct records *reco
 	return 0;
 }
 
-static size_t data_size(const struct reply *reply)
-{
-	return reply->attr[KTEXT_A_DATA] ? mnl_attr_get_payload_len(reply->attr[KTEXT_A_DATA]) : 0;
-}
-
-static const void *data_of(const struct reply *reply)
-{
-	return mnl_attr_get_payload(reply->attr[KTEXT_A_DATA]);
-}
-
 static int client_image(struct source *source, uint64_t position, void *buf, size_t size)
 {
 	struct client *client = client_of(source);
@@ -226,10 +216,10 @@ static int client_image(struct source *source, uint64_t position, void *buf, siz
 		err = transact(client, KTEXT_CMD_IMAGE, &reply, -ESTALE);
 		if (err)
 			return err;
-		len = data_size(&reply);
+		len = attrs_size(reply.data);
 		if (!len || len > size - done)
 			return source_malformed();
-		memcpy((char *)buf + done, data_of(&reply), len);
+		memcpy((char *)buf + done, reply.data.next, len);
 	}
 	return 0;
 }
@@ -237,33 +227,25 @@ static int client_image(struct source *source, uint64_t position, void *buf, siz
 static int client_regions(struct source *source, struct sink *sink, uint64_t *head)
 {
 	struct client *client = client_of(source);
-	uint64_t cursor = 0;
-	bool first = true;
+	struct reply reply = { .cursor = 0 };
+	struct region region;
+	int ret;
 
-	for (;; first = false) {
-		struct nlmsghdr *header = start_request(client, KTEXT_CMD_REGIONS);
-		struct region region;
-		struct reply reply;
-		int ret;
-
-		if (!first)
-			mnl_attr_put_u64(header, KTEXT_A_CURSOR, cursor);
+	for (*head = UNKNOWN; reply.cursor != UNKNOWN; *head = MIN(*head, reply.head)) {
+		mnl_attr_put_u64(start_request(client, KTEXT_CMD_REGIONS), KTEXT_A_CURSOR,
+				 reply.cursor);
 		ret = transact(client, KTEXT_CMD_REGIONS, &reply, 0);
 		if (ret)
 			return ret;
-		if (first)
-			*head = reply_u64(&reply, KTEXT_A_HEAD, 0);
 		while ((ret = regions_next(&reply.all, &region)) > 0) {
-			ret = sink->region ? sink->region(sink, &region) : 0;
+			ret = sink->region(sink, &region);
 			if (ret < 0)
 				return ret;
 		}
-		if (ret)
+		if (ret || reply.head == UNKNOWN)
 			return source_malformed();
-		if (!reply.attr[KTEXT_A_CURSOR])
-			return 0;
-		cursor = reply_u64(&reply, KTEXT_A_CURSOR, 0);
 	}
+	return 0;
 }
 
 static int client_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)
@@ -280,10 +262,10 @@ static int client_text(struct source *source, uint64_t addr, uint32_t size, stru
 		return err;
 	*image = (struct image){
 		.source = IMAGE_SNAPSHOT,
-		.seq = reply_u64(&reply, KTEXT_A_HEAD, UNKNOWN),
-		.addr = reply_u64(&reply, KTEXT_A_ADDR, addr),
-		.size = data_size(&reply),
-		.bytes = data_size(&reply) ? data_of(&reply) : NULL,
+		.seq = reply.head,
+		.addr = reply.addr == UNKNOWN ? addr : reply.addr,
+		.size = attrs_size(reply.data),
+		.bytes = (const uint8_t *)reply.data.next,
 	};
 	if (image->seq == UNKNOWN || image->size > size || image->addr - addr > size - image->size)
 		return source_malformed();
@@ -309,29 +291,24 @@ static int client_table(struct source *source, uint64_t object, enum ktext_table
 			struct sink *sink)
 {
 	struct client *client = client_of(source);
-	uint64_t cursor = 0;
+	struct reply reply = { .cursor = 0 };
 
-	for (bool first = true, more = true; more; first = false) {
+	while (reply.cursor != UNKNOWN) {
 		struct nlmsghdr *header = start_request(client, KTEXT_CMD_TABLE);
-		struct table table = { .object = object };
-		struct reply reply;
+		struct table table;
 		int err;
 
 		mnl_attr_put_u64(header, KTEXT_A_OBJECT, object);
 		mnl_attr_put_u32(header, KTEXT_A_TABLE, which);
-		if (!first)
-			mnl_attr_put_u64(header, KTEXT_A_CURSOR, cursor);
+		mnl_attr_put_u64(header, KTEXT_A_CURSOR, reply.cursor);
 		err = transact(client, KTEXT_CMD_TABLE, &reply, -ENOENT);
 		if (err)
 			return err == -ENOENT ? object_or_module_gone(client) : err;
-		more = reply.attr[KTEXT_A_CURSOR];
-		cursor = reply_u64(&reply, KTEXT_A_CURSOR, 0);
-		table.seq = reply_u64(&reply, KTEXT_A_HEAD, 0);
-		table.size = data_size(&reply);
-		if (!table.size || !sink->table)
+		table = (struct table){ object, reply.head, NULL, attrs_size(reply.data) };
+		if (!table.size)
 			continue;
 		/* Entries need 8-byte alignment, which netlink does not give. */
-		table.entries = memmove(buffer_of(client, KTEXT_CMD_TABLE), data_of(&reply),
+		table.entries = memmove(buffer_of(client, KTEXT_CMD_TABLE), reply.data.next,
 					table.size);
 		err = sink->table(sink, &table);
 		if (err < 0)
@@ -388,22 +365,17 @@ static int client_news(struct source *source, struct news *news)
 		if (len < 0 && errno != ENOBUFS)
 			return msg_fail(-EIO, "cannot listen to the ktext module: %m");
 		if (len < 0 || reply_parse(buffer, len, &reply) ||
-		    header->nlmsg_type != client->family ||
-		    reply_u64(&reply, KTEXT_A_INSTANCE, client->instance) != client->instance)
+		    header->nlmsg_type != client->family || reply.head == UNKNOWN ||
+		    reply.instance != client->instance)
 			continue;
-		news->head = reply_u64(&reply, KTEXT_A_HEAD, news->head);
-		news->closing |= !!reply.attr[KTEXT_A_CLOSING];
+		news->head = reply.head;
+		news->closing |= reply.closing;
 	}
 }
 
 static uint64_t client_now(struct source *source)
 {
 	return monotonic_ns();
-}
-
-static void client_interrupts(struct source *source, struct interrupts *interrupts)
-{
-	interrupts_read(interrupts);
 }
 
 static void client_close(struct source *source)
@@ -434,7 +406,7 @@ static const struct source_ops client_ops = {
 	.close = client_close,
 	.wait_fd = client_wait_fd,
 	.news = client_news,
-	.interrupts = client_interrupts,
+	.interrupts = interrupts_read,
 	.announce = client_announce,
 };
 

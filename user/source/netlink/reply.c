@@ -6,27 +6,18 @@
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 
-#include "base/alloc.h"
 #include "source/netlink/reply.h"
 
 #define MAX_ERRNO 4095
 
-static const uint8_t reply_policy[KTEXT_A_MAX + 1] = {
-	[KTEXT_A_INSTANCE] = ATTR_U64,	    [KTEXT_A_SEQ] = ATTR_U64,
-	[KTEXT_A_HEAD] = ATTR_U64,	    [KTEXT_A_LOST] = ATTR_U64,
-	[KTEXT_A_CURSOR] = ATTR_U64,	    [KTEXT_A_ADDR] = ATTR_U64,
-	[KTEXT_A_TIME] = ATTR_U64,	    [KTEXT_A_LOAD_TIME] = ATTR_U64,
-	[KTEXT_A_RING_SIZE] = ATTR_U64,	    [KTEXT_A_RING_USED] = ATTR_U64,
-	[KTEXT_A_IMAGES_SIZE] = ATTR_U64,   [KTEXT_A_IMAGES_USED] = ATTR_U64,
-	[KTEXT_A_REGIONS_LIMIT] = ATTR_U32, [KTEXT_A_REGIONS_USED] = ATTR_U32,
-	[KTEXT_A_MISSED] = ATTR_U64,	    [KTEXT_A_ARCH] = ATTR_STRING,
-	[KTEXT_A_PAGE_SIZE] = ATTR_U32,
+struct group {
+	const char *name;
+	uint32_t id;
 };
 
 static int parse_error(const struct nlmsghdr *header, struct reply *reply)
 {
-	static const uint8_t policy[] = { [NLMSGERR_ATTR_MSG] = ATTR_STRING };
-	const struct nlattr *attr[ARRAY_SIZE(policy)];
+	static const struct attr_rule rules[] = { [NLMSGERR_ATTR_MSG] = RULE(reply, extack) };
 	const struct nlmsgerr *error = mnl_nlmsg_get_payload(header);
 	const uint16_t with_reason = NLM_F_CAPPED | NLM_F_ACK_TLVS;
 	struct attrs rest;
@@ -37,9 +28,8 @@ static int parse_error(const struct nlmsghdr *header, struct reply *reply)
 	reply->error = error->error;
 	rest = (struct attrs){ (const char *)(error + 1),
 			       (const char *)header + header->nlmsg_len };
-	if ((header->nlmsg_flags & with_reason) == with_reason &&
-	    !attrs_index(rest, policy, attr, ARRAY_SIZE(attr)))
-		reply->extack = attr_string(attr[NLMSGERR_ATTR_MSG], NULL);
+	if ((header->nlmsg_flags & with_reason) == with_reason)
+		attrs_fill(rest, rules, reply);
 	return 0;
 }
 
@@ -48,7 +38,7 @@ static int parse_header(const void *message, size_t size, struct reply *reply)
 	const size_t start = sizeof(struct nlmsghdr) + sizeof(struct genlmsghdr);
 	const struct nlmsghdr *header = message;
 
-	*reply = (struct reply){};
+	*reply = (struct reply){ .instance = UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
 	if (size < start || header->nlmsg_len < start || header->nlmsg_len > size)
 		return -EBADMSG;
 	if (header->nlmsg_type == NLMSG_ERROR)
@@ -60,42 +50,37 @@ static int parse_header(const void *message, size_t size, struct reply *reply)
 
 int reply_parse(const void *message, size_t size, struct reply *reply)
 {
-	int err = parse_header(message, size, reply);
+	static const struct attr_rule rules[] = {
+		[KTEXT_A_INSTANCE] = RULE(reply, instance), [KTEXT_A_SEQ] = RULE(reply, seq),
+		[KTEXT_A_HEAD] = RULE(reply, head),	    [KTEXT_A_CURSOR] = RULE(reply, cursor),
+		[KTEXT_A_ADDR] = RULE(reply, addr),	    [KTEXT_A_DATA] = RULE(reply, data),
+		[KTEXT_A_CLOSING] = RULE(reply, closing),
+	};
+
+	return parse_header(message, size, reply) ?: attrs_fill(reply->all, rules, reply);
+}
+
+int reply_parse_family(const void *message, size_t size, struct reply *reply, uint32_t *id)
+{
+	static const struct attr_rule rules[] = {
+		[CTRL_ATTR_FAMILY_ID] = RULE(reply, family),
+		[CTRL_ATTR_MCAST_GROUPS] = RULE(reply, groups),
+	};
+	static const struct attr_rule group_rules[] = {
+		[CTRL_ATTR_MCAST_GRP_NAME] = RULE(group, name),
+		[CTRL_ATTR_MCAST_GRP_ID] = RULE(group, id),
+	};
+	int err = parse_header(message, size, reply) ?: attrs_fill(reply->all, rules, reply);
+	struct group group = { "" };
+	struct attrs nest;
+	uint16_t index;
 
 	if (err || reply->error)
 		return err;
-	return attrs_index(reply->all, reply_policy, reply->attr, ARRAY_SIZE(reply->attr));
-}
-
-uint64_t reply_u64(const struct reply *reply, int type, uint64_t absent)
-{
-	return attr_u64(reply->attr[type], absent);
-}
-
-int reply_parse_family(const void *message, size_t size, struct reply *reply, uint16_t *family,
-		       uint32_t *group)
-{
-	static const uint8_t policy[] = {
-		[CTRL_ATTR_FAMILY_ID] = ATTR_U16, [CTRL_ATTR_MCAST_GROUPS] = ATTR_ANY
-	};
-	static const uint8_t group_policy[] = {
-		[CTRL_ATTR_MCAST_GRP_NAME] = ATTR_STRING, [CTRL_ATTR_MCAST_GRP_ID] = ATTR_U32
-	};
-	const struct nlattr *attr[ARRAY_SIZE(policy)], *member[ARRAY_SIZE(group_policy)], *nest;
-	int err = parse_header(message, size, reply);
-	struct attrs groups;
-
-	if (err || reply->error)
-		return err;
-	if (attrs_index(reply->all, policy, attr, ARRAY_SIZE(attr)) || !attr[CTRL_ATTR_FAMILY_ID] ||
-	    !attr[CTRL_ATTR_MCAST_GROUPS])
-		return -EBADMSG;
-	*family = mnl_attr_get_u16(attr[CTRL_ATTR_FAMILY_ID]);
-	groups = attrs_in(attr[CTRL_ATTR_MCAST_GROUPS]);
-	while (attrs_next(&groups, &nest) > 0 &&
-	       !attrs_index(attrs_in(nest), group_policy, member, ARRAY_SIZE(member))) {
-		*group = attr_u32(member[CTRL_ATTR_MCAST_GRP_ID]);
-		if (!strcmp(attr_string(member[CTRL_ATTR_MCAST_GRP_NAME], ""), KTEXT_MCGRP_MORE))
+	while (attrs_next(&reply->groups, &index, &nest) > 0 &&
+	       !attrs_fill(nest, group_rules, &group)) {
+		*id = group.id;
+		if (reply->family && !strcmp(group.name, KTEXT_MCGRP_MORE))
 			return 0;
 	}
 	return -EBADMSG;
@@ -103,94 +88,72 @@ int reply_parse_family(const void *message, size_t size, struct reply *reply, ui
 
 int reply_records(const struct reply *reply, struct records *records)
 {
-	records->head = reply_u64(reply, KTEXT_A_HEAD, UNKNOWN);
-	records->cursor = reply_u64(reply, KTEXT_A_CURSOR, UNKNOWN);
-	records->seq = reply_u64(reply, KTEXT_A_SEQ, records->cursor);
-	records->rest = reply->all;
-	if (records->head == UNKNOWN || records->cursor == UNKNOWN ||
-	    records->seq > records->cursor)
-		return -EBADMSG;
-	return 0;
+	uint64_t seq = reply->seq == UNKNOWN ? reply->cursor : reply->seq;
+
+	*records = (struct records){ seq, reply->cursor, reply->head, reply->all };
+	return reply->head == UNKNOWN || reply->cursor == UNKNOWN || seq > reply->cursor ?
+		       -EBADMSG :
+		       0;
 }
 
-static int parse_hooks(struct attrs rest, struct module_status *status)
+/* Adds to one of the lists of @status, if the attribute belongs to one. */
+static int parse_listed(struct module_status *status, uint16_t type, struct attrs nest)
 {
-	static const uint8_t policy[KTEXT_A_HOOK_MAX + 1] = {
-		[KTEXT_A_HOOK_NAME] = ATTR_STRING, [KTEXT_A_HOOK_PURPOSE] = ATTR_STRING
+	static const struct attr_rule hook_rules[] = {
+		[KTEXT_A_HOOK_NAME] = RULE(hook, name),
+		[KTEXT_A_HOOK_PURPOSE] = RULE(hook, purpose),
+		[KTEXT_A_HOOK_ACTIVE] = RULE(hook, active),
 	};
-	const struct nlattr *attr[ARRAY_SIZE(policy)], *nest;
-	struct hook *hooks = NULL;
-	size_t room = 0;
-	int ret;
-
-	while ((ret = attrs_next_of(&rest, KTEXT_A_HOOK, &nest)) > 0) {
-		if (attrs_index(attrs_in(nest), policy, attr, ARRAY_SIZE(attr)))
-			return -EBADMSG;
-		hooks = xgrow(hooks, &room, status->nr_hooks + 1, sizeof(*hooks));
-		hooks[status->nr_hooks++] = (struct hook){
-			.name = attr_string(attr[KTEXT_A_HOOK_NAME], ""),
-			.purpose = attr_string(attr[KTEXT_A_HOOK_PURPOSE], ""),
-			.active = attr[KTEXT_A_HOOK_ACTIVE],
-		};
-		status->hooks = hooks;
-	}
-	return ret;
-}
-
-static int parse_trampolines(struct attrs rest, struct module_status *status)
-{
-	static const uint8_t policy[KTEXT_A_TRAMPOLINE_MAX + 1] = {
-		[KTEXT_A_TRAMPOLINE_NAME] = ATTR_STRING,
-		[KTEXT_A_TRAMPOLINE_ADDR] = ATTR_U64,
-		[KTEXT_A_TRAMPOLINE_SIZE] = ATTR_U32,
+	static const struct attr_rule trampoline_rules[] = {
+		[KTEXT_A_TRAMPOLINE_NAME] = RULE(trampoline, name),
+		[KTEXT_A_TRAMPOLINE_ADDR] = RULE(trampoline, addr),
+		[KTEXT_A_TRAMPOLINE_SIZE] = RULE(trampoline, size),
 	};
-	const struct nlattr *attr[ARRAY_SIZE(policy)], *nest;
-	struct trampoline *list = NULL;
-	size_t room = 0;
-	int ret;
+	struct trampoline trampoline = { "", UNKNOWN };
+	struct hook hook = { "", "" };
+	int err = 0;
 
-	while ((ret = attrs_next_of(&rest, KTEXT_A_TRAMPOLINE, &nest)) > 0) {
-		if (attrs_index(attrs_in(nest), policy, attr, ARRAY_SIZE(attr)))
-			return -EBADMSG;
-		list = xgrow(list, &room, status->nr_trampolines + 1, sizeof(*list));
-		list[status->nr_trampolines++] = (struct trampoline){
-			.name = attr_string(attr[KTEXT_A_TRAMPOLINE_NAME], ""),
-			.addr = attr_u64(attr[KTEXT_A_TRAMPOLINE_ADDR], UNKNOWN),
-			.size = attr_u32(attr[KTEXT_A_TRAMPOLINE_SIZE]),
-		};
-		status->trampolines = list;
+	if (type == KTEXT_A_HOOK) {
+		err = attrs_fill(nest, hook_rules, &hook);
+		*array_push(status->hooks, status->nr_hooks) = hook;
+	} else if (type == KTEXT_A_TRAMPOLINE) {
+		err = attrs_fill(nest, trampoline_rules, &trampoline);
+		*array_push(status->trampolines, status->nr_trampolines) = trampoline;
 	}
-	return ret;
+	return err;
 }
 
 int reply_status(const struct reply *reply, struct module_status *status)
 {
-	*status = (struct module_status){
-		.instance = reply_u64(reply, KTEXT_A_INSTANCE, 0),
-		.arch = attr_string(reply->attr[KTEXT_A_ARCH], DEFAULT_ARCH),
-		.page_size = attr_u32(reply->attr[KTEXT_A_PAGE_SIZE]) ?: DEFAULT_PAGE_SIZE,
-		.oldest = reply_u64(reply, KTEXT_A_SEQ, UNKNOWN),
-		.head = reply_u64(reply, KTEXT_A_HEAD, UNKNOWN),
-		.time_ns = reply_u64(reply, KTEXT_A_TIME, UNKNOWN),
-		.load_time_ns = reply_u64(reply, KTEXT_A_LOAD_TIME, UNKNOWN),
-		.ring_size = reply_u64(reply, KTEXT_A_RING_SIZE, UNKNOWN),
-		.ring_used = reply_u64(reply, KTEXT_A_RING_USED, UNKNOWN),
-		.images_size = reply_u64(reply, KTEXT_A_IMAGES_SIZE, UNKNOWN),
-		.images_used = reply_u64(reply, KTEXT_A_IMAGES_USED, UNKNOWN),
-		.regions_limit = attr_u32(reply->attr[KTEXT_A_REGIONS_LIMIT]),
-		.regions_used = attr_u32(reply->attr[KTEXT_A_REGIONS_USED]),
-		.missed = reply_u64(reply, KTEXT_A_MISSED, 0),
-		.blind = reply->attr[KTEXT_A_BLIND],
+	static const struct attr_rule rules[] = {
+		[KTEXT_A_ARCH] = RULE(module_status, arch),
+		[KTEXT_A_PAGE_SIZE] = RULE(module_status, page_size),
+		[KTEXT_A_TIME] = RULE(module_status, time_ns),
+		[KTEXT_A_LOAD_TIME] = RULE(module_status, load_time_ns),
+		[KTEXT_A_RING_SIZE] = RULE(module_status, ring_size),
+		[KTEXT_A_RING_USED] = RULE(module_status, ring_used),
+		[KTEXT_A_IMAGES_SIZE] = RULE(module_status, images_size),
+		[KTEXT_A_IMAGES_USED] = RULE(module_status, images_used),
+		[KTEXT_A_REGIONS_LIMIT] = RULE(module_status, regions_limit),
+		[KTEXT_A_REGIONS_USED] = RULE(module_status, regions_used),
+		[KTEXT_A_MISSED] = RULE(module_status, missed),
+		[KTEXT_A_BLIND] = RULE(module_status, blind),
 	};
-	if (status->head == UNKNOWN || status->oldest > status->head ||
-	    parse_hooks(reply->all, status))
-		return -EBADMSG;
-	return parse_trampolines(reply->all, status);
+	struct attrs rest = reply->all, nest;
+	uint16_t type;
+	int err;
+
+	*status = (struct module_status){ reply->instance, DEFAULT_ARCH, DEFAULT_PAGE_SIZE,
+					  reply->seq, reply->head };
+	err = attrs_fill(rest, rules, status);
+	while (!err && attrs_next(&rest, &type, &nest) > 0)
+		err = parse_listed(status, type, nest);
+	return status->head == UNKNOWN || status->oldest > status->head ? -EBADMSG : err;
 }
 
 void reply_free_status(struct module_status *status)
 {
-	free((void *)status->hooks);
-	free((void *)status->trampolines);
+	free(status->hooks);
+	free(status->trampolines);
 	*status = (struct module_status){};
 }

@@ -10,17 +10,18 @@ struct reply {
 	int error; /* a negative errno if the message is a refusal */
 	const char *extack; /* its reason, or NULL */
 	struct attrs all;
-	/* The last of each type, of a checked size; NULL if absent. */
-	const struct nlattr *attr[KTEXT_A_MAX + 1];
+	uint64_t instance, seq, head, cursor, addr; /* UNKNOWN if absent */
+	struct attrs data;
+	bool closing;
+	/* The controller's answer to GETFAMILY has these instead. */
+	uint16_t family;
+	struct attrs groups;
 };
 
 int reply_parse(const void *message, size_t size, struct reply *reply);
-/* A u64 attribute, or @absent. */
-uint64_t reply_u64(const struct reply *reply, int type, uint64_t absent);
 
-/* The generic netlink controller's answer to GETFAMILY. An error is in @reply. */
-int reply_parse_family(const void *message, size_t size, struct reply *reply, uint16_t *family,
-		       uint32_t *group);
+/* Parses the answer to GETFAMILY, and finds the id of the module's group. */
+int reply_parse_family(const void *message, size_t size, struct reply *reply, uint32_t *group);
 
 /* Finds the records in a reply to READ. */
 int reply_records(const struct reply *reply, struct records *records);
