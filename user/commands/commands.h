@@ -48,10 +48,9 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 
 /* The options that watch and query share. */
 /* clang-format off */
-#define LISTING_OPTIONS(listing) \
-	{ 0, "changes", NULL, "add each site, old and new", &(listing).changes }, \
-	{ 0, "matching", NULL, "add only the sites that filters name", &(listing).matching }, \
-	{ 0, "stack", NULL, "add the kernel stack", &(listing).stack }
+#define CHANGES_OPTION(to) { 0, "changes", NULL, "add each site, old and new", to }
+#define MATCHING_OPTION(to) { 0, "matching", NULL, "add only the sites that filters name", to }
+#define STACK_OPTION(to) { 0, "stack", NULL, "add the kernel stack", to }
 /* clang-format on */
 
 #endif

@@ -96,7 +96,9 @@ static int run_query(struct args *args)
 	int err;
 	const struct option_spec options[] = {
 		{ 'n', "count", "N", "only the last N operations", .number = &query.limit, 1 },
-		LISTING_OPTIONS(query.listing),
+		CHANGES_OPTION(&query.listing.changes),
+		MATCHING_OPTION(&query.listing.matching),
+		STACK_OPTION(&query.listing.stack),
 		{ 0, "sql", "SELECT", "query the views ops, changes, regions and gaps",
 		  .text = &sql, .once = "run one statement at a time" },
 		{},

@@ -140,7 +140,9 @@ static int run_watch(struct args *args)
 	struct store *store;
 	const struct option_spec options[] = {
 		{ 'n', "count", "N", "end after N operations", .number = &watch.left, 1 },
-		LISTING_OPTIONS(watch.listing),
+		CHANGES_OPTION(&watch.listing.changes),
+		MATCHING_OPTION(&watch.listing.matching),
+		STACK_OPTION(&watch.listing.stack),
 		{},
 	};
 

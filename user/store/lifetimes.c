@@ -124,7 +124,7 @@ int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq)
 {
 	const struct lifetimes *all = &store->lifetimes;
 	const struct store_info *info = &store->info;
-	struct batch_head head;
+	struct batch_head head = {};
 	bool in_gap;
 	size_t nr;
 	int ret;
@@ -151,7 +151,7 @@ int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq)
 int store_time_at(struct store *store, uint64_t seq, uint64_t *ns)
 {
 	const struct lifetimes *all = &store->lifetimes;
-	struct batch_head head;
+	struct batch_head head = {};
 	int ret = seq ? last_batch(store, false, seq - 1, &head) : 0;
 	size_t nr = bisect(i, all->nr_marks, all->marks[i].seq <= seq);
 

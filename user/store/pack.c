@@ -155,7 +155,7 @@ static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *n
 	if (!c->out && *nr)
 		*list = read = bytes_reserve(&c->arrays->first, *nr * sizeof(*read));
 	for (size_t i = 0; i < *nr && !c->in.bad; i++) {
-		struct ktext_cpus cpus = read ? (struct ktext_cpus){} : (*list)[i];
+		struct ktext_cpus cpus = c->out ? (*list)[i] : (struct ktext_cpus){};
 
 		cpus.first = at_most(c, cpus.first, CPUS_MAX - 1);
 		cpus.count = at_most(c, cpus.count, UINT16_MAX);
@@ -177,7 +177,7 @@ static void code_hooks(struct coder *c, struct store_info *info)
 		info->hooks = read = bytes_reserve(&c->arrays->second,
 						   info->nr_hooks * sizeof(*read));
 	for (size_t i = 0; i < info->nr_hooks; i++) {
-		struct hook hook = read ? (struct hook){} : info->hooks[i];
+		struct hook hook = c->out ? info->hooks[i] : (struct hook){};
 
 		hook.name = string(c, hook.name) ?: "";
 		hook.purpose = string(c, hook.purpose) ?: "";

@@ -21,7 +21,7 @@ struct reply {
 int reply_parse(const void *message, size_t size, struct reply *reply);
 
 /* Parses the answer to GETFAMILY, and finds the id of the module's group. */
-int reply_parse_family(const void *message, size_t size, struct reply *reply, uint32_t *group);
+int reply_parse_family(const void *message, size_t size, struct reply *reply, uint32_t *id);
 
 /* Finds the records in a reply to READ. */
 int reply_records(const struct reply *reply, struct records *records);
