@@ -28,6 +28,9 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(arch_alternatives);
 	ADD_MECHANISM(module);
 	ADD_MECHANISM(mapping);
+	ADD_MECHANISM(callback);
+	ADD_MECHANISM(bpf_link);
+	ADD_MECHANISM(tracepoint);
 }
 
 /* Each may rely on those before it. None does anything until the hooks go on trial. */
@@ -35,9 +38,14 @@ static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] __refconst = {
-	{ ktext_ring_init, ktext_ring_exit },	  { ktext_records_init, ktext_records_exit },
-	{ ktext_images_init, ktext_images_exit }, { ktext_regions_init, ktext_regions_exit },
-	{ ktext_ops_init, ktext_ops_exit },	  { ktext_tables_init, ktext_tables_exit },
+	{ ktext_ring_init, ktext_ring_exit },
+	{ ktext_records_init, ktext_records_exit },
+	{ ktext_images_init, ktext_images_exit },
+	{ ktext_regions_init, ktext_regions_exit },
+	{ ktext_ops_init, ktext_ops_exit },
+	{ ktext_tables_init, ktext_tables_exit },
+	{ ktext_claims_init, ktext_claims_exit },
+	{ ktext_attachments_init, ktext_attachments_exit },
 	{ ktext_hooks_init, ktext_hooks_exit },
 };
 
@@ -102,6 +110,8 @@ static int __init start_history(void)
 	ktext_hooks_enter(KTEXT_HOOKS_RUNNING);
 	now = ktext_records_tick();
 	release_everything();
+	ktext_claims_set_scanner(ktext_attachments_scan);
+	ktext_attachments_scan(KTEXT_ALL_KINDS);
 	return ktext_netlink_init(now);
 }
 
@@ -112,6 +122,7 @@ static void stop_history(void)
 	ktext_patching_unlock();
 	/* Hooks run with preemption disabled, so this waits for them. */
 	synchronize_rcu();
+	ktext_claims_set_scanner(NULL);
 	ktext_ring_set_waker(NULL);
 	ktext_ops_stop();
 }

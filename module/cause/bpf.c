@@ -18,20 +18,31 @@
 static struct list_head *bpf_kallsyms __initdata; /* NULL without a JIT */
 
 struct bpf_notes {
-	/* The program that the task is compiling. */
-	char program[KTEXT_PROGRAM_LEN];
-	/* The program that it is attaching or detaching, and the function. */
-	char attachment[BPF_OBJ_NAME_LEN];
+	/* What its loader called the program that the task is compiling, and its full name. */
+	char given[BPF_OBJ_NAME_LEN];
+	char program[KTEXT_NAME_LEN];
+	/* The program that it is attaching or detaching, which of the two, and the function. */
+	char attachment[KTEXT_NAME_LEN];
+	enum ktext_action direction; /* "update", once an operation has said so */
 	unsigned long attached_to;
+	struct ktext_claim *detaching;
 	/* The image that it has given a symbol, and has yet to write. */
 	struct ktext_range image;
-	char image_name[KTEXT_REGION_NAME_LEN];
+	char image_name[KTEXT_NAME_LEN];
 };
 
 static struct ktext_notes bpf_notes = { sizeof(struct bpf_notes) };
 
 static struct ktext_mark in_compile = { { "bpf_int_jit_compile" } };
-static struct ktext_mark in_link = { { "bpf_trampoline_link_prog", "bpf_trampoline_unlink_prog" } };
+static struct ktext_mark in_link = { { "bpf_trampoline_link_prog", "bpf_trampoline_unlink_prog",
+				       "bpf_trampoline_multi_attach",
+				       "bpf_trampoline_multi_detach" } };
+static struct ktext_mark in_multi_link = { { "bpf_kprobe_multi_link_attach",
+					     "bpf_kprobe_multi_link_release" } };
+static struct ktext_mark in_struct_ops = { { "bpf_struct_ops_map_update_elem",
+					     "bpf_struct_ops_test_run" } };
+static struct ktext_mark in_map_free = { { "bpf_struct_ops_map_free",
+					   "__bpf_struct_ops_map_free" } };
 static struct ktext_mark in_new_pack = { { "bpf_prog_pack_alloc", "alloc_new_pack" } };
 static struct ktext_mark in_poke = { { "bpf_arch_text_poke", "__bpf_arch_text_poke" } };
 static struct ktext_mark in_other_bpf = {
@@ -48,18 +59,7 @@ static bool in_bpf(const struct ktext_stack *stack)
 {
 	return ktext_stack_has(stack, &in_other_bpf) || ktext_stack_has(stack, &in_compile) ||
 	       ktext_stack_has(stack, &in_link) || ktext_stack_has(stack, &in_new_pack) ||
-	       ktext_stack_has(stack, &in_poke);
-}
-
-/* A program with no name of its own is called what kallsyms will call it. */
-static void program_name(char *buf, const struct bpf_prog *prog)
-{
-	if (*prog->aux->name)
-		strscpy(buf, prog->aux->name, KTEXT_PROGRAM_LEN);
-	else if (bpf_prog_was_classic(prog))
-		strscpy(buf, "classic_filter", KTEXT_PROGRAM_LEN);
-	else
-		snprintf(buf, KTEXT_PROGRAM_LEN, "bpf_prog_%*phN", BPF_TAG_SIZE, prog->tag);
+	       ktext_stack_has(stack, &in_poke) || ktext_stack_has(stack, &in_multi_link);
 }
 
 /* bpf_check(&prog, ...), which compiles subprograms that have no name of their own. */
@@ -68,7 +68,7 @@ static void program_checking(struct ftrace_regs *regs)
 	const struct bpf_prog *prog = *(struct bpf_prog **)ktext_arg(regs, 0);
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	strscpy(notes->program, prog->aux->name, sizeof(notes->program));
+	strscpy(notes->given, prog->aux->name, sizeof(notes->given));
 }
 
 /* bpf_int_jit_compile() */
@@ -77,27 +77,119 @@ static void program_compiling(struct ftrace_regs *regs)
 	const struct bpf_prog *prog = ktext_bpf_jit_prog(ktext_arg(regs, 0), ktext_arg(regs, 1));
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	if (prog && (!prog->is_func || !*notes->program))
-		program_name(notes->program, prog);
+	if (prog)
+		ktext_program_name(notes->program, prog,
+				   prog->is_func ? notes->given : prog->aux->name);
 }
 
-/* bpf_trampoline_link_prog() and bpf_trampoline_unlink_prog() */
-static void program_linking(struct ftrace_regs *regs)
+static void note_attachment(const struct bpf_prog *prog, enum ktext_action direction,
+			    const struct bpf_trampoline *tramp)
 {
-	const struct bpf_prog *prog = ktext_bpf_linked_prog(ktext_arg(regs, 0));
-	const struct bpf_trampoline *tramp = (void *)ktext_arg(regs, 1);
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	strscpy(notes->attachment, prog ? prog->aux->name : "", sizeof(notes->attachment));
-	notes->attached_to = (unsigned long)tramp->func.addr;
+	notes->attachment[0] = '\0';
+	if (prog)
+		ktext_program_name(notes->attachment, prog, prog->aux->name);
+	notes->direction = direction;
+	notes->attached_to = tramp ? (unsigned long)tramp->func.addr : 0;
 }
 
+/* bpf_trampoline_link_prog(link, tr, ...) */
+static void program_linking(struct ftrace_regs *regs)
+{
+	note_attachment(ktext_bpf_linked_prog(ktext_arg(regs, 0)), KTEXT_ACTION_ENABLE,
+			(void *)ktext_arg(regs, 1));
+}
+
+/* bpf_trampoline_unlink_prog(link, tr, ...) */
+static void program_unlinking(struct ftrace_regs *regs)
+{
+	note_attachment(ktext_bpf_linked_prog(ktext_arg(regs, 0)), KTEXT_ACTION_DISABLE,
+			(void *)ktext_arg(regs, 1));
+}
+
+/* bpf_struct_ops_prepare_trampoline(tlinks, link, ...) */
+static void operation_linking(struct ftrace_regs *regs)
+{
+	note_attachment(ktext_bpf_linked_prog(ktext_arg(regs, 1)), KTEXT_ACTION_UPDATE, NULL);
+}
+
+static void link_changing(const struct bpf_link *link, enum ktext_action direction)
+{
+	const struct bpf_prog *prog = link->prog;
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
+	unsigned int kind = KTEXT_KIND(FENTRY);
+	struct ktext_claim *claim;
+	struct ktext_op *op;
+
+	if (link->type == BPF_LINK_TYPE_KPROBE_MULTI)
+		kind = KTEXT_KIND(FPROBE);
+	else if (!prog || (prog->type != BPF_PROG_TYPE_TRACING && prog->type != BPF_PROG_TYPE_LSM &&
+			   prog->type != BPF_PROG_TYPE_EXT))
+		return;
+	op = ktext_op_last();
+	if (op)
+		op->compound = false;
+	note_attachment(prog, direction, NULL);
+	claim = ktext_claim(kind, (unsigned long)prog);
+	ktext_claim_await(claim, KTEXT_VIA_BPF);
+	/* A link loses its id first, and under no lock that a scan could wait for. */
+	claim->under_way = direction == KTEXT_ACTION_DISABLE && kind == KTEXT_KIND(FENTRY) &&
+			   ktext_bpf_link_targets(link, NULL, 0);
+	notes->detaching = claim;
+}
+
+/* bpf_link_prime(link, primer), which comes before attaching. */
+static void link_making(struct ftrace_regs *regs)
+{
+	link_changing((void *)ktext_arg(regs, 0), KTEXT_ACTION_ENABLE);
+}
+
+/* bpf_link_free(link), which detaches. */
+static void link_freeing(struct ftrace_regs *regs)
+{
+	link_changing((void *)ktext_arg(regs, 0), KTEXT_ACTION_DISABLE);
+}
+
+/* bpf_trampoline_put(tr), which follows the unlinking of a program. */
+static void trampoline_putting(struct ftrace_regs *regs)
+{
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
+
+	if (notes->detaching)
+		ktext_claim_finish(notes->detaching, KTEXT_KIND(FENTRY));
+	notes->detaching = NULL;
+}
+
+/* Only the first patch of one link or unlink switches the program on or off. */
+static enum ktext_action take_direction(struct bpf_notes *notes)
+{
+	enum ktext_action direction = notes->direction;
+
+	notes->direction = KTEXT_ACTION_UPDATE;
+	return direction;
+}
+
+/*
+ * To change the trampoline of a function that has one already, the kernel runs two updates of
+ * ftrace, for a stub that comes and goes. Together they are the one operation of the program.
+ */
 static void name_attached_site(struct ktext_op *op, unsigned long site)
 {
-	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	if (ktext_stack_has(&op->stack, &in_link))
-		ktext_subject_join(op, notes->attachment, site);
+	if (ktext_stack_has(&op->stack, &in_multi_link))
+		ktext_subject_join(op, notes->attachment, 0);
+	if (!ktext_stack_has(&op->stack, &in_link))
+		return;
+	ktext_subject_join(op, notes->attachment, notes->attached_to);
+	if (site)
+		return;
+	op->intent = take_direction(notes);
+	if (ktext_holds(ktext_kernel.direct_mutex)) {
+		op->lock = ktext_kernel.direct_mutex;
+		op->compound = true;
+	}
 }
 
 static void describe_pack(struct ktext_region *region)
@@ -163,24 +255,48 @@ static void symbol_adding(struct ftrace_regs *regs)
 	strscpy(notes->image_name, ksym->name, sizeof(notes->image_name));
 }
 
-/* If @region is the image that the task has just given a symbol, this describes it so. */
-static void describe_image(struct ktext_region *region)
+/*
+ * If @region is the image that the task has just given a symbol, this describes it so. An image
+ * that is made for a program takes its subject from that program, and keeps it for life.
+ */
+static void describe_image(struct ktext_region *region, const struct ktext_stack *stack)
 {
 	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
+	static char function[KSYM_SYMBOL_LEN];
 
-	if (notes->image.start != region->extent.start)
-		return;
-	region->extent.end = max(region->extent.end, notes->image.end);
-	strscpy(region->name, notes->image_name, sizeof(region->name));
+	if (notes->image.start == region->extent.start) {
+		region->extent.end = max(region->extent.end, notes->image.end);
+		strscpy(region->name, notes->image_name, sizeof(region->name));
+	}
+	if (ktext_stack_has(stack, &in_struct_ops)) {
+		scnprintf(region->subject, sizeof(region->subject), "%s@struct_ops",
+			  notes->attachment);
+		strscpy(region->name, "bpf_struct_ops_trampoline", sizeof(region->name));
+	} else if (ktext_stack_has(stack, &in_link)) {
+		ktext_kallsyms_name(function, notes->attached_to);
+		*strchrnul(function, '+') = '\0';
+		scnprintf(region->subject, sizeof(region->subject), "%s%s%s", notes->attachment,
+			  *notes->attachment && *function ? "@" : "", function);
+	} else if (!*region->name) {
+		strscpy(region->subject, "bpf_image", sizeof(region->subject));
+	}
 }
 
-static const char *compiled_program(const struct ktext_stack *stack)
+/* A classic filter gets no symbol, so it is named after what it is for and who made it. */
+static void name_compiled(struct ktext_region *region, const struct ktext_stack *stack)
 {
 	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
+	struct ktext_who who = ktext_current_process();
+	const char *subject = notes->program;
 
 	if (ktext_stack_has(stack, &in_socket_filter))
-		return "socket_filter";
-	return ktext_stack_has(stack, &in_seccomp) ? "seccomp" : notes->program;
+		subject = "socket_filter";
+	else if (ktext_stack_has(stack, &in_seccomp))
+		subject = "seccomp";
+	strscpy(region->subject, subject, sizeof(region->subject));
+	if (subject != notes->program || !strcmp(subject, "classic_filter"))
+		scnprintf(region->name, sizeof(region->name), "%s:%s[%d]", subject, who.comm,
+			  who.pid);
 }
 
 /* @region may be NULL. */
@@ -188,11 +304,9 @@ static struct ktext_op *prepare(enum ktext_action action, const struct ktext_reg
 				const struct ktext_stack *stack)
 {
 	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_BPF, action, NULL, stack);
-	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
 	if (region)
 		ktext_subject_from_region(op, region);
-	name_attached_site(op, notes->attached_to);
 	return op;
 }
 
@@ -209,12 +323,29 @@ static struct ktext_op *copy_op(struct ktext_range range, unsigned long bytes,
 
 	if (compiling) {
 		describe_program(&new, bytes);
-		strscpy(new.program, compiled_program(stack), sizeof(new.program));
+		name_compiled(&new, stack);
 	} else {
-		describe_image(&new);
+		describe_image(&new, stack);
 	}
 	op = prepare(KTEXT_ACTION_CREATE, &new, stack);
 	ktext_region_add(&new, op, NULL);
+	return op;
+}
+
+/* One wipe may end several regions, such as all the trampolines of a struct_ops map. */
+static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_stack *stack)
+{
+	struct ktext_region *region = code_at(range.start);
+	struct ktext_op *op;
+
+	op = region ? ktext_region_dies(region, NULL) : NULL;
+	while ((region = ktext_region_from(range.start + 1)) && region->extent.start < range.end &&
+	       region == code_at(region->extent.start) && !region->mapped)
+		op = ktext_region_dies(region, NULL);
+	if (op)
+		return op;
+	op = prepare(KTEXT_ACTION_DESTROY, NULL, stack);
+	strscpy(op->subject, "bpf_image", sizeof(op->subject));
 	return op;
 }
 
@@ -233,12 +364,7 @@ void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes)
 	region = ktext_region_at(range.start);
 	/* What execmem wipes has died already, and is not BPF's to account for. */
 	if (in_bpf(stack) && !(region && region->dying)) {
-		if (bytes)
-			op = copy_op(range, bytes, stack);
-		else if (code_at(range.start))
-			op = ktext_region_dies(region, NULL);
-		else
-			op = prepare(KTEXT_ACTION_DESTROY, NULL, stack);
+		op = bytes ? copy_op(range, bytes, stack) : wipe_op(range, stack);
 		op->expected = range;
 	}
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
@@ -257,6 +383,7 @@ static struct ktext_op *bpf_foretold(unsigned long addr)
  */
 static struct ktext_op *bpf_writes(unsigned long addr, size_t len, const struct ktext_stack *stack)
 {
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 	bool poke = ktext_stack_has(stack, &in_poke);
 	struct ktext_op *op;
 
@@ -264,6 +391,11 @@ static struct ktext_op *bpf_writes(unsigned long addr, size_t len, const struct 
 		return NULL;
 	op = prepare(KTEXT_ACTION_UPDATE, code_at(addr), stack);
 	op->stepped = poke;
+	if (ktext_stack_has(stack, &in_link) &&
+	    addr - notes->attached_to <= ktext_arch.ftrace_offset) {
+		op->action = take_direction(notes);
+		ktext_subject_join(op, notes->attachment, addr);
+	}
 	if (!*op->subject)
 		ktext_subject_join(op, "", addr);
 	return op;
@@ -277,15 +409,21 @@ static struct ktext_op *bpf_born(struct ktext_region *region, const struct ktext
 	if (ktext_stack_has(stack, &in_new_pack))
 		describe_pack(region);
 	else
-		describe_image(region);
+		describe_image(region, stack);
 	return prepare(KTEXT_ACTION_CREATE, region, stack);
 }
 
 static struct ktext_op *bpf_dies(const struct ktext_region *region, const struct ktext_stack *stack)
 {
-	if (region->kind != KTEXT_REGION_BPF)
+	struct ktext_op *op;
+
+	/* The page of a struct_ops map that is older than ktext has nothing to be known by. */
+	if (region->kind != KTEXT_REGION_BPF && !ktext_stack_has(stack, &in_map_free))
 		return NULL;
-	return ktext_op_for_death(KTEXT_CAUSE_BPF, region, stack);
+	op = ktext_op_for_death(KTEXT_CAUSE_BPF, region, stack);
+	if (!*op->subject)
+		strscpy(op->subject, "bpf_image", sizeof(op->subject));
+	return op;
 }
 
 static void mark_released(const struct bpf_prog *prog, const struct ktext_who *who)
@@ -296,9 +434,6 @@ static void mark_released(const struct bpf_prog *prog, const struct ktext_who *w
 		return;
 	if (who->pid)
 		region->asker = *who;
-	/* A classic filter that is older than ktext was found by its header alone. */
-	if (!*region->program && !*region->name)
-		program_name(region->program, prog);
 }
 
 /* A worker frees the code later. The task that let go of it last is the one that asked. */
@@ -392,19 +527,38 @@ static u32 __init program_size(unsigned long addr, unsigned long end)
 	return size;
 }
 
+/* The size of the code at @addr that has no header. It ends where a chunk is empty. */
+static u32 __init bare_size(unsigned long addr, unsigned long end)
+{
+	unsigned long at = addr;
+
+	while (at + CHUNK_SIZE <= end && !program_size(at, end) &&
+	       !ktext_memory_is(at, CHUNK_SIZE, ktext_arch.filler))
+		at += CHUNK_SIZE;
+	return at - addr;
+}
+
+/* Bare code in a pack is the trampolines of a struct_ops map, which may have no symbols. */
 static void __init search_space(struct ktext_region *pack, unsigned long addr, unsigned long end)
 {
 	u32 size;
 
 	for (addr = ALIGN(addr, CHUNK_SIZE); addr < end; addr += size ?: CHUNK_SIZE) {
-		struct ktext_region program;
+		struct ktext_region code = { .extent = { addr, addr }, .kind = KTEXT_REGION_BPF };
 
 		size = program_size(addr, end);
-		if (!size)
-			continue;
-		program = (struct ktext_region){ .extent = { addr, addr + size } };
-		describe_program(&program, addr);
-		add_to_pack(pack, &program);
+		if (size) {
+			code.extent.end += size;
+			describe_program(&code, addr);
+			/* Any other program has a symbol, which will rename it. */
+			strscpy(code.name, "classic_filter", sizeof(code.name));
+		} else if (pack->kind == KTEXT_REGION_BPF) {
+			size = bare_size(addr, end);
+			code.extent.end += size;
+			strscpy(code.name, "bpf_image", sizeof(code.name));
+		}
+		if (size)
+			add_to_pack(pack, &code);
 	}
 }
 
@@ -430,7 +584,7 @@ static void __init name_old_program(const struct bpf_ksym *ksym)
 		return;
 	give_symbol(region, ksym);
 	if (!aux->prog->is_func)
-		strscpy(region->program, aux->name, sizeof(region->program));
+		ktext_program_name(region->subject, aux->prog, aux->name);
 }
 
 /*
@@ -470,7 +624,13 @@ static struct ktext_hook hooks[] = {
 	KTEXT_HOOK("bpf_int_jit_compile", program_compiling, "names of BPF programs", JIT),
 	KTEXT_HOOK("bpf_check", program_checking, "names of BPF subprograms", EBPF),
 	KTEXT_HOOK("bpf_trampoline_link_prog", program_linking, "attached BPF programs", EBPF),
-	KTEXT_HOOK("bpf_trampoline_unlink_prog", program_linking, "detached BPF programs", EBPF),
+	KTEXT_HOOK("bpf_trampoline_unlink_prog", program_unlinking, "detached BPF programs", EBPF),
+	KTEXT_HOOK("bpf_struct_ops_prepare_trampoline", operation_linking,
+		   "names of struct_ops trampolines", EBPF),
+	KTEXT_HOOK("bpf_link_prime", link_making, "who attached a BPF program", EBPF),
+	KTEXT_HOOK("bpf_link_free", link_freeing, "when a BPF program was detached", EBPF),
+	KTEXT_HOOK("bpf_trampoline_put", trampoline_putting, "the end of a BPF detachment",
+		   EBPF | KTEXT_HOOK_CLONES),
 	KTEXT_HOOK("bpf_prog_put_deferred", program_putting, "who freed a BPF program",
 		   EBPF | KTEXT_HOOK_UNLOCKED),
 	KTEXT_HOOK("bpf_prog_free", program_freeing, "who freed a seccomp filter",
@@ -482,7 +642,8 @@ static struct ktext_hook hooks[] = {
 
 static struct ktext_mark *const marks[] = { &in_compile,       &in_link,      &in_new_pack,
 					    &in_poke,	       &in_other_bpf, &in_bulk_write,
-					    &in_socket_filter, &in_seccomp,   NULL };
+					    &in_socket_filter, &in_seccomp,   &in_multi_link,
+					    &in_struct_ops,    &in_map_free,  NULL };
 
 DEFINE_KTEXT_MECHANISM(bpf) = {
 	.imports = imports,

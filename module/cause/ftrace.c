@@ -3,20 +3,15 @@
  * ftrace, through which kprobes, BPF programs and livepatches patch too. Its own code
  * cannot be hooked. But any write by the holder of ftrace_lock is ftrace's, and the flags
  * on its list of users say for which of them.
+ *
+ * ftrace may make a trampoline for a user, and then refuse it. So an operation is an "update"
+ * until it patches a site or reaches its last flush, and only then gets its true action.
  */
 
 #include "cause/reports.h"
 
-static struct {
-	struct ftrace_ops __rcu **list;
-	struct ftrace_ops *list_end;
-	struct ftrace_ops **removed;
-} users __ro_after_init;
-
-/* This needs ftrace_lock. */
-#define for_each_user(ops)                                                  \
-	for (ops = rcu_dereference_raw(*users.list); ops != users.list_end; \
-	     ops = rcu_dereference_raw(ops->next))
+static struct ftrace_ops **removed_ops __ro_after_init;
+static struct list_head *trampoline_owners __initdata;
 
 static struct ktext_mark in_last_flush = { { "ftrace_arch_code_modify_post_process" } };
 /* These write to ftrace's own callers, or in front of them, and not to a traced function. */
@@ -27,72 +22,147 @@ static struct ktext_mark in_own_code = { { "ftrace_update_ftrace_func",
 /* How many updates have come to their last flush. ftrace_lock guards it. */
 static unsigned long nr_updates;
 
-void ktext_ftrace_flushing(void)
-{
-	unsigned long flags;
-
-	if (!ktext_holds(ktext_kernel.ftrace_lock))
-		return;
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	if (ktext_stack_has(ktext_stack_take(), &in_last_flush))
-		nr_updates++;
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
-
 /* The ftrace_ops that the update is for, if it is for one. */
 static struct ftrace_ops *changing_ops(enum ktext_action *action)
 {
 	struct ftrace_ops *ops;
 
 	*action = KTEXT_ACTION_DISABLE;
-	if (*users.removed)
-		return *users.removed;
+	if (*removed_ops)
+		return *removed_ops;
 
 	*action = KTEXT_ACTION_ENABLE;
-	for_each_user(ops)
+	ktext_for_each_ftrace_ops(ops)
 		if ((ops->flags & FTRACE_OPS_FL_ADDING) || !(ops->flags & FTRACE_OPS_FL_ENABLED))
 			return ops;
 
 	*action = KTEXT_ACTION_UPDATE;
-	for_each_user(ops)
+	ktext_for_each_ftrace_ops(ops)
 		if (ops->flags & FTRACE_OPS_FL_MODIFYING)
 			return ops;
 	return NULL;
 }
 
+/* Whether @ops serves many users, each of which comes and goes by a change to its filter. */
+static bool is_shared(const struct ftrace_ops *ops, const struct ktext_op *op)
+{
+	return op->via == KTEXT_VIA_KPROBE || ktext_holds(ktext_kernel.fprobe_mutex) ||
+	       (ops->flags & FTRACE_OPS_FL_DIRECT);
+}
+
+/* direct_mutex alone does not tell, as it is held while any callback is registered. */
+static bool is_direct_update(const struct ftrace_ops *ops)
+{
+	return ktext_holds(ktext_kernel.direct_mutex) &&
+	       (!ops || (ops->flags & FTRACE_OPS_FL_DIRECT) ||
+		ktext_ftrace_callback(ops) == ktext_kernel.ftrace_stub);
+}
+
+static void claim_update(const struct ftrace_ops *ops)
+{
+	const void *clue = ops;
+
+	if (ktext_holds(ktext_kernel.fprobe_mutex))
+		clue = KTEXT_CLUE_FPROBES;
+	else if (is_direct_update(ops))
+		clue = ktext_kernel.direct_mutex;
+	ktext_claim_await(ktext_claim(KTEXT_KIND(FTRACE), (unsigned long)clue), KTEXT_VIA_NONE);
+}
+
+static void describe_update(struct ktext_op *op, const struct ftrace_ops *ops)
+{
+	unsigned long callback = (unsigned long)ktext_ftrace_callback(ops);
+	const struct module *mod = ktext_module_at(callback);
+
+	ktext_kallsyms_name(op->subject, callback);
+	strscpy(op->alias, op->subject, sizeof(op->alias));
+	if (mod)
+		strscpy(op->owner, mod->name, sizeof(op->owner));
+	/* A stub comes and goes so that the kernel can change a direct call, which stays. */
+	if (callback == (unsigned long)ktext_kernel.ftrace_stub)
+		op->intent = KTEXT_ACTION_UPDATE;
+	else if (op->intent == KTEXT_ACTION_UPDATE && is_shared(ops, op) &&
+		 ktext_ftrace_growth(ops))
+		op->intent = ktext_ftrace_growth(ops) > 0 ? KTEXT_ACTION_ENABLE :
+							    KTEXT_ACTION_DISABLE;
+}
+
+/* The task's operation, if it is the one for the update with this @serial number. */
+static struct ktext_op *same_update(unsigned long serial, const struct ftrace_ops *ops)
+{
+	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_FTRACE);
+
+	if (op && op->compound && ktext_holds(op->lock)) {
+		op->serial = serial;
+		return op;
+	}
+	return op && op->serial == serial && op->object == (unsigned long)ops ? op : NULL;
+}
+
 static struct ktext_op *update_op(const struct ktext_stack *stack)
 {
 	unsigned long serial = nr_updates - ktext_stack_has(stack, &in_last_flush);
-	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_FTRACE);
 	enum ktext_action action;
 	struct ftrace_ops *ops = changing_ops(&action);
+	struct ktext_op *op = same_update(serial, ops);
 
-	if (op && op->serial == serial && op->object == (unsigned long)ops && op->action == action)
+	if (op)
 		return op;
-
-	op = ktext_op_prepare(KTEXT_CAUSE_FTRACE, action, ktext_kernel.ftrace_lock, stack);
+	op = ktext_op_prepare(KTEXT_CAUSE_FTRACE, KTEXT_ACTION_UPDATE, ktext_kernel.ftrace_lock,
+			      stack);
 	op->stepped = true;
 	op->serial = serial;
 	op->object = (unsigned long)ops;
-	/* With a pid filter, func is a wrapper. */
-	if (ops)
-		ktext_kallsyms_name(op->subject, (unsigned long)(ops->saved_func ?: ops->func));
+	op->intent = action;
+	if (ops) {
+		describe_update(op, ops);
+		claim_update(ops);
+	}
+	ktext_subject_from_site(op, 0);
 	return op;
+}
+
+/* An update that has written nothing gets an operation too, which may never be published. */
+void ktext_ftrace_flushing(void)
+{
+	const struct ktext_stack *stack;
+	unsigned long flags;
+	struct ktext_op *op;
+
+	if (!ktext_holds(ktext_kernel.ftrace_lock))
+		return;
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	stack = ktext_stack_take();
+	if (ktext_stack_has(stack, &in_last_flush)) {
+		nr_updates++;
+		op = update_op(stack);
+		op->action = op->intent;
+		if (op->id)
+			ktext_claims_offer(op);
+	}
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 static struct ktext_op *ftrace_writes(unsigned long addr, size_t len,
 				      const struct ktext_stack *stack)
 {
+	const struct ftrace_ops *ops;
 	struct ktext_op *op;
 
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return NULL;
 	op = update_op(stack);
-	/* All kprobes share one callback, and so do livepatches, so the site says more. */
-	if (!op->named && !ktext_stack_has(stack, &in_own_code)) {
-		op->named = true;
-		ktext_subject_from_site(op, addr);
-	}
+	if (op->named || ktext_stack_has(stack, &in_own_code))
+		return op;
+
+	/* Where users share one callback, the site says more. */
+	op->named = true;
+	ops = (const struct ftrace_ops *)op->object;
+	if (!strcmp(op->subject, op->alias) &&
+	    (ktext_is_fprobe_update(ops) || is_direct_update(ops)))
+		ktext_subject_join(op, "", addr);
+	ktext_subject_from_site(op, addr);
+	op->action = op->intent;
 	return op;
 }
 
@@ -105,13 +175,30 @@ static void describe_trampoline(struct ktext_region *region, const struct ftrace
 static struct ktext_op *trampoline_born(struct ktext_region *region,
 					const struct ktext_stack *stack)
 {
+	enum ktext_action action;
 	struct ktext_op *op;
 
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return NULL;
 	op = update_op(stack);
-	describe_trampoline(region, (struct ftrace_ops *)op->object);
+	describe_trampoline(region, changing_ops(&action));
 	return op;
+}
+
+/* If others share all of a user's functions, the end of its trampoline is all that shows it go. */
+static void name_last_trace(struct ktext_op *op, unsigned long trampoline)
+{
+	const struct ktext_attachment *user = ktext_attachment_with_clue(trampoline);
+
+	if (!user)
+		return;
+	ktext_claim(KTEXT_KIND(FTRACE), trampoline);
+	if (user->kind != KTEXT_ATTACHMENT_FTRACE)
+		return;
+	op->action = KTEXT_ACTION_DISABLE;
+	strscpy(op->alias, op->subject, sizeof(op->alias));
+	strscpy(op->subject, user->handler, sizeof(op->subject));
+	strscpy(op->owner, user->module, sizeof(op->owner));
 }
 
 /* A trampoline is freed just after the update that left it unused, and as part of it. */
@@ -124,7 +211,12 @@ static struct ktext_op *trampoline_dies(const struct ktext_region *region,
 		return NULL;
 	if (op && op->action == KTEXT_ACTION_DISABLE && op->serial + 1 == nr_updates)
 		return op;
-	return ktext_op_for_death(KTEXT_CAUSE_FTRACE, region, stack);
+	/* Or else its user has been refused. */
+	if (op && op->action != op->intent && ktext_holds(ktext_kernel.ftrace_lock))
+		return op;
+	op = ktext_op_for_death(KTEXT_CAUSE_FTRACE, region, stack);
+	name_last_trace(op, region->extent.start);
+	return op;
 }
 
 void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size)
@@ -147,9 +239,8 @@ static void __init discover_trampolines(void)
 	struct ktext_region region = { .mapped = true };
 	struct ftrace_ops *ops;
 
-	for_each_user(ops) {
-		if (!(ops->flags & FTRACE_OPS_FL_ALLOC_TRAMP) || !ops->trampoline)
-			continue;
+	/* An ftrace_ops of vmlinux keeps its trampoline while it is not registered. */
+	list_for_each_entry(ops, trampoline_owners, list) {
 		region.code.start = ops->trampoline;
 		region.code.end = ops->trampoline + ops->trampoline_size;
 		region.extent.start = region.code.start;
@@ -159,10 +250,11 @@ static void __init discover_trampolines(void)
 	}
 }
 
-static struct ktext_import imports[] __initdata = { KTEXT_IMPORT("ftrace_ops_list", users.list),
-						    KTEXT_IMPORT("ftrace_list_end", users.list_end),
-						    KTEXT_IMPORT("removed_ops", users.removed),
-						    {} };
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT("removed_ops", removed_ops),
+	KTEXT_IMPORT("ftrace_ops_trampoline_list", trampoline_owners),
+	{},
+};
 
 static struct ktext_mark *const marks[] = { &in_last_flush, &in_own_code, NULL };
 

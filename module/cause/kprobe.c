@@ -14,7 +14,10 @@
 static struct mutex *kprobe_mutex __ro_after_init;
 /* Only a probe with this handler can be optimised. It is compared with, and never called. */
 static void *aggr_pre_handler __ro_after_init;
-static struct hlist_head *kprobe_table __initdata;
+static void *kretprobe_handler __ro_after_init; /* likewise; NULL without kretprobes */
+static void *dispatchers[2] __ro_after_init; /* the handlers of kprobe events */
+static struct hlist_head *kprobe_table __ro_after_init;
+static unsigned int nr_buckets __ro_after_init;
 
 /* The address of the probe that the task is making a slot for. */
 static struct ktext_notes probe_address = { sizeof(unsigned long) };
@@ -24,8 +27,9 @@ static struct ktext_mark in_prepare = { { "arch_prepare_kprobe",
 static struct ktext_mark in_arm = { { "arch_arm_kprobe" } };
 static struct ktext_mark in_disarm = { { "arch_disarm_kprobe" } };
 /* These turn the breakpoint into a jump, or back. */
-static struct ktext_mark in_jump = { { "arch_optimize_kprobes", "arch_unoptimize_kprobe",
-				       "arch_unoptimize_kprobes" } };
+static struct ktext_mark in_optimize = { { "arch_optimize_kprobes" } };
+static struct ktext_mark in_unoptimize = { { "arch_unoptimize_kprobe",
+					     "arch_unoptimize_kprobes" } };
 static struct ktext_mark in_optimizer = { { "kprobe_optimizer", "kprobe_optimizer_thread" } };
 
 static bool in_kprobes(const struct ktext_stack *stack)
@@ -35,7 +39,8 @@ static bool in_kprobes(const struct ktext_stack *stack)
 
 static void name_probed_site(struct ktext_op *op, unsigned long site)
 {
-	ktext_subject_join(op, "", site);
+	if (site)
+		ktext_subject_join(op, "", site);
 }
 
 static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
@@ -106,16 +111,22 @@ static void claim_page(unsigned long slot, struct ktext_op *op)
 	}
 }
 
+static const char *slot_kind(struct ktext_range extent)
+{
+	return extent.end - extent.start > ktext_arch.slot_max ? "detour" : "slot";
+}
+
 static void add_slot(struct ktext_range extent, unsigned long probe, struct ktext_op *op)
 {
 	struct ktext_region slot = { .extent = extent,
 				     .kind = KTEXT_REGION_KPROBE,
 				     .origin = probe };
-	bool detour = extent.end - extent.start > ktext_arch.slot_max;
 
 	if (ktext_range_is_empty(extent))
 		return;
-	strscpy(slot.name, detour ? "kprobe_detour" : "kprobe_slot", sizeof(slot.name));
+	snprintf(slot.name, sizeof(slot.name), "kprobe_%s", slot_kind(extent));
+	if (op)
+		op->detail = slot_kind(extent);
 	claim_page(extent.start, op);
 	ktext_region_add(&slot, op, NULL);
 }
@@ -144,8 +155,11 @@ static struct ktext_op *kprobe_writes(unsigned long addr, size_t len,
 {
 	struct ktext_op *op;
 
-	if (ktext_stack_has(stack, &in_jump))
-		return site_op(KTEXT_ACTION_UPDATE, addr, stack);
+	if (ktext_stack_has(stack, &in_optimize) || ktext_stack_has(stack, &in_unoptimize)) {
+		op = site_op(KTEXT_ACTION_UPDATE, addr, stack);
+		op->detail = ktext_stack_has(stack, &in_optimize) ? "optimised" : "unoptimised";
+		return op;
+	}
 	if (ktext_stack_has(stack, &in_arm))
 		return site_op(KTEXT_ACTION_ENABLE, addr, stack);
 	if (ktext_stack_has(stack, &in_disarm))
@@ -168,6 +182,8 @@ static struct ktext_op *slot_dies(const struct ktext_region *region,
 	    (region->kind != KTEXT_REGION_OTHER || !in_kprobes(stack)))
 		return NULL;
 	op = ktext_op_for_death(KTEXT_CAUSE_KPROBE, region, stack);
+	if (region->origin)
+		op->detail = slot_kind(region->extent);
 	/* A slot's asker is the optimiser's. Another worker that frees it has its own reasons. */
 	if (!ktext_stack_has(stack, &in_optimizer))
 		op->asker = (struct ktext_who){};
@@ -225,38 +241,107 @@ static void probe_unoptimizing(struct ftrace_regs *regs)
 	note_asker(ktext_arg(regs, 0), false);
 }
 
-static struct ktext_import imports[] __initdata = { KTEXT_IMPORT("kprobe_table", kprobe_table),
-						    KTEXT_IMPORT("kprobe_mutex", kprobe_mutex),
-						    KTEXT_IMPORT("aggr_pre_handler",
-								 aggr_pre_handler),
-						    {} };
+/* register_kprobe(p), enable_kprobe(p) and __disable_kprobe(p), which unregistering calls too. */
+static void probe_switching(struct ftrace_regs *regs)
+{
+	ktext_claim_await(ktext_claim(KTEXT_KIND(KPROBE), ktext_arg(regs, 0)), KTEXT_VIA_KPROBE);
+}
+
+/* This needs RCU or kprobe_mutex. */
+static void each_probe(void (*fn)(struct kprobe *probe))
+{
+	struct hlist_head bucket;
+	struct kprobe *probe;
+	unsigned int i;
+
+	for (i = 0; i < nr_buckets; i++) {
+		ktext_memory_read(&bucket, (unsigned long)&kprobe_table[i], sizeof(bucket));
+		hlist_for_each_entry_rcu(probe, &bucket, hlist, true)
+			fn(probe);
+	}
+}
+
+static void describe_probe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
+{
+	attachment->addrs[0] = probe->variant;
+}
+
+static void user_found(struct kprobe *kp)
+{
+	const struct kretprobe *rp = container_of(kp, struct kretprobe, kp);
+	struct ktext_probe probe = {
+		.kind = KTEXT_ATTACHMENT_KPROBE,
+		.object = kp,
+		.variant = (unsigned long)kp->addr,
+		.handler = kp->pre_handler ? (void *)kp->pre_handler : (void *)kp->post_handler,
+		.nr_addrs = 1,
+		.describe = describe_probe,
+	};
+
+	if (kprobe_disabled(kp))
+		return;
+	if (probe.handler && probe.handler == kretprobe_handler) {
+		probe.kind = KTEXT_ATTACHMENT_KRETPROBE;
+		probe.handler = rp->handler ?: rp->entry_handler;
+	}
+	/* An event has a whole kretprobe, even if it uses only the kprobe in it. */
+	if (probe.handler && (probe.handler == dispatchers[0] || probe.handler == dispatchers[1]))
+		probe.event = ktext_probe_event((unsigned long)(rp + 1), &probe.traced);
+	ktext_probe_found(&probe);
+}
+
+/* Probes that share an address, or that may be optimised, are on the list of one that stands in. */
+static void probe_found(struct kprobe *probe)
+{
+	struct kprobe *user;
+
+	if ((void *)probe->pre_handler != aggr_pre_handler)
+		user_found(probe);
+	else if (!kprobe_gone(probe))
+		list_for_each_entry(user, &probe->list, list)
+			user_found(user);
+}
+
+static void scan_probes(void)
+{
+	mutex_lock(kprobe_mutex);
+	each_probe(probe_found);
+	mutex_unlock(kprobe_mutex);
+}
+
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT("kprobe_table", kprobe_table),
+	KTEXT_IMPORT("kprobe_mutex", kprobe_mutex),
+	KTEXT_IMPORT("aggr_pre_handler", aggr_pre_handler),
+	KTEXT_IMPORT_IF_THERE("pre_handler_kretprobe", kretprobe_handler),
+	KTEXT_IMPORT_IF_THERE("kprobe_dispatcher", dispatchers[0]),
+	KTEXT_IMPORT_IF_THERE("kretprobe_dispatcher", dispatchers[1]),
+	{},
+};
+
+static void __init add_old_slots(struct kprobe *probe)
+{
+	if (kprobe_ftrace(probe))
+		return;
+	add_slot(ktext_arch_kprobe_slot(probe), (unsigned long)probe->addr, NULL);
+	if ((void *)probe->pre_handler == aggr_pre_handler)
+		add_slot(ktext_arch_kprobe_detour(probe), (unsigned long)probe->addr, NULL);
+}
 
 static void __init discover_slots(void)
 {
-	/* The table has a power of two of buckets, and some padding may follow it. */
-	struct ktext_range table = imports[0].sym.copies[0];
-	size_t i, nr = rounddown_pow_of_two((table.end - table.start) / sizeof(*kprobe_table));
-	struct hlist_head bucket;
-	struct kprobe *probe;
-
+	nr_buckets = ktext_import_buckets(&imports[0]);
 	rcu_read_lock();
-	for (i = 0; i < nr; i++) {
-		ktext_memory_read(&bucket, (unsigned long)&kprobe_table[i], sizeof(bucket));
-		hlist_for_each_entry_rcu(probe, &bucket, hlist) {
-			if (kprobe_ftrace(probe))
-				continue;
-			add_slot(ktext_arch_kprobe_slot(probe), (unsigned long)probe->addr, NULL);
-			if ((void *)probe->pre_handler == aggr_pre_handler)
-				add_slot(ktext_arch_kprobe_detour(probe),
-					 (unsigned long)probe->addr, NULL);
-		}
-	}
+	each_probe(add_old_slots);
 	rcu_read_unlock();
 }
 
 #define OPTIMIZER (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_OPTPROBES)))
 
 static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("register_kprobe", probe_switching, "who added a kprobe", KTEXT_HOOK_OPTIONAL),
+	KTEXT_HOOK("enable_kprobe", probe_switching, "who enabled a kprobe", KTEXT_HOOK_OPTIONAL),
+	KTEXT_HOOK("__disable_kprobe", probe_switching, "when a kprobe left", KTEXT_HOOK_OPTIONAL),
 	KTEXT_HOOK("arch_prepare_kprobe", probe_preparing, "targets of kprobe slots",
 		   KTEXT_HOOK_OPTIONAL),
 	KTEXT_HOOK("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
@@ -268,8 +353,8 @@ static struct ktext_hook hooks[] = {
 	{}
 };
 
-static struct ktext_mark *const marks[] = { &in_prepare, &in_arm,	&in_disarm,
-					    &in_jump,	 &in_optimizer, NULL };
+static struct ktext_mark *const marks[] = { &in_prepare,    &in_arm,	   &in_disarm, &in_optimize,
+					    &in_unoptimize, &in_optimizer, NULL };
 
 DEFINE_KTEXT_MECHANISM(kprobe) = {
 	.imports = imports,
@@ -284,4 +369,6 @@ DEFINE_KTEXT_MECHANISM(kprobe) = {
 	.cause = KTEXT_CAUSE_KPROBE,
 	.is_inside = in_kprobes,
 	.name_site = name_probed_site,
+	.kinds = KTEXT_KIND(KPROBE) | KTEXT_KIND(KRETPROBE),
+	.scan = scan_probes,
 };

@@ -6,9 +6,11 @@
 
 #include <linux/livepatch.h>
 
+#include "track/attachment.h"
 #include "track/cause.h"
 
 static struct mutex *klp_mutex __ro_after_init; /* NULL without CONFIG_LIVEPATCH */
+static struct list_head *patches __ro_after_init;
 
 /* The name of the patch that the task is applying or removing. */
 static struct ktext_notes patch_name = { MODULE_NAME_LEN };
@@ -24,6 +26,7 @@ static void object_patching(struct ftrace_regs *regs)
 	const struct kobject *patch = object->kobj.parent;
 
 	strscpy(ktext_task_notes(&patch_name), patch ? kobject_name(patch) : "", MODULE_NAME_LEN);
+	ktext_claim(KTEXT_KIND(LIVEPATCH), (unsigned long)object);
 #endif
 }
 
@@ -32,9 +35,56 @@ static bool in_livepatch(const struct ktext_stack *stack)
 	return ktext_holds(klp_mutex);
 }
 
+/* A patch that replaces others takes their functions off, but it is their attachments that end. */
 static void name_patched_site(struct ktext_op *op, unsigned long site)
 {
-	ktext_subject_join(op, ktext_task_notes(&patch_name), site);
+	const char *patch = ktext_task_notes(&patch_name);
+
+	if (site && op->intent == KTEXT_ACTION_DISABLE) {
+		ktext_subject_join(op, patch, site);
+		strscpy(op->alias, op->subject, sizeof(op->alias));
+		patch = ktext_attachment_module(KTEXT_ATTACHMENT_LIVEPATCH, site, patch);
+	}
+	ktext_subject_join(op, patch, site);
+	if (site && op->intent != KTEXT_ACTION_UPDATE)
+		ktext_claim_await(ktext_claim(KTEXT_KIND(LIVEPATCH), site), KTEXT_VIA_LIVEPATCH);
+}
+
+#ifdef CONFIG_LIVEPATCH
+static void function_found(const struct klp_object *object, const struct klp_func *func)
+{
+	struct ktext_identity identity = { (unsigned long)func, (unsigned long)func->new_func,
+					   (unsigned long)func->old_func };
+	struct ktext_attachment *attachment = ktext_attachment_found(KTEXT_ATTACHMENT_LIVEPATCH,
+								     identity, 1);
+
+	if (!attachment)
+		return;
+	attachment->via = KTEXT_VIA_LIVEPATCH;
+	attachment->addrs[0] = ktext_arch_entry_site((unsigned long)func->old_func);
+	ktext_attachment_add_clue(attachment, (void *)attachment->addrs[0]);
+	ktext_attachment_add_clue(attachment, object);
+	ktext_attachment_set_function(attachment, func->new_func);
+	ktext_attachment_add(attachment);
+}
+#endif
+
+/* A "nop" function only gives back the original, while a patch replaces others. */
+static void scan_patches(void)
+{
+#ifdef CONFIG_LIVEPATCH
+	struct klp_object *object;
+	struct klp_patch *patch;
+	struct klp_func *func;
+
+	mutex_lock(klp_mutex);
+	list_for_each_entry(patch, patches, list)
+		klp_for_each_object(patch, object)
+			klp_for_each_func(object, func)
+				if (func->patched && !func->nop)
+					function_found(object, func);
+	mutex_unlock(klp_mutex);
+#endif
 }
 
 /* One section's relocations are written in a row, and end with a sync round. */
@@ -52,8 +102,11 @@ static struct ktext_op *relocation_writes(unsigned long addr, size_t len,
 	return op;
 }
 
-static struct ktext_import imports[] __initdata = { KTEXT_IMPORT_IF_THERE("klp_mutex", klp_mutex),
-						    {} };
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT_IF_THERE("klp_mutex", klp_mutex),
+	KTEXT_IMPORT_IF_THERE("klp_patches", patches),
+	{},
+};
 
 #define NAMES (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_LIVEPATCH)))
 
@@ -75,4 +128,6 @@ DEFINE_KTEXT_MECHANISM(livepatch) = {
 	.cause = KTEXT_CAUSE_LIVEPATCH,
 	.is_inside = in_livepatch,
 	.name_site = name_patched_site,
+	.kinds = KTEXT_KIND(LIVEPATCH),
+	.scan = scan_patches,
 };

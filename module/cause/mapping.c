@@ -60,6 +60,11 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 		ktext_region_wiped(old);
 		old = ktext_mapping_at(pages.start);
 	}
+	/* A load that fails late has its text made executable again, though it has stayed so. */
+	if (old && old->kind == KTEXT_REGION_MODULE &&
+	    !memcmp(&old->extent, &pages, sizeof(pages)) &&
+	    ktext_memory_is_executable(pages.start) && !ktext_module_at(pages.start))
+		return;
 	if (is_blank(image) && old && old->cache && old->extent.end >= pages.end)
 		return;
 	if (is_blank(image) && ktext_stack_has(stack, &in_execmem)) {

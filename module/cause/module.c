@@ -6,13 +6,54 @@
  */
 
 #include "kernel/memory.h"
+#include "log/record.h"
 #include "track/cause.h"
+#include "track/claim.h"
 
 static struct ktext_mark in_loader = { { "load_module", "do_init_module", "do_free_init",
 					 "free_module", "__do_sys_delete_module",
 					 "__x64_sys_delete_module" } };
 
 static u64 last_object = KTEXT_OBJECT_VMLINUX;
+
+/* The module that the task is loading or freeing, and since when. */
+struct module_notes {
+	char name[MODULE_NAME_LEN];
+	u64 since;
+};
+
+static struct ktext_notes module_notes = { sizeof(struct module_notes) };
+
+static void note_module(const struct module *mod)
+{
+	struct module_notes *notes = ktext_task_notes(&module_notes);
+
+	strscpy(notes->name, mod->name, sizeof(notes->name));
+	notes->since = ktext_records_tick();
+}
+
+/* module_frob_arch_sections(hdr, sechdrs, secstrings, mod), before the module has its memory. */
+static void module_loading(struct ftrace_regs *regs)
+{
+	note_module((void *)ktext_arg(regs, 3));
+}
+
+/* free_module(mod). Whatever was attached to the module has been dropped with it. */
+static void module_freeing(struct ftrace_regs *regs)
+{
+	note_module((void *)ktext_arg(regs, 0));
+	ktext_claim(KTEXT_ALL_KINDS, ktext_arg(regs, 0));
+}
+
+/* A load or an unload starts well before its first effect on the text. */
+static void backdate(struct ktext_op *op)
+{
+	struct module_notes *notes = ktext_task_notes(&module_notes);
+
+	if (!strcmp(notes->name, op->subject))
+		op->time = notes->since;
+	notes->since = 0;
+}
 
 static bool in_module_loader(const struct ktext_stack *stack)
 {
@@ -22,7 +63,7 @@ static bool in_module_loader(const struct ktext_stack *stack)
 /* When ftrace patches a module's sites for no user in particular, the module is the subject. */
 static void name_module_site(struct ktext_op *op, unsigned long site)
 {
-	if (!*op->subject)
+	if (site && !*op->subject)
 		ktext_subject_from_module(op, site);
 }
 
@@ -37,6 +78,21 @@ static void describe_text(struct ktext_region *region, const struct module *mod,
 	strscpy(region->name, mod->name, sizeof(region->name));
 }
 
+/*
+ * A load that fails early has left the list of modules when the execmem cache takes back its
+ * text. That makes the text executable for a moment: first the core, and then the init text.
+ */
+static void describe_failed(struct ktext_region *region, const struct ktext_op *op)
+{
+	const struct module_notes *notes = ktext_task_notes(&module_notes);
+	bool init = op && op->action == KTEXT_ACTION_CREATE && !strcmp(op->subject, notes->name);
+
+	region->kind = KTEXT_REGION_MODULE;
+	region->flags = init ? KTEXT_REGION_INIT : 0;
+	region->object = init ? op->object : ++last_object;
+	strscpy(region->name, notes->name, sizeof(region->name));
+}
+
 static struct ktext_op *module_born(struct ktext_region *region, const struct ktext_stack *stack)
 {
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_MODULE);
@@ -46,21 +102,26 @@ static struct ktext_op *module_born(struct ktext_region *region, const struct kt
 	if (!in_module_loader(stack))
 		return NULL;
 
-	/* There is no module when the execmem cache takes back the text of a failed load. */
-	region->kind = KTEXT_REGION_MODULE;
 	mod = ktext_module_at(start);
 	if (mod)
 		describe_text(region, mod, ktext_range_has(ktext_module_text(mod, true), start));
+	else
+		describe_failed(region, op);
 	/* A worker will free the init text, for the task that loaded it. */
 	if (region->flags & KTEXT_REGION_INIT)
 		region->asker = ktext_who_asks();
 
-	if (op && op->action == KTEXT_ACTION_CREATE && mod && op->object == region->object)
+	if (op && op->action == KTEXT_ACTION_CREATE && op->object == region->object) {
+		ktext_op_lasted(op);
 		return op;
+	}
 	op = ktext_op_prepare(KTEXT_CAUSE_MODULE, KTEXT_ACTION_CREATE, ktext_kernel.module_mutex,
 			      stack);
 	op->object = region->object;
 	ktext_subject_from_region(op, region);
+	backdate(op);
+	if (mod)
+		ktext_claim(KTEXT_ALL_KINDS, (unsigned long)mod);
 	return op;
 }
 
@@ -76,6 +137,8 @@ static struct ktext_op *module_dies(const struct ktext_region *region,
 	/* The module stays when its init text goes, so that is no destruction. */
 	if (region->flags & KTEXT_REGION_INIT)
 		op->action = KTEXT_ACTION_UPDATE;
+	else
+		backdate(op);
 	if (region->object == ktext_module_object(THIS_MODULE))
 		op->via = KTEXT_VIA_KTEXT;
 	return op;
@@ -107,10 +170,19 @@ static void __init discover_modules(void)
 	}
 }
 
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("module_frob_arch_sections", module_loading, "how long a module took to load",
+		   KTEXT_HOOK_OPTIONAL),
+	KTEXT_HOOK("free_module", module_freeing, "what left with a module", KTEXT_HOOK_OPTIONAL),
+	{},
+};
+
 static struct ktext_mark *const marks[] = { &in_loader, NULL };
 
 DEFINE_KTEXT_MECHANISM(module) = {
+	.hooks = hooks,
 	.marks = marks,
+	.notes = &module_notes,
 	.birth = module_born,
 	.death = module_dies,
 	.discover_mappings = discover_modules,

@@ -2,11 +2,12 @@
 #ifndef KTEXT_CAUSE_REPORTS_H
 #define KTEXT_CAUSE_REPORTS_H
 
+#include "track/attachment.h"
 #include "track/cause.h"
 
 /*
  * What an architecture's hooks report to the mechanisms directly, because only they can
- * see it, or because it is on the path of every patched site.
+ * see it, or because it is on the path of every patched site. And what mechanisms share.
  */
 
 /*
@@ -37,5 +38,28 @@ bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill);
 
 /* Adds the regions that are older than ktext. Needs ftrace_lock, the patching locks and ktext_lock. */
 void ktext_discover(void);
+
+/* Whether an update for @ops, which may be NULL, is one for fprobes. It needs ftrace_lock. */
+bool ktext_is_fprobe_update(const struct ftrace_ops *ops);
+
+/* A clue to all fprobes that share their ftrace_ops. */
+#define KTEXT_CLUE_FPROBES ktext_kernel.fprobe_mutex
+
+/* A probe that may serve a trace event, and through it perf and BPF programs. */
+struct ktext_probe {
+	enum ktext_attachment_kind kind;
+	const void *object; /* its identity, and its first clue */
+	unsigned long variant;
+	const void *handler; /* if it serves no event */
+	struct trace_event_call *event; /* may be NULL */
+	bool traced; /* tracefs is among the event's users */
+	unsigned int nr_addrs;
+	/* Fills in the addresses or the target, and may add clues. */
+	void (*describe)(struct ktext_attachment *attachment, const struct ktext_probe *probe);
+	const void *data;
+};
+
+/* For a scan: reports an attachment for each user of @probe. */
+void ktext_probe_found(const struct ktext_probe *probe);
 
 #endif

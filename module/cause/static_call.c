@@ -77,8 +77,10 @@ static noinline void begin_retargeting(void *tramp, void *func)
 	name_target(op->new_target, func);
 	ktext_kallsyms_name(op->subject, (unsigned long)tramp);
 	ktext_subject_strip(op, STATIC_CALL_TRAMP_PREFIX_STR);
-	if (ktext_subject_strip(op, "tp_func_"))
+	if (ktext_subject_strip(op, "tp_func_")) {
 		op->via = KTEXT_VIA_TRACEPOINT;
+		ktext_subject_from_site(op, 0);
+	}
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 
 	ktext_notify_static_call(&event);

@@ -23,6 +23,10 @@ static unsigned int queue_head, queue_tail;
 /* jump_label_mutex is held until the queue is empty, so every site in it is this one's. */
 static struct ktext_op_ref key_op;
 
+/* A module is coming, and only its sites are brought into line with a key that is not flipping. */
+static struct ktext_mark in_module_sites = { { "jump_label_add_module",
+					       "jump_label_module_notify" } };
+
 static void name_key(struct ktext_op *op)
 {
 	if (ktext_ddebug_label(op->subject, sizeof(op->subject), op->key, ktext_module_at(op->key)))
@@ -31,6 +35,7 @@ static void name_key(struct ktext_op *op)
 	if (ktext_subject_strip(op, "__tracepoint_")) {
 		*strchrnul(op->subject, '+') = '\0';
 		op->via = KTEXT_VIA_TRACEPOINT;
+		ktext_subject_from_site(op, 0);
 	}
 }
 
@@ -44,6 +49,9 @@ static noinline void begin_flip(unsigned long key, enum ktext_action action)
 			      ktext_stack_take());
 	op->stepped = true;
 	op->key = key;
+	op->intent = action;
+	if (ktext_stack_has(&op->stack, &in_module_sites))
+		op->action = KTEXT_ACTION_UPDATE;
 	name_key(op);
 	ktext_op_publish(op);
 	key_op = ktext_op_ref(op);
@@ -61,7 +69,7 @@ static void key_site_queued(struct ftrace_regs *regs)
 
 	action = jumps != jump_entry_is_branch(entry) ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
 	/* A key cannot go the same way twice without another operation in between. */
-	if (!op || op->key != key || op->action != action)
+	if (!op || op->key != key || op->intent != action)
 		begin_flip(key, action);
 
 	queue[queue_head % QUEUE_SIZE] = jump_entry_code(entry);
@@ -78,9 +86,12 @@ struct ktext_op *ktext_static_key_claim(unsigned long addr)
 	return key_op.op;
 }
 
-static struct ktext_hook hooks[] = { KTEXT_HOOK("arch_jump_label_transform_queue", key_site_queued,
-						"static keys",
-						KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED),
-				     {} };
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("arch_jump_label_transform_queue", key_site_queued, "static keys",
+		   KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED),
+	{},
+};
 
-DEFINE_KTEXT_MECHANISM(static_key) = { .hooks = hooks };
+static struct ktext_mark *const marks[] = { &in_module_sites, NULL };
+
+DEFINE_KTEXT_MECHANISM(static_key) = { .hooks = hooks, .marks = marks };

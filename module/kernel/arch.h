@@ -65,6 +65,9 @@ enum ktext_page ktext_arch_page(unsigned long addr, unsigned long *next);
 /* Whether ftrace has patched the entry of @function to call it. */
 bool ktext_arch_calls_ftrace(unsigned long function);
 
+/* Where the call or jump is that diverts the entry of @function. It must have been patched in. */
+unsigned long ktext_arch_entry_site(unsigned long function);
+
 /* The function that a static call's trampoline leads to, or NULL if it only returns. */
 void *ktext_arch_trampoline_target(void *tramp);
 

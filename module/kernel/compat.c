@@ -119,3 +119,32 @@ const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
 #endif
 	return NULL;
 }
+
+const struct bpf_prog *ktext_bpf_raw_tp_prog(const void *data)
+{
+	/* 6.10, "bpf: pass whole link instead of prog when triggering raw tracepoint". */
+	return KTEXT_SINCE(6, 10) ? ((const struct bpf_link *)data)->prog : data;
+}
+
+unsigned int ktext_bpf_link_targets(const struct bpf_link *link, unsigned long *addrs,
+				    unsigned int room)
+{
+	const struct bpf_tracing_link *single = (const void *)link;
+
+	/* 7.2 has links that reach many functions. */
+#if KTEXT_SINCE(7, 2)
+	if (link->type == BPF_LINK_TYPE_TRACING_MULTI) {
+		const struct bpf_tracing_multi_link *multi = (const void *)link;
+		unsigned int i;
+
+		for (i = 0; i < room && i < multi->nodes_cnt; i++)
+			addrs[i] = (unsigned long)multi->nodes[i].trampoline->func.addr;
+		return multi->nodes_cnt;
+	}
+#endif
+	if (link->type != BPF_LINK_TYPE_TRACING)
+		return 0;
+	if (room)
+		*addrs = (unsigned long)single->trampoline->func.addr;
+	return 1;
+}

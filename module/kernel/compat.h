@@ -79,6 +79,12 @@
 #define KTEXT_KALLSYMS_ARGS void *data, const char *name, struct module *mod, unsigned long addr
 #endif
 
+/* 6.14, "fprobe: Rewrite fprobe on function-graph tracer". Before it, each had an ftrace_ops. */
+#define KTEXT_FPROBES_SHARE_OPS KTEXT_SINCE(6, 14)
+
+/* 6.11, "ftrace: Add subops logic to allow one ops to manage many". */
+#define KTEXT_HAVE_SUBOPS (KTEXT_SINCE(6, 11) && IS_ENABLED(CONFIG_FUNCTION_GRAPH_TRACER))
+
 struct _ddebug;
 struct kernfs_node;
 
@@ -125,5 +131,15 @@ const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long sec
 
 /* The program behind the first argument of bpf_trampoline_{link,unlink}_prog(). */
 const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg);
+
+/* The program behind the data of a raw tracepoint's probe. */
+const struct bpf_prog *ktext_bpf_raw_tp_prog(const void *data);
+
+/*
+ * How many functions @link reaches through trampolines. Writes the addresses of as many of
+ * them as there is @room for.
+ */
+unsigned int ktext_bpf_link_targets(const struct bpf_link *link, unsigned long *addrs,
+				    unsigned int room);
 
 #endif

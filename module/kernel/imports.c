@@ -5,6 +5,7 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/btf.h>
 #include <linux/dynamic_debug.h>
 #include <linux/perf_event.h>
 #include <linux/static_call.h>
@@ -30,6 +31,7 @@ static struct {
 	void *ksymbol;
 	void *text_poke;
 	void *is_rox;
+	void *btf_name;
 } calls __initdata;
 
 /* These are hardly ever needed, so their static calls are not set at load. */
@@ -42,6 +44,12 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("jump_label_mutex", ktext_kernel.jump_label_mutex),
 	KTEXT_IMPORT("static_call_mutex", ktext_kernel.static_call_mutex),
 	KTEXT_IMPORT("ftrace_lock", ktext_kernel.ftrace_lock),
+	KTEXT_IMPORT_IF_THERE("direct_mutex", ktext_kernel.direct_mutex),
+	KTEXT_IMPORT_IF_THERE("fprobe_mutex", ktext_kernel.fprobe_mutex),
+	KTEXT_IMPORT_IF_THERE("event_mutex", ktext_kernel.event_mutex),
+	KTEXT_IMPORT_IF_THERE("bpf_event_mutex", ktext_kernel.bpf_event_mutex),
+	KTEXT_IMPORT("ftrace_ops_list", ktext_kernel.ftrace_ops_list),
+	KTEXT_IMPORT("ftrace_list_end", ktext_kernel.ftrace_list_end),
 	KTEXT_IMPORT("ftrace_disabled", ktext_kernel.ftrace_disabled),
 	KTEXT_IMPORT("ftrace_stub", ktext_kernel.ftrace_stub),
 	KTEXT_IMPORT("_text", ktext_kernel.text.start),
@@ -61,6 +69,9 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("perf_event_ksymbol", calls.ksymbol),
 	KTEXT_IMPORT("perf_event_text_poke", calls.text_poke),
 	KTEXT_IMPORT("arch_ftrace_update_trampoline", update_trampoline),
+#ifdef CONFIG_BPF_SYSCALL
+	KTEXT_IMPORT("btf_name_by_offset", calls.btf_name),
+#endif
 #if KTEXT_HAVE_EXECMEM_CACHE
 	KTEXT_IMPORT("execmem_is_rox", calls.is_rox),
 #endif
@@ -91,6 +102,15 @@ int __init ktext_imports_fill(const struct ktext_import *import)
 		*(unsigned long *)import->slot = sym->addr;
 	}
 	return err;
+}
+
+/* That is a power of two, and some padding may follow the table. */
+unsigned int __init ktext_import_buckets(const struct ktext_import *import)
+{
+	size_t nr = (import->sym.copies[0].end - import->sym.copies[0].start) /
+		    sizeof(struct hlist_head);
+
+	return nr ? rounddown_pow_of_two(nr) : 0;
 }
 
 /* Its name, "modules", is one that drivers use too. But ktext is on that list. */
@@ -125,6 +145,31 @@ static void __init ask_execmem(void)
 }
 #endif
 
+#ifdef CONFIG_BPF_SYSCALL
+DEFINE_STATIC_CALL_RET0(ktext_btf_string, btf_name_by_offset);
+
+noinline const char *ktext_btf_name(const struct btf *btf, u32 id)
+{
+	const struct btf_type *type = btf_type_by_id(btf, id);
+
+	return type ? static_call(ktext_btf_string)(btf, type->name_off) : NULL;
+}
+
+static void __init link_btf(void)
+{
+	static_call_update(ktext_btf_string, (typeof(&btf_name_by_offset))calls.btf_name);
+}
+#else
+const char *ktext_btf_name(const struct btf *btf, u32 id)
+{
+	return NULL;
+}
+
+static void __init link_btf(void)
+{
+}
+#endif
+
 int __init ktext_imports_init(void)
 {
 	int err;
@@ -138,6 +183,7 @@ int __init ktext_imports_init(void)
 
 	ktext_kernel.modules = find_module_list();
 	ask_execmem();
+	link_btf();
 	static_call_update(ktext_work_add, (typeof(&task_work_add))calls.work_add);
 	return 0;
 }

@@ -32,6 +32,9 @@ struct ktext_import {
 void ktext_imports_want(struct ktext_import *table);
 int ktext_imports_fill(const struct ktext_import *table);
 
+/* The number of buckets in the hash table that @import has found. */
+unsigned int ktext_import_buckets(const struct ktext_import *import);
+
 /* Finds every symbol that has been wanted, and fills in ktext_kernel. */
 int ktext_imports_init(void);
 
@@ -42,6 +45,14 @@ struct ktext_kernel {
 	struct mutex *jump_label_mutex;
 	struct mutex *static_call_mutex;
 	struct mutex *ftrace_lock;
+	/* These are NULL in a kernel that is built without their users. */
+	struct mutex *direct_mutex;
+	struct mutex *fprobe_mutex;
+	struct mutex *event_mutex;
+	struct mutex *bpf_event_mutex;
+
+	struct ftrace_ops __rcu **ftrace_ops_list;
+	struct ftrace_ops *ftrace_list_end;
 
 	struct list_head *modules;
 	u8 *ftrace_disabled; /* an int that is 0 or 1, which Clang may shrink to a byte */
@@ -81,6 +92,11 @@ void ktext_patching_unlock(void);
 /* Walks every module, unformed ones too. It needs RCU or module_mutex. */
 #define ktext_for_each_module(mod) list_for_each_entry_rcu(mod, ktext_kernel.modules, list, true)
 
+/* Walks the registered users of ftrace. It needs ftrace_lock. */
+#define ktext_for_each_ftrace_ops(ops)                                 \
+	for (ops = rcu_dereference_raw(*ktext_kernel.ftrace_ops_list); \
+	     ops != ktext_kernel.ftrace_list_end; ops = rcu_dereference_raw(ops->next))
+
 /*
  * The module that holds @addr, even an unformed one. A module leaves the list a grace
  * period before it is freed, so the result lasts while preemption is disabled.
@@ -92,6 +108,9 @@ struct module *ktext_module_at(unsigned long addr);
  * debug. If so, and unless @size is 0, writes its "file:line" to @buf.
  */
 bool ktext_ddebug_label(char *buf, size_t size, unsigned long key, const struct module *mod);
+
+/* The name that BTF gives to the type @id, or NULL. */
+const char *ktext_btf_name(const struct btf *btf, u32 id);
 
 int ktext_task_work_add(struct callback_head *work);
 bool ktext_task_work_cancel(struct task_struct *task, struct callback_head *work);

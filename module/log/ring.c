@@ -58,11 +58,17 @@ static noinline unsigned int timer_cpu(void)
 	return smp_processor_id();
 }
 
+void ktext_queue_work(struct delayed_work *work, unsigned int ms)
+{
+	lockdep_assert_held(&ktext_lock);
+	queue_delayed_work_on(timer_cpu(), queue, work, msecs_to_jiffies(ms));
+}
+
 /* The worker takes ktext_lock after it stops being pending, so it misses no record. */
 static void kick(void)
 {
 	if (wake_readers && !delayed_work_pending(&wakeup))
-		queue_delayed_work_on(timer_cpu(), queue, &wakeup, msecs_to_jiffies(DELAY_MS));
+		ktext_queue_work(&wakeup, DELAY_MS);
 }
 
 static void ktext_wakeup_work(struct work_struct *work)
@@ -176,7 +182,7 @@ int __init ktext_ring_init(void)
 		return err;
 	nr_slots = buffer.size / BYTES_PER_SLOT;
 	offsets = vzalloc(array_size(nr_slots, sizeof(*offsets)));
-	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 1) : NULL;
+	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0) : NULL;
 	if (!queue) {
 		vfree(offsets);
 		ktext_buffer_exit(&buffer);

@@ -6,6 +6,7 @@
 
 #include "log/buffer.h"
 
+struct delayed_work;
 struct nlattr;
 
 /*
@@ -35,6 +36,9 @@ void ktext_ring_set_waker(ktext_waker_t wake);
 bool ktext_ring_peek(u64 age, struct nlattr *record);
 
 /* The rest need ktext_lock. */
+/* Unless it is pending, has @work run after @ms, away from isolated CPUs. */
+void ktext_queue_work(struct delayed_work *work, unsigned int ms);
+
 void ktext_ring_append(const struct nlattr *record);
 void ktext_ring_clear(void);
 

@@ -13,9 +13,9 @@
 
 #include "kernel/arch.h"
 #include "serve/serve.h"
+#include "track/attachment.h"
 #include "track/encoding.h"
 #include "track/hooks.h"
-#include "track/operation.h"
 #include "track/region.h"
 
 /* With the skb's own overhead, the largest allocation that the kernel does not call costly. */
@@ -108,6 +108,7 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 
 	if (err || nla_put_string(skb, KTEXT_A_ARCH, ktext_arch.name) ||
 	    nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE) ||
+	    nla_put_flag(skb, KTEXT_A_KNOWS_ATTACHMENTS) ||
 	    (READ_ONCE(*ktext_kernel.ftrace_disabled) && nla_put_flag(skb, KTEXT_A_BLIND)))
 		return -EMSGSIZE;
 	ktext_for_each_hook(hook)
@@ -197,6 +198,17 @@ static int reply_regions(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
+static int reply_attachments(struct sk_buff *skb, struct genl_info *info)
+{
+	u64 cursor = get_u64(info, KTEXT_A_CURSOR), head;
+	int err = ktext_attachments_put(skb, DATA_MAX - KTEXT_ADDRS_MAX * sizeof(u64), &cursor,
+					&head);
+
+	if (!err && cursor)
+		err = ktext_put_u64(skb, KTEXT_A_CURSOR, cursor);
+	return err ? err : ktext_put_u64(skb, KTEXT_A_HEAD, head);
+}
+
 static int reply_text(struct sk_buff *skb, struct genl_info *info)
 {
 	struct ktext_range range;
@@ -265,7 +277,7 @@ static int (*const replies[])(struct sk_buff *skb, struct genl_info *info) = {
 	[KTEXT_CMD_STATUS] = reply_status,     [KTEXT_CMD_READ] = reply_read,
 	[KTEXT_CMD_IMAGE] = reply_image,       [KTEXT_CMD_REGIONS] = reply_regions,
 	[KTEXT_CMD_TEXT] = reply_text,	       [KTEXT_CMD_TABLE] = reply_table,
-	[KTEXT_CMD_ANNOUNCE] = reply_announce,
+	[KTEXT_CMD_ANNOUNCE] = reply_announce, [KTEXT_CMD_ATTACHMENTS] = reply_attachments,
 };
 
 static int answer(struct sk_buff *request, struct genl_info *info)
@@ -325,7 +337,7 @@ static const struct nla_policy image_policy[] = {
 	[KTEXT_A_SIZE] = NLA_POLICY_MIN(NLA_U32, 1),
 };
 
-static const struct nla_policy regions_policy[] = {
+static const struct nla_policy list_policy[] = {
 	[KTEXT_A_INSTANCE] = { .type = NLA_U64 },
 	[KTEXT_A_CURSOR] = { .type = NLA_U64 },
 };
@@ -350,9 +362,9 @@ static const struct nla_policy table_policy[] = {
 
 static const struct genl_ops ops[] = {
 	OP(KTEXT_CMD_STATUS, plain_policy),   OP(KTEXT_CMD_READ, read_policy),
-	OP(KTEXT_CMD_IMAGE, image_policy),    OP(KTEXT_CMD_REGIONS, regions_policy),
+	OP(KTEXT_CMD_IMAGE, image_policy),    OP(KTEXT_CMD_REGIONS, list_policy),
 	OP(KTEXT_CMD_TEXT, text_policy),      OP(KTEXT_CMD_TABLE, table_policy),
-	OP(KTEXT_CMD_ANNOUNCE, plain_policy),
+	OP(KTEXT_CMD_ANNOUNCE, plain_policy), OP(KTEXT_CMD_ATTACHMENTS, list_policy),
 };
 
 /* A socket that joined this id before it was ours was never checked, so send it no address. */

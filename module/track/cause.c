@@ -10,6 +10,7 @@
 #include <linux/stacktrace.h>
 
 #include "track/cause.h"
+#include "track/claim.h"
 
 /* Room for the frames of ktext and ftrace, which lie above the hooked function's. */
 #define OWN_FRAMES 16
@@ -130,6 +131,7 @@ struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len)
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	op = find_writer(addr, len);
 	ktext_op_publish(op);
+	ktext_claims_offer(op);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	return op;
 }
@@ -196,8 +198,11 @@ void ktext_subject_from_region(struct ktext_op *op, const struct ktext_region *r
 	if (region->origin)
 		ktext_kallsyms_name(op->subject, region->origin);
 	else
-		strscpy(op->subject, *region->program ? region->program : region->name,
+		strscpy(op->subject, *region->subject ? region->subject : region->name,
 			sizeof(op->subject));
+	/* A trampoline also goes by its symbol. */
+	if (strchr(region->subject, '@'))
+		strscpy(op->alias, region->name, sizeof(op->alias));
 }
 
 void ktext_subject_from_module(struct ktext_op *op, unsigned long addr)
@@ -210,7 +215,7 @@ void ktext_subject_from_module(struct ktext_op *op, unsigned long addr)
 
 void ktext_subject_join(struct ktext_op *op, const char *owner, unsigned long function)
 {
-	size_t len = *owner ? scnprintf(op->subject, MODULE_NAME_LEN + 1, "%s@", owner) : 0;
+	size_t len = *owner ? scnprintf(op->subject, KTEXT_NAME_LEN + 1, "%s@", owner) : 0;
 
 	if (ktext_kallsyms_name(op->subject + len, function))
 		*strchrnul(op->subject + len, '+') = '\0';

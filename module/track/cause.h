@@ -30,7 +30,7 @@ struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct kte
 struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_region *region,
 				    const struct ktext_stack *stack);
 
-/* Lets the mechanism that @op came via name it after @site, the first that it patches. */
+/* Lets the mechanism that @op came via describe it, at its start and at its first @site. */
 void ktext_subject_from_site(struct ktext_op *op, unsigned long site);
 
 /* Sets the subject to what @region is called, or to the name of the module at @addr. */

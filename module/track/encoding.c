@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lays out operations, regions and tables as the attributes of a record. */
+/* Lays out operations, regions, attachments and tables as the attributes of a record. */
 
 #include <linux/sched/isolation.h>
 
@@ -94,6 +94,10 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 	nla_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
 	nla_put_u32(skb, KTEXT_A_OP_VIA, op->via);
 	put_name(skb, KTEXT_A_OP_SUBJECT, op->subject);
+	if (strcmp(op->alias, op->subject))
+		put_name(skb, KTEXT_A_OP_ALIAS, op->alias);
+	put_name(skb, KTEXT_A_OP_DETAIL, op->detail ?: "");
+	put_name(skb, KTEXT_A_OP_OWNER, op->owner);
 	put_known(skb, KTEXT_A_OP_KEY, op->key);
 	put_name(skb, KTEXT_A_OP_OLD_TARGET, op->old_target);
 	put_name(skb, KTEXT_A_OP_NEW_TARGET, op->new_target);
@@ -158,6 +162,46 @@ void ktext_record_region(enum ktext_record_type type, const struct ktext_region 
 	ktext_put_region(skb, KTEXT_A_RECORD_REGION, region);
 	if (image)
 		put_image(skb, image);
+	ktext_record_commit();
+}
+
+int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attachment *attachment,
+			 unsigned int first)
+{
+	unsigned int nr = min(attachment->nr_addrs - first, KTEXT_ADDRS_MAX);
+	struct nlattr *nest = nla_nest_start(skb, type);
+
+	if (!nest)
+		return -EMSGSIZE;
+	if (ktext_put_u64(skb, KTEXT_A_ATTACHMENT_ID, attachment->id) ||
+	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_KIND, attachment->kind) ||
+	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_FLAGS, attachment->flags) ||
+	    put_name(skb, KTEXT_A_ATTACHMENT_TARGET, attachment->target) ||
+	    put_name(skb, KTEXT_A_ATTACHMENT_HANDLER, attachment->handler) ||
+	    put_name(skb, KTEXT_A_ATTACHMENT_MODULE, attachment->module) ||
+	    put_known(skb, KTEXT_A_ATTACHMENT_SINCE, attachment->since) ||
+	    put_known(skb, KTEXT_A_ATTACHMENT_UNTIL, attachment->until) ||
+	    put_known(skb, KTEXT_A_ATTACHMENT_OP, attachment->op) ||
+	    (attachment->who.pid &&
+	     nla_put_u32(skb, KTEXT_A_ATTACHMENT_PID, attachment->who.pid)) ||
+	    put_name(skb, KTEXT_A_ATTACHMENT_COMM, attachment->who.comm) ||
+	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_COUNT, attachment->nr_addrs) ||
+	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_FIRST, first) ||
+	    (nr &&
+	     nla_put(skb, KTEXT_A_ATTACHMENT_ADDRS, nr * sizeof(u64), attachment->addrs + first))) {
+		nla_nest_cancel(skb, nest);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+void ktext_record_attachment(const struct ktext_attachment *attachment, unsigned int first)
+{
+	struct sk_buff *skb =
+		start_record(attachment->until ? KTEXT_RECORD_DETACH : KTEXT_RECORD_ATTACH, 0);
+
+	ktext_put_attachment(skb, KTEXT_A_RECORD_ATTACHMENT, attachment, first);
 	ktext_record_commit();
 }
 

@@ -6,13 +6,19 @@
 #include "log/record.h"
 #include "track/types.h"
 
+/* The most addresses that one nest has of an attachment. */
+#define KTEXT_ADDRS_MAX 1024U
+
 /* All of these need ktext_lock. A region's @op and @image may be NULL. */
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op);
 void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
 			 const struct ktext_op *op, const struct ktext_image *image);
+void ktext_record_attachment(const struct ktext_attachment *attachment, unsigned int first);
 void ktext_record_table(u64 object, const struct ktext_image *image);
 
-/* Puts @region into @skb as a nest of that @type. Returns 0 or -EMSGSIZE. */
+/* These put a nest of that @type into @skb, and return 0 or -EMSGSIZE. */
 int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region);
+int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attachment *attachment,
+			 unsigned int first);
 
 #endif

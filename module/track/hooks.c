@@ -258,6 +258,19 @@ static int __init check_patched(void)
 	return err;
 }
 
+static bool __init is_site(unsigned long ip)
+{
+	return ip && site_of(ip)->ip;
+}
+
+static int __init check_layout(void)
+{
+	if (ktext_ftrace_layout_fits(groups[GROUP_CAUSES].ops, is_site))
+		return 0;
+	pr_err("this kernel keeps ftrace's filters in a way that ktext does not know: please report its version\n");
+	return -EOPNOTSUPP;
+}
+
 int __init ktext_hooks_init(void)
 {
 	int err;
@@ -274,6 +287,8 @@ int __init ktext_hooks_init(void)
 		err = register_group(&groups[GROUP_WRITES]);
 	if (!err)
 		err = check_patched();
+	if (!err)
+		err = check_layout();
 	if (err)
 		ktext_hooks_exit();
 	return err;
@@ -314,6 +329,11 @@ void ktext_hooks_enter(enum ktext_hooks_state new)
 bool ktext_hooks_running(void)
 {
 	return READ_ONCE(state) == KTEXT_HOOKS_RUNNING;
+}
+
+bool ktext_hooks_own(const struct ftrace_ops *ops)
+{
+	return ops == groups[GROUP_WRITES].ops || ops == groups[GROUP_CAUSES].ops;
 }
 
 bool __init ktext_hooks_have_fired(void)

@@ -29,6 +29,8 @@ bool ktext_hooks_have_fired(void);
 /* Whether the return address @addr is that of a hooked function's call to ftrace. */
 bool ktext_hooks_called_from(unsigned long addr);
 
+bool ktext_hooks_own(const struct ftrace_ops *ops);
+
 /* Walks the ftrace_ops of ktext that have a trampoline. Start with *@index at 0. */
 const struct ftrace_ops *ktext_hooks_next_trampoline(unsigned int *index);
 

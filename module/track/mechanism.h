@@ -112,9 +112,12 @@ struct ktext_notes {
  * @via: what other mechanisms' operations say when it was this one that used them
  * @cause: of its own operations, which get no such @via
  * @is_inside: whether the current task is inside this mechanism
- * @name_site: names an operation with this @via after the first @site that it patches
+ * @name_site: describes an operation with this @via. It is called with a @site of 0 as the
+ *             operation starts, and again with the first site that it patches.
+ * @kinds: a bit for each kind of attachment that it has
+ * @scan: reports all those attachments, as attachment.h says. It may sleep.
  *
- * The functions are called under ktext_lock, in the order of main.c. Those that
+ * The other functions are called under ktext_lock, in the order of main.c. Those that
  * return an operation return NULL for what is not their mechanism's.
  */
 struct ktext_mechanism {
@@ -136,6 +139,9 @@ struct ktext_mechanism {
 	enum ktext_cause cause;
 	bool (*is_inside)(const struct ktext_stack *stack);
 	void (*name_site)(struct ktext_op *op, unsigned long site);
+
+	unsigned int kinds;
+	void (*scan)(void);
 };
 
 #define DECLARE_KTEXT_MECHANISM(name) extern const struct ktext_mechanism ktext_##name##_mechanism

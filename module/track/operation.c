@@ -38,10 +38,12 @@ struct slot {
 	u64 used;
 	struct ktext_op op;
 	void *notes;
+	struct ktext_claim *awaited[KTEXT_VIA_KTEXT + 1];
 
 	/* @waiter will run @work as it leaves the kernel, and cannot exit before it has. */
 	struct task_struct *waiter;
 	struct callback_head work;
+	unsigned int chores;
 	u64 request;
 };
 
@@ -49,6 +51,7 @@ static struct slot *slots, *last;
 static unsigned int nr_slots; /* that have ever been used */
 static void *extras; /* the notes and the hits of each slot */
 static size_t notes_size;
+static void (*do_chores)(unsigned int chores) __ro_after_init;
 static u64 use_clock, last_request;
 /* Operations from before the history get ids that no later one will have. */
 static u64 last_id = S64_MAX;
@@ -139,6 +142,7 @@ static struct slot *take_slot(void)
 
 	end_op(&victim->op);
 	memset(victim->notes, 0, notes_size);
+	memset(victim->awaited, 0, sizeof(victim->awaited));
 	victim->task = current;
 	victim->start_time = current->start_time;
 	victim->request = 0;
@@ -171,18 +175,30 @@ void *ktext_task_notes(const struct ktext_notes *notes)
 	return current_slot()->notes + notes->offset;
 }
 
+struct ktext_claim **ktext_task_awaited(void)
+{
+	return current_slot()->awaited;
+}
+
 static void left_kernel(struct callback_head *work)
 {
 	struct slot *slot = container_of(work, struct slot, work);
-	unsigned long flags;
+	unsigned int chores;
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	if (is_current(slot)) {
+	raw_spin_lock_irq(&ktext_lock);
+	if (is_current(slot))
 		end_op(&slot->op);
-		slot->request = 0;
+	chores = slot->chores;
+	slot->chores = 0;
+	if (chores) {
+		raw_spin_unlock_irq(&ktext_lock);
+		do_chores(chores);
+		raw_spin_lock_irq(&ktext_lock);
 	}
+	if (is_current(slot))
+		slot->request = 0;
 	slot->waiter = NULL;
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	raw_spin_unlock_irq(&ktext_lock);
 }
 
 /*
@@ -206,6 +222,31 @@ static u64 current_request(struct slot *slot)
 	return last_request;
 }
 
+u64 ktext_request_add_chores(unsigned int chores)
+{
+	struct slot *slot = current_slot();
+
+	current_request(slot);
+	if (slot->request)
+		slot->chores |= chores;
+	return slot->request;
+}
+
+bool ktext_request_lasts(u64 request)
+{
+	struct slot *slot;
+
+	for_each_slot(slot)
+		if (slot->request == request)
+			return true;
+	return false;
+}
+
+void __init ktext_ops_set_chores(void (*handler)(unsigned int chores))
+{
+	do_chores = handler;
+}
+
 static struct ktext_who process_of(const struct task_struct *task)
 {
 	struct ktext_who who = { .pid = task->tgid };
@@ -213,6 +254,11 @@ static struct ktext_who process_of(const struct task_struct *task)
 	/* A rename may tear this, but never takes away the terminator. */
 	memcpy(who.comm, task->comm, sizeof(who.comm) - 1);
 	return who;
+}
+
+struct ktext_who ktext_current_process(void)
+{
+	return process_of(current);
 }
 
 struct ktext_who ktext_who_asks(void)
@@ -307,6 +353,8 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 	memset(op, 0, offsetof(struct ktext_op, hits));
 	memset(op->hits, 0, nr_cpu_ids * sizeof(*op->hits));
 	op->subject[0] = '\0';
+	op->alias[0] = '\0';
+	op->owner[0] = '\0';
 	op->old_target[0] = '\0';
 	op->new_target[0] = '\0';
 
@@ -328,9 +376,26 @@ void ktext_op_publish(struct ktext_op *op)
 		return;
 	op->id = ++last_id;
 	WRITE_ONCE(op->live_id, op->id);
-	op->time = ktext_records_tick();
-	op->last_time = op->time;
+	op->last_time = ktext_records_tick();
+	if (!op->time)
+		op->time = op->last_time;
 	ktext_record_op(KTEXT_RECORD_BEGIN, op);
+}
+
+void ktext_op_tell_claim(struct ktext_op *op, const struct ktext_claim *claim)
+{
+	op->time = claim->time;
+	op->request = claim->request ?: op->request;
+	if (claim->task != current) {
+		op->who = claim->who;
+		op->tid = claim->who.pid;
+		op->parent = (struct ktext_who){};
+		op->cgroup[0] = '\0';
+		op->work[0] = '\0';
+	}
+	ktext_op_publish(op);
+	op->last_time = op->time;
+	end_op(op);
 }
 
 void ktext_op_count_round(struct ktext_op *op)

@@ -13,6 +13,9 @@ void ktext_ops_exit(void);
 /* Call it once no hook runs. Ends every operation, and waits until no task has work of ours. */
 void ktext_ops_stop(void);
 
+/* Sets the function that does the chores of a task. It runs in that task, and may sleep. */
+void ktext_ops_set_chores(void (*handler)(unsigned int chores));
+
 /* Ends the operations that are over, and returns whether any goes on. Takes ktext_lock. */
 bool ktext_ops_reap(void);
 
@@ -56,6 +59,18 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 /* The current task's notes for one mechanism. */
 void *ktext_task_notes(const struct ktext_notes *notes);
 
+/* For each enum ktext_via, the current task's claim that awaits an operation, or NULL. */
+struct ktext_claim **ktext_task_awaited(void);
+
+struct ktext_who ktext_current_process(void);
+
+/*
+ * Has the current task do @chores, a set of bits, as it leaves the kernel. Returns its request,
+ * which lasts until they are done, or 0 if this task will not leave the kernel in that way.
+ */
+u64 ktext_request_add_chores(unsigned int chores);
+bool ktext_request_lasts(u64 request);
+
 /* The current task's open operation, or NULL; the second only if it has this cause. */
 struct ktext_op *ktext_op_last(void);
 struct ktext_op *ktext_op_current(enum ktext_cause cause);
@@ -66,6 +81,9 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 
 /* Gives it its id and its BEGIN record, unless that has been done. */
 void ktext_op_publish(struct ktext_op *op);
+
+/* Publishes and ends an operation that has no effect, as the deed of the task that made @claim. */
+void ktext_op_tell_claim(struct ktext_op *op, const struct ktext_claim *claim);
 
 /* If a kernel thread is doing it, @who is the process that set it off. */
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);

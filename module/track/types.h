@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The things that ktext keeps track of: stacks, operations and regions. */
+/* The things that ktext keeps track of: stacks, operations, regions and attachments. */
 #ifndef KTEXT_TRACK_TYPES_H
 #define KTEXT_TRACK_TYPES_H
 
@@ -8,15 +8,12 @@
 #include <linux/sched.h>
 #include <uapi/linux/ktext.h>
 
-#include "kernel/compat.h"
+#include "kernel/tracing.h"
 
 #define KTEXT_STACK_DEPTH 48
 #define KTEXT_CGROUP_LEN 512
 /* Room for "name@symbol". */
-#define KTEXT_SUBJECT_LEN (MODULE_NAME_LEN + KSYM_SYMBOL_LEN)
-#define KTEXT_REGION_NAME_LEN 128
-/* Room for a BPF program's name, or for "bpf_prog_" and its tag. */
-#define KTEXT_PROGRAM_LEN 32
+#define KTEXT_SUBJECT_LEN (KTEXT_NAME_LEN + KSYM_SYMBOL_LEN)
 
 /* A task's return addresses, from the hooked function outwards. */
 struct ktext_stack {
@@ -45,6 +42,8 @@ struct ktext_op {
 	unsigned long object;
 	unsigned long serial;
 	bool named;
+	enum ktext_action intent;
+	bool compound; /* later updates of ftrace join it, for as long as its task holds @lock */
 
 	/* It goes on while its task holds @lock or text_mutex, or has yet to fill @expected. */
 	struct mutex *lock;
@@ -52,7 +51,8 @@ struct ktext_op {
 	/* It patches code that may be running, which some CPUs do in several steps. */
 	bool stepped;
 
-	u64 time;
+	u64 time; /* if it is not set before, that of its publication */
+	const char *detail;
 
 	/* These and @hits are its cost. */
 	u64 last_time;
@@ -71,6 +71,8 @@ struct ktext_op {
 	u32 *hits; /* the cross-calls that each CPU took */
 	struct ktext_stack stack;
 	char subject[KTEXT_SUBJECT_LEN];
+	char alias[KSYM_SYMBOL_LEN];
+	char owner[KTEXT_NAME_LEN];
 	char old_target[KSYM_SYMBOL_LEN];
 	char new_target[KSYM_SYMBOL_LEN];
 	char work[KSYM_SYMBOL_LEN];
@@ -92,14 +94,54 @@ struct ktext_region {
 	u64 object; /* whose tables describe it */
 	unsigned long origin; /* the address that a kprobe's slot serves */
 	struct ktext_who asker; /* who set off what a kernel thread will do to it */
-	char program[KTEXT_PROGRAM_LEN];
-	char name[KTEXT_REGION_NAME_LEN];
+	char subject[KTEXT_NAME_LEN]; /* of its operations, if that is not its name */
+	char name[KTEXT_NAME_LEN];
 
 	u64 id;
 	u64 born;
 	bool dying; /* it is dead in the history, but execmem has yet to wipe it */
 	struct ktext_region *parent;
 	struct rb_node node;
+};
+
+#define KTEXT_CLUES 6
+
+/* Who set out to attach or detach something, and when. claim.c explains these. */
+struct ktext_claim {
+	unsigned long clue;
+	u64 request; /* 0 if no task work ends it */
+	u64 time;
+	u64 op;
+	bool under_way; /* what it names has left the kernel's list, but is still attached */
+	struct ktext_who who;
+	const struct task_struct *task; /* only to be compared */
+	struct hlist_node link;
+};
+
+/* A handler that is attached to kernel code. attachment.c says what guards it. */
+struct ktext_attachment {
+	/* What its mechanism tells it from all others by. */
+	struct ktext_identity {
+		unsigned long object, user, variant;
+	} identity;
+	enum ktext_attachment_kind kind;
+	u32 flags; /* KTEXT_ATTACHED_* */
+	/* Set if the subject of its operations is its program or its patch, "@" and its function. */
+	enum ktext_via via;
+	/* What a claim on it may name, the most telling first. */
+	unsigned long clues[KTEXT_CLUES];
+	unsigned long *addrs;
+	unsigned int nr_addrs;
+	char target[KTEXT_NAME_LEN];
+	char handler[KTEXT_NAME_LEN];
+	char module[MODULE_NAME_LEN];
+
+	u64 id;
+	u64 since, until, op;
+	struct ktext_who who;
+	unsigned long scan; /* the last one that found it */
+	struct list_head link;
+	struct hlist_node hash_link;
 };
 
 #endif

@@ -50,6 +50,12 @@ definitions:
       -
         name: missed
         doc: Events happened that the module could not record.
+      -
+        name: attach
+        doc: An attachment. A second one gives it a better handler.
+      -
+        name: detach
+        doc: All of the attachment again, with its end.
   -
     name: cause
     type: enum
@@ -111,6 +117,39 @@ definitions:
       -
         name: init
         doc: A module's init text.
+  -
+    name: attachment-kind
+    type: enum
+    name-prefix: ktext-attachment-
+    entries:
+      - ftrace
+      - kprobe
+      - kretprobe
+      - fprobe
+      - fentry
+      - fexit
+      - fmod-ret
+      - lsm
+      - freplace
+      - livepatch
+      - tracepoint
+  -
+    name: attachment-flags
+    type: flags
+    name-prefix: ktext-attached-
+    entries:
+      -
+        name: own
+        doc: One of ktext's own hooks.
+      -
+        name: everywhere
+        doc: It is on every function but those at its addresses.
+      -
+        name: came-unseen
+        doc: No hook saw it come, so its start is only a bound.
+      -
+        name: went-unseen
+        doc: No hook saw it go, so its end is only a bound.
   -
     name: table
     type: enum
@@ -358,6 +397,15 @@ attribute-sets:
         name: page-size
         type: u32
         doc: In bytes. A module that does not say has pages of 4096.
+      -
+        name: attachment
+        type: nest
+        nested-attributes: attachment
+        multi-attr: true
+      -
+        name: knows-attachments
+        type: flag
+        doc: The module records attachments, and has that command.
   -
     name: hook
     name-prefix: ktext-a-hook-
@@ -433,6 +481,10 @@ attribute-sets:
       -
         name: count
         type: u64
+      -
+        name: attachment
+        type: nest
+        nested-attributes: attachment
   -
     name: op
     name-prefix: ktext-a-op-
@@ -511,7 +563,7 @@ attribute-sets:
       -
         name: duration
         type: u64
-        doc: This and the rest are in end records alone.
+        doc: This and the next four are in end records alone.
       -
         name: sites
         type: u32
@@ -525,6 +577,18 @@ attribute-sets:
         name: cpus
         type: binary
         doc: An array of struct cpus.
+      -
+        name: alias
+        type: string
+        doc: Another name for the subject, which filters should accept.
+      -
+        name: detail
+        type: string
+        doc: For a kprobe, slot, detour, optimised or unoptimised.
+      -
+        name: owner
+        type: string
+        doc: The BPF program or the module that it was for.
   -
     name: region
     name-prefix: ktext-a-region-
@@ -571,6 +635,62 @@ attribute-sets:
         name: born
         type: u64
         doc: Absent if it is older than the history.
+  -
+    name: attachment
+    name-prefix: ktext-a-attachment-
+    attributes:
+      -
+        name: id
+        type: u64
+      -
+        name: kind
+        type: u32
+        enum: attachment-kind
+      -
+        name: flags
+        type: u32
+        enum: attachment-flags
+      -
+        name: target
+        type: string
+        doc: For many functions, their common start and an asterisk.
+      -
+        name: handler
+        type: string
+      -
+        name: module
+        type: string
+        doc: The handler's.
+      -
+        name: since
+        type: u64
+        doc: Absent if it is older than the history.
+      -
+        name: until
+        type: u64
+      -
+        name: op
+        type: u64
+        doc: The operation that put it in place, if that patched anything.
+      -
+        name: pid
+        type: u32
+      -
+        name: comm
+        type: string
+      -
+        name: count
+        type: u32
+        doc: Of all its addresses, which may fill several nests.
+      -
+        name: first
+        type: u32
+        doc: The index of the first address in this nest.
+      -
+        name: addrs
+        type: binary
+        sub-type: u64
+        doc: Addresses of patched instructions, rising.
 
 operations:
   list:
@@ -600,6 +720,7 @@ operations:
             - trampoline
             - arch
             - page-size
+            - knows-attachments
     -
       name: read
       doc: Records from seq on, as many as fit in one reply.
@@ -662,6 +783,15 @@ operations:
       event:
         attributes: [instance, head, closing]
       mcgrp: more
+    -
+      name: attachments
+      doc: The attachments that are in place, by id.
+      attribute-set: ktext
+      do:
+        request:
+          attributes: [instance, cursor]
+        reply:
+          attributes: [instance, attachment, head, cursor]
 
 mcast-groups:
   list:

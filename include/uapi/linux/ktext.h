@@ -41,6 +41,7 @@
  *           if there are more. ENOENT if the object is not loaded.
  * ANNOUNCE  Sends the perf events of the module's trampolines again.
  * MORE      The notification: HEAD, and CLOSING when the module is unloading.
+ * ATTACHMENTS [CURSOR] -> ATTACHMENT... by id, HEAD, and CURSOR if there are more.
  */
 enum {
 	KTEXT_CMD_STATUS = 1,
@@ -51,6 +52,7 @@ enum {
 	KTEXT_CMD_TABLE,
 	KTEXT_CMD_ANNOUNCE,
 	KTEXT_CMD_MORE,
+	KTEXT_CMD_ATTACHMENTS,
 
 	__KTEXT_CMD_MAX,
 	KTEXT_CMD_MAX = __KTEXT_CMD_MAX - 1
@@ -85,6 +87,8 @@ enum {
 	KTEXT_A_TRAMPOLINE, /* nest of KTEXT_A_TRAMPOLINE_*, repeated */
 	KTEXT_A_ARCH, /* string; "x86_64" if absent */
 	KTEXT_A_PAGE_SIZE, /* u32, bytes; 4096 if absent */
+	KTEXT_A_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_*, repeated */
+	KTEXT_A_KNOWS_ATTACHMENTS, /* flag: it records them, and has that command */
 
 	__KTEXT_A_MAX,
 	KTEXT_A_MAX = __KTEXT_A_MAX - 1
@@ -123,6 +127,8 @@ enum {
  * DEATH    REGION, and IMAGE or FILL if it has a mapping: its last bytes.
  * TABLE    OBJECT and IMAGE: table entries, which add to that object's others.
  * MISSED   COUNT events happened that the module could not record.
+ * ATTACH   ATTACHMENT. A second one gives it a better HANDLER, for its whole life.
+ * DETACH   ATTACHMENT again, with UNTIL. Both come some time after what they tell of.
  *
  * A mapping with neither IMAGE nor FILL has bytes that could not be kept.
  */
@@ -135,6 +141,8 @@ enum ktext_record_type {
 	KTEXT_RECORD_DEATH,
 	KTEXT_RECORD_TABLE,
 	KTEXT_RECORD_MISSED,
+	KTEXT_RECORD_ATTACH,
+	KTEXT_RECORD_DETACH,
 };
 
 enum {
@@ -149,6 +157,7 @@ enum {
 	KTEXT_A_RECORD_FILL, /* u8, the value of every byte */
 	KTEXT_A_RECORD_OBJECT, /* u64 */
 	KTEXT_A_RECORD_COUNT, /* u64 */
+	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
 
 	__KTEXT_A_RECORD_MAX,
 	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1
@@ -207,12 +216,16 @@ enum {
 	KTEXT_A_OP_ASKER_PID, /* u32 */
 	KTEXT_A_OP_ASKER_COMM, /* string */
 	KTEXT_A_OP_STACK, /* binary, u64 return addresses, innermost first */
-	/* The rest are in END alone. */
+	/* These five are in END alone. */
 	KTEXT_A_OP_DURATION, /* u64 */
 	KTEXT_A_OP_SITES, /* u32 */
 	KTEXT_A_OP_SYNC_ROUNDS, /* u32 */
 	KTEXT_A_OP_CROSS_CALLS, /* u64 */
 	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
+
+	KTEXT_A_OP_ALIAS, /* string, another name for SUBJECT that filters should accept */
+	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised" or "unoptimised" */
+	KTEXT_A_OP_OWNER, /* string, the BPF program or the module that it was for */
 
 	__KTEXT_A_OP_MAX,
 	KTEXT_A_OP_MAX = __KTEXT_A_OP_MAX - 1
@@ -282,6 +295,52 @@ enum {
 
 	__KTEXT_A_REGION_MAX,
 	KTEXT_A_REGION_MAX = __KTEXT_A_REGION_MAX - 1
+};
+
+enum ktext_attachment_kind {
+	KTEXT_ATTACHMENT_FTRACE,
+	KTEXT_ATTACHMENT_KPROBE,
+	KTEXT_ATTACHMENT_KRETPROBE,
+	KTEXT_ATTACHMENT_FPROBE,
+	KTEXT_ATTACHMENT_FENTRY,
+	KTEXT_ATTACHMENT_FEXIT,
+	KTEXT_ATTACHMENT_FMOD_RET,
+	KTEXT_ATTACHMENT_LSM,
+	KTEXT_ATTACHMENT_FREPLACE,
+	KTEXT_ATTACHMENT_LIVEPATCH,
+	KTEXT_ATTACHMENT_TRACEPOINT,
+};
+
+/* It is one of ktext's own hooks. */
+#define KTEXT_ATTACHED_OWN 0x1
+/* It is on every function that ftrace can trace, except those at its addresses. */
+#define KTEXT_ATTACHED_EVERYWHERE 0x2
+/* No hook saw it come, or go. That time is when ktext noticed, and so only a bound. */
+#define KTEXT_ATTACHED_CAME_UNSEEN 0x4
+#define KTEXT_ATTACHED_WENT_UNSEEN 0x8
+
+/*
+ * A handler that is attached to kernel code. One with many addresses comes in several nests,
+ * which differ only in FIRST and ADDRS.
+ */
+enum {
+	KTEXT_A_ATTACHMENT_ID = 1, /* u64 from 1 */
+	KTEXT_A_ATTACHMENT_KIND, /* u32, enum ktext_attachment_kind */
+	KTEXT_A_ATTACHMENT_FLAGS, /* u32, KTEXT_ATTACHED_* */
+	KTEXT_A_ATTACHMENT_TARGET, /* string; for many functions, their common start and "*" */
+	KTEXT_A_ATTACHMENT_HANDLER, /* string */
+	KTEXT_A_ATTACHMENT_MODULE, /* string, the handler's */
+	KTEXT_A_ATTACHMENT_SINCE, /* u64; absent if it is older than the history */
+	KTEXT_A_ATTACHMENT_UNTIL, /* u64 */
+	KTEXT_A_ATTACHMENT_OP, /* u64, that put it in place; absent if that patched nothing */
+	KTEXT_A_ATTACHMENT_PID, /* u32 */
+	KTEXT_A_ATTACHMENT_COMM, /* string */
+	KTEXT_A_ATTACHMENT_COUNT, /* u32, of all its addresses */
+	KTEXT_A_ATTACHMENT_FIRST, /* u32, the index of the first in ADDRS */
+	KTEXT_A_ATTACHMENT_ADDRS, /* binary, u64 addresses of patched instructions, rising */
+
+	__KTEXT_A_ATTACHMENT_MAX,
+	KTEXT_A_ATTACHMENT_MAX = __KTEXT_A_ATTACHMENT_MAX - 1
 };
 
 enum ktext_table {

@@ -25,6 +25,14 @@ bool __init ktext_arch_calls_ftrace(unsigned long function)
 	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
 }
 
+unsigned long ktext_arch_entry_site(unsigned long function)
+{
+	if (ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
+	    ktext_memory_is(function, 1, JMP32_INSN_OPCODE))
+		return function;
+	return function + ENDBR_INSN_SIZE;
+}
+
 void *ktext_arch_trampoline_target(void *tramp)
 {
 	union text_poke_insn insn;

@@ -1,0 +1,368 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What is attached to kernel code. The kernel's own lists are the truth: each mechanism scans
+ * its list under the kernel's lock for it, and whatever is new or missing since the last scan
+ * goes into the history. So nothing that the kernel refuses is ever listed, and a second user
+ * of a function is found though it patches nothing. claim.c says when scans are made.
+ *
+ * scan_lock guards the attachments, and is taken before any mutex of the kernel. Their list
+ * changes under ktext_lock too, so that a hook may read it.
+ */
+
+#include <linux/hashtable.h>
+#include <linux/slab.h>
+#include <linux/sort.h>
+
+#include "kernel/arch.h"
+#include "track/attachment.h"
+#include "track/cause.h"
+#include "track/encoding.h"
+#include "track/hooks.h"
+
+/* A reader's cursor is an id, with the index of an address in its low bits. */
+#define CURSOR_SHIFT 24
+
+static DEFINE_MUTEX(scan_lock);
+static LIST_HEAD(attachments); /* by id */
+static DEFINE_HASHTABLE(by_object, 10);
+static u64 last_id;
+static unsigned long nr_scans;
+static unsigned int scanned_kinds; /* what a first scan finds is older than the history */
+static char name[KSYM_SYMBOL_LEN];
+
+static struct ktext_attachment *lookup(enum ktext_attachment_kind kind,
+				       struct ktext_identity identity)
+{
+	struct ktext_attachment *attachment;
+
+	hash_for_each_possible(by_object, attachment, hash_link, identity.object)
+		if (attachment->kind == kind &&
+		    !memcmp(&attachment->identity, &identity, sizeof(identity)))
+			return attachment;
+	return NULL;
+}
+
+void ktext_attachment_discard(struct ktext_attachment *attachment)
+{
+	kvfree(attachment->addrs);
+	kfree(attachment);
+}
+
+struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
+						struct ktext_identity identity,
+						unsigned int nr_addrs)
+{
+	struct ktext_attachment *attachment = lookup(kind, identity);
+
+	lockdep_assert_held(&scan_lock);
+	if (attachment) {
+		attachment->scan = nr_scans;
+		return NULL;
+	}
+	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL | __GFP_NOWARN);
+	if (attachment)
+		attachment->addrs = kvmalloc_array(nr_addrs, sizeof(long),
+						   GFP_KERNEL | __GFP_NOWARN);
+	if (!attachment || !attachment->addrs) {
+		kfree(attachment);
+		ktext_record_missed(1);
+		return NULL;
+	}
+	attachment->kind = kind;
+	attachment->identity = identity;
+	attachment->nr_addrs = nr_addrs;
+	attachment->scan = nr_scans;
+	return attachment;
+}
+
+void ktext_attachment_add_clue(struct ktext_attachment *attachment, const void *clue)
+{
+	unsigned int i;
+
+	for (i = 0; i < KTEXT_CLUES && attachment->clues[i]; i++)
+		;
+	if (i < KTEXT_CLUES)
+		attachment->clues[i] = (unsigned long)clue;
+}
+
+/* Loading or unloading a module is a claim on all that has its handler or its target there. */
+static void note_module(struct ktext_attachment *attachment, unsigned long addr, char *module)
+{
+	const struct module *mod;
+
+	preempt_disable();
+	mod = ktext_module_at(addr);
+	if (mod && module)
+		strscpy(module, mod->name, MODULE_NAME_LEN);
+	ktext_attachment_add_clue(attachment, mod);
+	preempt_enable();
+}
+
+void ktext_attachment_set_function(struct ktext_attachment *attachment, const void *function)
+{
+	ktext_kallsyms_name(name, (unsigned long)function);
+	strscpy(attachment->handler, name, sizeof(attachment->handler));
+	note_module(attachment, (unsigned long)function, attachment->module);
+}
+
+void ktext_attachment_set_program(struct ktext_attachment *attachment, const struct bpf_prog *prog)
+{
+	ktext_program_name(attachment->handler, prog, prog->aux->name);
+	ktext_attachment_add_clue(attachment, prog);
+}
+
+/* A probe at a function's entry goes by the function alone, even if an ENDBR comes before it. */
+static void name_site(unsigned long addr)
+{
+	unsigned long offset;
+	char *plus;
+
+	ktext_kallsyms_name(name, addr);
+	plus = strchr(name, '+');
+	if (plus && !kstrtoul(plus + 1, 0, &offset) && offset == ktext_arch.ftrace_offset)
+		*plus = '\0';
+}
+
+static void name_target(struct ktext_attachment *attachment)
+{
+	char *target = attachment->target;
+	unsigned int i;
+	size_t len;
+
+	if (!attachment->nr_addrs || (attachment->flags & KTEXT_ATTACHED_EVERYWHERE)) {
+		strscpy(target, "*", KTEXT_NAME_LEN);
+		return;
+	}
+	name_site(attachment->addrs[0]);
+	strscpy(target, name, KTEXT_NAME_LEN - 1);
+	for (i = 1; i < attachment->nr_addrs && *target; i++) {
+		name_site(attachment->addrs[i]);
+		for (len = 0; target[len] && target[len] == name[len];)
+			len++;
+		target[len] = '\0';
+		cond_resched();
+	}
+	if (attachment->nr_addrs > 1)
+		strlcat(target, "*", KTEXT_NAME_LEN);
+}
+
+static int compare_addrs(const void *a, const void *b)
+{
+	unsigned long x = *(const unsigned long *)a, y = *(const unsigned long *)b;
+
+	return (x > y) - (x < y);
+}
+
+static void record(const struct ktext_attachment *attachment)
+{
+	unsigned int first = 0;
+
+	do {
+		raw_spin_lock_irq(&ktext_lock);
+		ktext_record_attachment(attachment, first);
+		raw_spin_unlock_irq(&ktext_lock);
+		first += KTEXT_ADDRS_MAX;
+	} while (first < attachment->nr_addrs);
+}
+
+/*
+ * perf arms a probe first, and is given its BPF program by a later system call. If the same
+ * process does both, then the two are one attachment, which the program names.
+ */
+static bool adopt(const struct ktext_attachment *program, const struct ktext_claim *claim)
+{
+	struct ktext_identity bare = { program->identity.object, 0, program->identity.variant };
+	struct ktext_attachment *probe = lookup(program->kind, bare);
+
+	if (!probe || probe->scan == nr_scans || probe->who.pid != claim->who.pid)
+		return false;
+	probe->identity = program->identity;
+	probe->scan = nr_scans;
+	memcpy(probe->clues, program->clues, sizeof(probe->clues));
+	strscpy(probe->handler, program->handler, sizeof(probe->handler));
+	record(probe);
+	return true;
+}
+
+void ktext_attachment_add(struct ktext_attachment *attachment)
+{
+	struct ktext_claim claim;
+	bool claimed;
+
+	sort(attachment->addrs, attachment->nr_addrs, sizeof(long), compare_addrs, NULL);
+	if (!*attachment->target)
+		name_target(attachment);
+	if (attachment->nr_addrs == 1)
+		note_module(attachment, attachment->addrs[0], NULL);
+
+	raw_spin_lock_irq(&ktext_lock);
+	claimed = ktext_claim_find(attachment, &claim);
+	if (claimed) {
+		attachment->since = claim.time;
+		attachment->op = claim.op;
+		attachment->who = claim.who;
+	} else if (scanned_kinds & BIT(attachment->kind)) {
+		attachment->since = ktext_records_tick();
+		attachment->flags |= KTEXT_ATTACHED_CAME_UNSEEN;
+	}
+	raw_spin_unlock_irq(&ktext_lock);
+	if (claimed && adopt(attachment, &claim)) {
+		ktext_attachment_discard(attachment);
+		return;
+	}
+
+	attachment->id = ++last_id;
+	hash_add(by_object, &attachment->hash_link, attachment->identity.object);
+	raw_spin_lock_irq(&ktext_lock);
+	list_add_tail(&attachment->link, &attachments);
+	raw_spin_unlock_irq(&ktext_lock);
+	if (attachment->since)
+		record(attachment);
+}
+
+/* What came with an "on" leaves with an "off", even if other users keep the code as it is. */
+static void switch_off(const struct ktext_attachment *attachment, const struct ktext_claim *claim)
+{
+	static const struct ktext_stack no_stack;
+	bool patch = attachment->kind == KTEXT_ATTACHMENT_LIVEPATCH;
+	struct ktext_op *op;
+
+	if (!attachment->via || !attachment->op || claim->op || !attachment->nr_addrs)
+		return;
+	op = ktext_op_prepare(KTEXT_CAUSE_FTRACE, KTEXT_ACTION_DISABLE, NULL, &no_stack);
+	op->via = attachment->via;
+	ktext_subject_join(op, patch ? attachment->module : attachment->handler,
+			   attachment->addrs[0]);
+	ktext_op_tell_claim(op, claim);
+}
+
+static void remove(struct ktext_attachment *attachment)
+{
+	struct ktext_claim claim;
+	bool claimed;
+
+	raw_spin_lock_irq(&ktext_lock);
+	claimed = ktext_claim_find(attachment, &claim);
+	if (claimed && claim.under_way && claim.task != current) {
+		raw_spin_unlock_irq(&ktext_lock);
+		return;
+	}
+	if (claimed) {
+		attachment->until = claim.time;
+		switch_off(attachment, &claim);
+	} else {
+		attachment->until = ktext_records_tick();
+		attachment->flags |= KTEXT_ATTACHED_WENT_UNSEEN;
+	}
+	list_del(&attachment->link);
+	raw_spin_unlock_irq(&ktext_lock);
+	hash_del(&attachment->hash_link);
+	record(attachment);
+	ktext_attachment_discard(attachment);
+}
+
+static void scan(const struct ktext_mechanism *mechanism)
+{
+	struct ktext_attachment *attachment, *next;
+
+	nr_scans++;
+	mechanism->scan();
+	list_for_each_entry_safe(attachment, next, &attachments, link)
+		if ((mechanism->kinds & BIT(attachment->kind)) && attachment->scan != nr_scans)
+			remove(attachment);
+	scanned_kinds |= mechanism->kinds;
+}
+
+void ktext_attachments_scan(unsigned int kinds)
+{
+	const struct ktext_mechanism *mechanism;
+
+	mutex_lock(&scan_lock);
+	ktext_for_each_mechanism(mechanism)
+		if ((mechanism->kinds & kinds) && ktext_hooks_running())
+			scan(mechanism);
+	mutex_unlock(&scan_lock);
+}
+
+static int put_some(struct sk_buff *skb, size_t size, u64 *cursor)
+{
+	const struct ktext_attachment *attachment;
+	u64 id = *cursor >> CURSOR_SHIFT;
+
+	list_for_each_entry(attachment, &attachments, link) {
+		unsigned int first = attachment->id == id ? *cursor % BIT(CURSOR_SHIFT) : 0;
+
+		if (attachment->id < id)
+			continue;
+		for (; !first || first < attachment->nr_addrs; first += KTEXT_ADDRS_MAX) {
+			*cursor = attachment->id << CURSOR_SHIFT | first;
+			if (skb->len > size)
+				return 0;
+			if (ktext_put_attachment(skb, KTEXT_A_ATTACHMENT, attachment, first))
+				return -EMSGSIZE;
+		}
+	}
+	*cursor = 0;
+	return 0;
+}
+
+int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *head)
+{
+	int err;
+
+	/* A list starts with a scan, so it has even what no hook has seen. */
+	if (!*cursor)
+		ktext_attachments_scan(KTEXT_ALL_KINDS);
+	mutex_lock(&scan_lock);
+	err = ktext_hooks_running() ? put_some(skb, size, cursor) : -EIDRM;
+	raw_spin_lock_irq(&ktext_lock);
+	*head = ktext_records_sync();
+	raw_spin_unlock_irq(&ktext_lock);
+	mutex_unlock(&scan_lock);
+	return err;
+}
+
+const char *ktext_attachment_module(enum ktext_attachment_kind kind, unsigned long site,
+				    const char *likely)
+{
+	const struct ktext_attachment *attachment;
+	const struct ktext_attachment *best = NULL;
+
+	lockdep_assert_held(&ktext_lock);
+	list_for_each_entry(attachment, &attachments, link) {
+		if (attachment->kind != kind || attachment->addrs[0] != site)
+			continue;
+		if (!strcmp(attachment->module, likely))
+			return likely;
+		if (!best || !best->op)
+			best = attachment;
+	}
+	return best ? best->module : likely;
+}
+
+const struct ktext_attachment *ktext_attachment_with_clue(unsigned long clue)
+{
+	const struct ktext_attachment *attachment;
+	unsigned int i;
+
+	lockdep_assert_held(&ktext_lock);
+	list_for_each_entry(attachment, &attachments, link)
+		for (i = 0; i < KTEXT_CLUES; i++)
+			if (attachment->clues[i] == clue)
+				return attachment;
+	return NULL;
+}
+
+int __init ktext_attachments_init(void)
+{
+	ktext_ops_set_chores(ktext_attachments_scan);
+	return 0;
+}
+
+void ktext_attachments_exit(void)
+{
+	struct ktext_attachment *attachment, *next;
+
+	list_for_each_entry_safe(attachment, next, &attachments, link)
+		ktext_attachment_discard(attachment);
+}
