@@ -5,15 +5,17 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/terminal.h"
+#include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
 
 #define KTEXTCTL_VERSION "0.1.0"
 
 static const struct command *const commands[] = {
-	&watch_command,	 &record_command,  &query_command,    &stat_command,  &dis_command,
-	&diff_command,	 &resolve_command, &regions_command,  &sites_command, &verify_command,
-	&export_command, &status_command,  &announce_command,
+	&watch_command,	 &record_command,  &query_command,   &stat_command,	&dis_command,
+	&diff_command,	 &resolve_command, &regions_command, &hooks_command,	&sites_command,
+	&verify_command, &export_command,  &status_command,  &announce_command,
 };
 
 static void print_help(FILE *out)
@@ -29,6 +31,7 @@ static void print_help(FILE *out)
 	fputs("\n"
 	      "Examples:\n"
 	      "  ktextctl watch                            what is patching the kernel now?\n"
+	      "  ktextctl hooks                            what is hooked, and by whom?\n"
 	      "  ktextctl query --since -5m --isolated     what has just hit an isolated CPU?\n"
 	      "  ktextctl record -o run.ktext -- ./test    keep it all for later\n"
 	      "  ktextctl stat --max-ops 0 -- ./test       fail if anything is patched\n"
@@ -39,13 +42,18 @@ static void print_help(FILE *out)
 
 static int run(int argc, char **argv)
 {
+	struct suggestion best = {};
+
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(argv[0], commands[i]->name))
 			return command_run(commands[i], argc, argv);
+		text_suggest(&best, argv[0], strlen(argv[0]), commands[i]->name);
 	}
 	if (argv[0][0] == '-')
 		msg_error("the command comes first: ktextctl COMMAND %s (see 'ktextctl --help')",
 			  argv[0]);
+	else if (best.text)
+		msg_error("there is no command '%s': did you mean '%s'?", argv[0], best.text);
 	else
 		msg_error("there is no command '%s' (see 'ktextctl --help')", argv[0]);
 	return STATUS_TROUBLE;
@@ -74,5 +82,5 @@ int main(int argc, char **argv)
 	} else {
 		print_help(stdout);
 	}
-	return stdout_finish() ? STATUS_TROUBLE : status;
+	return stdout_finish() || terminal_finish() ? STATUS_TROUBLE : status;
 }

@@ -2,12 +2,17 @@
 /* Escapes names for a terminal, and formats numbers, times and sizes for people. */
 #include <stdarg.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/span.h"
 #include "base/text.h"
 
-static bool colored;
+/* No command, option or choice is longer. */
+#define WORD_MAX 32
+
+static bool colored, dates;
+static int64_t wall_offset;
 
 /* Follows the table of well-formed sequences in RFC 3629, section 4. */
 int text_utf8_len(const char *string)
@@ -177,10 +182,34 @@ char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value)
 
 char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns)
 {
+	uint64_t shown = dates ? ns + wall_offset : ns;
+	time_t seconds = (time_t)(shown / 1000000000);
+	struct tm tm;
+	char *end;
+
 	if (ns == UNKNOWN)
 		return text_number(buf, ns);
-	text_digits(stpcpy(text_digits(buf, ns / 1000000000, 1), "."), ns % 1000000000 / 1000, 6);
+	if (dates && localtime_r(&seconds, &tm))
+		end = buf + strftime(buf, TEXT_NUMBER_MAX - sizeof(".123456"), "%F %T", &tm);
+	else
+		end = text_digits(buf, seconds, 1);
+	text_digits(stpcpy(end, "."), shown % 1000000000 / 1000, 6);
 	return buf;
+}
+
+void text_use_dates(void)
+{
+	dates = true;
+}
+
+void text_set_wall_offset(int64_t ns)
+{
+	wall_offset = ns;
+}
+
+int text_time_width(void)
+{
+	return dates ? sizeof("2026-01-31 14:05:00.123456") - 1 : 12;
 }
 
 static uint64_t divide_rounded(uint64_t value, uint64_t by)
@@ -221,6 +250,56 @@ char *text_size(char buf[TEXT_NUMBER_MAX], uint64_t bytes)
 	else
 		snprintf(buf, TEXT_NUMBER_MAX, "%.*f %s", unit > 0, value, units[unit]);
 	return buf;
+}
+
+int text_put_within(FILE *out, const char *string, int width)
+{
+	const char *head = string, *tail;
+	char *cut;
+
+	if (!string || text_width(string) <= width || width < 3)
+		return text_put(out, string);
+	/* Escapes are wider than their bytes, so such a name may still be too wide. */
+	for (int i = 0; *head && i < width / 2; i++)
+		head += text_utf8_len(head) ?: 1;
+	for (tail = head; text_width(tail) > (width - 1) / 2;)
+		tail += text_utf8_len(tail) ?: 1;
+	cut = xasprintf("%.*s" ELLIPSIS "%s", (int)(head - string), string, tail);
+	width = text_put(out, cut);
+	free(cut);
+	return width;
+}
+
+/* Counts the letters to add, drop, change or swap with a neighbour. */
+static size_t edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
+{
+	size_t cost[WORD_MAX + 1][WORD_MAX + 1];
+
+	for (size_t i = 0; i <= a_len; i++) {
+		for (size_t j = 0; j <= b_len; j++) {
+			size_t least = i && j ? cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]) : i + j;
+
+			if (i && j)
+				least = MIN(least, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				least = MIN(least, cost[i - 2][j - 2] + 1);
+			cost[i][j] = least;
+		}
+	}
+	return cost[a_len][b_len];
+}
+
+void text_suggest(struct suggestion *best, const char *word, size_t len, const char *candidate)
+{
+	size_t distance;
+
+	if (len > WORD_MAX || strlen(candidate) > WORD_MAX)
+		return;
+	distance = edit_distance(word, len, candidate, strlen(candidate));
+	if (len >= 3 && !strncmp(word, candidate, len))
+		distance = 1;
+	if (distance <= (len > 4 ? 2U : 1U) && (!best->text || distance < best->distance))
+		*best = (struct suggestion){ candidate, distance };
 }
 
 const char *text_plural(uint64_t count)

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define ELLIPSIS "\u2026"
+
 /*
  * Prints a name from the kernel or a file, with each byte of a control character
  * or of invalid UTF-8 as \xNN, and NULL as "-". Returns the characters printed,
@@ -48,6 +50,23 @@ char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value);
 char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 812.304112 */
 char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 410us, 1.5ms, 88ms */
 char *text_size(char buf[TEXT_NUMBER_MAX], uint64_t bytes); /* 131 B, 8.0 MiB */
+
+/* After both of these, text_time() gives local dates. The offset is that of the history. */
+void text_use_dates(void);
+void text_set_wall_offset(int64_t ns);
+/* The width of a column of times. */
+int text_time_width(void);
+
+/* Like text_put(), but if @string is wider than @width, an ellipsis replaces its middle. */
+int text_put_within(FILE *out, const char *string, int width);
+
+/* Keeps in @best the candidate that @word is most likely a mistake for. Start with a zeroed one. */
+struct suggestion {
+	const char *text; /* NULL if none is close */
+	size_t distance;
+};
+
+void text_suggest(struct suggestion *best, const char *word, size_t len, const char *candidate);
 
 /* The ending of a plural noun. */
 const char *text_plural(uint64_t count);

@@ -50,6 +50,8 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 		capture->sink.image = NULL;
 	if (!(needs & STORE_TABLES))
 		capture->sink.table = NULL;
+	if (!(needs & source->info.holds & STORE_ATTACHMENTS))
+		capture->sink.attachment = NULL;
 	capture->stream = (struct stream){ source, &capture->sink, info->end_seq, info->end_ns };
 }
 
@@ -100,6 +102,17 @@ static int bury_unseen(struct capture *capture)
 	return ret;
 }
 
+/* One that is missing from the list without a record of its going has gone in the last gap. */
+static int list_attachments(struct capture *capture)
+{
+	struct source *source = capture->stream.source;
+	struct attachment end = { .until_ns = capture->last_gap.until_ns };
+	struct sink *sink = &capture->sink;
+	int ret = source->ops->attachments(source, sink);
+
+	return ret ? ret : sink->attachment(sink, &end);
+}
+
 int capture_regions(struct capture *capture)
 {
 	struct source *source = capture->stream.source;
@@ -118,6 +131,8 @@ int capture_regions(struct capture *capture)
 		capture->stale = false;
 
 		ret = source->ops->regions(source, &capture->sink, &head);
+		if (!ret && capture->sink.attachment)
+			ret = list_attachments(capture);
 		if (!ret)
 			ret = capture_drain(capture, UNKNOWN);
 		if (ret)

@@ -40,7 +40,7 @@ int capture_drain(struct capture *capture, uint64_t until);
 /* Ends the history because the module has gone. The unread records before @final are a gap. */
 int capture_abandon(struct capture *capture, uint64_t final);
 
-/* Lists the regions, and gives those that vanished in a gap their death. */
+/* Lists the regions and the attachments, and gives those that vanished in a gap their death. */
 int capture_regions(struct capture *capture);
 
 /* Copies what is executable in [@addr, @addr + @size). */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Feeds a store from a source. */
 #include "base/alloc.h"
+#include "base/text.h"
 #include "capture/capture.h"
 #include "capture/live.h"
 
@@ -83,7 +84,7 @@ struct store *store_open_source(struct source *source, unsigned int needs)
 	struct store_info info = source->info;
 	struct store *store;
 
-	info.holds = needs & STORE_ALL;
+	info.holds = needs & (STORE_ALL | (info.holds & STORE_ATTACHMENTS));
 	if (!(needs & LIVE_FROM_NOW)) {
 		info.start_seq = 0;
 		info.start_ns = source->load_time_ns;
@@ -99,12 +100,14 @@ struct store *store_open_source(struct source *source, unsigned int needs)
 
 struct store *store_open(const char *path, unsigned int needs)
 {
-	struct source *source;
+	struct source *source = path ? NULL : source_open_kernel();
+	struct store *store = path ? store_open_file(path) : NULL;
 
-	if (path)
-		return store_open_file(path);
-	source = source_open_kernel();
-	return source ? store_open_source(source, needs) : NULL;
+	if (source)
+		store = store_open_source(source, needs);
+	if (store)
+		text_set_wall_offset(store_info(store)->wall_offset_ns);
+	return store;
 }
 
 int store_go_live(struct store *store)

@@ -18,6 +18,7 @@ extern const struct command dis_command;
 extern const struct command diff_command;
 extern const struct command resolve_command;
 extern const struct command regions_command;
+extern const struct command hooks_command;
 extern const struct command sites_command;
 extern const struct command verify_command;
 extern const struct command export_command;

@@ -144,6 +144,6 @@ const struct command diff_command = {
 		"differ. What was changed and changed back is not shown.\n",
 	.examples = "ktextctl diff --since -5m\n"
 		    "ktextctl diff -i run.ktext --since op:16 --until op:20\n",
-	.takes = TAKES_INPUT | TAKES_JSON,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_TIME | TAKES_PAGER,
 	.run = run,
 };

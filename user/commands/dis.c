@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "commands/commands.h"
+#include "print/attached.h"
 #include "print/code.h"
 
 #define LEN_MAX (128 << 20)
@@ -26,6 +27,8 @@ struct dis {
 	uint64_t asked;
 	struct excerpt text; /* len bytes, and enough to finish their last instruction */
 	uint64_t function; /* the start of the one whose heading was printed last */
+	const struct attachment_set *attachments;
+	struct attached attached; /* at the instruction at hand */
 	int status;
 };
 
@@ -189,6 +192,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 		json_string(&json, "insn", insn);
 		json_uint(&json, "op", op ?: UNKNOWN);
 		json_bool(&json, "op_known", op != UNKNOWN);
+		attached_json(&json, &dis->attached);
 		return json_end(&json);
 	}
 
@@ -203,7 +207,9 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 		err = op_mark_put(dis->replay->store, op);
 		color_set(COLOR_RESET);
 	}
+	attached_put(&dis->attached);
 	putchar('\n');
+	attached_print_replacement(&dis->attached);
 	return err ?: stdout_check();
 }
 
@@ -227,6 +233,8 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 
 	insn = dis->arch->decode(location.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
 	*len = insn.len;
+	attached_find(&dis->attached, dis->attachments, dis->replay->map, &location, insn,
+		      dis->moment.seq, dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns);
 	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
 		err = cover_probed(dis, &location, i, len);
 	return err ?: print_insn(dis, &location, i, *len);
@@ -239,6 +247,9 @@ static int print_listing(struct dis *dis)
 
 	if (dis->text.state[asked] == BYTE_ABSENT)
 		return refuse_byte(dis, asked);
+	dis->attachments = store_attachments(dis->replay->store);
+	if (!dis->attachments)
+		return -EBADMSG;
 	for (size_t i = 0; !err && i < dis->len; i += len)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)
@@ -288,12 +299,14 @@ static int run(struct args *args)
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
-	dis.replay = replay_open(store_open(args->input, STORE_ALL));
+	dis.replay =
+		replay_open(store_open(args->input, STORE_ALL | (dis.raw ? 0 : STORE_ATTACHMENTS)));
 	if (!dis.replay)
 		return STATUS_TROUBLE;
 	dis.arch = dis.replay->map->arch;
 	ret = disassemble(&dis);
 	excerpt_free(&dis.text);
+	free(dis.attached.items);
 	return close_history(dis.replay, ret);
 }
 
@@ -306,6 +319,6 @@ const struct command dis_command = {
 	.examples = "ktextctl dis __schedule\n"
 		    "ktextctl dis -i run.ktext --at op:17 'ext4_readdir+0x5c/0x90 [ext4]'\n"
 		    "ktextctl dis --at -10s --raw --len 64 0xffffffffc0001040 > code.bin\n",
-	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS | TAKES_TIME | TAKES_PAGER,
 	.run = run,
 };

@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "commands/options.h"
 #include "model/event.h"
@@ -126,8 +127,15 @@ static struct when option_when(const struct parser *parser)
 
 static int option_choice(const struct parser *parser, const char *const *choices)
 {
+	struct suggestion best = {};
 	char wanted[256] = "";
 
+	/* The shell's completion asks in this way. */
+	if (getenv("KTEXTCTL_COMPLETE")) {
+		while (*choices)
+			puts(*choices++);
+		exit(STATUS_OK);
+	}
 	for (int i = 0; choices[i]; i++) {
 		const char *before = choices[i + 1] ? ", " : " or ";
 		size_t len = strlen(wanted);
@@ -135,7 +143,11 @@ static int option_choice(const struct parser *parser, const char *const *choices
 		if (!strcmp(parser->value, choices[i]))
 			return i;
 		snprintf(wanted + len, sizeof(wanted) - len, "%s%s", i ? before : "", choices[i]);
+		text_suggest(&best, parser->value, strlen(parser->value), choices[i]);
 	}
+	if (best.text)
+		usage_error(parser->args, "--%s takes %s, not '%s': did you mean '%s'?",
+			    parser->option->name, wanted, parser->value, best.text);
 	bad_value(parser, wanted);
 }
 
@@ -166,7 +178,7 @@ static void print_help(const struct command *command, const struct parser *parse
 	printf("\nOptions:\n");
 	for (int i = 0; i < parser->nr; i++) {
 		if (i == parser->first_filter)
-			printf("\nFilters (all must match; a repeated one matches any):\n");
+			printf("\nFilters (all must match; a list such as a,b matches any):\n");
 		print_option(parser->specs[i]);
 	}
 
@@ -204,7 +216,9 @@ static int find_option(const struct parser *parser, int id)
 static void __attribute__((noreturn)) bad_option(const struct parser *parser, bool lacks_value)
 {
 	const struct args *args = parser->args;
+	const char *word = args->argv[optind - 1];
 	int index = find_option(parser, optopt);
+	struct suggestion best = {};
 
 	if (index >= 0 && lacks_value)
 		usage_error(args, "--%s needs a value: %s", parser->specs[index]->name,
@@ -213,7 +227,12 @@ static void __attribute__((noreturn)) bad_option(const struct parser *parser, bo
 		usage_error(args, "--%s takes no value", parser->specs[index]->name);
 	if (optopt)
 		usage_error(args, "%s has no option -%c", args->command->name, optopt);
-	usage_error(args, "%s has no option %s", args->command->name, args->argv[optind - 1]);
+	for (int i = 0; i < parser->nr; i++)
+		text_suggest(&best, word + 2, strcspn(word + 2, "="), parser->specs[i]->name);
+	if (best.text)
+		usage_error(args, "%s has no option %s: did you mean --%s?", args->command->name,
+			    word, best.text);
+	usage_error(args, "%s has no option %s", args->command->name, word);
 }
 
 /* getopt accepts any unique prefix, but a new option could make that ambiguous in a script. */
@@ -267,16 +286,13 @@ static void check_name(const struct parser *parser, const char *(*name_of)(uint3
 	option_choice(parser, names);
 }
 
-static void filter_option(struct parser *parser, enum term_kind kind)
+/* Takes over @text, which is NULL for a filter without a value. */
+static void add_term(struct parser *parser, enum term_kind kind, char *text)
 {
-	struct term term = { kind, parser->invert_next, parser->value };
+	struct term term = { kind, parser->invert_next, text };
 	const char *problem;
 
-	if (kind == NR_TERM_KINDS) {
-		refuse_pending_not(parser);
-		parser->invert_next = true;
-		return;
-	}
+	parser->value = text;
 	switch (term.kind) {
 	case TERM_CAUSE:
 		check_name(parser, cause_name, KTEXT_CAUSE_ALTERNATIVE);
@@ -306,6 +322,28 @@ static void filter_option(struct parser *parser, enum term_kind kind)
 		break;
 	}
 	filter_add(&parser->args->filter, &term);
+}
+
+static void filter_option(struct parser *parser, enum term_kind kind)
+{
+	const char *rest = parser->value;
+	bool is_list = rest && strchr(rest, ',') && rest[strspn(rest, ",")] && kind < TERM_ADDR;
+
+	if (kind == NR_TERM_KINDS) {
+		refuse_pending_not(parser);
+		parser->invert_next = true;
+		return;
+	}
+	/* A subject or a task may have a comma in its own name. */
+	if (!is_list || kind == TERM_SUBJECT || kind == TERM_COMM)
+		add_term(parser, kind, xstrdup(rest));
+	while (is_list && *rest) {
+		size_t len = strcspn(rest, ",");
+
+		if (len || kind == TERM_CAUSE || kind == TERM_VIA || kind == TERM_PID)
+			add_term(parser, kind, xasprintf("%.*s", (int)len, rest));
+		rest += len + !!rest[len];
+	}
 	parser->invert_next = false;
 }
 
@@ -351,10 +389,12 @@ static void take_options(struct parser *parser)
 void options_parse(struct args *args, const struct option_spec *options)
 {
 	static const char *const modes[] = { "auto", "always", "never", NULL };
-	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD, TAKES_JSON, 0, 0 };
+	static const char *const clocks[] = { "boot", "wall", NULL };
+	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD,	TAKES_JSON, TAKES_TIME,
+					      TAKES_WIDE,  TAKES_PAGER, 0,	    0 };
 	unsigned int takes = args->command->takes;
 	struct parser parser = { .args = args };
-	int color = COLOR_AUTO;
+	int color = COLOR_AUTO, dates = false;
 	bool settle = false;
 	const struct option_spec shared[ARRAY_SIZE(needs)] = {
 		{ 'i', "input", "FILE", "read a recording, not the running kernel",
@@ -362,6 +402,10 @@ void options_parse(struct args *args, const struct option_spec *options)
 		{ 0, "settle", "TIME", "go on this long after CMD ends (2s)", &settle,
 		  .duration = &args->settle_ns },
 		{ 'j', "json", NULL, "print one JSON object a line", &args->json },
+		{ 0, "time", "CLOCK", "show seconds since boot, or wall for dates",
+		  .choice = &dates, clocks },
+		{ 0, "wide", NULL, "do not fit rows to the terminal", &args->wide },
+		{ 0, "no-pager", NULL, "do not page long output", &args->no_pager },
 		{ 0, "color", "MODE", "auto, always or never", .choice = &color, modes },
 		{ 'h', "help", NULL, "print this help" },
 	};
@@ -387,6 +431,11 @@ void options_parse(struct args *args, const struct option_spec *options)
 		usage_error(args, "--settle needs a command: add -- CMD");
 	color_enable(!args->json &&
 		     (color == COLOR_AUTO ? terminal_wants_color() : color == COLOR_ALWAYS));
+	if (dates)
+		text_use_dates();
+	if (!args->json)
+		terminal_start((takes & TAKES_WIDE) && !args->wide,
+			       (takes & TAKES_PAGER) && !args->no_pager);
 }
 
 int command_run(const struct command *command, int argc, char **argv)

@@ -37,6 +37,9 @@ struct option_spec {
 #define TAKES_FILTERS 0x04
 #define TAKES_CMD 0x08 /* --settle, and -- CMD as its operands */
 #define TAKES_OPERANDS 0x10
+#define TAKES_TIME 0x20 /* --time */
+#define TAKES_WIDE 0x40 /* --wide, without which its rows fit a terminal */
+#define TAKES_PAGER 0x80 /* --no-pager */
 
 struct args;
 
@@ -59,6 +62,8 @@ struct args {
 	/* options_parse() fills in these. */
 	const char *input; /* NULL for the running kernel */
 	bool json;
+	/* An option of the command's own may set these two as well. */
+	bool wide, no_pager;
 	struct filter filter;
 	uint64_t settle_ns;
 	char **operands; /* ended by NULL */

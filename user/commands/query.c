@@ -83,7 +83,8 @@ static int print_all(struct query *query)
 
 static int run_sql(const struct args *args, const char *sql)
 {
-	struct replay *replay = replay_open(store_open(args->input, STORE_CHANGES | STORE_TABLES));
+	struct replay *replay = replay_open(
+		store_open(args->input, STORE_CHANGES | STORE_TABLES | STORE_ATTACHMENTS));
 
 	return replay ? close_history(replay, sql_run(replay, sql, args->json)) : STATUS_TROUBLE;
 }
@@ -99,8 +100,8 @@ static int run_query(struct args *args)
 		CHANGES_OPTION(&query.listing.changes),
 		MATCHING_OPTION(&query.listing.matching),
 		STACK_OPTION(&query.listing.stack),
-		{ 0, "sql", "SELECT", "query the views ops, changes, regions and gaps",
-		  .text = &sql, .once = "run one statement at a time" },
+		{ 0, "sql", "SELECT", "query ops, changes, regions, attachments and gaps",
+		  &args->wide, .text = &sql, .once = "run one statement at a time" },
 		{},
 	};
 
@@ -136,6 +137,6 @@ const struct command query_command = {
 		    "ktextctl query -n 1 --changes --stack\n"
 		    "ktextctl query -i run.ktext --symbol vfs_read --matching\n"
 		    "ktextctl query --sql 'SELECT comm, sum(cross_calls) FROM ops GROUP BY 1'\n",
-	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_TIME | TAKES_WIDE | TAKES_PAGER,
 	.run = run_query,
 };

@@ -209,7 +209,7 @@ static int record_from(struct recorder *recorder, struct source *source)
 		return STATUS_TROUBLE;
 	writer_limit(recorder->writer, recorder->max_size);
 
-	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL);
+	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
 	recorder->follow.capture = &recorder->capture;
 	recorder->follow.catch_up = catch_up;
 	status = record(recorder, &state);

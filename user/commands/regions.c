@@ -52,6 +52,7 @@ static int by_birth(const void *left, const void *right)
 static int print_region(const struct region_list *list, const struct region *region)
 {
 	char born[TEXT_NUMBER_MAX] = "-", died[TEXT_NUMBER_MAX + 1] = "-";
+	int width = text_time_width() + 1;
 	struct location origin;
 
 	if (list->json)
@@ -63,8 +64,8 @@ static int print_region(const struct region_list *list, const struct region *reg
 		died[0] = '<';
 		text_time(died + region_died_in_gap(list->replay, region), region->died_ns);
 	}
-	printf("0x%016" PRIx64 " %9" PRIu32 "  %-7s  %-13s %-13s ", region->addr, region->size,
-	       kind_name(region->kind), born, died);
+	printf("0x%016" PRIx64 " %9" PRIu32 "  %-7s  %-*s %-*s ", region->addr, region->size,
+	       kind_name(region->kind), width, born, width, died);
 	region_put_name(stdout, region);
 	if (region->origin) {
 		location_find(list->replay->map, region->origin,
@@ -79,12 +80,12 @@ static int print_region(const struct region_list *list, const struct region *reg
 
 static int print_list(struct region_list *list)
 {
-	int err = 0;
+	int width = text_time_width() + 1, err = 0;
 
 	array_sort(list->regions, list->nr, by_birth);
 	if (!list->json)
-		printf("%s%-18s %9s  %-7s  %-13s %-13s NAME%s\n", color(COLOR_BOLD), "ADDRESS",
-		       "SIZE", "KIND", "BORN", "DIED", color(COLOR_RESET));
+		printf("%s%-18s %9s  %-7s  %-*s %-*s NAME%s\n", color(COLOR_BOLD), "ADDRESS",
+		       "SIZE", "KIND", width, "BORN", width, "DIED", color(COLOR_RESET));
 	for (size_t i = 0; !err && i < list->nr; i++)
 		if (!i || list->regions[i] != list->regions[i - 1])
 			err = print_region(list, list->regions[i]);
@@ -155,6 +156,6 @@ const struct command regions_command = {
 		"Lists regions in order of birth. With ADDR, lists every owner it has had.\n",
 	.examples = "ktextctl regions --at end\n"
 		    "ktextctl regions -i run.ktext 0xffffffffc0001040\n",
-	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS | TAKES_TIME | TAKES_WIDE | TAKES_PAGER,
 	.run = run,
 };

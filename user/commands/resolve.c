@@ -50,7 +50,8 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 	struct answer answer = {
 		.time_ns = moment->ns,
 		.location = *location,
-		.certain = moment_owner_certain(r->replay, moment, region),
+		.certain = (location->symbol && !region) ||
+			   moment_owner_certain(r->replay, moment, region),
 	};
 	int err;
 

@@ -244,6 +244,6 @@ const struct command sites_command = {
 		    "ktextctl sites --calls '*resched'\n"
 		    "ktextctl sites -l sched_schedstats\n"
 		    "ktextctl sites -k kvm.ko.xz\n",
-	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS | TAKES_WIDE | TAKES_PAGER,
 	.run = sites_run,
 };

@@ -288,6 +288,6 @@ const struct command stat_command = {
 		    "ktextctl stat --by cpu -- sleep 10\n"
 		    "ktextctl stat --by task --interval 5s -n 3\n"
 		    "ktextctl stat --max-ops 0 --not --cause bpf -- ./workload\n",
-	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_CMD,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_CMD | TAKES_TIME | TAKES_WIDE,
 	.run = run_stat,
 };

@@ -189,7 +189,7 @@ static const char *state_name(enum store_state state)
 }
 
 /* Fills @names, and returns how many it took. */
-static size_t part_names(unsigned int holds, const char *names[6])
+static size_t part_names(unsigned int holds, const char *names[7])
 {
 	size_t nr = 0;
 
@@ -202,12 +202,14 @@ static size_t part_names(unsigned int holds, const char *names[6])
 		names[nr++] = "text";
 	if (holds & STORE_TABLES)
 		names[nr++] = "symbols";
+	if (holds & STORE_ATTACHMENTS)
+		names[nr++] = "attachments";
 	return nr;
 }
 
 static void recording_json(const struct store_info *info, const struct contents *contents)
 {
-	const char *parts[6];
+	const char *parts[7];
 	size_t nr_parts = part_names(info->holds, parts);
 	struct json json;
 
@@ -247,7 +249,7 @@ static void print_moment(const char *label, uint64_t ns, int64_t wall_offset_ns)
 
 static void print_recording(const struct store_info *info, const struct contents *contents)
 {
-	const char *parts[6];
+	const char *parts[7];
 	size_t nr_parts = part_names(info->holds, parts);
 
 	printf(LABEL "%016" PRIx64 "\n", "instance", info->instance);

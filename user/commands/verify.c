@@ -245,6 +245,6 @@ const struct command verify_command = {
 	.examples = "ktextctl verify\n"
 		    "ktextctl verify -k vmlinux\n"
 		    "ktextctl verify -i boot.ktext --live\n",
-	.takes = TAKES_INPUT | TAKES_JSON,
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_TIME,
 	.run = run,
 };

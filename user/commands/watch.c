@@ -170,6 +170,6 @@ const struct command watch_command = {
 		    "ktextctl watch --isolated --stack\n"
 		    "ktextctl watch --since -1m --not --cause bpf\n"
 		    "ktextctl watch -j -n 1 --subject sched_schedstats\n",
-	.takes = TAKES_JSON | TAKES_FILTERS,
+	.takes = TAKES_JSON | TAKES_FILTERS | TAKES_TIME | TAKES_WIDE,
 	.run = run_watch,
 };

@@ -27,6 +27,10 @@ enum store_state {
 #define STORE_TEXT 0x2 /* images */
 #define STORE_TABLES 0x4 /* tables, including those of modules that are gone */
 #define STORE_ALL (STORE_CHANGES | STORE_TEXT | STORE_TABLES)
+/* This is apart from those, as an older module or recording has none. */
+#define STORE_ATTACHMENTS 0x8
+#define NO_ATTACHMENTS \
+	"this history is from a ktext that did not record attachments: upgrade both parts"
 
 /* Strings are never NULL in what a store or a source returns. */
 struct store_info {

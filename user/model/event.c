@@ -25,6 +25,7 @@ struct op *op_dup(const struct op *op)
 	const char **strings[] = {
 		&copy.subject,	   &copy.old_target, &copy.new_target, &copy.task.comm,
 		&copy.parent.comm, &copy.cgroup,     &copy.work,       &copy.asker.comm,
+		&copy.alias,	   &copy.detail,     &copy.owner,
 	};
 	size_t stack_size = op->nr_stack * sizeof(*op->stack);
 	size_t cpus_size = op->nr_cpus * sizeof(*op->cpus);
@@ -166,6 +167,20 @@ uint64_t region_birth(const struct region *region, const struct gap *gaps, size_
 	return nr ? MIN(gap_end(&gaps[nr - 1]) - 1, region->died_seq) : UNKNOWN;
 }
 
+bool attachment_stands_at(const struct attachment *attachment, uint64_t ns)
+{
+	if (attachment->until_ns != UNKNOWN && attachment->until_ns <= ns)
+		return false;
+	return attachment->since_ns == UNKNOWN || attachment->since_ns <= ns;
+}
+
+bool attachment_lists(const struct attachment *attachment, uint64_t addr)
+{
+	size_t at = bisect(i, attachment->nr_addrs, attachment->addrs[i] < addr);
+
+	return at < attachment->nr_addrs && attachment->addrs[at] == addr;
+}
+
 const char *cause_name(uint32_t cause)
 {
 	static const char *const names[] = {
@@ -213,4 +228,23 @@ const char *kind_name(uint32_t kind)
 	};
 
 	return kind < ARRAY_SIZE(names) ? names[kind] : "other";
+}
+
+const char *attachment_kind_name(uint32_t kind)
+{
+	static const char *const names[] = {
+		[KTEXT_ATTACHMENT_FTRACE] = "ftrace",
+		[KTEXT_ATTACHMENT_KPROBE] = "kprobe",
+		[KTEXT_ATTACHMENT_KRETPROBE] = "kretprobe",
+		[KTEXT_ATTACHMENT_FPROBE] = "fprobe",
+		[KTEXT_ATTACHMENT_FENTRY] = "fentry",
+		[KTEXT_ATTACHMENT_FEXIT] = "fexit",
+		[KTEXT_ATTACHMENT_FMOD_RET] = "fmod_ret",
+		[KTEXT_ATTACHMENT_LSM] = "lsm",
+		[KTEXT_ATTACHMENT_FREPLACE] = "freplace",
+		[KTEXT_ATTACHMENT_LIVEPATCH] = "livepatch",
+		[KTEXT_ATTACHMENT_TRACEPOINT] = "tracepoint",
+	};
+
+	return kind < ARRAY_SIZE(names) ? names[kind] : "unknown";
 }

@@ -38,6 +38,9 @@ struct op {
 	uint64_t key;
 	const char *old_target;
 	const char *new_target;
+	const char *alias; /* another name for the subject, which filters accept too */
+	const char *detail;
+	const char *owner; /* the BPF program or the module that it was for */
 
 	struct task task;
 	uint32_t tid;
@@ -192,6 +195,30 @@ static inline uint64_t gap_end(const struct gap *gap)
  */
 uint64_t region_birth(const struct region *region, const struct gap *gaps, size_t nr);
 
+/* A handler that is attached to kernel code. Strings are NULL where they do not apply. */
+struct attachment {
+	uint64_t id;
+	uint32_t kind; /* enum ktext_attachment_kind */
+	uint32_t flags; /* KTEXT_ATTACHED_* */
+	const char *target;
+	const char *handler;
+	const char *module;
+	uint64_t since_ns; /* UNKNOWN if it is older than the module */
+	uint64_t until_ns; /* UNKNOWN while it stays */
+	uint64_t op; /* UNKNOWN if attaching it patched nothing */
+	struct task task;
+	/* It has @count addresses, rising, of which these are the ones from index @first on. */
+	const uint64_t *addrs;
+	size_t nr_addrs;
+	uint32_t count, first;
+	bool listed; /* this news of it is from a list of all, and not from a record */
+};
+
+/* Whether it was there at time @ns, or for UNKNOWN, at the end of the history. */
+bool attachment_stands_at(const struct attachment *attachment, uint64_t ns);
+/* Whether @addr is among its addresses. */
+bool attachment_lists(const struct attachment *attachment, uint64_t addr);
+
 /* A kernel function that the module hooks. One that is not active reduces coverage. */
 struct hook {
 	const char *name;
@@ -212,6 +239,8 @@ struct sink {
 	int (*image)(struct sink *sink, const struct image *image);
 	int (*table)(struct sink *sink, const struct table *table);
 	int (*gap)(struct sink *sink, const struct gap *gap);
+	/* Called each time that more is known of one. An id of 0 ends a list of all. */
+	int (*attachment)(struct sink *sink, const struct attachment *attachment);
 	void *arg;
 };
 
@@ -224,5 +253,6 @@ const char *action_name(uint32_t action);
 /* NULL for KTEXT_VIA_NONE. */
 const char *via_name(uint32_t via);
 const char *kind_name(uint32_t kind);
+const char *attachment_kind_name(uint32_t kind);
 
 #endif

@@ -49,6 +49,8 @@ void op_fields(struct fields *fields, const struct op *op)
 	add(fields, "cpus", FIELD_CPUS, 0, ended);
 	add(fields, "isolated_cpus", FIELD_CPUS, KTEXT_CPUS_ISOLATED, ended);
 	add(fields, "nohz_full_cpus", FIELD_CPUS, KTEXT_CPUS_NOHZ_FULL, ended);
+	add_text(fields, "detail", op->detail);
+	add_text(fields, "owner", op->owner);
 }
 
 void change_fields(struct fields *fields, uint64_t op, uint64_t time_ns,
@@ -80,6 +82,31 @@ void region_fields(struct fields *fields, const struct region *region, bool died
 	add_number(fields, "died_ns", region->died_ns);
 	add_number(fields, "died_op", region->died_op ?: UNKNOWN);
 	add(fields, "died_in_gap", FIELD_BOOLEAN, died_in_gap, NULL);
+}
+
+void attachment_fields(struct fields *fields, const struct attachment *attachment)
+{
+	bool everywhere = attachment->flags & KTEXT_ATTACHED_EVERYWHERE;
+	bool single = !everywhere && attachment->count == 1 && attachment->nr_addrs;
+
+	fields->nr = 0;
+	add_number(fields, "id", attachment->id);
+	add_text(fields, "kind", attachment_kind_name(attachment->kind));
+	add_text(fields, "target", attachment->target);
+	add(fields, "addr", FIELD_ADDR, single ? attachment->addrs[0] : UNKNOWN, NULL);
+	add_text(fields, "handler", attachment->handler);
+	add_text(fields, "module", attachment->module);
+	add_number(fields, "since_ns", attachment->since_ns);
+	add_number(fields, "until_ns", attachment->until_ns);
+	add_number(fields, "op", attachment->op);
+	add_number(fields, "pid", attachment->task.comm ? attachment->task.pid : UNKNOWN);
+	add_text(fields, "comm", attachment->task.comm);
+	add_number(fields, "sites", everywhere ? UNKNOWN : attachment->count);
+	add(fields, "own", FIELD_BOOLEAN, !!(attachment->flags & KTEXT_ATTACHED_OWN), NULL);
+	add(fields, "came_unseen", FIELD_BOOLEAN,
+	    !!(attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN), NULL);
+	add(fields, "went_unseen", FIELD_BOOLEAN,
+	    !!(attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN), NULL);
 }
 
 void gap_fields(struct fields *fields, const struct gap *gap)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The fields of operations, changes, regions and gaps. The JSON objects and the SQL views
- * are both made from these lists, so a field that is added here appears in both. Names
- * and order are released interfaces: add fields only at the end.
+ * The fields of operations, changes, regions, attachments and gaps. The JSON objects and the SQL
+ * views are both made from these lists, so a field that is added here appears in both.
+ * Names and order are released interfaces: add fields only at the end.
  */
 #ifndef KTEXT_MODEL_FIELDS_H
 #define KTEXT_MODEL_FIELDS_H
@@ -42,6 +42,7 @@ void op_fields(struct fields *fields, const struct op *op);
 void change_fields(struct fields *fields, uint64_t op, uint64_t time_ns,
 		   const struct change *change, const char *symbol, const char *module);
 void region_fields(struct fields *fields, const struct region *region, bool died_in_gap);
+void attachment_fields(struct fields *fields, const struct attachment *attachment);
 void gap_fields(struct fields *fields, const struct gap *gap);
 
 bool field_is_null(const struct field *field);

@@ -61,10 +61,12 @@ void location_put(FILE *out, const struct location *location)
 {
 	char text[LOCATION_TEXT_MAX];
 
-	if (!location->region) {
-		fputs("-", out);
-	} else if (location_text(location, text)) {
+	if (location_text(location, text)) {
 		text_put(out, text);
+	} else if (!location->region) {
+		fputs("-", out);
+	} else if (location->region->flags & KTEXT_REGION_CONTAINER) {
+		text_printf(out, "(no known code in %s)", location->region->name ?: "a container");
 	} else {
 		fprintf(out, "(%s)", kind_name(location->region->kind));
 		if (location->addr > location->start)

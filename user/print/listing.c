@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints the operations that watch and query have selected, with their stacks and changes. */
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "model/event.h"
 #include "model/fields.h"
@@ -13,18 +15,35 @@
 
 #define SUBJECT_WIDTH 38
 #define SUBJECT_WIDTH_MAX 80
+/* What the other columns take up, apart from the time. A task gets at least TASK_WIDTH. */
+#define LEFT_WIDTH 21
+#define COST_WIDTH 21
+#define TASK_WIDTH 18
+#define SUBJECT_WIDTH_MIN 24
 #define UNNAMED "(unnamed)"
 #define CONTINUES "\\_ "
+
+static void fit_terminal(struct listing *listing)
+{
+	int room = terminal_width() - text_time_width() - LEFT_WIDTH - TASK_WIDTH;
+
+	listing->fitted = terminal_width() != INT_MAX;
+	listing->narrow = room - COST_WIDTH < SUBJECT_WIDTH_MIN + 6;
+	room = MAX(listing->narrow ? room : room - COST_WIDTH, SUBJECT_WIDTH_MIN);
+	/* Rows that are still to come may be of any width, so they get what there is. */
+	if (listing->fitted && !listing->subject_width)
+		listing->subject_width = SUBJECT_WIDTH_MAX - 20;
+	listing->subject_width = MIN(MAX(listing->subject_width, SUBJECT_WIDTH), room);
+}
 
 void listing_start(struct listing *listing)
 {
 	if (listing->started || listing->json)
 		return;
-	if (listing->subject_width < SUBJECT_WIDTH)
-		listing->subject_width = SUBJECT_WIDTH;
-	printf("%s%-12s %5s  %-11s  %-*s %5s %7s %6s  %s%s\n", color(COLOR_BOLD), "TIME", "OP",
-	       "CAUSE", listing->subject_width, "SUBJECT", "SITES", "XCALLS", "TOOK", "TASK",
-	       color(COLOR_RESET));
+	fit_terminal(listing);
+	printf("%s%-*s %5s  %-11s  %-*s%s  TASK%s\n", color(COLOR_BOLD), text_time_width(), "TIME",
+	       "OP", "CAUSE", listing->subject_width, "SUBJECT",
+	       listing->narrow ? "" : " SITES  XCALLS   TOOK", color(COLOR_RESET));
 	listing->started = true;
 	listing->request = UNKNOWN;
 }
@@ -64,7 +83,7 @@ static const char *action_words(const struct op *op)
 		return module ? "unloaded" : "freed";
 	case KTEXT_ACTION_UPDATE:
 		if (op->cause == KTEXT_CAUSE_KPROBE)
-			return "(un)optimised";
+			return op->detail ?: "(un)optimised";
 		return module ? "init text freed" : "updated";
 	default:
 		return "changed";
@@ -76,24 +95,42 @@ static int put_predicate(FILE *out, const struct op *op)
 {
 	int width = text_put(out, op->new_target ? " -> " : " ");
 
+	if (op->detail && op->action != KTEXT_ACTION_UPDATE) {
+		width += text_put(out, op->detail);
+		width += text_put(out, " ");
+	}
 	width += text_put(out, op->new_target ?: action_words(op));
-	if (op->via) {
+	if (op->via || op->owner) {
 		width += text_put(out, " (");
-		width += text_put(out, via_name(op->via));
+		width += text_put(out, op->via ? via_name(op->via) : "");
+		width += text_put(out, op->via && op->owner ? ", " : "");
+		width += text_put(out, op->owner ?: "");
 		width += text_put(out, ")");
 	}
 	return width;
 }
 
-/* Prints "sched_schedstats on" or the like, and returns its width. */
-static int print_subject(const struct op *op)
+/* Prints "sched_schedstats on" or the like within @room, and returns its width. */
+static int print_subject(const struct op *op, int room)
 {
+	const char *subject = op->subject ?: UNNAMED;
+	struct op shown = *op;
 	int width;
 
+	/* The less important words go first, and then the middle of the subject. */
+	if (room != INT_MAX && text_width(subject) + put_predicate(NULL, &shown) > room)
+		shown.owner = NULL;
+	if (room != INT_MAX && text_width(subject) + put_predicate(NULL, &shown) > room) {
+		shown.via = KTEXT_VIA_NONE;
+		if (put_predicate(NULL, &shown) > room / 2)
+			shown.new_target = NULL;
+	}
 	color_set(COLOR_BOLD);
-	width = text_put(stdout, op->subject ?: UNNAMED);
+	width = room == INT_MAX ?
+			text_put(stdout, subject) :
+			text_put_within(stdout, subject, room - put_predicate(NULL, &shown));
 	color_set(COLOR_RESET);
-	return width + put_predicate(stdout, op);
+	return width + put_predicate(stdout, &shown);
 }
 
 void listing_fit(struct listing *listing, const struct op *op)
@@ -152,7 +189,7 @@ static void op_print(struct listing *listing, const struct op *op)
 	int width = 0;
 
 	listing_start(listing);
-	text_pad(stdout, text_time(number, op->time_ns), 12);
+	text_pad(stdout, text_time(number, op->time_ns), text_time_width());
 	print_column(text_number(number, op->id), 5);
 	text_spaces(stdout, 2);
 	color_set(cause_color(op->cause));
@@ -162,12 +199,14 @@ static void op_print(struct listing *listing, const struct op *op)
 
 	if (op->request != UNKNOWN && op->request == listing->request)
 		width = text_put(stdout, CONTINUES);
-	width += print_subject(op);
+	width += print_subject(op, listing->fitted ? listing->subject_width - width : INT_MAX);
 	text_spaces(stdout, listing->subject_width - width);
 	listing->request = op->request;
-	print_column(text_number(number, op->ended ? op->sites : UNKNOWN), 5);
-	print_column(text_number(number, op->ended ? op->cross_calls : UNKNOWN), 7);
-	print_column(text_duration(number, op->ended ? op->duration_ns : UNKNOWN), 6);
+	if (!listing->narrow) {
+		print_column(text_number(number, op->ended ? op->sites : UNKNOWN), 5);
+		print_column(text_number(number, op->ended ? op->cross_calls : UNKNOWN), 7);
+		print_column(text_duration(number, op->ended ? op->duration_ns : UNKNOWN), 6);
+	}
 
 	if (op->task.comm)
 		print_task("  ", &op->task);

@@ -19,6 +19,8 @@ struct listing {
 	/* The table. */
 	bool started;
 	int subject_width;
+	bool fitted; /* a terminal limits that width */
+	bool narrow; /* it has no room for the cost */
 	uint64_t request; /* of the line before */
 };
 

@@ -109,6 +109,11 @@ static void put_frame(struct line *line, const struct frame *frame)
 		put_offset(line, frame->fp_offset);
 }
 
+static bool is_freed_init(const struct answer *answer)
+{
+	return answer->location.symbol && !answer->location.region;
+}
+
 static void put_text(struct line *line, const struct answer *answer)
 {
 	put_location(line, &answer->location);
@@ -116,6 +121,8 @@ static void put_text(struct line *line, const struct answer *answer)
 		put(line, "  kind=");
 		put(line, kind_name(answer->location.region->kind));
 	}
+	if (is_freed_init(answer))
+		put(line, "  (freed init text)");
 	put_file(line, answer);
 	if (answer->origin.addr) {
 		put(line, "  origin=");
@@ -166,6 +173,7 @@ static int answer_json(const struct answer *answer)
 	else
 		json_null(&json, "frame");
 	json_bool(&json, "certain", answer->certain);
+	json_bool(&json, "vacant", !region || (region->flags & KTEXT_REGION_CONTAINER));
 	return json_end(&json);
 }
 

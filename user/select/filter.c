@@ -9,11 +9,14 @@
 
 /* The kernel cuts a task's name to this length. */
 #define COMM_MAX 15
+#define PROGRAM_NAME_CUT 15
 
 void filter_free(struct filter *filter)
 {
-	for (size_t i = 0; i < filter->nr; i++)
+	for (size_t i = 0; i < filter->nr; i++) {
 		scope_free(filter->terms[i].scope);
+		free(filter->terms[i].text);
+	}
 	free(filter->terms);
 }
 
@@ -37,6 +40,7 @@ void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
 {
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct term *term = &filter->terms[i];
+		const char *fraction = strchrnul(term->text ?: "", '.');
 
 		/* An operation that was under way at the start belongs to the history. */
 		if (term->kind == TERM_SINCE && term->when.kind == WHEN_START)
@@ -44,8 +48,9 @@ void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
 		else
 			term->time_ns = when_time(&term->when, start_ns, end_ns, wall_offset_ns);
 		/* Text cuts times to microseconds, and one that is pasted back must be included. */
-		if (term->kind == TERM_UNTIL && term->when.kind == WHEN_MONOTONIC &&
-		    term->time_ns % 1000 == 0 && strlen(strchrnul(term->text, '.')) <= 7)
+		if (term->kind == TERM_UNTIL &&
+		    (term->when.kind == WHEN_MONOTONIC || term->when.kind == WHEN_DATE) &&
+		    strspn(fraction, ".0123456789") <= 7)
 			term->time_ns += 999;
 	}
 }
@@ -87,6 +92,28 @@ bool name_matches(const char *glob, const char *name)
 	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
 }
 
+/* Earlier versions printed only the first 15 bytes of a BPF program's name. */
+static bool cut_name_matches(const char *glob, const struct op *op)
+{
+	size_t len = strcspn(op->subject, "@");
+	char *cut;
+	bool match;
+
+	if (len <= PROGRAM_NAME_CUT || (op->cause != KTEXT_CAUSE_BPF && op->via != KTEXT_VIA_BPF) ||
+	    (op->cause != KTEXT_CAUSE_BPF && op->cause != KTEXT_CAUSE_FTRACE))
+		return false;
+	cut = xasprintf("%.*s%s", PROGRAM_NAME_CUT, op->subject, op->subject + len);
+	match = name_matches(glob, cut);
+	free(cut);
+	return match;
+}
+
+static bool subject_matches(const char *glob, const struct op *op)
+{
+	return name_matches(glob, op->subject) || name_matches(glob, op->alias) ||
+	       (op->subject && cut_name_matches(glob, op));
+}
+
 static bool task_matches(const struct term *term, const struct task *task)
 {
 	if (!task->comm)
@@ -107,7 +134,7 @@ static bool term_matches(const struct term *term, const struct op *op)
 	case TERM_VIA:
 		return !strcmp(term->text, via_name(op->via) ?: "none");
 	case TERM_SUBJECT:
-		return name_matches(term->text, op->subject);
+		return subject_matches(term->text, op);
 	case TERM_PID:
 	case TERM_COMM:
 		return task_matches(term, &op->task) || task_matches(term, &op->asker);

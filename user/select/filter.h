@@ -24,7 +24,7 @@ enum term_kind {
 struct term {
 	enum term_kind kind;
 	bool inverted;
-	const char *text;
+	char *text;
 	uint64_t number;
 	struct scope *scope; /* of SYMBOL, MODULE and ADDR */
 	struct when when; /* of SINCE and UNTIL */
@@ -40,7 +40,7 @@ struct filter {
 
 void filter_free(struct filter *filter);
 
-/* Adds a copy of @term, and takes over its scope. */
+/* Adds a copy of @term, and takes over its text and its scope. */
 void filter_add(struct filter *filter, const struct term *term);
 
 /* Whether it has a term of @kind that is not inverted. */

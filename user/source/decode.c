@@ -100,6 +100,51 @@ int regions_next(struct attrs *rest, struct region *region)
 	return ret > 0 && parse_region(nest, region) ? -EBADMSG : ret;
 }
 
+static const uint64_t *unpack_words(struct record *record, size_t *nr)
+{
+	*nr = attrs_size(record->packed_words) / sizeof(uint64_t);
+	record->words = xgrow(record->words, &record->words_room, *nr, sizeof(uint64_t));
+	return *nr ? memcpy(record->words, record->packed_words.next, *nr * sizeof(uint64_t)) :
+		     NULL;
+}
+
+static int parse_attachment(struct attrs nest, struct record *record)
+{
+	static const struct attr_rule rules[] = {
+		[KTEXT_A_ATTACHMENT_ID] = RULE(record, attachment.id),
+		[KTEXT_A_ATTACHMENT_KIND] = RULE(record, attachment.kind),
+		[KTEXT_A_ATTACHMENT_FLAGS] = RULE(record, attachment.flags),
+		[KTEXT_A_ATTACHMENT_TARGET] = RULE(record, attachment.target),
+		[KTEXT_A_ATTACHMENT_HANDLER] = RULE(record, attachment.handler),
+		[KTEXT_A_ATTACHMENT_MODULE] = RULE(record, attachment.module),
+		[KTEXT_A_ATTACHMENT_SINCE] = RULE(record, attachment.since_ns),
+		[KTEXT_A_ATTACHMENT_UNTIL] = RULE(record, attachment.until_ns),
+		[KTEXT_A_ATTACHMENT_OP] = RULE(record, attachment.op),
+		[KTEXT_A_ATTACHMENT_PID] = RULE(record, attachment.task.pid),
+		[KTEXT_A_ATTACHMENT_COMM] = RULE(record, attachment.task.comm),
+		[KTEXT_A_ATTACHMENT_COUNT] = RULE(record, attachment.count),
+		[KTEXT_A_ATTACHMENT_FIRST] = RULE(record, attachment.first),
+		[KTEXT_A_ATTACHMENT_ADDRS] = RULE(record, packed_words),
+	};
+	struct attachment *attachment = &record->attachment;
+
+	*attachment =
+		(struct attachment){ .since_ns = UNKNOWN, .until_ns = UNKNOWN, .op = UNKNOWN };
+	record->packed_words = (struct attrs){};
+	if (attrs_fill(nest, rules, record) || !attachment->id)
+		return -EBADMSG;
+	attachment->addrs = unpack_words(record, &attachment->nr_addrs);
+	return 0;
+}
+
+int attachments_next(struct attrs *rest, struct record *record)
+{
+	struct attrs nest;
+	int ret = attrs_next_of(rest, KTEXT_A_ATTACHMENT, &nest);
+
+	return ret > 0 && parse_attachment(nest, record) ? -EBADMSG : ret;
+}
+
 static int parse_op(struct record *record)
 {
 	static const struct attr_rule rules[] = {
@@ -122,12 +167,15 @@ static int parse_op(struct record *record)
 		[KTEXT_A_OP_WORK] = RULE(record, op.work),
 		[KTEXT_A_OP_ASKER_PID] = RULE(record, op.asker.pid),
 		[KTEXT_A_OP_ASKER_COMM] = RULE(record, op.asker.comm),
-		[KTEXT_A_OP_STACK] = RULE(record, packed_stack),
+		[KTEXT_A_OP_STACK] = RULE(record, packed_words),
 		[KTEXT_A_OP_DURATION] = RULE(record, op.duration_ns),
 		[KTEXT_A_OP_SITES] = RULE(record, op.sites),
 		[KTEXT_A_OP_SYNC_ROUNDS] = RULE(record, op.sync_rounds),
 		[KTEXT_A_OP_CROSS_CALLS] = RULE(record, op.cross_calls),
 		[KTEXT_A_OP_CPUS] = RULE(record, packed_cpus),
+		[KTEXT_A_OP_ALIAS] = RULE(record, op.alias),
+		[KTEXT_A_OP_DETAIL] = RULE(record, op.detail),
+		[KTEXT_A_OP_OWNER] = RULE(record, op.owner),
 	};
 	struct op *op = &record->op;
 
@@ -139,18 +187,13 @@ static int parse_op(struct record *record)
 		.first_seq = record->seq,
 		.last_seq = record->seq,
 	};
-	record->packed_stack = record->packed_cpus = (struct attrs){};
+	record->packed_words = record->packed_cpus = (struct attrs){};
 	if (!record->op_nest.next || op->id == UNKNOWN ||
 	    attrs_fill(record->op_nest, rules, record))
 		return -EBADMSG;
 	op->cpus = (const void *)record->packed_cpus.next;
 	op->nr_cpus = attrs_size(record->packed_cpus) / sizeof(*op->cpus);
-	/* Copied, since netlink does not align it for 64 bits. */
-	op->nr_stack = attrs_size(record->packed_stack) / sizeof(*op->stack);
-	record->stack = xgrow(record->stack, &record->stack_room, op->nr_stack, sizeof(*op->stack));
-	if (op->nr_stack)
-		op->stack = memcpy(record->stack, record->packed_stack.next,
-				   op->nr_stack * sizeof(*op->stack));
+	op->stack = unpack_words(record, &op->nr_stack);
 	return 0;
 }
 
@@ -168,6 +211,7 @@ static int parse_record(struct attrs nest, struct record *record)
 		[KTEXT_A_RECORD_FILL] = RULE(record, fill),
 		[KTEXT_A_RECORD_OBJECT] = RULE(record, object),
 		[KTEXT_A_RECORD_COUNT] = RULE(record, count),
+		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
 	};
 
 	memset(record, 0, offsetof(struct record, seq));
@@ -184,6 +228,9 @@ static int parse_record(struct attrs nest, struct record *record)
 	case KTEXT_RECORD_NAME:
 	case KTEXT_RECORD_DEATH:
 		return parse_region(record->region_nest, &record->region);
+	case KTEXT_RECORD_ATTACH:
+	case KTEXT_RECORD_DETACH:
+		return parse_attachment(record->attachment_nest, record);
 	default:
 		return 0;
 	}
@@ -241,5 +288,5 @@ int record_batch(struct record *record, struct batch *batch)
 void record_free(struct record *record)
 {
 	free(record->changes);
-	free(record->stack);
+	free(record->words);
 }

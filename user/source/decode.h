@@ -67,22 +67,25 @@ struct record {
 	uint64_t object;
 	uint64_t count;
 	struct attrs fill; /* one byte */
-	struct attrs op_nest, region_nest, packed;
+	struct attrs op_nest, region_nest, attachment_nest, packed;
 
 	/* What is above is cleared for each record. */
 	uint64_t seq;
 	struct op op; /* BEGIN, END */
 	struct region region; /* BIRTH, NAME, DEATH */
-	struct attrs packed_stack, packed_cpus;
+	struct attachment attachment; /* ATTACH, DETACH */
+	struct attrs packed_words, packed_cpus;
 	struct change *changes;
-	uint64_t *stack;
-	size_t changes_room, stack_room;
+	uint64_t *words; /* a stack or addresses, which netlink does not align */
+	size_t changes_room, words_room;
 };
 
 /* Returns 1, or 0 at the end. */
 int records_next(struct records *records, struct record *record);
 /* Unpacks a CHANGES record. */
 int record_batch(struct record *record, struct batch *batch);
+/* Like regions_next(), into @record->attachment. */
+int attachments_next(struct attrs *rest, struct record *record);
 void record_free(struct record *record);
 
 #endif

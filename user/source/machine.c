@@ -64,7 +64,7 @@ void machine_describe(struct machine *machine, const struct module_status *statu
 		.host = machine->names.nodename,
 		.arch = status->arch,
 		.page_size = status->page_size,
-		.holds = STORE_ALL,
+		.holds = STORE_ALL | (status->knows_attachments ? STORE_ATTACHMENTS : 0),
 		.start_seq = status->head,
 		.start_ns = status->time_ns,
 		.end_seq = status->head,

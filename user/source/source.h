@@ -39,6 +39,7 @@ struct module_status {
 	uint32_t regions_limit, regions_used;
 	uint64_t missed;
 	bool blind;
+	bool knows_attachments;
 	struct hook *hooks;
 	size_t nr_hooks;
 	struct trampoline *trampolines;
@@ -72,6 +73,8 @@ struct source_ops {
 	 * at which the list began. The list may or may not show later records.
 	 */
 	int (*regions)(struct source *source, struct sink *sink, uint64_t *head);
+	/* Hands every present attachment to sink->attachment, if info.holds has them. */
+	int (*attachments)(struct source *source, struct sink *sink);
 	/*
 	 * Lends the start of the first executable stretch in the range, as a
 	 * snapshot. If there is none, image->size is 0, but image->seq is still set.

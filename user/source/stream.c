@@ -128,6 +128,9 @@ static int deliver(struct stream *stream, struct record *record)
 		return deliver_region(stream, record);
 	case KTEXT_RECORD_TABLE:
 		return sink->table ? deliver_table(stream, record) : 0;
+	case KTEXT_RECORD_ATTACH:
+	case KTEXT_RECORD_DETACH:
+		return sink->attachment ? sink->attachment(sink, &record->attachment) : 0;
 	default:
 		return 0;
 	}

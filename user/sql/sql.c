@@ -40,8 +40,9 @@ static int only_read(void *arg, int action, const char *a, const char *b, const 
 
 static int refuse_write(void)
 {
-	return msg_fail(-EINVAL,
-			"--sql only reads: give a SELECT on ops, changes, regions or gaps");
+	return msg_fail(
+		-EINVAL,
+		"--sql only reads: give a SELECT on ops, changes, regions, attachments or gaps");
 }
 
 static int failed(const struct query *query)
@@ -54,7 +55,7 @@ static int failed(const struct query *query)
 		return refuse_write();
 	return msg_fail(-EINVAL, "--sql: %s%s", why,
 			strstr(why, "no such table") ?
-				" (there are ops, changes, regions and gaps)" :
+				" (there are ops, changes, regions, attachments and gaps)" :
 			strstr(why, "no such column") ? " ('SELECT * ... LIMIT 1' shows them all)" :
 							"");
 }
@@ -235,6 +236,8 @@ int sql_run(struct replay *replay, const char *sql, bool json)
 			 replay->nr_gaps, text_plural(replay->nr_gaps));
 	if (!ret)
 		ret = json ? print_json(&query) : print_table(&query);
+	if (query.source.lacks_attachments)
+		msg_warn(NO_ATTACHMENTS);
 	sqlite3_finalize(query.statement);
 	sqlite3_finalize(query.minify);
 	sqlite3_close(query.db);

@@ -125,6 +125,30 @@ static int read_region(struct rows *rows, struct row *row)
 	return 0;
 }
 
+static int fill_attachments(struct rows *rows)
+{
+	struct store *store = rows->source->replay->store;
+	const struct attachment_set *set = store_attachments(store);
+
+	if (!set)
+		return -EBADMSG;
+	rows->source->lacks_attachments = !(store_info(store)->holds & STORE_ATTACHMENTS);
+	rows->nr = set->nr;
+	put_raw(&rows->page, set->items, set->nr * sizeof(void *));
+	return 0;
+}
+
+static int read_attachment(struct rows *rows, struct row *row)
+{
+	struct attachment attachment = {};
+
+	if (rows)
+		attachment = *((const struct attachment **)rows->page.data)[rows->at];
+	row->id = attachment.id;
+	attachment_fields(&row->fields, &attachment);
+	return 0;
+}
+
 static int fill_gaps(struct rows *rows)
 {
 	const struct gap *gaps = store_gaps(rows->source->replay->store, &rows->nr);
@@ -149,6 +173,7 @@ const struct view views[] = {
 	{ "ops", 0, 2, fill_ops, read_op },
 	{ "changes", 0, 1, fill_changes, read_change },
 	{ "regions", -1, -1, fill_regions, read_region },
+	{ "attachments", -1, -1, fill_attachments, read_attachment },
 	{ "gaps", -1, -1, fill_gaps, read_gap },
 	{},
 };

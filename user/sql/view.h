@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The SQL views ops, changes, regions and gaps, and the scans that read their rows. */
+/* The SQL views ops, changes, regions, attachments and gaps, and the scans that read their rows. */
 #ifndef KTEXT_SQL_VIEW_H
 #define KTEXT_SQL_VIEW_H
 
@@ -22,6 +22,7 @@ struct row {
 struct view_source {
 	struct replay *replay;
 	int error; /* the store's, which has been reported */
+	bool lacks_attachments; /* they have been asked for, and the history has none */
 	const struct rows *reader; /* whose row is in row, or NULL */
 	struct row row;
 };

@@ -17,11 +17,9 @@ enum block_kind {
 	BLOCK_GAPS,
 	BLOCK_IMAGE,
 	BLOCK_TABLE,
+	BLOCK_ATTACHMENTS,
 	NR_BLOCK_KINDS,
 };
-
-/* Blocks of the kinds up to here grow until they are full. */
-#define NR_GROWING_KINDS BLOCK_IMAGE
 
 /* Before compression. */
 #define BLOCK_MAX (4U << 20)

@@ -202,7 +202,7 @@ static int read_directory(struct file *file, struct store_info *info, struct dir
 			return -EBADMSG;
 		directory_add(directory, &block);
 		if (block.kind == BLOCK_REGIONS || block.kind == BLOCK_GAPS ||
-		    block.kind == BLOCK_TABLE)
+		    block.kind == BLOCK_TABLE || block.kind == BLOCK_ATTACHMENTS)
 			kept += block.size;
 	}
 	return in.bad || kept > EXPANSION_FREE + EXPANSION_MAX * file->vfs.size ? -EBADMSG : 0;

@@ -34,6 +34,7 @@ void store_close(struct store *store)
 	free(store->lifetimes.listings);
 	free(store->lifetimes.gaps);
 	free(store->lifetimes.marks);
+	attachments_free(store);
 	directory_clear(&store->directory);
 	file_close(store->directory.file);
 	arrays_free(&store->op_arrays);

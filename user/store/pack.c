@@ -279,6 +279,12 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 	op->work = string(&c, op->work);
 	op->nr_stack = at_most(&c, op->nr_stack, UINT16_MAX / sizeof(*op->stack));
 	op->stack = raw(&c, op->stack, op->nr_stack * sizeof(*op->stack));
+	/* An operation of an older recording ends here. */
+	if (has_more(&c)) {
+		op->alias = string(&c, op->alias);
+		op->detail = string(&c, op->detail);
+		op->owner = string(&c, op->owner);
+	}
 	end_item(&c, in);
 }
 
@@ -313,6 +319,29 @@ void code_region(struct bytes *out, struct cursor *in, struct region *region)
 	region->died_op = optional(&c, region->died_op);
 	require(&c, region->size <= UINT64_MAX - region->addr &&
 			    region->map_size <= UINT64_MAX - region->map_addr);
+	end_item(&c, in);
+}
+
+void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
+		     struct arrays *arrays)
+{
+	struct coder c = begin_item(out, in, arrays);
+
+	attachment->id = number(&c, attachment->id);
+	attachment->kind = u32(&c, attachment->kind);
+	attachment->flags = u32(&c, attachment->flags);
+	attachment->listed = number(&c, attachment->listed);
+	attachment->target = string(&c, attachment->target);
+	attachment->handler = string(&c, attachment->handler);
+	attachment->module = string(&c, attachment->module);
+	attachment->since_ns = optional(&c, attachment->since_ns);
+	attachment->until_ns = optional(&c, attachment->until_ns);
+	attachment->op = optional(&c, attachment->op);
+	code_task(&c, &attachment->task);
+	attachment->count = u32(&c, attachment->count);
+	attachment->first = u32(&c, attachment->first);
+	attachment->nr_addrs = at_most(&c, attachment->nr_addrs, UINT16_MAX / sizeof(uint64_t));
+	attachment->addrs = raw(&c, attachment->addrs, attachment->nr_addrs * sizeof(uint64_t));
 	end_item(&c, in);
 }
 

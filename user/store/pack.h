@@ -26,6 +26,8 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, ui
 	       struct arrays *arrays);
 void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays);
 void code_region(struct bytes *out, struct cursor *in, struct region *region);
+void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
+		     struct arrays *arrays);
 void code_gap(struct bytes *out, struct cursor *in, struct gap *gap);
 /* Steps over an operation and returns its id. */
 uint64_t skip_op(struct cursor *in);

@@ -35,6 +35,9 @@ struct store {
 	struct store_info info;
 	struct directory directory;
 	struct lifetimes lifetimes;
+	struct attachment_set attachments;
+	void *attachments_by_id; /* a tsearch() tree, which owns them */
+	size_t attachment_blocks; /* how many have been taken in */
 
 	/* Only a live history has these. */
 	struct store_feed *feed;
@@ -63,6 +66,8 @@ int block_damaged(const struct directory *directory, const struct block *block);
 int lifetimes_load(struct store *store, enum block_kind kind);
 /* Brings the arrays back into order after they have been added to. */
 void lifetimes_sort(struct lifetimes *all);
+
+void attachments_free(struct store *store);
 
 /*
  * The last batch whose time (or, unless @by_time, position) is at most @value.

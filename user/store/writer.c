@@ -34,7 +34,7 @@ struct writer {
 	uint64_t limit;
 	struct writer_totals totals;
 
-	struct growing growing[NR_GROWING_KINDS];
+	struct growing growing[NR_BLOCK_KINDS]; /* images and tables do not use theirs */
 	struct batch_packer packer;
 	uint64_t batch_seq, batch_ns;
 	struct open_op open[MAX_OPEN_OPS]; /* the oldest first */
@@ -247,6 +247,18 @@ int writer_listed(struct writer *writer, uint64_t seq)
 	return item_added(writer, BLOCK_REGIONS);
 }
 
+static int take_attachment(struct sink *sink, const struct attachment *attachment)
+{
+	struct attachment copy = *attachment;
+	struct writer *writer = sink->arg;
+	int ret = check_room(writer);
+
+	if (ret)
+		return ret;
+	code_attachment(&writer->growing[BLOCK_ATTACHMENTS].bytes, NULL, &copy, NULL);
+	return item_added(writer, BLOCK_ATTACHMENTS);
+}
+
 static int take_gap(struct sink *sink, const struct gap *gap)
 {
 	struct writer *writer = sink->arg;
@@ -322,9 +334,10 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 		.image = take_image,
 		.table = take_table,
 		.gap = take_gap,
+		.attachment = take_attachment,
 		.arg = writer,
 	};
-	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
 		begin_block(writer, kind);
 	return writer;
 }
@@ -382,7 +395,7 @@ struct writer_totals writer_totals(const struct writer *writer)
 
 int writer_commit(struct writer *writer)
 {
-	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
 		save_block(writer, kind);
 	if (!writer->error && writer->file)
 		writer->error = file_commit(writer->file, writer->info);
@@ -397,7 +410,7 @@ int writer_close(struct writer *writer, enum store_state state)
 	writer->info->state = state;
 	ret = writer_commit(writer);
 	file_close(writer->file);
-	for (int kind = 0; kind < NR_GROWING_KINDS; kind++)
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
 		bytes_free(&writer->growing[kind].bytes);
 	bytes_free(&writer->packer.scratch);
 	bytes_free(&writer->scratch);

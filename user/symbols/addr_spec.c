@@ -86,9 +86,21 @@ static const char *parse_module(const char **at, struct addr_spec *spec)
 	return NULL;
 }
 
+/* A filter is called "seccomp:COMM[PID]" or the like, and COMM may hold anything. */
+static size_t filter_name_len(const char *name)
+{
+	const char *open = strrchr(name, '[');
+	size_t digits = open ? strspn(open + 1, "0123456789") : 0;
+
+	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")] != ':' || !digits ||
+	    open[1 + digits] != ']')
+		return 0;
+	return open + digits + 2 - name;
+}
+
 static const char *parse_symbol(const char **at, struct addr_spec *spec)
 {
-	size_t len = strcspn(*at, BLANKS "+/[");
+	size_t len = filter_name_len(*at) ?: strcspn(*at, BLANKS "+/[");
 
 	if (!len)
 		return "expected 0x and hex digits, or a symbol";
@@ -191,7 +203,8 @@ int addr_each(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, l
 	int ret;
 
 	if (!*spec->name) {
-		location_find(map, spec->offset, seq, &location);
+		if (!location_find(map, spec->offset, seq, &location))
+			location_find_init(map, &location);
 		ret = fn(arg, &location);
 		return ret < 0 ? ret : 1;
 	}

@@ -53,6 +53,24 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 	return true;
 }
 
+static bool is_init_text(struct addrmap *map, const struct symbol *symbol)
+{
+	return symbol && symbol->text && !addrmap_owner(map, symbol->addr, ANY_POSITION);
+}
+
+bool location_find_init(struct addrmap *map, struct location *location)
+{
+	const struct symbol *symbol =
+		symtab_at(addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS),
+			  location->addr);
+
+	if (!is_init_text(map, symbol) || location->addr - symbol->addr >= symbol->size)
+		return false;
+	*location = (struct location){ location->addr, .symbol = symbol->name, symbol->addr,
+				       symbol->size };
+	return true;
+}
+
 /* This avoids printf(), which would take most of the time of resolving a sample. */
 const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX])
 {
@@ -114,7 +132,8 @@ bool symbol_matches(const char *glob, const char *symbol)
 	/* This spares most of a table the cost of fnmatch(). */
 	if (*glob != *symbol && !strchr("*?[\\", *glob))
 		return false;
-	if (!fnmatch(glob, symbol, 0))
+	/* The name of a filter, such as "seccomp:sshd[205]", only looks like a pattern. */
+	if (!strcmp(glob, symbol) || !fnmatch(glob, symbol, 0))
 		return true;
 	suffix = strchr(symbol, '.');
 	if (!suffix || (size_t)(suffix - symbol) >= sizeof(stem))
@@ -228,11 +247,22 @@ int location_each_named(struct addrmap *map, const char *name, const char *modul
 {
 	struct name_search search = { MATCH_EXACT, name, module, seq, fn, arg, 0 };
 	int found = search_map(map, &search);
+	const struct symbol *symbol;
 
 	if (found)
 		return found;
 	search.match = MATCH_DECORATED;
-	return search_map(map, &search);
+	found = search_map(map, &search);
+	if (found || (module && strcmp(module, "vmlinux") != 0))
+		return found;
+
+	symbol = symtab_named(addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS), name,
+			      NULL);
+	if (!is_init_text(map, symbol))
+		return 0;
+	found = fn(arg, &(struct location){ symbol->addr, .symbol = symbol->name, symbol->addr,
+					    symbol->size });
+	return found < 0 ? found : 1;
 }
 
 int location_each_matching(struct addrmap *map, const char *glob, uint64_t seq, location_fn fn,

@@ -21,6 +21,12 @@ struct location {
 /* Returns whether @addr had an owner at @seq. @location is filled in either way. */
 bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location);
 
+/*
+ * Names the address in @location if it is in vmlinux's init text. That was freed before any
+ * history began, so it is the one kind of location that has a symbol and no region.
+ */
+bool location_find_init(struct addrmap *map, struct location *location);
+
 /* Writes "symbol+0x5c", or "symbol" at its start, unescaped. NULL if it has no symbol. */
 const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX]);
 
@@ -50,7 +56,8 @@ typedef int (*location_fn)(void *arg, const struct location *location);
 /*
  * Calls @fn with the start of each piece of code called @name at @seq, which may
  * be ANY_POSITION; location->region says when it lived. Only if there is none do
- * "name.isra.0" and the like count. @module may be NULL, or "vmlinux".
+ * "name.isra.0" and the like count, and then vmlinux's init text.
+ * @module may be NULL, or "vmlinux".
  * Returns how many it found, or @fn's negative result.
  */
 int location_each_named(struct addrmap *map, const char *name, const char *module, uint64_t seq,

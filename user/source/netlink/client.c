@@ -248,6 +248,26 @@ static int client_regions(struct source *source, struct sink *sink, uint64_t *he
 	return 0;
 }
 
+static int client_attachments(struct source *source, struct sink *sink)
+{
+	struct client *client = client_of(source);
+	struct reply reply = { .cursor = 0 };
+	struct record record = {};
+	int err = 0, more = 0;
+
+	while (!err && more >= 0 && reply.cursor != UNKNOWN) {
+		mnl_attr_put_u64(start_request(client, KTEXT_CMD_ATTACHMENTS), KTEXT_A_CURSOR,
+				 reply.cursor);
+		err = transact(client, KTEXT_CMD_ATTACHMENTS, &reply, 0);
+		while (!err && (more = attachments_next(&reply.all, &record)) > 0) {
+			record.attachment.listed = true;
+			err = sink->attachment(sink, &record.attachment);
+		}
+	}
+	record_free(&record);
+	return more < 0 ? source_malformed() : err;
+}
+
 static int client_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)
 {
 	struct client *client = client_of(source);
@@ -401,6 +421,7 @@ static const struct source_ops client_ops = {
 	.read = client_read,
 	.image = client_image,
 	.regions = client_regions,
+	.attachments = client_attachments,
 	.text = client_text,
 	.table = client_table,
 	.close = client_close,

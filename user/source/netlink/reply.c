@@ -138,6 +138,7 @@ int reply_status(const struct reply *reply, struct module_status *status)
 		[KTEXT_A_REGIONS_USED] = RULE(module_status, regions_used),
 		[KTEXT_A_MISSED] = RULE(module_status, missed),
 		[KTEXT_A_BLIND] = RULE(module_status, blind),
+		[KTEXT_A_KNOWS_ATTACHMENTS] = RULE(module_status, knows_attachments),
 	};
 	struct attrs rest = reply->all, nest;
 	uint16_t type;

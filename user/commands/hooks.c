@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "ktextctl hooks": lists what is attached to kernel code, and who attached it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/terminal.h"
+#include "base/text.h"
+#include "commands/commands.h"
+#include "model/fields.h"
+#include "print/code.h"
+
+#define KIND_WIDTH 10
+#define BY_WIDTH 16
+/* A longer name does not widen its column, and a terminal does not cut a shorter one. */
+#define NAME_WIDTH_MAX 48
+#define NAME_WIDTH_MIN 12
+
+struct hooks {
+	struct replay *replay;
+	char **globs;
+	bool all, own, json;
+	struct moment moment;
+	uint64_t ns; /* UNKNOWN for the end */
+
+	const struct attachment **chosen;
+	size_t nr;
+	bool doubted;
+	int target_width, handler_width;
+	bool fitted;
+};
+
+/* Finds the function at address @i of @attachment, as it was when that was attached. */
+static void find_target(const struct hooks *hooks, const struct attachment *attachment, size_t i,
+			struct location *location)
+{
+	uint64_t seq = hooks->replay->start;
+
+	if (attachment->since_ns != UNKNOWN &&
+	    store_seq_at(hooks->replay->store, attachment->since_ns, &seq) < 0)
+		seq = ANY_POSITION;
+	if (!location_find(hooks->replay->map, attachment->addrs[i], seq, location))
+		location_find(hooks->replay->map, attachment->addrs[i], ANY_POSITION, location);
+}
+
+static int stop_unless_spared(void *arg, const struct location *function)
+{
+	const struct attachment *attachment = arg;
+	size_t at = bisect(i, attachment->nr_addrs, attachment->addrs[i] < function->start);
+	bool spared = at < attachment->nr_addrs &&
+		      attachment->addrs[at] - function->start < function->size;
+	const struct region *region = function->region;
+
+	return spared || !region->object ? 0 : -EEXIST;
+}
+
+static bool is_named(const struct hooks *hooks, const struct attachment *attachment,
+		     const char *glob)
+{
+	struct location location;
+
+	if (name_matches(glob, attachment->target) || name_matches(glob, attachment->handler))
+		return true;
+	if (attachment->flags & KTEXT_ATTACHED_EVERYWHERE)
+		return location_each_matching(hooks->replay->map, glob, hooks->moment.seq,
+					      stop_unless_spared, (void *)attachment) == -EEXIST;
+	for (size_t i = 0; i < attachment->nr_addrs; i++) {
+		find_target(hooks, attachment, i, &location);
+		if (location.symbol && symbol_matches(glob, location.symbol))
+			return true;
+	}
+	return false;
+}
+
+static bool is_wanted(const struct hooks *hooks, const struct attachment *attachment)
+{
+	if ((attachment->flags & KTEXT_ATTACHED_OWN) && !hooks->own)
+		return false;
+	for (char **glob = hooks->globs; *glob; glob++)
+		if (is_named(hooks, attachment, *glob))
+			return true;
+	return !hooks->globs[0];
+}
+
+static void choose(struct hooks *hooks, const struct attachment *attachment)
+{
+	bool stands = hooks->all || attachment_stands_at(attachment, hooks->ns);
+	/* Such a time is only the latest at which it can have come or gone. */
+	bool may_have_come = (attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN) &&
+			     hooks->ns < attachment->since_ns;
+	bool may_have_gone =
+		(attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN) && stands && !hooks->all &&
+		!replay_gap_between(hooks->replay, hooks->moment.seq, hooks->replay->end);
+
+	if ((!stands && !may_have_come) || !is_wanted(hooks, attachment))
+		return;
+	hooks->doubted |= may_have_come || may_have_gone;
+	if (stands)
+		*array_push(hooks->chosen, hooks->nr) = attachment;
+}
+
+static int print_json(const struct hooks *hooks, const struct attachment *attachment)
+{
+	bool everywhere = attachment->flags & KTEXT_ATTACHED_EVERYWHERE;
+	struct location location;
+	struct fields fields;
+	struct json json;
+
+	json_begin(&json, "attachment");
+	attachment_fields(&fields, attachment);
+	fields_json(&json, &fields);
+	json_array_begin(&json, everywhere ? "except" : "functions");
+	for (size_t i = 0; i < attachment->nr_addrs; i++) {
+		find_target(hooks, attachment, i, &location);
+		json_string(&json, NULL, location.symbol);
+	}
+	json_array_end(&json);
+	return json_end(&json);
+}
+
+static char *target_text(const struct attachment *attachment)
+{
+	const char *target = attachment->target ?: "?";
+
+	if (!(attachment->flags & KTEXT_ATTACHED_EVERYWHERE))
+		return attachment->count > 1 ?
+			       xasprintf("%s (%" PRIu32 ")", target, attachment->count) :
+			       xstrdup(target);
+	return attachment->count ? xasprintf("* (all but %" PRIu32 ")", attachment->count) :
+				   xstrdup("* (all)");
+}
+
+static char *handler_text(const struct attachment *attachment)
+{
+	const char *handler = attachment->handler ?: "?";
+
+	return attachment->module ? xasprintf("%s [%s]", handler, attachment->module) :
+				    xstrdup(handler);
+}
+
+static void widen(int *width, char *text)
+{
+	if (text_width(text) <= NAME_WIDTH_MAX)
+		*width = MAX(*width, text_width(text));
+	free(text);
+}
+
+static void print_headings(struct hooks *hooks)
+{
+	int time_width = text_time_width() + 1;
+	int room = terminal_width() - KIND_WIDTH - BY_WIDTH - 6 -
+		   (time_width + 2) * (hooks->all + 1);
+
+	hooks->target_width = hooks->handler_width = NAME_WIDTH_MIN;
+	for (size_t i = 0; i < hooks->nr; i++) {
+		widen(&hooks->target_width, target_text(hooks->chosen[i]));
+		widen(&hooks->handler_width, handler_text(hooks->chosen[i]));
+	}
+	hooks->fitted = terminal_width() != INT_MAX;
+	while (hooks->target_width + hooks->handler_width > MAX(room, 2 * NAME_WIDTH_MIN))
+		--*(hooks->target_width > hooks->handler_width ? &hooks->target_width :
+								 &hooks->handler_width);
+
+	printf("%s%-*s  %-*s  %-*s  %-*s  ", color(COLOR_BOLD), hooks->target_width, "TARGET",
+	       KIND_WIDTH, "KIND", hooks->handler_width, "HANDLER", time_width, "SINCE");
+	if (hooks->all)
+		printf("%-*s  ", time_width, "UNTIL");
+	printf("BY%s\n", color(COLOR_RESET));
+}
+
+static void print_name(const struct hooks *hooks, char *text, int width)
+{
+	int printed = text_put_within(stdout, text, hooks->fitted ? width : INT_MAX);
+
+	text_spaces(stdout, MAX(width - printed, 0) + 2);
+	free(text);
+}
+
+static void print_time(uint64_t ns, bool unseen, const char *absent)
+{
+	char time[TEXT_NUMBER_MAX + 1] = "<";
+
+	text_time(time + unseen, ns);
+	printf("%-*s  ", text_time_width() + 1, ns == UNKNOWN ? absent : time);
+}
+
+static int print_row(const struct hooks *hooks, const struct attachment *attachment)
+{
+	print_name(hooks, target_text(attachment), hooks->target_width);
+	printf("%-*s  ", KIND_WIDTH, attachment_kind_name(attachment->kind));
+	print_name(hooks, handler_text(attachment), hooks->handler_width);
+	print_time(attachment->since_ns, attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN,
+		   "before load");
+	if (hooks->all)
+		print_time(attachment->until_ns, attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN,
+			   "-");
+	if (attachment->task.comm)
+		text_printf(stdout, "%s[%" PRIu32 "]\n", attachment->task.comm,
+			    attachment->task.pid);
+	else
+		puts(attachment->since_ns == UNKNOWN ? "-" : "?");
+	return stdout_check();
+}
+
+/* UNKNOWN wraps round to 0, so what is older than the module comes first. */
+static int by_age(const void *left, const void *right)
+{
+	const struct attachment *a = *(const struct attachment *const *)left;
+	const struct attachment *b = *(const struct attachment *const *)right;
+
+	return a->since_ns != b->since_ns ? compare_u64(a->since_ns + 1, b->since_ns + 1) :
+					    compare_u64(a->id, b->id);
+}
+
+static int print_chosen(struct hooks *hooks)
+{
+	int err = 0;
+
+	array_sort(hooks->chosen, hooks->nr, by_age);
+	if (!hooks->json && hooks->nr)
+		print_headings(hooks);
+	for (size_t i = 0; !err && i < hooks->nr; i++)
+		err = (hooks->json ? print_json : print_row)(hooks, hooks->chosen[i]);
+	return err;
+}
+
+static bool is_complete(const struct hooks *hooks)
+{
+	struct replay *replay = hooks->replay;
+
+	if (hooks->all)
+		return history_is_complete(replay, 0, replay->end);
+	/* The end of a recording that was cut short is not the end that was meant. */
+	if (hooks->ns == UNKNOWN && store_coverage(replay->store, QUESTION_ALL).cut_short)
+		return false;
+	return moment_owner_certain(replay, &hooks->moment, NULL);
+}
+
+static int list_hooks(struct hooks *hooks, const struct when *when)
+{
+	struct replay *replay = hooks->replay;
+	const struct attachment_set *set = store_attachments(replay->store);
+	int err = set ? moment_find_within(replay, when, &hooks->moment) : -EBADMSG;
+
+	if (err)
+		return err;
+	if (!(store_info(replay->store)->holds & STORE_ATTACHMENTS))
+		return msg_fail(STATUS_GAP, NO_ATTACHMENTS);
+	hooks->ns = when->kind == WHEN_END ? UNKNOWN : hooks->moment.ns;
+	if (hooks->all)
+		hooks->moment.seq = ANY_POSITION;
+	for (size_t i = 0; i < set->nr; i++)
+		choose(hooks, set->items[i]);
+	err = print_chosen(hooks);
+	if (err)
+		return err;
+
+	if (!is_complete(hooks)) {
+		msg_warn("this list may be incomplete, as the history is");
+		return gaps_print(replay, 0, replay->end, hooks->json) ?: STATUS_GAP;
+	}
+	if (hooks->doubted)
+		return msg_fail(
+			STATUS_GAP,
+			"some came or went unseen, maybe on the other side of that moment: see --all");
+	if (!hooks->nr && !hooks->json)
+		msg_note(hooks->globs[0] ? "no attachment matches" : "nothing is attached");
+	return STATUS_OK;
+}
+
+static int run(struct args *args)
+{
+	struct when when = { .kind = WHEN_END };
+	struct hooks hooks = {};
+	bool at = false;
+	const struct option_spec options[] = {
+		{ 0, "at", "WHEN", "the moment (default: end)", &at, .when = &when },
+		{ 0, "all", NULL, "all that the history knows, past ones too", &hooks.all },
+		{ 0, "own", NULL, "include ktext's own hooks", &hooks.own },
+		{},
+	};
+	int ret;
+
+	options_parse(args, options);
+	if (at && hooks.all)
+		usage_error(args, "give either --at or --all");
+	hooks.json = args->json;
+	hooks.globs = args->operands;
+	hooks.replay = replay_open(store_open(args->input, STORE_ATTACHMENTS | STORE_TABLES |
+								   (at ? STORE_CHANGES : 0)));
+	if (!hooks.replay)
+		return STATUS_TROUBLE;
+	ret = list_hooks(&hooks, &when);
+	free(hooks.chosen);
+	return close_history(hooks.replay, ret);
+}
+
+const struct command hooks_command = {
+	.name = "hooks",
+	.summary = "list what is attached to kernel code, and by whom",
+	.synopsis = "[-i FILE] [--at WHEN | --all] [--own] [GLOB...]",
+	.description =
+		"Lists ftrace callbacks, kprobes, fprobes, BPF programs, livepatches and the probes\n"
+		"of tracepoints. GLOB matches a target, one of its functions, or a handler.\n",
+	.examples = "ktextctl hooks\n"
+		    "ktextctl hooks 'tcp_*'\n"
+		    "ktextctl hooks -i run.ktext --at op:17\n"
+		    "ktextctl hooks --all --time wall\n",
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS | TAKES_TIME | TAKES_WIDE | TAKES_PAGER,
+	.run = run,
+};

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Puts together what a history says of each attachment. That comes from records and from lists
+ * of all attachments, and in several pieces for one that has many addresses.
+ */
+#include <search.h>
+
+#include "base/alloc.h"
+#include "store/store_private.h"
+
+static void replace_string(const char **string, const char *news)
+{
+	free((char *)*string);
+	*string = xstrdup(news);
+}
+
+static struct attachment *find_or_add(struct store *store, const struct attachment *news)
+{
+	struct attachment **node = xcheck(tsearch(news, &store->attachments_by_id, compare_u64_at));
+	struct attachment *known = *node;
+
+	if (known != news)
+		return known;
+	known = xmemdup(news, sizeof(*news));
+	known->target = xstrdup(news->target);
+	known->module = xstrdup(news->module);
+	known->task.comm = xstrdup(news->task.comm);
+	known->handler = NULL;
+	known->addrs = NULL;
+	known->nr_addrs = known->first = 0;
+	*array_push(store->attachments.items, store->attachments.nr) = *node = known;
+	return known;
+}
+
+static void merge(struct attachment *known, const struct attachment *news)
+{
+	uint64_t *addrs = (uint64_t *)known->addrs;
+
+	/* A record that is read after a list may be older, but then the better name follows it. */
+	replace_string(&known->handler, news->handler);
+	if (news->until_ns != UNKNOWN) {
+		known->until_ns = news->until_ns;
+		known->flags = news->flags;
+	}
+	known->listed |= news->listed;
+	if (news->first != known->nr_addrs)
+		return;
+	for (size_t i = 0; i < news->nr_addrs; i++)
+		*array_push(addrs, known->nr_addrs) = news->addrs[i];
+	known->addrs = addrs;
+}
+
+/* What the list lacks was gone by @ns. If its record is still to come, that will correct this. */
+static void end_list(const struct attachment_set *set, uint64_t ns)
+{
+	for (size_t i = 0; i < set->nr; i++) {
+		struct attachment *known = set->items[i];
+
+		if (!known->listed && known->until_ns == UNKNOWN) {
+			known->until_ns = known->since_ns == UNKNOWN ? ns :
+								       MAX(ns, known->since_ns);
+			known->flags |= KTEXT_ATTACHED_WENT_UNSEEN;
+		}
+		known->listed = false;
+	}
+}
+
+static int read_block(struct store *store, struct block *block)
+{
+	int ret = block_pin(&store->directory, block);
+	struct arrays arrays = {};
+	struct cursor in;
+
+	if (ret)
+		return ret;
+	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
+		struct attachment news = {};
+
+		code_attachment(NULL, &in, &news, &arrays);
+		if (!in.bad && news.id)
+			merge(find_or_add(store, &news), &news);
+		else if (!in.bad)
+			end_list(&store->attachments, news.until_ns);
+	}
+	arrays_free(&arrays);
+	block_unpin(&store->directory, block);
+	return in.bad ? block_damaged(&store->directory, block) : 0;
+}
+
+static int by_id(const void *a, const void *b)
+{
+	return compare_u64_at(*(struct attachment *const *)a, *(struct attachment *const *)b);
+}
+
+const struct attachment_set *store_attachments(struct store *store)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_ATTACHMENTS];
+
+	for (; store->attachment_blocks < list->nr; store->attachment_blocks++)
+		if (read_block(store, list->blocks[store->attachment_blocks]))
+			return NULL;
+	array_sort(store->attachments.items, store->attachments.nr, by_id);
+	return &store->attachments;
+}
+
+static void free_attachment(void *node)
+{
+	struct attachment *attachment = node;
+
+	free((char *)attachment->target);
+	free((char *)attachment->handler);
+	free((char *)attachment->module);
+	free((char *)attachment->task.comm);
+	free((uint64_t *)attachment->addrs);
+	free(attachment);
+}
+
+void attachments_free(struct store *store)
+{
+	tdestroy(store->attachments_by_id, free_attachment);
+	free(store->attachments.items);
+}
