@@ -19,6 +19,7 @@ vpath %_test.sh $(sort $(dir $(SOURCES)))
 ALL_PROGRAMS := $(sort $(notdir $(SOURCES:.c=)))
 PROGRAMS ?= $(ALL_PROGRAMS)
 TOOLS := $(basename $(wildcard tools/*.c))
+BPF := $(shell sed -n 's|.*defined(ONLY_\(.*\))|programs/\1.o|p' programs/programs.bpf.c)
 FILES := config settings $(filter-out %.c %.h %/__pycache__,$(wildcard lib/* tools/*))
 RUNNER := run_kselftest.sh kselftest/runner.sh kselftest/prefix.pl kselftest/ktap_helpers.sh
 LIB := $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*.c))
@@ -30,7 +31,8 @@ override CPPFLAGS += -D_GNU_SOURCE= -I. -I../include/uapi -isystem $(KSELFTEST) 
 	$(shell pkg-config --cflags $(PACKAGES))
 override LDLIBS += -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lZydis -lm
 
-install: $(addprefix $(DEST)/,$(PROGRAMS) $(TOOLS) $(FILES)) $(addprefix $(INSTALL_PATH)/,$(RUNNER))
+install: $(addprefix $(DEST)/,$(PROGRAMS) $(TOOLS) $(BPF) $(FILES)) \
+		$(addprefix $(INSTALL_PATH)/,$(RUNNER))
 	$(Q)printf 'ktext:%s\n' $(ALL_PROGRAMS) >$(INSTALL_PATH)/kselftest-list.txt
 
 $(OBJ)/%.o: %.c
@@ -40,6 +42,11 @@ $(OBJ)/%.o: %.c
 $(addprefix $(DEST)/,$(filter-out %.sh,$(ALL_PROGRAMS)) $(TOOLS)): $(DEST)/%: $(OBJ)/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(DEST)/programs/%.o: programs/programs.bpf.c
+	@mkdir -p $(@D)
+	$(Q)clang -O2 -g -target bpf -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+		-DONLY_$* -c -o $@ $<
 
 $(addprefix $(DEST)/,$(filter %.sh,$(ALL_PROGRAMS)) $(FILES)): $(DEST)/%: %
 	@mkdir -p $(@D)

@@ -91,8 +91,11 @@ static int visit_table(const struct table *table, void *arg)
 static void read_all(struct store *store)
 {
 	struct visit visit = { store, NULL, MAX_VISITS };
+	const struct attachment_set *set = store_attachments(store);
 	struct store_filter filter = STORE_FILTER_ALL;
 
+	for (size_t i = 0; set && i < set->nr; i++)
+		touch_attachment(set->items[i]);
 	/* A replay that fails to open would close the store. */
 	if (arch_named(store->info.arch) && !lifetimes_load(store, BLOCK_GAPS) &&
 	    store_regions(store))

@@ -27,12 +27,22 @@ static inline void touch_op(const struct op *op)
 {
 	const char *const strings[] = { op->subject,   op->old_target,	op->new_target,
 					op->task.comm, op->parent.comm, op->asker.comm,
-					op->cgroup,    op->work };
+					op->cgroup,    op->work,	op->alias,
+					op->detail,    op->owner };
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		touch_string(strings[i]);
 	touch(op->stack, op->nr_stack * sizeof(*op->stack));
 	touch(op->cpus, op->nr_cpus * sizeof(*op->cpus));
+}
+
+static inline void touch_attachment(const struct attachment *attachment)
+{
+	touch_string(attachment->target);
+	touch_string(attachment->handler);
+	touch_string(attachment->module);
+	touch_string(attachment->task.comm);
+	touch(attachment->addrs, attachment->nr_addrs * sizeof(*attachment->addrs));
 }
 
 static inline void touch_batch(const struct batch *batch)

@@ -34,12 +34,15 @@ static void read_records(const struct reply *reply)
 			touch_batch(&batch);
 		else if (record.type >= KTEXT_RECORD_BIRTH && record.type <= KTEXT_RECORD_DEATH)
 			touch_string(record.region.name);
+		else if (record.type == KTEXT_RECORD_ATTACH || record.type == KTEXT_RECORD_DETACH)
+			touch_attachment(&record.attachment);
 	}
 	record_free(&record);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	struct record record = {};
 	struct region region;
 	struct reply reply;
 	uint32_t group;
@@ -54,5 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_records(&reply);
 	for (struct attrs rest = reply.all; regions_next(&rest, &region) > 0;)
 		touch_string(region.name);
+	for (struct attrs rest = reply.all; attachments_next(&rest, &record) > 0;)
+		touch_attachment(&record.attachment);
+	record_free(&record);
 	return 0;
 }

@@ -56,6 +56,8 @@ static void tell_story(struct writer *writer)
 	sink->image(sink, &(struct image){ IMAGE_SNAPSHOT, 0, 0, TEXT, sizeof(code), code });
 	sink->table(sink, &(struct table){ 1, 0, &entries, sizeof(entries) });
 	writer_listed(writer, 0);
+	sink->attachment(sink, &(struct attachment){ 1, .target = "f", .handler = "g",
+						     .until_ns = UNKNOWN, .addrs = stack, 2, 2 });
 	op.nr_stack = 2;
 	sink->op(sink, &op);
 	sink->batch(sink, &(struct batch){ 1, 11, 1, on, 2 });
@@ -118,6 +120,17 @@ static void put_region(struct nlmsghdr *message, uint16_t type)
 	mnl_attr_nest_end(message, nest);
 }
 
+static void put_attachment(struct nlmsghdr *message, uint16_t type)
+{
+	struct nlattr *nest = mnl_attr_nest_start(message, type);
+
+	mnl_attr_put_u64(message, KTEXT_A_ATTACHMENT_ID, 1);
+	mnl_attr_put_strz(message, KTEXT_A_ATTACHMENT_HANDLER, "prog");
+	mnl_attr_put_u32(message, KTEXT_A_ATTACHMENT_COUNT, 2);
+	mnl_attr_put(message, KTEXT_A_ATTACHMENT_ADDRS, sizeof(stack), stack);
+	mnl_attr_nest_end(message, nest);
+}
+
 static void put_record(struct nlmsghdr *message, uint32_t type)
 {
 	const uint64_t change[] = { TEXT, 0x36eb906600000002 };
@@ -130,6 +143,8 @@ static void put_record(struct nlmsghdr *message, uint32_t type)
 		mnl_attr_put(message, KTEXT_A_RECORD_CHANGES, sizeof(change), change);
 	} else if (type == KTEXT_RECORD_BIRTH) {
 		put_region(message, KTEXT_A_RECORD_REGION);
+	} else if (type == KTEXT_RECORD_ATTACH) {
+		put_attachment(message, KTEXT_A_RECORD_ATTACHMENT);
 	} else {
 		op = mnl_attr_nest_start(message, KTEXT_A_RECORD_OP);
 		mnl_attr_put_u64(message, KTEXT_A_OP_TIME, 9);
@@ -141,7 +156,7 @@ static void put_record(struct nlmsghdr *message, uint32_t type)
 	mnl_attr_nest_end(message, record);
 }
 
-/* One message that is a reply to STATUS, READ and REGIONS at once. */
+/* One message that is a reply to STATUS, READ, REGIONS and ATTACHMENTS at once. */
 static void save_reply(void)
 {
 	static uint32_t buffer[1024];
@@ -158,6 +173,8 @@ static void save_reply(void)
 	mnl_attr_put_strz(message, KTEXT_A_HOOK_NAME, "hook");
 	mnl_attr_nest_end(message, hook);
 	put_region(message, KTEXT_A_REGION);
+	put_record(message, KTEXT_RECORD_ATTACH);
+	put_attachment(message, KTEXT_A_ATTACHMENT);
 	for (uint32_t type = KTEXT_RECORD_END; type <= KTEXT_RECORD_BIRTH; type++)
 		put_record(message, type);
 	save("reply/seed", message, message->nlmsg_len);

@@ -68,6 +68,9 @@ ask()
 	check "$release: $name" "$here/covers.py" "$least" "$TMP/old" "$TMP/new"
 	answer "$TMP/old.txt" "$old" "$@"
 	answer "$TMP/new.txt" ktextctl "$@"
+	# The release printed the free space of a pack as if it were code.
+	sed -Ei 's/\(no known code in bpf_prog_pack\)/(bpf)/; s/\(bpf\)\+0x[0-9a-f]+/(bpf)/' \
+		"$TMP/old.txt" "$TMP/new.txt"
 	check "$release: $name, as text" keeps_lines "$TMP/old.txt" "$TMP/new.txt"
 }
 
@@ -89,13 +92,17 @@ check_guest()
 
 check_answers()
 {
-	local by view op addresses
+	local by view columns op addresses
 
 	ask status 1 status
 	ask query 100 query --changes --stack
 	ask 'query, with filters' 2 query --symbol 'ktext_fixture_*' --not --cause kprobe -n 5
 	for view in ops changes regions; do
-		ask "the view $view" 10 query --sql "SELECT * FROM $view"
+		# A view may gain columns, but only after those that it had.
+		columns=$("$old" query -i "$TMP/run.ktext" --sql "SELECT * FROM $view LIMIT 0" | xargs)
+		check_grep "$release: the view $view starts with its columns" "^$columns" \
+			<(ktextctl query -i "$TMP/run.ktext" --sql "SELECT * FROM $view LIMIT 0" | xargs)
+		ask "the view $view" 10 query --sql "SELECT ${columns// /,} FROM $view"
 	done
 	ask 'the view gaps, which is empty' 0 query --sql 'SELECT * FROM gaps'
 	for by in subject cause task cpu; do
