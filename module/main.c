@@ -25,12 +25,29 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(kprobe);
 	ADD_MECHANISM(livepatch);
 	ADD_MECHANISM(bpf);
+	ADD_MECHANISM(bpf_old);
 	ADD_MECHANISM(arch_alternatives);
 	ADD_MECHANISM(module);
 	ADD_MECHANISM(mapping);
 	ADD_MECHANISM(callback);
 	ADD_MECHANISM(bpf_link);
 	ADD_MECHANISM(tracepoint);
+	ADD_MECHANISM(arch_flushes);
+	ADD_MECHANISM(partition);
+}
+
+static void do_chores(unsigned int chores)
+{
+	if (chores & KTEXT_CHORE_RESTOCK)
+		ktext_regions_restock(0);
+	if (chores & KTEXT_ALL_KINDS)
+		ktext_attachments_scan(chores & KTEXT_ALL_KINDS);
+}
+
+static int __init set_chores(void)
+{
+	ktext_ops_set_chores(do_chores);
+	return 0;
 }
 
 /* Each may rely on those before it. None does anything until the hooks go on trial. */
@@ -45,7 +62,8 @@ static const struct part {
 	{ ktext_ops_init, ktext_ops_exit },
 	{ ktext_tables_init, ktext_tables_exit },
 	{ ktext_claims_init, ktext_claims_exit },
-	{ ktext_attachments_init, ktext_attachments_exit },
+	/* Attachments come into being with the first chores. */
+	{ set_chores, ktext_attachments_exit },
 	{ ktext_hooks_init, ktext_hooks_exit },
 };
 
@@ -70,46 +88,48 @@ static int __init find_symbols(void)
 	return err;
 }
 
-/*
- * While these are held, no task is in the middle of a batch or an ftrace update, and one
- * that makes or frees a mapping waits at its hook.
- */
-static void __init hold_everything(void) __acquires(&ktext_lock)
+/* While these are held, no task is in the middle of a batch or an ftrace update. */
+static void __init hold_patching(void)
 {
 	mutex_lock(ktext_kernel.ftrace_lock);
 	ktext_patching_lock();
-	raw_spin_lock_irq(&ktext_lock);
 }
 
-static void __init release_everything(void) __releases(&ktext_lock)
+static void __init release_patching(void)
 {
-	raw_spin_unlock_irq(&ktext_lock);
 	ktext_patching_unlock();
 	mutex_unlock(ktext_kernel.ftrace_lock);
 }
 
 static int __init start_history(void)
 {
+	const struct ktext_mechanism *mechanism;
 	u64 now;
 	int err;
 
-	hold_everything();
+	hold_patching();
 	ktext_hooks_enter(KTEXT_HOOKS_ON_TRIAL);
 	ktext_discover();
-	release_everything();
+	release_patching();
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->start)
+			mechanism->start();
 
 	err = ktext_prove();
 	if (err)
 		return err;
 
 	/* What was recorded during the proof is no part of the history. */
-	hold_everything();
+	hold_patching();
+	ktext_regions_restock(0);
+	raw_spin_lock_irq(&ktext_lock);
 	ktext_ops_restart();
 	ktext_records_restart();
+	now = ktext_records_tick();
 	ktext_regions_publish();
 	ktext_hooks_enter(KTEXT_HOOKS_RUNNING);
-	now = ktext_records_tick();
-	release_everything();
+	raw_spin_unlock_irq(&ktext_lock);
+	release_patching();
 	ktext_claims_set_scanner(ktext_attachments_scan);
 	ktext_attachments_scan(KTEXT_ALL_KINDS);
 	return ktext_netlink_init(now);

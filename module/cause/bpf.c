@@ -12,15 +12,11 @@
 #include "cause/reports.h"
 #include "kernel/memory.h"
 
-/* The unit of allocation in a pack. */
-#define CHUNK_SIZE 64
-
-static struct list_head *bpf_kallsyms __initdata; /* NULL without a JIT */
-
 struct bpf_notes {
 	/* What its loader called the program that the task is compiling, and its full name. */
 	char given[BPF_OBJ_NAME_LEN];
 	char program[KTEXT_NAME_LEN];
+	bool privileged;
 	/* The program that it is attaching or detaching, which of the two, and the function. */
 	char attachment[KTEXT_NAME_LEN];
 	enum ktext_action direction; /* "update", once an operation has said so */
@@ -29,6 +25,9 @@ struct bpf_notes {
 	/* The image that it has given a symbol, and has yet to write. */
 	struct ktext_range image;
 	char image_name[KTEXT_NAME_LEN];
+	/* What it will copy, or wipe if there are no bytes, once it has text_mutex. */
+	struct ktext_range coming;
+	unsigned long bytes;
 };
 
 static struct ktext_notes bpf_notes = { sizeof(struct bpf_notes) };
@@ -62,6 +61,12 @@ static bool in_bpf(const struct ktext_stack *stack)
 	       ktext_stack_has(stack, &in_poke) || ktext_stack_has(stack, &in_multi_link);
 }
 
+bool ktext_bpf_needs_privilege(const struct bpf_prog *prog)
+{
+	return !bpf_prog_was_classic(prog) && prog->type != BPF_PROG_TYPE_SOCKET_FILTER &&
+	       prog->type != BPF_PROG_TYPE_CGROUP_SKB;
+}
+
 /* bpf_check(&prog, ...), which compiles subprograms that have no name of their own. */
 static void program_checking(struct ftrace_regs *regs)
 {
@@ -77,9 +82,12 @@ static void program_compiling(struct ftrace_regs *regs)
 	const struct bpf_prog *prog = ktext_bpf_jit_prog(ktext_arg(regs, 0), ktext_arg(regs, 1));
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	if (prog)
-		ktext_program_name(notes->program, prog,
-				   prog->is_func ? notes->given : prog->aux->name);
+	if (!prog)
+		return;
+	ktext_program_name(notes->program, prog, prog->is_func ? notes->given : prog->aux->name);
+	notes->privileged = ktext_bpf_needs_privilege(prog);
+	/* With a request, the task is known to need its notes until it leaves the kernel. */
+	ktext_request_add_chores(0);
 }
 
 static void note_attachment(const struct bpf_prog *prog, enum ktext_action direction,
@@ -192,7 +200,7 @@ static void name_attached_site(struct ktext_op *op, unsigned long site)
 	}
 }
 
-static void describe_pack(struct ktext_region *region)
+void ktext_bpf_describe_pack(struct ktext_region *region)
 {
 	region->kind = KTEXT_REGION_BPF;
 	region->flags |= KTEXT_REGION_CONTAINER;
@@ -200,26 +208,27 @@ static void describe_pack(struct ktext_region *region)
 	strscpy(region->name, "bpf_prog_pack", sizeof(region->name));
 }
 
-/*
- * Finds the code of @region in @bytes, which are those of its whole allocation. The code
- * starts at a random offset past the header, and has filler on either side.
- */
-static void describe_program(struct ktext_region *region, unsigned long bytes)
+/* The code starts at a random offset past the header, and has filler on either side. */
+void ktext_bpf_describe_program(struct ktext_region *region, unsigned long bytes)
 {
 	size_t start = sizeof(struct bpf_binary_header);
-	size_t end = region->extent.end - region->extent.start;
+	size_t end = region->extent.end - region->extent.start, step;
 
 	region->kind = KTEXT_REGION_BPF;
-	while (start < end && ktext_memory_is(bytes + start, 1, ktext_arch.filler))
-		start++;
-	while (end > start && ktext_memory_is(bytes + end - 1, 1, ktext_arch.filler))
-		end--;
+	for (step = 64; step; step /= 8) {
+		while (start + step <= end &&
+		       ktext_memory_is(bytes + start, step, ktext_arch.filler))
+			start += step;
+		while (start + step <= end &&
+		       ktext_memory_is(bytes + end - step, step, ktext_arch.filler))
+			end -= step;
+	}
 	if (start < end)
 		region->code = (struct ktext_range){ region->extent.start + start,
 						     region->extent.start + end };
 }
 
-static void give_symbol(struct ktext_region *region, const struct bpf_ksym *ksym)
+void ktext_bpf_give_symbol(struct ktext_region *region, const struct bpf_ksym *ksym)
 {
 	/* FineIBT's preamble has a symbol too. */
 	if (ksym->end > region->extent.end || strstarts(ksym->name, "__cfi_"))
@@ -247,7 +256,7 @@ static void symbol_adding(struct ftrace_regs *regs)
 	struct bpf_notes *notes;
 
 	if (region) {
-		give_symbol(region, ksym);
+		ktext_bpf_give_symbol(region, ksym);
 		return;
 	}
 	notes = ktext_task_notes(&bpf_notes);
@@ -293,6 +302,7 @@ static void name_compiled(struct ktext_region *region, const struct ktext_stack 
 		subject = "socket_filter";
 	else if (ktext_stack_has(stack, &in_seccomp))
 		subject = "seccomp";
+	region->filter = !notes->privileged;
 	strscpy(region->subject, subject, sizeof(region->subject));
 	if (subject != notes->program || !strcmp(subject, "classic_filter"))
 		scnprintf(region->name, sizeof(region->name), "%s:%s[%d]", subject, who.comm,
@@ -322,7 +332,7 @@ static struct ktext_op *copy_op(struct ktext_range range, unsigned long bytes,
 		return prepare(KTEXT_ACTION_UPDATE, old, stack);
 
 	if (compiling) {
-		describe_program(&new, bytes);
+		ktext_bpf_describe_program(&new, bytes);
 		name_compiled(&new, stack);
 	} else {
 		describe_image(&new, stack);
@@ -346,40 +356,52 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 		return op;
 	op = prepare(KTEXT_ACTION_DESTROY, NULL, stack);
 	strscpy(op->subject, "bpf_image", sizeof(op->subject));
+
+	/* What has never been written to has had no birth. */
+	region = ktext_region_at(range.start);
+	if (region && region->untracked &&
+	    !ktext_memory_is(range.start, sizeof(u32), ktext_arch.filler)) {
+		strscpy(op->subject, "untracked_code", sizeof(op->subject));
+		ktext_region_untracked_dies(region, op);
+	}
 	return op;
 }
 
-/* The writes will follow, two pages at a time, once the task has text_mutex. */
+/*
+ * The writes will follow, two pages at a time, once the task has text_mutex. Only then does a
+ * region come or go, so that whoever holds that mutex sees regions that agree with memory.
+ */
 void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes)
 {
-	const struct ktext_stack *stack;
-	struct ktext_region *region;
-	unsigned long flags;
-	struct ktext_op *op;
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	if (ktext_range_is_empty(range))
-		return;
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	stack = ktext_stack_take();
-	region = ktext_region_at(range.start);
-	/* What execmem wipes has died already, and is not BPF's to account for. */
-	if (in_bpf(stack) && !(region && region->dying)) {
-		op = bytes ? copy_op(range, bytes, stack) : wipe_op(range, stack);
-		op->expected = range;
-	}
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	notes->coming = range;
+	notes->bytes = bytes;
 }
 
 static struct ktext_op *bpf_foretold(unsigned long addr)
 {
+	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_BPF);
+	struct ktext_range range = notes->coming;
+	const struct ktext_stack *stack;
 
-	return op && ktext_range_has(op->expected, addr) ? op : NULL;
+	if (op && ktext_range_has(op->expected, addr))
+		return op;
+	notes->coming = (struct ktext_range){};
+	if (addr != range.start || ktext_range_is_empty(range))
+		return NULL;
+	stack = ktext_stack_take();
+	if (!in_bpf(stack) || !ktext_stack_has(stack, &in_bulk_write))
+		return NULL;
+	op = notes->bytes ? copy_op(range, notes->bytes, stack) : wipe_op(range, stack);
+	op->expected = range;
+	return op;
 }
 
 /*
  * This is a tail call, or a call to a trampoline from where ftrace has no site. A copy
- * comes here only if it began before the history, or if its task has lost its slot.
+ * comes here only if its task has lost its slot.
  */
 static struct ktext_op *bpf_writes(unsigned long addr, size_t len, const struct ktext_stack *stack)
 {
@@ -407,7 +429,7 @@ static struct ktext_op *bpf_born(struct ktext_region *region, const struct ktext
 		return NULL;
 	region->kind = KTEXT_REGION_BPF;
 	if (ktext_stack_has(stack, &in_new_pack))
-		describe_pack(region);
+		ktext_bpf_describe_pack(region);
 	else
 		describe_image(region, stack);
 	return prepare(KTEXT_ACTION_CREATE, region, stack);
@@ -475,147 +497,6 @@ static void filter_uncharging(struct ftrace_regs *regs)
 		note_release(filter->prog);
 }
 
-/*
- * What a pack looks like before anything is found in it. Where the execmem cache does not
- * serve BPF, a pack has been taken for a chunk of it, but one that holds nothing.
- */
-static bool __init is_unclaimed(struct ktext_region *region)
-{
-	struct ktext_region *next = ktext_region_next(region);
-
-	if (region->cache)
-		return !ktext_kernel.caches_bpf && (!next || next->parent != region);
-	return region->kind == KTEXT_REGION_OTHER && !*region->name;
-}
-
-static bool __init may_hold_programs(struct ktext_region *region)
-{
-	return (region->cache && ktext_kernel.caches_bpf) || is_unclaimed(region) ||
-	       (region->kind == KTEXT_REGION_BPF && (region->flags & KTEXT_REGION_CONTAINER));
-}
-
-static struct ktext_region *__init add_to_pack(struct ktext_region *pack,
-					       const struct ktext_region *region)
-{
-	if (is_unclaimed(pack))
-		describe_pack(pack);
-	return ktext_region_add(region, NULL, NULL);
-}
-
-/* An image has no header. On 6.1 a trampoline has a page of its own. */
-static void __init add_image(const struct bpf_ksym *ksym)
-{
-	const struct ktext_region new = { .extent = { ksym->start, ksym->end } };
-	struct ktext_region *region = ktext_region_at(ksym->start);
-
-	if (!region || !may_hold_programs(region))
-		return;
-	if (region->extent.end - region->extent.start > PAGE_SIZE)
-		region = add_to_pack(region, &new);
-	if (region)
-		give_symbol(region, ksym);
-}
-
-/* A header is the size of the allocation, and then four bytes that keep their filler. */
-static u32 __init program_size(unsigned long addr, unsigned long end)
-{
-	u32 size;
-
-	if (!ktext_memory_read(&size, addr, sizeof(size)) || size % CHUNK_SIZE ||
-	    size > end - addr || !ktext_memory_is(addr + sizeof(size), 4, ktext_arch.filler))
-		return 0;
-	return size;
-}
-
-/* The size of the code at @addr that has no header. It ends where a chunk is empty. */
-static u32 __init bare_size(unsigned long addr, unsigned long end)
-{
-	unsigned long at = addr;
-
-	while (at + CHUNK_SIZE <= end && !program_size(at, end) &&
-	       !ktext_memory_is(at, CHUNK_SIZE, ktext_arch.filler))
-		at += CHUNK_SIZE;
-	return at - addr;
-}
-
-/* Bare code in a pack is the trampolines of a struct_ops map, which may have no symbols. */
-static void __init search_space(struct ktext_region *pack, unsigned long addr, unsigned long end)
-{
-	u32 size;
-
-	for (addr = ALIGN(addr, CHUNK_SIZE); addr < end; addr += size ?: CHUNK_SIZE) {
-		struct ktext_region code = { .extent = { addr, addr }, .kind = KTEXT_REGION_BPF };
-
-		size = program_size(addr, end);
-		if (size) {
-			code.extent.end += size;
-			describe_program(&code, addr);
-			/* Any other program has a symbol, which will rename it. */
-			strscpy(code.name, "classic_filter", sizeof(code.name));
-		} else if (pack->kind == KTEXT_REGION_BPF) {
-			size = bare_size(addr, end);
-			code.extent.end += size;
-			strscpy(code.name, "bpf_image", sizeof(code.name));
-		}
-		if (size)
-			add_to_pack(pack, &code);
-	}
-}
-
-/* Searches the spaces between the regions that are in @pack already. */
-static void __init add_programs(struct ktext_region *pack)
-{
-	struct ktext_region *inner = ktext_region_next(pack);
-	unsigned long addr = pack->extent.start;
-
-	for (; inner && inner->parent == pack; inner = ktext_region_from(addr)) {
-		search_space(pack, addr, inner->extent.start);
-		addr = inner->extent.end;
-	}
-	search_space(pack, addr, pack->extent.end);
-}
-
-static void __init name_old_program(const struct bpf_ksym *ksym)
-{
-	struct ktext_region *region = ktext_region_at(ksym->start);
-	const struct bpf_prog_aux *aux = container_of(ksym, struct bpf_prog_aux, ksym);
-
-	if (!region || region->kind != KTEXT_REGION_BPF || region->mapped)
-		return;
-	give_symbol(region, ksym);
-	if (!aux->prog->is_func)
-		ktext_program_name(region->subject, aux->prog, aux->name);
-}
-
-/*
- * Finds the code that is older than ktext. Classic filters are on no list, so programs are
- * found by their headers, and the list of symbols then names those that it can.
- */
-static void __init discover_bpf(void)
-{
-	struct ktext_region *region;
-	struct bpf_ksym *ksym;
-
-	if (!bpf_kallsyms)
-		return;
-
-	rcu_read_lock();
-	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode)
-		if (!ksym->prog && !strstarts(ksym->name, "__cfi_"))
-			add_image(ksym);
-	ktext_for_each_region(region)
-		if (may_hold_programs(region))
-			add_programs(region);
-	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode)
-		if (ksym->prog)
-			name_old_program(ksym);
-	rcu_read_unlock();
-}
-
-static struct ktext_import imports[] __initdata = {
-	KTEXT_IMPORT_IF_THERE("bpf_kallsyms", bpf_kallsyms), {}
-};
-
 #define JIT (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
 #define EBPF (JIT | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_SYSCALL)))
 
@@ -646,7 +527,6 @@ static struct ktext_mark *const marks[] = { &in_compile,       &in_link,      &i
 					    &in_struct_ops,    &in_map_free,  NULL };
 
 DEFINE_KTEXT_MECHANISM(bpf) = {
-	.imports = imports,
 	.hooks = hooks,
 	.marks = marks,
 	.notes = &bpf_notes,
@@ -654,7 +534,6 @@ DEFINE_KTEXT_MECHANISM(bpf) = {
 	.write = bpf_writes,
 	.birth = bpf_born,
 	.death = bpf_dies,
-	.discover_contents = discover_bpf,
 	.via = KTEXT_VIA_BPF,
 	.cause = KTEXT_CAUSE_BPF,
 	.is_inside = in_bpf,

@@ -170,9 +170,9 @@ static void direct_call_found(const struct ftrace_func_entry *entry)
 	struct ktext_attachment *attachment;
 	bool to_module;
 
-	preempt_disable();
+	rcu_read_lock();
 	to_module = ktext_module_at(entry->direct);
-	preempt_enable();
+	rcu_read_unlock();
 	attachment = to_module ? ktext_attachment_found(KTEXT_ATTACHMENT_FTRACE, identity, 1) :
 				 NULL;
 	if (!attachment)
@@ -247,7 +247,7 @@ static struct ktext_hook hooks[] = {
 DEFINE_KTEXT_MECHANISM(callback) = {
 	.imports = imports,
 	.hooks = hooks,
-	.discover_contents = measure_table,
+	.start = measure_table,
 	.kinds = KTEXT_KIND(FTRACE) | KTEXT_KIND(FPROBE),
 	.scan = scan_callbacks,
 };

@@ -126,8 +126,9 @@ static struct ktext_op *update_op(const struct ktext_stack *stack)
 void ktext_ftrace_flushing(void)
 {
 	const struct ktext_stack *stack;
+	struct ktext_op *op = NULL;
+	enum ktext_action action;
 	unsigned long flags;
-	struct ktext_op *op;
 
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return;
@@ -135,11 +136,14 @@ void ktext_ftrace_flushing(void)
 	stack = ktext_stack_take();
 	if (ktext_stack_has(stack, &in_last_flush)) {
 		nr_updates++;
-		op = update_op(stack);
-		op->action = op->intent;
-		if (op->id)
-			ktext_claims_offer(op);
+		/* One that is for nobody, as when a module comes, must not end that module's. */
+		if (changing_ops(&action) || ktext_op_current(KTEXT_CAUSE_FTRACE))
+			op = update_op(stack);
 	}
+	if (op)
+		op->action = op->intent;
+	if (op && op->id)
+		ktext_claims_offer(op);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -246,7 +250,8 @@ static void __init discover_trampolines(void)
 		region.extent.start = region.code.start;
 		region.extent.end = PAGE_ALIGN(region.code.end);
 		describe_trampoline(&region, ops);
-		ktext_region_add(&region, NULL, NULL);
+		ktext_regions_restock(0);
+		ktext_region_found(&region);
 	}
 }
 

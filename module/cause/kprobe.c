@@ -141,12 +141,9 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 	op->stepped = action == KTEXT_ACTION_UPDATE;
 	if (!ktext_stack_has(stack, &in_optimizer))
 		return op;
-	ktext_for_each_region(region) {
-		if (region->origin == probe) {
-			ktext_op_set_asker(op, &region->asker);
-			break;
-		}
-	}
+	region = ktext_region_serving(probe);
+	if (region)
+		ktext_op_set_asker(op, &region->asker);
 	return op;
 }
 
@@ -319,18 +316,31 @@ static struct ktext_import imports[] __initdata = {
 	{},
 };
 
+static unsigned int nr_old_probes __initdata;
+
+static void __init count_probe(struct kprobe *probe)
+{
+	nr_old_probes += !kprobe_ftrace(probe);
+}
+
 static void __init add_old_slots(struct kprobe *probe)
 {
 	if (kprobe_ftrace(probe))
 		return;
+	raw_spin_lock_irq(&ktext_lock);
 	add_slot(ktext_arch_kprobe_slot(probe), (unsigned long)probe->addr, NULL);
 	if ((void *)probe->pre_handler == aggr_pre_handler)
 		add_slot(ktext_arch_kprobe_detour(probe), (unsigned long)probe->addr, NULL);
+	raw_spin_unlock_irq(&ktext_lock);
 }
 
 static void __init discover_slots(void)
 {
 	nr_buckets = ktext_import_buckets(&imports[0]);
+	rcu_read_lock();
+	each_probe(count_probe);
+	rcu_read_unlock();
+	ktext_regions_restock(2 * nr_old_probes);
 	rcu_read_lock();
 	each_probe(add_old_slots);
 	rcu_read_unlock();

@@ -49,6 +49,22 @@ static bool is_blank(const struct ktext_image *image)
 	return image->state == KTEXT_IMAGE_FILLED && image->fill == ktext_arch.filler;
 }
 
+/*
+ * A large driver takes millions of instructions to copy, so this lets the task be preempted, as
+ * the hooked functions themselves do. Unloading waits for the RCU section.
+ */
+static struct ktext_image keep_image(unsigned long start, size_t size)
+{
+	struct ktext_image image;
+
+	rcu_read_lock();
+	preempt_enable_notrace();
+	image = ktext_image_keep(start, size);
+	preempt_disable_notrace();
+	rcu_read_unlock();
+	return image;
+}
+
 static void made_executable(struct ktext_range pages, const struct ktext_image *image)
 {
 	struct ktext_region *old = ktext_mapping_at(pages.start);
@@ -108,7 +124,7 @@ static void making_executable(struct ftrace_regs *regs)
 	if (!size || !in_module_area(start) || is_being_filled())
 		return;
 
-	image = ktext_image_keep(start, size);
+	image = keep_image(start, size);
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	made_executable((struct ktext_range){ start, start + size }, &image);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
@@ -155,7 +171,7 @@ static void freed(unsigned long start, struct ktext_region *(*find)(unsigned lon
 	if (!size || !vmalloc_to_page((void *)start + size - 1))
 		return;
 
-	image = ktext_image_keep(start, size);
+	image = keep_image(start, size);
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	region = find(start);
@@ -213,33 +229,68 @@ static void __init add_runs(struct ktext_range area, const struct ktext_region *
 		/* On 6.15 and 6.16, the small runs are trampolines and kprobe pages of their own. */
 		if (region.cache && !IS_ALIGNED(region.extent.end - region.extent.start, PMD_SIZE))
 			continue;
-		if (!ktext_range_is_empty(
-			    ktext_memory_first_run(region.extent, KTEXT_PAGE_EXECUTABLE)) &&
-		    !ktext_region_at(region.extent.start))
+		if (ktext_range_is_empty(
+			    ktext_memory_first_run(region.extent, KTEXT_PAGE_EXECUTABLE)))
+			continue;
+		ktext_regions_restock(0);
+		raw_spin_lock_irq(&ktext_lock);
+		/* A hook may have seen it go meanwhile. */
+		if (!ktext_region_at(region.extent.start) &&
+		    (region.cache || ktext_memory_is_executable(region.extent.start)))
 			ktext_region_add(&region, NULL, NULL);
+		raw_spin_unlock_irq(&ktext_lock);
 	}
 }
 
 static bool __init is_unclaimed(unsigned long page)
 {
-	struct ktext_region *next = ktext_region_from(page + 1);
+	const struct ktext_region *owner = ktext_region_at(page);
+	const struct ktext_region *next = ktext_region_from(page + 1);
 
-	return ktext_region_at(page)->cache && (!next || next->extent.start >= page + PAGE_SIZE);
+	return owner && owner->cache && !owner->untracked &&
+	       (!next || next->extent.start >= page + PAGE_SIZE);
 }
 
 /* What no mechanism has claimed in a chunk is thunks, which are allocated a page at a time. */
-static void __init add_leftovers(const struct ktext_region *chunk)
+static void __init add_leftovers(struct ktext_range chunk)
 {
 	struct ktext_region region = { .mapped = true };
 	unsigned long page;
 
-	for (page = chunk->extent.start; page < chunk->extent.end; page += PAGE_SIZE) {
-		if (!is_unclaimed(page) || !ktext_memory_is_executable(page) ||
-		    ktext_memory_is(page, PAGE_SIZE, ktext_arch.filler))
-			continue;
+	for (page = chunk.start; page < chunk.end; page += PAGE_SIZE) {
 		region.extent = (struct ktext_range){ page, page + PAGE_SIZE };
-		ktext_region_add(&region, NULL, NULL);
+		ktext_regions_restock(0);
+		raw_spin_lock_irq(&ktext_lock);
+		if (is_unclaimed(page) && ktext_memory_is_executable(page) &&
+		    !ktext_memory_is(page, PAGE_SIZE, ktext_arch.filler))
+			ktext_region_add(&region, NULL, NULL);
+		raw_spin_unlock_irq(&ktext_lock);
 	}
+}
+
+static bool __init is_chunk(struct ktext_region *region)
+{
+	return region->cache;
+}
+
+void __init ktext_discover_in(bool (*wanted)(struct ktext_region *region),
+			      void (*search)(struct ktext_range extent))
+{
+	struct ktext_range extent = {};
+	struct ktext_region *region;
+	bool found;
+
+	do {
+		raw_spin_lock_irq(&ktext_lock);
+		region = ktext_region_from(extent.end);
+		found = region && wanted(region);
+		if (region)
+			extent = region->extent;
+		raw_spin_unlock_irq(&ktext_lock);
+		if (found)
+			search(extent);
+		ktext_yield();
+	} while (region);
 }
 
 static void __init add_outside_module_area(void)
@@ -255,7 +306,7 @@ static void __init add_outside_module_area(void)
 	struct ktext_range area;
 	const char *name;
 
-	ktext_region_add(&vmlinux, NULL, NULL);
+	ktext_region_found(&vmlinux);
 	area = ktext_arch_other_area(&name);
 	strscpy(other.name, name, sizeof(other.name));
 	add_runs(area, &other);
@@ -264,7 +315,7 @@ static void __init add_outside_module_area(void)
 /* Outer regions must be added before those that they hold. */
 void __init ktext_discover(void)
 {
-	struct ktext_region run = { .mapped = true }, *region;
+	struct ktext_region run = { .mapped = true };
 	const struct ktext_mechanism *mechanism;
 
 	add_outside_module_area();
@@ -280,9 +331,7 @@ void __init ktext_discover(void)
 	ktext_for_each_mechanism(mechanism)
 		if (mechanism->discover_contents)
 			mechanism->discover_contents();
-	ktext_for_each_region(region)
-		if (region->cache)
-			add_leftovers(region);
+	ktext_discover_in(is_chunk, add_leftovers);
 }
 
 #define NEW_CODE (KTEXT_HOOK_VARIANT | KTEXT_HOOK_SEES_TRAMPOLINE | KTEXT_HOOK_UNLOCKED)

@@ -150,10 +150,13 @@ static void __init discover_text(const struct module *mod, bool init)
 
 	if (ktext_range_is_empty(region.extent))
 		return;
-	describe_text(&region, mod, init);
 	if (mod == THIS_MODULE)
 		region.asker = ktext_who_asks();
+	ktext_regions_restock(0);
+	raw_spin_lock_irq(&ktext_lock);
+	describe_text(&region, mod, init);
 	ktext_region_add(&region, NULL, NULL);
+	raw_spin_unlock_irq(&ktext_lock);
 }
 
 static void __init discover_modules(void)

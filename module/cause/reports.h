@@ -17,6 +17,9 @@
 struct ktext_op *ktext_static_key_claim(unsigned long addr);
 struct ktext_op *ktext_static_call_claim(unsigned long addr);
 
+/* The task is about to copy to @range from @bytes, or to wipe it if that is 0. Needs ktext_lock. */
+void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes);
+
 /* The rest take ktext_lock. */
 
 /* The task is about to write out the sites that it has queued. */
@@ -27,17 +30,25 @@ void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size);
 
 void ktext_kprobe_slot_freed(unsigned long addr);
 
-/* The task is about to copy to @range from @bytes, or to wipe it if that is 0. */
-void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes);
-
 /*
  * Whether setting all of @range to @fill is part of the wipe of a dying region, and so no
  * change of its own. It needs text_mutex.
  */
 bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill);
 
-/* Adds the regions that are older than ktext. Needs ftrace_lock, the patching locks and ktext_lock. */
+/* Adds the regions that are older than ktext. Needs ftrace_lock and the patching locks. */
 void ktext_discover(void);
+
+/* Calls @search, which may sleep, for each outermost region that is @wanted under ktext_lock. */
+void ktext_discover_in(bool (*wanted)(struct ktext_region *region),
+		       void (*search)(struct ktext_range extent));
+
+/* BPF code that is older than ktext is found in bpf_old.c, with the help of these from bpf.c. */
+bool ktext_bpf_needs_privilege(const struct bpf_prog *prog);
+void ktext_bpf_describe_pack(struct ktext_region *region);
+/* @bytes are those of the whole allocation of @region. */
+void ktext_bpf_describe_program(struct ktext_region *region, unsigned long bytes);
+void ktext_bpf_give_symbol(struct ktext_region *region, const struct bpf_ksym *ksym);
 
 /* Whether an update for @ops, which may be NULL, is one for fprobes. It needs ftrace_lock. */
 bool ktext_is_fprobe_update(const struct ftrace_ops *ops);

@@ -77,11 +77,30 @@ static void key_site_queued(struct ftrace_regs *regs)
 	smp_store_release(&queue_head, queue_head + 1);
 }
 
+/* Sites are passed over only if their batch left the known steps, and so never claimed them. */
+static noinline struct ktext_op *claim_later(unsigned long addr, unsigned int head)
+{
+	unsigned int at = head - min_t(unsigned int, head - queue_tail, QUEUE_SIZE);
+	struct ktext_op *op = ktext_op_live(&key_op);
+
+	for (; op && at != head; at++) {
+		if (queue[at % QUEUE_SIZE] == addr) {
+			queue_tail = at + 1;
+			return op;
+		}
+	}
+	return NULL;
+}
+
 struct ktext_op *ktext_static_key_claim(unsigned long addr)
 {
 	/* Pairs with key_site_queued(). */
-	if (queue_tail == smp_load_acquire(&queue_head) || queue[queue_tail % QUEUE_SIZE] != addr)
+	unsigned int head = smp_load_acquire(&queue_head);
+
+	if (queue_tail == head)
 		return NULL;
+	if (unlikely(queue[queue_tail % QUEUE_SIZE] != addr))
+		return claim_later(addr, head);
 	queue_tail++;
 	return key_op.op;
 }

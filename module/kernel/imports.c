@@ -219,7 +219,7 @@ struct module *ktext_module_at(unsigned long addr)
 {
 	struct module *mod;
 
-	lockdep_assert_preemption_disabled();
+	RCU_LOCKDEP_WARN(!rcu_read_lock_any_held(), "the module could be freed");
 	if (!ktext_range_has(ktext_arch_module_area(), addr))
 		return NULL;
 	ktext_for_each_module(mod)

@@ -99,7 +99,7 @@ void ktext_patching_unlock(void);
 
 /*
  * The module that holds @addr, even an unformed one. A module leaves the list a grace
- * period before it is freed, so the result lasts while preemption is disabled.
+ * period before it is freed, so the result lasts under RCU or with preemption off.
  */
 struct module *ktext_module_at(unsigned long addr);
 

@@ -13,6 +13,7 @@
 #include <linux/stringhash.h>
 
 #include "kernel/kallsyms.h"
+#include "kernel/modsyms.h"
 
 /* See imports.c for why this is a static call. */
 DEFINE_STATIC_CALL_RET0(ktext_on_each_symbol, kallsyms_on_each_symbol);
@@ -121,6 +122,8 @@ bool ktext_kallsyms_name(char *buf, unsigned long addr)
 {
 	char *size;
 
+	if (ktext_modsyms_name(buf, addr))
+		return true;
 	/* This gives "name+0x5c/0x90 [module]", or the bare address. */
 	sprint_symbol(buf, addr);
 	size = strstr(buf, "/0x");

@@ -8,14 +8,96 @@
  * executable and so belongs in the history. KASAN reports a memcpy() of that page, and
  * KMSAN a copy_from_kernel_nofault() of its uninitialised part. Neither sees the loads
  * below, which are inline assembly.
+ *
+ * ktext's own memory is taken here too, and only if the system can spare it.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/minmax.h>
 #include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
+#include <linux/vmalloc.h>
 
 #include "kernel/memory.h"
+
+#define LEFT_TO_OTHERS SZ_16M
+
+noinline void ktext_yield(void)
+{
+	cond_resched();
+}
+
+bool ktext_memory_can_spare(size_t size)
+{
+	return PFN_UP(size + LEFT_TO_OTHERS) <= si_mem_available();
+}
+
+static void free_pages_of(struct list_head *list)
+{
+	struct page *page, *next;
+
+	list_for_each_entry_safe(page, next, list, lru) {
+		__free_page(page);
+		ktext_yield();
+	}
+}
+
+/*
+ * vmalloc() takes pages by the hundred, and clears them with preemption off. And a run of single
+ * pages makes the allocator refill its cache by the thousand, with interrupts off. So these are
+ * taken in pairs.
+ */
+void *ktext_memory_alloc(size_t size)
+{
+	size_t nr = ALIGN(PFN_UP(size), 2), i;
+	struct page **pages;
+	void *memory;
+	LIST_HEAD(taken);
+
+	pages = ktext_memory_can_spare(size) ? kvmalloc_array(nr, sizeof(*pages), KTEXT_GFP) : NULL;
+	for (i = 0; pages && i < nr; i += 2) {
+		pages[i] = alloc_pages(KTEXT_GFP | __GFP_ZERO, 1);
+		if (!pages[i])
+			break;
+		split_page(pages[i], 1);
+		pages[i + 1] = pages[i] + 1;
+		list_add(&pages[i]->lru, &taken);
+		list_add(&pages[i + 1]->lru, &taken);
+		ktext_yield();
+	}
+	memory = pages && i == nr ? vmap(pages, nr, VM_MAP, PAGE_KERNEL) : NULL;
+	if (!memory)
+		free_pages_of(&taken);
+	kvfree(pages);
+	return memory;
+}
+
+/* A guard page ends the mapping. */
+void ktext_memory_free(void *memory)
+{
+	struct page *page;
+	LIST_HEAD(taken);
+	void *at;
+
+	for (at = memory; memory && (page = vmalloc_to_page(at)); at += PAGE_SIZE)
+		list_add(&page->lru, &taken);
+	vunmap(memory);
+	free_pages_of(&taken);
+}
+
+void *__init ktext_memory_reserve(size_t size)
+{
+	void *memory = ktext_memory_alloc(size);
+
+	if (!memory)
+		pr_err("no memory to spare for %zu KiB more: free some, or lower ring_kb and images_kb\n",
+		       size / SZ_1K);
+	return memory;
+}
 
 /* A fault can be fixed up only on a canonical address, and all of these are. */
 static bool is_kernel_memory(unsigned long addr, size_t size)

@@ -2,7 +2,23 @@
 #ifndef KTEXT_KERNEL_MEMORY_H
 #define KTEXT_KERNEL_MEMORY_H
 
+#include <linux/gfp.h>
+
 #include "kernel/arch.h"
+
+/* An allocation of ktext's fails, in silence, where it would start the OOM killer. */
+#define KTEXT_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/* cond_resched() is a static call, each site of which would cost all CPUs interrupts at load. */
+void ktext_yield(void);
+
+/* Whether the system can spare @size bytes, and still have some for its own work. */
+bool ktext_memory_can_spare(size_t size);
+
+/* Zeroed pages, or NULL if they cannot be spared. The second is for the load, and logs that. */
+void *ktext_memory_alloc(size_t size);
+void *ktext_memory_reserve(size_t size);
+void ktext_memory_free(void *memory);
 
 /*
  * Copies @size bytes from any address, in any context. If they are not all mapped,

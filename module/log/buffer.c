@@ -9,7 +9,6 @@
 #include <linux/printk.h>
 #include <linux/sizes.h>
 #include <linux/string.h>
-#include <linux/vmalloc.h>
 
 #include "kernel/memory.h"
 #include "log/buffer.h"
@@ -24,17 +23,13 @@ int __init ktext_buffer_init(struct ktext_buffer *buffer, const char *param, uns
 		return -EINVAL;
 	}
 	buffer->size = (size_t)kb * SZ_1K;
-	buffer->data = __vmalloc(buffer->size, GFP_KERNEL | __GFP_NOWARN);
-	if (!buffer->data) {
-		pr_err("no memory for %s=%u: give less\n", param, kb);
-		return -ENOMEM;
-	}
-	return 0;
+	buffer->data = ktext_memory_reserve(buffer->size);
+	return buffer->data ? 0 : -ENOMEM;
 }
 
 void ktext_buffer_exit(struct ktext_buffer *buffer)
 {
-	vfree(buffer->data);
+	ktext_memory_free(buffer->data);
 }
 
 void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, size_t len)

@@ -5,14 +5,19 @@
  * the ring as a record of its own, ahead of whichever comes next.
  */
 
+#include <linux/irq_work.h>
 #include <linux/ktime.h>
 
+#include "kernel/memory.h"
 #include "log/record.h"
+
+/* No instruction is this long, so such a change is a body of code. */
+#define BODY_MIN 32
 
 /* ktext_lock guards these. */
 static struct sk_buff *scratch;
 static u64 last_time;
-static u64 missed_recorded;
+static u64 missed_recorded, missed_in_part;
 
 static atomic64_t missed;
 
@@ -85,8 +90,36 @@ struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op)
 	return scratch;
 }
 
+void ktext_record_missed_part(enum ktext_missed what)
+{
+	struct sk_buff *skb;
+
+	ktext_records_tick();
+	skb = ktext_record_start(KTEXT_RECORD_MISSED, 0);
+	ktext_put_u64(skb, KTEXT_A_RECORD_COUNT, 1);
+	nla_put_u32(skb, KTEXT_A_RECORD_WHAT, what);
+	ktext_record_commit();
+	missed_in_part++;
+}
+
+/* A body of code is written over filler, and is wiped with it, so half of its change can go. */
+static noinline void append_body(const struct ktext_change *change)
+{
+	const u8 *side = change->bytes;
+
+	if (memchr_inv(side, *side, change->len))
+		side += change->len;
+	if (memchr_inv(side, *side, change->len))
+		ktext_ring_append((struct nlattr *)&batch);
+	else
+		ktext_ring_append_cut((struct nlattr *)&batch,
+				      (struct ktext_cut){ side - (u8 *)&batch, change->len,
+							  *side });
+}
+
 static void commit_batch(void)
 {
+	const struct ktext_change *first = (void *)batch.changes;
 	unsigned long flags;
 
 	batch.changes_attr.nla_len = nla_attr_size(batch_used);
@@ -96,7 +129,10 @@ static void commit_batch(void)
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	batch.time = ktext_records_tick();
 	record_missed();
-	ktext_ring_append((struct nlattr *)&batch);
+	if (unlikely(first->len >= BODY_MIN))
+		append_body(first);
+	else
+		ktext_ring_append((struct nlattr *)&batch);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -123,9 +159,22 @@ void ktext_record_change(const struct ktext_text_poke_event *event)
 		commit_batch();
 }
 
+static void flush_missed(struct irq_work *work)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	ktext_records_sync();
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+static DEFINE_IRQ_WORK(missed_work, flush_missed);
+
+/* No other record may come for a long time, and readers must not wait that long to learn of it. */
 void ktext_record_missed(unsigned int count)
 {
 	atomic64_add(count, &missed);
+	irq_work_queue(&missed_work);
 }
 
 u64 ktext_records_sync(void)
@@ -137,13 +186,14 @@ u64 ktext_records_sync(void)
 
 u64 ktext_records_total_missed(void)
 {
-	return missed_recorded;
+	return missed_recorded + missed_in_part;
 }
 
 void __init ktext_records_restart(void)
 {
 	ktext_ring_clear();
 	missed_recorded = 0;
+	missed_in_part = 0;
 }
 
 int __init ktext_records_init(void)
@@ -155,11 +205,12 @@ int __init ktext_records_init(void)
 	batch.op_attr = (struct nlattr){ nla_attr_size(sizeof(u64)), KTEXT_A_RECORD_OP_ID };
 	batch.changes_attr.nla_type = KTEXT_A_RECORD_CHANGES;
 
-	scratch = alloc_skb(KTEXT_RECORD_MAX, GFP_KERNEL);
+	scratch = alloc_skb(KTEXT_RECORD_MAX, KTEXT_GFP);
 	return scratch ? 0 : -ENOMEM;
 }
 
 void ktext_records_exit(void)
 {
+	irq_work_sync(&missed_work);
 	consume_skb(scratch);
 }

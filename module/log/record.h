@@ -38,11 +38,14 @@ u64 ktext_records_tick(void);
 struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op);
 void ktext_record_commit(void);
 
+/* Records the start of a shortfall that leaves all changes recorded. */
+void ktext_record_missed_part(enum ktext_missed what);
+
 /* Brings the ring up to date with what was missed, and returns its head. */
 u64 ktext_records_sync(void);
 u64 ktext_records_total_missed(void);
 
-/* Forgets all records, but not what was missed: a region that found no room is still there. */
+/* Forgets all records, but not the count of missed events. */
 void ktext_records_restart(void);
 
 #endif

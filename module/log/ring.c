@@ -2,7 +2,8 @@
 /*
  * The history is a ring of numbered records, of which the newest overwrite the oldest.
  * They are kept as the netlink attributes that readers get. A reader asks for records by
- * their number, so the ring keeps no state for it.
+ * their number, so the ring keeps no state for it. A record may be kept with a run of equal
+ * bytes cut out of it, which no reader can tell.
  *
  * Shortly after new records, a single work item runs the function that wakes the readers.
  * While nothing is patched, it never runs.
@@ -10,10 +11,10 @@
 
 #include <linux/moduleparam.h>
 #include <linux/sched/isolation.h>
-#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 #include <net/netlink.h>
 
+#include "kernel/memory.h"
 #include "log/ring.h"
 
 /* Long enough to spare readers a wake-up for each batch, and too short to notice. */
@@ -22,9 +23,15 @@
 /* Hardly any record is shorter, so the index seldom fills before the ring. */
 #define BYTES_PER_SLOT 64
 
-static unsigned int ring_kb = 8192;
+static unsigned int ring_kb = 16384;
 module_param(ring_kb, uint, 0444);
-MODULE_PARM_DESC(ring_kb, "KiB of history to keep, from 64 to 1048576 (default 8192)");
+MODULE_PARM_DESC(ring_kb, "KiB of history to keep, from 64 to 1048576 (default 16384)");
+
+/* Goes before a record that has been cut. Its attribute has the type 0, and covers both. */
+struct cut_header {
+	struct nlattr attr;
+	struct ktext_cut cut;
+} __aligned(NLA_ALIGNTO);
 
 DEFINE_RAW_SPINLOCK(ktext_lock);
 
@@ -97,26 +104,79 @@ static size_t offset_of(u64 seq)
 	return offsets[seq % nr_slots];
 }
 
-/* Records and the buffer's size are multiples of four, so a header never wraps. */
+/* Records and the buffer's size are multiples of four, so this never wraps. */
+static const struct nlattr *attr_of(u64 seq)
+{
+	return (const struct nlattr *)(buffer.data + offset_of(seq));
+}
+
 static size_t size_of(u64 seq)
 {
-	return NLA_ALIGN(((const struct nlattr *)(buffer.data + offset_of(seq)))->nla_len);
+	return NLA_ALIGN(attr_of(seq)->nla_len);
+}
+
+/* Begins the next record, and returns where its @size bytes go. */
+static __always_inline size_t push(size_t size)
+{
+	size_t offset = head_offset;
+
+	lockdep_assert_held(&ktext_lock);
+	while (used + size > buffer.size || head - tail == nr_slots)
+		used -= size_of(tail++);
+	offsets[head % nr_slots] = offset;
+	head_offset = (offset + size) % buffer.size;
+	used += size;
+	return offset;
 }
 
 void ktext_ring_append(const struct nlattr *record)
 {
 	size_t size = NLA_ALIGN(record->nla_len);
 
-	lockdep_assert_held(&ktext_lock);
-	while (used + size > buffer.size || head - tail == nr_slots)
-		used -= size_of(tail++);
-
-	ktext_buffer_write(&buffer, head_offset, record, size);
-	offsets[head % nr_slots] = head_offset;
-	head_offset = (head_offset + size) % buffer.size;
-	used += size;
+	ktext_buffer_write(&buffer, push(size), record, size);
 	WRITE_ONCE(head, head + 1);
 	kick();
+}
+
+void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut)
+{
+	size_t rest = NLA_ALIGN(record->nla_len) - cut.start - cut.len;
+	struct cut_header header = { { sizeof(header) + cut.start + rest }, cut };
+	size_t offset = push(NLA_ALIGN(header.attr.nla_len));
+
+	ktext_buffer_write(&buffer, offset, &header, sizeof(header));
+	offset += sizeof(header);
+	ktext_buffer_write(&buffer, offset, record, cut.start);
+	ktext_buffer_write(&buffer, offset + cut.start, (void *)record + cut.start + cut.len, rest);
+	WRITE_ONCE(head, head + 1);
+	kick();
+}
+
+/*
+ * Copies a record as it was made, and returns its size, or 0 if that is more than @room. After a
+ * crash, what the ring holds may be torn.
+ */
+static size_t copy_record(u64 seq, void *dst, size_t room)
+{
+	size_t offset = offset_of(seq), size = size_of(seq), rest;
+	struct cut_header header;
+
+	if (attr_of(seq)->nla_type) {
+		if (size > room)
+			return 0;
+		ktext_buffer_read(&buffer, offset, dst, size);
+		return size;
+	}
+	ktext_buffer_read(&buffer, offset, &header, sizeof(header));
+	offset += sizeof(header);
+	size = header.attr.nla_len - sizeof(header) + header.cut.len;
+	if (size > room ||
+	    check_sub_overflow(size, (size_t)header.cut.start + header.cut.len, &rest))
+		return 0;
+	ktext_buffer_read(&buffer, offset, dst, header.cut.start);
+	memset(dst + header.cut.start, header.cut.fill, header.cut.len);
+	ktext_buffer_read(&buffer, offset + header.cut.start, dst + size - rest, rest);
+	return size;
 }
 
 void __init ktext_ring_clear(void)
@@ -145,32 +205,40 @@ struct ktext_usage ktext_ring_usage(void)
 	return (struct ktext_usage){ used, buffer.size };
 }
 
-size_t ktext_ring_measure(u64 first, size_t room, u64 *next)
+size_t ktext_ring_read(u64 *seq, void *dst, size_t room)
 {
-	size_t size = 0;
+	size_t done = 0;
 
 	lockdep_assert_held(&ktext_lock);
-	for (*next = first; *next < head && size + size_of(*next) <= room; ++*next)
-		size += size_of(*next);
-	return size;
-}
+	while (*seq < head) {
+		size_t start = offset_of(*seq), size = 0;
 
-void ktext_ring_read(u64 first, void *dst, size_t size)
-{
-	lockdep_assert_held(&ktext_lock);
-	ktext_buffer_read(&buffer, offset_of(first), dst, size);
+		/* Whole records lie as a reader gets them, so a run of those is one copy. */
+		for (;
+		     *seq < head && attr_of(*seq)->nla_type && done + size + size_of(*seq) <= room;
+		     ++*seq)
+			size += size_of(*seq);
+		if (size) {
+			ktext_buffer_read(&buffer, start, dst + done, size);
+		} else {
+			size = copy_record(*seq, dst + done, room - done);
+			if (!size)
+				break;
+			++*seq;
+		}
+		done += size;
+	}
+	return done;
 }
 
 bool ktext_ring_peek(u64 age, struct nlattr *record)
 {
 	u64 newest = READ_ONCE(head);
-	size_t size;
 
 	if (age >= newest - READ_ONCE(tail))
 		return false;
-	size = clamp_t(size_t, size_of(newest - 1 - age), NLA_HDRLEN, KTEXT_RECORD_MAX);
-	ktext_buffer_read(&buffer, offset_of(newest - 1 - age), record, size);
-	record->nla_len = size;
+	record->nla_len = max_t(size_t, copy_record(newest - 1 - age, record, KTEXT_RECORD_MAX),
+				NLA_HDRLEN);
 	return true;
 }
 
@@ -181,10 +249,10 @@ int __init ktext_ring_init(void)
 	if (err)
 		return err;
 	nr_slots = buffer.size / BYTES_PER_SLOT;
-	offsets = vzalloc(array_size(nr_slots, sizeof(*offsets)));
+	offsets = ktext_memory_reserve(nr_slots * sizeof(*offsets));
 	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0) : NULL;
 	if (!queue) {
-		vfree(offsets);
+		ktext_memory_free(offsets);
 		ktext_buffer_exit(&buffer);
 		return -ENOMEM;
 	}
@@ -194,6 +262,6 @@ int __init ktext_ring_init(void)
 void ktext_ring_exit(void)
 {
 	destroy_workqueue(queue);
-	vfree(offsets);
+	ktext_memory_free(offsets);
 	ktext_buffer_exit(&buffer);
 }

@@ -39,7 +39,15 @@ bool ktext_ring_peek(u64 age, struct nlattr *record);
 /* Unless it is pending, has @work run after @ms, away from isolated CPUs. */
 void ktext_queue_work(struct delayed_work *work, unsigned int ms);
 
+/* From @start on, a record has @len bytes that all equal @fill. */
+struct ktext_cut {
+	u16 start;
+	u16 len;
+	u8 fill;
+};
+
 void ktext_ring_append(const struct nlattr *record);
+void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut);
 void ktext_ring_clear(void);
 
 /* The number of the oldest record that is held, and the one that the next will get. */
@@ -47,8 +55,7 @@ u64 ktext_ring_tail(void);
 u64 ktext_ring_head(void);
 struct ktext_usage ktext_ring_usage(void);
 
-/* The size of the records from @first on that fit in @room. *@next is the one after them. */
-size_t ktext_ring_measure(u64 first, size_t room, u64 *next);
-void ktext_ring_read(u64 first, void *dst, size_t size);
+/* Copies the records from *@seq on that fit in @room, moves past them, and returns their size. */
+size_t ktext_ring_read(u64 *seq, void *dst, size_t room);
 
 #endif

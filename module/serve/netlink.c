@@ -11,7 +11,7 @@
 #include <net/genetlink.h>
 #include <uapi/linux/ktext.h>
 
-#include "kernel/arch.h"
+#include "kernel/memory.h"
 #include "serve/serve.h"
 #include "track/attachment.h"
 #include "track/encoding.h"
@@ -21,6 +21,8 @@
 /* With the skb's own overhead, the largest allocation that the kernel does not call costly. */
 #define REPLY_SIZE (SZ_32K - SZ_1K)
 #define DATA_MAX (7 * SZ_4K)
+/* Regions are listed with interrupts off, so a reply has fewer than would fit. */
+#define REGIONS_SIZE SZ_8K
 #define CLOSING_GRACE_MS 250
 
 static_assert(KTEXT_RECORD_MAX < DATA_MAX && SZ_32K <= KTEXT_REPLY_MAX);
@@ -90,7 +92,9 @@ static int put_history(struct sk_buff *skb)
 	    ktext_put_u64(skb, KTEXT_A_IMAGES_USED, images.used) ||
 	    nla_put_u32(skb, KTEXT_A_REGIONS_LIMIT, regions.size) ||
 	    nla_put_u32(skb, KTEXT_A_REGIONS_USED, regions.used) ||
-	    ktext_put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed()))
+	    nla_put_u32(skb, KTEXT_A_UNTRACKED, ktext_regions_untracked()) ||
+	    ktext_put_u64(skb, KTEXT_A_MISSED, ktext_records_total_missed()) ||
+	    ktext_put_cpus(skb, KTEXT_A_CPUS, NULL))
 		return -EMSGSIZE;
 	return 0;
 }
@@ -123,18 +127,19 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 /* As many records as fit, from @seq on or else from the oldest. Needs ktext_lock. */
 static int put_records(struct sk_buff *skb, u64 seq)
 {
-	size_t size, room = skb_tailroom(skb) - 4 * nla_total_size(sizeof(u64));
-	u64 head = ktext_records_sync(), first = max(seq, ktext_ring_tail()), next;
+	size_t room = skb_tailroom(skb) - 4 * nla_total_size(sizeof(u64));
+	u64 head = ktext_records_sync(), first = max(seq, ktext_ring_tail()), next = first;
+	struct nlattr *cursor;
 
 	if (seq > head)
 		return -ERANGE;
-	size = ktext_ring_measure(first, room, &next);
-	if (ktext_put_u64(skb, KTEXT_A_SEQ, first) ||
-	    ktext_put_u64(skb, KTEXT_A_LOST, first - seq) ||
-	    ktext_put_u64(skb, KTEXT_A_CURSOR, next) || ktext_put_u64(skb, KTEXT_A_HEAD, head))
+	if (ktext_put_u64(skb, KTEXT_A_SEQ, first) || ktext_put_u64(skb, KTEXT_A_LOST, first - seq))
 		return -EMSGSIZE;
-	if (size)
-		ktext_ring_read(first, skb_put(skb, size), size);
+	cursor = nla_reserve(skb, KTEXT_A_CURSOR, sizeof(next));
+	if (!cursor || ktext_put_u64(skb, KTEXT_A_HEAD, head))
+		return -EMSGSIZE;
+	skb_put(skb, ktext_ring_read(&next, skb_tail_pointer(skb), room));
+	memcpy(nla_data(cursor), &next, sizeof(next));
 	return 0;
 }
 
@@ -186,14 +191,18 @@ static int reply_regions(struct sk_buff *skb, struct genl_info *info)
 	err = ktext_put_u64(skb, KTEXT_A_HEAD, ktext_records_sync());
 	for (region = ktext_region_from(get_u64(info, KTEXT_A_CURSOR)); region && !err;
 	     region = ktext_region_next(region)) {
-		if (skb->len > DATA_MAX && region->extent.start != previous) {
+		if (skb->len > REGIONS_SIZE && region->extent.start != previous) {
 			err = ktext_put_u64(skb, KTEXT_A_CURSOR, region->extent.start);
 			break;
 		}
 		previous = region->extent.start;
 		if (!region->dying)
 			err = ktext_put_region(skb, KTEXT_A_REGION, region);
+		if (!err && region->untracked)
+			err = ktext_put_region(skb, KTEXT_A_REGION, ktext_region_marker(region));
 	}
+	if (!err && !region && ktext_region_marker(NULL))
+		err = ktext_put_region(skb, KTEXT_A_REGION, ktext_region_marker(NULL));
 	raw_spin_unlock_irq(&ktext_lock);
 	return err;
 }
@@ -282,7 +291,7 @@ static int (*const replies[])(struct sk_buff *skb, struct genl_info *info) = {
 
 static int answer(struct sk_buff *request, struct genl_info *info)
 {
-	struct sk_buff *skb = genlmsg_new(REPLY_SIZE, GFP_KERNEL | __GFP_NOWARN);
+	struct sk_buff *skb = genlmsg_new(REPLY_SIZE, KTEXT_GFP);
 	u8 cmd = info->genlhdr->cmd;
 	void *header;
 	int err;

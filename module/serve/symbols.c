@@ -97,7 +97,7 @@ static int unpack(KTEXT_KALLSYMS_ARGS)
 			return 0;
 	}
 
-	block = kvmalloc(BLOCK_SIZE_BYTES, GFP_KERNEL | __GFP_NOWARN);
+	block = ktext_memory_can_spare(0) ? kvmalloc(BLOCK_SIZE_BYTES, KTEXT_GFP) : NULL;
 	if (!block)
 		return -ENOMEM;
 	block->window = (struct ktext_window){

@@ -5,12 +5,14 @@
  * history as it comes and goes, since a reader may be too late for one that lives a moment.
  */
 #include <linux/jump_label.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/static_call.h>
 
 #include "kernel/imports.h"
 #include "kernel/memory.h"
+#include "kernel/modsyms.h"
 #include "serve/serve.h"
 #include "serve/symbols.h"
 #include "track/encoding.h"
@@ -137,7 +139,7 @@ static int add_trampolines(struct ktext_window *window, const struct module *mod
 	size_t i;
 
 	ktext_symbols_each(mod, collect_half, &halves);
-	halves.syms = kvmalloc_array(halves.nr, sizeof(*halves.syms), GFP_KERNEL | __GFP_NOWARN);
+	halves.syms = kvmalloc_array(halves.nr, sizeof(*halves.syms), KTEXT_GFP);
 	if (!halves.syms)
 		return -ENOMEM;
 	halves.nr = 0;
@@ -258,16 +260,22 @@ static struct ktext_image keep_table(struct module *mod, enum ktext_table table)
 {
 	struct ktext_window measure = { .size = U32_MAX }, window = {};
 	struct ktext_image image = { .state = KTEXT_IMAGE_LOST };
+	bool small;
 
 	if (fill(mod, table, &measure))
 		return image;
 	if (!measure.used)
 		return (struct ktext_image){ .state = KTEXT_IMAGE_KEPT };
 	window.size = measure.used;
-	window.buf = kvmalloc(window.size, GFP_KERNEL | __GFP_NOWARN);
+	/* Pages that are mapped and unmapped for this may cost other CPUs a TLB flush. */
+	small = window.size <= SZ_128K;
+	window.buf = small ? kvmalloc(window.size, KTEXT_GFP) : ktext_memory_alloc(window.size);
 	if (window.buf && !fill(mod, table, &window))
 		image = ktext_image_keep((unsigned long)window.buf, window.used);
-	kvfree(window.buf);
+	if (small)
+		kvfree(window.buf);
+	else
+		ktext_memory_free(window.buf);
 	return image;
 }
 
@@ -288,6 +296,8 @@ static void record_table(struct module *mod, enum ktext_table table)
 
 static int module_changed(struct notifier_block *nb, unsigned long state, void *mod)
 {
+	if (state == MODULE_STATE_COMING)
+		ktext_modsyms_add(mod);
 	/* They are recorded as it goes too, since the ring may no longer hold its coming. */
 	if (state != MODULE_STATE_LIVE)
 		record_table(mod, KTEXT_TABLE_SYMBOLS);
@@ -295,6 +305,8 @@ static int module_changed(struct notifier_block *nb, unsigned long state, void *
 		record_table(mod, KTEXT_TABLE_LAYOUT);
 	if (state == MODULE_STATE_LIVE)
 		record_table(mod, KTEXT_TABLE_SITES);
+	if (state == MODULE_STATE_GOING)
+		ktext_modsyms_remove(mod);
 	return NOTIFY_OK;
 }
 
@@ -306,11 +318,23 @@ static struct notifier_block module_nb = {
 
 int __init ktext_tables_init(void)
 {
-	return register_module_notifier(&module_nb);
+	int err = register_module_notifier(&module_nb);
+	struct module *mod;
+
+	if (err)
+		return err;
+	/* A live module stays so under this mutex, and so its going is still to be notified. */
+	mutex_lock(ktext_kernel.module_mutex);
+	ktext_for_each_module(mod)
+		if (mod->state == MODULE_STATE_LIVE)
+			ktext_modsyms_add(mod);
+	mutex_unlock(ktext_kernel.module_mutex);
+	return 0;
 }
 
 void ktext_tables_exit(void)
 {
 	unregister_module_notifier(&module_nb);
+	ktext_modsyms_remove(NULL);
 	ktext_symbols_unload();
 }

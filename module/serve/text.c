@@ -90,7 +90,7 @@ int ktext_text_read(struct ktext_range *range, void *dst, size_t size, u64 *head
 	while (!err && !try_read(range, dst, size, head)) {
 		if (fatal_signal_pending(current))
 			err = -EINTR;
-		cond_resched();
+		ktext_yield();
 	}
 	mutex_unlock(ktext_kernel.text_mutex);
 	return err;

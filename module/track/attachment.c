@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
-#include "kernel/arch.h"
+#include "kernel/memory.h"
 #include "track/attachment.h"
 #include "track/cause.h"
 #include "track/encoding.h"
@@ -59,10 +59,9 @@ struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
 		attachment->scan = nr_scans;
 		return NULL;
 	}
-	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL | __GFP_NOWARN);
+	attachment = kzalloc(sizeof(*attachment), KTEXT_GFP);
 	if (attachment)
-		attachment->addrs = kvmalloc_array(nr_addrs, sizeof(long),
-						   GFP_KERNEL | __GFP_NOWARN);
+		attachment->addrs = kvmalloc_array(nr_addrs, sizeof(long), KTEXT_GFP);
 	if (!attachment || !attachment->addrs) {
 		kfree(attachment);
 		ktext_record_missed(1);
@@ -90,12 +89,12 @@ static void note_module(struct ktext_attachment *attachment, unsigned long addr,
 {
 	const struct module *mod;
 
-	preempt_disable();
+	rcu_read_lock();
 	mod = ktext_module_at(addr);
 	if (mod && module)
 		strscpy(module, mod->name, MODULE_NAME_LEN);
 	ktext_attachment_add_clue(attachment, mod);
-	preempt_enable();
+	rcu_read_unlock();
 }
 
 void ktext_attachment_set_function(struct ktext_attachment *attachment, const void *function)
@@ -140,7 +139,7 @@ static void name_target(struct ktext_attachment *attachment)
 		for (len = 0; target[len] && target[len] == name[len];)
 			len++;
 		target[len] = '\0';
-		cond_resched();
+		ktext_yield();
 	}
 	if (attachment->nr_addrs > 1)
 		strlcat(target, "*", KTEXT_NAME_LEN);
@@ -351,12 +350,6 @@ const struct ktext_attachment *ktext_attachment_with_clue(unsigned long clue)
 			if (attachment->clues[i] == clue)
 				return attachment;
 	return NULL;
-}
-
-int __init ktext_attachments_init(void)
-{
-	ktext_ops_set_chores(ktext_attachments_scan);
-	return 0;
 }
 
 void ktext_attachments_exit(void)

@@ -6,7 +6,6 @@
 
 struct sk_buff;
 
-int ktext_attachments_init(void);
 void ktext_attachments_exit(void);
 
 /* Compares the attachments of these @kinds with the kernel's lists, and records what differs. */

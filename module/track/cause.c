@@ -159,6 +159,22 @@ bool ktext_cause_is_filling(const struct ktext_stack *stack)
 	return false;
 }
 
+void ktext_cause_of_flush(void)
+{
+	const struct ktext_mechanism *mechanism;
+	const struct ktext_stack *stack;
+
+	if (ktext_op_add_flush())
+		return;
+	stack = ktext_stack_take();
+	ktext_for_each_mechanism(mechanism) {
+		if (mechanism->is_inside && mechanism->is_inside(stack)) {
+			ktext_op_keep_flush(mechanism->cause, stack);
+			return;
+		}
+	}
+}
+
 struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_region *region,
 				    const struct ktext_stack *stack)
 {

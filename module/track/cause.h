@@ -23,6 +23,9 @@ struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct 
 /* Whether a mechanism says that the memory being made executable is not finished. */
 bool ktext_cause_is_filling(const struct ktext_stack *stack);
 
+/* The current task is making other CPUs flush their TLBs. Counts that if it is for text. */
+void ktext_cause_of_flush(void);
+
 /* Ends @region, by the operation that frees it, which is returned. @image may be NULL. */
 struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image);
 

@@ -11,9 +11,9 @@
  */
 
 #include <linux/hashtable.h>
-#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
+#include "kernel/memory.h"
 #include "log/record.h"
 #include "track/claim.h"
 
@@ -163,11 +163,11 @@ bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_cl
 
 int __init ktext_claims_init(void)
 {
-	claims = vzalloc(array_size(NR_CLAIMS, sizeof(*claims)));
+	claims = ktext_memory_reserve(NR_CLAIMS * sizeof(*claims));
 	return claims ? 0 : -ENOMEM;
 }
 
 void ktext_claims_exit(void)
 {
-	vfree(claims);
+	ktext_memory_free(claims);
 }

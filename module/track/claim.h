@@ -5,7 +5,7 @@
 #include "track/operation.h"
 
 #define KTEXT_KIND(name) BIT(KTEXT_ATTACHMENT_##name)
-#define KTEXT_ALL_KINDS UINT_MAX
+#define KTEXT_ALL_KINDS (KTEXT_CHORE_RESTOCK - 1)
 
 int ktext_claims_init(void);
 void ktext_claims_exit(void);

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lays out operations, regions, attachments and tables as the attributes of a record. */
 
-#include <linux/sched/isolation.h>
-
+#include "kernel/isolation.h"
 #include "track/encoding.h"
 
 /* Neighbours that were hit alike share an entry, so this covers any real machine. */
-#define MAX_CPU_RUNS 1024
+#define MAX_CPU_RUNS 512
 
 static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
 
-static_assert(sizeof(struct ktext_op) + sizeof(cpu_runs) + 512 <= KTEXT_RECORD_MAX);
+static_assert(sizeof(struct ktext_op) + 2 * sizeof(cpu_runs) + 512 <= KTEXT_RECORD_MAX);
 
 /* What is unknown is zero or the empty string, and is left out. */
 static int put_known(struct sk_buff *skb, int type, u64 value)
@@ -39,23 +38,18 @@ static struct sk_buff *start_record(enum ktext_record_type type, u64 op)
 	return ktext_record_start(type, op);
 }
 
-static u16 cpu_flags(unsigned int cpu)
-{
-	return (housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) ? 0 : KTEXT_CPUS_ISOLATED) |
-	       (housekeeping_test_cpu(cpu, HK_TYPE_TICK) ? 0 : KTEXT_CPUS_NOHZ_FULL);
-}
-
-static void put_cpus(struct sk_buff *skb, const u32 *hits)
+int ktext_put_cpus(struct sk_buff *skb, int type, const u32 *hits)
 {
 	struct ktext_cpus *run = NULL;
 	unsigned int cpu, nr = 0;
 
+	lockdep_assert_held(&ktext_lock);
 	for (cpu = 0; cpu < nr_cpu_ids; cpu++) {
-		struct ktext_cpus one = { .first = cpu, .count = 1, .hits = hits[cpu] };
+		struct ktext_cpus one = { .first = cpu, .count = 1, .hits = hits ? hits[cpu] : 0 };
 
-		if (!one.hits)
+		if (hits ? !one.hits : !cpu_online(cpu))
 			continue;
-		one.flags = cpu_flags(cpu);
+		one.flags = ktext_cpu_flags(cpu);
 		if (run && run->first + run->count == cpu && run->hits == one.hits &&
 		    run->flags == one.flags) {
 			run->count++;
@@ -63,24 +57,34 @@ static void put_cpus(struct sk_buff *skb, const u32 *hits)
 			run = &cpu_runs[nr++];
 			*run = one;
 		} else {
-			return; /* no list means unknown, while half a list would be wrong */
+			return 0; /* no list means unknown, while half a list would be wrong */
 		}
 	}
-	nla_put(skb, KTEXT_A_OP_CPUS, nr * sizeof(*cpu_runs), cpu_runs);
+	return nla_put(skb, type, nr * sizeof(*cpu_runs), cpu_runs);
+}
+
+static u64 sum(const u32 *hits)
+{
+	unsigned int cpu;
+	u64 total = 0;
+
+	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
+		total += hits[cpu];
+	return total;
 }
 
 static void put_cost(struct sk_buff *skb, const struct ktext_op *op)
 {
-	u64 cross_calls = 0;
-	unsigned int cpu;
-
-	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
-		cross_calls += op->hits[cpu];
 	ktext_put_u64(skb, KTEXT_A_OP_DURATION, op->last_time - op->time);
 	nla_put_u32(skb, KTEXT_A_OP_SITES, op->sites);
 	nla_put_u32(skb, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
-	ktext_put_u64(skb, KTEXT_A_OP_CROSS_CALLS, cross_calls);
-	put_cpus(skb, op->hits);
+	ktext_put_u64(skb, KTEXT_A_OP_CROSS_CALLS, sum(op->hits));
+	ktext_put_cpus(skb, KTEXT_A_OP_CPUS, op->hits);
+	if (!op->flushes)
+		return;
+	ktext_put_u64(skb, KTEXT_A_OP_TLB_FLUSHES, op->flushed ? sum(op->flushes) : 0);
+	if (op->flushed)
+		ktext_put_cpus(skb, KTEXT_A_OP_FLUSHED_CPUS, op->flushes);
 }
 
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)

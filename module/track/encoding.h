@@ -21,4 +21,7 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attachment *attachment,
 			 unsigned int first);
 
+/* Likewise for the CPUs that have @hits or, for NULL, those online. It needs ktext_lock. */
+int ktext_put_cpus(struct sk_buff *skb, int type, const u32 *hits);
+
 #endif

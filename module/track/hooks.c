@@ -61,7 +61,8 @@ static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
 		return;
 	if (now != KTEXT_HOOKS_RUNNING) {
 		WRITE_ONCE(hook->fired, true);
-		if (now == KTEXT_HOOKS_IDLE || (hook->accepts && !hook->accepts(regs)))
+		if ((now == KTEXT_HOOKS_IDLE && !(hook->flags & KTEXT_HOOK_EARLY)) ||
+		    (hook->accepts && !hook->accepts(regs)))
 			return;
 	}
 	if (hook->flags & KTEXT_HOOK_UNLOCKED) {

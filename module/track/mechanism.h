@@ -29,6 +29,8 @@ enum ktext_hook_flags {
 	KTEXT_HOOK_WRITES = BIT(7),
 	/* Its handler is called without ktext_lock, as it is hot or has much to copy. */
 	KTEXT_HOOK_UNLOCKED = BIT(8),
+	/* Its handler only takes notes, which it does from the moment that it is registered. */
+	KTEXT_HOOK_EARLY = BIT(9),
 };
 
 #define KTEXT_HOOK_IF(configured) ((configured) ? 0 : KTEXT_HOOK_ABSENT)
@@ -109,6 +111,7 @@ struct ktext_notes {
  *              and will be made executable again when it is done
  * @discover_mappings: adds the regions with pages of their own that are older than ktext
  * @discover_contents: adds those that lie in other regions' pages
+ * @start: runs once at load, when the hooks work and no lock is held
  * @via: what other mechanisms' operations say when it was this one that used them
  * @cause: of its own operations, which get no such @via
  * @is_inside: whether the current task is inside this mechanism
@@ -116,6 +119,9 @@ struct ktext_notes {
  *             operation starts, and again with the first site that it patches.
  * @kinds: a bit for each kind of attachment that it has
  * @scan: reports all those attachments, as attachment.h says. It may sleep.
+ *
+ * The two that discover may sleep, and take ktext_lock for one region at a time. They run under
+ * ftrace_lock and ktext_patching_lock(), but mappings may come and go meanwhile.
  *
  * The other functions are called under ktext_lock, in the order of main.c. Those that
  * return an operation return NULL for what is not their mechanism's.
@@ -134,6 +140,7 @@ struct ktext_mechanism {
 	bool (*is_filling)(const struct ktext_stack *stack);
 	void (*discover_mappings)(void);
 	void (*discover_contents)(void);
+	void (*start)(void);
 
 	enum ktext_via via;
 	enum ktext_cause cause;

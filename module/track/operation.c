@@ -8,8 +8,8 @@
  * worker finds that it holds none of the mechanism's locks any more.
  *
  * Each task that comes to a hook gets a slot from a fixed pool, which holds its one
- * operation and its notes. When the pool is used up, the slot whose loss does the least
- * harm is taken over.
+ * operation and its notes, and gives it back as it leaves the kernel. When the pool is used up,
+ * the slot whose loss does the least harm is taken over, and any harm is recorded.
  *
  * ktext_lock guards the slots and all that is in them, with one exception that keeps the
  * lock off the path of each patched site. An operation is "busy" while its task holds
@@ -22,22 +22,30 @@
 
 #include <linux/cgroup.h>
 #include <linux/delay.h>
+#include <linux/hashtable.h>
 #include <linux/ktime.h>
-#include <linux/vmalloc.h>
+#include <linux/pid_namespace.h>
 #include <linux/workqueue.h>
 
 #include "kernel/memory.h"
 #include "track/encoding.h"
 #include "track/operation.h"
 
-#define NR_SLOTS 256
+#define NR_SLOTS 1280
+/* The longest that an operation is kept open for the TLB flushes that may follow it. */
+#define LINGER_NS (2 * NSEC_PER_SEC)
 
 struct slot {
 	const struct task_struct *task; /* only to be compared, as it may be gone */
 	u64 start_time;
 	u64 used;
+	struct hlist_node link; /* in by_task or in vacant */
 	struct ktext_op op;
 	void *notes;
+	/* TLB flushes that have no operation yet, and the cause that one of their own would get. */
+	u32 *flushes;
+	enum ktext_cause flush_cause;
+	bool flushed;
 	struct ktext_claim *awaited[KTEXT_VIA_KTEXT + 1];
 
 	/* @waiter will run @work as it leaves the kernel, and cannot exit before it has. */
@@ -49,10 +57,14 @@ struct slot {
 
 static struct slot *slots, *last;
 static unsigned int nr_slots; /* that have ever been used */
-static void *extras; /* the notes and the hits of each slot */
+static DEFINE_HASHTABLE(by_task, 9);
+static HLIST_HEAD(vacant);
+static void *extras; /* the notes, the hits and the flushes of each slot */
 static size_t notes_size;
+static u64 crowded_until; /* the end of the last record that there are too many tasks */
 static void (*do_chores)(unsigned int chores) __ro_after_init;
 static u64 use_clock, last_request;
+static u64 own_request; /* that loads ktext, whose cost lies outside the history */
 /* Operations from before the history get ids that no later one will have. */
 static u64 last_id = S64_MAX;
 
@@ -130,23 +142,52 @@ static struct slot *least_harmed(void)
 	return victim;
 }
 
-static struct slot *take_slot(void)
+static void vacate(struct slot *slot)
 {
-	struct slot *victim;
+	slot->task = NULL;
+	hlist_del(&slot->link);
+	hlist_add_head(&slot->link, &vacant);
+}
+
+static void evict(void)
+{
 	int tries = NR_SLOTS;
+	struct slot *victim;
+	bool harmed;
 
 	/* Choose again if the victim's task has come back to its mechanism meanwhile. */
 	do {
-		victim = nr_slots < NR_SLOTS ? &slots[nr_slots++] : least_harmed();
+		victim = least_harmed();
+		harmed = harm(victim) != HARM_NOTES;
 	} while (!try_end(&victim->op) && harm(victim) == HARM_BATCH && --tries);
 
+	if (harmed && ktext_records_tick() >= crowded_until) {
+		crowded_until = ktext_records_tick() + KTEXT_MISSED_TASKS_NS;
+		ktext_record_missed_part(KTEXT_MISSED_TASKS);
+	}
 	end_op(&victim->op);
-	memset(victim->notes, 0, notes_size);
-	memset(victim->awaited, 0, sizeof(victim->awaited));
-	victim->task = current;
-	victim->start_time = current->start_time;
-	victim->request = 0;
-	return victim;
+	vacate(victim);
+}
+
+static struct slot *take_slot(void)
+{
+	struct slot *slot;
+
+	if (hlist_empty(&vacant) && nr_slots < NR_SLOTS)
+		hlist_add_head(&slots[nr_slots++].link, &vacant);
+	else if (hlist_empty(&vacant))
+		evict();
+	slot = hlist_entry(vacant.first, struct slot, link);
+	hlist_del(&slot->link);
+	hash_add(by_task, &slot->link, (unsigned long)current);
+
+	memset(slot->notes, 0, notes_size);
+	memset(slot->awaited, 0, sizeof(slot->awaited));
+	slot->flushed = false;
+	slot->task = current;
+	slot->start_time = current->start_time;
+	slot->request = 0;
+	return slot;
 }
 
 static bool is_current(const struct slot *slot)
@@ -154,18 +195,22 @@ static bool is_current(const struct slot *slot)
 	return slot->task == current && slot->start_time == current->start_time;
 }
 
-static struct slot *current_slot(void)
+static struct slot *find_slot(void)
 {
 	struct slot *slot;
 
+	hash_for_each_possible(by_task, slot, link, (unsigned long)current)
+		if (is_current(slot))
+			break;
+	return slot;
+}
+
+static struct slot *current_slot(void)
+{
 	lockdep_assert_held(&ktext_lock);
 	if (likely(is_current(last)))
 		return last;
-
-	for_each_slot(slot)
-		if (is_current(slot))
-			break;
-	last = slot < slots + nr_slots ? slot : take_slot();
+	last = find_slot() ?: take_slot();
 	last->used = ++use_clock;
 	return last;
 }
@@ -180,12 +225,24 @@ struct ktext_claim **ktext_task_awaited(void)
 	return current_slot()->awaited;
 }
 
+static void tell_flushes(enum ktext_cause cause, const struct ktext_stack *stack)
+{
+	struct ktext_op *op = ktext_op_prepare(cause, KTEXT_ACTION_UPDATE, NULL, stack);
+
+	strscpy(op->subject, "tlb_flush", sizeof(op->subject));
+	op->detail = "sent";
+	ktext_op_publish(op);
+}
+
 static void left_kernel(struct callback_head *work)
 {
 	struct slot *slot = container_of(work, struct slot, work);
+	static const struct ktext_stack no_stack;
 	unsigned int chores;
 
 	raw_spin_lock_irq(&ktext_lock);
+	if (is_current(slot) && slot->flushed)
+		tell_flushes(slot->flush_cause, &no_stack);
 	if (is_current(slot))
 		end_op(&slot->op);
 	chores = slot->chores;
@@ -195,8 +252,11 @@ static void left_kernel(struct callback_head *work)
 		do_chores(chores);
 		raw_spin_lock_irq(&ktext_lock);
 	}
-	if (is_current(slot))
+	if (is_current(slot)) {
+		end_op(&slot->op);
 		slot->request = 0;
+		vacate(slot);
+	}
 	slot->waiter = NULL;
 	raw_spin_unlock_irq(&ktext_lock);
 }
@@ -308,6 +368,7 @@ static void describe_task(struct ktext_op *op)
 	op->who = process_of(current);
 	op->tid = current->pid;
 	op->cpu = smp_processor_id();
+	op->item = current_work();
 
 	rcu_read_lock();
 	op->parent = process_of(rcu_dereference(current->real_parent)->group_leader);
@@ -348,6 +409,8 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 {
 	struct slot *slot = current_slot();
 	struct ktext_op *op = &slot->op;
+	/* Flushes that were to come for an earlier one of this request will go to this one. */
+	bool lingers = op->lingers && op->request == slot->request;
 
 	end_op(op);
 	memset(op, 0, offsetof(struct ktext_op, hits));
@@ -359,6 +422,7 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 	op->new_target[0] = '\0';
 
 	op->open = true;
+	op->lingers = lingers;
 	op->request = current_request(slot);
 	op->cause = cause;
 	op->action = action;
@@ -371,11 +435,18 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 
 void ktext_op_publish(struct ktext_op *op)
 {
+	struct slot *slot = container_of(op, struct slot, op);
+
 	lockdep_assert_held(&ktext_lock);
 	if (op->id)
 		return;
 	op->id = ++last_id;
 	WRITE_ONCE(op->live_id, op->id);
+	if (unlikely(slot->flushed)) {
+		memcpy(op->flushes, slot->flushes, nr_cpu_ids * sizeof(*op->flushes));
+		op->flushed = true;
+		slot->flushed = false;
+	}
 	op->last_time = ktext_records_tick();
 	if (!op->time)
 		op->time = op->last_time;
@@ -398,14 +469,62 @@ void ktext_op_tell_claim(struct ktext_op *op, const struct ktext_claim *claim)
 	end_op(op);
 }
 
-void ktext_op_count_round(struct ktext_op *op)
+static __always_inline void count_others(u32 *hits)
 {
 	unsigned int cpu, self = smp_processor_id();
 
-	op->rounds++;
 	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
 		if (cpu != self && cpu_online(cpu))
-			op->hits[cpu]++;
+			hits[cpu]++;
+}
+
+void ktext_op_count_round(struct ktext_op *op)
+{
+	op->rounds++;
+	count_others(op->hits);
+}
+
+static void count_flush(u32 *flushes, bool *flushed)
+{
+	if (!*flushed)
+		memset(flushes, 0, nr_cpu_ids * sizeof(*flushes));
+	*flushed = true;
+	count_others(flushes);
+}
+
+/* Most flushes have nothing to do with text, so this takes no slot. */
+bool ktext_op_add_flush(void)
+{
+	struct slot *slot = find_slot();
+
+	/* A worker's operation may have outlasted its work. */
+	if (!slot || !slot->op.live_id || slot->op.item != current_work())
+		return false;
+	count_flush(slot->op.flushes, &slot->op.flushed);
+	return true;
+}
+
+void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack)
+{
+	struct slot *slot = current_slot();
+
+	if (current_request(slot) == own_request)
+		return;
+	count_flush(slot->flushes, &slot->flushed);
+	slot->flush_cause = cause;
+	/* One that is prepared and not published must not be ended by this. */
+	if (!slot->request && !is_busy(&slot->op)) {
+		tell_flushes(cause, stack);
+		slot->op.lingers = true;
+	}
+}
+
+void __init ktext_ops_count_flushes(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < NR_SLOTS; i++)
+		slots[i].op.flushes = slots[i].flushes + nr_cpu_ids;
 }
 
 void ktext_op_lasted(struct ktext_op *op)
@@ -424,17 +543,39 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
+/* Whether its task is still at the work that this operation is part of. */
+static bool is_lingering(const struct slot *slot)
+{
+	const struct ktext_op *op = &slot->op;
+	const struct task_struct *task;
+	bool at_work;
+
+	if (!op->lingers || ktext_records_tick() - op->last_time > LINGER_NS)
+		return false;
+	if (slot->request)
+		return true;
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(op->tid, &init_pid_ns), PIDTYPE_PID);
+	at_work = task == op->task && !task->exit_state &&
+		  !(READ_ONCE(task->__state) & (TASK_INTERRUPTIBLE | TASK_NOLOAD));
+	rcu_read_unlock();
+	return at_work;
+}
+
 bool ktext_ops_reap(void)
 {
 	struct slot *slot;
 	bool busy = false;
 
-	raw_spin_lock_irq(&ktext_lock);
 	/* No reader waits for an unpublished one, and its first write will wake the worker. */
-	for_each_slot(slot)
-		if (slot->op.live_id && !try_end(&slot->op))
+	for (slot = slots; slot < slots + READ_ONCE(nr_slots); slot++) {
+		if (!READ_ONCE(slot->op.live_id))
+			continue;
+		raw_spin_lock_irq(&ktext_lock);
+		if (slot->op.live_id && (is_lingering(slot) || !try_end(&slot->op)))
 			busy = true;
-	raw_spin_unlock_irq(&ktext_lock);
+		raw_spin_unlock_irq(&ktext_lock);
+	}
 	return busy;
 }
 
@@ -442,8 +583,12 @@ void __init ktext_ops_restart(void)
 {
 	struct slot *slot;
 
-	for_each_slot(slot)
+	for_each_slot(slot) {
 		end_op(&slot->op);
+		slot->flushed = false;
+	}
+	crowded_until = 0;
+	own_request = current_request(current_slot());
 	last_id = 0;
 }
 
@@ -485,17 +630,17 @@ int __init ktext_ops_init(void)
 			notes_size += ALIGN(mechanism->notes->size, sizeof(long));
 		}
 	}
-	extra_size = notes_size + ALIGN(nr_cpu_ids * sizeof(u32), sizeof(long));
-	slots = vzalloc(array_size(NR_SLOTS, sizeof(*slots)));
-	extras = vzalloc(array_size(NR_SLOTS, extra_size));
-	if (!slots || !extras) {
-		vfree(slots);
-		vfree(extras);
+	extra_size = notes_size + ALIGN(3 * nr_cpu_ids * sizeof(u32), sizeof(long));
+	slots = ktext_memory_reserve(NR_SLOTS * sizeof(*slots));
+	extras = slots ? ktext_memory_reserve(NR_SLOTS * extra_size) : NULL;
+	if (!extras) {
+		ktext_memory_free(slots);
 		return -ENOMEM;
 	}
 	for (i = 0; i < NR_SLOTS; i++) {
 		slots[i].notes = extras + i * extra_size;
 		slots[i].op.hits = slots[i].notes + notes_size;
+		slots[i].flushes = slots[i].op.hits + nr_cpu_ids;
 	}
 	last = slots;
 	return 0;
@@ -505,6 +650,6 @@ void ktext_ops_exit(void)
 {
 	/* A task may have been preempted on its way out of left_kernel(). */
 	synchronize_rcu_tasks();
-	vfree(slots);
-	vfree(extras);
+	ktext_memory_free(slots);
+	ktext_memory_free(extras);
 }

@@ -13,6 +13,9 @@ void ktext_ops_exit(void);
 /* Call it once no hook runs. Ends every operation, and waits until no task has work of ours. */
 void ktext_ops_stop(void);
 
+/* The chores are this, and below it a bit for each kind of attachment that is to be scanned. */
+#define KTEXT_CHORE_RESTOCK BIT(31)
+
 /* Sets the function that does the chores of a task. It runs in that task, and may sleep. */
 void ktext_ops_set_chores(void (*handler)(unsigned int chores));
 
@@ -78,6 +81,21 @@ struct ktext_op *ktext_op_current(enum ktext_cause cause);
 /* Ends the current task's operation, and opens another that goes on while it holds @lock. */
 struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action action,
 				  struct mutex *lock, const struct ktext_stack *stack);
+
+/* Operations have no count of TLB flushes until this is called, at load. */
+void ktext_ops_count_flushes(void);
+
+/*
+ * The current task is making all other CPUs flush their TLBs. Adds that to its operation, and
+ * returns false if it has none.
+ */
+bool ktext_op_add_flush(void);
+
+/*
+ * Keeps such a flush for the next operation of the task's request. If none comes, the flush gets
+ * one of its own, with this @cause.
+ */
+void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack);
 
 /* Gives it its id and its BEGIN record, unless that has been done. */
 void ktext_op_publish(struct ktext_op *op);

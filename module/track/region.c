@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The regions of executable memory that are alive. They are kept in a tree by address,
- * and come from a pool that is allocated at load, since a hook cannot allocate.
+ * The regions of executable memory that are alive, in a tree by address.
+ *
+ * A hook cannot allocate, so it takes a spare one. A task that has done so replaces it as it
+ * leaves the kernel, and a worker does that for kernel threads. Filters, which any user can make,
+ * have a limit and may not take the last spares. All else needs privilege and has no limit.
+ *
+ * Code that gets no region is "untracked". For as long as a container holds any, a marker with
+ * the container's range is alive in the history, and so is in every list of regions.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/hashtable.h>
 #include <linux/moduleparam.h>
-#include <linux/vmalloc.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
 
+#include "kernel/memory.h"
 #include "track/encoding.h"
 #include "track/operation.h"
 #include "track/region.h"
@@ -15,19 +24,83 @@
 #define MIN_REGIONS 64
 #define MAX_REGIONS 1048576
 
-static unsigned int max_regions = 16384;
+/* Enough for every task that has a slot to make a filter, with a third left for all else. */
+#define NR_SPARES 3072
+#define NR_RESERVED 1024
+/* So many may be taken, or given back, before the spares are seen to. */
+#define SLACK 64
+/* Untracked code that comes within this time of the last is part of the same burst. */
+#define BURST_NS (10 * NSEC_PER_SEC)
+
+static unsigned int max_regions = 131072;
 module_param(max_regions, uint, 0444);
-MODULE_PARM_DESC(
-	max_regions,
-	"Modules, BPF programs, trampolines and kprobe slots alive at once, from 64 to 1048576 (default 16384)");
+MODULE_PARM_DESC(max_regions,
+		 "Seccomp and socket filters alive at once, from 64 to 1048576 (default 131072)");
 
 static struct rb_root tree = RB_ROOT;
-static struct ktext_region *pool;
-static struct ktext_region *spare; /* freed ones, linked through their parent */
-static unsigned int nr_touched, nr_used;
+static DEFINE_HASHTABLE(by_origin, 8);
+static struct ktext_region *spares; /* linked through their parent */
+static unsigned int nr_spares, nr_used, nr_filters, nr_untracked;
+static u64 last_untracked;
+/* Stands for the container of a mapping, and never learns that what it holds has gone. */
+static struct ktext_region module_area;
 static unsigned long generation;
 static u64 last_id;
 static bool published;
+
+static void restock_for_threads(struct work_struct *work)
+{
+	ktext_regions_restock(0);
+}
+
+static DECLARE_DELAYED_WORK(restocking, restock_for_threads);
+
+static void put_spare(struct ktext_region *region)
+{
+	region->parent = spares;
+	spares = region;
+	nr_spares++;
+}
+
+static struct ktext_region *take_spare(void)
+{
+	struct ktext_region *region = spares;
+
+	spares = region->parent;
+	nr_spares--;
+	return region;
+}
+
+bool ktext_regions_restock(unsigned int extra)
+{
+	struct ktext_region *region;
+
+	while (READ_ONCE(nr_spares) < NR_SPARES + extra) {
+		region = ktext_memory_can_spare(0) ? kmalloc(sizeof(*region), KTEXT_GFP) : NULL;
+		if (!region)
+			return false;
+		raw_spin_lock_irq(&ktext_lock);
+		put_spare(region);
+		raw_spin_unlock_irq(&ktext_lock);
+	}
+	while (READ_ONCE(nr_spares) > NR_SPARES + extra) {
+		raw_spin_lock_irq(&ktext_lock);
+		region = nr_spares > NR_SPARES + extra ? take_spare() : NULL;
+		raw_spin_unlock_irq(&ktext_lock);
+		kfree(region);
+		ktext_yield();
+	}
+	return true;
+}
+
+/* Discovery sees to the spares itself. */
+static void see_to_spares(void)
+{
+	if (!published || abs((int)nr_spares - NR_SPARES) <= SLACK)
+		return;
+	if (nr_spares > NR_SPARES || !ktext_request_add_chores(KTEXT_CHORE_RESTOCK))
+		ktext_queue_work(&restocking, 0);
+}
 
 static struct ktext_region *to_region(struct rb_node *node)
 {
@@ -102,12 +175,64 @@ static void record(enum ktext_record_type type, struct ktext_region *region, str
 		ktext_record_region(type, region, op, image);
 }
 
+const struct ktext_region *ktext_region_marker(const struct ktext_region *container)
+{
+	static struct ktext_region marker = {
+		.flags = KTEXT_REGION_CONTAINER | KTEXT_REGION_UNTRACKED,
+		.name = "untracked_code",
+	};
+
+	container = container ?: &module_area;
+	marker.id = container->marker_id;
+	marker.born = container->marker_born;
+	marker.code = container->extent;
+	marker.kind = container == &module_area ? KTEXT_REGION_OTHER : container->kind;
+	/* A chunk of the execmem cache has no kind, and only BPF puts bare code there. */
+	if (container->cache)
+		marker.kind = KTEXT_REGION_BPF;
+	return container->untracked ? &marker : NULL;
+}
+
+static void add_untracked(struct ktext_region *container)
+{
+	u64 now = ktext_records_tick();
+
+	if (published && !nr_untracked && (!last_untracked || now - last_untracked > BURST_NS))
+		ktext_record_missed_part(KTEXT_MISSED_REGIONS);
+	last_untracked = now;
+	nr_untracked++;
+	if (container->untracked++)
+		return;
+	container->marker_id = ++last_id;
+	container->marker_born = published ? ktext_records_tick() : 0;
+	if (published)
+		ktext_record_region(KTEXT_RECORD_BIRTH, ktext_region_marker(container), NULL, NULL);
+}
+
+static void remove_untracked(struct ktext_region *container, unsigned int nr, struct ktext_op *op)
+{
+	if (published && nr && container->untracked == nr)
+		ktext_record_region(KTEXT_RECORD_DEATH, ktext_region_marker(container), op, NULL);
+	container->untracked -= nr;
+	nr_untracked -= nr;
+}
+
+void ktext_region_untracked_dies(struct ktext_region *container, struct ktext_op *op)
+{
+	if (op)
+		ktext_op_publish(op);
+	remove_untracked(container, 1, op);
+}
+
 static void release(struct ktext_region *region)
 {
+	remove_untracked(region, region->untracked, NULL);
 	rb_erase(&region->node, &tree);
-	region->parent = spare;
-	spare = region;
+	hash_del(&region->origin_link);
+	nr_filters -= region->filter;
 	nr_used--;
+	put_spare(region);
+	see_to_spares();
 }
 
 /* Ends the regions inside @region. No hook saw them die, so their last bytes are not known. */
@@ -130,11 +255,18 @@ static void bury(struct ktext_region *region)
 	release(region);
 }
 
+static void publish(struct ktext_op *op)
+{
+	if (!op)
+		return;
+	op->lingers = true;
+	ktext_op_publish(op);
+}
+
 void ktext_region_remove(struct ktext_region *region, struct ktext_op *op,
 			 const struct ktext_image *image)
 {
-	if (op)
-		ktext_op_publish(op);
+	publish(op);
 	bury_inner(region, op);
 	record(KTEXT_RECORD_DEATH, region, op, image);
 	if (region->flags & KTEXT_REGION_CARVED)
@@ -177,20 +309,23 @@ static bool starts_before(struct rb_node *a, const struct rb_node *b)
 struct ktext_region *ktext_region_add(const struct ktext_region *template, struct ktext_op *op,
 				      const struct ktext_image *image)
 {
-	struct ktext_region *parent = make_room(template), *region = spare;
+	struct ktext_region *parent = make_room(template), *region;
+	bool filter = template->filter && !template->mapped;
 
-	if (region) {
-		spare = region->parent;
-	} else if (nr_touched < max_regions) {
-		region = &pool[nr_touched++];
-	} else {
-		ktext_record_missed(1);
-		ktext_records_sync();
+	see_to_spares();
+	publish(op);
+	if (filter ? nr_filters >= max_regions || nr_spares <= NR_RESERVED : !nr_spares) {
+		add_untracked(parent && !template->mapped ? parent : &module_area);
 		return NULL;
 	}
 
+	region = take_spare();
 	nr_used++;
+	nr_filters += filter;
 	*region = *template;
+	region->filter = filter;
+	if (region->origin)
+		hash_add(by_origin, &region->origin_link, region->origin);
 	region->id = ++last_id;
 	region->parent = parent;
 	if (!region->code.end)
@@ -199,11 +334,27 @@ struct ktext_region *ktext_region_add(const struct ktext_region *template, struc
 		region->flags |= KTEXT_REGION_CARVED;
 	rb_add(&region->node, &tree, starts_before);
 
-	if (op)
-		ktext_op_publish(op);
 	region->born = published ? ktext_records_tick() : 0;
 	record(KTEXT_RECORD_BIRTH, region, op, image);
 	return region;
+}
+
+void __init ktext_region_found(const struct ktext_region *template)
+{
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_region_add(template, NULL, NULL);
+	raw_spin_unlock_irq(&ktext_lock);
+}
+
+struct ktext_region *ktext_region_serving(unsigned long origin)
+{
+	struct ktext_region *region, *first = NULL;
+
+	hash_for_each_possible(by_origin, region, origin_link, origin)
+		if (region->origin == origin &&
+		    (!first || region->extent.start < first->extent.start))
+			first = region;
+	return first;
 }
 
 void ktext_region_rewritten(struct ktext_region *region, struct ktext_op *op,
@@ -223,6 +374,8 @@ void ktext_regions_publish(void)
 {
 	lockdep_assert_held(&ktext_lock);
 	published = true;
+	if (nr_untracked)
+		ktext_record_missed_part(KTEXT_MISSED_REGIONS);
 }
 
 unsigned long ktext_mappings_generation(void)
@@ -236,6 +389,11 @@ struct ktext_usage ktext_regions_usage(void)
 	return (struct ktext_usage){ nr_used, max_regions };
 }
 
+unsigned int ktext_regions_untracked(void)
+{
+	return nr_untracked;
+}
+
 int __init ktext_regions_init(void)
 {
 	if (max_regions < MIN_REGIONS || max_regions > MAX_REGIONS) {
@@ -243,11 +401,23 @@ int __init ktext_regions_init(void)
 		       MAX_REGIONS);
 		return -EINVAL;
 	}
-	pool = vmalloc(array_size(max_regions, sizeof(*pool)));
-	return pool ? 0 : -ENOMEM;
+	module_area.extent = ktext_arch_module_area();
+	if (ktext_regions_restock(0))
+		return 0;
+	pr_err("no memory to spare for regions: free some, or lower ring_kb and images_kb\n");
+	ktext_regions_exit();
+	return -ENOMEM;
 }
 
 void ktext_regions_exit(void)
 {
-	vfree(pool);
+	struct ktext_region *region, *next;
+
+	cancel_delayed_work_sync(&restocking);
+	rbtree_postorder_for_each_entry_safe(region, next, &tree, node)
+		put_spare(region);
+	while (spares) {
+		kfree(take_spare());
+		ktext_yield();
+	}
 }

@@ -8,6 +8,12 @@
 int ktext_regions_init(void);
 void ktext_regions_exit(void);
 
+/* Brings the spare regions to their usual number, plus @extra. Sleeps. False if memory is short. */
+bool ktext_regions_restock(unsigned int extra);
+
+/* Adds a region that is older than ktext, and takes ktext_lock for that. */
+void ktext_region_found(const struct ktext_region *template);
+
 /* The rest need ktext_lock. */
 
 /* Regions that are added before this count as older than the history, and make no records. */
@@ -15,8 +21,7 @@ void ktext_regions_publish(void);
 
 /*
  * Adds a copy of @template. Any region in its way must have died unseen, and is ended.
- * When the pool is full, the event is counted as missed and the result is NULL. @op and
- * @image may be NULL.
+ * If there is no room, the code is untracked and the result is NULL. @op and @image may be NULL.
  */
 struct ktext_region *ktext_region_add(const struct ktext_region *template, struct ktext_op *op,
 				      const struct ktext_image *image);
@@ -24,6 +29,15 @@ struct ktext_region *ktext_region_add(const struct ktext_region *template, struc
 /* Ends @region, and all that is inside it. */
 void ktext_region_remove(struct ktext_region *region, struct ktext_op *op,
 			 const struct ktext_image *image);
+
+/* One piece of the untracked code in @container is freed. @op may be NULL. */
+void ktext_region_untracked_dies(struct ktext_region *container, struct ktext_op *op);
+
+/*
+ * The marker of the untracked code in @container or, for NULL, of untracked mappings. It lasts
+ * until the next call, and is NULL if there is no such code.
+ */
+const struct ktext_region *ktext_region_marker(const struct ktext_region *container);
 
 /* The same mapping has been made executable again, and may hold other bytes. */
 void ktext_region_rewritten(struct ktext_region *region, struct ktext_op *op,
@@ -39,12 +53,12 @@ void ktext_region_renamed(struct ktext_region *region);
 struct ktext_region *ktext_region_at(unsigned long addr);
 struct ktext_region *ktext_mapping_at(unsigned long addr);
 
+/* The first slot of the kprobe at @origin, or NULL. */
+struct ktext_region *ktext_region_serving(unsigned long origin);
+
 /* Regions are ordered by address, and an outer one comes before those inside it. */
 struct ktext_region *ktext_region_from(unsigned long addr);
 struct ktext_region *ktext_region_next(struct ktext_region *region);
-
-#define ktext_for_each_region(region) \
-	for (region = ktext_region_from(0); region; region = ktext_region_next(region))
 
 /* The object whose tables describe the core or init text of @mod, or 0. */
 u64 ktext_module_object(const struct module *mod);
@@ -53,5 +67,6 @@ u64 ktext_module_object(const struct module *mod);
 unsigned long ktext_mappings_generation(void);
 
 struct ktext_usage ktext_regions_usage(void);
+unsigned int ktext_regions_untracked(void);
 
 #endif

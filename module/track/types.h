@@ -58,6 +58,9 @@ struct ktext_op {
 	u64 last_time;
 	u32 sites;
 	u32 rounds;
+	bool flushed; /* @flushes is not all zeroes */
+	/* It has made or freed a region, and the TLB flushes for that may be still to come. */
+	bool lingers;
 
 	const struct task_struct *task; /* only to be compared */
 	struct ktext_who who;
@@ -65,10 +68,12 @@ struct ktext_op {
 	struct ktext_who asker; /* for whom a kernel thread does it */
 	pid_t tid;
 	unsigned int cpu;
+	const struct work_struct *item; /* that it runs in; only to be compared */
 	unsigned long key;
 
 	/* Preparing clears what is above, and sets or empties what is below. */
 	u32 *hits; /* the cross-calls that each CPU took */
+	u32 *flushes; /* likewise its TLB flushes; NULL if they cannot be counted */
 	struct ktext_stack stack;
 	char subject[KTEXT_SUBJECT_LEN];
 	char alias[KSYM_SYMBOL_LEN];
@@ -91,6 +96,7 @@ struct ktext_region {
 	u32 flags; /* KTEXT_REGION_* */
 	bool mapped; /* its pages came with it and will go with it */
 	bool cache; /* it is a chunk of the execmem cache */
+	bool filter; /* any user may make such code, so max_regions limits it */
 	u64 object; /* whose tables describe it */
 	unsigned long origin; /* the address that a kprobe's slot serves */
 	struct ktext_who asker; /* who set off what a kernel thread will do to it */
@@ -100,8 +106,12 @@ struct ktext_region {
 	u64 id;
 	u64 born;
 	bool dying; /* it is dead in the history, but execmem has yet to wipe it */
+	/* How many pieces of code in it have no region, and the marker that says so. */
+	unsigned int untracked;
+	u64 marker_id, marker_born;
 	struct ktext_region *parent;
 	struct rb_node node;
+	struct hlist_node origin_link;
 };
 
 #define KTEXT_CLUES 6

@@ -16,6 +16,11 @@ definitions:
     value: 65536
     doc: No reply is longer than this.
   -
+    name: missed-tasks-ns
+    type: const
+    value: 10000000000
+    doc: For how long a record of too many tasks holds.
+  -
     name: object-vmlinux
     type: const
     value: 1
@@ -117,6 +122,27 @@ definitions:
       -
         name: init
         doc: A module's init text.
+      -
+        name: untracked
+        doc: >-
+          While it lives, its range may hold code that has no region. If its
+          kind is other, that includes mappings.
+  -
+    name: missed
+    type: enum
+    name-prefix: ktext-missed-
+    entries:
+      -
+        name: anything
+        doc: Take a value that is not known for this one.
+      -
+        name: regions
+        doc: Code has begun to go without regions. No change is missing.
+      -
+        name: tasks
+        doc: >-
+          For ten seconds, operations may be split or lack their subjects. No
+          change is missing.
   -
     name: attachment-kind
     type: enum
@@ -406,6 +432,14 @@ attribute-sets:
         name: knows-attachments
         type: flag
         doc: The module records attachments, and has that command.
+      -
+        name: cpus
+        type: binary
+        doc: An array of struct cpus, for those that are online. Their hits are 0.
+      -
+        name: untracked
+        type: u32
+        doc: Pieces of live code that have no region.
   -
     name: hook
     name-prefix: ktext-a-hook-
@@ -485,6 +519,10 @@ attribute-sets:
         name: attachment
         type: nest
         nested-attributes: attachment
+      -
+        name: what
+        type: u32
+        enum: missed
   -
     name: op
     name-prefix: ktext-a-op-
@@ -584,11 +622,19 @@ attribute-sets:
       -
         name: detail
         type: string
-        doc: For a kprobe, slot, detour, optimised or unoptimised.
+        doc: For a kprobe, slot, detour, optimised or unoptimised. For TLB flushes alone, sent.
       -
         name: owner
         type: string
         doc: The BPF program or the module that it was for.
+      -
+        name: tlb-flushes
+        type: u64
+        doc: In an end alone. Summed over the CPUs that were sent one.
+      -
+        name: flushed-cpus
+        type: binary
+        doc: An array of struct cpus. Absent if there were no flushes.
   -
     name: region
     name-prefix: ktext-a-region-
@@ -721,6 +767,8 @@ operations:
             - arch
             - page-size
             - knows-attachments
+            - cpus
+            - untracked
     -
       name: read
       doc: Records from seq on, as many as fit in one reply.

@@ -79,7 +79,7 @@ enum {
 	KTEXT_A_RING_USED, /* u64, bytes */
 	KTEXT_A_IMAGES_SIZE, /* u64, bytes */
 	KTEXT_A_IMAGES_USED, /* u64, bytes */
-	KTEXT_A_REGIONS_LIMIT, /* u32 */
+	KTEXT_A_REGIONS_LIMIT, /* u32, on those of filters alone */
 	KTEXT_A_REGIONS_USED, /* u32 */
 	KTEXT_A_MISSED, /* u64, the sum of all MISSED records */
 	KTEXT_A_BLIND, /* flag: ftrace has shut itself down, hooks included */
@@ -89,6 +89,8 @@ enum {
 	KTEXT_A_PAGE_SIZE, /* u32, bytes; 4096 if absent */
 	KTEXT_A_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_*, repeated */
 	KTEXT_A_KNOWS_ATTACHMENTS, /* flag: it records them, and has that command */
+	KTEXT_A_CPUS, /* binary, struct ktext_cpus...: those online, with no hits */
+	KTEXT_A_UNTRACKED, /* u32, pieces of live code that have no region */
 
 	__KTEXT_A_MAX,
 	KTEXT_A_MAX = __KTEXT_A_MAX - 1
@@ -126,7 +128,7 @@ enum {
  * NAME     REGION: a better name and range, which hold for its whole life.
  * DEATH    REGION, and IMAGE or FILL if it has a mapping: its last bytes.
  * TABLE    OBJECT and IMAGE: table entries, which add to that object's others.
- * MISSED   COUNT events happened that the module could not record.
+ * MISSED   COUNT events happened that the module could not record. WHAT may narrow that.
  * ATTACH   ATTACHMENT. A second one gives it a better HANDLER, for its whole life.
  * DETACH   ATTACHMENT again, with UNTIL. Both come some time after what they tell of.
  *
@@ -158,10 +160,28 @@ enum {
 	KTEXT_A_RECORD_OBJECT, /* u64 */
 	KTEXT_A_RECORD_COUNT, /* u64 */
 	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
+	KTEXT_A_RECORD_WHAT, /* u32, enum ktext_missed */
 
 	__KTEXT_A_RECORD_MAX,
 	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1
 };
+
+/* A reader must take a value that it does not know for KTEXT_MISSED_ANYTHING. */
+enum ktext_missed {
+	KTEXT_MISSED_ANYTHING,
+	/*
+	 * Code has begun to go without regions, and KTEXT_REGION_UNTRACKED says where and for how
+	 * long. Its operations and changes are all there.
+	 */
+	KTEXT_MISSED_REGIONS,
+	/*
+	 * For KTEXT_MISSED_TASKS_NS from now on, operations may be split or lack their subjects, as
+	 * too many tasks are patching. Their changes are all there.
+	 */
+	KTEXT_MISSED_TASKS,
+};
+
+#define KTEXT_MISSED_TASKS_NS 10000000000ULL
 
 enum ktext_cause {
 	KTEXT_CAUSE_UNKNOWN,
@@ -224,8 +244,11 @@ enum {
 	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
 
 	KTEXT_A_OP_ALIAS, /* string, another name for SUBJECT that filters should accept */
-	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised" or "unoptimised" */
+	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised", "unoptimised" or "sent" */
 	KTEXT_A_OP_OWNER, /* string, the BPF program or the module that it was for */
+	/* These two are in END alone. */
+	KTEXT_A_OP_TLB_FLUSHES, /* u64, summed over the CPUs that were sent one */
+	KTEXT_A_OP_FLUSHED_CPUS, /* binary, struct ktext_cpus...; absent if there were none */
 
 	__KTEXT_A_OP_MAX,
 	KTEXT_A_OP_MAX = __KTEXT_A_OP_MAX - 1
@@ -234,7 +257,7 @@ enum {
 #define KTEXT_CPUS_ISOLATED 0x1 /* outside the scheduler's domains */
 #define KTEXT_CPUS_NOHZ_FULL 0x2
 
-/* @count CPUs from @first on, each of which took @hits cross-calls. */
+/* @count CPUs from @first on, each of which took @hits cross-calls or TLB flushes. */
 struct ktext_cpus {
 	__u32 first;
 	__u16 count;
@@ -274,6 +297,11 @@ enum ktext_region_kind {
 #define KTEXT_REGION_CARVED 0x2
 /* A module's init text. */
 #define KTEXT_REGION_INIT 0x4
+/*
+ * While it lives, its range may hold code that has no region. If its kind is OTHER, that
+ * includes mappings, whose bytes are then unknown too. It is also flagged as a container.
+ */
+#define KTEXT_REGION_UNTRACKED 0x8
 
 /*
  * ADDR and SIZE are the code. MAP_ADDR and MAP_SIZE are the executable pages

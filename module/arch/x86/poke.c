@@ -280,7 +280,7 @@ static struct ktext_import imports[] __initdata = {
 };
 
 #define HOT (KTEXT_HOOK_WRITES | KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED)
-#define BULK (KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+#define BULK (KTEXT_HOOK_EARLY | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
 
 static struct ktext_hook hooks[] = {
 	KTEXT_HOOK("__text_poke", text_poking, "writes to text", HOT | KTEXT_HOOK_LOCAL,

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the BPF code that is older than ktext. Classic filters are on no list, so programs are
+ * found by their headers, and the list of symbols then names those that it can. No code is copied
+ * or wiped meanwhile, as text_mutex is held.
+ */
+
+#include <linux/bpf.h>
+#include <linux/filter.h>
+
+#include "cause/reports.h"
+#include "kernel/memory.h"
+
+/* The unit of allocation in a pack. */
+#define CHUNK_SIZE 64
+
+static struct list_head *bpf_kallsyms __initdata; /* NULL without a JIT */
+
+/*
+ * What a pack looks like before anything is found in it. Where the execmem cache does not
+ * serve BPF, a pack has been taken for a chunk of it, but one that holds nothing.
+ */
+static bool __init is_unclaimed(struct ktext_region *region)
+{
+	struct ktext_region *next = ktext_region_next(region);
+
+	if (region->cache)
+		return !ktext_kernel.caches_bpf && (!next || next->parent != region);
+	return region->kind == KTEXT_REGION_OTHER && !*region->name;
+}
+
+static bool __init may_hold_programs(struct ktext_region *region)
+{
+	return (region->cache && ktext_kernel.caches_bpf) || is_unclaimed(region) ||
+	       (region->kind == KTEXT_REGION_BPF && (region->flags & KTEXT_REGION_CONTAINER));
+}
+
+static struct ktext_region *__init add_to_pack(struct ktext_region *pack,
+					       const struct ktext_region *region)
+{
+	if (is_unclaimed(pack))
+		ktext_bpf_describe_pack(pack);
+	return ktext_region_add(region, NULL, NULL);
+}
+
+/* An image has no header. On 6.1 a trampoline has a page of its own. */
+static void __init add_image(const struct bpf_ksym *ksym)
+{
+	const struct ktext_region new = { .extent = { ksym->start, ksym->end } };
+	struct ktext_region *region = ktext_region_at(ksym->start);
+
+	if (!region || !may_hold_programs(region))
+		return;
+	if (region->extent.end - region->extent.start > PAGE_SIZE)
+		region = add_to_pack(region, &new);
+	if (region)
+		ktext_bpf_give_symbol(region, ksym);
+}
+
+/* A header is the size of the allocation, and then four bytes that keep their filler. */
+static u32 __init program_size(unsigned long addr, unsigned long end)
+{
+	u32 size;
+
+	if (!ktext_memory_read(&size, addr, sizeof(size)) || size % CHUNK_SIZE ||
+	    size > end - addr || !ktext_memory_is(addr + sizeof(size), 4, ktext_arch.filler))
+		return 0;
+	return size;
+}
+
+/* The size of the code at @addr that has no header. It ends where a chunk is empty. */
+static u32 __init bare_size(unsigned long addr, unsigned long end)
+{
+	unsigned long at = addr;
+
+	while (at + CHUNK_SIZE <= end && !program_size(at, end) &&
+	       !ktext_memory_is(at, CHUNK_SIZE, ktext_arch.filler))
+		at += CHUNK_SIZE;
+	return at - addr;
+}
+
+/* Returns the size of what starts at @addr and ends by @end, or 0 if there is nothing. */
+static u32 __init describe_code(struct ktext_region *code, unsigned long addr, unsigned long end,
+				bool in_pack)
+{
+	u32 size = program_size(addr, end);
+
+	code->kind = KTEXT_REGION_BPF;
+	code->extent = (struct ktext_range){ addr, addr + size };
+	code->code = (struct ktext_range){};
+	code->filter = size;
+	if (size) {
+		ktext_bpf_describe_program(code, addr);
+		/* Any other program has a symbol, which will rename it. */
+		strscpy(code->name, "classic_filter", sizeof(code->name));
+	} else if (in_pack) {
+		/* Bare code is the trampolines of a struct_ops map, which may have no symbols. */
+		size = bare_size(addr, end);
+		code->extent.end += size;
+		strscpy(code->name, "bpf_image", sizeof(code->name));
+	}
+	return size;
+}
+
+/* Moves @space on to the next stretch of @pack that no region has. False if there is none. */
+static bool __init next_space(struct ktext_range pack, struct ktext_range *space, bool *in_pack)
+{
+	const struct ktext_region *region, *next;
+
+	raw_spin_lock_irq(&ktext_lock);
+	space->start = ALIGN(space->start, CHUNK_SIZE);
+	region = space->start < pack.end ? ktext_region_at(space->start) : NULL;
+	if (region && region->parent) {
+		space->start = region->extent.end;
+		space->end = space->start;
+	} else if (region) {
+		next = ktext_region_from(space->start + 1);
+		space->end = next ? min(next->extent.start, pack.end) : pack.end;
+		*in_pack = region->kind == KTEXT_REGION_BPF;
+	}
+	raw_spin_unlock_irq(&ktext_lock);
+	return region;
+}
+
+static void __init add_programs(struct ktext_range extent)
+{
+	struct ktext_range space = { extent.start };
+	struct ktext_region code = {}, *pack;
+	bool in_pack = false;
+	u32 size;
+
+	while (next_space(extent, &space, &in_pack)) {
+		for (; space.start < space.end; space.start += size ?: CHUNK_SIZE) {
+			size = describe_code(&code, space.start, space.end, in_pack);
+			if (!size)
+				continue;
+			ktext_regions_restock(0);
+			raw_spin_lock_irq(&ktext_lock);
+			pack = ktext_region_at(space.start);
+			if (pack && may_hold_programs(pack)) {
+				add_to_pack(pack, &code);
+				in_pack = pack->kind == KTEXT_REGION_BPF;
+			}
+			raw_spin_unlock_irq(&ktext_lock);
+			ktext_yield();
+		}
+	}
+}
+
+/* A program that needs privilege gets its region here if the filters have used up their limit. */
+static void __init name_program(const struct bpf_ksym *ksym)
+{
+	const struct bpf_prog_aux *aux = container_of(ksym, struct bpf_prog_aux, ksym);
+	struct ktext_region *region = ktext_region_at(ksym->start);
+
+	if (region && region->untracked && ktext_bpf_needs_privilege(aux->prog)) {
+		unsigned long header = ALIGN_DOWN(ksym->start - sizeof(u64), CHUNK_SIZE);
+		struct ktext_region code = { .extent = { header, header } };
+
+		code.extent.end += program_size(header, region->extent.end);
+		if (ktext_range_is_empty(code.extent))
+			return;
+		ktext_region_untracked_dies(region, NULL);
+		region = ktext_region_add(&code, NULL, NULL);
+	} else if (region && region->kind != KTEXT_REGION_BPF) {
+		return;
+	}
+	if (!region || region->mapped)
+		return;
+	ktext_bpf_give_symbol(region, ksym);
+	if (!aux->prog->is_func)
+		ktext_program_name(region->subject, aux->prog, aux->name);
+}
+
+static void __init each_symbol(bool programs, void (*fn)(const struct bpf_ksym *ksym))
+{
+	const struct bpf_ksym *ksym;
+	unsigned int nr = 0;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode)
+		nr += !ksym->prog;
+	rcu_read_unlock();
+	ktext_regions_restock(nr);
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode) {
+		if (ksym->prog != programs || strstarts(ksym->name, "__cfi_"))
+			continue;
+		raw_spin_lock_irq(&ktext_lock);
+		fn(ksym);
+		raw_spin_unlock_irq(&ktext_lock);
+	}
+	rcu_read_unlock();
+}
+
+static void __init discover_code(void)
+{
+	if (!bpf_kallsyms)
+		return;
+	each_symbol(false, add_image);
+	ktext_discover_in(may_hold_programs, add_programs);
+	each_symbol(true, name_program);
+}
+
+static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT_IF_THERE("bpf_kallsyms", bpf_kallsyms), {}
+};
+
+DEFINE_KTEXT_MECHANISM(bpf_old) = { .imports = imports, .discover_contents = discover_code };
