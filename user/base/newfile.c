@@ -120,6 +120,14 @@ FILE *newfile_open(const char *path, bool force)
 	return pending.fd < 0 ? NULL : xcheck(fopencookie(NULL, "w", functions));
 }
 
+void newfile_share(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	fchmod(pending.fd, 0666 & ~mask);
+}
+
 static int finish_writing(FILE *file, bool sync)
 {
 	fclose(file);

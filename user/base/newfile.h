@@ -19,6 +19,8 @@ void newfile_remove(void);
 
 /* Like newfile_create(), for a file that is written whole through stdio. */
 FILE *newfile_open(const char *path, bool force);
+/* For a file with no kernel addresses in it: gives it the mode that the umask asks for. */
+void newfile_share(void);
 /* Publishes @file if told to @keep it, and else removes it. Reports any write that failed. */
 int newfile_close(FILE *file, bool keep);
 

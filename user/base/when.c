@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses moments and durations. All arithmetic is in whole nanoseconds, so nothing is rounded. */
+#include <errno.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/message.h"
+#include "base/span.h"
 #include "base/when.h"
 
 static bool is_digit(char c)
@@ -105,11 +108,24 @@ static bool parse_zone(const char *text, int *east)
 	return !*text;
 }
 
-static bool parse_date(const char *text, uint64_t *ns)
+/* libc moves a time that does not exist, such as 30 February. This gives -1 for it instead. */
+static time_t seconds_of(time_t (*convert)(struct tm *), struct tm tm, int is_dst)
 {
-	struct tm tm = { .tm_isdst = -1 }, asked;
-	uint64_t fraction = 0;
+	struct tm asked = tm;
 	time_t seconds;
+
+	tm.tm_isdst = is_dst;
+	seconds = convert(&tm);
+	if (tm.tm_mon != asked.tm_mon || tm.tm_hour != asked.tm_hour || tm.tm_min != asked.tm_min)
+		return -1;
+	return seconds;
+}
+
+static bool parse_date(const char *text, struct when *when)
+{
+	time_t seconds, summer, winter;
+	uint64_t fraction = 0;
+	struct tm tm = {};
 	int east;
 
 	if (!take_field(&text, 4, 9999, &tm.tm_year) || !take_char(&text, "-") ||
@@ -126,20 +142,19 @@ static bool parse_date(const char *text, uint64_t *ns)
 	}
 	tm.tm_year -= 1900;
 	tm.tm_mon--;
-	asked = tm;
 
 	if (*text) {
 		take_char(&text, " ");
-		if (!parse_zone(text, &east))
-			return false;
-		seconds = timegm(&tm) - east;
-	} else {
-		seconds = mktime(&tm);
+		seconds = seconds_of(timegm, tm, 0);
+		return parse_zone(text, &east) && seconds >= MAX(east, 0) &&
+		       scale(seconds - east, fraction, NSEC_PER_SEC, &when->value);
 	}
-	/* libc moves a time that does not exist, such as 30 February. Refuse it instead. */
-	if (seconds < 0 || tm.tm_mon != asked.tm_mon || tm.tm_hour != asked.tm_hour)
-		return false;
-	return scale(seconds, fraction, NSEC_PER_SEC, ns);
+	/* Left to itself, mktime() picks one of two by what it was last asked. */
+	summer = seconds_of(mktime, tm, 1);
+	winter = seconds_of(mktime, tm, 0);
+	seconds = summer < 0 || winter < 0 ? MAX(summer, winter) : MIN(summer, winter);
+	when->repeat_ns = (MAX(summer, winter) - seconds) * NSEC_PER_SEC;
+	return seconds >= 0 && scale(seconds, fraction, NSEC_PER_SEC, &when->value);
 }
 
 bool when_parse(const char *text, struct when *when)
@@ -153,7 +168,7 @@ bool when_parse(const char *text, struct when *when)
 		if (!*rest)
 			return scale(whole, fraction, NSEC_PER_SEC, &when->value);
 		when->kind = WHEN_DATE;
-		return parse_date(text, &when->value);
+		return parse_date(text, when);
 	}
 	if (*text == '-') {
 		when->kind = WHEN_BEFORE_END;
@@ -168,9 +183,31 @@ bool when_parse(const char *text, struct when *when)
 	return when->kind == WHEN_START || !strcmp(text, "end");
 }
 
+/* The first and the last time that a date may mean. */
+static struct span readings(const struct when *when, int64_t wall_offset_ns)
+{
+	uint64_t ns = (int64_t)when->value > wall_offset_ns ? when->value - wall_offset_ns : 0;
+
+	return (struct span){ ns, ns + when->repeat_ns };
+}
+
+int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns, int64_t wall_offset_ns)
+{
+	struct span both = readings(when, wall_offset_ns), history = { start_ns, end_ns };
+
+	if (!when->repeat_ns || !span_meets(both, history) ||
+	    span_has(history, both.first) != span_has(history, both.last))
+		return 0;
+	return msg_fail(
+		-EDOM,
+		"that time comes twice, as the clocks go back: add its zone, such as +02:00");
+}
+
 uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 		   int64_t wall_offset_ns)
 {
+	struct span both;
+
 	switch (when->kind) {
 	case WHEN_START:
 		return start_ns;
@@ -181,7 +218,8 @@ uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 	case WHEN_BEFORE_END:
 		return when->value < end_ns ? end_ns - when->value : 0;
 	case WHEN_DATE:
-		return (int64_t)when->value > wall_offset_ns ? when->value - wall_offset_ns : 0;
+		both = readings(when, wall_offset_ns);
+		return both.first < start_ns && both.last <= end_ns ? both.last : both.first;
 	default:
 		return UINT64_MAX;
 	}

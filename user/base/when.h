@@ -24,6 +24,8 @@ enum when_kind {
 struct when {
 	enum when_kind kind;
 	uint64_t value; /* at most INT64_MAX */
+	/* A local date in the hour that comes twice also means this much later. */
+	uint64_t repeat_ns;
 };
 
 /* These return false, in silence, unless all of @text fits. */
@@ -38,6 +40,12 @@ bool duration_parse(const char *text, uint64_t *ns);
  */
 uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 		   int64_t wall_offset_ns);
+
+/*
+ * Of a date that means two times, when_time() takes the one that is in the history. If that leaves
+ * it open, this says so and returns -EDOM.
+ */
+int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns, int64_t wall_offset_ns);
 
 /* CLOCK_MONOTONIC now, and how far CLOCK_REALTIME is ahead of it. */
 uint64_t monotonic_ns(void);

@@ -14,9 +14,41 @@ static int note_gap(struct sink *sink, const struct gap *gap)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
 
-	capture->stale = true;
-	capture->last_gap = *gap;
+	capture->last_shortfall = *gap;
+	if (gap_hides_changes(gap)) {
+		capture->stale = true;
+		capture->last_gap = *gap;
+	}
 	return writer_sink(sink->arg)->gap(sink, gap);
+}
+
+static int note_image(struct sink *sink, const struct image *image)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+	struct span range = SPAN_ALL;
+
+	if (capture->repairs && !image->bytes && image->source == IMAGE_BIRTH &&
+	    span_clip(&range, image->addr, image->size))
+		span_set_add(&capture->lost_text, range);
+	return writer_sink(sink->arg)->image(sink, image);
+}
+
+static void note_lost_table(struct sink *sink, uint64_t object)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+
+	if (capture->repairs)
+		span_set_add(&capture->lost_tables, (struct span){ object, object });
+}
+
+/* When ftrace shuts down, the hooks die without leaving a record. */
+void capture_status(struct capture *capture, const struct module_status *status)
+{
+	struct store_info *info = writer_info(capture->writer);
+
+	info->blind |= status->blind;
+	if (!info->blind)
+		info->sighted_ns = status->time_ns;
 }
 
 static bool is_alive(struct region *region, void *unused)
@@ -27,7 +59,6 @@ static bool is_alive(struct region *region, void *unused)
 void capture_know(struct capture *capture, const struct region *region)
 {
 	region_set_merge(&capture->regions, region, 0)->marked = true;
-	capture->nr_dead += region->died_seq != UNKNOWN;
 }
 
 static int note_region(struct sink *sink, const struct region *region)
@@ -44,6 +75,8 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 	*capture = (struct capture){ .writer = writer, .sink = *writer_sink(writer) };
 	capture->sink.region = note_region;
 	capture->sink.gap = note_gap;
+	capture->sink.image = note_image;
+	capture->sink.lost_table = note_lost_table;
 	if (!(needs & STORE_CHANGES))
 		capture->sink.batch = NULL;
 	if (!(needs & STORE_TEXT))
@@ -60,6 +93,8 @@ void capture_exit(struct capture *capture)
 	record_free(&capture->stream.record);
 	region_set_filter(&capture->regions, NULL, NULL);
 	free(capture->saved);
+	free(capture->lost_text.items);
+	free(capture->lost_tables.items);
 }
 
 int capture_drain(struct capture *capture, uint64_t until)
@@ -69,10 +104,8 @@ int capture_drain(struct capture *capture, uint64_t until)
 
 	if (!ret)
 		writer_advance(capture->writer, stream->seq, stream->time_ns);
-	if (capture->nr_dead > capture->regions.nr / 2) {
+	if (capture->regions.nr_dead > capture->regions.nr / 2)
 		region_set_filter(&capture->regions, is_alive, NULL);
-		capture->nr_dead = 0;
-	}
 	return ret;
 }
 

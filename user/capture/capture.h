@@ -19,11 +19,14 @@ struct capture {
 
 	struct sink sink;
 	struct writer *writer;
-	struct gap last_gap;
+	struct gap last_gap; /* that hides changes */
+	struct gap last_shortfall; /* of any kind */
 	struct region_set regions; /* those seen since the listing began are marked */
-	size_t nr_dead; /* of those, which are freed from time to time */
 	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
 	size_t nr_saved;
+	/* If @repairs is set, the regions whose bytes, and the objects whose tables, were lost. */
+	bool repairs;
+	struct span_set lost_text, lost_tables;
 };
 
 /* Starts at the end of @writer's history. Of the records, it passes on what is in @needs. */
@@ -55,5 +58,11 @@ int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table wh
  * commit. A gap on the way leaves @capture stale.
  */
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
+
+/* Copies again what the module's buffer of images has lost, as far as it is still there. */
+int snapshot_repair(struct capture *capture);
+
+/* Notes in the history whether the module can still see, as of @status. */
+void capture_status(struct capture *capture, const struct module_status *status);
 
 #endif

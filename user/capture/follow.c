@@ -193,6 +193,8 @@ static int finish_child(struct run *run)
 	    (WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == stop_signal))
 		return STATUS_OK;
 
+	run->follow->cmd_status = WIFEXITED(run->wait_status) ? WEXITSTATUS(run->wait_status) :
+								128 + WTERMSIG(run->wait_status);
 	if (WIFEXITED(run->wait_status))
 		msg_error("%s exited with status %d", name, WEXITSTATUS(run->wait_status));
 	else

@@ -31,6 +31,7 @@ struct follow {
 	uint64_t wake_ns;
 
 	enum follow_end end;
+	int cmd_status; /* as a shell gives it; 0 unless CMD has failed */
 };
 
 /*

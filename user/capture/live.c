@@ -61,7 +61,8 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 	const struct gap *gaps = store_gaps(store, &nr);
 	const struct region *region;
 
-	coverage_warn(&source->info, NULL);
+	if (!(needs & LIVE_QUIET))
+		coverage_warn(&source->info, NULL);
 	live->feed = (struct store_feed){ .fetch_table = fetch_table, .close = live_close };
 	live->source = source;
 	capture_init(capture, source, store_attach(store, &live->feed), needs);
@@ -69,8 +70,9 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 		capture->sink.region = NULL;
 
 	/* A recording may have ended before it could list the regions after its last gap. */
-	if (nr)
-		capture->last_gap = gaps[nr - 1];
+	for (size_t i = 0; i < nr; i++)
+		if (gap_hides_changes(&gaps[i]))
+			capture->last_gap = gaps[i];
 	if (!regions)
 		return -EBADMSG;
 	for_each_region(region, regions)
@@ -105,7 +107,7 @@ struct store *store_open(const char *path, unsigned int needs)
 
 	if (source)
 		store = store_open_source(source, needs);
-	if (store)
+	if (store && !(needs & LIVE_QUIET))
 		text_set_wall_offset(store_info(store)->wall_offset_ns);
 	return store;
 }
@@ -140,8 +142,7 @@ int store_refresh(struct store *store)
 	if (ret)
 		return ret;
 	live->oldest = status.oldest;
-	/* When ftrace shuts down, the hooks die without leaving a record. */
-	writer_info(live->capture.writer)->blind |= status.blind;
+	capture_status(&live->capture, &status);
 	ret = capture_drain(&live->capture, status.head);
 	if (!ret)
 		writer_advance(live->capture.writer, 0, status.time_ns);

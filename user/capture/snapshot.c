@@ -143,11 +143,11 @@ static bool add_object(uint64_t **objects, size_t *nr, uint64_t object)
 	return true;
 }
 
-static int snapshot_object(struct capture *capture, uint64_t object)
+static int snapshot_object(struct capture *capture, uint64_t object, bool again)
 {
 	int ret = 0;
 
-	if (add_object(&capture->saved, &capture->nr_saved, object)) {
+	if (add_object(&capture->saved, &capture->nr_saved, object) || again) {
 		ret = snapshot_table(capture, object, KTEXT_TABLE_LAYOUT);
 		if (!ret)
 			ret = snapshot_table(capture, object, KTEXT_TABLE_SYMBOLS);
@@ -191,10 +191,30 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 	if (!ret)
 		ret = snapshot_mappings(capture, step, arg);
 	for (size_t i = 0; i < nr && !ret; i++) {
-		ret = snapshot_object(capture, objects[i]);
+		ret = snapshot_object(capture, objects[i], false);
 		if (!ret)
 			ret = step(arg);
 	}
 	free(objects);
+	return ret;
+}
+
+/* Copying drains the ring, which may find more that is lost. That is left for the next call. */
+int snapshot_repair(struct capture *capture)
+{
+	struct span_set text = capture->lost_text, tables = capture->lost_tables;
+	int ret = 0;
+
+	capture->lost_text = capture->lost_tables = (struct span_set){};
+	span_set_merge(&text);
+	span_set_merge(&tables);
+	for (size_t i = 0; i < text.nr && !ret; i++)
+		ret = copy_text(capture, text.items[i].first, text.items[i].last + 1);
+	for (size_t i = 0; i < tables.nr; i++)
+		for (uint64_t id = tables.items[i].first; !ret && span_has(tables.items[i], id);
+		     id++)
+			ret = snapshot_object(capture, id, true);
+	free(text.items);
+	free(tables.items);
 	return ret;
 }

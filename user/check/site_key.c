@@ -188,11 +188,14 @@ static int apply_op(const struct op *op, void *arg)
 static int bring_up_to_date(struct store *store, struct key_list *list)
 {
 	size_t nr;
-	const struct gap *gaps = store_gaps(store, &nr);
+	const struct gap *gaps;
 	uint64_t sure_from;
 
 	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list))
 		return -1;
+	gaps = store_gaps(store, &nr);
+	while (nr && !gap_hides_changes(&gaps[nr - 1]))
+		nr--;
 	/* A running kernel has just given its tables, so no gap can hide their state. */
 	if (!nr || store_info(store)->state == STORE_LIVE)
 		return 0;

@@ -131,7 +131,7 @@ static int load_object(struct site_table *table, const struct site_object *objec
 
 struct site_table *site_table_from_store(struct store *store)
 {
-	struct replay *replay = replay_open(store);
+	struct replay *replay = replay_open_lazily(store);
 	struct site_table *table;
 
 	if (!replay)

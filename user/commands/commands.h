@@ -47,6 +47,9 @@ struct locations {
 int find_address(struct replay *replay, const struct addr_spec *spec, const struct moment *moment,
 		 struct locations *locations);
 
+/* Returns STATUS_GAP if the history falls short for @question. It says how, except for gaps. */
+int doubt_status(struct replay *replay, struct question question);
+
 /* The options that watch and query share. */
 /* clang-format off */
 #define CHANGES_OPTION(to) { 0, "changes", NULL, "add each site, old and new", to }

@@ -58,19 +58,46 @@ static void explain_absence(struct addrmap *map, const struct addr_spec *spec)
 		  last->died_ns == UNKNOWN ? "end" : text_time(died, last->died_ns));
 }
 
+static bool any_lacks_symbols(struct addrmap *map, uint64_t seq)
+{
+	const struct region *region;
+
+	for_each_region(region, &map->regions)
+		if (region_lives_at(region, seq) && addrmap_lacks_symbols(map, region))
+			return true;
+	return false;
+}
+
+int doubt_status(struct replay *replay, struct question question)
+{
+	struct coverage coverage = store_coverage(replay->store, question);
+
+	coverage_explain(coverage, store_info(replay->store));
+	if (coverage.cut_short)
+		msg_warn("the recording's end is not the machine's: more may have happened");
+	if (coverage.blind)
+		msg_warn("the code may have changed while ktext was blind");
+	return coverage.incomplete ? STATUS_GAP : STATUS_OK;
+}
+
 int find_address(struct replay *replay, const struct addr_spec *spec, const struct moment *moment,
 		 struct locations *locations)
 {
+	bool may_be_inner = *spec->name && may_name_inner_region(spec->name);
 	struct addrmap *map = replay->map;
 
 	locations->nr = 0;
+	if (may_be_inner && moment->seq == ANY_POSITION && replay_want(replay, WINDOW_ALL))
+		return STATUS_TROUBLE;
 	if (addr_each(map, spec, moment->seq, collect, locations) > 0)
 		return 0;
-	if (map->error)
+	if (map->error || (may_be_inner && replay_want(replay, WINDOW_ALL)))
 		return STATUS_TROUBLE;
 	explain_absence(map, spec);
-	if (moment_owner_certain(replay, moment, NULL))
+	if (any_lacks_symbols(map, moment->seq))
+		return msg_fail(STATUS_GAP, NO_SYMBOLS);
+	if (moment_owner_certain(replay, moment, NULL, may_be_inner ? SPAN_ALL : SPAN_EMPTY))
 		return STATUS_TROUBLE;
-	msg_note("a gap may hide it");
+	msg_note("the history is incomplete, which may hide it");
 	return STATUS_GAP;
 }

@@ -11,7 +11,7 @@
 
 struct diff {
 	struct net_change net;
-	bool json;
+	bool json, lacks_symbols;
 	uint64_t function; /* the start of the one whose heading was printed last */
 	int status;
 };
@@ -40,6 +40,10 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	int err = 0;
 
 	location_find(map, d->after->addr + d->start, net->until, &location);
+	if (addrmap_lacks_symbols(map, location.region) && !diff->lacks_symbols) {
+		diff->status = msg_fail(STATUS_GAP, NO_SYMBOLS);
+		diff->lacks_symbols = true;
+	}
 	code_format(old, map, net->since, d->before, d->start, d->end);
 	code_format(new, map, net->until, d->after, d->start, d->end);
 	if (diff->json) {
@@ -80,35 +84,33 @@ static int print_unknown(struct net_change *net, uint64_t addr, size_t size)
 }
 
 /* The nearest moment that the history has stands in for one that it lacks. */
-static int find_moment(struct diff *diff, const struct when *when, uint64_t *seq)
+static int find_moment(struct diff *diff, const struct when *when, struct moment *moment)
 {
-	struct replay *replay = diff->net.replay;
-	struct moment moment;
-	int err = moment_find(replay, when, &moment);
+	int err = moment_find(diff->net.replay, when, moment);
 
-	if (err)
-		return err;
-	*seq = moment.seq;
-	if (moment.doubt == MOMENT_TOO_EARLY)
-		msg_note("the history is not that old; comparing from its start");
-	if (moment.doubt == MOMENT_IN_GAP ||
-	    (moment.doubt == MOMENT_TOO_EARLY && replay_gap_between(replay, 0, *seq))) {
+	if (!err && moment->doubt == MOMENT_IN_GAP) {
 		msg_warn("a moment lies in a gap; the end of that gap stands in for it");
 		diff->status = STATUS_GAP;
 	}
-	return 0;
+	return err;
 }
 
 static int compare(struct diff *diff, const struct when *since, const struct when *until)
 {
 	struct net_change *net = &diff->net;
-	int err = find_moment(diff, since, &net->since) ?: find_moment(diff, until, &net->until);
+	struct moment first, last;
+	struct question question;
+	int err = find_moment(diff, since, &first) ?: find_moment(diff, until, &last);
 
 	if (err)
 		return err;
+	net->since = first.seq;
+	net->until = last.seq;
 	if (net->since > net->until)
 		return msg_fail(-EINVAL, "--since is later than --until; swap them");
-	if (!history_is_complete(net->replay, net->since, net->until))
+	question = moments_question(net->replay, &first, &last, ASKS_OWNERS);
+	if (doubt_status(net->replay, question) ||
+	    replay_gap_between(net->replay, net->since, net->until))
 		diff->status = STATUS_GAP;
 	err = gaps_print(net->replay, net->since, net->until, diff->json) ?: net_change_each(net);
 	return err ?: diff->status;
@@ -129,7 +131,7 @@ static int run(struct args *args)
 
 	options_parse(args, options);
 	diff.json = args->json;
-	diff.net.replay = replay_open(store_open(args->input, STORE_ALL));
+	diff.net.replay = replay_open_lazily(store_open(args->input, STORE_ALL));
 	if (!diff.net.replay)
 		return STATUS_TROUBLE;
 	return close_history(diff.net.replay, compare(&diff, &since, &until));

@@ -65,6 +65,7 @@ static bool is_function(const struct location *location)
 static int read_text(struct dis *dis, const struct location *location)
 {
 	uint64_t start = location->addr, len = dis->len ?: LEN_DEFAULT;
+	const struct region *region = location->region;
 	int err;
 
 	if (!dis->len && is_function(location)) {
@@ -73,7 +74,10 @@ static int read_text(struct dis *dis, const struct location *location)
 	}
 	dis->asked = location->addr;
 	dis->len = len;
-	len += dis->raw ? 0 : INSN_MAX_LEN;
+	/* What follows an inner region is its neighbour's, and may take long to look up. */
+	if (!dis->raw &&
+	    !(region && region_is_inner(region) && start + len == region->addr + region->size))
+		len += INSN_MAX_LEN;
 	if (start + len < start)
 		return msg_fail(-ERANGE, "the range at 0x%016" PRIx64 " runs past the last address",
 				start);
@@ -89,9 +93,13 @@ static int read_text(struct dis *dis, const struct location *location)
 
 static int refuse_byte(const struct dis *dis, size_t i)
 {
+	struct question question = moments_question(dis->replay, &dis->moment, &dis->moment, 0);
 	char at[TEXT_NUMBER_MAX];
 
 	text_time(at, dis->moment.ns);
+	if (dis->text.state[i] == BYTE_ABSENT && doubt_status(dis->replay, question))
+		return msg_fail(STATUS_GAP, "no code is known at 0x%016" PRIx64 " at %s",
+				dis->text.addr + i, at);
 	if (dis->text.state[i] == BYTE_ABSENT)
 		return msg_fail(STATUS_TROUBLE,
 				"there is no code at 0x%016" PRIx64
@@ -261,6 +269,7 @@ static int disassemble(struct dis *dis)
 {
 	struct location location = {};
 	int ret = moment_find_within(dis->replay, &dis->when, &dis->moment);
+	struct question question;
 
 	if (ret)
 		return ret;
@@ -271,10 +280,15 @@ static int disassemble(struct dis *dis)
 	if (ret)
 		return ret;
 	ret = dis->raw ? write_raw(dis) : print_listing(dis);
-	if (ret || history_is_complete(dis->replay, dis->moment.seq, dis->moment.seq))
+	if (ret)
 		return ret;
-	msg_warn("the code may have changed while ktext was blind");
-	return STATUS_GAP;
+	if (!dis->raw && addrmap_lacks_symbols(dis->replay->map, location.region))
+		return msg_fail(STATUS_GAP, NO_SYMBOLS);
+	question = moments_question(dis->replay, &dis->moment, &dis->moment, 0);
+	question.addr = (struct span){ location.addr, location.addr };
+	if (!dis->raw && location.region && (location.region->flags & KTEXT_REGION_CONTAINER))
+		question.asks = ASKS_OWNERS;
+	return doubt_status(dis->replay, question);
 }
 
 static int run(struct args *args)
@@ -299,8 +313,8 @@ static int run(struct args *args)
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
-	dis.replay =
-		replay_open(store_open(args->input, STORE_ALL | (dis.raw ? 0 : STORE_ATTACHMENTS)));
+	dis.replay = replay_open_lazily(
+		store_open(args->input, STORE_ALL | (dis.raw ? 0 : STORE_ATTACHMENTS)));
 	if (!dis.replay)
 		return STATUS_TROUBLE;
 	dis.arch = dis.replay->map->arch;

@@ -35,12 +35,18 @@ struct hooks {
 static void find_target(const struct hooks *hooks, const struct attachment *attachment, size_t i,
 			struct location *location)
 {
+	struct span addr = { attachment->addrs[i], attachment->addrs[i] };
 	uint64_t seq = hooks->replay->start;
 
 	if (attachment->since_ns != UNKNOWN &&
 	    store_seq_at(hooks->replay->store, attachment->since_ns, &seq) < 0)
 		seq = ANY_POSITION;
-	if (!location_find(hooks->replay->map, attachment->addrs[i], seq, location))
+	/* The target may be a BPF program. */
+	if (location_find(hooks->replay->map, addr.first, seq, location) &&
+	    (location->region->flags & KTEXT_REGION_CONTAINER) &&
+	    !replay_want(hooks->replay, (struct window){ addr, SPAN_ALL, SPAN_ALL }))
+		location_find(hooks->replay->map, addr.first, seq, location);
+	if (!location->region)
 		location_find(hooks->replay->map, attachment->addrs[i], ANY_POSITION, location);
 }
 
@@ -228,13 +234,13 @@ static int print_chosen(struct hooks *hooks)
 static bool is_complete(const struct hooks *hooks)
 {
 	struct replay *replay = hooks->replay;
+	struct question question = QUESTION_ALL;
 
+	question.asks = ASKS_CHANGES;
 	if (hooks->all)
-		return history_is_complete(replay, 0, replay->end);
-	/* The end of a recording that was cut short is not the end that was meant. */
-	if (hooks->ns == UNKNOWN && store_coverage(replay->store, QUESTION_ALL).cut_short)
-		return false;
-	return moment_owner_certain(replay, &hooks->moment, NULL);
+		return !store_coverage(replay->store, question).incomplete;
+	/* Attachments are listed whenever regions are. */
+	return moment_owner_certain(replay, &hooks->moment, NULL, SPAN_EMPTY);
 }
 
 static int list_hooks(struct hooks *hooks, const struct when *when)
@@ -287,7 +293,8 @@ static int run(struct args *args)
 		usage_error(args, "give either --at or --all");
 	hooks.json = args->json;
 	hooks.globs = args->operands;
-	hooks.replay = replay_open(store_open(args->input, STORE_ATTACHMENTS | STORE_TABLES |
+	hooks.replay =
+		replay_open_lazily(store_open(args->input, STORE_ATTACHMENTS | STORE_TABLES |
 								   (at ? STORE_CHANGES : 0)));
 	if (!hooks.replay)
 		return STATUS_TROUBLE;

@@ -48,6 +48,7 @@ static const struct option_spec filter_options[] = {
 	[TERM_PID] = { 0, "pid", "PID", "the process that did it, or asked for it" },
 	[TERM_COMM] = { 0, "comm", "GLOB", "the same, by name" },
 	[TERM_ISOLATED] = { 0, "isolated", NULL, "it hit an isolated or nohz_full CPU" },
+	[TERM_CPU] = { 0, "cpu", "LIST", "it interrupted one of these CPUs, such as 2-5,8" },
 	[TERM_SYMBOL] = { 0, "symbol", "GLOB", "it changed such a function" },
 	[TERM_MODULE] = { 0, "module", "NAME", "it changed this module, or vmlinux" },
 	[TERM_ADDR] = { 0, "addr", "A[-B]", "it changed a byte from A to B" },
@@ -114,6 +115,19 @@ static uint64_t option_size(const struct parser *parser)
 	if (!end || end[unit ? 1 : 0] || size > UINT64_MAX >> shift)
 		bad_value(parser, "a size such as 4096, 64K, 100M or 2G");
 	return size << shift;
+}
+
+static struct span option_cpus(const struct parser *parser)
+{
+	struct span cpus = {};
+	const char *end = parse_number(parser->value, &cpus.first);
+
+	cpus.last = cpus.first;
+	if (end && *end == '-')
+		end = parse_number(end + 1, &cpus.last);
+	if (!end || *end || cpus.first > cpus.last || cpus.last >= KERNEL_CPUS_MAX)
+		bad_value(parser, "CPUs such as 3, 2-5 or 2-5,8");
+	return cpus;
 }
 
 static struct when option_when(const struct parser *parser)
@@ -303,6 +317,9 @@ static void add_term(struct parser *parser, enum term_kind kind, char *text)
 	case TERM_PID:
 		term.number = option_number(parser, 0, INT32_MAX);
 		break;
+	case TERM_CPU:
+		term.cpus = option_cpus(parser);
+		break;
 	case TERM_SYMBOL:
 		term.scope = scope_symbol(term.text);
 		break;
@@ -340,7 +357,8 @@ static void filter_option(struct parser *parser, enum term_kind kind)
 	while (is_list && *rest) {
 		size_t len = strcspn(rest, ",");
 
-		if (len || kind == TERM_CAUSE || kind == TERM_VIA || kind == TERM_PID)
+		if (len || kind == TERM_CAUSE || kind == TERM_VIA || kind == TERM_PID ||
+		    kind == TERM_CPU)
 			add_term(parser, kind, xasprintf("%.*s", (int)len, rest));
 		rest += len + !!rest[len];
 	}
@@ -390,8 +408,9 @@ void options_parse(struct args *args, const struct option_spec *options)
 {
 	static const char *const modes[] = { "auto", "always", "never", NULL };
 	static const char *const clocks[] = { "boot", "wall", NULL };
-	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD,	TAKES_JSON, TAKES_TIME,
-					      TAKES_WIDE,  TAKES_PAGER, 0,	    0 };
+	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD,  TAKES_CMD,
+					      TAKES_JSON,  TAKES_TIME, TAKES_WIDE,
+					      TAKES_PAGER, 0,	       0 };
 	unsigned int takes = args->command->takes;
 	struct parser parser = { .args = args };
 	int color = COLOR_AUTO, dates = false;
@@ -401,6 +420,8 @@ void options_parse(struct args *args, const struct option_spec *options)
 		  .text = &args->input, .once = "name one recording" },
 		{ 0, "settle", "TIME", "go on this long after CMD ends (2s)", &settle,
 		  .duration = &args->settle_ns },
+		{ 0, "preserve-status", NULL, "if CMD fails, exit with its status and not 4",
+		  &args->preserve_status },
 		{ 'j', "json", NULL, "print one JSON object a line", &args->json },
 		{ 0, "time", "CLOCK", "show seconds since boot, or wall for dates",
 		  .choice = &dates, clocks },
@@ -427,8 +448,9 @@ void options_parse(struct args *args, const struct option_spec *options)
 	if (args->nr_operands && !(takes & (TAKES_OPERANDS | TAKES_CMD)))
 		usage_error(args, "unexpected argument '%s'%s", args->operands[0],
 			    takes & TAKES_INPUT ? ": a recording goes after -i" : "");
-	if (settle && !args->nr_operands)
-		usage_error(args, "--settle needs a command: add -- CMD");
+	if ((settle || args->preserve_status) && !args->nr_operands)
+		usage_error(args, "--%s needs a command: add -- CMD",
+			    settle ? "settle" : "preserve-status");
 	color_enable(!args->json &&
 		     (color == COLOR_AUTO ? terminal_wants_color() : color == COLOR_ALWAYS));
 	if (dates)
@@ -444,5 +466,5 @@ int command_run(const struct command *command, int argc, char **argv)
 	int status = command->run(&args);
 
 	filter_free(&args.filter);
-	return status;
+	return status == STATUS_CMD_FAILED && args.preserve_status ? args.cmd_status : status;
 }

@@ -35,7 +35,7 @@ struct option_spec {
 #define TAKES_INPUT 0x01 /* -i FILE */
 #define TAKES_JSON 0x02 /* -j */
 #define TAKES_FILTERS 0x04
-#define TAKES_CMD 0x08 /* --settle, and -- CMD as its operands */
+#define TAKES_CMD 0x08 /* --settle, --preserve-status, and -- CMD as its operands */
 #define TAKES_OPERANDS 0x10
 #define TAKES_TIME 0x20 /* --time */
 #define TAKES_WIDE 0x40 /* --wide, without which its rows fit a terminal */
@@ -66,6 +66,8 @@ struct args {
 	bool wide, no_pager;
 	struct filter filter;
 	uint64_t settle_ns;
+	bool preserve_status;
+	int cmd_status; /* for the command to set, if it returns STATUS_CMD_FAILED */
 	char **operands; /* ended by NULL */
 	int nr_operands;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl query: lists the past operations that match, or runs SQL on a history. */
 #include "commands/commands.h"
+#include "select/hint.h"
 #include "sql/sql.h"
 
 struct query {
@@ -12,6 +13,7 @@ struct query {
 	size_t next_gap; /* the first that is still to be printed */
 	/* With -n, a gap before the first operation shown hides nothing. */
 	uint64_t first_seq;
+	struct span seq; /* of all records of the operations */
 };
 
 static int collect(const struct op *op, void *arg)
@@ -20,6 +22,7 @@ static int collect(const struct op *op, void *arg)
 
 	*array_push(query->ops, query->nr_ops) = (struct listed){ .id = op->id,
 								  .request = op->request };
+	span_add(&query->seq, op->first_seq, op->ended ? op->last_seq : UINT64_MAX);
 	if (!query->listing.json)
 		listing_fit(&query->listing, op);
 	if (query->nr_ops != query->limit)
@@ -35,7 +38,11 @@ static int find_ops(struct query *query)
 	/* With -n they were found from the end. */
 	array_sort(query->ops, query->nr_ops, compare_u64_at);
 	listing_arrange(&query->listing, query->ops, query->nr_ops);
-	return ret < 0 ? ret : 0;
+	if (ret < 0 || !query->selection.replay ||
+	    !(query->listing.changes || query->listing.matching || query->listing.stack))
+		return MIN(ret, 0);
+	return replay_want(query->selection.replay,
+			   (struct window){ SPAN_ALL, SPAN_EMPTY, query->seq });
 }
 
 static int print_gaps_before(struct query *query, uint64_t seq)
@@ -48,8 +55,7 @@ static int print_gaps_before(struct query *query, uint64_t seq)
 		const struct gap *gap = &gaps[query->next_gap++];
 
 		/* A gap that ends right at the first operation shown has swallowed its start. */
-		if (gap_end(gap) >= query->first_seq &&
-		    gap_touches(gap, filter_question(query->selection.filter)))
+		if (gap_end(gap) >= query->first_seq && selection_shows(&query->selection, gap))
 			err = listing_gap(&query->listing, gap);
 	}
 	return err;
@@ -78,12 +84,16 @@ static int print_all(struct query *query)
 		return err;
 	if (!query->listing.json && !query->listing.started)
 		msg_note("no operations%s", query->selection.filter->nr ? " match" : "");
+	selection_explain(&query->selection);
+	hint_subjects(&query->selection);
+	if (!query->nr_ops)
+		hint_cpus(&query->selection);
 	return query->selection.map ? query->selection.map->error : 0;
 }
 
 static int run_sql(const struct args *args, const char *sql)
 {
-	struct replay *replay = replay_open(
+	struct replay *replay = replay_open_lazily(
 		store_open(args->input, STORE_CHANGES | STORE_TABLES | STORE_ATTACHMENTS));
 
 	return replay ? close_history(replay, sql_run(replay, sql, args->json)) : STATUS_TROUBLE;
@@ -91,7 +101,7 @@ static int run_sql(const struct args *args, const char *sql)
 
 static int run_query(struct args *args)
 {
-	struct query query = { .listing.selection = &query.selection };
+	struct query query = { .listing.selection = &query.selection, .seq = SPAN_EMPTY };
 	const char *sql = NULL;
 	unsigned int needs = 0;
 	int err;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
+#include "print/code.h"
 
 /* A record reaches the disk within this and the time that a commit takes. */
 #define COMMIT_DELAY_NS (250 * NSEC_PER_MSEC)
@@ -61,7 +62,7 @@ static void hide_progress(const struct recorder *recorder)
 static void tell_gaps(struct recorder *recorder)
 {
 	uint64_t nr = writer_totals(recorder->writer).gaps;
-	const struct gap *gap = &recorder->capture.last_gap;
+	const struct gap *gap = &recorder->capture.last_shortfall;
 	char since[TEXT_NUMBER_MAX], until[TEXT_NUMBER_MAX];
 	uint64_t more = nr - recorder->nr_told - 1;
 
@@ -71,7 +72,9 @@ static void tell_gaps(struct recorder *recorder)
 	hide_progress(recorder);
 	if (more)
 		msg_warn("%" PRIu64 " gap%s, and then another", more, text_plural(more));
-	if (gap->missed)
+	if (!gap_hides_changes(gap))
+		msg_warn("gap: from %s, %s", text_time(until, gap->until_ns), gap_words(gap));
+	else if (gap->missed)
 		msg_warn("gap: the module missed %" PRIu64 " event%s at %s", gap->lost,
 			 text_plural(gap->lost), text_time(until, gap->until_ns));
 	else
@@ -81,12 +84,28 @@ static void tell_gaps(struct recorder *recorder)
 			 text_time(until, gap->until_ns));
 }
 
+/* Nothing tells when ftrace dies, so this is asked before the recording vouches for more. */
+static int check_sight(struct recorder *recorder)
+{
+	struct source *source = recorder->capture.stream.source;
+	bool was_blind = writer_info(recorder->writer)->blind;
+	struct module_status status;
+	int ret = source->ops->status(source, &status);
+
+	if (ret)
+		return ret;
+	capture_status(&recorder->capture, &status);
+	if (status.blind && !was_blind)
+		msg_warn("ftrace has shut itself down, which blinds ktext until a reboot");
+	return 0;
+}
+
 static int commit(struct recorder *recorder)
 {
 	int ret;
 
 	hide_progress(recorder);
-	ret = writer_commit(recorder->writer);
+	ret = check_sight(recorder) ?: writer_commit(recorder->writer);
 	recorder->commit_ns = 0;
 	if (!ret)
 		show_progress(recorder);
@@ -127,9 +146,9 @@ static int catch_up(struct follow *follow)
 	if (ret)
 		return ret;
 	recorder->end_ns = now;
-	ret = commit_if_due(recorder);
+	ret = snapshot_repair(&recorder->capture) ?: commit_if_due(recorder);
+	now = monotonic_ns();
 	if (!ret && recorder->capture.stale && now >= recorder->snapshot_ns) {
-		now = monotonic_ns();
 		ret = take_snapshot(recorder);
 		recorder->snapshot_ns = now + SNAPSHOT_SHARE * (monotonic_ns() - now);
 	}
@@ -172,7 +191,7 @@ static int record(struct recorder *recorder, enum store_state *state)
 		return status;
 	}
 	/* Without a last snapshot, the text since the last gap would stay unknown. */
-	ret = recorder->capture.stale ? take_snapshot(recorder) : 0;
+	ret = recorder->capture.stale ? take_snapshot(recorder) : check_sight(recorder);
 	if (ret && ret != -ECANCELED)
 		return STATUS_TROUBLE;
 	*state = ret ? STORE_SIZE_LIMIT : STORE_COMPLETE;
@@ -210,6 +229,7 @@ static int record_from(struct recorder *recorder, struct source *source)
 	writer_limit(recorder->writer, recorder->max_size);
 
 	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
+	recorder->capture.repairs = true;
 	recorder->follow.capture = &recorder->capture;
 	recorder->follow.catch_up = catch_up;
 	status = record(recorder, &state);
@@ -257,6 +277,7 @@ static int run(struct args *args)
 		return STATUS_TROUBLE;
 	status = record_from(&recorder, source);
 	source->ops->close(source);
+	args->cmd_status = recorder.follow.cmd_status;
 	return status;
 }
 

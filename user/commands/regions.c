@@ -13,14 +13,14 @@ struct region_list {
 	bool json;
 	const struct region **regions;
 	size_t nr;
+	struct span addr; /* that has been asked about */
 };
 
 static int collect(void *arg, const struct region *region)
 {
 	struct region_list *list = arg;
 
-	if (region_lives_at(region, list->moment.seq))
-		*array_push(list->regions, list->nr) = region;
+	*array_push(list->regions, list->nr) = region;
 	return 0;
 }
 
@@ -29,9 +29,16 @@ static int collect_owners(struct region_list *list, const struct addr_spec *spec
 	struct locations locations = {};
 	int ret = find_address(list->replay, spec, &list->moment, &locations);
 
-	for (size_t i = 0; i < locations.nr; i++)
-		addrmap_each(list->replay->map, locations.items[i].addr, locations.items[i].addr,
-			     collect, list);
+	list->addr = SPAN_EMPTY;
+	for (size_t i = 0; !ret && i < locations.nr; i++) {
+		struct span addr = { locations.items[i].addr, locations.items[i].addr };
+
+		span_add(&list->addr, addr.first, addr.last);
+		if (list->moment.seq == ANY_POSITION)
+			ret = replay_want(list->replay,
+					  (struct window){ addr, SPAN_ALL, SPAN_ALL });
+		addrmap_each_at(list->replay->map, addr, list->moment.seq, collect, list);
+	}
 	free(locations.items);
 	return ret;
 }
@@ -92,13 +99,25 @@ static int print_list(struct region_list *list)
 	return err;
 }
 
-static bool is_complete(const struct region_list *list, bool by_address)
+static int judge(const struct region_list *list, bool by_address)
 {
+	struct replay *replay = list->replay;
+	struct question question = QUESTION_ALL;
+	bool any_time = list->moment.seq == ANY_POSITION;
+	int status;
+
 	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
-		return true;
-	if (list->moment.seq == ANY_POSITION)
-		return history_is_complete(list->replay, 0, list->replay->end);
-	return moment_owner_certain(list->replay, &list->moment, NULL);
+		return STATUS_OK;
+	if (!any_time)
+		question = moments_question(replay, &list->moment, &list->moment, 0);
+	question.addr = list->addr;
+	question.asks = ASKS_OWNERS;
+	status = doubt_status(replay, question);
+	if (any_time ? !replay_gap_between(replay, 0, replay->end) :
+		       status || moment_owner_certain(replay, &list->moment, NULL, list->addr))
+		return status;
+	msg_warn("regions may have come and gone in a gap");
+	return gaps_print(replay, 0, replay->end, list->json) ?: STATUS_GAP;
 }
 
 static int list_regions(struct region_list *list, const struct when *when,
@@ -106,24 +125,23 @@ static int list_regions(struct region_list *list, const struct when *when,
 {
 	int ret = when ? moment_find_within(list->replay, when, &list->moment) : 0;
 
+	if (!when && !spec)
+		ret = replay_want(list->replay, WINDOW_ALL);
 	if (ret)
 		return ret;
 	if (spec)
 		ret = collect_owners(list, spec);
 	else
-		ret = addrmap_each(list->replay->map, 0, UINT64_MAX, collect, list);
+		ret = addrmap_each_at(list->replay->map, SPAN_ALL, list->moment.seq, collect, list);
 	if (!ret)
 		ret = print_list(list);
-	if (ret || is_complete(list, spec))
-		return ret;
-
-	msg_warn("regions may have come and gone in a gap, or while ktext was blind");
-	return gaps_print(list->replay, 0, list->replay->end, list->json) ?: STATUS_GAP;
+	return ret ?: judge(list, spec);
 }
 
 static int run(struct args *args)
 {
-	struct region_list list = { .moment = { .seq = ANY_POSITION } };
+	struct region_list list = { .moment = { .seq = ANY_POSITION, .is_end = true },
+				    .addr = SPAN_ALL };
 	struct addr_spec spec;
 	struct when when;
 	bool at = false;
@@ -140,7 +158,8 @@ static int run(struct args *args)
 		usage_error(args, "give only one address");
 
 	list.json = args->json;
-	list.replay = replay_open(store_open(args->input, STORE_TABLES | (at ? STORE_CHANGES : 0)));
+	list.replay = replay_open_lazily(
+		store_open(args->input, STORE_TABLES | (at ? STORE_CHANGES : 0)));
 	if (!list.replay)
 		return STATUS_TROUBLE;
 	ret = list_regions(&list, at ? &when : NULL, index ? &spec : NULL);

@@ -47,11 +47,12 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 {
 	struct addrmap *map = r->replay->map;
 	const struct region *region = location->region;
+	struct span addr = { location->addr, location->addr };
 	struct answer answer = {
 		.time_ns = moment->ns,
 		.location = *location,
 		.certain = (location->symbol && !region) ||
-			   moment_owner_certain(r->replay, moment, region),
+			   moment_owner_certain(r->replay, moment, region, addr),
 	};
 	int err;
 
@@ -60,6 +61,8 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 		answer.location = (struct location){ .addr = location->addr };
 		region = NULL;
 	}
+	if (!location->symbol && addrmap_lacks_symbols(map, region))
+		answer.certain = false;
 	location_in_file(map, &answer.location, &answer.file);
 	err = debuginfo_find(r->debuginfo, &answer.file) < 0 ? -EINVAL : 0;
 	if (!err && region && region_has_frames(region))
@@ -118,7 +121,7 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 		return 0;
 
 	err = sample.timed ? moment_find(r->replay, &sample.when, &moment) : 0;
-	if (err == -ENOENT)
+	if (err == -ENOENT || err == -EDOM)
 		return answer_error(r, number, STATUS_TROUBLE);
 	return err ?: answer_addr(r, &moment, &sample.addr, number);
 }
@@ -186,7 +189,8 @@ static int answer_operands(struct resolver *r, const struct args *args)
 
 	for (int i = 0; !err && i < args->nr_operands;) {
 		if (is_stdin(args->operands[i])) {
-			err = stdout_flush() ?: answer_input(r);
+			err = stdout_flush() ?: replay_want(r->replay, WINDOW_ALL);
+			err = err ?: answer_input(r);
 			i++;
 		} else {
 			address_operand(args, &i, &spec);
@@ -210,6 +214,8 @@ static int resolve(struct resolver *r, const struct args *args, struct texts fil
 		ret = debuginfo_add(r->debuginfo, files.items[i]);
 	if (!ret)
 		ret = answer_operands(r, args);
+	if (ret >= 0)
+		debuginfo_warn_useless(r->debuginfo, r->replay->map);
 
 	free(r->locations.items);
 	frame_cache_free(r->frames);
@@ -248,7 +254,7 @@ static int run(struct args *args)
 	check_operands(args);
 
 	r.json = args->json;
-	r.replay = replay_open(store_open(args->input, STORE_ALL));
+	r.replay = replay_open_lazily(store_open(args->input, STORE_ALL));
 	if (r.replay)
 		status = close_history(r.replay, resolve(&r, args, files));
 	free(files.items);

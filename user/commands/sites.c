@@ -200,8 +200,9 @@ static int list_table(const struct wanted *wanted, struct site_table *table)
 	if (table && !(wanted->elf && check_sound(table, wanted->elf)))
 		keys = site_keys_new(table, &nr);
 	status = keys ? print_keys(wanted, table, keys, nr) : STATUS_TROUBLE;
-	if (!status && table->store && store_coverage(table->store, QUESTION_ALL).blind)
-		status = msg_fail(STATUS_GAP, "sites may have changed while ktext was blind");
+	if (!status && table->store)
+		status = doubt_status(table->replay, (struct question){ SPAN_ALL, SPAN_ALL,
+									SPAN_ALL, ASKS_MAPPINGS });
 	site_keys_free(keys, nr);
 	site_table_free(table);
 	return status;

@@ -1,28 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl stat: adds up the operations that match, and checks them against limits. */
-#include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
+#include "commands/gate.h"
 #include "print/code.h"
+#include "print/metrics.h"
 #include "print/ranking.h"
+#include "select/hint.h"
 #include "source/machine.h"
 
-#define OFFENDERS_MAX 100
 #define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)
+/* The status by which a kselftest says that it has skipped. */
+#define KSFT_SKIP 4
 
 struct stats {
-	/* These two start afresh with each interval. */
+	struct args *args;
+	struct report report;
+	/* These start afresh with each interval, unless they are for counters. */
 	struct breakdown breakdown;
 	struct ranking ranking;
+	struct gap *gaps; /* that wait for the report */
+	size_t nr_gaps;
 
-	/* These cover the whole run. A limit that was not given is UNKNOWN. */
-	uint64_t max_ops, max_cross_calls;
-	struct totals totals;
-	bool incomplete;
-	struct op *offenders[OFFENDERS_MAX];
-	uint64_t nr_offenders;
+	/* These cover the whole run. */
+	struct gate gate;
+	const char *baseline_path;
+	const char *doubt; /* why operations may be missing, or NULL */
+	uint64_t all_gaps;
+	bool reported; /* the last report has been made */
 
 	struct selection selection;
 	/* These are for CMD and --interval. */
@@ -31,28 +39,18 @@ struct stats {
 	struct interrupts interrupts;
 };
 
-static bool asserts(const struct stats *stats)
-{
-	return stats->max_ops != UNKNOWN || stats->max_cross_calls != UNKNOWN;
-}
-
 static int count_op(const struct op *op, void *arg)
 {
 	struct stats *stats = arg;
 
 	breakdown_add(&stats->breakdown, op);
-	totals_add(&stats->totals, op);
-	if (stats->max_ops != UNKNOWN || (stats->max_cross_calls != UNKNOWN && op->cross_calls)) {
-		if (stats->nr_offenders < OFFENDERS_MAX)
-			stats->offenders[stats->nr_offenders] = op_dup(op);
-		stats->nr_offenders++;
-	}
+	gate_count(&stats->gate, op);
 	return 0;
 }
 
-static void set_incomplete(struct stats *stats)
+static void set_doubt(struct stats *stats, const char *doubt)
 {
-	stats->incomplete = true;
+	stats->doubt = stats->doubt ?: doubt;
 	stats->ranking.incomplete = true;
 	stats->breakdown.cpus_uncertain = true;
 }
@@ -63,84 +61,32 @@ static int count_rejected(const struct op *op, void *arg)
 	return 0;
 }
 
-static int print_gap(const struct gap *gap, void *arg)
+static int note_gap(const struct gap *gap, void *arg)
 {
-	return gap_print(gap, ((struct stats *)arg)->ranking.json);
+	struct stats *stats = arg;
+
+	if (!gap_touches(gap, filter_question(stats->selection.filter)))
+		return 0;
+	stats->all_gaps++;
+	if (stats->report.format == REPORT_PROMETHEUS)
+		return 0;
+	if (!stats->report.path && stats->report.format != REPORT_KTAP)
+		return gap_print(gap, stats->ranking.json);
+	*array_push(stats->gaps, stats->nr_gaps) = *gap;
+	return 0;
 }
 
 static int count(struct stats *stats, bool last)
 {
-	const struct taker taker = { count_op, count_rejected, print_gap, stats };
+	const struct taker taker = { count_op, count_rejected, note_gap, stats };
+	uint64_t doubtful = stats->selection.doubtful;
 	int err = selection_take(&stats->selection, &taker, last);
 
-	if (stats->selection.coverage.incomplete)
-		set_incomplete(stats);
+	if (stats->selection.coverage.outside)
+		set_doubt(stats, "the history does not cover that time");
+	if (stats->selection.coverage.incomplete || stats->selection.doubtful > doubtful)
+		set_doubt(stats, "the history is incomplete");
 	return err;
-}
-
-static int check_limit(const struct stats *stats, const char *option, const char *noun,
-		       uint64_t limit, uint64_t value, bool exact)
-{
-	struct json json;
-	int status;
-
-	if (limit == UNKNOWN)
-		return STATUS_OK;
-	if (value > limit)
-		status = STATUS_CHECK_FAILED;
-	else
-		status = exact ? STATUS_OK : STATUS_GAP;
-
-	if (stats->ranking.json) {
-		json_begin(&json, "assertion");
-		json_string(&json, "option", option);
-		json_uint(&json, "limit", limit);
-		json_uint(&json, "value", value);
-		if (status == STATUS_GAP)
-			json_null(&json, "passed");
-		else
-			json_bool(&json, "passed", status == STATUS_OK);
-		json_end(&json);
-	}
-	if (status == STATUS_CHECK_FAILED)
-		msg_error("%s %" PRIu64 " failed: %" PRIu64 " %s%s", option, limit, value, noun,
-			  text_plural(value));
-	else if (status == STATUS_GAP)
-		msg_error("cannot tell whether %s %" PRIu64
-			  " holds: there may be more than the %" PRIu64 " %s%s seen",
-			  option, limit, value, noun, text_plural(value));
-	return status;
-}
-
-static void list_offenders(const struct stats *stats)
-{
-	struct listing listing = { .json = stats->ranking.json };
-
-	if (!stats->ranking.json)
-		putchar('\n');
-	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++)
-		listing_fit(&listing, stats->offenders[i]);
-	for (size_t i = 0; i < MIN(stats->nr_offenders, OFFENDERS_MAX); i++)
-		listing_op(&listing, stats->offenders[i]);
-	if (stats->nr_offenders > OFFENDERS_MAX)
-		msg_note("these are the first %d of %" PRIu64 ": 'ktextctl query' lists all",
-			 OFFENDERS_MAX, stats->nr_offenders);
-}
-
-static int judge(const struct stats *stats)
-{
-	const struct totals *totals = &stats->totals;
-	int ops, calls;
-
-	if (!asserts(stats))
-		return stats->incomplete ? STATUS_GAP : STATUS_OK;
-	if (totals->ops > stats->max_ops || totals->cross_calls > stats->max_cross_calls)
-		list_offenders(stats);
-	ops = check_limit(stats, "--max-ops", "operation", stats->max_ops, totals->ops,
-			  !stats->incomplete);
-	calls = check_limit(stats, "--max-cross-calls", "cross-call", stats->max_cross_calls,
-			    totals->cross_calls, !stats->incomplete && !totals->unfinished);
-	return status_worse(ops, calls);
 }
 
 static void count_interrupts(struct stats *stats)
@@ -156,14 +102,22 @@ static void count_interrupts(struct stats *stats)
 	stats->interrupts = now;
 }
 
-/* Prints the table of what has been counted since the last one. */
-static int print_table(struct stats *stats)
+/* Begins a report with the table of what has been counted since the last one. */
+static void print_table(struct stats *stats)
 {
 	const struct store_info *info = store_info(stats->selection.store);
 	struct span window = filter_question(stats->selection.filter).time;
 	struct ranking *ranking = &stats->ranking;
 
+	report_begin(&stats->report);
 	breakdown_list_cpus(&stats->breakdown, info->cpus, info->nr_cpus);
+	if (stats->report.format == REPORT_PROMETHEUS) {
+		metrics_print(&stats->breakdown, stats->all_gaps, !stats->doubt);
+		return;
+	}
+	for (size_t i = 0; i < stats->nr_gaps; i++)
+		gap_print(&stats->gaps[i], ranking->json);
+	stats->nr_gaps = 0;
 	if (stats->selection.following && stats->breakdown.by == BY_CPU)
 		count_interrupts(stats);
 	ranking->since_ns = MAX(ranking->until_ns, MAX(window.first, info->start_ns));
@@ -171,12 +125,60 @@ static int print_table(struct stats *stats)
 	ranking_print(ranking, &stats->breakdown);
 	breakdown_clear(&stats->breakdown);
 	ranking->incomplete = false;
-	return stdout_flush();
+}
+
+static void report_cmd(struct stats *stats, const char *trouble)
+{
+	int status = stats->follow.cmd_status;
+	char *why = status ? xasprintf("exit status %d", status) : xstrdup(trouble);
+
+	if (stats->args->nr_operands)
+		report_case(&stats->report, stats->args->operands[0], why,
+			    status == KSFT_SKIP && stats->args->preserve_status);
+	free(why);
 }
 
 static int conclude(struct stats *stats)
 {
-	return count(stats, true) || print_table(stats) ? STATUS_TROUBLE : judge(stats);
+	bool interrupted = stats->follow.end == FOLLOW_SIGNAL;
+	int status;
+
+	if (count(stats, true))
+		return STATUS_TROUBLE;
+	selection_explain(&stats->selection);
+	if (!stats->gate.totals.ops && hint_cpus(&stats->selection) && gate_asserts(&stats->gate))
+		stats->doubt = stats->doubt ?: "there is no such CPU to be hit";
+	print_table(stats);
+	report_cmd(stats, interrupted ? "interrupted" : NULL);
+	status = gate_judge(&stats->gate, &stats->report, stats->doubt);
+	stats->reported = true;
+	if (report_end(&stats->report))
+		return STATUS_TROUBLE;
+	hint_subjects(&stats->selection);
+	return status;
+}
+
+/* A report from an earlier run must not stand for this one, and a harness needs its cases. */
+static int report_trouble(struct stats *stats)
+{
+	char *why = xstrdup(msg_last());
+
+	report_begin(&stats->report);
+	if (stats->report.format == REPORT_PROMETHEUS && stats->report.path)
+		metrics_print(&stats->breakdown, stats->all_gaps, false);
+	report_cmd(stats, "it was not run to its end");
+	report_case(&stats->report, "the history can be read", why, false);
+	free(why);
+	return report_end(&stats->report);
+}
+
+static int open_baseline(struct stats *stats)
+{
+	if (!stats->baseline_path)
+		return 0;
+	stats->gate.baseline = baseline_open(stats->baseline_path,
+					     store_info(stats->selection.store));
+	return stats->gate.baseline ? 0 : -EIO;
 }
 
 static int catch_up(struct follow *follow)
@@ -191,9 +193,10 @@ static int catch_up(struct follow *follow)
 		uint64_t late = now - stats->due_ns;
 
 		stats->due_ns += (late / stats->interval_ns + 1) * stats->interval_ns;
-		err = print_table(stats);
-		if (!stats->ranking.json)
+		print_table(stats);
+		if (!stats->ranking.json && !stats->report.path)
 			putchar('\n');
+		err = report_end(&stats->report);
 	}
 	follow->wake_ns = monotonic_ns() + (stats->due_ns - now);
 	return err;
@@ -205,20 +208,14 @@ static int follow_kernel(struct stats *stats, struct args *args)
 	struct store *store;
 	int status;
 
-	if (args->input)
-		usage_error(args, "CMD and --interval follow the running kernel: leave out -i");
-	if (filter_has(&args->filter, TERM_SINCE) || filter_has(&args->filter, TERM_UNTIL))
-		usage_error(args,
-			    "CMD and --interval count from now: leave out --since and --until");
-	follow_hold_signals();
 	store = store_open(NULL, selection_needs(&args->filter, 0));
-	if (selection_follow(&stats->selection, store, &args->filter))
+	if (selection_follow(&stats->selection, store, &args->filter) || open_baseline(stats))
 		return STATUS_TROUBLE;
 	*follow = (struct follow){
 		.capture = live_capture(store),
 		.cmd = args->operands,
 		.settle_ns = args->settle_ns,
-		.prints = !args->nr_operands && !asserts(stats),
+		.prints = !args->nr_operands && !gate_asserts(&stats->gate) && !stats->report.path,
 		.catch_up = catch_up,
 	};
 	stats->due_ns = store_info(store)->start_ns + stats->interval_ns;
@@ -226,54 +223,94 @@ static int follow_kernel(struct stats *stats, struct args *args)
 		count_interrupts(stats);
 
 	status = follow_run(follow);
+	args->cmd_status = follow->cmd_status;
 	if (follow->end == FOLLOW_FAILED)
 		return STATUS_TROUBLE;
 	if (follow->end == FOLLOW_SIGNAL && follow->cmd[0]) {
 		msg_error("interrupted before %s had ended and settled", follow->cmd[0]);
-		set_incomplete(stats);
+		set_doubt(stats, "the run was interrupted");
 	}
 	return status_worse(status, conclude(stats));
 }
 
-static int run_stat(struct args *args)
+static void parse(struct stats *stats, struct args *args)
 {
-	struct stats stats = {
-		.ranking.limit = UINT64_MAX,
-		.max_ops = UNKNOWN,
-		.max_cross_calls = UNKNOWN,
-	};
-	int by = BY_SUBJECT, status;
+	int by = BY_SUBJECT, format = -1;
+	struct gate *gate = &stats->gate;
 	bool repeats = false;
 	const struct option_spec options[] = {
-		{ 0, "by", "WHAT", "subject (the default), cause, task or cpu", .choice = &by,
-		  breakdown_by_names },
-		{ 'n', "count", "N", "only the top N rows", .number = &stats.ranking.limit, 1 },
+		{ 0, "by", "WHAT", "subject (the default), cause, task, comm, cgroup or cpu",
+		  .choice = &by, breakdown_by_names },
+		{ 'n', "count", "N", "only the top N rows", .number = &stats->ranking.limit, 1 },
 		{ 0, "interval", "TIME", "print a new table this often", &repeats,
-		  .duration = &stats.interval_ns },
+		  .duration = &stats->interval_ns },
 		{ 0, "max-ops", "N", "exit with 1 if there are more operations",
-		  .number = &stats.max_ops, 0, INT64_MAX },
+		  .number = &gate->max_ops, 0, INT64_MAX },
 		{ 0, "max-cross-calls", "N", "the same for cross-calls",
-		  .number = &stats.max_cross_calls, 0, INT64_MAX },
+		  .number = &gate->max_cross_calls, 0, INT64_MAX },
+		{ 0, "max-tlb-flushes", "N", "the same for TLB flushes",
+		  .number = &gate->max_tlb_flushes, 0, INT64_MAX },
+		{ 0, "baseline", "FILE", "exit with 1 on a subject that this recording lacks",
+		  .text = &stats->baseline_path, .once = "name one recording" },
+		/* A report that is kept is not cut to the width of a terminal. */
+		{ 0, "format", "FORMAT", "text, json, ktap or prometheus", &args->wide,
+		  .choice = &format, report_format_names },
+		{ 'o', "output", "FILE", "replace FILE with the report", &args->wide,
+		  .text = &stats->report.path, .once = "name one file" },
 		{},
 	};
 
 	options_parse(args, options);
-	if (repeats && stats.interval_ns < INTERVAL_MIN_NS)
+	if (repeats && stats->interval_ns < INTERVAL_MIN_NS)
 		usage_error(args, "--interval must be 10ms or more");
-	stats.breakdown.by = by;
-	stats.ranking.json = args->json;
+	if (args->json && format >= 0 && format != REPORT_JSON)
+		usage_error(args, "give either -j or --format");
+	if (repeats && format == REPORT_KTAP)
+		usage_error(args, "KTAP gives one verdict: leave out --interval");
+	if (stats->report.path && !strcmp(stats->report.path, "-"))
+		stats->report.path = NULL;
+	stats->report.format = args->json ? REPORT_JSON : MAX(format, REPORT_TEXT);
+	if (stats->report.path || stats->report.format != REPORT_TEXT)
+		color_enable(false);
+	stats->breakdown.by = by;
+	stats->breakdown.sums_only = format == REPORT_PROMETHEUS;
+	stats->ranking.json = stats->report.format == REPORT_JSON;
 
+	if (!args->nr_operands && !repeats)
+		return;
+	if (args->input)
+		usage_error(args, "CMD and --interval follow the running kernel: leave out -i");
+	if (filter_has(&args->filter, TERM_SINCE) || filter_has(&args->filter, TERM_UNTIL))
+		usage_error(args,
+			    "CMD and --interval count from now: leave out --since and --until");
+	follow_hold_signals();
+}
+
+static int run_stat(struct args *args)
+{
+	struct stats stats = { args, .ranking.limit = UINT64_MAX, .gate = GATE_OPEN };
+	int status = STATUS_TROUBLE;
+
+	parse(&stats, args);
+	if (report_check(&stats.report))
+		return STATUS_TROUBLE;
 	if (args->nr_operands || stats.interval_ns)
 		status = follow_kernel(&stats, args);
-	else if (selection_open(&stats.selection, args->input, 0, &args->filter))
-		status = STATUS_TROUBLE;
-	else
+	else if (!selection_open(&stats.selection, args->input, 0, &args->filter) &&
+		 !open_baseline(&stats))
 		status = conclude(&stats);
+	if (!stats.reported)
+		report_trouble(&stats);
+	/* A harness knows only of a pass, a failure and, by CMD's own status, a skip. */
+	if (stats.report.format == REPORT_KTAP && status &&
+	    !(status == STATUS_CMD_FAILED && args->preserve_status))
+		status = STATUS_CHECK_FAILED;
+
 	selection_close(&stats.selection);
 	free(stats.interrupts.counts);
+	free(stats.gaps);
 	breakdown_clear(&stats.breakdown);
-	for (size_t i = 0; i < OFFENDERS_MAX; i++)
-		free(stats.offenders[i]);
+	gate_free(&stats.gate);
 	return status;
 }
 
@@ -287,6 +324,7 @@ const struct command stat_command = {
 	.examples = "ktextctl stat --isolated\n"
 		    "ktextctl stat --by cpu -- sleep 10\n"
 		    "ktextctl stat --by task --interval 5s -n 3\n"
+		    "ktextctl stat --format ktap --baseline good.ktext -- ./workload\n"
 		    "ktextctl stat --max-ops 0 --not --cause bpf -- ./workload\n",
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_CMD | TAKES_TIME | TAKES_WIDE,
 	.run = run_stat,

@@ -13,7 +13,7 @@
 
 struct contents {
 	uint64_t ops, sites;
-	size_t regions;
+	size_t regions, lost_symbols;
 	struct coverage coverage;
 };
 
@@ -62,7 +62,7 @@ static void kernel_json(struct json *json, const struct store_info *info)
 
 static const char *coverage_name(const struct store_info *info)
 {
-	struct coverage coverage = coverage_of(info, NULL, 0, QUESTION_ALL);
+	struct coverage coverage = coverage_of(info, NULL, QUESTION_ALL);
 
 	if (coverage.blind)
 		return "none";
@@ -119,6 +119,7 @@ static void module_json(const struct module_status *status, const struct store_i
 	json_uint(&json, "images_used", status->images_used);
 	json_uint(&json, "regions_limit", status->regions_limit);
 	json_uint(&json, "regions_used", status->regions_used);
+	json_uint(&json, "untracked", status->untracked);
 	hooks_json(&json, info);
 	json_array_begin(&json, "trampolines");
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
@@ -148,8 +149,11 @@ static void print_module(const struct module_status *status, const struct store_
 	       text_size(b, status->ring_size));
 	printf(LABEL "%s of %s\n", "images", text_size(a, status->images_used),
 	       text_size(b, status->images_size));
-	printf(LABEL "%" PRIu32 " of %" PRIu32 "\n", "regions", status->regions_used,
-	       status->regions_limit);
+	printf(LABEL "%" PRIu32 ", with room for %" PRIu32 " filters\n", "regions",
+	       status->regions_used, status->regions_limit);
+	if (status->untracked)
+		printf(LABEL "%" PRIu32 " more, which found no room\n", "untracked",
+		       status->untracked);
 	print_hooks(info);
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
 		const struct trampoline *trampoline = &status->trampolines[i];
@@ -232,6 +236,9 @@ static void recording_json(const struct store_info *info, const struct contents 
 	json_uint(&json, "gaps", contents->coverage.nr_gaps);
 	json_uint(&json, "lost", contents->coverage.lost);
 	json_uint(&json, "missed", contents->coverage.missed);
+	json_uint(&json, "lost_images", contents->coverage.lost_images);
+	json_uint(&json, "lost_symbols", contents->lost_symbols);
+	json_bool(&json, "untracked", contents->coverage.untracked);
 	hooks_json(&json, info);
 	json_end(&json);
 }
@@ -269,6 +276,12 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL "%" PRIu64 " event%s\n", "missed", contents->coverage.missed,
 	       text_plural(contents->coverage.missed));
 	printf(LABEL "%zu\n", "gaps", contents->coverage.nr_gaps);
+	if (contents->coverage.lost_images || contents->lost_symbols)
+		printf(LABEL "%zu image%s of code, and the symbols of %zu object%s\n", "not kept",
+		       contents->coverage.lost_images, text_plural(contents->coverage.lost_images),
+		       contents->lost_symbols, text_plural(contents->lost_symbols));
+	if (contents->coverage.untracked)
+		printf(LABEL "some code found no room, and has no region\n", "untracked");
 	print_hooks(info);
 }
 
@@ -281,6 +294,22 @@ static int count_op(const struct op *op, void *arg)
 	return 0;
 }
 
+static int stop(const struct table *table, void *unused)
+{
+	return 1;
+}
+
+static size_t count_lost_symbols(struct store *store, const struct region_set *regions)
+{
+	const struct region *region;
+	size_t nr = 0;
+
+	for_each_region(region, regions)
+		nr += region->object && !(region->flags & KTEXT_REGION_INIT) &&
+		      store_tables(store, region->object, KTEXT_TABLE_SYMBOLS, stop, NULL) <= 0;
+	return nr;
+}
+
 static int show_recording(const char *path, bool json)
 {
 	struct store *store = store_open(path, 0);
@@ -290,6 +319,7 @@ static int show_recording(const char *path, bool json)
 
 	if (!err) {
 		contents.regions = regions->nr;
+		contents.lost_symbols = count_lost_symbols(store, regions);
 		contents.coverage = store_coverage(store, QUESTION_ALL);
 	}
 	if (!err && json)

@@ -108,12 +108,17 @@ struct findings {
 
 static int conclude(const struct findings *t, bool as_json)
 {
-	bool doubt = t->unknown_changes || t->unchecked || t->coverage.incomplete;
+	bool idle = t->sites != UNKNOWN ? !t->sites : !t->changes && !t->bytes;
+	bool doubt = idle || t->unknown_changes || t->unchecked || t->coverage.incomplete;
 	uint64_t gaps = t->coverage.nr_gaps;
 	const char *result = t->mismatches ? "mismatch" : doubt ? "cannot tell" : "clean";
 	int status = t->mismatches ? STATUS_CHECK_FAILED : doubt ? STATUS_GAP : STATUS_OK;
 	struct json json;
 
+	if (idle && !t->mismatches)
+		msg_warn("there was nothing to compare%s",
+			 t->sites != UNKNOWN ? "" :
+					       ": --live compares a recording with the kernel");
 	if (as_json) {
 		json_begin(&json, "verify");
 		json_string(&json, "mode", t->mode);
@@ -156,8 +161,12 @@ static int check_sites(struct verify *verify, const char *elf)
 	struct findings totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
 	struct site_table *table = elf ? site_table_from_elf(elf_file_open(elf)) :
 					 site_table_from_store(store_open(NULL, STORE_TABLES));
+	const struct question now = { SPAN_ALL, SPAN_ALL, SPAN_ALL, ASKS_MAPPINGS };
 	int err = table ? site_check_table(check, table) : -1;
 
+	/* A mapping that the module does not know of has sites that it cannot list. */
+	if (!err && table->store)
+		totals.coverage.incomplete = store_coverage(table->store, now).untracked;
 	site_table_free(table);
 	totals.sites = check->key_sites + check->call_sites;
 	totals.mismatches = check->mismatches;
@@ -191,7 +200,9 @@ static int check_replay(struct verify *verify, bool live)
 		err = gaps_print(replay, 0, replay->end, verify->json);
 	/* Nothing is claimed about the time after the history's end. */
 	question.time.last = store_info(store)->end_ns;
+	question.asks = ASKS_CHANGES | ASKS_MAPPINGS | ASKS_IMAGES;
 	totals.coverage = store_coverage(store, question);
+	coverage_explain(totals.coverage, store_info(store));
 
 	totals.changes = replay_check->changes;
 	totals.bytes = replay_check->bytes;

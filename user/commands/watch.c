@@ -2,6 +2,7 @@
 /* ktextctl watch: prints each operation that matches as it ends. */
 #include "capture/follow.h"
 #include "commands/commands.h"
+#include "select/hint.h"
 
 /* Up to this many lines are held back, so that those of one request can be put together. */
 #define HELD_MAX 256
@@ -17,6 +18,7 @@ struct watch {
 	uint64_t last_id; /* the highest that has ended */
 	struct listed held[HELD_MAX];
 	size_t nr_held;
+	bool blind; /* the user has been told so */
 };
 
 static int print_held(struct watch *watch)
@@ -70,6 +72,9 @@ static int print_ended(struct watch *watch, bool last)
 	int err = selection_take(&watch->selection, &taker, last);
 	int output_err = print_held(watch);
 
+	if (watch->selection.coverage.blind && !watch->blind)
+		msg_warn("ftrace has shut itself down, which blinds ktext until a reboot");
+	watch->blind |= watch->selection.coverage.blind;
 	if (err || output_err)
 		return err ? err : output_err;
 	return stdout_flush();
@@ -115,14 +120,19 @@ static int follow_kernel(struct watch *watch)
 {
 	int status, err = 0;
 
+	watch->blind = store_info(watch->selection.store)->blind;
 	watch->follow.capture = live_capture(watch->selection.store);
 	/* The headings also tell a script that nothing from now on will be missed. */
 	listing_start(&watch->listing);
 	stdout_flush();
+	hint_cpus(&watch->selection);
+	hint_subjects(&watch->selection);
 
 	status = follow_run(&watch->follow);
 	if (watch->left && watch->follow.end != FOLLOW_FAILED)
 		err = print_ended(watch, true);
+	if (watch->selection.doubtful)
+		selection_explain(&watch->selection);
 	if (watch->selection.map && watch->selection.map->error)
 		return STATUS_TROUBLE;
 	return err && err != -ECANCELED ? STATUS_TROUBLE : status;

@@ -225,12 +225,13 @@ static void put_known_text(struct perf_export *perf, const struct excerpt *text,
 
 static int put_text(struct perf_export *perf, const struct perf_record *event, bool going)
 {
-	int err = event->size ? replay_fetch(perf->exporter->replay, event->addr, event->size) : 0;
+	int err = 0;
 
 	for (uint64_t done = 0; !err && done < event->size; done += WINDOW) {
 		struct excerpt text;
 
 		excerpt_init(&text, event->addr + done, MIN(event->size - done, WINDOW), false);
+		text.soon_written = event->region && region_is_inner(event->region);
 		err = replay_text(perf->exporter->replay, event->text_seq, &text);
 		if (!err)
 			put_known_text(perf, &text, going);
@@ -332,6 +333,36 @@ static int put_batch(const struct batch *batch, void *arg)
 	return ferror(perf->file.out) ? -EIO : err;
 }
 
+static int add_if_alive(void *mappings, const struct region *region)
+{
+	if (region->died_seq == UNKNOWN)
+		span_set_add(mappings, (struct span){ region->map_addr,
+						      region->map_addr + region->map_size - 1 });
+	return 0;
+}
+
+/* A live history gets the text of each mapping once, however many regions lie in it. */
+static int fetch_text(const struct perf_export *perf)
+{
+	struct replay *replay = perf->exporter->replay;
+	struct span_set mappings = {};
+	int err = 0;
+
+	for (size_t i = 0; store_feed(replay->store) && i < perf->nr_events; i++) {
+		const struct perf_record *event = &perf->events[i];
+
+		if (event->size)
+			addrmap_each_mapping(replay->map, (struct span){ event->addr, event->addr },
+					     add_if_alive, &mappings);
+	}
+	span_set_merge(&mappings);
+	for (size_t i = 0; !err && i < mappings.nr; i++)
+		err = replay_fetch(replay, mappings.items[i].first,
+				   mappings.items[i].last - mappings.items[i].first + 1);
+	free(mappings.items);
+	return err;
+}
+
 static void keep_region(void *region)
 {
 }
@@ -349,7 +380,7 @@ int perf_write(const struct exporter *exporter, FILE *out)
 		perf_file_mmap(&perf.file, EXPORT_KERNEL_MAP, kernel.addr, kernel.size, kernel.addr,
 			       kernel.build_id);
 
-	err = collect_events(&perf);
+	err = collect_events(&perf) ?: fetch_text(&perf);
 	filter.seq.last = exporter->info.end_seq - 1;
 	if (!err && exporter->info.end_seq)
 		err = store_batches(exporter->store, &filter, put_batch, &perf);

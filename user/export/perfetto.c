@@ -28,6 +28,8 @@ enum {
 };
 
 #define NESTING_MAX 8
+/* What fits on none of these is drawn on one more, as its start alone. Its args have the rest. */
+#define LANES_MAX 256
 
 /*
  * The viewer shows a lane as a thread. Its slices must nest, so it keeps the ends of the
@@ -130,13 +132,13 @@ static void put_slice(struct trace *trace, struct row *row, const struct slice *
 	for (i = 0;; i++) {
 		if (i == row->nr_lanes)
 			add_lane(trace, row);
-		if (lane_take(&row->lanes[i], slice))
+		if (i == LANES_MAX || lane_take(&row->lanes[i], slice))
 			break;
 	}
 	begin_event(json, "X", slice->name, row->pid, row->lanes[i].tid);
 	json_string(json, "cat", slice->category);
 	put_microseconds(json, "ts", slice->time.first);
-	put_microseconds(json, "dur", slice->time.last - slice->time.first);
+	put_microseconds(json, "dur", i == LANES_MAX ? 0 : slice->time.last - slice->time.first);
 	json_object_begin(json, "args");
 	fields_json(json, &slice->args);
 	json_object_end(json);

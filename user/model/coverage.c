@@ -24,38 +24,81 @@ static const char *early_end(enum store_state state)
 
 bool gap_touches(const struct gap *gap, struct question question)
 {
-	return gap_end(gap) > question.seq.first && gap->first_seq <= question.seq.last &&
-	       gap->until_ns >= question.time.first &&
-	       (gap->since_ns == UNKNOWN || gap->since_ns <= question.time.last);
+	struct span time = { gap->since_ns == UNKNOWN ? 0 : gap->since_ns, gap->until_ns };
+	unsigned int spoils = ASKS_CHANGES | ASKS_OPS;
+
+	if (gap->what == KTEXT_MISSED_TASKS) {
+		time.last += MIN(KTEXT_MISSED_TASKS_NS, UINT64_MAX - time.last);
+		spoils = ASKS_OPS;
+	}
+	/* That gap is only the news of a marker, and the marker says what it spoils. */
+	if (gap->what == KTEXT_MISSED_REGIONS)
+		spoils = question.asks == ASKS_ALL ? ASKS_ALL : 0;
+	return (question.asks & spoils) && gap_end(gap) > question.seq.first &&
+	       gap->first_seq <= question.seq.last && time.last >= question.time.first &&
+	       time.first <= question.time.last;
 }
 
-struct coverage coverage_of(const struct store_info *info, const struct gap *gaps, size_t nr_gaps,
+static bool marker_touches(const struct region *marker, struct question question)
+{
+	unsigned int spoils = ASKS_OWNERS |
+			      (marker->kind == KTEXT_REGION_OTHER ? ASKS_MAPPINGS : 0);
+
+	return (question.asks & spoils) && span_clip(&question.addr, marker->addr, marker->size) &&
+	       span_meets(region_seqs(marker), question.seq) &&
+	       span_meets(region_times(marker), question.time);
+}
+
+static void weigh(struct coverage *coverage, const struct shortfalls *all, struct question question)
+{
+	for (size_t i = 0; (question.asks & (ASKS_CHANGES | ASKS_OPS)) && i < all->nr_gaps; i++) {
+		const struct gap *gap = &all->gaps[i];
+
+		if (!gap_touches(gap, question))
+			continue;
+		coverage->nr_gaps++;
+		*(gap->missed ? &coverage->missed : &coverage->lost) += gap->lost;
+	}
+	for (size_t i = 0; i < all->nr_markers; i++)
+		coverage->untracked |= marker_touches(all->markers[i], question);
+	for (size_t i = 0; (question.asks & ASKS_IMAGES) && i < all->nr_lost_images; i++) {
+		const struct image *image = &all->lost_images[i];
+		struct span addr = question.addr;
+
+		coverage->lost_images += span_has(question.seq, image->seq) &&
+					 span_clip(&addr, image->addr, image->size);
+	}
+}
+
+static bool is_outside(const struct store_info *info, uint64_t ns)
+{
+	return ns + PRINTED_NS <= info->start_ns || ns >= info->end_ns + PRINTED_NS;
+}
+
+struct coverage coverage_of(const struct store_info *info, const struct shortfalls *shortfalls,
 			    struct question question)
 {
+	struct span time = question.time;
 	struct coverage coverage = {
-		.cut_short = early_end(info->state) && question.time.last > info->end_ns,
-		.blind = info->blind,
+		.outside = (time.first && is_outside(info, time.first)) ||
+			   (time.last != UNKNOWN && is_outside(info, time.last)),
+		.cut_short = early_end(info->state) && time.last >= info->end_ns + PRINTED_NS,
+		.blind = info->blind && time.last >= info->sighted_ns,
 	};
 
-	for (size_t i = 0; i < nr_gaps; i++) {
-		if (!gap_touches(&gaps[i], question))
-			continue;
-		coverage.nr_gaps++;
-		if (gaps[i].missed)
-			coverage.missed += gaps[i].lost;
-		else
-			coverage.lost += gaps[i].lost;
-	}
-	for (size_t i = 0; i < info->nr_hooks; i++)
+	if (shortfalls)
+		weigh(&coverage, shortfalls, question);
+	for (size_t i = 0; question.asks == ASKS_ALL && i < info->nr_hooks; i++)
 		coverage.missing_hooks += !info->hooks[i].active;
-	coverage.incomplete = coverage.nr_gaps || coverage.cut_short || coverage.blind;
+	coverage.incomplete = coverage.nr_gaps || coverage.outside || coverage.cut_short ||
+			      coverage.blind || coverage.untracked || coverage.lost_images;
 	return coverage;
 }
 
 size_t coverage_describe(struct coverage coverage, const struct store_info *info, char ***lines)
 {
 	uint64_t lost = coverage.lost + coverage.missed;
-	char end[TEXT_NUMBER_MAX];
+	char start[TEXT_NUMBER_MAX], end[TEXT_NUMBER_MAX];
 	size_t nr = 0;
 
 	*lines = NULL;
@@ -64,6 +107,17 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 						    " record%s lost in %zu gap%s",
 						    lost, text_plural(lost), coverage.nr_gaps,
 						    text_plural(coverage.nr_gaps));
+	if (coverage.outside)
+		*array_push(*lines, nr) = xasprintf(
+			"incomplete: that reaches outside the history, which runs from %s to %s",
+			text_time(start, info->start_ns), text_time(end, info->end_ns));
+	if (coverage.untracked)
+		*array_push(*lines, nr) = xstrdup(
+			"incomplete: the module had no room to name some code: raise max_regions");
+	if (coverage.lost_images)
+		*array_push(*lines, nr) = xasprintf(
+			"incomplete: %zu image%s of code could not be kept: raise images_kb",
+			coverage.lost_images, text_plural(coverage.lost_images));
 	if (coverage.cut_short)
 		*array_push(*lines,
 			    nr) = xasprintf("incomplete: the recording was cut short at %s by %s",
@@ -71,7 +125,7 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 	if (coverage.blind)
 		*array_push(*lines, nr) = xstrdup(
 			"incomplete: ftrace had shut itself down, which blinds ktext until a reboot");
-	for (size_t i = 0; i < info->nr_hooks; i++)
+	for (size_t i = 0; coverage.missing_hooks && i < info->nr_hooks; i++)
 		if (!info->hooks[i].active)
 			*array_push(*lines, nr) = xasprintf("reduced coverage: no hook on %s (%s)",
 							    info->hooks[i].name,
@@ -79,14 +133,28 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 	return nr;
 }
 
-void coverage_warn(const struct store_info *info, const char *path)
+static void warn(struct coverage coverage, const struct store_info *info, const char *path)
 {
 	char **lines;
-	size_t nr = coverage_describe(coverage_of(info, NULL, 0, QUESTION_ALL), info, &lines);
+	size_t nr = coverage_describe(coverage, info, &lines);
 
 	for (size_t i = 0; i < nr; i++) {
 		msg_warn("%s%s%s", path ?: "", path ? ": " : "", lines[i]);
 		free(lines[i]);
 	}
 	free(lines);
+}
+
+void coverage_warn(const struct store_info *info, const char *path)
+{
+	warn(coverage_of(info, NULL, QUESTION_ALL), info, path);
+}
+
+void coverage_explain(struct coverage coverage, const struct store_info *info)
+{
+	struct coverage rest = { .outside = coverage.outside,
+				 .untracked = coverage.untracked,
+				 .lost_images = coverage.lost_images };
+
+	warn(rest, info, NULL);
 }

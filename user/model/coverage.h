@@ -32,6 +32,8 @@ enum store_state {
 #define NO_ATTACHMENTS \
 	"this history is from a ktext that did not record attachments: upgrade both parts"
 
+#define NO_SYMBOLS "some code has no symbols, as the history has lost them: raise images_kb"
+
 /* Strings are never NULL in what a store or a source returns. */
 struct store_info {
 	uint64_t instance;
@@ -50,38 +52,69 @@ struct store_info {
 
 	const struct hook *hooks;
 	size_t nr_hooks;
-	bool blind; /* ftrace had shut itself down */
+	bool blind; /* ftrace had shut itself down, at some time after @sighted_ns */
+	uint64_t sighted_ns;
 	/* The CPUs that were online at the start, with their flags. Their hits are 0. */
 	const struct ktext_cpus *cpus;
 	size_t nr_cpus;
 };
 
-/* The part of a history that an answer depends on. Start from QUESTION_ALL and narrow it. */
+/* What an answer is made of. */
+#define ASKS_CHANGES 0x01
+#define ASKS_OPS 0x02
+#define ASKS_MAPPINGS 0x04 /* which memory was executable */
+#define ASKS_OWNERS 0x08 /* all regions, the inner ones too */
+#define ASKS_IMAGES 0x10
+#define ASKS_ALL 0x1f
+
+/*
+ * The part of a history that an answer depends on. Start from QUESTION_ALL and narrow it. A time
+ * of 0 stands for the history's start, and UNKNOWN for the end that its user meant it to have.
+ */
 struct question {
 	struct span time;
 	struct span seq;
+	struct span addr;
+	unsigned int asks;
 };
 
-#define QUESTION_ALL ((struct question){ SPAN_ALL, SPAN_ALL })
+#define QUESTION_ALL ((struct question){ SPAN_ALL, SPAN_ALL, SPAN_ALL, ASKS_ALL })
+
+/* Times are printed rounded down to this, and a printed start or end must count as within. */
+#define PRINTED_NS 1000
+
+/* All that a history knows to be missing from it. */
+struct shortfalls {
+	const struct gap *gaps;
+	size_t nr_gaps;
+	const struct region *const *markers; /* those with KTEXT_REGION_UNTRACKED */
+	size_t nr_markers;
+	const struct image *lost_images;
+	size_t nr_lost_images;
+};
 
 /* Only the shortfalls that touch the question are counted. */
 struct coverage {
 	size_t nr_gaps;
 	uint64_t lost; /* records that were overwritten before they were read */
 	uint64_t missed; /* events that the module could not record */
+	bool outside; /* the question names a time that the history does not reach */
 	bool cut_short; /* the history ended early, and the question goes on beyond that */
 	bool blind; /* ftrace had shut itself down, and the module's hooks with it */
+	bool untracked; /* there was code that had no region */
+	size_t lost_images;
 	size_t missing_hooks;
 	/*
-	 * Operations or changes may be missing, so the answer cannot be certain.
-	 * A missing hook does not set this, because it only loses some detail.
+	 * One of the above keeps the answer from being certain. A missing hook does not set this,
+	 * because it only loses some detail.
 	 */
 	bool incomplete;
 };
 
 bool gap_touches(const struct gap *gap, struct question question);
 
-struct coverage coverage_of(const struct store_info *info, const struct gap *gaps, size_t nr_gaps,
+/* With NULL for @shortfalls, only what @info says is weighed. */
+struct coverage coverage_of(const struct store_info *info, const struct shortfalls *shortfalls,
 			    struct question question);
 
 /* Makes a sentence for each shortfall, and returns how many. Free them and their array. */
@@ -89,5 +122,8 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 
 /* Warns of every shortfall except gaps, which commands show in place. @path may be NULL. */
 void coverage_warn(const struct store_info *info, const char *path);
+
+/* Warns of the shortfalls that coverage_warn() cannot know of, other than gaps. */
+void coverage_explain(struct coverage coverage, const struct store_info *info);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copying, merging and naming of the events that a history is made of. */
-#include <search.h>
 #include <string.h>
 
 #include <linux/ktext.h>
@@ -29,7 +28,8 @@ struct op *op_dup(const struct op *op)
 	};
 	size_t stack_size = op->nr_stack * sizeof(*op->stack);
 	size_t cpus_size = op->nr_cpus * sizeof(*op->cpus);
-	size_t size = sizeof(copy) + stack_size + cpus_size;
+	size_t flushed_size = op->nr_flushed_cpus * sizeof(*op->flushed_cpus);
+	size_t size = sizeof(copy) + stack_size + cpus_size + flushed_size;
 	char *end;
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
@@ -38,6 +38,7 @@ struct op *op_dup(const struct op *op)
 	end = (char *)(dup + 1);
 	copy.stack = append(&end, op->stack, stack_size);
 	copy.cpus = append(&end, op->cpus, cpus_size);
+	copy.flushed_cpus = append(&end, op->flushed_cpus, flushed_size);
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
 		if (*strings[i])
 			*strings[i] = append(&end, *strings[i], strlen(*strings[i]) + 1);
@@ -46,13 +47,54 @@ struct op *op_dup(const struct op *op)
 	return dup;
 }
 
-bool op_hit_isolated(const struct op *op)
+static uint64_t next_cpu(const struct ktext_cpus *runs, size_t nr, uint64_t from,
+			 unsigned int flags)
 {
-	for (size_t i = 0; i < op->nr_cpus; i++) {
-		if (cpus_isolated_hit(&op->cpus[i]))
+	uint64_t next = UNKNOWN;
+
+	for (const struct ktext_cpus *run = runs; nr; run++, nr--)
+		if (run->hits && MAX(run->first, from) < (uint64_t)run->first + run->count &&
+		    (!flags || (run->flags & flags)))
+			next = MIN(next, MAX(run->first, from));
+	return next;
+}
+
+uint64_t op_next_cpu(const struct op *op, uint64_t from, unsigned int flags)
+{
+	uint64_t called = next_cpu(op->cpus, op->nr_cpus, from, flags);
+	uint64_t flushed = next_cpu(op->flushed_cpus, op->nr_flushed_cpus, from, flags);
+
+	return MIN(called, flushed);
+}
+
+bool op_may_have_flushed(const struct op *op)
+{
+	return !op->counts_flushes && op->cause != KTEXT_CAUSE_STATIC_KEY &&
+	       op->cause != KTEXT_CAUSE_STATIC_CALL;
+}
+
+bool may_name_inner_region(const char *glob)
+{
+	static const char *const starts[] = { "bpf_", "kprobe_", "classic_filter",
+					      "seccomp:", "socket_filter:" };
+	size_t fixed = strcspn(glob, "*?[\\");
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (!strncmp(glob, starts[i],
+			     MIN(glob[fixed] ? fixed : SIZE_MAX, strlen(starts[i]))))
 			return true;
-	}
 	return false;
+}
+
+struct span region_seqs(const struct region *region)
+{
+	return (struct span){ region->born_seq == UNKNOWN ? 0 : region->born_seq,
+			      region->died_seq };
+}
+
+struct span region_times(const struct region *region)
+{
+	return (struct span){ region->born_ns == UNKNOWN ? 0 : region->born_ns, region->died_ns };
 }
 
 static void learn(uint64_t *value, uint64_t news)
@@ -102,22 +144,46 @@ static void merge(struct region *region, const struct region *news, uint64_t sta
 	learn(&region->died_op, news->died_op);
 }
 
+/* Where the region with @id is in the hash table, or would go. */
+static struct region **slot_of(const struct region_set *set, uint64_t id)
+{
+	size_t at = id * 0x9e3779b97f4a7c15ULL >> 32 & (set->nr_slots - 1);
+
+	while (set->slots[at] && set->slots[at]->id != id)
+		at = (at + 1) & (set->nr_slots - 1);
+	return &set->slots[at];
+}
+
+static void rehash(struct region_set *set)
+{
+	free(set->slots);
+	for (set->nr_slots = 16; set->nr_slots < 3 * set->nr;)
+		set->nr_slots *= 2;
+	set->slots = xcalloc(set->nr_slots, sizeof(void *));
+	for (size_t i = 0; i < set->nr; i++)
+		*slot_of(set, set->items[i]->id) = set->items[i];
+}
+
 struct region *region_set_find(const struct region_set *set, uint64_t id)
 {
-	struct region **node = tfind(&id, &set->tree, compare_u64_at);
-
-	return node ? *node : NULL;
+	return set->slots ? *slot_of(set, id) : NULL;
 }
 
 struct region *region_set_merge(struct region_set *set, const struct region *news,
 				uint64_t start_ns)
 {
-	struct region **node = xcheck(tsearch(news, &set->tree, compare_u64_at)), *region = *node;
+	struct region **slot, *region;
 
-	if (region == news) {
+	if (2 * set->nr >= set->nr_slots)
+		rehash(set);
+	slot = slot_of(set, news->id);
+	region = *slot;
+	set->nr_dead += news->died_seq != UNKNOWN && (!region || region->died_seq == UNKNOWN);
+	if (!region) {
 		region = xmemdup(news, sizeof(*news));
 		region->name = xstrdup(news->name);
-		*array_push(set->items, set->nr) = *node = region;
+		set->unsorted |= set->nr && set->items[set->nr - 1]->id > news->id;
+		*array_push(set->items, set->nr) = *slot = region;
 		return region;
 	}
 	merge(region, news, start_ns);
@@ -135,12 +201,14 @@ static int by_id(const void *a, const void *b)
 
 void region_set_sort(struct region_set *set)
 {
-	array_sort(set->items, set->nr, by_id);
+	if (set->unsorted)
+		array_sort(set->items, set->nr, by_id);
+	set->unsorted = false;
 }
 
 static bool drop(struct region_set *set, struct region *region)
 {
-	tdelete(region, &set->tree, compare_u64_at);
+	set->nr_dead -= region->died_seq != UNKNOWN;
 	free((char *)region->name);
 	free(region);
 	return false;
@@ -153,10 +221,13 @@ void region_set_filter(struct region_set *set, bool (*keep)(struct region *regio
 		   (keep && keep(set->items[i], arg)) || drop(set, set->items[i]));
 	while (set->nr_old_names)
 		free(set->old_names[--set->nr_old_names]);
-	if (!keep) {
-		free(set->items);
-		free(set->old_names);
+	if (keep) {
+		rehash(set);
+		return;
 	}
+	free(set->items);
+	free(set->slots);
+	free(set->old_names);
 }
 
 uint64_t region_birth(const struct region *region, const struct gap *gaps, size_t nr)
@@ -164,6 +235,8 @@ uint64_t region_birth(const struct region *region, const struct gap *gaps, size_
 	if (region->born_seq != UNKNOWN || region->born_ns == UNKNOWN)
 		return region->born_seq;
 	nr = bisect(i, nr, gaps[i].since_ns == UNKNOWN || gaps[i].since_ns <= region->born_ns);
+	while (nr && !gap_hides_changes(&gaps[nr - 1]))
+		nr--;
 	return nr ? MIN(gap_end(&gaps[nr - 1]) - 1, region->died_seq) : UNKNOWN;
 }
 
@@ -247,4 +320,11 @@ const char *attachment_kind_name(uint32_t kind)
 	};
 
 	return kind < ARRAY_SIZE(names) ? names[kind] : "unknown";
+}
+
+const char *gap_kind_name(const struct gap *gap)
+{
+	if (gap_hides_changes(gap))
+		return gap->missed ? "events" : "records";
+	return gap->what == KTEXT_MISSED_REGIONS ? "regions" : "tasks";
 }

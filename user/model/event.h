@@ -60,6 +60,10 @@ struct op {
 	uint64_t cross_calls;
 	const struct ktext_cpus *cpus;
 	size_t nr_cpus;
+	bool counts_flushes; /* if not, as with an older module, the next three mean nothing */
+	uint64_t tlb_flushes;
+	const struct ktext_cpus *flushed_cpus;
+	size_t nr_flushed_cpus;
 
 	/* Its first and last record that this history holds. */
 	uint64_t first_seq;
@@ -69,15 +73,22 @@ struct op {
 /* A copy that owns all that it points to, and is freed by one free(). */
 struct op *op_dup(const struct op *op);
 
-/* Whether @run was interrupted, although its CPUs are meant to be left alone. */
-static inline bool cpus_isolated_hit(const struct ktext_cpus *run)
+/* The flags of the CPUs that are meant to be left alone. */
+#define CPUS_LEFT_ALONE (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL)
+
+/*
+ * The first CPU from @from on that @op interrupted, by a cross-call or a TLB flush, or UNKNOWN.
+ * Unless @flags is 0, only a CPU with one of them counts.
+ */
+uint64_t op_next_cpu(const struct op *op, uint64_t from, unsigned int flags);
+
+static inline bool op_hit_isolated(const struct op *op)
 {
-	return run->hits && run->count &&
-	       (run->flags & (KTEXT_CPUS_ISOLATED | KTEXT_CPUS_NOHZ_FULL));
+	return op_next_cpu(op, 0, CPUS_LEFT_ALONE) != UNKNOWN;
 }
 
-/* Whether @op interrupted a CPU that is isolated or nohz_full. */
-bool op_hit_isolated(const struct op *op);
+/* Whether @op may have sent TLB flushes that were not counted. */
+bool op_may_have_flushed(const struct op *op);
 
 struct change {
 	uint64_t addr;
@@ -123,11 +134,27 @@ static inline bool region_holds(const struct region *region, uint64_t addr)
 	return addr - region->addr < region->size;
 }
 
+/* An inner region is code that lies in the pages of another. A history may have millions. */
+static inline bool region_is_inner(const struct region *region)
+{
+	return region->size && !region->map_size && !(region->flags & KTEXT_REGION_CONTAINER);
+}
+
+/* Whether an inner region could have a name that fits @glob. */
+bool may_name_inner_region(const char *glob);
+
+/* The positions, or the times, of a region's life. An end that is not known is open. */
+struct span region_seqs(const struct region *region);
+struct span region_times(const struct region *region);
+
 /* Regions by id, each of which stays where it is. Start with a zeroed one. */
 struct region_set {
 	struct region **items; /* in the order in which they came, until they are sorted */
 	size_t nr;
-	void *tree;
+	size_t nr_dead;
+	bool unsorted;
+	struct region **slots; /* a hash table, of which at most half is used */
+	size_t nr_slots;
 	char **old_names; /* a caller may hold one, so they last until the set is filtered */
 	size_t nr_old_names;
 };
@@ -181,7 +208,14 @@ struct gap {
 	uint64_t since_ns;
 	uint64_t until_ns;
 	bool missed;
+	uint32_t what; /* enum ktext_missed */
 };
+
+/* Any other gap leaves all bytes known. */
+static inline bool gap_hides_changes(const struct gap *gap)
+{
+	return gap->what != KTEXT_MISSED_REGIONS && gap->what != KTEXT_MISSED_TASKS;
+}
 
 /* The first position after @gap. */
 static inline uint64_t gap_end(const struct gap *gap)
@@ -241,6 +275,8 @@ struct sink {
 	int (*gap)(struct sink *sink, const struct gap *gap);
 	/* Called each time that more is known of one. An id of 0 ends a list of all. */
 	int (*attachment)(struct sink *sink, const struct attachment *attachment);
+	/* A table of @object was overwritten before it could be read. */
+	void (*lost_table)(struct sink *sink, uint64_t object);
 	void *arg;
 };
 
@@ -254,5 +290,6 @@ const char *action_name(uint32_t action);
 const char *via_name(uint32_t via);
 const char *kind_name(uint32_t kind);
 const char *attachment_kind_name(uint32_t kind);
+const char *gap_kind_name(const struct gap *gap);
 
 #endif

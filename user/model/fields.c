@@ -3,6 +3,10 @@
 #include "model/event.h"
 #include "model/fields.h"
 
+/* The number of a FIELD_CPUS is one of these, or else a flag that the CPUs must have. */
+#define CPUS_CALLED 0x10000
+#define CPUS_FLUSHED 0x20000
+
 static void add(struct fields *fields, const char *name, enum field_type type, uint64_t number,
 		const void *data)
 {
@@ -46,11 +50,13 @@ void op_fields(struct fields *fields, const struct op *op)
 	add_number(fields, "ppid", op->parent.comm ? op->parent.pid : UNKNOWN);
 	add_text(fields, "parent_comm", op->parent.comm);
 	add_text(fields, "cgroup", op->cgroup);
-	add(fields, "cpus", FIELD_CPUS, 0, ended);
+	add(fields, "cpus", FIELD_CPUS, CPUS_CALLED, ended);
 	add(fields, "isolated_cpus", FIELD_CPUS, KTEXT_CPUS_ISOLATED, ended);
 	add(fields, "nohz_full_cpus", FIELD_CPUS, KTEXT_CPUS_NOHZ_FULL, ended);
 	add_text(fields, "detail", op->detail);
 	add_text(fields, "owner", op->owner);
+	add_number(fields, "tlb_flushes", op->counts_flushes ? op->tlb_flushes : UNKNOWN);
+	add(fields, "flushed_cpus", FIELD_CPUS, CPUS_FLUSHED, op->counts_flushes ? op : NULL);
 }
 
 void change_fields(struct fields *fields, uint64_t op, uint64_t time_ns,
@@ -82,6 +88,7 @@ void region_fields(struct fields *fields, const struct region *region, bool died
 	add_number(fields, "died_ns", region->died_ns);
 	add_number(fields, "died_op", region->died_op ?: UNKNOWN);
 	add(fields, "died_in_gap", FIELD_BOOLEAN, died_in_gap, NULL);
+	add(fields, "untracked", FIELD_BOOLEAN, !!(region->flags & KTEXT_REGION_UNTRACKED), NULL);
 }
 
 void attachment_fields(struct fields *fields, const struct attachment *attachment)
@@ -117,6 +124,7 @@ void gap_fields(struct fields *fields, const struct gap *gap)
 	add_number(fields, "since_ns", gap->since_ns);
 	add_number(fields, "until_ns", gap->until_ns);
 	add(fields, "missed", FIELD_BOOLEAN, gap->missed, NULL);
+	add_text(fields, "kind", gap_kind_name(gap));
 }
 
 bool field_is_null(const struct field *field)
@@ -124,17 +132,16 @@ bool field_is_null(const struct field *field)
 	return field->type < FIELD_TEXT ? field->number == UNKNOWN : !field->data;
 }
 
-static void cpus_json(struct json *json, const char *key, const struct op *op, unsigned int flags)
+static void cpus_json(struct json *json, const char *key, const struct op *op, unsigned int which)
 {
-	json_array_begin(json, key);
-	for (size_t i = 0; i < op->nr_cpus; i++) {
-		const struct ktext_cpus *run = &op->cpus[i];
+	unsigned int flags = which & CPUS_LEFT_ALONE;
+	struct op part = { .cpus = op->cpus, .flushed_cpus = op->flushed_cpus };
 
-		if (!run->hits || (run->flags & flags) != flags)
-			continue;
-		for (uint64_t n = 0; n < run->count; n++)
-			json_uint(json, NULL, run->first + n);
-	}
+	part.nr_cpus = which == CPUS_FLUSHED ? 0 : op->nr_cpus;
+	part.nr_flushed_cpus = which == CPUS_CALLED ? 0 : op->nr_flushed_cpus;
+	json_array_begin(json, key);
+	for (uint64_t cpu = 0; (cpu = op_next_cpu(&part, cpu, flags)) != UNKNOWN; cpu++)
+		json_uint(json, NULL, cpu);
 	json_array_end(json);
 }
 

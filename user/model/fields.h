@@ -21,7 +21,7 @@ enum field_type {
 	FIELD_TEXT,
 	FIELD_HEX, /* @number bytes at @data */
 	FIELD_TASK, /* the pid is @number, and the comm is @data */
-	FIELD_CPUS, /* the CPUs with the flags @number that the struct op at @data has hit */
+	FIELD_CPUS, /* those CPUs, chosen by @number, that the struct op at @data has hit */
 };
 
 struct field {

@@ -44,6 +44,8 @@ _ktextctl()
 			words='start end' ;;
 		--by | --cause | --color | --format | --time | --via)
 			words=$(KTEXTCTL_COMPLETE=1 "$1" "${COMP_WORDS[1]}" "$previous" '' 2>/dev/null) ;;
+		--cpu)
+			words=$(cat /sys/devices/system/cpu/isolated 2>/dev/null) ;;
 		--comm)
 			words=$(cat /proc/[0-9]*/comm 2>/dev/null | _ktextctl_plain) ;;
 		--module)

@@ -136,6 +136,13 @@ int unknown_bytes_print(const struct location *location, size_t size, bool as_js
 	return stdout_check();
 }
 
+const char *gap_words(const struct gap *gap)
+{
+	if (gap->what == KTEXT_MISSED_REGIONS)
+		return "some new code has no region; a larger max_regions may help";
+	return "too many tasks patch at once, and operations may be split";
+}
+
 int gap_print(const struct gap *gap, bool as_json)
 {
 	char since[TEXT_NUMBER_MAX], until[TEXT_NUMBER_MAX];
@@ -147,6 +154,11 @@ int gap_print(const struct gap *gap, bool as_json)
 		gap_fields(&fields, gap);
 		fields_json(&json, &fields);
 		return json_end(&json);
+	}
+	if (!gap_hides_changes(gap)) {
+		printf("%s-- gap: from %s, %s --%s\n", color(COLOR_RED),
+		       text_time(until, gap->until_ns), gap_words(gap), color(COLOR_RESET));
+		return stdout_check();
 	}
 	printf("%s-- gap: %" PRIu64 " %s%s %s between %s and %s --%s\n", color(COLOR_RED),
 	       gap->lost, gap->missed ? "event" : "record", text_plural(gap->lost),

@@ -82,7 +82,7 @@ static const char *action_words(const struct op *op)
 	case KTEXT_ACTION_DESTROY:
 		return module ? "unloaded" : "freed";
 	case KTEXT_ACTION_UPDATE:
-		if (op->cause == KTEXT_CAUSE_KPROBE)
+		if (op->detail || op->cause == KTEXT_CAUSE_KPROBE)
 			return op->detail ?: "(un)optimised";
 		return module ? "init text freed" : "updated";
 	default:
@@ -146,16 +146,12 @@ void listing_fit(struct listing *listing, const struct op *op)
 static void print_isolated(const struct op *op)
 {
 	const char *before = " isolated:";
+	uint64_t first, end = 0;
 
 	color_set(COLOR_RED);
-	for (size_t i = 0; i < op->nr_cpus; i++) {
-		uint64_t first = op->cpus[i].first, end = first + op->cpus[i].count;
-
-		if (!cpus_isolated_hit(&op->cpus[i]))
-			continue;
-		while (i + 1 < op->nr_cpus && cpus_isolated_hit(&op->cpus[i + 1]) &&
-		       op->cpus[i + 1].first == end)
-			end += op->cpus[++i].count;
+	while ((first = op_next_cpu(op, end, CPUS_LEFT_ALONE)) != UNKNOWN) {
+		for (end = first + 1; op_next_cpu(op, end, CPUS_LEFT_ALONE) == end;)
+			end++;
 		printf("%s%" PRIu64, before, first);
 		if (end - first > 1)
 			printf("-%" PRIu64, end - 1);

@@ -27,6 +27,7 @@ static void totals_json(struct json *json, const struct ranking *ranking,
 	json_uint(json, "sync_rounds", totals->sync_rounds);
 	json_uint(json, "cross_calls", totals->cross_calls);
 	json_uint(json, "duration_ns", totals->duration_ns);
+	json_uint(json, "tlb_flushes", totals->uncounted ? UNKNOWN : totals->tlb_flushes);
 }
 
 static void row_json(const struct ranking *ranking, enum breakdown_by by,
@@ -36,8 +37,8 @@ static void row_json(const struct ranking *ranking, enum breakdown_by by,
 
 	json_begin(&json, "stat");
 	json_string(&json, "by", breakdown_by_names[by]);
-	if (by == BY_SUBJECT)
-		json_string(&json, "subject", row->name);
+	if (by == BY_SUBJECT || by == BY_CGROUP || by == BY_COMM)
+		json_string(&json, breakdown_by_names[by], row->name);
 	if (by == BY_TASK) {
 		json_uint(&json, "pid", row->name ? row->number : UNKNOWN);
 		json_string(&json, "comm", row->name);
@@ -73,9 +74,9 @@ static void print_row(const struct ranking *ranking, enum breakdown_by by,
 static void list_rows(const struct ranking *ranking, const struct breakdown *breakdown)
 {
 	static const char *const last_columns[] = {
-		[BY_SUBJECT] = "CAUSE        SUBJECT",
-		[BY_CAUSE] = "CAUSE",
-		[BY_TASK] = "CAUSE        TASK",
+		[BY_SUBJECT] = "CAUSE        SUBJECT", [BY_CAUSE] = "CAUSE",
+		[BY_TASK] = "CAUSE        TASK",       [BY_CGROUP] = "CAUSE        CGROUP",
+		[BY_COMM] = "CAUSE        COMM",
 	};
 
 	if (!ranking->json && breakdown->nr_rows)
@@ -105,6 +106,7 @@ static void cpu_json(const struct ranking *ranking, const struct breakdown *brea
 	json_uint(&json, "cross_calls", cpu->cross_calls);
 	json_uint(&json, "call_interrupts", cpu->interrupts);
 	json_uint(&json, "other_interrupts", breakdown_other_interrupts(breakdown, cpu));
+	json_uint(&json, "tlb_flushes", breakdown->totals.uncounted ? UNKNOWN : cpu->tlb_flushes);
 	json_end(&json);
 }
 
@@ -118,6 +120,8 @@ static void print_cpu(const struct ranking *ranking, const struct breakdown *bre
 	if (interrupts)
 		printf(" %8s %8s", text_number(all, cpu->interrupts),
 		       text_number(other, breakdown_other_interrupts(breakdown, cpu)));
+	if (breakdown->totals.tlb_flushes)
+		printf(" %8" PRIu64, cpu->tlb_flushes);
 	printf("%s%s%s\n", cpu->flags ? " " : "",
 	       cpu->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
 	       cpu->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
@@ -144,8 +148,9 @@ static void list_cpus(const struct ranking *ranking, const struct breakdown *bre
 	}
 	qsort(order, nr, sizeof(void *), by_cross_calls);
 	if (!ranking->json && nr)
-		printf("%s%4s %6s %8s %8s%s%s\n", color(COLOR_BOLD), "CPU", "OPS", "OPS/S",
-		       "XCALLS", interrupts ? "      CAL NOT-TEXT" : "", color(COLOR_RESET));
+		printf("%s%4s %6s %8s %8s%s%s%s\n", color(COLOR_BOLD), "CPU", "OPS", "OPS/S",
+		       "XCALLS", interrupts ? "      CAL NOT-TEXT" : "",
+		       breakdown->totals.tlb_flushes ? "  FLUSHES" : "", color(COLOR_RESET));
 	for (size_t i = 0; i < nr && i < ranking->limit; i++) {
 		if (ranking->json)
 			cpu_json(ranking, breakdown, order[i]);
@@ -171,6 +176,9 @@ static void print_total(const struct ranking *ranking, const struct totals *tota
 {
 	char length[TEXT_NUMBER_MAX], since[TEXT_NUMBER_MAX];
 
+	if (totals->tlb_flushes)
+		printf("%" PRIu64 " TLB flush%s, besides the cross-calls\n", totals->tlb_flushes,
+		       totals->tlb_flushes == 1 ? "" : "es");
 	printf("%s%" PRIu64 " operation%s, %" PRIu64 " site%s and %" PRIu64
 	       " cross-call%s in %s from %s",
 	       ranking->incomplete ? "at least " : "", totals->ops, text_plural(totals->ops),

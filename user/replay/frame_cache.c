@@ -90,6 +90,7 @@ static int find_span(struct replay *replay, const struct region *region, uint64_
 	span->first = region->born_seq == UNKNOWN ? 0 : region->born_seq + 1;
 	span->last = MIN(region->died_seq, replay->end);
 	span_clip(&filter.addr, region->addr, region->size);
+	filter.within = replay_inner_owner(replay, filter.addr, seq);
 
 	ret = timeline_read(&timeline, replay, filter.addr);
 	for (size_t i = 0; i < timeline.nr; i++) {

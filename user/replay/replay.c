@@ -13,9 +13,6 @@
 #include "base/text.h"
 #include "replay/replay.h"
 
-/* Times are printed rounded down to this. A history's printed start must be accepted. */
-#define PRINTED_NS 1000
-
 /* How many gaps are over by @seq, which is also the number of its stretch. */
 static size_t gaps_before(const struct replay *replay, uint64_t seq)
 {
@@ -85,6 +82,8 @@ static void read_gaps(struct replay *replay)
 
 	free(replay->gaps);
 	replay->gaps = xmemdup(gaps, replay->nr_gaps * sizeof(*gaps));
+	gaps = replay->gaps;
+	array_keep(replay->gaps, replay->nr_gaps, i, gap_hides_changes(&gaps[i]));
 	replay->first_missed = UNKNOWN;
 	for (size_t i = 0; i < replay->nr_gaps; i++) {
 		if (gaps[i].first_seq <= replay->start)
@@ -106,25 +105,52 @@ static void read_listings(struct replay *replay)
 			replay->listed[gaps_before(replay, seqs[i])] = true;
 }
 
-int replay_update(struct replay *replay)
+/* Takes the regions that the store has gained, or has more to say of. */
+static void take_news(struct replay *replay, uint64_t forgotten)
 {
-	const struct region_set *regions = store_regions(replay->store);
-	const struct region *stored;
+	struct region *const *news;
+	size_t nr;
 
-	if (!regions)
-		return -EBADMSG;
 	replay->start = store_info(replay->store)->start_seq;
 	replay->end = store_info(replay->store)->end_seq;
 	read_gaps(replay);
 	read_listings(replay);
-	for_each_region(stored, regions) {
-		struct region region = *stored;
+	if (!store_region_news(replay->store, &news, &nr)) {
+		addrmap_forget(replay->map, forgotten);
+		replay->nr_recent = 0;
+	}
+	for (size_t i = 0; i < nr; i++) {
+		struct region region = *news[i];
+		const struct region *kept;
 
 		region.born_seq = region_birth(&region, replay->gaps, replay->nr_gaps);
-		addrmap_add_region(replay->map, &region);
+		kept = addrmap_add_region(replay->map, &region);
+		if (store_feed(replay->store) &&
+		    (region.born_op != UNKNOWN || region.died_op != UNKNOWN))
+			*array_push(replay->recent, replay->nr_recent) = kept;
 	}
 	region_set_sort(&replay->map->regions);
+}
+
+static int load(struct replay *replay, struct window window)
+{
+	if (!store_some_regions(replay->store, window))
+		return -EBADMSG;
+	take_news(replay, 0);
 	return 0;
+}
+
+int replay_update(struct replay *replay)
+{
+	return load(replay, WINDOW_NONE);
+}
+
+int replay_want(struct replay *replay, struct window window)
+{
+	if (replay->whole)
+		return 0;
+	replay->whole = !memcmp(&window, &WINDOW_ALL, sizeof(window));
+	return load(replay, window);
 }
 
 int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size)
@@ -136,17 +162,29 @@ int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size)
 	return replay_update(replay);
 }
 
+static bool has_op(struct store *store, uint64_t id)
+{
+	struct op op;
+
+	return id != UNKNOWN && store_op(store, id, &op);
+}
+
 int replay_forget(struct replay *replay, uint64_t seq)
 {
-	int err = store_forget(replay->store, seq);
+	struct store *store = replay->store;
+	int err = replay_update(replay) ?: store_forget(store, seq);
 
 	if (err)
 		return err;
-	addrmap_forget(replay->map, seq);
-	return replay_update(replay);
+	take_news(replay, seq);
+	addrmap_ask_again(replay->map);
+	array_keep(replay->recent, replay->nr_recent, i,
+		   has_op(store, replay->recent[i]->born_op) ||
+			   has_op(store, replay->recent[i]->died_op));
+	return 0;
 }
 
-struct replay *replay_open(struct store *store)
+static struct replay *open_with(struct store *store, struct window window)
 {
 	struct replay *replay;
 
@@ -159,10 +197,21 @@ struct replay *replay_open(struct store *store)
 		msg_error(
 			"this history is from %s, whose code this ktextctl cannot read: upgrade it",
 			store_info(store)->arch);
-	else if (!replay_update(replay))
+	else if (!replay_want(replay, window))
 		return replay;
 	replay_close(replay);
 	return NULL;
+}
+
+struct replay *replay_open(struct store *store)
+{
+	return open_with(store, WINDOW_ALL);
+}
+
+/* A live history has no index, and so nothing to be lazy about. */
+struct replay *replay_open_lazily(struct store *store)
+{
+	return open_with(store, store && !store_feed(store) ? WINDOW_NONE : WINDOW_ALL);
 }
 
 void replay_close(struct replay *replay)
@@ -173,6 +222,7 @@ void replay_close(struct replay *replay)
 	store_close(replay->store);
 	free(replay->gaps);
 	free(replay->listed);
+	free(replay->recent);
 	free(replay);
 }
 
@@ -211,6 +261,10 @@ static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 				id);
 	finish = op.ended ? op.last_seq : replay->end;
 	*moment = (struct moment){ .seq = op.first_seq, .ns = op.time_ns };
+	ret = replay_want(replay,
+			  (struct window){ SPAN_ALL, SPAN_EMPTY, { op.first_seq, finish } });
+	if (ret)
+		return ret;
 
 	for_each_region(region, &replay->map->regions) {
 		if (region->born_op == id)
@@ -232,20 +286,18 @@ static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 	return 0;
 }
 
-int moment_find(struct replay *replay, const struct when *when, struct moment *moment)
+static int find_time(struct replay *replay, const struct when *when, struct moment *moment)
 {
 	const struct store_info *info = store_info(replay->store);
-	int ret;
-
-	if (when->kind == WHEN_OP)
-		return after_op(replay, when->value, moment);
+	int ret = when_check(when, info->start_ns, info->end_ns, info->wall_offset_ns);
 
 	*moment = (struct moment){
 		.seq = replay->end,
 		.ns = when_time(when, info->start_ns, info->end_ns, info->wall_offset_ns),
+		.is_end = when->kind == WHEN_END,
 	};
-	if (when->kind == WHEN_END)
-		return 0;
+	if (ret || moment->is_end)
+		return ret;
 	if (moment->ns > info->end_ns) {
 		moment->doubt = MOMENT_TOO_LATE;
 		return 0;
@@ -259,12 +311,29 @@ int moment_find(struct replay *replay, const struct when *when, struct moment *m
 		return 0;
 	}
 
-	ret = store_seq_at(replay->store, moment->ns, &moment->seq);
+	ret = replay_want(replay,
+			  (struct window){ SPAN_ALL, { moment->ns, moment->ns }, SPAN_EMPTY });
+	if (!ret)
+		ret = store_seq_at(replay->store, moment->ns, &moment->seq);
 	if (ret < 0)
 		return ret;
 	moment->seq = MIN(moment->seq, replay->end);
 	moment->doubt = ret ? MOMENT_IN_GAP : MOMENT_EXACT;
 	return 0;
+}
+
+int moment_find(struct replay *replay, const struct when *when, struct moment *moment)
+{
+	int err;
+
+	if (when->kind == WHEN_OP)
+		return after_op(replay, when->value, moment);
+	err = find_time(replay, when, moment);
+	/* Any other moment has been found by its time, and has its regions from that. */
+	if (err || !(moment->doubt || moment->seq == replay->start || moment->seq == replay->end))
+		return err;
+	return replay_want(replay,
+			   (struct window){ SPAN_ALL, SPAN_EMPTY, { moment->seq, moment->seq } });
 }
 
 int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment)
@@ -281,16 +350,20 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 }
 
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
-			  const struct region *owner)
+			  const struct region *owner, struct span addr)
 {
+	bool vacant = !owner || (owner->flags & KTEXT_REGION_CONTAINER);
+	struct question question;
+
 	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
 		return true;
-	/* While ktext was blind, any other code may have come or gone. */
-	if (store_info(replay->store)->blind)
+	question = moments_question(replay, moment, moment, vacant ? ASKS_OWNERS : 0);
+	question.addr = addr;
+	if (store_coverage(replay->store, question).incomplete)
 		return false;
 	if (moment->doubt == MOMENT_EXACT)
 		return replay_owner_certain(replay, owner, moment->seq);
-	if (!owner || (owner->flags & KTEXT_REGION_CONTAINER))
+	if (vacant)
 		return false;
 	/* The owner is certain if it was born before the moment, and is seen after the gap. */
 	return moment->doubt == MOMENT_IN_GAP && moment->ns != UNKNOWN &&
@@ -298,13 +371,33 @@ bool moment_owner_certain(const struct replay *replay, const struct moment *mome
 	       replay_owner_certain(replay, owner, moment->seq);
 }
 
-bool history_is_complete(const struct replay *replay, uint64_t since, uint64_t until)
+/* An operation may have begun before the history, and is within it all the same. */
+static uint64_t time_of(const struct store_info *info, const struct moment *moment)
+{
+	if (moment->doubt >= MOMENT_TOO_EARLY)
+		return MAX(moment->ns, 1);
+	return MIN(MAX(moment->ns, info->start_ns), info->end_ns);
+}
+
+struct question moments_question(const struct replay *replay, const struct moment *since,
+				 const struct moment *until, unsigned int asks)
 {
 	const struct store_info *info = store_info(replay->store);
-	struct question question = QUESTION_ALL;
+	struct question question = { SPAN_ALL, { since->seq, until->seq }, SPAN_ALL, asks };
 
-	/* Positions lie within the history, so an early end hides nothing between them. */
-	question.time.last = info->end_ns;
-	return !replay_gap_between(replay, since, until) &&
-	       !coverage_of(info, NULL, 0, question).incomplete;
+	question.time.first = time_of(info, since);
+	if (!until->is_end)
+		question.time.last = time_of(info, until);
+	return question;
+}
+
+const struct region *replay_inner_owner(struct replay *replay, struct span addr, uint64_t seq)
+{
+	const struct region *owner = addrmap_owner(replay->map, addr.first, seq);
+
+	/* If its birth was lost, so was the operation that wrote it. */
+	if (!owner || !region_is_inner(owner) || !region_holds(owner, addr.last) ||
+	    (owner->born_op == UNKNOWN && owner->born_seq != UNKNOWN))
+		return NULL;
+	return owner;
 }

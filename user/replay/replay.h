@@ -30,6 +30,8 @@ struct excerpt {
 	 * NULL unless asked for, as it costs a read of all earlier changes there.
 	 */
 	uint64_t *writer;
+	/* A hint that the bytes are about to be written, which is then the nearest sight of them. */
+	bool soon_written;
 };
 
 /* All bytes start out absent. A range that would wrap round is cut short. */
@@ -45,14 +47,24 @@ struct replay {
 	/* The rest is as of the last update. */
 	uint64_t start; /* the first position, after any gap that the history begins with */
 	uint64_t end;
-	struct gap *gaps;
+	struct gap *gaps; /* those that hide changes */
 	size_t nr_gaps;
 	bool *listed; /* for each stretch between gaps, whether all regions were listed in it */
 	uint64_t first_missed; /* from here on, the module may have had no room for some region */
+	/* In a live history: the regions whose birth or death is of an operation that it still has. */
+	const struct region **recent;
+	size_t nr_recent;
+	bool whole; /* the map has all inner regions */
 };
 
 /* Takes over @store, which is NULL if opening it has failed. Fails on an unknown architecture. */
 struct replay *replay_open(struct store *store);
+/*
+ * The same, but its map may lack inner regions until they are wanted. Finding a moment wants those
+ * of that moment.
+ */
+struct replay *replay_open_lazily(struct store *store);
+int replay_want(struct replay *replay, struct window window);
 void replay_close(struct replay *replay);
 
 /* Takes in what a live store has gained since. Only regions stay valid in the map. */
@@ -88,6 +100,7 @@ struct moment {
 	uint64_t seq;
 	uint64_t ns; /* UNKNOWN for an operation whose time is not known */
 	enum moment_doubt doubt;
+	bool is_end; /* it was asked for as the end, and so as the latest state of things */
 };
 
 /* Fails, and says so, if @when names an operation that the history lacks. */
@@ -96,11 +109,15 @@ int moment_find(struct replay *replay, const struct when *when, struct moment *m
 /* The same, but a time outside the history is an error too. */
 int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment);
 
-/* replay_owner_certain(), with the moment's own doubt. */
+/* replay_owner_certain() for the owner of @addr, with all other doubts of the moment. */
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
-			  const struct region *owner);
+			  const struct region *owner, struct span addr);
 
-/* Whether the history holds all that happened between two positions. */
-bool history_is_complete(const struct replay *replay, uint64_t since, uint64_t until);
+/* The question about all addresses from @since to @until, which may be the same moment. */
+struct question moments_question(const struct replay *replay, const struct moment *since,
+				 const struct moment *until, unsigned int asks);
+
+/* The region that holds all of @addr at @seq, if that is an inner one: see struct store_filter. */
+const struct region *replay_inner_owner(struct replay *replay, struct span addr, uint64_t seq);
 
 #endif

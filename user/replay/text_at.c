@@ -18,12 +18,15 @@
 #define WANT_WRITER 0x2
 
 #define WALK_DONE 1
+/* How many records ahead to look for a write that is said to come soon. */
+#define SOON 64
 
 struct walk {
 	struct replay *replay;
 	struct excerpt *text;
 	struct span addr;
 	uint64_t seq;
+	const struct region *within;
 	struct timeline timeline;
 
 	bool backwards;
@@ -162,14 +165,15 @@ static int meet_records(struct walk *walk, uint64_t from, uint64_t to)
 	filter.seq = (struct span){ from, to - 1 };
 	filter.addr = walk->addr;
 	filter.backwards = walk->backwards;
+	filter.within = walk->within;
 	ret = store_batches(walk->replay->store, &filter, meet_batch, walk);
 	return ret < 0 ? ret : 0;
 }
 
 /* Changes are read only as far as the next event, which may well end the walk. */
-static int walk_away(struct walk *walk, bool backwards)
+static int walk_away(struct walk *walk, bool backwards, uint64_t limit)
 {
-	uint64_t at = walk->seq, limit = backwards ? 0 : walk->replay->end;
+	uint64_t at = walk->seq;
 	int err = 0;
 
 	walk->backwards = backwards;
@@ -177,8 +181,11 @@ static int walk_away(struct walk *walk, bool backwards)
 			    event_precedes(&walk->timeline.events[i], walk->seq));
 	while (!err && walk->nr_wanting) {
 		const struct event *event = next_event(walk);
-		uint64_t stop = event ? event->seq : limit;
+		uint64_t stop;
 
+		if (event && !backwards && event->seq > limit)
+			event = NULL;
+		stop = event ? event->seq : limit;
 		err = backwards ? meet_records(walk, stop, at) : meet_records(walk, at, stop);
 		if (err || !event)
 			break;
@@ -213,10 +220,9 @@ static int mark_region(void *arg, const struct region *region)
 {
 	struct walk *walk = arg;
 
-	if (region_lives_at(region, walk->seq)) {
+	if (!(region->flags & KTEXT_REGION_UNTRACKED))
 		mark_present(walk, region->addr, region->size);
-		mark_present(walk, region->map_addr, region->map_size);
-	}
+	mark_present(walk, region->map_addr, region->map_size);
 	return 0;
 }
 
@@ -227,14 +233,19 @@ static int walk_both_ways(struct walk *walk)
 
 	if (err)
 		return err;
-	addrmap_each(walk->replay->map, walk->addr.first, walk->addr.last, mark_region, walk);
+	addrmap_each_at(walk->replay->map, walk->addr, walk->seq, mark_region, walk);
+	walk->within = replay_inner_owner(walk->replay, walk->addr, walk->seq);
 
+	if (text->soon_written && !text->writer) {
+		want_unknown(walk, WANT_VALUE);
+		err = walk_away(walk, false, MIN(walk->seq + SOON, walk->replay->end));
+	}
 	want_unknown(walk, WANT_VALUE | (text->writer ? WANT_WRITER : 0));
-	err = walk_away(walk, true);
+	err = err ?: walk_away(walk, true, 0);
 	if (err)
 		return err;
 	want_unknown(walk, WANT_VALUE);
-	return walk_away(walk, false);
+	return walk_away(walk, false, walk->replay->end);
 }
 
 int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
@@ -245,6 +256,7 @@ int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
 		.addr = { text->addr, text->addr + text->size - 1 },
 		.seq = seq,
 	};
+	const struct question here = { SPAN_ALL, { seq, seq }, walk.addr, ASKS_MAPPINGS };
 	int err;
 
 	if (!text->size)
@@ -260,7 +272,8 @@ int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
 	free(walk.wants);
 
 	/* A gap may hide a region just as it hides bytes. */
-	if (!replay_owner_certain(replay, NULL, seq))
+	if (!replay_owner_certain(replay, NULL, seq) ||
+	    store_coverage(replay->store, here).untracked)
 		for (size_t i = 0; i < text->size; i++)
 			if (text->state[i] == BYTE_ABSENT)
 				text->state[i] = BYTE_UNKNOWN;

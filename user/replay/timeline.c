@@ -89,7 +89,7 @@ int timeline_read(struct timeline *timeline, struct replay *replay, struct span 
 		add(&c, EVENT_GAP, gaps[i].first_seq, addr);
 		add(&c, EVENT_GAP, gap_end(&gaps[i]) - 1, addr);
 	}
-	addrmap_each(replay->map, addr.first, addr.last, add_mapping, &c);
+	addrmap_each_mapping(replay->map, addr, add_mapping, &c);
 
 	filter.addr = addr;
 	filter.seq.last = replay->end;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides which operations, changes and gaps a filter's terms match. */
+#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -35,41 +36,57 @@ bool filter_has(const struct filter *filter, enum term_kind kind)
 	return false;
 }
 
-void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
-		      int64_t wall_offset_ns)
+int filter_set_clock(struct filter *filter, const struct store_info *info)
 {
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct term *term = &filter->terms[i];
 		const char *fraction = strchrnul(term->text ?: "", '.');
+		const struct when *when = &term->when;
 
+		if (when_check(when, info->start_ns, info->end_ns, info->wall_offset_ns))
+			return -EDOM;
 		/* An operation that was under way at the start belongs to the history. */
-		if (term->kind == TERM_SINCE && term->when.kind == WHEN_START)
+		if (term->kind == TERM_SINCE && when->kind == WHEN_START)
 			term->time_ns = 0;
 		else
-			term->time_ns = when_time(&term->when, start_ns, end_ns, wall_offset_ns);
+			term->time_ns = MAX(1, when_time(when, info->start_ns, info->end_ns,
+							 info->wall_offset_ns));
 		/* Text cuts times to microseconds, and one that is pasted back must be included. */
 		if (term->kind == TERM_UNTIL &&
-		    (term->when.kind == WHEN_MONOTONIC || term->when.kind == WHEN_DATE) &&
+		    (when->kind == WHEN_MONOTONIC || when->kind == WHEN_DATE) &&
 		    strspn(fraction, ".0123456789") <= 7)
-			term->time_ns += 999;
+			term->time_ns += PRINTED_NS - 1;
 	}
+	return 0;
 }
 
 struct question filter_question(const struct filter *filter)
 {
-	struct span window = { filter_has(filter, TERM_SINCE) ? UINT64_MAX : 0,
-			       filter_has(filter, TERM_UNTIL) ? 0 : UINT64_MAX };
+	struct question question = QUESTION_ALL;
+	struct span asked = { filter_has(filter, TERM_SINCE) ? UINT64_MAX : 0,
+			      filter_has(filter, TERM_UNTIL) ? 0 : UINT64_MAX };
 
 	for (size_t i = 0; i < filter->nr; i++) {
 		const struct term *term = &filter->terms[i];
+		bool until = term->kind == TERM_UNTIL;
 		uint64_t since = term->time_ns == UNKNOWN ? 0 : term->time_ns;
+		uint64_t last = until && term->when.kind == WHEN_END ? UNKNOWN : term->time_ns;
 
-		if (term->kind == TERM_SINCE && !term->inverted && since < window.first)
-			window.first = since;
-		if (term->kind == TERM_UNTIL && !term->inverted && term->time_ns > window.last)
-			window.last = term->time_ns;
+		if (term->kind != TERM_SINCE && !until)
+			continue;
+		if (!term->inverted && until)
+			asked.last = MAX(asked.last, last);
+		else if (!term->inverted)
+			asked.first = MIN(asked.first, since);
+		else if (until)
+			question.time.first = MAX(question.time.first, since);
+		else
+			question.time.last = MIN(question.time.last, last);
 	}
-	return (struct question){ window, SPAN_ALL };
+	question.time.first = MAX(question.time.first, asked.first);
+	question.time.last = MIN(question.time.last, asked.last);
+	question.asks = ASKS_OPS | (filter->has_scopes ? ASKS_CHANGES | ASKS_MAPPINGS : 0);
+	return question;
 }
 
 struct span filter_addresses(const struct filter *filter)
@@ -124,6 +141,13 @@ static bool task_matches(const struct term *term, const struct task *task)
 	       (strlen(task->comm) == COMM_MAX && !strncmp(term->text, task->comm, COMM_MAX));
 }
 
+static bool hit_cpus(const struct term *term, const struct op *op)
+{
+	if (term->kind == TERM_ISOLATED)
+		return op_hit_isolated(op);
+	return op_next_cpu(op, term->cpus.first, 0) <= term->cpus.last;
+}
+
 static bool term_matches(const struct term *term, const struct op *op)
 {
 	bool by_id = term->when.kind == WHEN_OP;
@@ -139,8 +163,9 @@ static bool term_matches(const struct term *term, const struct op *op)
 	case TERM_COMM:
 		return task_matches(term, &op->task) || task_matches(term, &op->asker);
 	case TERM_ISOLATED:
+	case TERM_CPU:
 		/* Until it has ended, it may have. */
-		return op->ended ? op_hit_isolated(op) : !term->inverted;
+		return op->ended ? hit_cpus(term, op) : !term->inverted;
 	case TERM_SINCE:
 		return by_id ? op->id > term->when.value : op->time_ns >= term->time_ns;
 	case TERM_UNTIL:
@@ -148,6 +173,23 @@ static bool term_matches(const struct term *term, const struct op *op)
 	default:
 		return scope_has_op(term->scope, op->id);
 	}
+}
+
+/* A filter that is older than the module, or had no region, is freed under a vaguer subject. */
+static bool may_be_filter(const char *glob, const struct op *op)
+{
+	return op->cause == KTEXT_CAUSE_BPF && op->subject &&
+	       (!strcmp(op->subject, "classic_filter") || !strcmp(op->subject, "untracked_code")) &&
+	       (name_matches(glob, "seccomp") || name_matches(glob, "socket_filter"));
+}
+
+static bool term_may_match(const struct term *term, const struct op *op)
+{
+	if (term->kind == TERM_ISOLATED || term->kind == TERM_CPU)
+		return op_may_have_flushed(op);
+	if (term->kind == TERM_SUBJECT)
+		return may_be_filter(term->text, op);
+	return term->scope && scope_may_have_op(term->scope, op->id);
 }
 
 /* Of each kind that is asked for, one term must hold, and of the inverted terms none. */
@@ -166,13 +208,50 @@ static void weigh(struct verdict *verdict, const struct term *term, bool holds)
 	verdict->held |= (unsigned int)holds << term->kind;
 }
 
-bool filter_matches(const struct filter *filter, const struct op *op)
+static bool matches(const struct filter *filter, const struct op *op, bool generously)
 {
 	struct verdict verdict = {};
 
-	for (size_t i = 0; i < filter->nr; i++)
-		weigh(&verdict, &filter->terms[i], term_matches(&filter->terms[i], op));
+	for (size_t i = 0; i < filter->nr; i++) {
+		struct term *term = &filter->terms[i];
+		bool holds = term_matches(term, op);
+
+		term->seen |= holds;
+		weigh(&verdict, term,
+		      holds || (generously && !term->inverted && term_may_match(term, op)));
+	}
 	return !verdict.excluded && verdict.held == verdict.asked;
+}
+
+bool filter_matches(const struct filter *filter, const struct op *op)
+{
+	return matches(filter, op, false);
+}
+
+bool filter_may_match(const struct filter *filter, const struct op *op)
+{
+	return matches(filter, op, true);
+}
+
+bool filter_lacks_cpus(const struct filter *filter, const struct store_info *info)
+{
+	struct verdict verdict = {};
+
+	for (size_t n = 0; n < filter->nr; n++) {
+		const struct term *term = &filter->terms[n];
+
+		if (term->inverted || (term->kind != TERM_ISOLATED && term->kind != TERM_CPU))
+			continue;
+		weigh(&verdict, term, false);
+		for (size_t i = 0; i < info->nr_cpus; i++) {
+			struct ktext_cpus run = info->cpus[i];
+
+			run.hits = 1;
+			weigh(&verdict, term,
+			      hit_cpus(term, &(struct op){ .cpus = &run, .nr_cpus = 1 }));
+		}
+	}
+	return verdict.held != verdict.asked;
 }
 
 bool filter_matches_change(const struct filter *filter, struct addrmap *map,

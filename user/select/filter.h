@@ -13,6 +13,7 @@ enum term_kind {
 	TERM_PID,
 	TERM_COMM,
 	TERM_ISOLATED,
+	TERM_CPU,
 	TERM_SYMBOL,
 	TERM_MODULE,
 	TERM_ADDR,
@@ -26,9 +27,11 @@ struct term {
 	bool inverted;
 	char *text;
 	uint64_t number;
+	struct span cpus;
 	struct scope *scope; /* of SYMBOL, MODULE and ADDR */
 	struct when when; /* of SINCE and UNTIL */
 	uint64_t time_ns; /* @when; UNKNOWN for an operation that has not been found */
+	bool seen; /* some operation has matched it */
 };
 
 /* Start with a zeroed one, and end with filter_free(). */
@@ -46,9 +49,8 @@ void filter_add(struct filter *filter, const struct term *term);
 /* Whether it has a term of @kind that is not inverted. */
 bool filter_has(const struct filter *filter, enum term_kind kind);
 
-/* Works out the terms' times, as when_time() does. The functions below need that. */
-void filter_set_clock(struct filter *filter, uint64_t start_ns, uint64_t end_ns,
-		      int64_t wall_offset_ns);
+/* Works out the terms' times, and fails as when_check() does. The functions below need that. */
+int filter_set_clock(struct filter *filter, const struct store_info *info);
 
 /* The part of a history in which an operation must start, if it is to match. */
 struct question filter_question(const struct filter *filter);
@@ -61,6 +63,10 @@ bool name_matches(const char *glob, const char *name);
 
 /* The scopes must have noted what @op did. */
 bool filter_matches(const struct filter *filter, const struct op *op);
+/* For one that does not match: whether it might, if the history knew more of it. */
+bool filter_may_match(const struct filter *filter, const struct op *op);
+/* Whether the filter asks for CPUs of which the machine in @info had none. */
+bool filter_lacks_cpus(const struct filter *filter, const struct store_info *info);
 /* Whether @change, made in record @seq, is itself at the filter's scopes. */
 bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 			   const struct change *change, uint64_t seq);

@@ -28,7 +28,7 @@ struct scope {
 	struct addr_spec first;
 	uint64_t last;
 	struct span extent;
-	void *ops; /* a tsearch() tree of struct id_group */
+	void *ops, *doubtful_ops; /* tsearch() trees of struct id_group */
 };
 
 struct search {
@@ -82,10 +82,17 @@ struct scope *scope_addr(const char *text, const char **problem)
 	return xmemdup(&scope, sizeof(scope));
 }
 
+static void forget_ops(struct scope *scope)
+{
+	tdestroy(scope->ops, free);
+	tdestroy(scope->doubtful_ops, free);
+	scope->ops = scope->doubtful_ops = NULL;
+}
+
 void scope_free(struct scope *scope)
 {
 	if (scope)
-		tdestroy(scope->ops, free);
+		forget_ops(scope);
 	free(scope);
 }
 
@@ -116,31 +123,58 @@ bool scope_has_change(const struct scope *scope, struct addrmap *map, const stru
 			       overlaps(scope, change->addr - location.start, change->len));
 }
 
-static struct id_group *group_of(const struct scope *scope, uint64_t id)
+static bool may_be_inner(const struct scope *scope)
+{
+	if (scope->module)
+		return !strcmp(scope->module, "bpf") || !strncmp(scope->module, "__builtin__", 11);
+	return may_name_inner_region(scope->glob ?: scope->first.name);
+}
+
+/* Whether the scope may lie in @region under a name that the history does not have. */
+static bool may_hide(const struct scope *scope, struct addrmap *map, const struct region *region)
+{
+	if (!region || is_numeric(scope))
+		return false;
+	if (region->flags & KTEXT_REGION_UNTRACKED)
+		return region->kind == KTEXT_REGION_OTHER || may_be_inner(scope);
+	return !scope->module && addrmap_lacks_symbols(map, region);
+}
+
+static struct id_group *group_of(void *const *ops, uint64_t id)
 {
 	uint64_t number = id / GROUP_SIZE;
-	struct id_group **node = tfind(&number, &scope->ops, compare_u64_at);
+	struct id_group **node = tfind(&number, ops, compare_u64_at);
 
 	return node ? *node : NULL;
 }
 
-bool scope_has_op(const struct scope *scope, uint64_t id)
+static bool has_op(void *const *ops, uint64_t id)
 {
-	const struct id_group *group = group_of(scope, id);
+	const struct id_group *group = group_of(ops, id);
 
 	return group && isset(group->bits, id % GROUP_SIZE);
 }
 
-static void add_op(struct scope *scope, uint64_t id)
+bool scope_has_op(const struct scope *scope, uint64_t id)
 {
-	struct id_group *group = group_of(scope, id);
+	return has_op(&scope->ops, id);
+}
+
+bool scope_may_have_op(const struct scope *scope, uint64_t id)
+{
+	return has_op(&scope->doubtful_ops, id);
+}
+
+static void add_op(void **ops, uint64_t id)
+{
+	struct id_group *group = group_of(ops, id);
 
 	if (id == UNKNOWN)
 		return;
 	if (!group) {
 		group = xcalloc(1, sizeof(*group));
 		group->number = id / GROUP_SIZE;
-		xcheck(tsearch(group, &scope->ops, compare_u64_at));
+		xcheck(tsearch(group, ops, compare_u64_at));
 	}
 	setbit(group->bits, id % GROUP_SIZE);
 }
@@ -157,9 +191,12 @@ static void note_region(struct scope *scope, const struct region *region)
 		there = scope->glob && region->name && region->kind != KTEXT_REGION_MODULE &&
 			symbol_matches(scope->glob, region->name);
 	if (there) {
-		add_op(scope, region->born_op);
-		add_op(scope, region->died_op);
+		add_op(&scope->ops, region->born_op);
+		add_op(&scope->ops, region->died_op);
 	}
+	/* The last of the untracked code is wiped when its marker has gone already. */
+	if ((region->flags & KTEXT_REGION_UNTRACKED) && may_be_inner(scope))
+		add_op(&scope->doubtful_ops, region->died_op);
 }
 
 static void add_range(struct span_set *ranges, uint64_t addr, uint64_t size)
@@ -194,9 +231,12 @@ static int search_batch(const struct batch *batch, void *arg)
 						  sizeof(struct span), compare_with_range))
 			continue;
 		if (scope_has_change(search->scope, search->map, change, batch->seq)) {
-			add_op(search->scope, batch->op);
+			add_op(&search->scope->ops, batch->op);
 			break;
 		}
+		if (may_hide(search->scope, search->map,
+			     addrmap_owner(search->map, change->addr, batch->seq)))
+			add_op(&search->scope->doubtful_ops, batch->op);
 	}
 	return 0;
 }
@@ -219,13 +259,23 @@ static int search_ranges(struct search *search, struct store *store)
 	return err;
 }
 
-int scope_search(struct scope *scope, struct store *store, struct addrmap *map)
+static struct window window_of(const struct scope *scope)
+{
+	if (is_numeric(scope))
+		return (struct window){ { scope->first.offset, scope->last }, SPAN_ALL, SPAN_ALL };
+	return may_be_inner(scope) ? WINDOW_ALL : WINDOW_NONE;
+}
+
+int scope_search(struct scope *scope, struct replay *replay)
 {
 	const char *name = scope->glob ?: scope->module ?: scope->first.name;
-	struct search search = { .scope = scope, .map = map };
+	struct search search = { .scope = scope, .map = replay->map };
+	int err = replay_want(replay, window_of(scope));
+	struct addrmap *map = replay->map;
 	const struct region *region;
-	int err = 0;
 
+	if (err)
+		return err;
 	for_each_region(region, &map->regions) {
 		note_region(scope, region);
 		if (scope->module && region_in_module(region, scope->module) && region->size)
@@ -235,29 +285,29 @@ int scope_search(struct scope *scope, struct store *store, struct addrmap *map)
 		span_set_add(&search.ranges, (struct span){ scope->first.offset, scope->last });
 	else if (!scope->module)
 		err = location_each_matching(map, name, ANY_POSITION, add_symbol, &search.ranges);
-
-	if (err >= 0 && search.ranges.nr)
-		err = search_ranges(&search, store);
-	else if (err >= 0 && !map->error)
+	if (err >= 0 && !search.ranges.nr && !map->error)
 		msg_warn("no %s in this history matches '%s'", scope->module ? "module" : "symbol",
 			 name);
+
+	for_each_region(region, &map->regions)
+		if (region->size && may_hide(scope, map, region))
+			add_range(&search.ranges, region->addr, region->size);
+	if (err >= 0 && search.ranges.nr)
+		err = search_ranges(&search, replay->store);
 	free(search.ranges.items);
 	return err < 0 ? err : map->error;
 }
 
-int scope_search_ops(struct scope *scope, struct store *store, struct addrmap *map, struct span ids)
+int scope_search_ops(struct scope *scope, struct replay *replay, struct span ids)
 {
-	struct search search = { .scope = scope, .map = map };
+	struct search search = { .scope = scope, .map = replay->map };
 	struct store_filter filter = STORE_FILTER_ALL;
-	const struct region *region;
 
-	tdestroy(scope->ops, free);
-	scope->ops = NULL;
-	for_each_region(region, &map->regions)
-		if (span_has(ids, region->born_op) || span_has(ids, region->died_op))
-			note_region(scope, region);
+	forget_ops(scope);
+	for (size_t i = 0; i < replay->nr_recent; i++)
+		note_region(scope, replay->recent[i]);
 	filter.op = ids;
-	return store_batches(store, &filter, search_batch, &search);
+	return store_batches(replay->store, &filter, search_batch, &search);
 }
 
 struct span scope_extent(const struct scope *scope)

@@ -6,8 +6,7 @@
 #ifndef KTEXT_SELECT_SCOPE_H
 #define KTEXT_SELECT_SCOPE_H
 
-#include "store/store.h"
-#include "symbols/addrmap.h"
+#include "replay/replay.h"
 
 struct scope;
 
@@ -23,14 +22,15 @@ bool scope_has_change(const struct scope *scope, struct addrmap *map, const stru
 		      uint64_t seq);
 
 /* Notes all of a history, reading only the batches near the scope. Errors are as in store.h. */
-int scope_search(struct scope *scope, struct store *store, struct addrmap *map);
-/* Forgets what was noted, and notes only the operations @ids. */
-int scope_search_ops(struct scope *scope, struct store *store, struct addrmap *map,
-		     struct span ids);
+int scope_search(struct scope *scope, struct replay *replay);
+/* Forgets what was noted, and notes only the operations @ids of a live history. */
+int scope_search_ops(struct scope *scope, struct replay *replay, struct span ids);
 
 /* After scope_search(), the scope lies within these addresses. */
 struct span scope_extent(const struct scope *scope);
 
 bool scope_has_op(const struct scope *scope, uint64_t id);
+/* Whether the operation wrote to code whose name is lost, and that may be at the scope. */
+bool scope_may_have_op(const struct scope *scope, uint64_t id);
 
 #endif

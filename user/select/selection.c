@@ -8,10 +8,11 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "select/selection.h"
 
 struct walk {
-	const struct filter *filter;
+	struct selection *selection;
 	store_op_fn fn;
 	void *arg;
 };
@@ -38,32 +39,33 @@ static int find_op_times(struct filter *filter, struct store *store, bool must)
 					": 'ktextctl query' lists them",
 					term->when.value);
 		if (ret)
-			term->time_ns = op.time_ns +
-					(term->kind == TERM_UNTIL ? op.duration_ns : 0);
+			term->time_ns =
+				MAX(op.time_ns + (term->kind == TERM_UNTIL ? op.duration_ns : 0),
+				    store_info(store)->start_ns);
 	}
 	return 0;
 }
 
 static bool has_gaps(struct store *store)
 {
-	return store_coverage(store, QUESTION_ALL).nr_gaps;
+	size_t nr;
+
+	store_gaps(store, &nr);
+	return nr;
 }
 
 /* Takes over @store, which is NULL if opening it has failed. */
 static int init(struct selection *selection, struct store *store, struct filter *filter)
 {
-	const struct store_info *info = store ? store_info(store) : NULL;
-
 	*selection = (struct selection){ .filter = filter, .store = store };
 	if (!store)
 		return -EIO;
-	filter_set_clock(filter, info->start_ns, info->end_ns, info->wall_offset_ns);
-	return 0;
+	return filter_set_clock(filter, store_info(store));
 }
 
 static int open_map(struct selection *selection)
 {
-	selection->replay = replay_open(selection->store);
+	selection->replay = replay_open_lazily(selection->store);
 	selection->store = selection->replay ? selection->store : NULL;
 	selection->map = selection->replay ? selection->replay->map : NULL;
 	return selection->replay ? 0 : -EIO;
@@ -79,14 +81,14 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 	err = init(selection, store_open(path, needs), filter);
 	if (!err)
 		err = find_op_times(filter, selection->store, !has_gaps(selection->store));
-	if (!err && !span_meets(filter_question(filter).time, SPAN_ALL))
+	if (!err && filter_has(filter, TERM_SINCE) && filter_has(filter, TERM_UNTIL) &&
+	    !span_meets(filter_question(filter).time, SPAN_ALL))
 		err = msg_fail(-EINVAL, "--since is later than --until: swap them");
 	if (!err && (needs & STORE_TABLES))
 		err = open_map(selection);
 	for (size_t i = 0; i < filter->nr && !err; i++)
 		if (filter->terms[i].scope)
-			err = scope_search(filter->terms[i].scope, selection->store,
-					   selection->map);
+			err = scope_search(filter->terms[i].scope, selection->replay);
 	return err;
 }
 
@@ -120,17 +122,25 @@ void selection_close(struct selection *selection)
 		store_close(selection->store);
 }
 
+static bool picks(struct selection *selection, const struct op *op)
+{
+	if (filter_matches(selection->filter, op))
+		return true;
+	selection->doubtful += filter_may_match(selection->filter, op);
+	return false;
+}
+
 static int visit(const struct op *op, void *arg)
 {
 	const struct walk *walk = arg;
 
-	return filter_matches(walk->filter, op) ? walk->fn(op, walk->arg) : 0;
+	return picks(walk->selection, op) ? walk->fn(op, walk->arg) : 0;
 }
 
 /* Where scopes are asked for, an operation that is at none of them cannot match. */
 static bool may_match(uint64_t id, void *arg)
 {
-	const struct filter *filter = ((const struct walk *)arg)->filter;
+	const struct filter *filter = ((const struct walk *)arg)->selection->filter;
 	bool asked = false;
 
 	for (size_t i = 0; i < filter->nr; i++) {
@@ -138,7 +148,7 @@ static bool may_match(uint64_t id, void *arg)
 
 		if (!term->scope || term->inverted)
 			continue;
-		if (scope_has_op(term->scope, id))
+		if (scope_has_op(term->scope, id) || scope_may_have_op(term->scope, id))
 			return true;
 		asked = true;
 	}
@@ -147,18 +157,38 @@ static bool may_match(uint64_t id, void *arg)
 
 int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, void *arg)
 {
-	struct walk walk = { selection->filter, fn, arg };
+	struct walk walk = { selection, fn, arg };
 	struct store_filter range = STORE_FILTER_ALL;
 
 	range.time = filter_question(selection->filter).time;
 	range.backwards = backwards;
 	range.wants_op = may_match;
+	selection->doubtful = 0;
+	selection->coverage = store_coverage(selection->store, filter_question(selection->filter));
 	/* op:N goes by id, and ids need not be in quite the order of times. */
 	for (size_t i = 0; i < selection->filter->nr; i++) {
 		if (selection->filter->terms[i].when.kind == WHEN_OP)
 			range.time = SPAN_ALL;
 	}
 	return store_ops(selection->store, &range, visit, &walk);
+}
+
+void selection_explain(const struct selection *selection)
+{
+	coverage_explain(selection->coverage, store_info(selection->store));
+	if (selection->doubtful)
+		msg_warn(
+			"%" PRIu64
+			" more operation%s may match: the history lacks their TLB flushes or the names of their code",
+			selection->doubtful, text_plural(selection->doubtful));
+}
+
+bool selection_shows(const struct selection *selection, const struct gap *gap)
+{
+	struct question question = filter_question(selection->filter);
+
+	question.asks = ASKS_ALL;
+	return gap_touches(gap, question);
 }
 
 /* An operation that is to be handed over. */
@@ -188,7 +218,9 @@ static int take_gaps(struct round *round, uint64_t seq)
 
 		if (round->next_gap >= nr || gaps[round->next_gap].first_seq >= seq)
 			return 0;
-		if (gap_touches(&gaps[round->next_gap], round->question))
+		if (gap_end(&gaps[round->next_gap]) > round->question.seq.first &&
+		    gaps[round->next_gap].first_seq <= round->question.seq.last &&
+		    selection_shows(round->selection, &gaps[round->next_gap]))
 			err = round->taker->gap(&gaps[round->next_gap], round->taker->arg);
 		if (err)
 			return err;
@@ -237,8 +269,7 @@ static int note_scopes(struct selection *selection, struct span ids)
 
 	for (size_t i = 0; i < filter->nr && !err; i++) {
 		if (filter->terms[i].scope)
-			err = scope_search_ops(filter->terms[i].scope, selection->store,
-					       selection->map, ids);
+			err = scope_search_ops(filter->terms[i].scope, selection->replay, ids);
 	}
 	return err;
 }
@@ -253,7 +284,7 @@ static int take_ending(struct round *round, const struct ending *ending)
 		ret = store_op(round->selection->store, ending->id, &op);
 	if (ret <= 0)
 		return ret;
-	if (filter_matches(round->selection->filter, &op))
+	if (picks(round->selection, &op))
 		return taker->op(&op, taker->arg);
 	return taker->rejected(&op, taker->arg);
 }

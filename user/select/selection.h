@@ -19,6 +19,7 @@ struct selection {
 	bool following;
 	uint64_t seq; /* the records before this position have been taken */
 	struct coverage coverage; /* of what was taken last */
+	uint64_t doubtful; /* operations that were left out, but that may match */
 };
 
 /* @path and @needs are as for store_open(). Close it even if this fails. */
@@ -32,6 +33,12 @@ void selection_close(struct selection *selection);
 
 /* A walk as in store.h, by id. */
 int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, void *arg);
+
+/* Says why the operations that have been walked may not be all, unless a gap has shown that. */
+void selection_explain(const struct selection *selection);
+
+/* Whether @gap is to be shown among the operations. That is so even if it hides none of them. */
+bool selection_shows(const struct selection *selection, const struct gap *gap);
 
 /* A negative return from one of these ends selection_take(), and is its result. */
 struct taker {

@@ -6,7 +6,9 @@
 #include "base/alloc.h"
 #include "select/totals.h"
 
-const char *const breakdown_by_names[] = { "subject", "cause", "task", "cpu", NULL };
+const char *const breakdown_by_names[] = {
+	"subject", "cause", "task", "cpu", "cgroup", "comm", NULL
+};
 
 static int by_key(const void *left, const void *right)
 {
@@ -23,6 +25,9 @@ static struct breakdown_row *row_of(struct breakdown *breakdown, const struct op
 	if (breakdown->by == BY_TASK) {
 		key.name = (char *)op->task.comm;
 		key.number = op->task.pid;
+	} else if (breakdown->by == BY_CGROUP || breakdown->by == BY_COMM) {
+		key.name = (char *)(breakdown->by == BY_COMM ? op->task.comm : op->cgroup);
+		key.number = 0;
 	} else if (breakdown->by == BY_SUBJECT && op->subject) {
 		/* One row for a tracepoint's key and its call. */
 		key.name = (char *)op->subject;
@@ -39,8 +44,9 @@ static struct breakdown_row *row_of(struct breakdown *breakdown, const struct op
 	return row;
 }
 
+/* @counter is the offset of the member of struct breakdown_cpu that the hits go to. */
 static void add_cpus(struct breakdown *breakdown, const struct ktext_cpus *runs, size_t nr,
-		     bool counted)
+		     size_t counter)
 {
 	for (const struct ktext_cpus *run = runs; nr; run++, nr--) {
 		size_t end = (size_t)run->first + run->count;
@@ -58,12 +64,7 @@ static void add_cpus(struct breakdown *breakdown, const struct ktext_cpus *runs,
 
 			cpu->listed = true;
 			cpu->flags |= run->flags;
-			if (counted) {
-				cpu->ops += !!run->hits;
-				cpu->cross_calls += run->hits;
-			} else {
-				cpu->rejected_calls += run->hits;
-			}
+			*(uint64_t *)((char *)cpu + counter) += run->hits;
 		}
 	}
 }
@@ -79,6 +80,8 @@ void totals_add(struct totals *totals, const struct op *op)
 	totals->sync_rounds += op->sync_rounds;
 	totals->cross_calls += op->cross_calls;
 	totals->duration_ns += op->duration_ns;
+	totals->tlb_flushes += op->tlb_flushes;
+	totals->uncounted += op_may_have_flushed(op);
 }
 
 void breakdown_add(struct breakdown *breakdown, const struct op *op)
@@ -88,13 +91,18 @@ void breakdown_add(struct breakdown *breakdown, const struct op *op)
 	totals_add(&breakdown->totals, op);
 	if (breakdown->by == BY_CPU) {
 		breakdown->cpus_uncertain |= !op->ended;
-		add_cpus(breakdown, op->cpus, op->nr_cpus, true);
+		add_cpus(breakdown, op->cpus, op->nr_cpus,
+			 offsetof(struct breakdown_cpu, cross_calls));
+		add_cpus(breakdown, op->flushed_cpus, op->nr_flushed_cpus,
+			 offsetof(struct breakdown_cpu, tlb_flushes));
+		for (uint64_t cpu = 0; (cpu = op_next_cpu(op, cpu, 0)) < breakdown->nr_cpus; cpu++)
+			breakdown->cpus[cpu].ops++;
 		return;
 	}
 	row = row_of(breakdown, op);
 	row->mixed |= row->cause != op->cause;
 	totals_add(&row->totals, op);
-	if (op->ended)
+	if (op->ended && !breakdown->sums_only)
 		*array_push(row->durations, row->nr_durations) = op->duration_ns;
 }
 
@@ -102,12 +110,13 @@ void breakdown_reject(struct breakdown *breakdown, const struct op *op)
 {
 	breakdown->cpus_uncertain |= !op->ended;
 	breakdown_list_cpus(breakdown, op->cpus, op->nr_cpus);
+	breakdown_list_cpus(breakdown, op->flushed_cpus, op->nr_flushed_cpus);
 }
 
 void breakdown_list_cpus(struct breakdown *breakdown, const struct ktext_cpus *cpus, size_t nr)
 {
 	if (breakdown->by == BY_CPU)
-		add_cpus(breakdown, cpus, nr, false);
+		add_cpus(breakdown, cpus, nr, offsetof(struct breakdown_cpu, rejected_calls));
 }
 
 static int by_rank(const void *left, const void *right)
@@ -138,7 +147,7 @@ uint64_t breakdown_percentile(const struct breakdown_row *row, unsigned int perc
 uint64_t breakdown_other_interrupts(const struct breakdown *breakdown,
 				    const struct breakdown_cpu *cpu)
 {
-	uint64_t text = cpu->cross_calls + cpu->rejected_calls;
+	uint64_t text = cpu->cross_calls + cpu->tlb_flushes + cpu->rejected_calls;
 
 	if (cpu->interrupts == UNKNOWN || breakdown->cpus_uncertain)
 		return UNKNOWN;

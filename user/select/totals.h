@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Operations added up by subject, cause, task or CPU. */
+/* Operations added up by subject, cause, task, CPU or cgroup. */
 #ifndef KTEXT_SELECT_TOTALS_H
 #define KTEXT_SELECT_TOTALS_H
 
@@ -9,7 +9,9 @@ enum breakdown_by {
 	BY_SUBJECT,
 	BY_CAUSE,
 	BY_TASK,
-	BY_CPU
+	BY_CPU,
+	BY_CGROUP,
+	BY_COMM
 };
 
 /* Their names, ended by NULL. */
@@ -22,10 +24,12 @@ struct totals {
 	uint64_t sync_rounds;
 	uint64_t cross_calls;
 	uint64_t duration_ns;
+	uint64_t tlb_flushes;
+	uint64_t uncounted; /* of @ops, those that ended and may have sent more flushes */
 };
 
 struct breakdown_row {
-	char *name; /* the subject or the comm; NULL if unknown */
+	char *name; /* the subject, the comm or the cgroup; NULL if unknown */
 	uint32_t number; /* the pid, or the cause where there is no name */
 	uint32_t cause;
 	bool mixed; /* its operations have several causes */
@@ -39,13 +43,15 @@ struct breakdown_cpu {
 	uint16_t flags; /* KTEXT_CPUS_* */
 	uint64_t ops; /* that hit it */
 	uint64_t cross_calls;
-	uint64_t rejected_calls; /* from operations that the filters left out */
+	uint64_t tlb_flushes;
+	uint64_t rejected_calls; /* of both kinds, from operations that the filters left out */
 	uint64_t interrupts; /* of the call-function kind; UNKNOWN unless the caller sets it */
 };
 
 /* Start with a zeroed one, and set @by. */
 struct breakdown {
 	enum breakdown_by by;
+	bool sums_only; /* it keeps no durations, and so does not grow with the operations */
 	struct totals totals;
 	struct breakdown_row **rows;
 	size_t nr_rows;

@@ -176,6 +176,8 @@ static int parse_op(struct record *record)
 		[KTEXT_A_OP_ALIAS] = RULE(record, op.alias),
 		[KTEXT_A_OP_DETAIL] = RULE(record, op.detail),
 		[KTEXT_A_OP_OWNER] = RULE(record, op.owner),
+		[KTEXT_A_OP_TLB_FLUSHES] = RULE(record, op.tlb_flushes),
+		[KTEXT_A_OP_FLUSHED_CPUS] = RULE(record, packed_flushed),
 	};
 	struct op *op = &record->op;
 
@@ -184,15 +186,20 @@ static int parse_op(struct record *record)
 		.request = UNKNOWN,
 		.time_ns = record->time_ns,
 		.ended = record->type == KTEXT_RECORD_END,
+		.tlb_flushes = UNKNOWN,
 		.first_seq = record->seq,
 		.last_seq = record->seq,
 	};
-	record->packed_words = record->packed_cpus = (struct attrs){};
+	record->packed_words = record->packed_cpus = record->packed_flushed = (struct attrs){};
 	if (!record->op_nest.next || op->id == UNKNOWN ||
 	    attrs_fill(record->op_nest, rules, record))
 		return -EBADMSG;
 	op->cpus = (const void *)record->packed_cpus.next;
 	op->nr_cpus = attrs_size(record->packed_cpus) / sizeof(*op->cpus);
+	op->counts_flushes = op->tlb_flushes != UNKNOWN;
+	op->tlb_flushes = op->counts_flushes ? op->tlb_flushes : 0;
+	op->flushed_cpus = (const void *)record->packed_flushed.next;
+	op->nr_flushed_cpus = attrs_size(record->packed_flushed) / sizeof(*op->flushed_cpus);
 	op->stack = unpack_words(record, &op->nr_stack);
 	return 0;
 }
@@ -212,6 +219,7 @@ static int parse_record(struct attrs nest, struct record *record)
 		[KTEXT_A_RECORD_OBJECT] = RULE(record, object),
 		[KTEXT_A_RECORD_COUNT] = RULE(record, count),
 		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
+		[KTEXT_A_RECORD_WHAT] = RULE(record, what),
 	};
 
 	memset(record, 0, offsetof(struct record, seq));

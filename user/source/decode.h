@@ -66,6 +66,7 @@ struct record {
 	uint64_t image; /* UNKNOWN if there is none */
 	uint64_t object;
 	uint64_t count;
+	uint32_t what; /* enum ktext_missed */
 	struct attrs fill; /* one byte */
 	struct attrs op_nest, region_nest, attachment_nest, packed;
 
@@ -74,7 +75,7 @@ struct record {
 	struct op op; /* BEGIN, END */
 	struct region region; /* BIRTH, NAME, DEATH */
 	struct attachment attachment; /* ATTACH, DETACH */
-	struct attrs packed_words, packed_cpus;
+	struct attrs packed_words, packed_cpus, packed_flushed;
 	struct change *changes;
 	uint64_t *words; /* a stack or addresses, which netlink does not align */
 	size_t changes_room, words_room;

@@ -56,7 +56,9 @@ void machine_describe(struct machine *machine, const struct module_status *statu
 		      struct store_info *info)
 {
 	uname(&machine->names);
-	describe_cpus(machine);
+	/* sysfs does not tell of cpuset partitions, so it is only for an older module. */
+	if (!status->nr_cpus)
+		describe_cpus(machine);
 	*info = (struct store_info){
 		.instance = status->instance,
 		.release = machine->names.release,
@@ -73,8 +75,9 @@ void machine_describe(struct machine *machine, const struct module_status *statu
 		.hooks = status->hooks,
 		.nr_hooks = status->nr_hooks,
 		.blind = status->blind,
-		.cpus = machine->cpus,
-		.nr_cpus = machine->nr_cpus,
+		.sighted_ns = status->blind ? 0 : status->time_ns,
+		.cpus = status->nr_cpus ? status->cpus : machine->cpus,
+		.nr_cpus = status->nr_cpus ?: machine->nr_cpus,
 	};
 }
 

@@ -36,10 +36,12 @@ struct module_status {
 	uint64_t load_time_ns;
 	uint64_t ring_size, ring_used;
 	uint64_t images_size, images_used;
-	uint32_t regions_limit, regions_used;
+	uint32_t regions_limit, regions_used, untracked;
 	uint64_t missed;
 	bool blind;
 	bool knows_attachments;
+	const struct ktext_cpus *cpus; /* none, from an older module */
+	size_t nr_cpus;
 	struct hook *hooks;
 	size_t nr_hooks;
 	struct trampoline *trampolines;

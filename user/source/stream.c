@@ -77,6 +77,8 @@ static int deliver_table(struct stream *stream, const struct record *record)
 	void *entries;
 	int err = fetch(stream, record, &entries);
 
+	if (!entries && !err && stream->sink->lost_table)
+		stream->sink->lost_table(stream->sink, record->object);
 	if (!entries)
 		return err;
 	table.entries = entries;
@@ -94,7 +96,8 @@ static int deliver_batch(struct stream *stream, struct record *record)
 	return batch.nr ? stream->sink->batch(stream->sink, &batch) : 0;
 }
 
-static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns, bool missed)
+static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns,
+		       const struct record *missed)
 {
 	struct gap gap = {
 		.first_seq = stream->seq,
@@ -103,8 +106,11 @@ static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns, 
 		.since_ns = stream->time_ns < until_ns ? stream->time_ns : until_ns,
 		.until_ns = until_ns,
 		.missed = missed,
+		.what = missed ? missed->what : KTEXT_MISSED_ANYTHING,
 	};
 
+	if (!gap_hides_changes(&gap))
+		gap.since_ns = until_ns;
 	return stream->sink->gap ? stream->sink->gap(stream->sink, &gap) : 0;
 }
 
@@ -113,7 +119,7 @@ static int deliver(struct stream *stream, struct record *record)
 	struct sink *sink = stream->sink;
 
 	if (record->type == KTEXT_RECORD_MISSED)
-		return deliver_gap(stream, record->count, record->time_ns, true);
+		return deliver_gap(stream, record->count, record->time_ns, record);
 	stream->time_ns = record->time_ns;
 
 	switch (record->type) {
@@ -143,7 +149,7 @@ static int skip_to(struct stream *stream, uint64_t seq, uint64_t until_ns)
 
 	if (seq <= stream->seq)
 		return 0;
-	err = deliver_gap(stream, seq - stream->seq, until_ns, false);
+	err = deliver_gap(stream, seq - stream->seq, until_ns, NULL);
 	stream->seq = seq;
 	return err < 0 ? err : 0;
 }

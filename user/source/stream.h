@@ -2,7 +2,7 @@
 /*
  * A cursor in the module's ring, which turns records into calls of a sink.
  * Images and tables are fetched only for a sink that takes them. A BIRTH or a
- * DEATH gives region() and then image(). A table that was overwritten is left out.
+ * DEATH gives region() and then image(). A table that was overwritten gives lost_table().
  */
 #ifndef KTEXT_SOURCE_STREAM_H
 #define KTEXT_SOURCE_STREAM_H

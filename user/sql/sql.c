@@ -229,15 +229,22 @@ static int print_table(const struct query *query)
 int sql_run(struct replay *replay, const char *sql, bool json)
 {
 	struct query query = { .source.replay = replay };
+	struct coverage coverage = store_coverage(replay->store, QUESTION_ALL);
 	int ret = prepare(&query, sql);
 
-	if (!ret && replay->nr_gaps)
+	/* No view has images. */
+	coverage.lost_images = 0;
+	if (!ret)
+		coverage_explain(coverage, store_info(replay->store));
+	if (!ret && coverage.nr_gaps)
 		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')",
-			 replay->nr_gaps, text_plural(replay->nr_gaps));
+			 coverage.nr_gaps, text_plural(coverage.nr_gaps));
 	if (!ret)
 		ret = json ? print_json(&query) : print_table(&query);
 	if (query.source.lacks_attachments)
 		msg_warn(NO_ATTACHMENTS);
+	if (query.source.lacks_symbols)
+		msg_warn(NO_SYMBOLS);
 	sqlite3_finalize(query.statement);
 	sqlite3_finalize(query.minify);
 	sqlite3_close(query.db);

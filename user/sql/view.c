@@ -20,7 +20,14 @@ static int add_op(const struct op *op, void *arg)
 static int fill_ops(struct rows *rows)
 {
 	struct store_filter filter = rows->filter;
+	struct op op;
+	int ret;
 
+	/* A join asks for one at a time, which must not cost a look at every block. */
+	if (filter.op.first == filter.op.last) {
+		ret = store_op(rows->source->replay->store, filter.op.first, &op);
+		return ret > 0 ? add_op(&op, rows) : ret;
+	}
 	return store_ops(rows->source->replay->store, &filter, add_op, rows);
 }
 
@@ -37,6 +44,9 @@ static int read_op(struct rows *rows, struct row *row)
 	op_fields(&row->fields, op);
 	return ret;
 }
+
+/* The columns "symbol" and "module", for which symbol tables have to be loaded. */
+#define CHANGE_LOCATION (1 << 3 | 1 << 4)
 
 struct change_row {
 	uint64_t seq, time_ns, op, addr;
@@ -67,13 +77,18 @@ static int add_batch(const struct batch *batch, void *arg)
 
 static int fill_changes(struct rows *rows)
 {
+	struct replay *replay = rows->source->replay;
 	struct store_filter filter = rows->filter;
+	int ret = rows->columns & CHANGE_LOCATION ? replay_want(replay, WINDOW_ALL) : 0;
+	struct op op = {};
 
-	return store_batches(rows->source->replay->store, &filter, add_batch, rows);
+	if (!ret && filter.op.first == filter.op.last)
+		ret = store_op(replay->store, filter.op.first, &op);
+	/* If its beginning and its end were both seen, its changes lie between them. */
+	if (ret > 0 && op.ended && op.first_seq < op.last_seq)
+		filter.seq = (struct span){ MAX(filter.seq.first, op.first_seq), op.last_seq };
+	return ret < 0 ? ret : store_batches(replay->store, &filter, add_batch, rows);
 }
-
-/* The columns "symbol" and "module", for which symbol tables have to be loaded. */
-#define CHANGE_LOCATION (1 << 3 | 1 << 4)
 
 static int read_change(struct rows *rows, struct row *row)
 {
@@ -92,6 +107,7 @@ static int read_change(struct rows *rows, struct row *row)
 		change.new = change.old + kept.len;
 		if (rows->columns & CHANGE_LOCATION)
 			location_find(map, kept.addr, kept.seq, &location);
+		rows->source->lacks_symbols |= addrmap_lacks_symbols(map, location.region);
 		ret = map->error;
 	}
 	change_fields(&row->fields, kept.op, kept.time_ns, &change,
@@ -170,10 +186,10 @@ static int read_gap(struct rows *rows, struct row *row)
 }
 
 const struct view views[] = {
-	{ "ops", 0, 2, fill_ops, read_op },
+	{ "ops", 0, 2, fill_ops, read_op, true },
 	{ "changes", 0, 1, fill_changes, read_change },
-	{ "regions", -1, -1, fill_regions, read_region },
-	{ "attachments", -1, -1, fill_attachments, read_attachment },
+	{ "regions", -1, -1, fill_regions, read_region, true },
+	{ "attachments", -1, -1, fill_attachments, read_attachment, true },
 	{ "gaps", -1, -1, fill_gaps, read_gap },
 	{},
 };

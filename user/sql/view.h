@@ -23,6 +23,7 @@ struct view_source {
 	struct replay *replay;
 	int error; /* the store's, which has been reported */
 	bool lacks_attachments; /* they have been asked for, and the history has none */
+	bool lacks_symbols; /* a change is in code whose symbols were lost */
 	const struct rows *reader; /* whose row is in row, or NULL */
 	struct row row;
 };
@@ -36,6 +37,11 @@ struct rows {
 	bool more;
 	struct bytes page, pool;
 	unsigned int columns; /* a bit for each that the statement uses */
+	/* For a scan that is repeated, as in a join: its rows by the hash of one column. */
+	unsigned int starts;
+	int keyed_column; /* counted from 1 */
+	struct keyed *keyed;
+	size_t nr_keyed;
 };
 
 struct view {
@@ -46,6 +52,7 @@ struct view {
 	int (*fill)(struct rows *rows);
 	/* Fills in the current row. If @rows is NULL, only the names and types are valid. */
 	int (*read)(struct rows *rows, struct row *row);
+	bool has_handles; /* a page is 8 bytes for each row, which last and are all that it needs */
 };
 
 /* The last one has no name. */

@@ -9,9 +9,35 @@
 
 /*
  * A plan tells start_rows() which constraints best_index() has passed on. Each has two
- * characters: 'o' or 't' for the operation or the time, and then '<', '=' or '>'.
+ * characters: 'o' or 't' for the operation or the time, and then '<', '=' or '>'. Or else the
+ * plan is 'k' and a column's number, counted from 'A', which is to equal the one value.
  */
 #define PLAN_MAX 16
+
+#define ADDRESS_COLLATION "address"
+
+struct keyed {
+	uint64_t key;
+	size_t order;
+	uint64_t handle;
+};
+
+/*
+ * An address is text, so SQLite compares it with a number by making that text too: a signed
+ * decimal. This reads both as numbers, and also an address that is written in another way.
+ */
+static uint64_t address_value(const char *text, int len)
+{
+	char copy[TEXT_NUMBER_MAX] = {};
+
+	memcpy(copy, text, MIN((size_t)len, sizeof(copy) - 1));
+	return strtoull(copy, NULL, len == 16 && *copy != '-' ? 16 : 0);
+}
+
+static int compare_addresses(void *unused, int len_a, const void *a, int len_b, const void *b)
+{
+	return compare_u64(address_value(a, len_a), address_value(b, len_b));
+}
 
 struct view_table {
 	sqlite3_vtab base;
@@ -25,8 +51,12 @@ static const struct view *view_of(const sqlite3_vtab_cursor *cursor)
 }
 
 static const char *const declared_types[] = {
-	[FIELD_NUMBER] = "INTEGER", [FIELD_BOOLEAN] = TYPE_BOOLEAN, [FIELD_ADDR] = "TEXT",
-	[FIELD_TEXT] = "TEXT",	    [FIELD_HEX] = "TEXT",	    [FIELD_TASK] = TYPE_JSON,
+	[FIELD_NUMBER] = "INTEGER",
+	[FIELD_BOOLEAN] = TYPE_BOOLEAN,
+	[FIELD_ADDR] = ("TEXT COLLATE " ADDRESS_COLLATION),
+	[FIELD_TEXT] = "TEXT",
+	[FIELD_HEX] = "TEXT",
+	[FIELD_TASK] = TYPE_JSON,
 	[FIELD_CPUS] = TYPE_JSON,
 };
 
@@ -93,14 +123,36 @@ static char comparison(unsigned char op)
 	}
 }
 
+/* The first constraint that an index of a column's values can serve, or -1. */
+static int find_key(const struct view *view, sqlite3_index_info *index)
+{
+	struct row row;
+
+	view->read(NULL, &row);
+	for (int i = 0; view->has_handles && i < index->nConstraint; i++) {
+		const struct sqlite3_index_constraint *constraint = &index->aConstraint[i];
+		enum field_type type;
+
+		if (!constraint->usable || constraint->op != SQLITE_INDEX_CONSTRAINT_EQ ||
+		    constraint->iColumn < 0)
+			continue;
+		type = row.fields.items[constraint->iColumn].type;
+		if ((type == FIELD_NUMBER || type == FIELD_TEXT || type == FIELD_ADDR) &&
+		    !strcasecmp(sqlite3_vtab_collation(index, i),
+				type == FIELD_ADDR ? ADDRESS_COLLATION : "BINARY"))
+			return i;
+	}
+	return -1;
+}
+
 /* SQLite still checks each constraint, so the filter may be wider than they are. */
 static int best_index(sqlite3_vtab *vtab, sqlite3_index_info *index)
 {
 	const struct view *view = ((const struct view_table *)vtab)->view;
 	char plan[PLAN_MAX + 1] = {};
-	int len = 0;
+	int len = 0, key;
 
-	index->estimatedCost = view->op_column < 0 ? 1e3 : 1e7;
+	index->estimatedCost = view->op_column < 0 ? 1e6 : 1e7;
 	for (int i = 0; i < index->nConstraint && len < PLAN_MAX; i++) {
 		const struct sqlite3_index_constraint *constraint = &index->aConstraint[i];
 		int column = constraint->iColumn;
@@ -113,6 +165,13 @@ static int best_index(sqlite3_vtab *vtab, sqlite3_index_info *index)
 		plan[len++] = how;
 		index->aConstraintUsage[i].argvIndex = len / 2;
 		index->estimatedCost /= how == '=' ? 1e6 : 4;
+	}
+	key = len ? -1 : find_key(view, index);
+	if (key >= 0) {
+		plan[0] = 'k';
+		plan[1] = (char)('A' + index->aConstraint[key].iColumn);
+		index->aConstraintUsage[key].argvIndex = 1;
+		index->estimatedCost /= 1e4;
 	}
 	index->estimatedRows = (sqlite3_int64)index->estimatedCost + 1;
 	index->idxNum = (int)(index->colUsed & INT32_MAX);
@@ -136,6 +195,7 @@ static int close_rows(sqlite3_vtab_cursor *cursor)
 
 	bytes_free(&rows->page);
 	bytes_free(&rows->pool);
+	free(rows->keyed);
 	free(rows);
 	return SQLITE_OK;
 }
@@ -157,30 +217,6 @@ static int next_page(struct rows *rows)
 	rows->page.size = 0;
 	rows->pool.size = 0;
 	return result_of(rows, view_of(&rows->base)->fill(rows));
-}
-
-static int start_rows(sqlite3_vtab_cursor *cursor, int columns, const char *plan, int argc,
-		      sqlite3_value **argv)
-{
-	struct rows *rows = (struct rows *)cursor;
-
-	rows->columns = columns;
-	rows->filter = STORE_FILTER_ALL;
-	for (int i = 0; i < argc; i++, plan += 2) {
-		struct span *span = plan[0] == 'o' ? &rows->filter.op : &rows->filter.time;
-		uint64_t value;
-
-		if (sqlite3_value_type(argv[i]) != SQLITE_INTEGER)
-			continue;
-		value = sqlite3_value_int64(argv[i]);
-		if (value > INT64_MAX)
-			continue;
-		if (plan[1] != '<' && value > span->first)
-			span->first = value;
-		if (plan[1] != '>' && value < span->last)
-			span->last = value;
-	}
-	return next_page(rows);
 }
 
 static int next_row(sqlite3_vtab_cursor *cursor)
@@ -236,6 +272,115 @@ static char *field_text(const struct field *field)
 	}
 }
 
+/* 64-bit FNV-1a. */
+static uint64_t hash_text(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (; *text; text++)
+		hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
+	return hash;
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct keyed *a = left, *b = right;
+
+	return compare_u64(a->key, b->key) ?: compare_u64(a->order, b->order);
+}
+
+static int make_index(struct rows *rows, int number)
+{
+	const struct field *field = &rows->source->row.fields.items[number];
+	int ret;
+
+	rows->nr_keyed = 0;
+	rows->keyed_column = number + 1;
+	for (ret = next_page(rows); !ret && !at_end(&rows->base); ret = next_row(&rows->base)) {
+		struct keyed keyed = { .order = rows->nr_keyed };
+		char *text;
+
+		ret = read_row(rows);
+		if (ret)
+			break;
+		if (field_is_null(field))
+			continue;
+		text = field->type == FIELD_TEXT ? field_text(field) : NULL;
+		keyed.key = text ? hash_text(text) : field->number;
+		keyed.handle = ((const uint64_t *)rows->page.data)[rows->at];
+		*array_push(rows->keyed, rows->nr_keyed) = keyed;
+		free(text);
+	}
+	array_sort(rows->keyed, rows->nr_keyed, by_key);
+	return ret;
+}
+
+/* Makes the page those rows whose column @number may equal @value. */
+static int look_up(struct rows *rows, int number, sqlite3_value *value)
+{
+	int ret, type = sqlite3_value_type(value);
+	enum field_type wanted;
+	struct row row;
+	uint64_t key;
+	size_t at;
+
+	view_of(&rows->base)->read(NULL, &row);
+	wanted = row.fields.items[number].type;
+	/* SQLite has rules of its own for values of different types. */
+	if (type != (wanted == FIELD_NUMBER ? SQLITE_INTEGER : SQLITE_TEXT))
+		return next_page(rows);
+	if (wanted == FIELD_NUMBER)
+		key = sqlite3_value_int64(value);
+	else if (wanted == FIELD_TEXT)
+		key = hash_text((const char *)sqlite3_value_text(value));
+	else
+		key = address_value((const char *)sqlite3_value_text(value),
+				    sqlite3_value_bytes(value));
+
+	ret = rows->keyed_column == number + 1 ? SQLITE_OK : make_index(rows, number);
+	rows->source->reader = NULL;
+	rows->at = rows->nr = rows->page.size = 0;
+	rows->more = false;
+	at = bisect(i, rows->nr_keyed, rows->keyed[i].key < key);
+	for (; at < rows->nr_keyed && rows->keyed[at].key == key; at++, rows->nr++)
+		put_raw(&rows->page, &rows->keyed[at].handle, sizeof(uint64_t));
+	return ret;
+}
+
+static int start_rows(sqlite3_vtab_cursor *cursor, int columns, const char *plan, int argc,
+		      sqlite3_value **argv)
+{
+	struct rows *rows = (struct rows *)cursor;
+
+	rows->columns = columns;
+	rows->filter = STORE_FILTER_ALL;
+	for (int i = 0; i < argc; i++) {
+		/* Nothing compares with NULL. */
+		if (sqlite3_value_type(argv[i]) == SQLITE_NULL) {
+			rows->at = rows->nr = 0;
+			return SQLITE_OK;
+		}
+	}
+	/* One scan costs less than making an index. */
+	if (*plan == 'k')
+		return rows->starts++ ? look_up(rows, plan[1] - 'A', argv[0]) : next_page(rows);
+	for (int i = 0; i < argc; i++, plan += 2) {
+		struct span *span = plan[0] == 'o' ? &rows->filter.op : &rows->filter.time;
+		uint64_t value;
+
+		if (sqlite3_value_type(argv[i]) != SQLITE_INTEGER)
+			continue;
+		value = sqlite3_value_int64(argv[i]);
+		if (value > INT64_MAX)
+			continue;
+		if (plan[1] != '<' && value > span->first)
+			span->first = value;
+		if (plan[1] != '>' && value < span->last)
+			span->last = value;
+	}
+	return next_page(rows);
+}
+
 static int column(sqlite3_vtab_cursor *cursor, sqlite3_context *result, int number)
 {
 	struct rows *rows = (struct rows *)cursor;
@@ -278,7 +423,9 @@ static const sqlite3_module module = {
 
 int views_create(sqlite3 *db, struct view_source *source)
 {
-	int ret = sqlite3_create_module(db, "ktext", &module, source);
+	int ret = sqlite3_create_module(db, "ktext", &module, source) ?:
+			  sqlite3_create_collation(db, ADDRESS_COLLATION, SQLITE_UTF8, NULL,
+						   compare_addresses);
 
 	for (const struct view *view = views; view->name && !ret; view++) {
 		char *sql = xasprintf("CREATE VIRTUAL TABLE %s USING ktext", view->name);

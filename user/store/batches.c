@@ -123,6 +123,17 @@ static int walk_block(struct walk *walk, struct block *block)
 	return ret;
 }
 
+/* During a region's life, no body but its own is written where it lies. */
+static bool may_touch(const struct block *block, const struct store_filter *filter)
+{
+	const struct region *region = filter->within;
+	bool settled = region && !span_has(block->op, region->born_op) &&
+		       span_has(region_seqs(region), block->seq.first) &&
+		       span_has(region_seqs(region), block->seq.last);
+
+	return span_meets(settled ? block->edits : block->addr, filter->addr);
+}
+
 int store_batches(struct store *store, const struct store_filter *filter, store_batch_fn fn,
 		  void *arg)
 {
@@ -137,7 +148,7 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
 	for (size_t i = first; i < end && !ret; i++) {
 		struct block *block = list->blocks[filter->backwards ? first + end - 1 - i : i];
 
-		if (span_meets(block->op, filter->op) && span_meets(block->addr, filter->addr) &&
+		if (span_meets(block->op, filter->op) && may_touch(block, filter) &&
 		    span_meets(block->seq, filter->seq) && span_meets(block->time, filter->time))
 			ret = walk_block(&walk, block);
 	}

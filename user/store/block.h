@@ -18,8 +18,14 @@ enum block_kind {
 	BLOCK_IMAGE,
 	BLOCK_TABLE,
 	BLOCK_ATTACHMENTS,
+	BLOCK_LIVES,
 	NR_BLOCK_KINDS,
 };
+
+/* The detail of a BLOCK_REGIONS whose regions are all inner ones, and of a BLOCK_LIVES. */
+#define REGIONS_INNER 1
+#define LIVES_ENDED 0
+#define LIVES_LASTING 1
 
 /* Before compression. */
 #define BLOCK_MAX (4U << 20)
@@ -28,7 +34,9 @@ struct block {
 	uint32_t kind;
 	uint32_t size; /* 0 for an image that was lost */
 	struct span seq, time, addr, op;
-	uint64_t owner; /* an image's region, a table's object */
+	/* Of batches: @addr without the bodies of BPF code that come or go. */
+	struct span edits;
+	uint64_t owner; /* an image's region, a table's object; see lives.c */
 	uint32_t detail; /* enum image_source, enum ktext_table */
 
 	/* The rest is not stored. */

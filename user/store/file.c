@@ -51,6 +51,20 @@ bool file_is_recording(int fd)
 	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
+bool file_is_database(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	char magic[sizeof(SQLITE_MAGIC)];
+	bool is;
+
+	if (fd < 0)
+		return false;
+	is = pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	     !memcmp(magic, SQLITE_MAGIC, sizeof(magic));
+	close(fd);
+	return is;
+}
+
 int file_damaged(const struct file *file, const char *what)
 {
 	return msg_fail(-EBADMSG, "%s is damaged (in %s): copy or record it again",
@@ -202,7 +216,8 @@ static int read_directory(struct file *file, struct store_info *info, struct dir
 			return -EBADMSG;
 		directory_add(directory, &block);
 		if (block.kind == BLOCK_REGIONS || block.kind == BLOCK_GAPS ||
-		    block.kind == BLOCK_TABLE || block.kind == BLOCK_ATTACHMENTS)
+		    block.kind == BLOCK_TABLE || block.kind == BLOCK_ATTACHMENTS ||
+		    block.kind == BLOCK_LIVES)
 			kept += block.size;
 	}
 	return in.bad || kept > EXPANSION_FREE + EXPANSION_MAX * file->vfs.size ? -EBADMSG : 0;

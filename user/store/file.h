@@ -37,6 +37,9 @@ struct file *file_new(const char *path, int fd);
 /* Whether a recorder has the file open, as far as this machine's locks show. */
 bool file_is_recording(int fd);
 
+/* Whether @path starts as a recording does. */
+bool file_is_database(const char *path);
+
 /* As in base/newfile.h, a new file gets its name only when it is published. */
 struct file *file_create(const char *path, bool force);
 int file_publish(struct file *file);

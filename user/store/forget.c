@@ -14,6 +14,11 @@
 #include "base/span.h"
 #include "store/store_private.h"
 
+/* With no more regions than this, the dead are freed at once. */
+#define FEW_REGIONS 1024
+/* A module's tables take about as much memory as this many regions. */
+#define OBJECT_WEIGHT 4096
+
 struct keep {
 	struct store *store;
 	uint64_t seq; /* the first position that stays */
@@ -103,17 +108,20 @@ static void forget_gaps(const struct keep *keep, struct lifetimes *all, uint64_t
 	const struct store_info *info = &keep->store->info;
 	const uint64_t seq = keep->seq;
 	size_t listings = bisect(i, all->nr_listings, all->listings[i] <= seq);
-	size_t gaps = bisect(i, all->nr_gaps, all->gaps[i].first_seq < seq);
+	size_t gaps = bisect(i, all->nr_gaps, all->gaps[i].first_seq < seq), real = gaps;
 	struct gap missed = { info->start_seq, 0, info->start_ns, ns, true };
 	struct gap lost = { info->start_seq, 0, info->start_ns, ns, false };
 
 	/* The regions are known at @seq if they were listed after the last real gap. */
-	if (listings && (!gaps || all->listings[listings - 1] >= gap_end(&all->gaps[gaps - 1])))
+	while (real && !gap_hides_changes(&all->gaps[real - 1]))
+		real--;
+	if (listings && (!real || all->listings[listings - 1] >= gap_end(&all->gaps[real - 1])))
 		*array_push(all->listings, all->nr_listings) = seq;
 
 	/* Missed events stay known, since the module may have lost track of a region for good. */
 	for (size_t i = 0; i < gaps; i++)
-		missed.lost += all->gaps[i].missed ? all->gaps[i].lost : 0;
+		if (all->gaps[i].missed && gap_hides_changes(&all->gaps[i]))
+			missed.lost += all->gaps[i].lost;
 	if (missed.lost) {
 		*array_push(all->gaps, all->nr_gaps) = missed;
 		lost.first_seq++;
@@ -155,13 +163,38 @@ static void forget_blocks(struct keep *keep)
 
 	directory_filter(&store->directory, BLOCK_BATCHES, needs_block, keep);
 	directory_filter(&store->directory, BLOCK_IMAGE, needs_block, keep);
-	directory_filter(&store->directory, BLOCK_TABLE, needs_block, keep);
 	/* These have all been unpacked into the lifetimes. */
 	directory_filter(&store->directory, BLOCK_REGIONS, NULL, NULL);
 	directory_filter(&store->directory, BLOCK_GAPS, NULL, NULL);
 	memset(store->lifetimes.nr_read, 0, sizeof(store->lifetimes.nr_read));
+}
+
+static void forget_regions(struct keep *keep)
+{
+	struct store *store = keep->store;
+	struct lifetimes *all = &store->lifetimes;
+	struct region *region;
+
+	region_set_filter(&all->regions, needs_region, keep);
+	all->nr_markers = 0;
+	for_each_region(region, &all->regions)
+		if (region->flags & KTEXT_REGION_UNTRACKED)
+			*array_push(all->markers, all->nr_markers) = region;
+	all->nr_dead_objects = 0;
+	all->nr_news = 0;
+	all->keeps_news = false;
+
+	span_set_merge(&keep->objects);
+	directory_filter(&store->directory, BLOCK_TABLE, needs_block, keep);
 	array_keep(store->fetched, store->nr_fetched, i,
 		   needs_object(keep, store->fetched[i].object));
+}
+
+/* That walks all regions, which must not be the price of each operation. */
+static bool regions_are_due(const struct lifetimes *all)
+{
+	return all->regions.nr <= FEW_REGIONS ||
+	       all->regions.nr_dead + all->nr_dead_objects * OBJECT_WEIGHT > all->regions.nr / 4;
 }
 
 int store_forget(struct store *store, uint64_t seq)
@@ -169,6 +202,7 @@ int store_forget(struct store *store, uint64_t seq)
 	struct keep keep = { .store = store, .seq = MIN(seq, store->info.end_seq) };
 	size_t nr;
 	const struct gap *gaps = store_gaps(store, &nr);
+	bool new_gap;
 	uint64_t ns;
 	int ret;
 
@@ -177,13 +211,15 @@ int store_forget(struct store *store, uint64_t seq)
 	nr = bisect(i, nr, gaps[i].first_seq < keep.seq);
 	if (nr)
 		keep.seq = MAX(keep.seq, gap_end(&gaps[nr - 1]));
+	new_gap = nr && gaps[nr - 1].first_seq >= store->forgotten;
 
 	ret = store_time_at(store, keep.seq, &ns);
 	if (!ret)
 		ret = forget_ops(&keep);
 	if (!ret) {
-		region_set_filter(&store->lifetimes.regions, needs_region, &keep);
-		span_set_merge(&keep.objects);
+		/* Regions that were born in a gap must be given their place before it goes. */
+		if (new_gap || regions_are_due(&store->lifetimes))
+			forget_regions(&keep);
 		forget_gaps(&keep, &store->lifetimes, ns);
 		forget_blocks(&keep);
 		store->forgotten = keep.seq;

@@ -3,6 +3,8 @@
  * Regions and gaps, and the conversion between times and positions that needs
  * them. They are unpacked once, and a live history only adds its new blocks.
  */
+#include <string.h>
+
 #include "base/alloc.h"
 #include "store/store_private.h"
 
@@ -21,19 +23,29 @@ static void add_mark(struct lifetimes *all, uint64_t record, uint64_t ns, uint64
 		*array_push(all->marks, all->nr_marks) = (struct mark){ record + 1, ns, since_ns };
 }
 
-static void read_region(struct store *store, struct cursor *in)
+static void read_region(struct store *store, struct cursor *in, const struct window *window)
 {
 	struct lifetimes *all = &store->lifetimes;
-	struct region region = {};
+	size_t known = all->regions.nr;
+	struct region news = {}, *region;
 
-	code_region(NULL, in, &region);
-	if (!region.id) {
-		*array_push(all->listings, all->nr_listings) = region.born_seq;
+	code_region(NULL, in, &news);
+	if (!news.id) {
+		*array_push(all->listings, all->nr_listings) = news.born_seq;
 		return;
 	}
-	region_set_merge(&all->regions, &region, store->info.start_ns);
-	add_mark(all, region.born_seq, region.born_ns, UNKNOWN);
-	add_mark(all, region.died_seq, region.died_ns, UNKNOWN);
+	/* What is known already is from later news, or from this very item. */
+	if (window &&
+	    (!window_has_region(*window, &news) || region_set_find(&all->regions, news.id)))
+		return;
+	region = region_set_merge(&all->regions, &news, store->info.start_ns);
+	if (all->regions.nr > known && (region->flags & KTEXT_REGION_UNTRACKED))
+		*array_push(all->markers, all->nr_markers) = region;
+	if (all->keeps_news)
+		*array_push(all->news, all->nr_news) = region;
+	all->nr_dead_objects += region->object && news.died_seq != UNKNOWN;
+	add_mark(all, news.born_seq, news.born_ns, UNKNOWN);
+	add_mark(all, news.died_seq, news.died_ns, UNKNOWN);
 }
 
 static void read_gap(struct store *store, struct cursor *in)
@@ -48,22 +60,26 @@ static void read_gap(struct store *store, struct cursor *in)
 			 gap->since_ns == UNKNOWN ? 0 : gap->since_ns);
 }
 
-static int read_block(struct store *store, struct block *block)
+/* With a @window, only the regions in it are taken. */
+static int read_block(struct store *store, struct block *block, const struct window *window)
 {
 	int ret = block_pin(&store->directory, block);
 	struct cursor in;
 
 	if (ret)
 		return ret;
-	for (in = CURSOR(block->data, block->size); in.at < in.end;)
-		(block->kind == BLOCK_REGIONS ? read_region : read_gap)(store, &in);
+	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
+		if (block->kind == BLOCK_GAPS)
+			read_gap(store, &in);
+		else
+			read_region(store, &in, window);
+	}
 	block_unpin(&store->directory, block);
 	return in.bad ? block_damaged(&store->directory, block) : 0;
 }
 
 void lifetimes_sort(struct lifetimes *all)
 {
-	region_set_sort(&all->regions);
 	array_sort(all->listings, all->nr_listings, compare_u64_at);
 	array_sort(all->gaps, all->nr_gaps, compare_u64_at);
 	array_sort(all->marks, all->nr_marks, compare_marks);
@@ -79,15 +95,58 @@ int lifetimes_load(struct store *store, enum block_kind kind)
 
 	if (all->error || all->nr_read[kind] == list->nr)
 		return all->error;
-	while (!all->error && all->nr_read[kind] < list->nr)
-		all->error = read_block(store, list->blocks[all->nr_read[kind]++]);
+	while (!all->error && all->nr_read[kind] < list->nr) {
+		struct block *block = list->blocks[all->nr_read[kind]++];
+
+		if (kind != BLOCK_REGIONS || block->detail != REGIONS_INNER ||
+		    all->nr_inner_blocks++ >= lives_covered(&store->directory))
+			all->error = read_block(store, block, NULL);
+	}
 	lifetimes_sort(all);
 	return all->error;
 }
 
+static void load_lives(struct store *store, const struct window *window)
+{
+	const struct block_list *list = &store->directory.lists[BLOCK_LIVES];
+	uint64_t covered = lives_covered(&store->directory);
+	struct lifetimes *all = &store->lifetimes;
+
+	for (size_t i = 0; !all->error && i < list->nr; i++)
+		if (window_needs_block(*window, list->blocks[i], covered))
+			all->error = read_block(store, list->blocks[i], window);
+	all->whole = !list->nr || !memcmp(window, &WINDOW_ALL, sizeof(*window));
+	lifetimes_sort(all);
+}
+
+const struct region_set *store_some_regions(struct store *store, struct window window)
+{
+	struct lifetimes *all = &store->lifetimes;
+
+	all->asked = true;
+	if (!lifetimes_load(store, BLOCK_REGIONS) && !all->whole)
+		load_lives(store, &window);
+	if (all->error)
+		return NULL;
+	region_set_sort(&all->regions);
+	return &all->regions;
+}
+
 const struct region_set *store_regions(struct store *store)
 {
-	return lifetimes_load(store, BLOCK_REGIONS) ? NULL : &store->lifetimes.regions;
+	return store_some_regions(store, WINDOW_ALL);
+}
+
+bool store_region_news(struct store *store, struct region *const **news, size_t *nr)
+{
+	struct lifetimes *all = &store->lifetimes;
+	bool kept = all->keeps_news;
+
+	*news = kept ? all->news : all->regions.items;
+	*nr = kept ? all->nr_news : all->regions.nr;
+	all->nr_news = 0;
+	all->keeps_news = true;
+	return kept;
 }
 
 const uint64_t *store_listings(const struct store *store, size_t *nr)
@@ -104,17 +163,42 @@ const struct gap *store_gaps(struct store *store, size_t *nr)
 	return store->lifetimes.gaps;
 }
 
+static int note_lost(const struct store_image *found, void *arg)
+{
+	struct bytes *lost = arg;
+
+	if (found->lost)
+		put_raw(lost, &found->image, sizeof(found->image));
+	return 0;
+}
+
 struct coverage store_coverage(struct store *store, struct question question)
 {
-	size_t nr;
-	const struct gap *gaps = store_gaps(store, &nr);
+	struct lifetimes *all = &store->lifetimes;
+	struct shortfalls shortfalls = {};
+	struct coverage coverage;
+	struct bytes lost = {};
 
-	return coverage_of(&store->info, gaps, nr, question);
+	if (question.asks & (ASKS_MAPPINGS | ASKS_OWNERS))
+		lifetimes_load(store, BLOCK_REGIONS);
+	if (question.asks & ASKS_IMAGES)
+		store_images(store, &STORE_FILTER_ALL, note_lost, &lost);
+	shortfalls.gaps = store_gaps(store, &shortfalls.nr_gaps);
+	shortfalls.markers = all->markers;
+	shortfalls.nr_markers = all->nr_markers;
+	shortfalls.lost_images = (const void *)lost.data;
+	shortfalls.nr_lost_images = NR_ITEMS(lost, struct image);
+	coverage = coverage_of(&store->info, &shortfalls, question);
+	coverage.incomplete |= !!all->error;
+	bytes_free(&lost);
+	return coverage;
 }
 
 /* Loads all marks, and then is batch_before(). */
 static int last_batch(struct store *store, bool by_time, uint64_t value, struct batch_head *head)
 {
+	if (!store->lifetimes.asked)
+		store_regions(store);
 	if (lifetimes_load(store, BLOCK_GAPS) || lifetimes_load(store, BLOCK_REGIONS))
 		return store->lifetimes.error;
 	return batch_before(store, by_time, value, head);

@@ -34,6 +34,8 @@ void store_close(struct store *store)
 	free(store->lifetimes.listings);
 	free(store->lifetimes.gaps);
 	free(store->lifetimes.marks);
+	free(store->lifetimes.markers);
+	free(store->lifetimes.news);
 	attachments_free(store);
 	directory_clear(&store->directory);
 	file_close(store->directory.file);

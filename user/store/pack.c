@@ -24,6 +24,7 @@ void arrays_free(struct arrays *arrays)
 {
 	bytes_free(&arrays->first);
 	bytes_free(&arrays->second);
+	bytes_free(&arrays->third);
 }
 
 /* 32-bit FNV-1a. */
@@ -143,17 +144,24 @@ void code_entry(struct bytes *out, struct cursor *in, struct block *block)
 	code_span(&c, &block->op);
 	block->owner = number(&c, block->owner);
 	block->detail = u32(&c, block->detail);
+	/* The entry of an older recording ends here. */
+	if (block->kind == BLOCK_BATCHES && has_more(&c))
+		code_span(&c, &block->edits);
+	else
+		block->edits = block->addr;
 	end_row(&c, in);
 }
 
-static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *nr)
+/* When unpacking, the list goes into @room. */
+static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *nr,
+		      struct bytes *room)
 {
 	struct ktext_cpus *read = NULL;
 	uint64_t total = 0;
 
 	*nr = at_most(c, *nr, CPUS_MAX);
 	if (!c->out && *nr)
-		*list = read = bytes_reserve(&c->arrays->first, *nr * sizeof(*read));
+		*list = read = bytes_reserve(room, *nr * sizeof(*read));
 	for (size_t i = 0; i < *nr && !c->in.bad; i++) {
 		struct ktext_cpus cpus = c->out ? (*list)[i] : (struct ktext_cpus){};
 
@@ -205,11 +213,12 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, ui
 	info->version = string(&c, info->version) ?: "";
 	info->host = string(&c, info->host) ?: "";
 	info->blind = number(&c, info->blind);
-	code_cpus(&c, &info->cpus, &info->nr_cpus);
+	code_cpus(&c, &info->cpus, &info->nr_cpus, arrays ? &arrays->first : NULL);
 	code_hooks(&c, info);
 	/* The info of an older recording ends here. */
 	info->arch = (has_more(&c) ? string(&c, info->arch) : NULL) ?: DEFAULT_ARCH;
 	info->page_size = (has_more(&c) ? u32(&c, info->page_size) : 0) ?: DEFAULT_PAGE_SIZE;
+	info->sighted_ns = has_more(&c) ? number(&c, info->sighted_ns) : 0;
 	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
 	end_row(&c, in);
 }
@@ -270,7 +279,7 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 	op->sites = u32(&c, op->sites);
 	op->sync_rounds = u32(&c, op->sync_rounds);
 	op->cross_calls = number(&c, op->cross_calls);
-	code_cpus(&c, &op->cpus, &op->nr_cpus);
+	code_cpus(&c, &op->cpus, &op->nr_cpus, arrays ? &arrays->first : NULL);
 	code_task(&c, &op->task);
 	op->tid = op->task.pid + signed_number(&c, (uint64_t)op->tid - op->task.pid);
 	code_task(&c, &op->parent);
@@ -284,6 +293,12 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 		op->alias = string(&c, op->alias);
 		op->detail = string(&c, op->detail);
 		op->owner = string(&c, op->owner);
+	}
+	op->counts_flushes = has_more(&c) && number(&c, op->counts_flushes);
+	if (op->counts_flushes) {
+		op->tlb_flushes = number(&c, op->tlb_flushes);
+		code_cpus(&c, &op->flushed_cpus, &op->nr_flushed_cpus,
+			  arrays ? &arrays->third : NULL);
 	}
 	end_item(&c, in);
 }
@@ -354,5 +369,7 @@ void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
 	gap->since_ns = optional(&c, gap->since_ns);
 	gap->until_ns = optional(&c, gap->until_ns);
 	gap->missed = number(&c, gap->missed);
+	gap->what = has_more(&c) ? u32(&c, gap->what) : KTEXT_MISSED_ANYTHING;
+	require(&c, gap->missed || !gap->what);
 	end_item(&c, in);
 }

@@ -11,7 +11,7 @@
 
 /* Holds an unpacked item's arrays, which need alignment, until it is used again. */
 struct arrays {
-	struct bytes first, second;
+	struct bytes first, second, third;
 };
 
 void arrays_free(struct arrays *arrays);

@@ -13,6 +13,7 @@
 #define KTEXT_STORE_STORE_H
 
 #include "model/coverage.h"
+#include "store/lives.h"
 
 struct store;
 
@@ -41,6 +42,7 @@ struct store_feed *store_feed(const struct store *store);
 struct open_op {
 	uint64_t id;
 	struct span seq;
+	bool moves_body; /* it copies in, or wipes, the code of a BPF program */
 };
 
 /* The operations that may still be under way in a live history. Valid until the next fetch. */
@@ -50,7 +52,8 @@ size_t store_open_ops(const struct store *store, const struct open_op **ops);
  * Frees what only the positions before @seq need, in a live history that has no
  * file. They become one gap, like records that the module has overwritten. An
  * operation that had not ended by then keeps its changes and regions. All that
- * the store has lent becomes invalid, so do not call this during a walk.
+ * the store has lent becomes invalid, so do not call this during a walk. Among many
+ * regions, the dead are freed only once they are a good part of all.
  */
 int store_forget(struct store *store, uint64_t seq);
 
@@ -63,10 +66,14 @@ struct store_filter {
 	bool backwards;
 	/* If set, store_ops() asks it, with the walk's argument, before it unpacks one. */
 	bool (*wants_op)(uint64_t id, void *arg);
+	/*
+	 * If set, @addr lies within this inner region. store_batches() then passes over the comings
+	 * and goings of its neighbours without reading them.
+	 */
+	const struct region *within;
 };
 
-#define STORE_FILTER_ALL \
-	((struct store_filter){ SPAN_ALL, SPAN_ALL, SPAN_ALL, SPAN_ALL, false, NULL })
+#define STORE_FILTER_ALL ((struct store_filter){ SPAN_ALL, SPAN_ALL, SPAN_ALL, SPAN_ALL })
 
 typedef int (*store_op_fn)(const struct op *op, void *arg);
 typedef int (*store_batch_fn)(const struct batch *batch, void *arg);
@@ -96,6 +103,18 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
  * A region stays valid until the store is closed or forgets, but a fetch may change it.
  */
 const struct region_set *store_regions(struct store *store);
+
+/*
+ * The same, but of the inner regions it may have only those in @window and in earlier windows.
+ * store_seq_at() and store_time_at() know only of the births and deaths of what has been asked for.
+ */
+const struct region_set *store_some_regions(struct store *store, struct window window);
+
+/*
+ * The regions that the last two have added or changed since the last call of this, valid until
+ * the store is next used. Returns false at first, and after regions have been freed: all are news.
+ */
+bool store_region_news(struct store *store, struct region *const **news, size_t *nr);
 
 /*
  * The positions, rising, at which all regions were listed: once at the start, and

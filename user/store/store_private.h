@@ -13,7 +13,7 @@ struct mark {
 	uint64_t since_ns; /* when a gap began; else UNKNOWN */
 };
 
-/* Regions and gaps, which are few enough to be kept unpacked. */
+/* The gaps, and the regions that have been asked for, which are kept unpacked. */
 struct lifetimes {
 	size_t nr_read[NR_BLOCK_KINDS]; /* how many blocks of each kind have been taken in */
 	int error;
@@ -22,6 +22,15 @@ struct lifetimes {
 	struct gap *gaps;
 	struct mark *marks;
 	size_t nr_listings, nr_gaps, nr_marks;
+	size_t nr_inner_blocks; /* that have been read, or left to the index */
+	bool whole; /* all of the index has been read */
+	bool asked; /* for some regions */
+	const struct region **markers;
+	size_t nr_markers;
+	struct region **news;
+	size_t nr_news;
+	bool keeps_news;
+	size_t nr_dead_objects; /* deaths that have freed no tables yet */
 };
 
 /* A table that the feed has fetched, as of one of the positions @seq. */

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "store/file.h"
+#include "store/lives.h"
 #include "store/pack.h"
 #include "store/writer.h"
 
@@ -18,7 +19,12 @@
 /* Room under the size limit for unsaved blocks, SQLite's cache and the last redo record. */
 #define LIMIT_MARGIN (2U << 20)
 /* With more than this, the oldest must be an operation whose end was lost. */
-#define MAX_OPEN_OPS 1024
+#define MAX_OPEN_OPS 2048
+/* No instruction is this long. */
+#define BODY_MIN 32
+/* The news of inner regions grows in the place of the blocks that index it. */
+#define INNER_NEWS BLOCK_LIVES
+#define LIFE_SIZE_MAX 256
 
 struct growing {
 	struct block block;
@@ -45,6 +51,9 @@ struct writer {
 		size_t offset;
 	} begun;
 	struct bytes scratch;
+	/* These are for a file's index: see lives.h. */
+	struct region_set inner;
+	uint64_t nr_inner_blocks;
 	struct store_info copy; /* what @info points to, if there is a file */
 };
 
@@ -52,7 +61,7 @@ static struct block empty_block(enum block_kind kind)
 {
 	struct block block = { .kind = kind };
 
-	block.seq = block.time = block.addr = block.op = SPAN_EMPTY;
+	block.seq = block.time = block.addr = block.op = block.edits = SPAN_EMPTY;
 	return block;
 }
 
@@ -83,6 +92,10 @@ static void begin_block(struct writer *writer, enum block_kind kind)
 {
 	writer->growing[kind].block = empty_block(kind);
 	writer->growing[kind].bytes.size = 0;
+	if (kind == INNER_NEWS) {
+		writer->growing[kind].block.kind = BLOCK_REGIONS;
+		writer->growing[kind].block.detail = REGIONS_INNER;
+	}
 	if (kind == BLOCK_BATCHES)
 		writer->packer = (struct batch_packer){ .scratch = writer->packer.scratch };
 }
@@ -94,6 +107,7 @@ static int save_block(struct writer *writer, enum block_kind kind)
 
 	if (size == growing->block.size)
 		return writer->error;
+	writer->nr_inner_blocks += kind == INNER_NEWS && !growing->block.id;
 	put_block(writer, &growing->block, growing->bytes.data, size);
 	if (kind == BLOCK_OPS)
 		writer->begun.id = 0;
@@ -181,6 +195,8 @@ static int take_op(struct sink *sink, const struct op *given)
 	/* The item for the end replaces that for the beginning, so it takes over its position. */
 	open = track_op(writer, op.id, op.first_seq);
 	op.first_seq = open->seq.first;
+	open->moves_body = op.cause == KTEXT_CAUSE_BPF &&
+			   (op.action == KTEXT_ACTION_CREATE || op.action == KTEXT_ACTION_DESTROY);
 	if (op.ended)
 		close_op(writer, open);
 	if (op.id && op.id == writer->begun.id)
@@ -193,6 +209,14 @@ static int take_op(struct sink *sink, const struct op *given)
 	saw_record(writer, op.last_seq, op.time_ns + (op.ended ? op.duration_ns : 0));
 	writer->totals.ops += op.ended;
 	return item_added(writer, BLOCK_OPS);
+}
+
+static bool moves_body(const struct writer *writer, const struct batch *batch)
+{
+	for (size_t i = writer->nr_open; batch->changes->len >= BODY_MIN && i--;)
+		if (writer->open[i].id == batch->op)
+			return writer->open[i].moves_body;
+	return false;
 }
 
 static int take_batch(struct sink *sink, const struct batch *batch)
@@ -215,6 +239,8 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	span_add(&growing->block.seq, head->seq, head->seq);
 	span_add(&growing->block.time, head->time_ns, head->time_ns);
 	span_add(&growing->block.addr, head->addr.first, head->addr.last);
+	if (!moves_body(writer, batch))
+		span_add(&growing->block.edits, head->addr.first, head->addr.last);
 	span_add(&growing->block.op, head->op, head->op);
 	track_record(writer, batch->op, batch->seq);
 	saw_record(writer, batch->seq, batch->time_ns);
@@ -222,20 +248,43 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	return item_added(writer, BLOCK_BATCHES);
 }
 
+static int put_lives(void *writer, struct block *block, const struct bytes *bytes)
+{
+	return put_block(writer, block, bytes->data, bytes->size);
+}
+
+static int inner_news_added(struct writer *writer)
+{
+	uint64_t room = LIMIT_MARGIN + writer->inner.nr * LIFE_SIZE_MAX;
+	int ret;
+
+	if (!lives_are_due(&writer->inner) ||
+	    (writer->limit && file_size(writer->file) + room >= writer->limit))
+		return item_added(writer, INNER_NEWS);
+	ret = save_block(writer, INNER_NEWS);
+	begin_block(writer, INNER_NEWS);
+	return ret ?: lives_write(&writer->inner, writer->nr_inner_blocks, put_lives, writer);
+}
+
 static int take_region(struct sink *sink, const struct region *region)
 {
 	struct writer *writer = sink->arg;
+	bool inner = writer->file &&
+		     (region_is_inner(region) || region_set_find(&writer->inner, region->id));
 	int ret = check_room(writer);
 	struct region copy = *region;
 
 	if (ret)
 		return ret;
-	code_region(&writer->growing[BLOCK_REGIONS].bytes, NULL, &copy);
+	/* Such news has all that is known, so that a reader need not look for what came before. */
+	if (inner)
+		copy = *region_set_merge(&writer->inner, region, writer->info->start_ns);
+	code_region(&writer->growing[inner ? INNER_NEWS : BLOCK_REGIONS].bytes, NULL, &copy);
 	track_record(writer, region->born_op, region->born_seq);
 	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
 	saw_record(writer, region->died_seq, region->died_ns);
-	return item_added(writer, BLOCK_REGIONS);
+	return inner ? inner_news_added(writer) : item_added(writer, BLOCK_REGIONS);
 }
 
 int writer_listed(struct writer *writer, uint64_t seq)
@@ -414,6 +463,7 @@ int writer_close(struct writer *writer, enum store_state state)
 		bytes_free(&writer->growing[kind].bytes);
 	bytes_free(&writer->packer.scratch);
 	bytes_free(&writer->scratch);
+	region_set_filter(&writer->inner, NULL, NULL);
 	free(writer);
 	return ret;
 }

@@ -52,7 +52,7 @@ void writer_advance(struct writer *writer, uint64_t seq, uint64_t ns);
 /* As store_open_ops(), the oldest first. */
 size_t writer_open_ops(const struct writer *writer, const struct open_op **ops);
 
-/* The info that commits record. Its state and its flag @blind may be changed. */
+/* The info that commits record. Its state, @blind and @sighted_ns may be changed. */
 struct store_info *writer_info(struct writer *writer);
 
 /* Makes all that was taken so far durable, and visible to readers. */

@@ -1,152 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Keeps a history's regions and symbol tables, and finds the owner of an address, however often
- * that was reused. Regions that cover the same addresses share an extent, and are searched there
- * by time. The extents, sorted by address, are an implicit interval tree: the middle of any range
- * of them is its root.
- */
+/* Keeps a history's regions and symbol tables, and finds the owner of an address. */
 #include <errno.h>
 
 #include "base/alloc.h"
 #include "base/span.h"
 #include "symbols/addrmap.h"
-
-struct life {
-	const struct region *region;
-	uint64_t first, last; /* addresses */
-	uint64_t from; /* its first position */
-	uint64_t reach; /* the latest death in its extent, up to this life */
-};
-
-struct extent {
-	uint64_t first, last;
-	uint64_t reach; /* the highest address in its subtree */
-	const struct life *lives;
-	size_t nr_lives;
-};
-
-struct search {
-	uint64_t first, last, seq;
-	int (*fn)(void *arg, const struct region *region);
-	void *arg;
-};
-
-static void cover(struct life *life, uint64_t addr, uint32_t size)
-{
-	if (!size || addr + size < addr)
-		return;
-	life->first = MIN(life->first, addr);
-	life->last = MAX(life->last, addr + size - 1);
-}
-
-static int by_extent_and_birth(const void *left, const void *right)
-{
-	const struct life *a = left, *b = right;
-
-	if (a->first != b->first)
-		return compare_u64(a->first, b->first);
-	return compare_u64(a->last, b->last) ?: compare_u64(a->from, b->from);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is logarithmic */
-static uint64_t set_reach(struct extent *extents, size_t nr)
-{
-	struct extent *root = extents + nr / 2;
-	uint64_t left, right;
-
-	if (!nr)
-		return 0;
-	left = set_reach(extents, nr / 2);
-	right = set_reach(root + 1, nr - nr / 2 - 1);
-	root->reach = MAX(left, right);
-	root->reach = MAX(root->reach, root->last);
-	return root->reach;
-}
-
-static void build_index(struct addrmap *map)
-{
-	const struct region *region;
-	struct extent *extent = NULL;
-	size_t nr_lives = 0;
-
-	free(map->lives);
-	free(map->extents);
-	map->nr_extents = 0;
-	map->indexed = true;
-	map->lives = xcalloc(map->regions.nr, sizeof(*map->lives));
-	map->extents = xcalloc(map->regions.nr, sizeof(*map->extents));
-
-	for_each_region(region, &map->regions) {
-		struct life life = {
-			.region = region,
-			.first = UINT64_MAX,
-			.from = region->born_seq == UNKNOWN ? 0 : region->born_seq + 1,
-			.reach = region->died_seq,
-		};
-
-		cover(&life, region->addr, region->size);
-		cover(&life, region->map_addr, region->map_size);
-		if (life.first <= life.last)
-			map->lives[nr_lives++] = life;
-	}
-	qsort(map->lives, nr_lives, sizeof(*map->lives), by_extent_and_birth);
-
-	for (struct life *life = map->lives; life < map->lives + nr_lives; life++) {
-		if (extent && extent->first == life->first && extent->last == life->last) {
-			life->reach = MAX(life->reach, life[-1].reach);
-		} else {
-			extent = &map->extents[map->nr_extents++];
-			extent->first = life->first;
-			extent->last = life->last;
-			extent->lives = life;
-		}
-		extent->nr_lives++;
-	}
-	set_reach(map->extents, map->nr_extents);
-}
-
-static int search_extent(const struct extent *extent, const struct search *search)
-{
-	uint64_t earliest = search->seq == UNKNOWN ? 0 : search->seq;
-	size_t born = bisect(i, extent->nr_lives, extent->lives[i].from <= search->seq);
-
-	while (born-- && extent->lives[born].reach >= earliest) {
-		const struct region *region = extent->lives[born].region;
-		int ret = region->died_seq >= earliest ? search->fn(search->arg, region) : 0;
-
-		if (ret)
-			return ret;
-	}
-	return 0;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is logarithmic */
-static int search_tree(const struct extent *extents, size_t nr, const struct search *search)
-{
-	while (nr && extents[nr / 2].reach >= search->first) {
-		const struct extent *root = extents + nr / 2;
-		int ret = search_tree(extents, nr / 2, search);
-
-		if (ret || root->first > search->last)
-			return ret;
-		ret = root->last >= search->first ? search_extent(root, search) : 0;
-		if (ret)
-			return ret;
-		extents = root + 1;
-		nr -= nr / 2 + 1;
-	}
-	return 0;
-}
-
-static int search_index(struct addrmap *map, uint64_t first, uint64_t last, uint64_t seq,
-			int (*fn)(void *arg, const struct region *region), void *arg)
-{
-	const struct search search = { first, last, seq, fn, arg };
-
-	if (!map->indexed)
-		build_index(map);
-	return search_tree(map->extents, map->nr_extents, &search);
-}
 
 struct object {
 	uint64_t id;
@@ -169,26 +27,38 @@ void addrmap_free(struct addrmap *map)
 	region_set_filter(&map->regions, NULL, NULL);
 	for (size_t i = 0; i < map->nr_objects; i++)
 		symtab_free(map->objects[i].symtab);
-	free(map->lives);
-	free(map->extents);
+	region_index_clear(&map->mapped);
+	region_index_clear(&map->unmapped);
 	free(map->objects);
 	free(map);
 }
 
-/* Whether the index would put two states of a region in the same place. */
-static bool same_extent(const struct region *a, const struct region *b)
+static void index_region(struct addrmap *map, const struct region *region)
 {
-	return a->addr == b->addr && a->size == b->size && a->map_addr == b->map_addr &&
-	       a->map_size == b->map_size && a->born_seq == b->born_seq &&
-	       a->died_seq == b->died_seq;
+	region_index_add(region->map_size ? &map->mapped : &map->unmapped, region);
 }
 
-void addrmap_add_region(struct addrmap *map, const struct region *news)
+static void index_anew(struct addrmap *map)
+{
+	const struct region *region;
+
+	region_index_clear(&map->mapped);
+	region_index_clear(&map->unmapped);
+	for_each_region(region, &map->regions)
+		index_region(map, region);
+}
+
+const struct region *addrmap_add_region(struct addrmap *map, const struct region *news)
 {
 	const struct region *known = region_set_find(&map->regions, news->id);
 	struct region before = known ? *known : REGION_WITH_ID(news->id);
+	const struct region *region = region_set_merge(&map->regions, news, 0);
 
-	map->indexed &= same_extent(region_set_merge(&map->regions, news, 0), &before);
+	if (before.size && !before.map_size && region->map_size)
+		index_anew(map);
+	else if (!region_index_same_place(region, &before))
+		index_region(map, region);
+	return region;
 }
 
 static struct object *find_object(const struct addrmap *map, uint64_t id)
@@ -244,7 +114,6 @@ static bool needs_region(struct region *region, void *arg)
 	/* A module outlives its init text, which may be all that is known of it yet. */
 	else if (object && !(region->flags & KTEXT_REGION_INIT))
 		object->has_dead = true;
-	from->map->indexed &= needed;
 	return needed;
 }
 
@@ -254,9 +123,6 @@ static bool needs_object(struct object *object)
 		symtab_free(object->symtab);
 		return false;
 	}
-	/* A module that was still loading may have its tables by now. */
-	if (!object->symtab->chunks)
-		object->asked = 0;
 	object->has_living = false;
 	return true;
 }
@@ -265,6 +131,21 @@ void addrmap_forget(struct addrmap *map, uint64_t seq)
 {
 	region_set_filter(&map->regions, needs_region, &(struct forgetting){ map, seq });
 	array_keep(map->objects, map->nr_objects, i, needs_object(&map->objects[i]));
+	index_anew(map);
+	addrmap_ask_again(map);
+}
+
+void addrmap_ask_again(struct addrmap *map)
+{
+	for (size_t i = 0; i < map->nr_objects; i++)
+		if (!map->objects[i].symtab->chunks)
+			map->objects[i].asked = 0;
+}
+
+bool addrmap_lacks_symbols(struct addrmap *map, const struct region *region)
+{
+	return region && region->object &&
+	       symtab_is_empty(addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS));
 }
 
 bool region_lives_at(const struct region *region, uint64_t seq)
@@ -273,10 +154,20 @@ bool region_lives_at(const struct region *region, uint64_t seq)
 	       ((region->born_seq == UNKNOWN || region->born_seq < seq) && seq <= region->died_seq);
 }
 
-int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
-		 int (*fn)(void *arg, const struct region *region), void *arg)
+int addrmap_each_mapping(struct addrmap *map, struct span addr, region_fn fn, void *arg)
 {
-	return search_index(map, first, last, ANY_POSITION, fn, arg);
+	return region_index_each(&map->mapped, addr, ANY_POSITION, fn, arg);
+}
+
+int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_fn fn, void *arg)
+{
+	return region_index_each(&map->mapped, addr, seq, fn, arg) ?:
+		       region_index_each(&map->unmapped, addr, seq, fn, arg);
+}
+
+int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last, region_fn fn, void *arg)
+{
+	return addrmap_each_at(map, (struct span){ first, last }, ANY_POSITION, fn, arg);
 }
 
 struct owner_search {
@@ -315,6 +206,6 @@ const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t 
 {
 	struct owner_search search = { .addr = addr, .seq = seq };
 
-	search_index(map, addr, addr, seq, consider, &search);
+	addrmap_each_at(map, (struct span){ addr, addr }, seq, consider, &search);
 	return search.best;
 }

@@ -13,6 +13,7 @@
 
 #include "arch/arch.h"
 #include "model/event.h"
+#include "symbols/region_index.h"
 #include "symbols/symtab.h"
 
 /* A position that stands for any. If an address had several owners, lookups take the last. */
@@ -42,11 +43,7 @@ struct addrmap {
 	void *arg;
 	struct object *objects; /* by id */
 	size_t nr_objects;
-	/* These are rebuilt by the first lookup after regions have changed. */
-	struct life *lives;
-	struct extent *extents;
-	size_t nr_extents;
-	bool indexed;
+	struct region_index mapped, unmapped;
 };
 
 /* @load may be NULL. */
@@ -54,12 +51,14 @@ struct addrmap *addrmap_new(const struct arch *arch, table_loader load, void *ar
 void addrmap_free(struct addrmap *map);
 
 /* Adds a region, or what is news of a known one. */
-void addrmap_add_region(struct addrmap *map, const struct region *news);
+const struct region *addrmap_add_region(struct addrmap *map, const struct region *news);
 /* Returns 0 or -EBADMSG. */
 int addrmap_add_table(struct addrmap *map, const struct table *table);
 
 /* Drops the regions that died before @seq, and the tables that only they needed. */
 void addrmap_forget(struct addrmap *map, uint64_t seq);
+/* Lets the loader be asked again for tables that it did not have, as of a module that was loading. */
+void addrmap_ask_again(struct addrmap *map);
 
 bool region_lives_at(const struct region *region, uint64_t seq);
 
@@ -67,13 +66,18 @@ bool region_lives_at(const struct region *region, uint64_t seq);
  * Calls @fn for each region, of any time, whose code or mapping touches @first
  * to @last inclusive. Stops at, and returns, the first result that is not 0.
  */
-int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last,
-		 int (*fn)(void *arg, const struct region *region), void *arg);
+int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last, region_fn fn, void *arg);
+/* The same for only those that live at @seq, and for only those that have a mapping. */
+int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_fn fn, void *arg);
+int addrmap_each_mapping(struct addrmap *map, struct span addr, region_fn fn, void *arg);
 
 /* The innermost region that holds @addr, or NULL. Loads no table. */
 const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq);
 
 /* The tables of object @id, with @table loaded. This is never NULL. */
 struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table table);
+
+/* Whether @region, which may be NULL, is of an object whose symbols the history has lost. */
+bool addrmap_lacks_symbols(struct addrmap *map, const struct region *region);
 
 #endif

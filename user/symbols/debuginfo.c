@@ -169,6 +169,35 @@ static bool same_object(const char *a, const char *b)
 	return a && b ? module_name_equal(a, b) : a == b;
 }
 
+static bool is_of_any(const struct elf_file *file, struct addrmap *map)
+{
+	const struct region *region;
+
+	for_each_region(region, &map->regions) {
+		const char *id;
+
+		if (!region->object)
+			continue;
+		id = addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT)->build_id;
+		if (id && !strcmp(id, file->build_id))
+			return true;
+	}
+	return false;
+}
+
+void debuginfo_warn_useless(const struct debuginfo *info, struct addrmap *map)
+{
+	for (size_t i = 0; i < info->nr_files; i++) {
+		const struct elf_file *file = info->files[i]->file;
+
+		if (!is_of_any(file, map))
+			msg_warn("%s is not used: no code in this history has its build ID, %s",
+				 file->path, file->build_id);
+		else if (!has_dwarf(file))
+			msg_warn("%s has no debug info, and so gives no source lines", file->path);
+	}
+}
+
 static struct search_result search(struct debuginfo *info, const struct file_location *location)
 {
 	struct search_result answer = { .build_id = xstrdup(location->build_id) };

@@ -26,4 +26,7 @@ int debuginfo_add(struct debuginfo *info, const char *path);
  */
 int debuginfo_find(struct debuginfo *info, struct file_location *location);
 
+/* Warns of each added file that has no source lines, or is of no code that @map has. */
+void debuginfo_warn_useless(const struct debuginfo *info, struct addrmap *map);
+
 #endif

@@ -46,6 +46,11 @@ void symtab_free(struct symtab *tab);
  */
 int symtab_add(struct symtab *tab, const void *entries, size_t size);
 
+static inline bool symtab_is_empty(const struct symtab *tab)
+{
+	return !tab->symbols.nr;
+}
+
 /* All symbols by address; of several at one address, the best comes first. */
 const struct symbol *symtab_symbols(struct symtab *tab, size_t *nr);
 

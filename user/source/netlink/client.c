@@ -27,6 +27,8 @@ struct client {
 	uint32_t group;
 	uint64_t instance;
 	bool bound; /* @instance is known */
+	/* How far this process's clock is ahead of the kernel's, in a time namespace. */
+	uint64_t skew_ns;
 	/* One buffer for each command, since callers borrow from them. */
 	void *buffers[KTEXT_CMD_MAX + 1];
 	struct module_status status;
@@ -395,7 +397,7 @@ static int client_news(struct source *source, struct news *news)
 
 static uint64_t client_now(struct source *source)
 {
-	return monotonic_ns();
+	return monotonic_ns() - client_of(source)->skew_ns;
 }
 
 static void client_close(struct source *source)
@@ -435,6 +437,7 @@ struct source *source_open_kernel(void)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
 	struct source *source = &client->source;
+	struct span asked = { monotonic_ns() };
 
 	source->ops = &client_ops;
 	client->requests = open_socket(0);
@@ -443,10 +446,16 @@ struct source *source_open_kernel(void)
 		client_close(source);
 		return NULL;
 	}
+	asked.last = monotonic_ns();
+	/* The kernel's fast clock may differ a little. The skew errs on the side of earlier times. */
+	if (client->first_status.time_ns + NSEC_PER_MSEC < asked.first ||
+	    client->first_status.time_ns > asked.last + NSEC_PER_MSEC)
+		client->skew_ns = asked.last - client->first_status.time_ns;
 	client->status = (struct module_status){};
 	client->first_reply = client->buffers[KTEXT_CMD_STATUS];
 	client->buffers[KTEXT_CMD_STATUS] = NULL;
 	machine_describe(&client->machine, &client->first_status, &source->info);
+	source->info.wall_offset_ns += (int64_t)client->skew_ns;
 	source->load_time_ns = client->first_status.load_time_ns;
 	return source;
 }

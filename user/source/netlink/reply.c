@@ -116,6 +116,9 @@ static int parse_listed(struct module_status *status, uint16_t type, struct attr
 	if (type == KTEXT_A_HOOK) {
 		err = attrs_fill(nest, hook_rules, &hook);
 		*array_push(status->hooks, status->nr_hooks) = hook;
+	} else if (type == KTEXT_A_CPUS) {
+		status->cpus = (const void *)nest.next;
+		status->nr_cpus = attrs_size(nest) / sizeof(*status->cpus);
 	} else if (type == KTEXT_A_TRAMPOLINE) {
 		err = attrs_fill(nest, trampoline_rules, &trampoline);
 		*array_push(status->trampolines, status->nr_trampolines) = trampoline;
@@ -139,6 +142,7 @@ int reply_status(const struct reply *reply, struct module_status *status)
 		[KTEXT_A_MISSED] = RULE(module_status, missed),
 		[KTEXT_A_BLIND] = RULE(module_status, blind),
 		[KTEXT_A_KNOWS_ATTACHMENTS] = RULE(module_status, knows_attachments),
+		[KTEXT_A_UNTRACKED] = RULE(module_status, untracked),
 	};
 	struct attrs rest = reply->all, nest;
 	uint16_t type;

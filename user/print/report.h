@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where stat's report goes, and in what form. Between report_begin() and report_end(), all that is
+ * printed to standard output is part of it. Errors are as in message.h.
+ */
+#ifndef KTEXT_PRINT_REPORT_H
+#define KTEXT_PRINT_REPORT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum report_format {
+	REPORT_TEXT,
+	REPORT_JSON,
+	REPORT_KTAP,
+	REPORT_PROMETHEUS
+};
+
+/* Their names, ended by NULL. */
+extern const char *const report_format_names[];
+
+/* Set the first two members, and zero the rest. */
+struct report {
+	enum report_format format;
+	const char *path; /* NULL for standard output */
+
+	FILE *saved;
+	char *text;
+	size_t size;
+	char **cases;
+	size_t nr_cases;
+};
+
+/* Fails if the file could not be written, so that this is known before any work is done. */
+int report_check(const struct report *report);
+
+void report_begin(struct report *report);
+int report_end(struct report *report);
+
+/* Adds a KTAP case. @why is NULL if it has passed. In other formats, this prints nothing. */
+void report_case(struct report *report, const char *name, const char *why, bool skipped);
+
+#endif

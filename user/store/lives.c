@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A container host makes filters by the million, and a question about one moment must not read
+ * them all. The news of regions cannot be searched by time, since a birth does not say when the
+ * death will be. So from time to time the writer adds blocks of whole lives, sorted by birth: those
+ * that have ended since the last time, and all that still last. A reader needs only the ended lives
+ * that meet its question, the last list of lasting ones, and the news that came after that.
+ */
+#include "base/alloc.h"
+#include "store/lives.h"
+#include "store/pack.h"
+
+/* A history with fewer than this is read whole in a few milliseconds. */
+#define DEAD_MIN 8192
+/* Those born together are split by address, which serves a question about one address too. */
+#define BLOCK_LIVES_MAX 512UL
+#define GROUP_LIVES (8 * BLOCK_LIVES_MAX)
+
+/* The lasting lives are written each time, so this keeps them to twice the size of the rest. */
+bool lives_are_due(const struct region_set *inner)
+{
+	return inner->nr_dead > (inner->nr - inner->nr_dead) / 2 + DEAD_MIN;
+}
+
+static bool lasts(struct region *region, void *unused)
+{
+	return region->died_seq == UNKNOWN;
+}
+
+static struct span addresses(const struct region *region)
+{
+	struct span span = { region->addr, region->addr + MAX(region->size, 1) - 1 };
+
+	if (region->map_size)
+		span_add(&span, region->map_addr, region->map_addr + region->map_size - 1);
+	return span;
+}
+
+static void widen(struct span *span, struct span more)
+{
+	span_add(span, more.first, more.last);
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return compare_u64((*(struct region *const *)a)->addr, (*(struct region *const *)b)->addr);
+}
+
+static void fill_block(struct block *block, struct bytes *bytes, struct region **regions, size_t nr)
+{
+	block->seq = block->time = block->addr = block->op = SPAN_EMPTY;
+	bytes->size = 0;
+	for (size_t i = 0; i < nr; i++) {
+		struct region region = *regions[i];
+
+		code_region(bytes, NULL, &region);
+		widen(&block->seq, region_seqs(&region));
+		widen(&block->time, region_times(&region));
+		widen(&block->addr, addresses(&region));
+	}
+}
+
+int lives_write(struct region_set *inner, uint64_t covered,
+		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg)
+{
+	struct region **chosen = xcalloc(inner->nr, sizeof(void *)), *region;
+	struct bytes bytes = {};
+	int err = 0;
+
+	/* Ids rise with the time of birth. */
+	region_set_sort(inner);
+	for (uint32_t detail = LIVES_ENDED; detail <= LIVES_LASTING; detail++) {
+		size_t nr = 0;
+
+		for_each_region(region, inner)
+			if (lasts(region, NULL) == (detail == LIVES_LASTING))
+				chosen[nr++] = region;
+		for (size_t i = 0; !err && i < nr; i += BLOCK_LIVES_MAX) {
+			struct block block = { BLOCK_LIVES, .owner = covered, .detail = detail };
+
+			if (!(i % GROUP_LIVES))
+				array_sort(chosen + i, MIN(nr - i, GROUP_LIVES), by_address);
+			fill_block(&block, &bytes, chosen + i, MIN(nr - i, BLOCK_LIVES_MAX));
+			err = put(arg, &block, &bytes);
+		}
+	}
+	bytes_free(&bytes);
+	free(chosen);
+	region_set_filter(inner, lasts, NULL);
+	return err;
+}
+
+uint64_t lives_covered(const struct directory *directory)
+{
+	const struct block_list *list = &directory->lists[BLOCK_LIVES];
+
+	return list->nr ? list->blocks[list->nr - 1]->owner : 0;
+}
+
+static bool meets(struct window window, struct span addr, struct span time, struct span seq)
+{
+	return span_meets(window.addr, addr) &&
+	       (span_meets(window.time, time) || span_meets(window.seq, seq));
+}
+
+bool window_has_region(struct window window, const struct region *region)
+{
+	return meets(window, addresses(region), region_times(region), region_seqs(region));
+}
+
+bool window_needs_block(struct window window, const struct block *block, uint64_t covered)
+{
+	return (block->detail == LIVES_ENDED || block->owner == covered) &&
+	       meets(window, block->addr, block->time, block->seq);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An index of a recording's inner regions, by their lives. */
+#ifndef KTEXT_STORE_LIVES_H
+#define KTEXT_STORE_LIVES_H
+
+#include "store/block.h"
+
+/* Whether @inner, all inner regions that no index has as ended, is due to be indexed. */
+bool lives_are_due(const struct region_set *inner);
+
+/*
+ * Passes the blocks for @inner to @put, and drops the regions that have ended. @covered is how
+ * many REGIONS_INNER blocks they were read from, since the start. Stops at an error of @put.
+ */
+int lives_write(struct region_set *inner, uint64_t covered,
+		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg);
+
+/* How many REGIONS_INNER blocks the index in @directory stands for. */
+uint64_t lives_covered(const struct directory *directory);
+
+/* The addresses, and either the times or the positions, at which inner regions are wanted. */
+struct window {
+	struct span addr, time, seq;
+};
+
+#define WINDOW_ALL ((struct window){ SPAN_ALL, SPAN_ALL, SPAN_ALL })
+#define WINDOW_NONE ((struct window){ SPAN_EMPTY, SPAN_EMPTY, SPAN_EMPTY })
+
+bool window_has_region(struct window window, const struct region *region);
+bool window_needs_block(struct window window, const struct block *block, uint64_t covered);
+
+#endif
