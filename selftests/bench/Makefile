@@ -8,7 +8,7 @@ OUT := ../../build/bench
 ARCHIVE := ../../build/user/libktextctl.a
 LIB := ../lib/system.c ../lib/kallsyms.c $(wildcard ../lib/workload*.c)
 
-all: $(OUT)/guest $(OUT)/synth
+all: $(OUT)/guest $(OUT)/synth $(OUT)/filters
 
 $(ARCHIVE): FORCE
 	$(Q)$(MAKE) -s -C ../../user
@@ -20,5 +20,9 @@ $(OUT)/synth: synth.c $(ARCHIVE)
 $(OUT)/guest: guest.c $(LIB)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) -O2 -Wall -D_GNU_SOURCE -I.. -I../../include/uapi -o $@ $^ -pthread -lbpf
+
+$(OUT)/filters: ../tools/filters.c
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -O2 -Wall -o $@ $^ -pthread
 
 .PHONY: all FORCE

@@ -5,6 +5,7 @@
  *   guest launch SETUP COMMAND...   prints a mark, and runs a recorder
  *   guest patch SETUP [FILE]        the patching workloads; FILE is the recorder's
  *   guest idle SETUP                the workloads that patch nothing
+ *   guest run SETUP COMMAND...      any command, as a workload
  *
  * A mark is a line: SETUP WORKLOAD begin|end CLOCK BUSY FILE-SIZE.
  */
@@ -132,15 +133,34 @@ static void packets(void)
 	close(fd);
 }
 
+static char **command;
+
+static void run_command(void)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		execvp(command[0], command);
+		err(1, "%s", command[0]);
+	}
+	if (child < 0 || child_wait(child))
+		errx(1, "%s has failed", command[0]);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		errx(2, "usage: guest launch|patch|idle SETUP ...");
+		errx(2, "usage: guest launch|patch|idle|run SETUP ...");
 	setup = argv[2];
 	if (!strcmp(argv[1], "launch") && argc > 3) {
 		print_mark("start", "begin", busy_ns());
 		execvp(argv[3], argv + 3);
 		err(1, "%s", argv[3]);
+	}
+	if (!strcmp(argv[1], "run") && argc > 3) {
+		command = argv + 3;
+		measure("command", run_command);
+		return 0;
 	}
 	if (!strcmp(argv[1], "idle")) {
 		measure("syscalls", syscalls);

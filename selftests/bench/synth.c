@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * synth storms|flips CHANGES FILE
+ * synth filters LIVE PAST FILE
  *
  * Makes a long recording of a kernel of Debian's size, from second 100 to second
  * 1100. Every storm changes every function. Half of the flips change the function
- * "hot", and one in a hundred changes "warm".
+ * "hot", and one in a hundred changes "warm". With filters, LIVE of them are made first, and then
+ * one at random is replaced PAST times. Each takes FILTER_SIZE bytes from FILTERS on.
  */
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +18,9 @@
 
 #define TEXT 0xffffffff81000000ULL
 #define PROGRAMS 0xffffffffc0000000ULL
+#define FILTERS 0xffffffffc1000000ULL
+#define FILTER_SIZE 128
+#define PACK_SIZE (2U << 20)
 #define NR_FUNCTIONS 43500
 #define FUNCTION_SIZE 384
 #define TEXT_SIZE (NR_FUNCTIONS * FUNCTION_SIZE)
@@ -32,7 +37,7 @@
 static const uint8_t nop[5] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
 
 static struct sink *sink;
-static uint64_t seq, op_id, nr_changes, total;
+static uint64_t seq, op_id, nr_changes, total, region_id = 1 + NR_PROGRAMS;
 static unsigned int seed;
 
 static void check(int ret)
@@ -115,28 +120,46 @@ static void add_snapshot(void)
 			 1);
 }
 
+static void begin_op(struct op *op)
+{
+	static uint64_t stack[12];
+
+	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
+		stack[i] = TEXT + (i * 997 + op->cause) * FUNCTION_SIZE + 9;
+	op->id = op->request = ++op_id;
+	op->time_ns = now();
+	op->task = (struct task){ 1000 + op->id / 4, "sysctl" };
+	op->tid = op->task.pid;
+	op->parent = (struct task){ 999, "bash" };
+	op->cgroup = "/user.slice/user-0.slice/session-1.scope";
+	op->stack = stack;
+	op->nr_stack = ARRAY_SIZE(stack);
+	op->first_seq = op->last_seq = seq++;
+	check(sink->op(sink, op));
+}
+
+static void end_op(struct op *op)
+{
+	static const struct ktext_cpus cpus = { 1, 3, 0, 3 };
+
+	nr_changes += op->sites;
+	op->ended = op->counts_flushes = true;
+	op->duration_ns = 100000 + rand_r(&seed) % 100000;
+	op->cross_calls = 3UL * op->sync_rounds;
+	op->cpus = &cpus;
+	op->nr_cpus = !!op->sync_rounds;
+	op->last_seq = seq++;
+	check(sink->op(sink, op));
+}
+
 /* Switches the NOPs at @sites to branches with @opcode, or back. */
 static void add_op(struct op op, const uint64_t *sites, uint8_t opcode, bool on)
 {
-	static const struct ktext_cpus cpus = { 1, 3, 0, 3 };
 	struct change changes[BATCH_SITES];
 	uint8_t insns[BATCH_SITES][5];
-	uint64_t stack[12];
 
-	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
-		stack[i] = TEXT + (i * 997 + op.cause) * FUNCTION_SIZE + 9;
-	op.id = op.request = ++op_id;
 	op.action = on ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
-	op.time_ns = now();
-	op.task = (struct task){ 1000 + op.id / 4, "sysctl" };
-	op.tid = op.task.pid;
-	op.parent = (struct task){ 999, "bash" };
-	op.cgroup = "/user.slice/user-0.slice/session-1.scope";
-	op.stack = stack;
-	op.nr_stack = ARRAY_SIZE(stack);
-	op.first_seq = op.last_seq = seq++;
-	check(sink->op(sink, &op));
-
+	begin_op(&op);
 	for (size_t done = 0, nr; done < op.sites; done += nr) {
 		nr = op.sites - done < BATCH_SITES ? op.sites - done : BATCH_SITES;
 		for (size_t i = 0; i < nr; i++) {
@@ -152,14 +175,7 @@ static void add_op(struct op op, const uint64_t *sites, uint8_t opcode, bool on)
 		seq++;
 		op.sync_rounds += 3;
 	}
-	nr_changes += op.sites;
-	op.ended = true;
-	op.duration_ns = 100000 + rand_r(&seed) % 100000;
-	op.cross_calls = 3UL * op.sync_rounds;
-	op.cpus = &cpus;
-	op.nr_cpus = 1;
-	op.last_seq = seq++;
-	check(sink->op(sink, &op));
+	end_op(&op);
 }
 
 static void add_storms(void)
@@ -199,21 +215,106 @@ static void add_flips(void)
 	}
 }
 
+static void add_packs(size_t live)
+{
+	uint8_t *filler = memset(xmalloc(PACK_SIZE), 0xcc, PACK_SIZE);
+
+	for (uint64_t at = 0; at < live * FILTER_SIZE; at += PACK_SIZE) {
+		struct region pack = REGION_WITH_ID(++region_id);
+
+		pack.kind = KTEXT_REGION_BPF;
+		pack.flags = KTEXT_REGION_CONTAINER;
+		pack.addr = pack.map_addr = FILTERS + at;
+		pack.size = pack.map_size = PACK_SIZE;
+		pack.name = "bpf_prog_pack";
+		check(sink->region(sink, &pack));
+		check(sink->image(sink, &(struct image){ IMAGE_SNAPSHOT, 0, 0, pack.addr, PACK_SIZE,
+							 filler }));
+	}
+	free(filler);
+}
+
+/* Makes the filter in place @i if that is empty, and otherwise frees it. */
+static void toggle_filter(struct region *filter, size_t i)
+{
+	static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0xb8, 0, 0, 0, 0, 0xc9, 0xc3 };
+	struct op op = { .cause = KTEXT_CAUSE_BPF, .subject = "seccomp", .sites = 1 };
+	uint8_t filler[FILTER_SIZE], body[FILTER_SIZE];
+	uint64_t addr = FILTERS + i * FILTER_SIZE;
+	bool birth = !filter->id;
+	char name[32];
+
+	op.action = birth ? KTEXT_ACTION_CREATE : KTEXT_ACTION_DESTROY;
+	begin_op(&op);
+	if (birth) {
+		*filter = REGION_WITH_ID(++region_id);
+		filter->kind = KTEXT_REGION_BPF;
+		filter->addr = addr + 8 + 4 * (uint64_t)(rand_r(&seed) % 14);
+		filter->size = sizeof(code);
+		filter->born_ns = now();
+		filter->born_op = op.id;
+		filter->born_seq = seq++;
+	} else {
+		filter->born_op = filter->born_seq = UNKNOWN;
+		filter->died_ns = now();
+		filter->died_op = op.id;
+		filter->died_seq = seq++;
+	}
+	snprintf(name, sizeof(name), "seccomp:runc[%u]", (unsigned int)filter->id);
+	filter->name = name;
+	check(sink->region(sink, filter));
+	filter->name = NULL;
+
+	memset(filler, 0xcc, sizeof(filler));
+	memcpy(body, filler, sizeof(body));
+	memcpy(body + (filter->addr - addr), code, sizeof(code));
+	memcpy(body + (filter->addr - addr) + 5, &filter->id, sizeof(uint32_t));
+	check(sink->batch(sink, &(struct batch){ seq, now(), op.id,
+						 &(struct change){ addr, FILTER_SIZE, 0,
+								   birth ? filler : body,
+								   birth ? body : filler },
+						 1 }));
+	seq++;
+	end_op(&op);
+	filter->id = birth ? filter->id : 0;
+}
+
+static void add_filters(size_t live)
+{
+	struct region *filters = xcalloc(live, sizeof(*filters));
+
+	for (size_t i = 0; i < live; i++)
+		toggle_filter(&filters[i], i);
+	while (nr_changes < total) {
+		size_t i = rand_r(&seed) % live;
+
+		toggle_filter(&filters[i], i);
+		toggle_filter(&filters[i], i);
+	}
+	free(filters);
+}
+
 int main(int argc, char **argv)
 {
+	size_t live = argc == 5 ? strtoull(argv[2], NULL, 10) : 0;
 	struct writer *writer;
 
-	total = argc == 4 ? strtoull(argv[2], NULL, 10) : 0;
+	total = argc == 4 || live ? strtoull(argv[argc - 2], NULL, 10) : 0;
+	total = live ? live + 2 * total : total;
 	if (!total) {
-		fputs("usage: synth storms|flips CHANGES FILE\n", stderr);
+		fputs("usage: synth storms|flips CHANGES FILE, or synth filters LIVE PAST FILE\n",
+		      stderr);
 		return 2;
 	}
-	writer = writer_create(argv[3], true, &(struct store_info){ .start_ns = START_NS });
+	writer = writer_create(argv[argc - 1], true, &(struct store_info){ .start_ns = START_NS });
 	check(!writer);
 	sink = writer_sink(writer);
 	add_snapshot();
+	add_packs(live);
 	check(writer_listed(writer, 0));
-	if (!strcmp(argv[1], "storms"))
+	if (live)
+		add_filters(live);
+	else if (!strcmp(argv[1], "storms"))
 		add_storms();
 	else
 		add_flips();

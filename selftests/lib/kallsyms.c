@@ -63,3 +63,23 @@ int kallsyms_module_text(const char *module, uint64_t *first, uint64_t *last)
 	fclose(file);
 	return *last ? 0 : -ENOENT;
 }
+
+int kallsyms_function(const char *name, uint64_t *start, uint64_t *end)
+{
+	FILE *file = fopen("/proc/kallsyms", "re");
+	char line[1024];
+
+	if (!file)
+		return -ENOENT;
+	*start = 0;
+	*end = 0;
+	while (*end <= *start && fgets(line, sizeof(line), file)) {
+		line[strcspn(line, "\t\n")] = '\0';
+		if (*start)
+			*end = strtoull(line, NULL, 16);
+		else if (!strcmp(line + NAME_COLUMN, name))
+			*start = strtoull(line, NULL, 16);
+	}
+	fclose(file);
+	return *end > *start ? 0 : -ENOENT;
+}

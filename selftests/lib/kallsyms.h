@@ -13,5 +13,7 @@ size_t kallsyms_lookup(const char *const names[], uint64_t addrs[], size_t count
 uint64_t kallsyms_address(const char *name);
 /* From a module's first function to its last. Returns 0 or -ENOENT. */
 int kallsyms_module_text(const char *module, uint64_t *first, uint64_t *last);
+/* From a function of vmlinux to the next symbol. Returns 0 or -ENOENT. */
+int kallsyms_function(const char *name, uint64_t *start, uint64_t *end);
 
 #endif

@@ -5,6 +5,7 @@
 
 WORKLOAD=$(cd "$(dirname "$0")" && pwd)/tools/workload
 KCORE=${WORKLOAD%/*}/kcore
+FILTERS=${WORKLOAD%/*}/filters
 FIXTURE=/sys/kernel/debug/ktext_fixture
 TMP=$(mktemp -d) || exit 1
 OUT=$TMP/stdout
@@ -236,4 +237,21 @@ on()
 off()
 {
 	"$WORKLOAD" off "$@" || die "switching off: $*"
+}
+
+# hold N: that many filters live until the process $spawned is ended.
+hold()
+{
+	: >"$TMP/held"
+	spawn "$FILTERS" hold "$1" >"$TMP/held"
+	wait_for grep -q held "$TMP/held"
+}
+
+# start_recording FILE: with its id in $recorder.
+start_recording()
+{
+	: >"$TMP/recorder"
+	spawn ktextctl record --force -o "$1" 2>"$TMP/recorder"
+	recorder=$spawned
+	wait_for grep -q 'recording to' "$TMP/recorder"
 }

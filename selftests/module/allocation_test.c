@@ -34,11 +34,22 @@ static int configure(const char *name, unsigned long long value)
 	return setting_change(path, text);
 }
 
+/* When it gets no memory, kmemleak prints with a lock held, and lockdep objects to that. */
+static int spare_kmemleak(void)
+{
+	uint64_t start, end;
+
+	if (kallsyms_function("kmemleak_scan_area", &start, &end))
+		return 0;
+	return configure("reject-start", start) ?: configure("reject-end", end);
+}
+
 /* Limits faults to allocations that have code from that range within @depth frames. */
 static int aim(uint64_t start, uint64_t end, unsigned int depth)
 {
 	int err = configure("verbose", 0);
 
+	err = err ?: spare_kmemleak();
 	err = err ?: configure("ignore-gfp-wait", 0);
 	err = err ?: configure("stacktrace-depth", depth);
 	err = err ?: configure("require-start", start);
@@ -127,10 +138,11 @@ RIG_TEST(while_running)
 	EXPECT_LT(0, failed);
 	settings_restore();
 
-	/* Hooks do not allocate, so the history is whole. */
+	/* Hooks do not allocate, so no byte is lost. An attachment without room is a gap. */
 	ASSERT_EQ(0, replay_check(&replay, log));
 	EXPECT_EQ(0, replay.faults);
-	EXPECT_EQ(0, log->lost + log->missed);
+	EXPECT_EQ(0, log->lost);
+	EXPECT_GE(failed, log->missed);
 	expect_recovery(_metadata, log);
 }
 

@@ -92,19 +92,19 @@ check_guest()
 
 check_answers()
 {
-	local by view columns op addresses
+	local by view columns least op addresses
 
 	ask status 1 status
 	ask query 100 query --changes --stack
 	ask 'query, with filters' 2 query --symbol 'ktext_fixture_*' --not --cause kprobe -n 5
-	for view in ops changes regions; do
+	for view in ops changes regions gaps; do
 		# A view may gain columns, but only after those that it had.
 		columns=$("$old" query -i "$TMP/run.ktext" --sql "SELECT * FROM $view LIMIT 0" | xargs)
 		check_grep "$release: the view $view starts with its columns" "^$columns" \
 			<(ktextctl query -i "$TMP/run.ktext" --sql "SELECT * FROM $view LIMIT 0" | xargs)
-		ask "the view $view" 10 query --sql "SELECT ${columns// /,} FROM $view"
+		[[ $view == gaps ]] && least=0 || least=10
+		ask "the view $view" $least query --sql "SELECT ${columns// /,} FROM $view"
 	done
-	ask 'the view gaps, which is empty' 0 query --sql 'SELECT * FROM gaps'
 	for by in subject cause task cpu; do
 		ask "stat by $by" 2 stat --by $by
 	done

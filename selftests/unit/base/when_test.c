@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -105,12 +106,35 @@ static void test_times(void **state)
 	assert_int_equal(time_of(WHEN_OP, 1, 0), UINT64_MAX);
 }
 
+static void test_the_hour_that_comes_twice(void **state)
+{
+	const uint64_t hour = 3600 * NSEC_PER_SEC, first = 1792888200 * NSEC_PER_SEC;
+	struct when when, other;
+
+	/* mktime() goes by the date that it was last given. */
+	for (int i = 0; i < 2; i++) {
+		assert_true(when_parse(i ? "2026-07-01" : "2026-12-01", &other));
+		assert_true(when_parse("2026-10-25 02:30:00", &when));
+		assert_int_equal(when.value, first);
+		assert_int_equal(other.repeat_ns, 0);
+	}
+	for (uint64_t ns = first; ns <= first + hour; ns += hour) {
+		assert_int_equal(when_check(&when, ns - 5, ns + 5, 0), 0);
+		assert_int_equal(when_time(&when, ns - 5, ns + 5, 0), ns);
+	}
+	assert_int_equal(when_check(&when, first - 5, first + hour + 5, 0), -EDOM);
+	assert_int_equal(when_check(&when, first + 5, first + 10, 0), -EDOM);
+	assert_true(when_parse("2026-10-25 02:30:00+01:00", &when));
+	assert_int_equal(when.value + when.repeat_ns, first + hour);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_forms),
 		cmocka_unit_test(test_refusals),
 		cmocka_unit_test(test_times),
+		cmocka_unit_test(test_the_hour_that_comes_twice),
 	};
 
 	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writes the recording that standard input describes, for travel_test.sh. Each
+ * Writes the recording that standard input describes, for the tests beside it. Each
  * record comes one second after the one before, from 101 s on.
  *
  *   symbol OBJECT ADDR NAME     section OBJECT ADDR SIZE NAME     build OBJECT ID
  *   old|birth ID KIND FLAGS ADDR SIZE OBJECT ORIGIN NAME|- [BYTES|lost]
  *   death ID     snapshot ADDR BYTES     listed     gap COUNT
  *   op CAUSE SUBJECT     change ADDR OLD NEW
+ *   at SEQ OP            goes on from that position, with that id for the next operation
+ *   born SEQ             says when the region of the next "old" was born
+ *   vanished ID          it died in the last gap
+ *   missed WHAT          blind     cut
  */
 #include <stdio.h>
 #include <string.h>
@@ -23,7 +27,9 @@ static struct writer *writer;
 static struct sink *sink;
 static struct region regions[MAX_REGIONS];
 static struct op op;
-static uint64_t seq;
+static uint64_t seq, born_ns = UNKNOWN;
+static struct gap last_gap;
+static enum store_state state = STORE_COMPLETE;
 
 static uint64_t now(void)
 {
@@ -98,6 +104,7 @@ static int begin_op(void)
 
 	op = (struct op){ .id = op.id + 1, .time_ns = now(), .first_seq = seq };
 	op.action = KTEXT_ACTION_ENABLE;
+	op.counts_flushes = true;
 	op.cause = choice(cause_name);
 	op.subject = xstrdup(word());
 	return err;
@@ -112,6 +119,7 @@ static int add_region(bool born)
 
 	*region =
 		(struct region){ .id = region - regions, .died_seq = UNKNOWN, .died_ns = UNKNOWN };
+	region->died_op = UNKNOWN;
 	region->kind = choice(kind_name);
 	region->flags = number();
 	region->addr = number();
@@ -125,7 +133,8 @@ static int add_region(bool born)
 	region->map_addr = hex ? region->addr : 0;
 	region->map_size = hex ? region->size : 0;
 	region->born_seq = born ? seq++ : UNKNOWN;
-	region->born_ns = born ? now() - NSEC_PER_SEC : UNKNOWN;
+	region->born_ns = born ? now() - NSEC_PER_SEC : born_ns;
+	born_ns = UNKNOWN;
 	region->born_op = born ? op.id : 0;
 	err = sink->region(sink, region);
 	region->name = NULL;
@@ -177,7 +186,51 @@ static int add_gap(void)
 
 	seq += gap.lost;
 	gap.until_ns = now();
+	last_gap = gap;
 	return err ?: sink->gap(sink, &gap);
+}
+
+static int add_vanished(void)
+{
+	struct region region = REGION_WITH_ID(number());
+
+	region.died_seq = gap_end(&last_gap) - 1;
+	region.died_ns = last_gap.until_ns;
+	return sink->region(sink, &region);
+}
+
+static int move_on(void)
+{
+	int err = end_op();
+
+	seq = number();
+	op.id = number() - 1;
+	return err;
+}
+
+static int obey_damage(const char *verb)
+{
+	if (!strcmp(verb, "at"))
+		return move_on();
+	if (!strcmp(verb, "vanished"))
+		return add_vanished();
+	if (!strcmp(verb, "missed")) {
+		struct gap gap = { seq, 1, now(), now(), true, number() };
+
+		seq++;
+		return sink->gap(sink, &gap);
+	}
+	if (!strcmp(verb, "born")) {
+		born_ns = (101 + number()) * NSEC_PER_SEC;
+	} else if (!strcmp(verb, "blind")) {
+		writer_info(writer)->blind = true;
+		writer_info(writer)->sighted_ns = now();
+	} else if (!strcmp(verb, "cut")) {
+		state = STORE_CUT_SHORT;
+	} else {
+		return -1;
+	}
+	return 0;
 }
 
 static int obey(const char *verb)
@@ -202,7 +255,7 @@ static int obey(const char *verb)
 		return add_gap();
 	if (!strcmp(verb, "op"))
 		return begin_op();
-	return strcmp(verb, "change") ? -1 : add_change();
+	return strcmp(verb, "change") ? obey_damage(verb) : add_change();
 }
 
 int main(int argc, char **argv)
@@ -212,6 +265,7 @@ int main(int argc, char **argv)
 	int err = 0;
 
 	info.blind = getenv("FTRACE_DEAD");
+	info.release = getenv("STORY_RELEASE");
 	writer = argc == 2 ? writer_create(argv[1], true, &info) : NULL;
 	if (!writer)
 		return 2;
@@ -219,6 +273,6 @@ int main(int argc, char **argv)
 	while (!err && fgets(line, sizeof(line), stdin))
 		err = obey(strtok(line, " \t\n"));
 	err = err ?: end_op();
-	writer_advance(writer, seq, now() + NSEC_PER_SEC);
-	return writer_close(writer, STORE_COMPLETE) || err;
+	writer_advance(writer, seq, state == STORE_COMPLETE ? now() + NSEC_PER_SEC : now() - 1);
+	return writer_close(writer, state) || err;
 }

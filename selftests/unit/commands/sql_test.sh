@@ -77,4 +77,23 @@ for statement in 'DELETE FROM ops' 'DROP TABLE ops' "ATTACH '$TMP/made' AS other
 done
 check_not 'no file was made' test -e "$TMP/made"
 check_eq 'the recording is as it was' "$before" "$(cksum <"$file")"
+
+middle=$(value 'SELECT addr FROM changes ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) - 2 FROM changes)')
+above=$(value "SELECT count(*) FROM changes WHERE addr || '' >= '$middle'")
+check 'the address divides the changes' test "$above" -lt "$(value 'SELECT count(*) FROM changes')"
+for form in "$middle" "'$middle'" "upper('$middle')" "'${middle#0x}'"; do
+	check_eq "an address compares with $form" "$above" \
+		"$(value "SELECT count(*) FROM changes WHERE addr >= $form")"
+done
+
+# A plus sign keeps SQLite from passing the constraint on, and so from using any index.
+for join in 'regions a LEFT JOIN ops b ON a.born_op = @b.id' \
+	'ops a LEFT JOIN regions b ON a.id = @b.died_op' \
+	'regions a LEFT JOIN regions b ON a.addr = @b.addr' \
+	'regions a LEFT JOIN ops b ON a.name = @b.subject' \
+	'regions a LEFT JOIN ops b ON a.born_op = @b.request'; do
+	check_eq "an index changes no answer: $join" \
+		"$(value "SELECT count(*), count(b.id), sum(b.id) FROM $(echo "$join" | tr @ +)")" \
+		"$(value "SELECT count(*), count(b.id), sum(b.id) FROM $(echo "$join" | tr -d @)")"
+done
 finish

@@ -53,4 +53,57 @@ check_grep 'which JSON gives as null' '"assertion".*"limit":100,"value":7,"passe
 check_status 'but not that it is broken' 1 whole --max-ops 0
 check_status 'an unfinished operation hides its cross-calls' 3 \
 	whole --since 108.5 --max-cross-calls 0
+
+check_status 'a limit on a time before the history cannot pass' 3 whole --max-ops 0 --until 1
+check_status 'nor on one after it' 3 whole --max-ops 0 --since 1800000000
+check_status 'nor on one that only begins too early' 3 early --max-ops 100 --since 50
+check_status 'nor on a date before the boot' 3 early --max-ops 100 --since 1971-01-01
+check_status 'nor on a CPU that the machine lacks' 3 early --max-ops 0 --cpu 7-9
+check_eq '--cpu takes lists and ranges' '1 5' \
+	"$(for cpus in 2,7 0-1; do early -j --cpu $cpus 2>/dev/null | jq 'select(.type == "total").ops'; done |
+		paste -sd' ')"
+check_status 'a history without TLB flushes cannot clear a module' 3 \
+	early --isolated --cause module --max-ops 0
+check_eq 'comms are summed' '[["perf",2]]' "$(rows '.comm, .ops' --by comm -n 1)"
+
+check_status 'KTAP: a pass is 0' 0 early --format ktap --max-ops 6
+check_status 'cannot tell is 1' 1 whole --format ktap --max-ops 100 --max-cross-calls 1
+check_eq 'each limit is a case, and all else a comment' \
+	'KTAP version 1|1..2|not ok 1 --max-ops 100|not ok 2 --max-cross-calls 1' \
+	"$(grep -v '^#' "$OUT" | sed 's/ # .*//' | paste -sd'|')"
+check_status 'a file that cannot be read is a failed case' 1 \
+	ktextctl stat -i "$TMP/none" --format ktap --max-ops 0
+check_grep 'which names the cause' '^not ok 1 .*cannot open'
+
+early --format prometheus --by comm -o "$TMP/metrics"
+check_grep 'Prometheus gets counters' '^ktext_operations_total\{comm="perf"\} 2$' "$TMP/metrics"
+check_not 'in lines that all have its form, whatever a task is called' grep -Evx \
+	'# (HELP|TYPE) .*|ktext_[a-z_]+(\{comm="([^"\\[:cntrl:]]|\\["\\])*"\})? [0-9.]+' "$TMP/metrics"
+check_eq 'the collector can read the file' 644 "$(umask 022; early -o "$TMP/metrics"; stat -c %a "$TMP/metrics")"
+check_status 'a report does not replace a recording' 2 early -o "$story"
+
+# recording FILE RELEASE SUBJECT...
+recording()
+{
+	name=$1 release=$2
+	shift 2
+	printf 'op kprobe %s\n' "$@" | STORY_RELEASE=$release moments_tool "$TMP/$name"
+}
+
+new_subjects()
+{
+	run ktextctl stat -j -i "$TMP/run" --baseline "$TMP/$1"
+	echo "$status" "$(jq -r 'select(.type == "new_subject").subject' "$OUT" | sort | paste -sd' ')"
+}
+
+recording run 2 f.isra.0+0x10 fs/a.c:20 bpf_trampoline_9 bpf_prog_0123456789abcdef bpf_prog_pack fresh
+for release in 1 2; do
+	recording $release $release f+0x14 fs/a.c:22 bpf_trampoline_7 bpf_prog_fedcba9876543210
+done
+check_eq "a baseline from another kernel goes by names alone" '1 fresh' "$(new_subjects 1)"
+check_eq 'one from the same kernel is exact' \
+	'1 bpf_prog_0123456789abcdef f.isra.0+0x10 fresh fs/a.c:20' "$(new_subjects 2)"
+check_eq 'a run passes against itself' '0 ' "$(new_subjects run)"
+check_status 'a baseline with a gap cannot fail a subject' 3 \
+	ktextctl stat -i "$TMP/run" --baseline "$story"
 finish

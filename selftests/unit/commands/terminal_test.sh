@@ -83,5 +83,5 @@ completed()
 
 check_eq 'values are completed' 'static_key static_call' "$(completed query --cause st)"
 check_eq 'the last of a list too' bpf,module "$(completed watch --cause bpf,mo)"
-check_eq "and each command's own" 'cause cpu' "$(completed stat --by c)"
+check_eq "and each command's own" 'cause cpu cgroup comm' "$(completed stat --by c)"
 finish

@@ -54,7 +54,7 @@ refuses 'ends before it starts' query --addr 0x20-0x10
 refuses '--not needs a filter' query --not
 refuses '--not needs a filter' query --not -j --cause bpf
 refuses 'use WHERE' query --sql 'SELECT 1' --cause bpf
-refuses 'subject, cause, task or cpu' stat --by pid
+refuses 'subject, cause, task, cpu, cgroup or comm' stat --by pid
 refuses '--settle needs a command' stat --settle 1s
 refuses 'leave out -i' stat -i a -- true
 refuses '10ms or more' stat --interval 0

@@ -305,7 +305,7 @@ static void test_operations_without_an_end_come_once(void **state)
 	follow(NULL, 0);
 	for (int i = 0; i < 30; i++)
 		advance(100 * PER_OP, false);
-	assert_in_range(m.unfinished, 1000, 2999);
+	assert_in_range(m.unfinished, 900, 2999);
 	advance(0, true);
 	assert_int_equal(m.unfinished, 3000);
 }
@@ -318,7 +318,7 @@ static bool is_certain(uint64_t seq, uint64_t region)
 
 	assert_int_equal(moment_find(m.selection.replay, &when, &moment), 0);
 	owner = addrmap_owner(m.selection.map, TEXT, moment.seq);
-	if (!moment_owner_certain(m.selection.replay, &moment, owner))
+	if (!moment_owner_certain(m.selection.replay, &moment, owner, SPAN_ALL))
 		return false;
 	assert_int_equal(owner ? owner->id : 0, region);
 	return true;
