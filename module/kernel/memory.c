@@ -25,6 +25,7 @@
 #include "kernel/memory.h"
 
 #define LEFT_TO_OTHERS SZ_16M
+#define RUN_MAX 256
 
 noinline void ktext_yield(void)
 {
@@ -87,6 +88,21 @@ void ktext_memory_free(void *memory)
 		list_add(&page->lru, &taken);
 	vunmap(memory);
 	free_pages_of(&taken);
+}
+
+/*
+ * The page allocator doubles the refills of its cache until a page is freed: see nr_pcp_alloc().
+ * A long run of small objects would drive them up to thousands of pages, with interrupts off.
+ */
+void *ktext_memory_alloc_small(size_t size)
+{
+	static atomic_t nr;
+
+	if (!ktext_memory_can_spare(0))
+		return NULL;
+	if (!(atomic_inc_return(&nr) % RUN_MAX))
+		free_page(__get_free_page(KTEXT_GFP));
+	return kmalloc(size, KTEXT_GFP);
 }
 
 void *__init ktext_memory_reserve(size_t size)

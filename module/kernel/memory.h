@@ -19,6 +19,8 @@ bool ktext_memory_can_spare(size_t size);
 void *ktext_memory_alloc(size_t size);
 void *ktext_memory_reserve(size_t size);
 void ktext_memory_free(void *memory);
+/* kmalloc(), likewise, for objects that are taken by the thousand. */
+void *ktext_memory_alloc_small(size_t size);
 
 /*
  * Copies @size bytes from any address, in any context. If they are not all mapped,

@@ -76,7 +76,7 @@ bool ktext_regions_restock(unsigned int extra)
 	struct ktext_region *region;
 
 	while (READ_ONCE(nr_spares) < NR_SPARES + extra) {
-		region = ktext_memory_can_spare(0) ? kmalloc(sizeof(*region), KTEXT_GFP) : NULL;
+		region = ktext_memory_alloc_small(sizeof(*region));
 		if (!region)
 			return false;
 		raw_spin_lock_irq(&ktext_lock);
