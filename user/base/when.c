@@ -109,9 +109,9 @@ static bool parse_zone(const char *text, int *east)
 }
 
 /* libc moves a time that does not exist, such as 30 February. This gives -1 for it instead. */
-static time_t seconds_of(time_t (*convert)(struct tm *), struct tm tm, int is_dst)
+static time_t seconds_of(time_t (*convert)(struct tm *), struct tm asked, int is_dst)
 {
-	struct tm asked = tm;
+	struct tm tm = asked;
 	time_t seconds;
 
 	tm.tm_isdst = is_dst;

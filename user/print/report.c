@@ -49,7 +49,9 @@ void report_case(struct report *report, const char *name, const char *why, bool 
 		*hash = '_';
 	if (why)
 		text_printf(out, " # %s%s", skipped ? "SKIP " : "", why);
-	*array_push(report->cases, report->nr_cases) = xcheck(fclose(out) ? NULL : line);
+	if (fclose(out))
+		xcheck(NULL);
+	*array_push(report->cases, report->nr_cases) = line;
 }
 
 static void put_ktap(const struct report *report, FILE *out)
