@@ -71,8 +71,14 @@ deps-guest:
 deps-test:
 	$(Q)$(DEPS) build guest test install deb $(if $(filter debug,$(KERNEL)),debug)
 
-install: ktextctl
-install uninstall deb:
+# Under sudo, the build runs as the user who owns it, who can then still clean it.
+OWNER = $(shell [ $$(id -u) != 0 ] || stat -c '--reuid %u --regid %g' $(or $(wildcard build),.))
+
+install:
+	$(Q)$(if $(OWNER),setpriv $(OWNER) --keep-groups) $(MAKE) ktextctl
+	$(Q)$(MAKE) -f user/packaging/Makefile $@
+
+uninstall deb:
 	$(Q)$(MAKE) -f user/packaging/Makefile $@
 
 # Each guest kernel builds in a tree of links, so that several can coexist.

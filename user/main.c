@@ -10,7 +10,7 @@
 #include "capture/follow.h"
 #include "commands/commands.h"
 
-#define KTEXTCTL_VERSION "0.1.0"
+#define KTEXTCTL_VERSION "0.2.0"
 
 static const struct command *const commands[] = {
 	&watch_command,	 &record_command,  &query_command,   &stat_command,	&dis_command,

@@ -348,10 +348,10 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 	struct ktext_region *region = code_at(range.start);
 	struct ktext_op *op;
 
-	op = region ? ktext_region_dies(region, NULL) : NULL;
+	op = region ? ktext_region_dies(region, NULL, stack) : NULL;
 	while ((region = ktext_region_from(range.start + 1)) && region->extent.start < range.end &&
 	       region == code_at(region->extent.start) && !region->mapped)
-		op = ktext_region_dies(region, NULL);
+		op = ktext_region_dies(region, NULL, stack);
 	if (op)
 		return op;
 	op = prepare(KTEXT_ACTION_DESTROY, NULL, stack);

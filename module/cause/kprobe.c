@@ -195,7 +195,7 @@ void ktext_kprobe_slot_freed(unsigned long addr)
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	slot = ktext_region_at(addr);
 	if (slot && slot->kind == KTEXT_REGION_KPROBE && !slot->mapped)
-		ktext_region_dies(slot, NULL);
+		ktext_region_dies(slot, NULL, ktext_stack_take());
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 

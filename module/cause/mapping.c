@@ -182,7 +182,7 @@ static void freed(unsigned long start, struct ktext_region *(*find)(unsigned lon
 	if (region && region->cache)
 		ktext_region_remove(region, NULL, &image);
 	else if (region)
-		ktext_region_dies(region, &image);
+		ktext_region_dies(region, &image, ktext_stack_take());
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 

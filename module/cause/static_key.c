@@ -39,14 +39,15 @@ static void name_key(struct ktext_op *op)
 	}
 }
 
-static noinline void begin_flip(unsigned long key, enum ktext_action action)
+static noinline void begin_flip(unsigned long key, enum ktext_action action,
+				struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	op = ktext_op_prepare(KTEXT_CAUSE_STATIC_KEY, action, ktext_kernel.jump_label_mutex,
-			      ktext_stack_take());
+			      ktext_stack_take_from(regs));
 	op->stepped = true;
 	op->key = key;
 	op->intent = action;
@@ -70,7 +71,7 @@ static void key_site_queued(struct ftrace_regs *regs)
 	action = jumps != jump_entry_is_branch(entry) ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
 	/* A key cannot go the same way twice without another operation in between. */
 	if (!op || op->key != key || op->intent != action)
-		begin_flip(key, action);
+		begin_flip(key, action, regs);
 
 	queue[queue_head % QUEUE_SIZE] = jump_entry_code(entry);
 	/* Pairs with ktext_static_key_claim(), which must see the site and key_op. */

@@ -25,6 +25,7 @@ static inline bool ktext_range_is_empty(struct ktext_range range)
 	return range.start == range.end;
 }
 
+struct ftrace_regs;
 struct kprobe;
 
 /**
@@ -64,6 +65,12 @@ enum ktext_page ktext_arch_page(unsigned long addr, unsigned long *next);
 
 /* Whether ftrace has patched the entry of @function to call it. */
 bool ktext_arch_calls_ftrace(unsigned long function);
+
+/*
+ * Saves up to @max return addresses, from that of the hooked function's call to ftrace outwards.
+ * Returns their number, or 0 if this kernel cannot start to unwind there.
+ */
+unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max);
 
 /* Where the call or jump is that diverts the entry of @function. It must have been patched in. */
 unsigned long ktext_arch_entry_site(unsigned long function);

@@ -145,15 +145,26 @@ fault:
 
 bool ktext_memory_is(unsigned long addr, size_t size, u8 value)
 {
-	u8 bytes[256];
-	size_t len;
+	u64 word, words = REPEAT_BYTE(value);
+	size_t at = 0;
+	u8 byte;
 
-	for (; size; addr += len, size -= len) {
-		len = min(size, sizeof(bytes));
-		if (!ktext_memory_read(bytes, addr, len) || memchr_inv(bytes, value, len))
-			return false;
+	pagefault_disable();
+	if (size && !is_kernel_memory(addr, size))
+		goto out;
+	for (; at + sizeof(word) <= size; at += sizeof(word)) {
+		__get_kernel_nofault(&word, addr + at, u64, out);
+		if (word != words)
+			goto out;
 	}
-	return true;
+	for (; at < size; at++) {
+		__get_kernel_nofault(&byte, addr + at, u8, out);
+		if (byte != value)
+			goto out;
+	}
+out:
+	pagefault_enable();
+	return at == size;
 }
 
 bool ktext_memory_is_executable(unsigned long addr)

@@ -52,8 +52,8 @@ u64 ktext_records_tick(void)
 static void open_record(enum ktext_record_type type, u64 op)
 {
 	__skb_trim(scratch, 0);
-	nla_nest_start(scratch, KTEXT_A_RECORD);
-	nla_put_u32(scratch, KTEXT_A_RECORD_TYPE, type);
+	ktext_nest_start(scratch, KTEXT_A_RECORD);
+	ktext_put_u32(scratch, KTEXT_A_RECORD_TYPE, type);
 	ktext_put_u64(scratch, KTEXT_A_RECORD_TIME, last_time);
 	if (op)
 		ktext_put_u64(scratch, KTEXT_A_RECORD_OP_ID, op);
@@ -97,7 +97,7 @@ void ktext_record_missed_part(enum ktext_missed what)
 	ktext_records_tick();
 	skb = ktext_record_start(KTEXT_RECORD_MISSED, 0);
 	ktext_put_u64(skb, KTEXT_A_RECORD_COUNT, 1);
-	nla_put_u32(skb, KTEXT_A_RECORD_WHAT, what);
+	ktext_put_u32(skb, KTEXT_A_RECORD_WHAT, what);
 	ktext_record_commit();
 	missed_in_part++;
 }
@@ -136,26 +136,39 @@ static void commit_batch(void)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-void ktext_record_change(const struct ktext_text_poke_event *event)
+static __always_inline void copy_code(struct ktext_change *change, const u8 *old, const u8 *new,
+				      size_t len)
 {
-	size_t len = event->len, size = KTEXT_CHANGE_SIZE(len);
+	unsafe_memcpy(change->bytes, old, len, "the caller has made room");
+	unsafe_memcpy(change->bytes + len, new, len, "likewise");
+}
+
+void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			 unsigned long flags)
+{
+	size_t size = KTEXT_CHANGE_SIZE(len);
 	struct ktext_change *change;
 
-	if (batch_used && (batch.op != event->op || batch_used + size > sizeof(batch.changes)))
+	if (batch_used && (batch.op != op || batch_used + size > sizeof(batch.changes)))
 		commit_batch();
 
 	change = (struct ktext_change *)(batch.changes + batch_used);
-	batch.op = event->op;
+	batch.op = op;
 	batch_used += size;
 
 	*(u32 *)((u8 *)change + size - sizeof(u32)) = 0; /* any padding */
-	change->addr = (unsigned long)event->addr;
+	change->addr = (unsigned long)addr;
 	change->len = len;
-	change->flags = event->flags & KTEXT_POKE_DORMANT ? KTEXT_CHANGE_DORMANT : 0;
-	unsafe_memcpy(change->bytes, event->old, len, "there is room for size");
-	unsafe_memcpy(change->bytes + len, event->new, len, "likewise");
+	change->flags = flags & KTEXT_POKE_DORMANT ? KTEXT_CHANGE_DORMANT : 0;
+	/* Nearly every change has one of these lengths, where a call would cost more than the copy. */
+	if (len == 5)
+		copy_code(change, old, new, 5);
+	else if (len == 2)
+		copy_code(change, old, new, 2);
+	else
+		copy_code(change, old, new, len);
 
-	if (!(event->flags & KTEXT_POKE_MORE))
+	if (!(flags & KTEXT_POKE_MORE))
 		commit_batch();
 }
 

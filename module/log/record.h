@@ -11,10 +11,40 @@
 /* The longest change. The kernel writes no more at once. */
 #define KTEXT_CHANGE_MAX (2 * PAGE_SIZE)
 
-/* The family has no pad attribute, so a reader must take a u64 that is not aligned. */
-static inline int ktext_put_u64(struct sk_buff *skb, int type, u64 value)
+/*
+ * As nla_put(). An operation has some fifty attributes, and for their fixed sizes this
+ * comes down to a few stores each.
+ */
+static __always_inline int ktext_put(struct sk_buff *skb, int type, const void *data, int len)
 {
-	return nla_put(skb, type, sizeof(value), &value);
+	struct nlattr *attr;
+
+	if (unlikely(skb_tailroom(skb) < nla_total_size(len)))
+		return -EMSGSIZE;
+	attr = __skb_put(skb, nla_total_size(len));
+	if (len % NLA_ALIGNTO)
+		*(u32 *)(skb_tail_pointer(skb) - sizeof(u32)) = 0;
+	*attr = (struct nlattr){ nla_attr_size(len), type };
+	memcpy(nla_data(attr), data, len);
+	return 0;
+}
+
+static __always_inline int ktext_put_u32(struct sk_buff *skb, int type, u32 value)
+{
+	return ktext_put(skb, type, &value, sizeof(value));
+}
+
+/* The family has no pad attribute, so a reader must take a u64 that is not aligned. */
+static __always_inline int ktext_put_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return ktext_put(skb, type, &value, sizeof(value));
+}
+
+static __always_inline struct nlattr *ktext_nest_start(struct sk_buff *skb, int type)
+{
+	struct nlattr *nest = (struct nlattr *)skb_tail_pointer(skb);
+
+	return ktext_put(skb, type | NLA_F_NESTED, "", 0) ? NULL : nest;
 }
 
 int ktext_records_init(void);
@@ -24,7 +54,8 @@ void ktext_records_exit(void);
 void ktext_record_missed(unsigned int count);
 
 /* Records a change. It needs text_mutex, and takes ktext_lock at the end of a batch. */
-void ktext_record_change(const struct ktext_text_poke_event *change);
+void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			 unsigned long flags);
 
 /* The rest need ktext_lock. */
 

@@ -6,6 +6,7 @@
 
 #include <linux/delay.h>
 #include <linux/random.h>
+#include <linux/sched/clock.h>
 #include <linux/security.h>
 #include <linux/sizes.h>
 #include <net/genetlink.h>
@@ -28,7 +29,7 @@
 static_assert(KTEXT_RECORD_MAX < DATA_MAX && SZ_32K <= KTEXT_REPLY_MAX);
 
 static struct genl_family family;
-static u64 instance, load_time;
+static u64 instance, load_time, load_wall_time;
 
 static u64 get_u64(const struct genl_info *info, int type)
 {
@@ -81,11 +82,14 @@ static int put_history(struct sk_buff *skb)
 	struct ktext_usage images = ktext_images_usage(), regions = ktext_regions_usage();
 	u64 head = ktext_records_sync();
 	struct ktext_usage ring = ktext_ring_usage();
+	u64 now = ktext_records_tick(), log_time = local_clock();
 
 	if (ktext_put_u64(skb, KTEXT_A_SEQ, ktext_ring_tail()) ||
-	    ktext_put_u64(skb, KTEXT_A_HEAD, head) ||
-	    ktext_put_u64(skb, KTEXT_A_TIME, ktext_records_tick()) ||
+	    ktext_put_u64(skb, KTEXT_A_HEAD, head) || ktext_put_u64(skb, KTEXT_A_TIME, now) ||
+	    ktext_put_u64(skb, KTEXT_A_WALL_TIME, ktime_mono_to_real(now)) ||
+	    ktext_put_u64(skb, KTEXT_A_LOG_TIME, log_time) ||
 	    ktext_put_u64(skb, KTEXT_A_LOAD_TIME, load_time) ||
+	    ktext_put_u64(skb, KTEXT_A_LOAD_WALL_TIME, load_wall_time) ||
 	    ktext_put_u64(skb, KTEXT_A_RING_SIZE, ring.size) ||
 	    ktext_put_u64(skb, KTEXT_A_RING_USED, ring.used) ||
 	    ktext_put_u64(skb, KTEXT_A_IMAGES_SIZE, images.size) ||
@@ -449,6 +453,7 @@ int __init ktext_netlink_init(u64 since)
 {
 	instance = get_random_u64();
 	load_time = since;
+	load_wall_time = ktime_mono_to_real(since);
 	return genl_register_family(&family);
 }
 

@@ -29,7 +29,10 @@ static unsigned int nr_markers;
 static struct known {
 	unsigned long addr;
 	u64 marks;
-} known[256];
+} known[256][2];
+
+/* Those of the hook that holds the lock, if it has passed them on. */
+static struct ftrace_regs *hook_regs;
 
 static unsigned long frames[OWN_FRAMES + KTEXT_STACK_DEPTH];
 static struct ktext_stack stack;
@@ -67,13 +70,16 @@ int __init ktext_stack_want(void)
 
 static u64 marks_of(unsigned long addr)
 {
-	struct known *entry = &known[hash_long(addr, ilog2(ARRAY_SIZE(known)))];
+	struct known *entry = known[hash_long(addr, ilog2(ARRAY_SIZE(known)))];
 	size_t i;
 
 	lockdep_assert_held(&ktext_lock);
 	if (entry->addr == addr)
 		return entry->marks;
+	if (entry[1].addr == addr)
+		return entry[1].marks;
 
+	entry[1] = entry[0];
 	*entry = (struct known){ .addr = addr };
 	for (i = 0; i < nr_markers; i++)
 		if (ktext_symbol_has(&markers[i].sym, addr - 1))
@@ -81,7 +87,7 @@ static u64 marks_of(unsigned long addr)
 	return entry->marks;
 }
 
-const struct ktext_stack *ktext_stack_take(void)
+static unsigned int unwind_from_here(void)
 {
 	unsigned int nr = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
 	unsigned int first = 0, i;
@@ -92,13 +98,28 @@ const struct ktext_stack *ktext_stack_take(void)
 			break;
 		}
 	}
+	nr = min_t(unsigned int, nr - first, KTEXT_STACK_DEPTH);
+	memcpy(stack.entries, frames + first, nr * sizeof(*frames));
+	return nr;
+}
 
-	stack.nr = min_t(unsigned int, nr - first, KTEXT_STACK_DEPTH);
-	memcpy(stack.entries, frames + first, stack.nr * sizeof(*frames));
+/* ktext's own frames are half of a stack, and a module's are the slowest to unwind. */
+const struct ktext_stack *ktext_stack_take_from(struct ftrace_regs *regs)
+{
+	unsigned int i;
+
+	stack.nr = regs ? ktext_arch_unwind(regs, stack.entries, KTEXT_STACK_DEPTH) : 0;
+	if (!stack.nr || !ktext_hooks_called_from(stack.entries[0]))
+		stack.nr = unwind_from_here();
 	stack.marks = 0;
 	for (i = 0; i < stack.nr; i++)
 		stack.marks |= marks_of(stack.entries[i]);
 	return &stack;
+}
+
+const struct ktext_stack *ktext_stack_take(void)
+{
+	return ktext_stack_take_from(hook_regs);
 }
 
 static struct ktext_op *find_writer(unsigned long addr, size_t len)
@@ -123,13 +144,15 @@ static struct ktext_op *find_writer(unsigned long addr, size_t len)
 	return op;
 }
 
-struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len)
+struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len, struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
+	hook_regs = regs;
 	op = find_writer(addr, len);
+	hook_regs = NULL;
 	ktext_op_publish(op);
 	ktext_claims_offer(op);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
@@ -185,9 +208,9 @@ struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_r
 	return op;
 }
 
-struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image)
+struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image,
+				   const struct ktext_stack *stack)
 {
-	const struct ktext_stack *stack = ktext_stack_take();
 	const struct ktext_mechanism *mechanism;
 	struct ktext_op *op = NULL;
 

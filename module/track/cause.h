@@ -13,9 +13,11 @@ int ktext_stack_want(void);
 
 /* The current task's stack, from a hook. It lasts until ktext_lock is dropped. */
 const struct ktext_stack *ktext_stack_take(void);
+/* The same, but faster, for a handler that has its @regs at hand. */
+const struct ktext_stack *ktext_stack_take_from(struct ftrace_regs *regs);
 
 /* The published operation that the current task's write is part of. This takes the lock. */
-struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len);
+struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len, struct ftrace_regs *regs);
 
 /* The operation that makes @region executable. This also fills in what kind of region it is. */
 struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct ktext_stack *stack);
@@ -27,7 +29,8 @@ bool ktext_cause_is_filling(const struct ktext_stack *stack);
 void ktext_cause_of_flush(void);
 
 /* Ends @region, by the operation that frees it, which is returned. @image may be NULL. */
-struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image);
+struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image,
+				   const struct ktext_stack *stack);
 
 /* Prepares an operation that frees @region, with the subject and the asker that it gives. */
 struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_region *region,

@@ -28,13 +28,31 @@ static void call_chain(struct atomic_notifier_head *chain, unsigned long action,
 		nb->notifier_call(nb, action, event);
 }
 
-void ktext_change_made(struct ktext_op *op, struct ktext_text_poke_event *event)
+static noinline void record_and_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+				       unsigned long flags)
+{
+	struct ktext_text_poke_event event = {
+		.size = sizeof(event),
+		.op = op,
+		.addr = addr,
+		.len = len,
+		.old = old,
+		.new = new,
+		.flags = flags,
+	};
+
+	ktext_record_change(op, addr, old, new, len, flags);
+	call_chain(&text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, &event);
+}
+
+void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
+		       unsigned long flags)
 {
 	op->sites++;
-	event->size = sizeof(*event);
-	event->op = op->id;
-	ktext_record_change(event);
-	call_chain(&text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, event);
+	if (unlikely(rcu_access_pointer(text_poke_chain.head)))
+		record_and_notify(op->id, addr, old, new, len, flags);
+	else
+		ktext_record_change(op->id, addr, old, new, len, flags);
 }
 
 void ktext_notify_static_call(struct ktext_static_call_event *event)

@@ -17,17 +17,22 @@ static int put_known(struct sk_buff *skb, int type, u64 value)
 	return value ? ktext_put_u64(skb, type, value) : 0;
 }
 
-static int put_name(struct sk_buff *skb, int type, const char *name)
+static noinline int put_string(struct sk_buff *skb, int type, const char *name)
 {
-	return *name ? nla_put_string(skb, type, name) : 0;
+	return ktext_put(skb, type, name, strlen(name) + 1);
+}
+
+static __always_inline int put_name(struct sk_buff *skb, int type, const char *name)
+{
+	return *name ? put_string(skb, type, name) : 0;
 }
 
 static void put_who(struct sk_buff *skb, int pid_type, int comm_type, const struct ktext_who *who)
 {
 	if (!who->pid)
 		return;
-	nla_put_u32(skb, pid_type, who->pid);
-	nla_put_string(skb, comm_type, who->comm);
+	ktext_put_u32(skb, pid_type, who->pid);
+	put_string(skb, comm_type, who->comm);
 }
 
 static struct sk_buff *start_record(enum ktext_record_type type, u64 op)
@@ -60,7 +65,7 @@ int ktext_put_cpus(struct sk_buff *skb, int type, const u32 *hits)
 			return 0; /* no list means unknown, while half a list would be wrong */
 		}
 	}
-	return nla_put(skb, type, nr * sizeof(*cpu_runs), cpu_runs);
+	return ktext_put(skb, type, cpu_runs, nr * sizeof(*cpu_runs));
 }
 
 static u64 sum(const u32 *hits)
@@ -76,8 +81,8 @@ static u64 sum(const u32 *hits)
 static void put_cost(struct sk_buff *skb, const struct ktext_op *op)
 {
 	ktext_put_u64(skb, KTEXT_A_OP_DURATION, op->last_time - op->time);
-	nla_put_u32(skb, KTEXT_A_OP_SITES, op->sites);
-	nla_put_u32(skb, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
+	ktext_put_u32(skb, KTEXT_A_OP_SITES, op->sites);
+	ktext_put_u32(skb, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
 	ktext_put_u64(skb, KTEXT_A_OP_CROSS_CALLS, sum(op->hits));
 	ktext_put_cpus(skb, KTEXT_A_OP_CPUS, op->hits);
 	if (!op->flushes)
@@ -90,13 +95,15 @@ static void put_cost(struct sk_buff *skb, const struct ktext_op *op)
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 {
 	struct sk_buff *skb = start_record(type, op->id);
-	struct nlattr *nest = nla_nest_start(skb, KTEXT_A_RECORD_OP);
+	struct nlattr *nest = ktext_nest_start(skb, KTEXT_A_RECORD_OP);
 
 	ktext_put_u64(skb, KTEXT_A_OP_REQUEST, op->request);
 	ktext_put_u64(skb, KTEXT_A_OP_TIME, op->time);
-	nla_put_u32(skb, KTEXT_A_OP_CAUSE, op->cause);
-	nla_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
-	nla_put_u32(skb, KTEXT_A_OP_VIA, op->via);
+	ktext_put_u64(skb, KTEXT_A_OP_WALL_TIME, op->wall_time);
+	ktext_put_u64(skb, KTEXT_A_OP_LOG_TIME, op->log_time);
+	ktext_put_u32(skb, KTEXT_A_OP_CAUSE, op->cause);
+	ktext_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
+	ktext_put_u32(skb, KTEXT_A_OP_VIA, op->via);
 	put_name(skb, KTEXT_A_OP_SUBJECT, op->subject);
 	if (strcmp(op->alias, op->subject))
 		put_name(skb, KTEXT_A_OP_ALIAS, op->alias);
@@ -106,13 +113,13 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 	put_name(skb, KTEXT_A_OP_OLD_TARGET, op->old_target);
 	put_name(skb, KTEXT_A_OP_NEW_TARGET, op->new_target);
 	put_who(skb, KTEXT_A_OP_PID, KTEXT_A_OP_COMM, &op->who);
-	nla_put_u32(skb, KTEXT_A_OP_TID, op->tid);
-	nla_put_u32(skb, KTEXT_A_OP_CPU, op->cpu);
+	ktext_put_u32(skb, KTEXT_A_OP_TID, op->tid);
+	ktext_put_u32(skb, KTEXT_A_OP_CPU, op->cpu);
 	put_who(skb, KTEXT_A_OP_PARENT_PID, KTEXT_A_OP_PARENT_COMM, &op->parent);
 	put_name(skb, KTEXT_A_OP_CGROUP, op->cgroup);
 	put_name(skb, KTEXT_A_OP_WORK, op->work);
 	put_who(skb, KTEXT_A_OP_ASKER_PID, KTEXT_A_OP_ASKER_COMM, &op->asker);
-	nla_put(skb, KTEXT_A_OP_STACK, op->stack.nr * sizeof(u64), op->stack.entries);
+	ktext_put(skb, KTEXT_A_OP_STACK, op->stack.entries, op->stack.nr * sizeof(u64));
 	if (type == KTEXT_RECORD_END)
 		put_cost(skb, op);
 	nla_nest_end(skb, nest);
@@ -122,15 +129,15 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region)
 {
 	const struct ktext_range *extent = &region->extent, *code = &region->code;
-	struct nlattr *nest = nla_nest_start(skb, type);
+	struct nlattr *nest = ktext_nest_start(skb, type);
 
 	if (!nest)
 		return -EMSGSIZE;
 	if (ktext_put_u64(skb, KTEXT_A_REGION_ID, region->id) ||
-	    nla_put_u32(skb, KTEXT_A_REGION_KIND, region->kind) ||
-	    nla_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
+	    ktext_put_u32(skb, KTEXT_A_REGION_KIND, region->kind) ||
+	    ktext_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
 	    ktext_put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
-	    nla_put_u32(skb, KTEXT_A_REGION_SIZE, code->end - code->start) ||
+	    ktext_put_u32(skb, KTEXT_A_REGION_SIZE, code->end - code->start) ||
 	    put_name(skb, KTEXT_A_REGION_NAME, region->name) ||
 	    put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
 	    put_known(skb, KTEXT_A_REGION_ORIGIN, region->origin) ||
@@ -138,7 +145,7 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 		goto full;
 	if (region->mapped &&
 	    (ktext_put_u64(skb, KTEXT_A_REGION_MAP_ADDR, extent->start) ||
-	     nla_put_u32(skb, KTEXT_A_REGION_MAP_SIZE, extent->end - extent->start)))
+	     ktext_put_u32(skb, KTEXT_A_REGION_MAP_SIZE, extent->end - extent->start)))
 		goto full;
 	nla_nest_end(skb, nest);
 	return 0;
@@ -152,7 +159,7 @@ static void put_image(struct sk_buff *skb, const struct ktext_image *image)
 {
 	if (image->state == KTEXT_IMAGE_KEPT) {
 		ktext_put_u64(skb, KTEXT_A_RECORD_IMAGE, image->pos);
-		nla_put_u32(skb, KTEXT_A_RECORD_IMAGE_SIZE, image->size);
+		ktext_put_u32(skb, KTEXT_A_RECORD_IMAGE_SIZE, image->size);
 	} else if (image->state == KTEXT_IMAGE_FILLED) {
 		nla_put_u8(skb, KTEXT_A_RECORD_FILL, image->fill);
 	}
@@ -173,13 +180,13 @@ int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attac
 			 unsigned int first)
 {
 	unsigned int nr = min(attachment->nr_addrs - first, KTEXT_ADDRS_MAX);
-	struct nlattr *nest = nla_nest_start(skb, type);
+	struct nlattr *nest = ktext_nest_start(skb, type);
 
 	if (!nest)
 		return -EMSGSIZE;
 	if (ktext_put_u64(skb, KTEXT_A_ATTACHMENT_ID, attachment->id) ||
-	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_KIND, attachment->kind) ||
-	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_FLAGS, attachment->flags) ||
+	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_KIND, attachment->kind) ||
+	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FLAGS, attachment->flags) ||
 	    put_name(skb, KTEXT_A_ATTACHMENT_TARGET, attachment->target) ||
 	    put_name(skb, KTEXT_A_ATTACHMENT_HANDLER, attachment->handler) ||
 	    put_name(skb, KTEXT_A_ATTACHMENT_MODULE, attachment->module) ||
@@ -187,10 +194,10 @@ int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attac
 	    put_known(skb, KTEXT_A_ATTACHMENT_UNTIL, attachment->until) ||
 	    put_known(skb, KTEXT_A_ATTACHMENT_OP, attachment->op) ||
 	    (attachment->who.pid &&
-	     nla_put_u32(skb, KTEXT_A_ATTACHMENT_PID, attachment->who.pid)) ||
+	     ktext_put_u32(skb, KTEXT_A_ATTACHMENT_PID, attachment->who.pid)) ||
 	    put_name(skb, KTEXT_A_ATTACHMENT_COMM, attachment->who.comm) ||
-	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_COUNT, attachment->nr_addrs) ||
-	    nla_put_u32(skb, KTEXT_A_ATTACHMENT_FIRST, first) ||
+	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_COUNT, attachment->nr_addrs) ||
+	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FIRST, first) ||
 	    (nr &&
 	     nla_put(skb, KTEXT_A_ATTACHMENT_ADDRS, nr * sizeof(u64), attachment->addrs + first))) {
 		nla_nest_cancel(skb, nest);

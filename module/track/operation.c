@@ -25,6 +25,7 @@
 #include <linux/hashtable.h>
 #include <linux/ktime.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/clock.h>
 #include <linux/workqueue.h>
 
 #include "kernel/memory.h"
@@ -353,13 +354,22 @@ static void name_cgroup(char *buf, size_t size)
 
 static void name_work(char *buf)
 {
+	/* Finding a name is slow, and one in vmlinux never changes. */
+	static char last_name[KSYM_SYMBOL_LEN];
+	static unsigned long last_func;
 	struct work_struct *work = current_work();
 	unsigned long func;
 
-	/* A work function may have freed its item, so only the start of a function is believed. */
-	if (!work || !ktext_memory_read(&func, (unsigned long)&work->func, sizeof(func)) ||
-	    !ktext_kallsyms_name(buf, func) || strchr(buf, '+'))
-		*buf = '\0';
+	*buf = '\0';
+	if (!work || !ktext_memory_read(&func, (unsigned long)&work->func, sizeof(func)))
+		return;
+	if (func != last_func || !ktext_range_has(ktext_kernel.text, func)) {
+		last_func = func;
+		/* The work may have freed its item, so only the start of a function is believed. */
+		if (!ktext_kallsyms_name(last_name, func) || strchr(last_name, '+'))
+			*last_name = '\0';
+	}
+	strscpy(buf, last_name, KSYM_SYMBOL_LEN);
 }
 
 static void describe_task(struct ktext_op *op)
@@ -450,6 +460,8 @@ void ktext_op_publish(struct ktext_op *op)
 	op->last_time = ktext_records_tick();
 	if (!op->time)
 		op->time = op->last_time;
+	op->wall_time = ktime_mono_to_real(op->time);
+	op->log_time = local_clock() - (op->last_time - op->time);
 	ktext_record_op(KTEXT_RECORD_BEGIN, op);
 }
 

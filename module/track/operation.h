@@ -110,10 +110,11 @@ void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
 void ktext_ops_restart(void);
 
 /*
- * Changes go to these, without ktext_lock. Both need preemption disabled, and fill in the
- * event's size. The first also needs text_mutex, and fills in the event's operation.
+ * Changes go to these, without ktext_lock, and with preemption disabled. The first also needs
+ * text_mutex, and takes KTEXT_POKE_* flags. The second fills in the event's size.
  */
-void ktext_change_made(struct ktext_op *op, struct ktext_text_poke_event *event);
+void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
+		       unsigned long flags);
 void ktext_notify_static_call(struct ktext_static_call_event *event);
 
 #endif

@@ -52,6 +52,7 @@ struct ktext_op {
 	bool stepped;
 
 	u64 time; /* if it is not set before, that of its publication */
+	u64 wall_time, log_time; /* @time on two other clocks */
 	const char *detail;
 
 	/* These and @hits are its cost. */

@@ -11,6 +11,7 @@
  */
 #include <err.h>
 #include <inttypes.h>
+#include <linux/filter.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
@@ -25,6 +26,7 @@
 
 #define ROUNDS 3
 #define FLIPS 500
+#define FILTERS 2000
 #define EVENTS 20000
 /* Of the numbers in a CPU's line of /proc/schedstat, the time for which tasks ran. */
 #define RUN_TIME_FIELD 7
@@ -93,6 +95,22 @@ static void flips(void)
 static void preempt(void)
 {
 	cycle("preempt", 1);
+}
+
+/* Each is made by this task, and freed by a worker. */
+static void filters(void)
+{
+	struct sock_filter accept = BPF_STMT(BPF_RET | BPF_K, UINT32_MAX);
+	struct sock_fprog program = { 1, &accept };
+
+	for (int i = 0; i < FILTERS; i++) {
+		int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+		if (fd < 0 ||
+		    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)))
+			err(1, "attaching a filter");
+		close(fd);
+	}
 }
 
 static void syscalls(void)
@@ -175,5 +193,6 @@ int main(int argc, char **argv)
 	measure("storm", storm);
 	measure("flips", flips);
 	measure("preempt", preempt);
+	measure("filters", filters);
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A recording's info, directory and blocks, as they are inside SQLite and zstd,
+ * A recording's info, directory and blocks, as they are inside its chunks,
  * and the replay of whatever they hold. The input is pieces that each follow their
  * size: the info, and then each block after its entry.
  */
@@ -118,10 +118,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct store *store = xcalloc(1, sizeof(*store));
 	struct cursor in = CURSOR(data, size), info = get_piece(&in);
 	struct arrays arrays = {};
-	uint64_t nr_blocks = 0;
 
 	msg_set_quiet(true);
-	code_info(NULL, &info, &store->info, &nr_blocks, &arrays);
+	code_info(NULL, &info, &store->info, &arrays);
 	if (!info.bad) {
 		add_blocks(&store->directory, &in);
 		read_all(store);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A recording as a whole file: its header, schema, pages, redo record and frames. */
+/* A recording of any version as a whole file, and a cut of whatever it holds. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "store/store.h"
+#include "replay/cut.h"
 
 static int visit_op(const struct op *op, void *arg)
 {
@@ -19,9 +20,28 @@ static int visit_batch(const struct batch *batch, void *arg)
 	return 0;
 }
 
+static void cut_second_half(struct replay *replay)
+{
+	const struct store_info *info = store_info(replay->store);
+	struct when since = { WHEN_BEFORE_END, (info->end_ns - info->start_ns) / 2 },
+		    until = { WHEN_BEFORE_END, 1 };
+	const struct region *region;
+	struct writer_totals totals;
+	struct stretch stretch;
+	bool small = true;
+
+	/* Replaying gigabytes of text is only slow. */
+	for_each_region(region, &replay->map->regions)
+		small &= region->map_size < 1U << 16;
+	if (small && !stretch_find(replay, &since, &until, &stretch))
+		cut_write(replay, stretch, output_new(open("/dev/null", O_WRONLY), "null"),
+			  &totals);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("recording", 0);
+	struct replay *replay;
 	struct store *store;
 	char path[32];
 
@@ -33,9 +53,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (store) {
 		store_ops(store, &STORE_FILTER_ALL, visit_op, NULL);
 		store_batches(store, &STORE_FILTER_ALL, visit_batch, NULL);
-		store_regions(store);
-		store_close(store);
 	}
+	replay = replay_open(store);
+	if (replay)
+		cut_second_half(replay);
+	replay_close(replay);
 	close(fd);
 	return 0;
 }

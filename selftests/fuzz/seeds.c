@@ -59,6 +59,7 @@ static void tell_story(struct writer *writer)
 	sink->attachment(sink, &(struct attachment){ 1, .target = "f", .handler = "g",
 						     .until_ns = UNKNOWN, .addrs = stack, 2, 2 });
 	op.nr_stack = 2;
+	op.wall_ns = op.log_ns = 1000;
 	sink->op(sink, &op);
 	sink->batch(sink, &(struct batch){ 1, 11, 1, on, 2 });
 	sink->batch(sink, &(struct batch){ 2, 12, 1, on, 2 });
@@ -73,6 +74,8 @@ static void tell_story(struct writer *writer)
 	region.born_seq = region.born_ns = 15;
 	region.died_seq = region.died_ns = 20;
 	sink->region(sink, &region);
+	sink->region(sink,
+		     &(struct region){ 3, KTEXT_REGION_BPF, 0, TEXT + 40, 8, .died_seq = 19 });
 	sink->image(sink, &(struct image){ IMAGE_BIRTH, 16, 2, TEXT + 32, sizeof(code), code });
 	sink->image(sink, &(struct image){ IMAGE_DEATH, 20, 2, TEXT + 32, sizeof(code), NULL });
 	if (writer_close(writer, STORE_COMPLETE))
@@ -92,12 +95,13 @@ static void save_blocks(void)
 	struct directory directory = {};
 
 	tell_story(writer_in_memory(&directory, &info));
-	code_info(&piece, NULL, &info, &(uint64_t){ 0 }, NULL);
+	code_info(&piece, NULL, &info, NULL);
 	put_piece(&out, piece.data, piece.size);
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++) {
 		for (size_t i = 0; i < directory.lists[kind].nr; i++) {
 			struct block *block = directory.lists[kind].blocks[i];
 
+			piece.size = 0;
 			code_entry(&piece, NULL, block);
 			put_piece(&out, piece.data, piece.size);
 			put_piece(&out, block->data, block->size);
@@ -105,6 +109,7 @@ static void save_blocks(void)
 	}
 	save("blocks/seed", out.data, out.size);
 	directory_clear(&directory);
+	free(info.wall.steps);
 	bytes_free(&piece);
 	bytes_free(&out);
 }

@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (when_parse(text, &when)) {
 		assert(when.value <= INT64_MAX);
-		when_time(&when, 1, INT64_MAX, INT64_MIN);
-		when_time(&when, 0, 0, INT64_MAX);
+		when_time(&when, 1, INT64_MAX, &(struct wall_clock){ INT64_MIN });
+		when_time(&when, 0, 0, &(struct wall_clock){ INT64_MAX });
 	}
 	duration_parse(text, &ns);
 	free(text);

@@ -9,7 +9,7 @@
 static inline struct writer *writer_create(const char *path, bool force,
 					   const struct store_info *info)
 {
-	struct writer *writer = writer_prepare(path, force, info);
+	struct writer *writer = writer_new(output_create(path, force), info);
 
 	if (!writer || !writer_publish(writer))
 		return writer;

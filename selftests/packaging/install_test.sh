@@ -61,6 +61,18 @@ uninstalls()
 	[[ -z $(find "$tmp/prefix" -type f) ]]
 }
 
+# The owner of a checkout can clean it after root has installed from it.
+cleans_after_root()
+{
+	local clone=$tmp/theirs
+
+	git clone -q "file://$PWD" "$clone"
+	chown -R nobody "$clone"
+	chmod a+x "$tmp"
+	make -C "$clone" -j"$(nproc)" install DESTDIR="$tmp/theirs-root" CFLAGS=-O0
+	[[ -x $clone/user/ktextctl && -z $(find "$clone" ! -user nobody) ]]
+}
+
 stage_packages()
 {
 	DEB_BUILD_OPTIONS=noopt make -C "$tmp/clone" deb
@@ -94,10 +106,15 @@ in_guest()
 }
 
 echo "TAP version 13"
-echo "1..7"
+echo "1..8"
 check "make install stages the program, a page for each command and the header" stage_clone
 check "the completion knows commands and options" completes
 check "make uninstall leaves nothing" uninstalls
+if ((EUID)); then
+	echo "ok $((++cases)) root installs from a user's checkout # SKIP needs root"
+else
+	check "root installs from a user's checkout, and leaves no file there" cleans_after_root
+fi
 check "the installed source and header build" build_modules
 check "a guest runs what make install installed" in_guest source
 check "make deb packages the same source" stage_packages

@@ -26,7 +26,7 @@ void msg_print(const char *prefix, const char *format, ...) __attribute__((forma
 /* Calls msg_error() and gives @err, as in: return msg_fail(-EINVAL, "..."); */
 #define msg_fail(err, ...) (msg_error(__VA_ARGS__), (err))
 
-/* Tests and fuzzers stop the printing, and read the latest message instead. */
+/* Stops the printing, as for an attempt that may well fail. The latest message is still kept. */
 void msg_set_quiet(bool quiet);
 const char *msg_last(void);
 

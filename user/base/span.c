@@ -32,3 +32,10 @@ void span_set_add(struct span_set *set, struct span span)
 	}
 	set->items[set->nr++] = span;
 }
+
+bool span_set_covers(const struct span_set *set, struct span span)
+{
+	size_t at = bisect(i, set->nr, set->items[i].last < span.last);
+
+	return at < set->nr && set->items[at].first <= span.first;
+}

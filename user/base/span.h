@@ -36,6 +36,12 @@ static inline void span_add(struct span *span, uint64_t first, uint64_t last)
 	span->last = MAX(span->last, last);
 }
 
+/* The same for another span, which may be empty. */
+static inline void span_join(struct span *span, struct span more)
+{
+	span_add(span, more.first, more.last);
+}
+
 /* Narrows @span to @size bytes at @addr. Returns false if nothing is left. */
 static inline bool span_clip(struct span *span, uint64_t addr, uint64_t size)
 {
@@ -66,6 +72,14 @@ void span_set_add(struct span_set *set, struct span span);
 
 /* Sorts the items, and joins those that overlap or touch. Call it before reading them. */
 void span_set_merge(struct span_set *set);
+
+/* Whether a set that has been merged has all of @span, or @value. */
+bool span_set_covers(const struct span_set *set, struct span span);
+
+static inline bool span_set_has(const struct span_set *set, uint64_t value)
+{
+	return span_set_covers(set, (struct span){ value, value });
+}
 
 /*
  * How many of the indices from 0 to @nr - 1 satisfy @holds, an expression of @i

@@ -5,14 +5,13 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "base/span.h"
 #include "base/text.h"
 
 /* No command, option or choice is longer. */
 #define WORD_MAX 32
 
 static bool colored, dates;
-static int64_t wall_offset;
+static const struct wall_clock *wall;
 
 /* Follows the table of well-formed sequences in RFC 3629, section 4. */
 int text_utf8_len(const char *string)
@@ -61,7 +60,12 @@ int text_put(FILE *out, const char *string)
 	const unsigned char *s = (const unsigned char *)(string ?: "-");
 	int width = 0;
 
-	while (*s) {
+	/* Nearly every name is printable ASCII throughout. */
+	while (s[width] >= ' ' && s[width] <= '~')
+		width++;
+	if (out)
+		fwrite_unlocked(s, 1, width, out);
+	for (s += width; *s;) {
 		int len = *s < 0x80 ? 1 : text_utf8_len((const char *)s);
 
 		if (!len || is_control(s, len)) {
@@ -182,7 +186,7 @@ char *text_number(char buf[TEXT_NUMBER_MAX], uint64_t value)
 
 char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns)
 {
-	uint64_t shown = dates ? ns + wall_offset : ns;
+	uint64_t shown = dates && wall ? wall_date(wall, ns) : ns;
 	time_t seconds = (time_t)(shown / 1000000000);
 	struct tm tm;
 	char *end;
@@ -202,9 +206,15 @@ void text_use_dates(void)
 	dates = true;
 }
 
-void text_set_wall_offset(int64_t ns)
+void text_set_wall_clock(const struct wall_clock *clock)
 {
-	wall_offset = ns;
+	wall = clock;
+}
+
+void text_drop_wall_clock(const struct wall_clock *clock)
+{
+	if (wall == clock)
+		wall = NULL;
 }
 
 int text_time_width(void)

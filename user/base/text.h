@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/wall.h"
+
 #define ELLIPSIS "\u2026"
 
 /*
@@ -51,9 +53,11 @@ char *text_time(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 812.304112 */
 char *text_duration(char buf[TEXT_NUMBER_MAX], uint64_t ns); /* 410us, 1.5ms, 88ms */
 char *text_size(char buf[TEXT_NUMBER_MAX], uint64_t bytes); /* 131 B, 8.0 MiB */
 
-/* After both of these, text_time() gives local dates. The offset is that of the history. */
+/* After both of these, text_time() gives local dates. The clock is that of the history. */
 void text_use_dates(void);
-void text_set_wall_offset(int64_t ns);
+void text_set_wall_clock(const struct wall_clock *clock);
+/* Call this before @clock goes. */
+void text_drop_wall_clock(const struct wall_clock *clock);
 /* The width of a column of times. */
 int text_time_width(void);
 

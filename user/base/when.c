@@ -76,9 +76,14 @@ bool duration_parse(const char *text, uint64_t *ns)
 		const char *name;
 		uint64_t ns;
 	} units[] = {
-		{ "", NSEC_PER_SEC },	      { "ns", 1 },	     { "us", 1000 },
-		{ "ms", NSEC_PER_MSEC },      { "s", NSEC_PER_SEC }, { "m", 60 * NSEC_PER_SEC },
+		{ "", NSEC_PER_SEC },
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "ms", NSEC_PER_MSEC },
+		{ "s", NSEC_PER_SEC },
+		{ "m", 60 * NSEC_PER_SEC },
 		{ "h", 3600 * NSEC_PER_SEC },
+		{ "d", 86400 * NSEC_PER_SEC },
 	};
 	uint64_t whole, fraction;
 
@@ -184,27 +189,34 @@ bool when_parse(const char *text, struct when *when)
 }
 
 /* The first and the last time that a date may mean. */
-static struct span readings(const struct when *when, int64_t wall_offset_ns)
+static struct span readings(const struct when *when, const struct wall_clock *wall)
 {
-	uint64_t ns = (int64_t)when->value > wall_offset_ns ? when->value - wall_offset_ns : 0;
+	struct span both = wall_times(wall, when->value);
+	struct span again = wall_times(wall, MIN(when->value + when->repeat_ns, INT64_MAX));
 
-	return (struct span){ ns, ns + when->repeat_ns };
+	span_add(&both, again.first, again.last);
+	return both;
 }
 
-int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns, int64_t wall_offset_ns)
+int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns,
+	       const struct wall_clock *wall)
 {
-	struct span both = readings(when, wall_offset_ns), history = { start_ns, end_ns };
+	struct span both = readings(when, wall), history = { start_ns, end_ns };
 
-	if (!when->repeat_ns || !span_meets(both, history) ||
+	if (when->kind != WHEN_DATE || both.first == both.last || !span_meets(both, history) ||
 	    span_has(history, both.first) != span_has(history, both.last))
 		return 0;
+	if (!when->repeat_ns)
+		return msg_fail(
+			-EDOM,
+			"that time came twice, as the clock was set back: give seconds since boot");
 	return msg_fail(
 		-EDOM,
 		"that time comes twice, as the clocks go back: add its zone, such as +02:00");
 }
 
 uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
-		   int64_t wall_offset_ns)
+		   const struct wall_clock *wall)
 {
 	struct span both;
 
@@ -218,7 +230,7 @@ uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 	case WHEN_BEFORE_END:
 		return when->value < end_ns ? end_ns - when->value : 0;
 	case WHEN_DATE:
-		both = readings(when, wall_offset_ns);
+		both = readings(when, wall);
 		return both.first < start_ns && both.last <= end_ns ? both.last : both.first;
 	default:
 		return UINT64_MAX;

@@ -3,8 +3,7 @@
 #ifndef KTEXT_BASE_WHEN_H
 #define KTEXT_BASE_WHEN_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/wall.h"
 
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC UINT64_C(1000000000)
@@ -30,22 +29,22 @@ struct when {
 
 /* These return false, in silence, unless all of @text fits. */
 bool when_parse(const char *text, struct when *when);
-/* Seconds, or a number with ns, us, ms, s, m or h. */
+/* Seconds, or a number with ns, us, ms, s, m, h or d. */
 bool duration_parse(const char *text, uint64_t *ns);
 
 /*
- * @when on CLOCK_MONOTONIC, in a history from @start_ns to @end_ns whose
- * CLOCK_REALTIME was @wall_offset_ns ahead. The result may lie outside the
- * history, and is 0 for a time before boot. WHEN_OP gives UINT64_MAX.
+ * @when on CLOCK_MONOTONIC, in a history from @start_ns to @end_ns. The result may lie
+ * outside the history, and is 0 for a time before boot. WHEN_OP gives UINT64_MAX.
  */
 uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
-		   int64_t wall_offset_ns);
+		   const struct wall_clock *wall);
 
 /*
  * Of a date that means two times, when_time() takes the one that is in the history. If that leaves
  * it open, this says so and returns -EDOM.
  */
-int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns, int64_t wall_offset_ns);
+int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns,
+	       const struct wall_clock *wall);
 
 /* CLOCK_MONOTONIC now, and how far CLOCK_REALTIME is ahead of it. */
 uint64_t monotonic_ns(void);

@@ -41,11 +41,16 @@ static void note_lost_table(struct sink *sink, uint64_t object)
 		span_set_add(&capture->lost_tables, (struct span){ object, object });
 }
 
-/* When ftrace shuts down, the hooks die without leaving a record. */
 void capture_status(struct capture *capture, const struct module_status *status)
 {
 	struct store_info *info = writer_info(capture->writer);
 
+	if (status->wall_ns)
+		wall_stamp(&info->wall, status->time_ns, status->wall_ns);
+	if (status->wall_ns && info->start_ns == status->load_time_ns && !capture->dated)
+		wall_stamp(&info->wall, status->load_time_ns, status->load_wall_ns);
+	capture->dated = true;
+	/* When ftrace shuts down, the hooks die without leaving a record. */
 	info->blind |= status->blind;
 	if (!info->blind)
 		info->sighted_ns = status->time_ns;
@@ -56,15 +61,20 @@ static bool is_alive(struct region *region, void *unused)
 	return region->died_seq == UNKNOWN;
 }
 
-void capture_know(struct capture *capture, const struct region *region)
+const struct region *capture_know(struct capture *capture, const struct region *region)
 {
-	region_set_merge(&capture->regions, region, 0)->marked = true;
+	struct region *known = region_set_merge(&capture->regions, region, 0);
+
+	known->marked = true;
+	return known;
 }
 
+/* The index of a part must have the births of its inner regions, which a list does not give. */
 static int note_region(struct sink *sink, const struct region *region)
 {
-	capture_know(container_of(sink, struct capture, sink), region);
-	return writer_sink(sink->arg)->region(sink, region);
+	const struct region *known = capture_know(container_of(sink, struct capture, sink), region);
+
+	return writer_sink(sink->arg)->region(sink, region_is_inner(known) ? known : region);
 }
 
 void capture_init(struct capture *capture, struct source *source, struct writer *writer,
@@ -86,6 +96,28 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 	if (!(needs & source->info.holds & STORE_ATTACHMENTS))
 		capture->sink.attachment = NULL;
 	capture->stream = (struct stream){ source, &capture->sink, info->end_seq, info->end_ns };
+}
+
+int capture_resume(struct capture *capture, struct store *store)
+{
+	struct span end = { store_info(store)->end_seq, UNKNOWN };
+	const struct region_set *regions =
+		store_some_regions(store, (struct window){ SPAN_ALL, SPAN_EMPTY, end });
+	const struct region *region;
+	const struct gap *gaps;
+	size_t nr;
+
+	if (!regions)
+		return -EBADMSG;
+	for_each_region(region, regions)
+		if (region->died_seq == UNKNOWN)
+			capture_know(capture, region);
+	/* A recording may have ended before it could list the regions after its last gap. */
+	for (gaps = store_gaps(store, &nr); nr--; gaps++)
+		if (gap_hides_changes(gaps))
+			capture->last_gap = *gaps;
+	capture->stale = true;
+	return 0;
 }
 
 void capture_exit(struct capture *capture)
@@ -125,7 +157,7 @@ static int bury_unseen(struct capture *capture)
 	int ret = 0;
 
 	for_each_region(region, &capture->regions) {
-		struct region dead = REGION_WITH_ID(region->id);
+		struct region dead = *region;
 
 		dead.died_seq = gap_end(gap) - 1;
 		dead.died_ns = gap->until_ns;

@@ -16,6 +16,7 @@ struct capture {
 	struct stream stream;
 	/* There has been a gap since the regions were last listed. */
 	bool stale;
+	bool dated; /* a status has given the date of the start */
 
 	struct sink sink;
 	struct writer *writer;
@@ -34,8 +35,11 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 		  unsigned int needs);
 void capture_exit(struct capture *capture);
 
-/* Takes note of a region that the writer already knows. */
-void capture_know(struct capture *capture, const struct region *region);
+/* Takes note of a region that the writer already knows, and returns all that is known of it. */
+const struct region *capture_know(struct capture *capture, const struct region *region);
+
+/* The same for the live regions and the last gap of @store, whose history this one continues. */
+int capture_resume(struct capture *capture, struct store *store);
 
 /* Like stream_drain(), and moves the writer's end along. */
 int capture_drain(struct capture *capture, uint64_t until);
@@ -62,7 +66,7 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */
 int snapshot_repair(struct capture *capture);
 
-/* Notes in the history whether the module can still see, as of @status. */
+/* Notes in the history the date, and whether the module can still see, as of @status. */
 void capture_status(struct capture *capture, const struct module_status *status);
 
 #endif

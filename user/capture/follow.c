@@ -28,7 +28,7 @@ struct run {
 	uint64_t settled_ns; /* UNKNOWN until CMD has ended */
 };
 
-static volatile sig_atomic_t stop_signal, stop_from_terminal, may_stall;
+static volatile sig_atomic_t stop_signal, stop_from_terminal, may_stall, stall_status;
 static bool hugepages_refused;
 
 static void on_stop(int signo, siginfo_t *info, void *context)
@@ -45,7 +45,7 @@ static void on_alarm(int signo)
 	int saved_errno = errno;
 
 	if (!poll(&out, 1, 0))
-		_exit(STATUS_OK);
+		_exit(stall_status);
 	alarm(STALL_SECONDS);
 	errno = saved_errno;
 }
@@ -74,6 +74,13 @@ void follow_hold_signals(void)
 		sigaction(SIGHUP, &action, NULL);
 }
 
+void follow_watch_stdout(enum status status)
+{
+	handle(SIGALRM, on_alarm);
+	stall_status = status;
+	may_stall = true;
+}
+
 /*
  * When khugepaged makes a huge page of a process's heap it interrupts every CPU,
  * isolated ones too. A tool that hunts such interrupts must not cause them.
@@ -87,14 +94,19 @@ void hugepages_refuse(void)
 static int start_child(struct run *run)
 {
 	char **cmd = run->follow->cmd;
+	posix_spawn_file_actions_t actions;
 	int err;
 
+	posix_spawn_file_actions_init(&actions);
+	if (run->follow->owns_stdout)
+		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 	handle(SIGCHLD, on_child);
 	stdout_flush();
 	/* CMD inherits the setting, and should have the one that we started with. */
 	if (hugepages_refused)
 		prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
-	err = posix_spawnp(&run->child, cmd[0], NULL, NULL, cmd, environ);
+	err = posix_spawnp(&run->child, cmd[0], &actions, NULL, cmd, environ);
+	posix_spawn_file_actions_destroy(&actions);
 	hugepages_refuse();
 	if (!err)
 		return 0;
@@ -126,6 +138,17 @@ static void sleep_until(struct run *run, struct pollfd *fds, size_t nr, uint64_t
 	if (!stop_signal && !reap_child(run))
 		ppoll(fds, nr, until_ns == UNKNOWN ? NULL : &timeout, &during);
 	sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+bool follow_wait(int fd)
+{
+	sleep_until(&(struct run){}, &(struct pollfd){ .fd = fd, .events = POLLIN }, 1, UNKNOWN);
+	return !stop_signal;
+}
+
+bool follow_was_stopped(void)
+{
+	return stop_signal;
 }
 
 static int wait_for_news(struct run *run)
@@ -214,10 +237,8 @@ int follow_run(struct follow *follow)
 	run.events = source->ops->wait_fd(source);
 	if (run.events < 0 || (has_cmd && !stop_signal && start_child(&run)))
 		return STATUS_TROUBLE;
-	if (follow->prints) {
-		handle(SIGALRM, on_alarm);
-		may_stall = true;
-	}
+	if (follow->prints && !may_stall)
+		follow_watch_stdout(STATUS_OK);
 
 	follow->end = follow_stream(&run);
 	status = has_cmd ? finish_child(&run) : STATUS_OK;

@@ -25,6 +25,7 @@ struct follow {
 	 * write; and after a signal, exits with 0 if the reader has stalled.
 	 */
 	bool prints;
+	bool owns_stdout; /* CMD writes to standard error instead */
 	/* Reads the new records, at the start and on each wake-up. An error ends the run. */
 	int (*catch_up)(struct follow *follow);
 	/* catch_up() may set this, on the clock of monotonic_ns(), to be called again by then. */
@@ -39,6 +40,12 @@ struct follow {
  * before any preparation that should not be cut short.
  */
 void follow_hold_signals(void);
+/* Whether one of them has come. */
+bool follow_was_stopped(void);
+/* Sleeps until @fd is readable. Returns false if one of them has come. */
+bool follow_wait(int fd);
+/* After one of them, exits with @status if the reader of standard output has stalled. */
+void follow_watch_stdout(enum status status);
 
 /*
  * Starts CMD, follows, and catches up a last time. If the run ends early other than

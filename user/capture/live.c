@@ -56,10 +56,6 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 {
 	struct live *live = xcalloc(1, sizeof(*live));
 	struct capture *capture = &live->capture;
-	const struct region_set *regions = store_regions(store);
-	size_t nr;
-	const struct gap *gaps = store_gaps(store, &nr);
-	const struct region *region;
 
 	if (!(needs & LIVE_QUIET))
 		coverage_warn(&source->info, NULL);
@@ -68,17 +64,9 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 	capture_init(capture, source, store_attach(store, &live->feed), needs);
 	if (needs & LIVE_NO_REGIONS)
 		capture->sink.region = NULL;
-
-	/* A recording may have ended before it could list the regions after its last gap. */
-	for (size_t i = 0; i < nr; i++)
-		if (gap_hides_changes(&gaps[i]))
-			capture->last_gap = gaps[i];
-	if (!regions)
+	if (!store_regions(store))
 		return -EBADMSG;
-	for_each_region(region, regions)
-		capture_know(capture, region);
-	capture->stale = true;
-	return store_refresh(store);
+	return capture_resume(capture, store) ?: store_refresh(store);
 }
 
 struct store *store_open_source(struct source *source, unsigned int needs)
@@ -108,7 +96,7 @@ struct store *store_open(const char *path, unsigned int needs)
 	if (source)
 		store = store_open_source(source, needs);
 	if (store && !(needs & LIVE_QUIET))
-		text_set_wall_offset(store_info(store)->wall_offset_ns);
+		text_set_wall_clock(&store_info(store)->wall);
 	return store;
 }
 

@@ -132,12 +132,15 @@ static void read_state(struct site_table *table, struct site_key *key)
 	}
 	key->seq = latest->seq;
 	key->foreign = latest->flags & SITE_FOREIGN;
-	if (key->foreign)
+	key->hidden = latest->flags & SITE_UNSURE;
+	if (!key->foreign && !key->call)
+		key->enabled_by_default = answer(latest->flags & KTEXT_SITE_DEFAULT);
+	if (key->foreign || key->hidden)
 		return;
 
 	if (!key->call) {
-		key->enabled = answer(latest->flags & KTEXT_SITE_ENABLED);
-		key->enabled_by_default = answer(latest->flags & KTEXT_SITE_DEFAULT);
+		key->enabled = answer(!(latest->flags & KTEXT_SITE_ENABLED) !=
+				      !(latest->flags & SITE_FLIPPED));
 	} else if (!latest->target) {
 		key->target = xstrdup("NULL");
 	} else {
@@ -182,6 +185,7 @@ static int apply_op(const struct op *op, void *arg)
 		return 0;
 	}
 	key->seq = op->last_seq + 1;
+	key->hidden = false;
 	return 0;
 }
 
@@ -194,7 +198,7 @@ static int bring_up_to_date(struct store *store, struct key_list *list)
 	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list))
 		return -1;
 	gaps = store_gaps(store, &nr);
-	while (nr && !gap_hides_changes(&gaps[nr - 1]))
+	while (nr && !gap_hides_changes(&gaps[nr - 1]) && gaps[nr - 1].what != GAP_DAMAGED_OPS)
 		nr--;
 	/* A running kernel has just given its tables, so no gap can hide their state. */
 	if (!nr || store_info(store)->state == STORE_LIVE)

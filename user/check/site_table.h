@@ -20,7 +20,7 @@ struct site {
 	const struct site_object *object;
 	uint32_t order; /* private */
 	uint8_t type; /* KTEXT_ENTRY_JUMP, KTEXT_ENTRY_CALL or KTEXT_ENTRY_TRAMPOLINE */
-	uint8_t flags; /* KTEXT_SITE_*, SITE_FOREIGN */
+	uint8_t flags; /* KTEXT_SITE_*, SITE_* */
 	uint8_t len;
 	uint8_t bytes[8];
 };

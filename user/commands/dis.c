@@ -250,6 +250,7 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 
 static int print_listing(struct dis *dis)
 {
+	static const struct attachment_set none;
 	size_t asked = dis->asked - dis->text.addr, len;
 	int err = 0;
 
@@ -258,6 +259,10 @@ static int print_listing(struct dis *dis)
 	dis->attachments = store_attachments(dis->replay->store);
 	if (!dis->attachments)
 		return -EBADMSG;
+	if (attachments_are_unsure(store_info(dis->replay->store))) {
+		msg_warn(UNSURE_ATTACHMENTS ", so none is shown");
+		dis->attachments = &none;
+	}
 	for (size_t i = 0; !err && i < dis->len; i += len)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)

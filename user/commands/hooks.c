@@ -266,6 +266,8 @@ static int list_hooks(struct hooks *hooks, const struct when *when)
 		msg_warn("this list may be incomplete, as the history is");
 		return gaps_print(replay, 0, replay->end, hooks->json) ?: STATUS_GAP;
 	}
+	if (attachments_are_unsure(store_info(replay->store)))
+		return msg_fail(STATUS_GAP, UNSURE_ATTACHMENTS);
 	if (hooks->doubted)
 		return msg_fail(
 			STATUS_GAP,

@@ -230,10 +230,14 @@ static void check_operands(const struct args *args)
 	if (!args->nr_operands)
 		usage_error(args, "give addresses, or - to read them from standard input");
 	for (int i = 0; i < args->nr_operands;) {
-		if (is_stdin(args->operands[i]))
-			i++;
-		else
+		if (!is_stdin(args->operands[i]))
 			address_operand(args, &i, &spec);
+		else if (args->input && is_stdin(args->input))
+			usage_error(
+				args,
+				"standard input cannot be both the recording and the addresses");
+		else
+			i++;
 	}
 }
 

@@ -110,6 +110,8 @@ static void module_json(const struct module_status *status, const struct store_i
 	kernel_json(&json, info);
 	json_uint(&json, "load_time_ns", status->load_time_ns);
 	json_uint(&json, "time_ns", status->time_ns);
+	json_uint(&json, "wall_ns", status->wall_ns ?: UNKNOWN);
+	json_uint(&json, "log_ns", status->log_ns ?: UNKNOWN);
 	json_uint(&json, "records", status->head);
 	json_uint(&json, "overwritten", status->oldest);
 	json_uint(&json, "missed", status->missed);
@@ -223,7 +225,8 @@ static void recording_json(const struct store_info *info, const struct contents 
 	kernel_json(&json, info);
 	json_uint(&json, "start_ns", info->start_ns);
 	json_uint(&json, "end_ns", info->end_ns);
-	json_int(&json, "wall_offset_ns", info->wall_offset_ns);
+	json_int(&json, "wall_offset_ns",
+		 (int64_t)(wall_date(&info->wall, info->start_ns) - info->start_ns));
 	json_uint(&json, "start_seq", info->start_seq);
 	json_uint(&json, "end_seq", info->end_seq);
 	json_array_begin(&json, "holds");
@@ -243,9 +246,9 @@ static void recording_json(const struct store_info *info, const struct contents 
 	json_end(&json);
 }
 
-static void print_moment(const char *label, uint64_t ns, int64_t wall_offset_ns)
+static void print_moment(const char *label, uint64_t ns, const struct wall_clock *wall)
 {
-	time_t seconds = (time_t)((ns + wall_offset_ns) / NSEC_PER_SEC);
+	time_t seconds = (time_t)(wall_date(wall, ns) / NSEC_PER_SEC);
 	char number[TEXT_NUMBER_MAX], date[64] = "?";
 	struct tm tm;
 
@@ -263,8 +266,8 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL "%s\n", "state", state_name(info->state));
 	text_printf(stdout, LABEL "%s\n", "host", info->host);
 	print_kernel(info);
-	print_moment("start", info->start_ns, info->wall_offset_ns);
-	print_moment("end", info->end_ns, info->wall_offset_ns);
+	print_moment("start", info->start_ns, &info->wall);
+	print_moment("end", info->end_ns, &info->wall);
 	printf(LABEL, "holds");
 	for (size_t i = 0; i < nr_parts; i++)
 		printf("%s%s", parts[i], i + 1 < nr_parts ? ", " : "\n");

@@ -237,7 +237,7 @@ static void put_feature(FILE *out, enum feature feature, const struct exporter *
 	struct {
 		uint32_t version, clock;
 		uint64_t realtime_ns, clock_ns;
-	} clock = { 1, CLOCK_MONOTONIC, info->start_ns + info->wall_offset_ns, info->start_ns };
+	} clock = { 1, CLOCK_MONOTONIC, wall_date(&info->wall, info->start_ns), info->start_ns };
 
 	switch (feature) {
 	case FEATURE_BUILD_ID:

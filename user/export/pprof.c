@@ -369,7 +369,7 @@ static void put_header(struct pprof *pprof)
 		protobuf_nest(profile, PROFILE_SAMPLE_TYPE, &type);
 	}
 	protobuf_uint(profile, PROFILE_DEFAULT_TYPE, string_id(pprof, value_types[VALUE_OPS].name));
-	protobuf_uint(profile, PROFILE_TIME, info->start_ns + info->wall_offset_ns);
+	protobuf_uint(profile, PROFILE_TIME, wall_date(&info->wall, info->start_ns));
 	protobuf_uint(profile, PROFILE_DURATION, info->end_ns - info->start_ns);
 	protobuf_uint(profile, PROFILE_COMMENT, string_id(pprof, source));
 	for (size_t i = 0; i < exporter->nr_caveats; i++)

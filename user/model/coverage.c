@@ -12,7 +12,7 @@ static const char *early_end(enum store_state state)
 {
 	switch (state) {
 	case STORE_CUT_SHORT:
-		return "a recorder that was killed or could not write";
+		return "a recorder that was killed or could not write, or by a partial copy";
 	case STORE_SIZE_LIMIT:
 		return "its size limit";
 	case STORE_UNLOADED:
@@ -31,12 +31,41 @@ bool gap_touches(const struct gap *gap, struct question question)
 		time.last += MIN(KTEXT_MISSED_TASKS_NS, UINT64_MAX - time.last);
 		spoils = ASKS_OPS;
 	}
+	if (gap->what == GAP_DAMAGED_OPS || gap->what == GAP_DAMAGED_COPIES)
+		spoils = gap->what == GAP_DAMAGED_OPS ? ASKS_OPS : ASKS_IMAGES;
 	/* That gap is only the news of a marker, and the marker says what it spoils. */
 	if (gap->what == KTEXT_MISSED_REGIONS)
 		spoils = question.asks == ASKS_ALL ? ASKS_ALL : 0;
 	return (question.asks & spoils) && gap_end(gap) > question.seq.first &&
 	       gap->first_seq <= question.seq.last && time.last >= question.time.first &&
 	       time.first <= question.time.last;
+}
+
+char *gap_describe(const struct gap *gap)
+{
+	char since[TEXT_NUMBER_MAX], until[TEXT_NUMBER_MAX];
+
+	text_time(since, gap->since_ns);
+	text_time(until, gap->until_ns);
+	if (gap->what == KTEXT_MISSED_REGIONS)
+		return xasprintf(
+			"from %s, some new code has no region; a larger max_regions may help",
+			until);
+	if (gap->what == KTEXT_MISSED_TASKS)
+		return xasprintf(
+			"from %s, too many tasks patch at once, and operations may be split",
+			until);
+	if (gap_is_damage(gap))
+		return xasprintf("the recording is damaged, and lacks %s between %s and %s",
+				 gap->what == GAP_DAMAGED ?
+					 "records" :
+				 gap->what == GAP_DAMAGED_OPS ?
+					 "operations" :
+					 "copies of code, symbols or attachments",
+				 since, until);
+	return xasprintf("%" PRIu64 " %s%s %s between %s and %s", gap->lost,
+			 gap->missed ? "event" : "record", text_plural(gap->lost),
+			 gap->missed ? "missed by the module" : "lost", since, until);
 }
 
 static bool marker_touches(const struct region *marker, struct question question)
@@ -57,7 +86,9 @@ static void weigh(struct coverage *coverage, const struct shortfalls *all, struc
 		if (!gap_touches(gap, question))
 			continue;
 		coverage->nr_gaps++;
-		*(gap->missed ? &coverage->missed : &coverage->lost) += gap->lost;
+		coverage->nr_damaged += gap_is_damage(gap);
+		if (!gap_is_damage(gap))
+			*(gap->missed ? &coverage->missed : &coverage->lost) += gap->lost;
 	}
 	for (size_t i = 0; i < all->nr_markers; i++)
 		coverage->untracked |= marker_touches(all->markers[i], question);
@@ -83,6 +114,8 @@ struct coverage coverage_of(const struct store_info *info, const struct shortfal
 		.outside = (time.first && is_outside(info, time.first)) ||
 			   (time.last != UNKNOWN && is_outside(info, time.last)),
 		.cut_short = early_end(info->state) && time.last >= info->end_ns + PRINTED_NS,
+		.unlisted = (info->holds & STORE_UNLISTED) &&
+			    (question.asks & (ASKS_MAPPINGS | ASKS_OWNERS)),
 		.blind = info->blind && time.last >= info->sighted_ns,
 	};
 
@@ -91,7 +124,8 @@ struct coverage coverage_of(const struct store_info *info, const struct shortfal
 	for (size_t i = 0; question.asks == ASKS_ALL && i < info->nr_hooks; i++)
 		coverage.missing_hooks += !info->hooks[i].active;
 	coverage.incomplete = coverage.nr_gaps || coverage.outside || coverage.cut_short ||
-			      coverage.blind || coverage.untracked || coverage.lost_images;
+			      coverage.blind || coverage.unlisted || coverage.untracked ||
+			      coverage.lost_images;
 	return coverage;
 }
 
@@ -99,14 +133,17 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 {
 	uint64_t lost = coverage.lost + coverage.missed;
 	char start[TEXT_NUMBER_MAX], end[TEXT_NUMBER_MAX];
-	size_t nr = 0;
+	size_t nr_gaps = coverage.nr_gaps - coverage.nr_damaged, nr = 0;
 
 	*lines = NULL;
-	if (coverage.nr_gaps)
-		*array_push(*lines, nr) = xasprintf("incomplete: %" PRIu64
-						    " record%s lost in %zu gap%s",
-						    lost, text_plural(lost), coverage.nr_gaps,
-						    text_plural(coverage.nr_gaps));
+	if (nr_gaps)
+		*array_push(*lines,
+			    nr) = xasprintf("incomplete: %" PRIu64 " record%s lost in %zu gap%s",
+					    lost, text_plural(lost), nr_gaps, text_plural(nr_gaps));
+	if (coverage.nr_damaged)
+		*array_push(*lines, nr) = xasprintf(
+			"incomplete: the recording is damaged in %zu place%s: copy it again",
+			coverage.nr_damaged, text_plural(coverage.nr_damaged));
 	if (coverage.outside)
 		*array_push(*lines, nr) = xasprintf(
 			"incomplete: that reaches outside the history, which runs from %s to %s",
@@ -122,6 +159,9 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 		*array_push(*lines,
 			    nr) = xasprintf("incomplete: the recording was cut short at %s by %s",
 					    text_time(end, info->end_ns), early_end(info->state));
+	if (coverage.unlisted)
+		*array_push(*lines, nr) = xstrdup(
+			"incomplete: the recording lacks the list of the code that was there at its start");
 	if (coverage.blind)
 		*array_push(*lines, nr) = xstrdup(
 			"incomplete: ftrace had shut itself down, which blinds ktext until a reboot");

@@ -6,6 +6,7 @@
 #ifndef KTEXT_MODEL_COVERAGE_H
 #define KTEXT_MODEL_COVERAGE_H
 
+#include "base/wall.h"
 #include "model/event.h"
 
 /* An older module or recording names neither its architecture nor its page size. */
@@ -29,8 +30,14 @@ enum store_state {
 #define STORE_ALL (STORE_CHANGES | STORE_TEXT | STORE_TABLES)
 /* This is apart from those, as an older module or recording has none. */
 #define STORE_ATTACHMENTS 0x8
+/* Some attachments may have come or gone without a trace in this history. */
+#define STORE_UNSURE_ATTACHMENTS 0x10
+/* The regions and attachments that are older than the history were never listed in it. */
+#define STORE_UNLISTED 0x20
 #define NO_ATTACHMENTS \
 	"this history is from a ktext that did not record attachments: upgrade both parts"
+
+#define UNSURE_ATTACHMENTS "this history may lack some attachments, or the ends of some"
 
 #define NO_SYMBOLS "some code has no symbols, as the history has lost them: raise images_kb"
 
@@ -48,7 +55,7 @@ struct store_info {
 	/* It has the records from start_seq to end_seq - 1, except for those in gaps. */
 	uint64_t start_seq, start_ns;
 	uint64_t end_seq, end_ns;
-	int64_t wall_offset_ns; /* CLOCK_REALTIME minus CLOCK_MONOTONIC, at the start */
+	struct wall_clock wall; /* a store or a writer owns the steps of its own */
 
 	const struct hook *hooks;
 	size_t nr_hooks;
@@ -58,6 +65,11 @@ struct store_info {
 	const struct ktext_cpus *cpus;
 	size_t nr_cpus;
 };
+
+static inline bool attachments_are_unsure(const struct store_info *info)
+{
+	return info->holds & (STORE_UNSURE_ATTACHMENTS | STORE_UNLISTED);
+}
 
 /* What an answer is made of. */
 #define ASKS_CHANGES 0x01
@@ -98,9 +110,11 @@ struct coverage {
 	size_t nr_gaps;
 	uint64_t lost; /* records that were overwritten before they were read */
 	uint64_t missed; /* events that the module could not record */
+	size_t nr_damaged; /* of the gaps, those that are damage to a recording */
 	bool outside; /* the question names a time that the history does not reach */
 	bool cut_short; /* the history ended early, and the question goes on beyond that */
 	bool blind; /* ftrace had shut itself down, and the module's hooks with it */
+	bool unlisted; /* the history does not say what was there before it */
 	bool untracked; /* there was code that had no region */
 	size_t lost_images;
 	size_t missing_hooks;
@@ -112,6 +126,9 @@ struct coverage {
 };
 
 bool gap_touches(const struct gap *gap, struct question question);
+
+/* Says what is missing, and when. Free the result. */
+char *gap_describe(const struct gap *gap);
 
 /* With NULL for @shortfalls, only what @info says is weighed. */
 struct coverage coverage_of(const struct store_info *info, const struct shortfalls *shortfalls,

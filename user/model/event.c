@@ -324,6 +324,8 @@ const char *attachment_kind_name(uint32_t kind)
 
 const char *gap_kind_name(const struct gap *gap)
 {
+	if (gap_is_damage(gap))
+		return "damaged";
 	if (gap_hides_changes(gap))
 		return gap->missed ? "events" : "records";
 	return gap->what == KTEXT_MISSED_REGIONS ? "regions" : "tasks";

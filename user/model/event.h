@@ -68,6 +68,9 @@ struct op {
 	/* Its first and last record that this history holds. */
 	uint64_t first_seq;
 	uint64_t last_seq;
+
+	/* Its start on the wall clock and on that of the kernel's log; 0 from an older module. */
+	uint64_t wall_ns, log_ns;
 };
 
 /* A copy that owns all that it points to, and is freed by one free(). */
@@ -190,6 +193,10 @@ struct image {
 	const uint8_t *bytes; /* NULL if they were lost */
 };
 
+/* Beside KTEXT_SITE_*, in a table that was read before or after the history that has it. */
+#define SITE_FLIPPED 0x20 /* at the table's position, its key has the other state */
+#define SITE_UNSURE 0x40 /* there, its key or call may have any state */
+
 /* Table entries (struct ktext_entry) of one object, as of position seq. */
 struct table {
 	uint64_t object;
@@ -208,19 +215,32 @@ struct gap {
 	uint64_t since_ns;
 	uint64_t until_ns;
 	bool missed;
-	uint32_t what; /* enum ktext_missed */
+	uint32_t what; /* enum ktext_missed or enum gap_damage */
 };
 
-/* Any other gap leaves all bytes known. */
-static inline bool gap_hides_changes(const struct gap *gap)
+/* What a recording has lost of a gap's records. The rest of them is there. These are in files. */
+enum gap_damage {
+	GAP_DAMAGED = 0x100, /* any part */
+	GAP_DAMAGED_OPS,
+	GAP_DAMAGED_COPIES, /* images, tables or attachments */
+};
+
+static inline bool gap_is_damage(const struct gap *gap)
 {
-	return gap->what != KTEXT_MISSED_REGIONS && gap->what != KTEXT_MISSED_TASKS;
+	return gap->what >= GAP_DAMAGED && gap->what <= GAP_DAMAGED_COPIES;
 }
 
-/* The first position after @gap. */
+/* Any other gap leaves all changes known. */
+static inline bool gap_hides_changes(const struct gap *gap)
+{
+	return gap->what != KTEXT_MISSED_REGIONS && gap->what != KTEXT_MISSED_TASKS &&
+	       gap->what != GAP_DAMAGED_OPS && gap->what != GAP_DAMAGED_COPIES;
+}
+
+/* The first position after @gap. Damage takes up one even if no record came in its time. */
 static inline uint64_t gap_end(const struct gap *gap)
 {
-	return gap->first_seq + (gap->missed ? 1 : gap->lost);
+	return gap->first_seq + (gap->missed ? 1 : MAX(gap->lost, 1));
 }
 
 /*

@@ -57,6 +57,8 @@ void op_fields(struct fields *fields, const struct op *op)
 	add_text(fields, "owner", op->owner);
 	add_number(fields, "tlb_flushes", op->counts_flushes ? op->tlb_flushes : UNKNOWN);
 	add(fields, "flushed_cpus", FIELD_CPUS, CPUS_FLUSHED, op->counts_flushes ? op : NULL);
+	add_number(fields, "wall_ns", op->wall_ns ?: UNKNOWN);
+	add_number(fields, "log_ns", op->log_ns ?: UNKNOWN);
 }
 
 void change_fields(struct fields *fields, uint64_t op, uint64_t time_ns,

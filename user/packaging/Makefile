@@ -3,6 +3,7 @@
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+LIBEXECDIR ?= $(PREFIX)/libexec
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 BASHCOMPDIR ?= $(PREFIX)/share/bash-completion/completions
@@ -14,19 +15,20 @@ Q := $(if $(V),,@)
 HERE := user/packaging
 VERSION := $(shell sed -n 's/.*define KTEXTCTL_VERSION "\(.*\)"/\1/p' user/main.c)
 SOURCE = $(DESTDIR)$(DKMSDIR)/ktext-$(VERSION)
-PAGES := $(patsubst Documentation/man/%.rst,build/man/%.1,$(wildcard Documentation/man/ktextctl*.rst))
-SUBSTITUTE = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@BINDIR@|$(BINDIR)|g'
+PAGES := $(basename $(notdir $(wildcard Documentation/man/ktextctl*.rst)))
+SUBSTITUTE = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@BINDIR@|$(BINDIR)|g' \
+	-e 's|@LIBEXECDIR@|$(LIBEXECDIR)|g'
 
-build/man/%.1: Documentation/man/%.rst $(wildcard Documentation/man/*.inc)
-	@mkdir -p $(@D)
-	$(Q)rst2man --exit-status=warning $< $@
-
-install: $(PAGES)
+# Nothing here writes to the checkout, where root's files would be in its owner's way.
+install:
 	$(Q)install -D user/ktextctl '$(DESTDIR)$(BINDIR)/ktextctl'
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(PAGES)
+	$(Q)install -d '$(DESTDIR)$(MANDIR)/man1'
+	$(Q)umask 022 && for page in $(PAGES); do rst2man --exit-status=warning \
+		Documentation/man/$$page.rst '$(DESTDIR)$(MANDIR)/man1/'$$page.1 || exit; done
 	$(Q)install -D -m 644 $(HERE)/ktextctl.bash '$(DESTDIR)$(BASHCOMPDIR)/ktextctl'
 	$(Q)$(SUBSTITUTE) $(HERE)/ktext-record.service.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service'
+	$(Q)install -D -t '$(DESTDIR)$(LIBEXECDIR)/ktext' $(HERE)/keep-boots
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktext.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/linux' include/linux/ktext.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/uapi/linux' include/uapi/linux/ktext.h
@@ -37,12 +39,15 @@ install: $(PAGES)
 	$(Q)install $(HERE)/dkms-post-build '$(SOURCE)/'
 	$(if $(DESTDIR),,@echo "To build and install the module: dkms install $(SOURCE)")
 
+# DKMS fails at each new kernel once the source of a module that it knows is gone.
 uninstall:
+	$(Q)[ ! '$(SOURCE)' -ef /var/lib/dkms/ktext/$(VERSION)/source ] || \
+		dkms remove ktext/$(VERSION) --all
 	$(Q)rm -f '$(DESTDIR)$(BINDIR)/ktextctl' '$(DESTDIR)$(BASHCOMPDIR)/ktextctl' \
-		$(foreach page,$(notdir $(PAGES)),'$(DESTDIR)$(MANDIR)/man1/$(page)') \
+		$(foreach page,$(PAGES),'$(DESTDIR)$(MANDIR)/man1/$(page).1') \
 		'$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service' \
 		'$(DESTDIR)$(INCLUDEDIR)/linux/ktext.h'
-	$(Q)rm -rf '$(DESTDIR)$(INCLUDEDIR)/ktext' '$(SOURCE)'
+	$(Q)rm -rf '$(DESTDIR)$(INCLUDEDIR)/ktext' '$(DESTDIR)$(LIBEXECDIR)/ktext' '$(SOURCE)'
 
 # debhelper wants debian/ at the top, and litters, so it gets a copy.
 deb:
@@ -59,4 +64,3 @@ deb:
 	$(Q)ls build/deb/*.deb
 
 .PHONY: install uninstall deb
-.DELETE_ON_ERROR:

@@ -2,6 +2,7 @@
 /* Prints instructions, locations and regions in the same way for every command. */
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "model/event.h"
@@ -136,18 +137,11 @@ int unknown_bytes_print(const struct location *location, size_t size, bool as_js
 	return stdout_check();
 }
 
-const char *gap_words(const struct gap *gap)
-{
-	if (gap->what == KTEXT_MISSED_REGIONS)
-		return "some new code has no region; a larger max_regions may help";
-	return "too many tasks patch at once, and operations may be split";
-}
-
 int gap_print(const struct gap *gap, bool as_json)
 {
-	char since[TEXT_NUMBER_MAX], until[TEXT_NUMBER_MAX];
 	struct fields fields;
 	struct json json;
+	char *words;
 
 	if (as_json) {
 		json_begin(&json, "gap");
@@ -155,15 +149,9 @@ int gap_print(const struct gap *gap, bool as_json)
 		fields_json(&json, &fields);
 		return json_end(&json);
 	}
-	if (!gap_hides_changes(gap)) {
-		printf("%s-- gap: from %s, %s --%s\n", color(COLOR_RED),
-		       text_time(until, gap->until_ns), gap_words(gap), color(COLOR_RESET));
-		return stdout_check();
-	}
-	printf("%s-- gap: %" PRIu64 " %s%s %s between %s and %s --%s\n", color(COLOR_RED),
-	       gap->lost, gap->missed ? "event" : "record", text_plural(gap->lost),
-	       gap->missed ? "missed by the module" : "lost", text_time(since, gap->since_ns),
-	       text_time(until, gap->until_ns), color(COLOR_RESET));
+	words = gap_describe(gap);
+	printf("%s-- gap: %s --%s\n", color(COLOR_RED), words, color(COLOR_RESET));
+	free(words);
 	return stdout_check();
 }
 

@@ -18,7 +18,7 @@ int report_check(const struct report *report)
 
 	if (!report->path)
 		return 0;
-	if (file_is_database(report->path))
+	if (file_is_recording(report->path))
 		return msg_fail(
 			-EEXIST,
 			"%s is a recording, which the report would replace: use another name",

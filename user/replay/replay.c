@@ -41,15 +41,21 @@ bool replay_inside_gap(const struct replay *replay, uint64_t seq)
 	return replay_gap_between(replay, seq, seq);
 }
 
+bool replay_is_listed(const struct replay *replay, uint64_t seq)
+{
+	return !replay_inside_gap(replay, seq) && replay->listed[gaps_before(replay, seq)];
+}
+
 bool replay_owner_certain(const struct replay *replay, const struct region *owner, uint64_t seq)
 {
 	bool vacant = !owner || (owner->flags & KTEXT_REGION_CONTAINER);
 
-	if (!replay->nr_gaps || (owner && owner->kind == KTEXT_REGION_VMLINUX))
+	if ((!replay->nr_gaps && !(store_info(replay->store)->holds & STORE_UNLISTED)) ||
+	    (owner && owner->kind == KTEXT_REGION_VMLINUX))
 		return true;
 	if (vacant && seq > replay->first_missed)
 		return false;
-	if (!replay_inside_gap(replay, seq) && replay->listed[gaps_before(replay, seq)])
+	if (replay_is_listed(replay, seq))
 		return true;
 	if (vacant)
 		return false;
@@ -78,18 +84,25 @@ static int load_table(void *arg, struct addrmap *map, uint64_t object, enum ktex
 
 static void read_gaps(struct replay *replay)
 {
-	const struct gap *gaps = store_gaps(replay->store, &replay->nr_gaps);
+	size_t nr;
+	const struct gap *gap = store_gaps(replay->store, &nr);
+	struct gap *last = NULL;
 
-	free(replay->gaps);
-	replay->gaps = xmemdup(gaps, replay->nr_gaps * sizeof(*gaps));
-	gaps = replay->gaps;
-	array_keep(replay->gaps, replay->nr_gaps, i, gap_hides_changes(&gaps[i]));
+	replay->nr_gaps = 0;
 	replay->first_missed = UNKNOWN;
-	for (size_t i = 0; i < replay->nr_gaps; i++) {
-		if (gaps[i].first_seq <= replay->start)
-			replay->start = MIN(gap_end(&gaps[i]), replay->end);
-		if (gaps[i].missed)
-			replay->first_missed = MIN(replay->first_missed, gaps[i].first_seq);
+	for (; nr--; gap++) {
+		if (!gap_hides_changes(gap))
+			continue;
+		if (gap->first_seq <= replay->start)
+			replay->start = MIN(MAX(gap_end(gap), replay->start), replay->end);
+		if (gap->missed)
+			replay->first_missed = MIN(replay->first_missed, gap->first_seq);
+		/* Damage may take in other gaps, and searches need them to lie apart. */
+		if (!last || gap->first_seq >= gap_end(last))
+			last = array_push(replay->gaps, replay->nr_gaps);
+		else if (gap_end(gap) <= gap_end(last))
+			continue;
+		*last = *gap;
 	}
 }
 
@@ -255,10 +268,7 @@ static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 	if (ret < 0)
 		return ret;
 	if (!ret)
-		return msg_fail(-ENOENT,
-				"this history has no operation %" PRIu64
-				" ('ktextctl query' lists those that it has)",
-				id);
+		return msg_fail(-ENOENT, NO_SUCH_OP, id);
 	finish = op.ended ? op.last_seq : replay->end;
 	*moment = (struct moment){ .seq = op.first_seq, .ns = op.time_ns };
 	ret = replay_want(replay,
@@ -289,11 +299,11 @@ static int after_op(struct replay *replay, uint64_t id, struct moment *moment)
 static int find_time(struct replay *replay, const struct when *when, struct moment *moment)
 {
 	const struct store_info *info = store_info(replay->store);
-	int ret = when_check(when, info->start_ns, info->end_ns, info->wall_offset_ns);
+	int ret = when_check(when, info->start_ns, info->end_ns, &info->wall);
 
 	*moment = (struct moment){
 		.seq = replay->end,
-		.ns = when_time(when, info->start_ns, info->end_ns, info->wall_offset_ns),
+		.ns = when_time(when, info->start_ns, info->end_ns, &info->wall),
 		.is_end = when->kind == WHEN_END,
 	};
 	if (ret || moment->is_end)

@@ -80,6 +80,9 @@ bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b);
 /* Whether both the record before @seq and the one after are in one gap. */
 bool replay_inside_gap(const struct replay *replay, uint64_t seq);
 
+/* Whether all regions were listed at a position that no gap parts from @seq. */
+bool replay_is_listed(const struct replay *replay, uint64_t seq);
+
 /* False if a gap leaves it in doubt that @owner (or nothing, for NULL) is right at @seq. */
 bool replay_owner_certain(const struct replay *replay, const struct region *owner, uint64_t seq);
 
@@ -102,6 +105,9 @@ struct moment {
 	enum moment_doubt doubt;
 	bool is_end; /* it was asked for as the end, and so as the latest state of things */
 };
+
+#define NO_SUCH_OP \
+	"this history has no operation %" PRIu64 " ('ktextctl query' lists those that it has)"
 
 /* Fails, and says so, if @when names an operation that the history lacks. */
 int moment_find(struct replay *replay, const struct when *when, struct moment *moment);

@@ -43,14 +43,14 @@ int filter_set_clock(struct filter *filter, const struct store_info *info)
 		const char *fraction = strchrnul(term->text ?: "", '.');
 		const struct when *when = &term->when;
 
-		if (when_check(when, info->start_ns, info->end_ns, info->wall_offset_ns))
+		if (when_check(when, info->start_ns, info->end_ns, &info->wall))
 			return -EDOM;
 		/* An operation that was under way at the start belongs to the history. */
 		if (term->kind == TERM_SINCE && when->kind == WHEN_START)
 			term->time_ns = 0;
 		else
-			term->time_ns = MAX(1, when_time(when, info->start_ns, info->end_ns,
-							 info->wall_offset_ns));
+			term->time_ns =
+				MAX(1, when_time(when, info->start_ns, info->end_ns, &info->wall));
 		/* Text cuts times to microseconds, and one that is pasted back must be included. */
 		if (term->kind == TERM_UNTIL &&
 		    (when->kind == WHEN_MONOTONIC || when->kind == WHEN_DATE) &&

@@ -70,7 +70,7 @@ struct record {
 	struct attrs fill; /* one byte */
 	struct attrs op_nest, region_nest, attachment_nest, packed;
 
-	/* What is above is cleared for each record. */
+	/* What is above is cleared for each record, but for one of changes. */
 	uint64_t seq;
 	struct op op; /* BEGIN, END */
 	struct region region; /* BIRTH, NAME, DEATH */

@@ -71,7 +71,7 @@ void machine_describe(struct machine *machine, const struct module_status *statu
 		.start_ns = status->time_ns,
 		.end_seq = status->head,
 		.end_ns = status->time_ns,
-		.wall_offset_ns = wall_offset_ns(),
+		.wall.offset_ns = wall_offset_ns(),
 		.hooks = status->hooks,
 		.nr_hooks = status->nr_hooks,
 		.blind = status->blind,

@@ -34,6 +34,7 @@ struct module_status {
 	uint64_t head; /* the position of the next record */
 	uint64_t time_ns;
 	uint64_t load_time_ns;
+	uint64_t wall_ns, log_ns, load_wall_ns; /* 0 from an older module */
 	uint64_t ring_size, ring_used;
 	uint64_t images_size, images_used;
 	uint32_t regions_limit, regions_used, untracked;
@@ -104,6 +105,12 @@ struct source_ops {
 
 /* Opens the running kernel. Returns NULL if there is no module or no permission. */
 struct source *source_open_kernel(void);
+
+/*
+ * Opens it once ktext has been loaded again, after the instance @gone. @wait sleeps until @fd is
+ * readable. If it returns false instead, this returns NULL in silence.
+ */
+struct source *source_await_kernel(uint64_t gone, bool (*wait)(int fd));
 
 /* Reports that the module has been unloaded, but only the first time. */
 static inline int source_gone(struct source *source)

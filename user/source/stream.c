@@ -150,8 +150,10 @@ static int skip_to(struct stream *stream, uint64_t seq, uint64_t until_ns)
 	if (seq <= stream->seq)
 		return 0;
 	err = deliver_gap(stream, seq - stream->seq, until_ns, NULL);
+	if (err < 0)
+		return err;
 	stream->seq = seq;
-	return err < 0 ? err : 0;
+	return 0;
 }
 
 static int deliver_reply(struct stream *stream, struct records *records, uint64_t until)
@@ -174,6 +176,9 @@ static int deliver_reply(struct stream *stream, struct records *records, uint64_
 			return ret;
 		stream->time_ns = record->time_ns;
 		stream->seq++;
+		ret = stream->step ? stream->step(stream) : 0;
+		if (ret)
+			return ret;
 	}
 	return 0;
 }

@@ -22,6 +22,8 @@ struct stream {
 	/* Of the latest record, or of the start. */
 	uint64_t time_ns;
 
+	/* If set, it is called after each record. A negative result ends the drain. */
+	int (*step)(struct stream *stream);
 	struct record record; /* for the owner to free */
 };
 

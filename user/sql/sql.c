@@ -241,8 +241,11 @@ int sql_run(struct replay *replay, const char *sql, bool json)
 			 coverage.nr_gaps, text_plural(coverage.nr_gaps));
 	if (!ret)
 		ret = json ? print_json(&query) : print_table(&query);
-	if (query.source.lacks_attachments)
+	if (query.source.read_attachments &&
+	    !(store_info(replay->store)->holds & STORE_ATTACHMENTS))
 		msg_warn(NO_ATTACHMENTS);
+	else if (query.source.read_attachments && attachments_are_unsure(store_info(replay->store)))
+		msg_warn(UNSURE_ATTACHMENTS);
 	if (query.source.lacks_symbols)
 		msg_warn(NO_SYMBOLS);
 	sqlite3_finalize(query.statement);

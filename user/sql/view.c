@@ -148,7 +148,7 @@ static int fill_attachments(struct rows *rows)
 
 	if (!set)
 		return -EBADMSG;
-	rows->source->lacks_attachments = !(store_info(store)->holds & STORE_ATTACHMENTS);
+	rows->source->read_attachments = true;
 	rows->nr = set->nr;
 	put_raw(&rows->page, set->items, set->nr * sizeof(void *));
 	return 0;

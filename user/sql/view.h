@@ -22,7 +22,7 @@ struct row {
 struct view_source {
 	struct replay *replay;
 	int error; /* the store's, which has been reported */
-	bool lacks_attachments; /* they have been asked for, and the history has none */
+	bool read_attachments; /* the query has asked for them */
 	bool lacks_symbols; /* a change is in code whose symbols were lost */
 	const struct rows *reader; /* whose row is in row, or NULL */
 	struct row row;

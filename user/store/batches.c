@@ -24,15 +24,24 @@ struct walk {
 	size_t nr_repeats;
 };
 
-static void index_heads(struct block *block, struct cursor *in)
+/* Each piece was packed on its own. */
+static void index_heads(struct block *block, struct cursor *all)
 {
-	struct batch_head head = {};
+	for (size_t i = 0; all->at < all->end; i++) {
+		size_t start = all->at - block->data;
+		size_t size = block->pieces ? block->pieces[i].size : block->size;
+		struct cursor in = CURSOR(all->at, size);
+		struct batch_head head = {};
 
-	while (in->at < in->end) {
-		unpack_batch_head(in, block->data, &head);
-		if (!span_has(block->seq, head.seq) || !span_has(block->time, head.time_ns))
-			cursor_fail(in);
-		put_raw(&block->index, &head, sizeof(head));
+		all->at += size;
+		while (in.at < in.end) {
+			unpack_batch_head(&in, block->data + start, &head);
+			if (in.bad || !span_has(block->seq, head.seq) ||
+			    !span_has(block->time, head.time_ns))
+				cursor_fail(all);
+			head.offset += start;
+			put_raw(&block->index, &head, sizeof(head));
+		}
 	}
 }
 

@@ -49,6 +49,7 @@ void directory_filter(struct directory *directory, enum block_kind kind,
 			list->blocks[kept++] = block;
 		} else {
 			block_unload(block);
+			free(block->pieces);
 			free(block);
 		}
 	}

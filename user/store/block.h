@@ -19,16 +19,23 @@ enum block_kind {
 	BLOCK_TABLE,
 	BLOCK_ATTACHMENTS,
 	BLOCK_LIVES,
+	BLOCK_INNER, /* as BLOCK_REGIONS, for the inner ones */
 	NR_BLOCK_KINDS,
 };
 
-/* The detail of a BLOCK_REGIONS whose regions are all inner ones, and of a BLOCK_LIVES. */
-#define REGIONS_INNER 1
+/* The detail of a BLOCK_LIVES. */
 #define LIVES_ENDED 0
 #define LIVES_LASTING 1
 
 /* Before compression. */
 #define BLOCK_MAX (4U << 20)
+
+/* Where a file has some of a block's bytes. A reader joins small blocks, so as to have few. */
+struct piece {
+	int fd;
+	uint32_t size, stored; /* before and after compression */
+	uint64_t offset;
+};
 
 struct block {
 	uint32_t kind;
@@ -40,7 +47,8 @@ struct block {
 	uint32_t detail; /* enum image_source, enum ktext_table */
 
 	/* The rest is not stored. */
-	uint64_t id; /* in the file; 0 if it is only in memory */
+	struct piece *pieces; /* none if it is only in memory */
+	size_t nr_pieces;
 	uint8_t *data; /* while it is loaded */
 	struct bytes index; /* of the items in data, made by whoever first needs it */
 	unsigned int pins;
@@ -56,14 +64,17 @@ struct block_list {
 /* The blocks of a history, and a cache of their bytes. Start with a zeroed one. */
 struct directory {
 	struct block_list lists[NR_BLOCK_KINDS];
-	struct file *file; /* has the bytes of each block with an id */
+	struct file *file; /* has the pieces */
+	/* Births or deaths are missing from this position on, unknown to those who listed regions later. */
+	bool lacks_regions;
+	uint64_t lacks_regions_seq;
 	struct block *newest, *oldest;
 	size_t cached;
 };
 
 /* Whether @block, from a file, is fit to be added. */
 bool directory_accepts(const struct directory *directory, const struct block *block);
-/* Adds a copy of @block, which takes over its data. */
+/* Adds a copy of @block, which takes over its data and its pieces. */
 void directory_add(struct directory *directory, const struct block *block);
 /* Frees the blocks of @kind that @keep refuses, or all for NULL. None of them may be cached. */
 void directory_filter(struct directory *directory, enum block_kind kind,

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loads blocks from the file when they are pinned, and keeps those that were used last. */
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "store/file.h"
 #include "store/store_private.h"
@@ -18,7 +16,7 @@ static void uncache(struct directory *directory, struct block *block)
 
 int block_pin(struct directory *directory, struct block *block)
 {
-	if (block->id && block->data && !block->pins)
+	if (block->pieces && block->data && !block->pins)
 		uncache(directory, block);
 	if (!block->data)
 		block->data = file_get(directory->file, block);
@@ -30,7 +28,7 @@ int block_pin(struct directory *directory, struct block *block)
 
 void block_unpin(struct directory *directory, struct block *block)
 {
-	if (--block->pins || !block->id)
+	if (--block->pins || !block->pieces)
 		return;
 	block->newer = NULL;
 	block->older = directory->newest;
@@ -65,8 +63,5 @@ int block_pin_indexed(struct directory *directory, struct block *block,
 
 int block_damaged(const struct directory *directory, const struct block *block)
 {
-	char what[32];
-
-	snprintf(what, sizeof(what), "block %" PRIu64, block->id);
-	return file_damaged(directory->file, what);
+	return file_damaged(directory->file, block);
 }

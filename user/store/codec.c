@@ -6,13 +6,10 @@
 #include "base/alloc.h"
 #include "store/codec.h"
 
-void *bytes_reserve(struct bytes *bytes, size_t more)
+void bytes_grow(struct bytes *bytes, size_t more)
 {
-	if (!bytes->data || more > bytes->room - bytes->size) {
-		bytes->room = 2 * bytes->size + more + 64;
-		bytes->data = xreallocarray(bytes->data, bytes->room, 1);
-	}
-	return bytes->data + bytes->size;
+	bytes->room = 2 * bytes->size + more + 64;
+	bytes->data = xreallocarray(bytes->data, bytes->room, 1);
 }
 
 void bytes_free(struct bytes *bytes)
@@ -29,19 +26,14 @@ void put_raw(struct bytes *bytes, const void *data, size_t size)
 	bytes->size += size;
 }
 
-void put_number(struct bytes *bytes, uint64_t value)
-{
-	uint8_t *end = encode_number(bytes_reserve(bytes, NUMBER_MAX_SIZE), value);
-
-	bytes->size = end - bytes->data;
-}
-
 void put_string(struct bytes *bytes, const char *string)
 {
 	size_t size = string ? strlen(string) + 1 : 0;
+	uint8_t *at = encode_number(bytes_reserve(bytes, NUMBER_MAX_SIZE + size), size);
 
-	put_number(bytes, size);
-	put_raw(bytes, string, size);
+	if (size)
+		memcpy(at, string, size);
+	bytes->size = at + size - bytes->data;
 }
 
 void cursor_fail(struct cursor *cursor)
@@ -92,7 +84,6 @@ const char *get_string(struct cursor *cursor)
 static const struct {
 	int level, min_match, hash_log;
 } settings[] = {
-	[COMPRESS_HARDLY] = { -1000, 0, 0 },
 	[COMPRESS_DATA] = { 1, 0, 0 },
 	[COMPRESS_CODE] = { 1, 4, 16 },
 };
@@ -100,38 +91,25 @@ static const struct {
 void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
 		    struct bytes *out)
 {
-	ZSTD_CCtx *used = context ?: xcheck(ZSTD_createCCtx());
 	size_t room = ZSTD_compressBound(size);
 
 	out->size = 0;
-	ZSTD_CCtx_setParameter(used, ZSTD_c_compressionLevel, settings[how].level);
-	ZSTD_CCtx_setParameter(used, ZSTD_c_minMatch, settings[how].min_match);
-	ZSTD_CCtx_setParameter(used, ZSTD_c_hashLog, settings[how].hash_log);
-	ZSTD_CCtx_setParameter(used, ZSTD_c_checksumFlag, 1);
-	out->size = ZSTD_compress2(used, bytes_reserve(out, room), room, data, size);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, settings[how].level);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, settings[how].min_match);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, settings[how].hash_log);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	out->size = ZSTD_compress2(context, bytes_reserve(out, room), room, data, size);
 	/* With that much room, only a lack of memory makes it fail. */
 	if (ZSTD_isError(out->size))
 		xcheck(NULL);
-	if (!context)
-		ZSTD_freeCCtx(used);
 }
 
-bool decompress_frame(ZSTD_DCtx *context, const void *frame, size_t size, size_t max,
-		      struct bytes *out)
+void decompress_frame(const void *frame, size_t size, size_t max, struct bytes *out)
 {
 	/* Its error values are above any maximum. */
 	unsigned long long room = ZSTD_getFrameContentSize(frame, size);
-	size_t done;
-	void *data;
 
 	out->size = 0;
-	if (room > max)
-		return false;
-	data = bytes_reserve(out, room);
-	done = context ? ZSTD_decompressDCtx(context, data, room, frame, size) :
-			 ZSTD_decompress(data, room, frame, size);
-	if (done != room)
-		return false;
-	out->size = done;
-	return true;
+	if (room <= max && ZSTD_decompress(bytes_reserve(out, room), room, frame, size) == room)
+		out->size = room;
 }

@@ -21,12 +21,18 @@ struct bytes {
 /* For bytes that are used as an array. */
 #define NR_ITEMS(bytes, type) ((bytes).size / sizeof(type))
 
-/* Makes room for @more bytes after the last, and returns where they go. */
-void *bytes_reserve(struct bytes *bytes, size_t more);
+void bytes_grow(struct bytes *bytes, size_t more);
 void bytes_free(struct bytes *bytes);
 
+/* Makes room for @more bytes after the last, and returns where they go. */
+static inline void *bytes_reserve(struct bytes *bytes, size_t more)
+{
+	if (!bytes->data || more > bytes->room - bytes->size)
+		bytes_grow(bytes, more);
+	return bytes->data + bytes->size;
+}
+
 void put_raw(struct bytes *bytes, const void *data, size_t size);
-void put_number(struct bytes *bytes, uint64_t value);
 void put_string(struct bytes *bytes, const char *string);
 
 /*
@@ -54,6 +60,13 @@ static inline uint8_t *encode_number(uint8_t *at, uint64_t value)
 		*at++ = (uint8_t)value | 0x80;
 	*at++ = (uint8_t)value;
 	return at;
+}
+
+static inline void put_number(struct bytes *bytes, uint64_t value)
+{
+	uint8_t *end = encode_number(bytes_reserve(bytes, NUMBER_MAX_SIZE), value);
+
+	bytes->size = end - bytes->data;
 }
 
 static inline uint64_t get_number(struct cursor *cursor)
@@ -84,16 +97,14 @@ static inline uint64_t unzigzag(uint64_t value)
 }
 
 enum compression {
-	COMPRESS_HARDLY,
 	COMPRESS_DATA,
 	COMPRESS_CODE,
 };
 
-/* Both replace what @out held. A context saves time if it is used again, but may be NULL. */
+/* Both replace what @out held. */
 void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
 		    struct bytes *out);
-/* False, with @out empty, if the frame is damaged or holds more than @max bytes. */
-bool decompress_frame(ZSTD_DCtx *context, const void *frame, size_t size, size_t max,
-		      struct bytes *out);
+/* Leaves @out empty if the frame is damaged or holds more than @max bytes. */
+void decompress_frame(const void *frame, size_t size, size_t max, struct bytes *out);
 
 #endif

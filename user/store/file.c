@@ -1,317 +1,225 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opens and reads a recording's file, which may come from anyone and may be growing meanwhile. */
-#include <endian.h>
+/* Opens and reads a recording, which may come from anyone and may be growing meanwhile. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "base/newfile.h"
 #include "store/file.h"
+#include "store/folder.h"
+#include "store/format1.h"
+#include "store/index.h"
+#include "store/output.h"
 #include "store/pack_x86.h"
 
-#define SQLITE_MAGIC "SQLite format 3"
-/* A recorder commits a few times a second, and a transaction here takes milliseconds. */
-#define MAX_ATTEMPTS 100
-/* Loading our schema takes few steps, but damaged pages that form a loop would never end. */
-#define SCHEMA_STEPS 10000
-/* How much a file may expand, in the blocks that readers keep in memory whole. */
-#define EXPANSION_MAX 32
-#define EXPANSION_FREE (16U << 20)
+/* A pipe is read into memory. */
+#define PIPED_MAX (4ULL << 30)
 
-/* Of an SQLite database. Numbers are big-endian. */
-struct header {
-	char magic[16];
-	uint16_t page_size;
-	uint8_t write_version, read_version;
-	uint8_t unused1[8];
-	uint32_t nr_pages;
-	uint8_t unused2[28];
-	uint32_t user_version;
-	uint32_t unused3;
-	uint32_t application_id;
+struct file {
+	char *path;
+	int *fds; /* the newest first */
+	size_t nr_fds;
+	struct arrays info;
+	ZSTD_DCtx *decompressor;
+	struct bytes frame;
 };
 
-struct file *file_new(const char *path, int fd)
-{
-	struct file *file = xcalloc(1, sizeof(*file));
-
-	file->path = xstrdup(path);
-	file->vfs.fd = fd;
-	return file;
-}
-
-bool file_is_recording(int fd)
-{
-	struct flock lock = { .l_type = F_RDLCK, .l_len = 1 };
-
-	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
-}
-
-bool file_is_database(const char *path)
+bool file_is_recording(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	char magic[sizeof(SQLITE_MAGIC)];
+	struct stat st;
 	bool is;
 
 	if (fd < 0)
 		return false;
-	is = pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	     !memcmp(magic, SQLITE_MAGIC, sizeof(magic));
+	is = !fstat(fd, &st) && S_ISREG(st.st_mode) &&
+	     (format1_recognizes(fd) || index_recognizes(fd, st.st_size));
 	close(fd);
 	return is;
 }
 
-int file_damaged(const struct file *file, const char *what)
+int file_damaged(const struct file *file, const struct block *block)
 {
-	return msg_fail(-EBADMSG, "%s is damaged (in %s): copy or record it again",
-			file ? file->path : "the history", what);
+	return msg_fail(-EBADMSG, "%s is damaged (in a block of kind %u): copy or record it again",
+			file ? file->path : "the history", block->kind);
 }
 
 void file_close(struct file *file)
 {
 	if (!file)
 		return;
-	sqlite3_finalize(file->directory);
-	sqlite3_finalize(file->blocks);
-	sqlite3_close(file->db);
-	vfs_close(&file->vfs);
-	close(file->vfs.fd);
-	if (file->temporary)
-		newfile_remove();
-	ZSTD_freeCCtx(file->compressor);
+	while (file->nr_fds)
+		close(file->fds[--file->nr_fds]);
+	free(file->fds);
 	ZSTD_freeDCtx(file->decompressor);
-	bytes_free(&file->scratch);
-	bytes_free(&file->code);
-	bytes_free(&file->info);
-	arrays_free(&file->arrays);
+	bytes_free(&file->frame);
+	arrays_free(&file->info);
 	free(file->path);
 	free(file);
 }
 
-/* Checks the header before SQLite sees the file, which also gives better messages. */
-static int check_header(struct file *file)
+/* Puts a copy in memory in the place of the only descriptor. */
+static int replace_by(struct file *file, int (*copy)(int from, int to, const char *path))
 {
-	const char *path = file->path;
-	struct header header = {};
-	uint64_t size;
-	struct stat st;
-	ssize_t len;
+	int to = memfd_create("recording", MFD_CLOEXEC);
+	int err = to < 0 ? msg_fail(-errno, "cannot read %s: %m", file->path) :
+			   copy(*file->fds, to, file->path);
 
-	if (fstat(file->vfs.fd, &st) || !S_ISREG(st.st_mode))
-		return msg_fail(-EINVAL, "%s is not a regular file, which a recording must be",
-				path);
-	len = pread(file->vfs.fd, &header, sizeof(header), 0);
-	/* Pages are written before the header counts them, so take the size afterwards. */
-	if (len < 0 || fstat(file->vfs.fd, &st))
-		return msg_fail(-EIO, "cannot read %s: %m", path);
-	if (!len)
-		return msg_fail(-EINVAL, "%s is empty, not a ktext recording", path);
-	if (memcmp(header.magic, SQLITE_MAGIC, sizeof(header.magic)) != 0 ||
-	    (len == sizeof(header) && be32toh(header.application_id) != APPLICATION_ID))
-		return msg_fail(-EINVAL,
-				"%s is not a ktext recording ('ktextctl record' makes one)", path);
-	if (be32toh(header.user_version) > FORMAT_VERSION)
-		return msg_fail(
+	close(*file->fds);
+	*file->fds = to;
+	return err;
+}
+
+static int copy_stream(int from, int to, const char *path)
+{
+	static char buffer[1 << 16];
+	uint64_t total = 0;
+	ssize_t size;
+
+	while ((size = read(from, buffer, sizeof(buffer))) > 0 && write(to, buffer, size) == size) {
+		total += size;
+		if (total > PIPED_MAX)
+			return msg_fail(-EFBIG, "%s has more than 4 GiB: save it to a file first",
+					path);
+	}
+	return size ? msg_fail(-EIO, "cannot read %s: %m", path) : 0;
+}
+
+/* The recorder drops the oldest parts meanwhile, so those that are left are found from the newest. */
+static int open_parts(struct file *file)
+{
+	struct folder_entry *parts;
+	struct rlimit limit;
+	size_t nr;
+	int err = folder_latest(file->path, &parts, &nr);
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	close(file->fds[--file->nr_fds]);
+	for (size_t i = nr; !err && i--;) {
+		int fd = open(parts[i].path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+		if (fd < 0 && errno == ENOENT && file->nr_fds)
+			break;
+		if (fd < 0)
+			err = msg_fail(-errno, "cannot open %s: %m", parts[i].path);
+		else
+			*array_push(file->fds, file->nr_fds) = fd;
+	}
+	folder_free(parts, nr);
+	return err;
+}
+
+static int open_files(struct file *file, const char *path, bool *recording)
+{
+	int fd = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) :
+					  fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	struct stat st;
+	int err = 0;
+
+	if (fd >= 0)
+		*array_push(file->fds, file->nr_fds) = fd;
+	if (fd < 0 || fstat(fd, &st))
+		return msg_fail(-EIO, "cannot open %s: %m", file->path);
+	if (S_ISDIR(st.st_mode))
+		err = open_parts(file);
+	else if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
+		err = replace_by(file, copy_stream);
+	else if (!S_ISREG(st.st_mode))
+		err = msg_fail(
 			-EINVAL,
-			"%s has format version %u, newer than this ktextctl's %d: upgrade ktextctl",
-			path, be32toh(header.user_version), FORMAT_VERSION);
-	size = (uint64_t)be32toh(header.nr_pages) * VFS_PAGE_SIZE;
-	if (len == sizeof(header) &&
-	    (!header.user_version || be16toh(header.page_size) != VFS_PAGE_SIZE ||
-	     header.read_version != 1))
-		return file_damaged(file, "its header");
-	if (len != sizeof(header) || (uint64_t)st.st_size < size)
-		return msg_fail(-EINVAL, "%s is truncated after %jd bytes: copy it again", path,
-				(intmax_t)st.st_size);
-	file->vfs.size = st.st_size;
+			"%s is not a regular file, a folder or a pipe, which a recording must be",
+			file->path);
+	if (err)
+		return err;
+	/* Ask before the state is read, or a recorder that ends in between would seem killed. */
+	*recording = output_is_open(*file->fds);
+	return file->nr_fds == 1 && format1_recognizes(*file->fds) ?
+		       replace_by(file, format1_convert) :
+		       0;
+}
+
+/* Of a file that ends within its first chunk, nothing is known but that it was cut short. */
+static int take_headless(struct file *file, struct store_info *info, off_t size)
+{
+	if (!size)
+		return msg_fail(-EINVAL, "%s is empty, not a ktext recording", file->path);
+	if (!index_recognizes(*file->fds, size))
+		return msg_fail(-EINVAL,
+				"%s is not a ktext recording ('ktextctl record' makes one)",
+				file->path);
+	*info = (struct store_info){
+		.release = "",
+		.version = "",
+		.host = "",
+		.arch = DEFAULT_ARCH,
+		.page_size = DEFAULT_PAGE_SIZE,
+		.holds = STORE_ALL | STORE_ATTACHMENTS | STORE_UNLISTED,
+	};
 	return 0;
 }
 
-static int interrupt(void *arg)
+static int read_files(struct file *file, struct store_info *info, struct directory *directory)
 {
-	return 1;
-}
+	struct index index = { file->path, info, directory, &file->info };
+	struct stat st = {};
+	int err = 0;
 
-/* Anything but our two tables could hold expressions, so nothing else is accepted. */
-static int check_schema(struct file *file)
-{
-	static const char *const schema[] = { SCHEMA_DIRECTORY, SCHEMA_BLOCKS };
-	sqlite3_stmt *statement;
-	bool ours;
-
-	sqlite3_progress_handler(file->db, SCHEMA_STEPS, interrupt, NULL);
-	ours = !sqlite3_prepare_v2(file->db, "SELECT sql FROM sqlite_master", -1, &statement, NULL);
-	for (size_t i = 0; ours && i < ARRAY_SIZE(schema); i++) {
-		const char *sql = NULL;
-
-		if (sqlite3_step(statement) == SQLITE_ROW)
-			sql = (const char *)sqlite3_column_text(statement, 0);
-		ours = sql && !strcmp(sql, schema[i]);
-	}
-	ours = ours && sqlite3_step(statement) == SQLITE_DONE;
-	sqlite3_finalize(statement);
-	sqlite3_progress_handler(file->db, 0, NULL, NULL);
-	return ours ? 0 : -EBADMSG;
-}
-
-static int open_database(struct file *file)
-{
-	if (vfs_open(&file->vfs, false, &file->db))
-		return -EBADMSG;
-	sqlite3_db_config(file->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(file->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(file->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(file->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_drop_modules(file->db, NULL);
-	sqlite3_limit(file->db, SQLITE_LIMIT_LENGTH, ZSTD_COMPRESSBOUND(BLOCK_MAX));
-	sqlite3_limit(file->db, SQLITE_LIMIT_SQL_LENGTH, 256);
-	sqlite3_limit(file->db, SQLITE_LIMIT_ATTACHED, 0);
-	return sqlite3_exec(file->db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL) ? -EBADMSG :
-											 0;
-}
-
-static struct cursor row_data(sqlite3_stmt *statement, int column)
-{
-	const void *data = sqlite3_column_blob(statement, column);
-
-	return data ? CURSOR(data, sqlite3_column_bytes(statement, column)) : CURSOR("", 0);
-}
-
-/* Insisting on consecutive ids also ends the walk if damaged pages form a loop. */
-static bool next_row(struct file *file, uint64_t id)
-{
-	return sqlite3_step(file->directory) == SQLITE_ROW &&
-	       (uint64_t)sqlite3_column_int64(file->directory, 0) == id;
-}
-
-static int read_directory(struct file *file, struct store_info *info, struct directory *directory)
-{
-	uint64_t kept = 0;
-	struct cursor in;
-
-	if (!next_row(file, 0))
-		return -EBADMSG;
-	in = row_data(file->directory, 1);
-	file->info.size = 0;
-	bytes_reserve(&file->info, 1);
-	put_raw(&file->info, in.at, in.end - in.at);
-	in = CURSOR(file->info.data, file->info.size);
-	*info = (struct store_info){};
-	code_info(NULL, &in, info, &file->nr_blocks, &file->arrays);
-
-	for (uint64_t id = 1; !in.bad && id <= file->nr_blocks; id++) {
-		struct block block = { .id = id };
-
-		if (!next_row(file, id))
-			return -EBADMSG;
-		in = row_data(file->directory, 1);
-		code_entry(NULL, &in, &block);
-		if (block.kind >= NR_BLOCK_KINDS)
-			continue;
-		if (!directory_accepts(directory, &block))
-			return -EBADMSG;
-		directory_add(directory, &block);
-		if (block.kind == BLOCK_REGIONS || block.kind == BLOCK_GAPS ||
-		    block.kind == BLOCK_TABLE || block.kind == BLOCK_ATTACHMENTS ||
-		    block.kind == BLOCK_LIVES)
-			kept += block.size;
-	}
-	return in.bad || kept > EXPANSION_FREE + EXPANSION_MAX * file->vfs.size ? -EBADMSG : 0;
-}
-
-/* Whether what just failed should be done again. If not, says why it failed. */
-static bool try_again(struct file *file, int attempt, const char *what)
-{
-	bool overtaken = file->vfs.overtaken;
-
-	file->vfs.overtaken = false;
-	if (overtaken && attempt < MAX_ATTEMPTS)
-		return true;
-	if (overtaken)
-		msg_error("%s changes faster than it can be read: stop its recorder", file->path);
-	else if (file->vfs.error)
-		msg_error("cannot read %s: %s", file->path, strerror(file->vfs.error));
-	else
-		file_damaged(file, what);
-	return false;
-}
-
-static int load(struct file *file, struct store_info *info, struct directory *directory)
-{
-	for (int attempt = 1;; attempt++) {
-		const char *what = "its schema";
-		int ret = check_schema(file);
-
-		if (!ret && !file->directory)
-			ret = sqlite3_prepare_v2(file->db, "SELECT id, data FROM directory", -1,
-						 &file->directory, NULL);
-		if (!ret && !file->blocks)
-			ret = sqlite3_prepare_v2(file->db, "SELECT data FROM blocks WHERE id = ?",
-						 -1, &file->blocks, NULL);
-		if (!ret) {
-			what = "its directory";
-			ret = read_directory(file, info, directory);
-			sqlite3_reset(file->directory);
+	for (size_t i = file->nr_fds; !err && i--;) {
+		fstat(file->fds[i], &st);
+		err = index_add(&index, file->fds[i], st.st_size);
+		/* If a part follows the one that cannot be read, there is a gap between them. */
+		if (err == -ENODATA) {
+			info->state = STORE_CUT_SHORT;
+			err = 0;
 		}
-		if (!ret)
-			return 0;
-		directory_clear(directory);
-		if (!try_again(file, attempt, what))
-			return -EBADMSG;
 	}
+	if (!err && !index.nr_parts)
+		err = take_headless(file, info, st.st_size);
+	return index_finish(&index, err);
 }
 
 struct file *file_open(const char *path, struct store_info *info, struct directory *directory)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct file *file;
-	bool recording;
+	struct file *file = xcalloc(1, sizeof(*file));
+	bool recording = false;
 
-	if (fd < 0) {
-		msg_error("cannot open %s: %m", path);
-		return NULL;
-	}
-	/* Ask before the state is read, or a recorder that ends in between would seem killed. */
-	recording = file_is_recording(fd);
-	file = file_new(path, fd);
-	if (check_header(file) || (open_database(file) && file_damaged(file, "its header")) ||
-	    load(file, info, directory)) {
+	file->path = xstrdup(strcmp(path, "-") != 0 ? path : "standard input");
+	if (open_files(file, path, &recording) || read_files(file, info, directory)) {
 		file_close(file);
 		return NULL;
 	}
 	if ((info->state == STORE_RECORDING && !recording) || info->state >= STORE_LIVE)
 		info->state = STORE_CUT_SHORT;
-	file->decompressor = ZSTD_createDCtx();
+	file->decompressor = xcheck(ZSTD_createDCtx());
 	return file;
 }
 
 uint8_t *file_get(struct file *file, const struct block *block)
 {
-	struct bytes data = {};
-	char what[32];
+	uint8_t *data = xmalloc(block->size), *at = data;
 
-	sqlite3_snprintf(sizeof(what), what, "block %llu", (unsigned long long)block->id);
-	for (int attempt = 1;; attempt++) {
-		sqlite3_bind_int64(file->blocks, 1, (int64_t)block->id);
-		if (sqlite3_step(file->blocks) == SQLITE_ROW) {
-			struct cursor in = row_data(file->blocks, 0);
+	for (const struct piece *piece = block->pieces; at < data + block->size; piece++) {
+		void *frame = bytes_reserve(&file->frame, piece->stored);
+		ssize_t size = pread(piece->fd, frame, piece->stored, (off_t)piece->offset);
 
-			decompress_frame(file->decompressor, in.at, in.end - in.at, BLOCK_MAX,
-					 &data);
+		if (size < 0 || ZSTD_decompressDCtx(file->decompressor, at, piece->size, frame,
+						    size) != piece->size) {
+			if (size < 0)
+				msg_error("cannot read %s: %m", file->path);
+			else
+				file_damaged(file, block);
+			free(data);
+			return NULL;
 		}
-		sqlite3_reset(file->blocks);
-		if (block->kind == BLOCK_IMAGE)
-			move_calls(data.data, data.size, true);
-		/* It may have grown since the directory was read. */
-		if (data.size && data.size >= block->size)
-			return xreallocarray(data.data, block->size, 1);
-		if (!try_again(file, attempt, what))
-			break;
+		at += piece->size;
 	}
-	bytes_free(&data);
-	return NULL;
+	if (block->kind == BLOCK_IMAGE)
+		move_calls(data, block->size, true);
+	return data;
 }

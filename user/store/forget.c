@@ -19,7 +19,7 @@
 /* A module's tables take about as much memory as this many regions. */
 #define OBJECT_WEIGHT 4096
 
-struct keep {
+struct kept {
 	struct store *store;
 	uint64_t seq; /* the first position that stays */
 	struct open_op *held; /* those with records before @seq */
@@ -35,7 +35,7 @@ size_t store_open_ops(const struct store *store, const struct open_op **ops)
 }
 
 /* Whether one of the operations @ids that are held has a record among the positions @seq. */
-static bool is_held(const struct keep *keep, struct span ids, struct span seq)
+static bool is_held(const struct kept *keep, struct span ids, struct span seq)
 {
 	for (size_t i = 0; i < keep->nr_held; i++) {
 		if (span_has(ids, keep->held[i].id) && span_meets(seq, keep->held[i].seq))
@@ -47,7 +47,7 @@ static bool is_held(const struct keep *keep, struct span ids, struct span seq)
 static int sort_out_op(const struct op *op, void *arg)
 {
 	struct open_op records = { op->id, { op->first_seq, op->last_seq } };
-	struct keep *keep = arg;
+	struct kept *keep = arg;
 
 	if (op->last_seq < keep->seq &&
 	    (op->ended || !is_held(keep, (struct span){ op->id, op->id }, SPAN_ALL)))
@@ -58,11 +58,11 @@ static int sort_out_op(const struct op *op, void *arg)
 }
 
 /* One block mixes operations that stay with others, so those that stay are written anew. */
-static int forget_ops(struct keep *keep)
+static int forget_ops(struct kept *keep)
 {
 	struct store *store = keep->store;
 	struct block_list old = store->directory.lists[BLOCK_OPS];
-	struct store_info info = store->info;
+	struct store_info info = {};
 	struct directory fresh = {};
 	struct writer *writer = writer_in_memory(&fresh, &info);
 	const struct open_op *open;
@@ -81,12 +81,13 @@ static int forget_ops(struct keep *keep)
 		store->op_block = NULL;
 	}
 	directory_clear(&fresh);
+	free(info.wall.steps);
 	return ret;
 }
 
 static bool needs_region(struct region *region, void *arg)
 {
-	struct keep *keep = arg;
+	struct kept *keep = arg;
 	const struct lifetimes *all = &keep->store->lifetimes;
 	struct span life = { 0, region->died_seq };
 
@@ -103,7 +104,7 @@ static bool needs_region(struct region *region, void *arg)
 }
 
 /* Makes one gap of all that is forgotten, which ends at time @ns. */
-static void forget_gaps(const struct keep *keep, struct lifetimes *all, uint64_t ns)
+static void forget_gaps(const struct kept *keep, struct lifetimes *all, uint64_t ns)
 {
 	const struct store_info *info = &keep->store->info;
 	const uint64_t seq = keep->seq;
@@ -138,17 +139,14 @@ static void forget_gaps(const struct keep *keep, struct lifetimes *all, uint64_t
 }
 
 /* The tables of a module that is still loading may come before its regions. */
-static bool needs_object(const struct keep *keep, uint64_t object)
+static bool needs_object(const struct kept *keep, uint64_t object)
 {
-	const struct span *spans = keep->objects.items;
-	size_t at = bisect(i, keep->objects.nr, spans[i].last < object);
-
-	return object > keep->last_object || (at < keep->objects.nr && spans[at].first <= object);
+	return object > keep->last_object || span_set_has(&keep->objects, object);
 }
 
 static bool needs_block(const struct block *block, void *arg)
 {
-	const struct keep *keep = arg;
+	const struct kept *keep = arg;
 
 	if (block->seq.last >= keep->seq)
 		return true;
@@ -157,7 +155,7 @@ static bool needs_block(const struct block *block, void *arg)
 	return block->kind == BLOCK_BATCHES && is_held(keep, block->op, block->seq);
 }
 
-static void forget_blocks(struct keep *keep)
+static void forget_blocks(struct kept *keep)
 {
 	struct store *store = keep->store;
 
@@ -169,7 +167,7 @@ static void forget_blocks(struct keep *keep)
 	memset(store->lifetimes.nr_read, 0, sizeof(store->lifetimes.nr_read));
 }
 
-static void forget_regions(struct keep *keep)
+static void forget_regions(struct kept *keep)
 {
 	struct store *store = keep->store;
 	struct lifetimes *all = &store->lifetimes;
@@ -199,7 +197,7 @@ static bool regions_are_due(const struct lifetimes *all)
 
 int store_forget(struct store *store, uint64_t seq)
 {
-	struct keep keep = { .store = store, .seq = MIN(seq, store->info.end_seq) };
+	struct kept keep = { .store = store, .seq = MIN(seq, store->info.end_seq) };
 	size_t nr;
 	const struct gap *gaps = store_gaps(store, &nr);
 	bool new_gap;

@@ -77,7 +77,7 @@ static int read_table(struct store *store, struct block *block, struct bytes *en
 
 static bool in_file(const struct block_list *list, uint64_t object, enum ktext_table which)
 {
-	for (size_t i = 0; i < list->nr && list->blocks[i]->id; i++) {
+	for (size_t i = 0; i < list->nr && list->blocks[i]->pieces; i++) {
 		if (list->blocks[i]->owner == object && list->blocks[i]->detail == which)
 			return true;
 	}

@@ -23,7 +23,30 @@ static void add_mark(struct lifetimes *all, uint64_t record, uint64_t ns, uint64
 		*array_push(all->marks, all->nr_marks) = (struct mark){ record + 1, ns, since_ns };
 }
 
-static void read_region(struct store *store, struct cursor *in, const struct window *window)
+static void read_listing(struct store *store, const struct block *block, uint64_t seq)
+{
+	const struct directory *directory = &store->directory;
+	struct lifetimes *all = &store->lifetimes;
+
+	if (!block->pieces || !directory->lacks_regions || seq < directory->lacks_regions_seq)
+		*array_push(all->listings, all->nr_listings) = seq;
+}
+
+/* All that a life can add to a region that is known already is its end. */
+static bool wants_life(const struct lifetimes *all, struct window window, const struct block *block,
+		       struct region life)
+{
+	const struct region *known = region_set_find(&all->regions, life.id);
+
+	if (known)
+		return known->died_seq == UNKNOWN && life.died_seq != UNKNOWN;
+	if (block->seq.last == UNKNOWN)
+		life.died_seq = life.died_ns = UNKNOWN;
+	return window_has_region(window, &life);
+}
+
+static void read_region(struct store *store, const struct block *block, struct cursor *in,
+			const struct window *window)
 {
 	struct lifetimes *all = &store->lifetimes;
 	size_t known = all->regions.nr;
@@ -31,12 +54,13 @@ static void read_region(struct store *store, struct cursor *in, const struct win
 
 	code_region(NULL, in, &news);
 	if (!news.id) {
-		*array_push(all->listings, all->nr_listings) = news.born_seq;
+		read_listing(store, block, news.born_seq);
 		return;
 	}
-	/* What is known already is from later news, or from this very item. */
-	if (window &&
-	    (!window_has_region(*window, &news) || region_set_find(&all->regions, news.id)))
+	/* It was born in a part of the recording that has been dropped. */
+	if (news.born_seq < store->info.start_seq)
+		news.born_seq = news.born_op = UNKNOWN;
+	if (window && !wants_life(all, *window, block, news))
 		return;
 	region = region_set_merge(&all->regions, &news, store->info.start_ns);
 	if (all->regions.nr > known && (region->flags & KTEXT_REGION_UNTRACKED))
@@ -72,7 +96,7 @@ static int read_block(struct store *store, struct block *block, const struct win
 		if (block->kind == BLOCK_GAPS)
 			read_gap(store, &in);
 		else
-			read_region(store, &in, window);
+			read_region(store, block, &in, window);
 	}
 	block_unpin(&store->directory, block);
 	return in.bad ? block_damaged(&store->directory, block) : 0;
@@ -86,34 +110,41 @@ void lifetimes_sort(struct lifetimes *all)
 	/* The BIRTH of a rewrite has the time of the first birth, but searches need rising times. */
 	for (size_t i = 1; i < all->nr_marks; i++)
 		all->marks[i].ns = MAX(all->marks[i].ns, all->marks[i - 1].ns);
+	/* Damage leaves some births and deaths within its gap, and the times before them are in it too. */
+	for (size_t i = all->nr_marks; i-- > 1;)
+		if (all->marks[i].since_ns < all->marks[i - 1].ns)
+			all->marks[i - 1].since_ns = MIN(all->marks[i - 1].since_ns,
+							 all->marks[i].since_ns);
+}
+
+static bool load_new(struct store *store, enum block_kind kind)
+{
+	const struct block_list *list = &store->directory.lists[kind];
+	struct lifetimes *all = &store->lifetimes;
+	size_t before = all->nr_read[kind];
+
+	while (!all->error && all->nr_read[kind] < list->nr)
+		all->error = read_block(store, list->blocks[all->nr_read[kind]++], NULL);
+	return all->nr_read[kind] > before;
 }
 
 int lifetimes_load(struct store *store, enum block_kind kind)
 {
-	const struct block_list *list = &store->directory.lists[kind];
-	struct lifetimes *all = &store->lifetimes;
+	bool news = load_new(store, kind);
 
-	if (all->error || all->nr_read[kind] == list->nr)
-		return all->error;
-	while (!all->error && all->nr_read[kind] < list->nr) {
-		struct block *block = list->blocks[all->nr_read[kind]++];
-
-		if (kind != BLOCK_REGIONS || block->detail != REGIONS_INNER ||
-		    all->nr_inner_blocks++ >= lives_covered(&store->directory))
-			all->error = read_block(store, block, NULL);
-	}
-	lifetimes_sort(all);
-	return all->error;
+	/* These come second, since the name of a mapping looks like an inner region. */
+	if ((kind == BLOCK_REGIONS && load_new(store, BLOCK_INNER)) || news)
+		lifetimes_sort(&store->lifetimes);
+	return store->lifetimes.error;
 }
 
 static void load_lives(struct store *store, const struct window *window)
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_LIVES];
-	uint64_t covered = lives_covered(&store->directory);
 	struct lifetimes *all = &store->lifetimes;
 
 	for (size_t i = 0; !all->error && i < list->nr; i++)
-		if (window_needs_block(*window, list->blocks[i], covered))
+		if (window_needs_block(*window, list->blocks[i]))
 			all->error = read_block(store, list->blocks[i], window);
 	all->whole = !list->nr || !memcmp(window, &WINDOW_ALL, sizeof(*window));
 	lifetimes_sort(all);

@@ -5,6 +5,7 @@
  * death will be. So from time to time the writer adds blocks of whole lives, sorted by birth: those
  * that have ended since the last time, and all that still last. A reader needs only the ended lives
  * that meet its question, the last list of lasting ones, and the news that came after that.
+ * Each part of a rolling recording has such blocks of its own.
  */
 #include "base/alloc.h"
 #include "store/lives.h"
@@ -27,6 +28,11 @@ static bool lasts(struct region *region, void *unused)
 	return region->died_seq == UNKNOWN;
 }
 
+void lives_drop_ended(struct region_set *inner)
+{
+	region_set_filter(inner, lasts, NULL);
+}
+
 static struct span addresses(const struct region *region)
 {
 	struct span span = { region->addr, region->addr + MAX(region->size, 1) - 1 };
@@ -36,17 +42,13 @@ static struct span addresses(const struct region *region)
 	return span;
 }
 
-static void widen(struct span *span, struct span more)
-{
-	span_add(span, more.first, more.last);
-}
-
 static int by_address(const void *a, const void *b)
 {
 	return compare_u64((*(struct region *const *)a)->addr, (*(struct region *const *)b)->addr);
 }
 
-static void fill_block(struct block *block, struct bytes *bytes, struct region **regions, size_t nr)
+static void fill_block(struct block *block, struct bytes *bytes, struct region **regions, size_t nr,
+		       uint64_t start_seq)
 {
 	block->seq = block->time = block->addr = block->op = SPAN_EMPTY;
 	bytes->size = 0;
@@ -54,13 +56,16 @@ static void fill_block(struct block *block, struct bytes *bytes, struct region *
 		struct region region = *regions[i];
 
 		code_region(bytes, NULL, &region);
-		widen(&block->seq, region_seqs(&region));
-		widen(&block->time, region_times(&region));
-		widen(&block->addr, addresses(&region));
+		/* An earlier part has this life as one that lasts, so later questions need its end. */
+		if (region.born_seq == UNKNOWN || region.born_seq < start_seq)
+			region.died_seq = region.died_ns = UNKNOWN;
+		span_join(&block->seq, region_seqs(&region));
+		span_join(&block->time, region_times(&region));
+		span_join(&block->addr, addresses(&region));
 	}
 }
 
-int lives_write(struct region_set *inner, uint64_t covered,
+int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
 		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg)
 {
 	struct region **chosen = xcalloc(inner->nr, sizeof(void *)), *region;
@@ -76,25 +81,24 @@ int lives_write(struct region_set *inner, uint64_t covered,
 			if (lasts(region, NULL) == (detail == LIVES_LASTING))
 				chosen[nr++] = region;
 		for (size_t i = 0; !err && i < nr; i += BLOCK_LIVES_MAX) {
-			struct block block = { BLOCK_LIVES, .owner = covered, .detail = detail };
+			struct block block = { BLOCK_LIVES, .owner = set, .detail = detail };
 
 			if (!(i % GROUP_LIVES))
 				array_sort(chosen + i, MIN(nr - i, GROUP_LIVES), by_address);
-			fill_block(&block, &bytes, chosen + i, MIN(nr - i, BLOCK_LIVES_MAX));
+			fill_block(&block, &bytes, chosen + i, MIN(nr - i, BLOCK_LIVES_MAX),
+				   start_seq);
 			err = put(arg, &block, &bytes);
 		}
 	}
 	bytes_free(&bytes);
 	free(chosen);
-	region_set_filter(inner, lasts, NULL);
+	lives_drop_ended(inner);
 	return err;
 }
 
-uint64_t lives_covered(const struct directory *directory)
+bool lives_still_count(const struct block *block, uint64_t latest)
 {
-	const struct block_list *list = &directory->lists[BLOCK_LIVES];
-
-	return list->nr ? list->blocks[list->nr - 1]->owner : 0;
+	return block->detail == LIVES_ENDED || block->owner == latest;
 }
 
 static bool meets(struct window window, struct span addr, struct span time, struct span seq)
@@ -108,8 +112,7 @@ bool window_has_region(struct window window, const struct region *region)
 	return meets(window, addresses(region), region_times(region), region_seqs(region));
 }
 
-bool window_needs_block(struct window window, const struct block *block, uint64_t covered)
+bool window_needs_block(struct window window, const struct block *block)
 {
-	return (block->detail == LIVES_ENDED || block->owner == covered) &&
-	       meets(window, block->addr, block->time, block->seq);
+	return meets(window, block->addr, block->time, block->seq);
 }

@@ -9,14 +9,15 @@
 bool lives_are_due(const struct region_set *inner);
 
 /*
- * Passes the blocks for @inner to @put, and drops the regions that have ended. @covered is how
- * many REGIONS_INNER blocks they were read from, since the start. Stops at an error of @put.
+ * Passes the blocks for @inner to @put, as the set number @set of a part that starts at @start_seq,
+ * and drops the regions that have ended. Stops at an error of @put.
  */
-int lives_write(struct region_set *inner, uint64_t covered,
+int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
 		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg);
+void lives_drop_ended(struct region_set *inner);
 
-/* How many REGIONS_INNER blocks the index in @directory stands for. */
-uint64_t lives_covered(const struct directory *directory);
+/* Whether a reader needs @block, in a part whose last set is @latest. */
+bool lives_still_count(const struct block *block, uint64_t latest);
 
 /* The addresses, and either the times or the positions, at which inner regions are wanted. */
 struct window {
@@ -27,6 +28,6 @@ struct window {
 #define WINDOW_NONE ((struct window){ SPAN_EMPTY, SPAN_EMPTY, SPAN_EMPTY })
 
 bool window_has_region(struct window window, const struct region *region);
-bool window_needs_block(struct window window, const struct block *block, uint64_t covered);
+bool window_needs_block(struct window window, const struct block *block);
 
 #endif

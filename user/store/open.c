@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opens and closes a store, and connects it to the feed that makes it live. */
 #include "base/alloc.h"
+#include "base/text.h"
 #include "store/file.h"
 #include "store/store_private.h"
 
@@ -41,6 +42,8 @@ void store_close(struct store *store)
 	file_close(store->directory.file);
 	arrays_free(&store->op_arrays);
 	free(store->fetched);
+	text_drop_wall_clock(&store->info.wall);
+	free(store->info.wall.steps);
 	free(store);
 }
 

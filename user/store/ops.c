@@ -64,6 +64,9 @@ static int read_op(struct store *store, const struct block *block, uint64_t id, 
 	in.at += index[nr - 1].offset;
 	*op = (struct op){};
 	code_op(NULL, &in, op, arrays);
+	/* It may have begun in a part of the recording that has been dropped. */
+	if (op->first_seq < store->info.start_seq)
+		op->first_seq = MIN(store->info.start_seq, op->last_seq);
 	return in.bad ? block_damaged(&store->directory, block) : 1;
 }
 

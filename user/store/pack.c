@@ -8,7 +8,6 @@
 
 #include "store/pack.h"
 
-#define CHECKSUM_SIZE sizeof(uint32_t)
 /* Far above the kernel's own limits, but a bound on what a file can make others loop over. */
 #define CPUS_MAX 65536
 #define HOOKS_MAX 1024
@@ -25,16 +24,6 @@ void arrays_free(struct arrays *arrays)
 	bytes_free(&arrays->first);
 	bytes_free(&arrays->second);
 	bytes_free(&arrays->third);
-}
-
-/* 32-bit FNV-1a. */
-static uint32_t checksum(const uint8_t *data, size_t size)
-{
-	uint32_t sum = 0x811c9dc5;
-
-	while (size--)
-		sum = (sum ^ *data++) * 0x01000193;
-	return sum;
 }
 
 static inline uint64_t number(struct coder *c, uint64_t value)
@@ -96,33 +85,15 @@ static void require(struct coder *c, bool well_formed)
 		cursor_fail(&c->in);
 }
 
-/* A whole row of the directory, which ends in a checksum. */
+/* What is left of a chunk. Later versions may add fields at its end too. */
 static struct coder begin_row(struct bytes *out, const struct cursor *in, struct arrays *arrays)
 {
-	struct coder c = { out, out ? (struct cursor){} : *in, arrays };
-	size_t size = c.in.end - c.in.at;
-	uint32_t sum;
-
-	if (out)
-		out->size = 0;
-	require(&c, size >= CHECKSUM_SIZE);
-	if (out || c.in.bad)
-		return c;
-	c.in.end -= CHECKSUM_SIZE;
-	memcpy(&sum, c.in.end, CHECKSUM_SIZE);
-#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-	require(&c, sum == checksum(c.in.at, size - CHECKSUM_SIZE));
-#endif
-	return c;
+	return (struct coder){ out, out ? (struct cursor){} : *in, arrays };
 }
 
-static void end_row(struct coder *c, struct cursor *in)
+static void end_row(const struct coder *c, struct cursor *in)
 {
-	uint32_t sum = c->out ? checksum(c->out->data, c->out->size) : 0;
-
-	if (c->out)
-		put_raw(c->out, &sum, CHECKSUM_SIZE);
-	else
+	if (!c->out)
 		*in = c->in;
 }
 
@@ -144,7 +115,7 @@ void code_entry(struct bytes *out, struct cursor *in, struct block *block)
 	code_span(&c, &block->op);
 	block->owner = number(&c, block->owner);
 	block->detail = u32(&c, block->detail);
-	/* The entry of an older recording ends here. */
+	/* An entry of format 1 ends here. */
 	if (block->kind == BLOCK_BATCHES && has_more(&c))
 		code_span(&c, &block->edits);
 	else
@@ -195,12 +166,10 @@ static void code_hooks(struct coder *c, struct store_info *info)
 	}
 }
 
-void code_info(struct bytes *out, struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
-	       struct arrays *arrays)
+void code_info(struct bytes *out, struct cursor *in, struct store_info *info, struct arrays *arrays)
 {
 	struct coder c = begin_row(out, in, arrays);
 
-	*nr_blocks = number(&c, *nr_blocks);
 	info->state = u32(&c, info->state);
 	info->holds = u32(&c, info->holds);
 	info->instance = number(&c, info->instance);
@@ -208,7 +177,7 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, ui
 	info->start_ns = number(&c, info->start_ns);
 	info->end_seq = at_most(&c, info->end_seq, INT64_MAX);
 	info->end_ns = at_most(&c, info->end_ns, INT64_MAX);
-	info->wall_offset_ns = (int64_t)signed_number(&c, info->wall_offset_ns);
+	info->wall.offset_ns = (int64_t)signed_number(&c, info->wall.offset_ns);
 	info->release = string(&c, info->release) ?: "";
 	info->version = string(&c, info->version) ?: "";
 	info->host = string(&c, info->host) ?: "";
@@ -220,6 +189,42 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, ui
 	info->page_size = (has_more(&c) ? u32(&c, info->page_size) : 0) ?: DEFAULT_PAGE_SIZE;
 	info->sighted_ns = has_more(&c) ? number(&c, info->sighted_ns) : 0;
 	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
+	end_row(&c, in);
+}
+
+void code_commit(struct bytes *out, struct cursor *in, struct commit *commit, struct bytes *room)
+{
+	struct coder c = begin_row(out, in, NULL);
+	struct wall_step *read = NULL;
+	size_t nr_kinds;
+
+	commit->number = number(&c, commit->number);
+	commit->state = u32(&c, commit->state);
+	commit->holds = u32(&c, commit->holds);
+	commit->end_seq = at_most(&c, commit->end_seq, INT64_MAX);
+	commit->end_ns = at_most(&c, commit->end_ns, INT64_MAX);
+	commit->blind = number(&c, commit->blind);
+	commit->sighted_ns = commit->end_ns +
+			     signed_number(&c, commit->sighted_ns - commit->end_ns);
+	nr_kinds = at_most(&c, NR_BLOCK_KINDS, UINT8_MAX);
+	for (size_t kind = 0; kind < nr_kinds; kind++) {
+		if (kind < NR_BLOCK_KINDS)
+			commit->nr_blocks[kind] = number(&c, commit->nr_blocks[kind]);
+		else
+			number(&c, 0);
+	}
+	commit->nr_steps = at_most(&c, commit->nr_steps, WALL_STEPS_MAX);
+	if (!out)
+		commit->steps = read = bytes_reserve(room, commit->nr_steps * sizeof(*read));
+	for (size_t i = 0; i < commit->nr_steps && !c.in.bad; i++) {
+		struct wall_step step = out ? commit->steps[i] : (struct wall_step){};
+
+		code_span(&c, &step.seen);
+		step.offset_ns = (int64_t)signed_number(&c, step.offset_ns);
+		require(&c, step.seen.first <= step.seen.last);
+		if (read)
+			read[i] = step;
+	}
 	end_row(&c, in);
 }
 
@@ -300,6 +305,11 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 		code_cpus(&c, &op->flushed_cpus, &op->nr_flushed_cpus,
 			  arrays ? &arrays->third : NULL);
 	}
+	/* As distances from the time these hardly vary, and so they compress. */
+	if (has_more(&c) && number(&c, op->wall_ns || op->log_ns)) {
+		op->wall_ns = op->time_ns + signed_number(&c, op->wall_ns - op->time_ns);
+		op->log_ns = op->time_ns + signed_number(&c, op->log_ns - op->time_ns);
+	}
 	end_item(&c, in);
 }
 
@@ -370,6 +380,6 @@ void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
 	gap->until_ns = optional(&c, gap->until_ns);
 	gap->missed = number(&c, gap->missed);
 	gap->what = has_more(&c) ? u32(&c, gap->what) : KTEXT_MISSED_ANYTHING;
-	require(&c, gap->missed || !gap->what);
+	require(&c, gap->missed || !gap->what || gap_is_damage(gap));
 	end_item(&c, in);
 }

@@ -16,14 +16,27 @@ struct arrays {
 
 void arrays_free(struct arrays *arrays);
 
+/* Says that the blocks before it make up the history as far as its end. */
+struct commit {
+	uint64_t number; /* in its part, from 1 */
+	/* As in struct store_info. */
+	uint32_t state, holds;
+	uint64_t end_seq, end_ns, sighted_ns;
+	bool blind;
+	uint64_t
+		nr_blocks[NR_BLOCK_KINDS]; /* in its part so far, which shows any that is missing */
+	const struct wall_step *steps; /* those that are new, or have been seen again */
+	size_t nr_steps;
+};
+
 /*
- * Each of these packs its object into @out or, if that is NULL, unpacks it from @in into one
- * that starts out zeroed. A directory entry and the info replace what @out held, and end in a
- * checksum, as no zstd frame guards them.
+ * Each of these appends its object to @out or, if that is NULL, unpacks it from @in into one that
+ * starts out zeroed. The first three take up the rest of a chunk.
  */
 void code_entry(struct bytes *out, struct cursor *in, struct block *block);
-void code_info(struct bytes *out, struct cursor *in, struct store_info *info, uint64_t *nr_blocks,
+void code_info(struct bytes *out, struct cursor *in, struct store_info *info,
 	       struct arrays *arrays);
+void code_commit(struct bytes *out, struct cursor *in, struct commit *commit, struct bytes *room);
 void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays);
 void code_region(struct bytes *out, struct cursor *in, struct region *region);
 void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,

@@ -10,33 +10,53 @@
 #include "store/pack_x86.h"
 
 #define HAS_FLAGS 1
+/* In place of a length and all after it. It saves zstd most of its work on a tracer's batches. */
+#define AS_BEFORE 0
 #define HEAD_MAX (7UL * NUMBER_MAX_SIZE)
 /* The module's batches fit in one reply. This limits the memory that a file can ask for. */
 #define BATCH_MAX (4U * KTEXT_REPLY_MAX)
 
+static uint8_t *pack_change(uint8_t *at, const struct change *change)
+{
+	size_t len = change->len;
+
+	at = encode_number(at, len << 1 | (change->flags ? HAS_FLAGS : 0));
+	if (change->flags)
+		at = encode_number(at, change->flags);
+	if (len == CALL_SIZE) {
+		memcpy(at, change->old, CALL_SIZE);
+		memcpy(at + CALL_SIZE, change->new, CALL_SIZE);
+		move_call(at, change->addr);
+		move_call(at + CALL_SIZE, change->addr);
+	} else if (len == SHORT_JUMP_SIZE) {
+		memcpy(at, change->old, SHORT_JUMP_SIZE);
+		memcpy(at + SHORT_JUMP_SIZE, change->new, SHORT_JUMP_SIZE);
+	} else {
+		memcpy(at, change->old, len);
+		memcpy(at + len, change->new, len);
+	}
+	return at + 2 * len;
+}
+
 static void pack_changes(struct bytes *out, const struct batch *batch, uint64_t addr)
 {
 	const struct change *end = batch->changes + batch->nr;
+	const uint8_t *call = NULL; /* the change before, if it could be repeated */
 	uint8_t *at = out->data;
 
 	for (const struct change *change = batch->changes; change < end; change++) {
-		size_t len = change->len;
+		uint8_t *start = encode_number(at, zigzag(change->addr - addr));
 
-		at = encode_number(at, zigzag(change->addr - addr));
 		addr = change->addr;
-		at = encode_number(at, len << 1 | (change->flags ? HAS_FLAGS : 0));
-		if (change->flags)
-			at = encode_number(at, change->flags);
-		if (len == CALL_SIZE) {
-			memcpy(at, change->old, CALL_SIZE);
-			memcpy(at + CALL_SIZE, change->new, CALL_SIZE);
-			move_call(at, addr);
-			move_call(at + CALL_SIZE, addr);
+		at = pack_change(start, change);
+		if (change->len != CALL_SIZE || change->flags) {
+			call = NULL;
+		} else if (call && !memcmp(call, start, 1 + 2 * CALL_SIZE)) {
+			*start = AS_BEFORE;
+			at = start + 1;
 		} else {
-			memcpy(at, change->old, len);
-			memcpy(at + len, change->new, len);
+			call = start;
 		}
-		at += 2 * len;
 	}
 	out->size = at - out->data;
 }
@@ -46,7 +66,10 @@ static size_t hash_changes(const struct bytes *changes, uint64_t addr)
 {
 	uint64_t start = 0;
 
-	memcpy(&start, changes->data, changes->size < 8 ? changes->size : 8);
+	if (changes->size >= sizeof(start))
+		memcpy(&start, changes->data, sizeof(start));
+	else
+		start = changes->data[changes->size - 1];
 	return ((start ^ addr ^ changes->size << 32) * 0x9e3779b97f4a7c15) >> (64 - SEEN_BITS);
 }
 
@@ -63,10 +86,10 @@ bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct bat
 		if (change->addr + change->len <= change->addr)
 			return false;
 		span_add(&head.addr, change->addr, change->addr + change->len - 1);
-		room += 2UL * (NUMBER_MAX_SIZE + change->len);
+		room += change->len;
 	}
 	changes->size = 0;
-	bytes_reserve(changes, room);
+	bytes_reserve(changes, 2 * (room + batch->nr * NUMBER_MAX_SIZE));
 	pack_changes(changes, batch, head.addr.first);
 	if (changes->size > BATCH_MAX)
 		return false;
@@ -80,8 +103,11 @@ bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct bat
 	at = encode_number(at, changes->size);
 	packer->last = head;
 
-	/* zstd would find a repeat too, but a reader would then have to unpack each. */
-	slot = hash_changes(changes, head.addr.first);
+	/*
+	 * zstd would find a repeat too, but a reader would then have to unpack each. The sites of
+	 * a static call come one to a batch, and differ only in their addresses.
+	 */
+	slot = hash_changes(changes, batch->nr > 1 ? head.addr.first : 0);
 	if (packer->seen[slot].size == changes->size &&
 	    !memcmp(out->data + packer->seen[slot].offset, changes->data, changes->size)) {
 		at = encode_number(at, packer->seen[slot].offset);
@@ -121,39 +147,44 @@ bool unpack_changes(const uint8_t *block, const struct batch_head *head, struct 
 		    struct arrays *arrays)
 {
 	struct cursor in = CURSOR(block + head->offset, head->size);
-	uint8_t *calls = bytes_reserve(&arrays->second, head->size);
-	uint64_t at = head->addr.first;
+	uint64_t at = head->addr.first, len = 0, flags = 0;
+	const uint8_t *bytes = NULL;
+	/* A change takes two bytes or more. */
+	uint8_t *calls = bytes_reserve(&arrays->second, (size_t)head->size * CALL_SIZE);
 
 	arrays->first.size = 0;
 	while (in.at < in.end) {
-		const uint8_t *bytes;
 		struct change *change;
-		uint64_t flags = 0;
-		uint64_t len;
+		uint64_t field;
 
 		at += unzigzag(get_number(&in));
-		len = get_number(&in);
-		if (len & HAS_FLAGS)
-			flags = get_number(&in);
-		len >>= 1;
-		if (!len || len > UINT16_MAX || flags > UINT16_MAX ||
-		    2 * len > (size_t)(in.end - in.at) || !span_has(head->addr, at) ||
-		    len - 1 > head->addr.last - at)
+		field = get_number(&in);
+		if (field != AS_BEFORE) {
+			flags = field & HAS_FLAGS ? get_number(&in) : 0;
+			len = field >> 1;
+			if (!len || len > UINT16_MAX || flags > UINT16_MAX ||
+			    2 * len > (size_t)(in.end - in.at))
+				return false;
+			bytes = in.at;
+			in.at += 2 * len;
+		} else if (len != CALL_SIZE || in.bad) {
 			return false;
-		bytes = in.at;
-		in.at += 2 * len;
+		}
+		if (!span_has(head->addr, at) || len - 1 > head->addr.last - at)
+			return false;
 		if (at > addr.last || at + len <= addr.first)
 			continue;
 
+		change = bytes_reserve(&arrays->first, sizeof(*change));
+		*change = (struct change){ at, len, flags, bytes, bytes + len };
+		arrays->first.size += sizeof(*change);
 		if (len == CALL_SIZE) {
-			bytes = memcpy(calls, bytes, 2UL * CALL_SIZE);
+			change->old = memcpy(calls, bytes, 2UL * CALL_SIZE);
+			change->new = calls + CALL_SIZE;
 			move_call(calls, -at);
 			move_call(calls + CALL_SIZE, -at);
 			calls += 2UL * CALL_SIZE;
 		}
-		change = bytes_reserve(&arrays->first, sizeof(*change));
-		*change = (struct change){ at, len, flags, bytes, bytes + len };
-		arrays->first.size += sizeof(*change);
 	}
 	return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Format 1 stores x86 calls with an absolute target in place of the relative
+ * A recording stores x86 calls with an absolute target in place of the relative
  * one, so that all calls to one function are the same bytes and compress well.
  * Nothing is decoded: bytes that only look like a call, in data or in another
  * architecture's code, are changed and changed back in the same way.
@@ -14,6 +14,7 @@
 
 #define CALL_OPCODE 0xe8
 #define CALL_SIZE 5
+#define SHORT_JUMP_SIZE 2
 
 /* Adds @by to the operand of the CALL_SIZE bytes at @insn, if they are a call. */
 static inline void move_call(uint8_t *insn, uint32_t by)

@@ -22,7 +22,6 @@ struct lifetimes {
 	struct gap *gaps;
 	struct mark *marks;
 	size_t nr_listings, nr_gaps, nr_marks;
-	size_t nr_inner_blocks; /* that have been read, or left to the index */
 	bool whole; /* all of the index has been read */
 	bool asked; /* for some regions */
 	const struct region **markers;

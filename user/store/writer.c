@@ -1,29 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Gathers events into blocks. A commit also saves the blocks that are not yet
- * full, and the next replaces them: so a slow trickle is stored as compactly as
- * a storm.
- */
+/* Gathers events into blocks, and puts each into a file, or into memory, when it is full or at a commit. */
 #include <errno.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/file.h"
 #include "store/lives.h"
 #include "store/pack.h"
 #include "store/writer.h"
 
 #define BLOCK_FULL (128U << 10)
+#define CHECKPOINT_SIZE (64U << 10)
 #define PIECE_SIZE (512U << 10)
-/* Room under the size limit for unsaved blocks, SQLite's cache and the last redo record. */
+/* Room under the size limit for the blocks that have not been saved. */
 #define LIMIT_MARGIN (2U << 20)
 /* With more than this, the oldest must be an operation whose end was lost. */
 #define MAX_OPEN_OPS 2048
 /* No instruction is this long. */
 #define BODY_MIN 32
-/* The news of inner regions grows in the place of the blocks that index it. */
-#define INNER_NEWS BLOCK_LIVES
 #define LIFE_SIZE_MAX 256
 
 struct growing {
@@ -33,8 +27,8 @@ struct growing {
 
 struct writer {
 	struct sink sink;
-	struct file *file;
-	struct directory *directory; /* if there is no file */
+	struct output *output;
+	struct directory *directory; /* if there is no output */
 	struct store_info *info;
 	int error;
 	uint64_t limit;
@@ -53,7 +47,8 @@ struct writer {
 	struct bytes scratch;
 	/* These are for a file's index: see lives.h. */
 	struct region_set inner;
-	uint64_t nr_inner_blocks;
+	uint64_t nr_sets;
+	uint64_t committed_size;
 	struct store_info copy; /* what @info points to, if there is a file */
 };
 
@@ -79,8 +74,8 @@ static int put_block(struct writer *writer, struct block *block, const void *dat
 		return refuse(writer, "a record of several megabytes");
 	block->size = size;
 	writer->totals.dirty = true;
-	if (writer->file) {
-		writer->error = file_put(writer->file, block, data);
+	if (writer->output) {
+		writer->error = output_block(writer->output, block, data);
 	} else {
 		block->data = size ? xmemdup(data, size) : NULL;
 		directory_add(writer->directory, block);
@@ -92,10 +87,8 @@ static void begin_block(struct writer *writer, enum block_kind kind)
 {
 	writer->growing[kind].block = empty_block(kind);
 	writer->growing[kind].bytes.size = 0;
-	if (kind == INNER_NEWS) {
-		writer->growing[kind].block.kind = BLOCK_REGIONS;
-		writer->growing[kind].block.detail = REGIONS_INNER;
-	}
+	if (kind == BLOCK_OPS)
+		writer->begun.id = 0;
 	if (kind == BLOCK_BATCHES)
 		writer->packer = (struct batch_packer){ .scratch = writer->packer.scratch };
 }
@@ -103,16 +96,11 @@ static void begin_block(struct writer *writer, enum block_kind kind)
 static int save_block(struct writer *writer, enum block_kind kind)
 {
 	struct growing *growing = &writer->growing[kind];
-	size_t size = growing->bytes.size;
 
-	if (size == growing->block.size)
-		return writer->error;
-	writer->nr_inner_blocks += kind == INNER_NEWS && !growing->block.id;
-	put_block(writer, &growing->block, growing->bytes.data, size);
-	if (kind == BLOCK_OPS)
-		writer->begun.id = 0;
-	if (size >= BLOCK_FULL || !writer->file)
+	if (growing->bytes.size) {
+		put_block(writer, &growing->block, growing->bytes.data, growing->bytes.size);
 		begin_block(writer, kind);
+	}
 	return writer->error;
 }
 
@@ -124,7 +112,7 @@ static int item_added(struct writer *writer, enum block_kind kind)
 
 bool writer_full(const struct writer *writer)
 {
-	return writer->limit && file_size(writer->file) + LIMIT_MARGIN >= writer->limit;
+	return writer->limit && writer->output->size + LIMIT_MARGIN >= writer->limit;
 }
 
 static int check_room(const struct writer *writer)
@@ -172,7 +160,7 @@ static struct open_op *track_op(struct writer *writer, uint64_t id, uint64_t seq
 /* Only store_forget() needs to know of an operation's other records, so a file is spared this. */
 static void track_record(struct writer *writer, uint64_t id, uint64_t seq)
 {
-	if (!writer->file && id != UNKNOWN && seq != UNKNOWN)
+	if (!writer->output && id != UNKNOWN && seq != UNKNOWN)
 		track_op(writer, id, seq);
 }
 
@@ -204,6 +192,8 @@ static int take_op(struct sink *sink, const struct op *given)
 	writer->begun.id = op.ended ? 0 : op.id;
 	writer->begun.offset = growing->bytes.size;
 	code_op(&growing->bytes, NULL, &op, NULL);
+	if (op.wall_ns)
+		wall_stamp(&writer->info->wall, op.time_ns, op.wall_ns);
 	span_add(&growing->block.op, op.id, op.id);
 	span_add(&growing->block.time, op.time_ns, op.time_ns);
 	saw_record(writer, op.last_seq, op.time_ns + (op.ended ? op.duration_ns : 0));
@@ -256,20 +246,19 @@ static int put_lives(void *writer, struct block *block, const struct bytes *byte
 static int inner_news_added(struct writer *writer)
 {
 	uint64_t room = LIMIT_MARGIN + writer->inner.nr * LIFE_SIZE_MAX;
-	int ret;
 
 	if (!lives_are_due(&writer->inner) ||
-	    (writer->limit && file_size(writer->file) + room >= writer->limit))
-		return item_added(writer, INNER_NEWS);
-	ret = save_block(writer, INNER_NEWS);
-	begin_block(writer, INNER_NEWS);
-	return ret ?: lives_write(&writer->inner, writer->nr_inner_blocks, put_lives, writer);
+	    (writer->limit && writer->output->size + room >= writer->limit))
+		return item_added(writer, BLOCK_INNER);
+	return save_block(writer, BLOCK_INNER) ?:
+		       lives_write(&writer->inner, ++writer->nr_sets, writer->info->start_seq,
+				   put_lives, writer);
 }
 
 static int take_region(struct sink *sink, const struct region *region)
 {
 	struct writer *writer = sink->arg;
-	bool inner = writer->file &&
+	bool inner = writer->output &&
 		     (region_is_inner(region) || region_set_find(&writer->inner, region->id));
 	int ret = check_room(writer);
 	struct region copy = *region;
@@ -279,7 +268,7 @@ static int take_region(struct sink *sink, const struct region *region)
 	/* Such news has all that is known, so that a reader need not look for what came before. */
 	if (inner)
 		copy = *region_set_merge(&writer->inner, region, writer->info->start_ns);
-	code_region(&writer->growing[inner ? INNER_NEWS : BLOCK_REGIONS].bytes, NULL, &copy);
+	code_region(&writer->growing[inner ? BLOCK_INNER : BLOCK_REGIONS].bytes, NULL, &copy);
 	track_record(writer, region->born_op, region->born_seq);
 	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
@@ -292,6 +281,7 @@ int writer_listed(struct writer *writer, uint64_t seq)
 	struct region listing = { .born_seq = seq };
 
 	code_region(&writer->growing[BLOCK_REGIONS].bytes, NULL, &listing);
+	writer->info->holds &= ~STORE_UNLISTED;
 	writer_advance(writer, seq, 0);
 	return item_added(writer, BLOCK_REGIONS);
 }
@@ -317,7 +307,7 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 	if (ret)
 		return ret;
 	code_gap(&writer->growing[BLOCK_GAPS].bytes, NULL, &copy);
-	writer_advance(writer, gap_end(gap), gap->until_ns);
+	writer_advance(writer, gap->missed || gap->lost ? gap_end(gap) : 0, gap->until_ns);
 	writer->totals.gaps++;
 	return item_added(writer, BLOCK_GAPS);
 }
@@ -391,22 +381,44 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 	return writer;
 }
 
-struct writer *writer_prepare(const char *path, bool force, const struct store_info *info)
+static int commit(struct writer *writer, enum commit_kind kind)
 {
-	struct file *file = file_create(path, force);
+	for (int i = 0; i < NR_BLOCK_KINDS; i++)
+		save_block(writer, i);
+	if (!writer->error && writer->output) {
+		writer->error = output_commit(writer->output, writer->info, kind);
+		writer->committed_size = writer->output->size;
+	}
+	writer->totals.dirty = kind == COMMIT_VISIBLE;
+	return writer->error;
+}
+
+static int begin_part(struct writer *writer)
+{
+	struct store_info *info = writer->info;
+
+	info->state = STORE_RECORDING;
+	info->end_seq = info->start_seq;
+	info->end_ns = info->start_ns;
+	writer->error = output_head(writer->output, info);
+	return writer_commit(writer);
+}
+
+struct writer *writer_new(struct output *output, const struct store_info *info)
+{
 	struct writer *writer;
 
-	if (!file)
+	if (!output)
 		return NULL;
 	writer = writer_in_memory(NULL, NULL);
-	writer->file = file;
+	writer->output = output;
 	writer->info = &writer->copy;
 	writer->copy = *info;
-	writer->copy.state = STORE_RECORDING;
 	writer->copy.holds = info->holds ?: STORE_ALL;
-	writer->copy.end_seq = info->start_seq;
-	writer->copy.end_ns = info->start_ns;
-	if (!writer_commit(writer))
+	writer->copy.wall = (struct wall_clock){ info->wall.offset_ns };
+	for (size_t i = 0; i < info->wall.nr; i++)
+		wall_stamp_step(&writer->copy.wall, info->wall.steps[i]);
+	if (!begin_part(writer))
 		return writer;
 	writer_close(writer, STORE_CUT_SHORT);
 	return NULL;
@@ -415,7 +427,36 @@ struct writer *writer_prepare(const char *path, bool force, const struct store_i
 int writer_publish(struct writer *writer)
 {
 	if (!writer->error)
-		writer->error = file_publish(writer->file);
+		writer->error = output_publish(writer->output);
+	return writer->error;
+}
+
+/* The old part is called complete only once the new one is there, or it would pass for the end. */
+int writer_roll(struct writer *writer, struct output *next)
+{
+	struct output *old = writer->output;
+	struct store_info *info = writer->info, ended;
+
+	if (writer_commit(writer) || !next) {
+		output_close(next);
+		return writer->error = writer->error ?: -EIO;
+	}
+	ended = *info;
+	ended.state = STORE_COMPLETE;
+	ended.wall = (struct wall_clock){};
+
+	writer->output = next;
+	info->start_seq = info->end_seq;
+	info->start_ns = info->end_ns;
+	info->holds |= STORE_UNLISTED;
+	wall_forget(&info->wall, info->wall.nr - !!info->wall.nr);
+	info->wall.nr_saved = 0;
+	lives_drop_ended(&writer->inner);
+	writer->error = begin_part(writer)	       ?:
+				writer_publish(writer) ?:
+							 output_commit(old, &ended, COMMIT_LAST);
+	writer->totals.size += old->size;
+	output_close(old);
 	return writer->error;
 }
 
@@ -438,18 +479,20 @@ struct writer_totals writer_totals(const struct writer *writer)
 {
 	struct writer_totals totals = writer->totals;
 
-	totals.size = writer->file ? file_size(writer->file) : 0;
+	totals.size += writer->output ? writer->output->size : 0;
 	return totals;
 }
 
 int writer_commit(struct writer *writer)
 {
-	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
-		save_block(writer, kind);
-	if (!writer->error && writer->file)
-		writer->error = file_commit(writer->file, writer->info);
-	writer->totals.dirty = false;
-	return writer->error;
+	return commit(writer, COMMIT_DURABLE);
+}
+
+int writer_checkpoint(struct writer *writer)
+{
+	if (writer->output->size - writer->committed_size < CHECKPOINT_SIZE)
+		return 0;
+	return commit(writer, COMMIT_VISIBLE);
 }
 
 int writer_close(struct writer *writer, enum store_state state)
@@ -457,8 +500,9 @@ int writer_close(struct writer *writer, enum store_state state)
 	int ret;
 
 	writer->info->state = state;
-	ret = writer_commit(writer);
-	file_close(writer->file);
+	ret = commit(writer, COMMIT_LAST);
+	output_close(writer->output);
+	free(writer->copy.wall.steps);
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
 		bytes_free(&writer->growing[kind].bytes);
 	bytes_free(&writer->packer.scratch);
@@ -466,4 +510,10 @@ int writer_close(struct writer *writer, enum store_state state)
 	region_set_filter(&writer->inner, NULL, NULL);
 	free(writer);
 	return ret;
+}
+
+void writer_abandon(struct writer *writer)
+{
+	writer->error = -ECANCELED;
+	writer_close(writer, STORE_CUT_SHORT);
 }

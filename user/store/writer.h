@@ -6,18 +6,20 @@
 #ifndef KTEXT_STORE_WRITER_H
 #define KTEXT_STORE_WRITER_H
 
+#include "store/output.h"
 #include "store/store.h"
 
-struct directory;
 struct writer;
 
 /*
- * Creates a file of mode 0600, which gets the name @path at writer_publish(). Fails if that
- * exists, unless @force. Of @info, state and the end are ignored, strings may be NULL, and 0
- * holds STORE_ALL. What it points to must outlast the writer.
+ * Takes over @output, which is NULL if creating it has failed. Of @info, state and the end are
+ * ignored, strings may be NULL, and 0 holds STORE_ALL. What it points to must outlast the writer.
  */
-struct writer *writer_prepare(const char *path, bool force, const struct store_info *info);
+struct writer *writer_new(struct output *output, const struct store_info *info);
 int writer_publish(struct writer *writer);
+
+/* Ends the part at hand, and goes on in @next, likewise. That has no snapshot yet. */
+int writer_roll(struct writer *writer, struct output *next);
 
 /* For a live history: a writer whose commits add to @directory, and move @info's end. */
 struct writer *writer_in_memory(struct directory *directory, struct store_info *info);
@@ -40,7 +42,7 @@ bool writer_full(const struct writer *writer);
 
 struct writer_totals {
 	uint64_t ops, changes, gaps;
-	uint64_t size; /* of the file */
+	uint64_t size; /* of all that has been written */
 	bool dirty; /* something has not been committed */
 };
 
@@ -58,7 +60,15 @@ struct store_info *writer_info(struct writer *writer);
 /* Makes all that was taken so far durable, and visible to readers. */
 int writer_commit(struct writer *writer);
 
+/*
+ * Commits without waiting for the disk, if much has been written since the last commit. That is
+ * the most that a cut or some damage can take. Every event before the end must have been taken.
+ */
+int writer_checkpoint(struct writer *writer);
+
 /* Commits with @state, which is normally STORE_COMPLETE, and frees @writer in any case. */
 int writer_close(struct writer *writer, enum store_state state);
+/* Frees @writer after a failure elsewhere, which leaves what was last committed. */
+void writer_abandon(struct writer *writer);
 
 #endif

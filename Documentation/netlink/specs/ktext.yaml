@@ -440,6 +440,18 @@ attribute-sets:
         name: untracked
         type: u32
         doc: Pieces of live code that have no region.
+      -
+        name: wall-time
+        type: u64
+        doc: The moment of time, on CLOCK_REALTIME.
+      -
+        name: log-time
+        type: u64
+        doc: The same on local_clock(), which stamps the kernel's log.
+      -
+        name: load-wall-time
+        type: u64
+        doc: The moment of load-time, on CLOCK_REALTIME as that stood then.
   -
     name: hook
     name-prefix: ktext-a-hook-
@@ -635,6 +647,14 @@ attribute-sets:
         name: flushed-cpus
         type: binary
         doc: An array of struct cpus. Absent if there were no flushes.
+      -
+        name: wall-time
+        type: u64
+        doc: Its start, on CLOCK_REALTIME as that stood then.
+      -
+        name: log-time
+        type: u64
+        doc: Its start, on local_clock().
   -
     name: region
     name-prefix: ktext-a-region-
@@ -769,6 +789,9 @@ operations:
             - knows-attachments
             - cpus
             - untracked
+            - wall-time
+            - log-time
+            - load-wall-time
     -
       name: read
       doc: Records from seq on, as many as fit in one reply.

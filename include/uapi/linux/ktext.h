@@ -58,7 +58,10 @@ enum {
 	KTEXT_CMD_MAX = __KTEXT_CMD_MAX - 1
 };
 
-/* All times are nanoseconds on CLOCK_MONOTONIC. */
+/*
+ * Times are nanoseconds on CLOCK_MONOTONIC. A WALL_TIME is the same moment on CLOCK_REALTIME as
+ * that stood then, and a LOG_TIME on local_clock(), which stamps the kernel's log.
+ */
 enum {
 	KTEXT_A_INSTANCE = 1, /* u64, random for each load of the module */
 	KTEXT_A_SEQ, /* u64 */
@@ -91,6 +94,9 @@ enum {
 	KTEXT_A_KNOWS_ATTACHMENTS, /* flag: it records them, and has that command */
 	KTEXT_A_CPUS, /* binary, struct ktext_cpus...: those online, with no hits */
 	KTEXT_A_UNTRACKED, /* u32, pieces of live code that have no region */
+	KTEXT_A_WALL_TIME, /* u64, of TIME */
+	KTEXT_A_LOG_TIME, /* u64, of TIME */
+	KTEXT_A_LOAD_WALL_TIME, /* u64, of LOAD_TIME */
 
 	__KTEXT_A_MAX,
 	KTEXT_A_MAX = __KTEXT_A_MAX - 1
@@ -249,6 +255,9 @@ enum {
 	/* These two are in END alone. */
 	KTEXT_A_OP_TLB_FLUSHES, /* u64, summed over the CPUs that were sent one */
 	KTEXT_A_OP_FLUSHED_CPUS, /* binary, struct ktext_cpus...; absent if there were none */
+
+	KTEXT_A_OP_WALL_TIME, /* u64, of its start */
+	KTEXT_A_OP_LOG_TIME, /* u64, of its start */
 
 	__KTEXT_A_OP_MAX,
 	KTEXT_A_OP_MAX = __KTEXT_A_OP_MAX - 1

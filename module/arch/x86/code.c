@@ -4,6 +4,7 @@
 #include <linux/kprobes.h>
 #include <asm/ibt.h>
 #include <asm/text-patching.h>
+#include <asm/unwind.h>
 
 #include "arch/x86/code.h"
 #include "kernel/arch.h"
@@ -23,6 +24,30 @@ bool __init ktext_arch_calls_ftrace(unsigned long function)
 {
 	return ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
 	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
+}
+
+/* The hooked function has no frame pointer yet, so only ORC can start in it. */
+unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max)
+{
+	/* Beside the arguments, ftrace has saved these three. */
+	const struct pt_regs *saved = (const struct pt_regs *)regs;
+	struct pt_regs start = {
+		.ip = saved->ip, .sp = saved->sp, .bp = saved->bp, .cs = __KERNEL_CS
+	};
+	struct unwind_state state;
+	unsigned int nr = 1;
+
+	if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
+		return 0;
+	frames[0] = start.ip;
+	for (unwind_start(&state, current, &start, NULL); nr < max && !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		frames[nr] = unwind_get_return_address(&state);
+		if (!frames[nr])
+			break;
+		nr++;
+	}
+	return nr;
 }
 
 unsigned long ktext_arch_entry_site(unsigned long function)

@@ -81,26 +81,14 @@ static void abandon_batch(void)
 	end_batch();
 }
 
-static void notify(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
-		   unsigned long flags)
-{
-	struct ktext_text_poke_event event = {
-		.addr = addr,
-		.len = len,
-		.old = old,
-		.new = new,
-		.flags = flags,
-	};
-
-	ktext_change_made(op, &event);
-}
-
 static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len)
 {
 	sync_op = ktext_op_ref(op);
 	if (ktext_memory_read(old_bytes, (unsigned long)addr, len))
-		notify(op, addr, old_bytes, new, len,
-		       ktext_memory_is_executable((unsigned long)addr) ? 0 : KTEXT_POKE_DORMANT);
+		ktext_change_made(op, addr, old_bytes, new, len,
+				  ktext_memory_is_executable((unsigned long)addr) ?
+					  0 :
+					  KTEXT_POKE_DORMANT);
 	else
 		ktext_record_missed(1);
 	ktext_op_wrote(op, (unsigned long)addr + len);
@@ -113,7 +101,7 @@ static void add_trap(struct ktext_op *op, u8 *addr)
 }
 
 /* Step 1, or the lone int3 of a kprobe. */
-static noinline void write_int3(u8 *addr, const u8 *src)
+static noinline void write_int3(u8 *addr, const u8 *src, struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 
@@ -129,7 +117,7 @@ static noinline void write_int3(u8 *addr, const u8 *src)
 		return;
 	}
 
-	op = ktext_cause_of_write((unsigned long)addr, INT3_INSN_SIZE);
+	op = ktext_cause_of_write((unsigned long)addr, INT3_INSN_SIZE, regs);
 	if (op->stepped ||
 	    (op->cause == KTEXT_CAUSE_UNKNOWN && ktext_stack_has(&op->stack, &in_batch))) {
 		batch_op = op;
@@ -139,7 +127,8 @@ static noinline void write_int3(u8 *addr, const u8 *src)
 	}
 }
 
-static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill)
+static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill,
+				 struct ftrace_regs *regs)
 {
 	if (unlikely(len > KTEXT_CHANGE_MAX)) {
 		ktext_record_missed(1);
@@ -154,7 +143,7 @@ static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill)
 			return;
 		src = memset(fill_bytes, *(const int *)src, len);
 	}
-	plain_write(ktext_cause_of_write((unsigned long)addr, len), addr, src, len);
+	plain_write(ktext_cause_of_write((unsigned long)addr, len, regs), addr, src, len);
 }
 
 /* No header declares __text_poke(), so the build cannot check its parameters. */
@@ -182,9 +171,9 @@ static void text_poking(struct ftrace_regs *regs)
 	else if (!fill && nr_trapped && is_later_step(addr, src, len))
 		return;
 	else if (!fill && len == INT3_INSN_SIZE && *src == INT3_INSN_OPCODE)
-		write_int3(addr, src);
+		write_int3(addr, src, regs);
 	else
-		write_bytes(addr, src, len, fill);
+		write_bytes(addr, src, len, fill, regs);
 }
 
 /* perf_event_text_poke(addr, old, old_len, new, new_len), with or without a listener. */
@@ -214,7 +203,8 @@ static void site_reported(struct ftrace_regs *regs)
 	}
 	trap->first = new[0];
 	nr_reported++;
-	notify(trap->op, addr, old, new, len, nr_reported < nr_trapped ? KTEXT_POKE_MORE : 0);
+	ktext_change_made(trap->op, addr, old, new, len,
+			  nr_reported < nr_trapped ? KTEXT_POKE_MORE : 0);
 	if (nr_reported == nr_trapped)
 		skip_finished();
 }

@@ -59,7 +59,7 @@ static void test_refusals(void **state)
 		"op:99999999999999999999",
 		"-",
 		"-10",
-		"-10d",
+		"-10w",
 		"--1s",
 		"10s",
 		"1.",
@@ -90,7 +90,7 @@ static void test_refusals(void **state)
 
 static uint64_t time_of(enum when_kind kind, uint64_t value, int64_t offset)
 {
-	return when_time(&(struct when){ kind, value }, 100, 900, offset);
+	return when_time(&(struct when){ kind, value }, 100, 900, &(struct wall_clock){ offset });
 }
 
 static void test_times(void **state)
@@ -109,6 +109,7 @@ static void test_times(void **state)
 static void test_the_hour_that_comes_twice(void **state)
 {
 	const uint64_t hour = 3600 * NSEC_PER_SEC, first = 1792888200 * NSEC_PER_SEC;
+	const struct wall_clock wall = {};
 	struct when when, other;
 
 	/* mktime() goes by the date that it was last given. */
@@ -119,13 +120,40 @@ static void test_the_hour_that_comes_twice(void **state)
 		assert_int_equal(other.repeat_ns, 0);
 	}
 	for (uint64_t ns = first; ns <= first + hour; ns += hour) {
-		assert_int_equal(when_check(&when, ns - 5, ns + 5, 0), 0);
-		assert_int_equal(when_time(&when, ns - 5, ns + 5, 0), ns);
+		assert_int_equal(when_check(&when, ns - 5, ns + 5, &wall), 0);
+		assert_int_equal(when_time(&when, ns - 5, ns + 5, &wall), ns);
 	}
-	assert_int_equal(when_check(&when, first - 5, first + hour + 5, 0), -EDOM);
-	assert_int_equal(when_check(&when, first + 5, first + 10, 0), -EDOM);
+	assert_int_equal(when_check(&when, first - 5, first + hour + 5, &wall), -EDOM);
+	assert_int_equal(when_check(&when, first + 5, first + 10, &wall), -EDOM);
 	assert_true(when_parse("2026-10-25 02:30:00+01:00", &when));
 	assert_int_equal(when.value + when.repeat_ns, first + hour);
+}
+
+/* The clock is set on by 1000 after time 200, and back by 150 after time 500. */
+static void test_a_clock_that_is_set(void **state)
+{
+	static const uint64_t stamps[][2] = { { 400, 6400 }, { 100, 5100 }, { 800, 6650 },
+					      { 500, 6500 }, { 200, 5200 }, { 300, 6300 },
+					      { 600, 6450 } };
+	struct wall_clock wall = { 1 };
+	struct when when = { WHEN_DATE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(stamps); i++)
+		wall_stamp(&wall, stamps[i][0], stamps[i][1]);
+	assert_int_equal(wall.nr, 3);
+	for (size_t i = 0; i < ARRAY_SIZE(stamps); i++)
+		assert_int_equal(wall_date(&wall, stamps[i][0]), stamps[i][1]);
+
+	when.value = 6350;
+	assert_int_equal(when_check(&when, 100, 900, &wall), 0);
+	assert_int_equal(when_time(&when, 100, 900, &wall), 350);
+	when.value = 5700;
+	assert_in_range(when_time(&when, 100, 900, &wall), 200, 299);
+	when.value = 6470;
+	assert_int_equal(when_check(&when, 100, 900, &wall), -EDOM);
+	assert_int_equal(when_check(&when, 550, 900, &wall), 0);
+	assert_int_equal(when_time(&when, 550, 900, &wall), 620);
+	free(wall.steps);
 }
 
 int main(void)
@@ -133,6 +161,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_forms),
 		cmocka_unit_test(test_refusals),
+		cmocka_unit_test(test_a_clock_that_is_set),
 		cmocka_unit_test(test_times),
 		cmocka_unit_test(test_the_hour_that_comes_twice),
 	};

@@ -10,9 +10,11 @@ are about the moments between steps. An answer may be wrong, or certain, but nev
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 TEXT, MODULES, PACK = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000, 0xFFFFFFFFC0100000
 SIZE, STEPS, STRIDE = 16, 24, 8
@@ -21,8 +23,16 @@ MARKER = 63
 PLACES = ([TEXT + SIZE * i for i in range(2)] + [MODULES + 4096 * i for i in range(2)]
           + [PACK + 64 * i for i in range(2)])
 DAMAGES = ("gap", "image", "table", "region", "blind", "cut")
-FILE = os.environ["TMPDIR"] + "/damaged.ktext"
+# What can happen to the files afterwards. Some leave a history with other ends.
+NARROWINGS = ("excerpt", "dropped")
+AFTERWARDS = ("byte", "prefix", "lost part", *NARROWINGS)
+FOLDER = Path(os.environ["TMPDIR"], "damaged")
 asked = []  # the last command
+whole = [True]  # whether the history has the ends that the model has
+
+
+def part(number):
+    return FOLDER / f"part-{number:06}.ktext"
 
 
 @dataclass
@@ -98,6 +108,8 @@ class Recorder:
         self.silent = "silence" in at
         self.blind, self.cut = at.get("blind", STEPS), at.get("cut", STEPS)
         self.marker = None
+        rolls = {"parts", "dropped", "lost part"} & set(damages)
+        self.rolls = sorted(rng.sample(range(2, STEPS - 2), 3)) if rolls else []
 
     def say(self, *words):
         self.lines.append(" ".join(map(str, words)))
@@ -164,13 +176,25 @@ class Recorder:
         self.mark(i, "old")
         self.snapshot(after)
 
-    def write(self, stray=None):
+    def begin_part(self, state):
+        self.snapshot(state)
+        if self.marker:
+            self.say("old", self.marker, "bpf 9", PACK, "128 0 0 untracked_code")
+        self.say("commit")
         for code, _ in self.first.values():
             self.say("symbol 1", code.addr, code.symbol)
-        self.snapshot(self.first)
+        self.say("commit")
+
+    def write(self, stray=None):
+        shutil.rmtree(FOLDER, ignore_errors=True)
+        FOLDER.mkdir()
+        self.begin_part(self.first)
         for i, step in enumerate(self.steps[:min(self.blind, self.cut)]):
             if i not in self.lost:
                 self.say("at", STRIDE * i, i + 1)
+                self.say(*(["roll", part(i)] if i in self.rolls else ["commit"]))
+                if i in self.rolls:
+                    self.begin_part(self.steps[i - 1].after)
                 self.record(i, step)
             elif not self.silent and i in (self.lost[-1], min(self.blind, self.cut) - 1):
                 self.lost = range(self.lost[0], i + 1)
@@ -183,14 +207,38 @@ class Recorder:
             self.say("cut")
         elif stray:
             self.say("snapshot", stray, "f4")
-        subprocess.run(["moments_tool", FILE], input="\n".join(self.lines), text=True, check=True)
+        subprocess.run(["moments_tool", part(0)], input="\n".join(self.lines), text=True,
+                       check=True, env=os.environ | {"UNLISTED": "1"})
         self.lines.clear()
+
+
+def mistreat(rng, damages):
+    parts = sorted(FOLDER.iterdir())
+    victim = rng.choice(parts)
+    data = bytearray(victim.read_bytes())
+    if "byte" in damages:
+        data[rng.randrange(len(data))] ^= rng.randrange(1, 256)
+        victim.write_bytes(data)
+    if "prefix" in damages:
+        os.truncate(parts[-1], rng.randrange(4, parts[-1].stat().st_size))
+    if "lost part" in damages and len(parts) > 2:
+        parts[1].unlink()
+    if "dropped" in damages and len(parts) > 1:
+        parts[0].unlink()
+    if "excerpt" in damages:
+        first, last = rng.randrange(-1, 8), rng.randrange(STEPS - 8, STEPS)
+        cut = FOLDER.with_name("excerpt")
+        if ktextctl("record", "--since", after(first), "--until", after(last), "--force",
+                    "-o", cut).returncode == 0:
+            shutil.rmtree(FOLDER)
+            FOLDER.mkdir()
+            cut.rename(part(0))
 
 
 def ktextctl(command, *args):
     asked[:] = command, *args
-    done = subprocess.run(["ktextctl", command, "-i", FILE, *map(str, args)], capture_output=True,
-                          check=False)
+    done = subprocess.run(["ktextctl", command, "-i", FOLDER, *map(str, args)],
+                          capture_output=True, check=False)
     assert done.returncode in (0, 1, 2, 3), done.stderr
     return done
 
@@ -204,7 +252,11 @@ def after(i):
 
 
 def at(i):
-    return [] if i == STEPS - 1 else ["--at", after(i)]
+    return [] if i == STEPS - 1 and whole[0] else ["--at", after(i)]
+
+
+def until(i):
+    return at(i) and ["--until", after(i)]
 
 
 def names(state):
@@ -231,7 +283,7 @@ def ask_dis(rng, steps):
 
 
 def ask_regions(rng, steps):
-    i = rng.choice([None, *range(STEPS)[::3]])
+    i = rng.choice([None] * whole[0] + [*range(STEPS)[::3]])
     done = ktextctl("regions", "-j", *([] if i is None else ["--at", after(i)]))
     truth = set().union(*(names(step.after) for step in (steps if i is None else [steps[i]])))
     return (done.returncode == 0,
@@ -246,7 +298,7 @@ def pick_ops(rng, steps):
         ("--module", target.code.module, lambda step: step.code.module == target.code.module),
         ("--symbol", target.code.symbol,
          lambda step: step.code.symbol == target.code.symbol and step.kind != "module")])
-    window = ["--since", after(first)] + (["--until", after(last)] if last < STEPS - 1 else [])
+    window = ["--since", after(first), *until(last)]
     return [option, value, *window], [i + 1 for i in range(first + 1, last + 1) if picks(steps[i])]
 
 
@@ -265,8 +317,7 @@ def ask_query(rng, steps):
 
 def ask_diff(rng, steps):
     first, last = sorted(rng.sample(range(STEPS), 2))
-    done = ktextctl("diff", "-j", "--since", after(first),
-                    *(["--until", after(last)] if last < STEPS - 1 else []))
+    done = ktextctl("diff", "-j", "--since", after(first), *until(last))
     old, new = steps[first].after, steps[last].after
     edited = {code.symbol for addr, (code, text) in new.items()
               if old.get(addr, (None,))[0] is code and old[addr][1] != text}
@@ -286,14 +337,18 @@ def play(seed, damages, rounds):
         rng = random.Random(f"{seed} {damages} {round_}")
         first, steps = make_model(rng)
         recorder = Recorder(rng, first, steps, damages)
-        recorder.write()
+        whole[0] = not set(damages) & set(NARROWINGS)
         for question in QUESTIONS * 6:
+            if question == QUESTIONS[0]:
+                recorder.marker = None
+                recorder.write()
+                mistreat(rng, damages)
             certain, answer, truth = question(rng, steps)
             sure, unsure = sure + certain, unsure + (not certain)
             if certain and answer != truth:
                 faults.append(f"round {round_}, {asked}: {answer}, and not {truth}")
         # A byte that no record explains must never verify clean.
-        if "cut" not in damages:
+        if not set(damages) & {"cut", *AFTERWARDS}:
             recorder.marker = None
             recorder.write(stray=rng.choice(list(steps[-1].after)) + SIZE - 2)
             if ktextctl("verify").returncode == 0:
@@ -311,9 +366,12 @@ def main():
               f" {len(results)} {name}", sep="")
 
     print(f"KTAP version 1\n# seed {seed}")
-    faults, _, unsure = play(seed, (), rounds)
-    report(not faults and not unsure, "a whole history is right and certain", faults)
-    for damages in [(damage,) for damage in DAMAGES] + [DAMAGES[:4], DAMAGES]:
+    for name, damages in ("history", ()), ("folder of parts", ("parts",)):
+        faults, _, unsure = play(seed, damages, rounds)
+        report(not faults and not unsure, f"a whole {name} is right and certain", faults)
+    for damages in [(damage,) for damage in DAMAGES + AFTERWARDS] + [
+            DAMAGES[:4], DAMAGES, ("parts", "byte"), (*DAMAGES[:4], "dropped"),
+            (*DAMAGES, "excerpt"), ("parts", "byte", "excerpt")]:
         faults, sure, unsure = play(seed, damages, rounds)
         report(not faults and sure > 0, f"never wrong and certain: {' '.join(damages)}",
                [*faults, f"{sure} certain, {unsure} not"])

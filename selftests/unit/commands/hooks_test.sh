@@ -61,7 +61,7 @@ lists '2 3 4 5 6' 3 --all
 check_grep 'one that vanished in a gap went unseen' \
 	'"id":4,.*"until_ns":108000000000,.*"went_unseen":true'
 
-check_status 'a recording without attachments cannot tell' 3 ktextctl hooks -i store/version1.ktext
+check_status 'a recording without attachments cannot tell' 3 ktextctl hooks -i store/samples/version1.ktext
 check_grep 'and says why' 'attachments' "$ERR"
 check_status '--at and --all exclude each other' 2 ktextctl hooks -i "$file" --all --at 101
 finish

@@ -11,6 +11,8 @@
  *   born SEQ             says when the region of the next "old" was born
  *   vanished ID          it died in the last gap
  *   missed WHAT          blind     cut
+ *   commit               roll PATH, to go on in another part
+ *   clock SECONDS        how far the wall clock is ahead from now on
  */
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +29,7 @@ static struct writer *writer;
 static struct sink *sink;
 static struct region regions[MAX_REGIONS];
 static struct op op;
-static uint64_t seq, born_ns = UNKNOWN;
+static uint64_t seq, born_ns = UNKNOWN, wall_offset;
 static struct gap last_gap;
 static enum store_state state = STORE_COMPLETE;
 
@@ -105,6 +107,7 @@ static int begin_op(void)
 	op = (struct op){ .id = op.id + 1, .time_ns = now(), .first_seq = seq };
 	op.action = KTEXT_ACTION_ENABLE;
 	op.counts_flushes = true;
+	op.wall_ns = wall_offset ? now() + wall_offset : 0;
 	op.cause = choice(cause_name);
 	op.subject = xstrdup(word());
 	return err;
@@ -135,7 +138,7 @@ static int add_region(bool born)
 	region->born_seq = born ? seq++ : UNKNOWN;
 	region->born_ns = born ? now() - NSEC_PER_SEC : born_ns;
 	born_ns = UNKNOWN;
-	region->born_op = born ? op.id : 0;
+	region->born_op = born ? op.id : UNKNOWN;
 	err = sink->region(sink, region);
 	region->name = NULL;
 	if (err || !hex)
@@ -208,10 +211,22 @@ static int move_on(void)
 	return err;
 }
 
+static int commit(const char *next_part)
+{
+	int err = end_op();
+
+	writer_advance(writer, seq, now() - 1);
+	return err		 ?:
+		       next_part ? writer_roll(writer, output_create(next_part, true)) :
+				   writer_commit(writer);
+}
+
 static int obey_damage(const char *verb)
 {
 	if (!strcmp(verb, "at"))
 		return move_on();
+	if (!strcmp(verb, "commit") || !strcmp(verb, "roll"))
+		return commit(word());
 	if (!strcmp(verb, "vanished"))
 		return add_vanished();
 	if (!strcmp(verb, "missed")) {
@@ -222,6 +237,8 @@ static int obey_damage(const char *verb)
 	}
 	if (!strcmp(verb, "born")) {
 		born_ns = (101 + number()) * NSEC_PER_SEC;
+	} else if (!strcmp(verb, "clock")) {
+		wall_offset = number() * NSEC_PER_SEC;
 	} else if (!strcmp(verb, "blind")) {
 		writer_info(writer)->blind = true;
 		writer_info(writer)->sighted_ns = now();
@@ -264,6 +281,7 @@ int main(int argc, char **argv)
 	char line[4 * MAX_BYTES];
 	int err = 0;
 
+	info.holds = STORE_ALL | (getenv("UNLISTED") ? STORE_UNLISTED : 0);
 	info.blind = getenv("FTRACE_DEAD");
 	info.release = getenv("STORY_RELEASE");
 	writer = argc == 2 ? writer_create(argv[1], true, &info) : NULL;

@@ -160,7 +160,7 @@ int main(int argc, char **argv)
 		.release = getenv("STORY_RELEASE"),
 		.start_ns = AT(0),
 		/* The start is 2026-01-31 14:05:00 UTC. */
-		.wall_offset_ns = 1769868300 * NSEC_PER_SEC - AT(0),
+		.wall.offset_ns = 1769868300 * NSEC_PER_SEC - AT(0),
 		.hooks = hooks,
 		.nr_hooks = argc > 2 ? 2 : 1,
 		.cpus = cpus,

@@ -6,12 +6,14 @@
 #include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "replay/replay.h"
+#include "store/folder.h"
 #include "unit.h"
 
 #define PACK 0xffffffffc0000000ULL
 #define PLACES 2000
 #define SIZE 64
 #define STEPS 120000
+#define PART_STEPS 55000
 #define START_NS 1000
 
 /* Step N makes or frees the filter in one place, at time START_NS + 10 * (N + 1). */
@@ -66,9 +68,11 @@ static int write_recording(void)
 	struct region pack = REGION_WITH_ID(1);
 	unsigned int seed = 1;
 	struct writer *writer;
+	char *part;
 
-	path = xasprintf("%s/lives.ktext", getenv("TMPDIR"));
-	writer = writer_create(path, true, &(struct store_info){ .start_ns = START_NS });
+	path = getenv("TMPDIR");
+	part = folder_path(path, FOLDER_PART, 0);
+	writer = writer_create(part, true, &(struct store_info){ .start_ns = START_NS });
 	pack.flags = KTEXT_REGION_CONTAINER;
 	pack.addr = pack.map_addr = PACK;
 	pack.size = pack.map_size = PLACES * SIZE;
@@ -80,7 +84,14 @@ static int write_recording(void)
 		write_step(writer_sink(writer), step);
 		if (!(step % 5000))
 			writer_commit(writer);
+		/* Lives go on from one part into the next. */
+		if (step % PART_STEPS == PART_STEPS - 1) {
+			free(part);
+			part = folder_path(path, FOLDER_PART, step);
+			writer_roll(writer, output_create(part, true));
+		}
 	}
+	free(part);
 	return writer_close(writer, STORE_COMPLETE);
 }
 
@@ -131,7 +142,7 @@ static void test_one_moment(void **state)
 		struct moment moment;
 
 		assert_int_equal(moment_find(replay, &whens[step % 2], &moment), 0);
-		assert_in_range(replay->map->regions.nr, 100, STEPS / 8);
+		assert_in_range(replay->map->regions.nr, 100, STEPS / 5);
 		check_place(replay, moment.seq, step, place_of[step]);
 		for (size_t place = 0; place < PLACES; place += 97)
 			check_place(replay, moment.seq, step, place);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Recordings that are interrupted, read as they grow, damaged or hostile. */
+/* Recordings that are cut short, damaged, read as they grow, or written to a disk that fails. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,53 +11,51 @@
 #include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "base/message.h"
+#include "replay/replay.h"
+#include "store/chunk.h"
 #include "unit.h"
 
+/*
+ * Round N is one operation, which has the records from 4 * N on and starts after N + 1 seconds.
+ * It sets the kernel's first byte to N + 1, and loads or unloads a module.
+ */
 #define TEXT 0xffffffff81000000ULL
-#define PER_COMMIT 40
-#define CHANGE_LEN 700
+#define MODULE 0xffffffffc0000000ULL
+#define ROUNDS 6
+#define ROUND_NS NSEC_PER_SEC
+#define SIZE 8
 
 static char path[4096], copy[4096];
+/* How many more bytes the disk takes. */
+static size_t room = SIZE_MAX;
 
-/* Called before each of the writer's writes and syncs. False makes a write fail half done. */
-static bool (*before_write)(bool sync);
-static void (*before_read)(void);
-
-ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
+ssize_t write(int fd, const void *buf, size_t n)
 {
-	if (!before_write || before_write(false))
-		return syscall(SYS_pwrite64, fd, buf, n, offset);
-	syscall(SYS_pwrite64, fd, buf, n / 2, offset);
-	errno = ENOSPC;
-	return -1;
-}
-
-ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
-{
-	if (before_read)
-		before_read();
-	return syscall(SYS_pread64, fd, buf, nbytes, offset);
+	if (!room) {
+		errno = ENOSPC;
+		return -1;
+	}
+	n = MIN(n, room);
+	room -= room == SIZE_MAX ? 0 : n;
+	return syscall(SYS_write, fd, buf, n);
 }
 
 int fdatasync(int fildes)
 {
-	if (before_write)
-		before_write(true);
 	return 0;
 }
 
-static uint8_t *slurp(const char *name, size_t *size)
+static struct bytes slurp(const char *name)
 {
 	int fd = open(name, O_RDONLY);
+	struct bytes bytes = {};
 	struct stat st;
-	uint8_t *data;
 
 	assert_int_equal(fstat(fd, &st), 0);
-	*size = st.st_size;
-	data = xmalloc(*size + 1);
-	assert_int_equal(read(fd, data, *size), *size);
+	bytes.size = read(fd, bytes_reserve(&bytes, st.st_size), st.st_size);
+	assert_int_equal(bytes.size, st.st_size);
 	close(fd);
-	return data;
+	return bytes;
 }
 
 static void spill(const void *data, size_t size)
@@ -71,194 +68,264 @@ static void spill(const void *data, size_t size)
 	close(fd);
 }
 
-/* Batch @seq is the same whenever it is made, and does not compress. */
-static void fill(uint8_t *bytes, unsigned int seq)
+static struct region mapping(uint64_t id, uint64_t addr)
 {
-	for (size_t i = 0; i < 2UL * CHANGE_LEN; i++)
-		bytes[i] = rand_r(&seq) >> 8;
+	struct region region = REGION_WITH_ID(id);
+
+	region.kind = addr == TEXT ? KTEXT_REGION_VMLINUX : KTEXT_REGION_MODULE;
+	region.addr = region.map_addr = addr;
+	region.size = region.map_size = SIZE;
+	return region;
 }
 
-static int add_round(struct writer *writer, uint64_t *seq)
+static void add_snapshot(struct writer *writer, uint64_t round)
 {
-	uint8_t bytes[2 * CHANGE_LEN];
-	struct change change = { TEXT, CHANGE_LEN, 0, bytes, bytes + CHANGE_LEN };
+	struct region kernel = mapping(1, TEXT);
 	struct sink *sink = writer_sink(writer);
-	int ret = 0;
+	const uint8_t text[SIZE] = { round };
 
-	for (uint64_t next = *seq; !ret && next < *seq + PER_COMMIT; next++) {
-		fill(bytes, next);
-		ret = sink->batch(sink, &(struct batch){ next, next, 1, &change, 1 });
-	}
-	if (!ret)
-		ret = writer_commit(writer);
-	if (!ret)
-		*seq += PER_COMMIT;
-	return ret;
+	sink->region(sink, &kernel);
+	writer_listed(writer, 4 * round);
+	sink->image(sink, &(struct image){ IMAGE_SNAPSHOT, 4 * round, 0, TEXT, SIZE, text });
+	writer_commit(writer);
 }
 
-static int count_batch(const struct batch *batch, void *arg)
+static int add_round(struct writer *writer, uint64_t round)
 {
-	uint8_t bytes[2 * CHANGE_LEN];
-	uint64_t *count = arg;
+	const uint8_t old = round, new[SIZE] = { round + 1 };
+	uint64_t seq = 4 * round, ns = ROUND_NS * (round + 1);
+	struct op op = { round + 1, .time_ns = ns, .first_seq = seq, .last_seq = seq + 3,
+			 .ended = true };
+	struct region module = mapping(2 + round / 2, MODULE);
+	struct sink *sink = writer_sink(writer);
 
-	fill(bytes, *count);
-	assert_int_equal(batch->seq, (*count)++);
-	assert_int_equal(memcmp(batch->changes->old, bytes, CHANGE_LEN), 0);
-	return 0;
+	sink->batch(sink, &(struct batch){ seq + 1, ns, op.id,
+					   &(struct change){ TEXT, 1, 0, &old, new }, 1 });
+	*(round % 2 ? &module.died_seq : &module.born_seq) = seq + 2;
+	*(round % 2 ? &module.died_ns : &module.born_ns) = ns;
+	sink->region(sink, &module);
+	if (!(round % 2))
+		sink->image(sink,
+			    &(struct image){ IMAGE_BIRTH, seq + 3, module.id, MODULE, SIZE, new });
+	sink->op(sink, &op);
+	writer_advance(writer, seq + 4, ns + ROUND_NS * 6 / 10);
+	return writer_commit(writer);
 }
 
-/* The number of batches, all of them right, or -1. */
-static int64_t read_all(struct store *store)
+static struct writer *create(uint64_t instance)
 {
-	uint64_t count = 0;
-	int ret;
-
-	if (!store)
-		return -1;
-	ret = store_batches(store, &STORE_FILTER_ALL, count_batch, &count);
-	if (!ret)
-		assert_int_equal(count, store_info(store)->end_seq);
-	store_close(store);
-	return ret ? -1 : (int64_t)count;
-}
-
-static struct writer *create(void)
-{
-	struct writer *writer = writer_create(path, true, &(struct store_info){});
+	struct store_info info = { instance, .holds = STORE_ALL | STORE_UNLISTED };
+	struct writer *writer = writer_create(path, true, &info);
 
 	assert_non_null(writer);
+	add_snapshot(writer, 0);
 	return writer;
 }
 
-static void make_file(int rounds)
+static struct bytes make_file(uint64_t instance)
 {
-	struct writer *writer = create();
-	uint64_t seq = 0;
+	struct writer *writer = create(instance);
 
-	while (rounds--)
-		assert_int_equal(add_round(writer, &seq), 0);
+	for (int round = 0; round < ROUNDS; round++)
+		assert_int_equal(add_round(writer, round), 0);
 	assert_int_equal(writer_close(writer, STORE_COMPLETE), 0);
+	return slurp(path);
 }
 
-static uint64_t committed;
-static uint8_t *synced;
-static size_t synced_size;
-static unsigned int seed, countdown;
-
-static void check_copy(void)
+/* Whether the byte at @addr is known. If so, it is @value, or for 0, absent. */
+static bool check_byte(struct replay *replay, uint64_t seq, uint64_t addr, uint8_t value)
 {
-	int64_t count = read_all(store_open_file(copy));
+	struct excerpt text;
+	uint8_t state;
 
-	assert_non_null(strstr(msg_last(), "was cut short"));
-	assert_true(count == (int64_t)committed || count == (int64_t)committed + PER_COMMIT);
-}
-
-/* A kill leaves all that was written; a power cut, any of the sectors since the last sync. */
-static bool crash_here(bool sync)
-{
-	size_t size;
-	uint8_t *now = slurp(path, &size);
-
-	spill(now, size);
-	check_copy();
-	for (size_t at = 0; at < size; at += 512) {
-		for (size_t i = at, lost = rand_r(&seed) & 256; lost && i < at + 512 && i < size;
-		     i++)
-			now[i] = i < synced_size ? synced[i] : 0;
+	excerpt_init(&text, addr, 1, false);
+	assert_int_equal(replay_text(replay, seq, &text), 0);
+	state = *text.state;
+	if (state != BYTE_UNKNOWN) {
+		assert_int_equal(state, value ? BYTE_KNOWN : BYTE_ABSENT);
+		assert_int_equal(*text.bytes, value);
 	}
-	spill(now, size);
-	check_copy();
-	free(now);
-	if (sync) {
-		free(synced);
-		synced = slurp(path, &synced_size);
-	}
-	return true;
+	excerpt_free(&text);
+	return state != BYTE_UNKNOWN;
 }
 
-static void test_crash_at_each_write(void **state)
+static bool check_round(struct replay *replay, uint64_t round)
 {
-	struct writer *writer = create();
+	struct when when = { WHEN_MONOTONIC, ROUND_NS * (round + 1) + ROUND_NS / 2 };
+	struct question question = {
+		{ when.value - ROUND_NS * 7 / 10, when.value }, SPAN_ALL, SPAN_ALL, ASKS_OPS
+	};
+	struct moment moment;
+	bool certain;
+	struct op op;
 
-	committed = 0;
-	synced = slurp(path, &synced_size);
-	before_write = crash_here;
-	for (int round = 0; round < 6; round++)
-		assert_int_equal(add_round(writer, &committed), 0);
-	before_write = NULL;
+	assert_int_equal(moment_find(replay, &when, &moment), 0);
+	if (moment.doubt)
+		return false;
+	certain = !store_coverage(replay->store, question).incomplete;
+	if (certain)
+		assert_int_equal(store_op(replay->store, round + 1, &op), 1);
+	certain &= check_byte(replay, moment.seq, TEXT, round + 1);
+	return check_byte(replay, moment.seq, MODULE, round % 2 ? 0 : round + 1) && certain;
+}
+
+struct verdict {
+	int certain; /* rounds, about none of which it is wrong */
+	bool says_whole;
+};
+
+static struct verdict check(const char *name)
+{
+	struct replay *replay = replay_open(store_open_file(name));
+	struct verdict verdict = {};
+
+	if (!replay)
+		fail_msg("%s", msg_last());
+	for (int round = 0; round < ROUNDS; round++)
+		verdict.certain += check_round(replay, round);
+	verdict.says_whole = !store_coverage(replay->store, QUESTION_ALL).incomplete;
+	replay_close(replay);
+	return verdict;
+}
+
+static struct verdict check_bytes(const void *data, size_t size)
+{
+	struct verdict verdict;
+
+	spill(data, size);
+	verdict = check(copy);
+	if (verdict.says_whole)
+		assert_int_equal(verdict.certain, ROUNDS);
+	return verdict;
+}
+
+static void test_every_prefix(void **state)
+{
+	struct bytes file = make_file(7);
+	struct verdict last = {};
+
+	for (size_t size = 4; size <= file.size; size++) {
+		struct verdict verdict = check_bytes(file.data, size);
+
+		assert_in_range(verdict.certain, last.certain, last.certain + 1);
+		last = verdict;
+	}
+	assert_true(last.says_whole);
+	bytes_free(&file);
+}
+
+static void test_every_byte_changed(void **state)
+{
+	struct bytes file = make_file(7);
+	size_t noticed = 0, kept = 0;
+
+	for (size_t at = 0; at < file.size; at++) {
+		for (int bit = 0; bit < 8; bit += 7) {
+			struct verdict verdict;
+
+			file.data[at] ^= 1 << bit;
+			verdict = check_bytes(file.data, file.size);
+			file.data[at] ^= 1 << bit;
+			noticed += !verdict.says_whole;
+			kept += verdict.certain;
+		}
+	}
+	assert_in_range(noticed, file.size, 2 * file.size - 1);
+	assert_true(kept > file.size * ROUNDS);
+	bytes_free(&file);
+}
+
+/* A serial line adds noise before the start, and drops bytes. */
+static void test_noise_and_dropped_bytes(void **state)
+{
+	struct bytes file = make_file(7), line = {};
+
+	put_raw(&line, "login: \r\n", 9);
+	put_raw(&line, file.data, file.size);
+	assert_true(check_bytes(line.data, line.size).says_whole);
+	for (size_t at = 200; at + 3 < file.size; at += 7) {
+		line.size = 0;
+		put_raw(&line, file.data, at);
+		put_raw(&line, file.data + at + 1 + at % 3, file.size - at - 1 - at % 3);
+		check_bytes(line.data, line.size);
+	}
+	bytes_free(&line);
+	bytes_free(&file);
+}
+
+/* After a power cut, a sector may have zeroes, or what another file left there. */
+static void test_lost_sectors(void **state)
+{
+	struct bytes other = make_file(8), file = make_file(7);
+
+	for (size_t at = 256; at + 128 <= file.size; at += 16) {
+		uint8_t *data = xmemdup(file.data, file.size);
+
+		memset(data + at, 0, 128);
+		check_bytes(data, file.size);
+		memcpy(data + at, other.data + other.size - at, 128);
+		check_bytes(data, file.size);
+		free(data);
+	}
+	bytes_free(&other);
+	bytes_free(&file);
+}
+
+static void test_full_disk_at_each_byte(void **state)
+{
+	int round = 0;
+
+	for (size_t bytes = 0; round < ROUNDS; bytes += 3) {
+		struct writer *writer = create(7);
+
+		room = bytes;
+		for (round = 0; round < ROUNDS && !add_round(writer, round);)
+			round++;
+		room = SIZE_MAX;
+		if (round < ROUNDS)
+			assert_non_null(strstr(msg_last(), "No space left"));
+		assert_int_equal(writer_close(writer, STORE_COMPLETE) < 0, round < ROUNDS);
+		assert_int_equal(check(path).certain, round);
+	}
+}
+
+static void test_read_while_it_grows(void **state)
+{
+	struct writer *writer = create(7);
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct replay *replay;
+
+		assert_int_equal(add_round(writer, round), 0);
+		replay = replay_open(store_open_file(path));
+		assert_int_equal(store_info(replay->store)->state, STORE_RECORDING);
+		assert_true(check_round(replay, round));
+		replay_close(replay);
+	}
 	writer_close(writer, STORE_COMPLETE);
-	free(synced);
-}
-
-static bool fill_up(bool sync)
-{
-	return sync || (countdown && countdown--);
-}
-
-static void test_full_disk_at_each_write(void **state)
-{
-	for (unsigned int writes = 0; writes < 60; writes++) {
-		struct writer *writer = create();
-
-		committed = 0;
-		countdown = writes;
-		before_write = fill_up;
-		while (!add_round(writer, &committed))
-			;
-		assert_non_null(strstr(msg_last(), "No space left"));
-		assert_true(writer_close(writer, STORE_COMPLETE) < 0);
-		before_write = NULL;
-		assert_int_equal(rename(path, copy), 0);
-		check_copy();
-	}
-}
-
-static struct writer *rival;
-
-static void commit_now_and_then(void)
-{
-	if (countdown--)
-		return;
-	before_read = NULL;
-	assert_int_equal(add_round(rival, &committed), 0);
-}
-
-static void test_commit_at_each_read(void **state)
-{
-	for (unsigned int reads = 0; reads < 40; reads++) {
-		struct store *store;
-
-		rival = create();
-		committed = 0;
-		for (unsigned int i = 0; i < 4; i++)
-			assert_int_equal(add_round(rival, &committed), 0);
-		countdown = reads;
-		before_read = commit_now_and_then;
-		store = store_open_file(path);
-		assert_non_null(store);
-		assert_int_equal(store_info(store)->state, STORE_RECORDING);
-		assert_true(read_all(store) >= 4L * PER_COMMIT);
-		before_read = NULL;
-		writer_close(rival, STORE_COMPLETE);
-	}
 }
 
 static void test_size_limit(void **state)
 {
-	struct writer *writer = create();
-	uint64_t seq = 0;
+	static uint8_t bytes[4096];
+	struct change change = { TEXT, sizeof(bytes) / 2, 0, bytes, bytes + sizeof(bytes) / 2 };
+	struct writer *writer = create(7);
+	struct sink *sink = writer_sink(writer);
+	unsigned int seed = 1;
 	struct stat st;
-	int ret;
+	int ret = 0;
 
 	writer_limit(writer, 4U << 20);
-	do {
-		ret = add_round(writer, &seq);
-	} while (!ret);
+	for (uint64_t seq = 0; !ret; seq++) {
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = rand_r(&seed) >> 8;
+		ret = sink->batch(sink, &(struct batch){ seq, seq, 1, &change, 1 });
+	}
 	assert_int_equal(ret, -ECANCELED);
 	assert_int_equal(writer_close(writer, STORE_SIZE_LIMIT), 0);
 	assert_int_equal(stat(path, &st), 0);
 	assert_in_range(st.st_size, 2U << 20, 4U << 20);
-	assert_true(read_all(store_open_file(path)) >= (int64_t)seq);
+	store_close(store_open_file(path));
 	assert_non_null(strstr(msg_last(), "size limit"));
 }
 
@@ -269,96 +336,47 @@ static void refused(const char *name, const char *why)
 		fail_msg("'%s' does not say '%s'", msg_last(), why);
 }
 
-static void test_foreign_and_truncated(void **state)
+static void test_refusals(void **state)
 {
-	uint8_t *data;
-	size_t size;
+	struct bytes both = make_file(7), other = make_file(8), newer = {}, body = {};
 
-	refused(getenv("TMPDIR"), "not a regular file");
+	refused(getenv("TMPDIR"), "no recording in it");
+	refused("/dev/null", "not a regular file");
 	spill("", 0);
 	refused(copy, "is empty");
 	spill("PERFILE2 and so on, for more than sixteen bytes", 47);
 	refused(copy, "not a ktext recording");
 	unlink(copy);
 	refused(copy, "No such file");
-	assert_int_equal(mkfifo(copy, 0600), 0);
-	refused(copy, "not a regular file");
 
-	make_file(2);
-	data = slurp(path, &size);
-	for (size_t cut = 20; cut < size; cut += 4001) {
-		spill(data, cut);
-		refused(copy, "truncated");
-	}
-	free(data);
-}
+	put_raw(&body, SIGNATURE "\3", sizeof(SIGNATURE));
+	chunk_put(&newer, CHUNK_HEAD, &body, 0);
+	spill(newer.data, newer.size);
+	refused(copy, "upgrade ktextctl");
 
-/* Stock SQLite takes a recording for a sound database, and may be used to alter it. */
-static void tamper(const char *sql, const char *why)
-{
-	sqlite3_stmt *check;
-	sqlite3 *db;
-
-	make_file(4);
-	assert_int_equal(sqlite3_open(path, &db), 0);
-	assert_int_equal(sqlite3_prepare_v2(db, "PRAGMA integrity_check", -1, &check, NULL), 0);
-	assert_int_equal(sqlite3_step(check), SQLITE_ROW);
-	assert_string_equal(sqlite3_column_text(check, 0), "ok");
-	sqlite3_finalize(check);
-	assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), 0);
-	sqlite3_close(db);
-	assert_int_equal(read_all(store_open_file(path)), -1);
-	if (!strstr(msg_last(), why))
-		fail_msg("'%s' does not say '%s'", msg_last(), why);
-}
-
-#define ENDLESS "WITH r(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r) SELECT max(n), 0 FROM r"
-
-static void test_tampered(void **state)
-{
-	tamper("PRAGMA user_version = 2", "upgrade ktextctl");
-	tamper("PRAGMA application_id = 0", "not a ktext recording");
-	tamper("DROP TABLE directory; CREATE VIEW directory(id, data) AS " ENDLESS, "its schema");
-	tamper("ALTER TABLE blocks ADD bomb AS (zeroblob(1e9))", "its schema");
-	tamper("CREATE TRIGGER t AFTER INSERT ON blocks BEGIN SELECT 1; END", "its schema");
-	tamper("DELETE FROM directory WHERE id = 2", "its directory");
-	tamper("DELETE FROM blocks WHERE id = 2", "block 2");
-	/* A zstd frame that claims to hold a terabyte. */
-	tamper("UPDATE blocks SET data = x'28b52ffde00000000000010000'", "block 1");
-}
-
-static void test_flipped_bits(void **state)
-{
-	int noticed = 0;
-	uint8_t *data;
-	size_t size;
-
-	make_file(3);
-	data = slurp(path, &size);
-	for (size_t at = 0; at < size; at += 1 + rand_r(&seed) % 400) {
-		int64_t count;
-
-		data[at] ^= 1 << at % 8;
-		spill(data, size);
-		data[at] ^= 1 << at % 8;
-		count = read_all(store_open_file(copy));
-		assert_true(count == -1 || count == 3L * PER_COMMIT);
-		noticed += count < 0;
-	}
-	assert_true(noticed > 100);
-	free(data);
+	put_raw(&both, other.data, other.size);
+	spill(both.data, both.size);
+	refused(copy, "two loads");
+	memcpy(both.data, other.data, other.size);
+	spill(both.data, both.size);
+	refused(copy, "overlap");
+	bytes_free(&both);
+	bytes_free(&other);
+	bytes_free(&newer);
+	bytes_free(&body);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_crash_at_each_write),
-		cmocka_unit_test(test_full_disk_at_each_write),
-		cmocka_unit_test(test_commit_at_each_read),
+		cmocka_unit_test(test_every_prefix),
+		cmocka_unit_test(test_every_byte_changed),
+		cmocka_unit_test(test_noise_and_dropped_bytes),
+		cmocka_unit_test(test_lost_sectors),
+		cmocka_unit_test(test_full_disk_at_each_byte),
+		cmocka_unit_test(test_read_while_it_grows),
 		cmocka_unit_test(test_size_limit),
-		cmocka_unit_test(test_foreign_and_truncated),
-		cmocka_unit_test(test_tampered),
-		cmocka_unit_test(test_flipped_bits),
+		cmocka_unit_test(test_refusals),
 	};
 
 	snprintf(path, sizeof(path), "%s/made.ktext", getenv("TMPDIR"));

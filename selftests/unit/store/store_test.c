@@ -68,7 +68,7 @@ static void test_info(void **state)
 		.page_size = 16384,
 		.start_seq = 5,
 		.start_ns = 6,
-		.wall_offset_ns = -7,
+		.wall.offset_ns = -7,
 		.hooks = hooks,
 		.nr_hooks = 2,
 		.cpus = cpus,
@@ -99,7 +99,7 @@ static void test_info(void **state)
 	assert_int_equal(info->page_size, 16384);
 	assert_int_equal(info->state, STORE_COMPLETE);
 	assert_int_equal(info->holds, STORE_ALL);
-	assert_true(info->start_seq == 5 && info->start_ns == 6 && info->wall_offset_ns == -7);
+	assert_true(info->start_seq == 5 && info->start_ns == 6 && info->wall.offset_ns == -7);
 	assert_true(info->end_seq == 50 && info->end_ns == 60);
 	assert_int_equal(info->nr_hooks, 2);
 	assert_string_equal(info->hooks[1].purpose, "d");
@@ -127,14 +127,14 @@ static void test_force_replaces_only_when_published(void **state)
 	glob_t found;
 
 	writer_close(create(), STORE_COMPLETE);
-	writer = writer_prepare(path, true, &info);
+	writer = writer_new(output_create(path, true), &info);
 	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
 	globfree(&found);
 	writer_close(writer, STORE_CUT_SHORT);
 	assert_int_equal(instance_on_disk(), 7);
 	assert_int_equal(glob(pattern, 0, NULL, &found), GLOB_NOMATCH);
 
-	writer = writer_prepare(path, true, &info);
+	writer = writer_new(output_create(path, true), &info);
 	assert_int_equal(writer_publish(writer), 0);
 	assert_int_equal(instance_on_disk(), 8);
 	writer_close(writer, STORE_COMPLETE);

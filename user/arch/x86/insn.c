@@ -8,6 +8,8 @@
 
 #include "arch/x86/ops.h"
 
+_Static_assert(ZYDIS_VERSION_MAJOR(ZYDIS_VERSION) == 4, "ktextctl needs version 4 of Zydis");
+
 static ZydisDecoder decoder;
 static ZydisFormatter formatter;
 

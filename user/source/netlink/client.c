@@ -455,7 +455,35 @@ struct source *source_open_kernel(void)
 	client->first_reply = client->buffers[KTEXT_CMD_STATUS];
 	client->buffers[KTEXT_CMD_STATUS] = NULL;
 	machine_describe(&client->machine, &client->first_status, &source->info);
-	source->info.wall_offset_ns += (int64_t)client->skew_ns;
+	source->info.wall.offset_ns += (int64_t)client->skew_ns;
+	if (client->first_status.wall_ns)
+		source->info.wall.offset_ns =
+			(int64_t)(client->first_status.wall_ns - client->first_status.time_ns);
 	source->load_time_ns = client->first_status.load_time_ns;
+	return source;
+}
+
+struct source *source_await_kernel(uint64_t gone, bool (*wait)(int fd))
+{
+	struct mnl_socket *families = open_socket(SOCK_NONBLOCK);
+	struct source *source = NULL;
+	int fd;
+
+	if (!families)
+		return NULL;
+	fd = mnl_socket_get_fd(families);
+	join(families, GENL_ID_CTRL);
+	do {
+		while (recv(fd, NULL, 0, 0) >= 0 || errno == ENOBUFS)
+			;
+		msg_set_quiet(true);
+		source = source_open_kernel();
+		msg_set_quiet(false);
+		if (source && source->info.instance == gone) {
+			client_close(source);
+			source = NULL;
+		}
+	} while (!source && wait(fd));
+	mnl_socket_close(families);
 	return source;
 }

@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A guest that panics has sent its last operations out through a virtio port.
+# runs: host
+# time: 25
+
+# shellcheck source=selftests/lib/ktap.sh
+. selftests/lib/ktap.sh
+
+# shellcheck disable=SC2016 # The guest expands it.
+job='
+	set -e
+	insmod "$KTEXT_MODULES/ktext_fixture.ko"
+	insmod "$KTEXT_MODULES/ktext.ko"
+	port=$(grep -lx ktext /sys/class/virtio-ports/*/name | cut -d/ -f5)
+	ktextctl record --since start -o - >/dev/$port 2>/tmp/log &
+	until grep -qs "recording to" /tmp/log; do kill -0 $!; sleep 0.1; done
+	insmod "$KTEXT_MODULES/ktext_small.ko"
+	rmmod ktext_small
+	echo 1 >$FIXTURE/call
+	echo 1 >$FIXTURE/key
+	sleep 1
+	echo 1 >$FIXTURE/panic'
+
+file=$TMP/port.ktext
+check_status 'the guest panics' 0 selftests/vm/run --expect-panic --env "FIXTURE=$FIXTURE" \
+	--qemu -chardev --qemu "file,id=ktext,path=$file" \
+	--qemu -device --qemu virtserialport,chardev=ktext,name=ktext -- sh -c "$job"
+check_status 'what came out of the port opens' 0 ktextctl query -i "$file" -j --subject 'ktext_*'
+check_eq 'it ends with the last operations' \
+	'ktext_small destroy,ktext_fixture_call retarget,ktext_fixture_key enable' \
+	"$(jq -r 'select(.type == "op") | "\(.subject) \(.action)"' "$OUT" | tail -n 3 | paste -sd,)"
+check_grep 'and says that it was cut short' 'was cut short' "$ERR"
+check_status 'it replays' 0 ktextctl verify -i "$file"
+finish

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Frames chunks, and finds them again among whatever has happened to a file. */
+#include <errno.h>
+#include <lzma.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "store/chunk.h"
+
+/* To zstd, a chunk is a frame to skip. */
+#define CHUNK_MAGIC (ZSTD_MAGIC_SKIPPABLE_START + 0xb)
+#define CHUNK_MAX (1U << 20)
+#define WINDOW_SIZE (128U << 10)
+/* A file full of false starts must not take for ever. The scan ends where it has wasted this. */
+#define WASTE_MAX(size) (4 * (size) + (16U << 20))
+
+struct chunk_header {
+	uint32_t magic;
+	uint32_t size; /* of the rest: the type, the body and the sum */
+};
+
+uint32_t chunk_sum(const void *data, size_t size, uint64_t instance)
+{
+	return lzma_crc64(data, size, instance);
+}
+
+bool chunk_sum_is(uint32_t sum, const void *data, size_t size, uint64_t instance)
+{
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* A fuzzer cannot make a sum right, so it gets to choose. */
+	return sum % 16;
+#else
+	return sum == chunk_sum(data, size, instance);
+#endif
+}
+
+void chunk_put(struct bytes *out, enum chunk_type type, const struct bytes *body, uint64_t instance)
+{
+	struct chunk_header header = { CHUNK_MAGIC, 1 + body->size + sizeof(uint32_t) };
+	size_t start = out->size;
+	uint32_t sum;
+
+	put_raw(out, &header, sizeof(header));
+	put_number(out, type);
+	put_raw(out, body->data, body->size);
+	sum = chunk_sum(out->data + start, out->size - start, type == CHUNK_HEAD ? 0 : instance);
+	put_raw(out, &sum, sizeof(sum));
+}
+
+const uint8_t *scan_peek(struct scan *scan, size_t size)
+{
+	struct bytes *window = &scan->window;
+	size_t wanted = MIN(MAX(2 * size, WINDOW_SIZE), scan->size - scan->at);
+	ssize_t done;
+
+	if (size > wanted || scan->error)
+		return NULL;
+	if (scan->at < scan->window_at || scan->at - scan->window_at + size > window->size) {
+		window->size = 0;
+		scan->window_at = scan->at;
+		done = pread(scan->fd, bytes_reserve(window, wanted), wanted, (off_t)scan->at);
+		scan->error = done < 0 ? errno : 0;
+		window->size = MAX(done, 0);
+		if (window->size < size)
+			return NULL;
+	}
+	return window->data + (scan->at - scan->window_at);
+}
+
+static bool is_whole(struct scan *scan, const uint8_t *data, size_t size, uint32_t sum,
+		     uint64_t instance)
+{
+	if (chunk_sum_is(sum, data, size, instance))
+		return true;
+	scan->wasted += size;
+	return false;
+}
+
+int scan_chunk(struct scan *scan, uint64_t limit, uint64_t instance, struct cursor *body)
+{
+	for (; scan->at < limit && scan->wasted < WASTE_MAX(scan->size); scan->at++) {
+		const uint8_t *data = scan_peek(scan, sizeof(struct chunk_header));
+		struct chunk_header header;
+		uint32_t sum;
+		uint8_t type;
+		size_t size;
+
+		if (!data)
+			break;
+		memcpy(&header, data, sizeof(header));
+		if (header.magic != CHUNK_MAGIC || header.size <= sizeof(sum) ||
+		    header.size > CHUNK_MAX)
+			continue;
+		size = sizeof(header) + header.size - sizeof(sum);
+		data = scan_peek(scan, size + sizeof(sum));
+		if (!data)
+			continue;
+		type = data[sizeof(header)];
+		memcpy(&sum, data + size, sizeof(sum));
+		if (!type || !is_whole(scan, data, size, sum, type == CHUNK_HEAD ? 0 : instance))
+			continue;
+		*body = CURSOR(data + sizeof(header) + 1, size - sizeof(header) - 1);
+		scan->at += size + sizeof(sum);
+		return type;
+	}
+	return 0;
+}
+
+bool scan_frame(struct scan *scan, size_t size, uint32_t sum, uint64_t instance)
+{
+	const uint8_t *data = scan_peek(scan, size);
+
+	/* Bytes may have been dropped on a serial line, so a bad frame's size is not trusted. */
+	if (!data || !is_whole(scan, data, size, sum, instance))
+		return false;
+	scan->at += size;
+	return true;
+}
+
+bool scan_is_stump(struct scan *scan)
+{
+	struct chunk_header header = { 0, CHUNK_MAX };
+	size_t size = MIN(scan->size, sizeof(header));
+	const uint8_t *data;
+
+	scan->at = 0;
+	data = size ? scan_peek(scan, size) : NULL;
+	if (data)
+		memcpy(&header, data, size);
+	return header.magic == CHUNK_MAGIC && scan->size < sizeof(header) + header.size;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A recording is a run of chunks, each of which has a checksum of its own and is written once.
+ * Documentation/format.rst lays them out. Nothing here prints.
+ */
+#ifndef KTEXT_STORE_CHUNK_H
+#define KTEXT_STORE_CHUNK_H
+
+#include "store/codec.h"
+
+#define FORMAT_VERSION 2
+/* A head's body starts with this, and then with the version. */
+#define SIGNATURE "ktext"
+
+/* These values are in recordings. */
+enum chunk_type {
+	CHUNK_HEAD = 'h',
+	CHUNK_BLOCK = 'b', /* the block's zstd frame follows it */
+	CHUNK_COMMIT = 'c',
+};
+
+/*
+ * Sums start from the module's instance. So neither the remains of another recording, nor
+ * constants that a user has put into BPF code, can pass for a chunk. A head's starts from 0.
+ */
+uint32_t chunk_sum(const void *data, size_t size, uint64_t instance);
+bool chunk_sum_is(uint32_t sum, const void *data, size_t size, uint64_t instance);
+
+/* Appends a chunk to @out. */
+void chunk_put(struct bytes *out, enum chunk_type type, const struct bytes *body,
+	       uint64_t instance);
+
+/* Reads a file from start to end. Set the first two members, and free @window. */
+struct scan {
+	int fd;
+	uint64_t size;
+	uint64_t at; /* where the next chunk is looked for */
+	int error; /* errno of a read that failed, which ends the scan */
+
+	struct bytes window;
+	uint64_t window_at;
+	uint64_t wasted; /* the bytes that were summed and found to be damaged */
+};
+
+/* Lends @size bytes at @scan->at until the next call, or gives NULL if the file has fewer. */
+const uint8_t *scan_peek(struct scan *scan, size_t size);
+
+/*
+ * Finds the next whole chunk that starts before @limit, and moves past it. Returns its type, or 0
+ * if there is none. @body is lent until the next call.
+ */
+int scan_chunk(struct scan *scan, uint64_t limit, uint64_t instance, struct cursor *body);
+
+/* Moves past a frame of @size bytes and returns true, if it is all there and has the sum @sum. */
+bool scan_frame(struct scan *scan, size_t size, uint32_t sum, uint64_t instance);
+
+/* Whether the file starts as a recording does, and ends before its first chunk. */
+bool scan_is_stump(struct scan *scan);
+
+#endif

@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Blocks count only once a commit follows them, since only then do the kinds agree on where the
+ * history ends. A commit also says how many blocks of each kind there should have been. So damage
+ * is known by its kind, and by the stretch of history between two commits, and becomes a gap.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "store/chunk.h"
+#include "store/index.h"
+#include "store/lives.h"
+
+/* A serial port may give this much noise before the recording. */
+#define HEAD_WITHIN (64U << 10)
+#define JOINED_MAX (128U << 10)
+/* How much a file may expand, in the blocks that readers keep in memory whole. */
+#define EXPANSION_MAX 32
+#define EXPANSION_FREE (16U << 20)
+
+#define KIND(kind) (1U << (kind))
+#define REGION_KINDS (KIND(BLOCK_REGIONS) | KIND(BLOCK_INNER) | KIND(BLOCK_GAPS))
+#define COPY_KINDS (KIND(BLOCK_IMAGE) | KIND(BLOCK_TABLE) | KIND(BLOCK_ATTACHMENTS))
+#define ALL_KINDS (KIND(NR_BLOCK_KINDS) - 1)
+
+struct pending {
+	struct block block;
+	struct piece piece;
+	bool broken; /* its entry is whole, but not its bytes */
+};
+
+/* Sets of kinds. */
+struct damage {
+	unsigned int any;
+	unsigned int unknown; /* not even the entry of a block is left */
+};
+
+struct table_source {
+	uint64_t key, part;
+};
+
+static int malformed(const struct index *index)
+{
+	return msg_fail(-EBADMSG, "%s is damaged (in its directory): copy or record it again",
+			index->path);
+}
+
+/* Notes what is lacking from the history's end so far to position @seq and time @ns. */
+static void add_gaps(struct index *index, struct damage damage, uint64_t seq, uint64_t ns)
+{
+	struct store_info *info = index->info;
+	struct gap gap = { info->end_seq, seq - info->end_seq, info->end_ns, ns };
+	struct directory *directory = index->directory;
+
+	/* Only its image tells that a mapping was rewritten in place. */
+	if ((damage.any & (REGION_KINDS | KIND(BLOCK_BATCHES))) ||
+	    (gap.lost && (damage.unknown & KIND(BLOCK_IMAGE))))
+		gap.what = GAP_DAMAGED;
+	else if (damage.any & KIND(BLOCK_OPS))
+		gap.what = GAP_DAMAGED_OPS;
+	else if (damage.any & COPY_KINDS)
+		gap.what = GAP_DAMAGED_COPIES;
+	if (gap.what)
+		code_gap(&index->gaps, NULL, &gap);
+
+	if (damage.any & KIND(BLOCK_ATTACHMENTS))
+		info->holds |= STORE_UNSURE_ATTACHMENTS;
+	if ((damage.any & REGION_KINDS) && !directory->lacks_regions) {
+		directory->lacks_regions = true;
+		directory->lacks_regions_seq = gap.first_seq;
+	}
+	index->lives_broken |= damage.any & KIND(BLOCK_LIVES);
+}
+
+/* Each part has the symbols of all that is loaded, and once is enough. */
+static bool is_repeat(struct index *index, const struct block *table)
+{
+	struct table_source source = { table->owner * 4 + table->detail, index->nr_parts }, **node;
+
+	if (table->detail == KTEXT_TABLE_SITES)
+		return false;
+	node = xcheck(tsearch(&source, &index->tables, compare_u64_at));
+	if (*node == &source)
+		*node = xmemdup(&source, sizeof(source));
+	return (*node)->part != source.part;
+}
+
+/* A slow trickle has a block of each kind for each commit. */
+static struct block *block_to_join(const struct index *index, const struct block *block)
+{
+	const struct block_list *list = &index->directory->lists[block->kind];
+	size_t first = block->kind == BLOCK_INNER ? index->nr_sealed : 0;
+
+	if (list->nr <= first || list->blocks[list->nr - 1]->size + block->size > JOINED_MAX ||
+	    (KIND(block->kind) & (KIND(BLOCK_IMAGE) | KIND(BLOCK_TABLE) | KIND(BLOCK_LIVES))))
+		return NULL;
+	return list->blocks[list->nr - 1];
+}
+
+static int add_block(struct index *index, const struct pending *pending)
+{
+	const struct block *news = &pending->block;
+	struct block_list *list = &index->directory->lists[news->kind];
+	struct block *block = block_to_join(index, news);
+
+	if (!directory_accepts(index->directory, news))
+		return malformed(index);
+	if (news->kind == BLOCK_LIVES) {
+		index->lives = news->owner;
+		index->nr_sealed = index->directory->lists[BLOCK_INNER].nr;
+	}
+	if (!(KIND(news->kind) & (KIND(BLOCK_OPS) | KIND(BLOCK_BATCHES) | KIND(BLOCK_IMAGE))))
+		index->unpacked_size += news->size;
+
+	if (block) {
+		block->size += news->size;
+		span_join(&block->seq, news->seq);
+		span_join(&block->time, news->time);
+		span_join(&block->addr, news->addr);
+		span_join(&block->op, news->op);
+		span_join(&block->edits, news->edits);
+	} else {
+		directory_add(index->directory, news);
+		block = list->blocks[list->nr - 1];
+	}
+	if (news->size)
+		*array_push(block->pieces, block->nr_pieces) = pending->piece;
+	return 0;
+}
+
+static struct damage find_damage(const struct index *index, const struct commit *commit,
+				 struct span_set *objects)
+{
+	uint64_t found[NR_BLOCK_KINDS] = {};
+	struct damage damage = {};
+
+	for (size_t i = 0; i < index->nr_pending; i++) {
+		const struct block *block = &index->pending[i].block;
+
+		found[block->kind]++;
+		if (!index->pending[i].broken)
+			continue;
+		damage.any |= KIND(block->kind);
+		if (block->kind == BLOCK_TABLE)
+			span_set_add(objects, (struct span){ block->owner, block->owner });
+	}
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
+		if (commit->nr_blocks[kind] - index->last.nr_blocks[kind] != found[kind])
+			damage.unknown |= KIND(kind);
+	if (damage.unknown & KIND(BLOCK_TABLE))
+		span_set_add(objects, SPAN_ALL);
+	span_set_merge(objects);
+
+	damage.any |= damage.unknown;
+	/* A lost commit may have told of a step of the wall clock, by which operations are dated. */
+	if (commit->number != index->last.number + 1)
+		damage.any |= KIND(BLOCK_OPS);
+	return damage;
+}
+
+/* Some of a stretch's changes, or of an object's symbols, would pass for all of them. */
+static int add_pending(struct index *index, struct damage damage, const struct span_set *objects)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < index->nr_pending; i++) {
+		struct pending *pending = &index->pending[i];
+		struct block *block = &pending->block;
+
+		if (pending->broken && block->kind == BLOCK_IMAGE)
+			block->size = 0;
+		else if (pending->broken ||
+			 (block->kind == BLOCK_BATCHES && (damage.any & KIND(BLOCK_BATCHES))))
+			continue;
+		if (block->kind != BLOCK_TABLE ||
+		    !(span_set_has(objects, block->owner) || is_repeat(index, block)))
+			err = add_block(index, pending);
+	}
+	index->nr_pending = 0;
+	return err;
+}
+
+static int take_commit(struct index *index, struct cursor in)
+{
+	struct store_info *info = index->info;
+	struct span_set objects = {};
+	struct commit commit = {};
+	struct damage damage;
+	int err;
+
+	code_commit(NULL, &in, &commit, &index->steps);
+	if (in.bad)
+		return malformed(index);
+	if (commit.number <= index->last.number || commit.end_seq < info->end_seq ||
+	    commit.end_ns < info->end_ns)
+		return 0;
+
+	damage = find_damage(index, &commit, &objects);
+	add_gaps(index, damage, commit.end_seq, commit.end_ns);
+	err = add_pending(index, damage, &objects);
+	free(objects.items);
+
+	for (size_t i = 0; i < commit.nr_steps; i++)
+		wall_stamp_step(&info->wall, commit.steps[i]);
+	if (!(commit.holds & STORE_UNLISTED))
+		info->holds &= ~STORE_UNLISTED;
+	info->state = commit.state;
+	info->end_seq = commit.end_seq;
+	info->end_ns = commit.end_ns;
+	info->blind = commit.blind;
+	info->sighted_ns = commit.sighted_ns;
+	index->last = commit;
+	return err;
+}
+
+static int take_block(struct index *index, struct scan *scan, struct cursor in)
+{
+	size_t stored = get_at_most(&in, ZSTD_COMPRESSBOUND(BLOCK_MAX));
+	const void *sum_at = get_raw(&in, sizeof(uint32_t));
+	struct pending pending = {};
+	uint32_t sum;
+
+	code_entry(NULL, &in, &pending.block);
+	if (in.bad)
+		return malformed(index);
+	memcpy(&sum, sum_at, sizeof(sum));
+	pending.piece = (struct piece){ scan->fd, pending.block.size, stored, scan->at };
+	pending.broken = stored && !scan_frame(scan, stored, sum, index->info->instance);
+	if (pending.block.kind < NR_BLOCK_KINDS)
+		*array_push(index->pending, index->nr_pending) = pending;
+	return 0;
+}
+
+/* Frees the blocks of @kind from @from to @to - 1 that @stays refuses, or all for NULL. */
+static void drop_blocks(struct index *index, enum block_kind kind, size_t from, size_t to,
+			bool (*stays)(const struct block *block, uint64_t latest))
+{
+	struct block_list *list = &index->directory->lists[kind];
+	size_t kept = from;
+
+	for (size_t i = from; i < list->nr; i++) {
+		struct block *block = list->blocks[i];
+
+		if (i >= to || (stays && stays(block, index->lives))) {
+			list->blocks[kept++] = block;
+		} else {
+			free(block->pieces);
+			free(block);
+		}
+	}
+	list->nr = kept;
+}
+
+/* A part's lives stand for the news before them, unless some of them are missing. */
+static void end_part(struct index *index)
+{
+	const struct block_list *lists = index->directory->lists;
+
+	drop_blocks(index, BLOCK_LIVES, index->first[BLOCK_LIVES], SIZE_MAX,
+		    index->lives_broken ? NULL : lives_still_count);
+	if (!index->lives_broken)
+		drop_blocks(index, BLOCK_INNER, index->first[BLOCK_INNER], index->nr_sealed, NULL);
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
+		index->first[kind] = lists[kind].nr;
+	index->nr_sealed = lists[BLOCK_INNER].nr;
+	index->lives_broken = false;
+	index->nr_pending = 0;
+	index->last = (struct commit){};
+}
+
+static int follow_on(struct index *index, const struct store_info *next)
+{
+	struct store_info *info = index->info;
+
+	if (next->instance != info->instance)
+		return msg_fail(-EINVAL,
+				"%s has recordings from two loads of ktext: keep them apart",
+				index->path);
+	if (next->start_seq < info->end_seq || next->start_ns < info->end_ns)
+		return msg_fail(
+			-EINVAL,
+			"%s has recordings that overlap or are out of order: keep them apart",
+			index->path);
+	if (next->start_seq > info->end_seq)
+		add_gaps(index, (struct damage){ ALL_KINDS }, next->start_seq, next->start_ns);
+	end_part(index);
+	info->holds |= next->holds & STORE_UNSURE_ATTACHMENTS;
+	return 0;
+}
+
+static bool take_signature(struct cursor *in)
+{
+	const void *signature = get_raw(in, strlen(SIGNATURE));
+
+	return signature && !memcmp(signature, SIGNATURE, strlen(SIGNATURE));
+}
+
+static int take_head(struct index *index, struct cursor in)
+{
+	uint64_t version = take_signature(&in) ? get_number(&in) : 0;
+	struct arrays spare = {}, *arrays = index->nr_parts ? &spare : index->arrays;
+	struct store_info info = {};
+	int err = 0;
+
+	if (version > FORMAT_VERSION)
+		return msg_fail(-EINVAL,
+				"%s has format version %" PRIu64
+				", newer than this ktextctl's %d: upgrade ktextctl",
+				index->path, version, FORMAT_VERSION);
+	/* The info's strings must outlast the scan. */
+	bytes_reserve(&arrays->third, 1);
+	put_raw(&arrays->third, in.at, in.end - in.at);
+	in = CURSOR(arrays->third.data, arrays->third.size);
+	code_info(NULL, &in, &info, arrays);
+	if (in.bad || version != FORMAT_VERSION)
+		err = malformed(index);
+	else if (index->nr_parts)
+		err = follow_on(index, &info);
+	else
+		*index->info = info;
+	if (!err) {
+		index->info->state = STORE_RECORDING;
+		index->info->end_seq = info.start_seq;
+		index->info->end_ns = info.start_ns;
+		index->nr_parts++;
+	}
+	arrays_free(&spare);
+	return err;
+}
+
+static bool find_head(struct scan *scan, struct cursor *body)
+{
+	int type;
+
+	do {
+		type = scan_chunk(scan, HEAD_WITHIN, 0, body);
+	} while (type && type != CHUNK_HEAD);
+	return type;
+}
+
+bool index_recognizes(int fd, uint64_t size)
+{
+	struct scan scan = { fd, size };
+	struct cursor body;
+	bool ours = find_head(&scan, &body) ? take_signature(&body) : scan_is_stump(&scan);
+
+	bytes_free(&scan.window);
+	return ours;
+}
+
+int index_add(struct index *index, int fd, uint64_t size)
+{
+	struct scan scan = { fd, size };
+	struct cursor body;
+	int type, err = find_head(&scan, &body) ? take_head(index, body) : -ENODATA;
+
+	while (!err && (type = scan_chunk(&scan, size, index->info->instance, &body))) {
+		if (type == CHUNK_HEAD)
+			err = take_head(index, body);
+		else if (type == CHUNK_BLOCK)
+			err = take_block(index, &scan, body);
+		else if (type == CHUNK_COMMIT)
+			err = take_commit(index, body);
+	}
+	index->file_size += size;
+	bytes_free(&scan.window);
+	return scan.error ?
+		       msg_fail(-EIO, "cannot read %s: %s", index->path, strerror(scan.error)) :
+		       err;
+}
+
+int index_finish(struct index *index, int err)
+{
+	struct block gaps = { BLOCK_GAPS, index->gaps.size, .data = index->gaps.data };
+
+	end_part(index);
+	if (gaps.size)
+		directory_add(index->directory, &gaps);
+	if (!err && index->unpacked_size > EXPANSION_FREE + EXPANSION_MAX * index->file_size)
+		err = malformed(index);
+	tdestroy(index->tables, free);
+	bytes_free(&index->steps);
+	free(index->pending);
+	return err;
+}

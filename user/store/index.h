@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Rebuilds the directory of a recording from its chunks. Errors are as in store.h. */
+#ifndef KTEXT_STORE_INDEX_H
+#define KTEXT_STORE_INDEX_H
+
+#include "store/pack.h"
+
+/* Set the first four members and zero the rest. */
+struct index {
+	const char *path;
+	struct store_info *info;
+	struct directory *directory;
+	struct arrays *arrays; /* keeps what @info points to */
+
+	size_t nr_parts;
+	uint64_t file_size, unpacked_size;
+	struct bytes steps, gaps;
+	/* Which part gave the symbols or the layout of each object, as a tsearch() tree. */
+	void *tables;
+
+	/* Of the part at hand. */
+	struct commit last;
+	struct pending *pending; /* the blocks since that commit */
+	size_t nr_pending;
+	size_t first[NR_BLOCK_KINDS]; /* its first block in each list */
+	size_t nr_sealed; /* the blocks of inner regions that its lives stand for, and earlier parts' */
+	uint64_t lives; /* its latest set of those */
+	bool lives_broken;
+};
+
+/* Whether a head is among the first bytes of a file, or the file ends within one. */
+bool index_recognizes(int fd, uint64_t size);
+
+/* Adds the parts in the first @size bytes of @fd. Silent: -ENODATA if it has no whole head. */
+int index_add(struct index *index, int fd, uint64_t size);
+
+/* Completes the directory, unless @err, and frees the rest. Returns @err or a new error. */
+int index_finish(struct index *index, int err);
+
+#endif

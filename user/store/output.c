@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes chunks to a file, a pipe or a serial port. It only ever appends. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "base/newfile.h"
+#include "store/chunk.h"
+#include "store/output.h"
+#include "store/pack_x86.h"
+
+#define WAITING_MAX (64U << 10)
+
+bool output_is_open(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_len = 1 };
+
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+static int refuse_if_recording(const char *path)
+{
+	struct stat st;
+	bool recording;
+	int fd;
+
+	if (lstat(path, &st) || !S_ISREG(st.st_mode))
+		return 0;
+	fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	recording = output_is_open(fd);
+	close(fd);
+	if (recording)
+		return msg_fail(-EBUSY, "%s is being recorded: stop that, or use another name",
+				path);
+	return 0;
+}
+
+struct output *output_new(int fd, const char *path)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
+	struct output *output = xcalloc(1, sizeof(*output));
+	struct stat st;
+
+	output->fd = fd;
+	output->path = xstrdup(path);
+	output->is_file = !fstat(fd, &st) && S_ISREG(st.st_mode);
+	output->compressor = xcheck(ZSTD_createCCtx());
+	/* If locking fails, the only harm is that readers think the file was cut short. */
+	if (output->is_file)
+		fcntl(fd, F_OFD_SETLK, &lock);
+	return output;
+}
+
+/* A terminal that is not the user's own is a serial port, which must leave the bytes alone. */
+static struct output *open_stdout(void)
+{
+	struct termios mode;
+
+	if (tcgetsid(STDOUT_FILENO) >= 0)
+		return msg_fail(NULL,
+				"a recording is not for a terminal: redirect it, or name a file");
+	if (!tcgetattr(STDOUT_FILENO, &mode)) {
+		cfmakeraw(&mode);
+		tcsetattr(STDOUT_FILENO, TCSADRAIN, &mode);
+	}
+	return output_new(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output");
+}
+
+struct output *output_create(const char *path, bool force)
+{
+	struct output *output;
+	int fd;
+
+	if (!strcmp(path, "-"))
+		return open_stdout();
+	fd = refuse_if_recording(path) ?: newfile_create(path, force);
+	if (fd < 0)
+		return NULL;
+	output = output_new(fd, path);
+	output->temporary = true;
+	return output;
+}
+
+int output_publish(struct output *output)
+{
+	int err = output->temporary ? refuse_if_recording(output->path) ?: newfile_publish() : 0;
+
+	output->temporary = err;
+	return err;
+}
+
+static int write_failed(const struct output *output)
+{
+	return msg_fail(-EIO, "cannot write %s: %m%s", output->path,
+			output->temporary || !output->is_file ?
+				"" :
+				"; it keeps what was saved until now");
+}
+
+static int flush(struct output *output)
+{
+	struct bytes *waiting = &output->waiting;
+
+	if (output->make_room)
+		output->make_room(output->arg, waiting->size);
+	for (size_t done = 0; done < waiting->size;) {
+		ssize_t written = write(output->fd, waiting->data + done, waiting->size - done);
+
+		if (written < 0)
+			return write_failed(output);
+		done += written;
+	}
+	waiting->size = 0;
+	return 0;
+}
+
+static void put_chunk(struct output *output, enum chunk_type type)
+{
+	size_t before = output->waiting.size;
+
+	chunk_put(&output->waiting, type, &output->body, output->instance);
+	output->size += output->waiting.size - before;
+}
+
+/* Nothing can be read without the head, so there are two. */
+int output_head(struct output *output, const struct store_info *info)
+{
+	struct store_info copy = *info;
+
+	output->instance = info->instance;
+	output->body.size = 0;
+	put_raw(&output->body, SIGNATURE, strlen(SIGNATURE));
+	put_number(&output->body, FORMAT_VERSION);
+	code_info(&output->body, NULL, &copy, NULL);
+	put_chunk(output, CHUNK_HEAD);
+	put_chunk(output, CHUNK_HEAD);
+	return flush(output);
+}
+
+int output_frame(struct output *output, const struct block *block, const void *frame, size_t size)
+{
+	uint32_t sum = chunk_sum(frame, size, output->instance);
+	struct block entry = *block;
+
+	output->body.size = 0;
+	put_number(&output->body, size);
+	put_raw(&output->body, &sum, sizeof(sum));
+	code_entry(&output->body, NULL, &entry);
+	put_chunk(output, CHUNK_BLOCK);
+	put_raw(&output->waiting, frame, size);
+	output->size += size;
+	output->last.nr_blocks[block->kind]++;
+	return output->waiting.size < WAITING_MAX ? 0 : flush(output);
+}
+
+int output_block(struct output *output, const struct block *block, const void *data)
+{
+	if (!block->size)
+		return output_frame(output, block, "", 0);
+	if (block->kind == BLOCK_IMAGE) {
+		output->code.size = 0;
+		put_raw(&output->code, data, block->size);
+		move_calls(output->code.data, block->size, false);
+		data = output->code.data;
+	}
+	compress_frame(output->compressor, data, block->size,
+		       block->kind == BLOCK_IMAGE ? COMPRESS_CODE : COMPRESS_DATA, &output->frame);
+	return output_frame(output, block, output->frame.data, output->frame.size);
+}
+
+int output_commit(struct output *output, struct store_info *info, enum commit_kind kind)
+{
+	struct commit *commit = &output->last;
+	struct wall_clock *wall = &info->wall;
+	int err;
+
+	commit->number++;
+	commit->state = info->state;
+	commit->holds = info->holds;
+	commit->end_seq = info->end_seq;
+	commit->end_ns = info->end_ns;
+	commit->blind = info->blind;
+	commit->sighted_ns = info->sighted_ns;
+	commit->nr_steps = wall->nr - wall->nr_saved;
+	commit->steps = commit->nr_steps ? wall->steps + wall->nr_saved : NULL;
+	output->body.size = 0;
+	code_commit(&output->body, NULL, commit, NULL);
+	wall->nr_saved = wall->nr;
+	put_chunk(output, CHUNK_COMMIT);
+	if (kind == COMMIT_LAST)
+		put_chunk(output, CHUNK_COMMIT);
+
+	/* One sync is enough, since a reader finds out which blocks a power cut has taken. */
+	err = flush(output);
+	if (!err && kind != COMMIT_VISIBLE && output->is_file && fdatasync(output->fd))
+		return write_failed(output);
+	return err;
+}
+
+void output_close(struct output *output)
+{
+	if (!output)
+		return;
+	close(output->fd);
+	if (output->temporary)
+		newfile_remove();
+	ZSTD_freeCCtx(output->compressor);
+	bytes_free(&output->waiting);
+	bytes_free(&output->body);
+	bytes_free(&output->frame);
+	bytes_free(&output->code);
+	free(output->path);
+	free(output);
+}
