@@ -112,11 +112,11 @@ guest: fixtures ktextctl selftests
 
 demo-parts: deps-guest
 	@echo "Building ktext.ko and ktextctl"
-	$(Q)$(MAKE) $(JOBS) guest-module ktextctl $(if $(V),,>/dev/null)
+	$(Q)$(MAKE) $(JOBS) fixtures ktextctl $(if $(V),,>/dev/null)
 
 demo: demo-parts
 	$(Q)color=never; [ ! -t 1 ] || [ -n "$$NO_COLOR" ] || color=always; \
-		$(GUEST) -- selftests/vm/demo $$color
+		$(GUEST) --expect-oops -- selftests/vm/demo $$color
 
 vm: demo-parts
 	$(Q)$(GUEST) --tty --timeout 0 $(VMFLAGS) -- bash --rcfile selftests/vm/bashrc

@@ -132,7 +132,13 @@ static int __init start_history(void)
 	release_patching();
 	ktext_claims_set_scanner(ktext_attachments_scan);
 	ktext_attachments_scan(KTEXT_ALL_KINDS);
-	return ktext_netlink_init(now);
+	err = ktext_netlink_init(now);
+	if (err)
+		return err;
+	err = ktext_anchor_init();
+	if (err)
+		ktext_netlink_exit();
+	return err;
 }
 
 static void stop_history(void)
@@ -181,6 +187,7 @@ static int __init ktext_init(void)
 static void __exit ktext_exit(void)
 {
 	ktext_crash_exit();
+	ktext_anchor_exit();
 	stop_history();
 	ktext_netlink_exit();
 	ktext_trampolines_withdraw();

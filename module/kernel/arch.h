@@ -27,6 +27,7 @@ static inline bool ktext_range_is_empty(struct ktext_range range)
 
 struct ftrace_regs;
 struct kprobe;
+struct ktext_anchor;
 
 /**
  * struct ktext_arch - the constants of an architecture
@@ -100,5 +101,8 @@ struct ktext_batch {
 
 /* This is for a crash report, and so takes no lock. */
 void ktext_arch_peek_batch(struct ktext_batch *batch);
+
+/* Fills in its no_exec and, if a patch takes several steps, its batch. */
+void ktext_arch_describe(struct ktext_anchor *anchor);
 
 #endif

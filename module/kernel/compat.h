@@ -88,20 +88,23 @@
 struct _ddebug;
 struct kernfs_node;
 
+/* The address of the word in which @lock keeps its holder. */
+static inline unsigned long ktext_mutex_word(struct mutex *lock)
+{
+#ifdef CONFIG_PREEMPT_RT
+	return (unsigned long)&lock->rtmutex.owner;
+#else
+	return (unsigned long)&lock->owner;
+#endif
+}
+
 /* The task that holds @lock, which is only to be compared. A NULL lock has no holder. */
 static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
 {
-	unsigned long owner;
-
 	if (!lock)
 		return NULL;
-#ifdef CONFIG_PREEMPT_RT
-	owner = (unsigned long)READ_ONCE(lock->rtmutex.owner);
-#else
-	owner = atomic_long_read(&lock->owner);
-#endif
 	/* Both kinds keep flags in the low bits. */
-	return (const struct task_struct *)(owner & ~7UL);
+	return (const struct task_struct *)(READ_ONCE(*(unsigned long *)ktext_mutex_word(lock)) & ~7UL);
 }
 
 /* The pages of its core or init text. The range is empty if there is no such text. */

@@ -92,6 +92,21 @@ int ktext_image_read(u64 pos, void *dst, size_t size)
 	return err;
 }
 
+bool ktext_image_peek(u64 pos, void *dst, size_t size)
+{
+	u64 end = READ_ONCE(head);
+
+	if (pos > end || size > end - pos || end - pos > buffer.size)
+		return false;
+	ktext_buffer_read(&buffer, pos, dst, size);
+	return true;
+}
+
+void __init ktext_images_describe(struct ktext_anchor_images *images)
+{
+	*images = (struct ktext_anchor_images){ (unsigned long)buffer.data, buffer.size, (unsigned long)&head };
+}
+
 struct ktext_usage ktext_images_usage(void)
 {
 	return (struct ktext_usage){ min_t(u64, READ_ONCE(head), buffer.size), buffer.size };

@@ -2,6 +2,8 @@
 #ifndef KTEXT_LOG_IMAGE_H
 #define KTEXT_LOG_IMAGE_H
 
+#include <uapi/linux/ktext_anchor.h>
+
 #include "log/buffer.h"
 
 /* Bytes that a record refers to. */
@@ -18,12 +20,16 @@ struct ktext_image {
 
 int ktext_images_init(void);
 void ktext_images_exit(void);
+void ktext_images_describe(struct ktext_anchor_images *images);
 
 /* This never sleeps, but it may copy megabytes, so avoid holding ktext_lock. */
 struct ktext_image ktext_image_keep(unsigned long addr, size_t size);
 
 /* Returns -ESTALE if those bytes are overwritten, and -ERANGE if they have not come yet. */
 int ktext_image_read(u64 pos, void *dst, size_t size);
+
+/* The same for a crash report, with no lock. False if the bytes are not there. */
+bool ktext_image_peek(u64 pos, void *dst, size_t size);
 
 struct ktext_usage ktext_images_usage(void);
 

@@ -209,6 +209,13 @@ void __init ktext_records_restart(void)
 	missed_in_part = 0;
 }
 
+void __init ktext_records_describe(struct ktext_anchor_ring *ring)
+{
+	ktext_ring_describe(ring);
+	ring->missed = (unsigned long)&missed;
+	ring->missed_recorded = (unsigned long)&missed_recorded;
+}
+
 int __init ktext_records_init(void)
 {
 	batch.record_attr.nla_type = KTEXT_A_RECORD | NLA_F_NESTED;

@@ -49,6 +49,7 @@ static __always_inline struct nlattr *ktext_nest_start(struct sk_buff *skb, int 
 
 int ktext_records_init(void);
 void ktext_records_exit(void);
+void ktext_records_describe(struct ktext_anchor_ring *ring);
 
 /* Counts events that cannot be recorded. It takes no lock: the count joins the ring later. */
 void ktext_record_missed(unsigned int count);

@@ -27,12 +27,6 @@ static unsigned int ring_kb = 16384;
 module_param(ring_kb, uint, 0444);
 MODULE_PARM_DESC(ring_kb, "KiB of history to keep, from 64 to 1048576 (default 16384)");
 
-/* Goes before a record that has been cut. Its attribute has the type 0, and covers both. */
-struct cut_header {
-	struct nlattr attr;
-	struct ktext_cut cut;
-} __aligned(NLA_ALIGNTO);
-
 DEFINE_RAW_SPINLOCK(ktext_lock);
 
 static struct ktext_buffer buffer;
@@ -123,6 +117,8 @@ static __always_inline size_t push(size_t size)
 	lockdep_assert_held(&ktext_lock);
 	while (used + size > buffer.size || head - tail == nr_slots)
 		used -= size_of(tail++);
+	/* At a crash, a dump must find whole records from the tail to the head. */
+	barrier();
 	offsets[head % nr_slots] = offset;
 	head_offset = (offset + size) % buffer.size;
 	used += size;
@@ -134,6 +130,7 @@ void ktext_ring_append(const struct nlattr *record)
 	size_t size = NLA_ALIGN(record->nla_len);
 
 	ktext_buffer_write(&buffer, push(size), record, size);
+	barrier();
 	WRITE_ONCE(head, head + 1);
 	kick();
 }
@@ -141,13 +138,14 @@ void ktext_ring_append(const struct nlattr *record)
 void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut)
 {
 	size_t rest = NLA_ALIGN(record->nla_len) - cut.start - cut.len;
-	struct cut_header header = { { sizeof(header) + cut.start + rest }, cut };
-	size_t offset = push(NLA_ALIGN(header.attr.nla_len));
+	struct ktext_cut_header header = { .size = sizeof(header) + cut.start + rest, .cut = cut };
+	size_t offset = push(NLA_ALIGN(header.size));
 
 	ktext_buffer_write(&buffer, offset, &header, sizeof(header));
 	offset += sizeof(header);
 	ktext_buffer_write(&buffer, offset, record, cut.start);
 	ktext_buffer_write(&buffer, offset + cut.start, (void *)record + cut.start + cut.len, rest);
+	barrier();
 	WRITE_ONCE(head, head + 1);
 	kick();
 }
@@ -159,7 +157,7 @@ void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut)
 static size_t copy_record(u64 seq, void *dst, size_t room)
 {
 	size_t offset = offset_of(seq), size = size_of(seq), rest;
-	struct cut_header header;
+	struct ktext_cut_header header;
 
 	if (attr_of(seq)->nla_type) {
 		if (size > room)
@@ -169,7 +167,7 @@ static size_t copy_record(u64 seq, void *dst, size_t room)
 	}
 	ktext_buffer_read(&buffer, offset, &header, sizeof(header));
 	offset += sizeof(header);
-	size = header.attr.nla_len - sizeof(header) + header.cut.len;
+	size = header.size - sizeof(header) + header.cut.len;
 	if (size > room ||
 	    check_sub_overflow(size, (size_t)header.cut.start + header.cut.len, &rest))
 		return 0;
@@ -191,6 +189,11 @@ u64 ktext_ring_head(void)
 {
 	lockdep_assert_held(&ktext_lock);
 	return head;
+}
+
+u64 ktext_ring_peek_head(void)
+{
+	return READ_ONCE(head);
 }
 
 u64 ktext_ring_tail(void)
@@ -240,6 +243,16 @@ bool ktext_ring_peek(u64 age, struct nlattr *record)
 	record->nla_len = max_t(size_t, copy_record(newest - 1 - age, record, KTEXT_RECORD_MAX),
 				NLA_HDRLEN);
 	return true;
+}
+
+void __init ktext_ring_describe(struct ktext_anchor_ring *ring)
+{
+	ring->data = (unsigned long)buffer.data;
+	ring->size = buffer.size;
+	ring->offsets = (unsigned long)offsets;
+	ring->nr_slots = nr_slots;
+	ring->tail = (unsigned long)&tail;
+	ring->head = (unsigned long)&head;
 }
 
 int __init ktext_ring_init(void)

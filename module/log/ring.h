@@ -3,6 +3,7 @@
 #define KTEXT_LOG_RING_H
 
 #include <linux/spinlock.h>
+#include <uapi/linux/ktext_anchor.h>
 
 #include "log/buffer.h"
 
@@ -39,16 +40,13 @@ bool ktext_ring_peek(u64 age, struct nlattr *record);
 /* Unless it is pending, has @work run after @ms, away from isolated CPUs. */
 void ktext_queue_work(struct delayed_work *work, unsigned int ms);
 
-/* From @start on, a record has @len bytes that all equal @fill. */
-struct ktext_cut {
-	u16 start;
-	u16 len;
-	u8 fill;
-};
-
 void ktext_ring_append(const struct nlattr *record);
 void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut);
 void ktext_ring_clear(void);
+void ktext_ring_describe(struct ktext_anchor_ring *ring);
+
+/* Where the ring's head is at, for a caller that cannot take the lock. */
+u64 ktext_ring_peek_head(void);
 
 /* The number of the oldest record that is held, and the one that the next will get. */
 u64 ktext_ring_tail(void);

@@ -15,6 +15,8 @@
 
 #include "kernel/arch.h"
 #include "kernel/kallsyms.h"
+#include "kernel/memory.h"
+#include "log/image.h"
 #include "log/ring.h"
 #include "serve/serve.h"
 
@@ -93,7 +95,10 @@ static const char *get_name(const struct nlattr *nest, int type, const char *con
 
 static const char *symbol_at(unsigned int slot, unsigned long addr)
 {
-	return ktext_kallsyms_name(symbols[slot], addr) ? symbols[slot] : "(no symbol)";
+	/* For an address with no code, kallsyms may give the name of what was there long ago. */
+	if (!ktext_memory_is_executable(addr) || !ktext_kallsyms_name(symbols[slot], addr))
+		return "(no symbol)";
+	return symbols[slot];
 }
 
 static void print_op(const struct nlattr *record)
@@ -188,17 +193,82 @@ static void print_changes_near(unsigned long ip)
 		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, symbol_at(0, ip));
 }
 
+/* Copies the latest birth or death of code at @ip, and returns its region if it is a death. */
+static const struct nlattr *find_death(unsigned long ip, u64 *age)
+{
+	for (*age = 0; *age < MAX_RECORDS && ktext_ring_peek(*age, &copy.record); ++*age) {
+		const struct nlattr *region = nla_find_nested(&copy.record, KTEXT_A_RECORD_REGION);
+		u64 type = get_number(&copy.record, KTEXT_A_RECORD_TYPE);
+
+		if (region && !(get_number(region, KTEXT_A_REGION_FLAGS) & KTEXT_REGION_CONTAINER) &&
+		    ip - get_number(region, KTEXT_A_REGION_ADDR) < get_number(region, KTEXT_A_REGION_SIZE))
+			return type == KTEXT_RECORD_DEATH ? region : NULL;
+	}
+	return NULL;
+}
+
+/* Looks in the table of the record at hand for a symbol that is nearer to @ip than *@start. */
+static void search_table(unsigned long ip, unsigned long *start, char *name)
+{
+	u64 pos = get_number(&copy.record, KTEXT_A_RECORD_IMAGE);
+	u64 end = pos + get_number(&copy.record, KTEXT_A_RECORD_IMAGE_SIZE);
+	struct ktext_name entry;
+
+	for (; pos < end && ktext_image_peek(pos, &entry, sizeof(entry)) && entry.entry.size > sizeof(entry); pos += entry.entry.size) {
+		size_t len = min_t(size_t, entry.entry.size - sizeof(entry), KSYM_NAME_LEN);
+
+		if (entry.entry.type != KTEXT_ENTRY_TEXT || entry.addr > ip || entry.addr < *start ||
+		    !ktext_image_peek(pos + sizeof(entry), name, len))
+			continue;
+		name[len] = '\0';
+		*start = entry.addr;
+	}
+}
+
+/*
+ * The kernel's own name for freed code is that of whichever module had its init text there, as
+ * ftrace remembers those. Returns false if the history does not have @ip as freed.
+ */
+static bool print_last_owner(unsigned long ip)
+{
+	char *owner = symbols[0], *name = symbols[1];
+	u64 age, object, op, ago;
+	const struct nlattr *region = find_death(ip, &age);
+	unsigned long start;
+
+	if (!region)
+		return false;
+	op = get_number(&copy.record, KTEXT_A_RECORD_OP_ID);
+	ago = ktime_get_mono_fast_ns() - get_number(&copy.record, KTEXT_A_RECORD_TIME);
+	object = get_number(region, KTEXT_A_REGION_OBJECT);
+	start = get_number(region, KTEXT_A_REGION_ADDR);
+	strscpy(owner, get_text(region, KTEXT_A_REGION_NAME), KSYM_SYMBOL_LEN);
+	*name = '\0';
+
+	for (; object && !*name && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record); age++)
+		if (get_number(&copy.record, KTEXT_A_RECORD_OBJECT) == object)
+			search_table(ip, &start, name);
+	if (*name)
+		pr_emerg("no code at the fault: it was %s+0x%lx [%s]\n", name, ip - start, owner);
+	else
+		pr_emerg("no code at the fault: it was %s+0x%lx\n", owner, ip - start);
+	pr_emerg("that was freed %llu.%03llus ago by op %llu, and any other name for it is stale\n",
+		 ago / NSEC_PER_SEC, ago % NSEC_PER_SEC / NSEC_PER_MSEC, op);
+	return true;
+}
+
 static void report(const struct pt_regs *regs)
 {
 	unsigned int wanted = min_t(unsigned int, READ_ONCE(dump_on_oops), MAX_OPS);
+	unsigned long ip = regs ? instruction_pointer((struct pt_regs *)regs) : 0;
 
 	/* This also keeps a fault in the report from starting another. */
 	if (!wanted || atomic_xchg(&reporting, 1))
 		return;
 	print_ops(wanted);
 	print_batch();
-	if (regs)
-		print_changes_near(instruction_pointer((struct pt_regs *)regs));
+	if (regs && !print_last_owner(ip))
+		print_changes_near(ip);
 	atomic_set_release(&reporting, 0);
 }
 

@@ -293,6 +293,19 @@ static int (*const replies[])(struct sk_buff *skb, struct genl_info *info) = {
 	[KTEXT_CMD_ANNOUNCE] = reply_announce, [KTEXT_CMD_ATTACHMENTS] = reply_attachments,
 };
 
+struct sk_buff *__init ktext_netlink_status(void)
+{
+	struct sk_buff *skb = genlmsg_new(REPLY_SIZE, KTEXT_GFP);
+	void *header = skb ? genlmsg_put(skb, 0, 0, &family, 0, KTEXT_CMD_STATUS) : NULL;
+
+	if (!header || ktext_put_u64(skb, KTEXT_A_INSTANCE, instance) || reply_status(skb, NULL)) {
+		nlmsg_free(skb);
+		return NULL;
+	}
+	genlmsg_end(skb, header);
+	return skb;
+}
+
 static int answer(struct sk_buff *request, struct genl_info *info)
 {
 	struct sk_buff *skb = genlmsg_new(REPLY_SIZE, KTEXT_GFP);

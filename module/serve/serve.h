@@ -8,8 +8,13 @@
 #include "kernel/compat.h"
 #include "serve/symbols.h"
 
+struct sk_buff;
+
 /* @since is when the history began. */
 int ktext_netlink_init(u64 since);
+
+/* A whole reply to STATUS, or NULL if there is no memory. */
+struct sk_buff *ktext_netlink_status(void);
 
 /* Tells the listeners that the history has ended, and lets them read the rest. */
 void ktext_netlink_exit(void);
@@ -22,6 +27,12 @@ bool ktext_netlink_wake(void);
 
 int ktext_tables_init(void);
 void ktext_tables_exit(void);
+
+/* Copies the tables of all that is loaded, as far as memory allows, and returns their list. */
+struct list_head *ktext_tables_keep_all(void);
+
+int ktext_anchor_init(void);
+void ktext_anchor_exit(void);
 
 /*
  * Fills @window from a loaded object's table, as of the record before @head.

@@ -17,8 +17,8 @@
 #define NT_GNU_BUILD_ID 3
 
 /*
- * kallsyms can only be walked from its start, so the first reader that wants the
- * symbols of vmlinux has them unpacked into a list of these, which then stays.
+ * kallsyms can only be walked from its start, and a crash dump has it in a form that differs
+ * by kernel. So the symbols of vmlinux are unpacked into a list of these, which then stays.
  */
 struct block {
 	struct list_head link;
@@ -128,6 +128,16 @@ int ktext_symbols_load(void)
 		ktext_symbols_unload();
 	loaded = !err;
 	mutex_unlock(&load_lock);
+	return err;
+}
+
+int __init ktext_symbols_each_piece(int (*fn)(void *entries, size_t size))
+{
+	struct block *block;
+	int err = 0;
+
+	list_for_each_entry(block, &blocks, link)
+		err = err ?: fn(block->entries, block->window.used);
 	return err;
 }
 

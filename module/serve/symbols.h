@@ -35,6 +35,8 @@ void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type ty
 /* Makes the symbols of vmlinux ready for the functions below. Sleeps. 0 or -ENOMEM. */
 int ktext_symbols_load(void);
 void ktext_symbols_unload(void);
+/* Once they are ready: calls @fn with their entries, piece by piece, until it fails. */
+int ktext_symbols_each_piece(int (*fn)(void *entries, size_t size));
 
 struct ktext_sym {
 	const char *name; /* lasts as long as the object's symbols do */

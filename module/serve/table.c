@@ -3,6 +3,7 @@
  * The tables of vmlinux and of modules: those of symbols.c, and the sites of static keys and
  * static calls. Readers may ask for those of what is loaded. A module's also go into the
  * history as it comes and goes, since a reader may be too late for one that lives a moment.
+ * And a copy of each is kept for as long as its object is loaded, for a crash dump to have.
  */
 #include <linux/jump_label.h>
 #include <linux/sizes.h>
@@ -256,57 +257,168 @@ int ktext_table_read(u64 object, enum ktext_table table, struct ktext_window *wi
 	return err;
 }
 
-static struct ktext_image keep_table(struct module *mod, enum ktext_table table)
+/* module_mutex guards the list. */
+struct copy {
+	struct list_head link;
+	struct ktext_anchor_table table;
+	const struct module *mod; /* only to be compared; NULL for vmlinux */
+	bool borrowed; /* the entries are those of symbols.c */
+};
+
+static LIST_HEAD(copies);
+
+/* Pages that are mapped and unmapped for a copy may cost other CPUs a TLB flush. */
+static bool is_small(size_t size)
+{
+	return size <= SZ_128K;
+}
+
+static void free_copy(struct copy *copy)
+{
+	void *entries = copy->borrowed ? NULL : (void *)(unsigned long)copy->table.entries;
+
+	list_del(&copy->link);
+	if (is_small(copy->table.size))
+		kvfree(entries);
+	else
+		ktext_memory_free(entries);
+	kfree(copy);
+}
+
+static void free_copies(const struct module *mod, bool all)
+{
+	struct copy *copy, *next;
+
+	mutex_lock(ktext_kernel.module_mutex);
+	list_for_each_entry_safe(copy, next, &copies, link)
+		if (all || copy->mod == mod)
+			free_copy(copy);
+	mutex_unlock(ktext_kernel.module_mutex);
+}
+
+static bool has_copy(u64 object, enum ktext_table table)
+{
+	struct copy *copy;
+
+	list_for_each_entry_reverse(copy, &copies, link)
+		if (copy->table.object == object && copy->table.table == table)
+			return true;
+	return false;
+}
+
+/* The result is on no list yet. NULL if there is no memory. */
+static struct copy *copy_table(struct module *mod, u64 object, enum ktext_table table)
 {
 	struct ktext_window measure = { .size = U32_MAX }, window = {};
-	struct ktext_image image = { .state = KTEXT_IMAGE_LOST };
-	bool small;
+	struct copy *copy = fill(mod, table, &measure) ? NULL : kzalloc(sizeof(*copy), KTEXT_GFP);
 
-	if (fill(mod, table, &measure))
-		return image;
-	if (!measure.used)
-		return (struct ktext_image){ .state = KTEXT_IMAGE_KEPT };
+	if (!copy)
+		return NULL;
+	INIT_LIST_HEAD(&copy->link);
+	copy->mod = mod;
 	window.size = measure.used;
-	/* Pages that are mapped and unmapped for this may cost other CPUs a TLB flush. */
-	small = window.size <= SZ_128K;
-	window.buf = small ? kvmalloc(window.size, KTEXT_GFP) : ktext_memory_alloc(window.size);
-	if (window.buf && !fill(mod, table, &window))
-		image = ktext_image_keep((unsigned long)window.buf, window.used);
-	if (small)
-		kvfree(window.buf);
-	else
-		ktext_memory_free(window.buf);
-	return image;
+	window.buf = is_small(window.size) ? kvmalloc(window.size, KTEXT_GFP) : ktext_memory_alloc(window.size);
+	copy->table = (struct ktext_anchor_table){ object, (unsigned long)window.buf, window.size, table };
+	if (window.buf && !fill(mod, table, &window) && window.used == window.size)
+		return copy;
+	free_copy(copy);
+	return NULL;
+}
+
+static u64 object_of(const struct module *mod)
+{
+	u64 object;
+
+	raw_spin_lock_irq(&ktext_lock);
+	object = ktext_module_object(mod);
+	raw_spin_unlock_irq(&ktext_lock);
+	return object;
 }
 
 static void record_table(struct module *mod, enum ktext_table table)
 {
-	struct ktext_image image;
+	struct ktext_image image = { .state = KTEXT_IMAGE_LOST };
+	struct copy *copy;
 	u64 object;
 
 	lock_table(table);
-	image = keep_table(mod, table);
+	object = object_of(mod);
+	copy = object ? copy_table(mod, object, table) : NULL;
+	if (copy && copy->table.size)
+		image = ktext_image_keep(copy->table.entries, copy->table.size);
 	raw_spin_lock_irq(&ktext_lock);
-	object = ktext_module_object(mod);
-	if (object && ktext_hooks_running() && (image.size || image.state == KTEXT_IMAGE_LOST))
+	if (object && ktext_hooks_running() && (!copy || copy->table.size))
 		ktext_record_table(object, &image);
 	raw_spin_unlock_irq(&ktext_lock);
+	if (copy && has_copy(object, table))
+		free_copy(copy);
+	else if (copy)
+		list_add_tail(&copy->link, &copies);
 	unlock_table(table);
+}
+
+static int __init borrow_symbols(void *entries, size_t size)
+{
+	struct copy *copy = kzalloc(sizeof(*copy), KTEXT_GFP);
+
+	if (!copy)
+		return -ENOMEM;
+	copy->table = (struct ktext_anchor_table){ KTEXT_OBJECT_VMLINUX, (unsigned long)entries, size, KTEXT_TABLE_SYMBOLS };
+	copy->borrowed = true;
+	list_add_tail(&copy->link, &copies);
+	return 0;
+}
+
+static void __init keep_missing(struct module *mod, u64 object)
+{
+	enum ktext_table table;
+
+	for (table = KTEXT_TABLE_SYMBOLS; object && table <= KTEXT_TABLE_SITES; table++) {
+		struct copy *copy = has_copy(object, table) ? NULL : copy_table(mod, object, table);
+
+		if (copy)
+			list_add_tail(&copy->link, &copies);
+		ktext_yield();
+	}
+}
+
+struct list_head *__init ktext_tables_keep_all(void)
+{
+	int err = ktext_symbols_load();
+	struct module *mod;
+
+	ktext_patching_lock();
+	err = err ?: ktext_symbols_each_piece(borrow_symbols);
+	if (!err)
+		keep_missing(NULL, KTEXT_OBJECT_VMLINUX);
+	ktext_for_each_module(mod)
+		if (mod->state == MODULE_STATE_LIVE)
+			keep_missing(mod, object_of(mod));
+	ktext_patching_unlock();
+	/* Some of the symbols would pass for all. */
+	if (err)
+		free_copies(NULL, false);
+	return &copies;
 }
 
 static int module_changed(struct notifier_block *nb, unsigned long state, void *mod)
 {
 	if (state == MODULE_STATE_COMING)
 		ktext_modsyms_add(mod);
-	/* They are recorded as it goes too, since the ring may no longer hold its coming. */
-	if (state != MODULE_STATE_LIVE)
+	/*
+	 * They are recorded as it goes too, since the ring may no longer hold its coming. ktext
+	 * was too late for its own coming.
+	 */
+	if (state != MODULE_STATE_LIVE || mod == THIS_MODULE)
 		record_table(mod, KTEXT_TABLE_SYMBOLS);
 	if (state != MODULE_STATE_COMING)
 		record_table(mod, KTEXT_TABLE_LAYOUT);
 	if (state == MODULE_STATE_LIVE)
 		record_table(mod, KTEXT_TABLE_SITES);
-	if (state == MODULE_STATE_GOING)
+	if (state == MODULE_STATE_GOING) {
 		ktext_modsyms_remove(mod);
+		free_copies(mod, false);
+	}
 	return NOTIFY_OK;
 }
 
@@ -336,5 +448,6 @@ void ktext_tables_exit(void)
 {
 	unregister_module_notifier(&module_nb);
 	ktext_modsyms_remove(NULL);
+	free_copies(NULL, true);
 	ktext_symbols_unload();
 }

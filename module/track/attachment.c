@@ -321,6 +321,29 @@ int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *he
 	return err;
 }
 
+#define AT(member) .member = offsetof(struct ktext_attachment, member)
+
+void __init ktext_attachments_describe(struct ktext_anchor_attachments *described)
+{
+	*described = (struct ktext_anchor_attachments){
+		.list = (unsigned long)&attachments,
+		.size = sizeof(struct ktext_attachment),
+		.pid = offsetof(struct ktext_attachment, who.pid),
+		.comm = offsetof(struct ktext_attachment, who.comm),
+		AT(link),
+		AT(id),
+		AT(since),
+		AT(op),
+		AT(addrs),
+		AT(kind),
+		AT(flags),
+		AT(nr_addrs),
+		AT(target),
+		AT(handler),
+		AT(module),
+	};
+}
+
 const char *ktext_attachment_module(enum ktext_attachment_kind kind, unsigned long site,
 				    const char *likely)
 {

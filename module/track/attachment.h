@@ -4,9 +4,11 @@
 
 #include "track/claim.h"
 
+struct ktext_anchor_attachments;
 struct sk_buff;
 
 void ktext_attachments_exit(void);
+void ktext_attachments_describe(struct ktext_anchor_attachments *described);
 
 /* Compares the attachments of these @kinds with the kernel's lists, and records what differs. */
 void ktext_attachments_scan(unsigned int kinds);

@@ -394,6 +394,36 @@ unsigned int ktext_regions_untracked(void)
 	return nr_untracked;
 }
 
+#define AT(member) .member = offsetof(struct ktext_region, member)
+
+void __init ktext_regions_describe(struct ktext_anchor_regions *regions)
+{
+	*regions = (struct ktext_anchor_regions){
+		.root = (unsigned long)&tree.rb_node,
+		.count = (unsigned long)&nr_used,
+		.module_area = (unsigned long)&module_area,
+		.size = sizeof(struct ktext_region),
+		.left = offsetof(struct ktext_region, node.rb_left),
+		.right = offsetof(struct ktext_region, node.rb_right),
+		AT(node),
+		AT(id),
+		AT(object),
+		AT(origin),
+		AT(born),
+		AT(marker_id),
+		AT(marker_born),
+		AT(extent),
+		AT(code),
+		AT(kind),
+		AT(flags),
+		AT(untracked),
+		AT(mapped),
+		AT(cache),
+		AT(dying),
+		AT(name),
+	};
+}
+
 int __init ktext_regions_init(void)
 {
 	if (max_regions < MIN_REGIONS || max_regions > MAX_REGIONS) {

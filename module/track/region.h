@@ -7,6 +7,7 @@
 
 int ktext_regions_init(void);
 void ktext_regions_exit(void);
+void ktext_regions_describe(struct ktext_anchor_regions *regions);
 
 /* Brings the spare regions to their usual number, plus @extra. Sleeps. False if memory is short. */
 bool ktext_regions_restock(unsigned int extra);

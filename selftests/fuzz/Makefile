@@ -29,7 +29,7 @@ $(ARCHIVE): FORCE
 	$(Q)$(MAKE) -s -C ../../user archive O=$(OUT)/user SANITIZE=1 CC=$(CC) WERROR= \
 		CFLAGS='$(CFLAGS)' CPPFLAGS='$(CPPFLAGS)'
 
-$(OUT)/%_fuzz: %_fuzz.c fuzz.h $(ARCHIVE)
+$(OUT)/%_fuzz: %_fuzz.c $(wildcard *.h) $(ARCHIVE)
 	$(Q)$(CC) $(KTEXT_CFLAGS) -fsanitize=fuzzer -o $@ $< $(ARCHIVE) $(KTEXT_LIBS)
 
 $(OUT)/seeds: seeds.c $(ARCHIVE)

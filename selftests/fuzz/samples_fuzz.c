@@ -3,19 +3,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/lines.h"
 #include "fuzz.h"
-#include "symbols/addr_spec.h"
+#include "symbols/pasted.h"
 
-static void parse_line(const char *text)
+static void parse_line(const char *text, struct sample *sample)
 {
 	/* In a copy of its own, so that the sanitizer sees a read beyond its end. */
 	char *line = xstrdup(text);
-	struct sample sample;
 
-	if (!sample_parse(line, &sample) && !sample.blank) {
-		assert(memchr(sample.addr.name, 0, sizeof(sample.addr.name)));
-		assert(memchr(sample.addr.module, 0, sizeof(sample.addr.module)));
-		assert(!sample.timed || sample.when.value <= INT64_MAX);
+	if (!sample_parse(line, sample) && !sample->blank) {
+		assert(memchr(sample->addr.name, 0, sizeof(sample->addr.name)));
+		assert(memchr(sample->addr.module, 0, sizeof(sample->addr.module)));
+		assert(!sample->stamp.timed || sample->stamp.when.value <= INT64_MAX);
 	}
 	free(line);
 }
@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct line_reader *reader = xcalloc(1, sizeof(*reader));
 	const char *line, *problem;
+	struct sample sample = {};
 	ssize_t written;
 
 	reader->fd = memfd_create("input", 0);
@@ -41,11 +42,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while (line_reader_fill(reader) > 0) {
 		while ((line = line_reader_next(reader, &problem))) {
 			if (!problem)
-				parse_line(line);
+				parse_line(line, &sample);
 		}
 	}
 	/* No line is lost, not even one that is too long. */
-	assert(reader->number == count_lines(data, size));
+	assert(reader->wide || reader->number == count_lines(data, size));
 	close(reader->fd);
 	free(reader);
 	return 0;

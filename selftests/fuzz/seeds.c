@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writes a well-formed input into each of the folders blocks, file, reply and table. */
+/* Writes a well-formed input into each of the folders blocks, dump, file, reply and table. */
 #include <err.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <stdio.h>
 
 #include "../lib/recording.h"
+#include "dump.h"
 #include "store/pack.h"
 
 #define TEXT 0xffffffff81000000ULL
@@ -185,6 +186,80 @@ static void save_reply(void)
 	save("reply/seed", message, message->nlmsg_len);
 }
 
+#define AT(member) (DUMP_BASE + offsetof(struct seed_memory, member))
+#define IN_REGION(member) offsetof(struct seed_region, member)
+#define IN_ATTACHMENT(member) offsetof(struct seed_attachment, member)
+
+static const struct seed_memory dump = {
+	.anchor = {
+		KTEXT_ANCHOR_MAGIC, DUMP_BASE, KTEXT_ANCHOR_VERSION, sizeof(struct ktext_anchor),
+		AT(status), sizeof(dump.status), AT(names), AT(jiffies), 0, 1000,
+		AT(zero), AT(zero), AT(zero), AT(zero), 2,
+		.ring = { AT(ring), sizeof(dump.ring), AT(offsets), 8, AT(tail), AT(head),
+			  AT(zero), AT(zero) },
+		.images = { AT(text), sizeof(dump.text), AT(images) },
+		.regions = {
+			AT(root), AT(nr_regions), AT(regions[1]), sizeof(struct seed_region), 0,
+			IN_REGION(left), IN_REGION(right), IN_REGION(id), IN_REGION(object),
+			IN_REGION(origin), IN_REGION(born), IN_REGION(marker), IN_REGION(born),
+			IN_REGION(extent), IN_REGION(code), IN_REGION(kind), IN_REGION(flags),
+			IN_REGION(untracked), IN_REGION(mapped), IN_REGION(no), IN_REGION(no),
+			IN_REGION(name),
+		},
+		.attachments = {
+			AT(attachments), sizeof(struct seed_attachment), 0, IN_ATTACHMENT(id),
+			IN_ATTACHMENT(since), IN_ATTACHMENT(op), IN_ATTACHMENT(addrs),
+			IN_ATTACHMENT(kind), IN_ATTACHMENT(flags), IN_ATTACHMENT(nr_addrs),
+			IN_ATTACHMENT(pid), IN_ATTACHMENT(name), IN_ATTACHMENT(name),
+			IN_ATTACHMENT(name), IN_ATTACHMENT(name),
+		},
+		.batch = { AT(site), sizeof(dump.site), AT(nr_sites), AT(op), AT(tail) },
+		.tables = AT(tables),
+	},
+	.log = { AT(log[1]), 0, AT(log[8]), AT(log[11]), 0, 0, 4, AT(log[13]), 2ULL << 62, 0, 16,
+		 5, 2, 0, 'h' | 'i' << 8 },
+	.root = AT(regions),
+	.attachments = AT(attachment),
+	.tables = AT(table_link),
+	.op = 1,
+	.nr_regions = 1,
+	.nr_sites = 1,
+	.site = { AT(text), { 0x90 } },
+	.regions = {
+		{ 0, 0, 1, 1, .extent = { AT(text), AT(names) }, { AT(text), AT(names) },
+		  KTEXT_REGION_VMLINUX, .mapped = 1, .name = "vmlinux" },
+		{ .extent = { DUMP_BASE, AT(text) } },
+	},
+	.attachment = { AT(attachments), 1, .addrs = AT(site), .nr_addrs = 1, .name = "f" },
+	.table_link = { AT(tables) },
+	.table = { 1, AT(entries), sizeof(entries), KTEXT_TABLE_SYMBOLS },
+	.text = { 0xcc, 0xc3 },
+};
+
+static void save_dump(void)
+{
+	static uint64_t buffer[256];
+	struct seed_memory memory = dump;
+	struct nlmsghdr *message = mnl_nlmsg_put_header(memory.status);
+
+	message->nlmsg_type = NLMSG_MIN_TYPE + 9;
+	mnl_nlmsg_put_extra_header(message, sizeof(struct genlmsghdr));
+	mnl_attr_put_u64(message, KTEXT_A_SEQ, 0);
+	mnl_attr_put_u64(message, KTEXT_A_HEAD, 0);
+	mnl_attr_put_u64(message, KTEXT_A_TIME, 1);
+	for (uint32_t type = KTEXT_RECORD_BEGIN; type <= KTEXT_RECORD_BIRTH; type++) {
+		message = mnl_nlmsg_put_header(buffer);
+		put_record(message, type);
+		memcpy((char *)memory.ring + memory.offsets[memory.head],
+		       mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
+		memory.offsets[memory.head + 1] =
+			memory.offsets[memory.head] + mnl_nlmsg_get_payload_len(message);
+		memory.head++;
+	}
+	memcpy(memory.entries, &entries, sizeof(entries));
+	save("dump/seed", &memory, sizeof(memory));
+}
+
 int main(void)
 {
 	struct writer *writer = writer_create("file/seed", true, &(struct store_info){});
@@ -194,6 +269,7 @@ int main(void)
 	tell_story(writer);
 	save_blocks();
 	save_reply();
+	save_dump();
 	save("table/seed", &entries, sizeof(entries));
 	return 0;
 }

@@ -26,10 +26,14 @@ trace()
 }
 
 check_status 'a planted overread by memcpy() fails the run' 125 guest "
+	insmod \$KTEXT_MODULES/ktext.ko
 	insmod \$KTEXT_MODULES/ktext_fixture.ko
 	echo 230 >$FIXTURE/overread
 	echo 'within bounds' >/dev/kmsg
-	echo 4096 >$FIXTURE/overread"
+	echo 4096 >$FIXTURE/overread
+	dmesg | ktextctl explain -j"
+check_eq 'explain finds that report, and blames no patch' 'KASAN report ktext_fixture unchanged' \
+	"$(jq -r 'select(.type == "fault") | "\(.report) \(.module) \(.state)"' "$OUT")"
 sed -n '/within bounds/,$p' "$TMP/console" >"$TMP/after"
 check_grep 'KASAN reports it, and not the copy that stayed within bounds' \
 	'BUG: KASAN: vmalloc-out-of-bounds in ktext_fixture_overread_set' "$TMP/after"

@@ -5,7 +5,7 @@
 # time: 20
 set -u
 
-output=$(selftests/vm/run -- selftests/vm/demo never 2>&1)
+output=$(selftests/vm/run --expect-oops -- selftests/vm/demo never 2>&1)
 status=$?
 printf '# %s\n' "${output//$'\n'/$'\n'# }"
 cases=0
@@ -22,10 +22,11 @@ shows()
 	fi
 }
 
-echo "1..5"
+echo "1..6"
 shows "a sysctl" sysctl 'static_key +sched_schedstats'
 shows "a tracepoint" sched_process_exec 'static_key .*sched_process_exec'
 shows "the preemption mode" preempt 'static_(call|key) '
 shows "a kprobe" kprobe_events do_sys_openat2
 shows "a BPF filter" socket_filter ' bpf '
+shows "the crash" explain 'was +ktext_small_function'
 exit $status

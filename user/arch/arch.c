@@ -28,6 +28,15 @@ const struct arch *arch_of_elf(uint16_t machine)
 	return *arch;
 }
 
+const struct arch *arch_of_vmcoreinfo(const char *text)
+{
+	const struct arch *const *arch = arches;
+
+	while (*arch && !strstr(text, (*arch)->dump_key))
+		arch++;
+	return *arch;
+}
+
 const struct arch *arch_of_boot_image(const void *data, size_t size)
 {
 	for (const struct arch *const *arch = arches; *arch; arch++) {

@@ -20,6 +20,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/span.h"
+
 #define ARCH_FILL_SIZE 4
 #define SITE_FORM_MAX 8
 /* No architecture has a longer instruction. Callers read this far ahead to finish one. */
@@ -108,12 +110,38 @@ struct site_form {
 	uint8_t bytes[SITE_FORM_MAX];
 };
 
+/* What the rest of such a line holds. */
+#define SIGN_ADDRESS 0x01 /* the address that could not be reached */
+#define SIGN_FETCH 0x02 /* that address was the program counter */
+#define SIGN_TRAP 0x04 /* the report is of a breakpoint */
+#define SIGN_SITE 0x08 /* the code that the report is about, or else the next line does */
+#define SIGN_RETURN 0x10 /* that is a return address */
+#define SIGN_VAGUE 0x20 /* any other title for the report is better */
+
+/* The start of a line by which the kernel begins a report. A list of them ends with {}. */
+struct report_sign {
+	const char *start;
+	const char *title; /* NULL if it only adds to a report */
+	unsigned int flags;
+};
+
 struct arch {
 	const char *name; /* as the module's status gives it, and as perf.data does */
 	/* The trap that the kernel repeats over unused code space, from an aligned address on. */
 	uint8_t fill[ARCH_FILL_SIZE];
 	/* Returns @text without the label that an oops prints before the program counter. */
 	const char *(*skip_pc_label)(const char *text);
+
+	const struct report_sign *report_signs;
+	/* After a breakpoint, an oops gives a program counter that is this far beyond it. */
+	unsigned int trap_advance;
+	/* An oops that cannot show the code names an address that is this far before the fault. */
+	unsigned int code_lead;
+
+	/* What libkdumpfile calls it, and a key that only its VMCOREINFO has. */
+	const char *dump_name, *dump_key;
+	/* Where modules may be, in a kernel whose text starts at @text. */
+	struct span (*module_area)(uint64_t text);
 
 	/* Every instruction starts at a multiple of this. */
 	unsigned int insn_align;
@@ -170,6 +198,7 @@ struct arch {
 /* These return NULL if none fits. A history that names no architecture is from x86-64. */
 const struct arch *arch_named(const char *name);
 const struct arch *arch_of_elf(uint16_t machine);
+const struct arch *arch_of_vmcoreinfo(const char *text);
 const struct arch *arch_of_boot_image(const void *data, size_t size);
 
 /* Tries every architecture's skip_pc_label(), as an address is parsed before a history is open. */

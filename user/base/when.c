@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses moments and durations. All arithmetic is in whole nanoseconds, so nothing is rounded. */
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <time.h>
@@ -8,6 +9,9 @@
 #include "base/message.h"
 #include "base/span.h"
 #include "base/when.h"
+
+#define STAND_IN_YEAR 2000
+#define YEAR_SECONDS 31536000
 
 static bool is_digit(char c)
 {
@@ -48,11 +52,11 @@ static bool take_field(const char **text, int digits, int max, int *field)
 }
 
 /* Returns the digits after a decimal point in billionths, or 0 if there are none. */
-static uint64_t take_fraction(const char **text)
+static uint64_t take_fraction(const char **text, char point)
 {
 	uint64_t fraction = 0, weight = NSEC_PER_SEC;
 
-	if (**text != '.' || !is_digit((*text)[1]))
+	if (**text != point || !is_digit((*text)[1]))
 		return 0;
 	for (++*text; is_digit(**text); ++*text) {
 		weight /= 10;
@@ -89,28 +93,61 @@ bool duration_parse(const char *text, uint64_t *ns)
 
 	if (!take_number(&text, &whole))
 		return false;
-	fraction = take_fraction(&text);
+	fraction = take_fraction(&text, '.');
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcmp(text, units[i].name))
+		if (!strcasecmp(text, units[i].name))
 			return scale(whole, fraction, units[i].ns, ns);
 	}
 	return false;
 }
 
-/* Z, UTC, +02, +0200 or +02:00, as seconds east of Greenwich. */
-static bool parse_zone(const char *text, int *east)
+static bool take_word(const char **text, const char *word)
 {
-	int sign = *text == '-' ? -1 : 1, hours, minutes = 0;
+	const char *at = *text + strspn(*text, " ");
+	size_t len = strlen(word);
+
+	if (!len || strncasecmp(at, word, len) != 0 || isalpha((unsigned char)at[len]))
+		return false;
+	*text = at + len;
+	return true;
+}
+
+static bool take_format(const char **text, const char *format, struct tm *tm)
+{
+	struct tm parsed = *tm;
+	const char *end = strptime(*text, format, &parsed);
+
+	if (!end || isalpha((unsigned char)*end))
+		return false;
+	*tm = parsed;
+	*text = end;
+	return true;
+}
+
+/* Z, UTC, GMT, +02, +0200 or +02:00, as seconds east of Greenwich. */
+static bool take_zone(const char **text, int *east)
+{
+	const char *at = *text + (**text == ' ');
+	int sign = *at == '-' ? -1 : 1, hours, minutes = 0;
 
 	*east = 0;
-	if (!strcasecmp(text, "Z") || !strcmp(text, "UTC"))
+	if (take_word(text, "Z") || take_word(text, "UTC") || take_word(text, "GMT"))
 		return true;
-	if (!take_char(&text, "+-") || !take_field(&text, 2, 23, &hours))
+	if (!take_char(&at, "+-") || !take_field(&at, 2, 23, &hours))
 		return false;
-	if ((take_char(&text, ":") || *text) && !take_field(&text, 2, 59, &minutes))
+	if ((take_char(&at, ":") || is_digit(*at)) && !take_field(&at, 2, 59, &minutes))
 		return false;
 	*east = sign * (hours * 3600 + minutes * 60);
-	return !*text;
+	*text = at;
+	return true;
+}
+
+/* Another zone's abbreviation does not say what its offset is. */
+static bool is_zone_name(const char *text)
+{
+	size_t len = *text == ' ' ? strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
+
+	return len >= 3 && len <= 5 && text[len] == 'T' && strchr(" ]", text[len + 1]);
 }
 
 /* libc moves a time that does not exist, such as 30 February. This gives -1 for it instead. */
@@ -126,66 +163,173 @@ static time_t seconds_of(time_t (*convert)(struct tm *), struct tm asked, int is
 	return seconds;
 }
 
-static bool parse_date(const char *text, struct when *when)
+/* 2026-01-31, 31 Jan 2026 or Jan 31, each perhaps after the day of the week. */
+static bool take_day(const char **text, struct tm *tm, bool *yearless)
 {
-	time_t seconds, summer, winter;
-	uint64_t fraction = 0;
-	struct tm tm = {};
-	int east;
+	const char *at;
 
-	if (!take_field(&text, 4, 9999, &tm.tm_year) || !take_char(&text, "-") ||
-	    !take_field(&text, 2, 12, &tm.tm_mon) || !take_char(&text, "-") ||
-	    !take_field(&text, 2, 31, &tm.tm_mday))
-		return false;
-	if (*text && (!take_char(&text, " Tt") || !take_field(&text, 2, 23, &tm.tm_hour) ||
-		      !take_char(&text, ":") || !take_field(&text, 2, 59, &tm.tm_min)))
-		return false;
-	if (take_char(&text, ":")) {
-		if (!take_field(&text, 2, 59, &tm.tm_sec))
+	if (isalpha((unsigned char)**text) && take_format(text, "%a", tm)) {
+		take_char(text, ",");
+		take_char(text, " ");
+	}
+	at = *text;
+	if (take_field(&at, 4, 9999, &tm->tm_year) && take_char(&at, "-")) {
+		if (!take_field(&at, 2, 12, &tm->tm_mon) || !take_char(&at, "-") || !take_field(&at, 2, 31, &tm->tm_mday))
 			return false;
-		fraction = take_fraction(&text);
+		tm->tm_year -= 1900;
+		tm->tm_mon--;
+		*text = at;
+		return true;
 	}
-	tm.tm_year -= 1900;
-	tm.tm_mon--;
+	tm->tm_year = STAND_IN_YEAR - 1900;
+	if (is_digit(**text))
+		return take_format(text, "%d %b %Y", tm);
+	*yearless = true;
+	return take_format(text, "%b %d", tm);
+}
 
-	if (*text) {
-		take_char(&text, " ");
-		seconds = seconds_of(timegm, tm, 0);
-		return parse_zone(text, &east) && seconds >= MAX(east, 0) &&
-		       scale(seconds - east, fraction, NSEC_PER_SEC, &when->value);
+static bool take_time(const char **text, struct tm *tm, struct when *when, uint64_t *fraction)
+{
+	if (!take_char(text, " Tt") || !take_field(text, 2, 23, &tm->tm_hour) || !take_char(text, ":") || !take_field(text, 2, 59, &tm->tm_min))
+		return false;
+	if (take_char(text, ":")) {
+		if (!take_field(text, 2, 59, &tm->tm_sec))
+			return false;
+		/* dmesg writes a comma, and works its dates out from the clocks of a later time. */
+		if (**text == ',' && strspn(*text + 1, "0123456789") == 6)
+			when->blur_ns = NSEC_PER_SEC;
+		*fraction = take_fraction(text, when->blur_ns ? ',' : '.');
 	}
+	if (take_word(text, "PM"))
+		tm->tm_hour = tm->tm_hour % 12 + 12;
+	else if (take_word(text, "AM"))
+		tm->tm_hour %= 12;
+	return true;
+}
+
+/* @is_dst is -1 if the zone's name has not told. */
+static bool set_local(struct when *when, struct tm tm, uint64_t fraction, int is_dst)
+{
 	/* Left to itself, mktime() picks one of two by what it was last asked. */
-	summer = seconds_of(mktime, tm, 1);
-	winter = seconds_of(mktime, tm, 0);
-	seconds = summer < 0 || winter < 0 ? MAX(summer, winter) : MIN(summer, winter);
+	time_t summer = is_dst ? seconds_of(mktime, tm, 1) : -1;
+	time_t winter = is_dst < 1 ? seconds_of(mktime, tm, 0) : -1;
+	time_t seconds = summer < 0 || winter < 0 ? MAX(summer, winter) : MIN(summer, winter);
+
 	when->repeat_ns = (MAX(summer, winter) - seconds) * NSEC_PER_SEC;
 	return seconds >= 0 && scale(seconds, fraction, NSEC_PER_SEC, &when->value);
 }
 
+const char *when_take_date(const char *text, struct when *when)
+{
+	int east, is_dst = -1;
+	uint64_t fraction = 0;
+	struct tm tm = {};
+	time_t seconds;
+	bool zoned;
+
+	*when = (struct when){ .kind = WHEN_DATE };
+	if (!take_day(&text, &tm, &when->yearless) || ((*text || when->yearless) && !take_time(&text, &tm, when, &fraction)))
+		return NULL;
+	tzset();
+	zoned = take_zone(&text, &east);
+	if (!zoned)
+		is_dst = take_word(&text, tzname[0]) ? 0 : take_word(&text, tzname[1]) ? 1 : -1;
+	if (is_zone_name(text))
+		return NULL;
+	if (when->yearless && *text == ' ' && strspn(text + 1, "0123456789") == 4 && strchr(" ]", text[5]))
+		when->yearless = !take_format(&text, " %Y", &tm);
+	if (!zoned)
+		return set_local(when, tm, fraction, is_dst) ? text : NULL;
+	seconds = seconds_of(timegm, tm, 0);
+	return !when->yearless && seconds >= MAX(east, 0) && scale(seconds - east, fraction, NSEC_PER_SEC, &when->value) ? text : NULL;
+}
+
+void when_find_year(struct when *when, uint64_t latest)
+{
+	time_t given = (time_t)(when->value / NSEC_PER_SEC), limit = (time_t)(latest / NSEC_PER_SEC) + YEAR_SECONDS / 2;
+	uint64_t fraction = when->value % NSEC_PER_SEC;
+	struct tm tm, last;
+
+	if (!when->yearless)
+		return;
+	when->yearless = false;
+	localtime_r(&given, &tm);
+	localtime_r(&limit, &last);
+	for (tm.tm_year = last.tm_year; tm.tm_year > 70; tm.tm_year--)
+		if (set_local(when, tm, fraction, -1) && when->value / NSEC_PER_SEC <= (uint64_t)limit)
+			return;
+}
+
+const char *when_take_seconds(const char *text, uint64_t *ns)
+{
+	uint64_t whole;
+
+	return take_number(&text, &whole) && scale(whole, take_fraction(&text, '.'), NSEC_PER_SEC, ns) ? text : NULL;
+}
+
+/* "5 minutes ago", as journalctl and date take it. */
+static bool parse_ago(const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *names[5];
+		uint64_t seconds;
+	} units[] = {
+		{ { "s", "sec", "secs", "second", "seconds" }, 1 },
+		{ { "m", "min", "mins", "minute", "minutes" }, 60 },
+		{ { "h", "hr", "hrs", "hour", "hours" }, 3600 },
+		{ { "d", "day", "days" }, 86400 },
+		{ { "w", "week", "weeks" }, 604800 },
+	};
+
+	text = when_take_seconds(text, ns);
+	for (size_t i = 0; text && i < ARRAY_SIZE(units); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(units->names) && units[i].names[j]; j++)
+			if (take_word(&text, units[i].names[j]))
+				return take_word(&text, "ago") && !*text && !__builtin_mul_overflow(*ns, units[i].seconds, ns) && *ns <= INT64_MAX;
+	return false;
+}
+
+/* What dmesg puts in brackets. */
+static bool parse_stamp(const char *text, struct when *when)
+{
+	const char *rest = when_take_date(text, when);
+
+	if (!rest) {
+		*when = (struct when){ .kind = WHEN_LOG };
+		rest = when_take_seconds(text + strspn(text, " "), &when->value);
+	}
+	return rest && !strcmp(rest, "]");
+}
+
 bool when_parse(const char *text, struct when *when)
 {
-	const char *rest = text;
-	uint64_t whole, fraction;
+	const char *rest;
 
-	*when = (struct when){ .kind = WHEN_MONOTONIC };
-	if (take_number(&rest, &whole)) {
-		fraction = take_fraction(&rest);
-		if (!*rest)
-			return scale(whole, fraction, NSEC_PER_SEC, &when->value);
-		when->kind = WHEN_DATE;
-		return parse_date(text, when);
+	*when = (struct when){ .kind = *text == '@' ? WHEN_DATE : WHEN_MONOTONIC };
+	rest = when_take_seconds(text + (*text == '@'), &when->value);
+	if (rest && !*rest)
+		return true;
+	if (rest && *text != '@' && !strcmp(rest, ":") && strchr(text, '.')) {
+		when->kind = WHEN_TRACE;
+		return true;
 	}
-	if (*text == '-') {
-		when->kind = WHEN_BEFORE_END;
+	if (*text == '[')
+		return parse_stamp(text + 1, when);
+	when->kind = WHEN_BEFORE_END;
+	if (*text == '-')
 		return duration_parse(text + 1, &when->value) && !is_digit(text[strlen(text) - 1]);
-	}
-	if (!strncmp(text, "op:", 3)) {
+	if (parse_ago(text, &when->value))
+		return true;
+	if (!strncasecmp(text, "op:", 3)) {
 		when->kind = WHEN_OP;
 		rest = text + 3;
 		return take_number(&rest, &when->value) && !*rest && when->value;
 	}
-	when->kind = strcmp(text, "start") ? WHEN_END : WHEN_START;
-	return when->kind == WHEN_START || !strcmp(text, "end");
+	*when = (struct when){ .kind = strcasecmp(text, "start") ? WHEN_END : WHEN_START };
+	if (when->kind == WHEN_START || !strcasecmp(text, "end") || !strcasecmp(text, "now"))
+		return true;
+	rest = when_take_date(text, when);
+	return rest && !*rest;
 }
 
 /* The first and the last time that a date may mean. */

@@ -9,7 +9,7 @@
 #define NSEC_PER_SEC UINT64_C(1000000000)
 
 /* For a message about text that is no WHEN. */
-#define WHEN_FORMS "start, end, op:17, seconds (812.304), -10s or a date (2026-01-31 14:05:00)"
+#define WHEN_FORMS "start, end, op:17, seconds (812.304), a log's [812.304], -10s or a date (2026-01-31 14:05:00)"
 
 enum when_kind {
 	WHEN_END, /* so that a zeroed WHEN is the usual default */
@@ -18,6 +18,9 @@ enum when_kind {
 	WHEN_MONOTONIC, /* @value is nanoseconds on CLOCK_MONOTONIC */
 	WHEN_BEFORE_END, /* @value is nanoseconds */
 	WHEN_DATE, /* @value is nanoseconds on CLOCK_REALTIME */
+	/* Only a history can place these two: see store_place(). */
+	WHEN_LOG, /* @value is nanoseconds on the clock of the kernel's log */
+	WHEN_TRACE, /* a stamp of perf or ftrace: on that clock by default, or CLOCK_MONOTONIC */
 };
 
 struct when {
@@ -25,10 +28,17 @@ struct when {
 	uint64_t value; /* at most INT64_MAX */
 	/* A local date in the hour that comes twice also means this much later. */
 	uint64_t repeat_ns;
+	uint64_t blur_ns; /* the true moment may be this much earlier or later */
+	bool yearless; /* it is a local date, for which a leap year stands in */
 };
 
 /* These return false, in silence, unless all of @text fits. */
 bool when_parse(const char *text, struct when *when);
+/* Each reads the start of @text, and returns where it has stopped, or NULL. */
+const char *when_take_date(const char *text, struct when *when);
+const char *when_take_seconds(const char *text, uint64_t *ns);
+/* Moves a date that came with no year to the last such day that is not long after @latest. */
+void when_find_year(struct when *when, uint64_t latest);
 /* Seconds, or a number with ns, us, ms, s, m, h or d. */
 bool duration_parse(const char *text, uint64_t *ns);
 

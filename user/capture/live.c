@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/capture.h"
 #include "capture/live.h"
+#include "source/dump/dump.h"
 
 struct live {
 	struct store_feed feed;
@@ -91,8 +92,10 @@ struct store *store_open_source(struct source *source, unsigned int needs)
 struct store *store_open(const char *path, unsigned int needs)
 {
 	struct source *source = path ? NULL : source_open_kernel();
-	struct store *store = path ? store_open_file(path) : NULL;
+	struct store *store = NULL;
 
+	if (path)
+		store = dump_recognizes(path) ? store_open_dump(path) : store_open_file(path);
 	if (source)
 		store = store_open_source(source, needs);
 	if (store && !(needs & LIVE_QUIET))

@@ -17,11 +17,14 @@ struct source;
 #define LIVE_QUIET 0x400 /* it is a second one, which repeats no warning */
 
 /*
- * Opens the recording @path or, for NULL, the history that the running kernel's
+ * Opens the recording or crash dump @path or, for NULL, the history that the running kernel's
  * module has kept. What the module has overwritten is then a gap from position 0,
  * and what is not in @needs is left out.
  */
 struct store *store_open(const char *path, unsigned int needs);
+
+/* The part of store_open() that reads a crash dump. */
+struct store *store_open_dump(const char *path);
 
 /* Opens the history of @source. The store closes the source, as does a failure. */
 struct store *store_open_source(struct source *source, unsigned int needs);

@@ -69,6 +69,13 @@ static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 		ret = source->ops->text(source, addr, size, &image);
 		if (ret)
 			break;
+		if (image.size && !image.bytes) {
+			struct sink *sink = writer_sink(capture->writer);
+
+			ret = flush(&joiner) ?: sink->image(sink, &image);
+			joiner.addr = addr = image.addr + image.size;
+			continue;
+		}
 		if (!image.size || image.addr != addr) {
 			ret = flush(&joiner);
 			joiner.addr = addr = image.size ? image.addr : addr + size;

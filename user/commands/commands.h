@@ -17,6 +17,7 @@ extern const struct command stat_command;
 extern const struct command dis_command;
 extern const struct command diff_command;
 extern const struct command resolve_command;
+extern const struct command explain_command;
 extern const struct command regions_command;
 extern const struct command hooks_command;
 extern const struct command sites_command;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening a history, finding an address in it, and listing an operation. */
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "commands/commands.h"
 
@@ -35,19 +37,37 @@ static int collect(void *arg, const struct location *location)
 	return 0;
 }
 
-static int note_region(void *last, const struct location *location)
+static int note_last(void *last, const struct location *location)
 {
-	*(const struct region **)last = location->region;
+	*(struct location *)last = *location;
 	return 0;
 }
 
-static void explain_absence(struct addrmap *map, const struct addr_spec *spec)
+static void explain_misfit(struct addrmap *map, const struct addr_spec *spec, const struct location *start)
 {
-	char born[TEXT_NUMBER_MAX], died[TEXT_NUMBER_MAX];
-	const struct region *last = NULL;
+	struct addr_spec sized = { .size = spec->size };
+	struct file_location file;
 
-	location_each_named(map, spec->name, *spec->module ? spec->module : NULL, ANY_POSITION,
-			    note_region, &last);
+	location_in_file(map, start, &file);
+	if (addr_fits(map, &sized, start))
+		msg_error("'%s' is from the build %s, and this history has %s: use the history of that boot", spec->name, spec->build_id, file.build_id ?: "no ID for it");
+	else
+		msg_error("'%s' does not have the size %#" PRIx64 " in this history, so it is from another build: use the history of that boot", spec->name, spec->size);
+}
+
+static void explain_absence(struct addrmap *map, const struct addr_spec *spec, uint64_t seq)
+{
+	const char *module = *spec->module ? spec->module : NULL;
+	char born[TEXT_NUMBER_MAX], died[TEXT_NUMBER_MAX];
+	struct location found = {};
+	const struct region *last;
+
+	if (location_each_named(map, spec->name, module, seq, note_last, &found) > 0) {
+		explain_misfit(map, spec, &found);
+		return;
+	}
+	location_each_named(map, spec->name, module, ANY_POSITION, note_last, &found);
+	last = found.region;
 	if (!last) {
 		msg_error("this history has no code called '%s'%s%s", spec->name,
 			  *spec->module ? " in " : "", spec->module);
@@ -56,6 +76,8 @@ static void explain_absence(struct addrmap *map, const struct addr_spec *spec)
 	msg_error("'%s' is not there at that moment; it was from %s to %s (choose one with --at)",
 		  spec->name, last->born_ns == UNKNOWN ? "start" : text_time(born, last->born_ns),
 		  last->died_ns == UNKNOWN ? "end" : text_time(died, last->died_ns));
+	if (spec->size && addr_find_stale(map, spec, seq, &found))
+		msg_note("in a later oops that name is stale, and stands for other code: see 'ktextctl explain'");
 }
 
 static bool any_lacks_symbols(struct addrmap *map, uint64_t seq)
@@ -93,7 +115,7 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 		return 0;
 	if (map->error || (may_be_inner && replay_want(replay, WINDOW_ALL)))
 		return STATUS_TROUBLE;
-	explain_absence(map, spec);
+	explain_absence(map, spec, moment->seq);
 	if (any_lacks_symbols(map, moment->seq))
 		return msg_fail(STATUS_GAP, NO_SYMBOLS);
 	if (moment_owner_certain(replay, moment, NULL, may_be_inner ? SPAN_ALL : SPAN_EMPTY))

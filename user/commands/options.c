@@ -139,6 +139,14 @@ static struct when option_when(const struct parser *parser)
 	return when;
 }
 
+static bool is_choice(const char *value, const char *choice)
+{
+	for (; *value && *choice; value++, choice++)
+		if ((*value == '-' ? '_' : tolower((unsigned char)*value)) != *choice && *value != *choice)
+			return false;
+	return *value == *choice;
+}
+
 static int option_choice(const struct parser *parser, const char *const *choices)
 {
 	struct suggestion best = {};
@@ -154,7 +162,7 @@ static int option_choice(const struct parser *parser, const char *const *choices
 		const char *before = choices[i + 1] ? ", " : " or ";
 		size_t len = strlen(wanted);
 
-		if (!strcmp(parser->value, choices[i]))
+		if (is_choice(parser->value, choices[i]))
 			return i;
 		snprintf(wanted + len, sizeof(wanted) - len, "%s%s", i ? before : "", choices[i]);
 		text_suggest(&best, parser->value, strlen(parser->value), choices[i]);
@@ -290,14 +298,15 @@ static void refuse_pending_not(const struct parser *parser)
 			    "--not needs a filter right after it, as in --not --cause bpf");
 }
 
-/* Exits unless the option's value is one of the names of the values 0 to @last. */
-static void check_name(const struct parser *parser, const char *(*name_of)(uint32_t), uint32_t last)
+/* Spells @text as the name that it is of the values 0 to @last. Exits if it is none of them. */
+static void take_name(const struct parser *parser, char *text, const char *(*name_of)(uint32_t),
+		      uint32_t last)
 {
 	const char *names[16] = {};
 
 	for (uint32_t i = 0; i <= last && i < ARRAY_SIZE(names) - 1; i++)
 		names[i] = name_of(i) ?: "none";
-	option_choice(parser, names);
+	memcpy(text, names[option_choice(parser, names)], strlen(text));
 }
 
 /* Takes over @text, which is NULL for a filter without a value. */
@@ -309,10 +318,10 @@ static void add_term(struct parser *parser, enum term_kind kind, char *text)
 	parser->value = text;
 	switch (term.kind) {
 	case TERM_CAUSE:
-		check_name(parser, cause_name, KTEXT_CAUSE_ALTERNATIVE);
+		take_name(parser, text, cause_name, KTEXT_CAUSE_ALTERNATIVE);
 		break;
 	case TERM_VIA:
-		check_name(parser, via_name, KTEXT_VIA_KTEXT);
+		take_name(parser, text, via_name, KTEXT_VIA_KTEXT);
 		break;
 	case TERM_PID:
 		term.number = option_number(parser, 0, INT32_MAX);

@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/lines.h"
 #include "commands/commands.h"
 #include "print/resolution.h"
 #include "replay/frame_cache.h"
-#include "symbols/addr_spec.h"
 #include "symbols/debuginfo.h"
+#include "symbols/pasted.h"
 
 struct resolver {
 	struct replay *replay;
@@ -18,6 +19,8 @@ struct resolver {
 	struct locations locations;
 	struct when when;
 	struct moment moment; /* of when */
+	bool has_when;
+	struct sample sample;
 	bool json;
 	bool doubted;
 	int status;
@@ -42,7 +45,31 @@ static int find_frame(struct resolver *r, const struct moment *moment, struct an
 	return 0;
 }
 
-static int answer_location(struct resolver *r, const struct moment *moment,
+/* A name tells its owner, so only a number depends on all the moments that a stamp may mean. */
+static int check_blur(struct resolver *r, const struct moment *moment, struct answer *answer)
+{
+	struct moment ends[2];
+	int err = moment_ends(r->replay, moment, ends);
+
+	answer->certain &= !err && moments_agree(r->replay, ends, answer->location.addr - answer->is_return);
+	return err;
+}
+
+/* The line of a return address is that of its call. */
+static int find_source(struct resolver *r, struct answer *answer)
+{
+	struct file_location *file = &answer->file;
+	int back = answer->is_return, ret;
+
+	answer->location.addr -= back;
+	location_in_file(r->replay->map, &answer->location, file);
+	ret = debuginfo_find(r->debuginfo, file);
+	answer->location.addr += back;
+	file->addr += file->addr == UNKNOWN ? 0 : back;
+	return ret < 0 ? -EINVAL : 0;
+}
+
+static int answer_location(struct resolver *r, const struct moment *moment, const struct addr_spec *spec,
 			   const struct location *location)
 {
 	struct addrmap *map = r->replay->map;
@@ -51,6 +78,7 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 	struct answer answer = {
 		.time_ns = moment->ns,
 		.location = *location,
+		.is_return = spec->is_return,
 		.certain = (location->symbol && !region) ||
 			   moment_owner_certain(r->replay, moment, region, addr),
 	};
@@ -63,8 +91,12 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 	}
 	if (!location->symbol && addrmap_lacks_symbols(map, region))
 		answer.certain = false;
-	location_in_file(map, &answer.location, &answer.file);
-	err = debuginfo_find(r->debuginfo, &answer.file) < 0 ? -EINVAL : 0;
+	err = find_source(r, &answer);
+	if (!err && moment->blur_ns && !*spec->name)
+		err = check_blur(r, moment, &answer);
+	if (!err && location_is_vacant(location) && moment->doubt < MOMENT_TOO_EARLY)
+		err = MIN(replay_last_owner(r->replay, location->addr - spec->is_return, moment->seq, &answer.was), 0);
+	answer.was.addr = location->addr;
 	if (!err && region && region_has_frames(region))
 		err = find_frame(r, moment, &answer);
 	if (region && region->origin)
@@ -101,29 +133,69 @@ static int answer_addr(struct resolver *r, const struct moment *moment,
 	if (ret)
 		return answer_error(r, line, ret);
 	for (size_t i = 0; !ret && i < r->locations.nr; i++)
-		ret = answer_location(r, moment, &r->locations.items[i]);
+		ret = answer_location(r, moment, spec, &r->locations.items[i]);
 	return ret;
+}
+
+static int count_one(void *arg, const struct location *location)
+{
+	return 0;
+}
+
+/*
+ * A log's name for code that is not there at its time is stale, or the stamp is a little off, or
+ * it is outside the history. In the last case the name still tells what is meant.
+ */
+static int place_name(struct resolver *r, struct addr_spec *spec, struct moment *moment)
+{
+	struct addrmap *map = r->replay->map;
+	struct moment ends[2];
+	struct location once;
+	int err;
+
+	if (moment->doubt >= MOMENT_TOO_EARLY) {
+		*moment = r->moment;
+		return 0;
+	}
+	if (addr_each(map, spec, moment->seq, count_one, NULL))
+		return 0;
+	err = moment_ends(r->replay, moment, ends);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(ends); i++) {
+		if (addr_each(map, spec, ends[i].seq, count_one, NULL)) {
+			*moment = ends[i];
+			return 0;
+		}
+	}
+	if (err || !addr_find_stale(map, spec, ends[0].seq, &once))
+		return err;
+	msg_warn("the log's name %s is stale: that code had been freed", spec->name);
+	*spec = (struct addr_spec){ once.addr, .is_return = spec->is_return };
+	return 0;
 }
 
 static int answer_line(struct resolver *r, char *line, const char *problem, unsigned long number)
 {
+	struct sample *sample = &r->sample;
 	struct moment moment = r->moment;
-	struct sample sample;
-	int err;
+	char start[81];
+	int err = 0;
 
-	problem = problem ?: sample_parse(line, &sample);
+	*(char *)mempcpy(start, line, strnlen(line, sizeof(start) - 1)) = '\0';
+	problem = problem ?: sample_parse(line, sample);
 	if (problem) {
-		msg_error("line %lu: '%.80s' is neither ADDR nor WHEN ADDR: %s", number, line,
-			  problem);
+		msg_error("line %lu: '%s' is neither ADDR nor WHEN ADDR: %s", number, start, problem);
 		return answer_error(r, number, STATUS_TROUBLE);
 	}
-	if (sample.blank)
+	if (sample->blank)
 		return 0;
 
-	err = sample.timed ? moment_find(r->replay, &sample.when, &moment) : 0;
+	if (sample->stamp.timed && !(sample->stamp.logged && r->has_when))
+		err = moment_find(r->replay, &sample->stamp.when, &moment);
 	if (err == -ENOENT || err == -EDOM)
 		return answer_error(r, number, STATUS_TROUBLE);
-	return err ?: answer_addr(r, &moment, &sample.addr, number);
+	if (!err && sample->stamp.logged && *sample->addr.name && (sample->stamp.timed || r->has_when))
+		err = place_name(r, &sample->addr, &moment);
+	return err ?: answer_addr(r, &moment, &sample->addr, number);
 }
 
 /*
@@ -247,8 +319,8 @@ static int run(struct args *args)
 	struct texts files = {};
 	int status = STATUS_TROUBLE;
 	const struct option_spec options[] = {
-		{ 0, "at", "WHEN", "the moment, for addresses that bring none (default: end)",
-		  .when = &r.when },
+		{ 0, "at", "WHEN", "the moment, in place of a log's stamps (default: end)",
+		  &r.has_when, .when = &r.when },
 		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated",
 		  .texts = &files },
 		{},
@@ -272,7 +344,8 @@ const struct command resolve_command = {
 		    "[-i FILE] [--at WHEN] [-k ELF] -",
 	.description =
 		"Gives the region, symbol, build ID, address in the ELF file, source line and\n"
-		"frame state. With -, reads lines of ADDR or WHEN ADDR and answers each at once.\n",
+		"frame state. With -, reads lines of ADDR or WHEN ADDR, or as dmesg, perf and\n"
+"other tools print them, and answers each at once.\n",
 	.examples = "ktextctl resolve --at -10s 0xffffffffc0001040\n"
 		    "ktextctl resolve -k vmlinux 'schedule+0x27/0xd0'\n"
 		    "ktextctl resolve -i run.ktext -j - < samples.txt\n",

@@ -188,7 +188,7 @@ static const char *state_name(enum store_state state)
 	static const char *const names[] = {
 		[STORE_RECORDING] = "recording", [STORE_COMPLETE] = "complete",
 		[STORE_CUT_SHORT] = "cut_short", [STORE_SIZE_LIMIT] = "size_limit",
-		[STORE_UNLOADED] = "unloaded",
+		[STORE_UNLOADED] = "unloaded", [STORE_DUMPED] = "dump",
 	};
 
 	return state < ARRAY_SIZE(names) ? names[state] : "unknown";

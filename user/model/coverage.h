@@ -20,6 +20,7 @@ enum store_state {
 	STORE_CUT_SHORT, /* its recorder was killed, or could not write */
 	STORE_SIZE_LIMIT, /* it was ended by --max-size */
 	STORE_UNLOADED, /* it was ended by the module's unloading */
+	STORE_DUMPED, /* it is from a crash dump, and ends where the kernel stopped */
 	STORE_LIVE,
 };
 
@@ -41,6 +42,11 @@ enum store_state {
 
 #define NO_SYMBOLS "some code has no symbols, as the history has lost them: raise images_kb"
 
+/* One moment on CLOCK_MONOTONIC and on the clock of the kernel's log. A @log_ns of 0 means none. */
+struct clock_pair {
+	uint64_t ns, log_ns;
+};
+
 /* Strings are never NULL in what a store or a source returns. */
 struct store_info {
 	uint64_t instance;
@@ -56,6 +62,7 @@ struct store_info {
 	uint64_t start_seq, start_ns;
 	uint64_t end_seq, end_ns;
 	struct wall_clock wall; /* a store or a writer owns the steps of its own */
+	struct clock_pair stamp; /* for a history that has no operation to give a nearer one */
 
 	const struct hook *hooks;
 	size_t nr_hooks;

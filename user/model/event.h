@@ -93,6 +93,9 @@ static inline bool op_hit_isolated(const struct op *op)
 /* Whether @op may have sent TLB flushes that were not counted. */
 bool op_may_have_flushed(const struct op *op);
 
+/* Beside KTEXT_CHANGE_*: a crash has left these bytes halfway through a patch. This is in files. */
+#define CHANGE_UNFINISHED 0x8000
+
 struct change {
 	uint64_t addr;
 	uint16_t len;

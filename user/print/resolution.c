@@ -114,6 +114,19 @@ static bool is_freed_init(const struct answer *answer)
 	return answer->location.symbol && !answer->location.region;
 }
 
+static void put_was(struct line *line, const struct location *was)
+{
+	char number[TEXT_NUMBER_MAX];
+
+	put(line, "  was ");
+	flush(line);
+	location_put(stdout, was);
+	put(line, ", freed at ");
+	put(line, text_time(number, was->region->died_ns));
+	put(line, " by op ");
+	put(line, text_number(number, was->region->died_op));
+}
+
 static void put_text(struct line *line, const struct answer *answer)
 {
 	put_location(line, &answer->location);
@@ -130,6 +143,8 @@ static void put_text(struct line *line, const struct answer *answer)
 	}
 	if (answer->has_frame)
 		put_frame(line, &answer->frame);
+	if (answer->was.region)
+		put_was(line, &answer->was);
 	put(line, answer->certain ? "\n" : "  (uncertain)\n");
 }
 
@@ -143,6 +158,18 @@ static void frame_json(struct json *json, const struct frame *frame)
 	else
 		json_int(json, "fp_offset", frame->fp_offset);
 	json_string(json, "method", frame_phase_name(frame->phase));
+	json_object_end(json);
+}
+
+static void was_json(struct json *json, const struct location *was)
+{
+	char text[LOCATION_TEXT_MAX];
+
+	json_object_begin(json, "was");
+	json_string(json, "symbol", location_text(was, text));
+	json_string(json, "module", was->module);
+	json_uint(json, "died_ns", was->region->died_ns);
+	json_uint(json, "op", was->region->died_op);
 	json_object_end(json);
 }
 
@@ -173,7 +200,12 @@ static int answer_json(const struct answer *answer)
 	else
 		json_null(&json, "frame");
 	json_bool(&json, "certain", answer->certain);
-	json_bool(&json, "vacant", !region || (region->flags & KTEXT_REGION_CONTAINER));
+	json_bool(&json, "vacant", location_is_vacant(&answer->location));
+	if (answer->was.region)
+		was_json(&json, &answer->was);
+	else
+		json_null(&json, "was");
+	json_bool(&json, "return_address", answer->is_return);
 	return json_end(&json);
 }
 

@@ -61,12 +61,13 @@ struct cut {
 static int find_time(struct store *store, const struct when *when, bool is_end, uint64_t *ns)
 {
 	const struct store_info *info = store_info(store);
+	struct when placed = *when;
 	struct op op;
-	int ret;
+	int ret = store_place(store, &placed);
 
-	*ns = when_time(when, info->start_ns, info->end_ns, &info->wall);
-	if (when->kind != WHEN_OP)
-		return when_check(when, info->start_ns, info->end_ns, &info->wall);
+	*ns = when_time(&placed, info->start_ns, info->end_ns, &info->wall);
+	if (ret || when->kind != WHEN_OP)
+		return ret ?: when_check(&placed, info->start_ns, info->end_ns, &info->wall);
 	ret = store_op(store, when->value, &op);
 	if (ret <= 0)
 		return ret ?: msg_fail(-ENOENT, NO_SUCH_OP, when->value);

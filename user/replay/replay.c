@@ -305,6 +305,7 @@ static int find_time(struct replay *replay, const struct when *when, struct mome
 		.seq = replay->end,
 		.ns = when_time(when, info->start_ns, info->end_ns, &info->wall),
 		.is_end = when->kind == WHEN_END,
+		.blur_ns = when->blur_ns,
 	};
 	if (ret || moment->is_end)
 		return ret;
@@ -334,11 +335,12 @@ static int find_time(struct replay *replay, const struct when *when, struct mome
 
 int moment_find(struct replay *replay, const struct when *when, struct moment *moment)
 {
+	struct when placed = *when;
 	int err;
 
 	if (when->kind == WHEN_OP)
 		return after_op(replay, when->value, moment);
-	err = find_time(replay, when, moment);
+	err = store_place(replay->store, &placed) ?: find_time(replay, &placed, moment);
 	/* Any other moment has been found by its time, and has its regions from that. */
 	if (err || !(moment->doubt || moment->seq == replay->start || moment->seq == replay->end))
 		return err;
@@ -350,8 +352,11 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 {
 	const struct store_info *info = store_info(replay->store);
 	char at[TEXT_NUMBER_MAX], start[TEXT_NUMBER_MAX], end[TEXT_NUMBER_MAX];
-	int err = moment_find(replay, when, moment);
+	struct moment ends[2];
+	int err = moment_find(replay, when, moment) ?: moment_ends(replay, moment, ends);
 
+	if (!err && ends[0].seq != ends[1].seq)
+		msg_warn("that time is known only to within %s, in which the code changed: op:N is exact", text_duration(at, moment->blur_ns));
 	if (err || moment->doubt < MOMENT_TOO_EARLY)
 		return err;
 	return msg_fail(-ERANGE, "%s is outside the history, which runs from %s to %s",

@@ -10,7 +10,7 @@
 #include "base/when.h"
 #include "capture/live.h"
 #include "model/event.h"
-#include "symbols/addrmap.h"
+#include "symbols/location.h"
 
 enum byte_state {
 	BYTE_ABSENT, /* no executable memory was there */
@@ -103,6 +103,7 @@ struct moment {
 	uint64_t seq;
 	uint64_t ns; /* UNKNOWN for an operation whose time is not known */
 	enum moment_doubt doubt;
+	uint64_t blur_ns; /* as in its WHEN */
 	bool is_end; /* it was asked for as the end, and so as the latest state of things */
 };
 
@@ -114,6 +115,18 @@ int moment_find(struct replay *replay, const struct when *when, struct moment *m
 
 /* The same, but a time outside the history is an error too. */
 int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment);
+
+/* The first and the last moment that a blurred one may be, or twice itself. */
+int moment_ends(struct replay *replay, const struct moment *moment, struct moment ends[2]);
+
+/* Whether @addr has certainly had one owner, or none, from one of those to the other. */
+bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t addr);
+
+/*
+ * Finds what last stood at @addr, and was freed before position @seq. Returns 1, or 0 if the
+ * history has no such code.
+ */
+int replay_last_owner(struct replay *replay, uint64_t addr, uint64_t seq, struct location *was);
 
 /* replay_owner_certain() for the owner of @addr, with all other doubts of the moment. */
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,

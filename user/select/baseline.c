@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "capture/live.h"
 #include "select/baseline.h"
 
 struct baseline {
@@ -61,7 +62,7 @@ static int add_op(const struct op *op, void *arg)
 
 struct baseline *baseline_open(const char *path, const struct store_info *run)
 {
-	struct store *store = store_open_file(path);
+	struct store *store = store_open(path, LIVE_QUIET);
 	struct question question = QUESTION_ALL;
 	struct baseline *baseline;
 

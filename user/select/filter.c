@@ -36,14 +36,16 @@ bool filter_has(const struct filter *filter, enum term_kind kind)
 	return false;
 }
 
-int filter_set_clock(struct filter *filter, const struct store_info *info)
+int filter_set_clock(struct filter *filter, struct store *store)
 {
+	const struct store_info *info = store_info(store);
+
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct term *term = &filter->terms[i];
 		const char *fraction = strchrnul(term->text ?: "", '.');
 		const struct when *when = &term->when;
 
-		if (when_check(when, info->start_ns, info->end_ns, &info->wall))
+		if (store_place(store, &term->when) || when_check(when, info->start_ns, info->end_ns, &info->wall))
 			return -EDOM;
 		/* An operation that was under way at the start belongs to the history. */
 		if (term->kind == TERM_SINCE && when->kind == WHEN_START)

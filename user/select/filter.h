@@ -50,7 +50,7 @@ void filter_add(struct filter *filter, const struct term *term);
 bool filter_has(const struct filter *filter, enum term_kind kind);
 
 /* Works out the terms' times, and fails as when_check() does. The functions below need that. */
-int filter_set_clock(struct filter *filter, const struct store_info *info);
+int filter_set_clock(struct filter *filter, struct store *store);
 
 /* The part of a history in which an operation must start, if it is to match. */
 struct question filter_question(const struct filter *filter);

@@ -60,7 +60,7 @@ static int init(struct selection *selection, struct store *store, struct filter 
 	*selection = (struct selection){ .filter = filter, .store = store };
 	if (!store)
 		return -EIO;
-	return filter_set_clock(filter, store_info(store));
+	return filter_set_clock(filter, store);
 }
 
 static int open_map(struct selection *selection)

@@ -81,6 +81,7 @@ struct source_ops {
 	/*
 	 * Lends the start of the first executable stretch in the range, as a
 	 * snapshot. If there is none, image->size is 0, but image->seq is still set.
+	 * A dump may lack the stretch's bytes.
 	 */
 	int (*text)(struct source *source, uint64_t addr, uint32_t size, struct image *image);
 	/*

@@ -115,13 +115,13 @@ static int open_parts(struct file *file)
 	return err;
 }
 
-static int open_files(struct file *file, const char *path, bool *recording)
+static int open_files(struct file *file, int fd, const char *path, bool *recording)
 {
-	int fd = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) :
-					  fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	struct stat st;
 	int err = 0;
 
+	if (fd < 0)
+		fd = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (fd >= 0)
 		*array_push(file->fds, file->nr_fds) = fd;
 	if (fd < 0 || fstat(fd, &st))
@@ -151,7 +151,7 @@ static int take_headless(struct file *file, struct store_info *info, off_t size)
 		return msg_fail(-EINVAL, "%s is empty, not a ktext recording", file->path);
 	if (!index_recognizes(*file->fds, size))
 		return msg_fail(-EINVAL,
-				"%s is not a ktext recording ('ktextctl record' makes one)",
+				"%s is not a ktext recording ('ktextctl record' makes one), nor a crash dump in a file that is not compressed as a whole",
 				file->path);
 	*info = (struct store_info){
 		.release = "",
@@ -184,13 +184,13 @@ static int read_files(struct file *file, struct store_info *info, struct directo
 	return index_finish(&index, err);
 }
 
-struct file *file_open(const char *path, struct store_info *info, struct directory *directory)
+struct file *file_open(int fd, const char *path, struct store_info *info, struct directory *directory)
 {
 	struct file *file = xcalloc(1, sizeof(*file));
 	bool recording = false;
 
 	file->path = xstrdup(strcmp(path, "-") != 0 ? path : "standard input");
-	if (open_files(file, path, &recording) || read_files(file, info, directory)) {
+	if (open_files(file, fd, path, &recording) || read_files(file, info, directory)) {
 		file_close(file);
 		return NULL;
 	}

@@ -10,17 +10,22 @@ struct store *store_new(const struct store_info *info)
 	return xmemdup(&(struct store){ .info = *info }, sizeof(struct store));
 }
 
-struct store *store_open_file(const char *path)
+struct store *store_open_fd(int fd, const char *path)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
 
-	store->directory.file = file_open(path, &store->info, &store->directory);
+	store->directory.file = file_open(fd, path, &store->info, &store->directory);
 	if (!store->directory.file || lifetimes_load(store, BLOCK_GAPS)) {
 		store_close(store);
 		return NULL;
 	}
 	coverage_warn(&store->info, path);
 	return store;
+}
+
+struct store *store_open_file(const char *path)
+{
+	return store_open_fd(-1, path);
 }
 
 void store_close(struct store *store)

@@ -188,6 +188,8 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, st
 	info->arch = (has_more(&c) ? string(&c, info->arch) : NULL) ?: DEFAULT_ARCH;
 	info->page_size = (has_more(&c) ? u32(&c, info->page_size) : 0) ?: DEFAULT_PAGE_SIZE;
 	info->sighted_ns = has_more(&c) ? number(&c, info->sighted_ns) : 0;
+	info->stamp.ns = has_more(&c) ? number(&c, info->stamp.ns) : 0;
+	info->stamp.log_ns = has_more(&c) ? number(&c, info->stamp.log_ns) : 0;
 	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
 	end_row(&c, in);
 }

@@ -12,6 +12,7 @@
 #ifndef KTEXT_STORE_STORE_H
 #define KTEXT_STORE_STORE_H
 
+#include "base/when.h"
 #include "model/coverage.h"
 #include "store/lives.h"
 
@@ -19,6 +20,8 @@ struct store;
 
 /* Opens a recording as it is at this moment, and warns if it falls short. */
 struct store *store_open_file(const char *path);
+/* The same for the regular file @fd, which it takes over. @path is for messages. */
+struct store *store_open_fd(int fd, const char *path);
 /* Makes an empty history in memory. What @info points to must last as long as the store. */
 struct store *store_new(const struct store_info *info);
 void store_close(struct store *store);
@@ -173,6 +176,12 @@ int store_tables(struct store *store, uint64_t object, enum ktext_table which, s
  * @ns is in a gap, so that *@seq (the gap's end) is only a bound, and else 0.
  */
 int store_seq_at(struct store *store, uint64_t ns, uint64_t *seq);
+
+/*
+ * Makes @when one that when_time() takes. A time on the clock of the kernel's log is placed by the
+ * stamps of the operations around it, and its blur says how well.
+ */
+int store_place(struct store *store, struct when *when);
 
 /* The time of the last change, birth, death or gap before position @seq, or start_ns. */
 int store_time_at(struct store *store, uint64_t seq, uint64_t *ns);

@@ -39,6 +39,12 @@ struct fetched {
 	struct span seq;
 };
 
+/* The stamps around the time that was last asked for. */
+struct log_clock {
+	uint64_t end_seq; /* the history's at that time, plus 1 */
+	struct clock_pair before, after;
+};
+
 struct store {
 	struct store_info info;
 	struct directory directory;
@@ -57,6 +63,7 @@ struct store {
 	/* What store_op() has lent. */
 	struct block *op_block;
 	struct arrays op_arrays;
+	struct log_clock log_clock;
 };
 
 /* Loads @block->data and keeps it, and its index, until it is unpinned. Errors as in store.h. */

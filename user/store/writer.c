@@ -157,7 +157,7 @@ static struct open_op *track_op(struct writer *writer, uint64_t id, uint64_t seq
 	return &writer->open[writer->nr_open++];
 }
 
-/* Only store_forget() needs to know of an operation's other records, so a file is spared this. */
+/* Only store_forget() needs to know of the births and deaths in an operation, so a file is spared this. */
 static void track_record(struct writer *writer, uint64_t id, uint64_t seq)
 {
 	if (!writer->output && id != UNKNOWN && seq != UNKNOWN)
@@ -232,7 +232,8 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	if (!moves_body(writer, batch))
 		span_add(&growing->block.edits, head->addr.first, head->addr.last);
 	span_add(&growing->block.op, head->op, head->op);
-	track_record(writer, batch->op, batch->seq);
+	/* If its BEGIN record was lost, this is where a listing must start. */
+	track_op(writer, batch->op, batch->seq);
 	saw_record(writer, batch->seq, batch->time_ns);
 	writer->totals.changes += batch->nr;
 	return item_added(writer, BLOCK_BATCHES);

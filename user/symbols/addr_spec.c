@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Parses an ADDR, and finds the locations that it stands for. Also splits the input of
- * "resolve -" into lines, and each line into a WHEN and an ADDR.
- */
+/* Parses an ADDR, and finds the locations that it stands for. */
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "symbols/addr_spec.h"
 
 #define BLANKS " \t\r\n"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-#define BOM "\xef\xbb\xbf"
-/* The words of a date, a time of day and a zone. */
-#define WHEN_WORDS_MAX 3
 
 static bool skip(const char **at, const char *word)
 {
@@ -82,6 +74,11 @@ static const char *parse_module(const char **at, struct addr_spec *spec)
 	if (len >= sizeof(spec->module))
 		return "the module's name is longer than any kernel allows";
 	*(char *)mempcpy(spec->module, *at, len) = '\0';
+	*at = skip_blanks(*at + len);
+	len = strspn(*at, HEX_DIGITS);
+	if (len >= sizeof(spec->build_id))
+		return "the build ID is too long";
+	*(char *)mempcpy(spec->build_id, *at, len) = '\0';
 	*at = end + 1;
 	return NULL;
 }
@@ -98,10 +95,21 @@ static size_t filter_name_len(const char *name)
 	return open + digits + 2 - name;
 }
 
-static const char *parse_symbol(const char **at, struct addr_spec *spec)
+static void clear(struct addr_spec *spec)
+{
+	spec->offset = 0;
+	spec->size = 0;
+	spec->name[0] = '\0';
+	spec->module[0] = '\0';
+	spec->build_id[0] = '\0';
+	spec->is_return = false;
+}
+
+const char *addr_take_symbol(const char **at, struct addr_spec *spec)
 {
 	size_t len = filter_name_len(*at) ?: strcspn(*at, BLANKS "+/[");
 
+	clear(spec);
 	if (!len)
 		return "expected 0x and hex digits, or a symbol";
 	if (isdigit((unsigned char)**at))
@@ -115,6 +123,7 @@ static const char *parse_symbol(const char **at, struct addr_spec *spec)
 		return "expected an offset after '+', such as 0x5c";
 	if (skip(at, "/") && !parse_number(at, 10, &spec->size))
 		return "expected a size after '/', such as 0x90";
+	spec->is_return = spec->size && spec->offset == spec->size;
 	return parse_module(at, spec);
 }
 
@@ -123,11 +132,7 @@ const char *addr_parse(const char *text, struct addr_spec *spec)
 	const char *problem;
 	bool bracketed;
 
-	spec->offset = 0;
-	spec->size = 0;
-	spec->name[0] = '\0';
-	spec->module[0] = '\0';
-
+	clear(spec);
 	text = skip_blanks(text);
 	if (!is_number(text)) {
 		text = arch_skip_pc_label(text);
@@ -152,7 +157,7 @@ const char *addr_parse(const char *text, struct addr_spec *spec)
 			return *text ? "there is more after the address" : NULL;
 	}
 
-	problem = parse_symbol(&text, spec);
+	problem = addr_take_symbol(&text, spec);
 	if (problem)
 		return problem;
 	return *skip_blanks(text) ? "there is more after the symbol" : NULL;
@@ -162,175 +167,97 @@ struct candidates {
 	struct addrmap *map;
 	const struct addr_spec *spec;
 	uint64_t seq;
-	bool by_size;
 	location_fn fn;
 	void *arg;
 	int found;
 };
 
 /* An oops gives the distance to the next symbol, which may include padding. */
-static bool has_size(const struct candidates *c, const struct location *start)
+static bool has_size(struct addrmap *map, const struct location *start, uint64_t size)
 {
 	struct location last, next;
 
-	if (start->size == c->spec->size)
+	if (start->size == size)
 		return true;
-	location_find(c->map, start->addr + c->spec->size - 1, c->seq, &last);
-	location_find(c->map, start->addr + c->spec->size, c->seq, &next);
-	return last.start == start->addr && next.start != start->addr;
+	location_within(map, start->region, start->addr + size - 1, &last);
+	location_within(map, start->region, start->addr + size, &next);
+	return last.symbol && last.start == start->addr && (!next.symbol || next.start != start->addr);
+}
+
+static bool has_build_id(struct addrmap *map, const struct location *start, const char *id)
+{
+	struct file_location file;
+
+	location_in_file(map, start, &file);
+	return file.build_id && !strncasecmp(file.build_id, id, MIN(strlen(id), strlen(file.build_id)));
+}
+
+bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct location *start)
+{
+	return (!spec->size || has_size(map, start, spec->size)) && (!*spec->build_id || has_build_id(map, start, spec->build_id));
 }
 
 static int offer(void *arg, const struct location *start)
 {
 	struct candidates *c = arg;
+	const struct addr_spec *spec = c->spec;
 	struct location location = *start;
 
-	if (c->by_size && !has_size(c, start))
+	if (!addr_fits(c->map, spec, start))
 		return 0;
-	location.addr += c->spec->offset;
-	if (c->spec->offset >= start->size)
-		location_find(c->map, location.addr, c->seq, &location);
+	if (spec->offset - spec->is_return >= start->size)
+		location_find(c->map, start->addr + spec->offset - spec->is_return, c->seq, &location);
+	location.addr = start->addr + spec->offset;
 	c->found++;
 	return c->fn(c->arg, &location);
+}
+
+static const char *module_of(const struct addr_spec *spec)
+{
+	return *spec->module ? spec->module : NULL;
 }
 
 int addr_each(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, location_fn fn,
 	      void *arg)
 {
-	struct candidates c = { map, spec, seq, spec->size != 0, fn, arg, 0 };
-	const char *module = *spec->module ? spec->module : NULL;
+	struct candidates c = { map, spec, seq, fn, arg, 0 };
 	struct location location;
 	int ret;
 
 	if (!*spec->name) {
-		if (!location_find(map, spec->offset, seq, &location))
+		if (!location_find(map, spec->offset - spec->is_return, seq, &location))
 			location_find_init(map, &location);
+		location.addr = spec->offset;
 		ret = fn(arg, &location);
 		return ret < 0 ? ret : 1;
 	}
-
-	/* The size chooses between symbols of one name. If it fits none, offer them all. */
-	ret = location_each_named(map, spec->name, module, seq, offer, &c);
-	if (ret > 0 && !c.found) {
-		c.by_size = false;
-		ret = location_each_named(map, spec->name, module, seq, offer, &c);
-	}
+	ret = location_each_named(map, spec->name, module_of(spec), seq, offer, &c);
 	return ret < 0 ? ret : c.found;
 }
 
-/* Skips "[  812.304112]", "[ T161]" and the like. That time is on another clock than a WHEN. */
-static char *skip_log_prefix(char *at)
+static int note_stale(void *arg, const struct location *start)
 {
-	while (at[0] == '[' && at[1] != '<' && strchr(at, ']'))
-		at = skip_blanks(strchr(at, ']') + 1);
-	return at;
+	struct candidates *c = arg;
+	const struct region *region = start->region;
+	struct location *once = c->arg;
+
+	if (region && (region->flags & KTEXT_REGION_INIT) && region->died_seq < c->seq &&
+	    (!once->region || region->died_seq > once->region->died_seq))
+		*once = *start;
+	return 0;
 }
 
-/* The lines that an oops puts among those of its stack. */
-static bool is_stack_marker(const char *at)
+bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, struct location *once)
 {
-	static const char *const markers[] = {
-		"Call Trace:", "<TASK>", "</TASK>", "<IRQ>", "</IRQ>", "<NMI>", "</NMI>",
-	};
+	struct candidates c = { map, spec, seq, NULL, once };
+	const struct region *region;
 
-	for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
-		size_t len = strlen(markers[i]);
-
-		if (!strncasecmp(at, markers[i], len) && !at[len + strspn(at + len, BLANKS)])
+	*once = (struct location){};
+	if (*spec->name)
+		location_each_named(map, spec->name, module_of(spec), ANY_POSITION, note_stale, &c);
+	once->addr += spec->offset;
+	for_each_region(region, &map->regions)
+		if (once->region && region->object == once->region->object && region_lives_at(region, seq))
 			return true;
-	}
 	return false;
-}
-
-/* Returns where the ADDR begins, or NULL if no WHEN comes before it. */
-static char *take_when(char *line, struct when *when)
-{
-	char *end = line, *addr = NULL;
-	struct when longer;
-
-	for (int words = 0; words < WHEN_WORDS_MAX; words++) {
-		char blank, *next;
-
-		end += strcspn(end, BLANKS);
-		next = skip_blanks(end);
-		if (!*next)
-			break;
-		blank = *end;
-		*end = '\0';
-		if (when_parse(line, &longer)) {
-			*when = longer;
-			addr = next;
-		}
-		*end = blank;
-		if (addr && when->kind != WHEN_DATE)
-			break;
-		end = next;
-	}
-	return addr;
-}
-
-const char *sample_parse(char *line, struct sample *sample)
-{
-	char *addr;
-
-	if (!strncmp(line, BOM, strlen(BOM)))
-		line += strlen(BOM);
-	line = skip_log_prefix(skip_blanks(line));
-	sample->blank = !*line || *line == '#' ||
-			(!isdigit((unsigned char)*line) && is_stack_marker(line));
-	sample->timed = false;
-	if (sample->blank)
-		return NULL;
-
-	addr = take_when(line, &sample->when);
-	/* In "start [module]", the first word is the name of a function and not a WHEN. */
-	sample->timed = addr && (addr[0] != '[' || addr[1] == '<');
-	return addr_parse(sample->timed ? addr : line, &sample->addr);
-}
-
-char *line_reader_next(struct line_reader *reader, const char **problem)
-{
-	char *line = reader->buf + reader->start;
-	size_t len = reader->end - reader->start;
-	char *end = memchr(line, '\n', len);
-
-	if (!end && (!reader->at_end || (!len && !reader->overlong)))
-		return NULL;
-	if (end)
-		len = end - line;
-	reader->start += len + !!end;
-	reader->number++;
-
-	*problem = NULL;
-	if (reader->overlong)
-		*problem = "the line is longer than 64 KiB";
-	else if (memchr(line, '\0', len))
-		*problem = "the line holds a NUL byte (save the list as UTF-8, not UTF-16)";
-	reader->overlong = false;
-	line[len] = '\0';
-	return line;
-}
-
-int line_reader_fill(struct line_reader *reader)
-{
-	ssize_t n;
-
-	if (reader->at_end)
-		return 0;
-	reader->end -= reader->start;
-	memmove(reader->buf, reader->buf + reader->start, reader->end);
-	reader->start = 0;
-	if (reader->end == SAMPLE_LINE_MAX) {
-		reader->overlong = true;
-		reader->end = 0;
-	}
-
-	do
-		n = read(reader->fd, reader->buf + reader->end, SAMPLE_LINE_MAX - reader->end);
-	while (n < 0 && errno == EINTR);
-	if (n < 0)
-		return -errno;
-	reader->end += n;
-	reader->at_end = !n;
-	return 1;
 }

@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* ADDR, as users write it: a number, or "name+0x5c/0x90 [module]". And lists of them. */
+/* ADDR, as users write it: a number, or "name+0x5c/0x90 [module]". */
 #ifndef KTEXT_SYMBOLS_ADDR_SPEC_H
 #define KTEXT_SYMBOLS_ADDR_SPEC_H
 
-#include "base/when.h"
 #include "symbols/location.h"
 
 #define ADDR_NAME_MAX 512
 #define ADDR_MODULE_MAX 64
+#define ADDR_BUILD_ID_MAX 65
 
 struct addr_spec {
 	uint64_t offset; /* the address itself if there is no name */
 	uint64_t size; /* of the symbol; 0 if not given */
 	char name[ADDR_NAME_MAX];
 	char module[ADDR_MODULE_MAX]; /* empty if not given */
+	char build_id[ADDR_BUILD_ID_MAX]; /* the module's, likewise */
+	/* It belongs to the call before it. That may be the last instruction of its function. */
+	bool is_return;
 };
 
 /*
@@ -22,45 +25,24 @@ struct addr_spec {
  */
 const char *addr_parse(const char *text, struct addr_spec *spec);
 
+/* The same for only the start of *@text, which this moves on. It takes a symbol, and no number. */
+const char *addr_take_symbol(const char **text, struct addr_spec *spec);
+
+/* Whether the size and the build ID of @spec, as far as it has them, are those of @start. */
+bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct location *start);
+
+/*
+ * ftrace keeps the names of a loaded module's freed init text, and the kernel prints those for an
+ * address with no code. If @spec is such a name at @seq, this finds where it once was.
+ */
+bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, struct location *once);
+
 /*
  * Calls @fn for each address that @spec means at @seq (or ANY_POSITION): once
- * for a number, owned or not, and once for each owner of a name. Returns how
+ * for a number, owned or not, and once for each owner of a name that fits. Returns how
  * many there were, or @fn's negative result.
  */
 int addr_each(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, location_fn fn,
 	      void *arg);
-
-#define SAMPLE_LINE_MAX 65536
-
-struct sample {
-	bool blank; /* the line asks nothing */
-	bool timed;
-	struct when when;
-	struct addr_spec addr;
-};
-
-/*
- * Parses "ADDR" or "WHEN ADDR", and may write to @line. Returns NULL, or a phrase
- * that says what is wrong.
- */
-const char *sample_parse(char *line, struct sample *sample);
-
-/* Set fd, and zero the rest. */
-struct line_reader {
-	int fd;
-	unsigned long number; /* of the line last returned */
-	size_t start, end;
-	bool overlong, at_end;
-	char buf[SAMPLE_LINE_MAX + 1];
-};
-
-/*
- * The next line that has been read, without its end, or NULL if it takes a
- * line_reader_fill() first. @problem is set if it is no text, or too long.
- */
-char *line_reader_next(struct line_reader *reader, const char **problem);
-
-/* Waits for input. Returns 1, 0 once all lines are taken, or a negative errno. */
-int line_reader_fill(struct line_reader *reader);
 
 #endif

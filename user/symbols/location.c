@@ -34,14 +34,13 @@ static void set_symbol(struct location *location, const struct symbol *symbol)
 	location->size = symbol->size ? MIN(symbol->size, room) : room;
 }
 
-bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)
+void location_within(struct addrmap *map, const struct region *region, uint64_t addr, struct location *location)
 {
-	const struct region *region = addrmap_owner(map, addr, seq);
 	const struct symbol *symbol;
 
 	location_init(location, region, addr);
 	if (!region || !region_holds(region, addr))
-		return region;
+		return;
 
 	if (is_own_symbol(region)) {
 		location->symbol = region->name;
@@ -50,7 +49,17 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 		if (symbol && region_holds(region, symbol->addr))
 			set_symbol(location, symbol);
 	}
-	return true;
+}
+
+bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)
+{
+	location_within(map, addrmap_owner(map, addr, seq), addr, location);
+	return location->region;
+}
+
+bool location_is_vacant(const struct location *location)
+{
+	return !location->region || (location->region->flags & KTEXT_REGION_CONTAINER);
 }
 
 static bool is_init_text(struct addrmap *map, const struct symbol *symbol)

@@ -16,6 +16,7 @@
 #include <linux/kgdb.h>
 #include <linux/perf_event.h>
 #include <asm/text-patching.h>
+#include <asm/word-at-a-time.h>
 
 #include "arch/x86/code.h"
 #include "cause/reports.h"
@@ -35,6 +36,7 @@ static struct ktext_mark in_batch = { { "text_poke_bp_batch", "smp_text_poke_bat
 
 struct trap {
 	u8 *addr;
+	unsigned long old; /* for a crash dump: with @addr, a struct ktext_anchor_site */
 	struct ktext_op *op;
 	u8 first; /* the byte that step 3 will write */
 };
@@ -42,6 +44,7 @@ struct trap {
 /* text_mutex guards all of this. The operations stay open while it is held. */
 static struct trap traps[MAX_TRAPS];
 static unsigned int nr_trapped, nr_reported, nr_finished;
+static u64 batch_since; /* the ring's head at its first site */
 static struct ktext_op *batch_op; /* the flushing task's own, once it has a site */
 static struct ktext_op_ref sync_op; /* that of the last write, which a round is sent for */
 static u8 old_bytes[KTEXT_CHANGE_MAX], fill_bytes[KTEXT_CHANGE_MAX];
@@ -97,7 +100,11 @@ static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len
 static void add_trap(struct ktext_op *op, u8 *addr)
 {
 	sync_op = ktext_op_ref(op);
-	traps[nr_trapped++] = (struct trap){ .addr = addr, .op = op };
+	if (!nr_trapped)
+		batch_since = ktext_ring_peek_head();
+	traps[nr_trapped] = (struct trap){ addr, load_unaligned_zeropad(addr), op };
+	barrier();
+	nr_trapped++;
 }
 
 /* Step 1, or the lone int3 of a kprobe. */
@@ -236,6 +243,18 @@ void ktext_arch_peek_batch(struct ktext_batch *batch)
 	batch->last = (unsigned long)traps[batch->sites - 1].addr;
 	batch->step = !reported ? "int3" : reported < batch->sites ? "tails" : "first bytes";
 	batch->op = READ_ONCE(sync_op.id);
+}
+
+void __init ktext_arch_describe(struct ktext_anchor *anchor)
+{
+	anchor->no_exec = _PAGE_NX;
+	anchor->batch = (struct ktext_anchor_batch){
+		.sites = (unsigned long)traps,
+		.stride = sizeof(*traps),
+		.nr = (unsigned long)&nr_trapped,
+		.op = (unsigned long)&sync_op.id,
+		.since = (unsigned long)&batch_since,
+	};
 }
 
 /* text_poke_finish(), which writes out the sites that have been queued. */

@@ -13,6 +13,7 @@
  *   missed WHAT          blind     cut
  *   commit               roll PATH, to go on in another part
  *   clock SECONDS        how far the wall clock is ahead from now on
+ *   logclock MS          how far the clock of the log is ahead
  */
 #include <stdio.h>
 #include <string.h>
@@ -29,7 +30,7 @@ static struct writer *writer;
 static struct sink *sink;
 static struct region regions[MAX_REGIONS];
 static struct op op;
-static uint64_t seq, born_ns = UNKNOWN, wall_offset;
+static uint64_t seq, born_ns = UNKNOWN, wall_offset, log_offset;
 static struct gap last_gap;
 static enum store_state state = STORE_COMPLETE;
 
@@ -108,6 +109,7 @@ static int begin_op(void)
 	op.action = KTEXT_ACTION_ENABLE;
 	op.counts_flushes = true;
 	op.wall_ns = wall_offset ? now() + wall_offset : 0;
+	op.log_ns = log_offset ? now() + log_offset : 0;
 	op.cause = choice(cause_name);
 	op.subject = xstrdup(word());
 	return err;
@@ -239,6 +241,8 @@ static int obey_damage(const char *verb)
 		born_ns = (101 + number()) * NSEC_PER_SEC;
 	} else if (!strcmp(verb, "clock")) {
 		wall_offset = number() * NSEC_PER_SEC;
+	} else if (!strcmp(verb, "logclock")) {
+		log_offset = number() * NSEC_PER_MSEC;
 	} else if (!strcmp(verb, "blind")) {
 		writer_info(writer)->blind = true;
 		writer_info(writer)->sighted_ns = now();
@@ -284,6 +288,7 @@ int main(int argc, char **argv)
 	info.holds = STORE_ALL | (getenv("UNLISTED") ? STORE_UNLISTED : 0);
 	info.blind = getenv("FTRACE_DEAD");
 	info.release = getenv("STORY_RELEASE");
+	info.version = info.release ? "#1 SMP" : NULL;
 	writer = argc == 2 ? writer_create(argv[1], true, &info) : NULL;
 	if (!writer)
 		return 2;

@@ -2,11 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # A file of each version of the format must read the same for ever: never record one anew.
 #
-#   version1  "workload cycle key call filter module kprobe-opt" on Debian's 6.12, less each
-#             block of more than 20,000 bytes: vmlinux has no text or symbols
-#   version1-whole   what the first release's story_tool wrote
-#   version1-redo    the same, killed in its last commit after it had written the first page in place
-#   version2-parts   two parts in one file, with a step of the clock, a BPF program and a gap
+#   version1        "workload cycle key call filter module kprobe-opt" on Debian's 6.12, less
+#                   each block of more than 20,000 bytes: vmlinux has no text or symbols
+#   version1-whole  what the first release's story_tool wrote
+#   version1-redo   the same, killed in its last commit after it had written the first page
+#   version2-parts  two parts in one file, with a step of the clock, a BPF program and a gap
 
 # shellcheck source=selftests/lib/ktap.sh
 . ../lib/ktap.sh

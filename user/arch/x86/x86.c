@@ -199,6 +199,28 @@ static const char *skip_pc_label(const char *text)
 	return strspn(text, "0123456789abcdefABCDEF") == 4 && text[4] == ':' ? text + 5 : text;
 }
 
+static const struct report_sign report_signs[] = {
+	{ "BUG: unable to handle page fault for address:", "page fault", SIGN_ADDRESS },
+	{ "BUG: kernel NULL pointer dereference, address:", "NULL pointer dereference", SIGN_ADDRESS },
+	{ "#PF: supervisor instruction fetch", NULL, SIGN_FETCH },
+	{ "int3: ", "breakpoint", SIGN_TRAP },
+	{ "invalid opcode: ", "invalid opcode" },
+	{ "general protection fault", "general protection fault" },
+	{ "divide error: ", "divide error" },
+	{ "stack segment: ", "stack segment fault" },
+	{ "double fault: ", "double fault" },
+	{ "Missing ENDBR: ", "missing ENDBR" },
+	{ "jump_label: Fatal kernel bug, unexpected op at", "unexpected op", SIGN_SITE },
+	{ "unexpected static_call insn opcode", "unexpected op", SIGN_SITE },
+	{},
+};
+
+/* It starts at one of two addresses, by whether the kernel's own is random. */
+static struct span module_area(uint64_t text)
+{
+	return (struct span){ 0xffffffffa0000000, 0xfffffffffeffffff };
+}
+
 /* The types are those of the kernel's apply_relocate_add(). */
 static int relocate(uint32_t type, uint8_t *place, size_t room, uint64_t addr, uint64_t value)
 {
@@ -218,6 +240,12 @@ const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.fill = { INT3, INT3, INT3, INT3 },
 	.skip_pc_label = skip_pc_label,
+	.report_signs = report_signs,
+	.trap_advance = 1,
+	.code_lead = 42,
+	.dump_name = "x86_64",
+	.dump_key = "NUMBER(phys_base)=",
+	.module_area = module_area,
 	.insn_align = 1,
 	.decode = x86_decode,
 	.format = x86_format,

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * How a reader finds ktext's history in a crash dump, with no debug info. The anchor lies at an
+ * aligned address in the module's data for as long as there is a history. It gives the address of
+ * each variable that a reader needs, and the offset of each member, so the module keeps its
+ * structures as it likes and does no work for a dump until there is one.
+ *
+ * A later module may add members at the end. Any other change takes a new version.
+ */
+#ifndef _UAPI_LINUX_KTEXT_ANCHOR_H
+#define _UAPI_LINUX_KTEXT_ANCHOR_H
+
+#include <linux/types.h>
+
+#define KTEXT_ANCHOR_MAGIC "ktext's anchor."
+#define KTEXT_ANCHOR_VERSION 1
+#define KTEXT_ANCHOR_ALIGN 4096
+
+/* From @start on, a record has @len bytes that all equal @fill. */
+struct ktext_cut {
+	__u16 start;
+	__u16 len;
+	__u8 fill;
+};
+
+/* In the ring, this goes before a record that lacks those bytes. @size covers both. */
+struct ktext_cut_header {
+	__u16 size;
+	__u16 zero; /* where a whole record has its type */
+	struct ktext_cut cut;
+} __attribute__((aligned(4)));
+
+/* Record N starts at offsets[N % nr_slots] in @data, and may wrap round. */
+struct ktext_anchor_ring {
+	__u64 data, size;
+	__u64 offsets, nr_slots; /* of __u32 */
+	__u64 tail, head; /* addresses of __u64 */
+	__u64 missed, missed_recorded; /* likewise: events, and those that a record tells of */
+};
+
+struct ktext_anchor_images {
+	__u64 data, size;
+	__u64 head; /* address of __u64 */
+};
+
+/* A tree of structures, which these offsets describe. */
+struct ktext_anchor_regions {
+	__u64 root; /* address of the pointer to the root's node */
+	__u64 count; /* address of __u32 */
+	__u64 module_area; /* the region that counts untracked mappings, outside the tree */
+	__u16 size, node, left, right;
+	__u16 id, object, origin, born, marker_id, marker_born; /* __u64 */
+	__u16 extent, code; /* two __u64: the start and the end */
+	__u16 kind, flags, untracked; /* __u32 */
+	__u16 mapped, cache, dying; /* __u8 */
+	__u16 name;
+	__u16 pad;
+};
+
+/* A list of structures, likewise. */
+struct ktext_anchor_attachments {
+	__u64 list; /* its head */
+	__u16 size, link;
+	__u16 id, since, op, addrs; /* __u64 */
+	__u16 kind, flags, nr_addrs, pid; /* __u32 */
+	__u16 target, handler, module, comm;
+	__u16 pad[2];
+};
+
+/*
+ * A table, or the next piece of one. It comes right after a list's two pointers. The state of its
+ * sites is old, and a reader must look at the keys and the code itself.
+ */
+struct ktext_anchor_table {
+	__u64 object;
+	__u64 entries;
+	__u32 size;
+	__u32 table; /* enum ktext_table */
+};
+
+/* A site of the batch that is under way, and what stood there before that began. */
+struct ktext_anchor_site {
+	__u64 addr;
+	__u8 old[8];
+};
+
+struct ktext_anchor_batch {
+	__u64 sites, stride; /* an array of structures that start with a struct ktext_anchor_site */
+	__u64 nr; /* address of __u32 */
+	__u64 op, since; /* addresses of __u64: its operation, and the ring's head at its start */
+};
+
+struct ktext_anchor {
+	char magic[16];
+	__u64 self;
+	__u32 version;
+	__u32 size;
+
+	/* A whole reply to STATUS, as of the load. */
+	__u64 status, status_size;
+	__u64 names; /* struct new_utsname */
+	/* The address of jiffies_64, its value at that status, and the nanoseconds in one. */
+	__u64 jiffies, status_jiffies, tick_ns;
+	__u64 blind; /* address of a byte that is not 0 once ftrace has shut itself down */
+	/* Addresses of words that are not 0 while text, keys or static calls are being changed. */
+	__u64 writing, flipping, retargeting;
+	__u64 no_exec; /* this bit in a page table's last entry forbids the kernel to run the page */
+
+	struct ktext_anchor_ring ring;
+	struct ktext_anchor_images images;
+	struct ktext_anchor_regions regions;
+	struct ktext_anchor_attachments attachments;
+	struct ktext_anchor_batch batch;
+	__u64 tables; /* the head of their list */
+};
+
+#endif /* _UAPI_LINUX_KTEXT_ANCHOR_H */

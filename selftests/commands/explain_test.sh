@@ -1,0 +1,169 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Real crashes are explained from the log and a recording, from a dump alone, and live.
+# runs: host
+# suite: capture
+# time: 90
+
+# shellcheck source=selftests/lib/ktap.sh
+. selftests/lib/ktap.sh
+
+PATH=$PWD/user:$PATH:/usr/sbin
+work=$(mktemp -d "$PWD/build/explain-test.XXXXXX")
+[[ ${KTEXT_KEEP-} ]] || defer "rm -rf '$work'"
+
+qmp()
+{
+	python3 selftests/lib/qmp.py "$TMP/qmp" "$@"
+}
+
+# fault N FILTER: of the Nth report in $OUT.
+fault()
+{
+	jq -rs "map(select(.type == \"fault\"))[$1 - 1] | $2" "$OUT"
+}
+
+# explains_all SOURCE: $OUT has what "explain -j" says of the first six reports.
+explains_all()
+{
+	local n=0 name addr symbol
+
+	for name in module bpf trampoline; do
+		read -r addr symbol _ <"$work/$name.oracle"
+		n=$((n + 1))
+		check_eq "$1: a call into a freed $name" "freed 0x$addr $symbol+0x0 true" \
+			"$(fault $n '"\(.state) \(.addr) \(.symbol) \(.certain)"')"
+	done
+	check_eq "$1: it names who freed the module" 'ktext_small workload' \
+		"$(fault 1 '"\(.module) \(.comm)"')"
+	check_eq "$1: any name that the log has for it is stale" true \
+		"$(fault 1 '.log_is_stale == (.log_symbol != null)')"
+	check_eq "$1: a NULL dereference blames no patch" 'unchanged agrees false true' \
+		"$(fault 4 '"\(.state) \(.code) \(.involved) \(.certain)"')"
+	check_eq "$1: nor does a warning" 'warning ktext_fixture_warn_set false' \
+		"$(fault 5 '"\(.report) \(.symbol | split("+")[0]) \(.involved)"')"
+	check_eq "$1: a stray write is corruption" 'corrupt ktext_fixture_victim+0x10 differs' \
+		"$(fault 6 '"\(.state) \(.symbol) \(.code)"')"
+}
+
+# has_old_bytes SOURCE FILE
+has_old_bytes()
+{
+	local name addr time
+
+	for name in module bpf trampoline; do
+		read -r addr _ time <"$work/$name.oracle"
+		run ktextctl dis -i "$2" --raw --len 16 --at "$time" "0x$addr"
+		check_same "$1: the $name had the bytes that /proc/kcore showed" "$work/$name.bytes" "$OUT"
+	done
+}
+
+# equals_live NAME FILE
+equals_live()
+{
+	{
+		ktextctl query -i "$2" -j --changes
+		ktextctl hooks -i "$2" -j
+		ktextctl dis -i "$2" --raw --len 4096 schedule | od -An -tx1
+	} >"$OUT" 2>"$ERR"
+	check_same "${2##*/} answers as the kernel did" "$work/$1.live" "$OUT"
+}
+
+spawn selftests/vm/run --expect-panic --memory 768M --share "$work" --console "$work/console" \
+	--qemu -device --qemu vmcoreinfo --qemu -qmp --qemu "unix:$TMP/qmp,server=on,wait=off" -- \
+	selftests/commands/explain/in-guest "$PWD/build/kselftest/ktext/tools" >"$TMP/guest" 2>&1
+until grep -qs 'end Kernel panic' "$work/console"; do
+	kill -0 "$spawned" 2>/dev/null || { fail 'the guest runs' "$TMP/guest"; finish; }
+	for name in whole wrapped; do
+		[[ -e $work/$name.wanted ]] || continue
+		rm -f "$work/$name.dump"
+		qmp "$([[ $name == whole ]] && echo elf || echo kdump-zlib)" "$work/$name.dump" || die dumping
+		rm "$work/$name.wanted"
+	done
+	sleep 0.2
+done
+qmp elf "$work/panic.dump" || die dumping
+qmp quit
+check 'the guest panics' wait "$spawned"
+
+cp "$work/live.json" "$OUT"
+explains_all live
+check_status 'a log and a recording are explained' 0 \
+	ktextctl explain -j -i "$work/run.ktext" "$work/log"
+explains_all recording
+has_old_bytes recording "$work/run.ktext"
+check_status 'and so is a dump alone' 0 ktextctl explain -j -i "$work/whole.dump"
+explains_all dump
+has_old_bytes dump "$work/whole.dump"
+
+run ktextctl explain -i "$work/run.ktext" "$work/console"
+check_grep 'the text says what it was' '^  was    ktext_small_function\+0x0 \[ktext_small\]'
+check_grep 'and who freed it' '^  freed  [0-9.]+m?s earlier by workload\[[0-9]+\], op [0-9]+$'
+check_grep 'and where the code had no part' '^  no change to the code'
+check_grep "the module's own report has the last owner" \
+	'ktext: no code at the fault: it was ktext_small_function\+0x[01] \[ktext_small\]' "$work/console"
+read -r addr _ <"$work/module.oracle"
+run ktextctl explain -j -i "$work/run.ktext" "$work/log"
+freed=$(fault 1 .op)
+check_eq 'and so has resolve' "null ktext_small_function ktext_small $freed" \
+	"$(ktextctl resolve -j -i "$work/run.ktext" --at "op:$freed" "0x$addr" |
+		jq -r '"\(.symbol) \(.was.symbol) \(.was.module) \(.was.op)"')"
+
+sed -E 's/(CPU: .* )[0-9]+\.[0-9]+(\S* #)/\15.10\2/' "$work/log" >"$TMP/other"
+check_status "another kernel's log is refused" 2 ktextctl explain -i "$work/run.ktext" "$TMP/other"
+check_grep 'as that' 'names another kernel' "$ERR"
+check_empty 'and is not explained' "$OUT"
+sed -E 's/^\[[ 0-9.]*\] //' "$work/log" >"$TMP/other"
+check_status 'without its stamps it cannot be sure' 3 ktextctl explain -i "$work/run.ktext" "$TMP/other"
+
+equals_live whole "$work/whole.dump"
+equals_live wrapped "$work/wrapped.dump"
+check_grep 'that ring had wrapped' '"type":"gap"'
+check_status 'a dump is saved as a recording' 0 ktextctl record -i "$work/whole.dump" -o "$work/small"
+check "which is small" test "$(stat -c %s "$work/small")" -lt $((16 << 20))
+run ktextctl explain -j -i "$work/small" "$work/log"
+explains_all 'saved dump'
+check_status "verify finds the stray write in a dump" 1 ktextctl verify -j -i "$work/whole.dump"
+check_eq 'and nothing else' ktext_fixture_victim \
+	"$(jq -r 'select(.type == "mismatch").symbol | split("+")[0]' "$OUT" | sort -u)"
+
+run ktextctl explain -j -i "$work/panic.dump"
+op=$(fault 0 .unfinished_op)
+check_eq 'a panic in the middle of a batch reads as that' 'panic true' "$(fault 0 '"\(.report) \(.involved)"')"
+check_eq 'and names the operation, whose sites hold a trap' 'ktext_fixture_key cc cc' \
+	"$(ktextctl query -i "$work/panic.dump" -j --changes -n 1 --subject ktext_fixture_key |
+		jq -r --argjson op "$op" 'select(.id == $op).subject, select(.op == $op).new[:2]' |
+		sed -n '1p; $p; $p' | xargs)"
+run ktextctl verify -j -i "$work/panic.dump"
+check_not 'which verify does not take for damage' grep 'mismatch.*ktext_fixture_branch' "$OUT"
+
+# refused_after NAME OFFSET BYTE MESSAGE: that byte of the anchor, and of any copy, is changed.
+refused_after()
+{
+	local at
+
+	for at in $anchors; do
+		printf %b "$3" | dd of="$work/panic.dump" bs=1 seek=$((at + $2)) conv=notrunc status=none
+	done
+	check_status "$1 is refused" 2 ktextctl query -i "$work/panic.dump"
+	check_grep 'as that' "$4" "$ERR"
+}
+
+anchors=$(python3 -c 'import mmap, re, sys
+for found in re.finditer(b"ktext.s anchor", mmap.mmap(0, 0, prot=mmap.PROT_READ)):
+    print(found.start())' <"$work/panic.dump")
+chmod u+w "$work/panic.dump"
+refused_after 'a dump from a newer module' 24 '\x7f' 'upgrade ktextctl'
+refused_after 'a dump without ktext' 0 x 'has no history'
+
+for cut in whole:4K whole:700M wrapped:100K wrapped:{1,3,5,7}0M; do
+	head -c "${cut#*:}" "$work/${cut%:*}.dump" >"$work/cut.dump"
+	run ktextctl dis --raw --len 4096 schedule -i "$work/cut.dump"
+	if ((status)); then
+		check_grep "a dump that is cut ($cut) says so" 'cut short' "$ERR"
+	else
+		check_eq "a dump that is cut ($cut) gives the right bytes" \
+			"$(grep '^[ *]' "$work/${cut%:*}.live")" "$(od -An -tx1 "$OUT")"
+	fi
+done
+finish

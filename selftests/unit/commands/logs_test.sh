@@ -1,0 +1,140 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# explain and resolve, on what people paste from logs and from other tools.
+
+# shellcheck source=selftests/lib/ktap.sh
+. ../lib/ktap.sh
+
+export TZ=UTC
+LOGS=commands/logs
+
+# The comments give each record's time. The log's clock is 300 ms ahead of that.
+story()
+{
+	cat <<EOF
+$1
+clock 1769868188
+build 1 b1d0
+section 1 0xffffffff9a000000 48 .text
+symbol 1 0xffffffff9a000000 first
+symbol 1 0xffffffff9a000010 worker
+symbol 1 0xffffffff9a000020 last
+old 1 vmlinux 0 0xffffffff9a000000 48 1 0 vmlinux 0f1f44000066904889e54883c001c390e800000000
+old 2 module 0 0xffffffffc0100000 32 2 0 early c3
+listed
+op module early
+birth 3 module 4 0xffffffffc0000000 32 2 0 early 31c0c3
+symbol 2 0xffffffffc0000000 early_init
+death 3
+# 101, 102, 103
+op module alpha
+birth 4 module 0 0xffffffffc0000000 32 3 0 alpha 31c0c3
+build 3 abcd1234
+symbol 3 0xffffffffc0000000 alpha_other
+symbol 3 0xffffffffc0000010 alpha_callback
+# 104, 105
+op static_key some_key
+change 0xffffffff9a000005 6690 eb07
+# 106, 107
+op module alpha
+death 4
+# 108, 109
+op static_key idle
+op static_key idle
+op static_key idle
+op static_key idle
+${2-}
+EOF
+}
+
+export STORY_RELEASE=6.12.0
+story 'logclock 300' | moments_tool "$TMP/run" || die writing
+story '' | moments_tool "$TMP/unstamped" || die writing
+story 'logclock 300' | sed 's/^# 108.*/gap 1/' | moments_tool "$TMP/gap" || die writing
+
+# explains NAME EXPECTED FILTER LOG [SED [RECORDING]]: EXPECTED starts with the exit status.
+explains()
+{
+	sed -E "${5-}" "$LOGS/$4" >"$TMP/log"
+	run ktextctl explain -j -i "$TMP/${6-run}" "$TMP/log"
+	check_eq "$1" "$2" "$status $(jq -c "select(.type == \"fault\") | $3" "$OUT")"
+}
+
+explains 'a call into a module that has gone' \
+	'0 ["freed","alpha_callback+0x0","alpha",4,"early_init+0x10",true,true,112100000000]' \
+	'[.state, .symbol, .module, .op, .log_symbol, .log_is_stale, .certain, .time_ns]' freed
+run ktextctl explain -i "$TMP/run" <"$LOGS/freed"
+check_grep 'the text says how long before' '^  freed  4.1s earlier'
+check_grep 'and when the stale name died' 'early_init\+0x10 \[early\]: .* stale.* 102\.0+$'
+for form in 's/$/\r/' 's/^/> > /' 's/^/<4>/' 's/^/# /' 's/^/Jan 31 14:05:00 host kernel: /' \
+	's/\]/][   T12]/' 's/^(\[[^]]*\])/\x1b[32m\1\x1b[0m/' '1s/^/\xef\xbb\xbf/' \
+	's/^\[ *([0-9]+)\.([0-9]+)\] /4,10,\1\2,-;/' 's/^\[[^]]*\]/[Sat Jan 31 14:05:00 2026]/'; do
+	explains "the log as $form" '0 ["freed","alpha_callback+0x0"]' '[.state, .symbol]' freed "$form"
+done
+iconv -t UTF-16 "$LOGS/freed" >"$TMP/log"
+check_status 'the log in UTF-16' 0 ktextctl explain -i "$TMP/run" "$TMP/log"
+explains 'a history with no stamps of the log is certain far from any change' '0 "freed"' \
+	.state freed '' unstamped
+explains 'and not near one' '3 false' .certain freed 's/112\.4/108.1/' unstamped
+explains 'where the stamps tell, that is certain' '0 "freed"' .state freed 's/112\.4/108.4/'
+explains 'a log with no times is not' '3 false' .certain freed 's/^\[[^]]*\] //'
+explains 'nor is a report from after the history' '3 false' .certain freed 's/112\./999./'
+explains 'nor one after a gap' '3 false' .certain freed '' gap
+explains 'an address that never held code' '0 ["none",null]' '[.state, .symbol]' freed \
+	's/c0000010/c0900010/; s/bfffffe6/c08fffe6/; s/early_init.*/0xffffffffc0900010/'
+
+explains 'a NULL dereference next to a patch blames none' '0 ["unchanged","agrees",false]' \
+	'[.state, .code, .involved]' null
+check_eq 'a frame at the end of a function is a return address' '"worker+0x10"' \
+	"$(jq 'select(.type == "frame").symbol' "$OUT")"
+explains 'a fault in a patched instruction' '0 ["patched",3,true]' '[.state, .op, .involved]' \
+	null 's/first\+0x7/first+0x5/; s/eb 07 <48>/<eb> 07 48/'
+explains 'bytes that differ' '0 ["corrupt","differs"]' '[.state, .code]' null 's/89 e5/89 e6/'
+explains 'a KASAN report' '0 ["KASAN report","first+0xa",false]' '[.report, .symbol, .involved]' kasan
+cat "$LOGS"/{null,kasan,freed} >"$TMP/log"
+check_eq 'each report of a log is explained' 3 \
+	"$(ktextctl explain -j -i "$TMP/run" "$TMP/log" | grep -c '"type":"fault"')"
+
+explains 'a log of another release is refused' '2 ' . freed 's/6\.12\.0/6.12.1/'
+explains 'and one of another build' '2 ' . null 's|first\+0x7/0x10|first+0x7/0x20|'
+explains 'and one of another boot' '2 ' . freed "\$a Kernel Offset: 0x2000000 from 0xffffffff81000000"
+explains 'and one that lists a module that had gone' '2 ' . freed 's/in: early/in: alpha/'
+explains 'a log with no report is an error' '2 ' . freed '/BUG|Oops|RIP|Trace/d'
+check_grep 'which says so' 'has no oops' "$ERR"
+
+# resolves NAME EXPECTED FILTER LINES [OPTION]...
+resolves()
+{
+	printf '%b\n' "$4" >"$TMP/lines"
+	run ktextctl resolve -j -i "$TMP/run" "${@:5}" - <"$TMP/lines"
+	check_eq "$1" "$2" "$status $(jq -c "$3" "$OUT" | paste -sd ' ')"
+}
+
+resolves 'a dead address has its last owner' '0 [null,"alpha_callback+0x1","alpha",108000000000,4]' \
+	'[.symbol, .was[]]' 0xffffffffc0000011
+resolves 'a live one has none' '0 null' .was '105 0xffffffffc0000011'
+while IFS= read -r line; do
+	resolves "pasted: $line" '0 "alpha_callback+0x1"' .symbol "$line"
+done <<'EOF'
+   sh  161 [000]   106.000000:  250000 cpu-clock:  ffffffffc0000011 [unknown] ([unknown])
+   sh-161  [001] d..1.  106.000000: probe: (alpha_callback+0x1/0x10 [alpha])
+sh 161 106.000000: cpu-clock:\n\tffffffffc0000011 [unknown] ([unknown])\n\t7f5d2c8e1240 write+0x10 (/usr/lib/libc.so.6)
+Jan 31 14:04:54 host kernel: RIP: 0010:0xffffffffc0000011
+2026-01-31T14:04:54,000000+00:00 RIP: 0010:0xffffffffc0000011
+time;address\n106,0;"0xFFFFFFFFC0000011"
+| 106.0 | ffffffffc0000011 |
+> [  106.300000][ T161]  [<ffffffffc0000011>] alpha_callback+0x1/0x10 [alpha abcd1234]
+EOF
+resolves "a bare number is not on the log's clock" '0 null "alpha_callback+0x1"' .symbol \
+	'108.2 ffffffffc0000011\n[108.2] ffffffffc0000011'
+resolves '--at overrides the stamps of a log' '0 "alpha_callback+0x1"' .symbol \
+	'[  112.400000] ffffffffc0000011' --at 106
+resolves 'a frame is a return address, and the program counter is not' \
+	'0 ["first+0x7",false] ["worker+0x10",true]' '[.symbol, .return_address]' "$(<"$LOGS/null")"
+resolves 'a size that does not match is an error' '2 "error"' .type 'first+0x1/0x11'
+resolves 'and so is a build ID' '2 "error"' .type '106 alpha_callback+0x1/0x10 [alpha abcd9999]'
+resolves 'and a line that is no header and has no address' '2 "error"' .type 'what is this?'
+check_status 'option values take any case, and - for _' 0 \
+	ktextctl query -i "$TMP/run" --cause Static-Key --since '1 hour ago' --until NOW
+check_grep 'and match' some_key
+finish

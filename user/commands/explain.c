@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ktextctl explain: says what each crash in a kernel log had to do with changes to the code. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/lines.h"
+#include "commands/commands.h"
+#include "print/explanation.h"
+#include "source/dump/dump.h"
+
+struct explainer {
+	struct replay *replay;
+	struct debuginfo *debuginfo;
+	bool json, printed;
+	int status;
+	struct crash crash;
+	struct oops_reader reports;
+	struct line_reader lines;
+};
+
+static int explain_report(const struct oops *oops, void *arg)
+{
+	struct explainer *e = arg;
+	/* The report may have come through a pipe since the history was opened. */
+	int err = store_refresh(e->replay->store) ?: replay_update(e->replay) ?: crash_examine(e->replay, oops, &e->crash);
+
+	if (err == -EDOM) {
+		e->status = STATUS_TROUBLE;
+		return 0;
+	}
+	if (err)
+		return err;
+	if (e->printed && !e->json)
+		putchar('\n');
+	e->printed = true;
+	e->status = status_worse(e->status, e->crash.doubt ? STATUS_GAP : STATUS_OK);
+	return explanation_print(e->replay, e->debuginfo, &e->crash, e->json) ?: stdout_flush();
+}
+
+static int open_own_log(const char *path)
+{
+	struct memory *memory = memory_open(path);
+	FILE *log = memory ? xcheck(fdopen(memfd_create("log", MFD_CLOEXEC), "w")) : NULL;
+	int fd = log && !dump_log(memory, log) && !fflush(log) ? dup(fileno(log)) : -1;
+
+	if (memory) {
+		fclose(log);
+		memory_close(memory);
+	}
+	if (fd >= 0)
+		lseek(fd, 0, SEEK_SET);
+	return fd;
+}
+
+static int open_log(const struct args *args, const char **name)
+{
+	const char *path = args->operands[0];
+	int fd;
+
+	*name = path ?: "standard input";
+	if (!path && args->input && dump_recognizes(args->input)) {
+		*name = "the dump's log";
+		return open_own_log(args->input);
+	}
+	if (path && strcmp(path, "-") != 0) {
+		fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+		return fd < 0 ? msg_fail(-1, "cannot open %s: %m", path) : fd;
+	}
+	if (args->input && !strcmp(args->input, "-"))
+		usage_error(args, "standard input cannot be both the recording and the log");
+	if (isatty(STDIN_FILENO))
+		msg_note("paste the log, and end it with Ctrl-D");
+	return dup(STDIN_FILENO);
+}
+
+static int explain_log(struct explainer *e, const char *name)
+{
+	const char *problem;
+	char *line;
+	int ret;
+
+	e->reports = (struct oops_reader){ e->replay->map->arch, explain_report, e };
+	do {
+		ret = line_reader_fill(&e->lines);
+		if (ret < 0)
+			msg_error("cannot read %s: %s", name, strerror(-ret));
+		/* A serial line gives some noise. */
+		while (ret > 0 && (line = line_reader_next(&e->lines, &problem)))
+			ret = oops_read_line(&e->reports, line, e->lines.number) ?: 1;
+	} while (ret > 0);
+	ret = oops_read_end(&e->reports) ?: ret;
+	if (!ret && !e->reports.nr_reports)
+		return msg_fail(STATUS_TROUBLE, "%s has no oops, panic or warning: give the kernel's log as plain text, as dmesg prints it", name);
+	return ret ?: e->status;
+}
+
+static int explain(struct explainer *e, struct texts files, const char *name)
+{
+	int ret = 0;
+
+	e->debuginfo = debuginfo_new("/usr/lib/debug", store_info(e->replay->store)->release);
+	for (size_t i = 0; !ret && i < files.nr; i++)
+		ret = debuginfo_add(e->debuginfo, files.items[i]);
+	ret = ret ?: explain_log(e, name);
+	if (ret >= 0)
+		debuginfo_warn_useless(e->debuginfo, e->replay->map);
+	debuginfo_free(e->debuginfo);
+	return ret;
+}
+
+static int run(struct args *args)
+{
+	struct texts files = {};
+	const struct option_spec options[] = {
+		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated", .texts = &files },
+		{},
+	};
+	int status = STATUS_TROUBLE;
+	struct explainer *e;
+	const char *name;
+	int fd;
+
+	options_parse(args, options);
+	if (args->nr_operands > 1)
+		usage_error(args, "give one log, or join them with cat");
+	fd = open_log(args, &name);
+	e = xcalloc(1, sizeof(*e));
+	e->json = args->json;
+	e->lines.fd = fd;
+	e->replay = fd < 0 ? NULL : replay_open_lazily(store_open(args->input, STORE_ALL));
+	if (e->replay)
+		status = close_history(e->replay, explain(e, files, name));
+	if (fd >= 0)
+		close(fd);
+	free(files.items);
+	free(e);
+	return status;
+}
+
+const struct command explain_command = {
+	.name = "explain",
+	.summary = "say what stood where the kernel crashed, and who changed it",
+	.synopsis = "[-i FILE] [-k ELF] [LOG]",
+	.description = "Reads a kernel log, by default from standard input or from the crash dump that\n"
+		       "-i names, and explains each oops, panic and warning in it.\n",
+	.examples = "dmesg | ktextctl explain\n"
+		    "ktextctl explain -i /var/log/ktext/previous console.log\n"
+		    "ktextctl explain -i /var/crash/vmcore\n",
+	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,
+	.run = run,
+};

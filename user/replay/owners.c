@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The owners of an address over time: across a moment that is blurred, and before it was freed. */
+#include "replay/replay.h"
+
+int moment_ends(struct replay *replay, const struct moment *moment, struct moment ends[2])
+{
+	struct when first = { WHEN_MONOTONIC, moment->ns - MIN(moment->ns, moment->blur_ns) };
+	struct when last = { WHEN_MONOTONIC, MIN(moment->ns + moment->blur_ns, INT64_MAX) };
+
+	ends[0] = ends[1] = *moment;
+	if (!moment->blur_ns)
+		return 0;
+	/* Nothing happens after a crash. */
+	if (store_info(replay->store)->state == STORE_DUMPED && moment->doubt != MOMENT_TOO_LATE)
+		last.value = MIN(last.value, store_info(replay->store)->end_ns);
+	return replay_want(replay, (struct window){ SPAN_ALL, { first.value, last.value }, SPAN_EMPTY }) ?:
+	       moment_find(replay, &first, &ends[0]) ?: moment_find(replay, &last, &ends[1]);
+}
+
+static int comes_or_goes(void *arg, const struct region *region)
+{
+	const struct span *records = arg;
+
+	return span_has(*records, region->born_seq) || span_has(*records, region->died_seq);
+}
+
+bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t addr)
+{
+	const struct region *owner = addrmap_owner(replay->map, addr, ends[0].seq);
+	struct span records = { ends[0].seq, ends[1].seq - 1 }, at = { addr, addr };
+
+	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
+		return true;
+	if (!moment_owner_certain(replay, &ends[0], owner, at) || !moment_owner_certain(replay, &ends[1], owner, at))
+		return false;
+	return ends[0].seq >= ends[1].seq ||
+	       (!addrmap_each(replay->map, addr, addr, comes_or_goes, &records) &&
+		!replay_gap_between(replay, ends[0].seq, ends[1].seq));
+}
+
+struct last_owner {
+	uint64_t addr, seq;
+	const struct region *region;
+};
+
+static int note_dead(void *arg, const struct region *region)
+{
+	struct last_owner *last = arg;
+
+	if (region->died_seq < last->seq && region_holds(region, last->addr) && !(region->flags & KTEXT_REGION_CONTAINER) &&
+	    (!last->region || region->died_seq > last->region->died_seq))
+		last->region = region;
+	return 0;
+}
+
+int replay_last_owner(struct replay *replay, uint64_t addr, uint64_t seq, struct location *was)
+{
+	struct last_owner last = { addr, seq };
+	int err = replay_want(replay, (struct window){ { addr, addr }, SPAN_ALL, SPAN_ALL });
+
+	if (err)
+		return err;
+	addrmap_each(replay->map, addr, addr, note_dead, &last);
+	if (!last.region)
+		return 0;
+	location_within(replay->map, last.region, addr, was);
+	return 1;
+}

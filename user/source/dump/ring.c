@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads the module's ring and images out of a dump. A record that is missing or makes no sense is
+ * left out, and so becomes a gap.
+ *
+ * A crash may come between a record and the write that it tells of, or between the steps of a
+ * batch. One more record then takes the text from what the ring says to what memory holds.
+ */
+#include <string.h>
+
+#include <linux/netlink.h>
+
+#include "source/dump/state.h"
+
+#define RECORD_MAX UINT16_MAX
+#define SITES_MAX 4096
+
+static void *extend(struct record_buffer *buffer, size_t size)
+{
+	buffer->data = xgrow(buffer->data, &buffer->room, buffer->size + size + 1, 1);
+	buffer->size += size;
+	return buffer->data + buffer->size - size;
+}
+
+static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, uint64_t position, void *to, size_t len)
+{
+	uint64_t offset = position % size, first = MIN(len, size - offset);
+
+	return len <= size && memory->read(memory, data + offset, to, first) &&
+	       (first == len || memory->read(memory, data, (char *)to + first, len - first));
+}
+
+static bool read_ring(const struct dump *dump, uint64_t position, void *to, size_t len)
+{
+	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, position, to, len);
+}
+
+static bool copy_record(const struct dump *dump, uint64_t seq, struct record_buffer *out)
+{
+	const struct ktext_anchor_ring *ring = &dump->anchor.ring;
+	uint64_t at = memory_number(dump->memory, ring->offsets + seq % ring->nr_slots * sizeof(uint32_t), sizeof(uint32_t));
+	struct ktext_cut_header header;
+	size_t kept;
+	char *to;
+
+	if (at == UNKNOWN || !read_ring(dump, at, &header, sizeof(header)))
+		return false;
+	if (header.zero)
+		return read_ring(dump, at, extend(out, NLA_ALIGN((size_t)header.size)), NLA_ALIGN((size_t)header.size));
+	if (header.size < sizeof(header) + header.cut.start)
+		return false;
+	at += sizeof(header);
+	kept = header.size - sizeof(header);
+	to = extend(out, kept + header.cut.len);
+	memset(to + header.cut.start, header.cut.fill, header.cut.len);
+	return read_ring(dump, at, to, header.cut.start) &&
+	       read_ring(dump, at + header.cut.start, to + header.cut.start + header.cut.len, kept - header.cut.start);
+}
+
+/* Adds a record to the reply, and leaves it parsed in @dump->scratch and @batch. */
+static bool add_record(struct dump *dump, uint64_t seq, struct batch *batch)
+{
+	struct record_buffer *reply = &dump->reply;
+	struct records one = { seq, seq + 1 };
+	size_t start = reply->size;
+
+	batch->nr = 0;
+	if (copy_record(dump, seq, reply) && reply->size > start && !(reply->size % NLA_ALIGNTO)) {
+		one.rest = (struct attrs){ reply->data + start, reply->data + reply->size };
+		if (records_next(&one, &dump->scratch) > 0 && !attrs_size(one.rest) && dump->scratch.time_ns <= INT64_MAX &&
+		    (dump->scratch.type != KTEXT_RECORD_CHANGES || !record_batch(&dump->scratch, batch)))
+			return true;
+	}
+	reply->size = start;
+	return false;
+}
+
+static bool peek(struct dump *dump, uint64_t seq, struct batch *batch)
+{
+	dump->reply.size = 0;
+	return add_record(dump, seq, batch);
+}
+
+static bool add_in_order(struct dump *dump, uint64_t seq)
+{
+	size_t start = dump->reply.size;
+	struct batch batch;
+
+	if (add_record(dump, seq, &batch) && span_has((struct span){ dump->read_ns, dump->status.time_ns }, dump->scratch.time_ns)) {
+		dump->read_ns = dump->scratch.time_ns;
+		return true;
+	}
+	dump->reply.size = start;
+	return false;
+}
+
+int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
+{
+	struct dump *dump = container_of(source, struct dump, source);
+	struct record_buffer *reply = &dump->reply;
+	uint64_t next;
+
+	reply->size = 0;
+	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && !add_in_order(dump, seq);)
+		seq++;
+	for (next = seq + !!reply->size; next < dump->head && reply->size < KTEXT_REPLY_MAX && add_in_order(dump, next);)
+		next++;
+	if (next == dump->head && dump->last.size) {
+		memcpy(extend(reply, dump->last.size), dump->last.data, dump->last.size);
+		next = dump->status.head;
+	}
+	*records = (struct records){ seq, next, dump->status.head };
+	if (reply->size)
+		records->rest = (struct attrs){ reply->data, reply->data + reply->size };
+	return 0;
+}
+
+int dump_image(struct source *source, uint64_t position, void *buf, size_t size)
+{
+	struct dump *dump = container_of(source, struct dump, source);
+	const struct ktext_anchor_images *images = &dump->anchor.images;
+	uint64_t held = memory_number(dump->memory, images->head, sizeof(uint64_t)) - position;
+
+	return size <= held && held <= images->size && read_circular(dump->memory, images->data, images->size, position, buf, size) ? 0 : -ESTALE;
+}
+
+static void put_attr(struct record_buffer *out, uint16_t type, const void *data, size_t size)
+{
+	struct nlattr attr = { NLA_HDRLEN + size, type };
+
+	memcpy(mempcpy(extend(out, attr.nla_len), &attr, sizeof(attr)), data, size);
+}
+
+/* Adds a record after the ring's. It has a number of @type, and for changes, the changes. */
+static void add_last(struct dump *dump, uint16_t type, uint64_t number, const struct record_buffer *changes)
+{
+	uint32_t kind = changes ? KTEXT_RECORD_CHANGES : KTEXT_RECORD_MISSED;
+	struct record_buffer body = {};
+
+	put_attr(&body, KTEXT_A_RECORD_TYPE, &kind, sizeof(kind));
+	put_attr(&body, KTEXT_A_RECORD_TIME, &dump->status.time_ns, sizeof(uint64_t));
+	put_attr(&body, type, &number, sizeof(number));
+	if (changes)
+		put_attr(&body, KTEXT_A_RECORD_CHANGES, changes->data, changes->size);
+	put_attr(&dump->last, KTEXT_A_RECORD | NLA_F_NESTED, body.data, body.size);
+	dump->status.head++;
+	free(body.data);
+}
+
+/* A byte of text that a crash may have left other than the history has it. */
+struct loose {
+	uint64_t addr;
+	size_t order; /* of two for one address, the later holds */
+	uint8_t recorded;
+};
+
+struct loose_bytes {
+	struct loose *items;
+	size_t nr;
+};
+
+static void add_loose(struct loose_bytes *loose, uint64_t addr, const uint8_t *bytes, size_t len)
+{
+	for (size_t i = 0, order = loose->nr; i < len; i++)
+		*array_push(loose->items, loose->nr) = (struct loose){ addr + i, order, bytes[i] };
+}
+
+static int compare_loose(const void *left, const void *right)
+{
+	const struct loose *a = left, *b = right;
+
+	return compare_u64(a->addr, b->addr) ?: compare_u64(a->order, b->order);
+}
+
+/* Collects the bytes that were being written, and returns the operation that did so. */
+static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
+{
+	const struct ktext_anchor_batch *open = &dump->anchor.batch;
+	uint64_t nr = open->sites ? memory_number(dump->memory, open->nr, sizeof(uint32_t)) : 0;
+	uint64_t op = nr ? memory_number(dump->memory, open->op, sizeof(op)) : UNKNOWN;
+	uint64_t seq = nr ? memory_number(dump->memory, open->since, sizeof(seq)) : dump->head;
+	struct ktext_anchor_site site;
+	struct batch batch = {};
+
+	/* A site may lie in the bytes that were noted for an earlier one. */
+	for (uint64_t i = MIN(nr, SITES_MAX); i--;)
+		if (dump->memory->read(dump->memory, open->sites + i * open->stride, &site, sizeof(site)))
+			add_loose(loose, site.addr, site.old, sizeof(site.old));
+	/* Outside a batch, the last write may have been recorded and not made. */
+	if (!nr && dump_is_locked(dump, dump->anchor.writing) && seq)
+		seq--;
+	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && loose->nr < RECORD_MAX; seq++) {
+		if (!peek(dump, seq, &batch))
+			continue;
+		for (size_t i = 0; i < batch.nr; i++)
+			add_loose(loose, batch.changes[i].addr, batch.changes[i].new, batch.changes[i].len);
+		op = nr || !batch.nr ? op : batch.op;
+	}
+	return op;
+}
+
+static void add_unfinished(struct dump *dump)
+{
+	struct record_buffer changes = {};
+	struct loose_bytes loose = {};
+	uint64_t op = find_loose(dump, &loose);
+	uint8_t old[SITES_MAX], new[SITES_MAX];
+	struct ktext_change run = { .flags = CHANGE_UNFINISHED };
+
+	array_sort(loose.items, loose.nr, compare_loose);
+	array_keep(loose.items, loose.nr, i, i + 1 == loose.nr || loose.items[i].addr != loose.items[i + 1].addr);
+	for (size_t i = 0; i <= loose.nr; i++) {
+		uint64_t found = i < loose.nr ? memory_number(dump->memory, loose.items[i].addr, 1) : UNKNOWN;
+		bool differs = found != UNKNOWN && found != loose.items[i].recorded;
+
+		if (run.len && (!differs || loose.items[i].addr != run.addr + run.len || run.len == sizeof(old))) {
+			char *at = extend(&changes, KTEXT_CHANGE_SIZE(run.len));
+
+			memcpy(mempcpy(mempcpy(at, &run, sizeof(run)), old, run.len), new, run.len);
+			run.len = 0;
+		}
+		if (!differs)
+			continue;
+		run.addr = run.len ? run.addr : loose.items[i].addr;
+		old[run.len] = loose.items[i].recorded;
+		new[run.len++] = found;
+	}
+	if (changes.size > RECORD_MAX / 2 || (changes.size && op == UNKNOWN))
+		add_last(dump, KTEXT_A_RECORD_COUNT, 1, NULL);
+	else if (changes.size)
+		add_last(dump, KTEXT_A_RECORD_OP_ID, op, &changes);
+	free(changes.data);
+	free(loose.items);
+}
+
+int dump_ring_open(struct dump *dump)
+{
+	const struct ktext_anchor_ring *ring = &dump->anchor.ring;
+	struct module_status *status = &dump->status;
+	uint64_t missed = memory_number(dump->memory, ring->missed, sizeof(uint64_t));
+	uint64_t told = memory_number(dump->memory, ring->missed_recorded, sizeof(uint64_t));
+	struct batch batch;
+
+	status->oldest = memory_number(dump->memory, ring->tail, sizeof(uint64_t));
+	status->head = dump->head = memory_number(dump->memory, ring->head, sizeof(uint64_t));
+	if (!ring->size || !ring->nr_slots || ring->nr_slots > dump->memory->limit / 64 || !dump->anchor.images.size ||
+	    dump->head > INT64_MAX / 2 || dump->head - status->oldest > ring->nr_slots || status->oldest > dump->head)
+		return -EBADMSG;
+	/* The CPU that keeps the jiffies may have been stuck. */
+	if (dump->head > status->oldest && peek(dump, dump->head - 1, &batch))
+		status->time_ns = MAX(status->time_ns, dump->scratch.time_ns);
+	add_unfinished(dump);
+	if (missed != told)
+		add_last(dump, KTEXT_A_RECORD_COUNT, MIN(missed - told, UINT32_MAX), NULL);
+	return 0;
+}

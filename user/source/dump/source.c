@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The source that is a crash dump: finds the anchor, and serves what the module would have. */
+#include <string.h>
+
+#include <linux/utsname.h>
+
+#include "base/text.h"
+#include "source/dump/state.h"
+#include "source/netlink/reply.h"
+
+#define TEXT_MAX (1U << 20)
+/* jiffies_64 lags the clock, and nothing happened after the crash, so it is safe to end late. */
+#define END_TICKS 2
+
+enum page {
+	PAGE_NO_CODE,
+	PAGE_CODE,
+	PAGE_MISSING,
+};
+
+static struct dump *dump_of(struct source *source)
+{
+	return container_of(source, struct dump, source);
+}
+
+static int dump_status(struct source *source, struct module_status *status)
+{
+	*status = dump_of(source)->status;
+	return 0;
+}
+
+static uint64_t dump_now(struct source *source)
+{
+	return dump_of(source)->status.time_ns;
+}
+
+static int dump_regions(struct source *source, struct sink *sink, uint64_t *head)
+{
+	struct dump *dump = dump_of(source);
+	int err = 0;
+
+	*head = dump->status.head;
+	for (size_t i = 0; err >= 0 && i < dump->nr_regions; i++)
+		err = sink->region(sink, &dump->regions[i]);
+	return MIN(err, 0);
+}
+
+static int dump_attachments(struct source *source, struct sink *sink)
+{
+	struct dump *dump = dump_of(source);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < dump->nr_attachments; i++)
+		err = sink->attachment(sink, &dump->attachments[i]);
+	return err;
+}
+
+/* Copies @size bytes within one page. */
+static enum page read_code(struct dump *dump, uint64_t addr, uint8_t *to, size_t size)
+{
+	uint64_t entry;
+
+	if (span_set_has(&dump->dying, addr))
+		return PAGE_NO_CODE;
+	if (!dump->memory->page_entry(dump->memory, addr, &entry))
+		return PAGE_MISSING;
+	if (!entry || (entry & dump->anchor.no_exec))
+		return PAGE_NO_CODE;
+	return dump->memory->read(dump->memory, addr, to, size) ? PAGE_CODE : PAGE_MISSING;
+}
+
+/* Makes @image the first run of pages in @range that are alike, and either code or missing. */
+static void find_run(struct dump *dump, struct span range, struct image *image)
+{
+	enum page run = PAGE_NO_CODE;
+
+	for (uint64_t at = range.first, size; at <= range.last && image->size + KTEXT_ANCHOR_ALIGN <= TEXT_MAX; at += size) {
+		enum page page;
+
+		size = MIN(range.last - at + 1, KTEXT_ANCHOR_ALIGN - at % KTEXT_ANCHOR_ALIGN);
+		page = read_code(dump, at, dump->text + image->size, size);
+		if (page != run && run != PAGE_NO_CODE)
+			break;
+		run = page;
+		image->addr = image->size ? image->addr : at;
+		image->size += page == PAGE_NO_CODE ? 0 : size;
+	}
+	image->bytes = run == PAGE_MISSING ? NULL : dump->text;
+	dump->missing_text += run == PAGE_MISSING ? image->size : 0;
+}
+
+static int dump_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)
+{
+	struct dump *dump = dump_of(source);
+	const struct span_set *mapped = &dump->mapped;
+
+	*image = (struct image){ IMAGE_SNAPSHOT, dump->status.head, .bytes = dump->text };
+	for (size_t i = bisect(i, mapped->nr, mapped->items[i].last < addr); i < mapped->nr && !image->size; i++) {
+		struct span range = mapped->items[i];
+
+		if (!span_clip(&range, addr, size))
+			break;
+		find_run(dump, range, image);
+	}
+	image->addr = image->size ? image->addr : addr;
+	return 0;
+}
+
+/* The module's copy has the state of the time when it was made. */
+static void refresh_site(struct dump *dump, struct ktext_site *site)
+{
+	bool is_key = site->entry.type == KTEXT_ENTRY_JUMP;
+	uint64_t state = memory_number(dump->memory, site->key, is_key ? sizeof(int32_t) : sizeof(uint64_t));
+
+	if (site->len > sizeof(site->bytes) || !dump->memory->read(dump->memory, site->addr, site->bytes, site->len))
+		site->len = 0;
+	if (is_key)
+		site->entry.flags = (site->entry.flags & ~KTEXT_SITE_ENABLED) | (state && state != UNKNOWN ? KTEXT_SITE_ENABLED : 0);
+	else if (state != UNKNOWN)
+		site->target = state;
+	if (!(site->entry.flags & KTEXT_SITE_INIT) &&
+	    (state == UNKNOWN || dump_is_locked(dump, is_key ? dump->anchor.flipping : dump->anchor.retargeting)))
+		site->entry.flags |= SITE_UNSURE;
+}
+
+static bool refresh_entries(struct dump *dump, char *entries, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		struct ktext_entry *entry = (void *)(entries + at);
+
+		if (size - at < sizeof(struct ktext_name) || !entry->size || entry->size % 8 || entry->size > size - at)
+			return false;
+		if (entry->type >= KTEXT_ENTRY_JUMP && entry->type <= KTEXT_ENTRY_TRAMPOLINE) {
+			if (entry->size < sizeof(struct ktext_site))
+				return false;
+			refresh_site(dump, (void *)entry);
+		} else if (entry->size <= sizeof(struct ktext_name) || entries[at + entry->size - 1]) {
+			return false;
+		}
+		at += entry->size;
+	}
+	return true;
+}
+
+/* Part of a table would pass for all of it, so it is served whole or not at all. */
+static int dump_table(struct source *source, uint64_t object, enum ktext_table which, struct sink *sink)
+{
+	struct dump *dump = dump_of(source);
+	struct record_buffer all = {};
+	bool whole = true;
+	int err = 0;
+
+	for (size_t i = 0; whole && i < dump->nr_tables; i++) {
+		const struct ktext_anchor_table *piece = &dump->tables[i];
+
+		if (piece->object != object || piece->table != which || !piece->size)
+			continue;
+		all.data = xgrow(all.data, &all.room, all.size + piece->size, 1);
+		whole = dump->memory->read(dump->memory, piece->entries, all.data + all.size, piece->size);
+		all.size += piece->size;
+	}
+	if (all.size && whole && refresh_entries(dump, all.data, all.size))
+		err = sink->table(sink, &(struct table){ object, dump->status.head, all.data, all.size });
+	free(all.data);
+	return MIN(err, 0);
+}
+
+static void dump_close(struct source *source)
+{
+	struct dump *dump = dump_of(source);
+	char size[TEXT_NUMBER_MAX];
+
+	if (dump->missing_text)
+		msg_warn("%s lacks %s of the kernel's code: it was filtered or cut short", dump->memory->path, text_size(size, dump->missing_text));
+	while (dump->nr_copies)
+		free(dump->copies[--dump->nr_copies]);
+	free(dump->copies);
+	reply_free_status(&dump->status);
+	free(dump->status_reply);
+	free(dump->names);
+	free(dump->last.data);
+	free(dump->reply.data);
+	record_free(&dump->scratch);
+	free(dump->regions);
+	free(dump->mapped.items);
+	free(dump->dying.items);
+	free(dump->attachments);
+	free(dump->tables);
+	free(dump->text);
+	free(dump);
+}
+
+static const struct source_ops dump_ops = {
+	.status = dump_status,
+	.now = dump_now,
+	.read = dump_ring_read,
+	.image = dump_image,
+	.regions = dump_regions,
+	.attachments = dump_attachments,
+	.text = dump_text,
+	.table = dump_table,
+	.close = dump_close,
+};
+
+static int find_anchor(struct memory *memory, struct ktext_anchor *anchor)
+{
+	struct span area = memory->module_area;
+	bool unread = false;
+	uint64_t entry;
+
+	for (uint64_t at = area.first; at < area.last; at += KTEXT_ANCHOR_ALIGN) {
+		if (!memory->page_entry(memory, at, &entry) || (entry && !memory->read(memory, at, anchor, sizeof(*anchor))))
+			unread = true;
+		else if (!entry || anchor->self != at || memcmp(anchor->magic, KTEXT_ANCHOR_MAGIC, sizeof(anchor->magic)) != 0)
+			continue;
+		else if (anchor->version > KTEXT_ANCHOR_VERSION)
+			return msg_fail(-EINVAL, "%s is from a newer ktext module than this ktextctl knows: upgrade ktextctl", memory->path);
+		else
+			return 0;
+	}
+	if (unread)
+		return msg_fail(-ENOENT, "%s lacks pages where ktext's history may be: it was cut short, or filtered by more than 'makedumpfile -d 31'", memory->path);
+	return msg_fail(-ENOENT, "%s has no history: ktext 0.2 or later must be loaded before the crash", memory->path);
+}
+
+static int read_status(struct dump *dump)
+{
+	const struct ktext_anchor *anchor = &dump->anchor;
+	struct module_status *status = &dump->status;
+	uint64_t jiffies = memory_number(dump->memory, anchor->jiffies, sizeof(uint64_t)), since;
+	struct reply reply;
+
+	dump->status_reply = memory_copy(dump->memory, anchor->status, anchor->status_size);
+	dump->names = memory_copy(dump->memory, anchor->names, sizeof(struct new_utsname));
+	if (!dump->status_reply || !dump->names || reply_parse(dump->status_reply, anchor->status_size, &reply) ||
+	    reply_status(&reply, status) ||
+	    __builtin_mul_overflow(jiffies - anchor->status_jiffies + END_TICKS, anchor->tick_ns, &since) ||
+	    MAX(since, status->time_ns) > INT64_MAX / 2 || status->load_time_ns > status->time_ns)
+		return -EBADMSG;
+	/* The clock may have been set since the load, which only the operations tell. */
+	dump->source.info.wall.offset_ns = (int64_t)(status->load_wall_ns - status->load_time_ns);
+	dump->source.info.stamp = (struct clock_pair){ status->time_ns, status->log_ns };
+	status->wall_ns = 0;
+	status->time_ns += since;
+	status->blind = memory_number(dump->memory, anchor->blind, 1);
+	return 0;
+}
+
+static void describe(struct dump *dump)
+{
+	const struct module_status *status = &dump->status;
+	struct store_info *info = &dump->source.info;
+	const struct new_utsname *names = dump->names;
+
+	info->instance = status->instance;
+	info->release = names->release;
+	info->version = names->version;
+	info->host = names->nodename;
+	info->arch = status->arch;
+	info->page_size = status->page_size;
+	info->holds = STORE_ALL | STORE_ATTACHMENTS | (dump_read_attachments(dump) ? 0 : STORE_UNSURE_ATTACHMENTS);
+	info->start_seq = info->end_seq = status->head;
+	info->start_ns = info->end_ns = status->time_ns;
+	info->hooks = status->hooks;
+	info->nr_hooks = status->nr_hooks;
+	info->blind = status->blind;
+	info->sighted_ns = status->blind ? 0 : status->time_ns;
+	info->cpus = status->cpus;
+	info->nr_cpus = status->nr_cpus;
+	dump->source.load_time_ns = dump->read_ns = status->load_time_ns;
+}
+
+struct source *source_open_dump(struct memory *memory)
+{
+	struct dump *dump = xcalloc(1, sizeof(*dump));
+	int err = find_anchor(memory, &dump->anchor);
+
+	dump->source.ops = &dump_ops;
+	dump->memory = memory;
+	if (!err && (read_status(dump) || dump_ring_open(dump)))
+		err = msg_fail(-EBADMSG, "%s has ktext in it, but lacks its state, or that was overwritten: the dump may be cut short", memory->path);
+	if (err) {
+		dump_close(&dump->source);
+		return NULL;
+	}
+	dump->text = xmalloc(TEXT_MAX);
+	dump_read_regions(dump);
+	dump_read_tables(dump);
+	describe(dump);
+	return &dump->source;
+}

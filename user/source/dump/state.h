@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of the dump's source share. */
+#ifndef KTEXT_SOURCE_DUMP_STATE_H
+#define KTEXT_SOURCE_DUMP_STATE_H
+
+#include "source/decode.h"
+#include "source/dump/dump.h"
+
+/* The bytes of records, one after another. */
+struct record_buffer {
+	char *data;
+	size_t size, room;
+};
+
+struct dump {
+	struct source source;
+	struct memory *memory;
+	struct ktext_anchor anchor;
+	struct module_status status;
+	void *status_reply, *names;
+
+	/* The ring's own records end at @head. Those in @last follow, and tell of the crash. */
+	uint64_t head;
+	struct record_buffer last, reply;
+	uint64_t read_ns; /* the time of the last record that was lent */
+	struct record scratch;
+
+	/* Names point into the copies of the module's structures. */
+	void **copies;
+	size_t nr_copies;
+	struct region *regions;
+	size_t nr_regions;
+	struct span_set mapped, dying;
+	struct attachment *attachments;
+	size_t nr_attachments;
+	struct ktext_anchor_table *tables;
+	size_t nr_tables;
+
+	uint8_t *text;
+	uint64_t missing_text; /* in bytes */
+};
+
+/* Finds the ring's ends and the time of its last record, and makes the records that follow it. */
+int dump_ring_open(struct dump *dump);
+int dump_ring_read(struct source *source, uint64_t seq, struct records *records);
+int dump_image(struct source *source, uint64_t position, void *buf, size_t size);
+
+/* Each reads one of the module's lists, as far as that is whole. */
+void dump_read_regions(struct dump *dump);
+bool dump_read_attachments(struct dump *dump);
+void dump_read_tables(struct dump *dump);
+
+/* Whether the mutex whose word is at @addr was held, or may have been. */
+static inline bool dump_is_locked(const struct dump *dump, uint64_t addr)
+{
+	return memory_number(dump->memory, addr, sizeof(uint64_t));
+}
+
+#endif
