@@ -2,6 +2,7 @@
 /*
  * synth storms|flips CHANGES FILE
  * synth filters LIVE PAST FILE
+ * synth profile BYTES RECORDING >FILE
  *
  * Makes a long recording of a kernel of Debian's size, from second 100 to second
  * 1100. Every storm changes every function. Half of the flips change the function
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../lib/profile.h"
 #include "../lib/recording.h"
 #include "base/alloc.h"
 #include "base/when.h"
@@ -294,11 +296,34 @@ static void add_filters(size_t live)
 	free(filters);
 }
 
+/* Each sample has a chain of 16 frames, of which one in ten is in a BPF program. */
+static int write_profile(uint64_t size, const char *recording)
+{
+	struct exporter exporter;
+	struct perf_file file;
+	struct perf_head head;
+	uint64_t chain[16];
+
+	check(export_open(&exporter, recording, STORE_ALL));
+	profile_begin(&file, &head, &exporter, true);
+	perf_file_mmap(&file, EXPORT_KERNEL_MAP, TEXT, TEXT_SIZE, TEXT, perf_build_id_of(NULL));
+	while (file.header.data.size < size) {
+		for (size_t i = 0; i < ARRAY_SIZE(chain); i++)
+			chain[i] = rand_r(&seed) % 10 ? TEXT + rand_r(&seed) % TEXT_SIZE : PROGRAMS + rand_r(&seed) % NR_PROGRAMS * 4096ULL + 9;
+		file.id.time = START_NS + NSEC_PER_SEC + LENGTH_NS / 2 / size * file.header.data.size;
+		profile_sample(&file, chain, ARRAY_SIZE(chain));
+	}
+	perf_file_end(&file);
+	return fflush(stdout);
+}
+
 int main(int argc, char **argv)
 {
 	size_t live = argc == 5 ? strtoull(argv[2], NULL, 10) : 0;
 	struct writer *writer;
 
+	if (argc == 4 && !strcmp(argv[1], "profile"))
+		return write_profile(strtoull(argv[2], NULL, 10), argv[3]);
 	total = argc == 4 || live ? strtoull(argv[argc - 2], NULL, 10) : 0;
 	total = live ? live + 2 * total : total;
 	if (!total) {

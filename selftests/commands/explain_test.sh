@@ -156,14 +156,11 @@ chmod u+w "$work/panic.dump"
 refused_after 'a dump from a newer module' 24 '\x7f' 'upgrade ktextctl'
 refused_after 'a dump without ktext' 0 x 'has no history'
 
-for cut in whole:4K whole:700M wrapped:100K wrapped:{1,3,5,7}0M; do
+makedumpfile -R "$work/kdump.dump" <"$work/wrapped.dump" >/dev/null || die 'unflattening'
+equals_live wrapped "$work/kdump.dump"
+for cut in whole:{4K,700M} wrapped:{100K,30M} kdump:{4K,1M,30M}; do
 	head -c "${cut#*:}" "$work/${cut%:*}.dump" >"$work/cut.dump"
-	run ktextctl dis --raw --len 4096 schedule -i "$work/cut.dump"
-	if ((status)); then
-		check_grep "a dump that is cut ($cut) says so" 'cut short' "$ERR"
-	else
-		check_eq "a dump that is cut ($cut) gives the right bytes" \
-			"$(grep '^[ *]' "$work/${cut%:*}.live")" "$(od -An -tx1 "$OUT")"
-	fi
+	check_status "a dump that is cut ($cut) is refused" 2 ktextctl query -i "$work/cut.dump"
+	check_grep 'as that' 'cut short' "$ERR"
 done
 finish

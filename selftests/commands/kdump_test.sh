@@ -50,5 +50,10 @@ check_eq 'as a call into the module that had gone' \
 	"$(jq -r 'select(.type == "fault") | "\(.state) \(.addr) \(.symbol) \(.comm)"' "$OUT")"
 ktextctl query -j --changes -i "$work/vmcore" | head -n "$(wc -l <"$work/live")" >"$OUT"
 check_same 'it has the history that the kernel had' "$work/live" "$OUT"
-check_status 'which replays to the text in it' 0 ktextctl verify -i "$work/vmcore"
+# kdump leaves out the first megabyte, which has the code that starts a CPU.
+run ktextctl verify -j -i "$work/vmcore"
+check_eq 'which replays to all the text that is in it' '0 true' \
+	"$(jq -r 'select(.type == "verify") | "\(.mismatches) \(.bytes > 0)"' "$OUT")"
+check_status 'and that is what the files have' 0 \
+	ktextctl verify --disk -i "$work/vmcore" -k "$kernel" -k "$KTEXT_MODULES"
 finish

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writes a well-formed input into each of the folders blocks, dump, file, reply and table. */
+/* Writes a well-formed input into each of the folders blocks, dump, file, profile, reply and table. */
 #include <err.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <stdio.h>
 
+#include "../lib/profile.h"
 #include "../lib/recording.h"
 #include "dump.h"
 #include "store/pack.h"
@@ -260,6 +261,31 @@ static void save_dump(void)
 	save("dump/seed", &memory, sizeof(memory));
 }
 
+/* Of the machine of the recording, with one sample that is compressed and one that is not. */
+static void save_profile(void)
+{
+	const uint64_t sample[] = { 48ULL << 48 | PERF_RECORD_SAMPLE, TEXT, 1, 10, 0, 0 };
+	struct {
+		struct perf_event_header header;
+		char frame[128];
+	} packed = { { PERF_RECORD_COMPRESSED, .size = sizeof(packed.header) } };
+	struct exporter exporter;
+	struct perf_file file;
+	struct perf_head head;
+
+	if (!freopen("profile/seed", "w", stdout) || export_open(&exporter, "file/seed", STORE_ALL))
+		errx(1, "cannot make a profile");
+	profile_begin(&file, &head, &exporter, true);
+	perf_file_mmap(&file, "[module]", TEXT, 32, 0, perf_build_id_of("abcd"));
+	perf_file_ksymbol(&file, "prog", TEXT, 32, true);
+	profile_sample(&file, stack, 2);
+	packed.header.size += ZSTD_compress(packed.frame, sizeof(packed.frame), sample, sizeof(sample), 1);
+	perf_file_copy(&file, &packed, packed.header.size);
+	perf_file_end(&file);
+	perf_head_free(&head);
+	export_close(&exporter);
+}
+
 int main(void)
 {
 	struct writer *writer = writer_create("file/seed", true, &(struct store_info){});
@@ -270,6 +296,7 @@ int main(void)
 	save_blocks();
 	save_reply();
 	save_dump();
+	save_profile();
 	save("table/seed", &entries, sizeof(entries));
 	return 0;
 }

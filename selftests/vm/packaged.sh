@@ -95,13 +95,14 @@ packaged_debuginfo()
 	[[ -s vmlinux ]] || die "linux-image-$2-dbg has no vmlinux where one is expected"
 }
 
+# packaged_perf SUITE [RELEASE]
 packaged_perf()
 {
-	local libs
+	local package=linux-perf${2:+/$2} libs
 
-	debian_lists trixie
-	mapfile -t libs < <(debian_apt trixie get -s --no-install-recommends install linux-perf |
+	debian_lists "$1"
+	mapfile -t libs < <(debian_apt "$1" get -s --no-install-recommends install "$package" |
 		awk '$1 == "Inst" && $2 ~ /^(lib|zlib)/ { print $2 }')
-	debian_unpack trixie . linux-perf "${libs[@]}"
+	debian_unpack "$1" . "$package" "${libs[@]}"
 	debian_relink "$PWD" usr/bin/perf
 }

@@ -91,6 +91,13 @@ static int check_path(void)
 	return pending.force ? 0 : refuse_existing();
 }
 
+bool newfile_is(const char *path, const char *input)
+{
+	struct stat a, b;
+
+	return !stat(path, &a) && !stat(input, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 int newfile_create(const char *path, bool force)
 {
 	char *copy;

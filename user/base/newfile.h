@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+/* Whether writing @path would replace the file @input. */
+bool newfile_is(const char *path, const char *input);
+
 /* Returns its descriptor. Fails if @path exists, unless it is a regular file and @force is set. */
 int newfile_create(const char *path, bool force);
 /* Gives the file its name. The descriptor may still be written to. */

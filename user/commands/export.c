@@ -2,7 +2,6 @@
 /* "ktextctl export": chooses the format, and creates the file that export/ writes. */
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/newfile.h"
 #include "commands/commands.h"
@@ -19,13 +18,6 @@ static const struct format {
 	{ pprof_write, STORE_TABLES },
 	{ perfetto_write, 0 },
 };
-
-static bool same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
 
 static int write_file(const struct exporter *exporter, const struct format *format,
 		      const char *path, bool force)
@@ -58,7 +50,7 @@ static int run(struct args *args)
 		usage_error(args, "choose a format with --format perf, pprof or perfetto");
 	if (!path || !*path || !strcmp(path, "-"))
 		usage_error(args, "name the file to write with -o OUT");
-	if (args->input && same_file(args->input, path))
+	if (args->input && newfile_is(path, args->input))
 		usage_error(args, "%s is the recording itself: choose another name", path);
 
 	err = export_open(&exporter, args->input, formats[format].needs);

@@ -182,6 +182,7 @@ static int set_context(struct perf_export *perf, uint64_t id, uint64_t time_ns)
 	struct op op;
 	int found;
 
+	perf_file_in_order(&perf->file);
 	/* perf sorts by time, and must not undo the order of records. */
 	if (time_ns != UNKNOWN && time_ns > sample->time)
 		sample->time = time_ns;
@@ -272,7 +273,7 @@ static void map_region(struct perf_export *perf, const struct region *region)
 	}
 	name = xasprintf("[%s]", region->name ?: "module");
 	perf_file_mmap(&perf->file, name, region->addr, region->size, 0,
-		       export_build_id(perf->exporter, region->object));
+		       perf_build_id_of(export_build_id(perf->exporter, region->object)));
 	free(name);
 }
 
@@ -372,13 +373,15 @@ int perf_write(const struct exporter *exporter, FILE *out)
 	struct perf_export perf = { .exporter = exporter, .op = UNKNOWN };
 	struct export_kernel kernel = export_kernel(exporter);
 	struct store_filter filter = STORE_FILTER_ALL;
+	struct perf_head head;
 	int err;
 
-	perf_file_begin(&perf.file, out);
+	perf_head_of_history(&head, exporter);
+	perf_file_begin(&perf.file, out, &head);
 	set_context(&perf, 0, exporter->info.start_ns);
 	if (kernel.size)
 		perf_file_mmap(&perf.file, EXPORT_KERNEL_MAP, kernel.addr, kernel.size, kernel.addr,
-			       kernel.build_id);
+			       perf_build_id_of(kernel.build_id));
 
 	err = collect_events(&perf) ?: fetch_text(&perf);
 	filter.seq.last = exporter->info.end_seq - 1;
@@ -386,7 +389,8 @@ int perf_write(const struct exporter *exporter, FILE *out)
 		err = store_batches(exporter->store, &filter, put_batch, &perf);
 	if (!err)
 		err = put_events_to(&perf, UINT64_MAX);
-	perf_file_end(&perf.file, exporter);
+	perf_file_end(&perf.file);
+	perf_head_free(&head);
 	if (!err && perf.unknown_bytes)
 		msg_warn("left out %" PRIu64 " byte%s of new code that the history does not hold",
 			 perf.unknown_bytes, text_plural(perf.unknown_bytes));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Encodes the records of a perf.data, and at the end its features and its header. */
 #include <ctype.h>
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -9,21 +8,7 @@
 #include "base/alloc.h"
 #include "export/perf_file.h"
 
-/* From perf's own headers, which no package installs. */
-#define RECORD_FINISHED_ROUND 68
-#define MISC_BUILD_ID_SIZE 0x8000
-#define BUILD_ID_MAX 20
 #define NAME_ALIGN 64
-
-enum feature {
-	FEATURE_BUILD_ID = 2,
-	FEATURE_HOSTNAME = 3,
-	FEATURE_OSRELEASE = 4,
-	FEATURE_ARCH = 6,
-	FEATURE_NRCPUS = 7,
-	FEATURE_CLOCK_DATA = 29,
-};
-
 /* perf's buffers for the names of maps and symbols are 256 bytes or more. */
 #define NAME_MAX_BYTES 255
 /* Old and new bytes of this length fit in a record, whose size has 16 bits. */
@@ -31,31 +16,6 @@ enum feature {
 /* perf holds records back to sort them, two rounds at most. */
 #define ROUND_BYTES (1 << 20)
 #define EVENT_ID 1
-
-struct section {
-	uint64_t offset, size;
-};
-
-struct file_header {
-	char magic[8];
-	uint64_t size;
-	uint64_t attr_size;
-	struct section attrs, data, event_types;
-	uint64_t features[4];
-};
-
-/* An older perf refuses a larger attr than its own, so use the first size that has clockid. */
-struct file_start {
-	struct file_header header;
-	uint8_t attr[PERF_ATTR_SIZE_VER3];
-	struct section ids;
-	uint64_t id;
-};
-
-struct build_id {
-	uint8_t bytes[BUILD_ID_MAX];
-	uint8_t size;
-};
 
 static void put(FILE *out, const void *bytes, size_t size)
 {
@@ -69,38 +29,66 @@ static void put_zeros(FILE *out, size_t size)
 		putc_unlocked(0, out);
 }
 
-static struct build_id parse_build_id(const char *hex)
+struct perf_build_id perf_build_id_of(const char *hex)
 {
-	struct build_id id = {};
+	struct perf_build_id id = {};
 
-	for (; hex && id.size < BUILD_ID_MAX && isxdigit(hex[0]) && isxdigit(hex[1]); hex += 2)
+	for (; hex && id.size < PERF_BUILD_ID_MAX && isxdigit(hex[0]) && isxdigit(hex[1]); hex += 2)
 		id.bytes[id.size++] = strtoul((char[]){ hex[0], hex[1], '\0' }, NULL, 16);
 	return id;
 }
 
+void perf_file_copy(struct perf_file *file, const void *records, size_t size)
+{
+	put(file->out, records, size);
+	file->header.data.size += size;
+}
+
+void perf_file_in_order(struct perf_file *file)
+{
+	struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, .size = sizeof(round) };
+
+	if (file->header.data.size - file->round_start >= ROUND_BYTES) {
+		perf_file_copy(file, &round, sizeof(round));
+		file->round_start = file->header.data.size;
+	}
+}
+
+/* Lays out what ends a record, and returns its size. An id of 0 stands for the first event. */
+static size_t make_sample_id(const struct perf_file *file, uint64_t words[6])
+{
+	uint64_t type = perf_attr(file->head->events)->sample_type;
+	size_t nr = 0;
+
+	memset(words, 0, 6 * sizeof(*words));
+	if (type & PERF_SAMPLE_TID)
+		words[nr++] = (uint64_t)file->id.tid << 32 | file->id.pid;
+	words[nr++] = file->id.time;
+	nr += __builtin_popcountll(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (type & PERF_SAMPLE_CPU)
+		words[nr++] = file->id.cpu;
+	return (nr + !!(type & PERF_SAMPLE_IDENTIFIER)) * sizeof(*words);
+}
+
 static void begin_record(struct perf_file *file, uint32_t type, uint16_t misc, size_t size)
 {
+	uint64_t words[6];
 	struct perf_event_header header = {
 		.type = type,
 		.misc = misc,
-		.size = sizeof(header) + roundup(size, 8) + sizeof(file->id),
+		.size = sizeof(header) + roundup(size, 8) + make_sample_id(file, words),
 	};
 
 	put(file->out, &header, sizeof(header));
-	file->data_size += header.size;
+	file->header.data.size += header.size;
 }
 
 static void end_record(struct perf_file *file, size_t size)
 {
-	struct perf_event_header round = { .type = RECORD_FINISHED_ROUND, .size = sizeof(round) };
+	uint64_t words[6];
 
 	put_zeros(file->out, roundup(size, 8) - size);
-	put(file->out, &file->id, sizeof(file->id));
-	if (file->data_size - file->round_start >= ROUND_BYTES) {
-		put(file->out, &round, sizeof(round));
-		file->data_size += sizeof(round);
-		file->round_start = file->data_size;
-	}
+	put(file->out, words, make_sample_id(file, words));
 }
 
 static void named_record(struct perf_file *file, uint32_t type, uint16_t misc, const void *body,
@@ -117,13 +105,12 @@ static void named_record(struct perf_file *file, uint32_t type, uint16_t misc, c
 }
 
 void perf_file_mmap(struct perf_file *file, const char *name, uint64_t addr, uint64_t size,
-		    uint64_t pgoff, const char *build_id)
+		    uint64_t pgoff, struct perf_build_id id)
 {
-	struct build_id id = parse_build_id(build_id);
 	struct {
 		uint32_t pid, tid;
 		uint64_t addr, size, pgoff;
-		uint8_t id_size, reserved[3], id[BUILD_ID_MAX];
+		uint8_t id_size, reserved[3], id[PERF_BUILD_ID_MAX];
 		uint32_t prot, flags;
 	} body = {
 		.pid = PERF_FILE_NOBODY,
@@ -192,106 +179,46 @@ void perf_file_text_poke(struct perf_file *file, uint64_t addr, size_t size, con
 	}
 }
 
-void perf_file_begin(struct perf_file *file, FILE *out)
+/* Adds @size bytes to @blob, and then zeroes up to @padded. */
+static void append(struct perf_blob *blob, const void *data, size_t size, size_t padded)
 {
-	*file = (struct perf_file){ .out = out };
-	put_zeros(out, sizeof(struct file_start));
+	blob->data = xreallocarray(blob->data, blob->size + padded, 1);
+	memset(mempcpy(blob->data + blob->size, data, size), 0, padded - size);
+	blob->size += padded;
 }
 
-static void put_string_feature(FILE *out, const char *string)
+#define APPEND(blob, value) append(blob, &(value), sizeof(value), sizeof(value))
+
+static void append_string(struct perf_blob *blob, const char *string)
 {
 	char *text = export_escape(string, NAME_MAX_BYTES);
-	size_t len = strlen(text);
-	uint32_t size = roundup(len + 1, NAME_ALIGN);
+	uint32_t size = roundup(strlen(text) + 1, NAME_ALIGN);
 
-	put(out, &size, sizeof(size));
-	put(out, text, len);
-	put_zeros(out, size - len);
+	APPEND(blob, size);
+	append(blob, text, strlen(text), size);
 	free(text);
 }
 
-static void put_build_id_feature(FILE *out, const char *hex)
+void perf_head_add_build_id(struct perf_head *head, const char *name, struct perf_build_id id)
 {
-	struct {
-		struct perf_event_header header;
-		uint32_t pid;
-		struct build_id id;
-		uint8_t reserved[3];
-		char name[NAME_ALIGN];
-	} entry = {
-		.header.misc = PERF_RECORD_MISC_KERNEL | MISC_BUILD_ID_SIZE,
-		.header.size = sizeof(entry),
+	size_t size = roundup(strlen(name) + 1, NAME_ALIGN);
+	struct perf_build_id_entry entry = {
+		.header.misc = PERF_RECORD_MISC_KERNEL | PERF_MISC_BUILD_ID_SIZE,
+		.header.size = sizeof(entry) + size,
 		.pid = PERF_FILE_NOBODY,
-		.id = parse_build_id(hex),
-		.name = EXPORT_KERNEL_NAME,
+		.id = id,
 	};
 
-	if (entry.id.size)
-		put(out, &entry, sizeof(entry));
+	if (!id.size)
+		return;
+	APPEND(&head->features[FEATURE_BUILD_ID], entry);
+	append(&head->features[FEATURE_BUILD_ID], name, strlen(name), size);
 }
 
-static void put_feature(FILE *out, enum feature feature, const struct exporter *exporter)
-{
-	const struct store_info *info = &exporter->info;
-	uint32_t cpus[2] = {}; /* how many there can be, and how many are online */
-	struct {
-		uint32_t version, clock;
-		uint64_t realtime_ns, clock_ns;
-	} clock = { 1, CLOCK_MONOTONIC, wall_date(&info->wall, info->start_ns), info->start_ns };
-
-	switch (feature) {
-	case FEATURE_BUILD_ID:
-		put_build_id_feature(out, export_build_id(exporter, KTEXT_OBJECT_VMLINUX));
-		break;
-	case FEATURE_HOSTNAME:
-		put_string_feature(out, info->host);
-		break;
-	case FEATURE_OSRELEASE:
-		put_string_feature(out, info->release);
-		break;
-	case FEATURE_ARCH:
-		put_string_feature(out, exporter->replay->map->arch->name);
-		break;
-	case FEATURE_NRCPUS:
-		for (size_t i = 0; i < info->nr_cpus; i++) {
-			cpus[0] = MAX(cpus[0], info->cpus[i].first + info->cpus[i].count);
-			cpus[1] += info->cpus[i].count;
-		}
-		put(out, cpus, sizeof(cpus));
-		break;
-	case FEATURE_CLOCK_DATA:
-		put(out, &clock, sizeof(clock));
-		break;
-	}
-}
-
-/* The data is followed by a table of sections, and that by the sections. Returns their bitmap. */
-static uint64_t put_features(FILE *out, const struct exporter *exporter)
-{
-	static const enum feature features[] = {
-		FEATURE_BUILD_ID, FEATURE_HOSTNAME, FEATURE_OSRELEASE,
-		FEATURE_ARCH,	  FEATURE_NRCPUS,   FEATURE_CLOCK_DATA,
-	};
-	struct section table[ARRAY_SIZE(features)];
-	off_t table_offset = ftello(out);
-	uint64_t bitmap = 0;
-
-	put_zeros(out, sizeof(table));
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
-		table[i].offset = ftello(out);
-		put_feature(out, features[i], exporter);
-		table[i].size = ftello(out) - table[i].offset;
-		bitmap |= 1ULL << features[i];
-	}
-	fseeko(out, table_offset, SEEK_SET);
-	put(out, table, sizeof(table));
-	return bitmap;
-}
-
-void perf_file_end(struct perf_file *file, const struct exporter *exporter)
+void perf_head_of_history(struct perf_head *head, const struct exporter *exporter)
 {
 	/* What "perf record -a -k mono --kcore -e dummy" asks for. */
-	struct perf_event_attr attr = {
+	static const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = PERF_ATTR_SIZE_VER3,
 		.config = PERF_COUNT_SW_DUMMY,
@@ -307,20 +234,94 @@ void perf_file_end(struct perf_file *file, const struct exporter *exporter)
 		.text_poke = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	const size_t attr_size = offsetof(struct file_start, id) -
-				 offsetof(struct file_start, attr);
-	struct file_start start = {
-		.header.magic = { 'P', 'E', 'R', 'F', 'I', 'L', 'E', '2' },
-		.header.size = sizeof(start.header),
-		.header.attr_size = attr_size,
-		.header.attrs = { offsetof(struct file_start, attr), attr_size },
-		.header.data = { sizeof(start), file->data_size },
-		.header.features = { put_features(file->out, exporter) },
-		.ids = { offsetof(struct file_start, id), sizeof(start.id) },
-		.id = EVENT_ID,
-	};
+	const struct store_info *info = &exporter->info;
+	struct perf_clock_data clock = { 1, CLOCK_MONOTONIC, wall_date(&info->wall, info->start_ns),
+					 info->start_ns };
+	uint32_t cpus[2] = {}; /* how many there can be, and how many are online */
+	uint64_t id = EVENT_ID;
 
-	memcpy(start.attr, &attr, sizeof(start.attr));
+	*head = (struct perf_head){ xcalloc(1, sizeof(*head->events)), 1 };
+	APPEND(&head->events->attr, attr);
+	APPEND(&head->events->ids, id);
+	for (size_t i = 0; i < info->nr_cpus; i++) {
+		cpus[0] = MAX(cpus[0], info->cpus[i].first + info->cpus[i].count);
+		cpus[1] += info->cpus[i].count;
+	}
+	perf_head_add_build_id(head, EXPORT_KERNEL_NAME,
+			       perf_build_id_of(export_build_id(exporter, KTEXT_OBJECT_VMLINUX)));
+	append_string(&head->features[FEATURE_HOSTNAME], info->host);
+	append_string(&head->features[FEATURE_OSRELEASE], info->release);
+	append_string(&head->features[FEATURE_ARCH], exporter->replay->map->arch->name);
+	APPEND(&head->features[FEATURE_NRCPUS], cpus);
+	APPEND(&head->features[FEATURE_CLOCK_DATA], clock);
+}
+
+void perf_head_free(struct perf_head *head)
+{
+	for (size_t i = 0; i < head->nr_events; i++) {
+		free(head->events[i].attr.data);
+		free(head->events[i].ids.data);
+	}
+	free(head->events);
+	for (size_t i = 0; i < NR_FEATURES; i++)
+		free(head->features[i].data);
+}
+
+/* An older perf refuses a larger attr than its own, so the zeroes at the end are left out. */
+static uint32_t attr_size_of(const struct perf_head *head)
+{
+	uint32_t size = PERF_ATTR_SIZE_VER3;
+
+	for (size_t i = 0; i < head->nr_events; i++)
+		for (size_t at = size; at < head->events[i].attr.size; at++)
+			size = head->events[i].attr.data[at] ? roundup(at + 1, 8) : size;
+	return size;
+}
+
+void perf_file_begin(struct perf_file *file, FILE *out, const struct perf_head *head)
+{
+	struct perf_section ids = { sizeof(file->header) };
+	uint32_t size = attr_size_of(head);
+	struct perf_file_header *header = &file->header;
+
+	*file = (struct perf_file){ out, head, { PERF_FILE_NOBODY, PERF_FILE_NOBODY } };
+	memcpy(header->magic, PERF_FILE_MAGIC, sizeof(header->magic));
+	header->size = sizeof(*header);
+	header->attr_size = size + sizeof(ids);
+	put_zeros(out, sizeof(*header));
+	for (size_t i = 0; i < head->nr_events; i++)
+		put(out, head->events[i].ids.data, head->events[i].ids.size);
+	header->attrs = (struct perf_section){ ftello(out), head->nr_events * header->attr_size };
+	for (size_t i = 0; i < head->nr_events; i++) {
+		const struct perf_event *event = &head->events[i];
+		const size_t rest = offsetof(struct perf_event_attr, config);
+
+		put(out, &perf_attr(event)->type, sizeof(uint32_t));
+		put(out, &size, sizeof(size));
+		put(out, event->attr.data + rest, size - rest);
+		ids = (struct perf_section){ ids.offset + ids.size, event->ids.size };
+		put(out, &ids, sizeof(ids));
+	}
+	header->data.offset = header->attrs.offset + header->attrs.size;
+}
+
+/* The data is followed by a table of the features' sections, and that by the sections. */
+void perf_file_end(struct perf_file *file)
+{
+	const struct perf_blob *features = file->head->features;
+	struct perf_section place = { file->header.data.offset + file->header.data.size };
+
+	for (size_t i = 0; i < NR_FEATURES; i++)
+		place.offset += features[i].data ? sizeof(place) : 0;
+	for (size_t i = 0; i < NR_FEATURES; i++) {
+		if (!features[i].data)
+			continue;
+		place = (struct perf_section){ place.offset + place.size, features[i].size };
+		put(file->out, &place, sizeof(place));
+		file->header.features[i / 64] |= 1ULL << i % 64;
+	}
+	for (size_t i = 0; i < NR_FEATURES; i++)
+		put(file->out, features[i].data, features[i].size);
 	fseeko(file->out, 0, SEEK_SET);
-	put(file->out, &start, sizeof(start));
+	put(file->out, &file->header, sizeof(file->header));
 }

@@ -15,7 +15,7 @@ CHOICES = {
     "runs": {"host"},
     "suite": {"capture", "long"},
     "kernels": {"once", "6.1", "6.12", "7.2", "7", "rt", "debug", "calldepth", "its"},
-    "needs": {"source", "perf", "vmlinux", "debuginfo"},
+    "needs": {"source", "perf", "ownperf", "vmlinux", "debuginfo"},
 }
 # These are 6.12 again, and differ only in what the module gets to see.
 MITIGATED = ("calldepth", "its")

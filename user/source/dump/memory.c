@@ -17,12 +17,16 @@
 #define KDUMP_MAGIC "KDUMP   "
 #define FLAT_MAGIC "makedumpfile"
 #define FLAT_HEADER_SIZE 4096
+#define FLAT_END UINT64_MAX
+/* Of the block size in makedumpfile's struct disk_dump_header. Two counts of blocks follow it. */
+#define KDUMP_SIZES_OFFSET 428
 /* The module's largest buffer. */
 #define STRUCTURE_MAX (1ULL << 30)
 
 enum format {
 	FORMAT_NONE,
-	FORMAT_SEEKABLE,
+	FORMAT_ELF,
+	FORMAT_KDUMP,
 	FORMAT_FLAT,
 };
 
@@ -50,10 +54,9 @@ static enum format format_of(int fd)
 		return FORMAT_NONE;
 	if (!memcmp(&start, FLAT_MAGIC, sizeof(FLAT_MAGIC)))
 		return FORMAT_FLAT;
-	if (!memcmp(&start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)) ||
-	    (!memcmp(&start, ELFMAG, SELFMAG) && start.e_type == ET_CORE))
-		return FORMAT_SEEKABLE;
-	return FORMAT_NONE;
+	if (!memcmp(&start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)))
+		return FORMAT_KDUMP;
+	return !memcmp(&start, ELFMAG, SELFMAG) && start.e_type == ET_CORE ? FORMAT_ELF : FORMAT_NONE;
 }
 
 bool dump_recognizes(const char *path)
@@ -73,6 +76,11 @@ bool dump_recognizes(const char *path)
 	return is;
 }
 
+static int cut_short(const struct dump_file *file)
+{
+	return msg_fail(-EINVAL, "the dump %s is cut short: copy it again, to where there is room for all of it", file->memory.path);
+}
+
 /* QEMU and "makedumpfile -F" write pieces, each after the place where it belongs. */
 static int unflatten(struct dump_file *file)
 {
@@ -80,7 +88,7 @@ static int unflatten(struct dump_file *file)
 	int from = file->fd, to = open(dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	ssize_t done = to < 0 ? -1 : 1;
 	off_t at = FLAT_HEADER_SIZE;
-	uint64_t piece[2];
+	uint64_t piece[2] = {};
 
 	while (done > 0 && pread(from, piece, sizeof(piece), at) == sizeof(piece) &&
 	       lseek(to, (off_t)be64toh(piece[0]), SEEK_SET) >= 0) {
@@ -92,7 +100,70 @@ static int unflatten(struct dump_file *file)
 		msg_error("cannot unpack %s in %s: %m; set TMPDIR, or use 'makedumpfile -R'", file->memory.path, dir);
 	file->fd = to;
 	close(from);
-	return done < 0 ? -EIO : 0;
+	if (done < 0)
+		return -EIO;
+	return piece[0] == FLAT_END ? 0 : cut_short(file);
+}
+
+/* These two return where the last page's bytes end, or UNKNOWN if the file ends before it says. */
+static uint64_t elf_end_of_data(FILE *in)
+{
+	uint64_t end = 0;
+	Elf64_Ehdr header;
+	Elf64_Phdr segment;
+
+	if (!fread(&header, sizeof(header), 1, in) || fseeko(in, (off_t)header.e_phoff, SEEK_SET))
+		return UNKNOWN;
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		if (!fread(&segment, sizeof(segment), 1, in))
+			return UNKNOWN;
+		end = MAX(end, segment.p_filesz ? segment.p_offset + segment.p_filesz : 0);
+	}
+	return end;
+}
+
+/* After the headers and the bitmaps comes an entry for each page, up to the first page's bytes. */
+static uint64_t kdump_end_of_data(FILE *in)
+{
+	struct span data = SPAN_EMPTY;
+	uint32_t sizes[3];
+	struct {
+		uint64_t offset;
+		uint32_t size, flags;
+		uint64_t page_flags;
+	} page;
+	uint64_t at;
+
+	if (fseeko(in, KDUMP_SIZES_OFFSET, SEEK_SET) || !fread(sizes, sizeof(sizes), 1, in))
+		return UNKNOWN;
+	at = sizes[0] * (1ULL + sizes[1] + sizes[2]);
+	if (fseeko(in, (off_t)at, SEEK_SET))
+		return UNKNOWN;
+	for (; at + sizeof(page) <= data.first; at += sizeof(page)) {
+		if (!fread(&page, sizeof(page), 1, in))
+			return UNKNOWN;
+		/* makedumpfile clears those that it had no room for. */
+		if (page.size)
+			span_add(&data, page.offset, page.offset + page.size);
+	}
+	return data.last;
+}
+
+/* libkdumpfile reads zeroes beyond the end of a file, which would pass for the kernel's. */
+static int prepare(struct dump_file *file)
+{
+	enum format format = format_of(file->fd);
+	struct stat st;
+	uint64_t end;
+	FILE *in;
+
+	if (format == FORMAT_FLAT)
+		return unflatten(file);
+	in = xcheck(fdopen(dup(file->fd), "r"));
+	rewind(in);
+	end = format == FORMAT_ELF ? elf_end_of_data(in) : kdump_end_of_data(in);
+	fclose(in);
+	return fstat(file->fd, &st) || end > (uint64_t)st.st_size ? cut_short(file) : 0;
 }
 
 static bool read_memory(struct memory *memory, uint64_t addr, void *to, size_t size)
@@ -154,12 +225,12 @@ struct memory *memory_open(const char *path)
 
 	file->memory = (struct memory){ read_memory, read_page_entry, strcmp(path, "-") != 0 ? path : "standard input", .limit = STRUCTURE_MAX };
 	file->context = xcheck(kdump_new());
-	/* Under any other policy, what lies beyond the end of a cut file reads as zeroes. */
-	kdump_set_number_attr(file->context, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_ALWAYS);
+	/* Pages that are mapped count as this program's memory, and a file that shrinks kills it. */
+	kdump_set_number_attr(file->context, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_NEVER);
 	file->fd = open_input(path);
 	if (file->fd < 0)
 		msg_error("cannot open %s: %m", path);
-	else if ((format_of(file->fd) != FORMAT_FLAT || !unflatten(file)) && !start_reading(file))
+	else if (!prepare(file) && !start_reading(file))
 		return &file->memory;
 	memory_close(&file->memory);
 	return NULL;

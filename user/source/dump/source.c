@@ -69,6 +69,15 @@ static enum page read_code(struct dump *dump, uint64_t addr, uint8_t *to, size_t
 	return dump->memory->read(dump->memory, addr, to, size) ? PAGE_CODE : PAGE_MISSING;
 }
 
+/* kdump always leaves out the first megabyte, and with it the code that starts a CPU. */
+static bool is_ordinary_code(const struct dump *dump, uint64_t addr)
+{
+	for (size_t i = 0; i < dump->nr_regions; i++)
+		if (dump->regions[i].kind != KTEXT_REGION_OTHER && addr - dump->regions[i].map_addr < dump->regions[i].map_size)
+			return true;
+	return false;
+}
+
 /* Makes @image the first run of pages in @range that are alike, and either code or missing. */
 static void find_run(struct dump *dump, struct span range, struct image *image)
 {
@@ -86,7 +95,7 @@ static void find_run(struct dump *dump, struct span range, struct image *image)
 		image->size += page == PAGE_NO_CODE ? 0 : size;
 	}
 	image->bytes = run == PAGE_MISSING ? NULL : dump->text;
-	dump->missing_text += run == PAGE_MISSING ? image->size : 0;
+	dump->missing_text += run == PAGE_MISSING && is_ordinary_code(dump, image->addr) ? image->size : 0;
 }
 
 static int dump_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)

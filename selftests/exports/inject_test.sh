@@ -1,0 +1,122 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# After inject, the kernel's own perf names and annotates every sample of a real profile.
+# runs: host
+# suite: capture
+# time: 80
+# needs: ownperf source
+
+# shellcheck source=selftests/lib/ktap.sh
+. selftests/lib/ktap.sh
+
+here=$PWD/selftests/exports/inject
+PATH=$PWD/user:$PATH
+work=$(mktemp -d "$PWD/build/inject-test.XXXXXX")
+[[ ${KTEXT_KEEP-} ]] || defer "rm -rf '$work'"
+export HOME=$work/home DEBUGINFOD_URLS=''
+perf=$KTEXT_OWNPERF
+
+run selftests/vm/run --share "$work" -- "$here/in-guest" "$PWD/build/kselftest/ktext/tools" "$perf"
+((status == 0)) || { fail 'the guest makes its profiles' "$OUT" "$ERR"; finish; }
+cd "$work" || exit
+
+# judge NAME: of the samples on standard input. It leaves the counts in $OUT.
+judge()
+{
+	run python3 "$here/judge.py" "$work" "$1" "$KTEXT_MODULES"
+}
+
+samples()
+{
+	"$perf" script -G -F comm,pid,ip,sym -i "$1" 2>"$TMP/perf"
+}
+
+is_right()
+{
+	diag "$(<"$OUT")"
+	if jq -e '.wrong == 0' "$OUT" >/dev/null; then pass "$1"; else fail "$1" "$ERR"; fi
+}
+
+judge plain <plain.script
+check 'the judge fails the untouched profile' jq -e '.wrong > 100' "$OUT"
+check 'which has samples in each kind of code, and two modules at one address' jq -e \
+	'[.ktext_busy_a, .ktext_busy_b, .shared, .seccomp, .socket, .trampoline, .ftrace] | all(. > 0)' "$OUT"
+judge plain <live.script
+is_right 'as root on the same machine, from the live history, every sample is right'
+
+for name in plain rich; do
+	before=$(find $name.data -type f -exec cksum {} +)
+	check_status "$name: inject" 0 ktextctl inject -i run.ktext -o $name.fixed $name.data
+	check_grep "$name: it counts the samples" \
+		"^$(samples $name.data | wc -l) samples, .* 0 could not be named, and 0 outside"
+	check_eq "$name: the input is as it was" "$before" "$(find $name.data -type f -exec cksum {} +)"
+	judge $name < <(samples $name.fixed)
+	is_right "$name: on another machine, every sample is right"
+	check_empty "$name: perf has nothing to warn of" "$TMP/perf"
+	for file in data fixed; do
+		"$perf" script -F comm,tid,time,event,ip,sym,dso -i $name.$file 2>/dev/null |
+			sed -E 's/(ffff[0-9a-f]{12}) .*/\1/' >"$TMP/$file"
+	done
+	check_same "$name: all but the names in the kernel is the same" "$TMP/data" "$TMP/fixed"
+done
+"$perf" script -F ip,sym -i rich.fixed | grep -A3 ' busy_b_' >"$OUT"
+check_grep 'call chains lead out of a module that has gone' ' (spin|param_attr_store)$'
+check_not 'through no unknown frame' grep 'ffff.*unknown' "$OUT"
+check_eq 'the files are private' 600 "$(stat -c %a home/.debug/ktext/*/elf plain.fixed | sort -u)"
+
+# Without addresses, and without what the loader and the patching code fill in.
+instructions()
+{
+	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' |
+		sed -E 's/(0x)?[-0-9a-f]*\(%rip\)/RIP/; s/\s*#.*//; s/^(j\S+|call)\s.*/\1/; s/\s+/ /g' |
+		grep -Ev '^(nop|call|jmp|ret|int3|endbr|osp |cs |ud|xchg %ax)'
+}
+
+"$perf" annotate --stdio --no-source -i plain.fixed busy_a_multiply 2>"$ERR" | instructions >"$OUT"
+objdump --no-show-raw-insn --disassemble=busy_a_multiply "$KTEXT_MODULES/ktext_busy_a.ko" |
+	instructions >"$TMP/objdump"
+check_same 'the annotation of an unloaded function is its disassembly' "$TMP/objdump" "$OUT"
+run "$perf" annotate --stdio -i plain.fixed "$(samples plain.fixed | grep -om1 'seccomp:.*')"
+check_grep 'a filter is annotated' 'cmp.*\$0x381000'
+run "$perf" annotate --stdio -i plain.fixed __seccomp_filter
+check_grep 'and so is vmlinux' 'call.* <[a-z_]'
+
+archive=$KTEXT_SOURCE/tools/perf/perf-archive.sh
+mkdir -p elsewhere/.debug
+PATH=${perf%/*}:$PATH check 'perf archive packs the files' bash "$archive" plain.fixed
+tar -xf plain.fixed.tar.bz2 -C elsewhere/.debug
+judge plain < <(HOME=$work/elsewhere samples plain.fixed)
+is_right 'and with only those, every sample is right'
+
+check_status 'a profile that starts before the history' 0 \
+	ktextctl inject -i run.ktext -o early.fixed early.data
+check_grep 'has such samples counted' ' [1-9][0-9]* outside the history'
+# count_early: of the samples on standard input.
+count_early()
+{
+	awk '$4 ~ /^(busy_a_|bpf_trampoline)/ { print $4 }' | sort | uniq -c
+}
+
+count_early <early.script >"$TMP/before"
+samples early.fixed | count_early >"$TMP/after"
+check_same "and they keep perf's names" "$TMP/before" "$TMP/after"
+check_grep 'which it had for a trampoline that is in no history' bpf_trampoline "$TMP/after"
+
+# refuses NAME MESSAGE ARGUMENT...
+refuses()
+{
+	check_status "$1 is refused" 2 ktextctl inject -o refused "${@:3}"
+	check_grep 'with the cause or the cure' "$2" "$ERR"
+}
+
+refuses 'pipe mode' 'perf inject -i - -o' -i run.ktext pipe.data
+"$perf" inject -i - -o piped.data <pipe.data
+check_status 'and that cure works' 0 ktextctl inject -i run.ktext -o piped.fixed piped.data
+refuses 'another clock' 'perf record -k mono' -i run.ktext raw.data
+refuses 'its own output' 'made already' -i run.ktext plain.fixed
+refuses 'another boot' 'another boot' -i "$here/../../unit/store/samples/version1.ktext" early.data
+head -c 100000 plain.data >cut.data
+refuses 'a profile that is cut' 'cut short' -i run.ktext cut.data
+check_not 'none of those leaves a file' test -e refused
+check_status 'the input is never replaced' 2 ktextctl inject -i run.ktext --force -o plain.data plain.data
+finish

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each piece of code that was hit gets an ELF file, and is mapped as a module for as long as it
+ * lives. vmlinux gets a file too, under a new build ID, or else perf would prefer /proc/kcore and
+ * then ignore all maps.
+ *
+ * A new map does not replace an old one in perf, and where two overlap it may find either. So
+ * perf's own records of kernel code are all dropped. They are written again, where a sample needs
+ * them, only for the times that the history does not know.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+
+#include "base/alloc.h"
+#include "base/newfile.h"
+#include "export/inject.h"
+
+#define OUTPUT_BUFFER_SIZE (1 << 20)
+
+/* How often a name has been given out. */
+struct name {
+	char text[PROFILE_NAME_MAX];
+	uint64_t uses;
+};
+
+struct injector {
+	struct profile *profile;
+	struct perf_cache *cache;
+	struct perf_head *head;
+	struct perf_blob old_ids;
+	void *names;
+	/* The records to add, by time. Each owns its name. */
+	struct perf_map *plan;
+	size_t nr_planned, next;
+	struct perf_file file;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+/* Returns how often the file's name as a module has now been used. */
+static uint64_t use_name(struct injector *in, const char *path)
+{
+	struct name *name = xcalloc(1, sizeof(*name)), *known;
+
+	profile_module_name(path, name->text);
+	known = *(struct name **)xcheck(tsearch(name, &in->names, compare_names));
+	if (known != name)
+		free(name);
+	return ++known->uses;
+}
+
+/* Has @map stand during @time, as far as there are samples. */
+static void plan_map(struct injector *in, struct perf_map map, struct span time)
+{
+	const struct span *samples = &in->profile->time;
+
+	map.name = xstrdup(map.name);
+	map.time = MAX(time.first, samples->first);
+	*array_push(in->plan, in->nr_planned) = map;
+	if (time.last >= samples->last)
+		return;
+	/* There is no record that ends a module, but withdrawing a symbol removes any map. */
+	*array_push(in->plan, in->nr_planned) = (struct perf_map){
+		time.last + 1, map.addr, MIN(map.size, UINT32_MAX), xstrdup(map.name), .is_symbol = true, true
+	};
+}
+
+static bool is_hit(const struct span_set *hits, const struct perf_map *map)
+{
+	size_t next = bisect(i, hits->nr, hits->items[i].last < map->addr);
+
+	return next < hits->nr && MAX(hits->items[next].first, map->addr) - map->addr < map->size;
+}
+
+static struct perf_build_id old_id(const struct injector *in, const struct perf_map *map)
+{
+	struct perf_build_id_entry entry;
+	const char *name;
+
+	for (size_t offset = 0; (name = perf_build_id_next(&in->old_ids, &offset, &entry));)
+		if (!strcmp(name, map->name))
+			return entry.id;
+	return map->id;
+}
+
+/* perf keeps one state for each name, which a second map of that name would not get. */
+static void plan_file(struct injector *in, struct perf_map map, struct span time)
+{
+	uint64_t uses = use_name(in, map.name);
+	char name[PROFILE_NAME_MAX], *numbered = NULL;
+
+	if (uses > 1) {
+		profile_module_name(map.name, name);
+		numbered = xasprintf("/" PERF_CACHE_OURS "/%s#%" PRIu64 ".ko", name, uses);
+		map.name = numbered;
+	}
+	perf_head_add_build_id(in->head, map.name, map.id);
+	plan_map(in, map, time);
+	free(numbered);
+}
+
+static struct span within(struct span a, struct span b)
+{
+	return (struct span){ MAX(a.first, b.first), MIN(a.last, b.last) };
+}
+
+/* perf takes a name that ends so for a module's, and shows what comes before it in brackets. */
+static char *file_name(const struct exporter *exporter, const struct region *region)
+{
+	char *title = export_region_title(exporter, region);
+	char *name = export_escape(title, PROFILE_NAME_MAX - 1), *path;
+
+	for (char *at = name; *at; at++)
+		if (strchr("/[] #\\", *at) || !strncmp(at, ".ko", 3))
+			*at = '_';
+	path = xasprintf("/" PERF_CACHE_OURS "/%s.ko", name);
+	free(name);
+	free(title);
+	return path;
+}
+
+static int add_code(struct injector *in, const struct profiled *piece, struct perf_build_id *id)
+{
+	uint64_t seq;
+
+	return profile_position(in->profile, piece, &seq) ?: perf_cache_add(in->cache, piece->region, seq, id);
+}
+
+/*
+ * perf may have had a module's names from kallsyms, which it does not read beside a vmlinux. A
+ * module that is in kallsyms at the end is in the history too, and that has the same names.
+ */
+static int plan_own_module(struct injector *in, struct perf_map map, struct span time)
+{
+	const struct profiled *piece = profile_module_of(in->profile, &map);
+	int err = 0;
+
+	if (piece && piece->life.born_seq + 1 <= MAX(map.time, in->profile->time.first)) {
+		map.size = piece->life.size;
+		err = add_code(in, piece, &map.id);
+		map.name = file_name(in->profile->exporter, piece->region);
+	} else {
+		map.id = old_id(in, &map);
+		map.name = xstrdup(map.name);
+	}
+	plan_file(in, map, time);
+	free((char *)map.name);
+	return err;
+}
+
+static int plan_own_maps(struct injector *in, size_t index)
+{
+	const struct profile *profile = in->profile;
+	const struct stretch *stretch = &profile->stretches[index];
+	struct span unknown = { index ? stretch[-1].known.last + 1 : 0, stretch->known.first - 1 };
+	int err = 0;
+
+	for (size_t i = 0; !err && stretch->hit_before.nr && i < profile->nr_maps; i++) {
+		struct perf_map map = profile->maps[i];
+		const struct perf_map *next = i + 1 < profile->nr_maps ? &profile->maps[i + 1] : NULL;
+		uint64_t end = next && next->addr == map.addr ? next->time : UNKNOWN;
+		struct span time = within(unknown, (struct span){ map.time, end - 1 });
+
+		if (map.is_withdrawal || end == map.time || !span_meets(time, profile->time) ||
+		    !is_hit(&stretch->hit_before, &map) || region_holds(&profile->kernel, map.addr))
+			continue;
+		if (map.is_symbol)
+			plan_map(in, map, time);
+		else
+			err = plan_own_module(in, map, time);
+	}
+	return err;
+}
+
+static int plan_piece(struct injector *in, const struct profiled *piece)
+{
+	const struct profile *profile = in->profile;
+	const struct region *life = &piece->life;
+	struct span lifetime = { life->born_seq + 1, life->died_seq };
+	struct perf_map map = { 0, life->addr, life->size, file_name(profile->exporter, piece->region) };
+	int err = add_code(in, piece, &map.id);
+
+	for (size_t i = piece->stretches.first; !err && i <= piece->stretches.last; i++) {
+		struct span time = within(lifetime, profile->stretches[i].known);
+
+		if (span_meets(time, profile->time))
+			plan_file(in, map, time);
+	}
+	free((char *)map.name);
+	return err;
+}
+
+/* Of overlapping maps, perf is sure to find the lowest, so they go in that order. */
+static int compare_planned(const void *left, const void *right)
+{
+	const struct perf_map *a = left, *b = right;
+
+	return compare_u64(a->time, b->time) ?: (b->is_withdrawal - a->is_withdrawal) ?: compare_u64(a->addr, b->addr);
+}
+
+static int make_plan(struct injector *in)
+{
+	const struct profile *profile = in->profile;
+	const struct region *kernel = &profile->kernel;
+	struct perf_map map = { 0, kernel->addr, kernel->size, xstrdup(EXPORT_KERNEL_MAP) };
+	int err = add_code(in, profile->pieces, &map.id);
+
+	*array_push(in->plan, in->nr_planned) = map;
+	perf_head_add_build_id(in->head, EXPORT_KERNEL_NAME, map.id);
+	/* These come first, as perf may have to find their files by their own names. */
+	for (size_t i = 0; !err && i < profile->nr_stretches; i++)
+		err = plan_own_maps(in, i);
+	for (size_t i = 1; !err && i < profile->nr_pieces; i++)
+		if (profile->pieces[i].nr_hits)
+			err = plan_piece(in, &profile->pieces[i]);
+	array_sort(in->plan, in->nr_planned, compare_planned);
+	return err;
+}
+
+/* Leaves in the head only what stays true, and the build IDs of what is not the kernel's. */
+static void trim_head(struct injector *in)
+{
+	struct perf_blob *features = in->head->features, *ids = &features[FEATURE_BUILD_ID];
+	struct perf_build_id_entry entry;
+
+	free(features[FEATURE_COMPRESSED].data);
+	features[FEATURE_COMPRESSED] = (struct perf_blob){};
+	in->old_ids = *ids;
+	*ids = (struct perf_blob){ xmalloc(ids->size + 1) };
+	for (size_t end = 0; perf_build_id_next(&in->old_ids, &end, &entry);) {
+		if ((entry.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+			continue;
+		memcpy(ids->data + ids->size, in->old_ids.data + end - entry.header.size, entry.header.size);
+		ids->size += entry.header.size;
+	}
+}
+
+static void put_planned(struct injector *in, uint64_t until)
+{
+	for (; in->next < in->nr_planned && in->plan[in->next].time <= until; in->next++) {
+		const struct perf_map *map = &in->plan[in->next];
+		bool is_vmlinux = !strcmp(map->name, EXPORT_KERNEL_MAP);
+
+		in->file.id.time = map->time;
+		if (map->is_symbol)
+			perf_file_ksymbol(&in->file, map->name, map->addr, map->size, map->is_withdrawal);
+		else
+			perf_file_mmap(&in->file, map->name, map->addr, map->size, is_vmlinux ? map->addr : 0, map->id);
+	}
+}
+
+/* perf sorts only within two rounds, so a new record goes before the first that is not earlier. */
+static int put_record(const struct perf_record *record, void *arg)
+{
+	struct injector *in = arg;
+	struct perf_map map;
+
+	put_planned(in, record->time);
+	/* A BPF event would make perf look for the code in the kernel's own description. */
+	if (record->header.type == PERF_RECORD_SAMPLE ||
+	    (record->header.type != PERF_RECORD_BPF_EVENT && !perf_map_parse(record, &map)))
+		perf_file_copy(&in->file, record->bytes, record->header.size);
+	return ferror_unlocked(in->file.out) ? -EIO : 0;
+}
+
+static int write_file(struct injector *in, const char *path, bool force)
+{
+	FILE *out = newfile_open(path, force);
+	char *buffer;
+	int err;
+
+	if (!out)
+		return -EIO;
+	buffer = xmalloc(OUTPUT_BUFFER_SIZE);
+	setbuffer(out, buffer, OUTPUT_BUFFER_SIZE);
+	perf_file_begin(&in->file, out, in->head);
+	err = perf_reader_walk(&in->profile->reader, put_record, in);
+	perf_file_end(&in->file);
+	err = newfile_close(out, !err) ?: err;
+	free(buffer);
+	return err;
+}
+
+int inject(struct profile *profile, struct perf_cache *cache, const char *path, bool force)
+{
+	struct injector in = { profile, cache, &profile->reader.head };
+	int err;
+
+	trim_head(&in);
+	err = make_plan(&in) ?: write_file(&in, path, force);
+	for (size_t i = 0; i < in.nr_planned; i++)
+		free((char *)in.plan[i].name);
+	free(in.plan);
+	free(in.old_ids.data);
+	tdestroy(in.names, free);
+	return err;
+}
