@@ -13,9 +13,10 @@
 #define KTEXTCTL_VERSION "0.2.0"
 
 static const struct command *const commands[] = {
-	&watch_command,	 &record_command,  &query_command,   &stat_command,	&dis_command,
-	&diff_command,	 &resolve_command, &explain_command, &regions_command, &hooks_command,	&sites_command,
-	&verify_command, &export_command, &inject_command, &status_command,  &announce_command,
+	&watch_command,	  &record_command, &query_command,   &stat_command,
+	&dis_command,	  &diff_command,   &resolve_command, &explain_command,
+	&regions_command, &hooks_command,  &sites_command,   &verify_command,
+	&export_command,  &inject_command, &status_command,  &announce_command,
 };
 
 static void print_help(FILE *out)

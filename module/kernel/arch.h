@@ -34,12 +34,14 @@ struct ktext_anchor;
  * @name: as STATUS gives it
  * @filler: the byte that fills executable memory which holds no code
  * @ftrace_offset: how far into a function its call to ftrace may be
+ * @boot_variables: those whose values go into the code at boot; NULL ends the list
  * @slot_max: the longest slot of a kprobe; a longer one is a detour
  */
 struct ktext_arch {
 	const char *name;
 	u8 filler;
 	unsigned int ftrace_offset;
+	const char *const *boot_variables;
 	unsigned int slot_max;
 };
 
@@ -101,6 +103,10 @@ struct ktext_batch {
 
 /* This is for a crash report, and so takes no lock. */
 void ktext_arch_peek_batch(struct ktext_batch *batch);
+
+/* Calls @fn with each word of what decides how this CPU's code is patched at boot. */
+typedef void (*ktext_fact_fn)(void *data, const char *name, u32 index, u64 value);
+void ktext_arch_each_fact(ktext_fact_fn fn, void *data);
 
 /* Fills in its no_exec and, if a patch takes several steps, its batch. */
 void ktext_arch_describe(struct ktext_anchor *anchor);

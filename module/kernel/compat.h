@@ -104,7 +104,8 @@ static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
 	if (!lock)
 		return NULL;
 	/* Both kinds keep flags in the low bits. */
-	return (const struct task_struct *)(READ_ONCE(*(unsigned long *)ktext_mutex_word(lock)) & ~7UL);
+	return (const struct task_struct *)(READ_ONCE(*(unsigned long *)ktext_mutex_word(lock)) &
+					    ~7UL);
 }
 
 /* The pages of its core or init text. The range is empty if there is no such text. */

@@ -54,6 +54,8 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("ftrace_stub", ktext_kernel.ftrace_stub),
 	KTEXT_IMPORT("_text", ktext_kernel.text.start),
 	KTEXT_IMPORT("_etext", ktext_kernel.text.end),
+	KTEXT_IMPORT("__init_begin", ktext_kernel.init.start),
+	KTEXT_IMPORT("__init_end", ktext_kernel.init.end),
 	KTEXT_IMPORT("_sinittext", ktext_kernel.init_text.start),
 	KTEXT_IMPORT("_einittext", ktext_kernel.init_text.end),
 	KTEXT_IMPORT("__start_notes", ktext_kernel.notes),

@@ -104,7 +104,8 @@ bool ktext_image_peek(u64 pos, void *dst, size_t size)
 
 void __init ktext_images_describe(struct ktext_anchor_images *images)
 {
-	*images = (struct ktext_anchor_images){ (unsigned long)buffer.data, buffer.size, (unsigned long)&head };
+	*images = (struct ktext_anchor_images){ (unsigned long)buffer.data, buffer.size,
+						(unsigned long)&head };
 }
 
 struct ktext_usage ktext_images_usage(void)

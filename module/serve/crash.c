@@ -200,8 +200,10 @@ static const struct nlattr *find_death(unsigned long ip, u64 *age)
 		const struct nlattr *region = nla_find_nested(&copy.record, KTEXT_A_RECORD_REGION);
 		u64 type = get_number(&copy.record, KTEXT_A_RECORD_TYPE);
 
-		if (region && !(get_number(region, KTEXT_A_REGION_FLAGS) & KTEXT_REGION_CONTAINER) &&
-		    ip - get_number(region, KTEXT_A_REGION_ADDR) < get_number(region, KTEXT_A_REGION_SIZE))
+		if (region &&
+		    !(get_number(region, KTEXT_A_REGION_FLAGS) & KTEXT_REGION_CONTAINER) &&
+		    ip - get_number(region, KTEXT_A_REGION_ADDR) <
+			    get_number(region, KTEXT_A_REGION_SIZE))
 			return type == KTEXT_RECORD_DEATH ? region : NULL;
 	}
 	return NULL;
@@ -214,11 +216,13 @@ static void search_table(unsigned long ip, unsigned long *start, char *name)
 	u64 end = pos + get_number(&copy.record, KTEXT_A_RECORD_IMAGE_SIZE);
 	struct ktext_name entry;
 
-	for (; pos < end && ktext_image_peek(pos, &entry, sizeof(entry)) && entry.entry.size > sizeof(entry); pos += entry.entry.size) {
+	for (; pos < end && ktext_image_peek(pos, &entry, sizeof(entry)) &&
+	       entry.entry.size > sizeof(entry);
+	     pos += entry.entry.size) {
 		size_t len = min_t(size_t, entry.entry.size - sizeof(entry), KSYM_NAME_LEN);
 
-		if (entry.entry.type != KTEXT_ENTRY_TEXT || entry.addr > ip || entry.addr < *start ||
-		    !ktext_image_peek(pos + sizeof(entry), name, len))
+		if (entry.entry.type != KTEXT_ENTRY_TEXT || entry.addr > ip ||
+		    entry.addr < *start || !ktext_image_peek(pos + sizeof(entry), name, len))
 			continue;
 		name[len] = '\0';
 		*start = entry.addr;

@@ -53,4 +53,8 @@ void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_
 void ktext_symbols_fill(const struct module *mod, struct ktext_window *window);
 void ktext_layout_fill(const struct module *mod, struct ktext_window *window);
 
+/* These follow the layout. The first needs the symbols of vmlinux, which has no facts without it. */
+void ktext_facts_init(void);
+void ktext_facts_fill(const struct module *mod, struct ktext_window *window);
+
 #endif

@@ -183,6 +183,7 @@ static int fill(struct module *mod, enum ktext_table table, struct ktext_window 
 		return 0;
 	case KTEXT_TABLE_LAYOUT:
 		ktext_layout_fill(mod, window);
+		ktext_facts_fill(mod, window);
 		return 0;
 	case KTEXT_TABLE_SITES:
 		return fill_sites(mod, window);
@@ -317,8 +318,10 @@ static struct copy *copy_table(struct module *mod, u64 object, enum ktext_table 
 	INIT_LIST_HEAD(&copy->link);
 	copy->mod = mod;
 	window.size = measure.used;
-	window.buf = is_small(window.size) ? kvmalloc(window.size, KTEXT_GFP) : ktext_memory_alloc(window.size);
-	copy->table = (struct ktext_anchor_table){ object, (unsigned long)window.buf, window.size, table };
+	window.buf = is_small(window.size) ? kvmalloc(window.size, KTEXT_GFP) :
+					     ktext_memory_alloc(window.size);
+	copy->table = (struct ktext_anchor_table){ object, (unsigned long)window.buf, window.size,
+						   table };
 	if (window.buf && !fill(mod, table, &window) && window.used == window.size)
 		return copy;
 	free_copy(copy);
@@ -363,7 +366,8 @@ static int __init borrow_symbols(void *entries, size_t size)
 
 	if (!copy)
 		return -ENOMEM;
-	copy->table = (struct ktext_anchor_table){ KTEXT_OBJECT_VMLINUX, (unsigned long)entries, size, KTEXT_TABLE_SYMBOLS };
+	copy->table = (struct ktext_anchor_table){ KTEXT_OBJECT_VMLINUX, (unsigned long)entries,
+						   size, KTEXT_TABLE_SYMBOLS };
 	copy->borrowed = true;
 	list_add_tail(&copy->link, &copies);
 	return 0;
@@ -387,6 +391,8 @@ struct list_head *__init ktext_tables_keep_all(void)
 	int err = ktext_symbols_load();
 	struct module *mod;
 
+	if (!err)
+		ktext_facts_init();
 	ktext_patching_lock();
 	err = err ?: ktext_symbols_each_piece(borrow_symbols);
 	if (!err)

@@ -309,8 +309,11 @@ static int write_profile(uint64_t size, const char *recording)
 	perf_file_mmap(&file, EXPORT_KERNEL_MAP, TEXT, TEXT_SIZE, TEXT, perf_build_id_of(NULL));
 	while (file.header.data.size < size) {
 		for (size_t i = 0; i < ARRAY_SIZE(chain); i++)
-			chain[i] = rand_r(&seed) % 10 ? TEXT + rand_r(&seed) % TEXT_SIZE : PROGRAMS + rand_r(&seed) % NR_PROGRAMS * 4096ULL + 9;
-		file.id.time = START_NS + NSEC_PER_SEC + LENGTH_NS / 2 / size * file.header.data.size;
+			chain[i] = rand_r(&seed) % 10 ?
+					   TEXT + rand_r(&seed) % TEXT_SIZE :
+					   PROGRAMS + rand_r(&seed) % NR_PROGRAMS * 4096ULL + 9;
+		file.id.time = START_NS + NSEC_PER_SEC +
+			       LENGTH_NS / 2 / size * file.header.data.size;
 		profile_sample(&file, chain, ARRAY_SIZE(chain));
 	}
 	perf_file_end(&file);

@@ -12,7 +12,7 @@
 PATH=$PWD/user:$PATH
 work=$(mktemp -d "$PWD/build/kdump-test.XXXXXX")
 defer "rm -rf '$work'"
-kernel=$(selftests/vm/kernel dir "$KERNEL")
+kernel=$(selftests/vm/kernel dir "${KERNEL-}")
 
 # The second kernel boots as the first did, and so runs the same job.
 {

@@ -4,7 +4,7 @@
 # runs: host
 # suite: capture
 # time: 80
-# needs: ownperf source
+# needs: ownperf perf source
 
 # shellcheck source=selftests/lib/ktap.sh
 . selftests/lib/ktap.sh
@@ -18,6 +18,9 @@ perf=$KTEXT_OWNPERF
 
 run selftests/vm/run --share "$work" -- "$here/in-guest" "$PWD/build/kselftest/ktext/tools" "$perf"
 ((status == 0)) || { fail 'the guest makes its profiles' "$OUT" "$ERR"; finish; }
+# shellcheck disable=SC2016 # The guest expands it.
+selftests/vm/run --cold --share "$work" -- sh -ec 'insmod "$KTEXT_MODULES/ktext.ko"
+	ktextctl record -q --settle 0 -o "$KTEXT_SHARE/other.ktext" -- true' || die 'another boot'
 cd "$work" || exit
 
 # judge NAME: of the samples on standard input. It leaves the counts in $OUT.
@@ -68,7 +71,7 @@ check_eq 'the files are private' 600 "$(stat -c %a home/.debug/ktext/*/elf plain
 instructions()
 {
 	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' |
-		sed -E 's/(0x)?[-0-9a-f]*\(%rip\)/RIP/; s/\s*#.*//; s/^(j\S+|call)\s.*/\1/; s/\s+/ /g' |
+		sed -E 's/-?0x[0-9a-f]*\(%rip\)/RIP/; s/\s*#.*//; s/^(j\S+|call)\s.*/\1/; s/\s+/ /g' |
 		grep -Ev '^(nop|call|jmp|ret|int3|endbr|osp |cs |ud|xchg %ax)'
 }
 
@@ -91,16 +94,12 @@ is_right 'and with only those, every sample is right'
 check_status 'a profile that starts before the history' 0 \
 	ktextctl inject -i run.ktext -o early.fixed early.data
 check_grep 'has such samples counted' ' [1-9][0-9]* outside the history'
-# count_early: of the samples on standard input.
-count_early()
-{
-	awk '$4 ~ /^(busy_a_|bpf_trampoline)/ { print $4 }' | sort | uniq -c
-}
-
-count_early <early.script >"$TMP/before"
-samples early.fixed | count_early >"$TMP/after"
-check_same "and they keep perf's names" "$TMP/before" "$TMP/after"
-check_grep 'which it had for a trampoline that is in no history' bpf_trampoline "$TMP/after"
+# perf itself loses some names on the way, so only those that it had are compared.
+paste <(awk '{ print $4 }' early.script) <(samples early.fixed | awk '{ print $4 }') |
+	grep -E '^(busy_a_|bpf_trampoline)' | sort -u >"$OUT"
+check_eq "and they keep perf's names" '' "$(awk '$1 != $2' "$OUT")"
+check_grep 'such as that of a module' busy_a_multiply
+check_grep 'and of a trampoline that is in no history' bpf_trampoline
 
 # refuses NAME MESSAGE ARGUMENT...
 refuses()
@@ -110,11 +109,12 @@ refuses()
 }
 
 refuses 'pipe mode' 'perf inject -i - -o' -i run.ktext pipe.data
+[[ $KERNEL != 6.1 ]] || perf=$KTEXT_PERF
 "$perf" inject -i - -o piped.data <pipe.data
 check_status 'and that cure works' 0 ktextctl inject -i run.ktext -o piped.fixed piped.data
 refuses 'another clock' 'perf record -k mono' -i run.ktext raw.data
 refuses 'its own output' 'made already' -i run.ktext plain.fixed
-refuses 'another boot' 'another boot' -i "$here/../../unit/store/samples/version1.ktext" early.data
+refuses 'another boot' 'another boot' -i other.ktext early.data
 head -c 100000 plain.data >cut.data
 refuses 'a profile that is cut' 'cut short' -i run.ktext cut.data
 check_not 'none of those leaves a file' test -e refused

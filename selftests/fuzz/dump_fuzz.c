@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/capture.h"
+#include "capture/dump.h"
 #include "dump.h"
 #include "fuzz.h"
 #include "source/dump/dump.h"

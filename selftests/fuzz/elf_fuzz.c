@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An ELF file, as far as "sites -k" and "verify -k" take it. */
+/* An ELF file, as far as "sites -k" and "verify -k" take it, and a boot image. */
 #include "check/site_check.h"
 #include "check/site_key.h"
 #include "fuzz.h"
@@ -21,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t nr;
 
 	msg_set_quiet(true);
-	table = site_table_from_elf(elf_file_from_buffer("input", data, size));
+	elf_file_close(elf_file_from_buffer("input", data, size, true));
+	table = site_table_from_elf(elf_file_from_buffer("input", data, size, false));
 	if (!table)
 		return 0;
 	keys = site_keys_new(table, &nr);

@@ -32,7 +32,8 @@ static void write_head(const struct perf_head *head)
 	const char *name;
 
 	touch_string(perf_feature_string(&head->features[FEATURE_OSRELEASE]));
-	for (size_t at = 0; (name = perf_build_id_next(&head->features[FEATURE_BUILD_ID], &at, &entry));)
+	for (size_t at = 0;
+	     (name = perf_build_id_next(&head->features[FEATURE_BUILD_ID], &at, &entry));)
 		touch_string(name);
 	perf_file_begin(&file, out, head);
 	perf_file_ksymbol(&file, "name", 1, 1, false);

@@ -253,8 +253,8 @@ static void save_dump(void)
 		put_record(message, type);
 		memcpy((char *)memory.ring + memory.offsets[memory.head],
 		       mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
-		memory.offsets[memory.head + 1] =
-			memory.offsets[memory.head] + mnl_nlmsg_get_payload_len(message);
+		memory.offsets[memory.head + 1] = memory.offsets[memory.head] +
+						  mnl_nlmsg_get_payload_len(message);
 		memory.head++;
 	}
 	memcpy(memory.entries, &entries, sizeof(entries));
@@ -279,7 +279,8 @@ static void save_profile(void)
 	perf_file_mmap(&file, "[module]", TEXT, 32, 0, perf_build_id_of("abcd"));
 	perf_file_ksymbol(&file, "prog", TEXT, 32, true);
 	profile_sample(&file, stack, 2);
-	packed.header.size += ZSTD_compress(packed.frame, sizeof(packed.frame), sample, sizeof(sample), 1);
+	packed.header.size += ZSTD_compress(packed.frame, sizeof(packed.frame), sample,
+					    sizeof(sample), 1);
 	perf_file_copy(&file, &packed, packed.header.size);
 	perf_file_end(&file);
 	perf_head_free(&head);

@@ -10,7 +10,8 @@
 #define PROFILE_CHAIN_MAX 32
 
 /* As "perf record -g" would begin it. */
-static inline void profile_begin(struct perf_file *file, struct perf_head *head, const struct exporter *exporter, bool monotonic)
+static inline void profile_begin(struct perf_file *file, struct perf_head *head,
+				 const struct exporter *exporter, bool monotonic)
 {
 	struct perf_event_attr *attr;
 
@@ -31,9 +32,17 @@ static inline void profile_sample(struct perf_file *file, const uint64_t *addrs,
 		uint64_t ip;
 		uint32_t pid, tid;
 		uint64_t time, cpu, nr, context, chain[PROFILE_CHAIN_MAX];
-	} sample = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL }, *addrs, 1, 1, file->id.time, 0, nr + 1, PERF_CONTEXT_KERNEL };
+	} sample = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL },
+		     *addrs,
+		     1,
+		     1,
+		     file->id.time,
+		     0,
+		     nr + 1,
+		     PERF_CONTEXT_KERNEL };
 
-	sample.header.size = (char *)mempcpy(sample.chain, addrs, nr * sizeof(*addrs)) - (char *)&sample;
+	sample.header.size = (char *)mempcpy(sample.chain, addrs, nr * sizeof(*addrs)) -
+			     (char *)&sample;
 	perf_file_copy(file, &sample, sample.header.size);
 	perf_file_in_order(file);
 }

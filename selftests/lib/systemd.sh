@@ -44,12 +44,12 @@ systemd_boot()
 systemd_shut_down()
 {
 	systemd_run systemctl --no-block poweroff
-	wait $systemd_parent || true
+	wait "$systemd_parent" || true
 }
 
 # As a crash would: no process gets to write anything more.
 systemd_crash()
 {
 	echo 1 >"/sys/fs/cgroup/$boot_id/cgroup.kill"
-	wait $systemd_parent || true
+	wait "$systemd_parent" || true
 }

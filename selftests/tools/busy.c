@@ -30,10 +30,13 @@ static struct sock_fprog *long_filter(uint32_t verdict)
 	static struct sock_filter code[LENGTH];
 	static struct sock_fprog program = { LENGTH, code };
 
-	code[0] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args));
+	code[0] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+					       offsetof(struct seccomp_data, args));
 	for (unsigned int i = 1; i < LENGTH - 1; i++)
-		code[i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, i << 12, i % 2, 0);
-	code[LENGTH - 2] = code[LENGTH - 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, verdict);
+		code[i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, i << 12, i % 2,
+						       0);
+	code[LENGTH - 2] = code[LENGTH - 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K,
+									   verdict);
 	return &program;
 }
 
@@ -52,10 +55,12 @@ static void print_bpf_symbols(void)
 
 static void prepare(const char *kind)
 {
-	if (!strcmp(kind, "seccomp") && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, long_filter(SECCOMP_RET_ALLOW)))
+	if (!strcmp(kind, "seccomp") &&
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, long_filter(SECCOMP_RET_ALLOW)))
 		err(1, "seccomp");
-	if (!strcmp(kind, "socket") &&
-	    (socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) || setsockopt(pair[1], SOL_SOCKET, SO_ATTACH_FILTER, long_filter(0), sizeof(struct sock_fprog))))
+	if (!strcmp(kind, "socket") && (socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) ||
+					setsockopt(pair[1], SOL_SOCKET, SO_ATTACH_FILTER,
+						   long_filter(0), sizeof(struct sock_fprog))))
 		err(1, "socket filter");
 	if (strcmp(kind, "fentry"))
 		return;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The list of architectures, and what is done in the same way for all of them. */
+#include <stdio.h>
 #include <string.h>
 
 #include "arch/arch.h"
@@ -37,15 +38,24 @@ const struct arch *arch_of_vmcoreinfo(const char *text)
 	return *arch;
 }
 
-const struct arch *arch_of_boot_image(const void *data, size_t size)
+const struct arch *arch_of_boot_image(const void *data, size_t size, struct span *payload)
 {
-	for (const struct arch *const *arch = arches; *arch; arch++) {
-		size_t at = (*arch)->boot_magic_offset, len = strlen((*arch)->boot_magic);
+	const struct arch *const *arch = arches;
 
-		if (size >= at + len && !memcmp((const char *)data + at, (*arch)->boot_magic, len))
-			return *arch;
-	}
-	return NULL;
+	while (*arch && !(*arch)->is_boot_image(data, size, payload))
+		arch++;
+	return *arch;
+}
+
+bool arch_is_tested(const struct arch *arch, const char *release)
+{
+	char series[32];
+	int len = 0;
+
+	/* The series is the "6.12" in "6.12.4-amd64". */
+	sscanf(release, "%*[0-9].%*[0-9]%n", &len);
+	snprintf(series, sizeof(series), " %.*s ", MIN(len, 16), release);
+	return strstr(arch->tested, series);
 }
 
 const char *arch_skip_pc_label(const char *text)

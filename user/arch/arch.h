@@ -19,6 +19,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/span.h"
 
@@ -127,6 +128,8 @@ struct report_sign {
 
 struct arch {
 	const char *name; /* as the module's status gives it, and as perf.data does */
+	/* The kernel series that the tests have run on, each between blanks. */
+	const char *tested;
 	/* The trap that the kernel repeats over unused code space, from an aligned address on. */
 	uint8_t fill[ARCH_FILL_SIZE];
 	/* Returns @text without the label that an oops prints before the program counter. */
@@ -182,8 +185,12 @@ struct arch {
 
 	uint16_t elf_machine;
 	uint64_t link_text; /* where vmlinux links _text in the usual configuration */
-	const char *boot_magic; /* tells a boot image, which users mistake for vmlinux */
-	size_t boot_magic_offset;
+	/*
+	 * Whether @data is a kernel as a boot loader takes it. If so, *@payload is the compressed file
+	 * within it, or is empty if @data is the kernel's memory itself, from _text on.
+	 */
+	bool (*is_boot_image)(const uint8_t *data, size_t size, struct span *payload);
+	const struct boot_rules *boot;
 	/*
 	 * Applies a module's relocation to the bytes at @place, of which @room are left in the
 	 * section. @addr is their address, and @value the symbol's plus the addend. Returns 0,
@@ -199,10 +206,27 @@ struct arch {
 const struct arch *arch_named(const char *name);
 const struct arch *arch_of_elf(uint16_t machine);
 const struct arch *arch_of_vmcoreinfo(const char *text);
-const struct arch *arch_of_boot_image(const void *data, size_t size);
+const struct arch *arch_of_boot_image(const void *data, size_t size, struct span *payload);
+
+/* Whether @release, as uname gives it, is of one of those series. */
+bool arch_is_tested(const struct arch *arch, const char *release);
 
 /* Tries every architecture's skip_pc_label(), as an address is parsed before a history is open. */
 const char *arch_skip_pc_label(const char *text);
+
+/* Little-endian numbers, at any alignment. */
+static inline uint32_t load32(const void *at)
+{
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return value;
+}
+
+static inline uint64_t load64(const void *at)
+{
+	return load32(at) | (uint64_t)load32((const char *)at + 4) << 32;
+}
 
 /* Writes to @bytes what @size bytes of unused code space at @addr hold. */
 void arch_fill(const struct arch *arch, uint64_t addr, uint8_t *bytes, size_t size);

@@ -35,7 +35,8 @@ static size_t narrow(struct line_reader *reader, char *text, size_t size)
 	size_t kept = 0;
 
 	if (!reader->begun)
-		reader->wide = size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
+		reader->wide = size >= 2 &&
+			       (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
 	reader->begun = true;
 	if (!reader->wide)
 		return size;

@@ -62,9 +62,12 @@ int stdout_finish(void)
 	return err;
 }
 
-void msg_set_quiet(bool quiet)
+bool msg_set_quiet(bool quiet)
 {
+	bool was = silenced;
+
 	silenced = quiet;
+	return was;
 }
 
 const char *msg_last(void)

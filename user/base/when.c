@@ -174,7 +174,8 @@ static bool take_day(const char **text, struct tm *tm, bool *yearless)
 	}
 	at = *text;
 	if (take_field(&at, 4, 9999, &tm->tm_year) && take_char(&at, "-")) {
-		if (!take_field(&at, 2, 12, &tm->tm_mon) || !take_char(&at, "-") || !take_field(&at, 2, 31, &tm->tm_mday))
+		if (!take_field(&at, 2, 12, &tm->tm_mon) || !take_char(&at, "-") ||
+		    !take_field(&at, 2, 31, &tm->tm_mday))
 			return false;
 		tm->tm_year -= 1900;
 		tm->tm_mon--;
@@ -190,7 +191,8 @@ static bool take_day(const char **text, struct tm *tm, bool *yearless)
 
 static bool take_time(const char **text, struct tm *tm, struct when *when, uint64_t *fraction)
 {
-	if (!take_char(text, " Tt") || !take_field(text, 2, 23, &tm->tm_hour) || !take_char(text, ":") || !take_field(text, 2, 59, &tm->tm_min))
+	if (!take_char(text, " Tt") || !take_field(text, 2, 23, &tm->tm_hour) ||
+	    !take_char(text, ":") || !take_field(text, 2, 59, &tm->tm_min))
 		return false;
 	if (take_char(text, ":")) {
 		if (!take_field(text, 2, 59, &tm->tm_sec))
@@ -228,7 +230,8 @@ const char *when_take_date(const char *text, struct when *when)
 	bool zoned;
 
 	*when = (struct when){ .kind = WHEN_DATE };
-	if (!take_day(&text, &tm, &when->yearless) || ((*text || when->yearless) && !take_time(&text, &tm, when, &fraction)))
+	if (!take_day(&text, &tm, &when->yearless) ||
+	    ((*text || when->yearless) && !take_time(&text, &tm, when, &fraction)))
 		return NULL;
 	tzset();
 	zoned = take_zone(&text, &east);
@@ -236,17 +239,22 @@ const char *when_take_date(const char *text, struct when *when)
 		is_dst = take_word(&text, tzname[0]) ? 0 : take_word(&text, tzname[1]) ? 1 : -1;
 	if (is_zone_name(text))
 		return NULL;
-	if (when->yearless && *text == ' ' && strspn(text + 1, "0123456789") == 4 && strchr(" ]", text[5]))
+	if (when->yearless && *text == ' ' && strspn(text + 1, "0123456789") == 4 &&
+	    strchr(" ]", text[5]))
 		when->yearless = !take_format(&text, " %Y", &tm);
 	if (!zoned)
 		return set_local(when, tm, fraction, is_dst) ? text : NULL;
 	seconds = seconds_of(timegm, tm, 0);
-	return !when->yearless && seconds >= MAX(east, 0) && scale(seconds - east, fraction, NSEC_PER_SEC, &when->value) ? text : NULL;
+	return !when->yearless && seconds >= MAX(east, 0) &&
+			       scale(seconds - east, fraction, NSEC_PER_SEC, &when->value) ?
+		       text :
+		       NULL;
 }
 
 void when_find_year(struct when *when, uint64_t latest)
 {
-	time_t given = (time_t)(when->value / NSEC_PER_SEC), limit = (time_t)(latest / NSEC_PER_SEC) + YEAR_SECONDS / 2;
+	time_t given = (time_t)(when->value / NSEC_PER_SEC),
+	       limit = (time_t)(latest / NSEC_PER_SEC) + YEAR_SECONDS / 2;
 	uint64_t fraction = when->value % NSEC_PER_SEC;
 	struct tm tm, last;
 
@@ -256,7 +264,8 @@ void when_find_year(struct when *when, uint64_t latest)
 	localtime_r(&given, &tm);
 	localtime_r(&limit, &last);
 	for (tm.tm_year = last.tm_year; tm.tm_year > 70; tm.tm_year--)
-		if (set_local(when, tm, fraction, -1) && when->value / NSEC_PER_SEC <= (uint64_t)limit)
+		if (set_local(when, tm, fraction, -1) &&
+		    when->value / NSEC_PER_SEC <= (uint64_t)limit)
 			return;
 }
 
@@ -264,7 +273,10 @@ const char *when_take_seconds(const char *text, uint64_t *ns)
 {
 	uint64_t whole;
 
-	return take_number(&text, &whole) && scale(whole, take_fraction(&text, '.'), NSEC_PER_SEC, ns) ? text : NULL;
+	return take_number(&text, &whole) &&
+			       scale(whole, take_fraction(&text, '.'), NSEC_PER_SEC, ns) ?
+		       text :
+		       NULL;
 }
 
 /* "5 minutes ago", as journalctl and date take it. */
@@ -285,7 +297,9 @@ static bool parse_ago(const char *text, uint64_t *ns)
 	for (size_t i = 0; text && i < ARRAY_SIZE(units); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(units->names) && units[i].names[j]; j++)
 			if (take_word(&text, units[i].names[j]))
-				return take_word(&text, "ago") && !*text && !__builtin_mul_overflow(*ns, units[i].seconds, ns) && *ns <= INT64_MAX;
+				return take_word(&text, "ago") && !*text &&
+				       !__builtin_mul_overflow(*ns, units[i].seconds, ns) &&
+				       *ns <= INT64_MAX;
 	return false;
 }
 

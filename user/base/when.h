@@ -9,7 +9,8 @@
 #define NSEC_PER_SEC UINT64_C(1000000000)
 
 /* For a message about text that is no WHEN. */
-#define WHEN_FORMS "start, end, op:17, seconds (812.304), a log's [812.304], -10s or a date (2026-01-31 14:05:00)"
+#define WHEN_FORMS \
+	"start, end, op:17, seconds (812.304), a log's [812.304], -10s or a date (2026-01-31 14:05:00)"
 
 enum when_kind {
 	WHEN_END, /* so that a zeroed WHEN is the usual default */

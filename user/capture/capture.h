@@ -66,9 +66,6 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */
 int snapshot_repair(struct capture *capture);
 
-/* Records all of a dump's @source to @output, which this closes. */
-int capture_whole(struct source *source, struct output *output);
-
 /* Notes in the history the date, and whether the module can still see, as of @status. */
 void capture_status(struct capture *capture, const struct module_status *status);
 

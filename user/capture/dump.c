@@ -3,8 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/capture.h"
-#include "capture/live.h"
+#include "capture/dump.h"
 #include "source/dump/dump.h"
 
 static int checkpoint(void *writer)

@@ -2,7 +2,7 @@
 /* Feeds a store from a source. */
 #include "base/alloc.h"
 #include "base/text.h"
-#include "capture/capture.h"
+#include "capture/dump.h"
 #include "capture/live.h"
 #include "source/dump/dump.h"
 

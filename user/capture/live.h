@@ -23,9 +23,6 @@ struct source;
  */
 struct store *store_open(const char *path, unsigned int needs);
 
-/* The part of store_open() that reads a crash dump. */
-struct store *store_open_dump(const char *path);
-
 /* Opens the history of @source. The store closes the source, as does a failure. */
 struct store *store_open_source(struct source *source, unsigned int needs);
 

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "check/crash.h"
+#include "replay/owners.h"
 
 /* The sites of a batch hold a trap for a while before their changes are recorded. */
 #define BATCH_NS NSEC_PER_SEC
@@ -36,7 +37,10 @@ struct examination {
 
 static int refuse(const struct oops *oops, const char *why)
 {
-	return msg_fail(-EDOM, "the report at line %lu is from another boot or another build: %s; give -i the history of that boot", oops->line, why);
+	return msg_fail(
+		-EDOM,
+		"the report at line %lu is from another boot or another build: %s; give -i the history of that boot",
+		oops->line, why);
 }
 
 /* If the module's own report names no later operation, the history has all until the crash. */
@@ -44,7 +48,8 @@ static bool has_last_op(const struct examination *e)
 {
 	struct op op;
 
-	return e->oops->last_op != UNKNOWN && e->oops->unfinished_op == UNKNOWN && store_op(e->replay->store, e->oops->last_op, &op) > 0 && op.ended;
+	return e->oops->last_op != UNKNOWN && e->oops->unfinished_op == UNKNOWN &&
+	       store_op(e->replay->store, e->oops->last_op, &op) > 0 && op.ended;
 }
 
 static int place_in_time(struct examination *e)
@@ -59,11 +64,13 @@ static int place_in_time(struct examination *e)
 	if (err)
 		return err;
 	if (!e->oops->stamp.timed) {
-		err = moment_find(e->replay, &(struct when){ WHEN_END }, moment) ?: moment_find(e->replay, &(struct when){ WHEN_START }, &e->ends[0]);
+		err = moment_find(e->replay, &(struct when){ WHEN_END }, moment) ?:
+			      moment_find(e->replay, &(struct when){ WHEN_START }, &e->ends[0]);
 		e->ends[1] = *moment;
 		return err;
 	}
-	if (ns > info->end_ns + when.blur_ns + (info->state == STORE_DUMPED ? AFTER_DUMP_NS : 0) && (info->state == STORE_DUMPED || info->state == STORE_LIVE))
+	if (ns > info->end_ns + when.blur_ns + (info->state == STORE_DUMPED ? AFTER_DUMP_NS : 0) &&
+	    (info->state == STORE_DUMPED || info->state == STORE_LIVE))
 		return refuse(e->oops, "this boot has not lasted that long");
 	when = (struct when){ WHEN_MONOTONIC, ns, .blur_ns = when.blur_ns };
 	err = moment_find(e->replay, &when, moment) ?: moment_ends(e->replay, moment, e->ends);
@@ -95,7 +102,8 @@ static bool lists_absent_module(const struct examination *e)
 
 		name[strcspn(name, "(")] = '\0';
 		for_each_region(region, &e->replay->map->regions) {
-			if (region->kind != KTEXT_REGION_MODULE || (region->flags & KTEXT_REGION_INIT) || !region_in_module(region, name))
+			if (region->kind != KTEXT_REGION_MODULE ||
+			    (region->flags & KTEXT_REGION_INIT) || !region_in_module(region, name))
 				continue;
 			known = true;
 			there |= lives_within(e, region);
@@ -108,7 +116,8 @@ static bool lists_absent_module(const struct examination *e)
 
 static bool names_kernel(const char *line, const struct store_info *info)
 {
-	char *names = xasprintf(" %s %.*s", info->release, (int)strcspn(info->version, " "), info->version);
+	char *names = xasprintf(" %s %.*s", info->release, (int)strcspn(info->version, " "),
+				info->version);
 	const char *found = strstr(line, names);
 	bool does = found && strchr(" ", found[strlen(names)]);
 
@@ -119,19 +128,23 @@ static bool names_kernel(const char *line, const struct store_info *info)
 static int check_boot(const struct examination *e)
 {
 	const struct store_info *info = store_info(e->replay->store);
-	const struct symtab *layout = addrmap_symtab(e->replay->map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT);
+	const struct symtab *layout = addrmap_symtab(e->replay->map, KTEXT_OBJECT_VMLINUX,
+						     KTEXT_TABLE_LAYOUT);
 	const struct oops *oops = e->oops;
 	struct op op;
 
 	/* A mail program may have cut the line before the release. */
-	if (oops->cpu_line && strstr(oops->cpu_line, " #") && *info->release && !names_kernel(oops->cpu_line, info))
+	if (oops->cpu_line && strstr(oops->cpu_line, " #") && *info->release &&
+	    !names_kernel(oops->cpu_line, info))
 		return refuse(oops, "it names another kernel");
 	if (oops->text_offset != UNKNOWN && layout->sections.nr &&
 	    (layout->sections.items->addr - e->replay->map->arch->link_text) != oops->text_offset)
 		return refuse(oops, "its kernel was loaded at another address");
-	if (oops->last_op != UNKNOWN && store_op(e->replay->store, oops->last_op, &op) > 0 && op.time_ns / PRINTED_NS != oops->last_op_ns / PRINTED_NS)
+	if (oops->last_op != UNKNOWN && store_op(e->replay->store, oops->last_op, &op) > 0 &&
+	    op.time_ns / PRINTED_NS != oops->last_op_ns / PRINTED_NS)
 		return refuse(oops, "its operations have other times");
-	if (oops->modules && !e->ends[0].doubt && !e->ends[1].doubt && !e->replay->nr_gaps && lists_absent_module(e))
+	if (oops->modules && !e->ends[0].doubt && !e->ends[1].doubt && !e->replay->nr_gaps &&
+	    lists_absent_module(e))
 		return refuse(oops, "it lists a module that was not loaded at its time");
 	return 0;
 }
@@ -167,8 +180,12 @@ static int find_named(const struct examination *e, struct finding *finding)
 	} else if (addr_find_stale(map, spec, moments[0]->seq, &once)) {
 		finding->addr = once.addr;
 		finding->stale_ns = once.region->died_ns;
-	} else if (!moments[0]->doubt && location_each_named(map, spec->name, *spec->module ? spec->module : NULL, moments[0]->seq, add_match, &namesakes) > 0) {
-		return refuse(e->oops, "one of its functions has another size, or its module another build ID");
+	} else if (!moments[0]->doubt &&
+		   location_each_named(map, spec->name, *spec->module ? spec->module : NULL,
+				       moments[0]->seq, add_match, &namesakes) > 0) {
+		return refuse(
+			e->oops,
+			"one of its functions has another size, or its module another build ID");
 	}
 	return map->error;
 }
@@ -205,11 +222,13 @@ static int note_batch(const struct batch *batch, void *found)
 }
 
 /* Returns 1 if there is a change to @addr in these records and times, and finds the last. */
-static int last_change(const struct examination *e, struct span addr, struct span seq, struct span time, struct batch *found)
+static int last_change(const struct examination *e, struct span addr, struct span seq,
+		       struct span time, struct batch *found)
 {
 	struct store_filter filter = { seq, time, addr, SPAN_ALL, .backwards = true };
 
-	return seq.first <= seq.last ? store_batches(e->replay->store, &filter, note_batch, found) : 0;
+	return seq.first <= seq.last ? store_batches(e->replay->store, &filter, note_batch, found) :
+				       0;
 }
 
 static struct span records_between(uint64_t from, uint64_t to)
@@ -237,7 +256,8 @@ static bool is_whole(const struct examination *e, uint64_t since, uint64_t addr)
 	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1], 0);
 
 	question.addr = (struct span){ addr, addr };
-	return !replay_gap_between(e->replay, since, e->ends[1].seq) && !store_coverage(e->replay->store, question).incomplete;
+	return !replay_gap_between(e->replay, since, e->ends[1].seq) &&
+	       !store_coverage(e->replay->store, question).incomplete;
 }
 
 /* Finds the last change to the instruction at @addr, apart from the one that wrote it first. */
@@ -247,17 +267,23 @@ static int examine_live(const struct examination *e, struct finding *finding, ui
 	uint64_t since = region->born_seq == UNKNOWN ? 0 : region->born_seq + 1;
 	struct span insn = { addr, addr };
 	struct excerpt text;
-	struct batch batch;
+	struct batch batch = {};
 	int ret = 0;
 
 	if (!finding->logged->is_return) {
 		excerpt_init(&text, addr, INSN_MAX_LEN, false);
 		ret = replay_fetch_text(e->replay, e->crash->moment.seq, &text);
 		if (!ret && text_known(&text, 0, text.size))
-			insn.last += e->replay->map->arch->decode(addr, text.bytes, text_known(&text, 0, text.size)).len - 1;
+			insn.last += e->replay->map->arch
+					     ->decode(addr, text.bytes,
+						      text_known(&text, 0, text.size))
+					     .len -
+				     1;
 		excerpt_free(&text);
 	}
-	ret = ret ?: last_change(e, insn, records_between(since, e->crash->moment.seq), SPAN_ALL, &batch);
+	ret = ret   ?:
+		      last_change(e, insn, records_between(since, e->crash->moment.seq), SPAN_ALL,
+				  &batch);
 	finding->state = ret > 0 && batch.op != region->born_op ? CODE_PATCHED : CODE_UNCHANGED;
 	if (finding->state == CODE_PATCHED) {
 		finding->op = batch.op;
@@ -265,7 +291,10 @@ static int examine_live(const struct examination *e, struct finding *finding, ui
 		since = batch.seq;
 	}
 	if (ret >= 0)
-		ret = last_change(e, insn, records_between(MAX(e->ends[0].seq, region->born_seq + 1), e->ends[1].seq), SPAN_ALL, &batch);
+		ret = last_change(e, insn,
+				  records_between(MAX(e->ends[0].seq, region->born_seq + 1),
+						  e->ends[1].seq),
+				  SPAN_ALL, &batch);
 	if (ret > 0 && batch.op != region->born_op)
 		finding->doubt = finding->doubt ?: doubt_of_order(e);
 	else if (!is_whole(e, since, addr))
@@ -294,7 +323,9 @@ static int examine(const struct examination *e, struct finding *finding)
 	finding->owner_doubt = finding->doubt;
 	finding->doubt = finding->doubt ?: doubt_of_time(e);
 	if (!moments_agree(e->replay, e->ends, addr))
-		finding->doubt = finding->doubt ?: (is_whole(e, e->ends[0].seq, addr) ? doubt_of_order(e) : DOUBT_GAP);
+		finding->doubt = finding->doubt ?:
+					 (is_whole(e, e->ends[0].seq, addr) ? doubt_of_order(e) :
+									      DOUBT_GAP);
 	location_find(e->replay->map, addr, seq, location);
 	if (!region_in_module(location->region, "vmlinux"))
 		finding->owner_doubt = finding->doubt;
@@ -307,10 +338,12 @@ static int examine(const struct examination *e, struct finding *finding)
 		finding->op = was.region->died_op;
 		finding->op_ns = was.region->died_ns;
 	} else {
-		finding->state = location_find_init(e->replay->map, location) ? CODE_FREED : CODE_NONE;
+		finding->state = location_find_init(e->replay->map, location) ? CODE_FREED :
+										CODE_NONE;
 	}
 	/* Other code may have come and gone there unseen. */
-	if (finding->state < CODE_UNCHANGED && !is_whole(e, was.region ? was.region->died_seq : 0, addr))
+	if (finding->state < CODE_UNCHANGED &&
+	    !is_whole(e, was.region ? was.region->died_seq : 0, addr))
 		finding->doubt = finding->doubt ?: DOUBT_GAP;
 	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
 		finding->doubt = finding->doubt ?: NO_SYMBOLS;
@@ -321,7 +354,8 @@ static int examine(const struct examination *e, struct finding *finding)
 	return MIN(ret, 0);
 }
 
-static int locate(const struct examination *e, struct finding *finding, const struct addr_spec *spec)
+static int locate(const struct examination *e, struct finding *finding,
+		  const struct addr_spec *spec)
 {
 	*finding = NO_FINDING;
 	finding->logged = spec;
@@ -335,7 +369,9 @@ static int locate(const struct examination *e, struct finding *finding, const st
  */
 static int expected_code(const struct examination *e, struct excerpt *text)
 {
-	const struct region *owner = e->crash->fault.state >= CODE_UNCHANGED ? e->crash->fault.location.region : NULL;
+	const struct region *owner = e->crash->fault.state >= CODE_UNCHANGED ?
+					     e->crash->fault.location.region :
+					     NULL;
 	uint64_t seq = e->crash->moment.seq;
 	struct excerpt first;
 	int err = replay_fetch_text(e->replay, seq, text);
@@ -345,7 +381,8 @@ static int expected_code(const struct examination *e, struct excerpt *text)
 	excerpt_init(&first, text->addr, text->size, false);
 	err = replay_text(e->replay, MIN(seq, MAX(owner->born_seq + 1, e->replay->start)), &first);
 	for (size_t i = 0; !err && i < text->size; i++)
-		if (!text->writer[i] && text->state[i] == BYTE_KNOWN && first.state[i] == BYTE_KNOWN && region_holds(owner, text->addr + i))
+		if (!text->writer[i] && text->state[i] == BYTE_KNOWN &&
+		    first.state[i] == BYTE_KNOWN && region_holds(owner, text->addr + i))
 			text->bytes[i] = first.bytes[i];
 	excerpt_free(&first);
 	return err;
@@ -361,7 +398,9 @@ static int compare_code(const struct examination *e, uint64_t start)
 
 	excerpt_init(&text, start, oops->code_size, true);
 	err = expected_code(e, &text);
-	crash->match = text.size > oops->code_index && text.state[oops->code_index] == BYTE_KNOWN ? MATCH_AGREES : MATCH_UNTOLD;
+	crash->match = text.size > oops->code_index && text.state[oops->code_index] == BYTE_KNOWN ?
+			       MATCH_AGREES :
+			       MATCH_UNTOLD;
 	for (size_t i = 0; !err && i < text.size && crash->match != MATCH_DIFFERS; i++) {
 		if (text.state[i] != BYTE_KNOWN || text.bytes[i] == oops->code[i])
 			continue;
@@ -379,14 +418,17 @@ static int examine_code(const struct examination *e, uint64_t pc)
 	struct crash *crash = e->crash;
 	struct finding *fault = &crash->fault;
 	uint64_t ns = crash->moment.ns;
-	struct batch batch;
+	struct batch batch = {};
 	int ret = compare_code(e, pc - e->oops->code_index);
 
 	if (ret || crash->match != MATCH_DIFFERS || fault->state < CODE_UNCHANGED)
 		return ret;
 	fault->state = CODE_CORRUPT;
 	ret = last_change(e, (struct span){ crash->differs_at, crash->differs_at }, SPAN_ALL,
-			  e->oops->stamp.timed ? (struct span){ ns - MIN(ns, BATCH_NS), ns + BATCH_NS } : SPAN_ALL, &batch);
+			  e->oops->stamp.timed ?
+				  (struct span){ ns - MIN(ns, BATCH_NS), ns + BATCH_NS } :
+				  SPAN_ALL,
+			  &batch);
 	if (ret > 0)
 		fault->doubt = fault->doubt ?: doubt_of_order(e);
 	return MIN(ret, 0);
@@ -403,7 +445,8 @@ static int examine_fault(const struct examination *e, const struct addr_spec *sp
 	if (err)
 		return err;
 	if (is_place && oops->place_addr != UNKNOWN) {
-		if (fault->addr != UNKNOWN && fault->addr != oops->place_addr && !fault->doubt && fault->stale_ns == UNKNOWN && !doubt_of_time(e))
+		if (fault->addr != UNKNOWN && fault->addr != oops->place_addr && !fault->doubt &&
+		    fault->stale_ns == UNKNOWN && !doubt_of_time(e))
 			return refuse(oops, "its code was at another address");
 		fault->addr = oops->place_addr;
 		fault->doubt = NULL;
@@ -423,14 +466,18 @@ static int examine_fault(const struct examination *e, const struct addr_spec *sp
 /* A report with no program counter is about the first frame that is not the reporter's own. */
 static size_t first_of_interest(const struct oops *oops)
 {
-	static const char *const reporters[] = { "dump_stack", "dump_backtrace", "show_stack", "panic", "vpanic", "ubsan_", "__ubsan_" };
+	static const char *const reporters[] = { "dump_stack", "dump_backtrace", "show_stack",
+						 "panic",      "vpanic",	 "ubsan_",
+						 "__ubsan_" };
 	size_t first = 0;
 
 	for (; first + 1 < oops->nr_frames; first++) {
 		bool skips = oops->frames[first].doubted;
 
 		for (size_t i = 0; i < ARRAY_SIZE(reporters); i++)
-			skips |= !strncmp(oops->frames[first].spec.name, reporters[i], strlen(reporters[i])) && !*oops->frames[first].spec.module;
+			skips |= !strncmp(oops->frames[first].spec.name, reporters[i],
+					  strlen(reporters[i])) &&
+				 !*oops->frames[first].spec.module;
 		if (!skips)
 			break;
 	}
@@ -453,7 +500,9 @@ static int find_unfinished(const struct examination *e)
 	int ret;
 
 	filter.backwards = true;
-	ret = info->state == STORE_DUMPED ? store_batches(e->replay->store, &filter, note_unfinished, &id) : 0;
+	ret = info->state == STORE_DUMPED ?
+		      store_batches(e->replay->store, &filter, note_unfinished, &id) :
+		      0;
 	if (ret >= 0 && id != UNKNOWN)
 		ret = store_op(e->replay->store, id, &op);
 	e->crash->unfinished_op = e->oops->unfinished_op;
@@ -468,13 +517,15 @@ static void sum_up(struct crash *crash)
 	const struct finding *fault = &crash->fault;
 
 	crash->doubt = fault->logged ? fault->doubt : "the report names no code";
-	crash->involved = crash->unfinished_op != UNKNOWN || fault->state == CODE_FREED || fault->state > CODE_UNCHANGED;
+	crash->involved = crash->unfinished_op != UNKNOWN || fault->state == CODE_FREED ||
+			  fault->state > CODE_UNCHANGED;
 	/* What follows a "?" is whatever was left on the stack. */
 	for (size_t i = 0; i < crash->nr_frames; i++) {
 		if (crash->frames[i].doubted)
 			continue;
 		crash->involved |= crash->frames[i].state == CODE_FREED;
-		crash->doubt = crash->doubt ?: (crash->involved ? NULL : crash->frames[i].owner_doubt);
+		crash->doubt = crash->doubt ?:
+					      (crash->involved ? NULL : crash->frames[i].owner_doubt);
 	}
 }
 

@@ -22,7 +22,8 @@ struct finding {
 	uint64_t addr;
 	enum code_state state;
 	struct location location; /* for freed code, what it was */
-	struct location before; /* other code that had the address earlier; its region may be NULL */
+	struct location
+		before; /* other code that had the address earlier; its region may be NULL */
 	/* The operation that freed it or last patched it, and when. */
 	uint64_t op, op_ns;
 	uint64_t stale_ns; /* if the log's name is stale, when the code of that name was freed */

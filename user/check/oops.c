@@ -47,7 +47,9 @@ int oops_read_end(struct oops_reader *reader)
 {
 	struct oops *oops = &reader->oops;
 	/* Many lines start with "WARNING:" or "BUG:", and are all that there is. */
-	bool counts = reader->open && (oops->has_place || oops->nr_frames || !(oops->flags & SIGN_VAGUE) || !strcmp(oops->title, "panic"));
+	bool counts = reader->open &&
+		      (oops->has_place || oops->nr_frames || !(oops->flags & SIGN_VAGUE) ||
+		       !strcmp(oops->title, "panic"));
 	int ret = 0;
 
 	if (counts && (oops->flags & SIGN_FETCH) && oops->place_addr == UNKNOWN)
@@ -60,11 +62,13 @@ int oops_read_end(struct oops_reader *reader)
 		ret = reader->fn(oops, reader->arg);
 	free(oops->cpu_line);
 	free(oops->modules);
-	*reader = (struct oops_reader){ reader->arch, reader->fn, reader->arg, reader->nr_reports + counts };
+	*reader = (struct oops_reader){ reader->arch, reader->fn, reader->arg,
+					reader->nr_reports + counts };
 	return ret;
 }
 
-static void begin(struct oops_reader *reader, const char *title, struct stamp stamp, unsigned long number)
+static void begin(struct oops_reader *reader, const char *title, struct stamp stamp,
+		  unsigned long number)
 {
 	struct oops *oops = &reader->oops;
 
@@ -104,7 +108,8 @@ static void take_site(struct oops_reader *reader, const char *text)
 {
 	struct oops *oops = &reader->oops;
 	const char *name = strstr(text, " at ") ?: strstr(text, " in ") ?: text;
-	char *symbol = strndupa(name, MIN(strcspn(name, "("), ADDR_NAME_MAX + ADDR_MODULE_MAX + ADDR_BUILD_ID_MAX));
+	char *symbol = strndupa(name, MIN(strcspn(name, "("),
+					  ADDR_NAME_MAX + ADDR_MODULE_MAX + ADDR_BUILD_ID_MAX));
 	char *pointer = strrchr(symbol, '[');
 
 	/* A pointer in brackets is hashed, and is no module's name. */
@@ -116,7 +121,8 @@ static void take_site(struct oops_reader *reader, const char *text)
 		take_code(oops, strrchr(text, '(') + 1);
 }
 
-static int take_sign(struct oops_reader *reader, const struct report_sign *sign, const char *text, struct stamp stamp, unsigned long number)
+static int take_sign(struct oops_reader *reader, const struct report_sign *sign, const char *text,
+		     struct stamp stamp, unsigned long number)
 {
 	struct oops *oops = &reader->oops;
 	const char *rest = text + strlen(sign->start);
@@ -125,8 +131,9 @@ static int take_sign(struct oops_reader *reader, const struct report_sign *sign,
 	/* This is only how an oops ends. */
 	if (reader->open && reader->has_pc && after(rest, "Fatal exception"))
 		return 0;
-	if (sign->title && (reader->has_pc || reader->traced || number - oops->line > HEADING_LINES || !reader->open ||
-			    ((oops->flags & SIGN_VAGUE) && !(sign->flags & SIGN_VAGUE)))) {
+	if (sign->title &&
+	    (reader->has_pc || reader->traced || number - oops->line > HEADING_LINES ||
+	     !reader->open || ((oops->flags & SIGN_VAGUE) && !(sign->flags & SIGN_VAGUE)))) {
 		err = oops_read_end(reader);
 		begin(reader, sign->title, stamp, number);
 	}
@@ -150,7 +157,8 @@ static void add_frame(struct oops *oops, const struct addr_spec *spec, bool doub
 		oops->frames[oops->nr_frames++] = (struct oops_frame){ *spec, doubted };
 }
 
-static void take_frame(struct oops_reader *reader, const struct addr_spec *spec, bool is_pc, const char *text)
+static void take_frame(struct oops_reader *reader, const struct addr_spec *spec, bool is_pc,
+		       const char *text)
 {
 	struct oops *oops = &reader->oops;
 	bool in_user_space = is_pc && !*spec->name && (int64_t)spec->offset > 0 && reader->in_trace;
@@ -158,7 +166,8 @@ static void take_frame(struct oops_reader *reader, const struct addr_spec *spec,
 	if (is_pc && !reader->has_pc && !reader->traced && !oops->has_place) {
 		oops->has_place = reader->code_is_next = true;
 		oops->place = *spec;
-	} else if (!in_user_space && (reader->in_trace || (is_pc && !reader->has_pc && !reader->traced))) {
+	} else if (!in_user_space &&
+		   (reader->in_trace || (is_pc && !reader->has_pc && !reader->traced))) {
 		add_frame(oops, spec, *text == '?');
 	}
 	reader->has_pc |= is_pc;
@@ -212,7 +221,8 @@ static void take_detail(struct oops_reader *reader, const char *text)
 	} else if (!strcasecmp(text, "Call Trace:")) {
 		reader->in_trace = !reader->traced;
 		reader->traced = true;
-	} else if (after(text, "</TASK>") || after(text, "---[ end") || after(text, "Allocated by")) {
+	} else if (after(text, "</TASK>") || after(text, "---[ end") ||
+		   after(text, "Allocated by")) {
 		reader->in_trace = reader->code_is_next = false;
 	} else if (!reader->traced) {
 		take_registers(oops, text);
@@ -242,11 +252,13 @@ int oops_read_line(struct oops_reader *reader, char *line, unsigned long number)
 
 	is_frame = pasted_frame(text, &spec, &is_pc);
 	/* The report may have been pasted without its first lines. */
-	if (!reader->open && !reader->nr_reports && ((is_frame && is_pc) || !strcasecmp(text, "Call Trace:")))
+	if (!reader->open && !reader->nr_reports &&
+	    ((is_frame && is_pc) || !strcasecmp(text, "Call Trace:")))
 		begin(reader, "report", stamp, number);
 	if (!reader->open)
 		return 0;
-	if ((reader->oops.flags & SIGN_SITE) && !reader->oops.has_place && number == reader->oops.line + 1)
+	if ((reader->oops.flags & SIGN_SITE) && !reader->oops.has_place &&
+	    number == reader->oops.line + 1)
 		take_site(reader, text);
 	else if (is_frame)
 		take_frame(reader, &spec, is_pc, text);

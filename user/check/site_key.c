@@ -3,6 +3,7 @@
  * Groups sites by their key or call, names each, and works out its state. The tables give
  * the state when they were read, and the operations after that bring it up to date.
  */
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -119,10 +120,19 @@ static enum answer answer(bool yes)
 	return yes ? ANSWER_YES : ANSWER_NO;
 }
 
+static char *name_target(struct site_table *table, uint64_t addr)
+{
+	struct location location;
+
+	if (!addr)
+		return xstrdup("NULL");
+	site_table_location(table, addr, NULL, NULL, &location);
+	return name_of(&location);
+}
+
 static void read_state(struct site_table *table, struct site_key *key)
 {
 	const struct site *latest = key->sites;
-	struct location location;
 
 	for (const struct site *site = key->sites; site < key->sites + key->nr; site++) {
 		if (site->seq > latest->seq)
@@ -138,15 +148,11 @@ static void read_state(struct site_table *table, struct site_key *key)
 	if (key->foreign || key->hidden)
 		return;
 
-	if (!key->call) {
+	if (key->call)
+		key->target = name_target(table, latest->target);
+	else
 		key->enabled = answer(!(latest->flags & KTEXT_SITE_ENABLED) !=
 				      !(latest->flags & SITE_FLIPPED));
-	} else if (!latest->target) {
-		key->target = xstrdup("NULL");
-	} else {
-		site_table_location(table, latest->target, NULL, NULL, &location);
-		key->target = name_of(&location);
-	}
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -218,7 +224,8 @@ static int bring_up_to_date(struct store *store, struct key_list *list)
 
 /*
  * The kernel keeps a key's default, but not a call's. A tracepoint's call starts out at the
- * tracepoint's iterator. Any other call is known to have changed only if the history saw it.
+ * tracepoint's iterator. Without its file, any other is known to have changed only if the history
+ * saw it.
  */
 static enum answer has_changed(const struct site_table *table, const struct site_key *key)
 {
@@ -228,6 +235,8 @@ static enum answer has_changed(const struct site_table *table, const struct site
 		return ANSWER_UNKNOWN;
 	if (!key->call)
 		return answer(key->enabled != key->enabled_by_default);
+	if (key->default_target)
+		return answer(strcmp(key->default_target, key->target) != 0);
 	if (key->tracepoint)
 		return answer(!after(key->target, "__traceiter_"));
 	if (key->first_target && strcmp(key->first_target, key->target) != 0)
@@ -265,6 +274,33 @@ struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 	return list.keys;
 }
 
+/* A call's key begins with the address of its target. */
+int site_keys_read_defaults(struct site_table *table, struct site_key *keys, size_t nr,
+			    struct disk *disk)
+{
+	const struct region *region;
+
+	for_each_region(region, &table->map->regions) {
+		const struct account *account;
+
+		if (!disk_covers(region) || !region_lives_at(region, disk_position(disk)))
+			continue;
+		account = disk_predict(disk, region);
+		if (!account)
+			return -EINVAL;
+		for (struct site_key *key = keys; key < keys + nr && key->call; key++) {
+			const uint8_t *target = boot_at(&account->object, key->addr,
+							sizeof(uint64_t));
+
+			if (!target || key->default_target)
+				continue;
+			key->default_target = name_target(table, load64(target));
+			key->changed = has_changed(table, key);
+		}
+	}
+	return 0;
+}
+
 void site_keys_free(struct site_key *keys, size_t nr)
 {
 	for (size_t i = 0; i < nr; i++) {
@@ -272,6 +308,7 @@ void site_keys_free(struct site_key *keys, size_t nr)
 		free(keys[i].symbol);
 		free(keys[i].tracepoint);
 		free(keys[i].target);
+		free(keys[i].default_target);
 		free(keys[i].first_target);
 	}
 	free(keys);

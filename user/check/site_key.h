@@ -4,6 +4,7 @@
 #define KTEXT_CHECK_SITE_KEY_H
 
 #include "check/site_table.h"
+#include "disk/disk.h"
 
 enum answer {
 	ANSWER_NO,
@@ -29,7 +30,7 @@ struct site_key {
 	bool hidden; /* a gap hides its state */
 	enum answer changed;
 	enum answer enabled, enabled_by_default; /* of a key */
-	char *target; /* of a call; "NULL" for none */
+	char *target, *default_target; /* of a call; "NULL" for none */
 
 	/* Private: where its state was last seen, and a call's first known target. */
 	uint64_t seq;
@@ -38,6 +39,9 @@ struct site_key {
 
 /* Returns the calls and then the keys, each by address, or NULL after saying why. */
 struct site_key *site_keys_new(struct site_table *table, size_t *nr);
+/* Takes each call's default from its file, which settles whether it has changed. */
+int site_keys_read_defaults(struct site_table *table, struct site_key *keys, size_t nr,
+			    struct disk *disk);
 void site_keys_free(struct site_key *keys, size_t nr);
 
 /* The name alone of the key or call that @site belongs to, to be freed. */

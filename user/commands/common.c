@@ -43,16 +43,22 @@ static int note_last(void *last, const struct location *location)
 	return 0;
 }
 
-static void explain_misfit(struct addrmap *map, const struct addr_spec *spec, const struct location *start)
+static void explain_misfit(struct addrmap *map, const struct addr_spec *spec,
+			   const struct location *start)
 {
 	struct addr_spec sized = { .size = spec->size };
 	struct file_location file;
 
 	location_in_file(map, start, &file);
 	if (addr_fits(map, &sized, start))
-		msg_error("'%s' is from the build %s, and this history has %s: use the history of that boot", spec->name, spec->build_id, file.build_id ?: "no ID for it");
+		msg_error(
+			"'%s' is from the build %s, and this history has %s: use the history of that boot",
+			spec->name, spec->build_id, file.build_id ?: "no ID for it");
 	else
-		msg_error("'%s' does not have the size %#" PRIx64 " in this history, so it is from another build: use the history of that boot", spec->name, spec->size);
+		msg_error(
+			"'%s' does not have the size %#" PRIx64
+			" in this history, so it is from another build: use the history of that boot",
+			spec->name, spec->size);
 }
 
 static void explain_absence(struct addrmap *map, const struct addr_spec *spec, uint64_t seq)
@@ -77,7 +83,8 @@ static void explain_absence(struct addrmap *map, const struct addr_spec *spec, u
 		  spec->name, last->born_ns == UNKNOWN ? "start" : text_time(born, last->born_ns),
 		  last->died_ns == UNKNOWN ? "end" : text_time(died, last->died_ns));
 	if (spec->size && addr_find_stale(map, spec, seq, &found))
-		msg_note("in a later oops that name is stale, and stands for other code: see 'ktextctl explain'");
+		msg_note(
+			"in a later oops that name is stale, and stands for other code: see 'ktextctl explain'");
 }
 
 static bool any_lacks_symbols(struct addrmap *map, uint64_t seq)

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "commands/commands.h"
+#include "disk/disk.h"
 #include "print/attached.h"
 #include "print/code.h"
 
@@ -21,7 +22,8 @@ struct dis {
 	struct addr_spec spec;
 	struct when when;
 	uint64_t len;
-	bool raw, json;
+	struct texts files;
+	bool raw, json, no_disk;
 
 	struct moment moment;
 	uint64_t asked;
@@ -29,6 +31,8 @@ struct dis {
 	uint64_t function; /* the start of the one whose heading was printed last */
 	const struct attachment_set *attachments;
 	struct attached attached; /* at the instruction at hand */
+	struct disk *disk;
+	const struct account *account; /* of the object that was asked about, if it has a file */
 	int status;
 };
 
@@ -182,10 +186,27 @@ static int cover_probed(const struct dis *dis, const struct location *location, 
 	return ret;
 }
 
+/* What made these bytes differ from their file, which is "unexplained" if nothing did. Or NULL. */
+static const char *patched_by(const struct dis *dis, size_t i, size_t len)
+{
+	const struct boot_object *object = dis->account ? &dis->account->object : NULL;
+	enum patcher by = BY_NOTHING;
+
+	if (!object || !boot_is_text(object, dis->text.addr + i, len))
+		return NULL;
+	if (boot_differs(object, dis->text.addr + i, len))
+		return "unexplained";
+	for (size_t at = dis->text.addr + i - object->text.addr; len--; at++)
+		if (object->found[at] != dis->account->original[at])
+			by = MAX(by, (enum patcher)(object->by[at] & ~BY_LEGAL_FORM));
+	return patcher_name(by);
+}
+
 static int print_insn(struct dis *dis, const struct location *location, size_t i, size_t len)
 {
 	uint64_t op = last_writer(&dis->text, i, i + len);
 	bool pointed = dis->asked != dis->text.addr && dis->asked - location->addr < len;
+	const char *patcher = patched_by(dis, i, len);
 	char insn[INSN_TEXT_SIZE];
 	struct json json;
 	int err = 0;
@@ -200,6 +221,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 		json_string(&json, "insn", insn);
 		json_uint(&json, "op", op ?: UNKNOWN);
 		json_bool(&json, "op_known", op != UNKNOWN);
+		json_string(&json, "patched_by", patcher);
 		attached_json(&json, &dis->attached);
 		return json_end(&json);
 	}
@@ -209,11 +231,13 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 	       location->addr - location->start);
 	text_hex(stdout, dis->text.bytes + i, len);
 	printf("%*s", MAX(BYTES_COLUMN - 2 * (int)len, 1), "");
-	text_pad(stdout, insn, op ? INSN_COLUMN : 0);
+	text_pad(stdout, insn, op || patcher ? INSN_COLUMN : 0);
 	if (op) {
 		printf(" %s<- ", color(op == UNKNOWN ? COLOR_YELLOW : COLOR_GREEN));
 		err = op_mark_put(dis->replay->store, op);
 		color_set(COLOR_RESET);
+	} else if (patcher) {
+		printf(" <- %s: %s", dis->account->module ? "load" : "boot", patcher);
 	}
 	attached_put(&dis->attached);
 	putchar('\n');
@@ -246,6 +270,23 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
 		err = cover_probed(dis, &location, i, len);
 	return err ?: print_insn(dis, &location, i, *len);
+}
+
+static int read_file(struct dis *dis, const struct region *region)
+{
+	struct account *account;
+
+	disk_rewind(dis->disk, dis->moment.seq);
+	account = disk_predict(dis->disk, region);
+	if (!account)
+		return -EINVAL;
+	if (account->why_not) {
+		msg_note("what was patched as %s was loaded is not marked, as %s",
+			 account->module ?: "vmlinux", account->why_not);
+		return 0;
+	}
+	dis->account = account;
+	return disk_explain(dis->disk, account);
 }
 
 static int print_listing(struct dis *dis)
@@ -281,7 +322,12 @@ static int disassemble(struct dis *dis)
 	if (dis->moment.doubt == MOMENT_IN_GAP)
 		return msg_fail(STATUS_GAP,
 				"that moment lies in a gap ('ktextctl query' shows where it ends)");
-	ret = find_asked(dis, &location) ?: read_text(dis, &location);
+	ret = find_asked(dis, &location);
+	if (!ret && !dis->raw && !dis->no_disk && disk_covers(location.region))
+		ret = disk_try(dis->replay, dis->files.items, dis->files.nr, &dis->disk);
+	ret = ret ?: read_text(dis, &location);
+	if (!ret && dis->disk)
+		ret = read_file(dis, location.region);
 	if (ret)
 		return ret;
 	ret = dis->raw ? write_raw(dis) : print_listing(dis);
@@ -304,6 +350,9 @@ static int run(struct args *args)
 		{ 0, "at", "WHEN", "the moment (default: end)", .when = &dis.when },
 		{ 0, "len", "N", "N bytes from ADDR on, instead of its function",
 		  .number = &dis.len, 1, LEN_MAX },
+		{ 'k', "kernel", "FILE", "a file or folder, to mark what was patched at boot",
+		  .texts = &dis.files },
+		{ 0, "no-disk", NULL, "do not read the installed kernel for that", &dis.no_disk },
 		{ 0, "raw", NULL, "write the bytes themselves", &dis.raw },
 		{},
 	};
@@ -326,15 +375,18 @@ static int run(struct args *args)
 	ret = disassemble(&dis);
 	excerpt_free(&dis.text);
 	free(dis.attached.items);
+	free(dis.files.items);
+	disk_close(dis.disk);
 	return close_history(dis.replay, ret);
 }
 
 const struct command dis_command = {
 	.name = "dis",
 	.summary = "show the code at an address, as it stood at any moment",
-	.synopsis = "[-i FILE] [--at WHEN] [--len N] [--raw] ADDR",
-	.description = "Disassembles the function that holds ADDR, and marks each rewritten\n"
-		       "instruction with the operation that last wrote it.\n",
+	.synopsis = "[-i FILE] [--at WHEN] [--len N] [-k FILE]... [--raw] ADDR",
+	.description =
+		"Disassembles the function that holds ADDR, and marks each rewritten\n"
+		"instruction with the operation that last wrote it, or with what did so at boot.\n",
 	.examples = "ktextctl dis __schedule\n"
 		    "ktextctl dis -i run.ktext --at op:17 'ext4_readdir+0x5c/0x90 [ext4]'\n"
 		    "ktextctl dis --at -10s --raw --len 64 0xffffffffc0001040 > code.bin\n",

@@ -25,7 +25,9 @@ static int explain_report(const struct oops *oops, void *arg)
 {
 	struct explainer *e = arg;
 	/* The report may have come through a pipe since the history was opened. */
-	int err = store_refresh(e->replay->store) ?: replay_update(e->replay) ?: crash_examine(e->replay, oops, &e->crash);
+	int err = store_refresh(e->replay->store)  ?:
+			  replay_update(e->replay) ?:
+						     crash_examine(e->replay, oops, &e->crash);
 
 	if (err == -EDOM) {
 		e->status = STATUS_TROUBLE;
@@ -93,7 +95,10 @@ static int explain_log(struct explainer *e, const char *name)
 	} while (ret > 0);
 	ret = oops_read_end(&e->reports) ?: ret;
 	if (!ret && !e->reports.nr_reports)
-		return msg_fail(STATUS_TROUBLE, "%s has no oops, panic or warning: give the kernel's log as plain text, as dmesg prints it", name);
+		return msg_fail(
+			STATUS_TROUBLE,
+			"%s has no oops, panic or warning: give the kernel's log as plain text, as dmesg prints it",
+			name);
 	return ret ?: e->status;
 }
 
@@ -115,7 +120,8 @@ static int run(struct args *args)
 {
 	struct texts files = {};
 	const struct option_spec options[] = {
-		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated", .texts = &files },
+		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated",
+		  .texts = &files },
 		{},
 	};
 	int status = STATUS_TROUBLE;
@@ -144,8 +150,9 @@ const struct command explain_command = {
 	.name = "explain",
 	.summary = "say what stood where the kernel crashed, and who changed it",
 	.synopsis = "[-i FILE] [-k ELF] [LOG]",
-	.description = "Reads a kernel log, by default from standard input or from the crash dump that\n"
-		       "-i names, and explains each oops, panic and warning in it.\n",
+	.description =
+		"Reads a kernel log, by default from standard input or from the crash dump that\n"
+		"-i names, and explains each oops, panic and warning in it.\n",
 	.examples = "dmesg | ktextctl explain\n"
 		    "ktextctl explain -i /var/log/ktext/previous console.log\n"
 		    "ktextctl explain -i /var/crash/vmcore\n",

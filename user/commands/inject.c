@@ -13,14 +13,21 @@ static void sum_up(const struct profile *profile, const struct perf_cache *cache
 	const struct exporter *exporter = profile->exporter;
 
 	if (cache->unknown_bytes)
-		msg_warn("the history lacks %" PRIu64 " byte%s of the code, which perf annotate will show as traps", cache->unknown_bytes, text_plural(cache->unknown_bytes));
-	for (size_t i = 0; (profile->nr_unnamed || profile->nr_outside) && i < exporter->nr_caveats; i++)
+		msg_warn("the history lacks %" PRIu64
+			 " byte%s of the code, which perf annotate will show as traps",
+			 cache->unknown_bytes, text_plural(cache->unknown_bytes));
+	for (size_t i = 0; (profile->nr_unnamed || profile->nr_outside) && i < exporter->nr_caveats;
+	     i++)
 		msg_warn("%s", exporter->caveats[i]);
 	if (profile->nr_outside && profile->nr_outside == profile->nr_kernel)
-		msg_warn("no kernel sample is within the history: is it of the same boot, and was it being recorded?");
-	text_printf(stdout, "%" PRIu64 " file%s of code in %s\n", cache->nr_files, text_plural(cache->nr_files), cache->dir);
-	printf("%" PRIu64 " sample%s, %" PRIu64 " in the kernel: %" PRIu64 " could not be named, and %" PRIu64 " outside the history keep perf's names\n",
-	       profile->nr_samples, text_plural(profile->nr_samples), profile->nr_kernel, profile->nr_unnamed, profile->nr_outside);
+		msg_warn(
+			"no kernel sample is within the history: is it of the same boot, and was it being recorded?");
+	text_printf(stdout, "%" PRIu64 " file%s of code in %s\n", cache->nr_files,
+		    text_plural(cache->nr_files), cache->dir);
+	printf("%" PRIu64 " sample%s, %" PRIu64 " in the kernel: %" PRIu64
+	       " could not be named, and %" PRIu64 " outside the history keep perf's names\n",
+	       profile->nr_samples, text_plural(profile->nr_samples), profile->nr_kernel,
+	       profile->nr_unnamed, profile->nr_outside);
 }
 
 /* Reading a profile takes a while, so this finds out first whether the result could be kept. */
@@ -59,7 +66,8 @@ static int run(struct args *args)
 	const struct option_spec options[] = {
 		{ 'o', "output", "OUT", "the profile to write", .text = &output },
 		{ 0, "force", NULL, "replace OUT if it exists", &force },
-		{ 0, "buildid-dir", "DIR", "perf's build-ID cache (default: ~/.debug)", .text = &cache.dir },
+		{ 0, "buildid-dir", "DIR", "perf's build-ID cache (default: ~/.debug)",
+		  .text = &cache.dir },
 		{},
 	};
 	int err;
@@ -75,7 +83,8 @@ static int run(struct args *args)
 
 	err = try_output(output, force);
 	if (!err) {
-		err = export_open(&exporter, args->input, STORE_ALL) ?: inject_into(args->operands[0] ?: "perf.data", &cache, output, force);
+		err = export_open(&exporter, args->input, STORE_ALL) ?:
+			      inject_into(args->operands[0] ?: "perf.data", &cache, output, force);
 		export_close(&exporter);
 	}
 	free(usual);
@@ -86,9 +95,10 @@ const struct command inject_command = {
 	.name = "inject",
 	.summary = "make perf name and annotate every kernel sample",
 	.synopsis = "[-i FILE] -o OUT [--force] [PERF_DATA]",
-	.description = "Copies a profile, and gives it the kernel's code as that stood at each sample:\n"
-		       "filters, trampolines and modules that have gone too. The code goes into perf's\n"
-		       "build-ID cache, where perf report, script, annotate and archive find it.\n",
+	.description =
+		"Copies a profile, and gives it the kernel's code as that stood at each sample:\n"
+		"filters, trampolines and modules that have gone too. The code goes into perf's\n"
+		"build-ID cache, where perf report, script, annotate and archive find it.\n",
 	.examples = "ktextctl record -o run.ktext -- perf record -a -g ./workload\n"
 		    "ktextctl inject -i run.ktext -o fixed.data perf.data\n",
 	.takes = TAKES_INPUT | TAKES_OPERANDS,

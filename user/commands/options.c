@@ -142,7 +142,8 @@ static struct when option_when(const struct parser *parser)
 static bool is_choice(const char *value, const char *choice)
 {
 	for (; *value && *choice; value++, choice++)
-		if ((*value == '-' ? '_' : tolower((unsigned char)*value)) != *choice && *value != *choice)
+		if ((*value == '-' ? '_' : tolower((unsigned char)*value)) != *choice &&
+		    *value != *choice)
 			return false;
 	return *value == *choice;
 }

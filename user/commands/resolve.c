@@ -8,6 +8,7 @@
 #include "base/lines.h"
 #include "commands/commands.h"
 #include "print/resolution.h"
+#include "replay/owners.h"
 #include "replay/frame_cache.h"
 #include "symbols/debuginfo.h"
 #include "symbols/pasted.h"
@@ -51,7 +52,8 @@ static int check_blur(struct resolver *r, const struct moment *moment, struct an
 	struct moment ends[2];
 	int err = moment_ends(r->replay, moment, ends);
 
-	answer->certain &= !err && moments_agree(r->replay, ends, answer->location.addr - answer->is_return);
+	answer->certain &= !err && moments_agree(r->replay, ends,
+						 answer->location.addr - answer->is_return);
 	return err;
 }
 
@@ -69,8 +71,8 @@ static int find_source(struct resolver *r, struct answer *answer)
 	return ret < 0 ? -EINVAL : 0;
 }
 
-static int answer_location(struct resolver *r, const struct moment *moment, const struct addr_spec *spec,
-			   const struct location *location)
+static int answer_location(struct resolver *r, const struct moment *moment,
+			   const struct addr_spec *spec, const struct location *location)
 {
 	struct addrmap *map = r->replay->map;
 	const struct region *region = location->region;
@@ -95,7 +97,9 @@ static int answer_location(struct resolver *r, const struct moment *moment, cons
 	if (!err && moment->blur_ns && !*spec->name)
 		err = check_blur(r, moment, &answer);
 	if (!err && location_is_vacant(location) && moment->doubt < MOMENT_TOO_EARLY)
-		err = MIN(replay_last_owner(r->replay, location->addr - spec->is_return, moment->seq, &answer.was), 0);
+		err = MIN(replay_last_owner(r->replay, location->addr - spec->is_return,
+					    moment->seq, &answer.was),
+			  0);
 	answer.was.addr = location->addr;
 	if (!err && region && region_has_frames(region))
 		err = find_frame(r, moment, &answer);
@@ -183,7 +187,8 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 	*(char *)mempcpy(start, line, strnlen(line, sizeof(start) - 1)) = '\0';
 	problem = problem ?: sample_parse(line, sample);
 	if (problem) {
-		msg_error("line %lu: '%s' is neither ADDR nor WHEN ADDR: %s", number, start, problem);
+		msg_error("line %lu: '%s' is neither ADDR nor WHEN ADDR: %s", number, start,
+			  problem);
 		return answer_error(r, number, STATUS_TROUBLE);
 	}
 	if (sample->blank)
@@ -193,7 +198,8 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 		err = moment_find(r->replay, &sample->stamp.when, &moment);
 	if (err == -ENOENT || err == -EDOM)
 		return answer_error(r, number, STATUS_TROUBLE);
-	if (!err && sample->stamp.logged && *sample->addr.name && (sample->stamp.timed || r->has_when))
+	if (!err && sample->stamp.logged && *sample->addr.name &&
+	    (sample->stamp.timed || r->has_when))
 		err = place_name(r, &sample->addr, &moment);
 	return err ?: answer_addr(r, &moment, &sample->addr, number);
 }
@@ -345,7 +351,7 @@ const struct command resolve_command = {
 	.description =
 		"Gives the region, symbol, build ID, address in the ELF file, source line and\n"
 		"frame state. With -, reads lines of ADDR or WHEN ADDR, or as dmesg, perf and\n"
-"other tools print them, and answers each at once.\n",
+		"other tools print them, and answers each at once.\n",
 	.examples = "ktextctl resolve --at -10s 0xffffffffc0001040\n"
 		    "ktextctl resolve -k vmlinux 'schedule+0x27/0xd0'\n"
 		    "ktextctl resolve -i run.ktext -j - < samples.txt\n",

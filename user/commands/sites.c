@@ -13,6 +13,7 @@
 struct wanted {
 	bool calls, keys, changed, list, json;
 	const char *elf;
+	struct texts files; /* to take defaults from */
 	char **globs;
 };
 
@@ -42,10 +43,12 @@ static void key_json(const struct site_table *table, const struct site_key *key)
 
 	json_begin(&json, key->call ? "static_call" : "static_key");
 	json_string(&json, "name", key->name);
-	if (key->call)
+	if (key->call) {
 		json_string(&json, "target", key->target);
-	else
+		json_string(&json, "default_target", key->default_target);
+	} else {
 		json_answer(&json, "enabled", key->enabled);
+	}
 	json_uint(&json, "sites", key->nr_patched);
 	json_uint(&json, "init_sites", key->nr_init);
 	if (!key->call) {
@@ -84,8 +87,11 @@ static void key_print(const struct site_key *key)
 	text_pad(stdout, name, NAME_WIDTH);
 	printf("  %s", key->changed == ANSWER_YES ? color(COLOR_YELLOW) : "");
 	text_put(stdout, state_text(key));
-	if (key->changed == ANSWER_YES)
-		printf(" (changed)%s", color(COLOR_RESET));
+	if (key->changed == ANSWER_YES) {
+		text_printf(stdout, " (changed%s%s)", key->default_target ? " from " : "",
+			    key->default_target ?: "");
+		color_set(COLOR_RESET);
+	}
 	putchar('\n');
 	free(name);
 }
@@ -191,6 +197,24 @@ static int check_sound(const struct site_table *table, const char *path)
 	return 0;
 }
 
+static int read_defaults(const struct wanted *wanted, struct site_table *table,
+			 struct site_key *keys, size_t nr)
+{
+	struct disk *disk;
+	int err;
+
+	if (!table->store || !wanted->calls || !(wanted->changed || wanted->files.nr))
+		return 0;
+	err = disk_try(table->replay, wanted->files.items, wanted->files.nr, &disk);
+	if (disk)
+		err = site_keys_read_defaults(table, keys, nr, disk);
+	else if (!err)
+		msg_note(
+			"without the kernel's file, calls that changed before ktext was loaded are left out");
+	disk_close(disk);
+	return err;
+}
+
 static int list_table(const struct wanted *wanted, struct site_table *table)
 {
 	struct site_key *keys = NULL;
@@ -199,7 +223,9 @@ static int list_table(const struct wanted *wanted, struct site_table *table)
 
 	if (table && !(wanted->elf && check_sound(table, wanted->elf)))
 		keys = site_keys_new(table, &nr);
-	status = keys ? print_keys(wanted, table, keys, nr) : STATUS_TROUBLE;
+	status = keys && !read_defaults(wanted, table, keys, nr) ?
+			 print_keys(wanted, table, keys, nr) :
+			 STATUS_TROUBLE;
 	if (!status && table->store)
 		status = doubt_status(table->replay, (struct question){ SPAN_ALL, SPAN_ALL,
 									SPAN_ALL, ASKS_MAPPINGS });
@@ -211,34 +237,42 @@ static int list_table(const struct wanted *wanted, struct site_table *table)
 static int sites_run(struct args *args)
 {
 	struct wanted wanted = {};
+	int status;
 	const struct option_spec options[] = {
 		{ 0, "calls", NULL, "only static calls", &wanted.calls },
 		{ 0, "keys", NULL, "only static keys", &wanted.keys },
 		{ 0, "changed", NULL, "only those that differ from their default",
 		  &wanted.changed },
 		{ 'l', "list", NULL, "also list each site", &wanted.list },
-		{ 'k', "kernel", "ELF", "read a vmlinux or a .ko (also .xz, .gz, .zst)",
-		  .text = &wanted.elf },
+		{ 'k', "kernel", "ELF", "read a vmlinux or a .ko; with -i, take defaults from it",
+		  .texts = &wanted.files },
 		{},
 	};
 
 	options_parse(args, options);
-	if (wanted.elf && args->input)
-		usage_error(args, "give either -i or -k");
+	if (wanted.files.nr > 1 && !args->input)
+		usage_error(args, "--kernel was given twice: list one file at a time");
+	wanted.elf = wanted.files.nr && !args->input ? *wanted.files.items : NULL;
 	if (!wanted.calls && !wanted.keys)
 		wanted.calls = wanted.keys = true;
 	wanted.json = args->json;
 	wanted.globs = args->operands;
 
-	if (wanted.elf)
-		return list_table(&wanted, site_table_from_elf(elf_file_open(wanted.elf)));
-	return list_table(&wanted, site_table_from_store(store_open(args->input, STORE_TABLES)));
+	status = list_table(&wanted,
+			    wanted.elf ? site_table_from_elf(elf_file_open(wanted.elf)) :
+					 site_table_from_store(
+						 store_open(args->input,
+							    wanted.changed || wanted.files.nr ?
+								    STORE_ALL | STORE_ATTACHMENTS :
+								    STORE_TABLES)));
+	free(wanted.files.items);
+	return status;
 }
 
 const struct command sites_command = {
 	.name = "sites",
 	.summary = "list static keys and static calls, with their states",
-	.synopsis = "[--calls|--keys] [--changed] [-l] [-i FILE|-k ELF] [GLOB...]\n",
+	.synopsis = "[--calls|--keys] [--changed] [-l] [-i FILE] [-k ELF] [GLOB...]\n",
 	.description = "Lists static calls with their targets and static keys with their states:\n"
 		       "now, at the end of a recording, or as a file was built.\n",
 	.examples = "ktextctl sites --changed\n"

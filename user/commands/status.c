@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "arch/arch.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "commands/commands.h"
@@ -17,20 +18,9 @@ struct contents {
 	struct coverage coverage;
 };
 
-/* The kernel series in the table of Documentation/kernels.rst. */
-static const char *const tested_series[] = { "6.1", "6.12", "7.2", "7.3" };
-
-static bool is_tested(const char *release)
+static bool is_tested(const struct store_info *info)
 {
-	size_t len = 0;
-
-	/* The series is the "6.12" in "6.12.4-amd64". */
-	sscanf(release, "%*[0-9].%*[0-9]%zn", (ssize_t *)&len);
-	for (size_t i = 0; i < ARRAY_SIZE(tested_series); i++) {
-		if (strlen(tested_series[i]) == len && !strncmp(release, tested_series[i], len))
-			return true;
-	}
-	return false;
+	return arch_named(info->arch) && arch_is_tested(arch_named(info->arch), info->release);
 }
 
 static void print_kernel(const struct store_info *info)
@@ -38,13 +28,10 @@ static void print_kernel(const struct store_info *info)
 	text_printf(stdout, LABEL "%s %s\n", "kernel", info->release, info->version);
 	text_printf(stdout, LABEL "%s, with pages of %" PRIu32 " bytes\n", "arch", info->arch,
 		    info->page_size);
-	if (is_tested(info->release))
+	if (is_tested(info) || !arch_named(info->arch))
 		return;
-	printf(LABEL "%sUNTESTED:%s ktext's tests have run on Linux", "", color(COLOR_RED),
-	       color(COLOR_RESET));
-	for (size_t i = 0; i < ARRAY_SIZE(tested_series); i++)
-		printf(" %s,", tested_series[i]);
-	printf(" and never on this series\n");
+	printf(LABEL "%sUNTESTED:%s ktext's tests have run on Linux%sand never on this series\n",
+	       "", color(COLOR_RED), color(COLOR_RESET), arch_named(info->arch)->tested);
 }
 
 static void kernel_json(struct json *json, const struct store_info *info)
@@ -55,7 +42,7 @@ static void kernel_json(struct json *json, const struct store_info *info)
 	json_string(json, "instance", digits);
 	json_string(json, "release", info->release);
 	json_string(json, "version", info->version);
-	json_bool(json, "tested", is_tested(info->release));
+	json_bool(json, "tested", is_tested(info));
 	json_string(json, "arch", info->arch);
 	json_uint(json, "page_size", info->page_size);
 }
@@ -188,7 +175,7 @@ static const char *state_name(enum store_state state)
 	static const char *const names[] = {
 		[STORE_RECORDING] = "recording", [STORE_COMPLETE] = "complete",
 		[STORE_CUT_SHORT] = "cut_short", [STORE_SIZE_LIMIT] = "size_limit",
-		[STORE_UNLOADED] = "unloaded", [STORE_DUMPED] = "dump",
+		[STORE_UNLOADED] = "unloaded",	 [STORE_DUMPED] = "dump",
 	};
 
 	return state < ARRAY_SIZE(names) ? names[state] : "unknown";

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ktextctl verify: compares the text with its site tables, or with its replay. */
+/* ktextctl verify: compares the text with its site tables, its replay or its files. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -7,11 +7,14 @@
 #include "check/replay_check.h"
 #include "check/site_check.h"
 #include "commands/commands.h"
+#include "print/account.h"
 #include "print/code.h"
 
 struct verify {
 	struct site_check sites;
 	struct replay_check replay_check;
+	struct disk_check disk;
+	struct account_printer accounts;
 	bool json;
 };
 
@@ -55,6 +58,8 @@ static int mismatch_print(const struct mismatch *m, bool json)
 		text_printf(stdout, " [%s]", m->module);
 	if (m->cause)
 		text_printf(stdout, ", a site of %s %s\n", m->cause, m->subject ?: "?");
+	else if (!strcmp(m->seen_in, "disk"))
+		puts(", which nothing explains");
 	else if (m->op != UNKNOWN)
 		printf(", in the old bytes of op %" PRIu64 "\n", m->op);
 	else
@@ -69,11 +74,11 @@ static int print_site(struct site_check *check, const struct mismatch *m)
 	return mismatch_print(m, container_of(check, struct verify, sites)->json);
 }
 
-static int print_finding(struct replay_check *replay_check, const struct finding *finding)
+static int print_difference(struct replay *replay, const struct finding *finding, bool json)
 {
 	const struct difference *d = finding->difference;
 	char symbol[LOCATION_TEXT_MAX], expected[INSN_TEXT_SIZE], found[INSN_TEXT_SIZE];
-	struct addrmap *map = replay_check->replay->map;
+	struct addrmap *map = replay->map;
 	struct location location;
 	struct mismatch m;
 
@@ -94,20 +99,46 @@ static int print_finding(struct replay_check *replay_check, const struct finding
 		.expected_insn = expected,
 		.found_insn = found,
 	};
-	if (store_time_at(replay_check->replay->store, finding->seq, &m.time_ns))
+	if (store_time_at(replay->store, finding->seq, &m.time_ns))
 		return -EBADMSG;
-	return mismatch_print(&m, container_of(replay_check, struct verify, replay_check)->json);
+	return mismatch_print(&m, json);
+}
+
+static int print_finding(struct replay_check *check, const struct finding *finding)
+{
+	return print_difference(check->replay, finding,
+				container_of(check, struct verify, replay_check)->json);
+}
+
+static int print_unexplained(struct disk_check *check, const struct difference *difference)
+{
+	struct finding finding = { difference, check->certain, "disk", check->seq, UNKNOWN };
+
+	return print_difference(check->replay, &finding,
+				container_of(check, struct verify, disk)->json);
+}
+
+static int print_account(struct disk_check *check, const struct account *account)
+{
+	return account_print(&container_of(check, struct verify, disk)->accounts, account);
+}
+
+static int print_generated(struct disk_check *check, const struct generated *generated)
+{
+	return generated_print(&container_of(check, struct verify, disk)->accounts, generated);
 }
 
 struct findings {
 	const char *mode;
 	uint64_t sites, changes, bytes;
 	uint64_t mismatches, unknown_changes, unchecked;
+	uint64_t legal_bytes;
 	struct coverage coverage;
 };
 
 static int conclude(const struct findings *t, bool as_json)
 {
+	bool on_disk = !strcmp(t->mode, "disk");
 	bool idle = t->sites != UNKNOWN ? !t->sites : !t->changes && !t->bytes;
 	bool doubt = idle || t->unknown_changes || t->unchecked || t->coverage.incomplete;
 	uint64_t gaps = t->coverage.nr_gaps;
@@ -115,7 +146,7 @@ static int conclude(const struct findings *t, bool as_json)
 	int status = t->mismatches ? STATUS_CHECK_FAILED : doubt ? STATUS_GAP : STATUS_OK;
 	struct json json;
 
-	if (idle && !t->mismatches)
+	if (idle && !t->mismatches && !on_disk)
 		msg_warn("there was nothing to compare%s",
 			 t->sites != UNKNOWN ? "" :
 					       ": --live compares a recording with the kernel");
@@ -130,6 +161,7 @@ static int conclude(const struct findings *t, bool as_json)
 		json_uint(&json, "unknown_changes", t->unknown_changes);
 		json_uint(&json, "unchecked", t->unchecked);
 		json_uint(&json, "gaps", gaps);
+		json_uint(&json, "legal_bytes", on_disk ? t->legal_bytes : UNKNOWN);
 		return json_end(&json) ?: status;
 	}
 
@@ -137,10 +169,17 @@ static int conclude(const struct findings *t, bool as_json)
 		printf("%" PRIu64 " mismatch%s: ", t->mismatches, t->mismatches == 1 ? "" : "es");
 	else
 		printf("%s: ", result);
-	if (t->sites != UNKNOWN)
+	if (on_disk)
+		printf("compared %" PRIu64 " byte%s with their files, of which %" PRIu64
+		       " are only in a legal form",
+		       t->bytes, text_plural(t->bytes), t->legal_bytes);
+	else if (t->sites != UNKNOWN)
 		printf("compared %" PRIu64
-		       " site%s with their tables; other bytes were not checked",
-		       t->sites, text_plural(t->sites));
+		       " site%s with their tables; other bytes were not checked%s",
+		       t->sites, text_plural(t->sites),
+		       strcmp(t->mode, "elf") ?
+			       "" :
+			       "\nonly the file was looked at: --disk compares the running kernel with it");
 	else
 		printf("compared %" PRIu64 " change%s and %" PRIu64
 		       " byte%s of images with the replay",
@@ -150,7 +189,10 @@ static int conclude(const struct findings *t, bool as_json)
 		       t->unknown_changes, text_plural(t->unknown_changes));
 	if (t->unchecked)
 		printf("; %" PRIu64 " %s%s could not be checked", t->unchecked,
-		       t->sites != UNKNOWN ? "site" : "live byte", text_plural(t->unchecked));
+		       on_disk		   ? "byte" :
+		       t->sites != UNKNOWN ? "site" :
+					     "live byte",
+		       text_plural(t->unchecked));
 	puts(t->coverage.blind ? "; ftrace has shut down, so the module sees nothing" : "");
 	return stdout_check() ?: status;
 }
@@ -213,49 +255,112 @@ static int check_replay(struct verify *verify, bool live)
 	return err ?: conclude(&totals, verify->json);
 }
 
+static int check_disk(struct verify *verify, struct texts files)
+{
+	struct disk_check *check = &verify->disk;
+	struct replay *replay = check->replay;
+	struct findings totals = { "disk", .changes = UNKNOWN };
+	struct moment end;
+	int err;
+
+	if (!disk_has_facts(replay)) {
+		msg_warn(NO_FACTS);
+		return conclude(&totals, verify->json);
+	}
+	verify->accounts.json = verify->json;
+	err = disk_check_run(check, files.items, files.nr) ?:
+							     account_print_modules(&verify->accounts);
+	if (err)
+		return err;
+	/* Nothing is claimed about the time after the history's end. */
+	end = (struct moment){ check->seq, store_info(replay->store)->end_ns };
+	totals.coverage = store_coverage(replay->store,
+					 moments_question(replay, &end, &end, ASKS_MAPPINGS));
+	coverage_explain(totals.coverage, store_info(replay->store));
+	if (!replay_is_listed(replay, check->seq))
+		msg_warn("a gap may hide code that was loaded");
+	if (!check->certain)
+		msg_warn(
+			"ktext has not been run on this series of kernels, so its rules may not hold");
+	totals.coverage.incomplete |= !check->certain || !replay_is_listed(replay, check->seq);
+	totals.sites = check->sites;
+	totals.bytes = check->bytes;
+	totals.legal_bytes = check->legal_bytes;
+	*(check->certain ? &totals.mismatches : &totals.unknown_changes) = check->unexplained;
+	totals.unchecked = check->unchecked;
+	return conclude(&totals, verify->json);
+}
+
+static int run_check(struct verify *verify, const struct args *args, struct texts files, bool disk,
+		     bool live)
+{
+	struct replay *replay;
+	int ret;
+
+	if (!disk && !args->input) {
+		ret = check_sites(verify, files.nr ? *files.items : NULL);
+		return ret < 0 ? STATUS_TROUBLE : ret;
+	}
+	replay = (disk ? replay_open_lazily :
+			 replay_open)(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS));
+	if (!replay)
+		return STATUS_TROUBLE;
+	verify->replay_check.replay = verify->disk.replay = replay;
+	return close_history(replay, disk ? check_disk(verify, files) : check_replay(verify, live));
+}
+
 static int run(struct args *args)
 {
-	struct verify verify = { .sites.mismatch = print_site,
-				 .replay_check.found = print_finding };
-	const char *elf = NULL;
-	bool live = false;
-	int ret;
+	struct verify verify = {
+		.sites.mismatch = print_site,
+		.replay_check.found = print_finding,
+		.disk = { NULL, print_account, print_unexplained, print_generated },
+	};
+	bool live = false, disk = false;
+	struct texts files = {};
+	int status;
 	const struct option_spec options[] = {
-		{ 'k', "kernel", "ELF", "check the sites of a vmlinux or a module file",
-		  .text = &elf, .once = "check one file at a time" },
+		{ 0, "disk", NULL, "compare all text with the kernel's and the modules' files",
+		  &disk },
+		{ 'k', "kernel", "FILE", "a file to check; with --disk, files or folders to use",
+		  .texts = &files },
 		{ 0, "live", NULL, "with -i: go on to now, and compare all live text", &live },
 		{},
 	};
 
 	options_parse(args, options);
-	if (elf && args->input)
-		usage_error(args, "-k checks an ELF file and -i a recording; give one of them");
+	if (!disk && files.nr > 1)
+		usage_error(args, "--kernel was given twice: check one file at a time");
+	if (!disk && files.nr && args->input)
+		usage_error(
+			args,
+			"-k checks an ELF file and -i a recording; give one of them, or add --disk");
+	if (live && disk)
+		usage_error(args,
+			    "--disk checks the running kernel without -i, and takes no --live");
 	if (live && !args->input)
 		usage_error(args, "--live needs a recording to start from: add -i FILE");
 	verify.json = args->json;
-
-	if (!args->input) {
-		ret = check_sites(&verify, elf);
-		return ret < 0 ? STATUS_TROUBLE : ret;
-	}
-	verify.replay_check.replay = replay_open(store_open(args->input, STORE_ALL));
-	if (!verify.replay_check.replay)
-		return STATUS_TROUBLE;
-	return close_history(verify.replay_check.replay, check_replay(&verify, live));
+	status = run_check(&verify, args, files, disk, live);
+	free(files.items);
+	return status;
 }
 
 const struct command verify_command = {
 	.name = "verify",
-	.summary = "check that the text is what its tables and its history say",
+	.summary = "check that the text is what its tables, its history or its files say",
 	.synopsis = "[-k ELF]\n"
-		    "-i FILE [--live]",
+		    "-i FILE [--live]\n"
+		    "--disk [-i FILE] [-k FILE]...",
 	.description =
-		"Compares static key and static call sites with their tables, or with -i all\n"
-		"that a recording saw with its replay. Exits with 1 after a mismatch, and with 3\n"
-		"if a gap hides the answer. It is no defence against a hostile kernel.\n",
+		"Compares static key and static call sites with their tables, with -i all that a\n"
+		"recording saw with its replay, and with --disk all text with vmlinuz and the\n"
+		"modules' files. Exits with 1 after a mismatch, and with 3 if it cannot tell. It\n"
+		"is no defence against a hostile kernel.\n",
 	.examples = "ktextctl verify\n"
 		    "ktextctl verify -k vmlinux\n"
-		    "ktextctl verify -i boot.ktext --live\n",
+		    "ktextctl verify -i boot.ktext --live\n"
+		    "ktextctl verify --disk\n",
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_TIME,
 	.run = run,
 };

@@ -228,18 +228,24 @@ static void release_data(struct elf_file *file)
 		free(file->data);
 }
 
-/* Replaces the file's data with what it unpacks to, if it is compressed. */
-static int decompress(struct elf_file *file)
+/* Replaces the file's data with what this part of it unpacks to, if that is compressed. */
+static int decompress(struct elf_file *file, size_t offset, size_t size)
 {
-	const struct format *format = format_of(file->data, file->size);
+	const char *data = (const char *)file->data + offset;
+	const struct format *format = format_of(data, size);
 	struct output output = {
 		.limit = MIN(LIMIT_BASE + LIMIT_RATIO * file->size, LIMIT_MAX),
 		.over_limit = file->size > LIMIT_MAX,
 	};
 
+	if (!format && offset)
+		return msg_fail(
+			-1,
+			"%s is not compressed with gzip, xz or zstd: unpack it with the kernel's scripts/extract-vmlinux",
+			file->path);
 	if (!format)
 		return 0;
-	if (!output.over_limit && format->unpack(file->data, file->size, &output)) {
+	if (!output.over_limit && format->unpack(data, size, &output)) {
 		release_data(file);
 		file->data = output.bytes;
 		file->size = output.used;
@@ -254,12 +260,30 @@ static int decompress(struct elf_file *file)
 	return msg_fail(-1, "%s: its %s data is damaged or cut short", file->path, format->name);
 }
 
+/* Leaves the file's architecture set if the kernel turns out to be no ELF file. */
+static int unwrap(struct elf_file *file)
+{
+	struct span payload;
+
+	if (!arch_of_boot_image(file->data, file->size, &payload))
+		return 0;
+	if (payload.first <= payload.last) {
+		if (payload.last >= file->size)
+			return elf_damaged(file, "it is cut short");
+		if (decompress(file, payload.first, payload.last - payload.first + 1))
+			return -1;
+	}
+	file->arch = arch_of_boot_image(file->data, file->size, &payload);
+	return 0;
+}
+
 static int parse(struct elf_file *file)
 {
 	const Elf64_Ehdr *header;
+	struct span payload;
 
 	if (file->size < SELFMAG || memcmp(file->data, ELFMAG, SELFMAG) != 0) {
-		if (arch_of_boot_image(file->data, file->size))
+		if (arch_of_boot_image(file->data, file->size, &payload))
 			return msg_fail(-1, "%s is a boot image: name the vmlinux it was made from",
 					file->path);
 		return msg_fail(-1, "%s is no ELF file: name a vmlinux or a .ko", file->path);
@@ -286,7 +310,7 @@ static int parse(struct elf_file *file)
 	return 0;
 }
 
-static struct elf_file *adopt(const char *path, void *data, size_t size, bool mapped)
+static struct elf_file *adopt(const char *path, void *data, size_t size, bool mapped, bool any)
 {
 	struct elf_file *file = xmalloc(sizeof(*file));
 
@@ -296,18 +320,18 @@ static struct elf_file *adopt(const char *path, void *data, size_t size, bool ma
 		.size = size,
 		.mapped = mapped,
 	};
-	if (!decompress(file) && !parse(file))
+	if (!decompress(file, 0, size) && !(any && unwrap(file)) && (file->arch || !parse(file)))
 		return file;
 	elf_file_close(file);
 	return NULL;
 }
 
-struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size)
+struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size, bool any)
 {
-	return adopt(name, xmemdup(data, size), size, false);
+	return adopt(name, xmemdup(data, size), size, false, any);
 }
 
-struct elf_file *elf_file_open(const char *path)
+static struct elf_file *open_file(const char *path, bool any)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	void *data = MAP_FAILED;
@@ -327,7 +351,17 @@ struct elf_file *elf_file_open(const char *path)
 			msg_error("cannot read %s: %m", path);
 	}
 	close(fd);
-	return data == MAP_FAILED ? NULL : adopt(path, data, st.st_size, true);
+	return data == MAP_FAILED ? NULL : adopt(path, data, st.st_size, true, any);
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+	return open_file(path, false);
+}
+
+struct elf_file *elf_file_open_any(const char *path)
+{
+	return open_file(path, true);
 }
 
 void elf_file_close(struct elf_file *file)

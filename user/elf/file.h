@@ -18,7 +18,7 @@
 
 struct elf_file {
 	char *path;
-	Elf *elf;
+	Elf *elf; /* NULL for a kernel that is only an image of its memory */
 	const struct arch *arch;
 	bool relocatable;
 	char *module; /* NULL unless it is relocatable */
@@ -30,8 +30,10 @@ struct elf_file {
 };
 
 struct elf_file *elf_file_open(const char *path);
+/* The same, but it takes a boot image too, and unpacks the kernel in that. */
+struct elf_file *elf_file_open_any(const char *path);
 /* Takes a copy of @data. @name is for messages. */
-struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size);
+struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size, bool any);
 void elf_file_close(struct elf_file *file);
 
 /* Returns a new descriptor from which the unpacked file can be read. */

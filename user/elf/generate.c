@@ -41,8 +41,8 @@ void elf_code_add_symbol(struct elf_code *code, const char *name, uint64_t addr,
 	bool is_data = addr - code->addr >= code->size;
 
 	if (!code->nr_symbols)
-		*array_push(code->symbols, code->nr_symbols) = (Elf64_Sym){};
-	*array_push(code->symbols, code->nr_symbols) = (Elf64_Sym){
+		memset(array_push(code->symbols, code->nr_symbols), 0, sizeof(Elf64_Sym));
+	*array_push(code->symbols, code->nr_symbols) = (typeof(*code->symbols)){
 		.st_name = add_string(code, name),
 		.st_info = ELF64_ST_INFO(STB_GLOBAL, is_data ? STT_OBJECT : STT_FUNC),
 		.st_shndx = is_data ? SECTION_DATA : SECTION_TEXT,
@@ -56,10 +56,12 @@ void elf_code_add_symbol(struct elf_code *code, const char *name, uint64_t addr,
 void elf_code_id(const struct elf_code *code, uint64_t salt, uint8_t id[ELF_BUILD_ID_SIZE])
 {
 	uint64_t text = lzma_crc64(code->bytes, code->size, salt);
-	uint64_t symbols = lzma_crc64((const uint8_t *)code->symbols, code->nr_symbols * sizeof(*code->symbols), text ^ code->addr);
+	uint64_t symbols = lzma_crc64((const uint8_t *)code->symbols,
+				      code->nr_symbols * sizeof(*code->symbols), text ^ code->addr);
 	uint32_t names = lzma_crc32((const uint8_t *)code->strings, code->strings_size, symbols);
 
-	memcpy(mempcpy(mempcpy(id, &text, sizeof(text)), &symbols, sizeof(symbols)), &names, sizeof(names));
+	memcpy(mempcpy(mempcpy(id, &text, sizeof(text)), &symbols, sizeof(symbols)), &names,
+	       sizeof(names));
 }
 
 static Elf64_Shdr *add_section(Elf *elf, const Elf64_Shdr *header, void *bytes)
@@ -81,10 +83,17 @@ static Elf64_Shdr *add_sections(Elf *elf, struct elf_code *code, struct build_id
 {
 	uint64_t end = code->addr + code->size;
 	Elf64_Shdr headers[NR_SECTIONS] = {
-		[SECTION_TEXT] = { add_string(code, ".text"), SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code->addr, .sh_size = code->size, .sh_addralign = 1 },
-		[SECTION_DATA] = { add_string(code, ".data"), SHT_NOBITS, SHF_ALLOC | SHF_WRITE, end, .sh_size = MAX(code->data_end, end) - end, .sh_addralign = 1 },
-		[SECTION_NOTE] = { add_string(code, ".note.gnu.build-id"), SHT_NOTE, .sh_size = sizeof(*note), .sh_addralign = 4 },
-		[SECTION_SYMBOLS] = { add_string(code, ".symtab"), SHT_SYMTAB, .sh_size = code->nr_symbols * sizeof(Elf64_Sym), SECTION_STRINGS, !!code->nr_symbols, 8, sizeof(Elf64_Sym) },
+		[SECTION_TEXT] = { add_string(code, ".text"), SHT_PROGBITS,
+				   SHF_ALLOC | SHF_EXECINSTR, code->addr, .sh_size = code->size,
+				   .sh_addralign = 1 },
+		[SECTION_DATA] = { add_string(code, ".data"), SHT_NOBITS, SHF_ALLOC | SHF_WRITE,
+				   end, .sh_size = MAX(code->data_end, end) - end,
+				   .sh_addralign = 1 },
+		[SECTION_NOTE] = { add_string(code, ".note.gnu.build-id"), SHT_NOTE,
+				   .sh_size = sizeof(*note), .sh_addralign = 4 },
+		[SECTION_SYMBOLS] = { add_string(code, ".symtab"), SHT_SYMTAB,
+				      .sh_size = code->nr_symbols * sizeof(Elf64_Sym),
+				      SECTION_STRINGS, !!code->nr_symbols, 8, sizeof(Elf64_Sym) },
 		[SECTION_STRINGS] = { add_string(code, ".strtab"), SHT_STRTAB, .sh_addralign = 1 },
 	};
 	Elf64_Shdr *text = add_section(elf, &headers[SECTION_TEXT], code->bytes);
@@ -99,7 +108,8 @@ static Elf64_Shdr *add_sections(Elf *elf, struct elf_code *code, struct build_id
 
 const char *elf_code_write(struct elf_code *code, const uint8_t id[ELF_BUILD_ID_SIZE], int fd)
 {
-	struct build_id_note note = { { sizeof(note.owner), sizeof(note.id), NT_GNU_BUILD_ID }, ELF_NOTE_GNU };
+	struct build_id_note note = { { sizeof(note.owner), sizeof(note.id), NT_GNU_BUILD_ID },
+				      ELF_NOTE_GNU };
 	const char *problem = NULL;
 	Elf64_Phdr *segment;
 	Elf64_Ehdr *header;
@@ -119,7 +129,8 @@ const char *elf_code_write(struct elf_code *code, const uint8_t id[ELF_BUILD_ID_
 	text = add_sections(elf, code, &note);
 	/* This lays the file out. */
 	elf_update(elf, ELF_C_NULL);
-	*segment = (Elf64_Phdr){ PT_LOAD, PF_R | PF_X, text->sh_offset, code->addr, code->addr, code->size, code->size, 1 };
+	*segment = (Elf64_Phdr){ PT_LOAD,    PF_R | PF_X, text->sh_offset, code->addr,
+				 code->addr, code->size,  code->size,	   1 };
 	errno = 0;
 	if (elf_update(elf, ELF_C_WRITE) < 0)
 		problem = errno ? strerror(errno) : elf_errmsg(-1);

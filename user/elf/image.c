@@ -99,7 +99,7 @@ static int place_foreign(struct elf_image *image, struct elf_symbol *symbol)
 	return 0;
 }
 
-static int read_symbols(struct elf_image *image, struct elf_section **by_index, size_t count)
+static int read_symbols(struct elf_image *image)
 {
 	const struct elf_file *file = image->file;
 	Elf64_Shdr header;
@@ -130,8 +130,11 @@ static int read_symbols(struct elf_image *image, struct elf_section **by_index, 
 
 		if (sym.st_shndx < SHN_LORESERVE)
 			index = sym.st_shndx;
-		if (index < count)
-			section = by_index[index];
+		if (index < image->nr_indexes)
+			section = image->by_index[index];
+		symbol->weak = ELF64_ST_BIND(sym.st_info) == STB_WEAK;
+		symbol->section = sym.st_shndx == SHN_XINDEX ? index : sym.st_shndx;
+		symbol->value = sym.st_value;
 		if (section && file->relocatable)
 			symbol->addr += section->addr;
 		symbol->code = section && section->code;
@@ -149,21 +152,17 @@ static int read_symbols(struct elf_image *image, struct elf_section **by_index, 
 	return 0;
 }
 
-static int relocate_one(const struct elf_image *image, struct elf_section *section,
-			const Elf64_Rela *rela)
+static int relocate_one(void *image, const struct elf_section *section, const Elf64_Rela *rela,
+			const struct elf_symbol *symbol)
 {
-	uint32_t type = ELF64_R_TYPE(rela->r_info), index = ELF64_R_SYM(rela->r_info);
-	const struct elf_file *file = image->file;
+	const struct elf_file *file = ((struct elf_image *)image)->file;
+	uint32_t type = ELF64_R_TYPE(rela->r_info);
 	uint64_t at = rela->r_offset;
 	int err = -ERANGE;
 
-	/* On every machine, type 0 asks for nothing. */
-	if (!type)
-		return 0;
-	if (index < image->nr_symbols && section->bytes && at < section->size)
+	if (section->bytes && at < section->size)
 		err = file->arch->relocate(type, section->bytes + at, section->size - at,
-					   section->addr + at,
-					   image->symbols[index].addr + rela->r_addend);
+					   section->addr + at, symbol->addr + rela->r_addend);
 	if (err == -ERANGE)
 		return elf_damaged(file, "a relocation of %s is out of range", section->name);
 	if (err)
@@ -172,53 +171,63 @@ static int relocate_one(const struct elf_image *image, struct elf_section *secti
 	return 0;
 }
 
-static int relocate(struct elf_image *image, struct elf_section **by_index, size_t count)
+int elf_image_each_relocation(const struct elf_image *image, elf_relocator fn, void *arg)
 {
 	Elf *elf = image->file->elf;
 	Elf_Scn *scn = NULL;
 
 	while ((scn = elf_nextscn(elf, scn))) {
+		const struct elf_section *section;
 		Elf64_Shdr header;
 		Elf64_Rela rela;
 		Elf_Data *data;
 
 		if (!gelf_getshdr(scn, &header) || header.sh_type != SHT_RELA ||
-		    header.sh_info >= count || !by_index[header.sh_info])
+		    header.sh_info >= image->nr_indexes || !image->by_index[header.sh_info])
 			continue;
+		section = image->by_index[header.sh_info];
 		data = elf_getdata(scn, NULL);
 		if (!data)
-			return elf_damaged(image->file, "the relocations of %s: %s",
-					   by_index[header.sh_info]->name, elf_errmsg(-1));
+			return elf_damaged(image->file, "the relocations of %s: %s", section->name,
+					   elf_errmsg(-1));
 		for (int i = 0; gelf_getrela(data, i, &rela); i++) {
-			if (relocate_one(image, by_index[header.sh_info], &rela))
+			/* On every machine, type 0 asks for nothing. */
+			if (!ELF64_R_TYPE(rela.r_info))
+				continue;
+			if (ELF64_R_SYM(rela.r_info) >= image->nr_symbols)
+				return elf_damaged(image->file,
+						   "a relocation of %s is out of range",
+						   section->name);
+			if (fn(arg, section, &rela, &image->symbols[ELF64_R_SYM(rela.r_info)]))
 				return -1;
 		}
 	}
 	return 0;
 }
 
-struct elf_image *elf_image_new(const struct elf_file *file)
+struct elf_image *elf_image_unrelocated(const struct elf_file *file)
 {
 	struct elf_image *image = xcalloc(1, sizeof(*image));
-	struct elf_section **by_index;
-	size_t count = 0;
 	int err;
 
 	image->file = file;
 	image->foreign_end = FOREIGN_BASE;
-	elf_getshdrnum(file->elf, &count);
-	err = read_sections(image, count);
-
-	by_index = xcalloc(count, sizeof(struct elf_section *));
+	elf_getshdrnum(file->elf, &image->nr_indexes);
+	err = read_sections(image, image->nr_indexes);
+	image->by_index = xcalloc(image->nr_indexes, sizeof(struct elf_section *));
 	for (size_t i = 0; i < image->nr_sections; i++)
-		by_index[image->sections[i].index] = &image->sections[i];
-	if (!err)
-		err = read_symbols(image, by_index, count);
-	if (!err && file->relocatable)
-		err = relocate(image, by_index, count);
-	free(by_index);
+		image->by_index[image->sections[i].index] = &image->sections[i];
+	if (!err && !read_symbols(image))
+		return image;
+	elf_image_free(image);
+	return NULL;
+}
 
-	if (!err)
+struct elf_image *elf_image_new(const struct elf_file *file)
+{
+	struct elf_image *image = elf_image_unrelocated(file);
+
+	if (!image || !file->relocatable || !elf_image_each_relocation(image, relocate_one, image))
 		return image;
 	elf_image_free(image);
 	return NULL;
@@ -231,6 +240,7 @@ void elf_image_free(struct elf_image *image)
 	for (size_t i = 0; image->file->relocatable && i < image->nr_sections; i++)
 		free(image->sections[i].bytes);
 	free(image->sections);
+	free(image->by_index);
 	free(image->symbols);
 	free(image);
 }

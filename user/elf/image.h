@@ -25,6 +25,10 @@ struct elf_symbol {
 	uint64_t addr;
 	uint64_t size;
 	bool code;
+	/* As the file has them. An import is in section 0. */
+	bool weak;
+	uint32_t section;
+	uint64_t value;
 };
 
 /* Names last as long as the file. */
@@ -35,11 +39,21 @@ struct elf_image {
 	struct elf_symbol *symbols;
 	size_t nr_symbols;
 	uint64_t foreign_end;
+	/* Each section by its index in the file, or NULL if it takes no memory. */
+	struct elf_section **by_index;
+	size_t nr_indexes;
 };
 
 /* Returns NULL after saying why. */
 struct elf_image *elf_image_new(const struct elf_file *file);
+/* The same, but the bytes stay as they are in the file. */
+struct elf_image *elf_image_unrelocated(const struct elf_file *file);
 void elf_image_free(struct elf_image *image);
+
+/* Calls @fn for each relocation of a section, until it fails. Their symbols exist. */
+typedef int (*elf_relocator)(void *arg, const struct elf_section *section, const Elf64_Rela *rela,
+			     const struct elf_symbol *symbol);
+int elf_image_each_relocation(const struct elf_image *image, elf_relocator fn, void *arg);
 
 /* Each returns NULL if there is none. */
 const struct elf_section *elf_image_section_at(const struct elf_image *image, uint64_t addr);

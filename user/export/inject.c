@@ -64,9 +64,9 @@ static void plan_map(struct injector *in, struct perf_map map, struct span time)
 	if (time.last >= samples->last)
 		return;
 	/* There is no record that ends a module, but withdrawing a symbol removes any map. */
-	*array_push(in->plan, in->nr_planned) = (struct perf_map){
-		time.last + 1, map.addr, MIN(map.size, UINT32_MAX), xstrdup(map.name), .is_symbol = true, true
-	};
+	*array_push(in->plan, in->nr_planned) =
+		(struct perf_map){ time.last + 1,     map.addr,		 MIN(map.size, UINT32_MAX),
+				   xstrdup(map.name), .is_symbol = true, true };
 }
 
 static bool is_hit(const struct span_set *hits, const struct perf_map *map)
@@ -127,7 +127,8 @@ static int add_code(struct injector *in, const struct profiled *piece, struct pe
 {
 	uint64_t seq;
 
-	return profile_position(in->profile, piece, &seq) ?: perf_cache_add(in->cache, piece->region, seq, id);
+	return profile_position(in->profile, piece, &seq) ?:
+		       perf_cache_add(in->cache, piece->region, seq, id);
 }
 
 /*
@@ -161,7 +162,8 @@ static int plan_own_maps(struct injector *in, size_t index)
 
 	for (size_t i = 0; !err && stretch->hit_before.nr && i < profile->nr_maps; i++) {
 		struct perf_map map = profile->maps[i];
-		const struct perf_map *next = i + 1 < profile->nr_maps ? &profile->maps[i + 1] : NULL;
+		const struct perf_map *next = i + 1 < profile->nr_maps ? &profile->maps[i + 1] :
+									 NULL;
 		uint64_t end = next && next->addr == map.addr ? next->time : UNKNOWN;
 		struct span time = within(unknown, (struct span){ map.time, end - 1 });
 
@@ -181,7 +183,8 @@ static int plan_piece(struct injector *in, const struct profiled *piece)
 	const struct profile *profile = in->profile;
 	const struct region *life = &piece->life;
 	struct span lifetime = { life->born_seq + 1, life->died_seq };
-	struct perf_map map = { 0, life->addr, life->size, file_name(profile->exporter, piece->region) };
+	struct perf_map map = { 0, life->addr, life->size,
+				file_name(profile->exporter, piece->region) };
 	int err = add_code(in, piece, &map.id);
 
 	for (size_t i = piece->stretches.first; !err && i <= piece->stretches.last; i++) {
@@ -199,7 +202,9 @@ static int compare_planned(const void *left, const void *right)
 {
 	const struct perf_map *a = left, *b = right;
 
-	return compare_u64(a->time, b->time) ?: (b->is_withdrawal - a->is_withdrawal) ?: compare_u64(a->addr, b->addr);
+	return compare_u64(a->time, b->time)		     ?:
+		       (b->is_withdrawal - a->is_withdrawal) ?:
+							       compare_u64(a->addr, b->addr);
 }
 
 static int make_plan(struct injector *in)
@@ -234,7 +239,8 @@ static void trim_head(struct injector *in)
 	for (size_t end = 0; perf_build_id_next(&in->old_ids, &end, &entry);) {
 		if ((entry.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
 			continue;
-		memcpy(ids->data + ids->size, in->old_ids.data + end - entry.header.size, entry.header.size);
+		memcpy(ids->data + ids->size, in->old_ids.data + end - entry.header.size,
+		       entry.header.size);
 		ids->size += entry.header.size;
 	}
 }
@@ -247,9 +253,11 @@ static void put_planned(struct injector *in, uint64_t until)
 
 		in->file.id.time = map->time;
 		if (map->is_symbol)
-			perf_file_ksymbol(&in->file, map->name, map->addr, map->size, map->is_withdrawal);
+			perf_file_ksymbol(&in->file, map->name, map->addr, map->size,
+					  map->is_withdrawal);
 		else
-			perf_file_mmap(&in->file, map->name, map->addr, map->size, is_vmlinux ? map->addr : 0, map->id);
+			perf_file_mmap(&in->file, map->name, map->addr, map->size,
+				       is_vmlinux ? map->addr : 0, map->id);
 	}
 }
 

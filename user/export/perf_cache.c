@@ -31,7 +31,8 @@ static void add_symbol(struct elf_code *code, const char *name, uint64_t addr, u
 }
 
 /* vmlinux gets those of its data too, which "perf mem" and "perf lock" show. */
-static void add_symbols(struct elf_code *code, const struct exporter *exporter, const struct region *region)
+static void add_symbols(struct elf_code *code, const struct exporter *exporter,
+			const struct region *region)
 {
 	uint64_t reach = region->kind == KTEXT_REGION_VMLINUX ? DATA_REACH : region->size;
 	const struct symbol *symbols;
@@ -44,7 +45,9 @@ static void add_symbols(struct elf_code *code, const struct exporter *exporter, 
 		free(name);
 		return;
 	}
-	symbols = symtab_symbols(addrmap_symtab(exporter->replay->map, region->object, KTEXT_TABLE_SYMBOLS), &nr);
+	symbols = symtab_symbols(addrmap_symtab(exporter->replay->map, region->object,
+						KTEXT_TABLE_SYMBOLS),
+				 &nr);
 	for (size_t i = 0; i < nr; i++) {
 		const struct symbol *symbol = &symbols[i];
 		uint64_t offset = symbol->addr - region->addr, room = region->size - offset;
@@ -52,7 +55,8 @@ static void add_symbols(struct elf_code *code, const struct exporter *exporter, 
 		if (offset >= reach || (i && symbol[-1].addr == symbol->addr))
 			continue;
 		if (offset < region->size)
-			add_symbol(code, symbol->name, symbol->addr, MIN(symbol->size ?: room, room));
+			add_symbol(code, symbol->name, symbol->addr,
+				   MIN(symbol->size ?: room, room));
 		else if (!symbol->text)
 			add_symbol(code, symbol->name, symbol->addr, symbol->size);
 	}
@@ -65,7 +69,11 @@ static int make_parents(char *path)
 		int err;
 
 		*slash = '\0';
-		err = mkdir(path, 0700) && errno != EEXIST ? msg_fail(-errno, "cannot create %s: %m; choose a cache with --buildid-dir", path) : 0;
+		err = mkdir(path, 0700) && errno != EEXIST ?
+			      msg_fail(-errno,
+				       "cannot create %s: %m; choose a cache with --buildid-dir",
+				       path) :
+			      0;
 		*slash = '/';
 		if (err)
 			return err;
@@ -109,7 +117,8 @@ static int save(struct perf_cache *cache, struct elf_code *code, const uint8_t *
 	return err;
 }
 
-int perf_cache_add(struct perf_cache *cache, const struct region *region, uint64_t seq, struct perf_build_id *id)
+int perf_cache_add(struct perf_cache *cache, const struct region *region, uint64_t seq,
+		   struct perf_build_id *id)
 {
 	struct replay *replay = cache->exporter->replay;
 	const struct arch *arch = replay->map->arch;

@@ -72,12 +72,14 @@ struct perf_blob {
 	size_t size;
 };
 
+struct perf_event {
+	struct perf_blob attr; /* has room for a whole struct perf_event_attr */
+	struct perf_blob ids;
+};
+
 /* All of a file but its records. It owns what it points to. */
 struct perf_head {
-	struct perf_event {
-		struct perf_blob attr; /* has room for a whole struct perf_event_attr */
-		struct perf_blob ids;
-	} *events;
+	struct perf_event *events;
 	size_t nr_events;
 	struct perf_blob features[NR_FEATURES];
 };

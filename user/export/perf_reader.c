@@ -21,8 +21,9 @@
 #define PIPE_HEADER_SIZE 16
 #define ATTR_SIZE_MAX 4096
 /* The fields that every record may end with. */
-#define SAMPLE_ID_FIELDS \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define SAMPLE_ID_FIELDS                                                               \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 #define BEFORE_READ (BEFORE_ID | SAMPLE_ID_FIELDS | PERF_SAMPLE_PERIOD)
@@ -56,9 +57,11 @@ static size_t words_of(uint64_t type, uint64_t fields)
 	return nr;
 }
 
-static int damaged(const struct perf_reader *reader)
+static int refuse_damage(const struct perf_reader *reader)
 {
-	return msg_fail(-EBADMSG, "%s is cut short or damaged: copy it again, or try 'perf report' on it", reader->path);
+	return msg_fail(-EBADMSG,
+			"%s is cut short or damaged: copy it again, or try 'perf report' on it",
+			reader->path);
 }
 
 static int read_at(struct perf_reader *reader, void *to, size_t size, uint64_t offset)
@@ -67,7 +70,7 @@ static int read_at(struct perf_reader *reader, void *to, size_t size, uint64_t o
 
 	if (done < 0)
 		return msg_fail(-errno, "cannot read %s: %m", reader->path);
-	return (size_t)done == size ? 0 : damaged(reader);
+	return (size_t)done == size ? 0 : refuse_damage(reader);
 }
 
 /* Sections do not overlap, so together they fit in *@room. Zeroes follow, up to @at_least. */
@@ -75,35 +78,41 @@ static int read_blob(struct perf_reader *reader, struct perf_section section, si
 		     uint64_t *room, struct perf_blob *blob)
 {
 	if (section.size > *room)
-		return damaged(reader);
+		return refuse_damage(reader);
 	*room -= section.size;
 	*blob = (struct perf_blob){ xcalloc(MAX(section.size, at_least) + WORD, 1), section.size };
 	return read_at(reader, blob->data, blob->size, section.offset);
 }
 
-static int read_events(struct perf_reader *reader, const struct perf_file_header *header, uint64_t *room)
+static int read_events(struct perf_reader *reader, const struct perf_file_header *header,
+		       uint64_t *room)
 {
 	struct perf_head *head = &reader->head;
 	struct perf_section attr = { header->attrs.offset, header->attr_size - sizeof(attr) }, ids;
 
-	if (attr.size < PERF_ATTR_SIZE_VER0 || attr.size > ATTR_SIZE_MAX || header->attrs.size < header->attr_size)
-		return damaged(reader);
-	for (uint64_t left = header->attrs.size / header->attr_size; left--; attr.offset += header->attr_size) {
+	if (attr.size < PERF_ATTR_SIZE_VER0 || attr.size > ATTR_SIZE_MAX ||
+	    header->attrs.size < header->attr_size)
+		return refuse_damage(reader);
+	for (uint64_t left = header->attrs.size / header->attr_size; left--;
+	     attr.offset += header->attr_size) {
 		struct perf_event *event = array_push(head->events, head->nr_events);
-		int err = read_blob(reader, attr, sizeof(struct perf_event_attr), room, &event->attr);
+		int err = read_blob(reader, attr, sizeof(struct perf_event_attr), room,
+				    &event->attr);
 
 		err = err ?: read_at(reader, &ids, sizeof(ids), attr.offset + attr.size);
 		err = err ?: read_blob(reader, ids, 0, room, &event->ids);
 		if (err)
 			return err;
 		for (size_t i = 0; i < ids.size / WORD; i++)
-			*array_push(reader->ids, reader->nr_ids) = (struct perf_id){ perf_word(event->ids.data, i), perf_attr(event) };
+			*array_push(reader->ids, reader->nr_ids) =
+				(struct perf_id){ perf_word(event->ids.data, i), perf_attr(event) };
 	}
 	array_sort(reader->ids, reader->nr_ids, compare_u64_at);
 	return 0;
 }
 
-static int read_features(struct perf_reader *reader, const struct perf_file_header *header, uint64_t *room)
+static int read_features(struct perf_reader *reader, const struct perf_file_header *header,
+			 uint64_t *room)
 {
 	uint64_t at = header->data.offset + header->data.size;
 	struct perf_section section;
@@ -128,11 +137,20 @@ static int check_events(struct perf_reader *reader)
 		const struct perf_event_attr *attr = perf_attr(&head->events[i]);
 
 		if (!(attr->sample_type & PERF_SAMPLE_TIME) || !attr->sample_id_all)
-			return msg_fail(-EINVAL, "%s has no time stamps: make it with 'perf record -T'", reader->path);
-		if (attr->use_clockid != reader->monotonic || (attr->use_clockid && attr->clockid != CLOCK_MONOTONIC))
-			return msg_fail(-EINVAL, "%s is on a clock that ktext does not keep: make it with 'perf record -k mono'", reader->path);
+			return msg_fail(-EINVAL,
+					"%s has no time stamps: make it with 'perf record -T'",
+					reader->path);
+		if (attr->use_clockid != reader->monotonic ||
+		    (attr->use_clockid && attr->clockid != CLOCK_MONOTONIC))
+			return msg_fail(
+				-EINVAL,
+				"%s is on a clock that ktext does not keep: make it with 'perf record -k mono'",
+				reader->path);
 		if (attr->write_backward)
-			return msg_fail(-EINVAL, "%s is not in order of time: make it with 'perf record --no-overwrite'", reader->path);
+			return msg_fail(
+				-EINVAL,
+				"%s is not in order of time: make it with 'perf record --no-overwrite'",
+				reader->path);
 	}
 	return 0;
 }
@@ -147,7 +165,9 @@ static int open_file(struct perf_reader *reader, const char *path)
 	if (reader->fd < 0 || fstat(reader->fd, &st))
 		return msg_fail(-errno, "cannot open %s: %m", reader->path);
 	if (!S_ISREG(st.st_mode))
-		return msg_fail(-EINVAL, "%s is not a regular file: save it with 'perf inject -i - -o FILE'", path);
+		return msg_fail(-EINVAL,
+				"%s is not a regular file: save it with 'perf inject -i - -o FILE'",
+				path);
 	reader->file_size = st.st_size;
 	return 0;
 }
@@ -164,18 +184,31 @@ int perf_reader_open(struct perf_reader *reader, const char *path)
 	if (err)
 		return err;
 	if (memcmp(header.magic, PERF_FILE_MAGIC, sizeof(header.magic)) != 0)
-		return msg_fail(-EINVAL, "%s is no perf.data of a little-endian machine: name the file that 'perf record' wrote, uncompressed", reader->path);
+		return msg_fail(
+			-EINVAL,
+			"%s is no perf.data of a little-endian machine: name the file that 'perf record' wrote, uncompressed",
+			reader->path);
 	if (header.size == PIPE_HEADER_SIZE)
-		return msg_fail(-EINVAL, "%s was written to a pipe: convert it with 'perf inject -i - -o FILE <%s'", path, path);
+		return msg_fail(
+			-EINVAL,
+			"%s was written to a pipe: use 'perf record -o FILE', or with perf 6.12 or later 'perf inject -i - -o FILE <%s'",
+			path, path);
 	if (!header.data.size && reader->file_size > sizeof(header))
-		return msg_fail(-EINVAL, "%s was never finished: let 'perf record' end, or stop it with Ctrl-C", path);
-	if (header.data.offset > reader->file_size || header.data.size > reader->file_size - header.data.offset)
-		return damaged(reader);
+		return msg_fail(
+			-EINVAL,
+			"%s was never finished: let 'perf record' end, or stop it with Ctrl-C",
+			path);
+	if (header.data.offset > reader->file_size ||
+	    header.data.size > reader->file_size - header.data.offset)
+		return refuse_damage(reader);
 	reader->data = header.data;
 	room = reader->file_size - header.data.size;
 	err = read_events(reader, &header, &room) ?: read_features(reader, &header, &room);
 	if (!err && reader->head.features[FEATURE_DIR_FORMAT].data)
-		return msg_fail(-EINVAL, "%s is in one file for each thread: make it with 'perf record', without --threads", path);
+		return msg_fail(
+			-EINVAL,
+			"%s is in one file for each thread: make it with 'perf record', without --threads",
+			path);
 	return err ?: check_events(reader);
 }
 
@@ -201,7 +234,9 @@ static const struct perf_event_attr *find_attr(struct walk *walk, const struct p
 	if (record->header.type == PERF_RECORD_SAMPLE)
 		at = type & PERF_SAMPLE_IDENTIFIER ? 1 : 1 + words_of(type, BEFORE_ID);
 	else
-		at = type & PERF_SAMPLE_IDENTIFIER ? nr - 1 : nr - 1 - words_of(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+		at = type & PERF_SAMPLE_IDENTIFIER ?
+			     nr - 1 :
+			     nr - 1 - words_of(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 	if (at >= nr)
 		return NULL;
 	id = perf_word(record->bytes, at);
@@ -249,7 +284,7 @@ static int drain(struct walk *walk, struct buffer *buffer, take_fn take)
 
 		memcpy(&record.header, record.bytes, sizeof(record.header));
 		if (record.header.size < sizeof(record.header))
-			return damaged(walk->reader);
+			return refuse_damage(walk->reader);
 		if (record.header.size > buffer->size - at)
 			break;
 		at += record.header.size;
@@ -263,9 +298,12 @@ static int drain(struct walk *walk, struct buffer *buffer, take_fn take)
 static int take_plain(struct walk *walk, struct perf_record *record)
 {
 	if (record->header.type == PERF_RECORD_AUXTRACE)
-		return msg_fail(-EINVAL, "%s holds a hardware trace: turn that into samples with 'perf inject --itrace --strip'", walk->reader->path);
+		return msg_fail(
+			-EINVAL,
+			"%s holds a hardware trace: turn that into samples with 'perf inject --itrace --strip'",
+			walk->reader->path);
 	if (record->header.type < PERF_RECORD_OF_TOOL && !find_time(walk, record))
-		return damaged(walk->reader);
+		return refuse_damage(walk->reader);
 	return walk->fn(record, walk->arg);
 }
 
@@ -279,7 +317,7 @@ static int take_any(struct walk *walk, struct perf_record *record)
 	if (record->header.type == PERF_RECORD_COMPRESSED2) {
 		in.pos += WORD;
 		if (in.size < in.pos || perf_word(record->bytes, 1) > in.size - in.pos)
-			return damaged(walk->reader);
+			return refuse_damage(walk->reader);
 		in.size = in.pos + perf_word(record->bytes, 1);
 	} else if (record->header.type != PERF_RECORD_COMPRESSED) {
 		return take_plain(walk, record);
@@ -287,14 +325,15 @@ static int take_any(struct walk *walk, struct perf_record *record)
 	do {
 		out.pos = walk->inner.size;
 		if (ZSTD_isError(ZSTD_decompressStream(walk->zstd, &out, &in)))
-			return damaged(walk->reader);
+			return refuse_damage(walk->reader);
 		walk->inner.size = out.pos;
 		err = drain(walk, &walk->inner, take_plain);
 	} while (!err && (in.pos < in.size || out.pos == out.size));
 	return err;
 }
 
-int perf_reader_walk(struct perf_reader *reader, int (*fn)(const struct perf_record *, void *), void *arg)
+int perf_reader_walk(struct perf_reader *reader, int (*fn)(const struct perf_record *, void *),
+		     void *arg)
 {
 	struct walk *walk = xcalloc(1, sizeof(*walk));
 	struct buffer *outer = &walk->outer;
@@ -311,7 +350,7 @@ int perf_reader_walk(struct perf_reader *reader, int (*fn)(const struct perf_rec
 		err = err ?: drain(walk, outer, take_any);
 	}
 	if (!err && (outer->size || walk->inner.size))
-		err = damaged(reader);
+		err = refuse_damage(reader);
 	ZSTD_freeDStream(walk->zstd);
 	free(walk);
 	return err;
@@ -347,7 +386,10 @@ static void skip_counts(struct words *words, uint64_t format)
 {
 	uint64_t nr = format & PERF_FORMAT_GROUP ? take_word(words) : 1;
 
-	skip_words(words, words_of(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING), 1);
+	skip_words(words,
+		   words_of(format,
+			    PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING),
+		   1);
 	skip_words(words, nr, 1 + words_of(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
 }
 
@@ -357,7 +399,9 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 	uint64_t type = record->attr->sample_type;
 
 	/* The time comes after the instruction pointer, and has been found. */
-	*sample = (struct perf_sample){ type & PERF_SAMPLE_IP ? perf_word(words.at, !!(type & PERF_SAMPLE_IDENTIFIER)) : 0 };
+	*sample = (struct perf_sample){
+		type & PERF_SAMPLE_IP ? perf_word(words.at, !!(type & PERF_SAMPLE_IDENTIFIER)) : 0
+	};
 	if (!(type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK)))
 		return true;
 	skip_words(&words, words_of(type, BEFORE_READ), 1);
@@ -381,7 +425,9 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 bool perf_map_parse(const struct perf_record *record, struct perf_map *map)
 {
 	/* The word at which the name starts, with the header as the first. */
-	static const uint8_t names[] = { [PERF_RECORD_MMAP] = 5, [PERF_RECORD_MMAP2] = 9, [PERF_RECORD_KSYMBOL] = 3 };
+	static const uint8_t names[] = {
+		[PERF_RECORD_MMAP] = 5, [PERF_RECORD_MMAP2] = 9, [PERF_RECORD_KSYMBOL] = 3
+	};
 	uint32_t type = record->header.type, misc = record->header.misc;
 	size_t name = type < ARRAY_SIZE(names) ? names[type] * WORD : 0;
 	const uint8_t *bytes = record->bytes;
@@ -393,7 +439,8 @@ bool perf_map_parse(const struct perf_record *record, struct perf_map *map)
 		map->addr = perf_word(bytes, 1);
 		map->size = (uint32_t)perf_word(bytes, 2);
 		map->is_symbol = true;
-		map->is_withdrawal = perf_word(bytes, 2) >> 48 & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+		map->is_withdrawal = perf_word(bytes, 2) >> 48 &
+				     PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 		return true;
 	}
 	map->addr = perf_word(bytes, 2);
@@ -408,17 +455,20 @@ bool perf_map_parse(const struct perf_record *record, struct perf_map *map)
 /* Zeroes follow each blob, so a string in one always ends. */
 const char *perf_feature_string(const struct perf_blob *feature)
 {
-	return feature->size > sizeof(uint32_t) ? (const char *)feature->data + sizeof(uint32_t) : NULL;
+	return feature->size > sizeof(uint32_t) ? (const char *)feature->data + sizeof(uint32_t) :
+						  NULL;
 }
 
-const char *perf_build_id_next(const struct perf_blob *feature, size_t *offset, struct perf_build_id_entry *entry)
+const char *perf_build_id_next(const struct perf_blob *feature, size_t *offset,
+			       struct perf_build_id_entry *entry)
 {
 	size_t at = *offset, left = feature->size - at;
 
 	if (left < sizeof(*entry))
 		return NULL;
 	memcpy(entry, feature->data + at, sizeof(*entry));
-	if (entry->header.size <= sizeof(*entry) || entry->header.size > left || feature->data[at + entry->header.size - 1])
+	if (entry->header.size <= sizeof(*entry) || entry->header.size > left ||
+	    feature->data[at + entry->header.size - 1])
 		return NULL;
 	if (!(entry->header.misc & PERF_MISC_BUILD_ID_SIZE) || entry->id.size > PERF_BUILD_ID_MAX)
 		entry->id.size = PERF_BUILD_ID_MAX;

@@ -23,11 +23,14 @@ static uint64_t distance(uint64_t a, uint64_t b)
 static int add_pair(const struct op *op, void *arg)
 {
 	struct profile *profile = arg;
-	const struct clock_pair *last = profile->nr_pairs ? &profile->pairs[profile->nr_pairs - 1] : NULL;
+	const struct clock_pair *last = profile->nr_pairs ? &profile->pairs[profile->nr_pairs - 1] :
+							    NULL;
 
 	if (op->log_ns && (!last || (op->time_ns > last->ns && op->log_ns > last->log_ns &&
-				     distance(op->time_ns - last->ns, op->log_ns - last->log_ns) > SAME_OFFSET_NS)))
-		*array_push(profile->pairs, profile->nr_pairs) = (struct clock_pair){ op->time_ns, op->log_ns };
+				     distance(op->time_ns - last->ns, op->log_ns - last->log_ns) >
+					     SAME_OFFSET_NS)))
+		*array_push(profile->pairs, profile->nr_pairs) = (struct clock_pair){ op->time_ns,
+										      op->log_ns };
 	return 0;
 }
 
@@ -40,7 +43,9 @@ static int read_pairs(struct profile *profile)
 		*array_push(profile->pairs, profile->nr_pairs) = exporter->info.stamp;
 	if (err || profile->nr_pairs)
 		return err;
-	return msg_fail(-EINVAL, "this history is from a ktext that did not keep perf's default clock: make the profile with 'perf record -k mono'");
+	return msg_fail(
+		-EINVAL,
+		"this history is from a ktext that did not keep perf's default clock: make the profile with 'perf record -k mono'");
 }
 
 /* This never goes backwards, so two owners of one address never meet. */
@@ -72,7 +77,8 @@ static void find_stretches(struct profile *profile)
 		uint64_t seq = i ? gap_end(&gaps[i - 1]) : info->start_seq;
 		struct span known = {
 			profile_time(profile, MAX(i ? gaps[i - 1].until_ns : 0, info->start_ns)),
-			profile_time(profile, MIN(i < exporter->nr_gaps ? gaps[i].since_ns : end, end)),
+			profile_time(profile,
+				     MIN(i < exporter->nr_gaps ? gaps[i].since_ns : end, end)),
 		};
 
 		known.first = MAX(known.first, taken + 1);
@@ -81,7 +87,8 @@ static void find_stretches(struct profile *profile)
 			taken = known.last;
 		}
 	}
-	array_push(profile->stretches, profile->nr_stretches)->known = (struct span){ UNKNOWN, UNKNOWN };
+	array_push(profile->stretches, profile->nr_stretches)->known = (struct span){ UNKNOWN,
+										      UNKNOWN };
 }
 
 static void add_piece(struct profile *profile, const struct region *region)
@@ -105,12 +112,15 @@ static int find_pieces(struct profile *profile)
 	profile->kernel.addr = kernel.addr;
 	profile->kernel.size = kernel.size;
 	if (!kernel.size || addrmap_lacks_symbols(exporter->replay->map, &profile->kernel))
-		return msg_fail(-ENODATA, "this history lacks the kernel's symbols: use a recording that has its first snapshot");
+		return msg_fail(
+			-ENODATA,
+			"this history lacks the kernel's symbols: use a recording that has its first snapshot");
 	add_piece(profile, &profile->kernel);
 	for (size_t i = 0; i < exporter->nr_regions; i++) {
 		const struct region *region = exporter->regions[i];
 
-		if (region->size && !region_holds(&profile->kernel, region->addr) && !(region->flags & KTEXT_REGION_CONTAINER))
+		if (region->size && !region_holds(&profile->kernel, region->addr) &&
+		    !(region->flags & KTEXT_REGION_CONTAINER))
 			add_piece(profile, region);
 	}
 	for (size_t i = 1; i < profile->nr_pieces; i++)
@@ -128,9 +138,11 @@ static struct profiled *find_owner(struct profile *profile, uint64_t addr, uint6
 {
 	struct profiled **recent = &profile->recent[addr / 64 % ARRAY_SIZE(profile->recent)];
 
-	if (!*recent || !region_holds(&(*recent)->life, addr) || !region_lives_at(&(*recent)->life, time)) {
+	if (!*recent || !region_holds(&(*recent)->life, addr) ||
+	    !region_lives_at(&(*recent)->life, time)) {
 		*recent = NULL;
-		region_index_each(&profile->index, (struct span){ addr, addr }, time, take_owner, recent);
+		region_index_each(&profile->index, (struct span){ addr, addr }, time, take_owner,
+				  recent);
 	}
 	return *recent;
 }
@@ -149,7 +161,8 @@ static bool is_kernel_address(uint64_t addr)
 }
 
 /* Notes an address of a sample. Returns its owner, unless that is vmlinux or is not known. */
-static inline struct profiled *hit(struct profile *profile, size_t stretch, uint64_t time, uint64_t addr)
+static inline struct profiled *hit(struct profile *profile, size_t stretch, uint64_t time,
+				   uint64_t addr)
 {
 	struct profiled *piece;
 
@@ -183,7 +196,8 @@ static int take_sample(struct profile *profile, const struct perf_record *record
 	struct profiled *piece;
 
 	if (!perf_sample_parse(record, &sample))
-		return msg_fail(-EBADMSG, "%s has a damaged sample: copy it again", profile->reader.path);
+		return msg_fail(-EBADMSG, "%s has a damaged sample: copy it again",
+				profile->reader.path);
 	profile->nr_samples++;
 	span_add(&profile->time, time, time);
 	for (size_t i = 0; i < sample.nr_chain; i++)
@@ -192,7 +206,8 @@ static int take_sample(struct profile *profile, const struct perf_record *record
 		hit(profile, stretch, time, perf_word(sample.branches, 3 * i));
 		hit(profile, stretch, time, perf_word(sample.branches, 3 * i + 1));
 	}
-	if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL || !is_kernel_address(sample.ip))
+	if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
+	    !is_kernel_address(sample.ip))
 		return 0;
 	profile->nr_kernel++;
 	piece = hit(profile, stretch, time, sample.ip);
@@ -207,16 +222,21 @@ static int take_sample(struct profile *profile, const struct perf_record *record
 
 static int refuse(const struct profile *profile, const char *why)
 {
-	return msg_fail(-EDOM, "%s is from another boot than the history: %s; give -i the history of that boot", profile->reader.path, why);
+	return msg_fail(
+		-EDOM,
+		"%s is from another boot than the history: %s; give -i the history of that boot",
+		profile->reader.path, why);
 }
 
 static int check_build(const struct profile *profile, struct perf_build_id id)
 {
-	struct perf_build_id ours = perf_build_id_of(export_build_id(profile->exporter, KTEXT_OBJECT_VMLINUX));
+	struct perf_build_id ours =
+		perf_build_id_of(export_build_id(profile->exporter, KTEXT_OBJECT_VMLINUX));
 
 	if (!memcmp(id.bytes, ours.bytes, MIN(id.size, ours.size)))
 		return 0;
-	return refuse(profile, "its kernel has another build ID, unless it is what inject has made already");
+	return refuse(profile,
+		      "its kernel has another build ID, unless it is what inject has made already");
 }
 
 static int take_record(const struct perf_record *record, void *arg)
@@ -228,13 +248,16 @@ static int take_record(const struct perf_record *record, void *arg)
 		return take_sample(profile, record);
 	if (!perf_map_parse(record, &map))
 		return 0;
-	if (map.is_symbol || strncmp(map.name, EXPORT_KERNEL_NAME, strlen(EXPORT_KERNEL_NAME)) != 0) {
+	if (map.is_symbol ||
+	    strncmp(map.name, EXPORT_KERNEL_NAME, strlen(EXPORT_KERNEL_NAME)) != 0) {
 		map.name = xstrdup(map.name);
 		*array_push(profile->maps, profile->nr_maps) = map;
 		return 0;
 	}
 	/* kptr_restrict makes the address 0. Some architectures start at a later symbol. */
-	if (map.addr && (strcmp(map.name, EXPORT_KERNEL_MAP) ? !region_holds(&profile->kernel, map.addr) : map.addr != profile->kernel.addr))
+	if (map.addr &&
+	    (strcmp(map.name, EXPORT_KERNEL_MAP) ? !region_holds(&profile->kernel, map.addr) :
+						   map.addr != profile->kernel.addr))
 		return refuse(profile, "its kernel was loaded at another address");
 	return check_build(profile, map.id);
 }
@@ -257,7 +280,8 @@ static int check_head(const struct profile *profile)
 		return 0;
 	memcpy(&clock, features[FEATURE_CLOCK_DATA].data, sizeof(clock));
 	/* Outside the history, the wall clock may have been set unseen. */
-	if (clock.clock == CLOCK_MONOTONIC && span_has((struct span){ info->start_ns, info->end_ns }, clock.clock_ns) &&
+	if (clock.clock == CLOCK_MONOTONIC &&
+	    span_has((struct span){ info->start_ns, info->end_ns }, clock.clock_ns) &&
 	    distance(wall_date(&info->wall, clock.clock_ns), clock.realtime_ns) > WALL_SLACK_NS)
 		return refuse(profile, "it has another date for the same time");
 	return 0;
@@ -265,7 +289,8 @@ static int check_head(const struct profile *profile)
 
 void profile_module_name(const char *path, char name[PROFILE_NAME_MAX])
 {
-	const char *base = basename(path) + (*path == '['), *end = strstr(base, ".ko") ?: strchrnul(base, ']');
+	const char *base = basename(path) + (*path == '['),
+		   *end = strstr(base, ".ko") ?: strchrnul(base, ']');
 
 	snprintf(name, PROFILE_NAME_MAX, "%.*s", (int)(end - base), base);
 	for (char *dash = name; (dash = strchr(dash, '-'));)
@@ -273,7 +298,8 @@ void profile_module_name(const char *path, char name[PROFILE_NAME_MAX])
 }
 
 /* The first load of the module that @map names: the one at its address, or else any. */
-static const struct profiled *find_module(const struct profile *profile, const struct perf_map *map, bool anywhere)
+static const struct profiled *find_module(const struct profile *profile, const struct perf_map *map,
+					  bool anywhere)
 {
 	char name[PROFILE_NAME_MAX];
 
@@ -282,7 +308,8 @@ static const struct profiled *find_module(const struct profile *profile, const s
 		const struct region *life = &profile->pieces[i].life;
 
 		if (life->kind == KTEXT_REGION_MODULE && !(life->flags & KTEXT_REGION_INIT) &&
-		    life->died_seq >= profile->time.first && (anywhere || life->addr == map->addr) && region_in_module(life, name))
+		    life->died_seq >= profile->time.first &&
+		    (anywhere || life->addr == map->addr) && region_in_module(life, name))
 			return &profile->pieces[i];
 	}
 	return NULL;
@@ -296,9 +323,13 @@ const struct profiled *profile_module_of(const struct profile *profile, const st
 /* Without KASLR, only the places of the modules may tell two boots apart. */
 static int check_module(const struct profile *profile, const struct perf_map *map)
 {
-	const struct profiled *other = find_module(profile, map, false) ? NULL : find_module(profile, map, true);
+	const struct profiled *other = find_module(profile, map, false) ?
+					       NULL :
+					       find_module(profile, map, true);
 
-	return other && other->life.born_seq == UNKNOWN ? refuse(profile, "its modules were loaded at other addresses") : 0;
+	return other && other->life.born_seq == UNKNOWN ?
+		       refuse(profile, "its modules were loaded at other addresses") :
+		       0;
 }
 
 static int check_modules(const struct profile *profile)
@@ -306,7 +337,8 @@ static int check_modules(const struct profile *profile)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < profile->nr_maps; i++)
-		if (!profile->maps[i].is_symbol && profile->maps[i].addr && profile->time.first >= profile->stretches->known.first)
+		if (!profile->maps[i].is_symbol && profile->maps[i].addr &&
+		    profile->time.first >= profile->stretches->known.first)
 			err = check_module(profile, &profile->maps[i]);
 	return err;
 }
@@ -322,7 +354,8 @@ static void hit_all_modules(struct profile *profile)
 	for (size_t i = 1; has_fields && i < profile->nr_pieces; i++) {
 		struct profiled *piece = &profile->pieces[i];
 
-		if (piece->life.kind != KTEXT_REGION_MODULE || !region_lives_at(&piece->life, profile->time.first))
+		if (piece->life.kind != KTEXT_REGION_MODULE ||
+		    !region_lives_at(&piece->life, profile->time.first))
 			continue;
 		count_hit(piece, 0, profile->time.first);
 		piece->stretches.last = profile->nr_stretches - 1;
@@ -333,7 +366,9 @@ static int compare_maps(const void *left, const void *right)
 {
 	const struct perf_map *a = left, *b = right;
 
-	return compare_u64(a->addr, b->addr) ?: compare_u64(a->time, b->time) ?: b->is_withdrawal - a->is_withdrawal;
+	return compare_u64(a->addr, b->addr)	     ?:
+		       compare_u64(a->time, b->time) ?:
+						       b->is_withdrawal - a->is_withdrawal;
 }
 
 int profile_open(struct profile *profile, const struct exporter *exporter, const char *path)
@@ -374,7 +409,9 @@ void profile_close(struct profile *profile)
 int profile_position(const struct profile *profile, const struct profiled *piece, uint64_t *seq)
 {
 	const struct region *region = piece->region;
-	int ret = store_seq_at(profile->exporter->store, history_time(profile, piece->nr_hits ? piece->moment : UNKNOWN), seq);
+	int ret = store_seq_at(profile->exporter->store,
+			       history_time(profile, piece->nr_hits ? piece->moment : UNKNOWN),
+			       seq);
 
 	if (region->born_seq != UNKNOWN)
 		*seq = MAX(*seq, region->born_seq + 1);

@@ -152,10 +152,11 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 		*array_push(*lines, nr) = xstrdup(
 			"incomplete: the module had no room to name some code: raise max_regions");
 	if (coverage.lost_images)
-		*array_push(*lines, nr) = xasprintf(
-			"incomplete: %zu image%s of code could not be kept%s",
-			coverage.lost_images, text_plural(coverage.lost_images),
-			info->state == STORE_DUMPED ? ", by the module or by the dump" : ": raise images_kb");
+		*array_push(*lines, nr) =
+			xasprintf("incomplete: %zu image%s of code could not be kept%s",
+				  coverage.lost_images, text_plural(coverage.lost_images),
+				  info->state == STORE_DUMPED ? ", by the module or by the dump" :
+								": raise images_kb");
 	if (coverage.cut_short)
 		*array_push(*lines,
 			    nr) = xasprintf("incomplete: the recording was cut short at %s by %s",

@@ -19,7 +19,7 @@ struct story {
 };
 
 static const char *const state_names[] = {
-	[CODE_NONE] = "none", [CODE_FREED] = "freed", [CODE_UNCHANGED] = "unchanged",
+	[CODE_NONE] = "none",	    [CODE_FREED] = "freed",	[CODE_UNCHANGED] = "unchanged",
 	[CODE_PATCHED] = "patched", [CODE_CORRUPT] = "corrupt",
 };
 
@@ -61,13 +61,16 @@ static const char *found_text(const struct location *location, char text[LOCATIO
 
 static const char *logged_text(const struct finding *finding, char text[LOCATION_TEXT_MAX])
 {
-	return finding->logged ? symbol_text(finding->logged->name, finding->logged->offset, text) : NULL;
+	return finding->logged ? symbol_text(finding->logged->name, finding->logged->offset, text) :
+				 NULL;
 }
 
 /* The kernel has no name for code that is gone, so any that it gives is that of other code. */
 static bool name_is_stale(const struct finding *finding)
 {
-	return finding->stale_ns != UNKNOWN || (finding->logged && *finding->logged->name && finding->state == CODE_FREED && finding->location.region);
+	return finding->stale_ns != UNKNOWN ||
+	       (finding->logged && *finding->logged->name && finding->state == CODE_FREED &&
+		finding->location.region);
 }
 
 static void finding_json(struct story *story, struct json *json, const struct finding *finding)
@@ -92,7 +95,9 @@ static void finding_json(struct story *story, struct json *json, const struct fi
 
 static int crash_json(struct story *story)
 {
-	static const char *const matches[] = { [MATCH_AGREES] = "agrees", [MATCH_DIFFERS] = "differs" };
+	static const char *const matches[] = {
+		[MATCH_AGREES] = "agrees", [MATCH_DIFFERS] = "differs"
+	};
 	const struct crash *crash = story->crash;
 	const struct stamp *stamp = &crash->oops->stamp;
 	struct json json;
@@ -100,7 +105,8 @@ static int crash_json(struct story *story)
 
 	json_begin(&json, "fault");
 	json_uint(&json, "time_ns", stamp->timed ? crash->moment.ns : UNKNOWN);
-	json_uint(&json, "log_ns", stamp->timed && stamp->when.kind == WHEN_LOG ? stamp->when.value : UNKNOWN);
+	json_uint(&json, "log_ns",
+		  stamp->timed && stamp->when.kind == WHEN_LOG ? stamp->when.value : UNKNOWN);
 	json_string(&json, "report", crash->oops->title);
 	finding_json(story, &json, &crash->fault);
 	json_string(&json, "code", matches[crash->match]);
@@ -177,15 +183,20 @@ static void put_logged(const struct finding *finding)
 static void print_heading(const struct crash *crash)
 {
 	static const char *const gists[] = {
-		[CODE_UNKNOWN] = "cannot tell where", [CODE_NONE] = "no code there", [CODE_FREED] = "no code there",
-		[CODE_UNCHANGED] = "the code is unchanged", [CODE_PATCHED] = "the code had been patched", [CODE_CORRUPT] = "the code is corrupt",
+		[CODE_UNKNOWN] = "cannot tell where",
+		[CODE_NONE] = "no code there",
+		[CODE_FREED] = "no code there",
+		[CODE_UNCHANGED] = "the code is unchanged",
+		[CODE_PATCHED] = "the code had been patched",
+		[CODE_CORRUPT] = "the code is corrupt",
 	};
 	const struct stamp *stamp = &crash->oops->stamp;
 	char number[TEXT_NUMBER_MAX];
 
 	color_set(COLOR_BOLD);
 	if (stamp->timed)
-		printf("%s  ", text_time(number, stamp->when.kind == WHEN_LOG ? stamp->when.value : crash->moment.ns));
+		printf("%s  ", text_time(number, stamp->when.kind == WHEN_LOG ? stamp->when.value :
+										crash->moment.ns));
 	fputs(crash->oops->title, stdout);
 	if (crash->fault.addr != UNKNOWN)
 		printf(" at %016" PRIx64, crash->fault.addr);
@@ -203,7 +214,8 @@ static void print_owner(struct story *story, const struct finding *fault)
 	put_code(&fault->location);
 	put_source(story, fault);
 	if (region && region->born_ns != UNKNOWN) {
-		printf(", %s at %s", region->kind == KTEXT_REGION_MODULE ? "loaded" : "made", text_time(number, region->born_ns));
+		printf(", %s at %s", region->kind == KTEXT_REGION_MODULE ? "loaded" : "made",
+		       text_time(number, region->born_ns));
 		put_who(story, region->born_op);
 	}
 	putchar('\n');
@@ -218,7 +230,8 @@ static void print_owner(struct story *story, const struct finding *fault)
 		fputs("  before that, it was ", stdout);
 		put_code(&fault->before);
 		fputs(", freed ", stdout);
-		put_deed(story, fault->before.region->died_op, fault->before.region->died_ns, false);
+		put_deed(story, fault->before.region->died_op, fault->before.region->died_ns,
+			 false);
 		putchar('\n');
 	}
 }
@@ -244,10 +257,12 @@ static void print_fault(struct story *story)
 	if (crash->match == MATCH_AGREES)
 		puts("  the log's bytes agree with the replay");
 	else if (crash->match == MATCH_DIFFERS)
-		printf("  the log has %02x at %016" PRIx64 ", where the replay has %02x\n", crash->logged_byte, crash->differs_at, crash->replayed_byte);
+		printf("  the log has %02x at %016" PRIx64 ", where the replay has %02x\n",
+		       crash->logged_byte, crash->differs_at, crash->replayed_byte);
 	if (crash->unfinished_op != UNKNOWN) {
 		fputs("  a patch was halfway done: ", stdout);
-		story->error = story->error ?: op_mark_put(story->replay->store, crash->unfinished_op);
+		story->error = story->error ?:
+					      op_mark_put(story->replay->store, crash->unfinished_op);
 		put_who(story, crash->unfinished_op);
 		putchar('\n');
 	}
@@ -285,7 +300,8 @@ static int crash_text(struct story *story)
 	for (size_t i = 0; i < crash->nr_frames; i++)
 		any_reliable |= !crash->frames[i].doubted;
 	for (size_t i = 0; i < crash->nr_frames; i++)
-		if (!crash->frames[i].doubted || (!any_reliable && i < DOUBTED_SHOWN) || crash->frames[i].state == CODE_FREED)
+		if (!crash->frames[i].doubted || (!any_reliable && i < DOUBTED_SHOWN) ||
+		    crash->frames[i].state == CODE_FREED)
 			print_frame(story, &crash->frames[i]);
 	if (crash->doubt)
 		printf("  uncertain: %s\n", crash->doubt);
@@ -294,7 +310,8 @@ static int crash_text(struct story *story)
 	return stdout_check();
 }
 
-int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const struct crash *crash, bool json)
+int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const struct crash *crash,
+		      bool json)
 {
 	struct story story = { replay, debuginfo, crash };
 	int err = json ? crash_json(&story) : crash_text(&story);

@@ -6,6 +6,7 @@
 #include "symbols/debuginfo.h"
 
 /* Prints what "explain" has found out about one report. */
-int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const struct crash *crash, bool json);
+int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const struct crash *crash,
+		      bool json);
 
 #endif

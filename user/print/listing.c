@@ -345,7 +345,9 @@ static int change_print(const struct change *change, const struct location *loca
 		printf("%s\n", color(COLOR_RESET));
 	} else {
 		printf(":  %u byte%s written%s\n", change->len, text_plural(change->len),
-		       change->flags & CHANGE_UNFINISHED ? ", as the crash left it" : change->flags & KTEXT_CHANGE_DORMANT ? ", not yet executable" : "");
+		       change->flags & CHANGE_UNFINISHED    ? ", as the crash left it" :
+		       change->flags & KTEXT_CHANGE_DORMANT ? ", not yet executable" :
+							      "");
 	}
 	return stdout_check();
 }

@@ -1,21 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The owners of an address over time: across a moment that is blurred, and before it was freed. */
-#include "replay/replay.h"
-
-int moment_ends(struct replay *replay, const struct moment *moment, struct moment ends[2])
-{
-	struct when first = { WHEN_MONOTONIC, moment->ns - MIN(moment->ns, moment->blur_ns) };
-	struct when last = { WHEN_MONOTONIC, MIN(moment->ns + moment->blur_ns, INT64_MAX) };
-
-	ends[0] = ends[1] = *moment;
-	if (!moment->blur_ns)
-		return 0;
-	/* Nothing happens after a crash. */
-	if (store_info(replay->store)->state == STORE_DUMPED && moment->doubt != MOMENT_TOO_LATE)
-		last.value = MIN(last.value, store_info(replay->store)->end_ns);
-	return replay_want(replay, (struct window){ SPAN_ALL, { first.value, last.value }, SPAN_EMPTY }) ?:
-	       moment_find(replay, &first, &ends[0]) ?: moment_find(replay, &last, &ends[1]);
-}
+#include "replay/owners.h"
 
 static int comes_or_goes(void *arg, const struct region *region)
 {
@@ -31,7 +16,8 @@ bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t 
 
 	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
 		return true;
-	if (!moment_owner_certain(replay, &ends[0], owner, at) || !moment_owner_certain(replay, &ends[1], owner, at))
+	if (!moment_owner_certain(replay, &ends[0], owner, at) ||
+	    !moment_owner_certain(replay, &ends[1], owner, at))
 		return false;
 	return ends[0].seq >= ends[1].seq ||
 	       (!addrmap_each(replay->map, addr, addr, comes_or_goes, &records) &&
@@ -47,7 +33,8 @@ static int note_dead(void *arg, const struct region *region)
 {
 	struct last_owner *last = arg;
 
-	if (region->died_seq < last->seq && region_holds(region, last->addr) && !(region->flags & KTEXT_REGION_CONTAINER) &&
+	if (region->died_seq < last->seq && region_holds(region, last->addr) &&
+	    !(region->flags & KTEXT_REGION_CONTAINER) &&
 	    (!last->region || region->died_seq > last->region->died_seq))
 		last->region = region;
 	return 0;

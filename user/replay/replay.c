@@ -33,7 +33,8 @@ bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b)
 {
 	size_t nr;
 
-	return replay_gaps(replay, a, b, &nr);
+	replay_gaps(replay, a, b, &nr);
+	return nr;
 }
 
 bool replay_inside_gap(const struct replay *replay, uint64_t seq)
@@ -348,6 +349,24 @@ int moment_find(struct replay *replay, const struct when *when, struct moment *m
 			   (struct window){ SPAN_ALL, SPAN_EMPTY, { moment->seq, moment->seq } });
 }
 
+int moment_ends(struct replay *replay, const struct moment *moment, struct moment ends[2])
+{
+	struct when first = { WHEN_MONOTONIC, moment->ns - MIN(moment->ns, moment->blur_ns) };
+	struct when last = { WHEN_MONOTONIC, MIN(moment->ns + moment->blur_ns, INT64_MAX) };
+	int err;
+
+	ends[0] = ends[1] = *moment;
+	if (!moment->blur_ns)
+		return 0;
+	/* Nothing happens after a crash. */
+	if (store_info(replay->store)->state == STORE_DUMPED && moment->doubt != MOMENT_TOO_LATE)
+		last.value = MIN(last.value, store_info(replay->store)->end_ns);
+	err = replay_want(replay,
+			  (struct window){ SPAN_ALL, { first.value, last.value }, SPAN_EMPTY });
+	err = err ?: moment_find(replay, &first, &ends[0]);
+	return err ?: moment_find(replay, &last, &ends[1]);
+}
+
 int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment)
 {
 	const struct store_info *info = store_info(replay->store);
@@ -356,7 +375,9 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 	int err = moment_find(replay, when, moment) ?: moment_ends(replay, moment, ends);
 
 	if (!err && ends[0].seq != ends[1].seq)
-		msg_warn("that time is known only to within %s, in which the code changed: op:N is exact", text_duration(at, moment->blur_ns));
+		msg_warn(
+			"that time is known only to within %s, in which the code changed: op:N is exact",
+			text_duration(at, moment->blur_ns));
 	if (err || moment->doubt < MOMENT_TOO_EARLY)
 		return err;
 	return msg_fail(-ERANGE, "%s is outside the history, which runs from %s to %s",

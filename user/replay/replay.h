@@ -119,15 +119,6 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 /* The first and the last moment that a blurred one may be, or twice itself. */
 int moment_ends(struct replay *replay, const struct moment *moment, struct moment ends[2]);
 
-/* Whether @addr has certainly had one owner, or none, from one of those to the other. */
-bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t addr);
-
-/*
- * Finds what last stood at @addr, and was freed before position @seq. Returns 1, or 0 if the
- * history has no such code.
- */
-int replay_last_owner(struct replay *replay, uint64_t addr, uint64_t seq, struct location *was);
-
 /* replay_owner_certain() for the owner of @addr, with all other doubts of the moment. */
 bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
 			  const struct region *owner, struct span addr);

@@ -45,7 +45,8 @@ int filter_set_clock(struct filter *filter, struct store *store)
 		const char *fraction = strchrnul(term->text ?: "", '.');
 		const struct when *when = &term->when;
 
-		if (store_place(store, &term->when) || when_check(when, info->start_ns, info->end_ns, &info->wall))
+		if (store_place(store, &term->when) ||
+		    when_check(when, info->start_ns, info->end_ns, &info->wall))
 			return -EDOM;
 		/* An operation that was under way at the start belongs to the history. */
 		if (term->kind == TERM_SINCE && when->kind == WHEN_START)

@@ -47,11 +47,13 @@ static int find_stamps(struct store *store, uint64_t log_ns)
 	clock->end_seq = store->info.end_seq + 1;
 	for (int round = 0; !err && round < 2; round++) {
 		err = find_stamp(store, (struct span){ 0, guess }, true, &clock->before) ?:
-		      find_stamp(store, (struct span){ guess + 1, UNKNOWN }, false, &clock->after);
+			      find_stamp(store, (struct span){ guess + 1, UNKNOWN }, false,
+					 &clock->after);
 		if (!clock->before.log_ns && !clock->after.log_ns)
 			clock->before = store->info.stamp;
 		if (clock->before.log_ns || clock->after.log_ns)
-			guess = by_pair(clock->before.log_ns ? clock->before : clock->after, log_ns);
+			guess = by_pair(clock->before.log_ns ? clock->before : clock->after,
+					log_ns);
 	}
 	return err;
 }
@@ -82,7 +84,8 @@ int store_place(struct store *store, struct when *when)
 		when->value = by_pair(near, stamp);
 		when->blur_ns = CPU_SKEW_NS + DRIFT(distance(near.log_ns, stamp));
 		/* More than drift lies between the two if the machine has slept. */
-		if (distance(by_pair(far, stamp), when->value) > CPU_SKEW_NS + DRIFT(distance(near.log_ns, far.log_ns)))
+		if (distance(by_pair(far, stamp), when->value) >
+		    CPU_SKEW_NS + DRIFT(distance(near.log_ns, far.log_ns)))
 			when->blur_ns += distance(by_pair(far, stamp), when->value);
 	} else {
 		when->blur_ns = START_SKEW_NS + DRIFT(stamp);

@@ -121,7 +121,8 @@ static int open_files(struct file *file, int fd, const char *path, bool *recordi
 	int err = 0;
 
 	if (fd < 0)
-		fd = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+		fd = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) :
+					      fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (fd >= 0)
 		*array_push(file->fds, file->nr_fds) = fd;
 	if (fd < 0 || fstat(fd, &st))
@@ -150,9 +151,10 @@ static int take_headless(struct file *file, struct store_info *info, off_t size)
 	if (!size)
 		return msg_fail(-EINVAL, "%s is empty, not a ktext recording", file->path);
 	if (!index_recognizes(*file->fds, size))
-		return msg_fail(-EINVAL,
-				"%s is not a ktext recording ('ktextctl record' makes one), nor a crash dump in a file that is not compressed as a whole",
-				file->path);
+		return msg_fail(
+			-EINVAL,
+			"%s is not a ktext recording ('ktextctl record' makes one), nor a crash dump in a file that is not compressed as a whole",
+			file->path);
 	*info = (struct store_info){
 		.release = "",
 		.version = "",
@@ -184,7 +186,8 @@ static int read_files(struct file *file, struct store_info *info, struct directo
 	return index_finish(&index, err);
 }
 
-struct file *file_open(int fd, const char *path, struct store_info *info, struct directory *directory)
+struct file *file_open(int fd, const char *path, struct store_info *info,
+		       struct directory *directory)
 {
 	struct file *file = xcalloc(1, sizeof(*file));
 	bool recording = false;

@@ -23,8 +23,8 @@ struct commit {
 	uint32_t state, holds;
 	uint64_t end_seq, end_ns, sighted_ns;
 	bool blind;
-	uint64_t
-		nr_blocks[NR_BLOCK_KINDS]; /* in its part so far, which shows any that is missing */
+	/* In its part so far, which shows any that is missing. */
+	uint64_t nr_blocks[NR_BLOCK_KINDS];
 	const struct wall_step *steps; /* those that are new, or have been seen again */
 	size_t nr_steps;
 };

@@ -15,6 +15,7 @@ static int table_of(uint64_t type)
 		return KTEXT_TABLE_SYMBOLS;
 	case KTEXT_ENTRY_SECTION:
 	case KTEXT_ENTRY_BUILD_ID:
+	case KTEXT_ENTRY_FACT:
 		return KTEXT_TABLE_LAYOUT;
 	case KTEXT_ENTRY_LABEL:
 	case KTEXT_ENTRY_JUMP:
@@ -28,7 +29,7 @@ static int table_of(uint64_t type)
 
 static bool is_site(uint8_t type)
 {
-	return type >= KTEXT_ENTRY_JUMP;
+	return type >= KTEXT_ENTRY_JUMP && type <= KTEXT_ENTRY_TRAMPOLINE;
 }
 
 /* The numbers of the entry before, which the next are relative to. */

@@ -112,7 +112,8 @@ static int item_added(struct writer *writer, enum block_kind kind)
 
 bool writer_full(const struct writer *writer)
 {
-	return writer->limit && writer->output->size + LIMIT_MARGIN >= writer->limit;
+	return writer->limit && writer->output &&
+	       writer->output->size + LIMIT_MARGIN >= writer->limit;
 }
 
 static int check_room(const struct writer *writer)

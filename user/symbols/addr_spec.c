@@ -181,7 +181,8 @@ static bool has_size(struct addrmap *map, const struct location *start, uint64_t
 		return true;
 	location_within(map, start->region, start->addr + size - 1, &last);
 	location_within(map, start->region, start->addr + size, &next);
-	return last.symbol && last.start == start->addr && (!next.symbol || next.start != start->addr);
+	return last.symbol && last.start == start->addr &&
+	       (!next.symbol || next.start != start->addr);
 }
 
 static bool has_build_id(struct addrmap *map, const struct location *start, const char *id)
@@ -189,12 +190,14 @@ static bool has_build_id(struct addrmap *map, const struct location *start, cons
 	struct file_location file;
 
 	location_in_file(map, start, &file);
-	return file.build_id && !strncasecmp(file.build_id, id, MIN(strlen(id), strlen(file.build_id)));
+	return file.build_id &&
+	       !strncasecmp(file.build_id, id, MIN(strlen(id), strlen(file.build_id)));
 }
 
 bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct location *start)
 {
-	return (!spec->size || has_size(map, start, spec->size)) && (!*spec->build_id || has_build_id(map, start, spec->build_id));
+	return (!spec->size || has_size(map, start, spec->size)) &&
+	       (!*spec->build_id || has_build_id(map, start, spec->build_id));
 }
 
 static int offer(void *arg, const struct location *start)
@@ -206,7 +209,8 @@ static int offer(void *arg, const struct location *start)
 	if (!addr_fits(c->map, spec, start))
 		return 0;
 	if (spec->offset - spec->is_return >= start->size)
-		location_find(c->map, start->addr + spec->offset - spec->is_return, c->seq, &location);
+		location_find(c->map, start->addr + spec->offset - spec->is_return, c->seq,
+			      &location);
 	location.addr = start->addr + spec->offset;
 	c->found++;
 	return c->fn(c->arg, &location);
@@ -247,7 +251,8 @@ static int note_stale(void *arg, const struct location *start)
 	return 0;
 }
 
-bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, struct location *once)
+bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
+		     struct location *once)
 {
 	struct candidates c = { map, spec, seq, NULL, once };
 	const struct region *region;
@@ -257,7 +262,8 @@ bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t
 		location_each_named(map, spec->name, module_of(spec), ANY_POSITION, note_stale, &c);
 	once->addr += spec->offset;
 	for_each_region(region, &map->regions)
-		if (once->region && region->object == once->region->object && region_lives_at(region, seq))
+		if (once->region && region->object == once->region->object &&
+		    region_lives_at(region, seq))
 			return true;
 	return false;
 }

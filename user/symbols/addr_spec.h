@@ -25,8 +25,8 @@ struct addr_spec {
  */
 const char *addr_parse(const char *text, struct addr_spec *spec);
 
-/* The same for only the start of *@text, which this moves on. It takes a symbol, and no number. */
-const char *addr_take_symbol(const char **text, struct addr_spec *spec);
+/* The same for only the start of *@at, which this moves on. It takes a symbol, and no number. */
+const char *addr_take_symbol(const char **at, struct addr_spec *spec);
 
 /* Whether the size and the build ID of @spec, as far as it has them, are those of @start. */
 bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct location *start);
@@ -35,7 +35,8 @@ bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct l
  * ftrace keeps the names of a loaded module's freed init text, and the kernel prints those for an
  * address with no code. If @spec is such a name at @seq, this finds where it once was.
  */
-bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, struct location *once);
+bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
+		     struct location *once);
 
 /*
  * Calls @fn for each address that @spec means at @seq (or ANY_POSITION): once

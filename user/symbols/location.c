@@ -34,7 +34,8 @@ static void set_symbol(struct location *location, const struct symbol *symbol)
 	location->size = symbol->size ? MIN(symbol->size, room) : room;
 }
 
-void location_within(struct addrmap *map, const struct region *region, uint64_t addr, struct location *location)
+void location_within(struct addrmap *map, const struct region *region, uint64_t addr,
+		     struct location *location)
 {
 	const struct symbol *symbol;
 

@@ -21,7 +21,8 @@ struct location {
 /* Returns whether @addr had an owner at @seq. @location is filled in either way. */
 bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location);
 /* The same for an owner that is known already, or for NULL. */
-void location_within(struct addrmap *map, const struct region *region, uint64_t addr, struct location *location);
+void location_within(struct addrmap *map, const struct region *region, uint64_t addr,
+		     struct location *location);
 /* Whether no code is there: it has no owner, or only a container. */
 bool location_is_vacant(const struct location *location);
 

@@ -66,9 +66,11 @@ static char *take_log_time(char *text, struct stamp *stamp)
 {
 	for (char *at = text; (at = strchr(at, '[')); at++) {
 		struct when when = { WHEN_LOG };
-		const char *number = skip_blanks(at + 1), *end = when_take_seconds(number, &when.value);
+		const char *number = skip_blanks(at + 1),
+			   *end = when_take_seconds(number, &when.value);
 
-		if (end && memchr(number, '.', end - number) && strchr("] ", *end) && strchr(end, ']')) {
+		if (end && memchr(number, '.', end - number) && strchr("] ", *end) &&
+		    strchr(end, ']')) {
 			set_stamp(stamp, when);
 			return strchr(end, ']') + 1;
 		}
@@ -129,7 +131,8 @@ char *pasted_message(char *line, struct stamp *stamp)
 	*stamp = (struct stamp){};
 	clean(line);
 	line += strspn(line, BLANKS ">");
-	for (rest = take_log_time(line, stamp) ?: take_prefix(line, stamp); rest; rest = take_prefix(line, stamp)) {
+	for (rest = take_log_time(line, stamp) ?: take_prefix(line, stamp); rest;
+	     rest = take_prefix(line, stamp)) {
 		stamp->logged = true;
 		line = skip_blanks(rest);
 	}
@@ -139,7 +142,8 @@ char *pasted_message(char *line, struct stamp *stamp)
 static bool take_kernel_address(const char *word, struct addr_spec *spec)
 {
 	word += starts(word, "0x") || starts(word, "0X") ? 2 : 0;
-	if (strspn(word, HEX_DIGITS) != 16 || isalnum((unsigned char)word[16]) || strncasecmp(word, "ff", 2) != 0)
+	if (strspn(word, HEX_DIGITS) != 16 || isalnum((unsigned char)word[16]) ||
+	    strncasecmp(word, "ff", 2) != 0)
 		return false;
 	*spec = (struct addr_spec){ strtoull(word, NULL, 16) };
 	return true;
@@ -161,7 +165,8 @@ bool pasted_find(const char *text, struct addr_spec *spec)
 		/* After a symbol, an address is that symbol's only in angle brackets. */
 		if ((!symbol || word[-1] == '<') && take_kernel_address(word, spec))
 			return true;
-		if (!symbol && end > word && !isdigit((unsigned char)*word) && *end == '+' && isdigit((unsigned char)end[1]))
+		if (!symbol && end > word && !isdigit((unsigned char)*word) && *end == '+' &&
+		    isdigit((unsigned char)end[1]))
 			symbol = word;
 	}
 	return symbol && !addr_take_symbol(&symbol, spec);
@@ -227,7 +232,8 @@ static const char *parse_plain(char *line, struct sample *sample)
 	if (problem)
 		return problem;
 	if (addr != line)
-		sample->stamp = (struct stamp){ true, when.kind == WHEN_TRACE || when.blur_ns, when };
+		sample->stamp = (struct stamp){ true, when.kind == WHEN_TRACE || when.blur_ns,
+						when };
 	if (*sample->addr.name ? arch_skip_pc_label(addr) == addr : *addr == '[')
 		mark_return(&sample->addr, *addr == '[', false);
 	return NULL;
@@ -238,8 +244,10 @@ static bool is_heading(const char *text)
 {
 	size_t len = strspn(text, LETTERS DIGITS " #_-");
 
-	return (len && !isdigit((unsigned char)*text) && text[len] == ':' && strchr(BLANKS, text[len + 1])) ||
-	       (*text == '<' && text[1 + strspn(text + 1, LETTERS "/# ")] == '>') || starts(text, "---") || starts(text, "===");
+	return (len && !isdigit((unsigned char)*text) && text[len] == ':' &&
+		strchr(BLANKS, text[len + 1])) ||
+	       (*text == '<' && text[1 + strspn(text + 1, LETTERS "/# ")] == '>') ||
+	       starts(text, "---") || starts(text, "===");
 }
 
 /* Returns what follows the "812.304112:" of perf or ftrace, or NULL. */
@@ -260,7 +268,10 @@ static const char *take_trace_time(const char *text, struct stamp *stamp)
 /* In the row of a table, the one field that is a number is the time. */
 static const char *take_field_time(char *row, struct stamp *stamp)
 {
-	const char *separator = strchr(row, ';') ? ";" : strchr(row, '\t') ? "\t" : strchr(row, '|') ? "|" : ",";
+	const char *separator = strchr(row, ';')  ? ";" :
+				strchr(row, '\t') ? "\t" :
+				strchr(row, '|')  ? "|" :
+						    ",";
 	unsigned int found = 0;
 	bool quoted = false;
 	char *field;
@@ -289,7 +300,8 @@ static bool is_user_frame(const char *text)
 {
 	const char *file = strrchr(text, '(');
 
-	return file && file[strlen(file) - 1] == ')' && (starts(file, "([unknown") || starts(file, "([vdso") ||
+	return file && file[strlen(file) - 1] == ')' &&
+	       (starts(file, "([unknown") || starts(file, "([vdso") ||
 		(starts(file, "(/") && !strstr(file, "vmlinux") && !strstr(file, ".ko")));
 }
 
@@ -312,15 +324,19 @@ static const char *parse_printed(char *text, struct sample *sample, const char *
 		return NULL;
 	}
 	/* The function tracer prints "callee <-caller". */
-	if (traced && starts(traced + strcspn(traced, BLANKS), " <-") && !addr_take_symbol(&rest, addr))
+	if (traced && starts(traced + strcspn(traced, BLANKS), " <-") &&
+	    !addr_take_symbol(&rest, addr))
 		return NULL;
 	if (!pasted_find(rest, addr) || (*addr->name && is_user_frame(rest))) {
 		sample->blank = sample->stamp.logged || numbered || is_user_frame(rest) ||
-				(!sample->begun && is_table_heading(text)) || !rest[strspn(rest, "-|:;, ")];
+				(!sample->begun && is_table_heading(text)) ||
+				!rest[strspn(rest, "-|:;, ")];
 		return sample->blank ? NULL : problem;
 	}
 	mark_return(addr, numbered ? strtoul(text + 1, NULL, 10) > 0 : sample->depth > 0, false);
-	return sample->stamp.logged || sample->chain.timed || numbered ? NULL : take_field_time(text, &sample->stamp);
+	return sample->stamp.logged || sample->chain.timed || numbered ?
+		       NULL :
+		       take_field_time(text, &sample->stamp);
 }
 
 static const char *parse_line(char *line, struct sample *sample)
@@ -341,13 +357,17 @@ static const char *parse_line(char *line, struct sample *sample)
 		return NULL;
 	chained = starts(line, "=>");
 	line = skip_blanks(line + (chained ? 2 : 0));
-	problem = is_heading(line) && arch_skip_pc_label(line) == line ? "it is a heading" :
-		  is_table_heading(line) || *line == '#' || (strpbrk(line, ",;\"") && !strchr(line, ':')) ? "it has no kernel address, and no symbol with an offset" :
-		  parse_plain(line, sample);
+	problem = is_heading(line) && arch_skip_pc_label(line) == line ?
+			  "it is a heading" :
+		  is_table_heading(line) || *line == '#' ||
+				  (strpbrk(line, ",;\"") && !strchr(line, ':')) ?
+			  "it has no kernel address, and no symbol with an offset" :
+			  parse_plain(line, sample);
 	if (problem)
 		return parse_printed(line, sample, problem);
 	/* A program counter in user space. */
-	sample->blank = arch_skip_pc_label(line) != line && !*sample->addr.name && (int64_t)sample->addr.offset > 0;
+	sample->blank = arch_skip_pc_label(line) != line && !*sample->addr.name &&
+			(int64_t)sample->addr.offset > 0;
 	if (chained || (sample->chain.timed && sample->depth))
 		mark_return(&sample->addr, true, false);
 	return NULL;

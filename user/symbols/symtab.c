@@ -43,6 +43,7 @@ void symtab_free(struct symtab *tab)
 	drop_hash(tab);
 	free(tab->symbols.items);
 	free(tab->sections.items);
+	free(tab->facts.items);
 	free(tab);
 }
 
@@ -75,13 +76,16 @@ static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
 {
 	const struct ktext_name *name = (const void *)entry;
 
-	if (entry->type < KTEXT_ENTRY_TEXT || entry->type > KTEXT_ENTRY_BUILD_ID)
+	if (entry->type < KTEXT_ENTRY_TEXT ||
+	    (entry->type > KTEXT_ENTRY_BUILD_ID && entry->type != KTEXT_ENTRY_FACT))
 		return 0;
 	if (entry->size <= sizeof(*name) || !memchr(name->name, 0, entry->size - sizeof(*name)))
 		return -EBADMSG;
 
 	if (entry->type == KTEXT_ENTRY_SECTION) {
 		add_section(tab, name);
+	} else if (entry->type == KTEXT_ENTRY_FACT) {
+		append(&tab->facts, name);
 	} else if (entry->type == KTEXT_ENTRY_BUILD_ID) {
 		tab->build_id = name->name;
 	} else {
@@ -242,6 +246,20 @@ const struct symbol *symtab_named(struct symtab *tab, const char *name, const st
 			return &items[i];
 	}
 	return NULL;
+}
+
+const struct symbol *symtab_only(struct symtab *tab, const char *name)
+{
+	const struct symbol *symbol = NULL, *only = NULL;
+
+	while ((symbol = symtab_named(tab, name, symbol))) {
+		if (strcmp(symbol->name, name) != 0)
+			continue;
+		if (only)
+			return NULL;
+		only = symbol;
+	}
+	return only;
 }
 
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr)

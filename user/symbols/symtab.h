@@ -25,6 +25,7 @@ struct symbols {
 struct symtab {
 	const char *build_id; /* in hex, or NULL */
 	struct symbols sections;
+	struct symbols facts; /* each has its value as the address, and its index as the size */
 	struct chunk *chunks; /* copies of the entries; NULL if none has been added */
 
 	/* The rest is private. Symbols are chained by the hash of their names, up to any suffix. */
@@ -40,7 +41,7 @@ struct symtab *symtab_new(void);
 void symtab_free(struct symtab *tab);
 
 /*
- * Copies the TEXT, DATA, SECTION and BUILD_ID entries (struct ktext_entry) and
+ * Copies the TEXT, DATA, SECTION, BUILD_ID and FACT entries (struct ktext_entry) and
  * skips the others. Repeats are harmless. Names last as long as @tab, but a
  * struct symbol only until the next call of this. Returns 0 or -EBADMSG.
  */
@@ -62,6 +63,9 @@ const struct symbol *symtab_at(struct symtab *tab, uint64_t addr);
  * suffix (".isra.0", ".llvm.123"). @prev is NULL at first; NULL ends it.
  */
 const struct symbol *symtab_named(struct symtab *tab, const char *name, const struct symbol *prev);
+
+/* The symbol with just that name, or NULL if there is none or there are two. */
+const struct symbol *symtab_only(struct symtab *tab, const char *name);
 
 /* The section that holds @addr, or NULL. One with no size reaches up to the next. */
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr);

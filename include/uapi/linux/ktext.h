@@ -382,7 +382,7 @@ enum {
 
 enum ktext_table {
 	KTEXT_TABLE_SYMBOLS, /* TEXT and DATA entries */
-	KTEXT_TABLE_LAYOUT, /* BUILD_ID and SECTION entries */
+	KTEXT_TABLE_LAYOUT, /* BUILD_ID, SECTION and FACT entries */
 	KTEXT_TABLE_SITES, /* JUMP, CALL, TRAMPOLINE and LABEL entries */
 };
 
@@ -397,6 +397,12 @@ enum ktext_entry_type {
 	KTEXT_ENTRY_JUMP,
 	KTEXT_ENTRY_CALL,
 	KTEXT_ENTRY_TRAMPOLINE,
+	/*
+	 * A struct ktext_name: what it takes to predict the text from its file. @addr is word @len
+	 * of the value of that name. For vmlinux that is a variable, or a property of the CPU. For a
+	 * module it is the address of a section or a symbol that lies outside its memory.
+	 */
+	KTEXT_ENTRY_FACT,
 };
 
 /* How each table entry starts. @size is a multiple of 8 and leads to the next. */

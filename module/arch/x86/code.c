@@ -10,10 +10,14 @@
 #include "kernel/arch.h"
 #include "kernel/memory.h"
 
+static const char *const boot_variables[] = { "x86_return_thunk", "uniproc_patched", "pv_ops",
+					      "pv_ops_lock", NULL };
+
 const struct ktext_arch ktext_arch = {
 	.name = "x86_64",
 	.filler = INT3_INSN_OPCODE,
 	.ftrace_offset = ENDBR_INSN_SIZE,
+	.boot_variables = boot_variables,
 	/* A slot has one instruction and a jump, while a detour saves every register. */
 	.slot_max = MAX_INSN_SIZE,
 };
@@ -91,4 +95,23 @@ struct ktext_range ktext_arch_kprobe_detour(struct kprobe *probe)
 	}
 #endif
 	return detour;
+}
+
+void ktext_arch_each_fact(ktext_fact_fn fn, void *data)
+{
+	const u32 *words = boot_cpu_data.x86_capability;
+	unsigned int i;
+
+	for (i = 0; i < NCAPINTS + NBUGINTS; i++)
+		fn(data, "features", i, words[i]);
+	/* The numbers of these differ between kernels. */
+	fn(data, "retpoline", 0, boot_cpu_has(X86_FEATURE_RETPOLINE));
+	fn(data, "retpoline_lfence", 0, boot_cpu_has(X86_FEATURE_RETPOLINE_LFENCE));
+	fn(data, "rethunk", 0, boot_cpu_has(X86_FEATURE_RETHUNK));
+#ifdef X86_FEATURE_CALL_DEPTH
+	fn(data, "call_depth", 0, boot_cpu_has(X86_FEATURE_CALL_DEPTH));
+#endif
+#ifdef X86_FEATURE_INDIRECT_THUNK_ITS
+	fn(data, "its", 0, boot_cpu_has(X86_FEATURE_INDIRECT_THUNK_ITS));
+#endif
 }

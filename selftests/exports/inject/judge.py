@@ -65,7 +65,7 @@ def truth(comm, pid, addr):
             return module, {symbol}
     # kallsyms has one name for all of ftrace's trampolines. ktext's own are told apart.
     if "ftrace_trampoline" in names and addr - at < PAGE:
-        return "ftrace", names | {f"ktext_tramp_{job}" for job in ("text_poke", "sync", "cause")}
+        return "ftrace", names | {f"ktext_tramp_{job}" for job in ("text_poke", "cause")}
     if any(extents[owner][0] <= addr < extents[owner][1] for owner in owners - {"[bpf]"}):
         return "module", names
     if comm == "fentry" and (start := max((at for at in bpf if at <= addr), default=None)):
@@ -87,6 +87,7 @@ for line in sys.stdin:
     if symbol == "[unknown]" or (right and symbol not in right):
         counts["wrong"] += 1
         print(f"{line.strip()}: should be {' or '.join(sorted(right))}", file=sys.stderr)
-counts["shared"] = len({start // PAGE for module, start, _, _ in functions if module.endswith("a")} &
-                       {start // PAGE for module, start, _, _ in functions if module.endswith("b")})
+pages = [{start // PAGE for module, start, _, _ in functions if module.endswith(letter)}
+         for letter in "ab"]
+counts["shared"] = len(pages[0] & pages[1])
 print(json.dumps({"wrong": 0, **counts}))

@@ -85,7 +85,7 @@ head -c 3000 good/vmlinux >short
 objcopy --strip-all good/vmlinux stripped
 objcopy --only-keep-debug good/vmlinux debug
 head -c 200M /dev/zero | zstd -1 >bomb
-printf '%514sHdrS' '' >bzImage
+printf '%514sHdrS%510s' '' '' >bzImage
 refused 'no file' absent 'No such file'
 refused 'an empty file' empty 'is empty'
 refused 'a pipe' pipe 'not a regular file'

@@ -22,7 +22,8 @@ int main(int argc, char **argv)
 		return 2;
 	profile_begin(&file, &head, &exporter, !strcmp(argv[2], "mono"));
 	while (fgets(line, sizeof(line), stdin) &&
-	       sscanf(line, "%" SCNu64 " %15s %" SCNx64 " %" SCNu64 " %127s", &ms, verb, &addr, &size, name) >= 3) {
+	       sscanf(line, "%" SCNu64 " %15s %" SCNx64 " %" SCNu64 " %127s", &ms, verb, &addr,
+		      &size, name) >= 3) {
 		file.id.time = ms * NSEC_PER_MSEC;
 		if (!strcmp(verb, "sample"))
 			profile_sample(&file, &addr, 1);

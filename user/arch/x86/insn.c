@@ -63,6 +63,34 @@ struct insn x86_decode(uint64_t addr, const uint8_t *bytes, size_t size)
 	return (struct insn){ kind_of(&in), in.length, target_of(&in, addr) };
 }
 
+bool x86_layout(const uint8_t *bytes, size_t size, struct x86_layout *layout)
+{
+	ZydisDecodedInstruction in;
+	bool plain, escaped;
+
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &in)))
+		return false;
+	plain = in.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+	escaped = in.opcode_map == ZYDIS_OPCODE_MAP_0F &&
+		  in.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+	*layout = (struct x86_layout){
+		.len = in.length,
+		.is_nop = (plain && in.opcode == 0x90 && bytes[0] != 0xf3) ||
+			  (escaped && in.opcode == 0x1f),
+		.is_branch = in.raw.imm[0].is_relative,
+	};
+	if (layout->is_branch) {
+		layout->offset = in.raw.imm[0].offset;
+		layout->size = in.raw.imm[0].size / 8;
+		layout->distance = in.raw.imm[0].value.s;
+	} else if (in.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
+		layout->offset = in.raw.disp.offset;
+		layout->size = in.raw.disp.size / 8;
+		layout->distance = in.raw.disp.value;
+	}
+	return true;
+}
+
 /* Appends as much of @more as fits. */
 static void append(char *text, const char *more)
 {

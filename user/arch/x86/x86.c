@@ -6,23 +6,17 @@
  */
 #include <ctype.h>
 #include <elf.h>
-#include <errno.h>
 #include <string.h>
 
 #include "arch/x86/ops.h"
 #include "base/alloc.h"
-
-#define INT3 0xcc
-#define CALL32 0xe8
-#define JMP32 0xe9
-#define JMP8 0xeb
 
 /* Call depth tracking puts "sarq $5, %gs:depth(%rip)" before a function, and calls that. */
 #define CALL_THUNK_SIZE 9
 
 /* The addresses in vmlinux that decide what a static call's site may hold. */
 struct x86_landmarks {
-	uint64_t inlined[3]; /* of the functions that the kernel inlines into a site */
+	uint64_t inlined[X86_NR_INLINED]; /* of the functions that the kernel inlines into a site */
 	uint64_t returns[16]; /* of code that only returns */
 	size_t nr_returns;
 	bool call_thunks;
@@ -34,17 +28,6 @@ static const struct site_form nop5 = { 5, { 0x0f, 0x1f, 0x44, 0x00, 0x00 } };
 static const struct site_form ret_patched = { 5, { 0xc3, INT3, INT3, INT3, INT3 } };
 static const struct site_form ret_built = { 5, { 0xc3, INT3, 0x90, 0x90, 0x90 } };
 static const uint8_t trampoline_end[] = { 0x0f, 0xb9, 0xcc }; /* ud1 %esp,%ecx */
-
-/* Functions whose call the kernel replaces with an instruction that does the same. */
-static const struct {
-	const char *function;
-	struct site_form form;
-} inlined[] = {
-	{ "__static_call_return0", { 5, { 0x2e, 0x2e, 0x2e, 0x31, 0xc0 } } },
-	{ "__WARN_trap", { 5, { 0x67, 0x48, 0x0f, 0xb9, 0x3a } } },
-	{ "__raw_callee_save___native_queued_spin_unlock",
-	  { 5, { 0x3e, 0x3e, 0xc6, 0x07, 0x00 } } },
-};
 
 static bool ends_with(const char *string, const char *end)
 {
@@ -68,11 +51,10 @@ static void note_landmark(void *landmarks, const char *name, uint64_t addr, bool
 {
 	struct x86_landmarks *marks = landmarks;
 
-	_Static_assert(ARRAY_SIZE(marks->inlined) == ARRAY_SIZE(inlined), "one address for each");
 	if (is_return(name) && maybe_code && marks->nr_returns < ARRAY_SIZE(marks->returns))
 		marks->returns[marks->nr_returns++] = addr;
-	for (size_t i = 0; i < ARRAY_SIZE(inlined); i++) {
-		if (!strcmp(name, inlined[i].function))
+	for (size_t i = 0; i < X86_NR_INLINED; i++) {
+		if (!strcmp(name, x86_inlined[i].function))
 			marks->inlined[i] = addr;
 	}
 	if (!strcmp(name, "callthunks_translate_call_dest"))
@@ -150,8 +132,8 @@ static bool call_is_right(const struct x86_landmarks *marks, const struct site_c
 	if (!site->target)
 		return holds(site, nop5, expected);
 
-	for (size_t i = 0; i < ARRAY_SIZE(inlined); i++) {
-		if (site->target == marks->inlined[i] && holds(site, inlined[i].form, expected))
+	for (size_t i = 0; i < X86_NR_INLINED; i++) {
+		if (site->target == marks->inlined[i] && holds(site, x86_inlined[i].form, expected))
 			return true;
 	}
 	/* CONFIG_CALL_THUNKS_DEBUG makes the thunks longer. */
@@ -201,7 +183,8 @@ static const char *skip_pc_label(const char *text)
 
 static const struct report_sign report_signs[] = {
 	{ "BUG: unable to handle page fault for address:", "page fault", SIGN_ADDRESS },
-	{ "BUG: kernel NULL pointer dereference, address:", "NULL pointer dereference", SIGN_ADDRESS },
+	{ "BUG: kernel NULL pointer dereference, address:", "NULL pointer dereference",
+	  SIGN_ADDRESS },
 	{ "#PF: supervisor instruction fetch", NULL, SIGN_FETCH },
 	{ "int3: ", "breakpoint", SIGN_TRAP },
 	{ "invalid opcode: ", "invalid opcode" },
@@ -221,23 +204,22 @@ static struct span module_area(uint64_t text)
 	return (struct span){ 0xffffffffa0000000, 0xfffffffffeffffff };
 }
 
-/* The types are those of the kernel's apply_relocate_add(). */
-static int relocate(uint32_t type, uint8_t *place, size_t room, uint64_t addr, uint64_t value)
+/* The fields are those of the kernel's Documentation/arch/x86/boot.rst. */
+static bool is_boot_image(const uint8_t *data, size_t size, struct span *payload)
 {
-	size_t size = type == R_X86_64_64 || type == R_X86_64_PC64 ? 8 : 4;
+	const size_t setup_sects = 0x1f1, header = 0x202, payload_offset = 0x248,
+		     payload_length = 0x24c;
 
-	if (room < size)
-		return -ERANGE;
-	if (type == R_X86_64_PC32 || type == R_X86_64_PLT32 || type == R_X86_64_PC64)
-		value -= addr;
-	else if (type != R_X86_64_64 && type != R_X86_64_32 && type != R_X86_64_32S)
-		return -EINVAL;
-	memcpy(place, &value, size);
-	return 0;
+	if (size < payload_length + sizeof(uint32_t) || memcmp(data + header, "HdrS", 4) != 0)
+		return false;
+	payload->first = ((data[setup_sects] ?: 4) + 1ULL) * 512 + load32(data + payload_offset);
+	payload->last = payload->first + MAX(load32(data + payload_length), 1) - 1;
+	return true;
 }
 
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
+	.tested = " 6.1 6.12 7.2 7.3 ",
 	.fill = { INT3, INT3, INT3, INT3 },
 	.skip_pc_label = skip_pc_label,
 	.report_signs = report_signs,
@@ -256,7 +238,7 @@ const struct arch arch_x86_64 = {
 	.site_is_right = site_is_right,
 	.elf_machine = EM_X86_64,
 	.link_text = 0xffffffff81000000, /* unless CONFIG_PHYSICAL_START was changed */
-	.boot_magic = "HdrS", /* see the kernel's Documentation/arch/x86/boot.rst */
-	.boot_magic_offset = 0x202,
-	.relocate = relocate,
+	.is_boot_image = is_boot_image,
+	.boot = &x86_boot_rules,
+	.relocate = x86_relocate,
 };

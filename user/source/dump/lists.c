@@ -46,7 +46,8 @@ static size_t items_max(const struct dump *dump, size_t size)
 	return MIN(ITEMS_MAX, dump->memory->limit / MAX(size, 64));
 }
 
-static void add_marker(struct dump *dump, uint64_t id, uint32_t kind, uint64_t start, uint64_t end, uint64_t born_ns)
+static void add_marker(struct dump *dump, uint64_t id, uint32_t kind, uint64_t start, uint64_t end,
+		       uint64_t born_ns)
 {
 	struct region *marker = array_push(dump->regions, dump->nr_regions);
 
@@ -68,7 +69,8 @@ static bool add_region(struct dump *dump, struct structure item, bool in_tree)
 	bool mapped = number(item, at->mapped, 1);
 
 	if (start >= end || end - start > UINT32_MAX ||
-	    (in_tree && (!region.id || region.id >= DOUBT_ID || code > code_end || code_end - code > UINT32_MAX)))
+	    (in_tree && (!region.id || region.id >= DOUBT_ID || code > code_end ||
+			 code_end - code > UINT32_MAX)))
 		return false;
 	region.kind = in_tree ? number(item, at->kind, 4) : KTEXT_REGION_OTHER;
 	region.flags = number(item, at->flags, 4);
@@ -89,8 +91,9 @@ static bool add_region(struct dump *dump, struct structure item, bool in_tree)
 			span_set_add(&dump->mapped, (struct span){ start, end - 1 });
 	}
 	if (number(item, at->untracked, 4) && number(item, at->marker_id, 8))
-		add_marker(dump, number(item, at->marker_id, 8), number(item, at->cache, 1) ? KTEXT_REGION_BPF : region.kind,
-			   start, end, number(item, at->marker_born, 8));
+		add_marker(dump, number(item, at->marker_id, 8),
+			   number(item, at->cache, 1) ? KTEXT_REGION_BPF : region.kind, start, end,
+			   number(item, at->marker_born, 8));
 	return true;
 }
 
@@ -123,7 +126,9 @@ void dump_read_regions(struct dump *dump)
 	whole &= fetch(dump, at->module_area, at->size, &item) && add_region(dump, item, false);
 	/* The crash came as the tree was being changed, or the dump lacks some of it. */
 	if (!whole || most - left != count) {
-		msg_warn("%s lacks part of the list of code, so some addresses may have an owner that is not known", dump->memory->path);
+		msg_warn(
+			"%s lacks part of the list of code, so some addresses may have an owner that is not known",
+			dump->memory->path);
 		add_marker(dump, DOUBT_ID, KTEXT_REGION_OTHER, area.first, area.last, 0);
 	}
 	span_set_merge(&dump->mapped);
@@ -150,7 +155,8 @@ static bool add_attachment(struct dump *dump, struct structure item, uint64_t *r
 	};
 	struct structure addrs = {};
 
-	if (!attachment.id || nr > *room || (nr && !fetch(dump, number(item, at->addrs, 8), nr * sizeof(uint64_t), &addrs)))
+	if (!attachment.id || nr > *room ||
+	    (nr && !fetch(dump, number(item, at->addrs, 8), nr * sizeof(uint64_t), &addrs)))
 		return false;
 	*room -= nr;
 	do {
@@ -168,26 +174,34 @@ bool dump_read_attachments(struct dump *dump)
 	uint64_t link = memory_number(dump->memory, at->list, 8), room = dump->memory->limit / 64;
 	struct structure item;
 
-	for (size_t left = items_max(dump, at->size); link != at->list; link = number(item, at->link, 8))
-		if (!left-- || !fetch(dump, link - at->link, at->size, &item) || !add_attachment(dump, item, &room))
+	for (size_t left = items_max(dump, at->size); link != at->list;
+	     link = number(item, at->link, 8))
+		if (!left-- || !fetch(dump, link - at->link, at->size, &item) ||
+		    !add_attachment(dump, item, &room))
 			return false;
 	return true;
 }
 
 void dump_read_tables(struct dump *dump)
 {
-	uint64_t link = memory_number(dump->memory, dump->anchor.tables, 8), room = dump->memory->limit;
+	uint64_t link = memory_number(dump->memory, dump->anchor.tables, 8),
+		 room = dump->memory->limit;
 	struct {
 		uint64_t next, previous;
 		struct ktext_anchor_table table;
 	} item;
 
 	for (; link != dump->anchor.tables; link = item.next) {
-		if (!dump->memory->read(dump->memory, link, &item, sizeof(item)) || item.table.size + sizeof(item) > room) {
+		if (!dump->memory->read(dump->memory, link, &item, sizeof(item)) ||
+		    item.table.size + sizeof(item) > room) {
 			/* What follows may be more of the last one. */
-			struct ktext_anchor_table last = dump->nr_tables ? dump->tables[dump->nr_tables - 1] : (struct ktext_anchor_table){};
+			struct ktext_anchor_table last = dump->nr_tables ?
+								 dump->tables[dump->nr_tables - 1] :
+								 (struct ktext_anchor_table){};
 
-			array_keep(dump->tables, dump->nr_tables, i, dump->tables[i].object != last.object || dump->tables[i].table != last.table);
+			array_keep(dump->tables, dump->nr_tables, i,
+				   dump->tables[i].object != last.object ||
+					   dump->tables[i].table != last.table);
 			return;
 		}
 		room -= item.table.size + sizeof(item);

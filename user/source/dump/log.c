@@ -40,7 +40,8 @@ static uint64_t member(struct log *log, uint64_t addr, const char *key, size_t s
 static void print_record(const struct log *log, uint64_t id, FILE *out)
 {
 	uint64_t slot = id & ((1ULL << log->count_bits) - 1), mask = (1ULL << log->size_bits) - 1;
-	uint64_t desc = log->descs + slot * log->desc_size, info = log->infos + slot * log->info_size;
+	uint64_t desc = log->descs + slot * log->desc_size,
+		 info = log->infos + slot * log->info_size;
 	uint64_t state = memory_number(log->memory, desc + log->state, 8);
 	uint64_t begin = memory_number(log->memory, desc + log->begin, 8);
 	uint64_t next = memory_number(log->memory, desc + log->next, 8);
@@ -48,13 +49,16 @@ static void print_record(const struct log *log, uint64_t id, FILE *out)
 	char *text, *rest;
 
 	/* A record that has no text has an odd position. */
-	if ((state & ID_MASK) != id || (state >> 62 != STATE_COMMITTED && state >> 62 != STATE_FINALIZED) || begin % 2)
+	if ((state & ID_MASK) != id ||
+	    (state >> 62 != STATE_COMMITTED && state >> 62 != STATE_FINALIZED) || begin % 2)
 		return;
 	/* A block that would wrap round is put at the start. It begins with its id. */
 	begin = (begin & ~mask) == ((next - 1) & ~mask) ? begin & mask : 0;
-	text = memory_copy(log->memory, log->data + begin + sizeof(id), memory_number(log->memory, info + log->length, 2));
+	text = memory_copy(log->memory, log->data + begin + sizeof(id),
+			   memory_number(log->memory, info + log->length, 2));
 	for (rest = text; rest;)
-		fprintf(out, "[%5" PRIu64 ".%06" PRIu64 "] %s\n", ns / NSEC_PER_SEC, ns % NSEC_PER_SEC / 1000, strsep(&rest, "\n"));
+		fprintf(out, "[%5" PRIu64 ".%06" PRIu64 "] %s\n", ns / NSEC_PER_SEC,
+			ns % NSEC_PER_SEC / 1000, strsep(&rest, "\n"));
 	free(text);
 }
 
@@ -80,8 +84,11 @@ int dump_log(struct memory *memory, FILE *out)
 	log.next = place + lookup(&log, "OFFSET(prb_data_blk_lpos.next)=");
 	log.time = lookup(&log, "OFFSET(printk_info.ts_nsec)=");
 	log.length = lookup(&log, "OFFSET(printk_info.text_len)=");
-	if (log.broken || MAX(log.count_bits, log.size_bits) > RING_BITS_MAX || nr >> log.count_bits || nr > memory->limit / 16)
-		return msg_fail(-EINVAL, "cannot find the kernel's log in %s: name a copy of the log", memory->path);
+	if (log.broken || MAX(log.count_bits, log.size_bits) > RING_BITS_MAX ||
+	    nr >> log.count_bits || nr > memory->limit / 16)
+		return msg_fail(-EINVAL,
+				"cannot find the kernel's log in %s: name a copy of the log",
+				memory->path);
 	for (uint64_t i = 0; i <= nr; i++)
 		print_record(&log, (tail + i) & ID_MASK, out);
 	return 0;

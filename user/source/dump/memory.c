@@ -56,7 +56,8 @@ static enum format format_of(int fd)
 		return FORMAT_FLAT;
 	if (!memcmp(&start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)))
 		return FORMAT_KDUMP;
-	return !memcmp(&start, ELFMAG, SELFMAG) && start.e_type == ET_CORE ? FORMAT_ELF : FORMAT_NONE;
+	return !memcmp(&start, ELFMAG, SELFMAG) && start.e_type == ET_CORE ? FORMAT_ELF :
+									     FORMAT_NONE;
 }
 
 bool dump_recognizes(const char *path)
@@ -78,7 +79,10 @@ bool dump_recognizes(const char *path)
 
 static int cut_short(const struct dump_file *file)
 {
-	return msg_fail(-EINVAL, "the dump %s is cut short: copy it again, to where there is room for all of it", file->memory.path);
+	return msg_fail(
+		-EINVAL,
+		"the dump %s is cut short: copy it again, to where there is room for all of it",
+		file->memory.path);
 }
 
 /* QEMU and "makedumpfile -F" write pieces, each after the place where it belongs. */
@@ -97,7 +101,8 @@ static int unflatten(struct dump_file *file)
 			done = sendfile(to, from, &at, MIN(left, INT32_MAX));
 	}
 	if (done < 0)
-		msg_error("cannot unpack %s in %s: %m; set TMPDIR, or use 'makedumpfile -R'", file->memory.path, dir);
+		msg_error("cannot unpack %s in %s: %m; set TMPDIR, or use 'makedumpfile -R'",
+			  file->memory.path, dir);
 	file->fd = to;
 	close(from);
 	if (done < 0)
@@ -176,7 +181,8 @@ static bool read_memory(struct memory *memory, uint64_t addr, void *to, size_t s
 static bool read_page_entry(struct memory *memory, uint64_t addr, uint64_t *entry)
 {
 	struct dump_file *file = container_of(memory, struct dump_file, memory);
-	addrxlat_step_t step = { file->walker, file->tables, addrxlat_sys_get_meth(file->tables, ADDRXLAT_SYS_METH_PGT) };
+	addrxlat_step_t step = { file->walker, file->tables,
+				 addrxlat_sys_get_meth(file->tables, ADDRXLAT_SYS_METH_PGT) };
 	addrxlat_status status = addrxlat_launch(&step, addr);
 
 	while (status == ADDRXLAT_OK && step.remain > 1)
@@ -188,7 +194,8 @@ static bool read_page_entry(struct memory *memory, uint64_t addr, uint64_t *entr
 
 static int unreadable(const struct dump_file *file)
 {
-	return msg_fail(-EINVAL, "cannot read the dump %s, which may be cut short: %s", file->memory.path, kdump_get_err(file->context));
+	return msg_fail(-EINVAL, "cannot read the dump %s, which may be cut short: %s",
+			file->memory.path, kdump_get_err(file->context));
 }
 
 static int start_reading(struct dump_file *file)
@@ -201,8 +208,12 @@ static int start_reading(struct dump_file *file)
 	if (kdump_open_fd(file->context, file->fd))
 		return unreadable(file);
 	if (kdump_get_attr(file->context, "linux.vmcoreinfo.raw", &info) || info.type != KDUMP_BLOB)
-		return msg_fail(-EINVAL, "%s has no VMCOREINFO, so it is no kernel dump that can be read: give QEMU '-device vmcoreinfo', and load qemu_fw_cfg in its guest", path);
-	file->vmcoreinfo = xcheck(strndup(kdump_blob_pin(info.val.blob), kdump_blob_size(info.val.blob)));
+		return msg_fail(
+			-EINVAL,
+			"%s has no VMCOREINFO, so it is no kernel dump that can be read: give QEMU '-device vmcoreinfo', and load qemu_fw_cfg in its guest",
+			path);
+	file->vmcoreinfo =
+		xcheck(strndup(kdump_blob_pin(info.val.blob), kdump_blob_size(info.val.blob)));
 	kdump_blob_unpin(info.val.blob);
 	arch = arch_of_vmcoreinfo(file->vmcoreinfo);
 	if (!arch)
@@ -223,7 +234,9 @@ struct memory *memory_open(const char *path)
 {
 	struct dump_file *file = xcalloc(1, sizeof(*file));
 
-	file->memory = (struct memory){ read_memory, read_page_entry, strcmp(path, "-") != 0 ? path : "standard input", .limit = STRUCTURE_MAX };
+	file->memory = (struct memory){ read_memory, read_page_entry,
+					strcmp(path, "-") != 0 ? path : "standard input",
+					.limit = STRUCTURE_MAX };
 	file->context = xcheck(kdump_new());
 	/* Pages that are mapped count as this program's memory, and a file that shrinks kills it. */
 	kdump_set_number_attr(file->context, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_NEVER);

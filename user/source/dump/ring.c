@@ -22,7 +22,8 @@ static void *extend(struct record_buffer *buffer, size_t size)
 	return buffer->data + buffer->size - size;
 }
 
-static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, uint64_t position, void *to, size_t len)
+static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, uint64_t position,
+			  void *to, size_t len)
 {
 	uint64_t offset = position % size, first = MIN(len, size - offset);
 
@@ -32,13 +33,16 @@ static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, u
 
 static bool read_ring(const struct dump *dump, uint64_t position, void *to, size_t len)
 {
-	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, position, to, len);
+	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, position,
+			     to, len);
 }
 
 static bool copy_record(const struct dump *dump, uint64_t seq, struct record_buffer *out)
 {
 	const struct ktext_anchor_ring *ring = &dump->anchor.ring;
-	uint64_t at = memory_number(dump->memory, ring->offsets + seq % ring->nr_slots * sizeof(uint32_t), sizeof(uint32_t));
+	uint64_t at = memory_number(dump->memory,
+				    ring->offsets + seq % ring->nr_slots * sizeof(uint32_t),
+				    sizeof(uint32_t));
 	struct ktext_cut_header header;
 	size_t kept;
 	char *to;
@@ -46,7 +50,8 @@ static bool copy_record(const struct dump *dump, uint64_t seq, struct record_buf
 	if (at == UNKNOWN || !read_ring(dump, at, &header, sizeof(header)))
 		return false;
 	if (header.zero)
-		return read_ring(dump, at, extend(out, NLA_ALIGN((size_t)header.size)), NLA_ALIGN((size_t)header.size));
+		return read_ring(dump, at, extend(out, NLA_ALIGN((size_t)header.size)),
+				 NLA_ALIGN((size_t)header.size));
 	if (header.size < sizeof(header) + header.cut.start)
 		return false;
 	at += sizeof(header);
@@ -54,7 +59,8 @@ static bool copy_record(const struct dump *dump, uint64_t seq, struct record_buf
 	to = extend(out, kept + header.cut.len);
 	memset(to + header.cut.start, header.cut.fill, header.cut.len);
 	return read_ring(dump, at, to, header.cut.start) &&
-	       read_ring(dump, at + header.cut.start, to + header.cut.start + header.cut.len, kept - header.cut.start);
+	       read_ring(dump, at + header.cut.start, to + header.cut.start + header.cut.len,
+			 kept - header.cut.start);
 }
 
 /* Adds a record to the reply, and leaves it parsed in @dump->scratch and @batch. */
@@ -67,8 +73,10 @@ static bool add_record(struct dump *dump, uint64_t seq, struct batch *batch)
 	batch->nr = 0;
 	if (copy_record(dump, seq, reply) && reply->size > start && !(reply->size % NLA_ALIGNTO)) {
 		one.rest = (struct attrs){ reply->data + start, reply->data + reply->size };
-		if (records_next(&one, &dump->scratch) > 0 && !attrs_size(one.rest) && dump->scratch.time_ns <= INT64_MAX &&
-		    (dump->scratch.type != KTEXT_RECORD_CHANGES || !record_batch(&dump->scratch, batch)))
+		if (records_next(&one, &dump->scratch) > 0 && !attrs_size(one.rest) &&
+		    dump->scratch.time_ns <= INT64_MAX &&
+		    (dump->scratch.type != KTEXT_RECORD_CHANGES ||
+		     !record_batch(&dump->scratch, batch)))
 			return true;
 	}
 	reply->size = start;
@@ -86,7 +94,8 @@ static bool add_in_order(struct dump *dump, uint64_t seq)
 	size_t start = dump->reply.size;
 	struct batch batch;
 
-	if (add_record(dump, seq, &batch) && span_has((struct span){ dump->read_ns, dump->status.time_ns }, dump->scratch.time_ns)) {
+	if (add_record(dump, seq, &batch) &&
+	    span_has((struct span){ dump->read_ns, dump->status.time_ns }, dump->scratch.time_ns)) {
 		dump->read_ns = dump->scratch.time_ns;
 		return true;
 	}
@@ -103,7 +112,8 @@ int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
 	reply->size = 0;
 	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && !add_in_order(dump, seq);)
 		seq++;
-	for (next = seq + !!reply->size; next < dump->head && reply->size < KTEXT_REPLY_MAX && add_in_order(dump, next);)
+	for (next = seq + !!reply->size;
+	     next < dump->head && reply->size < KTEXT_REPLY_MAX && add_in_order(dump, next);)
 		next++;
 	if (next == dump->head && dump->last.size) {
 		memcpy(extend(reply, dump->last.size), dump->last.data, dump->last.size);
@@ -121,7 +131,11 @@ int dump_image(struct source *source, uint64_t position, void *buf, size_t size)
 	const struct ktext_anchor_images *images = &dump->anchor.images;
 	uint64_t held = memory_number(dump->memory, images->head, sizeof(uint64_t)) - position;
 
-	return size <= held && held <= images->size && read_circular(dump->memory, images->data, images->size, position, buf, size) ? 0 : -ESTALE;
+	return size <= held && held <= images->size &&
+			       read_circular(dump->memory, images->data, images->size, position,
+					     buf, size) ?
+		       0 :
+		       -ESTALE;
 }
 
 static void put_attr(struct record_buffer *out, uint16_t type, const void *data, size_t size)
@@ -132,7 +146,8 @@ static void put_attr(struct record_buffer *out, uint16_t type, const void *data,
 }
 
 /* Adds a record after the ring's. It has a number of @type, and for changes, the changes. */
-static void add_last(struct dump *dump, uint16_t type, uint64_t number, const struct record_buffer *changes)
+static void add_last(struct dump *dump, uint16_t type, uint64_t number,
+		     const struct record_buffer *changes)
 {
 	uint32_t kind = changes ? KTEXT_RECORD_CHANGES : KTEXT_RECORD_MISSED;
 	struct record_buffer body = {};
@@ -184,16 +199,19 @@ static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
 
 	/* A site may lie in the bytes that were noted for an earlier one. */
 	for (uint64_t i = MIN(nr, SITES_MAX); i--;)
-		if (dump->memory->read(dump->memory, open->sites + i * open->stride, &site, sizeof(site)))
+		if (dump->memory->read(dump->memory, open->sites + i * open->stride, &site,
+				       sizeof(site)))
 			add_loose(loose, site.addr, site.old, sizeof(site.old));
 	/* Outside a batch, the last write may have been recorded and not made. */
 	if (!nr && dump_is_locked(dump, dump->anchor.writing) && seq)
 		seq--;
-	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && loose->nr < RECORD_MAX; seq++) {
+	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && loose->nr < RECORD_MAX;
+	     seq++) {
 		if (!peek(dump, seq, &batch))
 			continue;
 		for (size_t i = 0; i < batch.nr; i++)
-			add_loose(loose, batch.changes[i].addr, batch.changes[i].new, batch.changes[i].len);
+			add_loose(loose, batch.changes[i].addr, batch.changes[i].new,
+				  batch.changes[i].len);
 		op = nr || !batch.nr ? op : batch.op;
 	}
 	return op;
@@ -208,12 +226,16 @@ static void add_unfinished(struct dump *dump)
 	struct ktext_change run = { .flags = CHANGE_UNFINISHED };
 
 	array_sort(loose.items, loose.nr, compare_loose);
-	array_keep(loose.items, loose.nr, i, i + 1 == loose.nr || loose.items[i].addr != loose.items[i + 1].addr);
+	array_keep(loose.items, loose.nr, i,
+		   i + 1 == loose.nr || loose.items[i].addr != loose.items[i + 1].addr);
 	for (size_t i = 0; i <= loose.nr; i++) {
-		uint64_t found = i < loose.nr ? memory_number(dump->memory, loose.items[i].addr, 1) : UNKNOWN;
+		uint64_t found = i < loose.nr ?
+					 memory_number(dump->memory, loose.items[i].addr, 1) :
+					 UNKNOWN;
 		bool differs = found != UNKNOWN && found != loose.items[i].recorded;
 
-		if (run.len && (!differs || loose.items[i].addr != run.addr + run.len || run.len == sizeof(old))) {
+		if (run.len && (!differs || loose.items[i].addr != run.addr + run.len ||
+				run.len == sizeof(old))) {
 			char *at = extend(&changes, KTEXT_CHANGE_SIZE(run.len));
 
 			memcpy(mempcpy(mempcpy(at, &run, sizeof(run)), old, run.len), new, run.len);
@@ -243,8 +265,9 @@ int dump_ring_open(struct dump *dump)
 
 	status->oldest = memory_number(dump->memory, ring->tail, sizeof(uint64_t));
 	status->head = dump->head = memory_number(dump->memory, ring->head, sizeof(uint64_t));
-	if (!ring->size || !ring->nr_slots || ring->nr_slots > dump->memory->limit / 64 || !dump->anchor.images.size ||
-	    dump->head > INT64_MAX / 2 || dump->head - status->oldest > ring->nr_slots || status->oldest > dump->head)
+	if (!ring->size || !ring->nr_slots || ring->nr_slots > dump->memory->limit / 64 ||
+	    !dump->anchor.images.size || dump->head > INT64_MAX / 2 ||
+	    dump->head - status->oldest > ring->nr_slots || status->oldest > dump->head)
 		return -EBADMSG;
 	/* The CPU that keeps the jiffies may have been stuck. */
 	if (dump->head > status->oldest && peek(dump, dump->head - 1, &batch))

@@ -73,7 +73,8 @@ static enum page read_code(struct dump *dump, uint64_t addr, uint8_t *to, size_t
 static bool is_ordinary_code(const struct dump *dump, uint64_t addr)
 {
 	for (size_t i = 0; i < dump->nr_regions; i++)
-		if (dump->regions[i].kind != KTEXT_REGION_OTHER && addr - dump->regions[i].map_addr < dump->regions[i].map_size)
+		if (dump->regions[i].kind != KTEXT_REGION_OTHER &&
+		    addr - dump->regions[i].map_addr < dump->regions[i].map_size)
 			return true;
 	return false;
 }
@@ -83,7 +84,8 @@ static void find_run(struct dump *dump, struct span range, struct image *image)
 {
 	enum page run = PAGE_NO_CODE;
 
-	for (uint64_t at = range.first, size; at <= range.last && image->size + KTEXT_ANCHOR_ALIGN <= TEXT_MAX; at += size) {
+	for (uint64_t at = range.first, size;
+	     at <= range.last && image->size + KTEXT_ANCHOR_ALIGN <= TEXT_MAX; at += size) {
 		enum page page;
 
 		size = MIN(range.last - at + 1, KTEXT_ANCHOR_ALIGN - at % KTEXT_ANCHOR_ALIGN);
@@ -95,7 +97,9 @@ static void find_run(struct dump *dump, struct span range, struct image *image)
 		image->size += page == PAGE_NO_CODE ? 0 : size;
 	}
 	image->bytes = run == PAGE_MISSING ? NULL : dump->text;
-	dump->missing_text += run == PAGE_MISSING && is_ordinary_code(dump, image->addr) ? image->size : 0;
+	dump->missing_text += run == PAGE_MISSING && is_ordinary_code(dump, image->addr) ?
+				      image->size :
+				      0;
 }
 
 static int dump_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)
@@ -104,7 +108,8 @@ static int dump_text(struct source *source, uint64_t addr, uint32_t size, struct
 	const struct span_set *mapped = &dump->mapped;
 
 	*image = (struct image){ IMAGE_SNAPSHOT, dump->status.head, .bytes = dump->text };
-	for (size_t i = bisect(i, mapped->nr, mapped->items[i].last < addr); i < mapped->nr && !image->size; i++) {
+	for (size_t i = bisect(i, mapped->nr, mapped->items[i].last < addr);
+	     i < mapped->nr && !image->size; i++) {
 		struct span range = mapped->items[i];
 
 		if (!span_clip(&range, addr, size))
@@ -119,16 +124,20 @@ static int dump_text(struct source *source, uint64_t addr, uint32_t size, struct
 static void refresh_site(struct dump *dump, struct ktext_site *site)
 {
 	bool is_key = site->entry.type == KTEXT_ENTRY_JUMP;
-	uint64_t state = memory_number(dump->memory, site->key, is_key ? sizeof(int32_t) : sizeof(uint64_t));
+	uint64_t state = memory_number(dump->memory, site->key,
+				       is_key ? sizeof(int32_t) : sizeof(uint64_t));
 
-	if (site->len > sizeof(site->bytes) || !dump->memory->read(dump->memory, site->addr, site->bytes, site->len))
+	if (site->len > sizeof(site->bytes) ||
+	    !dump->memory->read(dump->memory, site->addr, site->bytes, site->len))
 		site->len = 0;
 	if (is_key)
-		site->entry.flags = (site->entry.flags & ~KTEXT_SITE_ENABLED) | (state && state != UNKNOWN ? KTEXT_SITE_ENABLED : 0);
+		site->entry.flags = (site->entry.flags & ~KTEXT_SITE_ENABLED) |
+				    (state && state != UNKNOWN ? KTEXT_SITE_ENABLED : 0);
 	else if (state != UNKNOWN)
 		site->target = state;
 	if (!(site->entry.flags & KTEXT_SITE_INIT) &&
-	    (state == UNKNOWN || dump_is_locked(dump, is_key ? dump->anchor.flipping : dump->anchor.retargeting)))
+	    (state == UNKNOWN ||
+	     dump_is_locked(dump, is_key ? dump->anchor.flipping : dump->anchor.retargeting)))
 		site->entry.flags |= SITE_UNSURE;
 }
 
@@ -137,13 +146,15 @@ static bool refresh_entries(struct dump *dump, char *entries, size_t size)
 	for (size_t at = 0; at < size;) {
 		struct ktext_entry *entry = (void *)(entries + at);
 
-		if (size - at < sizeof(struct ktext_name) || !entry->size || entry->size % 8 || entry->size > size - at)
+		if (size - at < sizeof(struct ktext_name) || !entry->size || entry->size % 8 ||
+		    entry->size > size - at)
 			return false;
 		if (entry->type >= KTEXT_ENTRY_JUMP && entry->type <= KTEXT_ENTRY_TRAMPOLINE) {
 			if (entry->size < sizeof(struct ktext_site))
 				return false;
 			refresh_site(dump, (void *)entry);
-		} else if (entry->size <= sizeof(struct ktext_name) || entries[at + entry->size - 1]) {
+		} else if (entry->size <= sizeof(struct ktext_name) ||
+			   entries[at + entry->size - 1]) {
 			return false;
 		}
 		at += entry->size;
@@ -152,7 +163,8 @@ static bool refresh_entries(struct dump *dump, char *entries, size_t size)
 }
 
 /* Part of a table would pass for all of it, so it is served whole or not at all. */
-static int dump_table(struct source *source, uint64_t object, enum ktext_table which, struct sink *sink)
+static int dump_table(struct source *source, uint64_t object, enum ktext_table which,
+		      struct sink *sink)
 {
 	struct dump *dump = dump_of(source);
 	struct record_buffer all = {};
@@ -165,11 +177,13 @@ static int dump_table(struct source *source, uint64_t object, enum ktext_table w
 		if (piece->object != object || piece->table != which || !piece->size)
 			continue;
 		all.data = xgrow(all.data, &all.room, all.size + piece->size, 1);
-		whole = dump->memory->read(dump->memory, piece->entries, all.data + all.size, piece->size);
+		whole = dump->memory->read(dump->memory, piece->entries, all.data + all.size,
+					   piece->size);
 		all.size += piece->size;
 	}
 	if (all.size && whole && refresh_entries(dump, all.data, all.size))
-		err = sink->table(sink, &(struct table){ object, dump->status.head, all.data, all.size });
+		err = sink->table(sink,
+				  &(struct table){ object, dump->status.head, all.data, all.size });
 	free(all.data);
 	return MIN(err, 0);
 }
@@ -180,7 +194,8 @@ static void dump_close(struct source *source)
 	char size[TEXT_NUMBER_MAX];
 
 	if (dump->missing_text)
-		msg_warn("%s lacks %s of the kernel's code: it was filtered or cut short", dump->memory->path, text_size(size, dump->missing_text));
+		msg_warn("%s lacks %s of the kernel's code: it was filtered or cut short",
+			 dump->memory->path, text_size(size, dump->missing_text));
 	while (dump->nr_copies)
 		free(dump->copies[--dump->nr_copies]);
 	free(dump->copies);
@@ -218,18 +233,28 @@ static int find_anchor(struct memory *memory, struct ktext_anchor *anchor)
 	uint64_t entry;
 
 	for (uint64_t at = area.first; at < area.last; at += KTEXT_ANCHOR_ALIGN) {
-		if (!memory->page_entry(memory, at, &entry) || (entry && !memory->read(memory, at, anchor, sizeof(*anchor))))
+		if (!memory->page_entry(memory, at, &entry) ||
+		    (entry && !memory->read(memory, at, anchor, sizeof(*anchor))))
 			unread = true;
-		else if (!entry || anchor->self != at || memcmp(anchor->magic, KTEXT_ANCHOR_MAGIC, sizeof(anchor->magic)) != 0)
+		else if (!entry || anchor->self != at ||
+			 memcmp(anchor->magic, KTEXT_ANCHOR_MAGIC, sizeof(anchor->magic)) != 0)
 			continue;
 		else if (anchor->version > KTEXT_ANCHOR_VERSION)
-			return msg_fail(-EINVAL, "%s is from a newer ktext module than this ktextctl knows: upgrade ktextctl", memory->path);
+			return msg_fail(
+				-EINVAL,
+				"%s is from a newer ktext module than this ktextctl knows: upgrade ktextctl",
+				memory->path);
 		else
 			return 0;
 	}
 	if (unread)
-		return msg_fail(-ENOENT, "%s lacks pages where ktext's history may be: it was cut short, or filtered by more than 'makedumpfile -d 31'", memory->path);
-	return msg_fail(-ENOENT, "%s has no history: ktext 0.2 or later must be loaded before the crash", memory->path);
+		return msg_fail(
+			-ENOENT,
+			"%s lacks pages where ktext's history may be: it was cut short, or filtered by more than 'makedumpfile -d 31'",
+			memory->path);
+	return msg_fail(-ENOENT,
+			"%s has no history: ktext 0.2 or later must be loaded before the crash",
+			memory->path);
 }
 
 static int read_status(struct dump *dump)
@@ -241,9 +266,11 @@ static int read_status(struct dump *dump)
 
 	dump->status_reply = memory_copy(dump->memory, anchor->status, anchor->status_size);
 	dump->names = memory_copy(dump->memory, anchor->names, sizeof(struct new_utsname));
-	if (!dump->status_reply || !dump->names || reply_parse(dump->status_reply, anchor->status_size, &reply) ||
+	if (!dump->status_reply || !dump->names ||
+	    reply_parse(dump->status_reply, anchor->status_size, &reply) ||
 	    reply_status(&reply, status) ||
-	    __builtin_mul_overflow(jiffies - anchor->status_jiffies + END_TICKS, anchor->tick_ns, &since) ||
+	    __builtin_mul_overflow(jiffies - anchor->status_jiffies + END_TICKS, anchor->tick_ns,
+				   &since) ||
 	    MAX(since, status->time_ns) > INT64_MAX / 2 || status->load_time_ns > status->time_ns)
 		return -EBADMSG;
 	/* The clock may have been set since the load, which only the operations tell. */
@@ -267,7 +294,8 @@ static void describe(struct dump *dump)
 	info->host = names->nodename;
 	info->arch = status->arch;
 	info->page_size = status->page_size;
-	info->holds = STORE_ALL | STORE_ATTACHMENTS | (dump_read_attachments(dump) ? 0 : STORE_UNSURE_ATTACHMENTS);
+	info->holds = STORE_ALL | STORE_ATTACHMENTS |
+		      (dump_read_attachments(dump) ? 0 : STORE_UNSURE_ATTACHMENTS);
 	info->start_seq = info->end_seq = status->head;
 	info->start_ns = info->end_ns = status->time_ns;
 	info->hooks = status->hooks;
@@ -287,7 +315,10 @@ struct source *source_open_dump(struct memory *memory)
 	dump->source.ops = &dump_ops;
 	dump->memory = memory;
 	if (!err && (read_status(dump) || dump_ring_open(dump)))
-		err = msg_fail(-EBADMSG, "%s has ktext in it, but lacks its state, or that was overwritten: the dump may be cut short", memory->path);
+		err = msg_fail(
+			-EBADMSG,
+			"%s has ktext in it, but lacks its state, or that was overwritten: the dump may be cut short",
+			memory->path);
 	if (err) {
 		dump_close(&dump->source);
 		return NULL;

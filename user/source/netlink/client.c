@@ -459,7 +459,8 @@ struct source *source_open_kernel(void)
 	if (client->first_status.wall_ns)
 		source->info.wall.offset_ns =
 			(int64_t)(client->first_status.wall_ns - client->first_status.time_ns);
-	source->info.stamp = (struct clock_pair){ client->first_status.time_ns, client->first_status.log_ns };
+	source->info.stamp = (struct clock_pair){ client->first_status.time_ns,
+						  client->first_status.log_ns };
 	source->load_time_ns = client->first_status.load_time_ns;
 	return source;
 }

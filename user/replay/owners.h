@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The owners of an address over time. */
+#ifndef KTEXT_REPLAY_OWNERS_H
+#define KTEXT_REPLAY_OWNERS_H
+
+#include "replay/replay.h"
+
+/* Whether @addr has certainly had one owner, or none, between the two moment_ends(). */
+bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t addr);
+
+/*
+ * Finds what last stood at @addr, and was freed before position @seq. Returns 1, or 0 if the
+ * history has no such code.
+ */
+int replay_last_owner(struct replay *replay, uint64_t addr, uint64_t seq, struct location *was);
+
+#endif
