@@ -5,6 +5,9 @@ obj-m := ktext.o
 # Every source file in these folders is part of the module.
 folders := kernel log track cause arch/$(SRCARCH) serve
 sources := $(sort $(wildcard $(folders:%=$(src)/module/%/*.c)))
+ifndef CONFIG_HAVE_STATIC_CALL_INLINE
+sources := $(filter-out %/static_call.c,$(sources))
+endif
 ktext-y := module/main.o $(sources:$(src)/%.c=%.o)
 
 ccflags-y := -I$(src)/include -I$(src)/module

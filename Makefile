@@ -5,7 +5,7 @@ Q := $(if $(V),,@)
 JOBS := -j$(shell nproc)
 DEPS := user/packaging/deps
 SUITE := python3 -B selftests/vm/suite/main.py
-ALL_KERNELS := 6.12 6.1 7.2 7 rt debug calldepth its
+ALL_KERNELS := 6.12 6.1 7.2 7 rt debug calldepth its arm64 arm64-7 arm64-16k
 
 # Kbuild and the recipes below put this folder's path into commands as it is.
 ANYWHERE := help ktextctl deps install uninstall deb clean distclean
@@ -17,12 +17,15 @@ endif
 endif
 
 # A guest boots the tree in KDIR, unless that is only a kernel's headers.
-GUEST_KERNEL := $(or $(KERNEL),$(if $(wildcard $(KDIR)/arch/x86/boot/bzImage),$(KDIR)))
+GUEST_KERNEL := $(or $(KERNEL),$(if $(wildcard $(KDIR)/arch/x86/boot/bzImage \
+	$(KDIR)/arch/arm64/boot/Image),$(KDIR)))
 ifeq ($(and $(KDIR),$(filter demo vm test test-all bench guest,$(MAKECMDGOALS)),y)$(GUEST_KERNEL),y)
-$(warning KDIR has no arch/x86/boot/bzImage to boot, so guests run the default kernel)
+$(warning KDIR has no bzImage or Image to boot, so guests run the default kernel)
 endif
 KDIR ?= /lib/modules/$(shell uname -r)/build
 GUEST := selftests/vm/run --kernel '$(GUEST_KERNEL)'
+FOREIGN = $(shell selftests/vm/kernel foreign '$(GUEST_KERNEL)')
+GUEST_DEPS = $(if $(filter debug,$(KERNEL)),debug) $(if $(FOREIGN),cross)
 
 all: ktextctl module
 
@@ -66,10 +69,10 @@ deps:
 	$(Q)$(DEPS) build install $(if $(wildcard $(KDIR)),,headers)
 
 deps-guest:
-	$(Q)$(DEPS) build guest $(if $(filter debug,$(KERNEL)),debug)
+	$(Q)$(DEPS) build guest $(GUEST_DEPS)
 
 deps-test:
-	$(Q)$(DEPS) build guest test install deb $(if $(filter debug,$(KERNEL)),debug)
+	$(Q)$(DEPS) build guest test install deb $(GUEST_DEPS)
 
 # Under sudo, the build runs as the user who owns it, who can then still clean it.
 OWNER = $(shell [ $$(id -u) != 0 ] || stat -c '--reuid %u --regid %g' $(or $(wildcard build),.))
@@ -108,11 +111,22 @@ fixtures: guest-module
 selftests:
 	$(Q)$(MAKE) -C selftests
 
-guest: fixtures ktextctl selftests
+# A guest of another architecture needs its own programs, which it mounts over the host's.
+CROSS = selftests/vm/kernel cross '$(GUEST_KERNEL)'
+CROSS_OUT = $(CURDIR)/build/cross-$(FOREIGN)
+
+cross-ktextctl:
+	+$(Q)$(if $(FOREIGN),$(CROSS) -C user O=$(CROSS_OUT))
+
+cross-selftests:
+	+$(Q)$(if $(FOREIGN),$(CROSS) -C selftests OBJ=$(CROSS_OUT)/selftests \
+		INSTALL_PATH=$(CROSS_OUT)/kselftest)
+
+guest: fixtures ktextctl selftests cross-ktextctl cross-selftests
 
 demo-parts: deps-guest
 	@echo "Building ktext.ko and ktextctl"
-	$(Q)$(MAKE) $(JOBS) fixtures ktextctl $(if $(V),,>/dev/null)
+	$(Q)$(MAKE) $(JOBS) fixtures ktextctl cross-ktextctl $(if $(V),,>/dev/null)
 
 demo: demo-parts
 	$(Q)color=never; [ ! -t 1 ] || [ -n "$$NO_COLOR" ] || color=always; \
@@ -126,6 +140,7 @@ test: deps-test
 
 test-all:
 	$(Q)$(MAKE) deps-test KERNEL='$(or $(GUEST_KERNEL),debug)'
+	$(Q)$(if $(GUEST_KERNEL),,$(DEPS) cross)
 	$(Q)$(SUITE) --long $(addprefix --kernel ,$(or $(GUEST_KERNEL),$(ALL_KERNELS))) $(TESTS)
 
 bench: deps-test
@@ -146,4 +161,5 @@ distclean: clean
 	$(Q)rm -rf build
 
 .PHONY: all help ktextctl module deps deps-guest deps-test install uninstall deb guest-module \
-	fixtures selftests guest demo-parts demo vm test test-all bench lint format clean distclean
+	fixtures selftests cross-ktextctl cross-selftests guest demo-parts demo vm test test-all bench \
+	lint format clean distclean

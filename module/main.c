@@ -20,7 +20,8 @@ static void __init add_mechanisms(void)
 {
 	ADD_MECHANISM(arch_writes);
 	ADD_MECHANISM(static_key);
-	ADD_MECHANISM(static_call);
+	if (KTEXT_HAVE_STATIC_CALLS)
+		ADD_MECHANISM(static_call);
 	ADD_MECHANISM(ftrace);
 	ADD_MECHANISM(kprobe);
 	ADD_MECHANISM(livepatch);
@@ -101,14 +102,23 @@ static void __init release_patching(void)
 	mutex_unlock(ktext_kernel.ftrace_lock);
 }
 
+static void switch_hooks(enum ktext_hooks_state state)
+{
+	unsigned long flags = ktext_arch_hold_writes();
+
+	ktext_hooks_enter(state);
+	ktext_arch_release_writes(flags);
+}
+
 static int __init start_history(void)
 {
 	const struct ktext_mechanism *mechanism;
+	unsigned long held, flags;
 	u64 now;
 	int err;
 
 	hold_patching();
-	ktext_hooks_enter(KTEXT_HOOKS_ON_TRIAL);
+	switch_hooks(KTEXT_HOOKS_ON_TRIAL);
 	ktext_discover();
 	release_patching();
 	ktext_for_each_mechanism(mechanism)
@@ -122,13 +132,15 @@ static int __init start_history(void)
 	/* What was recorded during the proof is no part of the history. */
 	hold_patching();
 	ktext_regions_restock(0);
-	raw_spin_lock_irq(&ktext_lock);
+	held = ktext_arch_hold_writes();
+	raw_spin_lock_irqsave(&ktext_lock, flags);
 	ktext_ops_restart();
 	ktext_records_restart();
 	now = ktext_records_tick();
 	ktext_regions_publish();
 	ktext_hooks_enter(KTEXT_HOOKS_RUNNING);
-	raw_spin_unlock_irq(&ktext_lock);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	ktext_arch_release_writes(held);
 	release_patching();
 	ktext_claims_set_scanner(ktext_attachments_scan);
 	ktext_attachments_scan(KTEXT_ALL_KINDS);
@@ -144,7 +156,7 @@ static int __init start_history(void)
 static void stop_history(void)
 {
 	ktext_patching_lock();
-	ktext_hooks_enter(KTEXT_HOOKS_IDLE);
+	switch_hooks(KTEXT_HOOKS_IDLE);
 	ktext_patching_unlock();
 	/* Hooks run with preemption disabled, so this waits for them. */
 	synchronize_rcu();

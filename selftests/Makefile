@@ -45,7 +45,7 @@ $(addprefix $(DEST)/,$(filter-out %.sh,$(ALL_PROGRAMS)) $(TOOLS)): $(DEST)/%: $(
 
 $(DEST)/programs/%.o: programs/programs.bpf.c
 	@mkdir -p $(@D)
-	$(Q)clang -O2 -g -target bpf -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+	$(Q)clang -O2 -g -target bpf -idirafter /usr/include/$(shell cc -print-multiarch) \
 		-DONLY_$* -c -o $@ $<
 
 $(addprefix $(DEST)/,$(filter %.sh,$(ALL_PROGRAMS)) $(FILES)): $(DEST)/%: %

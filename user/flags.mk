@@ -14,4 +14,4 @@ KTEXT_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit
 endif
 KTEXT_CFLAGS += $(CPPFLAGS) $(CFLAGS)
 
-KTEXT_LIBS = -Wl,--as-needed -lmnl -lsqlite3 -lzstd -lZydis -ldw -lelf -lkmod -lkdumpfile -laddrxlat -lz -llzma $(LDLIBS)
+KTEXT_LIBS = -Wl,--as-needed -lmnl -lsqlite3 -lzstd -lZydis -lcapstone -ldw -lelf -lkmod -lkdumpfile -laddrxlat -lz -llzma $(LDLIBS)

@@ -4,7 +4,8 @@
  * ktext.ko provides these, and a subscriber depends on it.
  *
  * Callbacks run in the task that patches, with preemption disabled and with the
- * patching code's mutexes held. They may not sleep or patch text, and they
+ * patching code's locks held. On arm64 interrupts are disabled too, and a kprobe is
+ * written by a stopper thread while all other CPUs spin. They may not sleep or patch text, and they
  * cannot veto: what they return is ignored. Calls on one chain never overlap.
  *
  * The event, which is the callback's data argument, lasts until the callback
@@ -32,7 +33,7 @@ enum ktext_notification {
 #define KTEXT_POKE_DORMANT BIT(1)
 
 /**
- * struct ktext_text_poke_event - one change, maybe before its bytes are in place
+ * struct ktext_text_poke_event - one change, before or after its bytes are in place
  * @size: of this structure
  * @op: the id of the operation that it belongs to, as ktextctl shows it
  * @addr: where the bytes go

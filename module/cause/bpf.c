@@ -25,7 +25,7 @@ struct bpf_notes {
 	/* The image that it has given a symbol, and has yet to write. */
 	struct ktext_range image;
 	char image_name[KTEXT_NAME_LEN];
-	/* What it will copy, or wipe if there are no bytes, once it has text_mutex. */
+	/* What it will copy, or wipe if there are no bytes, once it has the lock. */
 	struct ktext_range coming;
 	unsigned long bytes;
 };
@@ -49,7 +49,9 @@ static struct ktext_mark in_other_bpf = {
 	  "bpf_prog_pack_free", "bpf_arch_text_copy", "bpf_arch_text_invalidate",
 	  "arch_prepare_bpf_trampoline" }
 };
-static struct ktext_mark in_bulk_write = { { "text_poke_copy", "text_poke_set" } };
+static struct ktext_mark in_bulk_write = { { "text_poke_copy", "text_poke_set",
+					     "bpf_arch_text_copy", "bpf_arch_text_invalidate",
+					     "arch_prepare_bpf_trampoline" } };
 static struct ktext_mark in_socket_filter = { { "sk_attach_filter",
 						"sk_reuseport_attach_filter" } };
 static struct ktext_mark in_seccomp = { { "do_seccomp" } };
@@ -215,7 +217,7 @@ void ktext_bpf_describe_program(struct ktext_region *region, unsigned long bytes
 	size_t end = region->extent.end - region->extent.start, step;
 
 	region->kind = KTEXT_REGION_BPF;
-	for (step = 64; step; step /= 8) {
+	for (step = 64; step >= ktext_arch.insn_align; step /= 4) {
 		while (start + step <= end &&
 		       ktext_memory_is(bytes + start, step, ktext_arch.filler))
 			start += step;
@@ -368,8 +370,8 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 }
 
 /*
- * The writes will follow, two pages at a time, once the task has text_mutex. Only then does a
- * region come or go, so that whoever holds that mutex sees regions that agree with memory.
+ * The writes will follow in pieces, once the task has the kernel's lock for them. Only then does
+ * a region come or go, so that whoever holds off writes sees regions that agree with memory.
  */
 void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes)
 {

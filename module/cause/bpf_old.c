@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Finds the BPF code that is older than ktext. Classic filters are on no list, so programs are
- * found by their headers, and the list of symbols then names those that it can. No code is copied
- * or wiped meanwhile, as text_mutex is held.
+ * found by their headers, and the list of symbols then names those that it can. Writes are held
+ * off while one is looked at, and the hooks see to what is copied or wiped in between.
  */
 
 #include <linux/bpf.h>
@@ -122,26 +122,40 @@ static bool __init next_space(struct ktext_range pack, struct ktext_range *space
 	return region;
 }
 
+/* Returns the size of what it has found at the start of @space, or 0. */
+static u32 __init add_code(struct ktext_range space, bool *in_pack)
+{
+	unsigned long held = ktext_arch_hold_writes(), flags;
+	static struct ktext_region code __initdata;
+	u32 size = describe_code(&code, space.start, space.end, *in_pack);
+	struct ktext_region *pack;
+
+	if (size) {
+		raw_spin_lock_irqsave(&ktext_lock, flags);
+		pack = ktext_region_at(space.start);
+		if (pack && may_hold_programs(pack)) {
+			add_to_pack(pack, &code);
+			*in_pack = pack->kind == KTEXT_REGION_BPF;
+		}
+		raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	}
+	ktext_arch_release_writes(held);
+	return size;
+}
+
 static void __init add_programs(struct ktext_range extent)
 {
 	struct ktext_range space = { extent.start };
-	struct ktext_region code = {}, *pack;
 	bool in_pack = false;
 	u32 size;
 
+	ktext_regions_restock(0);
 	while (next_space(extent, &space, &in_pack)) {
 		for (; space.start < space.end; space.start += size ?: CHUNK_SIZE) {
-			size = describe_code(&code, space.start, space.end, in_pack);
+			size = add_code(space, &in_pack);
 			if (!size)
 				continue;
 			ktext_regions_restock(0);
-			raw_spin_lock_irq(&ktext_lock);
-			pack = ktext_region_at(space.start);
-			if (pack && may_hold_programs(pack)) {
-				add_to_pack(pack, &code);
-				in_pack = pack->kind == KTEXT_REGION_BPF;
-			}
-			raw_spin_unlock_irq(&ktext_lock);
 			ktext_yield();
 		}
 	}

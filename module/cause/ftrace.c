@@ -87,6 +87,15 @@ static void describe_update(struct ktext_op *op, const struct ftrace_ops *ops)
 							    KTEXT_ACTION_DISABLE;
 }
 
+/* Where no flush shows that an update has ended, the filters that it is between tell it apart. */
+static unsigned long serial_by_filters(const struct ftrace_ops *ops, enum ktext_action action)
+{
+	if (!ops)
+		return 0;
+	return (unsigned long)rcu_access_pointer(ops->func_hash->filter_hash) -
+	       3 * (unsigned long)rcu_access_pointer(ops->old_hash.filter_hash) + action;
+}
+
 /* The task's operation, if it is the one for the update with this @serial number. */
 static struct ktext_op *same_update(unsigned long serial, const struct ftrace_ops *ops)
 {
@@ -101,9 +110,11 @@ static struct ktext_op *same_update(unsigned long serial, const struct ftrace_op
 
 static struct ktext_op *update_op(const struct ktext_stack *stack)
 {
-	unsigned long serial = nr_updates - ktext_stack_has(stack, &in_last_flush);
 	enum ktext_action action;
 	struct ftrace_ops *ops = changing_ops(&action);
+	unsigned long serial = ktext_arch.sees_flush ?
+				       nr_updates - ktext_stack_has(stack, &in_last_flush) :
+				       serial_by_filters(ops, action);
 	struct ktext_op *op = same_update(serial, ops);
 
 	if (op)
@@ -145,6 +156,20 @@ void ktext_ftrace_flushing(void)
 	if (op && op->id)
 		ktext_claims_offer(op);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+/* Where sites are not batched, this spares all but the first of them the unwinding. */
+static struct ktext_op *ftrace_foretold(unsigned long addr)
+{
+	enum ktext_action action;
+	struct ftrace_ops *ops;
+	struct ktext_op *op;
+
+	if (ktext_arch.sees_flush || !ktext_holds(ktext_kernel.ftrace_lock))
+		return NULL;
+	ops = changing_ops(&action);
+	op = same_update(serial_by_filters(ops, action), ops);
+	return op && op->named ? op : NULL;
 }
 
 static struct ktext_op *ftrace_writes(unsigned long addr, size_t len,
@@ -266,6 +291,7 @@ static struct ktext_mark *const marks[] = { &in_last_flush, &in_own_code, NULL }
 DEFINE_KTEXT_MECHANISM(ftrace) = {
 	.imports = imports,
 	.marks = marks,
+	.foretold = ftrace_foretold,
 	.write = ftrace_writes,
 	.birth = trampoline_born,
 	.death = trampoline_dies,

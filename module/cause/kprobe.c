@@ -19,8 +19,8 @@ static void *dispatchers[2] __ro_after_init; /* the handlers of kprobe events */
 static struct hlist_head *kprobe_table __ro_after_init;
 static unsigned int nr_buckets __ro_after_init;
 
-/* The address of the probe that the task is making a slot for. */
-static struct ktext_notes probe_address = { sizeof(unsigned long) };
+/* The probe that the task may be making a slot for. */
+static struct ktext_notes prepared_probe = { sizeof(struct kprobe *) };
 
 static struct ktext_mark in_prepare = { { "arch_prepare_kprobe",
 					  "arch_prepare_optimized_kprobe" } };
@@ -53,20 +53,19 @@ static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 	return op;
 }
 
-/* arch_prepare_kprobe(p), and arch_prepare_optimized_kprobe(op), which starts with one. */
+/* arch_prepare_optimized_kprobe(op), which starts with a kprobe. */
 static void probe_preparing(struct ftrace_regs *regs)
 {
-	const struct kprobe *probe = (void *)ktext_arg(regs, 0);
-
-	*(unsigned long *)ktext_task_notes(&probe_address) = (unsigned long)probe->addr;
+	*(unsigned long *)ktext_task_notes(&prepared_probe) = ktext_arg(regs, 0);
 }
 
 /* Making a new page of slots is part of making the slot that needed it. */
 static struct ktext_op *slot_op(const struct ktext_stack *stack)
 {
-	unsigned long probe = *(unsigned long *)ktext_task_notes(&probe_address);
+	unsigned long kp = *(unsigned long *)ktext_task_notes(&prepared_probe), probe;
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_KPROBE);
 
+	ktext_memory_read(&probe, kp + offsetof(struct kprobe, addr), sizeof(probe));
 	if (op && op->action == KTEXT_ACTION_CREATE && op->object == probe && !op->sites)
 		return op;
 	return prepare(KTEXT_ACTION_CREATE, probe, stack);
@@ -150,6 +149,7 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 static struct ktext_op *kprobe_writes(unsigned long addr, size_t len,
 				      const struct ktext_stack *stack)
 {
+	struct ktext_region *slot;
 	struct ktext_op *op;
 
 	if (ktext_stack_has(stack, &in_optimize) || ktext_stack_has(stack, &in_unoptimize)) {
@@ -164,8 +164,14 @@ static struct ktext_op *kprobe_writes(unsigned long addr, size_t len,
 	if (!ktext_stack_has(stack, &in_prepare))
 		return NULL;
 
+	op = ktext_op_current(KTEXT_CAUSE_KPROBE);
+	slot = ktext_region_at(addr);
+	if (op && slot && slot->origin && slot->origin == op->object && addr > slot->extent.start &&
+	    ktext_arch.slot_size)
+		return op;
 	op = slot_op(stack);
-	add_slot((struct ktext_range){ addr, addr + len }, op->object, op);
+	add_slot((struct ktext_range){ addr, addr + (ktext_arch.slot_size ?: len) }, op->object,
+		 op);
 	return op;
 }
 
@@ -238,10 +244,17 @@ static void probe_unoptimizing(struct ftrace_regs *regs)
 	note_asker(ktext_arg(regs, 0), false);
 }
 
-/* register_kprobe(p), enable_kprobe(p) and __disable_kprobe(p), which unregistering calls too. */
+/* enable_kprobe(p) and __disable_kprobe(p), which unregistering calls too. */
 static void probe_switching(struct ftrace_regs *regs)
 {
 	ktext_claim_await(ktext_claim(KTEXT_KIND(KPROBE), ktext_arg(regs, 0)), KTEXT_VIA_KPROBE);
+}
+
+/* register_kprobe(p), which has yet to find the probe's address. */
+static void probe_registering(struct ftrace_regs *regs)
+{
+	probe_preparing(regs);
+	probe_switching(regs);
 }
 
 /* This needs RCU or kprobe_mutex. */
@@ -349,11 +362,10 @@ static void __init discover_slots(void)
 #define OPTIMIZER (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_OPTPROBES)))
 
 static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("register_kprobe", probe_switching, "who added a kprobe", KTEXT_HOOK_OPTIONAL),
+	KTEXT_HOOK("register_kprobe", probe_registering,
+		   "who added a kprobe, and its slot's target", KTEXT_HOOK_OPTIONAL),
 	KTEXT_HOOK("enable_kprobe", probe_switching, "who enabled a kprobe", KTEXT_HOOK_OPTIONAL),
 	KTEXT_HOOK("__disable_kprobe", probe_switching, "when a kprobe left", KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("arch_prepare_kprobe", probe_preparing, "targets of kprobe slots",
-		   KTEXT_HOOK_OPTIONAL),
 	KTEXT_HOOK("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
 		   OPTIMIZER),
 	KTEXT_HOOK("optimize_kprobe", probe_optimizing, "who had a kprobe optimised",
@@ -370,7 +382,7 @@ DEFINE_KTEXT_MECHANISM(kprobe) = {
 	.imports = imports,
 	.hooks = hooks,
 	.marks = marks,
-	.notes = &probe_address,
+	.notes = &prepared_probe,
 	.write = kprobe_writes,
 	.birth = slot_page_born,
 	.death = slot_dies,

@@ -50,19 +50,19 @@ static bool is_blank(const struct ktext_image *image)
 }
 
 /*
- * A large driver takes millions of instructions to copy, so this lets the task be preempted, as
- * the hooked functions themselves do. Unloading waits for the RCU section.
+ * A large driver takes millions of instructions to copy, so between these the task can be
+ * preempted, as in the hooked functions themselves. Unloading waits for the RCU section.
  */
-static struct ktext_image keep_image(unsigned long start, size_t size)
+static void begin_long_work(void) __acquires(RCU)
 {
-	struct ktext_image image;
-
 	rcu_read_lock();
 	preempt_enable_notrace();
-	image = ktext_image_keep(start, size);
+}
+
+static void end_long_work(void) __releases(RCU)
+{
 	preempt_disable_notrace();
 	rcu_read_unlock();
-	return image;
 }
 
 static void made_executable(struct ktext_range pages, const struct ktext_image *image)
@@ -118,13 +118,19 @@ static bool is_being_filled(void)
 static void making_executable(struct ftrace_regs *regs)
 {
 	unsigned long start = ktext_arg(regs, 0), size = (int)ktext_arg(regs, 1) * PAGE_SIZE;
+	const struct ktext_mechanism *mechanism;
 	struct ktext_image image;
 	unsigned long flags;
 
 	if (!size || !in_module_area(start) || is_being_filled())
 		return;
 
-	image = keep_image(start, size);
+	begin_long_work();
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->executable)
+			mechanism->executable((struct ktext_range){ start, start + size });
+	image = ktext_image_keep(start, size);
+	end_long_work();
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	made_executable((struct ktext_range){ start, start + size }, &image);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
@@ -171,7 +177,9 @@ static void freed(unsigned long start, struct ktext_region *(*find)(unsigned lon
 	if (!size || !vmalloc_to_page((void *)start + size - 1))
 		return;
 
-	image = keep_image(start, size);
+	begin_long_work();
+	image = ktext_image_keep(start, size);
+	end_long_work();
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	region = find(start);
@@ -207,7 +215,7 @@ bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill)
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	region = ktext_region_at(range.start);
-	wipe = region && region->dying && fill == ktext_arch.filler &&
+	wipe = region && region->dying && fill == (u8)ktext_arch.filler &&
 	       range.end <= region->extent.end;
 	if (wipe && range.end == region->extent.end)
 		ktext_region_wiped(region);
@@ -296,7 +304,9 @@ void __init ktext_discover_in(bool (*wanted)(struct ktext_region *region),
 static void __init add_outside_module_area(void)
 {
 	const struct ktext_region vmlinux = {
-		.extent = { ktext_kernel.text.start, PAGE_ALIGN(ktext_kernel.text.end) },
+		/* A header for the boot loader may come first. */
+		.extent = { ktext_memory_first_run(ktext_kernel.text, KTEXT_PAGE_EXECUTABLE).start,
+			    PAGE_ALIGN(ktext_kernel.text.end) },
 		.kind = KTEXT_REGION_VMLINUX,
 		.mapped = true,
 		.object = KTEXT_OBJECT_VMLINUX,

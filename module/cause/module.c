@@ -12,7 +12,7 @@
 
 static struct ktext_mark in_loader = { { "load_module", "do_init_module", "do_free_init",
 					 "free_module", "__do_sys_delete_module",
-					 "__x64_sys_delete_module" } };
+					 "__x64_sys_delete_module", "__arm64_sys_delete_module" } };
 
 static u64 last_object = KTEXT_OBJECT_VMLINUX;
 

@@ -12,7 +12,7 @@
 
 /*
  * The operation that a site at @addr belongs to, if it is a static key's, or a static
- * call's after its first. Otherwise NULL. These need text_mutex, and take no lock.
+ * call's after its first. Otherwise NULL. These need the kernel's lock for writes, and take none.
  */
 struct ktext_op *ktext_static_key_claim(unsigned long addr);
 struct ktext_op *ktext_static_call_claim(unsigned long addr);

@@ -16,7 +16,7 @@ static_assert(KTEXT_DECLARED(arch_jump_label_transform_queue, bool, struct jump_
 /* The kernel writes its queue out at 256 sites, in the order in which they came. */
 #define QUEUE_SIZE 512
 
-/* It is filled under jump_label_mutex, and drained under text_mutex. */
+/* It is filled under jump_label_mutex, and drained under the kernel's lock for writes. */
 static unsigned long queue[QUEUE_SIZE];
 static unsigned int queue_head, queue_tail;
 

@@ -32,17 +32,27 @@ struct ktext_anchor;
 /**
  * struct ktext_arch - the constants of an architecture
  * @name: as STATUS gives it
- * @filler: the byte that fills executable memory which holds no code
+ * @filler: the word that fills executable memory which holds no code
+ * @insn_align: every instruction starts at a multiple of this
  * @ftrace_offset: how far into a function its call to ftrace may be
+ * @landing_size: so much of that is a mark for indirect branches, which a function may lack
  * @boot_variables: those whose values go into the code at boot; NULL ends the list
  * @slot_max: the longest slot of a kprobe; a longer one is a detour
+ * @slot_size: that of every slot, if one is written in pieces; else 0
+ * @sees_flush: its hooks call ktext_ftrace_flushing()
+ * @other_end: no text lies beyond this address, the module area and vmalloc space
  */
 struct ktext_arch {
 	const char *name;
-	u8 filler;
+	u32 filler;
+	unsigned int insn_align;
 	unsigned int ftrace_offset;
+	unsigned int landing_size;
 	const char *const *boot_variables;
 	unsigned int slot_max;
+	unsigned int slot_size;
+	bool sees_flush;
+	unsigned long other_end;
 };
 
 extern const struct ktext_arch ktext_arch;
@@ -50,7 +60,14 @@ extern const struct ktext_arch ktext_arch;
 /* Returns -EOPNOTSUPP, and logs why, if ktext cannot work on this CPU. */
 int ktext_arch_check(void);
 
-/* Where modules and all generated code are mapped. */
+/*
+ * Between these no text is written, if the caller holds text_mutex too. The first may disable
+ * interrupts, and ktext_lock nests inside.
+ */
+unsigned long ktext_arch_hold_writes(void);
+void ktext_arch_release_writes(unsigned long flags);
+
+/* Where modules and all generated code are mapped. vmlinux may lie in their midst. */
 struct ktext_range ktext_arch_module_area(void);
 
 /* Where else there is executable memory outside vmlinux, and what it is called. */

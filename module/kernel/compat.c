@@ -37,6 +37,17 @@ struct ktext_range ktext_module_span(const struct module *mod)
 	return (struct ktext_range){ start, start + size };
 }
 
+unsigned int ktext_module_calls(const struct module *mod, const struct static_call_site **sites)
+{
+#if KTEXT_HAVE_STATIC_CALLS
+	*sites = mod->static_call_sites;
+	return mod->num_static_call_sites;
+#else
+	*sites = NULL;
+	return 0;
+#endif
+}
+
 /*
  * A loaded module's section addresses survive only in its sysfs files. Their
  * container is private, but has always begun with the attribute group.

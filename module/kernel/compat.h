@@ -19,8 +19,11 @@
 #define KTEXT_DECLARED(function, result, ...) \
 	__builtin_types_compatible_p(typeof(function), result(__VA_ARGS__))
 
-#ifndef CONFIG_X86_64
-#error "ktext supports x86-64 only"
+#if !defined(CONFIG_X86_64) && (!defined(CONFIG_ARM64) || defined(CONFIG_CPU_BIG_ENDIAN))
+#error "ktext supports x86-64 and little-endian arm64 only"
+#endif
+#if defined(CONFIG_ARM64) && !KTEXT_SINCE(6, 12)
+#error "ktext needs Linux 6.12 or later on arm64"
 #endif
 #if !KTEXT_SINCE(6, 1)
 #error "ktext needs Linux 6.1 or later"
@@ -56,8 +59,15 @@
 #endif
 
 /* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
-#ifndef ftrace_regs_get_argument
+#if !KTEXT_SINCE(6, 2) && !defined(ftrace_regs_get_argument)
 #define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+
+/* 6.13, "ftrace: Make ftrace_regs abstract from direct use"; also in 6.12.y. */
+#ifdef arch_ftrace_regs
+#define ktext_ftrace_regs(fregs) arch_ftrace_regs(fregs)
+#else
+#define ktext_ftrace_regs(fregs) (fregs)
 #endif
 
 /* 6.2, "genetlink: introduce split op representation". */
@@ -85,7 +95,18 @@
 /* 6.11, "ftrace: Add subops logic to allow one ops to manage many". */
 #define KTEXT_HAVE_SUBOPS (KTEXT_SINCE(6, 11) && IS_ENABLED(CONFIG_FUNCTION_GRAPH_TRACER))
 
+/* Elsewhere a static call is a call through a pointer, and changes no text. */
+#define KTEXT_HAVE_STATIC_CALLS IS_ENABLED(CONFIG_HAVE_STATIC_CALL_INLINE)
+
+/* 6.13, "arm64: kprobes: Move kprobes-specific fields". */
+#if KTEXT_SINCE(6, 13)
+#define ktext_arm64_slot(probe) ((probe)->ainsn.xol_insn)
+#else
+#define ktext_arm64_slot(probe) ((probe)->ainsn.api.insn)
+#endif
+
 struct _ddebug;
+struct static_call_site;
 struct kernfs_node;
 
 /* The address of the word in which @lock keeps its holder. */
@@ -116,6 +137,15 @@ struct ktext_range ktext_module_text(const struct module *mod, bool init);
  * the start of its text. Where text is packed, that takes in its neighbours.
  */
 struct ktext_range ktext_module_span(const struct module *mod);
+
+/* Returns the number of its static call sites, and gives the first. */
+unsigned int ktext_module_calls(const struct module *mod, const struct static_call_site **sites);
+
+/* Whether a module's symbol is the assembler's own: a local label, or a mark of code or data. */
+static inline bool ktext_symbol_is_internal(const char *name)
+{
+	return !*name || *name == '$' || strstarts(name, ".L");
+}
 
 /* Gives section @i. Returns false past the last, and for a module that is not in sysfs. */
 bool ktext_module_section(const struct module *mod, unsigned int i, const char **name,

@@ -42,7 +42,6 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("text_mutex", ktext_kernel.text_mutex),
 	KTEXT_IMPORT("module_mutex", ktext_kernel.module_mutex),
 	KTEXT_IMPORT("jump_label_mutex", ktext_kernel.jump_label_mutex),
-	KTEXT_IMPORT("static_call_mutex", ktext_kernel.static_call_mutex),
 	KTEXT_IMPORT("ftrace_lock", ktext_kernel.ftrace_lock),
 	KTEXT_IMPORT_IF_THERE("direct_mutex", ktext_kernel.direct_mutex),
 	KTEXT_IMPORT_IF_THERE("fprobe_mutex", ktext_kernel.fprobe_mutex),
@@ -54,6 +53,7 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("ftrace_stub", ktext_kernel.ftrace_stub),
 	KTEXT_IMPORT("_text", ktext_kernel.text.start),
 	KTEXT_IMPORT("_etext", ktext_kernel.text.end),
+	KTEXT_IMPORT("_edata", ktext_kernel.data_end),
 	KTEXT_IMPORT("__init_begin", ktext_kernel.init.start),
 	KTEXT_IMPORT("__init_end", ktext_kernel.init.end),
 	KTEXT_IMPORT("_sinittext", ktext_kernel.init_text.start),
@@ -64,13 +64,16 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT_IF_THERE("__stop___dyndbg", ktext_kernel.ddebug.end),
 	KTEXT_IMPORT("__start___jump_table", ktext_kernel.jumps),
 	KTEXT_IMPORT("__stop___jump_table", ktext_kernel.jumps_end),
-	KTEXT_IMPORT("__start_static_call_sites", ktext_kernel.calls),
-	KTEXT_IMPORT("__stop_static_call_sites", ktext_kernel.calls_end),
 	KTEXT_IMPORT("task_work_add", calls.work_add),
 	KTEXT_IMPORT("task_work_cancel_match", work_cancel),
 	KTEXT_IMPORT("perf_event_ksymbol", calls.ksymbol),
 	KTEXT_IMPORT("perf_event_text_poke", calls.text_poke),
 	KTEXT_IMPORT("arch_ftrace_update_trampoline", update_trampoline),
+#if KTEXT_HAVE_STATIC_CALLS
+	KTEXT_IMPORT("static_call_mutex", ktext_kernel.static_call_mutex),
+	KTEXT_IMPORT("__start_static_call_sites", ktext_kernel.calls),
+	KTEXT_IMPORT("__stop_static_call_sites", ktext_kernel.calls_end),
+#endif
 #ifdef CONFIG_BPF_SYSCALL
 	KTEXT_IMPORT("btf_name_by_offset", calls.btf_name),
 #endif
@@ -118,10 +121,11 @@ unsigned int __init ktext_import_buckets(const struct ktext_import *import)
 /* Its name, "modules", is one that drivers use too. But ktext is on that list. */
 static struct list_head *__init find_module_list(void)
 {
+	struct ktext_range vmlinux = { ktext_kernel.text.start, ktext_kernel.data_end };
 	struct list_head *link = &THIS_MODULE->list;
 
 	rcu_read_lock();
-	while (ktext_range_has(ktext_arch_module_area(), (unsigned long)link))
+	while (!ktext_range_has(vmlinux, (unsigned long)link))
 		link = rcu_dereference(list_next_rcu(link));
 	rcu_read_unlock();
 	return link;
@@ -205,14 +209,16 @@ void ktext_patching_lock(void)
 {
 	mutex_lock(ktext_kernel.module_mutex);
 	mutex_lock(ktext_kernel.jump_label_mutex);
-	mutex_lock(ktext_kernel.static_call_mutex);
+	if (KTEXT_HAVE_STATIC_CALLS)
+		mutex_lock(ktext_kernel.static_call_mutex);
 	mutex_lock(ktext_kernel.text_mutex);
 }
 
 void ktext_patching_unlock(void)
 {
 	mutex_unlock(ktext_kernel.text_mutex);
-	mutex_unlock(ktext_kernel.static_call_mutex);
+	if (KTEXT_HAVE_STATIC_CALLS)
+		mutex_unlock(ktext_kernel.static_call_mutex);
 	mutex_unlock(ktext_kernel.jump_label_mutex);
 	mutex_unlock(ktext_kernel.module_mutex);
 }
@@ -222,7 +228,8 @@ struct module *ktext_module_at(unsigned long addr)
 	struct module *mod;
 
 	RCU_LOCKDEP_WARN(!rcu_read_lock_any_held(), "the module could be freed");
-	if (!ktext_range_has(ktext_arch_module_area(), addr))
+	if (!ktext_range_has(ktext_arch_module_area(), addr) ||
+	    ktext_range_has(ktext_kernel.text, addr))
 		return NULL;
 	ktext_for_each_module(mod)
 		if (within_module(addr, mod))

@@ -59,6 +59,7 @@ struct ktext_kernel {
 	void *ftrace_stub;
 
 	struct ktext_range text, init, init_text, ddebug;
+	unsigned long data_end;
 	void *notes, *notes_end;
 	struct jump_entry *jumps, *jumps_end;
 	struct static_call_site *calls, *calls_end;
@@ -83,8 +84,8 @@ static inline bool ktext_holds(struct mutex *lock)
 }
 
 /*
- * Between these no static key, static call or byte of text is being changed,
- * and no module comes or goes.
+ * Between these no static key or static call is being changed, and no module comes or goes.
+ * Other text stands still only after ktext_arch_hold_writes() too.
  */
 void ktext_patching_lock(void);
 void ktext_patching_unlock(void);

@@ -118,7 +118,8 @@ void *__init ktext_memory_reserve(size_t size)
 /* A fault can be fixed up only on a canonical address, and all of these are. */
 static bool is_kernel_memory(unsigned long addr, size_t size)
 {
-	unsigned long end = max_t(unsigned long, ktext_arch_module_area().end, VMALLOC_END);
+	unsigned long end = max3(ktext_arch_module_area().end, (unsigned long)VMALLOC_END,
+				 ktext_arch.other_end);
 
 	return addr >= PAGE_OFFSET && addr <= end && size <= end - addr;
 }
@@ -143,9 +144,9 @@ fault:
 	return false;
 }
 
-bool ktext_memory_is(unsigned long addr, size_t size, u8 value)
+bool ktext_memory_is(unsigned long addr, size_t size, u32 pattern)
 {
-	u64 word, words = REPEAT_BYTE(value);
+	u64 word, words = (u64)pattern << 32 | pattern;
 	size_t at = 0;
 	u8 byte;
 
@@ -159,7 +160,7 @@ bool ktext_memory_is(unsigned long addr, size_t size, u8 value)
 	}
 	for (; at < size; at++) {
 		__get_kernel_nofault(&byte, addr + at, u8, out);
-		if (byte != value)
+		if (byte != (u8)(words >> at % sizeof(word) * BITS_PER_BYTE))
 			goto out;
 	}
 out:
@@ -176,10 +177,11 @@ bool ktext_memory_is_executable(unsigned long addr)
 
 struct ktext_range ktext_memory_first_run(struct ktext_range range, enum ktext_page kind)
 {
-	unsigned long start = range.start, end, next;
+	unsigned long start = range.start, end, next, steps = 0;
 
-	while (start < range.end && ktext_arch_page(start, &next) < kind)
-		start = next;
+	for (; start < range.end && ktext_arch_page(start, &next) < kind; start = next)
+		if (!(++steps % KTEXT_RUN_PAGES))
+			ktext_yield();
 	for (end = start; end < range.end && ktext_arch_page(end, &next) >= kind;)
 		end = next;
 	return (struct ktext_range){ min(start, range.end), min(end, range.end) };

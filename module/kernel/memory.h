@@ -28,12 +28,16 @@ void *ktext_memory_alloc_small(size_t size);
  */
 bool ktext_memory_read(void *dst, unsigned long addr, size_t size);
 
-/* Whether every one of the @size bytes at @addr is mapped and equals @value. */
-bool ktext_memory_is(unsigned long addr, size_t size, u8 value);
+/* Whether the @size bytes at @addr are mapped and repeat @pattern, from its lowest byte on. */
+bool ktext_memory_is(unsigned long addr, size_t size, u32 pattern);
 
 bool ktext_memory_is_executable(unsigned long addr);
 
-/* The first run of pages of that @kind within @range. If there is none, an empty range. */
+/*
+ * The first run of pages of that @kind within @range. If there is none, an empty range. It may
+ * sleep if @range has this many pages.
+ */
+#define KTEXT_RUN_PAGES 1024
 struct ktext_range ktext_memory_first_run(struct ktext_range range, enum ktext_page kind);
 
 #endif

@@ -10,6 +10,7 @@
 #include <linux/rculist.h>
 #include <linux/sort.h>
 
+#include "kernel/compat.h"
 #include "kernel/memory.h"
 #include "kernel/modsyms.h"
 
@@ -51,7 +52,7 @@ void ktext_modsyms_add(struct module *mod)
 	for (i = 1; i < table->num_symtab; i++) {
 		const char *name = table->strtab + table->symtab[i].st_name;
 
-		if (table->symtab[i].st_shndx != SHN_UNDEF && *name && !strstarts(name, ".L"))
+		if (table->symtab[i].st_shndx != SHN_UNDEF && !ktext_symbol_is_internal(name))
 			index->order[index->nr++] = i;
 	}
 	sort_r(index->order, index->nr, sizeof(*index->order), compare, NULL, table->symtab);

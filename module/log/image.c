@@ -58,7 +58,7 @@ struct ktext_image ktext_image_keep(unsigned long addr, size_t size)
 	struct writer writer;
 	unsigned long flags;
 
-	if (size && ktext_memory_read(&image.fill, addr, 1) &&
+	if (size && ktext_memory_read(&image.fill, addr, sizeof(image.fill)) &&
 	    ktext_memory_is(addr, size, image.fill)) {
 		image.state = KTEXT_IMAGE_FILLED;
 	} else if (reserve(&writer, size)) {

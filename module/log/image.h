@@ -11,11 +11,11 @@ struct ktext_image {
 	enum {
 		KTEXT_IMAGE_LOST,
 		KTEXT_IMAGE_KEPT, /* @size bytes at @pos */
-		KTEXT_IMAGE_FILLED, /* every byte is @fill */
+		KTEXT_IMAGE_FILLED, /* every word is @fill */
 	} state;
 	u64 pos;
 	u32 size;
-	u8 fill;
+	u32 fill;
 };
 
 int ktext_images_init(void);

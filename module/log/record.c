@@ -24,7 +24,8 @@ static atomic64_t missed;
 /*
  * The changes of a batch make one record, so that ktext_lock is taken once for them all.
  * A static call makes such a record for each of its sites, so it is laid out in place and
- * copied only once. text_mutex guards it, and it is empty whenever that is free.
+ * copied only once. text_mutex guards it, and it is empty whenever that is free. Or else, for lone
+ * changes, ktext_lock does.
  */
 static struct {
 	struct nlattr record_attr;
@@ -38,6 +39,7 @@ static struct {
 	u8 changes[KTEXT_CHANGE_SIZE(KTEXT_CHANGE_MAX)];
 } __packed __aligned(4) batch;
 static size_t batch_used;
+unsigned int ktext_changes_held;
 
 static_assert(sizeof(batch) <= KTEXT_RECORD_MAX);
 
@@ -83,9 +85,50 @@ static void record_missed(void)
 		record_missed_up_to(total);
 }
 
+/* A body of code is written over filler, and is wiped with it, so half of its change can go. */
+static noinline void append_body(const struct ktext_change *change)
+{
+	const u8 *side = change->bytes;
+
+	if (memchr_inv(side, *side, change->len))
+		side += change->len;
+	if (memchr_inv(side, *side, change->len))
+		ktext_ring_append((struct nlattr *)&batch);
+	else
+		ktext_ring_append_cut((struct nlattr *)&batch,
+				      (struct ktext_cut){ side - (u8 *)&batch, change->len,
+							  *side });
+}
+
+static __always_inline void append_batch(void)
+{
+	const struct ktext_change *first = (void *)batch.changes;
+
+	batch.changes_attr.nla_len = nla_attr_size(batch_used);
+	batch.record_attr.nla_len = offsetof(typeof(batch), changes) + batch_used;
+	batch_used = 0;
+	if (unlikely(first->len >= BODY_MIN))
+		append_body(first);
+	else
+		ktext_ring_append((struct nlattr *)&batch);
+}
+
+static noinline void append_held(void)
+{
+	append_batch();
+	ktext_changes_held = 0;
+}
+
+static void catch_up(void)
+{
+	if (ktext_changes_held)
+		append_held();
+	record_missed();
+}
+
 struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op)
 {
-	record_missed();
+	catch_up();
 	open_record(type, op);
 	return scratch;
 }
@@ -102,37 +145,14 @@ void ktext_record_missed_part(enum ktext_missed what)
 	missed_in_part++;
 }
 
-/* A body of code is written over filler, and is wiped with it, so half of its change can go. */
-static noinline void append_body(const struct ktext_change *change)
-{
-	const u8 *side = change->bytes;
-
-	if (memchr_inv(side, *side, change->len))
-		side += change->len;
-	if (memchr_inv(side, *side, change->len))
-		ktext_ring_append((struct nlattr *)&batch);
-	else
-		ktext_ring_append_cut((struct nlattr *)&batch,
-				      (struct ktext_cut){ side - (u8 *)&batch, change->len,
-							  *side });
-}
-
 static void commit_batch(void)
 {
-	const struct ktext_change *first = (void *)batch.changes;
 	unsigned long flags;
-
-	batch.changes_attr.nla_len = nla_attr_size(batch_used);
-	batch.record_attr.nla_len = offsetof(typeof(batch), changes) + batch_used;
-	batch_used = 0;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	batch.time = ktext_records_tick();
 	record_missed();
-	if (unlikely(first->len >= BODY_MIN))
-		append_body(first);
-	else
-		ktext_ring_append((struct nlattr *)&batch);
+	append_batch();
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -143,16 +163,17 @@ static __always_inline void copy_code(struct ktext_change *change, const u8 *old
 	unsafe_memcpy(change->bytes + len, new, len, "likewise");
 }
 
-void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			 unsigned long flags)
+static __always_inline bool fits_batch(u64 op, size_t len)
 {
+	return batch.op == op && batch_used + KTEXT_CHANGE_SIZE(len) <= sizeof(batch.changes);
+}
+
+static __always_inline void add_to_batch(u64 op, void *addr, const u8 *old, const u8 *new,
+					 size_t len, unsigned long flags)
+{
+	struct ktext_change *change = (struct ktext_change *)(batch.changes + batch_used);
 	size_t size = KTEXT_CHANGE_SIZE(len);
-	struct ktext_change *change;
 
-	if (batch_used && (batch.op != op || batch_used + size > sizeof(batch.changes)))
-		commit_batch();
-
-	change = (struct ktext_change *)(batch.changes + batch_used);
 	batch.op = op;
 	batch_used += size;
 
@@ -167,9 +188,28 @@ void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_
 		copy_code(change, old, new, 2);
 	else
 		copy_code(change, old, new, len);
+}
 
+void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			 unsigned long flags)
+{
+	if (batch_used && !fits_batch(op, len))
+		commit_batch();
+	add_to_batch(op, addr, old, new, len, flags);
 	if (!(flags & KTEXT_POKE_MORE))
 		commit_batch();
+}
+
+u64 ktext_record_lone_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			     unsigned long flags)
+{
+	if (!ktext_changes_held || !fits_batch(op, len))
+		catch_up();
+	add_to_batch(op, addr, old, new, len, flags);
+	batch.time = ktext_records_tick();
+	if (++ktext_changes_held == KTEXT_HELD_MAX || !(flags & KTEXT_POKE_MORE))
+		append_held();
+	return last_time;
 }
 
 static void flush_missed(struct irq_work *work)
@@ -193,7 +233,7 @@ void ktext_record_missed(unsigned int count)
 u64 ktext_records_sync(void)
 {
 	ktext_records_tick();
-	record_missed();
+	catch_up();
 	return ktext_ring_head();
 }
 

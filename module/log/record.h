@@ -8,8 +8,8 @@
 
 #include "log/ring.h"
 
-/* The longest change. The kernel writes no more at once. */
-#define KTEXT_CHANGE_MAX (2 * PAGE_SIZE)
+/* The longest change. */
+#define KTEXT_CHANGE_MAX 8192
 
 /*
  * As nla_put(). An operation has some fifty attributes, and for their fixed sizes this
@@ -59,6 +59,18 @@ void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_
 			 unsigned long flags);
 
 /* The rest need ktext_lock. */
+
+/*
+ * Records a change where text_mutex does not guard them, and returns its time. With
+ * KTEXT_POKE_MORE it is held back, to share a record with what follows, but no later record or
+ * ktext_records_sync() can overtake it.
+ */
+u64 ktext_record_lone_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			     unsigned long flags);
+
+/* How many changes are held back. A crash may read it without the lock. */
+extern unsigned int ktext_changes_held;
+#define KTEXT_HELD_MAX 512
 
 /* Reads the clock of the records, which never runs backwards. */
 u64 ktext_records_tick(void);

@@ -35,7 +35,9 @@ int __init ktext_anchor_init(void)
 		.blind = (unsigned long)ktext_kernel.ftrace_disabled,
 		.writing = ktext_mutex_word(ktext_kernel.text_mutex),
 		.flipping = ktext_mutex_word(ktext_kernel.jump_label_mutex),
-		.retargeting = ktext_mutex_word(ktext_kernel.static_call_mutex),
+		.retargeting = KTEXT_HAVE_STATIC_CALLS ?
+				       ktext_mutex_word(ktext_kernel.static_call_mutex) :
+				       0,
 		.tables = (unsigned long)ktext_tables_keep_all(),
 	};
 	ktext_records_describe(&anchor.ring);

@@ -182,7 +182,7 @@ static void each_module_symbol(const struct module *mod,
 		struct ktext_sym sym = { kallsyms->strtab + elf->st_name, elf->st_value,
 					 elf->st_size };
 
-		if (!*sym.name || strstarts(sym.name, ".L") || !within_module(sym.addr, mod))
+		if (ktext_symbol_is_internal(sym.name) || !within_module(sym.addr, mod))
 			continue;
 		sym.init = within_module_init(sym.addr, mod);
 		sym.text = ktext_range_has(core, sym.addr) || ktext_range_has(init, sym.addr);

@@ -164,15 +164,17 @@ static int fill_sites(const struct module *mod, struct ktext_window *window)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
 	if (mod) {
+		const struct static_call_site *calls;
+		unsigned int nr = ktext_module_calls(mod, &calls);
+
 		add_jumps(window, mod, mod->jump_entries,
 			  mod->jump_entries + mod->num_jump_entries);
-		add_calls(window, mod->static_call_sites,
-			  mod->static_call_sites + mod->num_static_call_sites);
+		add_calls(window, calls, calls + nr);
 	} else {
 		add_jumps(window, NULL, ktext_kernel.jumps, ktext_kernel.jumps_end);
 		add_calls(window, ktext_kernel.calls, ktext_kernel.calls_end);
 	}
-	return window->full ? 0 : add_trampolines(window, mod);
+	return window->full || !KTEXT_HAVE_STATIC_CALLS ? 0 : add_trampolines(window, mod);
 }
 
 static int fill(struct module *mod, enum ktext_table table, struct ktext_window *window)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Copies live text for a reader, together with the number of the first record that the copy
- * does not show yet. text_mutex is held, so a copy never has half of a patch.
+ * does not show yet. Writes are held off, so a copy never has half of a patch.
  */
 
 #include <linux/sched/signal.h>
@@ -48,7 +48,7 @@ static struct ktext_range first_known(struct ktext_range range, size_t size)
 static bool try_read(struct ktext_range *range, void *dst, size_t size, u64 *head)
 {
 	struct ktext_range known, run, after;
-	unsigned long generation;
+	unsigned long generation, held, flags;
 	bool copied, settled;
 
 	raw_spin_lock_irq(&ktext_lock);
@@ -57,6 +57,7 @@ static bool try_read(struct ktext_range *range, void *dst, size_t size, u64 *hea
 	raw_spin_unlock_irq(&ktext_lock);
 
 	run = ktext_memory_first_run(known, KTEXT_PAGE_EXECUTABLE);
+	held = ktext_arch_hold_writes();
 	copied = ktext_memory_read(dst, run.start, run.end - run.start);
 
 	/*
@@ -64,10 +65,11 @@ static bool try_read(struct ktext_range *range, void *dst, size_t size, u64 *hea
 	 * executable first, and the generation changes before it is executable again.
 	 */
 	after = ktext_memory_first_run(run, KTEXT_PAGE_EXECUTABLE);
-	raw_spin_lock_irq(&ktext_lock);
+	raw_spin_lock_irqsave(&ktext_lock, flags);
 	settled = generation == ktext_mappings_generation();
 	*head = ktext_records_sync();
-	raw_spin_unlock_irq(&ktext_lock);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	ktext_arch_release_writes(held);
 
 	if (!settled || after.start != run.start || after.end != run.end)
 		return false;

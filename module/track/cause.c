@@ -144,17 +144,26 @@ static struct ktext_op *find_writer(unsigned long addr, size_t len)
 	return op;
 }
 
+struct ktext_op *ktext_cause_of_write_locked(unsigned long addr, size_t len,
+					     struct ftrace_regs *regs)
+{
+	struct ktext_op *op;
+
+	hook_regs = regs;
+	op = find_writer(addr, len);
+	hook_regs = NULL;
+	ktext_op_publish(op);
+	ktext_claims_offer(op);
+	return op;
+}
+
 struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len, struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	hook_regs = regs;
-	op = find_writer(addr, len);
-	hook_regs = NULL;
-	ktext_op_publish(op);
-	ktext_claims_offer(op);
+	op = ktext_cause_of_write_locked(addr, len, regs);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	return op;
 }

@@ -16,7 +16,9 @@ const struct ktext_stack *ktext_stack_take(void);
 /* The same, but faster, for a handler that has its @regs at hand. */
 const struct ktext_stack *ktext_stack_take_from(struct ftrace_regs *regs);
 
-/* The published operation that the current task's write is part of. This takes the lock. */
+/* The published operation that the current task's write is part of. The second takes the lock. */
+struct ktext_op *ktext_cause_of_write_locked(unsigned long addr, size_t len,
+					     struct ftrace_regs *regs);
 struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len, struct ftrace_regs *regs);
 
 /* The operation that makes @region executable. This also fills in what kind of region it is. */

@@ -28,8 +28,8 @@ static void call_chain(struct atomic_notifier_head *chain, unsigned long action,
 		nb->notifier_call(nb, action, event);
 }
 
-static noinline void record_and_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-				       unsigned long flags)
+static noinline void notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			    unsigned long flags)
 {
 	struct ktext_text_poke_event event = {
 		.size = sizeof(event),
@@ -41,8 +41,14 @@ static noinline void record_and_notify(u64 op, void *addr, const u8 *old, const 
 		.flags = flags,
 	};
 
-	ktext_record_change(op, addr, old, new, len, flags);
 	call_chain(&text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, &event);
+}
+
+static noinline void record_and_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+				       unsigned long flags)
+{
+	ktext_record_change(op, addr, old, new, len, flags);
+	notify(op, addr, old, new, len, flags);
 }
 
 void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
@@ -53,6 +59,27 @@ void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 
 		record_and_notify(op->id, addr, old, new, len, flags);
 	else
 		ktext_record_change(op->id, addr, old, new, len, flags);
+}
+
+void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_t len,
+		       unsigned long flags)
+{
+	unsigned long irq_flags;
+	struct ktext_op *op;
+	u64 now;
+
+	raw_spin_lock_irqsave(&ktext_lock, irq_flags);
+	op = ktext_op_live(&ref);
+	now = ktext_record_lone_change(ref.id, addr, old, addr, len, flags);
+	if (op) {
+		op->sites++;
+		op->last_time = now;
+		if (op->expected.end == (unsigned long)addr + len)
+			op->expected = (struct ktext_range){};
+	}
+	raw_spin_unlock_irqrestore(&ktext_lock, irq_flags);
+	if (unlikely(rcu_access_pointer(text_poke_chain.head)))
+		notify(ref.id, addr, old, addr, len, 0);
 }
 
 void ktext_notify_static_call(struct ktext_static_call_event *event)

@@ -137,7 +137,7 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 	    ktext_put_u32(skb, KTEXT_A_REGION_KIND, region->kind) ||
 	    ktext_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
 	    ktext_put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
-	    ktext_put_u32(skb, KTEXT_A_REGION_SIZE, code->end - code->start) ||
+	    ktext_put_u32(skb, KTEXT_A_REGION_SIZE, min_t(u64, code->end - code->start, U32_MAX)) ||
 	    put_name(skb, KTEXT_A_REGION_NAME, region->name) ||
 	    put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
 	    put_known(skb, KTEXT_A_REGION_ORIGIN, region->origin) ||
@@ -155,13 +155,21 @@ full:
 	return -EMSGSIZE;
 }
 
+static void put_fill(struct sk_buff *skb, u32 word)
+{
+	if (word == (u32)REPEAT_BYTE((u8)word))
+		nla_put_u8(skb, KTEXT_A_RECORD_FILL, word);
+	else
+		ktext_put_u32(skb, KTEXT_A_RECORD_FILL_WORD, word);
+}
+
 static void put_image(struct sk_buff *skb, const struct ktext_image *image)
 {
 	if (image->state == KTEXT_IMAGE_KEPT) {
 		ktext_put_u64(skb, KTEXT_A_RECORD_IMAGE, image->pos);
 		ktext_put_u32(skb, KTEXT_A_RECORD_IMAGE_SIZE, image->size);
 	} else if (image->state == KTEXT_IMAGE_FILLED) {
-		nla_put_u8(skb, KTEXT_A_RECORD_FILL, image->fill);
+		put_fill(skb, image->fill);
 	}
 }
 

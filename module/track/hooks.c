@@ -142,7 +142,8 @@ static int __init attach(struct ktext_hook *hook)
 			return err;
 		if (err)
 			continue;
-		if (add_site(addr, hook) || add_site(addr + ktext_arch.ftrace_offset, hook))
+		addr += ktext_arch.ftrace_offset;
+		if (add_site(addr - ktext_arch.landing_size, hook) || add_site(addr, hook))
 			return -ENOSPC;
 		hook->active = true;
 	}

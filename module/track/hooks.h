@@ -19,7 +19,7 @@ enum ktext_hooks_state {
 	KTEXT_HOOKS_RUNNING,
 };
 
-/* This needs ktext_patching_lock(), so that the history holds no half of a batch. */
+/* This needs ktext_patching_lock() and held writes, so that the history holds no half of a batch. */
 void ktext_hooks_enter(enum ktext_hooks_state state);
 bool ktext_hooks_running(void);
 

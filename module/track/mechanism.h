@@ -107,6 +107,7 @@ struct ktext_notes {
  * @write: the operation that the current task's write is part of
  * @birth: the operation that makes @region executable. It also describes @region.
  * @death: the operation that frees @region
+ * @executable: these pages are about to turn so. It comes before @birth, and without ktext_lock.
  * @is_filling: whether the memory being made executable is unfinished, cannot run yet,
  *              and will be made executable again when it is done
  * @discover_mappings: adds the regions with pages of their own that are older than ktext
@@ -137,6 +138,7 @@ struct ktext_mechanism {
 	struct ktext_op *(*birth)(struct ktext_region *region, const struct ktext_stack *stack);
 	struct ktext_op *(*death)(const struct ktext_region *region,
 				  const struct ktext_stack *stack);
+	void (*executable)(struct ktext_range pages);
 	bool (*is_filling)(const struct ktext_stack *stack);
 	void (*discover_mappings)(void);
 	void (*discover_contents)(void);

@@ -17,7 +17,8 @@
  * task that holds either mutex, and then finds through ktext_op_live() that the operation
  * has not ended, may use it without ktext_lock until it drops that mutex. The same goes
  * for a task that writes sites which a busy operation has queued. Of the operation's
- * fields they may change only the cost, and only under text_mutex.
+ * fields they may change only the cost, and only under text_mutex. An architecture that writes
+ * without that mutex changes the cost under ktext_lock instead.
  */
 
 #include <linux/cgroup.h>
@@ -95,8 +96,8 @@ static bool try_end(struct ktext_op *op)
 
 	/*
 	 * Its task may just be taking a mutex, and then calls ktext_op_live(). This pairs
-	 * with the locked instruction of that mutex: either the task finds the operation
-	 * ended, and waits for ktext_lock, or the operation is found busy here.
+	 * with the barrier there: either the task finds the operation ended, and waits for
+	 * ktext_lock, or the operation is found busy here.
 	 */
 	smp_store_mb(op->live_id, 0);
 	if (is_busy(op)) {
@@ -504,16 +505,32 @@ static void count_flush(u32 *flushes, bool *flushed)
 	count_others(flushes);
 }
 
-/* Most flushes have nothing to do with text, so this takes no slot. */
-bool ktext_op_add_flush(void)
+/* Most interrupts have nothing to do with text, so this takes no slot. */
+static struct ktext_op *op_under_way(void)
 {
 	struct slot *slot = find_slot();
 
 	/* A worker's operation may have outlasted its work. */
-	if (!slot || !slot->op.live_id || slot->op.item != current_work())
-		return false;
-	count_flush(slot->op.flushes, &slot->op.flushed);
-	return true;
+	return slot && slot->op.live_id && slot->op.item == current_work() ? &slot->op : NULL;
+}
+
+bool ktext_op_add_flush(void)
+{
+	struct ktext_op *op = op_under_way();
+
+	if (op)
+		count_flush(op->flushes, &op->flushed);
+	return op;
+}
+
+void ktext_op_add_round(void)
+{
+	struct ktext_op *op = op_under_way();
+
+	if (!op)
+		return;
+	ktext_op_count_round(op);
+	ktext_op_lasted(op);
 }
 
 void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack)

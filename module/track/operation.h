@@ -39,6 +39,8 @@ static inline struct ktext_op_ref ktext_op_ref(struct ktext_op *op)
 /* The operation, or NULL if it has ended. This takes no lock: see operation.c. */
 static inline struct ktext_op *ktext_op_live(const struct ktext_op_ref *ref)
 {
+	/* Pairs with try_end(). Taking a mutex is an atomic operation, but only an acquire. */
+	smp_mb__after_atomic();
 	return ref->op && READ_ONCE(ref->op->live_id) == ref->id ? ref->op : NULL;
 }
 
@@ -91,6 +93,9 @@ void ktext_ops_count_flushes(void);
  */
 bool ktext_op_add_flush(void);
 
+/* Likewise for a sync round, where no mutex ties that to a write. */
+void ktext_op_add_round(void);
+
 /*
  * Keeps such a flush for the next operation of the task's request. If none comes, the flush gets
  * one of its own, with this @cause.
@@ -116,5 +121,12 @@ void ktext_ops_restart(void);
 void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
 		       unsigned long flags);
 void ktext_notify_static_call(struct ktext_static_call_event *event);
+
+/*
+ * Where writes come without text_mutex, a change goes here instead, once it has been made. This
+ * takes ktext_lock. Calls must not overlap. @op may have ended, if its task has lost its slot.
+ */
+void ktext_change_seen(struct ktext_op_ref op, void *addr, const u8 *old, size_t len,
+		       unsigned long flags);
 
 #endif

@@ -25,7 +25,7 @@ static DEFINE_STATIC_KEY_FALSE(ktext_proof_key);
 
 /*
  * The last change to ktext's own text that the subscribers heard of. It is written under
- * text_mutex, and read once the patching function that was to cause it has returned.
+ * the kernel's lock for writes, and read once the patching function that was to cause it has returned.
  */
 static struct {
 	u64 op;
@@ -103,8 +103,9 @@ int __init ktext_prove(void)
 
 	/* These calls must be set in any case, so this costs no further interrupt. */
 	ktext_imports_link_perf();
-	proven &= is_recorded("retargeted a static call", KTEXT_CAUSE_STATIC_CALL,
-			      KTEXT_ACTION_RETARGET);
+	if (KTEXT_HAVE_STATIC_CALLS)
+		proven &= is_recorded("retargeted a static call", KTEXT_CAUSE_STATIC_CALL,
+				      KTEXT_ACTION_RETARGET);
 
 	static_branch_enable(&ktext_proof_key);
 	proven &= is_recorded("enabled a static key", KTEXT_CAUSE_STATIC_KEY, KTEXT_ACTION_ENABLE);

@@ -19,7 +19,7 @@ $(OUT)/synth: synth.c $(ARCHIVE)
 
 $(OUT)/guest: guest.c $(LIB)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) -O2 -Wall -D_GNU_SOURCE -I.. -I../../include/uapi -o $@ $^ -pthread -lbpf
+	$(Q)$(CC) -O2 -Wall -D_GNU_SOURCE -I.. -I../../include/uapi $(LDFLAGS) -o $@ $^ -pthread -lbpf
 
 $(OUT)/filters: ../tools/filters.c
 	$(Q)mkdir -p $(@D)

@@ -21,6 +21,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "lib/arch.h"
 #include "lib/system.h"
 #include "lib/workload.h"
 
@@ -192,7 +193,8 @@ int main(int argc, char **argv)
 	sleep(2);
 	measure("storm", storm);
 	measure("flips", flips);
-	measure("preempt", preempt);
+	if (HAS_STATIC_CALLS)
+		measure("preempt", preempt);
 	measure("filters", filters);
 	return 0;
 }

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The kernel finds a damaged site as it patches, and explain names that site.
 # runs: host
+# arch: amd64 arm64
 # time: 30
 
 # shellcheck source=selftests/lib/ktap.sh
@@ -29,7 +30,8 @@ crashes()
 			"\(.symbol | split("+")[0]) \(.module) \(.state) \(.code)"' "$OUT")"
 }
 
-crashes 'unexpected op' ktext_fixture_stale_branch \
+# arm64 writes a key's site without looking at it.
+is_arm64 || crashes 'unexpected op' ktext_fixture_stale_branch \
 	"echo 1 >$FIXTURE/bad_key; echo 1 >$FIXTURE/stale_key"
 crashes 'ftrace failed to modify' ktext_fixture_traced "echo 1 >$FIXTURE/bad_trace
 	echo ktext_fixture_traced >/sys/kernel/tracing/set_ftrace_filter

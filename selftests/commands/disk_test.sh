@@ -29,7 +29,7 @@ esac
 run ktextctl dis -i "$recording" "${files[@]}" vfs_read
 check_grep 'dis marks what was patched at boot' '<- boot: (ftrace_site|return_thunk)$'
 run ktextctl sites -j --changed --calls -i "$recording" "${files[@]}"
-[[ $KERNEL == arm64* ]] || check_eq 'sites takes defaults from the files' \
+is_arm64 || check_eq 'sites takes defaults from the files' \
 	'ktext_fixture_call ktext_fixture_target_a ktext_fixture_target_b' \
 	"$(jq -r 'select(.module == "ktext_fixture") | "\(.name) \(.default_target) \(.target)"' "$OUT")"
 

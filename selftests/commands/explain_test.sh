@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Real crashes are explained from the log and a recording, from a dump alone, and live.
 # runs: host
-# suite: capture
+# arch: amd64 arm64
 # time: 90
 
 # shellcheck source=selftests/lib/ktap.sh
@@ -17,10 +17,10 @@ qmp()
 	python3 selftests/lib/qmp.py "$TMP/qmp" "$@"
 }
 
-# fault N FILTER: of the Nth report in $OUT.
+# fault N FILTER: of the Nth report in $OUT. A task that dies at a trap upsets arm64's RCU.
 fault()
 {
-	jq -rs "map(select(.type == \"fault\"))[$1 - 1] | $2" "$OUT"
+	jq -rs "map(select(.type == \"fault\" and (.symbol // \"\" | startswith(\"ct_\") | not)))[$1 - 1] | $2" "$OUT"
 }
 
 # explains_all SOURCE: $OUT has what "explain -j" says of the first six reports.
@@ -130,10 +130,10 @@ check_eq 'and nothing else' ktext_fixture_victim \
 run ktextctl explain -j -i "$work/panic.dump"
 op=$(fault 0 .unfinished_op)
 check_eq 'a panic in the middle of a batch reads as that' 'panic true' "$(fault 0 '"\(.report) \(.involved)"')"
-check_eq 'and names the operation, whose sites hold a trap' 'ktext_fixture_key cc cc' \
-	"$(ktextctl query -i "$work/panic.dump" -j --changes -n 1 --subject ktext_fixture_key |
-		jq -r --argjson op "$op" 'select(.id == $op).subject, select(.op == $op).new[:2]' |
-		sed -n '1p; $p; $p' | xargs)"
+unfinished=$(ktextctl query -i "$work/panic.dump" -j --changes -n 1 --subject ktext_fixture_key |
+	jq -r --argjson op "$op" 'select(.id == $op).subject, select(.op == $op).new[:2]')
+check_eq 'and names the operation' ktext_fixture_key "$(head -n 1 <<<"$unfinished")"
+is_arm64 || check_eq 'whose sites hold a trap' cc "$(tail -n 1 <<<"$unfinished")"
 run ktextctl verify -j -i "$work/panic.dump"
 check_not 'which verify does not take for damage' grep 'mismatch.*ktext_fixture_branch' "$OUT"
 

@@ -20,7 +20,8 @@ selftests/vm/run --emulate --cpus 1 --share "$share" ${THUNKS:+--append "$THUNKS
 	--qemu -gdb --qemu "unix:$share/gdb,server=on,wait=off" \
 	-- selftests/commands/frames/in-guest >&2 &
 guest=$!
-python3 -B selftests/commands/frames/step.py "$share" $guest || exit 1
+python3 -B "selftests/commands/frames/step_$(selftests/vm/kernel arch "${KERNEL:-}").py" "$share" \
+	$guest || exit 1
 wait $guest
 status=$?
 guest=

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # stat as a gate in a running kernel: under the kernel's own test runner, and on cpuset partitions.
+# arch: amd64 arm64
 # time: 50
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2016 # CMD expands these

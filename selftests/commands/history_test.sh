@@ -56,7 +56,7 @@ run ktextctl resolve -j - <<<"$flip $small
 end $small"
 check_grep 'resolve names it as of then' \
 	'"symbol":"ktext_small_function","module":"ktext_small".*"build_id":"[0-9a-f]{40}"'
-check_eq 'and not as of now' null "$(field symbol)"
+check_eq 'and not as of now' 1 "$(grep -c '"addr":"[^"]*","symbol":null' "$OUT")"
 
 ko=${KTEXT_MODULES:-}/ktext_small.ko
 [ -e "$ko" ] || ko=$(modinfo -n ktext_small)
@@ -87,7 +87,9 @@ off fentry
 wait_for is_freed "$prog"
 check 'dis shows a BPF program since freed' same_bytes "$TMP/prog" --at "$attached" "$name"
 run ktextctl resolve -j --at "$attached" "$prog"
-check_grep 'resolve gives its frame state' '"frame":\{"base":"sp","offset":0,"fp_offset":null'
+offset=0
+! is_arm64 || offset=null
+check_grep 'resolve gives its frame state' "\"frame\":\{\"base\":\"sp\",\"offset\":$offset,\"fp_offset\":null"
 
 on kprobe
 run ktextctl regions -j --at end

@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # What is left of a recording, however its recorder ends.
+# arch: amd64 arm64
 # time: 65
 
 # shellcheck source=selftests/lib/ktap.sh
@@ -124,7 +125,7 @@ start -o "$file"
 kill -STOP "$spawned"
 off module
 on schedstats
-"$WORKLOAD" cycle preempt || "$WORKLOAD" -n 500 cycle call
+"$WORKLOAD" cycle preempt || "$WORKLOAD" -n 500 cycle key
 "$WORKLOAD" -n 30 cycle tracepoint
 kill -CONT "$spawned"
 wait_for grep -q 'gap: ' "$LOG"

@@ -15,6 +15,7 @@ STEPS=(
 	'on fentry xdp tailcall' 'on livepatch' 'on module' 'on bigmodule' 'on hotplug'
 	'off hotplug' 'off module bigmodule' 'off all'
 )
+NOT_ON_ARM64='preempt|kprobe-opt|livepatch'
 
 save()
 {
@@ -50,7 +51,7 @@ in_guest()
 	save start
 	for i in "${!STEPS[@]}"; do
 		# shellcheck disable=SC2086 # a step is several words
-		"$TOOLS/workload" ${STEPS[i]}
+		"$TOOLS/workload" ${STEPS[i]} || [[ $? == 4 && ${STEPS[i]} =~ $NOT_ON_ARM64 && $(uname -m) == aarch64 ]]
 		save "$i"
 	done
 	echo 1 >/sys/kernel/debug/ktext_fixture/scribble

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A rolling recording: restarts, a reload of the module, an age, and files that are not its own.
+# arch: amd64 arm64
 # time: 70
 
 # shellcheck source=selftests/lib/ktap.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Saving after the fact, cutting, piping, copying a file that grows, and dates across a clock's step.
+# arch: amd64 arm64
 # time: 60
 
 # shellcheck source=selftests/lib/ktap.sh

@@ -22,20 +22,6 @@ selftests/vm/run --share "$TMP" -- sh -ec '
 	cp /tmp/live /tmp/kallsyms .' >&2 || die 'running the guest'
 cd "$TMP" || exit 1
 
-# The vmlinux in a boot image has lost its symbols. Those of the guest, less
-# KASLR, are the same ones, and spare the download of a debug package.
-text=$(objdump -h "$KTEXT_VMLINUX" | awk '$2 == ".text" { print $4 }')
-python3 - "$text" >symbols <<'EOF'
-import sys
-symbols = [(int(f[0], 16), f[2]) for f in map(str.split, open("kallsyms")) if len(f) == 3]
-text = next(addr for addr, name in symbols if name == "_text")
-for addr, name in symbols:
-    if addr >= text:
-        # objcopy reads a signed number.
-        print(f"--add-symbol={name}={addr - text + int(sys.argv[1], 16) - 2**64}")
-EOF
-objcopy --strip-all @symbols "$KTEXT_VMLINUX" vmlinux || die 'adding symbols'
-
 # table MODULE: a line for each site of that module, which is null for vmlinux.
 table()
 {
@@ -48,12 +34,34 @@ table()
 		@text)' | sort
 }
 
-ktextctl sites -jlk vmlinux | table null >built
-table null <live >running
-diag "vmlinux: $(wc -l <built) sites"
-check 'vmlinux has its thousands of sites' test "$(wc -l <built)" -gt 1000
-check 'they are the same, with the same keys and defaults' diff built running
-check_status 'each points at a fitting instruction' 0 ktextctl verify -k vmlinux
+# The vmlinux in a boot image has lost its symbols. Those of the guest, less
+# KASLR, are the same ones, and spare the download of a debug package.
+check_vmlinux()
+{
+	text=$(objdump -h "$KTEXT_VMLINUX" | awk '$2 == ".text" { print $4 }')
+	python3 - "$text" >symbols <<'EOF'
+import sys
+symbols = [(int(f[0], 16), f[2]) for f in map(str.split, open("kallsyms")) if len(f) == 3]
+text = next(addr for addr, name in symbols if name == "_text")
+for addr, name in symbols:
+    if addr >= text:
+        # objcopy reads a signed number.
+        print(f"--add-symbol={name}={addr - text + int(sys.argv[1], 16) - 2**64}")
+EOF
+	objcopy --strip-all @symbols "$KTEXT_VMLINUX" vmlinux || die 'adding symbols'
+	ktextctl sites -jlk vmlinux | table null >built
+	table null <live >running
+	diag "vmlinux: $(wc -l <built) sites"
+	check 'vmlinux has its thousands of sites' test "$(wc -l <built)" -gt 1000
+	check 'they are the same, with the same keys and defaults' diff built running
+	check_status 'each points at a fitting instruction' 0 ktextctl verify -k vmlinux
+}
+
+if is_arm64; then
+	skip 'the sites of vmlinux' 'an Image is no ELF file'
+else
+	check_vmlinux
+fi
 
 for file in *.ko; do
 	module=\"${file%.ko}\"

@@ -10,9 +10,12 @@
 load ktext_fixture
 load ktext
 
-# shows NAME REGEX: the output has that key or call.
+# shows NAME REGEX: the output has that key, or that call if the kernel has any.
 shows()
 {
+	case $2 in
+	*_call\"* | *tp_func_*) ! is_arm64 || return 0 ;;
+	esac
 	check_grep "$1" "\"type\":\"static_(key|call)\",\"name\":$2"
 }
 
@@ -43,12 +46,14 @@ off key call tracepoint
 run ktextctl sites -j --changed -i "$TMP/run" 'ktext_fixture*' '*sched_process_exec'
 check_same 'a recording has the state at its end' "$TMP/live" "$OUT"
 
-for fault in bad_key bad_call; do
-	defer "echo 0 >$FIXTURE/$fault"
-	echo 1 >$FIXTURE/$fault || die "planting $fault"
+faults=2
+! is_arm64 || faults=1
+for fault in $(echo bad_key bad_call | cut -d' ' -f-$faults); do
+	defer "echo 0 >"$FIXTURE/$fault""
+	echo 1 >"$FIXTURE/$fault" || die "planting $fault"
 done
-check_status 'verify fails when two sites disagree' 1 ktextctl verify -j
+check_status 'verify fails when sites disagree' 1 ktextctl verify -j
 check_grep '... and names the branch' '"type":"mismatch".*"symbol":"ktext_fixture_stale_branch'
-check_grep '... and the call' '"type":"mismatch".*"symbol":"ktext_fixture_stale_caller'
-check_eq '... and no others' 2 "$(grep -c '"type":"mismatch"' "$OUT")"
+is_arm64 || check_grep '... and the call' '"type":"mismatch".*"symbol":"ktext_fixture_stale_caller'
+check_eq '... and no others' "$faults" "$(grep -c '"type":"mismatch"' "$OUT")"
 finish

@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # stat on the running kernel: commands, intervals and assertions.
+# arch: amd64 arm64
 # time: 25
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2016 # CMD expands these
@@ -9,6 +10,9 @@
 export FIXTURE TMP
 FLIP='echo 1 >$FIXTURE/key; echo 0 >$FIXTURE/key'
 others=$(($(getconf _NPROCESSORS_ONLN) - 1))
+# The cross-calls that each other CPU takes for the two flips.
+calls=6
+! is_arm64 || calls=2
 
 # The rest of the system may patch at any time.
 ours()
@@ -26,9 +30,9 @@ check_grep 'and counted' 'max-ops 0 failed: 2 operations' "$ERR"
 check_status '--not leaves out what is expected' 0 \
 	ours --max-ops 0 --not --subject '*_key' -- sh -c "$FLIP"
 check_status 'cross-calls may reach their limit' 0 \
-	ours --max-cross-calls $((6 * others)) -- sh -c "$FLIP"
+	ours --max-cross-calls $((calls * others)) -- sh -c "$FLIP"
 if [ $others -gt 0 ]; then
-	check_status 'but not pass it' 1 ours --max-cross-calls $((6 * others - 1)) -- sh -c "$FLIP"
+	check_status 'but not pass it' 1 ours --max-cross-calls $((calls * others - 1)) -- sh -c "$FLIP"
 else
 	skip 'but not pass it' 'needs two CPUs'
 fi
@@ -71,10 +75,10 @@ off timer
 check_grep 'a key on a timer is the first line' 'static_key +ktext_fixture_timer_key$'
 
 if [ $others -gt 0 ]; then
-	# Two flips of three rounds each, sent from CPU 0.
+	# Sent from CPU 0.
 	run ours -j --by cpu -- taskset 1 sh -c "$FLIP"
 	check_grep '--by cpu counts the calls that each CPU took' \
-		'"cpu":1,.*"ops":2,.*"cross_calls":6,"call_interrupts":[0-9]+,"other_interrupts":[0-9]'
+		'"cpu":1,.*"ops":2,.*"cross_calls":'$calls',"call_interrupts":[0-9]+,"other_interrupts":[0-9]'
 	check_grep 'and lists the sender with none' '"cpu":0,.*"cross_calls":0,'
 else
 	skip '--by cpu' 'needs two CPUs'

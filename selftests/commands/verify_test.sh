@@ -24,13 +24,16 @@ echo 1 >"$FIXTURE/scribble"
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \
 	ktextctl verify -j -i "$TMP/base" --live
 check_eq 'at that byte alone, despite later patches' ktext_fixture_victim+0x10 "$(findings mismatch)"
-check_grep 'with both instructions' '"expected":"90","found":"fc","expected_insn":"nop","found_insn":"cld"'
+both='"expected":"90","found":"fc","expected_insn":"nop","found_insn":"cld"'
+! is_arm64 || both='"found":"11","expected_insn":"add x16, x16, #0","found_insn":"add x17, x16, #0"'
+check_grep 'with both instructions' "$both"
 echo 0 >"$FIXTURE/scribble"
 
 echo 1 >"$FIXTURE/bad_key"
-echo 1 >"$FIXTURE/bad_call"
+stale=ktext_fixture_stale_branch
+is_arm64 || { echo 1 >"$FIXTURE/bad_call"; stale+=' ktext_fixture_stale_caller'; }
 check_status 'sites that disagree with their tables fail plain verify' 1 ktextctl verify -j
-check_eq 'those two alone' 'ktext_fixture_stale_branch ktext_fixture_stale_caller' \
+check_eq 'those alone' "$stale" \
 	"$(findings mismatch | sed 's/+.*//' | sort | paste -sd ' ')"
 echo 0 >"$FIXTURE/bad_key"
 echo 0 >"$FIXTURE/bad_call"
@@ -54,7 +57,7 @@ load ktext ring_kb=64
 check_status 'a recording of another load cannot go live' 2 ktextctl verify -i "$TMP/base" --live
 cat >"$TMP/lap" <<EOF
 kill -STOP \$PPID
-"$WORKLOAD" on key && "$WORKLOAD" -n 200 cycle call
+"$WORKLOAD" on key && "$WORKLOAD" -n 40 cycle schedstats
 kill -CONT \$PPID
 EOF
 defer "\"\$WORKLOAD\" off key"

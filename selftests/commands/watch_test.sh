@@ -1,11 +1,13 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # watch, query and status on the running kernel, and each way in which they end.
+# arch: amd64 arm64
 # time: 30
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
 
-PPOLL=271
+PPOLL=271 WRITE=1
+! is_arm64 || PPOLL=73 WRITE=64
 
 asleep()
 {
@@ -19,7 +21,7 @@ stopped()
 
 blocked()
 {
-	read -r syscall fd _ <"/proc/$1/syscall" && [ "$syscall $fd" = '1 0x1' ]
+	read -r syscall fd _ <"/proc/$1/syscall" && [ "$syscall $fd" = "$WRITE 0x1" ]
 }
 
 # start NAME OPTION...: a watch that writes $TMP/NAME and $TMP/NAME.err.
@@ -58,7 +60,7 @@ read -r comm </proc/$$/comm
 
 run ktextctl status -j
 check_grep 'status shows the hooks' '"coverage":"full","hooks":\[\{"name"'
-check_grep 'and the trampolines' '"name":"ktext_tramp_text_poke","addr":"0xffff'
+is_arm64 || check_grep 'and the trampolines' '"name":"ktext_tramp_text_poke","addr":"0xffff'
 check_status 'announce succeeds' 0 ktextctl announce
 
 start text --subject 'ktext_fixture_*'
@@ -70,16 +72,17 @@ born=$spawned
 echo 1 >"$FIXTURE/key"
 wait_for grep -q 'key on' "$TMP/text"
 check_grep 'a lone flip is printed' "static_key +ktext_fixture_key on +2 .* $comm\[$$\]" "$TMP/text"
-echo 1 >"$FIXTURE/call"
+is_arm64 || echo 1 >"$FIXTURE/call"
 echo 0 >"$FIXTURE/key"
 ended '-n ends watch' $two 0
 check_eq '--symbol picks from the stream' 'op change change op change change' \
 	"$(cut -d'"' -f4 "$TMP/two" | xargs)"
-check_grep 'a jump names its target' '"new_insn":"jmp ktext_fixture_branch' "$TMP/two"
+check_grep 'a jump names its target' '"new_insn":"(jmp|b) ktext_fixture_branch' "$TMP/two"
 kill -INT $text
 ended 'SIGINT ends watch with 0' $text 0
 check_grep 'after all that came before' 'ktext_fixture_key off' "$TMP/text"
-check_grep 'a call has its target' 'ktext_fixture_call -> ktext_fixture_target_b' "$TMP/text"
+is_arm64 ||
+	check_grep 'a call has its target' 'ktext_fixture_call -> ktext_fixture_target_b' "$TMP/text"
 "$WORKLOAD" cycle module tracepoint || die 'making more operations'
 ended '--module knows a module that came later' $born 0
 
@@ -90,7 +93,7 @@ check 'and so does a watch of the past' cmp "$OUT" "$TMP/two"
 run ktextctl query -n 1 --subject ktext_fixture_key --stack
 check_grep 'a stack has symbols' ' (vfs_write|ksys_write)\+0x'
 run ktextctl query --via tracepoint
-check_grep "a tracepoint's key and call are set together" '\\_ sched_process_exec'
+is_arm64 || check_grep "a tracepoint's key and call are set together" '\\_ sched_process_exec'
 
 check_status 'a user is refused' 2 setpriv --reuid 65534 ktextctl query
 said 'and told what it takes' 'permission denied.*CAP_SYS_ADMIN' "$ERR"

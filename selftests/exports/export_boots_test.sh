@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # perf, pprof and a JSON parser read the exports of real recordings from two boots.
 # runs: host
+# arch: amd64 arm64
 # time: 60
 # needs: perf
 set -eu

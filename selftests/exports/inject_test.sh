@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # After inject, the kernel's own perf names and annotates every sample of a real profile.
 # runs: host
-# suite: capture
+# kernels: 6.1 6.12 7 arm64
+# arch: amd64 arm64
 # time: 80
 # needs: ownperf perf source
 
@@ -14,9 +15,12 @@ PATH=$PWD/user:$PATH
 work=$(mktemp -d "$PWD/build/inject-test.XXXXXX")
 [[ ${KTEXT_KEEP-} ]] || defer "rm -rf '$work'"
 export HOME=$work/home DEBUGINFOD_URLS=''
-perf=$KTEXT_OWNPERF
+perf=$KTEXT_OWNPERF guest_perf=$KTEXT_OWNPERF objdump=objdump
+[[ -z $(selftests/vm/kernel foreign "$KERNEL") ]] || guest_perf=perf
+kinds='.ktext_busy_a, .ktext_busy_b, .shared, .seccomp, .socket, .trampoline'
+if is_arm64; then objdump=aarch64-linux-gnu-objdump; else kinds+=', .ftrace'; fi
 
-run selftests/vm/run --share "$work" -- "$here/in-guest" "$PWD/build/kselftest/ktext/tools" "$perf"
+run selftests/vm/run --share "$work" -- "$here/in-guest" "$PWD/build/kselftest/ktext/tools" "$guest_perf"
 ((status == 0)) || { fail 'the guest makes its profiles' "$OUT" "$ERR"; finish; }
 # shellcheck disable=SC2016 # The guest expands it.
 selftests/vm/run --cold --share "$work" -- sh -ec 'insmod "$KTEXT_MODULES/ktext.ko"
@@ -43,7 +47,7 @@ is_right()
 judge plain <plain.script
 check 'the judge fails the untouched profile' jq -e '.wrong > 100' "$OUT"
 check 'which has samples in each kind of code, and two modules at one address' jq -e \
-	'[.ktext_busy_a, .ktext_busy_b, .shared, .seccomp, .socket, .trampoline, .ftrace] | all(. > 0)' "$OUT"
+	"[$kinds] | all(. > 0)" "$OUT"
 judge plain <live.script
 is_right 'as root on the same machine, from the live history, every sample is right'
 
@@ -55,6 +59,8 @@ for name in plain rich; do
 	check_eq "$name: the input is as it was" "$before" "$(find $name.data -type f -exec cksum {} +)"
 	judge $name < <(samples $name.fixed)
 	is_right "$name: on another machine, every sample is right"
+	# An x86 perf says this of any arm64 profile.
+	sed -i '/^unwind: target platform=arm64/d' "$TMP/perf"
 	check_empty "$name: perf has nothing to warn of" "$TMP/perf"
 	for file in data fixed; do
 		"$perf" script -F comm,tid,time,event,ip,sym,dso -i $name.$file 2>/dev/null |
@@ -72,17 +78,21 @@ instructions()
 {
 	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' |
 		sed -E 's/-?0x[0-9a-f]*\(%rip\)/RIP/; s/\s*#.*//; s/^(j\S+|call)\s.*/\1/; s/\s+/ /g' |
-		grep -Ev '^(nop|call|jmp|ret|int3|endbr|osp |cs |ud|xchg %ax)'
+		sed -E 's/\s*\/\/.*//; s/^(b\.\S+|adrp|ldr|str|add)\s.*/\1/' |
+		grep -Ev '^(nop|call|jmp|ret|int3|endbr|osp |cs |ud|xchg %ax|mov x9, x30|\.inst|\.word)'
 }
 
-"$perf" annotate --stdio --no-source -i plain.fixed busy_a_multiply 2>"$ERR" | instructions >"$OUT"
-objdump --no-show-raw-insn --disassemble=busy_a_multiply "$KTEXT_MODULES/ktext_busy_a.ko" |
+"$perf" annotate --objdump "$objdump" --stdio --no-source -i plain.fixed busy_a_multiply 2>"$ERR" | instructions >"$OUT"
+# --disassemble=NAME stops early at a function that does not start its section.
+read -r start size _ < <(nm -S "$KTEXT_MODULES/ktext_busy_a.ko" | grep ' busy_a_multiply$')
+"$objdump" -d -j .text --no-show-raw-insn --start-address=$((16#$start)) \
+	--stop-address=$((16#$start + 16#$size)) "$KTEXT_MODULES/ktext_busy_a.ko" |
 	instructions >"$TMP/objdump"
 check_same 'the annotation of an unloaded function is its disassembly' "$TMP/objdump" "$OUT"
-run "$perf" annotate --stdio -i plain.fixed "$(samples plain.fixed | grep -om1 'seccomp:.*')"
-check_grep 'a filter is annotated' 'cmp.*\$0x381000'
-run "$perf" annotate --stdio -i plain.fixed __seccomp_filter
-check_grep 'and so is vmlinux' 'call.* <[a-z_]'
+run "$perf" annotate --objdump "$objdump" --stdio -i plain.fixed "$(samples plain.fixed | grep -om1 'seccomp:.*')"
+check_grep 'a filter is annotated' '(cmp|mov).*0x381'
+run "$perf" annotate --objdump "$objdump" --stdio -i plain.fixed __seccomp_filter
+check_grep 'and so is vmlinux' '(call|bl).* <[a-z_]'
 
 archive=$KTEXT_SOURCE/tools/perf/perf-archive.sh
 mkdir -p elsewhere/.debug

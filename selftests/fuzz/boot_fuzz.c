@@ -7,12 +7,25 @@
 #define TEXT_SIZE 512
 #define TABLE_SIZE 84
 
-static const char *const arches[] = { "x86_64" };
+static const char *const arches[] = { "x86_64", "arm64" };
 static const char *const releases[] = { "6.1.0", "6.12.0", "7.3.0", "" };
 static const char *const tables[] = {
-	"__mcount_loc",	    ".parainstructions", ".retpoline_sites", ".return_sites", ".call_sites",
-	".altinstructions", ".ibt_endbr_seal",	 ".smp_locks",	     ".cfi_sites",    ".new_sites",
-	"runtime_ptr_a",    "runtime_shift_b",	 "runtime_mask_c",
+	"__mcount_loc",
+	".parainstructions",
+	".retpoline_sites",
+	".return_sites",
+	".call_sites",
+	".altinstructions",
+	".ibt_endbr_seal",
+	".smp_locks",
+	".cfi_sites",
+	".new_sites",
+	"runtime_ptr_a",
+	"runtime_shift_b",
+	"runtime_mask_c",
+	".plt",
+	".text.ftrace_trampoline",
+	"__patchable_function_entries",
 };
 
 /* It starts with what the running kernel answers, and the memory of the file follows. */

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 # As in boot_fuzz.c.
-TEXT_SIZE, TABLE_SIZE, NR_TABLES = 512, 84, 13
+TEXT_SIZE, TABLE_SIZE, NR_TABLES = 512, 84, 16
 CODE = [b"\xe8\x10\0\0\0", b"\xe9\x10\0\0\0", b"\xf3\x0f\x1e\xfa", b"\x90" * 9, b"\xf0",
         b"\x0f\x85\x10\0\0\0"]
 

@@ -5,14 +5,19 @@
 #include "arch/arch.h"
 #include "fuzz.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void analyse(const struct arch *arch, const uint8_t *data, size_t size)
 {
-	const struct arch *arch = arch_named("x86_64");
 	void *map = arch->analyse_frames(data, size);
 	struct frame frame;
 
 	for (size_t offset = 0; offset <= size; offset++)
 		arch->find_frame(map, offset, &frame);
 	free(map);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	analyse(arch_named("x86_64"), data, size);
+	analyse(arch_named("arm64"), data, size);
 	return 0;
 }

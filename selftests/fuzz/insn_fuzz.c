@@ -15,9 +15,8 @@ static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
 	return len;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void disassemble(const struct arch *arch, const uint8_t *data, size_t size)
 {
-	const struct arch *arch = arch_named("x86_64");
 	char text[INSN_TEXT_SIZE];
 	struct insn insn;
 
@@ -32,5 +31,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	arch_format_all(arch, text, ADDR, data, size, name_target, NULL);
 	touch_string(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	disassemble(arch_named("x86_64"), data, size);
+	disassemble(arch_named("arm64"), data, size);
 	return 0;
 }

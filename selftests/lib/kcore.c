@@ -46,6 +46,13 @@ int kcore_read(uint64_t addr, void *bytes, size_t size)
 		return -errno;
 	err = read_segment(fd, addr, bytes, size);
 	close(fd);
+	/* It has no segment for arm64's fixmap. */
+	fd = err == -EFAULT ? open("/sys/kernel/debug/ktext_pages_memory", O_RDONLY | O_CLOEXEC) :
+			      -1;
+	if (fd >= 0) {
+		err = read_all(fd, bytes, size, (off_t)(addr & INT64_MAX));
+		close(fd);
+	}
 	return err;
 }
 

@@ -26,6 +26,12 @@ trap 'set +e; eval "$ktap_deferred"; rm -rf "$TMP"' EXIT
 trap 'exit 1' HUP INT TERM
 echo 'KTAP version 1'
 
+# Whether the kernel under test is for arm64, which has no static calls and no ftrace trampolines.
+is_arm64()
+{
+	case ${KERNEL:-$(uname -m)} in arm64* | aarch64) ;; *) false ;; esac
+}
+
 diag()
 {
 	printf '%s\n' "$*" | sed 's/^/# /'

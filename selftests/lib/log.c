@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "log.h"
 #include "system.h"
@@ -162,6 +163,10 @@ static int take_mapping(struct log *log, struct nlattr **record, enum ktext_reco
 	bytes = type == KTEXT_RECORD_BIRTH ? &edit->new : &edit->old;
 	if (!log->images)
 		return 0;
+	if (record[KTEXT_A_RECORD_FILL_WORD])
+		*bytes = (void *)wmemset(must(malloc(edit->size)),
+					 attr_value(record[KTEXT_A_RECORD_FILL_WORD]),
+					 edit->size / sizeof(wchar_t));
 	if (record[KTEXT_A_RECORD_FILL])
 		*bytes = memset(must(malloc(edit->size)), attr_value(record[KTEXT_A_RECORD_FILL]),
 				edit->size);

@@ -44,7 +44,7 @@ pid_t process_spin(int cpu)
 			_exit(1);
 		/* PAUSE makes an emulator that runs its CPUs in turn go on to the next. */
 		for (;;)
-			__builtin_ia32_pause();
+			asm volatile("");
 	}
 	close(ready[1]);
 	if (read(ready[0], &byte, 1) != 1)

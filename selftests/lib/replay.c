@@ -1,22 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glob.h>
+#include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "replay.h"
 #include "system.h"
 
-#define BASE 0xffffffff80000000ULL
-#define SPAN (0 - BASE)
 #define PAGE 4096
 #define INT3 0xcc
 #define FAULTS_PRINTED 10
 
-enum {
-	UNMAPPED,
-	KNOWN
+struct page {
+	uint64_t addr;
+	bool mapped;
+	struct page *next;
+	uint8_t bytes[PAGE];
 };
+
+static int compare_pages(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+static struct page *page_at(struct replay *replay, uint64_t addr)
+{
+	uint64_t start = addr - addr % PAGE;
+	struct page **found = tfind(&start, &replay->tree, compare_pages), *page;
+
+	if (found)
+		return *found;
+	page = calloc(1, sizeof(*page));
+	if (!page)
+		abort();
+	page->addr = start;
+	page->next = replay->pages;
+	replay->pages = page;
+	if (!tsearch(page, &replay->tree, compare_pages))
+		abort();
+	return page;
+}
+
+static size_t within_page(uint64_t addr, size_t size)
+{
+	return PAGE - addr % PAGE < size ? PAGE - addr % PAGE : size;
+}
 
 static void fault(struct replay *replay, uint64_t addr, const char *what)
 {
@@ -30,10 +60,11 @@ static void compare(struct replay *replay, uint64_t addr, const uint8_t *bytes, 
 		    const char *what)
 {
 	for (size_t len; size; addr += len, bytes += len, size -= len) {
-		const uint8_t *copy = replay->bytes + (addr - BASE);
+		const struct page *page = page_at(replay, addr);
+		const uint8_t *copy = page->bytes + addr % PAGE;
 
-		len = PAGE - addr % PAGE < size ? PAGE - addr % PAGE : size;
-		if (replay->pages[(addr - BASE) / PAGE] == UNMAPPED)
+		len = within_page(addr, size);
+		if (!page->mapped)
 			fault(replay, addr, "no record says that this page is executable");
 		else if (memcmp(copy, bytes, len))
 			for (size_t i = 0; i < len; i++)
@@ -42,29 +73,42 @@ static void compare(struct replay *replay, uint64_t addr, const uint8_t *bytes, 
 	}
 }
 
-static void mark(struct replay *replay, uint64_t addr, size_t size, int state)
+/* With no @bytes, it fills them as the execmem cache does. */
+static void set(struct replay *replay, uint64_t addr, const uint8_t *bytes, size_t size)
 {
-	memset(replay->pages + (addr - BASE) / PAGE, state, (size + PAGE - 1) / PAGE);
+	for (size_t at = 0, len; at < size; at += len) {
+		uint8_t *copy = page_at(replay, addr + at)->bytes + (addr + at) % PAGE;
+
+		len = within_page(addr + at, size - at);
+		if (bytes)
+			memcpy(copy, bytes + at, len);
+		else
+			memset(copy, INT3, len);
+	}
+}
+
+static void mark(struct replay *replay, uint64_t addr, size_t size, bool mapped)
+{
+	for (size_t at = 0; at < size; at += PAGE)
+		page_at(replay, addr + at)->mapped = mapped;
 }
 
 static void apply(struct replay *replay, const struct edit *edit)
 {
-	uint8_t *copy = replay->bytes + (edit->addr - BASE);
-
-	if (edit->addr < BASE || (!edit->old && !edit->new)) {
-		fault(replay, edit->addr, "an edit has no bytes, or lies outside kernel text");
+	if (!edit->old && !edit->new) {
+		fault(replay, edit->addr, "an edit has no bytes");
 	} else if (edit->type == KTEXT_RECORD_BIRTH) {
-		memcpy(copy, edit->new, edit->size);
-		mark(replay, edit->addr, edit->size, KNOWN);
+		set(replay, edit->addr, edit->new, edit->size);
+		mark(replay, edit->addr, edit->size, true);
 	} else if (edit->type == KTEXT_RECORD_DEATH) {
 		compare(replay, edit->addr, edit->old, edit->size, "a region's last bytes differ");
 		if (edit->flags & KTEXT_REGION_CARVED)
-			memset(copy, INT3, edit->size);
+			set(replay, edit->addr, NULL, edit->size);
 		else
-			mark(replay, edit->addr, edit->size, UNMAPPED);
+			mark(replay, edit->addr, edit->size, false);
 	} else if (!(edit->flags & KTEXT_CHANGE_DORMANT)) {
 		compare(replay, edit->addr, edit->old, edit->size, "a change's old bytes differ");
-		memcpy(copy, edit->new, edit->size);
+		set(replay, edit->addr, edit->new, edit->size);
 	}
 }
 
@@ -113,38 +157,25 @@ int replay_start(struct replay *replay, struct log *log)
 	struct text text;
 	int err;
 
-	*replay = (struct replay){ .pages = calloc(SPAN / PAGE, 1) };
-	replay->bytes = mmap(NULL, SPAN, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (!replay->pages || replay->bytes == MAP_FAILED)
-		return -ENOMEM;
+	*replay = (struct replay){};
 	log->images = true;
 	err = copy_at_rest(log, &text);
 	for (size_t i = 0; !err && i < text.count; i++) {
 		const struct text_range *range = &text.ranges[i];
 
-		memcpy(replay->bytes + (range->addr - BASE), range->bytes, range->size);
-		mark(replay, range->addr, range->size, KNOWN);
+		set(replay, range->addr, range->bytes, range->size);
+		mark(replay, range->addr, range->size, true);
 	}
 	replay->applied = log->edit_count;
 	text_free(&text);
 	return err;
 }
 
-/* A page that the records leave executable must be in @text, whose ranges are in order. */
 static void find_missing_deaths(struct replay *replay, const struct text *text)
 {
-	const struct text_range *range = text->ranges, *end = range + text->count;
-
-	for (uint8_t *page = replay->pages;
-	     (page = memchr(page, KNOWN, replay->pages + SPAN / PAGE - page)); page++) {
-		uint64_t addr = BASE + (page - replay->pages) * PAGE;
-
-		while (range < end && range->addr + range->size <= addr)
-			range++;
-		if (range == end || range->addr > addr)
-			fault(replay, addr, "no record says that this page has gone");
-	}
+	for (const struct page *page = replay->pages; page; page = page->next)
+		if (page->mapped && !text_at(text, page->addr, PAGE))
+			fault(replay, page->addr, "no record says that this page has gone");
 }
 
 int replay_check(struct replay *replay, struct log *log)
@@ -166,6 +197,5 @@ int replay_check(struct replay *replay, struct log *log)
 
 void replay_free(struct replay *replay)
 {
-	munmap(replay->bytes, SPAN);
-	free(replay->pages);
+	tdestroy(replay->tree, free);
 }

@@ -10,8 +10,8 @@
 #include "log.h"
 
 struct replay {
-	uint8_t *bytes;
-	uint8_t *pages; /* what is known of each */
+	void *tree; /* of pages, by address */
+	struct page *pages;
 	size_t applied; /* edits of the log */
 	size_t faults; /* bytes that were not as expected */
 	uint64_t first_fault;

@@ -82,9 +82,9 @@ unsigned int rig_seed(void)
 int hooks_trace(const char *tracer)
 {
 	/* Each word takes a pass over all functions, so a few globs stand for the whole list. */
-	return file_write(TRACEFS "set_ftrace_filter", "*text_poke*")		?:
+	return file_write(TRACEFS "set_ftrace_filter", HAS_STATIC_CALLS ? "*text_poke*" : WRITE_HOOK) ?:
 		       file_append(TRACEFS "set_ftrace_filter", "*jump_label*") ?:
-		       file_append(TRACEFS "set_ftrace_filter", "do_sync_core") ?:
+		       file_append(TRACEFS "set_ftrace_filter", SYNC_HOOK)	?:
 		       file_append(TRACEFS "set_ftrace_filter", "ktext_*")	?:
 		       file_write(TRACEFS "current_tracer", tracer);
 }
@@ -92,7 +92,7 @@ int hooks_trace(const char *tracer)
 bool hooks_present(void)
 {
 	char *hooked = file_read(TRACEFS "enabled_functions");
-	bool present = hooked && (strstr(hooked, "text_poke") || strstr(hooked, "static_call"));
+	bool present = hooked && (strstr(hooked, WRITE_HOOK) || strstr(hooked, "static_call"));
 
 	free(hooked);
 	return present;

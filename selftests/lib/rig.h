@@ -7,6 +7,7 @@
 #ifndef SELFTESTS_RIG_H
 #define SELFTESTS_RIG_H
 
+#include "arch.h"
 #include "log.h"
 #include "system.h"
 #include "workload.h"

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch.h"
 #include "system.h"
 #include "trace.h"
 
@@ -43,12 +44,12 @@ long trace_count(const char *glob)
 long call_interrupts(int cpu)
 {
 	char *text = file_read("/proc/interrupts");
-	char *at = text ? strstr(text, "CAL:") : NULL;
+	char *at = text ? strstr(text, CALL_INTERRUPTS) : NULL;
 	long count = -ENOENT;
 
 	/* There is a column for each online CPU, and these tests take none offline. */
 	if (at)
-		at += strlen("CAL:");
+		at += strlen(CALL_INTERRUPTS);
 	for (int column = 0; at && column <= cpu; column++)
 		count = strtol(at, &at, 10);
 	free(text);

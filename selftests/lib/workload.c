@@ -198,7 +198,7 @@ const struct workload workloads[] = {
 	{ "tracepoint", tracepoint, 0, "sched:sched_process_exec" },
 	{ "preempt", preempt, 0, "full preemption" },
 	{ "perf", perf, WORKLOAD_HELD, "a perf event on a task" },
-	{ "kprobe", kprobe, 0, "a kprobe that stays an int3" },
+	{ "kprobe", kprobe, 0, "a kprobe that stays a breakpoint" },
 	{ "kprobe-opt", kprobe_opt, 0, "a kprobe that becomes a jump" },
 	{ "kprobe-ftrace", kprobe_ftrace, 0, "a kprobe at a function's entry" },
 	{ "function", function, WORKLOAD_TRACER, "the function tracer on one function" },

@@ -26,9 +26,13 @@ static const struct story {
 	const char *subject;
 } stories[] = {
 	{ "key", KTEXT_CAUSE_STATIC_KEY, KTEXT_VIA_NONE, "ktext_fixture_key" },
+#if HAS_STATIC_CALLS
 	{ "call", KTEXT_CAUSE_STATIC_CALL, KTEXT_VIA_NONE, "ktext_fixture_call" },
+#endif
 	{ "kprobe", KTEXT_CAUSE_KPROBE, KTEXT_VIA_NONE, "ktext_fixture_plain+0x10" },
+#if HAS_KPROBES_ON_FTRACE
 	{ "kprobe-ftrace", KTEXT_CAUSE_FTRACE, KTEXT_VIA_KPROBE, "ktext_fixture_traced*" },
+#endif
 	{ "function", KTEXT_CAUSE_FTRACE, KTEXT_VIA_NONE, "function_trace_call" },
 	{ "graph", KTEXT_CAUSE_FTRACE, KTEXT_VIA_NONE, "*graph*" },
 	{ "filter", KTEXT_CAUSE_BPF, KTEXT_VIA_NONE, "socket_filter" },
@@ -76,6 +80,8 @@ RIG_TEST(a_static_call_names_its_targets)
 {
 	const struct op *op;
 
+	if (!HAS_STATIC_CALLS)
+		SKIP(return, "this architecture has no static calls");
 	ASSERT_EQ(0, workload_set("call", true));
 	ASSERT_EQ(0, log_update(&self->log));
 	op = log_find(&self->log, KTEXT_CAUSE_STATIC_CALL, "ktext_fixture_call");
@@ -97,7 +103,8 @@ RIG_TEST(a_tracepoint_is_one_request)
 	ASSERT_EQ(0, workload_set("key", true));
 	ASSERT_EQ(0, log_update(log));
 	key = log_find(log, KTEXT_CAUSE_STATIC_KEY, "sched_process_exec");
-	call = log_find(log, KTEXT_CAUSE_STATIC_CALL, "sched_process_exec");
+	call = HAS_STATIC_CALLS ? log_find(log, KTEXT_CAUSE_STATIC_CALL, "sched_process_exec") :
+				  key;
 	other = log_find(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key");
 	ASSERT_TRUE(key && call && other);
 	EXPECT_EQ(KTEXT_VIA_TRACEPOINT, key->via);
@@ -116,7 +123,7 @@ static void *flip_in_thread(void *tid)
 
 RIG_TEST(task_parent_cgroup_and_stack)
 {
-	const char *const names[] = { "static_key_enable", "do_syscall_64" };
+	const char *const names[] = { "static_key_enable", SYSCALL_ENTRY };
 	char parent_comm[32], path[64], *comm;
 	uint64_t addrs[ARRAY_SIZE(names)];
 	const struct op *op;
@@ -206,6 +213,24 @@ RIG_TEST(an_optimised_kprobe_names_who_registered_it)
 	ASSERT_NE(NULL, op);
 	EXPECT_EQ(getpid(), op->asker_pid);
 	EXPECT_STREQ("attribution_tes", op->asker_comm);
+}
+
+/* On arm64, a stopper thread writes the breakpoint. */
+RIG_TEST(a_kprobe_is_armed_by_who_asked)
+{
+	size_t armed = 0;
+
+	ASSERT_EQ(0, workload_cycle("kprobe"));
+	ASSERT_EQ(0, log_complete(&self->log));
+	log_for_each_op(op, &self->log) {
+		if (!op_is(op, KTEXT_CAUSE_KPROBE, "ktext_fixture_plain+0x10") ||
+		    (op->action != KTEXT_ACTION_ENABLE && op->action != KTEXT_ACTION_DISABLE))
+			continue;
+		EXPECT_EQ(armed++ ? KTEXT_ACTION_DISABLE : KTEXT_ACTION_ENABLE, op->action);
+		EXPECT_EQ(getpid(), op->pid);
+		EXPECT_EQ(1, op->sites);
+	}
+	EXPECT_EQ(2, armed);
 }
 
 RIG_TEST(a_freed_filter_names_who_closed_it)

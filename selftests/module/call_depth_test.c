@@ -3,6 +3,7 @@
  * Call depth tracking writes a thunk in front of each function that is called.
  *
  * suite: capture
+ * arch: amd64
  * kernels: calldepth
  * time: 10
  */

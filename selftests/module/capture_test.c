@@ -46,8 +46,8 @@ RIG_TEST(one_operation_for_each_flip)
 			if (edit->op != op->id)
 				continue;
 			EXPECT_NE(0, memcmp(edit->old, edit->new, edit->size));
-			EXPECT_NE(0xcc, edit->old[0]);
-			EXPECT_NE(0xcc, edit->new[0]);
+			EXPECT_TRUE(ROUNDS_PER_BATCH == 1 ||
+				    (edit->old[0] != 0xcc && edit->new[0] != 0xcc));
 		}
 		/* Reading all text is slow, and two flips show both directions. */
 		if (flip <= 2)
@@ -137,7 +137,8 @@ static void expect_sight(struct __test_metadata *_metadata, struct log *log)
 	ASSERT_EQ(0, workload_cycle("module"));
 	ASSERT_EQ(0, log_complete(log));
 	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
-	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_CALL, "ktext_fixture_call"));
+	EXPECT_EQ(2 * HAS_STATIC_CALLS,
+		  log_count(log, KTEXT_CAUSE_STATIC_CALL, "ktext_fixture_call"));
 	EXPECT_LE(2, log_count(log, KTEXT_CAUSE_MODULE, "ktext_small"));
 	log_for_each_op(op, log)
 		if (!strncmp(op->subject, "ktext_fixture_", strlen("ktext_fixture_")))
@@ -185,7 +186,7 @@ RIG_TEST(other_tracers_on_its_hooks)
 		SKIP(return, "needs BTF, to attach a BPF program");
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, hooks_trace("function_graph"));
-	link = fentry_attach("perf_event_text_poke");
+	link = fentry_attach(BPF_TARGET_HOOK);
 	EXPECT_LE(0, link);
 	ASSERT_EQ(0, workload_cycle("schedstats"));
 	EXPECT_REPLAY(&replay, log);

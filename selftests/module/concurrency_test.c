@@ -30,7 +30,11 @@ static const struct {
 } tasks[TASKS] = {
 	[KEY] = { "key", KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key", "ktext_fixture_branch" },
 	[SCHEDSTATS] = { "schedstats", KTEXT_CAUSE_STATIC_KEY, "sched_schedstats" },
+#if HAS_STATIC_CALLS
 	[CALL] = { "call", KTEXT_CAUSE_STATIC_CALL, "ktext_fixture_call", "ktext_fixture_caller" },
+#else
+	[CALL] = { "tracepoint", KTEXT_CAUSE_STATIC_KEY, "sched_process_exec" },
+#endif
 	[FTRACE] = { "function", KTEXT_CAUSE_FTRACE, "*", "ktext_fixture_traced" },
 };
 
@@ -113,7 +117,7 @@ RIG_TEST(no_site_goes_astray)
 	ASSERT_NE(MAP_FAILED, race);
 	for (int task = 0; task < TASKS; task++)
 		names[task] = tasks[task].function ?: "";
-	ASSERT_EQ(1, kallsyms_lookup(names, race->functions, TASKS));
+	ASSERT_EQ(2 - HAS_STATIC_CALLS, kallsyms_lookup(names, race->functions, TASKS));
 	for (int task = 0; task < FTRACE; task++) {
 		ASSERT_EQ(0, workload_cycle(tasks[task].workload));
 		ASSERT_EQ(0, log_update(log));

@@ -79,6 +79,8 @@ RIG_TEST(cross_calls_match_the_csd_tracepoints)
 	uint64_t before;
 	long traced;
 
+	if (ROUNDS_PER_BATCH == 1)
+		SKIP(return, "here the tracepoints do not tell a sync round from other calls");
 	if (trace_enable("csd/csd_queue_cpu") == -ENOENT)
 		SKIP(return, "this kernel has no csd tracepoints");
 	ASSERT_EQ(0, log_rest(log));

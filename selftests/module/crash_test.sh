@@ -40,7 +40,7 @@ crash oops '
 	echo 3 >/sys/module/ktext/parameters/dump_on_oops
 	echo "<0>mark: oops" >/dev/kmsg
 	printf "forged\nline" >/proc/$$/comm
-	echo 1 >$FIXTURE/call
+	echo 1 >/proc/sys/kernel/sched_schedstats
 	echo 1 >$FIXTURE/key
 	(echo 1 >$FIXTURE/oops)
 	echo "<0>mark: panic" >/dev/kmsg
@@ -53,7 +53,7 @@ check_empty 'nothing is printed by default' "$OUT"
 
 section oops oops
 check_eq 'an oops prints the last operations, oldest first' \
-	'ktext_fixture_oops_key enable,ktext_fixture_call retarget,ktext_fixture_key enable,' \
+	'ktext_fixture_oops_key enable,sched_schedstats enable,ktext_fixture_key enable,' \
 	"$(awk '$2 == "op" { printf "%s %s", $5, $6 }' "$OUT")"
 check_grep 'a task cannot forge a line' 'ktext_fixture_key enable, 2 sites, by forged\?line\[[0-9]+\]$'
 check_grep 'it names the change near the fault' '^near the fault: ktext_fixture_oops_set\+0x'
@@ -75,6 +75,6 @@ crash batch '
 
 section batch panic
 check_grep 'a panic while patching names the operation' ' ktext_fixture_key enable, not ended'
-check_grep 'and the batch' '^batch in flight: op [0-9]+, 2 sites from ktext_fixture_branch\+0x'
+check_grep 'and the batch' '^batch in flight: op [0-9]+, [12] sites from ktext_fixture_branch\+0x'
 check_not 'it prints no address' has_address "$OUT"
 finish

@@ -3,6 +3,7 @@
  * The execmem cache: whom it serves, how it wipes and how it ends differ between kernels.
  *
  * suite: capture
+ * arch: amd64
  * kernels: 7.2 7
  * time: 45
  */

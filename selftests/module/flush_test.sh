@@ -3,6 +3,7 @@
 # With the TLB flushes, ktext accounts for the interrupts that modules cost an isolated CPU.
 # vm: --cpus 3 --append "isolcpus=2 nohz_full=2 tsc=nowatchdog"
 # suite: capture
+# arch: amd64
 # time: 20
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"

@@ -4,6 +4,7 @@
 # does not emulate IBT. So read the code of the two files that make such calls.
 # runs: host
 # suite: capture
+# arch: amd64
 # time: 1
 . selftests/lib/ktap.sh
 

@@ -3,6 +3,7 @@
  * The ITS mitigation gives the indirect calls of a module pages of thunks.
  *
  * suite: capture
+ * arch: amd64
  * kernels: its
  * time: 10
  */

@@ -83,15 +83,17 @@ static size_t inactive_hooks(void)
 RIG_TEST(a_hook_that_does_not_fire)
 {
 	static const struct disguise disguises[] = {
-		{ SILENT("__text_poke") },
-		{ SILENT("perf_event_text_poke") },
-		{ SILENT("do_sync_core") },
+		{ SILENT(WRITE_HOOK) },
+		{ SILENT(SYNC_HOOK) },
 		{ SILENT("arch_jump_label_transform_queue") },
+		{ "disable=" WIPE_HOOK, "cannot hook " WIPE_HOOK ",*has not patched it" },
+#ifdef __x86_64__
+		{ SILENT("perf_event_text_poke") },
 		{ SILENT("arch_static_call_transform") },
 		{ SILENT("__static_call_update") },
 		{ "rename=set_memory_x:x,set_memory_rox:rox," UNUSED ":set_memory_x",
 		  "cannot hook set_memory_x,*did not fire" },
-		{ "disable=text_poke_set", "cannot hook text_poke_set,*has not patched it" },
+#endif
 	};
 
 	expect_refusals(_metadata, disguises, ARRAY_SIZE(disguises));
@@ -103,10 +105,12 @@ RIG_TEST(a_hook_or_a_lock_that_is_not_what_it_was)
 {
 	static const struct disguise disguises[] = {
 		/* These fire, with arguments that mean something else. */
-		{ SWAP("__text_poke", "static_key_enable_cpuslocked"),
+		{ SWAP(WRITE_HOOK, "static_key_enable_cpuslocked"),
 		  "as a test, ktext enabled a static key, and it was not recorded" },
+#if HAS_STATIC_CALLS
 		{ SWAP("static_call_mutex", "system_transition_mutex"),
 		  "as a test, ktext retargeted a static call, and*wrong cause" },
+#endif
 		{ "rename=do_init_module:a,load_module:b", "as a test,*unwinder" },
 	};
 
@@ -116,13 +120,15 @@ RIG_TEST(a_hook_or_a_lock_that_is_not_what_it_was)
 RIG_TEST(clones_and_namesakes)
 {
 	static const struct disguise disguises[] = {
-		{ RENAME("__text_poke", "__text_poke.constprop.0"),
-		  "cannot hook __text_poke,*cloned" },
+		{ RENAME(WRITE_HOOK, WRITE_HOOK ".constprop.0"),
+		  "cannot hook " WRITE_HOOK ",*cloned" },
+#ifdef __x86_64__
 		{ RENAME(UNUSED, "__text_poke.part.0"), "cannot hook __text_poke,*cloned" },
-		{ RENAME(UNUSED, "text_poke_copy.isra.0"), "cannot hook text_poke_copy,*cloned" },
-		{ RENAME(UNUSED, "do_sync_core"), "cannot hook do_sync_core,*two symbols" },
+#endif
+		{ RENAME(UNUSED, WIPE_HOOK ".isra.0"), "cannot hook " WIPE_HOOK ",*cloned" },
+		{ RENAME(UNUSED, SYNC_HOOK), "cannot hook " SYNC_HOOK ",*two symbols" },
 		{ RENAME("system_state", "text_mutex"), "*two symbols called text_mutex" },
-		{ RENAME("text_poke_set", "gone"), "cannot hook text_poke_set,*no such symbol" },
+		{ RENAME(WIPE_HOOK, "gone"), "cannot hook " WIPE_HOOK ",*no such symbol" },
 	};
 
 	expect_refusals(_metadata, disguises, ARRAY_SIZE(disguises));
@@ -130,9 +136,9 @@ RIG_TEST(clones_and_namesakes)
 
 RIG_TEST(harmless_names_are_no_reason)
 {
-	static const char names[] = "rename=__text_poke:__text_poke.llvm.123," UNUSED
-				    ":__text_poke.cold,system_state:__text_poke.warned," UNUSED_TOO
-				    ":modules";
+	static const char names[] = "rename=" WRITE_HOOK ":" WRITE_HOOK ".llvm.123," UNUSED
+				    ":" WRITE_HOOK ".cold,system_state:" WRITE_HOOK
+				    ".warned," UNUSED_TOO ":modules";
 	size_t inactive = inactive_hooks();
 
 	ASSERT_NE(SIZE_MAX, inactive);

@@ -78,7 +78,7 @@ RIG_TEST(events_are_the_changes_and_retargetings)
 	size_t size;
 	FILE *file;
 
-	ASSERT_EQ(0, kallsyms_lookup(names, addrs, NAMES));
+	ASSERT_EQ(!HAS_STATIC_CALLS, kallsyms_lookup(names, addrs, NAMES));
 	ASSERT_EQ(0, start_subscriber());
 	ASSERT_EQ(0, log_skip(log));
 	ASSERT_EQ(0, workload_cycle("schedstats"));
@@ -103,7 +103,7 @@ RIG_TEST(events_are_the_changes_and_retargetings)
 		print_changes(file, log, op);
 	}
 	fclose(file);
-	EXPECT_EQ(2, retargetings);
+	EXPECT_EQ(2 * HAS_STATIC_CALLS, retargetings);
 	EXPECT_EQ(2, log_count(log, KTEXT_CAUSE_STATIC_KEY, "sched_schedstats"));
 	EXPECT_STREQ(expected, own_events(log));
 	EXPECT_EQ(0, file_number(SUBSCRIBER "violations"));
@@ -133,7 +133,7 @@ RIG_TEST(no_callback_runs_after_unregistering)
 	count = file_number(SUBSCRIBER "count");
 	mix_stop(&mix);
 	EXPECT_EQ(0, mix_wait(&mix));
-	ASSERT_EQ(0, workload_cycle("call"));
+	ASSERT_EQ(0, workload_cycle("call") ?: workload_cycle("key"));
 	EXPECT_EQ(count, file_number(SUBSCRIBER "count"));
 	EXPECT_EQ(0, file_number(SUBSCRIBER "violations"));
 }

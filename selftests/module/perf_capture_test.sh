@@ -4,6 +4,7 @@
 # the time, and its samples in ktext's trampolines carry their names.
 # runs: host
 # suite: capture
+# arch: amd64
 # time: 70
 # shellcheck disable=SC2016
 . selftests/lib/ktap.sh

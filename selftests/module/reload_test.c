@@ -5,7 +5,7 @@
  *
  * vm: --cpus 4
  * suite: long
- * kernels: 6.12 debug
+ * kernels: 6.12 debug arm64
  * time: 300
  */
 #include "kselftest_harness.h"

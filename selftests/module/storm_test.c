@@ -5,6 +5,7 @@
  *
  * vm: --cpus 1
  * suite: long
+ * arch: amd64 arm64
  * time: 90
  */
 #include "kselftest_harness.h"

@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # Directions, names and lifetimes, where users share a mechanism or the kernel refuses one.
+# arch: amd64 arm64
 # time: 120
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -115,9 +116,9 @@ check_eq 'hooks from before the load are told apart' \
 	"$(hooks '"\(.kind):\(.target):\(.handler):\(.module):\(.since_ns)"' 'vfs_mk*' | tr ' ' '\n' |
 		sort | paste -sd' ')"
 check_eq "ktext's own hooks are left out" '' "$(hooks 'select(.module == "ktext") | .id')"
-check_eq '--own shows them' true "$(hooks '.own' --own __text_poke)"
+check_eq '--own shows them' true "$(hooks '.own' --own set_memory_x)"
 run ktextctl dis vfs_mknod
-check_grep 'dis names the hook at the call' 'call .*hooker_callback'
+check_grep 'dis names the hook at the call' '(call|bl) .*hooker_callback'
 mark
 bpftool struct_ops unregister name tiny >/dev/null 2>&1
 wait_for no_program undo
@@ -134,7 +135,7 @@ probe other vfs_mkdir
 probe mine vfs_mknod
 unprobe mine
 check_eq 'a kprobe has a direction while another is armed' 'enable disable' \
-	"$(ops .action --subject vfs_mknod)"
+	"$(ops 'select(.detail != "slot") | .action' --subject vfs_mknod)"
 for agent in a b; do
 	cp /bin/sh "$TMP/agent_$agent"
 	"$TMP/agent_$agent" -c "echo p:story/$agent vfs_mknod >>$T/kprobe_events
@@ -147,11 +148,15 @@ check_eq 'the probe is then the second one alone' agent_b "$(hooks .comm vfs_mkn
 unprobe b
 unprobe other
 
-mark
-on kprobe-opt
-off kprobe-opt
-check_eq "a kprobe's steps read differently" 'detour optimised slot unoptimised' \
-	"$(ops '.detail // empty' --cause kprobe | tr ' ' '\n' | sort -u | paste -sd' ')"
+if is_arm64; then
+	skip "a kprobe's steps read differently" 'kprobes are not optimised here'
+else
+	mark
+	on kprobe-opt
+	off kprobe-opt
+	check_eq "a kprobe's steps read differently" 'detour optimised slot unoptimised' \
+		"$(ops '.detail // empty' --cause kprobe | tr ' ' '\n' | sort -u | paste -sd' ')"
+fi
 
 mark
 hooker fail=1 && die 'a failing load went through'
@@ -202,6 +207,7 @@ wait_for nothing_new_lives
 check_eq 'each program goes on once, and off once' \
 	"first@vfs_mknod:enable $SECOND@vfs_mknod:enable $SECOND@vfs_mknod:disable first@vfs_mknod:disable" \
 	"$(story --cause ftrace --symbol vfs_mknod)"
+check_eq 'the function before is not said to have changed' '' "$(story --symbol vfs_mkdir)"
 check_eq "a program's full name finds its life" 'create destroy' "$(ops .action --subject $SECOND)"
 check_eq 'so does its name as the kernel cuts it' 'create destroy' \
 	"$(ops .action --subject second_with_a_r)"

@@ -5,7 +5,7 @@
  *
  * vm: --cpus 4
  * suite: long
- * kernels: 6.12 7 rt debug
+ * kernels: 6.12 7 rt debug arm64 arm64-7 arm64-16k
  * time: 200
  */
 #include "kselftest_harness.h"
@@ -140,7 +140,7 @@ RIG_TEST(a_tiny_ring_gives_an_honest_gap)
 
 RIG_TEST(with_tracers_on_its_hooks)
 {
-	const char *const hooked[] = { "__text_poke", "perf_event_text_poke", "do_sync_core" };
+	const char *const hooked[] = { WRITE_HOOK, BPF_TARGET_HOOK, SYNC_HOOK };
 	struct log *log = &self->log;
 	int links[ARRAY_SIZE(hooked)];
 	struct replay replay;

@@ -28,7 +28,7 @@ check_grep "its records" '^records: begin changes end$'
 check_grep "its operation" '^op: static-key enable sched_schedstats by this process$'
 check_grep "its changes" '^changes: as many as sites, and now in the text$'
 check_grep "the kernel's region" "^vmlinux: 0x$text$"
-check_grep "a table" '^layout: build-id section$'
+check_grep "a table" '^layout: build-id fact section$'
 check_grep "a new module's image" '^image: equal to its text$'
 check_grep "another instance is refused" '^stale instance: EIDRM$'
 finish

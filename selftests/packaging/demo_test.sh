@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The README's first command shows each change that it promises.
 # runs: host
+# arch: amd64 arm64
 # time: 20
 set -u
 

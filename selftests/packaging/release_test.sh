@@ -71,6 +71,8 @@ ask()
 	# The release printed the free space of a pack as if it were code.
 	sed -Ei 's/\(no known code in bpf_prog_pack\)/(bpf)/; s/\(bpf\)\+0x[0-9a-f]+/(bpf)/' \
 		"$TMP/old.txt" "$TMP/new.txt"
+	# A line about a freed address now goes on to name its last owner.
+	sed -Ei 's/  was .*, freed at [0-9.]+ by op [0-9]+$//' "$TMP/new.txt"
 	check "$release: $name, as text" keeps_lines "$TMP/old.txt" "$TMP/new.txt"
 }
 

@@ -14,6 +14,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "lib/arch.h"
 #include "lib/system.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -152,8 +153,8 @@ int main(int argc, char **argv)
 		err(1, "the kernel's BTF");
 	must(bpf_map_update_elem(map, &(int){ 0 }, &indirect, BPF_ANY), "slot 0");
 	must(bpf_map_update_elem(map, &(int){ 2 }, &leaf, BPF_ANY), "slot 2");
-	trace(btf, "__x64_sys_getsockname", BPF_TRACE_FENTRY);
-	trace(btf, "__x64_sys_listen", BPF_TRACE_FEXIT);
+	trace(btf, SYSCALL_PREFIX "getsockname", BPF_TRACE_FENTRY);
+	trace(btf, SYSCALL_PREFIX "listen", BPF_TRACE_FEXIT);
 	must(socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets), "socketpair");
 	filter(sockets[0]);
 

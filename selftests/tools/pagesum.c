@@ -19,8 +19,8 @@
 #include "lib/kcore.h"
 
 #define PAGE 4096
-/* ktext_pages lists only the kernel image and the module area, which lie above this. */
-#define TEXT_START 0xffffffff80000000
+/* On x86-64, ktext_pages lists only what lies above this, and so not the real-mode trampoline. */
+#define X86_TEXT 0xffffffff80000000
 
 /* Each step is a bijection of the sum, so that no single word can change unnoticed. */
 static uint64_t checksum(const uint64_t *page)
@@ -52,7 +52,7 @@ static bool copy_at_rest(struct client *client, struct text *text, struct timesp
 	bool still;
 
 	/* A read that comes after a record waits for its write. */
-	client_text(client, TEXT_START, 1);
+	client_text(client, X86_TEXT, 1);
 	error = text_copy(text);
 	clock_gettime(CLOCK_MONOTONIC, time);
 	if (text_list(&after))
@@ -145,7 +145,8 @@ static size_t check_deaths(const char *time, const struct text *text)
 		err(2, "popen");
 	/* Each turn passes over the rest of a line, and the first line is the heading. */
 	for (; fscanf(list, "%*[^\n] %" SCNx64 " %zu", &addr, &size) == 2; regions++)
-		if (addr >= TEXT_START && !is_executable(text, addr, size) && bad++ < 8)
+		if ((addr >= X86_TEXT || text->ranges->addr < X86_TEXT) &&
+		    !is_executable(text, addr, size) && bad++ < 8)
 			printf("region %#" PRIx64 " at %s has gone from memory\n", addr, time);
 	if (!regions || !feof(list))
 		errx(2, "cannot read the list of regions");

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Unpack packages of any Debian release without root and without installing.
+# A SUITE is a release, for the host's architecture, or else RELEASE/ARCH.
 
 debian_host_suite()
 {
@@ -19,21 +20,23 @@ debian_mirror()
 # debian_apt SUITE get|cache ARG...
 debian_apt()
 {
-	local dir=$CACHE/apt/$1 tool=apt-$2
+	local dir=$CACHE/apt/${1/\//-} tool=apt-$2 arch=$HOST_ARCH
 
+	[[ $1 != */* ]] || arch=${1#*/}
 	shift 2
 	"$tool" -qq -o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=- \
 		-o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts=/dev/null \
 		-o Dir::State::Lists="$dir/lists" -o Dir::State::Status="$dir/status" \
 		-o Dir::Cache="$dir" -o Dir::Cache::pkgcache=pkgcache.bin \
 		-o APT::Default-Release= -o APT::Sandbox::User="$(id -un)" \
+		-o APT::Architecture="$arch" -o APT::Architectures="$arch" \
 		-o Acquire::Languages=none -o Acquire::Retries=3 "$@"
 }
 
 debian_fetch_lists()
 {
-	local suite=$1 mirror security
-	local deb="deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+	local suite=${1%/*} mirror security
+	local deb="deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 
 	[[ $(debian_host_suite) ]] ||
 		die "packaged kernels need Debian: use KERNEL=host or KERNEL=/path/to/build/tree"
@@ -47,17 +50,17 @@ debian_fetch_lists()
 	} >sources.list
 	mkdir -p lists/partial archives/partial
 	touch status
-	debian_apt "$suite" get update --error-on=any
-	debian_apt "$suite" cache gencaches
+	debian_apt "$1" get update --error-on=any
+	debian_apt "$1" cache gencaches
 }
 
 debian_lists()
 {
-	local stamp=$CACHE/apt/$1/.done
+	local stamp=$CACHE/apt/${1/\//-}/.done
 
 	# Mirrors drop superseded packages, so old lists name files that are gone.
 	[[ ! -e $stamp ]] || find "$stamp" -mtime +0 -delete
-	cached "apt/$1" debian_fetch_lists "$1"
+	cached "apt/${1/\//-}" debian_fetch_lists "$1"
 }
 
 # debian_newest SUITE REGEX: the package with the highest version in its name, if any.
@@ -93,10 +96,11 @@ debian_unpack()
 # That takes seconds and no privilege, where a chroot takes minutes and root.
 debian_relink()
 {
-	local libs=$1/usr/lib/x86_64-linux-gnu:$1/lib/x86_64-linux-gnu loader file
+	local triplet=${CPU[$HOST_ARCH]}-linux-gnu loader file
+	local libs=$1/usr/lib/$triplet:$1/lib/$triplet
 
 	need patchelf
-	loader=$(find "$1" -type f -name ld-linux-x86-64.so.2)
+	loader=$(find "$1" -type f -name "ld-linux-${CPU[$HOST_ARCH]/_/-}.so.*")
 	shift
 	find "$@" -type f -perm -u+x | while read -r file; do
 		patchelf --print-interpreter "$file" &>/dev/null || continue

@@ -5,9 +5,9 @@
 # A nested /dev/kvm may open and still not run a kernel, so boot one to find out.
 machine_probe_kvm()
 {
-	timeout --foreground 4 qemu-system-x86_64 -nodefaults -display none -no-reboot \
+	timeout --foreground 4 "${qemu[@]:0:3}" -nodefaults -display none -no-reboot \
 		-accel kvm -cpu host -m 512M -smp 2 -kernel "$kernel_dir/vmlinuz" \
-		-append 'console=ttyS0 quiet panic=-1' -serial file:console &>log </dev/null || true
+		-append "console=$serial quiet panic=-1" -serial file:console &>log </dev/null || true
 	if grep -qs 'Unable to mount root' console; then
 		touch works
 	fi
@@ -31,7 +31,7 @@ machine_choose_accelerator()
 	local probe cpu_flags=''
 
 	machine_choose_mitigations
-	if [[ -z $emulate && -w /dev/kvm ]]; then
+	if [[ -z $emulate && $arch == "$HOST_ARCH" && -w /dev/kvm ]]; then
 		probe=kvm/$(</proc/sys/kernel/random/boot_id)
 		cached "$probe" machine_probe_kvm
 		if [[ -e $CACHE/$probe/works ]]; then
@@ -42,25 +42,43 @@ machine_choose_accelerator()
 	fi
 	# With a thread for each CPU, QEMU can go on running an int3 that is gone.
 	qemu+=(-accel "tcg,thread=$threads")
-	# It runs "rep movsb" a byte at a time, and translates a library anew at each address.
-	qemu+=(-cpu "max,la57=off,erms=off,fsrm=off$cpu_flags")
+	qemu+=(-cpu "$emulated_cpu$cpu_flags")
+	# It translates a library anew at each address.
 	append=" norandmaps$append"
 	[[ -z $icount ]] || qemu+=(-icount "shift=0,sleep=off")
+}
+
+machine_amd64()
+{
+	# The default machine routes interrupts by an ACPI loop that takes KASAN two minutes.
+	# vmgenid makes a resumed kernel reseed its random numbers.
+	qemu=(qemu-system-x86_64 -machine "q35,sata=off,smbus=off" -device vmgenid)
+	# QEMU runs "rep movsb" a byte at a time.
+	emulated_cpu=max,la57=off,erms=off,fsrm=off
+	serial=ttyS0 append=" no_timer_check$append"
+}
+
+# Between them, the kernels meet a CPU with signed pointers and 52-bit tables, and one without.
+machine_arm64()
+{
+	qemu=(qemu-system-aarch64 -machine "virt,gic-version=3")
+	emulated_cpu=max,pauth-impdef=on,sve=off,sme=off
+	[[ $kernel != arm64 ]] || emulated_cpu=cortex-a72
+	# Nothing would reseed the random numbers of a resumed kernel.
+	serial=ttyAMA0 cold=1
 }
 
 # The hardware: all that a saved boot depends on.
 machine_describe()
 {
-	local name
+	local name serial emulated_cpu
 
-	qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -smp "$cpus" -m "$memory")
-	# The default machine routes interrupts by an ACPI loop that takes KASAN two minutes.
-	qemu+=(-machine "q35,sata=off,smbus=off")
+	"machine_$arch"
+	qemu+=(-nodefaults -display none -no-reboot -smp "$cpus" -m "$memory")
 	machine_choose_accelerator
-	append="console=ttyS0 loglevel=5 panic=-1 oops=panic printk.time=1 no_timer_check$append"
-	# vmgenid makes a resumed kernel reseed its random numbers.
+	append="console=$serial loglevel=5 panic=-1 oops=panic printk.time=1$append"
 	qemu+=(-kernel "$kernel_dir/vmlinuz" -append "cryptomgr.notests $append"
-		-serial chardev:console -device vmgenid -device "virtio-serial-pci,max_ports=5")
+		-serial chardev:console -device "virtio-serial-pci,max_ports=5")
 	for name in root share work; do
 		qemu+=(-device "virtio-9p-pci,fsdev=$name,mount_tag=$name")
 	done

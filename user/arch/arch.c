@@ -5,9 +5,9 @@
 
 #include "arch/arch.h"
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_arm64;
 
-static const struct arch *const arches[] = { &arch_x86_64, NULL };
+static const struct arch *const arches[] = { &arch_x86_64, &arch_arm64, NULL };
 
 const struct arch *arch_named(const char *name)
 {

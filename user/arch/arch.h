@@ -8,10 +8,7 @@
  *  1. Make a folder beside x86/, and fill in every member of a struct arch there.
  *  2. Add that structure to the list in arch.c, and its name to ARCH_KNOWN.
  *  3. Raise INSN_MAX_LEN or SITE_FORM_MAX if they are too small for it.
- *  4. If a return address can be in a register, add that to struct frame, and print it in
- *     print/resolution.c.
- *  5. Check that its branches can reach across the layout that elf/image.c gives a module.
- *  6. Test it as selftests/unit/arch/ and selftests/unit/check/ test x86.
+ *  4. Test it as selftests/unit/arch/ and selftests/unit/check/ test the others.
  */
 #ifndef KTEXT_ARCH_ARCH_H
 #define KTEXT_ARCH_ARCH_H
@@ -74,6 +71,8 @@ struct frame {
 	int32_t offset; /* the nearest return address is at base + offset */
 	const char *fp_register; /* holds the caller's frame pointer, or NULL if that is saved */
 	int32_t fp_offset; /* a saved frame pointer is at base + fp_offset */
+	const char *ra_register; /* if set, it holds the return address, and offset is unused */
+	bool is_signed; /* the return address has a pointer authentication code, if the CPU has those */
 };
 
 /* The values of "base" and "method" in JSON. */
@@ -185,6 +184,10 @@ struct arch {
 
 	uint16_t elf_machine;
 	uint64_t link_text; /* where vmlinux links _text in the usual configuration */
+	/* The size of the pointer that ftrace keeps just before each function, if it does. */
+	uint32_t prefix_size;
+	/* Whether the module loader fills that section with stubs, which have no symbols. Optional. */
+	bool (*holds_stubs)(const char *section);
 	/*
 	 * Whether @data is a kernel as a boot loader takes it. If so, *@payload is the compressed file
 	 * within it, or is empty if @data is the kernel's memory itself, from _text on.
@@ -200,7 +203,7 @@ struct arch {
 };
 
 /* The architectures that this ktextctl knows, in words for a message. */
-#define ARCH_KNOWN "x86-64"
+#define ARCH_KNOWN "x86-64 or arm64"
 
 /* These return NULL if none fits. A history that names no architecture is from x86-64. */
 const struct arch *arch_named(const char *name);

@@ -138,7 +138,8 @@ static int check_boot(const struct examination *e)
 	    !names_kernel(oops->cpu_line, info))
 		return refuse(oops, "it names another kernel");
 	if (oops->text_offset != UNKNOWN && layout->sections.nr &&
-	    (layout->sections.items->addr - e->replay->map->arch->link_text) != oops->text_offset)
+	    (layout->sections.items->addr - addrmap_link_address(e->replay->map)) !=
+		    oops->text_offset)
 		return refuse(oops, "its kernel was loaded at another address");
 	if (oops->last_op != UNKNOWN && store_op(e->replay->store, oops->last_op, &op) > 0 &&
 	    op.time_ns / PRINTED_NS != oops->last_op_ns / PRINTED_NS)

@@ -163,6 +163,10 @@ static void take_frame(struct oops_reader *reader, const struct addr_spec *spec,
 	struct oops *oops = &reader->oops;
 	bool in_user_space = is_pc && !*spec->name && (int64_t)spec->offset > 0 && reader->in_trace;
 
+	/* arm64 begins its trace with the program counter, which is no return address. */
+	if (reader->in_trace && !oops->nr_frames && oops->has_place && *text != '?' &&
+	    spec->offset == oops->place.offset && !strcmp(spec->name, oops->place.name))
+		return;
 	if (is_pc && !reader->has_pc && !reader->traced && !oops->has_place) {
 		oops->has_place = reader->code_is_next = true;
 		oops->place = *spec;

@@ -43,12 +43,10 @@ static void key_json(const struct site_table *table, const struct site_key *key)
 
 	json_begin(&json, key->call ? "static_call" : "static_key");
 	json_string(&json, "name", key->name);
-	if (key->call) {
+	if (key->call)
 		json_string(&json, "target", key->target);
-		json_string(&json, "default_target", key->default_target);
-	} else {
+	else
 		json_answer(&json, "enabled", key->enabled);
-	}
 	json_uint(&json, "sites", key->nr_patched);
 	json_uint(&json, "init_sites", key->nr_init);
 	if (!key->call) {
@@ -60,6 +58,8 @@ static void key_json(const struct site_table *table, const struct site_key *key)
 	json_addr(&json, "addr", site_table_addr(table, key->addr));
 	json_string(&json, "symbol", key->symbol);
 	json_string(&json, "module", key->module);
+	if (key->call)
+		json_string(&json, "default_target", key->default_target);
 	json_end(&json);
 }
 

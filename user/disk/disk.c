@@ -53,12 +53,7 @@ static uint64_t find_symbol(struct boot_kernel *kernel, const char *name)
 
 static uint64_t find_fact(struct boot_kernel *kernel, const char *name, uint32_t index)
 {
-	const struct symbols *facts = &disk_of(kernel)->symbols->facts;
-
-	for (size_t i = 0; i < facts->nr; i++)
-		if (facts->items[i].size == index && !strcmp(facts->items[i].name, name))
-			return facts->items[i].addr;
-	return UNKNOWN;
+	return symtab_fact(disk_of(kernel)->symbols, name, index);
 }
 
 static const struct copy *copy_of(struct disk *disk, const struct region *region)

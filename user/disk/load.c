@@ -182,9 +182,9 @@ int load_vmlinux(struct loader *loader, const struct elf_file *file, struct boot
 		move.linked = place_sections(file, object, start);
 	} else {
 		place_image(file, object, tab, start);
-		move.linked = object->kernel->fact(object->kernel, "link_address", 0);
+		move.linked = addrmap_link_address(loader->map);
 	}
-	if (!move.linked || move.linked == UNKNOWN)
+	if (!move.linked)
 		return elf_damaged(file, "it holds no kernel");
 	begin_patching(object, original);
 	move.offset = start - move.linked;

@@ -140,7 +140,7 @@ static int read_symbols(struct elf_image *image)
 		symbol->code = section && section->code;
 
 		if (ELF64_ST_TYPE(sym.st_info) == STT_SECTION ||
-		    ELF64_ST_TYPE(sym.st_info) == STT_FILE ||
+		    ELF64_ST_TYPE(sym.st_info) == STT_FILE || *symbol->name == '$' ||
 		    strnlen(symbol->name, NAME_LEN_MAX + 1) > NAME_LEN_MAX) {
 			symbol->name = "";
 		} else if (i && file->relocatable &&

@@ -30,6 +30,20 @@ static void add_symbol(struct elf_code *code, const char *name, uint64_t addr, u
 	free(escaped);
 }
 
+static void add_stubs(struct elf_code *code, struct addrmap *map, const struct region *region)
+{
+	const struct symbols *sections =
+		&addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT)->sections;
+
+	for (size_t i = 0; i < sections->nr; i++) {
+		struct location stubs;
+
+		location_within(map, region, sections->items[i].addr, &stubs);
+		if (stubs.symbol == sections->items[i].name)
+			add_symbol(code, stubs.symbol, stubs.start, stubs.size);
+	}
+}
+
 /* vmlinux gets those of its data too, which "perf mem" and "perf lock" show. */
 static void add_symbols(struct elf_code *code, const struct exporter *exporter,
 			const struct region *region)
@@ -60,6 +74,7 @@ static void add_symbols(struct elf_code *code, const struct exporter *exporter,
 		else if (!symbol->text)
 			add_symbol(code, symbol->name, symbol->addr, symbol->size);
 	}
+	add_stubs(code, exporter->replay->map, region);
 }
 
 /* Makes the folders that lead to @path. */

@@ -73,7 +73,10 @@ static bool marker_touches(const struct region *marker, struct question question
 	unsigned int spoils = ASKS_OWNERS |
 			      (marker->kind == KTEXT_REGION_OTHER ? ASKS_MAPPINGS : 0);
 
-	return (question.asks & spoils) && span_clip(&question.addr, marker->addr, marker->size) &&
+	/* The largest size stands for any that is larger. */
+	return (question.asks & spoils) &&
+	       (marker->size == UINT32_MAX ||
+		span_clip(&question.addr, marker->addr, marker->size)) &&
 	       span_meets(region_seqs(marker), question.seq) &&
 	       span_meets(region_times(marker), question.time);
 }

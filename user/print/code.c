@@ -47,6 +47,16 @@ void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq
 	arch_format_all(map->arch, out, addr, bytes, size, name_target, &namer);
 }
 
+void code_format_pointer(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
+			 const uint8_t *bytes)
+{
+	int len = sprintf(out, ".quad ");
+
+	if (!name_target(&(struct namer){ map, seq }, load64(bytes), out + len,
+			 INSN_TEXT_SIZE - len))
+		sprintf(out + len, "0x%" PRIx64, load64(bytes));
+}
+
 void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 		 const struct excerpt *text, size_t start, size_t end)
 {

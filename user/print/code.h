@@ -10,9 +10,12 @@
 /* Formats all the instructions in @size @bytes at @addr, with targets named as at @seq. */
 void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
 		     const uint8_t *bytes, size_t size);
+/* Formats the pointer in @bytes as data. */
+void code_format_pointer(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
+			 const uint8_t *bytes);
 /*
- * Does the same for bytes @start to @end - 1 of @text. What follows a jump or a trap there
- * is the tail of an instruction that was overwritten, and is left out.
+ * Does as code_format_all() for bytes @start to @end - 1 of @text. What follows a jump or
+ * a trap there is the tail of an instruction that was overwritten, and is left out.
  */
 void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 		 const struct excerpt *text, size_t start, size_t end);

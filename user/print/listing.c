@@ -355,6 +355,7 @@ static int change_print(const struct change *change, const struct location *loca
 static int list_batch(const struct batch *batch, void *arg)
 {
 	const struct listing *listing = arg;
+	struct addrmap *map = listing->selection->map;
 	int err = 0;
 
 	for (size_t i = 0; i < batch->nr && !err; i++) {
@@ -363,10 +364,14 @@ static int list_batch(const struct batch *batch, void *arg)
 		struct location location;
 
 		if (listing->matching &&
-		    !filter_matches_change(listing->selection->filter, listing->selection->map,
-					   change, batch->seq))
+		    !filter_matches_change(listing->selection->filter, map, change, batch->seq))
 			continue;
-		if (change->len && change->len <= SITE_MAX) {
+		location_of_change(map, change->addr, change->len, batch->seq, &location);
+		if (location.symbol && location.addr < location.start) {
+			text = &buffers;
+			code_format_pointer(text->old, map, batch->seq, change->old);
+			code_format_pointer(text->new, map, batch->seq, change->new);
+		} else if (change->len && change->len <= SITE_MAX) {
 			text = &buffers;
 			err = format_side(listing, batch->seq, change, change->old, text->old);
 			if (!err)
@@ -375,7 +380,6 @@ static int list_batch(const struct batch *batch, void *arg)
 			if (err)
 				break;
 		}
-		location_find(listing->selection->map, change->addr, batch->seq, &location);
 		err = listing->json ? change_json(batch, change, &location, text) :
 				      change_print(change, &location, text);
 	}

@@ -101,8 +101,11 @@ static void put_frame(struct line *line, const struct frame *frame)
 	put(line, "  frame=");
 	put(line, frame_phase_name(frame->phase));
 	put(line, " ra=");
-	put(line, frame_base_name(frame->base));
-	put_offset(line, frame->offset);
+	put(line, frame->ra_register ?: frame_base_name(frame->base));
+	if (!frame->ra_register)
+		put_offset(line, frame->offset);
+	if (frame->is_signed)
+		put(line, ",signed");
 	put(line, " fp=");
 	put(line, frame->fp_register ?: frame_base_name(frame->base));
 	if (!frame->fp_register)
@@ -152,12 +155,17 @@ static void frame_json(struct json *json, const struct frame *frame)
 {
 	json_object_begin(json, "frame");
 	json_string(json, "base", frame_base_name(frame->base));
-	json_int(json, "offset", frame->offset);
+	if (frame->ra_register)
+		json_null(json, "offset");
+	else
+		json_int(json, "offset", frame->offset);
 	if (frame->fp_register)
 		json_null(json, "fp_offset");
 	else
 		json_int(json, "fp_offset", frame->fp_offset);
 	json_string(json, "method", frame_phase_name(frame->phase));
+	json_string(json, "register", frame->ra_register);
+	json_bool(json, "signed", frame->is_signed);
 	json_object_end(json);
 }
 

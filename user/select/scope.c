@@ -115,8 +115,8 @@ bool scope_has_change(const struct scope *scope, struct addrmap *map, const stru
 		return overlaps(scope, change->addr, change->len);
 	if (scope->module)
 		return region_in_module(addrmap_owner(map, change->addr, seq), scope->module);
-	if (!location_find(map, change->addr, seq, &location) || !location.symbol ||
-	    !symbol_matches(scope->glob ?: scope->first.name, location.symbol))
+	if (!location_of_change(map, change->addr, change->len, seq, &location) ||
+	    !location.symbol || !symbol_matches(scope->glob ?: scope->first.name, location.symbol))
 		return false;
 	return scope->glob || ((!scope->first.module[0] ||
 				region_in_module(location.region, scope->first.module)) &&
@@ -204,9 +204,12 @@ static void add_range(struct span_set *ranges, uint64_t addr, uint64_t size)
 	span_set_add(ranges, (struct span){ addr, addr + size - 1 });
 }
 
-static int add_symbol(void *ranges, const struct location *location)
+static int add_symbol(void *arg, const struct location *location)
 {
-	add_range(ranges, location->start, location->size ?: 1);
+	struct search *search = arg;
+	uint32_t prefix = search->map->arch->prefix_size;
+
+	add_range(&search->ranges, location->start - prefix, prefix + (location->size ?: 1));
 	return 0;
 }
 
@@ -284,7 +287,7 @@ int scope_search(struct scope *scope, struct replay *replay)
 	if (is_numeric(scope))
 		span_set_add(&search.ranges, (struct span){ scope->first.offset, scope->last });
 	else if (!scope->module)
-		err = location_each_matching(map, name, ANY_POSITION, add_symbol, &search.ranges);
+		err = location_each_matching(map, name, ANY_POSITION, add_symbol, &search);
 	if (err >= 0 && !search.ranges.nr && !map->error)
 		msg_warn("no %s in this history matches '%s'", scope->module ? "module" : "symbol",
 			 name);

@@ -222,12 +222,14 @@ static int parse_record(struct attrs nest, struct record *record)
 		[KTEXT_A_RECORD_COUNT] = RULE(record, count),
 		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
 		[KTEXT_A_RECORD_WHAT] = RULE(record, what),
+		[KTEXT_A_RECORD_FILL_WORD] = RULE(record, fill),
 	};
 
 	memset(record, 0, offsetof(struct record, seq));
 	record->time_ns = record->op_id = record->image = UNKNOWN;
 	if (attrs_fill(nest, rules, record) || record->time_ns == UNKNOWN ||
-	    (record->fill.next && attrs_size(record->fill) != 1))
+	    (record->fill.next && attrs_size(record->fill) != 1 &&
+	     attrs_size(record->fill) != sizeof(uint32_t)))
 		return -EBADMSG;
 
 	switch (record->type) {

@@ -67,7 +67,7 @@ struct record {
 	uint64_t object;
 	uint64_t count;
 	uint32_t what; /* enum ktext_missed */
-	struct attrs fill; /* one byte */
+	struct attrs fill; /* a byte or a word */
 	struct attrs op_nest, region_nest, attachment_nest, packed;
 
 	/* What is above is cleared for each record, but for one of changes. */

@@ -112,8 +112,10 @@ int interrupts_parse(FILE *file, struct interrupts *interrupts)
 		while (getline(&line, &line_room, file) > 0) {
 			char *row = line + strspn(line, " ");
 
-			if (!strncmp(row, "CAL:", 4)) {
-				err = parse_row(headings, row + 4, interrupts);
+			/* Each architecture has a label of its own for it. */
+			if (strchr(row, ':') && (!strncmp(row, "CAL:", 4) ||
+						 strstr(row, "  Function call interrupts"))) {
+				err = parse_row(headings, strchr(row, ':') + 1, interrupts);
 				break;
 			}
 		}

@@ -28,6 +28,17 @@ static int fetch(struct stream *stream, const struct record *record, void **byte
 	return err == -ESTALE ? 0 : err;
 }
 
+static void *repeat(struct attrs fill, size_t size)
+{
+	size_t len = attrs_size(fill);
+	char *bytes = xmalloc(size + len);
+
+	memcpy(bytes, fill.next, len);
+	for (; len < size; len *= 2)
+		memcpy(bytes + len, bytes, MIN(len, size - len));
+	return bytes;
+}
+
 static int deliver_region(struct stream *stream, struct record *record)
 {
 	bool birth = record->type == KTEXT_RECORD_BIRTH, death = record->type == KTEXT_RECORD_DEATH;
@@ -50,7 +61,7 @@ static int deliver_region(struct stream *stream, struct record *record)
 
 	/* Fetched first, so that a failure leaves the whole record undelivered. */
 	if (has_image && record->fill.next)
-		bytes = memset(xmalloc(region->map_size), *record->fill.next, region->map_size);
+		bytes = repeat(record->fill, region->map_size);
 	else if (has_image && record->image_size == region->map_size)
 		err = fetch(stream, record, &bytes);
 	if (!err && sink->region)

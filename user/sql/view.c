@@ -106,7 +106,7 @@ static int read_change(struct rows *rows, struct row *row)
 		change.old = rows->pool.data + kept.offset;
 		change.new = change.old + kept.len;
 		if (rows->columns & CHANGE_LOCATION)
-			location_find(map, kept.addr, kept.seq, &location);
+			location_of_change(map, kept.addr, kept.len, kept.seq, &location);
 		rows->source->lacks_symbols |= addrmap_lacks_symbols(map, location.region);
 		ret = map->error;
 	}

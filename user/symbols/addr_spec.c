@@ -179,8 +179,8 @@ static bool has_size(struct addrmap *map, const struct location *start, uint64_t
 
 	if (start->size == size)
 		return true;
-	location_within(map, start->region, start->addr + size - 1, &last);
-	location_within(map, start->region, start->addr + size, &next);
+	location_by_symbol(map, start->region, start->addr + size - 1, &last);
+	location_by_symbol(map, start->region, start->addr + size, &next);
 	return last.symbol && last.start == start->addr &&
 	       (!next.symbol || next.start != start->addr);
 }

@@ -209,3 +209,11 @@ const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t 
 	addrmap_each_at(map, (struct span){ addr, addr }, seq, consider, &search);
 	return search.best;
 }
+
+uint64_t addrmap_link_address(struct addrmap *map)
+{
+	uint64_t told = symtab_fact(addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT),
+				    "link_address", 0);
+
+	return told == UNKNOWN ? map->arch->link_text : told;
+}

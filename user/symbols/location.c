@@ -34,8 +34,8 @@ static void set_symbol(struct location *location, const struct symbol *symbol)
 	location->size = symbol->size ? MIN(symbol->size, room) : room;
 }
 
-void location_within(struct addrmap *map, const struct region *region, uint64_t addr,
-		     struct location *location)
+void location_by_symbol(struct addrmap *map, const struct region *region, uint64_t addr,
+			struct location *location)
 {
 	const struct symbol *symbol;
 
@@ -52,10 +52,46 @@ void location_within(struct addrmap *map, const struct region *region, uint64_t 
 	}
 }
 
+static void name_stubs(struct addrmap *map, struct location *location)
+{
+	const struct region *region = location->region;
+	const struct symtab *tab = addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT);
+	const struct symbol *section = symtab_section_at(tab, location->addr);
+
+	if (!section || !region_holds(region, section->addr) ||
+	    !map->arch->holds_stubs(section->name))
+		return;
+	set_symbol(location, section);
+	for (size_t i = 0; i < tab->sections.nr; i++)
+		if (tab->sections.items[i].addr > section->addr)
+			location->size = MIN(location->size,
+					     tab->sections.items[i].addr - section->addr);
+}
+
+void location_within(struct addrmap *map, const struct region *region, uint64_t addr,
+		     struct location *location)
+{
+	location_by_symbol(map, region, addr, location);
+	if (location->module && region->object && map->arch->holds_stubs &&
+	    region_holds(region, addr))
+		name_stubs(map, location);
+}
+
 bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)
 {
 	location_within(map, addrmap_owner(map, addr, seq), addr, location);
 	return location->region;
+}
+
+bool location_of_change(struct addrmap *map, uint64_t addr, uint32_t len, uint64_t seq,
+			struct location *location)
+{
+	if (len && len == map->arch->prefix_size && location_find(map, addr + len, seq, location) &&
+	    location->region->object && location->symbol && location->start == addr + len) {
+		location->addr = addr;
+		return true;
+	}
+	return location_find(map, addr, seq, location);
 }
 
 bool location_is_vacant(const struct location *location)
@@ -84,7 +120,9 @@ bool location_find_init(struct addrmap *map, struct location *location)
 /* This avoids printf(), which would take most of the time of resolving a sample. */
 const char *location_text(const struct location *location, char buf[LOCATION_TEXT_MAX])
 {
-	uint64_t offset = location->addr - location->start;
+	bool before = location->addr < location->start;
+	uint64_t offset = before ? location->start - location->addr :
+				   location->addr - location->start;
 	char *at;
 
 	if (!location->symbol)
@@ -92,7 +130,8 @@ const char *location_text(const struct location *location, char buf[LOCATION_TEX
 	at = mempcpy(buf, location->symbol,
 		     strnlen(location->symbol, LOCATION_TEXT_MAX - sizeof("+0x0123456789abcdef")));
 	if (offset)
-		at = text_hex_digits(stpcpy(at, "+0x"), offset, (67 - __builtin_clzll(offset)) / 4);
+		at = text_hex_digits(stpcpy(at, before ? "-0x" : "+0x"), offset,
+				     (67 - __builtin_clzll(offset)) / 4);
 	*at = '\0';
 	return buf;
 }
@@ -123,7 +162,7 @@ void location_in_file(struct addrmap *map, const struct location *location,
 		return;
 	file->section = section->name;
 	file->offset = location->addr - section->addr;
-	file->addr = (vmlinux ? map->arch->link_text : 0) + file->offset;
+	file->addr = (vmlinux ? addrmap_link_address(map) : 0) + file->offset;
 }
 
 bool module_name_equal(const char *a, const char *b)

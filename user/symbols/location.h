@@ -23,6 +23,15 @@ bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct loca
 /* The same for an owner that is known already, or for NULL. */
 void location_within(struct addrmap *map, const struct region *region, uint64_t addr,
 		     struct location *location);
+/*
+ * Those two name a module's stubs after their section, as in ".plt+0xc". This does as the
+ * kernel does, and takes them for part of the function before.
+ */
+void location_by_symbol(struct addrmap *map, const struct region *region, uint64_t addr,
+			struct location *location);
+/* Like location_find(), but a change to the prefix of a function is that function's. */
+bool location_of_change(struct addrmap *map, uint64_t addr, uint32_t len, uint64_t seq,
+			struct location *location);
 /* Whether no code is there: it has no owner, or only a container. */
 bool location_is_vacant(const struct location *location);
 

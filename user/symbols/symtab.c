@@ -274,3 +274,11 @@ const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr)
 	}
 	return best && (!best->sized || addr - best->addr < best->size) ? best : NULL;
 }
+
+uint64_t symtab_fact(const struct symtab *tab, const char *name, uint32_t index)
+{
+	for (size_t i = 0; i < tab->facts.nr; i++)
+		if (tab->facts.items[i].size == index && !strcmp(tab->facts.items[i].name, name))
+			return tab->facts.items[i].addr;
+	return UNKNOWN;
+}

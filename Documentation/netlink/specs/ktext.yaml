@@ -535,6 +535,10 @@ attribute-sets:
         name: what
         type: u32
         enum: missed
+      -
+        name: fill-word
+        type: u32
+        doc: In place of fill, the value of every word of the mapping.
   -
     name: op
     name-prefix: ktext-a-op-

@@ -167,6 +167,7 @@ enum {
 	KTEXT_A_RECORD_COUNT, /* u64 */
 	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
 	KTEXT_A_RECORD_WHAT, /* u32, enum ktext_missed */
+	KTEXT_A_RECORD_FILL_WORD, /* u32, in place of FILL: the value of every word */
 
 	__KTEXT_A_RECORD_MAX,
 	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1

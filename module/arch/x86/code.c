@@ -15,11 +15,14 @@ static const char *const boot_variables[] = { "x86_return_thunk", "uniproc_patch
 
 const struct ktext_arch ktext_arch = {
 	.name = "x86_64",
-	.filler = INT3_INSN_OPCODE,
+	.filler = INT3_INSN_OPCODE * 0x01010101U,
+	.insn_align = 1,
 	.ftrace_offset = ENDBR_INSN_SIZE,
+	.landing_size = ENDBR_INSN_SIZE,
 	.boot_variables = boot_variables,
 	/* A slot has one instruction and a jump, while a detour saves every register. */
 	.slot_max = MAX_INSN_SIZE,
+	.sees_flush = true,
 };
 
 struct ktext_x86_imports ktext_x86 __ro_after_init;

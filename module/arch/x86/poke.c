@@ -232,6 +232,16 @@ static void core_syncing(struct ftrace_regs *regs)
 		ktext_op_lasted(op);
 }
 
+/* text_mutex is all that it takes. */
+unsigned long ktext_arch_hold_writes(void)
+{
+	return 0;
+}
+
+void ktext_arch_release_writes(unsigned long flags)
+{
+}
+
 void ktext_arch_peek_batch(struct ktext_batch *batch)
 {
 	unsigned int reported = READ_ONCE(nr_reported);

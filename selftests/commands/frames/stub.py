@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""As much of gdb's remote protocol as it takes to step one x86-64 CPU in QEMU."""
+"""As much of gdb's remote protocol as it takes to step one CPU in QEMU."""
 
 import socket
 import struct
@@ -10,10 +10,12 @@ class Registers(NamedTuple):
     fp: int
     sp: int
     pc: int
+    general: tuple[int, ...] = ()
 
 
 class Stub:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, arm64: bool = False) -> None:
+        self.arm64 = arm64
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(600)
         self.socket.connect(path)
@@ -39,6 +41,9 @@ class Stub:
         return reply
 
     def registers(self) -> Registers:
+        if self.arm64:
+            values = struct.unpack_from("<33Q", bytes.fromhex(self.ask("g")[:33 * 16]))
+            return Registers(fp=values[29], sp=values[31], pc=values[32], general=values)
         values = struct.unpack_from("<17Q", bytes.fromhex(self.ask("g")[:17 * 16]))
         return Registers(fp=values[6], sp=values[7], pc=values[16])
 

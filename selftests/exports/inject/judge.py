@@ -39,7 +39,19 @@ def module_functions():
             yield module, start, start + int(size, 16), symbol
 
 
+def module_stubs():
+    """arm64's, each as its start, its end and its section. ftrace has two, of 12 bytes."""
+    sections = sorted((int(base, 16), section) for section, base in
+                      re.findall(r"(?m)/sections/(.*):(.*)$", (folder / "sections").read_text()))
+    for (start, section), (end, _) in zip(sections, sections[1:]):
+        if section == ".plt":
+            yield start, end, section
+        elif section == ".text.ftrace_trampoline":
+            yield start, min(end, start + 24), section
+
+
 functions = list(module_functions())
+stubs = list(module_stubs())
 lasting = read_kallsyms(folder / "kallsyms")
 bpf = read_kallsyms(folder / f"{name}.bpf")
 starts = sorted(lasting)
@@ -63,6 +75,9 @@ def truth(comm, pid, addr):
     for module, start, end, symbol in functions:
         if comm == module and start <= addr < end:
             return module, {symbol}
+    for start, end, section in stubs:
+        if start <= addr < end:
+            return "stubs", {section}
     # kallsyms has one name for all of ftrace's trampolines. ktext's own are told apart.
     if "ftrace_trampoline" in names and addr - at < PAGE:
         return "ftrace", names | {f"ktext_tramp_{job}" for job in ("text_poke", "cause")}

@@ -19,7 +19,8 @@ def perf_has_code(recording, perf):
     """The last region of each kind to be born has its bytes, as dis gives them."""
     records = perf_records(perf, recording.perf)
     regions = [r for r in recording.ask("regions") if r["type"] == "region" and r["born_ns"]]
-    for kind in ("bpf", "module", "ftrace"):
+    is_arm64 = recording.ask("status")[0]["arch"] == "arm64"
+    for kind in ("bpf", "module", "kprobe" if is_arm64 else "ftrace"):
         region = max((r for r in regions if r["kind"] == kind), key=lambda r: r["born_ns"])
         code = subprocess.check_output(
             ["ktextctl", "dis", "-i", recording.path, "--raw", "--len", str(region["size"]),
@@ -38,7 +39,7 @@ def pprof_names(boots, recordings):
         flips.append({stack: count for stack, count in stacks.items() if stack[0] == FLIP})
     equal(flips[0], flips[1])
     stack, = flips[0]
-    assert "sysctl_schedstats" in stack and "do_syscall_64" in stack, stack
+    assert "sysctl_schedstats" in stack and "ksys_write" in stack, stack
 
 
 def pprof_module_mapping(boot, recording):

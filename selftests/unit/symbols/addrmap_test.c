@@ -106,6 +106,61 @@ static void damaged_entries_are_refused_and_repeats_merged(void **state)
 	addrmap_free(map);
 }
 
+static void add_section(struct addrmap *map, const char *name, uint64_t addr)
+{
+	struct ktext_name *entry = xcalloc(1, 24);
+
+	*entry = (struct ktext_name){ { 24, KTEXT_ENTRY_SECTION, 0 }, 0, addr };
+	memcpy(entry->name, name, strnlen(name, 7));
+	assert_int_equal(addrmap_add_table(map, &(struct table){ 1, 0, entry, 24 }), 0);
+	free(entry);
+}
+
+static void stubs_are_named_after_their_section(void **state)
+{
+	struct addrmap *map = addrmap_new(arch_named("arm64"), NULL, NULL);
+	char text[LOCATION_TEXT_MAX];
+	struct location location;
+	struct addr_spec spec;
+
+	add(map, region(1, BASE, 0x100, 10, UNKNOWN));
+	assert_int_equal(add_entry(map, 1, 24, "func"), 0);
+	add_section(map, ".text", BASE);
+	add_section(map, ".other", BASE + 0x80);
+	add_section(map, ".plt", BASE + 0x40);
+	location_find(map, BASE + 0x4c, 11, &location);
+	assert_string_equal(location_text(&location, text), ".plt+0xc");
+	assert_int_equal(location.size, 0x40);
+	location_find(map, BASE + 0x3c, 11, &location);
+	assert_string_equal(location_text(&location, text), "func+0x3c");
+
+	/* The size that an oops gives a module's last function takes in the stubs. */
+	location_find(map, BASE, 11, &location);
+	location.size = 0x40;
+	assert_null(addr_parse("func+0x4/0x100 [mod]", &spec));
+	assert_true(addr_fits(map, &spec, &location));
+	assert_null(addr_parse("func+0x4/0x48 [mod]", &spec));
+	assert_false(addr_fits(map, &spec, &location));
+	addrmap_free(map);
+}
+
+static void a_prefix_belongs_to_the_function_after_it(void **state)
+{
+	struct addrmap *map = addrmap_new(arch_named("arm64"), NULL, NULL);
+	char text[LOCATION_TEXT_MAX];
+	struct location location;
+
+	add(map, region(1, BASE - 0x40, 0x100, 10, UNKNOWN));
+	assert_int_equal(add_entry(map, 1, 24, "func"), 0);
+	location_of_change(map, BASE - 8, 8, 11, &location);
+	assert_string_equal(location_text(&location, text), "func-0x8");
+	location_of_change(map, BASE - 4, 4, 11, &location);
+	assert_null(location.symbol);
+	location_of_change(map, BASE + 8, 8, 11, &location);
+	assert_string_equal(location_text(&location, text), "func+0x8");
+	addrmap_free(map);
+}
+
 static void the_index_agrees_with_a_plain_search(void **state)
 {
 	struct addrmap *map = addrmap_new(arch_named(NULL), NULL, NULL);
@@ -179,6 +234,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(tables_load_once_and_go_with_their_regions),
 		cmocka_unit_test(damaged_entries_are_refused_and_repeats_merged),
+		cmocka_unit_test(stubs_are_named_after_their_section),
+		cmocka_unit_test(a_prefix_belongs_to_the_function_after_it),
 		cmocka_unit_test(the_index_agrees_with_a_plain_search),
 		cmocka_unit_test(addresses_are_parsed_strictly),
 		cmocka_unit_test(globs_see_through_suffixes),

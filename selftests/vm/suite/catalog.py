@@ -9,16 +9,20 @@ from functools import cache
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[3]
-HEADER = re.compile(r"(?:#|//|/?\s?\*) (runs|vm|suite|kernels|time|needs): (.*?)(?: \*/)?$")
+HEADER = re.compile(r"(?:#|//|/?\s?\*) (runs|vm|suite|kernels|arch|time|needs): (.*?)(?: \*/)?$")
 HEADER_LINES = 20
 CHOICES = {
     "runs": {"host"},
     "suite": {"capture", "long"},
-    "kernels": {"once", "6.1", "6.12", "7.2", "7", "rt", "debug", "calldepth", "its"},
+    "kernels": {"once", "6.1", "6.12", "7.2", "7", "rt", "debug", "calldepth", "its",
+                "arm64", "arm64-7", "arm64-16k"},
+    "arch": {"amd64", "arm64"},
     "needs": {"source", "perf", "ownperf", "vmlinux", "debuginfo"},
 }
 # These are 6.12 again, and differ only in what the module gets to see.
 MITIGATED = ("calldepth", "its")
+# The named kernels, but for the default one.
+OTHERS = CHOICES["kernels"] - {"6.12"}
 
 
 class UsageError(Exception):
@@ -60,8 +64,13 @@ class Test:
     def uses_kernel(self) -> bool:
         return self.name not in ("unit", "fuzz")
 
-    def runs_on(self, kernel: str) -> bool:
-        if kernel in MITIGATED and not self.asks("kernels"):
+    def runs_on(self, kernel: str, arch: str) -> bool:
+        if self.asks("arch"):
+            if arch not in self.asks("arch"):
+                return False
+        elif arch == "arm64" and self.uses_kernel:
+            return "capture" in self.asks("suite") or kernel in self.asks("kernels")
+        if kernel in MITIGATED and self.uses_kernel and self.asks("kernels") in ([], ["once"]):
             return "capture" in self.asks("suite")
         return self.asks("kernels") in ([], ["once"]) or kernel in self.asks("kernels")
 
@@ -118,16 +127,18 @@ def find_tests(root: Path) -> list[Test]:
     return tests
 
 
-def select(tests: list[Test], plans: list[tuple[str, str]], names: list[str],
+def select(tests: list[Test], plans: list[tuple[str, str, str]], names: list[str],
            long: bool) -> list[tuple[str, Test]]:
-    """Pair tests with kernels. Each plan is a kernel and a suite, "" for all."""
+    """Pair tests with kernels. Each plan is a kernel, its architecture and a suite, "" for all."""
     known = {test.name for test in tests}
     wanted = {re.sub(r"_test(\.sh|\.c)?$", "", Path(name).name) for name in names}
     if unknown := wanted - known:
         raise UsageError(f"no test is called {', '.join(sorted(unknown))}; "
                          f"there are: {' '.join(sorted(known))}")
     chosen = []
-    for index, (kernel, suite) in enumerate(plans):
+    for index, (kernel, arch, suite) in enumerate(plans):
+        # So the long runs of one kernel at a time add up to the run of them all.
+        has_once = not index and (not long or wanted or kernel not in OTHERS)
         for test in tests:
             if wanted and test.name not in wanted:
                 continue
@@ -135,7 +146,7 @@ def select(tests: list[Test], plans: list[tuple[str, str]], names: list[str],
                 continue
             if suite and suite not in test.asks("suite"):
                 continue
-            if test.runs_on(kernel) and not (index and "once" in test.asks("kernels")):
+            if test.runs_on(kernel, arch) and (has_once or "once" not in test.asks("kernels")):
                 chosen.append((kernel, test))
     if not chosen:
         raise UsageError("none of those tests runs on that kernel")

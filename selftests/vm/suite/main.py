@@ -60,6 +60,11 @@ def build(chosen: list[tuple[str, Test]], kernels: dict[str, str]) -> None:
         steps.append(pool.submit(make, "selftests", f"PROGRAMS={' '.join(programs)}"))
         for step in steps:
             step.result()
+    for kernel in used:
+        if kernel_tool("foreign", kernel):
+            wanted = {test.program for name, test in chosen if kernels[name] == kernel}
+            make("cross-ktextctl", "cross-selftests", f"KERNEL={kernel}",
+                 f"PROGRAMS={' '.join(wanted)}")
 
 
 def environment(name: str, kernel: str, tests: list[Test]) -> dict[str, str]:
@@ -110,7 +115,7 @@ def main() -> int:
         for kernel in wanted:
             name = kernel_tool("name", kernel)
             kernels[name] = str(Path(kernel).resolve()) if name.startswith("tree-") else name
-            plans.append((name, suite))
+            plans.append((name, kernel_tool("arch", kernel), suite))
     chosen = select(find_tests(args.root or TOP / "selftests"), plans, args.names, args.long)
 
     start = time.monotonic()

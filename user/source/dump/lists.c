@@ -68,9 +68,9 @@ static bool add_region(struct dump *dump, struct structure item, bool in_tree)
 	struct region region = REGION_WITH_ID(number(item, at->id, 8));
 	bool mapped = number(item, at->mapped, 1);
 
-	if (start >= end || end - start > UINT32_MAX ||
-	    (in_tree && (!region.id || region.id >= DOUBT_ID || code > code_end ||
-			 code_end - code > UINT32_MAX)))
+	if (start >= end ||
+	    (in_tree && (end - start > UINT32_MAX || !region.id || region.id >= DOUBT_ID ||
+			 code > code_end || code_end - code > UINT32_MAX)))
 		return false;
 	region.kind = in_tree ? number(item, at->kind, 4) : KTEXT_REGION_OTHER;
 	region.flags = number(item, at->flags, 4);

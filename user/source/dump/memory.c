@@ -17,6 +17,7 @@
 #define KDUMP_MAGIC "KDUMP   "
 #define FLAT_MAGIC "makedumpfile"
 #define FLAT_HEADER_SIZE 4096
+#define SMALLEST_PAGE 4096
 #define FLAT_END UINT64_MAX
 /* Of the block size in makedumpfile's struct disk_dump_header. Two counts of blocks follow it. */
 #define KDUMP_SIZES_OFFSET 428
@@ -171,11 +172,23 @@ static int prepare(struct dump_file *file)
 	return fstat(file->fd, &st) || end > (uint64_t)st.st_size ? cut_short(file) : 0;
 }
 
+/* libkdumpfile would translate once for each block of the file, which may hold many pages. */
 static bool read_memory(struct memory *memory, uint64_t addr, void *to, size_t size)
 {
 	struct dump_file *file = container_of(memory, struct dump_file, memory);
 
-	return kdump_read(file->context, KDUMP_KVADDR, addr, to, &size) == KDUMP_OK;
+	for (size_t at = 0, len; at < size; at += len) {
+		addrxlat_fulladdr_t place = { addr + at, ADDRXLAT_KVADDR };
+		addrxlat_status status = addrxlat_fulladdr_conv(&place, ADDRXLAT_KPHYSADDR,
+								file->walker, file->tables);
+
+		addrxlat_ctx_clear_err(file->walker);
+		len = MIN(size - at, SMALLEST_PAGE - (addr + at) % SMALLEST_PAGE);
+		if (status != ADDRXLAT_OK || kdump_read(file->context, KDUMP_KPHYSADDR, place.addr,
+							(char *)to + at, &len) != KDUMP_OK)
+			return false;
+	}
+	return true;
 }
 
 static bool read_page_entry(struct memory *memory, uint64_t addr, uint64_t *entry)
@@ -196,6 +209,20 @@ static int unreadable(const struct dump_file *file)
 {
 	return msg_fail(-EINVAL, "cannot read the dump %s, which may be cut short: %s",
 			file->memory.path, kdump_get_err(file->context));
+}
+
+/* QEMU compresses an arm64 guest in blocks of 64 KiB, whatever the size of its pages. */
+static kdump_status set_block_size(struct dump_file *file)
+{
+	kdump_num_t shift = 0;
+	uint32_t size;
+
+	if (format_of(file->fd) != FORMAT_KDUMP ||
+	    pread(file->fd, &size, sizeof(size), KDUMP_SIZES_OFFSET) != sizeof(size))
+		return KDUMP_OK;
+	return kdump_get_number_attr(file->context, KDUMP_ATTR_PAGE_SHIFT, &shift)		?:
+		       kdump_set_number_attr(file->context, "addrxlat.force.page_shift", shift) ?:
+		       kdump_set_number_attr(file->context, KDUMP_ATTR_PAGE_SIZE, size);
 }
 
 static int start_reading(struct dump_file *file)
@@ -222,7 +249,7 @@ static int start_reading(struct dump_file *file)
 	if ((kdump_get_string_attr(file->context, KDUMP_ATTR_ARCH_NAME, &named) &&
 	     kdump_set_string_attr(file->context, KDUMP_ATTR_ARCH_NAME, arch->dump_name)) ||
 	    kdump_set_string_attr(file->context, KDUMP_ATTR_OSTYPE, "linux") ||
-	    kdump_get_addrxlat(file->context, &file->walker, &file->tables))
+	    set_block_size(file) || kdump_get_addrxlat(file->context, &file->walker, &file->tables))
 		return unreadable(file);
 	kdump_vmcoreinfo_symbol(file->context, "_stext", &text);
 	file->memory.vmcoreinfo = file->vmcoreinfo;

@@ -53,7 +53,7 @@ void dump_read_tables(struct dump *dump);
 /* Whether the mutex whose word is at @addr was held, or may have been. */
 static inline bool dump_is_locked(const struct dump *dump, uint64_t addr)
 {
-	return memory_number(dump->memory, addr, sizeof(uint64_t));
+	return addr && memory_number(dump->memory, addr, sizeof(uint64_t));
 }
 
 #endif

@@ -6,31 +6,22 @@ when the CPU is seen to execute a call, and shrinks when the stack pointer passe
 a return address.
 """
 
-import json
 import os
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
+from guest import STEP_LIMIT, Region, collect, region_at, report, resolve
 from stub import Registers, Stub
 
-STEP_LIMIT = 10_000
 RET, LEAVE, POP_RBP, JMP = 0xC3, 0xC9, 0x5D, 0xE9
 
 
 class Call(NamedTuple):
     slot: int  # where its return address is
     fp: int  # the caller's frame pointer
-
-
-class Region(NamedTuple):
-    start: int
-    size: int
-    kind: str
 
 
 @dataclass(frozen=True)
@@ -75,10 +66,6 @@ def is_call(code: bytes) -> bool:
     return code[0] == 0xE8 or (code[0] == 0xFF and code[1] >> 3 & 7 == 2)
 
 
-def region_at(regions: list[Region], addr: int) -> Region | None:
-    return next((region for region in regions if 0 <= addr - region.start < region.size), None)
-
-
 def step_through(stub: Stub, regs: Registers, regions: list[Region]) -> Iterator[Sample]:
     """From the first instruction of a function until it has returned."""
     calls = [Call(regs.sp, regs.fp)]
@@ -98,51 +85,6 @@ def step_through(stub: Stub, regs: Registers, regions: list[Region]) -> Iterator
         if not calls:
             return
     raise RuntimeError(f"no return after {STEP_LIMIT} steps")
-
-
-def kind_of(region: dict) -> str:
-    name = region["name"] or ""
-    if region["kind"] == "ftrace":
-        return "ftrace trampoline"
-    return "BPF trampoline" if name.startswith("bpf_trampoline") else "BPF program"
-
-
-def collect(share: Path) -> list[Sample]:
-    listed = map(json.loads, (share / "regions.json").read_text().splitlines())
-    regions = [Region(int(r["addr"], 16), r["size"], kind_of(r)) for r in listed
-               if r["type"] == "region" and r["kind"] in ("bpf", "ftrace")
-               and not r["container"]]
-    symbols = {name: int(addr, 16) for addr, _, name in
-               map(str.split, (share / "symbols").read_text().splitlines())}
-    end = symbols["__x64_sys_getsid"]
-
-    stub = Stub(str(share / "gdb"))
-    for addr in [*symbols.values(), *(r.start for r in regions if r.kind == "BPF program")]:
-        stub.break_at(addr)
-    (share / "go").touch()
-    samples: list[Sample] = []
-    while (regs := stub.resume()).pc != end:
-        samples.extend(step_through(stub, regs, regions))
-    stub.detach()
-    return samples
-
-
-def await_guest(pid: int, done: Callable[[], bool]) -> None:
-    while not done():
-        os.kill(pid, 0)
-        time.sleep(0.1)
-
-
-def resolve(share: Path, pid: int, samples: list[Sample]) -> list[Frame | None]:
-    op = json.loads((share / "last-op").read_text().splitlines()[-1])["id"]
-    (share / "samples").write_text("".join(f"op:{op} {s.regs.pc:#x}\n" for s in samples))
-    (share / "asked").touch()
-    await_guest(pid, (share / "answered").exists)
-    answers = [json.loads(line) for line in (share / "answers").read_text().splitlines()]
-    frames = [a["frame"] for a in answers if a["type"] == "address"]
-    if len(frames) != len(samples):
-        raise RuntimeError(f"{len(frames)} answers for {len(samples)} samples")
-    return [f and Frame(f["base"], f["offset"], f["fp_offset"], f["method"]) for f in frames]
 
 
 def judge(samples: list[Sample], frames: list[Frame | None]) -> Iterator[tuple[bool, str]]:
@@ -179,15 +121,10 @@ def judge(samples: list[Sample], frames: list[Frame | None]) -> Iterator[tuple[b
 
 
 def main() -> int:
-    share, pid = Path(sys.argv[1]), int(sys.argv[2])
-    await_guest(pid, (share / "ready").exists)
-    samples = collect(share)
-    verdicts = []
-    for passed, name in judge(samples, resolve(share, pid, samples)):
-        verdicts.append(passed)
-        print(f"{'ok' if passed else 'not ok'} {len(verdicts)} {name}")
-    print(f"1..{len(verdicts)}")
-    return 0 if all(verdicts) else 1
+    samples = collect(step_through, arm64=False)
+    frames = [Frame(f["base"], f["offset"], f["fp_offset"], f["method"]) if f else None
+              for f in resolve([sample.regs.pc for sample in samples])]
+    return report(judge(samples, frames))
 
 
 if __name__ == "__main__":

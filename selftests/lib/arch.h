@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the tests must know of the architecture that they are built for. */
+#ifndef SELFTESTS_ARCH_H
+#define SELFTESTS_ARCH_H
+
+#ifdef __aarch64__
+#define HAS_STATIC_CALLS 0
+#define HAS_KPROBES_ON_FTRACE 0
+#define ROUNDS_PER_BATCH 1
+#define SYSCALL_PREFIX "__arm64_sys_"
+#define SYSCALL_ENTRY "do_el0_svc"
+#define WRITE_HOOK "__set_fixmap"
+#define WIPE_HOOK "bpf_arch_text_invalidate"
+#define BPF_TARGET_HOOK WRITE_HOOK
+#define SYNC_HOOK "kick_all_cpus_sync"
+#define CALL_INTERRUPTS "IPI1:"
+#else
+#define HAS_STATIC_CALLS 1
+#define HAS_KPROBES_ON_FTRACE 1
+#define ROUNDS_PER_BATCH 3
+#define SYSCALL_PREFIX "__x64_sys_"
+#define SYSCALL_ENTRY "do_syscall_64"
+#define WRITE_HOOK "__text_poke"
+#define WIPE_HOOK "text_poke_set"
+#define BPF_TARGET_HOOK "perf_event_text_poke"
+#define SYNC_HOOK "do_sync_core"
+#define CALL_INTERRUPTS "CAL:"
+#endif
+
+#endif
