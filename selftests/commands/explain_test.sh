@@ -17,10 +17,12 @@ qmp()
 	python3 selftests/lib/qmp.py "$TMP/qmp" "$@"
 }
 
-# fault N FILTER: of the Nth report in $OUT. A task that dies at a trap upsets arm64's RCU.
+# fault N FILTER: of the Nth report in $OUT. On arm64, a task that dies at a trap leaves a state
+# of which RCU and the next context switch warn, and those reports are not counted.
 fault()
 {
-	jq -rs "map(select(.type == \"fault\" and (.symbol // \"\" | startswith(\"ct_\") | not)))[$1 - 1] | $2" "$OUT"
+	jq -rs "map(select(.type == \"fault\" and
+		(.symbol // \"\" | test(\"^(ct_|__switch_to)\") | not)))[$1 - 1] | $2" "$OUT"
 }
 
 # explains_all SOURCE: $OUT has what "explain -j" says of the first six reports.
