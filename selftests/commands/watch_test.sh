@@ -108,7 +108,8 @@ ended 'a closed pipe ends an idle watch' "$spawned" 2
 said 'with one message' 'pipe was closed' "$TMP/pipe.err"
 exec 3<>"$TMP/pipe"
 start pipe -j --stack --subject ktext_fixture_key
-flip 50
+# A pipe holds 16 pages.
+flip $((50 * $(getconf PAGESIZE) / 4096))
 wait_for blocked "$spawned"
 kill -TERM "$spawned"
 ended 'SIGTERM ends a watch whose reader has stalled' "$spawned" 0

@@ -55,9 +55,16 @@ static struct {
 	u8 old[PAGE_SIZE] __aligned(8);
 } write;
 
-/* For a crash: the changes that the history is holding back, and their operation. */
+/*
+ * For a crash: the sites that one operation has written since its last sync round, and those of
+ * them that the history is still holding back. Any reader of the history empties the latter.
+ */
+static struct {
+	struct ktext_op_ref op;
+	unsigned int sites;
+	unsigned long first, last;
+} run;
 static struct ktext_anchor_site held[KTEXT_HELD_MAX];
-static u64 held_op;
 
 /* The site that a stopper thread is about to write for another task. ktext_lock guards it. */
 static struct {
@@ -177,7 +184,7 @@ static void site_written(void)
 {
 	/* The count may drop to 0 meanwhile, which costs a crash dump this one site's old bytes. */
 	struct ktext_anchor_site *site =
-		&held[write.op.id == held_op ? READ_ONCE(ktext_changes_held) : 0];
+		&held[write.op.id == run.op.id ? READ_ONCE(ktext_changes_held) : 0];
 
 	/* ftrace rewrites a call with the same call. */
 	if (!memcmp(write.old, write.addr, write.len))
@@ -185,7 +192,13 @@ static void site_written(void)
 	site->addr = (unsigned long)write.addr;
 	ktext_memory_read(site->old, site->addr, sizeof(site->old));
 	memcpy(site->old, write.old, min(write.len, sizeof(site->old)));
-	held_op = write.op.id;
+	if (run.op.id != write.op.id || !run.sites) {
+		run.op = write.op;
+		run.sites = 0;
+		run.first = site->addr;
+	}
+	run.last = site->addr;
+	run.sites++;
 	ktext_change_seen(write.op, write.addr, write.old, write.len, KTEXT_POKE_MORE);
 }
 
@@ -244,6 +257,9 @@ static void cpus_kicking(struct ftrace_regs *regs)
 {
 	ktext_op_add_round();
 	ktext_records_sync();
+	/* This races with another task's write, which may cost a crash report some of its count. */
+	if (ktext_op_mine(&run.op))
+		WRITE_ONCE(run.sites, 0);
 }
 
 static void expect(unsigned long start, size_t len, unsigned long bytes)
@@ -277,13 +293,13 @@ static void slot_freeing(struct ftrace_regs *regs)
 
 void ktext_arch_peek_batch(struct ktext_batch *batch)
 {
-	batch->sites = READ_ONCE(ktext_changes_held);
-	if (!batch->sites)
-		return;
-	batch->first = held[0].addr;
-	batch->last = held[batch->sites - 1].addr;
-	batch->step = "whole instructions";
-	batch->op = READ_ONCE(held_op);
+	*batch = (struct ktext_batch){
+		.sites = ktext_op_live(&run.op) ? READ_ONCE(run.sites) : 0,
+		.first = run.first,
+		.last = run.last,
+		.step = "whole instructions",
+		.op = run.op.id,
+	};
 }
 
 void __init ktext_arch_describe(struct ktext_anchor *anchor)
@@ -293,7 +309,7 @@ void __init ktext_arch_describe(struct ktext_anchor *anchor)
 		.sites = (unsigned long)held,
 		.stride = sizeof(*held),
 		.nr = (unsigned long)&ktext_changes_held,
-		.op = (unsigned long)&held_op,
+		.op = (unsigned long)&run.op.id,
 		.since = anchor->ring.head,
 	};
 }
