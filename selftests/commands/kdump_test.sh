@@ -19,11 +19,12 @@ kernel=$(selftests/vm/kernel dir "${KERNEL-}")
 	cat "$kernel/initramfs.cpio"
 	echo init | cpio --quiet -D selftests/vm -o -H newc -R 0:0
 } >"$work/initramfs"
+# User pages are kept, since makedumpfile before 1.7.6 takes some slabs of these kernels for them.
 # shellcheck disable=SC2016 # The guest expands it.
 job='
 	cd "$KTEXT_SHARE"
 	if [ -e /proc/vmcore ]; then
-		makedumpfile -l -d 31 --message-level 4 /proc/vmcore vmcore
+		makedumpfile -l -d 23 --message-level 4 /proc/vmcore vmcore
 		exit
 	fi
 	kexec -s -p "$0/vmlinuz" --initrd initramfs \

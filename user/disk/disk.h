@@ -10,7 +10,7 @@
 #include "replay/replay.h"
 
 #define NO_FACTS \
-	"this history is from a ktext that did not record how the kernel had patched itself: upgrade both parts"
+	"this history does not say how the kernel had patched itself: either that was lost, or it is from an older ktext and both parts need upgrading"
 
 /* Beside an enum patcher, in the bytes of an account that has been explained. */
 #define BY_LEGAL_FORM 0x80
