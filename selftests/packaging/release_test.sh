@@ -68,9 +68,10 @@ ask()
 	check "$release: $name" "$here/covers.py" "$least" "$TMP/old" "$TMP/new"
 	answer "$TMP/old.txt" "$old" "$@"
 	answer "$TMP/new.txt" ktextctl "$@"
-	# The release printed the free space of a pack as if it were code.
-	sed -Ei 's/\(no known code in bpf_prog_pack\)/(bpf)/; s/\(bpf\)\+0x[0-9a-f]+/(bpf)/' \
-		"$TMP/old.txt" "$TMP/new.txt"
+	# The release printed the free space of a container as if it were code.
+	sed -Ei 's/\(no known code in bpf_prog_pack\)/(bpf)/
+		s/\(no known code in execmem_cache\)/(other)/
+		s/(\((bpf|other)\))\+0x[0-9a-f]+/\1/' "$TMP/old.txt" "$TMP/new.txt"
 	# A line about a freed address now goes on to name its last owner.
 	sed -Ei 's/  was .*, freed at [0-9.]+ by op [0-9]+$//' "$TMP/new.txt"
 	check "$release: $name, as text" keeps_lines "$TMP/old.txt" "$TMP/new.txt"
