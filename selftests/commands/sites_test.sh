@@ -49,7 +49,7 @@ check_same 'a recording has the state at its end' "$TMP/live" "$OUT"
 faults=2
 ! is_arm64 || faults=1
 for fault in $(echo bad_key bad_call | cut -d' ' -f-$faults); do
-	defer "echo 0 >"$FIXTURE/$fault""
+	defer "echo 0 >$FIXTURE/$fault"
 	echo 1 >"$FIXTURE/$fault" || die "planting $fault"
 done
 check_status 'verify fails when sites disagree' 1 ktextctl verify -j

@@ -25,9 +25,10 @@ static bool is_own_symbol(const struct region *region)
 	       region->kind != KTEXT_REGION_MODULE && region->kind != KTEXT_REGION_VMLINUX;
 }
 
-static void set_symbol(struct location *location, const struct symbol *symbol)
+static void set_symbol(struct location *location, const struct region *region,
+		       const struct symbol *symbol)
 {
-	uint64_t room = location->region->addr + location->region->size - symbol->addr;
+	uint64_t room = region->addr + region->size - symbol->addr;
 
 	location->symbol = symbol->name;
 	location->start = symbol->addr;
@@ -48,20 +49,19 @@ void location_by_symbol(struct addrmap *map, const struct region *region, uint64
 	} else if (region->object) {
 		symbol = symtab_at(addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS), addr);
 		if (symbol && region_holds(region, symbol->addr))
-			set_symbol(location, symbol);
+			set_symbol(location, region, symbol);
 	}
 }
 
-static void name_stubs(struct addrmap *map, struct location *location)
+static void name_stubs(struct addrmap *map, const struct region *region, struct location *location)
 {
-	const struct region *region = location->region;
 	const struct symtab *tab = addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT);
 	const struct symbol *section = symtab_section_at(tab, location->addr);
 
 	if (!section || !region_holds(region, section->addr) ||
 	    !map->arch->holds_stubs(section->name))
 		return;
-	set_symbol(location, section);
+	set_symbol(location, region, section);
 	for (size_t i = 0; i < tab->sections.nr; i++)
 		if (tab->sections.items[i].addr > section->addr)
 			location->size = MIN(location->size,
@@ -72,9 +72,9 @@ void location_within(struct addrmap *map, const struct region *region, uint64_t 
 		     struct location *location)
 {
 	location_by_symbol(map, region, addr, location);
-	if (location->module && region->object && map->arch->holds_stubs &&
+	if (region && location->module && region->object && map->arch->holds_stubs &&
 	    region_holds(region, addr))
-		name_stubs(map, location);
+		name_stubs(map, region, location);
 }
 
 bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)
@@ -220,7 +220,7 @@ static int report(struct name_search *search, const struct region *region,
 	struct location location;
 
 	location_init(&location, region, symbol->addr);
-	set_symbol(&location, symbol);
+	set_symbol(&location, region, symbol);
 	search->found++;
 	return search->fn(search->arg, &location);
 }

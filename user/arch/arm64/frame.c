@@ -66,10 +66,10 @@ static struct value *reg(struct state *state, uint32_t insn, unsigned int shift,
 							UNFOLLOWED];
 }
 
-static struct value plus(struct value value, int64_t by)
+static struct value plus(struct value base, int64_t by)
 {
-	by += value.number;
-	return value.meaning == ON_STACK && by > -STACK_MAX && by < STACK_MAX ?
+	by += base.number;
+	return base.meaning == ON_STACK && by > -STACK_MAX && by < STACK_MAX ?
 		       (struct value){ by, ON_STACK } :
 		       (struct value){};
 }

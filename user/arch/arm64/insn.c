@@ -74,11 +74,12 @@ uint32_t arm64_retarget(uint32_t insn, uint64_t addr, uint64_t target)
 	return a64_with(insn, form->shift, form->width, (target - addr) / A64_SIZE);
 }
 
+static csh handle;
+
 static bool disassemble(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes)
 {
+	static struct cs_insn *insn;
 	size_t size = A64_SIZE;
-	static cs_insn *insn;
-	static csh handle;
 
 	if (!insn)
 		insn = xcheck(cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) ?
