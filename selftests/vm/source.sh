@@ -32,6 +32,27 @@ kernel_source()
 	echo "$CACHE/source"
 }
 
+newest_tools_fetch()
+{
+	local suite package
+
+	suite=$(packaged_suite 7)
+	debian_lists "$suite"
+	package=$(debian_newest "$suite" 'linux-source-7\.[0-9]+') ||
+		die "Debian's mirror has no source of Linux 7 for $suite any more"
+	debian_unpack "$suite" root "$package"
+	xz -dc -T0 "root/usr/src/$package.tar.xz" |
+		tar -x --no-same-owner --strip-components=1 \
+			"$package"/tools/testing/{kunit,selftests/{kselftest,run_kselftest.sh}}
+	rm -r root
+}
+
+kernel_source7()
+{
+	cached source-7 newest_tools_fetch
+	echo "$CACHE/source-7"
+}
+
 debug_config()
 {
 	grep -h ^CONFIG_ "$TOP/selftests/config" "$TOP/selftests/vm/debug.config"

@@ -17,7 +17,7 @@ CHOICES = {
     "kernels": {"once", "6.1", "6.12", "7.2", "7", "rt", "debug", "calldepth", "its",
                 "arm64", "arm64-7", "arm64-16k"},
     "arch": {"amd64", "arm64"},
-    "needs": {"source", "perf", "ownperf", "vmlinux", "debuginfo"},
+    "needs": {"source", "source7", "perf", "ownperf", "vmlinux", "debuginfo"},
 }
 # These are 6.12 again, and differ only in what the module gets to see.
 MITIGATED = ("calldepth", "its")
