@@ -96,7 +96,7 @@ new_subjects()
 	echo "$status" "$(jq -r 'select(.type == "new_subject").subject' "$OUT" | sort | paste -sd' ')"
 }
 
-recording run 2 f.isra.0+0x10 fs/a.c:20 bpf_trampoline_9 bpf_prog_0123456789abcdef bpf_prog_pack fresh
+recording run 2 f.isra.0+0x10 fs/a.c:20 bpf_trampoline_9 bpf_prog_0123456789abcdef fresh
 for release in 1 2; do
 	recording $release $release f+0x14 fs/a.c:22 bpf_trampoline_7 bpf_prog_fedcba9876543210
 done
@@ -104,6 +104,15 @@ check_eq "a baseline from another kernel goes by names alone" '1 fresh' "$(new_s
 check_eq 'one from the same kernel is exact' \
 	'1 bpf_prog_0123456789abcdef f.isra.0+0x10 fresh fs/a.c:20' "$(new_subjects 2)"
 check_eq 'a run passes against itself' '0 ' "$(new_subjects run)"
+printf 'op %s\n' 'kprobe vfs_read' 'module mine' | moments_tool "$TMP/sorts"
+printf 'op %s\n' 'bpf vfs_read' 'static_key mine' 'module tlb_flush' 'bpf its_thunks' \
+	'kprobe bpf_trampoline_put' | moments_tool "$TMP/run"
+check_eq 'a name does not allow another sort of thing' \
+	'1 bpf_trampoline_put its_thunks mine tlb_flush vfs_read' "$(new_subjects sorts)"
+printf 'op %s\n' 'static_key ___once_key.0' 'static_key inet_ehashfn.___once_key' \
+	'static_key crng_is_ready' 'alternative its_thunks' 'bpf bpf_prog_pack' | moments_tool "$TMP/run"
+check_eq 'what the kernel does on its own account is allowed' '0 ' "$(new_subjects sorts)"
+echo 'op bpf fresh' | moments_tool "$TMP/run"
 check_status 'a baseline with a gap cannot fail a subject' 3 \
 	ktextctl stat -i "$TMP/run" --baseline "$story"
 finish
