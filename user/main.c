@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "base/terminal.h"
 #include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
@@ -51,6 +50,7 @@ static int run(int argc, char **argv)
 			return command_run(commands[i], argc, argv);
 		text_suggest(&best, argv[0], strlen(argv[0]), commands[i]->name);
 	}
+	command_guess_form(argv);
 	if (argv[0][0] == '-')
 		msg_error("the command comes first: ktextctl COMMAND %s (see 'ktextctl --help')",
 			  argv[0]);
@@ -84,5 +84,5 @@ int main(int argc, char **argv)
 	} else {
 		print_help(stdout);
 	}
-	return stdout_finish() || terminal_finish() ? STATUS_TROUBLE : status;
+	command_exit(status);
 }

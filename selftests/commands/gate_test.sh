@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# stat as a gate in a running kernel: under the kernel's own test runner, and on cpuset partitions.
+# stat as a gate in a running kernel: its reports, its baseline, and cpuset partitions.
 # arch: amd64 arm64
 # time: 50
 # shellcheck source=selftests/lib/ktap.sh
@@ -9,7 +9,6 @@
 
 export FIXTURE
 FLIP='echo 1 >$FIXTURE/key; echo 0 >$FIXTURE/key'
-TREE=$(dirname "$0")/..
 CGROUPS=/sys/fs/cgroup
 
 ours()
@@ -17,39 +16,40 @@ ours()
 	ktextctl stat --subject 'ktext_fixture_*' --settle 0 "$@"
 }
 
-# wrapped NAME STAT-ARGUMENTS: a kselftest that is ktextctl stat around a command.
-wrapped()
-{
-	printf '#!/bin/sh\nexec ktextctl stat --subject ktext_fixture_key --settle 0 %s\n' "$2" \
-		>"$TMP/tree/gated/$1"
-	chmod +x "$TMP/tree/gated/$1"
-	echo "gated:$1" >>"$TMP/tree/kselftest-list.txt"
-}
-
 load ktext_fixture
 load ktext
-
-mkdir -p "$TMP/tree/gated"
-cp -R "$TREE/run_kselftest.sh" "$TREE/kselftest" "$TMP/tree"
-wrapped passes '--format ktap --max-ops 0 -- true'
-wrapped fails '--format ktap --max-ops 0 -- false'
-wrapped patches "--format ktap --max-ops 0 -- sh -c '$FLIP'"
-wrapped fails_itself '--preserve-status --max-ops 0 -- false'
-wrapped skips "--preserve-status --max-ops 0 -- sh -c 'exit 4'"
-run "$TMP/tree/run_kselftest.sh"
-check_eq "the kernel's runner reads each verdict rightly" \
-	'ok:passes not:fails not:patches not:fails_itself ok:skips:SKIP' \
-	"$(sed -En 's/^(ok|not).* gated: ([a-z_]+)( # (SKIP))?.*/\1:\2:\4/p' "$OUT" | sed 's/:$//' |
-		paste -sd' ')"
-check_status 'without the option, a failed command is still 4' 4 ours -- sh -c 'exit 7'
-check_status 'record keeps a status too' 7 \
-	ktextctl record --preserve-status --settle 0 -o "$TMP/failed.ktext" -- sh -c 'exit 7'
 
 run ours -j -o "$TMP/report" -- sh -c "$FLIP; echo theirs"
 check_eq "a report in a file is not among the command's output" 'theirs 2' \
 	"$(cat "$OUT") $(jq 'select(.type == "total").ops' "$TMP/report")"
-run ours --format prometheus -- sh -c "$FLIP"
+check_status 'a file that the command makes meanwhile is not replaced' 125 \
+	ours -o "$TMP/theirs" -- cp "$0" "$TMP/theirs"
+check 'and is whole' cmp "$0" "$TMP/theirs"
+run ours -j -- sh -c "$FLIP; printf theirs"
+check_eq "JSON has the standard output to itself" 'theirs 2' \
+	"$(cat "$ERR") $(jq 'select(.type == "total").ops' "$OUT")"
+run ours --format prometheus -- sh -c "$FLIP; printf theirs"
+check_eq 'and so have metrics' 'theirs 0' "$(cat "$ERR") $(grep -c theirs "$OUT")"
 check_grep 'counters have the subject' '^ktext_operations_total\{subject="ktext_fixture_key"\} 2$'
+
+chown 65534:65534 "$TMP/report"
+chmod 640 "$TMP/report"
+ours -o "$TMP/report" -- true
+check_eq 'a report keeps the readers of the last' '65534:65534 640' "$(stat -c '%u:%g %a' "$TMP/report")"
+ktextctl status >"$TMP/report"
+check_eq "a file of sudo's user gets addresses, and becomes private" '65534 600' \
+	"$(stat -c '%u %a' "$TMP/report")"
+
+ktextctl record -q --settle 0 -o "$TMP/base" -- true || die 'recording a baseline'
+EVENT=/sys/kernel/tracing/events/tlb/tlb_flush/enable
+if [ -e $EVENT ]; then
+	run ktextctl stat --settle 0 --subject tlb_flush --baseline "$TMP/base" -- \
+		sh -c "echo 1 >$EVENT; echo 0 >$EVENT"
+	check_eq 'the tracepoint tlb_flush is new to a baseline' '1 1' \
+		"$status $(grep -c '^not in the baseline: tlb_flush' "$OUT")"
+else
+	skip 'the tracepoint tlb_flush is new to a baseline' 'the kernel has none'
+fi
 
 run ktextctl stat --subject ktext_fixture_kye --max-ops 0
 check_grep 'a mistyped subject gets a hint' "did you mean 'ktext_fixture_key'" "$ERR"

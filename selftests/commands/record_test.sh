@@ -90,12 +90,12 @@ file=$DISK/r.ktext
 
 echo precious >"$file"
 chmod 666 "$file"
-check_status 'an old file is refused' 2 ktextctl record -o "$file" -- touch "$TMP/ran"
+check_status 'an old file is refused' 125 ktextctl record -o "$file" -- touch "$TMP/ran"
 check_eq 'it is kept, and CMD does not run' precious "$(cat "$file" "$TMP/ran" 2>/dev/null)"
 check_status 'a device is refused' 2 ktextctl record --force -o /dev/null
 
 umask 0
-check_status 'a CMD that fails gives 4' 4 script -qec "TERM=xterm ktextctl record --force \
+check_status 'a CMD that fails gives its status' 1 script -qec "TERM=xterm ktextctl record --force \
 	-o $file --settle 0 -- sh -c '$WORKLOAD cycle schedstats; exit 1'" /dev/null
 check_grep 'a terminal shows progress' 'recording: [0-9]+ operations?, [0-9]+ changes?'
 check_eq 'the mode is 0600' 600 "$(stat -c %a "$file")"

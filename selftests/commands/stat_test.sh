@@ -37,13 +37,25 @@ else
 	skip 'but not pass it' 'needs two CPUs'
 fi
 
-check_status 'a command that fails gives 4' 4 ours --max-ops 0 -- sh -c 'exit 7'
+check_status 'a command that fails gives its status' 7 ours --max-ops 0 -- sh -c 'exit 7'
 check_grep 'and its status is told' 'sh exited with status 7' "$ERR"
 check_status 'a failed check comes before that' 1 ours --max-ops 0 -- sh -c "$FLIP; exit 7"
-check_status 'a command that will not start gives 2' 2 ours -- "$TMP/absent"
-check_status 'CMD gets the usual SIGPIPE' 4 ours -- sh -c 'kill -PIPE $$'
-check_status 'an interrupted run proves nothing' 3 \
+check_status 'a command that will not start gives 127' 127 ours -- "$TMP/absent"
+check_status 'or 126 if it is there' 126 ours -- "$TMP"
+check_status "a failed write comes before CMD's status" 125 \
+	sh -c 'ktextctl stat --settle 0 -- false >/dev/full'
+check_eq 'a closed pipe ends a CMD whose output is passed on' 1 \
+	"$({ { ours --format ktap -- yes 2>/dev/null; echo $? >&3; } | head -n 1 >/dev/null; } 3>&1)"
+check_status 'CMD gets the usual SIGPIPE' 141 ours -- sh -c 'kill -PIPE $$'
+check_status 'a signal is passed on to CMD' 143 \
 	ours --max-ops 0 -- sh -c 'kill -TERM $PPID; exec sleep 600'
+check_status 'by record too, which then does not pass it' 143 \
+	ktextctl record -q -o "$TMP/ended" -- sh -c 'kill -TERM $PPID; exec sleep 600'
+check_status 'an interrupted run proves nothing' 3 \
+	ours --max-ops 0 -- sh -c 'trap "exit 0" TERM; kill -TERM $PPID; while :; do :; done'
+check_status 'a CMD that ignores the signal is not waited for' 143 \
+	ours -- sh -c 'trap "" TERM; echo $$ >$TMP/deaf; kill -TERM $PPID; exec sleep 600'
+kill -KILL "$(cat "$TMP/deaf")"
 
 check_status 'a gap hides the answer' 3 ours --max-ops 1000 -- sh -c '
 	kill -STOP $PPID
@@ -84,6 +96,6 @@ else
 	skip '--by cpu' 'needs two CPUs'
 fi
 
-check_status 'unloading the module under CMD is trouble' 2 ours --max-ops 0 -- rmmod ktext
+check_status 'unloading the module under CMD is trouble' 125 ours --max-ops 0 -- rmmod ktext
 check_grep 'and is named' 'module was unloaded' "$ERR"
 finish

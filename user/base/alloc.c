@@ -12,7 +12,7 @@ void *xcheck(void *ptr)
 	if (!ptr) {
 		fflush(stdout);
 		fputs("ktextctl: out of memory\n", stderr);
-		exit(STATUS_TROUBLE);
+		exit(status_code(STATUS_TROUBLE));
 	}
 	return ptr;
 }

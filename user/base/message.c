@@ -17,18 +17,6 @@ static char last[16384];
 static bool silenced;
 static int failure;
 
-enum status status_worse(enum status a, enum status b)
-{
-	static const int rank[] = {
-		[STATUS_GAP] = 1,
-		[STATUS_CMD_FAILED] = 2,
-		[STATUS_CHECK_FAILED] = 3,
-		[STATUS_TROUBLE] = 4,
-	};
-
-	return rank[a] > rank[b] ? a : b;
-}
-
 void msg_print(const char *prefix, const char *format, ...)
 {
 	int saved_errno = errno;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Messages and exit statuses. The function that knows why something failed
+ * Messages. The function that knows why something failed
  * says so, once, and returns a negative errno or NULL. Its callers pass that on
  * in silence, and the command turns it into STATUS_TROUBLE.
  */
@@ -10,9 +10,6 @@
 #include <stdbool.h>
 
 #include "base/status.h"
-
-/* Returns the status to exit with when both apply. From the worst down: 2, 1, 4, 3, 0. */
-enum status status_worse(enum status a, enum status b);
 
 /*
  * Each writes one line to standard error, after "ktextctl: ". The line is made

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An output file of mode 0600. Until it is published it has a temporary name,
- * which exit() and fatal signals remove, and any old file stays as it is.
- * There is one at a time. Errors are as in message.h.
+ * Every output file is made here, under one rule. It never replaces an input, a file that is being
+ * recorded or anything but a regular file. Without @force it replaces nothing else either, except
+ * that a report replaces an earlier one. It never gets a wider mode than the file that it replaces.
+ *
+ * Until it is published it has a temporary name, which exit() and fatal signals remove, and any
+ * old file stays as it is. There is one at a time. Errors are as in message.h.
  */
 #ifndef KTEXT_BASE_NEWFILE_H
 #define KTEXT_BASE_NEWFILE_H
@@ -10,10 +13,15 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Whether writing @path would replace the file @input. */
-bool newfile_is(const char *path, const char *input);
+/*
+ * Notes that the file or folder @path is an input. options_parse() does this for all that the
+ * command line names, and standard input is always one.
+ */
+void newfile_add_input(const char *path);
+/* Fails if the shell has pointed standard output at an input. */
+int newfile_check_stdout(void);
 
-/* Returns its descriptor. Fails if @path exists, unless it is a regular file and @force is set. */
+/* Returns the descriptor of a file that only its owner can read. */
 int newfile_create(const char *path, bool force);
 /* Gives the file its name. The descriptor may still be written to. */
 int newfile_publish(void);
@@ -22,8 +30,11 @@ void newfile_remove(void);
 
 /* Like newfile_create(), for a file that is written whole through stdio. */
 FILE *newfile_open(const char *path, bool force);
-/* For a file with no kernel addresses in it: gives it the mode that the umask asks for. */
-void newfile_share(void);
+/*
+ * The same for a report, which holds no kernel address, so that others may read it as the umask
+ * allows. @is_report says whether a file holds nothing but an earlier one.
+ */
+FILE *newfile_open_report(const char *path, bool force, bool (*is_report)(FILE *old));
 /* Publishes @file if told to @keep it, and else removes it. Reports any write that failed. */
 int newfile_close(FILE *file, bool keep);
 

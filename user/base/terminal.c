@@ -68,7 +68,7 @@ static void emit(const char *text, size_t size)
 		pass_held(pager ?: terminal.out);
 	}
 	if (terminal.paging && ferror(terminal.sink))
-		_exit(close_pager() ? STATUS_TROUBLE : STATUS_OK);
+		_exit(status_code(close_pager() ? STATUS_TROUBLE : STATUS_OK));
 }
 
 /* The offset in the line of its character number @column, or its length. Colours take no room. */

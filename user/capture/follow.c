@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The loop that waits for records and signals, and the running of the user's command. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +19,8 @@
 
 /* How long output may stay blocked once a signal has asked for the end. */
 #define STALL_SECONDS 2
+/* How long CMD has to end once that signal has reached it. */
+#define CMD_GRACE_NS (2 * NSEC_PER_SEC)
 
 struct run {
 	struct follow *follow;
@@ -25,6 +29,7 @@ struct run {
 	struct news news;
 	pid_t child; /* 0 unless CMD is running */
 	int wait_status;
+	int relayed; /* the pipe with CMD's output, or -1 */
 	uint64_t settled_ns; /* UNKNOWN until CMD has ended */
 };
 
@@ -45,7 +50,7 @@ static void on_alarm(int signo)
 	int saved_errno = errno;
 
 	if (!poll(&out, 1, 0))
-		_exit(stall_status);
+		_exit(status_code(stall_status));
 	alarm(STALL_SECONDS);
 	errno = saved_errno;
 }
@@ -91,27 +96,96 @@ void hugepages_refuse(void)
 		hugepages_refused = !prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
 }
 
-static int start_child(struct run *run)
+static bool stderr_is_stdout(void)
+{
+	struct stat out, err;
+
+	return !fstat(STDOUT_FILENO, &out) && !fstat(STDERR_FILENO, &err) &&
+	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+/*
+ * Starts CMD with @out and @err as its streams, and returns 0 or an errno. It takes execvp() to
+ * run all that env(1) does, since posix_spawnp() refuses a script with no "#!" line.
+ */
+static int spawn(struct run *run, int out, int err)
 {
 	char **cmd = run->follow->cmd;
-	posix_spawn_file_actions_t actions;
-	int err;
+	volatile int error = 0;
+	pid_t child;
 
-	posix_spawn_file_actions_init(&actions);
-	if (run->follow->owns_stdout)
-		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	/* NOLINTBEGIN(*vfork,*Vfork): the child changes only its descriptors and @error. */
+	child = vfork();
+	if (!child) {
+		dup2(out, STDOUT_FILENO);
+		dup2(err, STDERR_FILENO);
+		execvp(cmd[0], cmd);
+		error = errno;
+		_exit(EXIT_FAILURE);
+	}
+	/* NOLINTEND(*vfork,*Vfork) */
+	if (child < 0)
+		return errno;
+	if (error) {
+		waitpid(child, NULL, 0);
+		status_cmd_not_started(error);
+		return error;
+	}
+	run->child = child;
+	return 0;
+}
+
+static void end_relay(struct run *run)
+{
+	if (run->relayed < 0)
+		return;
+	run->follow->relay("", 0);
+	close(run->relayed);
+	run->relayed = -1;
+}
+
+static int start_child(struct run *run)
+{
+	const struct follow *follow = run->follow;
+	int out = follow->owns_stdout ? STDERR_FILENO : STDOUT_FILENO, ends[2], error;
+
+	if (follow->relay) {
+		if (pipe2(ends, O_CLOEXEC))
+			return msg_fail(-errno, "cannot make a pipe for %s: %m", follow->cmd[0]);
+		run->relayed = ends[0];
+		out = ends[1];
+	}
 	handle(SIGCHLD, on_child);
 	stdout_flush();
 	/* CMD inherits the setting, and should have the one that we started with. */
 	if (hugepages_refused)
 		prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
-	err = posix_spawnp(&run->child, cmd[0], &actions, NULL, cmd, environ);
-	posix_spawn_file_actions_destroy(&actions);
+	error = spawn(run, out, follow->relay && stderr_is_stdout() ? out : STDERR_FILENO);
 	hugepages_refuse();
-	if (!err)
-		return 0;
-	run->child = 0;
-	return msg_fail(-EIO, "cannot run %s: %s", cmd[0], strerror(err));
+	if (follow->relay)
+		close(out);
+	if (error)
+		end_relay(run);
+	return error ? msg_fail(-EIO, "cannot run %s: %s", follow->cmd[0], strerror(error)) : 0;
+}
+
+/* Passes on what is in the pipe now, and returns whether there was anything. */
+static bool relay_output(struct run *run)
+{
+	char bytes[4096];
+	ssize_t size = 0;
+	int left;
+
+	if (run->relayed < 0 || ioctl(run->relayed, FIONREAD, &left))
+		return false;
+	while (left > 0 && (size = read(run->relayed, bytes, sizeof(bytes))) > 0) {
+		run->follow->relay(bytes, size);
+		left -= (int)size;
+	}
+	/* If our output has failed, that of CMD must fail too, or CMD may never end. */
+	if (stdout_flush())
+		end_relay(run);
+	return size > 0;
 }
 
 static bool reap_child(struct run *run)
@@ -123,8 +197,12 @@ static bool reap_child(struct run *run)
 	return true;
 }
 
-/* Sleeps until one of @fds is ready, CMD ends, a signal comes or it is @until_ns. */
-static void sleep_until(struct run *run, struct pollfd *fds, size_t nr, uint64_t until_ns)
+/*
+ * Sleeps until one of @fds is ready, CMD ends, a signal comes or it is @until_ns. Unless it is
+ * @patient, it does not sleep once a signal has asked for the end.
+ */
+static void sleep_until(struct run *run, struct pollfd *fds, size_t nr, uint64_t until_ns,
+			bool patient)
 {
 	uint64_t now = monotonic_ns(), left = until_ns > now ? until_ns - now : 0;
 	struct timespec timeout = { (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
@@ -135,14 +213,23 @@ static void sleep_until(struct run *run, struct pollfd *fds, size_t nr, uint64_t
 	sigprocmask(SIG_BLOCK, &signals, &before);
 	during = before;
 	sigdelset(&during, SIGCHLD);
-	if (!stop_signal && !reap_child(run))
+	if ((patient || !stop_signal) && !reap_child(run))
 		ppoll(fds, nr, until_ns == UNKNOWN ? NULL : &timeout, &during);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
+/* A pipe that is ready and empty has lost its last writer. */
+static void serve_relay(struct run *run, const struct pollfd *fd)
+{
+	if (fd->revents && !relay_output(run))
+		end_relay(run);
+}
+
 bool follow_wait(int fd)
 {
-	sleep_until(&(struct run){}, &(struct pollfd){ .fd = fd, .events = POLLIN }, 1, UNKNOWN);
+	struct pollfd readable = { .fd = fd, .events = POLLIN };
+
+	sleep_until(&(struct run){}, &readable, 1, UNKNOWN, false);
 	return !stop_signal;
 }
 
@@ -157,10 +244,12 @@ static int wait_for_news(struct run *run)
 	struct pollfd fds[] = {
 		{ .fd = run->events, .events = POLLIN },
 		{ .fd = follow->prints ? STDOUT_FILENO : -1 },
+		{ .fd = run->relayed, .events = POLLIN },
 	};
 	bool wake = follow->wake_ns && follow->wake_ns < run->settled_ns;
 
-	sleep_until(run, fds, ARRAY_SIZE(fds), wake ? follow->wake_ns : run->settled_ns);
+	sleep_until(run, fds, ARRAY_SIZE(fds), wake ? follow->wake_ns : run->settled_ns, false);
+	serve_relay(run, &fds[2]);
 	if (fds[1].revents & (POLLERR | POLLHUP)) {
 		stdout_hung_up();
 		return -EPIPE;
@@ -203,34 +292,48 @@ static enum follow_end follow_stream(struct run *run)
 	return err == -ECANCELED ? FOLLOW_STOPPED : FOLLOW_FAILED;
 }
 
+static void wait_for_child(struct run *run, uint64_t until_ns, bool patient)
+{
+	while (run->child && (patient || !stop_signal) && monotonic_ns() < until_ns) {
+		struct pollfd output = { .fd = run->relayed, .events = POLLIN };
+
+		sleep_until(run, &output, 1, until_ns, patient);
+		serve_relay(run, &output);
+	}
+}
+
+/* Returns the status of CMD as a shell gives it. One that did not get to its end has failed. */
 static int finish_child(struct run *run)
 {
 	const char *name = run->follow->cmd[0];
 
-	while (run->child && !stop_signal)
-		sleep_until(run, NULL, 0, UNKNOWN);
+	wait_for_child(run, UNKNOWN, false);
 	/* A terminal has sent its ^C to the whole process group already. */
 	if (run->child && !stop_from_terminal)
 		kill(run->child, stop_signal);
-	if (run->child || !run->wait_status ||
-	    (WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == stop_signal))
-		return STATUS_OK;
+	wait_for_child(run, monotonic_ns() + CMD_GRACE_NS, true);
+	relay_output(run);
+	end_relay(run);
 
-	run->follow->cmd_status = WIFEXITED(run->wait_status) ? WEXITSTATUS(run->wait_status) :
-								128 + WTERMSIG(run->wait_status);
-	if (WIFEXITED(run->wait_status))
+	if (run->settled_ns == UNKNOWN)
+		return msg_fail(128 + stop_signal, "%s %s: %s", name,
+				run->child ? "is left running" : "was not started",
+				strsignal(stop_signal));
+	if (WIFSIGNALED(run->wait_status))
+		return msg_fail(128 + WTERMSIG(run->wait_status), "%s was killed: %s", name,
+				strsignal(WTERMSIG(run->wait_status)));
+	if (run->wait_status)
 		msg_error("%s exited with status %d", name, WEXITSTATUS(run->wait_status));
-	else
-		msg_error("%s was killed: %s", name, strsignal(WTERMSIG(run->wait_status)));
-	return STATUS_CMD_FAILED;
+	return WEXITSTATUS(run->wait_status);
 }
 
 int follow_run(struct follow *follow)
 {
 	struct source *source = follow->capture->stream.source;
-	struct run run = { .follow = follow, .source = source, .settled_ns = UNKNOWN };
+	struct run run = {
+		.follow = follow, .source = source, .relayed = -1, .settled_ns = UNKNOWN
+	};
 	bool has_cmd = follow->cmd && follow->cmd[0];
-	int status;
 
 	follow_hold_signals();
 	follow->end = FOLLOW_FAILED;
@@ -241,8 +344,9 @@ int follow_run(struct follow *follow)
 		follow_watch_stdout(STATUS_OK);
 
 	follow->end = follow_stream(&run);
-	status = has_cmd ? finish_child(&run) : STATUS_OK;
+	follow->cmd_status = has_cmd ? finish_child(&run) : 0;
+	status_cmd_ended(follow->cmd_status);
 	if (follow->end == FOLLOW_FAILED || follow->end == FOLLOW_UNLOADED)
 		return STATUS_TROUBLE;
-	return status;
+	return follow->cmd_status ? STATUS_CMD_FAILED : STATUS_OK;
 }

@@ -26,6 +26,11 @@ struct follow {
 	 */
 	bool prints;
 	bool owns_stdout; /* CMD writes to standard error instead */
+	/*
+	 * If set, it gets what CMD would have written to our standard output, to print it there.
+	 * A @size of 0 marks the end.
+	 */
+	void (*relay)(const char *bytes, size_t size);
 	/* Reads the new records, at the start and on each wake-up. An error ends the run. */
 	int (*catch_up)(struct follow *follow);
 	/* catch_up() may set this, on the clock of monotonic_ns(), to be called again by then. */
@@ -48,10 +53,9 @@ bool follow_wait(int fd);
 void follow_watch_stdout(enum status status);
 
 /*
- * Starts CMD, follows, and catches up a last time. If the run ends early other than
- * by a signal, it still waits for CMD. Returns STATUS_OK, or after a message
- * STATUS_CMD_FAILED or STATUS_TROUBLE (an error, CMD would not start, the
- * module left).
+ * Starts CMD, follows, and catches up a last time. If the run ends early other than by a signal,
+ * it still waits for CMD. Returns STATUS_OK, or after a message STATUS_CMD_FAILED or STATUS_TROUBLE
+ * (an error, CMD would not start, the module left). status_code() learns how CMD has ended.
  */
 int follow_run(struct follow *follow);
 

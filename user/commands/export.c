@@ -40,7 +40,8 @@ static int run(struct args *args)
 	const struct option_spec options[] = {
 		{ 0, "format", "FORMAT", "perf, pprof or perfetto", .choice = &format,
 		  format_names },
-		{ 'o', "output", "OUT", "the file to write", .text = &path },
+		{ 'o', "output", "OUT", "the file to write", .text = &path,
+		  .once = "name one file" },
 		{ 0, "force", NULL, "replace OUT if it exists", &force },
 		{},
 	};
@@ -50,8 +51,6 @@ static int run(struct args *args)
 		usage_error(args, "choose a format with --format perf, pprof or perfetto");
 	if (!path || !*path || !strcmp(path, "-"))
 		usage_error(args, "name the file to write with -o OUT");
-	if (args->input && newfile_is(path, args->input))
-		usage_error(args, "%s is the recording itself: choose another name", path);
 
 	err = export_open(&exporter, args->input, formats[format].needs);
 	if (!err)
@@ -73,5 +72,6 @@ const struct command export_command = {
 		    "ktextctl export -i run.ktext --format pprof -o run.pb.gz\n"
 		    "ktextctl export --format perfetto -o since-load.json\n",
 	.takes = TAKES_INPUT,
+	.prints_no_addresses = true,
 	.run = run,
 };

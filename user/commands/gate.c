@@ -59,7 +59,7 @@ static int conclude(struct report *report, const char *name, const struct limit 
 {
 	if (report->format == REPORT_JSON)
 		assertion_json(limit, status);
-	report_case(report, name, why, false);
+	report_case(report, name, status, why);
 	if (status == STATUS_CHECK_FAILED)
 		msg_error("%s failed: %s", name, why);
 	free(why);
@@ -169,8 +169,9 @@ int gate_judge(struct gate *gate, struct report *report, const char *doubt)
 	int status = STATUS_OK;
 
 	if (!gate_asserts(gate)) {
-		report_case(report, "all operations were seen", doubt, false);
-		return doubt ? STATUS_GAP : STATUS_OK;
+		status = doubt ? STATUS_GAP : STATUS_OK;
+		report_case(report, "all operations were seen", status, doubt);
+		return status;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
 		offended |= limits[i].value > limits[i].limit;

@@ -46,9 +46,8 @@ static int inject_into(const char *input, struct perf_cache *cache, const char *
 	struct profile *profile = xmalloc(sizeof(*profile));
 	int err = profile_open(profile, cache->exporter, input);
 
-	if (!err && newfile_is(output, profile->reader.path))
-		err = msg_fail(-1, "%s is the profile itself: choose another name", output);
-	err = err ?: inject(profile, cache, output, force);
+	if (!err)
+		err = inject(profile, cache, output, force);
 	if (!err)
 		sum_up(profile, cache);
 	profile_close(profile);
@@ -60,14 +59,15 @@ static int run(struct args *args)
 {
 	struct exporter exporter;
 	struct perf_cache cache = { &exporter };
-	const char *output = NULL, *home = getenv("HOME");
+	const char *input, *output = NULL, *home = getenv("HOME");
 	char *usual = xasprintf("%s/.debug", home && *home ? home : ".");
 	bool force = false;
 	const struct option_spec options[] = {
-		{ 'o', "output", "OUT", "the profile to write", .text = &output },
+		{ 'o', "output", "OUT", "the profile to write", .text = &output,
+		  .once = "name one file" },
 		{ 0, "force", NULL, "replace OUT if it exists", &force },
 		{ 0, "buildid-dir", "DIR", "perf's build-ID cache (default: ~/.debug)",
-		  .text = &cache.dir },
+		  .text = &cache.dir, .is_no_input = true },
 		{},
 	};
 	int err;
@@ -77,14 +77,14 @@ static int run(struct args *args)
 		usage_error(args, "give one profile: the recording goes after -i");
 	if (!output || !*output || !strcmp(output, "-"))
 		usage_error(args, "name the file to write with -o OUT");
-	if (args->input && newfile_is(output, args->input))
-		usage_error(args, "%s is the recording itself: choose another name", output);
+	input = args->operands[0] ?: "perf.data";
+	newfile_add_input(input);
 	cache.dir = cache.dir && *cache.dir ? cache.dir : usual;
 
 	err = try_output(output, force);
 	if (!err) {
 		err = export_open(&exporter, args->input, STORE_ALL) ?:
-			      inject_into(args->operands[0] ?: "perf.data", &cache, output, force);
+			      inject_into(input, &cache, output, force);
 		export_close(&exporter);
 	}
 	free(usual);
@@ -99,8 +99,9 @@ const struct command inject_command = {
 		"Copies a profile, and gives it the kernel's code as that stood at each sample:\n"
 		"filters, trampolines and modules that have gone too. The code goes into perf's\n"
 		"build-ID cache, where perf report, script, annotate and archive find it.\n",
-	.examples = "ktextctl record -o run.ktext -- perf record -a -g ./workload\n"
+	.examples = "ktextctl record -o run.ktext -- perf record -a -g -o perf.data ./workload\n"
 		    "ktextctl inject -i run.ktext -o fixed.data perf.data\n",
 	.takes = TAKES_INPUT | TAKES_OPERANDS,
+	.prints_no_addresses = true,
 	.run = run,
 };

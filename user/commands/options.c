@@ -11,10 +11,13 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/newfile.h"
+#include "base/private.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "commands/options.h"
 #include "model/event.h"
+#include "print/ktap.h"
 
 #define OPTIONS_MAX 48
 #define DEFAULT_SETTLE_NS (2 * NSEC_PER_SEC)
@@ -36,6 +39,8 @@ struct parser {
 	char shorts[2 * OPTIONS_MAX + 3];
 	int nr, first_filter;
 	bool invert_next; /* the last option was --not */
+	bool has_output, output_is_stdout; /* there is an --output, and it is "-" */
+	bool ktap;
 
 	const struct option_spec *option; /* the one at hand */
 	const char *value;
@@ -57,6 +62,15 @@ static const struct option_spec filter_options[] = {
 	[NR_TERM_KINDS] = { 0, "not", NULL, "leave out what the next filter matches" },
 };
 
+void command_exit(enum status status)
+{
+	if (status == STATUS_TROUBLE && status_is_ktap())
+		ktap_print_trouble(msg_last());
+	if (stdout_finish() || terminal_finish())
+		status = STATUS_TROUBLE;
+	exit(status_code(status));
+}
+
 void usage_error(const struct args *args, const char *format, ...)
 {
 	char problem[1024];
@@ -66,7 +80,7 @@ void usage_error(const struct args *args, const char *format, ...)
 	vsnprintf(problem, sizeof(problem), format, list);
 	va_end(list);
 	msg_error("%s (see 'ktextctl %s --help')", problem, args->command->name);
-	exit(STATUS_TROUBLE);
+	command_exit(STATUS_TROUBLE);
 }
 
 static void __attribute__((noreturn)) bad_value(const struct parser *parser, const char *wanted)
@@ -146,6 +160,25 @@ static bool is_choice(const char *value, const char *choice)
 		    *value != *choice)
 			return false;
 	return *value == *choice;
+}
+
+/*
+ * This goes by the words alone. An unknown option, or one that lacks its value because a shell
+ * variable was empty, must not hide what comes after it.
+ */
+void command_guess_form(char **argv)
+{
+	bool ktap = false;
+
+	for (; *argv; argv++) {
+		if (!strcmp(*argv, "--"))
+			break;
+		if (!strncmp(*argv, "--format=", strlen("--format=")))
+			ktap = is_choice(*argv + strlen("--format="), "ktap");
+		else if (!strcmp(*argv, "--format") && argv[1])
+			ktap = is_choice(argv[1], "ktap");
+	}
+	status_set_form(*argv, ktap);
 }
 
 static int option_choice(const struct parser *parser, const char *const *choices)
@@ -250,6 +283,8 @@ static void __attribute__((noreturn)) bad_option(const struct parser *parser, bo
 		usage_error(args, "--%s takes no value", parser->specs[index]->name);
 	if (optopt)
 		usage_error(args, "%s has no option -%c", args->command->name, optopt);
+	if (!strcmp(word, "--preserve-status"))
+		usage_error(args, "CMD's status is always passed on now: leave out %s", word);
 	for (int i = 0; i < parser->nr; i++)
 		text_suggest(&best, word + 2, strcspn(word + 2, "="), parser->specs[i]->name);
 	if (best.text)
@@ -290,6 +325,20 @@ static void take_value(const struct parser *parser, const struct option_spec *sp
 		*spec->when = option_when(parser);
 	if (spec->choice)
 		*spec->choice = option_choice(parser, spec->choices);
+}
+
+/* Notes what the option at hand means for the output files and the exit status. */
+static void note_purpose(struct parser *parser, const struct option_spec *spec)
+{
+	if (!strcmp(spec->name, "output")) {
+		parser->has_output = true;
+		parser->output_is_stdout = !strcmp(parser->value, "-");
+	} else if (!strcmp(spec->name, "format")) {
+		parser->ktap = is_choice(parser->value, "ktap");
+	} else if ((spec->text || spec->texts) && !spec->is_no_input &&
+		   strcmp(parser->value, "-") != 0) {
+		newfile_add_input(parser->value);
+	}
 }
 
 static void refuse_pending_not(const struct parser *parser)
@@ -406,21 +455,50 @@ static void take_options(struct parser *parser)
 		}
 		refuse_pending_not(parser);
 		take_value(parser, parser->option);
+		note_purpose(parser, parser->option);
 		if (id == 'h') {
 			print_help(parser->args->command, parser);
-			exit(stdout_finish() ? STATUS_TROUBLE : STATUS_OK);
+			command_exit(STATUS_OK);
 		}
 	}
 	refuse_pending_not(parser);
+}
+
+static void take_operands(const struct parser *parser)
+{
+	struct args *args = parser->args;
+	unsigned int takes = args->command->takes;
+
+	args->operands = args->argv + optind;
+	args->nr_operands = args->argc - optind;
+	if (args->nr_operands && !(takes & (TAKES_OPERANDS | TAKES_CMD)))
+		usage_error(args, "unexpected argument '%s'%s", args->operands[0],
+			    takes & TAKES_INPUT ? ": a recording goes after -i" : "");
+	if ((takes & TAKES_CMD) && !args->nr_operands && !strcmp(args->argv[optind - 1], "--"))
+		usage_error(args, "no command follows '--'");
+	status_set_form((takes & TAKES_CMD) && args->nr_operands, parser->ktap);
+	for (int i = 0; parser->has_output && (takes & TAKES_OPERANDS) && args->operands[i]; i++)
+		newfile_add_input(args->operands[i]);
+}
+
+static void protect_stdout(const struct parser *parser)
+{
+	/* Even a report of the trouble would go into the input. */
+	if (newfile_check_stdout())
+		exit(status_code(STATUS_TROUBLE));
+	if (parser->args->command->prints_no_addresses)
+		return;
+	private_guard_stdout();
+	if (parser->output_is_stdout && private_stdout())
+		command_exit(STATUS_TROUBLE);
 }
 
 void options_parse(struct args *args, const struct option_spec *options)
 {
 	static const char *const modes[] = { "auto", "always", "never", NULL };
 	static const char *const clocks[] = { "boot", "wall", NULL };
-	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD,  TAKES_CMD,
-					      TAKES_JSON,  TAKES_TIME, TAKES_WIDE,
-					      TAKES_PAGER, 0,	       0 };
+	static const unsigned int needs[] = { TAKES_INPUT, TAKES_CMD,	TAKES_JSON, TAKES_TIME,
+					      TAKES_WIDE,  TAKES_PAGER, 0,	    0 };
 	unsigned int takes = args->command->takes;
 	struct parser parser = { .args = args };
 	int color = COLOR_AUTO, dates = false;
@@ -430,8 +508,6 @@ void options_parse(struct args *args, const struct option_spec *options)
 		  .text = &args->input, .once = "name one recording" },
 		{ 0, "settle", "TIME", "go on this long after CMD ends (2s)", &settle,
 		  .duration = &args->settle_ns },
-		{ 0, "preserve-status", NULL, "if CMD fails, exit with its status and not 4",
-		  &args->preserve_status },
 		{ 'j', "json", NULL, "print one JSON object a line", &args->json },
 		{ 0, "time", "CLOCK", "show seconds since boot, or wall for dates",
 		  .choice = &dates, clocks },
@@ -452,15 +528,12 @@ void options_parse(struct args *args, const struct option_spec *options)
 	for (size_t i = 0; (takes & TAKES_FILTERS) && i < ARRAY_SIZE(filter_options); i++)
 		add_option(&parser, &filter_options[i]);
 	take_options(&parser);
+	take_operands(&parser);
+	if (settle && !args->nr_operands)
+		usage_error(args, "--settle needs a command: add -- CMD");
 
-	args->operands = args->argv + optind;
-	args->nr_operands = args->argc - optind;
-	if (args->nr_operands && !(takes & (TAKES_OPERANDS | TAKES_CMD)))
-		usage_error(args, "unexpected argument '%s'%s", args->operands[0],
-			    takes & TAKES_INPUT ? ": a recording goes after -i" : "");
-	if ((settle || args->preserve_status) && !args->nr_operands)
-		usage_error(args, "--%s needs a command: add -- CMD",
-			    settle ? "settle" : "preserve-status");
+	private_guard_stderr();
+	protect_stdout(&parser);
 	color_enable(!args->json &&
 		     (color == COLOR_AUTO ? terminal_wants_color() : color == COLOR_ALWAYS));
 	if (dates)
@@ -473,8 +546,11 @@ void options_parse(struct args *args, const struct option_spec *options)
 int command_run(const struct command *command, int argc, char **argv)
 {
 	struct args args = { command, argc, argv, .settle_ns = DEFAULT_SETTLE_NS };
-	int status = command->run(&args);
+	int status;
 
+	if (!(command->takes & TAKES_OPERANDS))
+		command_guess_form(argv);
+	status = command->run(&args);
 	filter_free(&args.filter);
-	return status == STATUS_CMD_FAILED && args.preserve_status ? args.cmd_status : status;
+	return status;
 }

@@ -3,6 +3,7 @@
 #ifndef KTEXT_COMMANDS_OPTIONS_H
 #define KTEXT_COMMANDS_OPTIONS_H
 
+#include "base/status.h"
 #include "select/filter.h"
 
 /* Start with a zeroed one, and free @items. */
@@ -19,6 +20,7 @@ struct option_spec {
 	const char *help;
 
 	bool *given; /* may go with any of the rest */
+	/* A file that @text or @texts names is an input, unless the option is --output. */
 	const char **text;
 	const char *once; /* if @text may be given only once, what to do instead */
 	struct texts *texts; /* for an option that may be repeated */
@@ -29,13 +31,14 @@ struct option_spec {
 	struct when *when;
 	int *choice; /* its index in @choices, which NULL ends */
 	const char *const *choices;
+	bool is_no_input; /* @text names something else that the command writes to */
 };
 
 /* What a command takes besides its own options, -h and --color. */
 #define TAKES_INPUT 0x01 /* -i FILE */
 #define TAKES_JSON 0x02 /* -j */
 #define TAKES_FILTERS 0x04
-#define TAKES_CMD 0x08 /* --settle, --preserve-status, and -- CMD as its operands */
+#define TAKES_CMD 0x08 /* --settle, and -- CMD as its operands */
 #define TAKES_OPERANDS 0x10
 #define TAKES_TIME 0x20 /* --time */
 #define TAKES_WIDE 0x40 /* --wide, without which its rows fit a terminal */
@@ -50,6 +53,7 @@ struct command {
 	const char *description; /* whole lines, or NULL */
 	const char *examples; /* whole lines */
 	unsigned int takes;
+	bool prints_no_addresses; /* a file on standard output keeps its mode, whatever it gets */
 	/* Returns an enum status. */
 	int (*run)(struct args *args);
 };
@@ -66,14 +70,19 @@ struct args {
 	bool wide, no_pager;
 	struct filter filter;
 	uint64_t settle_ns;
-	bool preserve_status;
-	int cmd_status; /* for the command to set, if it returns STATUS_CMD_FAILED */
+	int cmd_status; /* as in struct follow */
 	char **operands; /* ended by NULL */
 	int nr_operands;
 };
 
 /* Runs @command, whose name is argv[0]. */
 int command_run(const struct command *command, int argc, char **argv);
+
+/* Finds out whether @argv has a CMD or asks for KTAP, even if it cannot be parsed. */
+void command_guess_form(char **argv);
+
+/* Finishes the output, and exits with the number that stands for @status. */
+void command_exit(enum status status) __attribute__((noreturn));
 
 /* Takes the command's own @options, if any, and the shared ones. Exits after -h or a usage error. */
 void options_parse(struct args *args, const struct option_spec *options);

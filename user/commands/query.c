@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl query: lists the past operations that match, or runs SQL on a history. */
+#include "base/private.h"
 #include "commands/commands.h"
 #include "select/hint.h"
 #include "sql/sql.h"
@@ -124,8 +125,9 @@ static int run_query(struct args *args)
 	if (sql && (needs || query.limit || args->filter.nr))
 		usage_error(args,
 			    "--sql goes only with -i and -j: use WHERE and LIMIT for the rest");
+	/* A statement can spell an address in any way. */
 	if (sql)
-		return run_sql(args, sql);
+		return private_stdout() ? STATUS_TROUBLE : run_sql(args, sql);
 
 	err = selection_open(&query.selection, args->input, needs, &args->filter);
 	if (!err)

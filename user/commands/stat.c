@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl stat: adds up the operations that match, and checks them against limits. */
 #include <string.h>
+#include <time.h>
 
 #include "base/text.h"
 #include "capture/follow.h"
@@ -13,8 +14,6 @@
 #include "source/machine.h"
 
 #define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)
-/* The status by which a kselftest says that it has skipped. */
-#define KSFT_SKIP 4
 
 struct stats {
 	struct args *args;
@@ -102,8 +101,18 @@ static void count_interrupts(struct stats *stats)
 	stats->interrupts = now;
 }
 
+/* The date up to which the counters reach, in seconds since 1970. */
+static uint64_t counted_until(const struct stats *stats)
+{
+	const struct store_info *info = store_info(stats->selection.store);
+
+	if (!stats->args->input)
+		return time(NULL);
+	return wall_date(&info->wall, info->end_ns) / NSEC_PER_SEC;
+}
+
 /* Begins a report with the table of what has been counted since the last one. */
-static void print_table(struct stats *stats)
+static void print_table(struct stats *stats, bool last)
 {
 	const struct store_info *info = store_info(stats->selection.store);
 	struct span window = filter_question(stats->selection.filter).time;
@@ -112,7 +121,12 @@ static void print_table(struct stats *stats)
 	report_begin(&stats->report);
 	breakdown_list_cpus(&stats->breakdown, info->cpus, info->nr_cpus);
 	if (stats->report.format == REPORT_PROMETHEUS) {
-		metrics_print(&stats->breakdown, stats->all_gaps, !stats->doubt);
+		const struct metrics metrics = { .nr_gaps = stats->all_gaps,
+						 .complete = !stats->doubt,
+						 .until = counted_until(stats),
+						 .more_follow = !last };
+
+		metrics_print(&stats->breakdown, &metrics);
 		return;
 	}
 	for (size_t i = 0; i < stats->nr_gaps; i++)
@@ -133,8 +147,8 @@ static void report_cmd(struct stats *stats, const char *trouble)
 	char *why = status ? xasprintf("exit status %d", status) : xstrdup(trouble);
 
 	if (stats->args->nr_operands)
-		report_case(&stats->report, stats->args->operands[0], why,
-			    status == KSFT_SKIP && stats->args->preserve_status);
+		report_case(&stats->report, stats->args->operands[0],
+			    why ? STATUS_CMD_FAILED : STATUS_OK, why);
 	free(why);
 }
 
@@ -148,8 +162,11 @@ static int conclude(struct stats *stats)
 	selection_explain(&stats->selection);
 	if (!stats->gate.totals.ops && hint_cpus(&stats->selection) && gate_asserts(&stats->gate))
 		stats->doubt = stats->doubt ?: "there is no such CPU to be hit";
-	print_table(stats);
+	print_table(stats, true);
 	report_cmd(stats, interrupted ? "interrupted" : NULL);
+	if (stats->follow.end == FOLLOW_UNLOADED)
+		report_case(&stats->report, "ktext stays loaded", STATUS_TROUBLE,
+			    "it was unloaded");
 	status = gate_judge(&stats->gate, &stats->report, stats->doubt);
 	stats->reported = true;
 	if (report_end(&stats->report))
@@ -165,9 +182,9 @@ static int report_trouble(struct stats *stats)
 
 	report_begin(&stats->report);
 	if (stats->report.format == REPORT_PROMETHEUS && stats->report.path)
-		metrics_print(&stats->breakdown, stats->all_gaps, false);
+		metrics_print(&stats->breakdown, &(struct metrics){ .nr_gaps = stats->all_gaps });
 	report_cmd(stats, "it was not run to its end");
-	report_case(&stats->report, "the history can be read", why, false);
+	report_case(&stats->report, KTAP_TROUBLE_CASE, STATUS_TROUBLE, why);
 	free(why);
 	return report_end(&stats->report);
 }
@@ -193,7 +210,7 @@ static int catch_up(struct follow *follow)
 		uint64_t late = now - stats->due_ns;
 
 		stats->due_ns += (late / stats->interval_ns + 1) * stats->interval_ns;
-		print_table(stats);
+		print_table(stats, false);
 		if (!stats->ranking.json && !stats->report.path)
 			putchar('\n');
 		err = report_end(&stats->report);
@@ -218,14 +235,22 @@ static int follow_kernel(struct stats *stats, struct args *args)
 		.prints = !args->nr_operands && !gate_asserts(&stats->gate) && !stats->report.path,
 		.catch_up = catch_up,
 	};
+	report_route_cmd(&stats->report, follow);
 	stats->due_ns = store_info(store)->start_ns + stats->interval_ns;
 	if (stats->breakdown.by == BY_CPU)
 		count_interrupts(stats);
+	/* Prometheus misses what a counter has counted before it first sees it. */
+	if (stats->interval_ns && stats->report.path && stats->report.format == REPORT_PROMETHEUS) {
+		print_table(stats, false);
+		if (report_end(&stats->report))
+			return STATUS_TROUBLE;
+	}
 
 	status = follow_run(follow);
-	args->cmd_status = follow->cmd_status;
 	if (follow->end == FOLLOW_FAILED)
 		return STATUS_TROUBLE;
+	if (follow->end == FOLLOW_UNLOADED)
+		set_doubt(stats, "the module was unloaded");
 	if (follow->end == FOLLOW_SIGNAL && follow->cmd[0]) {
 		msg_error("interrupted before %s had ended and settled", follow->cmd[0]);
 		set_doubt(stats, "the run was interrupted");
@@ -255,8 +280,10 @@ static void parse(struct stats *stats, struct args *args)
 		/* A report that is kept is not cut to the width of a terminal. */
 		{ 0, "format", "FORMAT", "text, json, ktap or prometheus", &args->wide,
 		  .choice = &format, report_format_names },
-		{ 'o', "output", "FILE", "replace FILE with the report", &args->wide,
+		{ 'o', "output", "FILE", "write the report to FILE", &args->wide,
 		  .text = &stats->report.path, .once = "name one file" },
+		{ 0, "force", NULL, "replace FILE even if it is no earlier report",
+		  &stats->report.force },
 		{},
 	};
 
@@ -267,6 +294,8 @@ static void parse(struct stats *stats, struct args *args)
 		usage_error(args, "give either -j or --format");
 	if (repeats && format == REPORT_KTAP)
 		usage_error(args, "KTAP gives one verdict: leave out --interval");
+	if (stats->report.path ? !*stats->report.path : stats->report.force)
+		usage_error(args, "name the file to write with -o FILE");
 	if (stats->report.path && !strcmp(stats->report.path, "-"))
 		stats->report.path = NULL;
 	stats->report.format = args->json ? REPORT_JSON : MAX(format, REPORT_TEXT);
@@ -301,10 +330,6 @@ static int run_stat(struct args *args)
 		status = conclude(&stats);
 	if (!stats.reported)
 		report_trouble(&stats);
-	/* A harness knows only of a pass, a failure and, by CMD's own status, a skip. */
-	if (stats.report.format == REPORT_KTAP && status &&
-	    !(status == STATUS_CMD_FAILED && args->preserve_status))
-		status = STATUS_CHECK_FAILED;
 
 	selection_close(&stats.selection);
 	free(stats.interrupts.counts);
@@ -327,5 +352,6 @@ const struct command stat_command = {
 		    "ktextctl stat --format ktap --baseline good.ktext -- ./workload\n"
 		    "ktextctl stat --max-ops 0 --not --cause bpf -- ./workload\n",
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_CMD | TAKES_TIME | TAKES_WIDE,
+	.prints_no_addresses = true,
 	.run = run_stat,
 };

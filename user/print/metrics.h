@@ -5,7 +5,13 @@
 
 #include "select/totals.h"
 
-/* @complete is false if operations may be missing from the sums. */
-void metrics_print(struct breakdown *breakdown, uint64_t nr_gaps, bool complete);
+struct metrics {
+	uint64_t nr_gaps;
+	bool complete; /* no operation can be missing from the sums */
+	uint64_t until; /* the date that they reach, in seconds since 1970; 0 if stat has failed */
+	bool more_follow; /* this is not the last report */
+};
+
+void metrics_print(struct breakdown *breakdown, const struct metrics *metrics);
 
 #endif

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gathers a report in memory, and then writes it whole: to a file, or wrapped up as KTAP. */
 #include <errno.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/newfile.h"
-#include "base/text.h"
+#include "print/earlier.h"
 #include "print/report.h"
-#include "store/file.h"
 
 const char *const report_format_names[] = { "text", "json", "ktap", "prometheus", NULL };
+
+static FILE *open_file(const struct report *report)
+{
+	return newfile_open_report(report->path, report->force, is_earlier_report);
+}
 
 int report_check(const struct report *report)
 {
@@ -18,13 +21,18 @@ int report_check(const struct report *report)
 
 	if (!report->path)
 		return 0;
-	if (file_is_recording(report->path))
-		return msg_fail(
-			-EEXIST,
-			"%s is a recording, which the report would replace: use another name",
-			report->path);
-	file = newfile_open(report->path, true);
+	file = open_file(report);
 	return file ? newfile_close(file, false) : -EIO;
+}
+
+void report_route_cmd(const struct report *report, struct follow *follow)
+{
+	if (report->path)
+		return;
+	if (report->format == REPORT_KTAP)
+		follow->relay = ktap_comment;
+	else if (report->format != REPORT_TEXT)
+		follow->owns_stdout = true;
 }
 
 void report_begin(struct report *report)
@@ -35,52 +43,23 @@ void report_begin(struct report *report)
 	stdout = xcheck(open_memstream(&report->text, &report->size));
 }
 
-void report_case(struct report *report, const char *name, const char *why, bool skipped)
+void report_case(struct report *report, const char *name, enum status status, const char *why)
 {
-	char *line = NULL;
-	size_t size;
-	FILE *out = xcheck(open_memstream(&line, &size));
-
-	fprintf(out, "%s %zu ", why && !skipped ? "not ok" : "ok", report->nr_cases + 1);
-	text_put(out, name);
-	fflush(out);
-	/* In a description, this would start a directive. */
-	for (char *hash = line; (hash = strchr(hash, '#'));)
-		*hash = '_';
-	if (why)
-		text_printf(out, " # %s%s", skipped ? "SKIP " : "", why);
-	if (fclose(out))
-		xcheck(NULL);
-	*array_push(report->cases, report->nr_cases) = line;
-}
-
-static void put_ktap(const struct report *report, FILE *out)
-{
-	fprintf(out, "KTAP version 1\n1..%zu\n", report->nr_cases);
-	for (const char *line = report->text; *line;) {
-		int len = (int)strcspn(line, "\n");
-
-		fprintf(out, "#%s%.*s\n", len ? " " : "", len, line);
-		line += len + !!line[len];
-	}
-	for (size_t i = 0; i < report->nr_cases; i++)
-		fprintf(out, "%s\n", report->cases[i]);
+	*array_push(report->cases, report->nr_cases) = (struct ktap_case){ xstrdup(name), status,
+									   xstrdup(why) };
 }
 
 static int write_out(const struct report *report)
 {
-	FILE *out = report->path ? newfile_open(report->path, true) : stdout;
+	FILE *out = report->path ? open_file(report) : stdout;
 
 	if (!out)
 		return -EIO;
 	if (report->format == REPORT_KTAP)
-		put_ktap(report, out);
+		ktap_print(out, report->text, report->cases, report->nr_cases);
 	else
 		fwrite(report->text, 1, report->size, out);
-	if (!report->path)
-		return 0;
-	newfile_share();
-	return newfile_close(out, true);
+	return report->path ? newfile_close(out, true) : 0;
 }
 
 int report_end(struct report *report)
@@ -94,9 +73,12 @@ int report_end(struct report *report)
 		err = write_out(report);
 		free(report->text);
 	}
-	while (report->nr_cases)
-		free(report->cases[--report->nr_cases]);
+	for (size_t i = 0; i < report->nr_cases; i++) {
+		free(report->cases[i].name);
+		free(report->cases[i].why);
+	}
 	free(report->cases);
 	report->cases = NULL;
+	report->nr_cases = 0;
 	return err ?: stdout_flush();
 }

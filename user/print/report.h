@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "capture/follow.h"
+#include "print/ktap.h"
+
 enum report_format {
 	REPORT_TEXT,
 	REPORT_JSON,
@@ -19,25 +22,29 @@ enum report_format {
 /* Their names, ended by NULL. */
 extern const char *const report_format_names[];
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct report {
 	enum report_format format;
 	const char *path; /* NULL for standard output */
+	bool force;
 
 	FILE *saved;
 	char *text;
 	size_t size;
-	char **cases;
+	struct ktap_case *cases;
 	size_t nr_cases;
 };
 
 /* Fails if the file could not be written, so that this is known before any work is done. */
 int report_check(const struct report *report);
 
+/* Keeps the output of CMD from spoiling a report that a program is to read. */
+void report_route_cmd(const struct report *report, struct follow *follow);
+
 void report_begin(struct report *report);
 int report_end(struct report *report);
 
 /* Adds a KTAP case. @why is NULL if it has passed. In other formats, this prints nothing. */
-void report_case(struct report *report, const char *name, const char *why, bool skipped);
+void report_case(struct report *report, const char *name, enum status status, const char *why);
 
 #endif

@@ -113,6 +113,13 @@ void breakdown_reject(struct breakdown *breakdown, const struct op *op)
 	breakdown_list_cpus(breakdown, op->flushed_cpus, op->nr_flushed_cpus);
 }
 
+void breakdown_list_causes(struct breakdown *breakdown)
+{
+	for (uint32_t cause = 0; breakdown->by == BY_CAUSE && cause <= KTEXT_CAUSE_ALTERNATIVE;
+	     cause++)
+		row_of(breakdown, &(struct op){ .cause = cause });
+}
+
 void breakdown_list_cpus(struct breakdown *breakdown, const struct ktext_cpus *cpus, size_t nr)
 {
 	if (breakdown->by == BY_CPU)

@@ -33,6 +33,7 @@ struct breakdown_row {
 	uint32_t number; /* the pid, or the cause where there is no name */
 	uint32_t cause;
 	bool mixed; /* its operations have several causes */
+	bool announced; /* a report of metrics has had its series */
 	struct totals totals;
 	uint64_t *durations;
 	size_t nr_durations;
@@ -66,6 +67,8 @@ void totals_add(struct totals *totals, const struct op *op);
 void breakdown_add(struct breakdown *breakdown, const struct op *op);
 /* For an operation that is not counted, but whose interrupts were a text change's. */
 void breakdown_reject(struct breakdown *breakdown, const struct op *op);
+/* Gives each cause a row even if it has no operation. */
+void breakdown_list_causes(struct breakdown *breakdown);
 /* Lists CPUs even if nothing hits them. */
 void breakdown_list_cpus(struct breakdown *breakdown, const struct ktext_cpus *cpus, size_t nr);
 

@@ -80,7 +80,16 @@ check_grep 'Prometheus gets counters' '^ktext_operations_total\{comm="perf"\} 2$
 check_not 'in lines that all have its form, whatever a task is called' grep -Evx \
 	'# (HELP|TYPE) .*|ktext_[a-z_]+(\{comm="([^"\\[:cntrl:]]|\\["\\])*"\})? [0-9.]+' "$TMP/metrics"
 check_eq 'the collector can read the file' 644 "$(umask 022; early -o "$TMP/metrics"; stat -c %a "$TMP/metrics")"
-check_status 'a report does not replace a recording' 2 early -o "$story"
+early --format prometheus --by cause >"$OUT"
+check_eq 'a cause with no operation has a series too' '9 5' \
+	"$(grep -c ^ktext_operations_total "$OUT") $(grep -c '^ktext_operations_total.* 0$' "$OUT")"
+check_grep "a recording's counters reach to its end" '^ktext_timestamp_seconds 1769868310$'
+printf 'op kprobe %b\n' 'a\033' 'a\\x1b' 'a\\x5cx1b' 'a\377' 'a\\xff' 'a\\x2d' |
+	moments_tool "$TMP/alike"
+ktextctl stat -i "$TMP/alike" --format prometheus >"$OUT"
+check_eq 'names that look alike have labels that differ' \
+	'a\\x1b a\\x2d a\\x5cx1b a\\x5cx5cx1b a\\x5cxff a\\xff' \
+	"$(sed -n 's/^ktext_operations_total{subject="\(.*\)"}.*/\1/p' "$OUT" | LC_ALL=C sort | paste -sd' ')"
 
 # recording FILE RELEASE SUBJECT...
 recording()

@@ -7,13 +7,15 @@
 story=$TMP/story.ktext
 story_tool "$story" || die 'writing the recording'
 
+trouble=2
+
 # complained NAME REGEX: the last run failed with that message, and no other.
 complained()
 {
-	if [ "$status" = 2 ] && [ "$(wc -l <"$ERR")" = 1 ] && grep -Eq -e "^ktextctl: .*$2" "$ERR"; then
+	if [ "$status" = $trouble ] && [ "$(wc -l <"$ERR")" = 1 ] && grep -Eq -e "^ktextctl: .*$2" "$ERR"; then
 		pass "$1"
 	else
-		diag "exit status $status; wanted 2 and: $2"
+		diag "exit status $status; wanted $trouble and: $2"
 		fail "$1" "$ERR"
 	fi
 }
@@ -56,8 +58,33 @@ refuses '--not needs a filter' query --not -j --cause bpf
 refuses 'use WHERE' query --sql 'SELECT 1' --cause bpf
 refuses 'subject, cause, task, cpu, cgroup or comm' stat --by pid
 refuses '--settle needs a command' stat --settle 1s
-refuses 'leave out -i' stat -i a -- true
 refuses '10ms or more' stat --interval 0
+refuses 'name the file' stat --force
+refuses 'cannot open absent' resolve -i absent -- alpha
+
+# To a harness, 2 would be a status of the test itself.
+trouble=125
+refuses 'leave out -i' stat -i a -- true
+refuses 'leave out -i' stat -i a true
+refuses 'no option --max-opz' stat --max-opz 0 -- true
+refuses 'whole number' stat --max-ops -- true
+refuses 'no command follows' stat --max-ops 0 --
+refuses 'name the file' record -- true
+refuses "no command 'stta'" stta -- true
+refuses 'unexpected argument' verify -- true
+refuses 'always passed on' stat --preserve-status -- true
+refuses 'always passed on' record --preserve-status -o x -- true
+refuses 'no option --bogus' stat --bogus -- true --format ktap
+
+trouble=1
+for words in '--bogus --format ktap' '--format=KTAP --bogus -- true' '--max-ops --format ktap -- true' \
+	"--format ktap -i $story -o $story"; do
+	# shellcheck disable=SC2086 # These are several words.
+	refuses '' stat $words
+	check_eq 'with a case that fails' 'KTAP version 1|1..1|not ok 1 ktextctl can do its job # ERROR' \
+		"$(sed 's/ERROR .*/ERROR/' "$OUT" | paste -sd'|')"
+done
+trouble=2
 
 on_terminal()
 {

@@ -53,6 +53,10 @@ inject run mono "$KERNEL" {101100,101900,102500,103100}' sample ffffffffc0000001
 check_eq 'each owner of an address in turn, in text that is safe' \
 	'alpha_function alpha_function [unknown] a\x1b/b' "$(names)"
 check_grep 'one that has none is counted' '^4 samples, 4 in the kernel: 1 could not be named'
+chmod -R a+rX "$HOME/.debug"
+inject run mono "$KERNEL" {101100,101900,102500,103100}' sample ffffffffc0000001'
+check_eq 'the code is private, even in a cache that others can read' 600 \
+	"$(find "$HOME/.debug" -type f -printf '%m\n' | sort -u)"
 inject run default "$KERNEL" {101100,101900,102500,103100}' sample ffffffffc0000001'
 check_eq "perf's default clock is the log's" '[unknown] alpha_function alpha_function [unknown]' "$(names)"
 inject unstamped default "$KERNEL" '101100 sample ffffffffc0000001'
