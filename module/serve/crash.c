@@ -26,11 +26,11 @@
 /* Two storms of the function tracer are under 1,000 records. */
 #define MAX_RECORDS 16384
 
-static unsigned int dump_on_oops;
+static unsigned int dump_on_oops = 16;
 module_param(dump_on_oops, uint, 0644);
 MODULE_PARM_DESC(
 	dump_on_oops,
-	"Print this many of the last operations, up to 256, at an oops or panic (default 0)");
+	"Print this many of the last operations, up to 256, at an oops or panic (default 16)");
 
 static const char *const causes[] = {
 	[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",

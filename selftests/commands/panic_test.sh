@@ -25,6 +25,7 @@ job='
 
 file=$TMP/port.ktext
 check_status 'the guest panics' 0 selftests/vm/run --expect-panic --env "FIXTURE=$FIXTURE" \
+	--console "$TMP/console" \
 	--qemu -chardev --qemu "file,id=ktext,path=$file" \
 	--qemu -device --qemu virtserialport,chardev=ktext,name=ktext -- sh -c "$job"
 check_status 'what came out of the port opens' 0 ktextctl query -i "$file" -j --subject 'ktext_*'
@@ -33,4 +34,8 @@ check_eq 'it ends with the last operations' \
 	"$(jq -r 'select(.type == "op") | "\(.subject) \(.action)"' "$OUT" | tail -n 3 | paste -sd,)"
 check_grep 'and says that it was cut short' 'was cut short' "$ERR"
 check_status 'it replays' 0 ktextctl verify -i "$file"
+check_status 'with its log, the panic is explained for certain' 0 \
+	ktextctl explain -i "$file" "$TMP/console"
+grep -av ' ktext: ' "$TMP/console" >"$TMP/bare"
+check_status "without the module's lines there, it is not" 3 ktextctl explain -i "$file" "$TMP/bare"
 finish

@@ -37,6 +37,9 @@ crash oops '
 	echo 0 >/proc/sys/kernel/panic_on_oops
 	echo "<0>mark: default" >/dev/kmsg
 	(echo 1 >$FIXTURE/oops)
+	echo 0 >/sys/module/ktext/parameters/dump_on_oops
+	echo "<0>mark: off" >/dev/kmsg
+	(echo 1 >$FIXTURE/oops)
 	echo 3 >/sys/module/ktext/parameters/dump_on_oops
 	echo "<0>mark: oops" >/dev/kmsg
 	printf "forged\nline" >/proc/$$/comm
@@ -47,9 +50,11 @@ crash oops '
 	echo 0 >$FIXTURE/key
 	echo 1 >$FIXTURE/panic'
 
-check_eq 'both oopses happen' 2 "$(grep -Ec 'Oops: .*\[#[0-9]+\]' "$TMP/oops")"
+check_eq 'all three oopses happen' 3 "$(grep -Ec 'Oops: .*\[#[0-9]+\]' "$TMP/oops")"
 section oops default
-check_empty 'nothing is printed by default' "$OUT"
+check_grep 'the last operations are printed by default' ' static_key ktext_fixture_oops_key '
+section oops off
+check_empty 'nothing is printed if that is switched off' "$OUT"
 
 section oops oops
 check_eq 'an oops prints the last operations, oldest first' \
@@ -66,7 +71,6 @@ check_grep 'and that no batch is in flight' '^no batch in flight'
 check_not 'it prints no address' has_address "$OUT"
 
 crash batch '
-	echo 3 >/sys/module/ktext/parameters/dump_on_oops
 	insmod $KTEXT_MODULES/ktext_subscriber.ko
 	echo 1 >/sys/kernel/debug/ktext_subscriber/subscribed
 	echo "<0>mark: panic" >/dev/kmsg
