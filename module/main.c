@@ -8,6 +8,7 @@
 #include "log/record.h"
 #include "serve/serve.h"
 #include "track/cause.h"
+#include "track/subscribers.h"
 
 #define ADD_MECHANISM(name)                                     \
 	do {                                                    \
@@ -37,17 +38,17 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(partition);
 }
 
-static void do_chores(unsigned int chores)
+static void do_exit_work(const struct ktext_exit_work *work)
 {
-	if (chores & KTEXT_CHORE_RESTOCK)
+	if (work->restock)
 		ktext_regions_restock(0);
-	if (chores & KTEXT_ALL_KINDS)
-		ktext_attachments_scan(chores & KTEXT_ALL_KINDS);
+	if (work->first_claim)
+		ktext_claims_follow(work);
 }
 
-static int __init set_chores(void)
+static int __init set_exit_handler(void)
 {
-	ktext_ops_set_chores(do_chores);
+	ktext_ops_set_exit_handler(do_exit_work);
 	return 0;
 }
 
@@ -63,8 +64,9 @@ static const struct part {
 	{ ktext_ops_init, ktext_ops_exit },
 	{ ktext_tables_init, ktext_tables_exit },
 	{ ktext_claims_init, ktext_claims_exit },
-	/* Attachments come into being with the first chores. */
-	{ set_chores, ktext_attachments_exit },
+	/* Attachments come into being with the first scan. */
+	{ set_exit_handler, ktext_attachments_exit },
+	{ ktext_subscribers_init, ktext_subscribers_exit },
 	{ ktext_hooks_init, ktext_hooks_exit },
 };
 
@@ -143,7 +145,7 @@ static int __init start_history(void)
 	ktext_arch_release_writes(held);
 	release_patching();
 	ktext_claims_set_scanner(ktext_attachments_scan);
-	ktext_attachments_scan(KTEXT_ALL_KINDS);
+	ktext_attachments_scan(NULL);
 	err = ktext_netlink_init(now);
 	if (err)
 		return err;

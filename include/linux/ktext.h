@@ -73,8 +73,8 @@ struct ktext_static_call_event {
 };
 
 /*
- * Registering returns 0. As on any chain, to register @nb twice is a bug: it warns
- * and returns -EEXIST.
+ * Registering returns 0 or -ENOMEM. As on any chain, to register @nb twice is a bug: it
+ * warns and returns -EEXIST.
  * Unregistering sleeps, and returns 0, or -ENOENT if @nb was not on it. After
  * it returns, the callback is not running and will not run again.
  */

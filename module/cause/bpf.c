@@ -89,7 +89,7 @@ static void program_compiling(struct ftrace_regs *regs)
 	ktext_program_name(notes->program, prog, prog->is_func ? notes->given : prog->aux->name);
 	notes->privileged = ktext_bpf_needs_privilege(prog);
 	/* With a request, the task is known to need its notes until it leaves the kernel. */
-	ktext_request_add_chores(0);
+	ktext_exit_work();
 }
 
 static void note_attachment(const struct bpf_prog *prog, enum ktext_action direction,
@@ -128,23 +128,25 @@ static void link_changing(const struct bpf_link *link, enum ktext_action directi
 {
 	const struct bpf_prog *prog = link->prog;
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
-	unsigned int kind = KTEXT_KIND(FENTRY);
+	bool is_fprobe = link->type == BPF_LINK_TYPE_KPROBE_MULTI;
 	struct ktext_claim *claim;
 	struct ktext_op *op;
 
-	if (link->type == BPF_LINK_TYPE_KPROBE_MULTI)
-		kind = KTEXT_KIND(FPROBE);
-	else if (!prog || (prog->type != BPF_PROG_TYPE_TRACING && prog->type != BPF_PROG_TYPE_LSM &&
-			   prog->type != BPF_PROG_TYPE_EXT))
+	if (!is_fprobe &&
+	    (!prog || (prog->type != BPF_PROG_TYPE_TRACING && prog->type != BPF_PROG_TYPE_LSM &&
+		       prog->type != BPF_PROG_TYPE_EXT)))
 		return;
 	op = ktext_op_last();
 	if (op)
 		op->compound = false;
 	note_attachment(prog, direction, NULL);
-	claim = ktext_claim(kind, (unsigned long)prog);
+	claim = ktext_claim(KTEXT_CLUE(LINK, link));
 	ktext_claim_await(claim, KTEXT_VIA_BPF);
+	/* If its functions all have fprobes already, then ftrace has nothing to update. */
+	if (is_fprobe && KTEXT_FPROBES_SHARE_OPS)
+		ktext_claim(KTEXT_CLUE(FPROBES, NULL));
 	/* A link loses its id first, and under no lock that a scan could wait for. */
-	claim->under_way = direction == KTEXT_ACTION_DISABLE && kind == KTEXT_KIND(FENTRY) &&
+	claim->under_way = direction == KTEXT_ACTION_DISABLE &&
 			   ktext_bpf_link_targets(link, NULL, 0);
 	notes->detaching = claim;
 }
@@ -167,7 +169,7 @@ static void trampoline_putting(struct ftrace_regs *regs)
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
 	if (notes->detaching)
-		ktext_claim_finish(notes->detaching, KTEXT_KIND(FENTRY));
+		ktext_claim_finish(notes->detaching);
 	notes->detaching = NULL;
 }
 
@@ -381,7 +383,7 @@ void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes)
 	notes->bytes = bytes;
 }
 
-static struct ktext_op *bpf_foretold(unsigned long addr)
+static struct ktext_op *bpf_foretold(unsigned long addr, struct ftrace_regs *regs)
 {
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 	struct ktext_op *op = ktext_op_current(KTEXT_CAUSE_BPF);
@@ -393,7 +395,7 @@ static struct ktext_op *bpf_foretold(unsigned long addr)
 	notes->coming = (struct ktext_range){};
 	if (addr != range.start || ktext_range_is_empty(range))
 		return NULL;
-	stack = ktext_stack_take();
+	stack = ktext_stack_take(regs);
 	if (!in_bpf(stack) || !ktext_stack_has(stack, &in_bulk_write))
 		return NULL;
 	op = notes->bytes ? copy_op(range, notes->bytes, stack) : wipe_op(range, stack);

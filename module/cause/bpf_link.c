@@ -41,6 +41,7 @@ static void describe(struct ktext_attachment *attachment, const struct bpf_link 
 	unsigned int i;
 
 	attachment->via = KTEXT_VIA_BPF;
+	ktext_attachment_set_home(attachment, KTEXT_CLUE(LINK, link));
 	ktext_attachment_set_program(attachment, prog);
 	ktext_bpf_link_targets(link, attachment->addrs, attachment->nr_addrs);
 	for (i = 0; i < attachment->nr_addrs; i++)
@@ -73,24 +74,39 @@ static void link_found(int id, enum ktext_attachment_kind kind, unsigned int nr_
 		ktext_attachment_discard(attachment);
 }
 
-static void scan_links(void)
+static void scan_link(int id, const struct bpf_link *wanted)
 {
 	enum ktext_attachment_kind kind;
 	const struct bpf_link *link;
 	unsigned int nr_addrs;
 	bool attached;
+
+	spin_lock_bh(links_lock);
+	link = idr_find(links, id);
+	attached = link == wanted && kind_of(link, &kind);
+	nr_addrs = attached ? ktext_bpf_link_targets(link, NULL, 0) : 0;
+	spin_unlock_bh(links_lock);
+	if (attached)
+		link_found(id, kind, nr_addrs);
+}
+
+static void scan_links(const struct ktext_clue *clue)
+{
+	const struct bpf_link *link;
 	int id;
 
+	if (clue) {
+		link = (const void *)clue->object;
+		scan_link(ktext_peek(link->id), link);
+		return;
+	}
 	for (id = 0; links; id++) {
-		spin_lock_bh(links_lock);
+		rcu_read_lock();
 		link = idr_get_next(links, &id);
-		attached = link && kind_of(link, &kind);
-		nr_addrs = attached ? ktext_bpf_link_targets(link, NULL, 0) : 0;
-		spin_unlock_bh(links_lock);
+		rcu_read_unlock();
 		if (!link)
 			break;
-		if (attached)
-			link_found(id, kind, nr_addrs);
+		scan_link(id, link);
 	}
 }
 
@@ -102,7 +118,6 @@ static struct ktext_import imports[] __initdata = {
 
 DEFINE_KTEXT_MECHANISM(bpf_link) = {
 	.imports = imports,
-	.kinds = KTEXT_KIND(FENTRY) | KTEXT_KIND(FEXIT) | KTEXT_KIND(FMOD_RET) | KTEXT_KIND(LSM) |
-		 KTEXT_KIND(FREPLACE),
+	.clues = BIT(KTEXT_CLUE_LINK),
 	.scan = scan_links,
 };

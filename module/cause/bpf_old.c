@@ -192,13 +192,13 @@ static void __init each_symbol(bool programs, void (*fn)(const struct bpf_ksym *
 	unsigned int nr = 0;
 
 	rcu_read_lock();
-	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode)
+	ktext_walk_list_rcu(ksym, KTEXT_LIST_BPF_SYMBOLS, bpf_kallsyms, lnode)
 		nr += !ksym->prog;
 	rcu_read_unlock();
 	ktext_regions_restock(nr);
 
 	rcu_read_lock();
-	list_for_each_entry_rcu(ksym, bpf_kallsyms, lnode) {
+	ktext_walk_list_rcu(ksym, KTEXT_LIST_BPF_SYMBOLS, bpf_kallsyms, lnode) {
 		if (ksym->prog != programs || strstarts(ksym->name, "__cfi_"))
 			continue;
 		raw_spin_lock_irq(&ktext_lock);

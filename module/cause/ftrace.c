@@ -22,24 +22,26 @@ static struct ktext_mark in_own_code = { { "ftrace_update_ftrace_func",
 /* How many updates have come to their last flush. ftrace_lock guards it. */
 static unsigned long nr_updates;
 
-/* The ftrace_ops that the update is for, if it is for one. */
-static struct ftrace_ops *changing_ops(enum ktext_action *action)
+/* The ftrace_ops that the update is for, if it is for one. One that is being added comes first. */
+static const struct ftrace_ops *changing_ops(enum ktext_action *action)
 {
-	struct ftrace_ops *ops;
+	const struct ftrace_ops *ops;
 
 	*action = KTEXT_ACTION_DISABLE;
 	if (*removed_ops)
 		return *removed_ops;
 
-	*action = KTEXT_ACTION_ENABLE;
-	ktext_for_each_ftrace_ops(ops)
-		if ((ops->flags & FTRACE_OPS_FL_ADDING) || !(ops->flags & FTRACE_OPS_FL_ENABLED))
-			return ops;
-
 	*action = KTEXT_ACTION_UPDATE;
-	ktext_for_each_ftrace_ops(ops)
-		if (ops->flags & FTRACE_OPS_FL_MODIFYING)
+	ktext_for_each_ftrace_ops(ops) {
+		unsigned long flags = ktext_peek(ops->flags);
+
+		if ((flags & FTRACE_OPS_FL_ADDING) || !(flags & FTRACE_OPS_FL_ENABLED)) {
+			*action = KTEXT_ACTION_ENABLE;
 			return ops;
+		}
+		if (flags & FTRACE_OPS_FL_MODIFYING)
+			return ops;
+	}
 	return NULL;
 }
 
@@ -47,26 +49,28 @@ static struct ftrace_ops *changing_ops(enum ktext_action *action)
 static bool is_shared(const struct ftrace_ops *ops, const struct ktext_op *op)
 {
 	return op->via == KTEXT_VIA_KPROBE || ktext_holds(ktext_kernel.fprobe_mutex) ||
-	       (ops->flags & FTRACE_OPS_FL_DIRECT);
+	       (ktext_peek(ops->flags) & FTRACE_OPS_FL_DIRECT);
 }
 
 /* direct_mutex alone does not tell, as it is held while any callback is registered. */
 static bool is_direct_update(const struct ftrace_ops *ops)
 {
 	return ktext_holds(ktext_kernel.direct_mutex) &&
-	       (!ops || (ops->flags & FTRACE_OPS_FL_DIRECT) ||
+	       (!ops || (ktext_peek(ops->flags) & FTRACE_OPS_FL_DIRECT) ||
 		ktext_ftrace_callback(ops) == ktext_kernel.ftrace_stub);
 }
 
-static void claim_update(const struct ftrace_ops *ops)
+static void claim_update(const struct ktext_op *op, const struct ftrace_ops *ops)
 {
-	const void *clue = ops;
+	struct ktext_clue clue = KTEXT_CLUE(OPS, ops);
 
 	if (ktext_holds(ktext_kernel.fprobe_mutex))
-		clue = KTEXT_CLUE_FPROBES;
+		clue = KTEXT_CLUE(FPROBES, NULL);
 	else if (is_direct_update(ops))
-		clue = ktext_kernel.direct_mutex;
-	ktext_claim_await(ktext_claim(KTEXT_KIND(FTRACE), (unsigned long)clue), KTEXT_VIA_NONE);
+		clue = KTEXT_CLUE(DIRECT_CALLS, NULL);
+	/* What BPF attaches by a direct call is found by its link. */
+	if (clue.type != KTEXT_CLUE_DIRECT_CALLS || op->via != KTEXT_VIA_BPF)
+		ktext_claim_await(ktext_claim(clue), KTEXT_VIA_NONE);
 }
 
 static void describe_update(struct ktext_op *op, const struct ftrace_ops *ops)
@@ -92,8 +96,8 @@ static unsigned long serial_by_filters(const struct ftrace_ops *ops, enum ktext_
 {
 	if (!ops)
 		return 0;
-	return (unsigned long)rcu_access_pointer(ops->func_hash->filter_hash) -
-	       3 * (unsigned long)rcu_access_pointer(ops->old_hash.filter_hash) + action;
+	return (__force unsigned long)ktext_peek(ktext_peek(ops->func_hash)->filter_hash) -
+	       3 * (__force unsigned long)ktext_peek(ops->old_hash.filter_hash) + action;
 }
 
 /* The task's operation, if it is the one for the update with this @serial number. */
@@ -111,7 +115,7 @@ static struct ktext_op *same_update(unsigned long serial, const struct ftrace_op
 static struct ktext_op *update_op(const struct ktext_stack *stack)
 {
 	enum ktext_action action;
-	struct ftrace_ops *ops = changing_ops(&action);
+	const struct ftrace_ops *ops = changing_ops(&action);
 	unsigned long serial = ktext_arch.sees_flush ?
 				       nr_updates - ktext_stack_has(stack, &in_last_flush) :
 				       serial_by_filters(ops, action);
@@ -127,14 +131,14 @@ static struct ktext_op *update_op(const struct ktext_stack *stack)
 	op->intent = action;
 	if (ops) {
 		describe_update(op, ops);
-		claim_update(ops);
+		claim_update(op, ops);
 	}
 	ktext_subject_from_site(op, 0);
 	return op;
 }
 
 /* An update that has written nothing gets an operation too, which may never be published. */
-void ktext_ftrace_flushing(void)
+void ktext_ftrace_flushing(struct ftrace_regs *regs)
 {
 	const struct ktext_stack *stack;
 	struct ktext_op *op = NULL;
@@ -144,7 +148,7 @@ void ktext_ftrace_flushing(void)
 	if (!ktext_holds(ktext_kernel.ftrace_lock))
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	stack = ktext_stack_take();
+	stack = ktext_stack_take(regs);
 	if (ktext_stack_has(stack, &in_last_flush)) {
 		nr_updates++;
 		/* One that is for nobody, as when a module comes, must not end that module's. */
@@ -159,10 +163,10 @@ void ktext_ftrace_flushing(void)
 }
 
 /* Where sites are not batched, this spares all but the first of them the unwinding. */
-static struct ktext_op *ftrace_foretold(unsigned long addr)
+static struct ktext_op *ftrace_foretold(unsigned long addr, struct ftrace_regs *regs)
 {
+	const struct ftrace_ops *ops;
 	enum ktext_action action;
-	struct ftrace_ops *ops;
 	struct ktext_op *op;
 
 	if (ktext_arch.sees_flush || !ktext_holds(ktext_kernel.ftrace_lock))
@@ -217,11 +221,12 @@ static struct ktext_op *trampoline_born(struct ktext_region *region,
 /* If others share all of a user's functions, the end of its trampoline is all that shows it go. */
 static void name_last_trace(struct ktext_op *op, unsigned long trampoline)
 {
-	const struct ktext_attachment *user = ktext_attachment_with_clue(trampoline);
+	struct ktext_clue clue = KTEXT_CLUE(TRAMPOLINE, trampoline);
+	const struct ktext_attachment *user = ktext_attachment_with_clue(clue);
 
 	if (!user)
 		return;
-	ktext_claim(KTEXT_KIND(FTRACE), trampoline);
+	ktext_claim(clue);
 	if (user->kind != KTEXT_ATTACHMENT_FTRACE)
 		return;
 	op->action = KTEXT_ACTION_DISABLE;
@@ -269,9 +274,9 @@ static void __init discover_trampolines(void)
 	struct ftrace_ops *ops;
 
 	/* An ftrace_ops of vmlinux keeps its trampoline while it is not registered. */
-	list_for_each_entry(ops, trampoline_owners, list) {
-		region.code.start = ops->trampoline;
-		region.code.end = ops->trampoline + ops->trampoline_size;
+	ktext_walk_list(ops, KTEXT_LIST_FTRACE, trampoline_owners, list) {
+		region.code.start = ktext_peek(ops->trampoline);
+		region.code.end = region.code.start + ktext_peek(ops->trampoline_size);
 		region.extent.start = region.code.start;
 		region.extent.end = PAGE_ALIGN(region.code.end);
 		describe_trampoline(&region, ops);

@@ -6,6 +6,7 @@
  * does none of this, and goes through ftrace.
  */
 
+#include <linux/hash.h>
 #include <linux/kprobes.h>
 
 #include "cause/reports.h"
@@ -193,7 +194,7 @@ static struct ktext_op *slot_dies(const struct ktext_region *region,
 	return op;
 }
 
-void ktext_kprobe_slot_freed(unsigned long addr)
+void ktext_kprobe_slot_freed(unsigned long addr, struct ftrace_regs *regs)
 {
 	struct ktext_region *slot;
 	unsigned long flags;
@@ -201,7 +202,7 @@ void ktext_kprobe_slot_freed(unsigned long addr)
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	slot = ktext_region_at(addr);
 	if (slot && slot->kind == KTEXT_REGION_KPROBE && !slot->mapped)
-		ktext_region_dies(slot, NULL, ktext_stack_take());
+		ktext_region_dies(slot, NULL, ktext_stack_take(regs));
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -247,7 +248,7 @@ static void probe_unoptimizing(struct ftrace_regs *regs)
 /* enable_kprobe(p) and __disable_kprobe(p), which unregistering calls too. */
 static void probe_switching(struct ftrace_regs *regs)
 {
-	ktext_claim_await(ktext_claim(KTEXT_KIND(KPROBE), ktext_arg(regs, 0)), KTEXT_VIA_KPROBE);
+	ktext_claim_await(ktext_claim(KTEXT_CLUE(KPROBE, ktext_arg(regs, 0))), KTEXT_VIA_KPROBE);
 }
 
 /* register_kprobe(p), which has yet to find the probe's address. */
@@ -257,42 +258,28 @@ static void probe_registering(struct ftrace_regs *regs)
 	probe_switching(regs);
 }
 
-/* This needs RCU or kprobe_mutex. */
-static void each_probe(void (*fn)(struct kprobe *probe))
-{
-	struct hlist_head bucket;
-	struct kprobe *probe;
-	unsigned int i;
-
-	for (i = 0; i < nr_buckets; i++) {
-		ktext_memory_read(&bucket, (unsigned long)&kprobe_table[i], sizeof(bucket));
-		hlist_for_each_entry_rcu(probe, &bucket, hlist, true)
-			fn(probe);
-	}
-}
-
 static void describe_probe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
 {
 	attachment->addrs[0] = probe->variant;
 }
 
-static void user_found(struct kprobe *kp)
+static void user_found(const struct kprobe *kp)
 {
 	const struct kretprobe *rp = container_of(kp, struct kretprobe, kp);
 	struct ktext_probe probe = {
 		.kind = KTEXT_ATTACHMENT_KPROBE,
-		.object = kp,
-		.variant = (unsigned long)kp->addr,
-		.handler = kp->pre_handler ? (void *)kp->pre_handler : (void *)kp->post_handler,
+		.home = KTEXT_CLUE(KPROBE, kp),
+		.variant = (unsigned long)ktext_peek(kp->addr),
+		.handler = ktext_peek(kp->pre_handler) ?: (void *)ktext_peek(kp->post_handler),
 		.nr_addrs = 1,
 		.describe = describe_probe,
 	};
 
-	if (kprobe_disabled(kp))
+	if (ktext_peek(kp->flags) & (KPROBE_FLAG_DISABLED | KPROBE_FLAG_GONE))
 		return;
 	if (probe.handler && probe.handler == kretprobe_handler) {
 		probe.kind = KTEXT_ATTACHMENT_KRETPROBE;
-		probe.handler = rp->handler ?: rp->entry_handler;
+		probe.handler = ktext_peek(rp->handler) ?: ktext_peek(rp->entry_handler);
 	}
 	/* An event has a whole kretprobe, even if it uses only the kprobe in it. */
 	if (probe.handler && (probe.handler == dispatchers[0] || probe.handler == dispatchers[1]))
@@ -301,21 +288,71 @@ static void user_found(struct kprobe *kp)
 }
 
 /* Probes that share an address, or that may be optimised, are on the list of one that stands in. */
-static void probe_found(struct kprobe *probe)
+static bool stands_in(const struct kprobe *probe)
 {
-	struct kprobe *user;
-
-	if ((void *)probe->pre_handler != aggr_pre_handler)
-		user_found(probe);
-	else if (!kprobe_gone(probe))
-		list_for_each_entry(user, &probe->list, list)
-			user_found(user);
+	return (void *)ktext_peek(probe->pre_handler) == aggr_pre_handler;
 }
 
-static void scan_probes(void)
+/* Reports the users of @probe, or of them only @wanted. */
+static void probe_found(const struct kprobe *probe, const struct kprobe *wanted)
 {
+	const struct kprobe *user;
+
+	if (!stands_in(probe)) {
+		if (!wanted || probe == wanted)
+			user_found(probe);
+	} else if (!(ktext_peek(probe->flags) & KPROBE_FLAG_GONE)) {
+		ktext_walk_list(user, KTEXT_LIST_KPROBES, &probe->list, list)
+			if (!wanted || user == wanted)
+				user_found(user);
+	}
+}
+
+/* As in get_kprobe(). */
+static unsigned int bucket_of(const void *addr)
+{
+	return hash_ptr(addr, ilog2(nr_buckets));
+}
+
+static void scan_bucket(unsigned int bucket, const struct kprobe *wanted, const void *wanted_addr)
+{
+	const struct kprobe *probe;
+
+	ktext_walk_hlist(probe, KTEXT_LIST_KPROBES, &kprobe_table[bucket], hlist) {
+		const void *addr = ktext_peek(probe->addr);
+
+		if (bucket_of(addr) != bucket)
+			ktext_list_damaged(KTEXT_LIST_KPROBES);
+		else if (!wanted || addr == wanted_addr)
+			probe_found(probe, wanted);
+	}
+}
+
+/* A probe that is known may have been freed, so it is sought where it was as well as where it is. */
+static void scan_probe(const struct ktext_clue *clue)
+{
+	const struct kprobe *kp = (const void *)clue->object;
+	const void *addr = ktext_peek(kp->addr), *old_addr;
+	const struct ktext_attachment *known;
+
+	raw_spin_lock_irq(&ktext_lock);
+	known = ktext_attachment_with_clue(*clue);
+	old_addr = known ? (const void *)known->addrs[0] : addr;
+	raw_spin_unlock_irq(&ktext_lock);
+	scan_bucket(bucket_of(addr), kp, addr);
+	if (old_addr != addr)
+		scan_bucket(bucket_of(old_addr), kp, old_addr);
+}
+
+static void scan_probes(const struct ktext_clue *clue)
+{
+	unsigned int bucket;
+
 	mutex_lock(kprobe_mutex);
-	each_probe(probe_found);
+	if (clue)
+		scan_probe(clue);
+	for (bucket = 0; !clue && bucket < nr_buckets; bucket++)
+		scan_bucket(bucket, NULL, NULL);
 	mutex_unlock(kprobe_mutex);
 }
 
@@ -329,34 +366,42 @@ static struct ktext_import imports[] __initdata = {
 	{},
 };
 
-static unsigned int nr_old_probes __initdata;
-
-static void __init count_probe(struct kprobe *probe)
+/* Discovery holds locks that nest inside kprobe_mutex, so this goes by RCU. */
+static unsigned int __init each_slot_user(void (*fn)(const struct kprobe *probe))
 {
-	nr_old_probes += !kprobe_ftrace(probe);
+	const struct kprobe *probe;
+	unsigned int bucket, nr = 0;
+
+	rcu_read_lock();
+	for (bucket = 0; bucket < nr_buckets; bucket++) {
+		ktext_walk_hlist_rcu(probe, KTEXT_LIST_KPROBES, &kprobe_table[bucket], hlist) {
+			if (ktext_peek(probe->flags) & KPROBE_FLAG_FTRACE)
+				continue;
+			nr++;
+			if (fn)
+				fn(probe);
+		}
+	}
+	rcu_read_unlock();
+	return nr;
 }
 
-static void __init add_old_slots(struct kprobe *probe)
+static void __init add_old_slots(const struct kprobe *probe)
 {
-	if (kprobe_ftrace(probe))
-		return;
+	unsigned long addr = (unsigned long)ktext_peek(probe->addr);
+
 	raw_spin_lock_irq(&ktext_lock);
-	add_slot(ktext_arch_kprobe_slot(probe), (unsigned long)probe->addr, NULL);
-	if ((void *)probe->pre_handler == aggr_pre_handler)
-		add_slot(ktext_arch_kprobe_detour(probe), (unsigned long)probe->addr, NULL);
+	add_slot(ktext_arch_kprobe_slot(probe), addr, NULL);
+	if (stands_in(probe))
+		add_slot(ktext_arch_kprobe_detour(probe), addr, NULL);
 	raw_spin_unlock_irq(&ktext_lock);
 }
 
 static void __init discover_slots(void)
 {
 	nr_buckets = ktext_import_buckets(&imports[0]);
-	rcu_read_lock();
-	each_probe(count_probe);
-	rcu_read_unlock();
-	ktext_regions_restock(2 * nr_old_probes);
-	rcu_read_lock();
-	each_probe(add_old_slots);
-	rcu_read_unlock();
+	ktext_regions_restock(2 * each_slot_user(NULL));
+	each_slot_user(add_old_slots);
 }
 
 #define OPTIMIZER (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_OPTPROBES)))
@@ -391,6 +436,6 @@ DEFINE_KTEXT_MECHANISM(kprobe) = {
 	.cause = KTEXT_CAUSE_KPROBE,
 	.is_inside = in_kprobes,
 	.name_site = name_probed_site,
-	.kinds = KTEXT_KIND(KPROBE) | KTEXT_KIND(KRETPROBE),
+	.clues = BIT(KTEXT_CLUE_KPROBE),
 	.scan = scan_probes,
 };

@@ -26,7 +26,7 @@ static void object_patching(struct ftrace_regs *regs)
 	const struct kobject *patch = object->kobj.parent;
 
 	strscpy(ktext_task_notes(&patch_name), patch ? kobject_name(patch) : "", MODULE_NAME_LEN);
-	ktext_claim(KTEXT_KIND(LIVEPATCH), (unsigned long)object);
+	ktext_claim(KTEXT_CLUE(PATCH_OBJECT, object));
 #endif
 }
 
@@ -43,46 +43,54 @@ static void name_patched_site(struct ktext_op *op, unsigned long site)
 	if (site && op->intent == KTEXT_ACTION_DISABLE) {
 		ktext_subject_join(op, patch, site);
 		strscpy(op->alias, op->subject, sizeof(op->alias));
-		patch = ktext_attachment_module(KTEXT_ATTACHMENT_LIVEPATCH, site, patch);
+		patch = ktext_attachment_patch_at(site, patch);
 	}
 	ktext_subject_join(op, patch, site);
 	if (site && op->intent != KTEXT_ACTION_UPDATE)
-		ktext_claim_await(ktext_claim(KTEXT_KIND(LIVEPATCH), site), KTEXT_VIA_LIVEPATCH);
+		ktext_claim_await(ktext_claim(KTEXT_CLUE(PATCH_SITE, site)), KTEXT_VIA_LIVEPATCH);
 }
 
 #ifdef CONFIG_LIVEPATCH
 static void function_found(const struct klp_object *object, const struct klp_func *func)
 {
-	struct ktext_identity identity = { (unsigned long)func, (unsigned long)func->new_func,
-					   (unsigned long)func->old_func };
+	const void *old = ktext_peek(func->old_func), *new = ktext_peek(func->new_func);
+	struct ktext_identity identity = { (unsigned long)func, (unsigned long)new,
+					   (unsigned long)old };
 	struct ktext_attachment *attachment = ktext_attachment_found(KTEXT_ATTACHMENT_LIVEPATCH,
 								     identity, 1);
 
 	if (!attachment)
 		return;
 	attachment->via = KTEXT_VIA_LIVEPATCH;
-	attachment->addrs[0] = ktext_arch_entry_site((unsigned long)func->old_func);
-	ktext_attachment_add_clue(attachment, (void *)attachment->addrs[0]);
-	ktext_attachment_add_clue(attachment, object);
-	ktext_attachment_set_function(attachment, func->new_func);
+	attachment->addrs[0] = ktext_arch_entry_site((unsigned long)old);
+	ktext_attachment_add_clue(attachment, KTEXT_CLUE(PATCH_SITE, attachment->addrs[0]));
+	ktext_attachment_set_home(attachment, KTEXT_CLUE(PATCH_OBJECT, object));
+	ktext_attachment_set_function(attachment, new);
 	ktext_attachment_add(attachment);
+}
+
+/* A "nop" function only gives back the original, while a patch replaces others. */
+static void scan_object(const struct klp_object *object)
+{
+	const struct klp_func *func;
+
+	ktext_walk_list(func, KTEXT_LIST_LIVEPATCHES, &object->func_list, node)
+		if (ktext_peek(func->patched) && !ktext_peek(func->nop))
+			function_found(object, func);
 }
 #endif
 
-/* A "nop" function only gives back the original, while a patch replaces others. */
-static void scan_patches(void)
+static void scan_patches(const struct ktext_clue *clue)
 {
 #ifdef CONFIG_LIVEPATCH
-	struct klp_object *object;
-	struct klp_patch *patch;
-	struct klp_func *func;
+	const struct klp_object *object;
+	const struct klp_patch *patch;
 
 	mutex_lock(klp_mutex);
-	list_for_each_entry(patch, patches, list)
-		klp_for_each_object(patch, object)
-			klp_for_each_func(object, func)
-				if (func->patched && !func->nop)
-					function_found(object, func);
+	ktext_walk_list(patch, KTEXT_LIST_LIVEPATCHES, patches, list)
+		ktext_walk_list(object, KTEXT_LIST_LIVEPATCHES, &patch->obj_list, node)
+			if (!clue || clue->object == (unsigned long)object)
+				scan_object(object);
 	mutex_unlock(klp_mutex);
 #endif
 }
@@ -128,6 +136,6 @@ DEFINE_KTEXT_MECHANISM(livepatch) = {
 	.cause = KTEXT_CAUSE_LIVEPATCH,
 	.is_inside = in_livepatch,
 	.name_site = name_patched_site,
-	.kinds = KTEXT_KIND(LIVEPATCH),
+	.clues = BIT(KTEXT_CLUE_PATCH_OBJECT),
 	.scan = scan_patches,
 };

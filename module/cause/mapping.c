@@ -65,11 +65,12 @@ static void end_long_work(void) __releases(RCU)
 	rcu_read_unlock();
 }
 
-static void made_executable(struct ktext_range pages, const struct ktext_image *image)
+static void made_executable(struct ktext_range pages, const struct ktext_image *image,
+			    struct ftrace_regs *regs)
 {
 	struct ktext_region *old = ktext_mapping_at(pages.start);
 	struct ktext_region new = { .extent = pages, .mapped = true };
-	const struct ktext_stack *stack = ktext_stack_take();
+	const struct ktext_stack *stack = ktext_stack_take(regs);
 	struct ktext_op *op;
 
 	if (old && old->dying) {
@@ -99,7 +100,7 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 }
 
 /* Only what is done under text_mutex can be unfinished, so most births skip the unwinding. */
-static bool is_being_filled(void)
+static bool is_being_filled(struct ftrace_regs *regs)
 {
 	const struct ktext_stack *stack;
 	unsigned long flags;
@@ -108,7 +109,7 @@ static bool is_being_filled(void)
 	if (!ktext_holds(ktext_kernel.text_mutex))
 		return false;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	stack = ktext_stack_take();
+	stack = ktext_stack_take(regs);
 	filling = !ktext_stack_has(stack, &in_execmem) && ktext_cause_is_filling(stack);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	return filling;
@@ -122,7 +123,7 @@ static void making_executable(struct ftrace_regs *regs)
 	struct ktext_image image;
 	unsigned long flags;
 
-	if (!size || !in_module_area(start) || is_being_filled())
+	if (!size || !in_module_area(start) || is_being_filled(regs))
 		return;
 
 	begin_long_work();
@@ -132,7 +133,7 @@ static void making_executable(struct ftrace_regs *regs)
 	image = ktext_image_keep(start, size);
 	end_long_work();
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	made_executable((struct ktext_range){ start, start + size }, &image);
+	made_executable((struct ktext_range){ start, start + size }, &image, regs);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -159,9 +160,9 @@ static struct ktext_region *area_at(unsigned long start)
 	return region && region->mapped && region->extent.start == start ? region : NULL;
 }
 
-static void freed(unsigned long start, struct ktext_region *(*find)(unsigned long start))
+static void freed(struct ftrace_regs *regs, struct ktext_region *(*find)(unsigned long start))
 {
-	unsigned long size = 0, flags;
+	unsigned long start = ktext_arg(regs, 0), size = 0, flags;
 	struct ktext_region *region;
 	struct ktext_image image;
 
@@ -190,21 +191,21 @@ static void freed(unsigned long start, struct ktext_region *(*find)(unsigned lon
 	if (region && region->cache)
 		ktext_region_remove(region, NULL, &image);
 	else if (region)
-		ktext_region_dies(region, &image, ktext_stack_take());
+		ktext_region_dies(region, &image, ktext_stack_take(regs));
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* execmem_free(ptr), or module_memfree(ptr). They free the data of modules too. */
 static void allocation_freeing(struct ftrace_regs *regs)
 {
-	freed(ktext_arg(regs, 0), allocation_at);
+	freed(regs, allocation_at);
 }
 
 /* vfree(addr). In an interrupt it only queues the area, for a worker that calls it again. */
 static void area_freeing(struct ftrace_regs *regs)
 {
 	if (in_task())
-		freed(ktext_arg(regs, 0), area_at);
+		freed(regs, area_at);
 }
 
 bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill)

@@ -42,7 +42,8 @@ static void module_loading(struct ftrace_regs *regs)
 static void module_freeing(struct ftrace_regs *regs)
 {
 	note_module((void *)ktext_arg(regs, 0));
-	ktext_claim(KTEXT_ALL_KINDS, ktext_arg(regs, 0));
+	ktext_claim(KTEXT_CLUE(MODULE, ktext_arg(regs, 0)));
+	ktext_claim(KTEXT_CLUE(MODULE, NULL));
 }
 
 /* A load or an unload starts well before its first effect on the text. */
@@ -121,7 +122,7 @@ static struct ktext_op *module_born(struct ktext_region *region, const struct kt
 	ktext_subject_from_region(op, region);
 	backdate(op);
 	if (mod)
-		ktext_claim(KTEXT_ALL_KINDS, (unsigned long)mod);
+		ktext_claim(KTEXT_CLUE(MODULE, mod));
 	return op;
 }
 
@@ -173,6 +174,17 @@ static void __init discover_modules(void)
 	}
 }
 
+/* Modules are no attachments, but their list can be damaged like the others. */
+static void check_modules(const struct ktext_clue *unused)
+{
+	struct module *mod;
+
+	mutex_lock(ktext_kernel.module_mutex);
+	ktext_walk_list(mod, KTEXT_LIST_MODULES, ktext_kernel.modules, list)
+		continue;
+	mutex_unlock(ktext_kernel.module_mutex);
+}
+
 static struct ktext_hook hooks[] = {
 	KTEXT_HOOK("module_frob_arch_sections", module_loading, "how long a module took to load",
 		   KTEXT_HOOK_OPTIONAL),
@@ -193,4 +205,5 @@ DEFINE_KTEXT_MECHANISM(module) = {
 	.cause = KTEXT_CAUSE_MODULE,
 	.is_inside = in_module_loader,
 	.name_site = name_module_site,
+	.scan = check_modules,
 };

@@ -23,12 +23,12 @@ void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes);
 /* The rest take ktext_lock. */
 
 /* The task is about to write out the sites that it has queued. */
-void ktext_ftrace_flushing(void);
+void ktext_ftrace_flushing(struct ftrace_regs *regs);
 
 /* ftrace has announced that its trampoline at @addr has @size bytes of code. */
 void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size);
 
-void ktext_kprobe_slot_freed(unsigned long addr);
+void ktext_kprobe_slot_freed(unsigned long addr, struct ftrace_regs *regs);
 
 /*
  * Whether setting all of @range to @fill is part of the wipe of a dying region, and so no
@@ -53,13 +53,10 @@ void ktext_bpf_give_symbol(struct ktext_region *region, const struct bpf_ksym *k
 /* Whether an update for @ops, which may be NULL, is one for fprobes. It needs ftrace_lock. */
 bool ktext_is_fprobe_update(const struct ftrace_ops *ops);
 
-/* A clue to all fprobes that share their ftrace_ops. */
-#define KTEXT_CLUE_FPROBES ktext_kernel.fprobe_mutex
-
 /* A probe that may serve a trace event, and through it perf and BPF programs. */
 struct ktext_probe {
 	enum ktext_attachment_kind kind;
-	const void *object; /* its identity, and its first clue */
+	struct ktext_clue home; /* whose object is also its identity */
 	unsigned long variant;
 	const void *handler; /* if it serves no event */
 	struct trace_event_call *event; /* may be NULL */

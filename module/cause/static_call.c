@@ -8,7 +8,7 @@
 
 #include "cause/reports.h"
 #include "kernel/arch.h"
-#include "track/operation.h"
+#include "track/subscribers.h"
 
 static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));
 static_assert(KTEXT_DECLARED(arch_static_call_transform, void, void *, void *, void *, bool));
@@ -37,10 +37,12 @@ static void call_updating(struct ftrace_regs *regs)
 	notes->tramp = (void *)ktext_arg(regs, 1);
 }
 
-static struct ktext_op *prepare(enum ktext_action action, unsigned long object)
+static struct ktext_op *prepare(enum ktext_action action, unsigned long object,
+				struct ftrace_regs *regs)
 {
 	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_STATIC_CALL, action,
-					       ktext_kernel.static_call_mutex, ktext_stack_take());
+					       ktext_kernel.static_call_mutex,
+					       ktext_stack_take(regs));
 
 	op->stepped = true;
 	op->object = object;
@@ -55,7 +57,7 @@ static void name_target(char *buf, void *target)
 		strscpy(buf, "NULL", KSYM_SYMBOL_LEN);
 }
 
-static noinline void begin_retargeting(void *tramp, void *func)
+static noinline void begin_retargeting(void *tramp, void *func, struct ftrace_regs *regs)
 {
 	/* The key is overwritten by now, so the old target must be read from the code. */
 	struct ktext_static_call_event event = {
@@ -71,7 +73,7 @@ static noinline void begin_retargeting(void *tramp, void *func)
 	notes = ktext_task_notes(&call_notes);
 	if (notes->tramp == tramp)
 		event.key = notes->key;
-	op = prepare(KTEXT_ACTION_RETARGET, (unsigned long)func);
+	op = prepare(KTEXT_ACTION_RETARGET, (unsigned long)func, regs);
 	op->key = (unsigned long)event.key;
 	name_target(op->old_target, event.old_target);
 	name_target(op->new_target, func);
@@ -92,7 +94,7 @@ static bool retargets_to(const struct ktext_op *op, unsigned long func)
 }
 
 /* A site that is no part of a retargeting belongs to the update of its module. */
-static noinline void find_site_op(unsigned long site, unsigned long func)
+static noinline void find_site_op(unsigned long site, unsigned long func, struct ftrace_regs *regs)
 {
 	unsigned long flags, mod;
 	struct ktext_op *op;
@@ -102,7 +104,7 @@ static noinline void find_site_op(unsigned long site, unsigned long func)
 	mod = (unsigned long)ktext_module_at(site);
 	if (!retargets_to(op, func) &&
 	    !(op && op->action == KTEXT_ACTION_UPDATE && op->object == mod))
-		ktext_subject_from_module(prepare(KTEXT_ACTION_UPDATE, mod), site);
+		ktext_subject_from_module(prepare(KTEXT_ACTION_UPDATE, mod, regs), site);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -117,9 +119,9 @@ static void call_transforming(struct ftrace_regs *regs)
 
 	next_site = site ?: tramp;
 	if (!site && tramp)
-		begin_retargeting((void *)tramp, (void *)func);
+		begin_retargeting((void *)tramp, (void *)func, regs);
 	else if (site && !retargets_to(ktext_op_mine(&call_op), func))
-		find_site_op(site, func);
+		find_site_op(site, func, regs);
 }
 
 struct ktext_op *ktext_static_call_claim(unsigned long addr)
@@ -133,7 +135,7 @@ struct ktext_op *ktext_static_call_claim(unsigned long addr)
  * This claims any write under the mutex, and not only one to the site. With call depth
  * tracking, the first site that calls a function has a thunk written in front of it.
  */
-static struct ktext_op *call_foretold(unsigned long addr)
+static struct ktext_op *call_foretold(unsigned long addr, struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 

@@ -47,7 +47,7 @@ static noinline void begin_flip(unsigned long key, enum ktext_action action,
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	op = ktext_op_prepare(KTEXT_CAUSE_STATIC_KEY, action, ktext_kernel.jump_label_mutex,
-			      ktext_stack_take_from(regs));
+			      ktext_stack_take(regs));
 	op->stepped = true;
 	op->key = key;
 	op->intent = action;

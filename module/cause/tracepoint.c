@@ -7,6 +7,7 @@
  * has. Each BPF program among them is an attachment of its own, and all others together are one.
  */
 
+#include <linux/perf_event.h>
 #include <linux/trace_events.h>
 #include <linux/tracepoint.h>
 
@@ -23,40 +24,59 @@ static struct {
 /* The program or the module whose probe the task is adding or removing. */
 static struct ktext_notes owner_name = { KTEXT_NAME_LEN };
 
-/* A clue to any event whose set of programs changes. */
-#define CLUE_PROGRAMS ktext_kernel.bpf_event_mutex
+/* perf asks for an event by its number, but the events that it makes for itself have none. */
+static unsigned long number_of(const struct trace_event_call *event)
+{
+	return ktext_peek(event->event.type) ?: (unsigned long)event;
+}
+
+/* As trace_event_name(). */
+static const char *name_of(const struct trace_event_call *event)
+{
+	if (ktext_peek(event->flags) & TRACE_EVENT_FL_TRACEPOINT)
+		return ktext_peek(ktext_peek(event->tp)->name);
+	return ktext_peek(event->name);
+}
 
 static void name_event(struct ktext_attachment *attachment, const struct ktext_probe *probe)
 {
-	const char *name = trace_event_name(probe->event);
+	char *handler = attachment->handler;
+	size_t len;
 
+	ktext_memory_string(handler, ktext_peek(ktext_peek(probe->event->class)->system),
+			    KTEXT_NAME_LEN - 1);
+	len = strlcat(handler, ":", KTEXT_NAME_LEN);
+	ktext_memory_string(handler + len, name_of(probe->event), KTEXT_NAME_LEN - len);
 	/* perf's own kprobes have this name, and on a tracepoint perf has a probe to itself. */
 	if (probe->kind == KTEXT_ATTACHMENT_TRACEPOINT ? !probe->traced :
-							 !strcmp(name, "DUMMY_EVENT"))
-		strscpy(attachment->handler, "perf", sizeof(attachment->handler));
-	else
-		snprintf(attachment->handler, sizeof(attachment->handler), "%s:%s",
-			 probe->event->class->system, name);
+							 !strcmp(handler + len, "DUMMY_EVENT"))
+		strscpy(handler, "perf", KTEXT_NAME_LEN);
+}
+
+static struct ktext_identity identity_of(const struct ktext_probe *probe, unsigned long user)
+{
+	return (struct ktext_identity){ ktext_clue_key(probe->home), user, probe->variant };
 }
 
 static void user_found(const struct ktext_probe *probe, const struct bpf_prog *prog)
 {
-	struct ktext_identity identity = { (unsigned long)probe->object, prog ? prog->aux->id : 0,
-					   probe->variant };
-	struct ktext_attachment *attachment = ktext_attachment_found(probe->kind, identity,
-								     probe->nr_addrs);
+	struct ktext_attachment *attachment =
+		ktext_attachment_found(probe->kind, identity_of(probe, prog ? prog->aux->id : 0),
+				       probe->nr_addrs);
 
 	if (!attachment)
 		return;
 	if (prog)
 		ktext_attachment_set_program(attachment, prog);
-	ktext_attachment_add_clue(attachment, probe->object);
+	ktext_attachment_set_home(attachment, probe->home);
 	probe->describe(attachment, probe);
-	if (!prog && probe->event) {
+	if (prog) {
+		ktext_attachment_add_clue(attachment,
+					  KTEXT_CLUE(EVENT_PROGRAMS, number_of(probe->event)));
+	} else if (probe->event) {
 		name_event(attachment, probe);
-		ktext_attachment_add_clue(attachment, (void *)(long)probe->event->event.type);
-		ktext_attachment_add_clue(attachment, CLUE_PROGRAMS);
-	} else if (!prog) {
+		ktext_attachment_add_clue(attachment, KTEXT_CLUE(EVENT, number_of(probe->event)));
+	} else {
 		ktext_attachment_set_function(attachment, probe->handler);
 	}
 	ktext_attachment_add(attachment);
@@ -71,11 +91,11 @@ static void event_users_found(const struct ktext_probe *probe, bool bare)
 	int nr = 0;
 
 	mutex_lock(ktext_kernel.bpf_event_mutex);
-	array = rcu_dereference_protected(probe->event->prog_array, true);
+	array = (__force const struct bpf_prog_array *)ktext_peek(probe->event->prog_array);
 	/* A program that was removed without memory for a new array leaves a dummy behind. */
 	for (item = array ? array->items : NULL; item && item->prog; item++)
 		nr += !!item->prog->aux;
-	if (bare && (!nr || probe->traced || READ_ONCE(probe->event->perf_refcount) > nr))
+	if (bare && (!nr || probe->traced || ktext_peek(probe->event->perf_refcount) > nr))
 		user_found(probe, NULL);
 	for (item = array ? array->items : NULL; item && item->prog; item++)
 		if (item->prog->aux)
@@ -95,9 +115,9 @@ void ktext_probe_found(const struct ktext_probe *probe)
 		user_found(probe, NULL);
 }
 
-static const void *clue_to(const void *tp, const void *func, const void *data)
+static struct ktext_clue clue_to(const void *tp, const void *func, const void *data)
 {
-	return (void *)(hash_ptr(tp, 32) * 31UL + (unsigned long)func * 3 + (unsigned long)data);
+	return KTEXT_CLUE(TRACEPOINT, tp, (unsigned long)func * 3 + (unsigned long)data);
 }
 
 /* A raw tracepoint's probe is told by its name. @name is room for that. */
@@ -108,31 +128,30 @@ static const struct bpf_prog *raw_program(char *name, const void *func, const vo
 }
 
 /* Returns @candidate if it is the trace event of @tp. */
-static struct trace_event_call *event_of(const struct tracepoint *tp, void *candidate)
+static struct trace_event_call *event_of(const struct tracepoint *tp,
+					 struct trace_event_call *candidate)
 {
-	struct trace_event_call copy;
-
-	if (!ktext_memory_read(&copy, (unsigned long)candidate, sizeof(copy)))
+	if (ktext_peek(candidate->tp) != tp)
 		return NULL;
-	return copy.tp == tp && (copy.flags & TRACE_EVENT_FL_TRACEPOINT) ? candidate : NULL;
+	return ktext_peek(candidate->flags) & TRACE_EVENT_FL_TRACEPOINT ? candidate : NULL;
 }
 
 static void describe_tracepoint(struct ktext_attachment *attachment,
 				const struct ktext_probe *probe)
 {
-	strscpy(attachment->target, probe->data, sizeof(attachment->target));
+	ktext_memory_string(attachment->target, probe->data, sizeof(attachment->target));
 }
 
 static void raw_probe_found(const struct ktext_probe *probe, const void *data)
 {
 	static char name[KSYM_SYMBOL_LEN]; /* scans never overlap */
-	struct ktext_identity identity = { (unsigned long)probe->object, 0, probe->variant };
-	struct ktext_attachment *attachment = ktext_attachment_found(probe->kind, identity, 0);
+	struct ktext_attachment *attachment = ktext_attachment_found(probe->kind,
+								     identity_of(probe, 0), 0);
 	const struct bpf_prog *prog;
 
 	if (!attachment)
 		return;
-	ktext_attachment_add_clue(attachment, probe->object);
+	ktext_attachment_set_home(attachment, probe->home);
 	describe_tracepoint(attachment, probe);
 	prog = raw_program(name, probe->handler, data);
 	if (prog)
@@ -143,73 +162,115 @@ static void raw_probe_found(const struct ktext_probe *probe, const void *data)
 }
 
 /* The data of perf's probe is the event, and that of tracefs's is a file that points to it. */
-static void scan_tracepoint(struct tracepoint *tp, void *unused)
+static void probe_found(const struct tracepoint *tp, const struct tracepoint_func *func)
 {
-	const struct tracepoint_func *func = rcu_dereference_protected(tp->funcs, true);
+	const struct trace_event_file *file = func->data;
+	struct ktext_probe probe = {
+		.kind = KTEXT_ATTACHMENT_TRACEPOINT,
+		.home = clue_to(tp, func->func, func->data),
+		.variant = (unsigned long)tp,
+		.handler = func->func,
+		.event = event_of(tp, func->data),
+		.describe = describe_tracepoint,
+		.data = tp->name,
+	};
 
-	for (; func && func->func; func++) {
-		struct ktext_probe probe = {
-			.kind = KTEXT_ATTACHMENT_TRACEPOINT,
-			.object = clue_to(tp, func->func, func->data),
-			.variant = (unsigned long)tp,
-			.handler = func->func,
-			.event = event_of(tp, func->data),
-			.describe = describe_tracepoint,
-			.data = tp->name,
-		};
-		void *call;
-
-		if (!probe.event &&
-		    ktext_memory_read(&call,
-				      (unsigned long)func->data +
-					      offsetof(struct trace_event_file, event_call),
-				      sizeof(call))) {
-			probe.event = event_of(tp, call);
-			probe.traced = true;
-		}
-		if (probe.event)
-			ktext_probe_found(&probe);
-		else
-			raw_probe_found(&probe, func->data);
+	if (!probe.event) {
+		probe.event = event_of(tp, ktext_peek(file->event_call));
+		probe.traced = true;
 	}
+	if (probe.event)
+		ktext_probe_found(&probe);
+	else
+		raw_probe_found(&probe, func->data);
+}
+
+/* @data is a clue, or NULL for all probes. */
+static void scan_tracepoint(struct tracepoint *tp, void *data)
+{
+	const struct ktext_clue *clue = data;
+	const struct tracepoint_func *func;
+
+	if (clue && clue->object != (unsigned long)tp)
+		return;
+	for (func = rcu_dereference_protected(tp->funcs, true); func && func->func; func++)
+		if (!clue || ktext_clue_is(*clue, clue_to(tp, func->func, func->data)))
+			probe_found(tp, func);
+}
+
+/* A tracepoint that a clue names may have left with its module, so only the list is believed. */
+static void scan_module_tracepoints(const struct ktext_clue *clue)
+{
+	const struct tp_module *entry;
+	unsigned int i;
+
+	ktext_walk_list(entry, KTEXT_LIST_TRACEPOINTS, lists.modules, list) {
+		const struct module *mod = entry->mod;
+
+		if (clue && !within_module(clue->object, mod))
+			continue;
+		for (i = 0; i < mod->num_tracepoints; i++)
+			scan_tracepoint(tracepoint_ptr_deref(&mod->tracepoints_ptrs[i]),
+					(void *)clue);
+	}
+}
+
+static bool is_in_vmlinux(const void *data)
+{
+	return ktext_range_has((struct ktext_range){ ktext_kernel.text.start,
+						     ktext_kernel.data_end },
+			       (unsigned long)data);
+}
+
+static bool is_syscall(const struct trace_event_call *event)
+{
+	return is_in_vmlinux(event) && !strcmp(event->class->system, "syscalls");
 }
 
 /* The events of all system calls share one probe, so their programs are found from the events. */
-static void scan_syscall_programs(void)
+static void scan_syscall(struct trace_event_call *event)
 {
-#ifdef CONFIG_BPF_EVENTS
+	struct ktext_probe probe = { .kind = KTEXT_ATTACHMENT_TRACEPOINT,
+				     .home = KTEXT_CLUE(SYSCALL, event),
+				     .event = event,
+				     .describe = describe_tracepoint,
+				     .data = name_of(event) };
+
+	event_users_found(&probe, false);
+}
+
+/* Older kernels add to this list without the semaphore. */
+static void scan_syscalls(void)
+{
 	struct trace_event_call *event;
 
 	down_read(lists.events_sem);
-	list_for_each_entry(event, lists.events, list) {
-		struct ktext_probe probe = { KTEXT_ATTACHMENT_TRACEPOINT, event, .event = event,
-					     .describe = describe_tracepoint };
-
-		if (!rcu_access_pointer(event->prog_array) ||
-		    strcmp(event->class->system, "syscalls"))
-			continue;
-		probe.data = trace_event_name(event);
-		event_users_found(&probe, false);
-	}
+	ktext_walk_list_rcu(event, KTEXT_LIST_EVENTS, lists.events, list)
+		if (is_syscall(event))
+			scan_syscall(event);
 	up_read(lists.events_sem);
-#endif
 }
 
-static void scan_tracepoints(void)
+static void scan_tracepoints(const struct ktext_clue *clue)
 {
-	const struct tp_module *module;
-	unsigned int i;
+	void *object = clue ? (void *)clue->object : NULL;
 
+	if (clue && clue->type == KTEXT_CLUE_SYSCALL) {
+		scan_syscall(object);
+		return;
+	}
 	mutex_lock(lists.modules_mutex);
 	mutex_lock(lists.mutex);
-	for_each_kernel_tracepoint(scan_tracepoint, NULL);
-	list_for_each_entry(module, lists.modules, list)
-		for (i = 0; i < module->mod->num_tracepoints; i++)
-			scan_tracepoint(tracepoint_ptr_deref(&module->mod->tracepoints_ptrs[i]),
-					NULL);
+	if (!clue)
+		for_each_kernel_tracepoint(scan_tracepoint, NULL);
+	if (is_in_vmlinux(object))
+		scan_tracepoint(object, (void *)clue);
+	else
+		scan_module_tracepoints(clue);
 	mutex_unlock(lists.mutex);
 	mutex_unlock(lists.modules_mutex);
-	scan_syscall_programs();
+	if (!clue)
+		scan_syscalls();
 }
 
 /* tracepoint_probe_register(tp, probe, data), its variants, and tracepoint_probe_unregister(). */
@@ -217,12 +278,11 @@ static void probe_changing(struct ftrace_regs *regs)
 {
 	static char name[KSYM_SYMBOL_LEN];
 	const void *func = (void *)ktext_arg(regs, 1), *data = (void *)ktext_arg(regs, 2);
-	const void *clue = clue_to((void *)ktext_arg(regs, 0), func, data);
 	const struct bpf_prog *prog = raw_program(name, func, data);
 	const struct module *mod = ktext_module_at((unsigned long)func);
 	char *owner = ktext_task_notes(&owner_name);
 
-	ktext_claim_await(ktext_claim(KTEXT_KIND(TRACEPOINT), (unsigned long)clue),
+	ktext_claim_await(ktext_claim(clue_to((void *)ktext_arg(regs, 0), func, data)),
 			  KTEXT_VIA_TRACEPOINT);
 	if (prog)
 		ktext_program_name(owner, prog, prog->aux->name);
@@ -232,31 +292,62 @@ static void probe_changing(struct ftrace_regs *regs)
 		*owner = '\0';
 }
 
-/* bpf_prog_array_copy(old, exclude_prog, include_prog, ...), as perf adds or drops a program. */
-static void programs_changing(struct ftrace_regs *regs)
+#ifdef CONFIG_PERF_EVENTS
+static void claim_users(unsigned long number)
 {
-	const struct bpf_prog *prog = (void *)(ktext_arg(regs, 1) ?: ktext_arg(regs, 2));
-	unsigned int kinds = KTEXT_KIND(TRACEPOINT);
-
-	if (!prog || !ktext_holds(ktext_kernel.bpf_event_mutex))
-		return;
-	if (prog->type == BPF_PROG_TYPE_KPROBE)
-		kinds = KTEXT_KIND(KPROBE) | KTEXT_KIND(FPROBE);
-	ktext_claim(kinds, (unsigned long)prog);
-	ktext_claim(kinds, (unsigned long)CLUE_PROGRAMS);
+	ktext_claim(KTEXT_CLUE(EVENT, number));
+	ktext_claim(KTEXT_CLUE(EVENT_PROGRAMS, number));
 }
 
-/* An event that perf has already gains or loses a user with no change to its probe. */
-static void perf_user_changing(struct ftrace_regs *regs)
+static void program_changing(const struct perf_event *event, const struct bpf_prog *prog)
 {
-#ifdef CONFIG_PERF_EVENTS
+	unsigned long flags;
+
+	if (!prog || !event->tp_event)
+		return;
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	ktext_claim(KTEXT_CLUE(PROGRAM, prog));
+	claim_users(number_of(event->tp_event));
+	if (is_syscall(event->tp_event))
+		ktext_claim(KTEXT_CLUE(SYSCALL, event->tp_event));
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+/* perf_event_set_bpf_prog(event, prog, cookie), and the part of it that ioctl() calls. */
+static void program_setting(struct ftrace_regs *regs)
+{
+	program_changing((void *)ktext_arg(regs, 0), (void *)ktext_arg(regs, 1));
+}
+
+/*
+ * perf_event_free_bpf_prog(event). It may be inlined where the event itself is freed, but then the
+ * event's probe or its count of users changes too.
+ */
+static void program_dropping(struct ftrace_regs *regs)
+{
 	const struct perf_event *event = (void *)ktext_arg(regs, 0);
 
-	if (event->attr.type == PERF_TYPE_TRACEPOINT)
-		ktext_claim(KTEXT_KIND(TRACEPOINT) | KTEXT_KIND(KPROBE) | KTEXT_KIND(FPROBE),
-			    event->attr.config);
-#endif
+	program_changing(event, event->prog);
 }
+
+/*
+ * perf_tp_event_init(event) and tp_perf_event_destroy(event). An event's first user and its last
+ * pass the hooks on its probe. Others change what is listed only if the event has programs, since
+ * perf is then listed while it has more users than those. A child's copy of a counter is no user.
+ */
+static void perf_user_changing(struct ftrace_regs *regs)
+{
+	const struct perf_event *event = (void *)ktext_arg(regs, 0);
+	unsigned long flags;
+
+	if (event->parent || event->attr.type != PERF_TYPE_TRACEPOINT)
+		return;
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	if (ktext_attachment_with_clue(KTEXT_CLUE(EVENT_PROGRAMS, event->attr.config)))
+		claim_users(event->attr.config);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+#endif
 
 static void name_owner(struct ktext_op *op, unsigned long site)
 {
@@ -275,7 +366,8 @@ static struct ktext_import imports[] __initdata = {
 };
 
 #define ADDED "who added a tracepoint's probe"
-#define PERF (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_PERF_EVENTS)))
+#define PERF (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_UNLOCKED)
+#define PROGRAMS (PERF | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_EVENTS)))
 
 static struct ktext_hook hooks[] = {
 	KTEXT_HOOK("tracepoint_probe_register", probe_changing, ADDED, KTEXT_HOOK_OPTIONAL),
@@ -284,10 +376,16 @@ static struct ktext_hook hooks[] = {
 		   KTEXT_HOOK_OPTIONAL),
 	KTEXT_HOOK("tracepoint_probe_unregister", probe_changing, "when a tracepoint's probe left",
 		   KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("bpf_prog_array_copy", programs_changing, "BPF programs on trace events",
-		   KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_EVENTS))),
+#ifdef CONFIG_PERF_EVENTS
+	KTEXT_HOOK("perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
+		   PROGRAMS),
+	KTEXT_HOOK("__perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
+		   PROGRAMS | KTEXT_HOOK_VARIANT),
+	KTEXT_HOOK("perf_event_free_bpf_prog", program_dropping,
+		   "when a program left a trace event", PROGRAMS),
 	KTEXT_HOOK("perf_tp_event_init", perf_user_changing, "who opened a trace event", PERF),
 	KTEXT_HOOK("tp_perf_event_destroy", perf_user_changing, "when perf left an event", PERF),
+#endif
 	{},
 };
 
@@ -297,6 +395,6 @@ DEFINE_KTEXT_MECHANISM(tracepoint) = {
 	.notes = &owner_name,
 	.via = KTEXT_VIA_TRACEPOINT,
 	.name_site = name_owner,
-	.kinds = KTEXT_KIND(TRACEPOINT),
+	.clues = BIT(KTEXT_CLUE_TRACEPOINT) | BIT(KTEXT_CLUE_SYSCALL),
 	.scan = scan_tracepoints,
 };

@@ -87,8 +87,9 @@ enum ktext_page ktext_arch_page(unsigned long addr, unsigned long *next);
 bool ktext_arch_calls_ftrace(unsigned long function);
 
 /*
- * Saves up to @max return addresses, from that of the hooked function's call to ftrace outwards.
- * Returns their number, or 0 if this kernel cannot start to unwind there.
+ * Saves up to @max return addresses, and returns their number. They start at the hooked function's
+ * call to ftrace, or for NULL @regs, in the caller. The result is 0 if this kernel cannot start to
+ * unwind at @regs.
  */
 unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max);
 
@@ -99,8 +100,8 @@ unsigned long ktext_arch_entry_site(unsigned long function);
 void *ktext_arch_trampoline_target(void *tramp);
 
 /* The out-of-line code of any kprobe, and of one that may be optimised. Either may be empty. */
-struct ktext_range ktext_arch_kprobe_slot(struct kprobe *probe);
-struct ktext_range ktext_arch_kprobe_detour(struct kprobe *probe);
+struct ktext_range ktext_arch_kprobe_slot(const struct kprobe *probe);
+struct ktext_range ktext_arch_kprobe_detour(const struct kprobe *probe);
 
 /**
  * struct ktext_batch - the patch of live code that is under way

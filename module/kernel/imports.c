@@ -119,16 +119,21 @@ unsigned int __init ktext_import_buckets(const struct ktext_import *import)
 }
 
 /* Its name, "modules", is one that drivers use too. But ktext is on that list. */
-static struct list_head *__init find_module_list(void)
+static int __init find_module_list(void)
 {
 	struct ktext_range vmlinux = { ktext_kernel.text.start, ktext_kernel.data_end };
-	struct list_head *link = &THIS_MODULE->list;
+	struct list_head *link;
 
 	rcu_read_lock();
-	while (!ktext_range_has(vmlinux, (unsigned long)link))
-		link = rcu_dereference(list_next_rcu(link));
+	ktext_walk(link, .list = KTEXT_LIST_MODULES, .next = (unsigned long)&THIS_MODULE->list)
+		if (ktext_range_has(vmlinux, (unsigned long)link))
+			break;
 	rcu_read_unlock();
-	return link;
+	ktext_kernel.modules = link;
+	if (link)
+		return 0;
+	pr_err("the kernel's list of modules is damaged: only a reboot mends it\n");
+	return -EUCLEAN;
 }
 
 #if KTEXT_HAVE_EXECMEM_CACHE
@@ -184,10 +189,11 @@ int __init ktext_imports_init(void)
 	err = ktext_kallsyms_find();
 	if (!err)
 		err = ktext_imports_fill(imports);
+	if (!err)
+		err = find_module_list();
 	if (err)
 		return err;
 
-	ktext_kernel.modules = find_module_list();
 	ask_execmem();
 	link_btf();
 	static_call_update(ktext_work_add, (typeof(&task_work_add))calls.work_add);
@@ -235,6 +241,16 @@ struct module *ktext_module_at(unsigned long addr)
 		if (within_module(addr, mod))
 			return mod;
 	return NULL;
+}
+
+bool ktext_ftrace_list_is_whole(void)
+{
+	const struct ftrace_ops *ops, *last = NULL;
+
+	ktext_for_each_ftrace_ops(ops)
+		last = ops;
+	return (last ? ktext_peek(last->next) : *ktext_kernel.ftrace_ops_list) ==
+	       (__force struct ftrace_ops __rcu *)ktext_kernel.ftrace_list_end;
 }
 
 bool ktext_ddebug_label(char *buf, size_t size, unsigned long key, const struct module *mod)

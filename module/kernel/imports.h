@@ -5,6 +5,7 @@
 #include <linux/task_work.h>
 
 #include "kernel/kallsyms.h"
+#include "kernel/walk.h"
 
 struct jump_entry;
 struct static_call_site;
@@ -91,12 +92,18 @@ void ktext_patching_lock(void);
 void ktext_patching_unlock(void);
 
 /* Walks every module, unformed ones too. It needs RCU or module_mutex. */
-#define ktext_for_each_module(mod) list_for_each_entry_rcu(mod, ktext_kernel.modules, list, true)
+#define ktext_for_each_module(mod) \
+	ktext_walk_list_rcu(mod, KTEXT_LIST_MODULES, ktext_kernel.modules, list)
 
-/* Walks the registered users of ftrace. It needs ftrace_lock. */
-#define ktext_for_each_ftrace_ops(ops)                                 \
-	for (ops = rcu_dereference_raw(*ktext_kernel.ftrace_ops_list); \
-	     ops != ktext_kernel.ftrace_list_end; ops = rcu_dereference_raw(ops->next))
+/* Walks the registered users of ftrace, the newest first. It needs ftrace_lock or RCU. */
+#define ktext_for_each_ftrace_ops(ops)                                                       \
+	ktext_walk(ops, .list = KTEXT_LIST_FTRACE,                                           \
+		   .next = (unsigned long)rcu_access_pointer(*ktext_kernel.ftrace_ops_list), \
+		   .end = (unsigned long)ktext_kernel.ftrace_list_end,                       \
+		   .link_offset = offsetof(struct ftrace_ops, next))
+
+/* Whether the kernel's own code can get to the end of that list, as it blindly tries to. */
+bool ktext_ftrace_list_is_whole(void);
 
 /*
  * The module that holds @addr, even an unformed one. A module leaves the list a grace

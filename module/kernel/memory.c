@@ -144,6 +144,22 @@ fault:
 	return false;
 }
 
+/* Both architectures are little-endian. */
+unsigned long ktext_memory_value(const void *addr, size_t size)
+{
+	unsigned long value = 0;
+
+	ktext_memory_read(&value, (unsigned long)addr, size);
+	return value;
+}
+
+void ktext_memory_string(char *dst, const char *src, size_t size)
+{
+	while (--size && (*dst = ktext_peek(*src++)))
+		dst++;
+	*dst = '\0';
+}
+
 bool ktext_memory_is(unsigned long addr, size_t size, u32 pattern)
 {
 	u64 word, words = (u64)pattern << 32 | pattern;

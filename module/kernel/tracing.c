@@ -30,92 +30,97 @@ struct probe_event {
 /* A probe is followed by a few words, and then by a struct trace_probe that points to its event. */
 #define WORDS_AFTER_PROBE 8
 
-#define for_each_entry(entry, hash, i)                         \
-	for (i = 0; (hash) && i < BIT((hash)->size_bits); i++) \
-		hlist_for_each_entry(entry, &(hash)->buckets[i], hlist)
+/* ftrace gives a hash 12 bits at most. */
+#define HASH_BITS_MAX 16
 
-static const struct hash *as_hash(struct ftrace_hash __rcu *hash)
+#define for_each_entry(entry, hash, i)                              \
+	for (i = 0; (hash).count && i < BIT((hash).size_bits); i++) \
+		ktext_walk_hlist(entry, KTEXT_LIST_FTRACE, &(hash).buckets[i], hlist)
+
+/* A hash that is missing or damaged reads as an empty one. */
+static struct hash read_hash(const struct ftrace_hash __rcu *addr)
 {
-	return (__force const struct hash *)hash;
+	struct hash hash = {};
+
+	if (!addr || (ktext_memory_read(&hash, (__force unsigned long)addr, sizeof(hash)) &&
+		      hash.size_bits <= HASH_BITS_MAX))
+		return hash;
+	ktext_list_damaged(KTEXT_LIST_FTRACE);
+	return (struct hash){};
 }
 
-static unsigned long count_of(const struct hash *hash)
+static unsigned long bucket_of(struct hash hash, unsigned long ip)
 {
-	return hash ? hash->count : 0;
+	return hash.size_bits ? hash_long(ip, hash.size_bits) : 0;
 }
 
-static bool hash_has(const struct hash *hash, unsigned long ip)
+static bool hash_has(struct hash hash, unsigned long ip)
 {
 	const struct ftrace_func_entry *entry;
 
-	if (!count_of(hash))
+	if (!hash.count)
 		return false;
-	hlist_for_each_entry(entry,
-			     &hash->buckets[hash->size_bits ? hash_long(ip, hash->size_bits) : 0],
-			     hlist)
-		if (entry->ip == ip)
+	ktext_walk_hlist(entry, KTEXT_LIST_FTRACE, &hash.buckets[bucket_of(hash, ip)], hlist)
+		if (ktext_peek(entry->ip) == ip)
 			return true;
 	return false;
 }
 
-struct ktext_filter ktext_ftrace_filter(const struct ftrace_ops *ops, unsigned long *addrs)
+struct ktext_filter ktext_ftrace_filter(const struct ftrace_ops *ops, unsigned long *addrs,
+					unsigned int room)
 {
-	const struct hash *chosen = as_hash(ops->func_hash->filter_hash);
-	const struct hash *spared = as_hash(ops->func_hash->notrace_hash);
-	struct ktext_filter filter = { .everywhere = !count_of(chosen) };
-	const struct hash *hash = filter.everywhere ? spared : chosen;
+	const struct ftrace_ops_hash *hashes = ktext_peek(ops->func_hash);
+	struct hash chosen = read_hash(ktext_peek(hashes->filter_hash));
+	struct hash spared = read_hash(ktext_peek(hashes->notrace_hash));
+	struct ktext_filter filter = { .everywhere = !chosen.count };
+	struct hash hash = filter.everywhere ? spared : chosen;
 	const struct ftrace_func_entry *entry;
 	unsigned long i;
 
 	lockdep_assert_held(ktext_kernel.ftrace_lock);
 	for_each_entry(entry, hash, i) {
+		unsigned long ip = ktext_peek(entry->ip);
+
 		/* The entries of a module that has left are zeroed. */
-		if (!entry->ip || (!filter.everywhere && hash_has(spared, entry->ip)))
+		if (!ip || (!filter.everywhere && hash_has(spared, ip)))
 			continue;
-		if (addrs)
-			addrs[filter.nr] = entry->ip;
+		if (filter.nr < room)
+			addrs[filter.nr] = ip;
 		filter.nr++;
-		filter.digest += hash_long(entry->ip, 32);
+		filter.digest += hash_long(ip, 32);
 	}
 	return filter;
 }
 
 long ktext_ftrace_growth(const struct ftrace_ops *ops)
 {
-	return count_of(as_hash(ops->func_hash->filter_hash)) -
-	       count_of(as_hash(ops->old_hash.filter_hash));
+	return read_hash(ktext_peek(ktext_peek(ops->func_hash)->filter_hash)).count -
+	       read_hash(ktext_peek(ops->old_hash.filter_hash)).count;
 }
 
 void ktext_ftrace_hash_each(const struct ftrace_hash *opaque,
-			    void (*fn)(const struct ftrace_func_entry *entry))
+			    void (*fn)(unsigned long ip, unsigned long direct))
 {
-	const struct hash *hash = (const void *)opaque;
+	struct hash hash = read_hash((__force const struct ftrace_hash __rcu *)opaque);
 	const struct ftrace_func_entry *entry;
 	unsigned long i;
 
 	for_each_entry(entry, hash, i)
-		fn(entry);
+		fn(ktext_peek(entry->ip), ktext_peek(entry->direct));
 }
 
 bool __init ktext_ftrace_layout_fits(const struct ftrace_ops *ops, bool (*is_own)(unsigned long ip))
 {
-	struct ftrace_func_entry entry;
+	struct hash hash = read_hash(ops->func_hash->filter_hash);
+	const struct ftrace_func_entry *entry;
 	unsigned long i, found = 0;
-	struct hash hash;
 
-	if (!ktext_memory_read(&hash, (unsigned long)ops->func_hash->filter_hash, sizeof(hash)) ||
-	    hash.size_bits > 16)
-		return false;
-	for (i = 0; i < BIT(hash.size_bits); i++) {
-		if (!ktext_memory_read(&entry.hlist.next, (unsigned long)&hash.buckets[i],
-				       sizeof(void *)))
+	for_each_entry(entry, hash, i) {
+		unsigned long ip = ktext_peek(entry->ip);
+
+		if (!is_own(ip) || bucket_of(hash, ip) != i)
 			return false;
-		while (entry.hlist.next)
-			if (!ktext_memory_read(&entry, (unsigned long)entry.hlist.next,
-					       sizeof(entry)) ||
-			    !is_own(entry.ip) || ++found > hash.count ||
-			    (hash.size_bits && hash_long(entry.ip, hash.size_bits) != i))
-				return false;
+		found++;
 	}
 	return found && found == hash.count;
 }
@@ -123,18 +128,14 @@ bool __init ktext_ftrace_layout_fits(const struct ftrace_ops *ops, bool (*is_own
 /* Such an event holds its own class, which nothing else is likely to imitate. */
 struct trace_event_call *ktext_probe_event(unsigned long end, bool *traced)
 {
-	struct trace_event_class *class;
-	struct probe_event *event;
+	struct probe_event *const *words = (void *)end;
 	unsigned int i;
 
 	for (i = 0; i < WORDS_AFTER_PROBE; i++) {
-		if (ktext_memory_read(&event, end + i * sizeof(long), sizeof(long)) &&
-		    ktext_memory_read(&class,
-				      (unsigned long)event +
-					      offsetof(struct probe_event, call.class),
-				      sizeof(long)) &&
-		    class == &event->class) {
-			*traced = READ_ONCE(event->flags) & TP_FLAG_TRACE;
+		struct probe_event *event = ktext_peek(words[i]);
+
+		if (event && ktext_peek(event->call.class) == &event->class) {
+			*traced = ktext_peek(event->flags) & TP_FLAG_TRACE;
 			return &event->call;
 		}
 	}

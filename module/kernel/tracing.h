@@ -14,7 +14,7 @@ struct trace_event_call;
 /* With a pid filter, func is a wrapper. */
 static inline const void *ktext_ftrace_callback(const struct ftrace_ops *ops)
 {
-	return ops->saved_func ?: ops->func;
+	return ktext_peek(ops->saved_func) ?: ktext_peek(ops->func);
 }
 
 /* The functions that an ftrace_ops is on, or else those that it leaves out of all. */
@@ -24,14 +24,15 @@ struct ktext_filter {
 	unsigned long digest; /* of the addresses */
 };
 
-/* Both need ftrace_lock. Unless @addrs is NULL, it must have room for all. */
-struct ktext_filter ktext_ftrace_filter(const struct ftrace_ops *ops, unsigned long *addrs);
+/* Both need ftrace_lock. The first writes as many of the addresses as there is @room for. */
+struct ktext_filter ktext_ftrace_filter(const struct ftrace_ops *ops, unsigned long *addrs,
+					unsigned int room);
 /* By how many functions the update that is under way makes the filter of @ops grow. */
 long ktext_ftrace_growth(const struct ftrace_ops *ops);
 
 /* Calls @fn for each entry of @hash, which the caller keeps from changing. */
 void ktext_ftrace_hash_each(const struct ftrace_hash *hash,
-			    void (*fn)(const struct ftrace_func_entry *entry));
+			    void (*fn)(unsigned long ip, unsigned long direct));
 
 /* Whether ftrace's filters are laid out as expected, judging by that of ktext's own @ops. */
 bool ktext_ftrace_layout_fits(const struct ftrace_ops *ops, bool (*is_own)(unsigned long ip));

@@ -5,9 +5,16 @@
  * goes into the history. So nothing that the kernel refuses is ever listed, and a second user
  * of a function is found though it patches nothing. claim.c says when scans are made.
  *
- * scan_lock guards the attachments, and is taken before any mutex of the kernel. Their list
- * changes under ktext_lock too, so that a hook may read it.
+ * Only the load and a reader scan everything. A claim costs a scan of one home, which is the part
+ * of a list that an attachment would be in. The attachments that are known there are "sought"
+ * until the mechanism finds them, and those that are left over have gone. If the list turns out to
+ * be damaged, they may lie beyond the damage, and so stay. The damage itself is listed as an
+ * attachment, for as long as it lasts.
+ *
+ * scan_lock guards the attachments, and is taken before any mutex of the kernel. Their list and
+ * the index of their clues change under ktext_lock too, so that a hook may read them.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/hashtable.h>
 #include <linux/slab.h>
@@ -25,10 +32,14 @@
 static DEFINE_MUTEX(scan_lock);
 static LIST_HEAD(attachments); /* by id */
 static DEFINE_HASHTABLE(by_object, 10);
+static DEFINE_HASHTABLE(by_clue, 12);
 static u64 last_id;
-static unsigned long nr_scans;
-static unsigned int scanned_kinds; /* what a first scan finds is older than the history */
+static bool has_scanned; /* what the first scan finds is older than the history */
 static char name[KSYM_SYMBOL_LEN];
+
+#define for_each_with_clue(entry, wanted)                                    \
+	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(wanted)) \
+		if (ktext_clue_is(entry->clue, wanted))
 
 static struct ktext_attachment *lookup(enum ktext_attachment_kind kind,
 				       struct ktext_identity identity)
@@ -56,7 +67,7 @@ struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
 
 	lockdep_assert_held(&scan_lock);
 	if (attachment) {
-		attachment->scan = nr_scans;
+		list_del_init(&attachment->sought);
 		return NULL;
 	}
 	attachment = kzalloc(sizeof(*attachment), KTEXT_GFP);
@@ -70,21 +81,59 @@ struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
 	attachment->kind = kind;
 	attachment->identity = identity;
 	attachment->nr_addrs = nr_addrs;
-	attachment->scan = nr_scans;
+	INIT_LIST_HEAD(&attachment->sought);
 	return attachment;
 }
 
-void ktext_attachment_add_clue(struct ktext_attachment *attachment, const void *clue)
+bool ktext_attachments_unchanged(struct ktext_clue home)
+{
+	struct ktext_attachment_clue *entry;
+	bool known = false;
+
+	for_each_with_clue(entry, home) {
+		list_del_init(&entry->attachment->sought);
+		known = true;
+	}
+	return known;
+}
+
+void ktext_attachment_add_clue(struct ktext_attachment *attachment, struct ktext_clue clue)
 {
 	unsigned int i;
 
-	for (i = 0; i < KTEXT_CLUES && attachment->clues[i]; i++)
-		;
-	if (i < KTEXT_CLUES)
-		attachment->clues[i] = (unsigned long)clue;
+	for (i = 0; i < attachment->nr_clues; i++)
+		if (ktext_clue_is(attachment->clues[i].clue, clue))
+			return;
+	if (!WARN_ON_ONCE(i == KTEXT_CLUES))
+		attachment->clues[attachment->nr_clues++].clue = clue;
 }
 
-/* Loading or unloading a module is a claim on all that has its handler or its target there. */
+void ktext_attachment_set_home(struct ktext_attachment *attachment, struct ktext_clue home)
+{
+	attachment->home = home;
+	ktext_attachment_add_clue(attachment, home);
+}
+
+/* These two need ktext_lock. */
+static void index_clues(struct ktext_attachment *attachment)
+{
+	struct ktext_attachment_clue *entry;
+
+	for (entry = attachment->clues; entry < attachment->clues + attachment->nr_clues; entry++) {
+		entry->attachment = attachment;
+		hash_add(by_clue, &entry->link, ktext_clue_key(entry->clue));
+	}
+}
+
+static void unindex_clues(struct ktext_attachment *attachment)
+{
+	unsigned int i;
+
+	for (i = 0; i < attachment->nr_clues; i++)
+		hash_del(&attachment->clues[i].link);
+}
+
+/* Loading or unloading a module is a claim on all that has an address there. */
 static void note_module(struct ktext_attachment *attachment, unsigned long addr, char *module)
 {
 	const struct module *mod;
@@ -93,8 +142,21 @@ static void note_module(struct ktext_attachment *attachment, unsigned long addr,
 	mod = ktext_module_at(addr);
 	if (mod && module)
 		strscpy(module, mod->name, MODULE_NAME_LEN);
-	ktext_attachment_add_clue(attachment, mod);
+	if (mod)
+		ktext_attachment_add_clue(attachment, KTEXT_CLUE(MODULE, mod));
 	rcu_read_unlock();
+}
+
+/* The addresses are sorted, so any that lie outside vmlinux are at one end. */
+static void note_target_modules(struct ktext_attachment *attachment)
+{
+	unsigned int nr = attachment->nr_addrs;
+
+	if (nr == 1)
+		note_module(attachment, attachment->addrs[0], NULL);
+	else if (nr && (!ktext_range_has(ktext_kernel.text, attachment->addrs[0]) ||
+			!ktext_range_has(ktext_kernel.text, attachment->addrs[nr - 1])))
+		ktext_attachment_add_clue(attachment, KTEXT_CLUE(MODULE, NULL));
 }
 
 void ktext_attachment_set_function(struct ktext_attachment *attachment, const void *function)
@@ -107,7 +169,7 @@ void ktext_attachment_set_function(struct ktext_attachment *attachment, const vo
 void ktext_attachment_set_program(struct ktext_attachment *attachment, const struct bpf_prog *prog)
 {
 	ktext_program_name(attachment->handler, prog, prog->aux->name);
-	ktext_attachment_add_clue(attachment, prog);
+	ktext_attachment_add_clue(attachment, KTEXT_CLUE(PROGRAM, prog));
 }
 
 /* A probe at a function's entry goes by the function alone, even if an ENDBR comes before it. */
@@ -173,12 +235,17 @@ static bool adopt(const struct ktext_attachment *program, const struct ktext_cla
 	struct ktext_identity bare = { program->identity.object, 0, program->identity.variant };
 	struct ktext_attachment *probe = lookup(program->kind, bare);
 
-	if (!probe || probe->scan == nr_scans || probe->who.pid != claim->who.pid)
+	if (!probe || list_empty(&probe->sought) || probe->who.pid != claim->who.pid)
 		return false;
 	probe->identity = program->identity;
-	probe->scan = nr_scans;
+	list_del_init(&probe->sought);
+	raw_spin_lock_irq(&ktext_lock);
+	unindex_clues(probe);
 	memcpy(probe->clues, program->clues, sizeof(probe->clues));
+	probe->nr_clues = program->nr_clues;
+	index_clues(probe);
 	strscpy(probe->handler, program->handler, sizeof(probe->handler));
+	raw_spin_unlock_irq(&ktext_lock);
 	record(probe);
 	return true;
 }
@@ -191,8 +258,8 @@ void ktext_attachment_add(struct ktext_attachment *attachment)
 	sort(attachment->addrs, attachment->nr_addrs, sizeof(long), compare_addrs, NULL);
 	if (!*attachment->target)
 		name_target(attachment);
-	if (attachment->nr_addrs == 1)
-		note_module(attachment, attachment->addrs[0], NULL);
+	note_module(attachment, attachment->home.object, NULL);
+	note_target_modules(attachment);
 
 	raw_spin_lock_irq(&ktext_lock);
 	claimed = ktext_claim_find(attachment, &claim);
@@ -200,7 +267,7 @@ void ktext_attachment_add(struct ktext_attachment *attachment)
 		attachment->since = claim.time;
 		attachment->op = claim.op;
 		attachment->who = claim.who;
-	} else if (scanned_kinds & BIT(attachment->kind)) {
+	} else if (has_scanned) {
 		attachment->since = ktext_records_tick();
 		attachment->flags |= KTEXT_ATTACHED_CAME_UNSEEN;
 	}
@@ -214,6 +281,7 @@ void ktext_attachment_add(struct ktext_attachment *attachment)
 	hash_add(by_object, &attachment->hash_link, attachment->identity.object);
 	raw_spin_lock_irq(&ktext_lock);
 	list_add_tail(&attachment->link, &attachments);
+	index_clues(attachment);
 	raw_spin_unlock_irq(&ktext_lock);
 	if (attachment->since)
 		record(attachment);
@@ -254,32 +322,112 @@ static void remove(struct ktext_attachment *attachment)
 		attachment->flags |= KTEXT_ATTACHED_WENT_UNSEEN;
 	}
 	list_del(&attachment->link);
+	unindex_clues(attachment);
 	raw_spin_unlock_irq(&ktext_lock);
 	hash_del(&attachment->hash_link);
 	record(attachment);
 	ktext_attachment_discard(attachment);
 }
 
-static void scan(const struct ktext_mechanism *mechanism)
+/* Empties @missing. Its attachments have gone, unless the scan for them met @damage. */
+static void settle(struct list_head *missing, unsigned long damage)
 {
 	struct ktext_attachment *attachment, *next;
 
-	nr_scans++;
-	mechanism->scan();
-	list_for_each_entry_safe(attachment, next, &attachments, link)
-		if ((mechanism->kinds & BIT(attachment->kind)) && attachment->scan != nr_scans)
+	list_for_each_entry_safe(attachment, next, missing, sought) {
+		list_del_init(&attachment->sought);
+		if (!damage)
 			remove(attachment);
-	scanned_kinds |= mechanism->kinds;
+	}
 }
 
-void ktext_attachments_scan(unsigned int kinds)
+/* Lists the damage that the walks have met since the last call, and returns it. */
+static unsigned long report_damage(void)
+{
+	unsigned long damage = ktext_lists_take_damage(), list;
+
+	for_each_set_bit(list, &damage, KTEXT_NR_LISTS) {
+		struct ktext_attachment *marker =
+			ktext_attachment_found(KTEXT_ATTACHMENT_DAMAGE,
+					       (struct ktext_identity){ list }, 0);
+
+		if (!marker)
+			continue;
+		pr_err("the kernel's list of %s is damaged: a module may have freed an entry that it did not unregister\n",
+		       ktext_list_name(list));
+		strscpy(marker->target, ktext_list_name(list), sizeof(marker->target));
+		ktext_attachment_set_home(marker, KTEXT_CLUE(LIST, list));
+		ktext_attachment_add(marker);
+	}
+	return damage;
+}
+
+static void seek_homes(unsigned int types, struct list_head *missing)
+{
+	struct ktext_attachment *attachment;
+
+	list_for_each_entry(attachment, &attachments, link)
+		if (types & BIT(attachment->home.type))
+			list_move_tail(&attachment->sought, missing);
+}
+
+static void scan_all(void)
 {
 	const struct ktext_mechanism *mechanism;
+	LIST_HEAD(mended);
+	LIST_HEAD(missing);
 
-	mutex_lock(&scan_lock);
+	seek_homes(BIT(KTEXT_CLUE_LIST), &mended);
+	ktext_for_each_mechanism(mechanism) {
+		if (!mechanism->scan)
+			continue;
+		seek_homes(mechanism->clues, &missing);
+		mechanism->scan(NULL);
+		settle(&missing, report_damage());
+	}
+	settle(&mended, 0);
+	has_scanned = true;
+}
+
+/* Those that have @clue, but whose home is elsewhere, go on @elsewhere unless they are found. */
+static void scan_clue(struct ktext_clue clue, struct list_head *elsewhere)
+{
+	const struct ktext_mechanism *mechanism;
+	struct ktext_attachment_clue *entry;
+	LIST_HEAD(missing);
+
+	for_each_with_clue(entry, clue)
+		list_move_tail(&entry->attachment->sought,
+			       ktext_clue_is(entry->attachment->home, clue) ? &missing : elsewhere);
 	ktext_for_each_mechanism(mechanism)
-		if ((mechanism->kinds & kinds) && ktext_hooks_running())
-			scan(mechanism);
+		if (mechanism->clues & BIT(clue.type))
+			mechanism->scan(&clue);
+	settle(&missing, report_damage());
+}
+
+static void follow_clue(struct ktext_clue clue)
+{
+	LIST_HEAD(elsewhere);
+
+	scan_clue(clue, &elsewhere);
+	while (!list_empty(&elsewhere))
+		scan_clue(list_first_entry(&elsewhere, struct ktext_attachment, sought)->home,
+			  &elsewhere);
+}
+
+void ktext_attachments_scan(const struct ktext_clue *clue)
+{
+	if (clue && clue->type >= KTEXT_CLUE_FIRST_HINT)
+		return;
+	mutex_lock(&scan_lock);
+	if (ktext_hooks_running()) {
+		/* What a hook has met is no reason to doubt this scan. */
+		report_damage();
+		if (clue && has_scanned)
+			follow_clue(*clue);
+		else
+			scan_all();
+	}
 	mutex_unlock(&scan_lock);
 }
 
@@ -311,7 +459,7 @@ int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *he
 
 	/* A list starts with a scan, so it has even what no hook has seen. */
 	if (!*cursor)
-		ktext_attachments_scan(KTEXT_ALL_KINDS);
+		ktext_attachments_scan(NULL);
 	mutex_lock(&scan_lock);
 	err = ktext_hooks_running() ? put_some(skb, size, cursor) : -EIDRM;
 	raw_spin_lock_irq(&ktext_lock);
@@ -344,34 +492,29 @@ void __init ktext_attachments_describe(struct ktext_anchor_attachments *describe
 	};
 }
 
-const char *ktext_attachment_module(enum ktext_attachment_kind kind, unsigned long site,
-				    const char *likely)
+const char *ktext_attachment_patch_at(unsigned long site, const char *likely)
 {
-	const struct ktext_attachment *attachment;
 	const struct ktext_attachment *best = NULL;
+	const struct ktext_attachment_clue *entry;
 
 	lockdep_assert_held(&ktext_lock);
-	list_for_each_entry(attachment, &attachments, link) {
-		if (attachment->kind != kind || attachment->addrs[0] != site)
-			continue;
-		if (!strcmp(attachment->module, likely))
+	/* The newest comes first, and the oldest that patched the site is the best. */
+	for_each_with_clue(entry, KTEXT_CLUE(PATCH_SITE, site)) {
+		if (!strcmp(entry->attachment->module, likely))
 			return likely;
-		if (!best || !best->op)
-			best = attachment;
+		if (!best || entry->attachment->op)
+			best = entry->attachment;
 	}
 	return best ? best->module : likely;
 }
 
-const struct ktext_attachment *ktext_attachment_with_clue(unsigned long clue)
+const struct ktext_attachment *ktext_attachment_with_clue(struct ktext_clue clue)
 {
-	const struct ktext_attachment *attachment;
-	unsigned int i;
+	const struct ktext_attachment_clue *entry;
 
 	lockdep_assert_held(&ktext_lock);
-	list_for_each_entry(attachment, &attachments, link)
-		for (i = 0; i < KTEXT_CLUES; i++)
-			if (attachment->clues[i] == clue)
-				return attachment;
+	for_each_with_clue(entry, clue)
+		return entry->attachment;
 	return NULL;
 }
 

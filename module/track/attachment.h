@@ -10,8 +10,11 @@ struct sk_buff;
 void ktext_attachments_exit(void);
 void ktext_attachments_describe(struct ktext_anchor_attachments *described);
 
-/* Compares the attachments of these @kinds with the kernel's lists, and records what differs. */
-void ktext_attachments_scan(unsigned int kinds);
+/*
+ * Compares the attachments that @clue leads to, or for NULL all of them, with the kernel's lists,
+ * and records what differs.
+ */
+void ktext_attachments_scan(const struct ktext_clue *clue);
 
 /*
  * Puts attachments into @skb from *@cursor on, which is 0 at first, until it has more than @size
@@ -20,29 +23,33 @@ void ktext_attachments_scan(unsigned int kinds);
 int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *head);
 
 /*
- * The module whose attachment of that @kind was last seen at @site. That is @likely if it has
- * one there, or if none has. This needs ktext_lock, for as long as the result is used.
+ * The livepatch that was last seen at @site. That is @likely if it has a function there, or if
+ * none has. This needs ktext_lock, for as long as the result is used.
  */
-const char *ktext_attachment_module(enum ktext_attachment_kind kind, unsigned long site,
-				    const char *likely);
+const char *ktext_attachment_patch_at(unsigned long site, const char *likely);
 /* An attachment that has @clue, or NULL. This needs ktext_lock likewise. */
-const struct ktext_attachment *ktext_attachment_with_clue(unsigned long clue);
+const struct ktext_attachment *ktext_attachment_with_clue(struct ktext_clue clue);
 
 /*
  * The rest are for a mechanism's scan(), which calls ktext_attachment_found() for each of its
  * attachments. That returns NULL if it is known already, or if there is no memory. Otherwise the
- * caller fills in the result, with @nr_addrs addresses, and passes it to ktext_attachment_add().
+ * caller fills in the result, with @nr_addrs addresses and its clues, and passes it to
+ * ktext_attachment_add().
  */
 struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
 						struct ktext_identity identity,
 						unsigned int nr_addrs);
+/* Takes all that is known at @home as found, and returns false if nothing is. */
+bool ktext_attachments_unchanged(struct ktext_clue home);
 
 /* A target that is left empty is named after the addresses. */
 void ktext_attachment_add(struct ktext_attachment *attachment);
 /* For one that has gone before it could be described. */
 void ktext_attachment_discard(struct ktext_attachment *attachment);
 
-void ktext_attachment_add_clue(struct ktext_attachment *attachment, const void *clue);
+void ktext_attachment_add_clue(struct ktext_attachment *attachment, struct ktext_clue clue);
+/* Adds that clue too. It must be given once. */
+void ktext_attachment_set_home(struct ktext_attachment *attachment, struct ktext_clue home);
 /* These two name the handler. */
 void ktext_attachment_set_function(struct ktext_attachment *attachment, const void *function);
 void ktext_attachment_set_program(struct ktext_attachment *attachment, const struct bpf_prog *prog);

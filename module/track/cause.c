@@ -7,7 +7,6 @@
  * returns, and ftrace's own code cannot be hooked at all. So a frame on the stack is how ktext
  * knows that a task is still inside a function.
  */
-#include <linux/stacktrace.h>
 
 #include "track/cause.h"
 #include "track/claim.h"
@@ -30,9 +29,6 @@ static struct known {
 	unsigned long addr;
 	u64 marks;
 } known[256][2];
-
-/* Those of the hook that holds the lock, if it has passed them on. */
-static struct ftrace_regs *hook_regs;
 
 static unsigned long frames[OWN_FRAMES + KTEXT_STACK_DEPTH];
 static struct ktext_stack stack;
@@ -89,7 +85,7 @@ static u64 marks_of(unsigned long addr)
 
 static unsigned int unwind_from_here(void)
 {
-	unsigned int nr = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
+	unsigned int nr = ktext_arch_unwind(NULL, frames, ARRAY_SIZE(frames));
 	unsigned int first = 0, i;
 
 	for (i = 0; i < min_t(unsigned int, nr, OWN_FRAMES); i++) {
@@ -104,11 +100,11 @@ static unsigned int unwind_from_here(void)
 }
 
 /* ktext's own frames are half of a stack, and a module's are the slowest to unwind. */
-const struct ktext_stack *ktext_stack_take_from(struct ftrace_regs *regs)
+const struct ktext_stack *ktext_stack_take(struct ftrace_regs *regs)
 {
 	unsigned int i;
 
-	stack.nr = regs ? ktext_arch_unwind(regs, stack.entries, KTEXT_STACK_DEPTH) : 0;
+	stack.nr = ktext_arch_unwind(regs, stack.entries, KTEXT_STACK_DEPTH);
 	if (!stack.nr || !ktext_hooks_called_from(stack.entries[0]))
 		stack.nr = unwind_from_here();
 	stack.marks = 0;
@@ -117,23 +113,18 @@ const struct ktext_stack *ktext_stack_take_from(struct ftrace_regs *regs)
 	return &stack;
 }
 
-const struct ktext_stack *ktext_stack_take(void)
-{
-	return ktext_stack_take_from(hook_regs);
-}
-
-static struct ktext_op *find_writer(unsigned long addr, size_t len)
+static struct ktext_op *find_writer(unsigned long addr, size_t len, struct ftrace_regs *regs)
 {
 	const struct ktext_mechanism *mechanism;
 	const struct ktext_stack *stack;
 	struct ktext_op *op;
 
 	ktext_for_each_mechanism(mechanism) {
-		op = mechanism->foretold ? mechanism->foretold(addr) : NULL;
+		op = mechanism->foretold ? mechanism->foretold(addr, regs) : NULL;
 		if (op)
 			return op;
 	}
-	stack = ktext_stack_take();
+	stack = ktext_stack_take(regs);
 	ktext_for_each_mechanism(mechanism) {
 		op = mechanism->write ? mechanism->write(addr, len, stack) : NULL;
 		if (op)
@@ -147,11 +138,8 @@ static struct ktext_op *find_writer(unsigned long addr, size_t len)
 struct ktext_op *ktext_cause_of_write_locked(unsigned long addr, size_t len,
 					     struct ftrace_regs *regs)
 {
-	struct ktext_op *op;
+	struct ktext_op *op = find_writer(addr, len, regs);
 
-	hook_regs = regs;
-	op = find_writer(addr, len);
-	hook_regs = NULL;
 	ktext_op_publish(op);
 	ktext_claims_offer(op);
 	return op;
@@ -191,14 +179,14 @@ bool ktext_cause_is_filling(const struct ktext_stack *stack)
 	return false;
 }
 
-void ktext_cause_of_flush(void)
+void ktext_cause_of_flush(struct ftrace_regs *regs)
 {
 	const struct ktext_mechanism *mechanism;
 	const struct ktext_stack *stack;
 
 	if (ktext_op_add_flush())
 		return;
-	stack = ktext_stack_take();
+	stack = ktext_stack_take(regs);
 	ktext_for_each_mechanism(mechanism) {
 		if (mechanism->is_inside && mechanism->is_inside(stack)) {
 			ktext_op_keep_flush(mechanism->cause, stack);

@@ -11,10 +11,8 @@
 /* This one is for the load: it gives each mechanism's marks their bits, and wants their functions. */
 int ktext_stack_want(void);
 
-/* The current task's stack, from a hook. It lasts until ktext_lock is dropped. */
-const struct ktext_stack *ktext_stack_take(void);
-/* The same, but faster, for a handler that has its @regs at hand. */
-const struct ktext_stack *ktext_stack_take_from(struct ftrace_regs *regs);
+/* The current task's stack, from the hook that got @regs. It lasts until ktext_lock is dropped. */
+const struct ktext_stack *ktext_stack_take(struct ftrace_regs *regs);
 
 /* The published operation that the current task's write is part of. The second takes the lock. */
 struct ktext_op *ktext_cause_of_write_locked(unsigned long addr, size_t len,
@@ -28,7 +26,7 @@ struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct 
 bool ktext_cause_is_filling(const struct ktext_stack *stack);
 
 /* The current task is making other CPUs flush their TLBs. Counts that if it is for text. */
-void ktext_cause_of_flush(void);
+void ktext_cause_of_flush(struct ftrace_regs *regs);
 
 /* Ends @region, by the operation that frees it, which is returned. @image may be NULL. */
 struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image,

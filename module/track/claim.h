@@ -4,25 +4,25 @@
 
 #include "track/operation.h"
 
-#define KTEXT_KIND(name) BIT(KTEXT_ATTACHMENT_##name)
-#define KTEXT_ALL_KINDS (KTEXT_CHORE_RESTOCK - 1)
-
 int ktext_claims_init(void);
 void ktext_claims_exit(void);
 
-/* Sets the function that scans some kinds of attachments. NULL stops that, and waits for it. */
-void ktext_claims_set_scanner(void (*scan)(unsigned int kinds));
+/*
+ * Sets the function that scans for the attachments that a clue leads to, or for all if it gets
+ * NULL. A @scan of NULL stops the scans, and waits for the worker's.
+ */
+void ktext_claims_set_scanner(void (*scan)(const struct ktext_clue *clue));
+
+/* Scans for each claim of the request that the current task is ending. */
+void ktext_claims_follow(const struct ktext_exit_work *work);
 
 /* The rest need ktext_lock. */
 
-/*
- * The current task is about to attach or detach something of these @kinds, which has @clue
- * among its clues. The kernel may yet refuse.
- */
-struct ktext_claim *ktext_claim(unsigned int kinds, unsigned long clue);
+/* The current task is about to attach or detach something with @clue. The kernel may yet refuse. */
+struct ktext_claim *ktext_claim(struct ktext_clue clue);
 
-/* The current task has done what its @claim, of these @kinds, said was under way. */
-void ktext_claim_finish(struct ktext_claim *claim, unsigned int kinds);
+/* The current task has done what its @claim said was under way. */
+void ktext_claim_finish(struct ktext_claim *claim);
 
 /*
  * Gives @claim the first operation, if any, by which this task switches something on or off

@@ -273,6 +273,17 @@ static int __init check_layout(void)
 	return -EOPNOTSUPP;
 }
 
+/* ftrace would fault on a damaged list, in the task that asks it for a change. */
+static bool can_change_ftrace(void)
+{
+	bool whole;
+
+	mutex_lock(ktext_kernel.ftrace_lock);
+	whole = ktext_ftrace_list_is_whole();
+	mutex_unlock(ktext_kernel.ftrace_lock);
+	return whole;
+}
+
 int __init ktext_hooks_init(void)
 {
 	int err;
@@ -280,6 +291,10 @@ int __init ktext_hooks_init(void)
 	if (*ktext_kernel.ftrace_disabled) {
 		pr_err("ftrace has shut itself down after a fault: only a reboot brings it back\n");
 		return -ENODEV;
+	}
+	if (!can_change_ftrace()) {
+		pr_err("ftrace's list of callbacks is damaged, as by a module that left one behind: only a reboot mends it\n");
+		return -EUCLEAN;
 	}
 	err = prepare_all();
 	/* In this order, the hooks for new code get to see a trampoline being made. */
@@ -296,10 +311,10 @@ int __init ktext_hooks_init(void)
 	return err;
 }
 
-/* After ftrace_kill() the ops stay in use for good, so they are left leading nowhere. */
+/* If ftrace is dead or its list damaged, the ops stay for good, and are left leading nowhere. */
 static void abandon_group(struct group *group)
 {
-	pr_notice("ftrace is dead and keeps %s\n", group->trampoline);
+	pr_notice("ftrace is broken and keeps %s\n", group->trampoline);
 	WRITE_ONCE(group->ops->func, ktext_kernel.ftrace_stub);
 	group->ops->saved_func = ktext_kernel.ftrace_stub;
 	if (group->ops->trampoline)
@@ -313,7 +328,8 @@ void ktext_hooks_exit(void)
 	struct group *group;
 
 	for (group = groups; group < groups + NR_GROUPS; group++) {
-		if (group->registered && unregister_ftrace_function(group->ops)) {
+		if (group->registered &&
+		    (!can_change_ftrace() || unregister_ftrace_function(group->ops))) {
 			abandon_group(group);
 		} else if (group->ops) {
 			ftrace_free_filter(group->ops);

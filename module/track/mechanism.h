@@ -118,8 +118,9 @@ struct ktext_notes {
  * @is_inside: whether the current task is inside this mechanism
  * @name_site: describes an operation with this @via. It is called with a @site of 0 as the
  *             operation starts, and again with the first site that it patches.
- * @kinds: a bit for each kind of attachment that it has
- * @scan: reports all those attachments, as attachment.h says. It may sleep.
+ * @clues: a bit for each type of clue that @scan takes, among them the homes of its attachments
+ * @scan: reports the attachments that @clue leads to, or for NULL all that it has, as
+ *        attachment.h says. It may sleep.
  *
  * The two that discover may sleep, and take ktext_lock for one region at a time. They run under
  * ftrace_lock and ktext_patching_lock(), but mappings may come and go meanwhile.
@@ -133,7 +134,7 @@ struct ktext_mechanism {
 	struct ktext_mark *const *marks;
 	struct ktext_notes *notes;
 
-	struct ktext_op *(*foretold)(unsigned long addr);
+	struct ktext_op *(*foretold)(unsigned long addr, struct ftrace_regs *regs);
 	struct ktext_op *(*write)(unsigned long addr, size_t len, const struct ktext_stack *stack);
 	struct ktext_op *(*birth)(struct ktext_region *region, const struct ktext_stack *stack);
 	struct ktext_op *(*death)(const struct ktext_region *region,
@@ -149,8 +150,8 @@ struct ktext_mechanism {
 	bool (*is_inside)(const struct ktext_stack *stack);
 	void (*name_site)(struct ktext_op *op, unsigned long site);
 
-	unsigned int kinds;
-	void (*scan)(void);
+	unsigned int clues;
+	void (*scan)(const struct ktext_clue *clue);
 };
 
 #define DECLARE_KTEXT_MECHANISM(name) extern const struct ktext_mechanism ktext_##name##_mechanism

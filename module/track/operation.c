@@ -53,7 +53,7 @@ struct slot {
 	/* @waiter will run @work as it leaves the kernel, and cannot exit before it has. */
 	struct task_struct *waiter;
 	struct callback_head work;
-	unsigned int chores;
+	struct ktext_exit_work exit_work;
 	u64 request;
 };
 
@@ -64,7 +64,7 @@ static HLIST_HEAD(vacant);
 static void *extras; /* the notes, the hits and the flushes of each slot */
 static size_t notes_size;
 static u64 crowded_until; /* the end of the last record that there are too many tasks */
-static void (*do_chores)(unsigned int chores) __ro_after_init;
+static void (*exit_handler)(const struct ktext_exit_work *work) __ro_after_init;
 static u64 use_clock, last_request;
 static u64 own_request; /* that loads ktext, whose cost lies outside the history */
 /* Operations from before the history get ids that no later one will have. */
@@ -240,18 +240,18 @@ static void left_kernel(struct callback_head *work)
 {
 	struct slot *slot = container_of(work, struct slot, work);
 	static const struct ktext_stack no_stack;
-	unsigned int chores;
+	struct ktext_exit_work exit_work;
 
 	raw_spin_lock_irq(&ktext_lock);
 	if (is_current(slot) && slot->flushed)
 		tell_flushes(slot->flush_cause, &no_stack);
 	if (is_current(slot))
 		end_op(&slot->op);
-	chores = slot->chores;
-	slot->chores = 0;
-	if (chores) {
+	exit_work = slot->exit_work;
+	slot->exit_work = (struct ktext_exit_work){};
+	if (exit_work.restock || exit_work.first_claim) {
 		raw_spin_unlock_irq(&ktext_lock);
-		do_chores(chores);
+		exit_handler(&exit_work);
 		raw_spin_lock_irq(&ktext_lock);
 	}
 	if (is_current(slot)) {
@@ -284,14 +284,15 @@ static u64 current_request(struct slot *slot)
 	return last_request;
 }
 
-u64 ktext_request_add_chores(unsigned int chores)
+struct ktext_exit_work *ktext_exit_work(void)
 {
 	struct slot *slot = current_slot();
 
 	current_request(slot);
-	if (slot->request)
-		slot->chores |= chores;
-	return slot->request;
+	if (!slot->request)
+		return NULL;
+	slot->exit_work.request = slot->request;
+	return &slot->exit_work;
 }
 
 bool ktext_request_lasts(u64 request)
@@ -304,9 +305,9 @@ bool ktext_request_lasts(u64 request)
 	return false;
 }
 
-void __init ktext_ops_set_chores(void (*handler)(unsigned int chores))
+void __init ktext_ops_set_exit_handler(void (*handler)(const struct ktext_exit_work *work))
 {
-	do_chores = handler;
+	exit_handler = handler;
 }
 
 static struct ktext_who process_of(const struct task_struct *task)

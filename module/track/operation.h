@@ -13,11 +13,14 @@ void ktext_ops_exit(void);
 /* Call it once no hook runs. Ends every operation, and waits until no task has work of ours. */
 void ktext_ops_stop(void);
 
-/* The chores are this, and below it a bit for each kind of attachment that is to be scanned. */
-#define KTEXT_CHORE_RESTOCK BIT(31)
+/* What a task does for ktext as it leaves the kernel, where it may sleep. */
+struct ktext_exit_work {
+	bool restock; /* the spare regions are running low */
+	u64 request;
+	u64 first_claim; /* the number of the first claim that it has made, or 0 */
+};
 
-/* Sets the function that does the chores of a task. It runs in that task, and may sleep. */
-void ktext_ops_set_chores(void (*handler)(unsigned int chores));
+void ktext_ops_set_exit_handler(void (*handler)(const struct ktext_exit_work *work));
 
 /* Ends the operations that are over, and returns whether any goes on. Takes ktext_lock. */
 bool ktext_ops_reap(void);
@@ -70,10 +73,10 @@ struct ktext_claim **ktext_task_awaited(void);
 struct ktext_who ktext_current_process(void);
 
 /*
- * Has the current task do @chores, a set of bits, as it leaves the kernel. Returns its request,
- * which lasts until they are done, or 0 if this task will not leave the kernel in that way.
+ * Returns the work that the current task will do as it leaves the kernel, for the caller to add
+ * to. Its request lasts until that is done. NULL if this task will not leave the kernel that way.
  */
-u64 ktext_request_add_chores(unsigned int chores);
+struct ktext_exit_work *ktext_exit_work(void);
 bool ktext_request_lasts(u64 request);
 
 /* The current task's open operation, or NULL; the second only if it has this cause. */
@@ -115,12 +118,11 @@ void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
 void ktext_ops_restart(void);
 
 /*
- * Changes go to these, without ktext_lock, and with preemption disabled. The first also needs
- * text_mutex, and takes KTEXT_POKE_* flags. The second fills in the event's size.
+ * A change goes here, under text_mutex, without ktext_lock and with preemption disabled. @flags
+ * are KTEXT_POKE_*.
  */
 void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
 		       unsigned long flags);
-void ktext_notify_static_call(struct ktext_static_call_event *event);
 
 /*
  * Where writes come without text_mutex, a change goes here instead, once it has been made. This

@@ -93,12 +93,17 @@ bool ktext_regions_restock(unsigned int extra)
 	return true;
 }
 
-/* Discovery sees to the spares itself. */
-static void see_to_spares(void)
+/* A task that has used up spares replaces them itself, if it can. So does discovery. */
+static void refill_region_pool(void)
 {
+	struct ktext_exit_work *work;
+
 	if (!published || abs((int)nr_spares - NR_SPARES) <= SLACK)
 		return;
-	if (nr_spares > NR_SPARES || !ktext_request_add_chores(KTEXT_CHORE_RESTOCK))
+	work = nr_spares < NR_SPARES ? ktext_exit_work() : NULL;
+	if (work)
+		work->restock = true;
+	else
 		ktext_queue_work(&restocking, 0);
 }
 
@@ -232,7 +237,7 @@ static void release(struct ktext_region *region)
 	nr_filters -= region->filter;
 	nr_used--;
 	put_spare(region);
-	see_to_spares();
+	refill_region_pool();
 }
 
 /* Ends the regions inside @region. No hook saw them die, so their last bytes are not known. */
@@ -312,7 +317,7 @@ struct ktext_region *ktext_region_add(const struct ktext_region *template, struc
 	struct ktext_region *parent = make_room(template), *region;
 	bool filter = template->filter && !template->mapped;
 
-	see_to_spares();
+	refill_region_pool();
 	publish(op);
 	if (filter ? nr_filters >= max_regions || nr_spares <= NR_RESERVED : !nr_spares) {
 		add_untracked(parent && !template->mapped ? parent : &module_area);

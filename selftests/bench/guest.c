@@ -29,29 +29,8 @@
 #define FLIPS 500
 #define FILTERS 2000
 #define EVENTS 20000
-/* Of the numbers in a CPU's line of /proc/schedstat, the time for which tasks ran. */
-#define RUN_TIME_FIELD 7
 
 static const char *setup, *recording;
-
-/* The clock also runs while the CPU is idle, so count the time of all tasks instead. */
-static uint64_t busy_ns(void)
-{
-	uint64_t value = 0;
-	char *text, *at;
-
-	/* A task's time is added as it leaves the CPU. */
-	usleep(1);
-	text = file_read("/proc/schedstat");
-	at = text ? strstr(text, "cpu0 ") : NULL;
-	if (!at)
-		errx(1, "cannot read /proc/schedstat, which needs CONFIG_SCHEDSTATS");
-	at += strlen("cpu0 ");
-	for (int i = 0; i < RUN_TIME_FIELD; i++)
-		value = strtoull(at, &at, 10);
-	free(text);
-	return value;
-}
 
 static void print_mark(const char *workload, const char *edge, uint64_t busy)
 {
@@ -68,10 +47,10 @@ static void print_mark(const char *workload, const char *edge, uint64_t busy)
 static void measure(const char *name, void (*work)(void))
 {
 	for (int i = 0; i < ROUNDS; i++) {
-		print_mark(name, "begin", busy_ns());
+		print_mark(name, "begin", cpu_busy_ns());
 		work();
 		sleep(1);
-		print_mark(name, "end", busy_ns());
+		print_mark(name, "end", cpu_busy_ns());
 	}
 }
 
@@ -172,7 +151,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: guest launch|patch|idle|run SETUP ...");
 	setup = argv[2];
 	if (!strcmp(argv[1], "launch") && argc > 3) {
-		print_mark("start", "begin", busy_ns());
+		print_mark("start", "begin", cpu_busy_ns());
 		execvp(argv[3], argv + 3);
 		err(1, "%s", argv[3]);
 	}
@@ -189,7 +168,7 @@ int main(int argc, char **argv)
 	}
 	recording = argv[3];
 	if (recording)
-		print_mark("start", "end", busy_ns());
+		print_mark("start", "end", cpu_busy_ns());
 	sleep(2);
 	measure("storm", storm);
 	measure("flips", flips);

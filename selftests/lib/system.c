@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <err.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
@@ -185,6 +186,27 @@ int cpu_pin(int cpu)
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
 	return sched_setaffinity(0, sizeof(set), &set) ? -errno : 0;
+}
+
+/* Of the numbers in a CPU's line of /proc/schedstat, the time for which tasks ran. */
+#define RUN_TIME_FIELD 7
+
+uint64_t cpu_busy_ns(void)
+{
+	uint64_t value = 0;
+	char *text, *at;
+
+	/* A task's time is added as it leaves the CPU. */
+	usleep(1);
+	text = file_read("/proc/schedstat");
+	at = text ? strstr(text, "cpu0 ") : NULL;
+	if (!at)
+		errx(1, "cannot read /proc/schedstat, which needs CONFIG_SCHEDSTATS");
+	at += strlen("cpu0 ");
+	for (int i = 0; i < RUN_TIME_FIELD; i++)
+		value = strtoull(at, &at, 10);
+	free(text);
+	return value;
 }
 
 bool cpu_mitigates(const char *flaw, const char *how)

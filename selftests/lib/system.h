@@ -54,6 +54,8 @@ int program_run(const char *const argv[]);
 int child_wait(pid_t pid);
 
 int cpu_pin(int cpu);
+/* For how long any task has run on CPU 0. Unlike the clock, that stands still while it is idle. */
+uint64_t cpu_busy_ns(void);
 /* Whether what sysfs says of the vulnerability @flaw holds the words @how. */
 bool cpu_mitigates(const char *flaw, const char *how);
 

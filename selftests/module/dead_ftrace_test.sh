@@ -43,7 +43,7 @@ flip=$(user/ktextctl query -j -i "$TMP/dying.ktext" --subject ktext_fixture_key 
 check_status 'a limit on the time before can' 0 \
 	user/ktextctl stat -i "$TMP/dying.ktext" --cause bpf --max-ops 0 --until "op:$flip"
 check_eq 'unloading names what it leaves behind' 2 \
-	"$(grep -c 'ftrace is dead and keeps ktext_tramp_' "$TMP/console")"
+	"$(grep -c 'ftrace is broken and keeps ktext_tramp_' "$TMP/console")"
 check 'loading again is refused' test -e "$TMP/refused"
 check_grep 'with the cause and the cure' 'ftrace has shut itself down.*reboot' "$TMP/console"
 finish

@@ -317,6 +317,7 @@ const char *attachment_kind_name(uint32_t kind)
 		[KTEXT_ATTACHMENT_FREPLACE] = "freplace",
 		[KTEXT_ATTACHMENT_LIVEPATCH] = "livepatch",
 		[KTEXT_ATTACHMENT_TRACEPOINT] = "tracepoint",
+		[KTEXT_ATTACHMENT_DAMAGE] = "damage",
 	};
 
 	return kind < ARRAY_SIZE(names) ? names[kind] : "unknown";

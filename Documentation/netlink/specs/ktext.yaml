@@ -159,6 +159,7 @@ definitions:
       - freplace
       - livepatch
       - tracepoint
+      - damage
   -
     name: attachment-flags
     type: flags

@@ -347,6 +347,11 @@ enum ktext_attachment_kind {
 	KTEXT_ATTACHMENT_FREPLACE,
 	KTEXT_ATTACHMENT_LIVEPATCH,
 	KTEXT_ATTACHMENT_TRACEPOINT,
+	/*
+	 * No handler, but damage to the kernel's list that TARGET names. While it lasts, attachments
+	 * may come and go unseen.
+	 */
+	KTEXT_ATTACHMENT_DAMAGE,
 };
 
 /* It is one of ktext's own hooks. */

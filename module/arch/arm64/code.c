@@ -2,6 +2,7 @@
 /* The forms that the kernel gives to the code that it patches or generates on arm64. */
 
 #include <linux/kprobes.h>
+#include <linux/stacktrace.h>
 #include <asm/debug-monitors.h>
 #include <asm/fixmap.h>
 #include <asm/insn.h>
@@ -49,18 +50,18 @@ bool __init ktext_arch_calls_ftrace(unsigned long function)
 /* Frame records are cheap to follow, so nothing is gained by starting at the hooked function. */
 unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max)
 {
-	return 0;
+	return regs ? 0 : stack_trace_save(frames, max, 0);
 }
 
 /* An instruction that the kernel simulates has no slot. */
-struct ktext_range ktext_arch_kprobe_slot(struct kprobe *probe)
+struct ktext_range ktext_arch_kprobe_slot(const struct kprobe *probe)
 {
-	unsigned long start = (unsigned long)ktext_arm64_slot(probe);
+	unsigned long start = (unsigned long)ktext_peek(ktext_arm64_slot(probe));
 
 	return (struct ktext_range){ start, start ? start + SLOT_SIZE : 0 };
 }
 
-struct ktext_range ktext_arch_kprobe_detour(struct kprobe *probe)
+struct ktext_range ktext_arch_kprobe_detour(const struct kprobe *probe)
 {
 	return (struct ktext_range){};
 }

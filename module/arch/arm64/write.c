@@ -288,7 +288,7 @@ static void trampoline_preparing(struct ftrace_regs *regs)
 /* __free_insn_slot(cache, slot, dirty) */
 static void slot_freeing(struct ftrace_regs *regs)
 {
-	ktext_kprobe_slot_freed(ktext_arg(regs, 1));
+	ktext_kprobe_slot_freed(ktext_arg(regs, 1), regs);
 }
 
 void ktext_arch_peek_batch(struct ktext_batch *batch)

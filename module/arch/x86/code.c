@@ -7,8 +7,7 @@
 #include <asm/unwind.h>
 
 #include "arch/x86/code.h"
-#include "kernel/arch.h"
-#include "kernel/memory.h"
+#include "kernel/imports.h"
 
 static const char *const boot_variables[] = { "x86_return_thunk", "uniproc_patched", "pv_ops",
 					      "pv_ops_lock", NULL };
@@ -33,26 +32,40 @@ bool __init ktext_arch_calls_ftrace(unsigned long function)
 	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
 }
 
-/* The hooked function has no frame pointer yet, so only ORC can start in it. */
+/*
+ * The kernel searches ftrace's list of users for each address that is in neither vmlinux nor a
+ * module, and a module may have damaged that list. So this does without stack_trace_save() and
+ * unwind_get_return_address(), which search it for the user's address at the end of every stack.
+ * It also stops at generated code, if ORC would have to search a damaged list to get past.
+ */
 unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max)
 {
-	/* Beside the arguments, ftrace has saved these three. */
-	const struct pt_regs *saved = (const struct pt_regs *)regs;
-	struct pt_regs start = {
-		.ip = saved->ip, .sp = saved->sp, .bp = saved->bp, .cs = __KERNEL_CS
-	};
+	bool may_search = !IS_ENABLED(CONFIG_UNWINDER_ORC);
+	struct pt_regs start = { .cs = __KERNEL_CS };
 	struct unwind_state state;
-	unsigned int nr = 1;
+	unsigned int nr = 0;
 
-	if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
-		return 0;
-	frames[0] = start.ip;
-	for (unwind_start(&state, current, &start, NULL); nr < max && !unwind_done(&state);
-	     unwind_next_frame(&state)) {
-		frames[nr] = unwind_get_return_address(&state);
-		if (!frames[nr])
-			break;
-		nr++;
+	if (regs) {
+		/* Beside the arguments, ftrace has saved these three. */
+		const struct pt_regs *saved = (const struct pt_regs *)regs;
+
+		/* The hooked function has no frame pointer yet, so only ORC can start in it. */
+		if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
+			return 0;
+		start.ip = saved->ip;
+		start.sp = saved->sp;
+		start.bp = saved->bp;
+		frames[nr++] = start.ip;
+	}
+	unwind_start(&state, current, regs ? &start : NULL, NULL);
+	while (nr < max && !unwind_done(&state) && state.ip >= __START_KERNEL_map) {
+		frames[nr++] = state.ip;
+		if (state.ip >= MODULES_VADDR && !may_search) {
+			may_search = ktext_ftrace_list_is_whole();
+			if (!may_search && !ktext_module_at(state.ip))
+				break;
+		}
+		unwind_next_frame(&state);
 	}
 	return nr;
 }
@@ -77,25 +90,24 @@ void *ktext_arch_trampoline_target(void *tramp)
 	return ktext_x86.return_thunk && target == *ktext_x86.return_thunk ? NULL : target;
 }
 
-struct ktext_range ktext_arch_kprobe_slot(struct kprobe *probe)
+struct ktext_range ktext_arch_kprobe_slot(const struct kprobe *probe)
 {
-	unsigned long start = (unsigned long)probe->ainsn.insn;
+	unsigned long start = (unsigned long)ktext_peek(probe->ainsn.insn);
 
-	return (struct ktext_range){ start, start ? start + probe->ainsn.tp_len : 0 };
+	return (struct ktext_range){ start, start ? start + ktext_peek(probe->ainsn.tp_len) : 0 };
 }
 
 /* A detour is a copy of the template, the displaced instructions and a jump back. */
-struct ktext_range ktext_arch_kprobe_detour(struct kprobe *probe)
+struct ktext_range ktext_arch_kprobe_detour(const struct kprobe *probe)
 {
 	struct ktext_range detour = {};
 #ifdef CONFIG_OPTPROBES
 	const struct optimized_kprobe *op = container_of(probe, struct optimized_kprobe, kp);
 
-	if (op->optinsn.insn) {
-		detour.start = (unsigned long)op->optinsn.insn;
+	detour.start = (unsigned long)ktext_peek(op->optinsn.insn);
+	if (detour.start)
 		detour.end = detour.start + (ktext_x86.template_end - ktext_x86.template) +
-			     op->optinsn.size + JMP32_INSN_SIZE;
-	}
+			     ktext_peek(op->optinsn.size) + JMP32_INSN_SIZE;
 #endif
 	return detour;
 }

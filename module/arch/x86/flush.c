@@ -32,7 +32,7 @@ static void flushing(struct ftrace_regs *regs)
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	if (counting)
-		ktext_cause_of_flush();
+		ktext_cause_of_flush(regs);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 

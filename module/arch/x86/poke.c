@@ -197,7 +197,7 @@ static void site_reported(struct ftrace_regs *regs)
 		return;
 	}
 	if (!new_len) {
-		ktext_kprobe_slot_freed((unsigned long)addr);
+		ktext_kprobe_slot_freed((unsigned long)addr, regs);
 		return;
 	}
 	if (!ktext_holds(ktext_kernel.text_mutex) || nr_reported == nr_trapped)
@@ -270,7 +270,7 @@ void __init ktext_arch_describe(struct ktext_anchor *anchor)
 /* text_poke_finish(), which writes out the sites that have been queued. */
 static void queue_flushing(struct ftrace_regs *regs)
 {
-	ktext_ftrace_flushing();
+	ktext_ftrace_flushing(regs);
 }
 
 static struct ktext_range bulk_range(struct ftrace_regs *regs)
