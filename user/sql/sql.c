@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "sql/rewrite.h"
 #include "sql/sql.h"
 #include "sql/view.h"
 
@@ -19,18 +20,28 @@
 struct query {
 	struct view_source source;
 	sqlite3 *db;
+	sqlite3_stmt *given; /* never run, but it has the names and the types of the columns */
 	sqlite3_stmt *statement;
+	struct statement_uses uses;
 	sqlite3_stmt *minify;
 	int nr_columns;
 };
 
-static int only_read(void *arg, int action, const char *a, const char *b, const char *db,
+/* Lets a statement only read, and notes what it uses. */
+static int authorize(void *arg, int action, const char *table, const char *name, const char *db,
 		     const char *view)
 {
+	struct statement_uses *uses = arg;
+
 	switch (action) {
-	case SQLITE_SELECT:
 	case SQLITE_READ:
+		uses->addresses |= view_column_has_type(table, name, FIELD_ADDR);
+		uses->bytes |= view_column_has_type(table, name, FIELD_HEX);
+		return SQLITE_OK;
 	case SQLITE_FUNCTION:
+		*array_push(uses->functions, uses->nr_functions) = xstrdup(name);
+		return SQLITE_OK;
+	case SQLITE_SELECT:
 	case SQLITE_RECURSIVE:
 		return SQLITE_OK;
 	default:
@@ -60,6 +71,38 @@ static int failed(const struct query *query)
 							"");
 }
 
+/*
+ * SQLite takes a "name" that it cannot find for a string. Rewriting may rename a subquery's column,
+ * so that is switched off, unless the statement needs it.
+ */
+static void insist_on_names(const struct query *query)
+{
+	sqlite3_stmt *strict = NULL;
+
+	sqlite3_db_config(query->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	if (sqlite3_prepare_v2(query->db, sqlite3_sql(query->given), -1, &strict, NULL))
+		sqlite3_db_config(query->db, SQLITE_DBCONFIG_DQS_DML, 1, NULL);
+	sqlite3_finalize(strict);
+}
+
+static int prepare_to_run(struct query *query)
+{
+	const char *given = sqlite3_sql(query->given);
+	char *sql = query->uses.addresses ? rewrite_for_addresses(given, &query->uses) :
+					    xstrdup(given);
+	int ret;
+
+	insist_on_names(query);
+	ret = sqlite3_prepare_v2(query->db, sql, -1, &query->statement, NULL);
+	free(sql);
+	if (ret || !query->statement)
+		return msg_fail(
+			-EINVAL,
+			"--sql: cannot tell how this statement uses addresses (%s): put each operand in parentheses, and name each column with AS",
+			sqlite3_errmsg(query->db));
+	return 0;
+}
+
 static int prepare(struct query *query, const char *sql)
 {
 	/* Table-valued functions declare their columns on first use, which counts as a write. */
@@ -73,18 +116,18 @@ static int prepare(struct query *query, const char *sql)
 		return failed(query);
 	sqlite3_db_config(query->db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
 	sqlite3_db_config(query->db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
-	sqlite3_set_authorizer(query->db, only_read, NULL);
+	sqlite3_set_authorizer(query->db, authorize, &query->uses);
 
-	if (sqlite3_prepare_v2(query->db, sql, -1, &query->statement, &sql))
+	if (sqlite3_prepare_v2(query->db, sql, -1, &query->given, &sql))
 		return failed(query);
-	if (!query->statement || !sqlite3_stmt_readonly(query->statement))
+	if (!query->given || !sqlite3_stmt_readonly(query->given))
 		return refuse_write();
 	alone = !sqlite3_prepare_v2(query->db, sql, -1, &second, NULL) && !second;
 	sqlite3_finalize(second);
 	if (!alone)
 		return msg_fail(-EINVAL, "--sql takes one statement: remove what follows the ';'");
-	query->nr_columns = sqlite3_column_count(query->statement);
-	return 0;
+	query->nr_columns = sqlite3_column_count(query->given);
+	return prepare_to_run(query);
 }
 
 /* Returns 1, or 0 after the last row. */
@@ -97,7 +140,7 @@ static int step(const struct query *query)
 
 static bool is_declared(const struct query *query, int column, const char *type)
 {
-	const char *declared = sqlite3_column_decltype(query->statement, column);
+	const char *declared = sqlite3_column_decltype(query->given, column);
 
 	return declared && !strcmp(declared, type);
 }
@@ -119,7 +162,7 @@ static void put_member(const struct query *query, struct json *json, int column)
 	int type = sqlite3_column_type(row, column);
 	const char *text;
 
-	json_key(json, sqlite3_column_name(row, column));
+	json_key(json, sqlite3_column_name(query->given, column));
 	if (type == SQLITE_INTEGER) {
 		int64_t value = sqlite3_column_int64(row, column);
 
@@ -144,11 +187,11 @@ static void put_member(const struct query *query, struct json *json, int column)
 static int check_keys(const struct query *query)
 {
 	for (int i = 0; i < query->nr_columns; i++) {
-		const char *name = sqlite3_column_name(query->statement, i);
+		const char *name = sqlite3_column_name(query->given, i);
 		bool taken = !strcmp(name, "type");
 
 		for (int j = 0; j < i; j++)
-			taken |= !strcmp(name, sqlite3_column_name(query->statement, j));
+			taken |= !strcmp(name, sqlite3_column_name(query->given, j));
 		if (taken)
 			return msg_fail(-EINVAL, "JSON would have '%s' twice: rename one with AS",
 					name);
@@ -190,7 +233,7 @@ static void measure_line(const struct query *query, bool headings, struct bytes 
 {
 	for (int i = 0; i < query->nr_columns; i++) {
 		char *cell =
-			xstrdup(headings ? sqlite3_column_name(query->statement, i) :
+			xstrdup(headings ? sqlite3_column_name(query->given, i) :
 					   (const char *)sqlite3_column_text(query->statement, i));
 
 		if (widths[i] < text_width(cell))
@@ -248,6 +291,10 @@ int sql_run(struct replay *replay, const char *sql, bool json)
 		msg_warn(UNSURE_ATTACHMENTS);
 	if (query.source.lacks_symbols)
 		msg_warn(NO_SYMBOLS);
+	while (query.uses.nr_functions)
+		free(query.uses.functions[--query.uses.nr_functions]);
+	free(query.uses.functions);
+	sqlite3_finalize(query.given);
 	sqlite3_finalize(query.statement);
 	sqlite3_finalize(query.minify);
 	sqlite3_close(query.db);

@@ -62,6 +62,9 @@ extern const struct view views[];
 #define TYPE_JSON "JSON TEXT"
 #define TYPE_BOOLEAN "BOOLEAN"
 
+/* False, too, if there is no such view or column. */
+bool view_column_has_type(const char *name, const char *column, enum field_type type);
+
 /* Makes them virtual tables of @db, and returns an SQLite result code. @source must outlast @db. */
 int views_create(sqlite3 *db, struct view_source *source);
 

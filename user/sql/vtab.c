@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Implements SQLite's virtual tables on top of the views, and turns fields into SQL values. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "sql/address.h"
 #include "sql/view.h"
 
 /*
@@ -14,30 +14,11 @@
  */
 #define PLAN_MAX 16
 
-#define ADDRESS_COLLATION "address"
-
 struct keyed {
 	uint64_t key;
 	size_t order;
 	uint64_t handle;
 };
-
-/*
- * An address is text, so SQLite compares it with a number by making that text too: a signed
- * decimal. This reads both as numbers, and also an address that is written in another way.
- */
-static uint64_t address_value(const char *text, int len)
-{
-	char copy[TEXT_NUMBER_MAX] = {};
-
-	memcpy(copy, text, MIN((size_t)len, sizeof(copy) - 1));
-	return strtoull(copy, NULL, len == 16 && *copy != '-' ? 16 : 0);
-}
-
-static int compare_addresses(void *unused, int len_a, const void *a, int len_b, const void *b)
-{
-	return compare_u64(address_value(a, len_a), address_value(b, len_b));
-}
 
 struct view_table {
 	sqlite3_vtab base;
@@ -256,8 +237,7 @@ static char *field_text(const struct field *field)
 	case FIELD_TEXT:
 		return text_utf8(field->data);
 	case FIELD_ADDR:
-		/* SQLite's integers are signed, but text of one length sorts as addresses do. */
-		return xasprintf("0x%016" PRIx64, field->number);
+		return xasprintf(ADDRESS_FORMAT, field->number);
 	case FIELD_HEX:
 		text = xcalloc(2 * field->number + 1, 1);
 		at = text;
@@ -334,8 +314,8 @@ static int look_up(struct rows *rows, int number, sqlite3_value *value)
 	else if (wanted == FIELD_TEXT)
 		key = hash_text((const char *)sqlite3_value_text(value));
 	else
-		key = address_value((const char *)sqlite3_value_text(value),
-				    sqlite3_value_bytes(value));
+		key = address_key((const char *)sqlite3_value_text(value),
+				  sqlite3_value_bytes(value));
 
 	ret = rows->keyed_column == number + 1 ? SQLITE_OK : make_index(rows, number);
 	rows->source->reader = NULL;
@@ -421,12 +401,27 @@ static const sqlite3_module module = {
 	.xRowid = rowid,
 };
 
+bool view_column_has_type(const char *name, const char *column, enum field_type type)
+{
+	struct row row;
+
+	for (const struct view *view = views; view->name; view++) {
+		if (strcmp(view->name, name) != 0)
+			continue;
+		view->read(NULL, &row);
+		for (size_t i = 0; i < row.fields.nr; i++)
+			if (!strcmp(row.fields.items[i].name, column))
+				return row.fields.items[i].type == type;
+	}
+	return false;
+}
+
 int views_create(sqlite3 *db, struct view_source *source)
 {
-	int ret = sqlite3_create_module(db, "ktext", &module, source) ?:
-			  sqlite3_create_collation(db, ADDRESS_COLLATION, SQLITE_UTF8, NULL,
-						   compare_addresses);
+	int ret = address_register(db);
 
+	if (!ret)
+		ret = sqlite3_create_module(db, "ktext", &module, source);
 	for (const struct view *view = views; view->name && !ret; view++) {
 		char *sql = xasprintf("CREATE VIRTUAL TABLE %s USING ktext", view->name);
 

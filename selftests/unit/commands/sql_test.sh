@@ -86,6 +86,36 @@ for form in "$middle" "'$middle'" "upper('$middle')" "'${middle#0x}'"; do
 		"$(value "SELECT count(*) FROM changes WHERE addr >= $form")"
 done
 
+check "an address is used as Python's integers are" python3 commands/sql_addresses.py "$file"
+
+for use in 'sum(addr)' 'avg(DISTINCT addr)' 'total(addr) OVER ()' 'abs(addr)' 'hex(addr)' \
+	'CAST(addr AS INTEGER)' 'CAST((SELECT min(addr)) AS REAL)' "printf('%s %x', 1, addr)" \
+	'addr * 1.0' "addr + '1'" 'addr + addr' 'addr << 8' '-addr' 'addr / 0' 'NOT addr' \
+	'addr AND 1' '(addr) IS TRUE' 'iif(addr, 1, 0)' 'CASE WHEN (addr & ~1) THEN 1 END' \
+	'count(*) FILTER (WHERE addr)' 'count(*) OVER (ORDER BY addr RANGE 16 PRECEDING)'; do
+	check_status "refused: $use" 2 sql --sql "SELECT $use FROM changes"
+	check_grep '... for its address' 'take an address|on an address' "$ERR"
+done
+check_status 'a column that is named by its arithmetic needs an alias' 2 \
+	sql --sql 'SELECT "addr+1" FROM (SELECT addr+1 FROM changes)'
+
+# Reading an address makes ktextctl rewrite the statement, which must change nothing else.
+while read -r terms; do
+	check_eq "a statement with addresses has the same $terms" \
+		"$(sql -j --sql "SELECT $terms FROM regions r WHERE id NOTNULL" || echo failed)" \
+		"$(sql -j --sql "SELECT $terms FROM regions r WHERE addr NOTNULL")"
+done <<'EOF'
+1 + 2 * -size % 7 - 3, 1 << 2 + id & 255 | ~size >> 1, - - id, 1 - -1, -9223372036854775808
+size / 3.0, 1e+2-id, .5*id, size / 0, '12abc' + id, NULL + 1, id || 1 + 1, 1 << -id, x'31' + 1
+9223372036854775807 * 9, 0xe+1, -0xffffffffffffffff, ~1.5, r.size*r."id", [size]-`id`, container
+count(*) * 2, sum(size) FILTER (WHERE id > 1) + 1, printf('%5d%%%s', max(id) + 1, 'it''s -- x')
+id + /* one */ 1 AS end, CASE id + 1 WHEN 2 THEN -id ELSE id * 2 END + 1, CAST(id + .5 AS INT)
+id NOT BETWEEN (1) + 1 AND 2 * 2 AND id, name NOT LIKE ('a') || '%', id IS NOT DISTINCT FROM -id
+1 + sum(id) OVER (ORDER BY -id ROWS 1 + 1 PRECEDING) - row_number() OVER (), (id, 1) = (1, 2 - 1)
+(WITH t(first, last) AS (VALUES (1, id + 2)) SELECT (last) - first FROM t LIMIT -1 OFFSET (0) * 1)
+json_object('a', json_array(id + 1)) ->> '$.a[0]' + 1, name COLLATE nocase || id, NOT EXISTS (SELECT 1)
+EOF
+
 # A plus sign keeps SQLite from passing the constraint on, and so from using any index.
 for join in 'regions a LEFT JOIN ops b ON a.born_op = @b.id' \
 	'ops a LEFT JOIN regions b ON a.id = @b.died_op' \
