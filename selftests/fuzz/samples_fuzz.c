@@ -37,6 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ssize_t written;
 
 	reader->fd = memfd_create("input", 0);
+	reader->cr_ends_line = size % 2;
 	written = pwrite(reader->fd, data, size, 0);
 	assert(written == (ssize_t)size);
 	while (line_reader_fill(reader) > 0) {
@@ -46,7 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		}
 	}
 	/* No line is lost, not even one that is too long. */
-	assert(reader->wide || reader->number == count_lines(data, size));
+	if (!reader->wide && !(reader->cr_ends_line && memchr(data, '\r', size)))
+		assert(reader->number == count_lines(data, size));
 	close(reader->fd);
 	free(reader);
 	return 0;

@@ -46,8 +46,26 @@ static size_t narrow(struct line_reader *reader, char *text, size_t size)
 	return kept;
 }
 
+/* A line ends at its CR, with no wait for an LF. More CRs and one LF belong to the same end. */
+static size_t unify_ends(struct line_reader *reader, char *text, size_t size)
+{
+	size_t kept = 0;
+
+	if (!reader->cr_ends_line || (!reader->after_cr && !memchr(text, '\r', size)))
+		return size;
+	for (size_t i = 0; i < size; i++) {
+		bool is_cr = text[i] == '\r';
+
+		if (!reader->after_cr || (!is_cr && text[i] != '\n'))
+			text[kept++] = (char)(is_cr ? '\n' : text[i]);
+		reader->after_cr = is_cr;
+	}
+	return kept;
+}
+
 int line_reader_fill(struct line_reader *reader)
 {
+	char *text;
 	ssize_t n;
 
 	if (reader->at_end)
@@ -60,12 +78,13 @@ int line_reader_fill(struct line_reader *reader)
 		reader->end = 0;
 	}
 
+	text = reader->buf + reader->end;
 	do
-		n = read(reader->fd, reader->buf + reader->end, LINE_SIZE_MAX - reader->end);
+		n = read(reader->fd, text, LINE_SIZE_MAX - reader->end);
 	while (n < 0 && errno == EINTR);
 	if (n < 0)
 		return -errno;
-	reader->end += narrow(reader, reader->buf + reader->end, n);
+	reader->end += unify_ends(reader, text, narrow(reader, text, n));
 	reader->at_end = !n;
 	return 1;
 }

@@ -8,12 +8,13 @@
 
 #define LINE_SIZE_MAX 65536
 
-/* Set fd, and zero the rest. */
+/* Set fd and cr_ends_line, and zero the rest. */
 struct line_reader {
 	int fd;
+	bool cr_ends_line; /* even with no LF after it, as some spreadsheets save text */
 	unsigned long number; /* of the line last returned */
 	size_t start, end;
-	bool overlong, at_end;
+	bool overlong, at_end, after_cr;
 	bool begun, wide; /* the text is in UTF-16, as PowerShell saves it */
 	char buf[LINE_SIZE_MAX + 1];
 };

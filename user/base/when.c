@@ -191,6 +191,8 @@ static bool take_day(const char **text, struct tm *tm, bool *yearless)
 
 static bool take_time(const char **text, struct tm *tm, struct when *when, uint64_t *fraction)
 {
+	bool afternoon;
+
 	if (!take_char(text, " Tt") || !take_field(text, 2, 23, &tm->tm_hour) ||
 	    !take_char(text, ":") || !take_field(text, 2, 59, &tm->tm_min))
 		return false;
@@ -202,10 +204,12 @@ static bool take_time(const char **text, struct tm *tm, struct when *when, uint6
 			when->blur_ns = NSEC_PER_SEC;
 		*fraction = take_fraction(text, when->blur_ns ? ',' : '.');
 	}
-	if (take_word(text, "PM"))
-		tm->tm_hour = tm->tm_hour % 12 + 12;
-	else if (take_word(text, "AM"))
-		tm->tm_hour %= 12;
+	afternoon = take_word(text, "PM");
+	if (!afternoon && !take_word(text, "AM"))
+		return true;
+	if (tm->tm_hour < 1 || tm->tm_hour > 12)
+		return false;
+	tm->tm_hour = tm->tm_hour % 12 + (afternoon ? 12 : 0);
 	return true;
 }
 
@@ -279,28 +283,52 @@ const char *when_take_seconds(const char *text, uint64_t *ns)
 		       NULL;
 }
 
-/* "5 minutes ago", as journalctl and date take it. */
-static bool parse_ago(const char *text, uint64_t *ns)
+const char *when_take_unit(const char *text, uint64_t *ns)
 {
 	static const struct {
 		const char *names[5];
-		uint64_t seconds;
+		uint64_t ns;
 	} units[] = {
-		{ { "s", "sec", "secs", "second", "seconds" }, 1 },
-		{ { "m", "min", "mins", "minute", "minutes" }, 60 },
-		{ { "h", "hr", "hrs", "hour", "hours" }, 3600 },
-		{ { "d", "day", "days" }, 86400 },
-		{ { "w", "week", "weeks" }, 604800 },
+		{ { "ns", "nsec", "nsecs", "nanos", "nanoseconds" }, 1 },
+		{ { "us", "\u00b5s", "usec", "usecs", "microseconds" }, 1000 },
+		{ { "ms", "msec", "msecs", "millis", "milliseconds" }, NSEC_PER_MSEC },
+		{ { "s", "sec", "secs", "second", "seconds" }, NSEC_PER_SEC },
+		{ { "m", "min", "mins", "minute", "minutes" }, 60 * NSEC_PER_SEC },
+		{ { "h", "hr", "hrs", "hour", "hours" }, 3600 * NSEC_PER_SEC },
+		{ { "d", "day", "days" }, 86400 * NSEC_PER_SEC },
+		{ { "w", "week", "weeks" }, 604800 * NSEC_PER_SEC },
 	};
 
-	text = when_take_seconds(text, ns);
-	for (size_t i = 0; text && i < ARRAY_SIZE(units); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(units->names) && units[i].names[j]; j++)
-			if (take_word(&text, units[i].names[j]))
-				return take_word(&text, "ago") && !*text &&
-				       !__builtin_mul_overflow(*ns, units[i].seconds, ns) &&
-				       *ns <= INT64_MAX;
-	return false;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(units->names) && units[i].names[j]; j++) {
+			if (take_word(&text, units[i].names[j])) {
+				*ns = units[i].ns;
+				return text;
+			}
+		}
+	}
+	return NULL;
+}
+
+const char *when_take_amount(const char *text, uint64_t unit_ns, uint64_t *ns)
+{
+	uint64_t whole, fraction;
+	const char *end;
+
+	if (!take_number(&text, &whole))
+		return NULL;
+	fraction = take_fraction(&text, '.');
+	end = when_take_unit(text, &unit_ns);
+	if (!unit_ns || !scale(whole, fraction, unit_ns, ns))
+		return NULL;
+	return end ? end : text;
+}
+
+/* "5 minutes ago", as journalctl and date take it. */
+static bool parse_ago(const char *text, uint64_t *ns)
+{
+	text = when_take_amount(text, 0, ns);
+	return text && take_word(&text, "ago") && !*text;
 }
 
 /* What dmesg puts in brackets. */

@@ -38,6 +38,10 @@ bool when_parse(const char *text, struct when *when);
 /* Each reads the start of @text, and returns where it has stopped, or NULL. */
 const char *when_take_date(const char *text, struct when *when);
 const char *when_take_seconds(const char *text, uint64_t *ns);
+/* A unit such as "ms" or " minutes", as nanoseconds. */
+const char *when_take_unit(const char *text, uint64_t *ns);
+/* A number and its unit. @unit_ns stands in for a missing unit, and 0 requires one. */
+const char *when_take_amount(const char *text, uint64_t unit_ns, uint64_t *ns);
 /* Moves a date that came with no year to the last such day that is not long after @latest. */
 void when_find_year(struct when *when, uint64_t latest);
 /* Seconds, or a number with ns, us, ms, s, m, h or d. */

@@ -187,8 +187,7 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 	*(char *)mempcpy(start, line, strnlen(line, sizeof(start) - 1)) = '\0';
 	problem = problem ?: sample_parse(line, sample);
 	if (problem) {
-		msg_error("line %lu: '%s' is neither ADDR nor WHEN ADDR: %s", number, start,
-			  problem);
+		msg_error("line %lu: cannot use '%s': %s", number, start, problem);
 		return answer_error(r, number, STATUS_TROUBLE);
 	}
 	if (sample->blank)
@@ -239,6 +238,7 @@ static int answer_input(struct resolver *r)
 	int ret = 0;
 
 	reader->fd = STDIN_FILENO;
+	reader->cr_ends_line = true;
 	while (!ret) {
 		ret = line_reader_fill(reader);
 		if (ret < 0)
@@ -336,6 +336,7 @@ static int run(struct args *args)
 	check_operands(args);
 
 	r.json = args->json;
+	r.sample.ignores_stamps = r.has_when;
 	r.replay = replay_open_lazily(store_open(args->input, STORE_ALL));
 	if (r.replay)
 		status = close_history(r.replay, resolve(&r, args, files));

@@ -79,6 +79,8 @@ static const char *parse_module(const char **at, struct addr_spec *spec)
 	if (len >= sizeof(spec->build_id))
 		return "the build ID is too long";
 	*(char *)mempcpy(spec->build_id, *at, len) = '\0';
+	if (skip_blanks(*at + len) != end)
+		return "only a build ID may follow the module's name";
 	*at = end + 1;
 	return NULL;
 }
@@ -151,10 +153,12 @@ const char *addr_parse(const char *text, struct addr_spec *spec)
 		if (bracketed && !skip(&text, ">]"))
 			return "'[<' lacks its '>]'";
 		text = skip_blanks(text);
-		if (bracketed && (spec->offset || !*text))
+		if (!*text)
 			return NULL;
-		if (!bracketed)
-			return *text ? "there is more after the address" : NULL;
+		if (!bracketed || (!is_number(text) && strchr("0123456789+-,;", *text)))
+			return "there is more after the address";
+		if (spec->offset)
+			return NULL;
 	}
 
 	problem = addr_take_symbol(&text, spec);

@@ -18,6 +18,8 @@
 /* More seconds than a machine stays up for. */
 #define EPOCH_MIN_NS (1000000000 * NSEC_PER_SEC)
 
+#define NO_TIME "it has no time, unlike the other rows: give one, or 'end'"
+
 static char *skip_blanks(const char *at)
 {
 	return (char *)at + strspn(at, BLANKS);
@@ -96,6 +98,15 @@ static char *take_kmsg(char *at, struct stamp *stamp)
 	return strchr(at, ';') + 1;
 }
 
+/* Whether @text, up to its ']', has digits that are not those of a caller such as "T161". */
+static bool may_be_stamp(const char *text)
+{
+	text = skip_blanks(text);
+	if (*text == 'T' || *text == 'C')
+		text += 1 + strspn(text + 1, DIGITS);
+	return text[strcspn(text, DIGITS "]")] != ']';
+}
+
 /* Returns the end of one thing that a log puts before a message, or NULL. */
 static char *take_prefix(char *at, struct stamp *stamp)
 {
@@ -113,14 +124,18 @@ static char *take_prefix(char *at, struct stamp *stamp)
 		set_stamp(stamp, when);
 		return end;
 	}
-	if (*at == '[' && at[1] != '<' && strchr(at, ']'))
+	if (*at == '[' && at[1] != '<' && strchr(at, ']')) {
+		stamp->unread |= may_be_stamp(at + 1);
 		return strchr(at, ']') + 1;
+	}
 	if (*at == '<' && isdigit((unsigned char)at[1]) && at[1 + strspn(at + 1, DIGITS)] == '>')
 		return strchr(at, '>') + 1;
 	if (starts(at, "kern  :") && strchr(at + strlen("kern  :"), ':'))
 		return strchr(at + strlen("kern  :"), ':') + 1;
-	if (starts(at, "kernel:") || starts(host_end, " kernel:"))
+	if (starts(at, "kernel:") || starts(host_end, " kernel:")) {
+		stamp->unread |= isdigit((unsigned char)*at);
 		return strstr(at, "kernel:") + strlen("kernel:");
+	}
 	return take_kmsg(at, stamp);
 }
 
@@ -139,14 +154,15 @@ char *pasted_message(char *line, struct stamp *stamp)
 	return line;
 }
 
-static bool take_kernel_address(const char *word, struct addr_spec *spec)
+/* Returns the end of the kernel address at @word, or NULL. */
+static const char *take_kernel_address(const char *word, struct addr_spec *spec)
 {
 	word += starts(word, "0x") || starts(word, "0X") ? 2 : 0;
 	if (strspn(word, HEX_DIGITS) != 16 || isalnum((unsigned char)word[16]) ||
 	    strncasecmp(word, "ff", 2) != 0)
-		return false;
+		return NULL;
 	*spec = (struct addr_spec){ strtoull(word, NULL, 16) };
-	return true;
+	return word + 16;
 }
 
 static const char *next_word(const char *at)
@@ -155,21 +171,35 @@ static const char *next_word(const char *at)
 	return at + strspn(at, SEPARATORS);
 }
 
-bool pasted_find(const char *text, struct addr_spec *spec)
+/* Returns where the address starts and sets @end, or returns NULL. */
+static const char *find_address(const char *text, struct addr_spec *spec, const char **end)
 {
 	const char *first = text + strspn(text, SEPARATORS), *symbol = NULL;
 
 	for (const char *word = first; *word; word = next_word(word)) {
-		const char *end = word + strspn(word, LETTERS DIGITS "_.$");
+		const char *plus = word + strspn(word, LETTERS DIGITS "_.$");
 
 		/* After a symbol, an address is that symbol's only in angle brackets. */
-		if ((!symbol || word[-1] == '<') && take_kernel_address(word, spec))
-			return true;
-		if (!symbol && end > word && !isdigit((unsigned char)*word) && *end == '+' &&
-		    isdigit((unsigned char)end[1]))
+		*end = !symbol || word[-1] == '<' ? take_kernel_address(word, spec) : NULL;
+		if (*end)
+			return word;
+		if (!symbol && plus > word && !isdigit((unsigned char)*word) && *plus == '+' &&
+		    isdigit((unsigned char)plus[1]))
 			symbol = word;
 	}
-	return symbol && !addr_take_symbol(&symbol, spec);
+	*end = symbol;
+	if (!symbol || addr_take_symbol(end, spec))
+		return NULL;
+	while (strchr(BLANKS, (*end)[-1]))
+		--*end;
+	return symbol;
+}
+
+bool pasted_find(const char *text, struct addr_spec *spec)
+{
+	const char *end;
+
+	return find_address(text, spec, &end);
 }
 
 /* What comes after "?" may be a pointer to a function, and a bare number then cannot tell. */
@@ -239,15 +269,25 @@ static const char *parse_plain(char *line, struct sample *sample)
 	return NULL;
 }
 
-/* "RAX:", "Call Trace:", "<TASK>" or a rule across the page. */
+/* "RAX:", "Call Trace:", "<TASK>", a rule across the page, or the first line that Excel writes. */
 static bool is_heading(const char *text)
 {
 	size_t len = strspn(text, LETTERS DIGITS " #_-");
 
 	return (len && !isdigit((unsigned char)*text) && text[len] == ':' &&
-		strchr(BLANKS, text[len + 1])) ||
-	       (*text == '<' && text[1 + strspn(text + 1, LETTERS "/# ")] == '>') ||
-	       starts(text, "---") || starts(text, "===");
+		strchr(BLANKS, text[len + 1]) && !row_names_time(text)) ||
+	       (*text == '<' && !strcmp(text + 1 + strspn(text + 1, LETTERS "/# "), ">")) ||
+	       starts(text, "---") || starts(text, "===") || starts(text, "```") ||
+	       starts(text, "sep=");
+}
+
+/* A '#' also starts a debugger's frame, and a spreadsheet's "#N/A" or "#DIV/0!". */
+static bool is_comment(const char *text)
+{
+	size_t len = strspn(text, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?");
+
+	return *text == '#' && !isdigit((unsigned char)text[1]) &&
+	       !(len > 1 && text[len] && strchr(",;\t", text[len]));
 }
 
 /* Returns what follows the "812.304112:" of perf or ftrace, or NULL. */
@@ -265,36 +305,6 @@ static const char *take_trace_time(const char *text, struct stamp *stamp)
 	return NULL;
 }
 
-/* In the row of a table, the one field that is a number is the time. */
-static const char *take_field_time(char *row, struct stamp *stamp)
-{
-	const char *separator = strchr(row, ';')  ? ";" :
-				strchr(row, '\t') ? "\t" :
-				strchr(row, '|')  ? "|" :
-						    ",";
-	unsigned int found = 0;
-	bool quoted = false;
-	char *field;
-
-	for (char *at = row; *at; at++) {
-		quoted ^= *at == '"';
-		if (*at == ',' && (quoted || *separator != ','))
-			*at = '.';
-	}
-	while ((field = strsep(&row, separator))) {
-		struct when when;
-
-		field += strspn(field, BLANKS "\"");
-		field[strcspn(field, "\"")] = '\0';
-		clean(field);
-		if (!when_parse(field, &when))
-			continue;
-		*stamp = (struct stamp){ true, false, when };
-		found++;
-	}
-	return found > 1 ? "more than one of its fields could be the time" : NULL;
-}
-
 /* perf ends a frame with its file. */
 static bool is_user_frame(const char *text)
 {
@@ -305,16 +315,39 @@ static bool is_user_frame(const char *text)
 		(starts(file, "(/") && !strstr(file, "vmlinux") && !strstr(file, ".ko")));
 }
 
-static bool is_table_heading(const char *text)
+/* Whether one word is all that stands before @addr, in the place of a WHEN. */
+static bool follows_lone_word(const char *row, const char *addr)
 {
-	return strpbrk(text, ",;\t") && !text[strspn(text, LETTERS SEPARATORS "_-")];
+	const char *word = row + (*row == '"'), *end = word + strcspn(word, SEPARATORS ":");
+
+	return end > word && *word != '?' && end < addr && end + strspn(end, BLANKS ",;\"") == addr;
+}
+
+/* Finds the time of a line that has no stamp. Its address is from @addr to @end. */
+static const char *take_row_time(char *row, char *addr, const char *end, struct sample *sample)
+{
+	bool lone_word = !sample->heading.separator && follows_lone_word(row, addr) &&
+			 (!*end || strchr(",;\t\"", *end));
+	struct addr_spec other;
+	const char *problem;
+
+	if (!*sample->addr.name && *end == ' ' && take_kernel_address(skip_blanks(end), &other))
+		return "it has more than one address: put each on a line of its own";
+	problem = row_find_time(row, addr, end - addr, &sample->heading, &sample->stamp.when,
+				&sample->stamp.timed);
+	if (problem || sample->stamp.timed || sample->chain.timed || sample->stamp.logged)
+		return problem;
+	if (lone_word)
+		return "the word before the address is no time: give " WHEN_FORMS;
+	return sample->has_times ? NO_TIME : NULL;
 }
 
 static const char *parse_printed(char *text, struct sample *sample, const char *problem)
 {
 	const char *traced = take_trace_time(text, &sample->stamp), *rest = traced ?: text;
 	struct addr_spec *addr = &sample->addr;
-	bool numbered = *text == '#';
+	bool numbered = *text == '#' && isdigit((unsigned char)text[1]);
+	const char *start, *end;
 
 	if (traced) {
 		sample->chain = sample->stamp;
@@ -327,42 +360,72 @@ static const char *parse_printed(char *text, struct sample *sample, const char *
 	if (traced && starts(traced + strcspn(traced, BLANKS), " <-") &&
 	    !addr_take_symbol(&rest, addr))
 		return NULL;
-	if (!pasted_find(rest, addr) || (*addr->name && is_user_frame(rest))) {
+	start = find_address(rest, addr, &end);
+	if (!start || (*addr->name && is_user_frame(rest))) {
 		sample->blank = sample->stamp.logged || numbered || is_user_frame(rest) ||
-				(!sample->begun && is_table_heading(text)) ||
-				!rest[strspn(rest, "-|:;, ")];
+				!rest[strspn(rest, "-|:;,\" \t")] ||
+				(!sample->begun && row_read_heading(text, &sample->heading));
 		return sample->blank ? NULL : problem;
 	}
+	if (isalnum((unsigned char)*end) || (*end && strchr("+-*", *end)))
+		return "there is more after the address";
 	mark_return(addr, numbered ? strtoul(text + 1, NULL, 10) > 0 : sample->depth > 0, false);
-	return sample->stamp.logged || sample->chain.timed || numbered ?
-		       NULL :
-		       take_field_time(text, &sample->stamp);
+	if (sample->stamp.timed || numbered ||
+	    (sample->ignores_stamps && (sample->stamp.logged || strstr(text, " kernel: "))))
+		return NULL;
+	return take_row_time(text, (char *)start, end, sample);
 }
 
-static const char *parse_line(char *line, struct sample *sample)
+/* Whether @line is a row of the table that has begun, or the heading of one with tabs. */
+static bool is_in_table(const char *line, const struct sample *sample)
+{
+	if (sample->heading.separator && strchr(line, sample->heading.separator))
+		return true;
+	return !sample->begun && strchr(line, '\t') && !strpbrk(line, DIGITS) &&
+	       row_read_heading(line, &(struct row_heading){});
+}
+
+/* Returns NULL if @line may be "ADDR" or "WHEN ADDR". Otherwise it must have an address in it. */
+static const char *why_not_plain(const char *line, const struct sample *sample)
+{
+	if (is_heading(line) && arch_skip_pc_label(line) == line)
+		return "it is a heading";
+	if (*line == '#' || *line == '{' || (strpbrk(line, ",;\"") && !strchr(line, ':')) ||
+	    is_in_table(line, sample))
+		return "it has no kernel address, and no symbol with an offset";
+	return NULL;
+}
+
+static const char *parse_line(char *whole, struct sample *sample)
 {
 	const char *problem;
 	bool chained;
+	char *line;
 
 	/* A profiler's millions of lines need no cleaning. */
-	if (isdigit((unsigned char)*line) && !parse_plain(line, sample))
+	if (isdigit((unsigned char)*whole) && !sample->heading.separator &&
+	    !parse_plain(whole, sample))
 		return NULL;
-	line = pasted_message(line, &sample->stamp);
+	line = pasted_message(whole, &sample->stamp);
+	if (!*line && sample->stamp.timed && pasted_find(whole, &sample->addr))
+		return "a log's stamp must come before the address";
 	if (!*line) {
 		sample->chain.timed = false;
 		sample->depth = 0;
 	}
-	sample->blank = !*line || (*line == '#' && !isdigit((unsigned char)line[1]));
+	sample->blank = !*line || is_comment(line);
 	if (sample->blank)
 		return NULL;
+	/* In a table, a tab at the start ends an empty cell. */
+	if (*whole == '\t' && !sample->stamp.logged &&
+	    is_in_table(sample->heading.separator ? whole : line, sample))
+		line = whole;
 	chained = starts(line, "=>");
-	line = skip_blanks(line + (chained ? 2 : 0));
-	problem = is_heading(line) && arch_skip_pc_label(line) == line ?
-			  "it is a heading" :
-		  is_table_heading(line) || *line == '#' ||
-				  (strpbrk(line, ",;\"") && !strchr(line, ':')) ?
-			  "it has no kernel address, and no symbol with an offset" :
-			  parse_plain(line, sample);
+	if (chained)
+		line = skip_blanks(line + 2);
+	problem = why_not_plain(line, sample);
+	if (!problem)
+		problem = parse_plain(line, sample);
 	if (problem)
 		return parse_printed(line, sample, problem);
 	/* A program counter in user space. */
@@ -370,6 +433,11 @@ static const char *parse_line(char *line, struct sample *sample)
 			(int64_t)sample->addr.offset > 0;
 	if (chained || (sample->chain.timed && sample->depth))
 		mark_return(&sample->addr, true, false);
+	if (sample->blank || sample->stamp.timed || sample->stamp.logged || sample->chain.timed)
+		return NULL;
+	/* A script that had no time to print has left the blank that follows it. */
+	if (sample->heading.has_time || (sample->has_times && *whole && strchr(BLANKS, *whole)))
+		return NO_TIME;
 	return NULL;
 }
 
@@ -378,14 +446,17 @@ const char *sample_parse(char *line, struct sample *sample)
 	const char *problem;
 
 	sample->blank = false;
-	sample->stamp.timed = sample->stamp.logged = false;
+	sample->stamp.timed = sample->stamp.logged = sample->stamp.unread = false;
 	problem = parse_line(line, sample);
-	sample->begun |= !sample->blank;
 	if (problem || sample->blank)
 		return problem;
+	sample->begun = true;
 	if (sample->stamp.timed) {
+		sample->has_times |= !sample->stamp.logged;
 		sample->chain.timed = false;
 		sample->depth = 0;
+	} else if (sample->stamp.unread && !sample->ignores_stamps) {
+		return "its stamp cannot be read: use plain dmesg, or name the moment with --at";
 	} else if (sample->chain.timed) {
 		sample->stamp = sample->chain;
 		sample->depth++;

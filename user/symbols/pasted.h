@@ -8,13 +8,14 @@
 #ifndef KTEXT_SYMBOLS_PASTED_H
 #define KTEXT_SYMBOLS_PASTED_H
 
-#include "base/when.h"
 #include "symbols/addr_spec.h"
+#include "symbols/row.h"
 
 struct stamp {
 	bool timed;
 	bool logged; /* a log or a tracer has printed the line, and not the user */
 	struct when when;
+	bool unread; /* the log has put something before the message that may be its time */
 };
 
 /* Returns the message in @line, without colours, prefixes and blanks. This writes to @line. */
@@ -28,12 +29,15 @@ bool pasted_frame(const char *message, struct addr_spec *spec, bool *is_pc);
 
 /* Start with a zeroed one, and use it for each line of a list in turn. */
 struct sample {
+	bool ignores_stamps; /* set by the caller, if it has no use for the time of a log */
 	bool blank; /* the line asks nothing */
 	struct stamp stamp;
 	struct addr_spec addr;
 
 	/* The rest is private. A call chain's frames follow a line that has their time. */
 	bool begun;
+	bool has_times; /* an earlier line has come with a time that no log gave it */
+	struct row_heading heading;
 	struct stamp chain;
 	unsigned int depth;
 };

@@ -125,6 +125,71 @@ time;address\n106,0;"0xFFFFFFFFC0000011"
 | 106.0 | ffffffffc0000011 |
 > [  106.300000][ T161]  [<ffffffffc0000011>] alpha_callback+0x1/0x10 [alpha abcd1234]
 EOF
+
+# The owner is alpha only at the time in the line, and not at the end.
+A=0xffffffffc0000011
+while IFS= read -r line; do
+	resolves "the time is read: $line" '0 106500000000' .time_ns "${line//ADDR/$A}"
+done <<'EOF'
+ADDR 106.5
+106.5s ADDR
+106500 ms ADDR
+106500000000ns,ADDR
+106.5 ADDR sshd
+t=106.5 pid=17 addr=ADDR
+time: 106.5, addr: ADDR
+{"type":"change","op":3,"time_ns":106500000000,"addr":"ADDR"}
+"106,5",ADDR
+[<ffffffffc0000011>] 106.5
+time,addr,weight\n106.5,ADDR,17
+pid\tTime (ms)\taddr\n17\t106500\tADDR
+\ttime\taddr\n0\t106.5\tADDR
+A title,,\n,,\ncpu,addr,time_us\n3,ADDR,106500000
+sep=;\ntime;addr\n106,500;<b>ADDR</b>
+time,addr\r106.5,ADDR\r
+Sat, 31 Jan 2026 15:04:54.5 +0100;ADDR
+sh 161 106.800000: cpu-clock:\r\r\n\tffffffffc0000011 [unknown] ([unknown])\r
+EOF
+resolves 'start is a time on either side' '0 100000000000 100000000000' .time_ns \
+	"start\tfirst\n$A start"
+resolves 'a CR ends a line' '0 104000000000 106000000000' .time_ns "104 $A\r106 $A\r"
+while IFS='|' read -r cause line; do
+	resolves "refused: $line" '2 true' "select(.message).message | test(\"$cause\")" \
+		"${line//ADDR/$A}"
+done <<'EOF'
+more than one of its fields|106.5 ADDR 17
+comma|106,5 ADDR
+comma|"106,500",ADDR
+exponent|1.065E+02,ADDR
+add the unit|106500000000,ADDR
+add the unit|106500000000 ADDR
+cannot be read|14:04:54 ADDR
+cannot be read|106.5x ADDR
+cannot be read|time,addr\nN/A,ADDR
+may be the time|ADDR 106
+may be the time|Zeit;Adresse\n106;ADDR
+is empty|,ADDR
+is empty|time,addr\n,ADDR
+is empty|time\taddr\n\tADDR
+has no time|106 ADDR\n ADDR
+has no time|106,ADDR\nADDR,NULL
+is no time|yesterday ADDR
+is no time|NaN,ADDR
+is no time|#N/A;ADDR
+may divide thousands|time\taddr\n106,500\tADDR
+stamp cannot be read|[  +0.000012] ADDR
+stamp cannot be read|[Sa Jän 31 14:04:54 2026]  alpha_callback+0x1/0x10 [alpha]
+must come before|ADDR [106.5]
+more than one address|ADDR ADDR
+more after the address|106 ADDR+0x8
+more after the address|106 alpha_callback+1c
+only a build ID|106 alpha_callback [alpha abcdxyz]
+EOF
+for line in "pid,addr\n106,$A" "$A t alpha_callback\t[alpha]"; do
+	resolves "no time: $line" '0 null' .symbol "$line"
+done
+resolves '--at stands in for a stamp that cannot be read' '0 "alpha_callback+0x1"' .symbol \
+	"[  +0.000012] $A" --at 106
 resolves "a bare number is not on the log's clock" '0 null "alpha_callback+0x1"' .symbol \
 	'108.2 ffffffffc0000011\n[108.2] ffffffffc0000011'
 resolves '--at overrides the stamps of a log' '0 "alpha_callback+0x1"' .symbol \
