@@ -165,4 +165,34 @@ for cut in whole:{4K,700M} wrapped:{100K,30M} kdump:{4K,1M,30M}; do
 	check_status "a dump that is cut ($cut) is refused" 2 ktextctl query -i "$work/cut.dump"
 	check_grep 'as that' 'cut short' "$ERR"
 done
+
+# filter FILE OPTION...
+filter()
+{
+	rm -f "$work/$1"
+	makedumpfile --message-level 0 "${@:2}" "$work/whole.dump" "$work/$1" >/dev/null 2>&1
+}
+
+! is_arm64 || skip_all "makedumpfile cannot read QEMU's dumps of arm64"
+ktextctl query -j -i "$work/whole.dump" >"$TMP/whole"
+chmod u+w "$work/whole.dump"
+selftests/commands/explain/as_vmcore.py "$work/whole.dump" || die 'rewriting the headers'
+for form in '-l -d 1' '-E -d 17'; do
+	read -ra options <<<"$form"
+	filter roomy.dump "${options[@]}" || die "makedumpfile $form"
+	equals_live whole "$work/roomy.dump"
+	# The last pages of memory have some of the kernel's first page tables, and none of the ring.
+	filter full.dump "${options[@]}" -L $(($(stat -c %s "$work/roomy.dump") - (2 << 20)))
+	run ktextctl query -j -i "$work/full.dump"
+	check_same "a dump that ran out of room ($form) gives its history" "$TMP/whole" "$OUT"
+	run ktextctl verify -j -i "$work/full.dump"
+	check_eq 'and its unwritten pages are not taken for changes' '' "$(jq -r \
+		'select(.type == "mismatch").symbol | select(test("^ktext_fixture_victim") | not)' "$OUT")"
+	filter full.dump "${options[@]}" -L 6M
+	check_status 'one that ends before the history is refused' 2 ktextctl query -i "$work/full.dump"
+	check_grep 'as that' 'ran out of room' "$ERR"
+done
+makedumpfile -l -d 1 --split "$work/whole.dump" "$work"/piece{1,2} >/dev/null 2>&1
+check_status 'a piece of a split dump is refused' 2 ktextctl query -i "$work/piece2"
+check_grep 'as that' 'makedumpfile --reassemble' "$ERR"
 finish

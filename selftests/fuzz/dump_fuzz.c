@@ -66,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fd;
 
 	input.memory.module_area = (struct span){ DUMP_BASE, DUMP_BASE + size };
+	input.memory.why_absent = "it is short";
 	read_log(&input.memory);
 	source = source_open_dump(&input.memory);
 	if (!source)

@@ -29,6 +29,15 @@ const struct arch *arch_of_elf(uint16_t machine)
 	return *arch;
 }
 
+const struct arch *arch_of_dump_name(const char *name)
+{
+	const struct arch *const *arch = arches;
+
+	while (*arch && strcmp((*arch)->dump_name, name) != 0)
+		arch++;
+	return *arch;
+}
+
 const struct arch *arch_of_vmcoreinfo(const char *text)
 {
 	const struct arch *const *arch = arches;

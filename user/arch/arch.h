@@ -204,10 +204,13 @@ struct arch {
 
 /* The architectures that this ktextctl knows, in words for a message. */
 #define ARCH_KNOWN "x86-64 or arm64"
+/* The oldest series that the module builds for. strverscmp() compares a release with it. */
+#define OLDEST_RELEASE "6.1"
 
 /* These return NULL if none fits. A history that names no architecture is from x86-64. */
 const struct arch *arch_named(const char *name);
 const struct arch *arch_of_elf(uint16_t machine);
+const struct arch *arch_of_dump_name(const char *name);
 const struct arch *arch_of_vmcoreinfo(const char *text);
 const struct arch *arch_of_boot_image(const void *data, size_t size, struct span *payload);
 

@@ -11,6 +11,8 @@
 #include "print/explanation.h"
 #include "source/dump/dump.h"
 
+static const char dumps_log[] = "the dump's log";
+
 struct explainer {
 	struct replay *replay;
 	struct debuginfo *debuginfo;
@@ -64,7 +66,7 @@ static int open_log(const struct args *args, const char **name)
 
 	*name = path ?: "standard input";
 	if (!path && args->input && dump_recognizes(args->input)) {
-		*name = "the dump's log";
+		*name = dumps_log;
 		return open_own_log(args->input);
 	}
 	if (path && strcmp(path, "-") != 0) {
@@ -94,6 +96,8 @@ static int explain_log(struct explainer *e, const char *name)
 			ret = oops_read_line(&e->reports, line, e->lines.number) ?: 1;
 	} while (ret > 0);
 	ret = oops_read_end(&e->reports) ?: ret;
+	if (!ret && !e->reports.nr_reports && name == dumps_log)
+		return msg_fail(STATUS_TROUBLE, "%s has no oops, panic or warning", name);
 	if (!ret && !e->reports.nr_reports)
 		return msg_fail(
 			STATUS_TROUBLE,

@@ -22,6 +22,7 @@ struct memory {
 	const char *vmcoreinfo;
 	uint64_t limit; /* no one structure in it is larger */
 	struct span module_area;
+	const char *why_absent; /* a clause that says why the dump may lack a page */
 };
 
 /* Whether @path, which may be "-", is a regular file that starts as a crash dump does. */

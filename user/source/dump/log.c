@@ -37,7 +37,8 @@ static uint64_t member(struct log *log, uint64_t addr, const char *key, size_t s
 	return value;
 }
 
-static void print_record(const struct log *log, uint64_t id, FILE *out)
+/* Returns false if the dump lacks some of the record. */
+static bool print_record(const struct log *log, uint64_t id, FILE *out)
 {
 	uint64_t slot = id & ((1ULL << log->count_bits) - 1), mask = (1ULL << log->size_bits) - 1;
 	uint64_t desc = log->descs + slot * log->desc_size,
@@ -48,23 +49,29 @@ static void print_record(const struct log *log, uint64_t id, FILE *out)
 	uint64_t ns = memory_number(log->memory, info + log->time, 8);
 	char *text, *rest;
 
+	if (state == UNKNOWN || ns == UNKNOWN)
+		return false;
 	/* A record that has no text has an odd position. */
 	if ((state & ID_MASK) != id ||
 	    (state >> 62 != STATE_COMMITTED && state >> 62 != STATE_FINALIZED) || begin % 2)
-		return;
+		return true;
 	/* A block that would wrap round is put at the start. It begins with its id. */
 	begin = (begin & ~mask) == ((next - 1) & ~mask) ? begin & mask : 0;
 	text = memory_copy(log->memory, log->data + begin + sizeof(id),
 			   memory_number(log->memory, info + log->length, 2));
+	if (!text)
+		return false;
 	for (rest = text; rest;)
 		fprintf(out, "[%5" PRIu64 ".%06" PRIu64 "] %s\n", ns / NSEC_PER_SEC,
 			ns % NSEC_PER_SEC / 1000, strsep(&rest, "\n"));
 	free(text);
+	return true;
 }
 
 int dump_log(struct memory *memory, FILE *out)
 {
 	struct log log = { memory };
+	uint64_t lost = 0;
 	uint64_t buffer = member(&log, 0, "SYMBOL(prb)=", 8);
 	uint64_t descs = buffer + lookup(&log, "OFFSET(printk_ringbuffer.desc_ring)=");
 	uint64_t texts = buffer + lookup(&log, "OFFSET(printk_ringbuffer.text_data_ring)=");
@@ -86,10 +93,14 @@ int dump_log(struct memory *memory, FILE *out)
 	log.length = lookup(&log, "OFFSET(printk_info.text_len)=");
 	if (log.broken || MAX(log.count_bits, log.size_bits) > RING_BITS_MAX ||
 	    nr >> log.count_bits || nr > memory->limit / 16)
-		return msg_fail(-EINVAL,
-				"cannot find the kernel's log in %s: name a copy of the log",
-				memory->path);
+		return msg_fail(
+			-EINVAL,
+			"cannot find the kernel's log in %s, perhaps because %s: name a copy of the log",
+			memory->path, memory->why_absent);
 	for (uint64_t i = 0; i <= nr; i++)
-		print_record(&log, (tail + i) & ID_MASK, out);
+		lost += !print_record(&log, (tail + i) & ID_MASK, out);
+	if (lost)
+		msg_warn("%s lacks %" PRIu64 " of the log's messages: %s", memory->path, lost,
+			 memory->why_absent);
 	return 0;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads a crash dump's memory through libkdumpfile. */
-#include <elf.h>
 #include <endian.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,23 +12,13 @@
 #include "arch/arch.h"
 #include "base/alloc.h"
 #include "source/dump/dump.h"
+#include "source/dump/layout.h"
 
-#define KDUMP_MAGIC "KDUMP   "
-#define FLAT_MAGIC "makedumpfile"
 #define FLAT_HEADER_SIZE 4096
-#define SMALLEST_PAGE 4096
+#define RELEASE_KEY "OSRELEASE="
 #define FLAT_END UINT64_MAX
-/* Of the block size in makedumpfile's struct disk_dump_header. Two counts of blocks follow it. */
-#define KDUMP_SIZES_OFFSET 428
 /* The module's largest buffer. */
 #define STRUCTURE_MAX (1ULL << 30)
-
-enum format {
-	FORMAT_NONE,
-	FORMAT_ELF,
-	FORMAT_KDUMP,
-	FORMAT_FLAT,
-};
 
 struct dump_file {
 	struct memory memory;
@@ -38,6 +27,8 @@ struct dump_file {
 	addrxlat_ctx_t *walker;
 	addrxlat_sys_t *tables;
 	char *vmcoreinfo;
+	struct dump_layout layout;
+	char *read_error; /* of the first page that is in the file, and could not be read */
 };
 
 static int open_input(const char *path)
@@ -45,20 +36,6 @@ static int open_input(const char *path)
 	if (!strcmp(path, "-"))
 		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
-static enum format format_of(int fd)
-{
-	Elf64_Ehdr start;
-
-	if (pread(fd, &start, sizeof(start), 0) != sizeof(start))
-		return FORMAT_NONE;
-	if (!memcmp(&start, FLAT_MAGIC, sizeof(FLAT_MAGIC)))
-		return FORMAT_FLAT;
-	if (!memcmp(&start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)))
-		return FORMAT_KDUMP;
-	return !memcmp(&start, ELFMAG, SELFMAG) && start.e_type == ET_CORE ? FORMAT_ELF :
-									     FORMAT_NONE;
 }
 
 bool dump_recognizes(const char *path)
@@ -73,17 +50,9 @@ bool dump_recognizes(const char *path)
 	fd = open_input(path);
 	if (fd < 0)
 		return false;
-	is = format_of(fd) != FORMAT_NONE;
+	is = dump_format_of(fd) != DUMP_NONE;
 	close(fd);
 	return is;
-}
-
-static int cut_short(const struct dump_file *file)
-{
-	return msg_fail(
-		-EINVAL,
-		"the dump %s is cut short: copy it again, to where there is room for all of it",
-		file->memory.path);
 }
 
 /* QEMU and "makedumpfile -F" write pieces, each after the place where it belongs. */
@@ -108,68 +77,40 @@ static int unflatten(struct dump_file *file)
 	close(from);
 	if (done < 0)
 		return -EIO;
-	return piece[0] == FLAT_END ? 0 : cut_short(file);
+	return piece[0] == FLAT_END ? 0 : dump_cut_short(file->memory.path);
 }
 
-/* These two return where the last page's bytes end, or UNKNOWN if the file ends before it says. */
-static uint64_t elf_end_of_data(FILE *in)
-{
-	uint64_t end = 0;
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-
-	if (!fread(&header, sizeof(header), 1, in) || fseeko(in, (off_t)header.e_phoff, SEEK_SET))
-		return UNKNOWN;
-	for (size_t i = 0; i < header.e_phnum; i++) {
-		if (!fread(&segment, sizeof(segment), 1, in))
-			return UNKNOWN;
-		end = MAX(end, segment.p_filesz ? segment.p_offset + segment.p_filesz : 0);
-	}
-	return end;
-}
-
-/* After the headers and the bitmaps comes an entry for each page, up to the first page's bytes. */
-static uint64_t kdump_end_of_data(FILE *in)
-{
-	struct span data = SPAN_EMPTY;
-	uint32_t sizes[3];
-	struct {
-		uint64_t offset;
-		uint32_t size, flags;
-		uint64_t page_flags;
-	} page;
-	uint64_t at;
-
-	if (fseeko(in, KDUMP_SIZES_OFFSET, SEEK_SET) || !fread(sizes, sizeof(sizes), 1, in))
-		return UNKNOWN;
-	at = sizes[0] * (1ULL + sizes[1] + sizes[2]);
-	if (fseeko(in, (off_t)at, SEEK_SET))
-		return UNKNOWN;
-	for (; at + sizeof(page) <= data.first; at += sizeof(page)) {
-		if (!fread(&page, sizeof(page), 1, in))
-			return UNKNOWN;
-		/* makedumpfile clears those that it had no room for. */
-		if (page.size)
-			span_add(&data, page.offset, page.offset + page.size);
-	}
-	return data.last;
-}
-
-/* libkdumpfile reads zeroes beyond the end of a file, which would pass for the kernel's. */
 static int prepare(struct dump_file *file)
 {
-	enum format format = format_of(file->fd);
-	struct stat st;
-	uint64_t end;
-	FILE *in;
+	int err = dump_format_of(file->fd) == DUMP_FLAT ? unflatten(file) : 0;
 
-	if (format == FORMAT_FLAT)
-		return unflatten(file);
-	in = xcheck(fdopen(dup(file->fd), "r"));
-	rewind(in);
-	end = format == FORMAT_ELF ? elf_end_of_data(in) : kdump_end_of_data(in);
-	fclose(in);
-	return fstat(file->fd, &st) || end > (uint64_t)st.st_size ? cut_short(file) : 0;
+	if (!err)
+		err = dump_layout_read(&file->layout, file->fd, file->memory.path);
+	if (file->layout.incomplete)
+		file->memory.why_absent = "makedumpfile ran out of room for it";
+	return err;
+}
+
+/* Makes @place physical. Returns false if it has no such address, or the file ends before it. */
+static bool find_written(struct dump_file *file, addrxlat_fulladdr_t *place)
+{
+	addrxlat_status status = addrxlat_fulladdr_conv(place, ADDRXLAT_KPHYSADDR, file->walker,
+							file->tables);
+
+	addrxlat_ctx_clear_err(file->walker);
+	return status == ADDRXLAT_OK && !span_set_has(&file->layout.unwritten, place->addr);
+}
+
+static bool read_physical(struct dump_file *file, uint64_t addr, void *to, size_t size)
+{
+	kdump_status status = kdump_read(file->context, KDUMP_KPHYSADDR, addr, to, &size);
+
+	if (status == KDUMP_OK || status == KDUMP_ERR_NODATA || file->read_error)
+		return status == KDUMP_OK;
+	file->read_error = xasprintf("libkdumpfile cannot read all its pages (%s)",
+				     kdump_get_err(file->context));
+	file->memory.why_absent = file->read_error;
+	return false;
 }
 
 /* libkdumpfile would translate once for each block of the file, which may hold many pages. */
@@ -179,13 +120,10 @@ static bool read_memory(struct memory *memory, uint64_t addr, void *to, size_t s
 
 	for (size_t at = 0, len; at < size; at += len) {
 		addrxlat_fulladdr_t place = { addr + at, ADDRXLAT_KVADDR };
-		addrxlat_status status = addrxlat_fulladdr_conv(&place, ADDRXLAT_KPHYSADDR,
-								file->walker, file->tables);
 
-		addrxlat_ctx_clear_err(file->walker);
 		len = MIN(size - at, SMALLEST_PAGE - (addr + at) % SMALLEST_PAGE);
-		if (status != ADDRXLAT_OK || kdump_read(file->context, KDUMP_KPHYSADDR, place.addr,
-							(char *)to + at, &len) != KDUMP_OK)
+		if (!find_written(file, &place) ||
+		    !read_physical(file, place.addr, (char *)to + at, len))
 			return false;
 	}
 	return true;
@@ -198,8 +136,15 @@ static bool read_page_entry(struct memory *memory, uint64_t addr, uint64_t *entr
 				 addrxlat_sys_get_meth(file->tables, ADDRXLAT_SYS_METH_PGT) };
 	addrxlat_status status = addrxlat_launch(&step, addr);
 
-	while (status == ADDRXLAT_OK && step.remain > 1)
+	while (status == ADDRXLAT_OK && step.remain > 1) {
+		addrxlat_fulladdr_t slot = step.base;
+
+		/* A table that was never written would read as one that maps nothing. */
+		slot.addr += step.idx[step.remain - 1] * step.elemsz;
+		if (file->layout.unwritten.nr && !find_written(file, &slot))
+			return false;
 		status = addrxlat_step(&step);
+	}
 	addrxlat_ctx_clear_err(file->walker);
 	*entry = status == ADDRXLAT_OK ? step.raw.pte : 0;
 	return status == ADDRXLAT_OK || status == ADDRXLAT_ERR_NOTPRESENT;
@@ -207,22 +152,49 @@ static bool read_page_entry(struct memory *memory, uint64_t addr, uint64_t *entr
 
 static int unreadable(const struct dump_file *file)
 {
-	return msg_fail(-EINVAL, "cannot read the dump %s, which may be cut short: %s",
-			file->memory.path, kdump_get_err(file->context));
+	return msg_fail(-EINVAL, "cannot read the dump %s%s: %s", file->memory.path,
+			file->layout.incomplete ? ", for which makedumpfile ran out of room" : "",
+			kdump_get_err(file->context));
+}
+
+static int check_release(const struct dump_file *file)
+{
+	const char *line = strstr(file->vmcoreinfo, RELEASE_KEY), *release;
+
+	release = line ? line + strlen(RELEASE_KEY) : NULL;
+	if (!release || strverscmp(release, OLDEST_RELEASE) >= 0)
+		return 0;
+	return msg_fail(-EINVAL,
+			"%s is from Linux %.*s, and so has no history: ktext needs " OLDEST_RELEASE
+			" or later",
+			file->memory.path, (int)strcspn(release, "\n"), release);
 }
 
 /* QEMU compresses an arm64 guest in blocks of 64 KiB, whatever the size of its pages. */
 static kdump_status set_block_size(struct dump_file *file)
 {
 	kdump_num_t shift = 0;
-	uint32_t size;
+	uint32_t size = file->layout.block_size;
 
-	if (format_of(file->fd) != FORMAT_KDUMP ||
-	    pread(file->fd, &size, sizeof(size), KDUMP_SIZES_OFFSET) != sizeof(size))
+	if (!size)
 		return KDUMP_OK;
 	return kdump_get_number_attr(file->context, KDUMP_ATTR_PAGE_SHIFT, &shift)		?:
 		       kdump_set_number_attr(file->context, "addrxlat.force.page_shift", shift) ?:
 		       kdump_set_number_attr(file->context, KDUMP_ATTR_PAGE_SIZE, size);
+}
+
+/*
+ * libkdumpfile takes the cleared entry of an unwritten page for damage, and gives up if it meets
+ * one as it learns the kernel's layout. It can do without a page that is beyond the last.
+ */
+static kdump_status set_last_page(struct dump_file *file)
+{
+	const struct dump_layout *layout = &file->layout;
+
+	if (!layout->block_size || !layout->unwritten.nr)
+		return KDUMP_OK;
+	return kdump_set_number_attr(file->context, "max_pfn",
+				     layout->unwritten.items->first / layout->block_size);
 }
 
 static int start_reading(struct dump_file *file)
@@ -232,19 +204,23 @@ static int start_reading(struct dump_file *file)
 	kdump_addr_t text = 0;
 	kdump_attr_t info;
 
-	if (kdump_open_fd(file->context, file->fd))
+	if (kdump_open_fd(file->context, file->fd) || set_last_page(file))
 		return unreadable(file);
 	if (kdump_get_attr(file->context, "linux.vmcoreinfo.raw", &info) || info.type != KDUMP_BLOB)
 		return msg_fail(
 			-EINVAL,
-			"%s has no VMCOREINFO, so it is no kernel dump that can be read: give QEMU '-device vmcoreinfo', and load qemu_fw_cfg in its guest",
+			"%s has no VMCOREINFO, so its kernel cannot be read: if it is from QEMU, give that '-device vmcoreinfo', and load qemu_fw_cfg in the guest",
 			path);
 	file->vmcoreinfo =
 		xcheck(strndup(kdump_blob_pin(info.val.blob), kdump_blob_size(info.val.blob)));
 	kdump_blob_unpin(info.val.blob);
+	if (check_release(file))
+		return -EINVAL;
 	arch = arch_of_vmcoreinfo(file->vmcoreinfo);
 	if (!arch)
-		return msg_fail(-EINVAL, "%s is not from " ARCH_KNOWN ": upgrade ktextctl", path);
+		return msg_fail(-EINVAL,
+				"the VMCOREINFO in %s is not that of a kernel for " ARCH_KNOWN,
+				path);
 	/* QEMU's compressed dumps name none. */
 	if ((kdump_get_string_attr(file->context, KDUMP_ATTR_ARCH_NAME, &named) &&
 	     kdump_set_string_attr(file->context, KDUMP_ATTR_ARCH_NAME, arch->dump_name)) ||
@@ -264,6 +240,8 @@ struct memory *memory_open(const char *path)
 	file->memory = (struct memory){ read_memory, read_page_entry,
 					strcmp(path, "-") != 0 ? path : "standard input",
 					.limit = STRUCTURE_MAX };
+	file->memory.why_absent =
+		"it was filtered or damaged (a makedumpfile that is older than the kernel needs -d 23, not -d 31)";
 	file->context = xcheck(kdump_new());
 	/* Pages that are mapped count as this program's memory, and a file that shrinks kills it. */
 	kdump_set_number_attr(file->context, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_NEVER);
@@ -288,6 +266,8 @@ void memory_close(struct memory *memory)
 	if (file->fd >= 0)
 		close(file->fd);
 	free(file->vmcoreinfo);
+	free(file->layout.unwritten.items);
+	free(file->read_error);
 	free(file);
 }
 

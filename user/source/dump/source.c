@@ -194,8 +194,8 @@ static void dump_close(struct source *source)
 	char size[TEXT_NUMBER_MAX];
 
 	if (dump->missing_text)
-		msg_warn("%s lacks %s of the kernel's code: it was filtered or cut short",
-			 dump->memory->path, text_size(size, dump->missing_text));
+		msg_warn("%s lacks %s of the kernel's code: %s", dump->memory->path,
+			 text_size(size, dump->missing_text), dump->memory->why_absent);
 	while (dump->nr_copies)
 		free(dump->copies[--dump->nr_copies]);
 	free(dump->copies);
@@ -248,10 +248,9 @@ static int find_anchor(struct memory *memory, struct ktext_anchor *anchor)
 			return 0;
 	}
 	if (unread)
-		return msg_fail(
-			-ENOENT,
-			"%s lacks pages where ktext's history may be: it was cut short, or filtered by more than 'makedumpfile -d 31'",
-			memory->path);
+		return msg_fail(-ENOENT,
+				"%s has no history in the pages that it holds, and lacks some: %s",
+				memory->path, memory->why_absent);
 	return msg_fail(-ENOENT,
 			"%s has no history: ktext 0.2 or later must be loaded before the crash",
 			memory->path);
@@ -317,8 +316,8 @@ struct source *source_open_dump(struct memory *memory)
 	if (!err && (read_status(dump) || dump_ring_open(dump)))
 		err = msg_fail(
 			-EBADMSG,
-			"%s has ktext in it, but lacks its state, or that was overwritten: the dump may be cut short",
-			memory->path);
+			"%s has ktext in it, but not its state: either the kernel overwrote that, or %s",
+			memory->path, memory->why_absent);
 	if (err) {
 		dump_close(&dump->source);
 		return NULL;
