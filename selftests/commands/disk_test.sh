@@ -28,7 +28,12 @@ esac
 
 run ktextctl dis -i "$recording" "${files[@]}" vfs_read
 check_grep 'dis marks what was patched at boot' '<- boot: (ftrace_site|return_thunk)$'
-run ktextctl sites -j --changed --calls -i "$recording" "${files[@]}"
+check_status 'sites does not ignore a file that it has no need of' 2 \
+	ktextctl sites --keys -i "$recording" -k "$work/absent"
+run ktextctl sites --keys -i "$recording" "${files[@]}" -k "$KTEXT_MODULES/ktext_big.ko"
+check_grep 'a module that was never loaded gets a warning' 'ktext_big.ko is not used' "$ERR"
+check_status 'with the files, sites knows of every call whether it has changed' 0 \
+	ktextctl sites -j --changed --calls -i "$recording" "${files[@]}"
 is_arm64 || check_eq 'sites takes defaults from the files' \
 	'ktext_fixture_call ktext_fixture_target_a ktext_fixture_target_b' \
 	"$(jq -r 'select(.module == "ktext_fixture") | "\(.name) \(.default_target) \(.target)"' "$OUT")"

@@ -33,7 +33,9 @@ fi
 
 defer "\"\$WORKLOAD\" off key call tracepoint"
 ktextctl record -o "$TMP/run" --settle 0 -- "$WORKLOAD" on key call tracepoint || die 'recording'
-check_status 'sites --changed runs' 0 ktextctl sites -j --changed
+check_status 'the keys that have changed are known' 0 ktextctl sites --keys --changed
+check_status "the fixture's calls are not, as it is not installed" "$(is_arm64 && echo 0 || echo 3)" \
+	ktextctl sites -j --changed
 shows 'a key that was switched on' '"ktext_fixture_key","enabled":true,.*"default":false'
 shows 'a call that was retargeted' '"ktext_fixture_call","target":"ktext_fixture_target_b"'
 shows 'a tracepoint that was enabled' '"tp_func_sched_process_exec","target":"trace_event_raw'

@@ -113,7 +113,8 @@ check_answers()
 	done
 	ask 'stat, with a limit' 2 stat --cause static_key --max-ops 1
 	ask regions 10 regions
-	ask sites 10 sites --changed --list
+	ask keys 10 sites --keys --changed --list
+	ask calls 10 sites --calls --list
 	ask diff 10 diff
 	ask verify 1 verify
 

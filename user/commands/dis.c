@@ -323,10 +323,11 @@ static int disassemble(struct dis *dis)
 		return msg_fail(STATUS_GAP,
 				"that moment lies in a gap ('ktextctl query' shows where it ends)");
 	ret = find_asked(dis, &location);
-	if (!ret && !dis->raw && !dis->no_disk && disk_covers(location.region))
+	/* Files that the user has named are checked, even if this code has none. */
+	if (!ret && (dis->files.nr || (!dis->raw && !dis->no_disk && disk_covers(location.region))))
 		ret = disk_try(dis->replay, dis->files.items, dis->files.nr, &dis->disk);
 	ret = ret ?: read_text(dis, &location);
-	if (!ret && dis->disk)
+	if (!ret && dis->disk && disk_covers(location.region))
 		ret = read_file(dis, location.region);
 	if (ret)
 		return ret;
@@ -361,6 +362,9 @@ static int run(struct args *args)
 	dis.json = args->json;
 	if (dis.raw && dis.json)
 		usage_error(args, "--raw writes bytes, and cannot go with -j");
+	if (dis.files.nr && (dis.raw || dis.no_disk))
+		usage_error(args, "%s reads no kernel file, and cannot go with -k",
+			    dis.raw ? "--raw" : "--no-disk");
 	if (!args->nr_operands)
 		usage_error(args, "give an address or a symbol");
 	address_operand(args, &index, &dis.spec);

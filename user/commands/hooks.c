@@ -10,6 +10,7 @@
 #include "commands/commands.h"
 #include "model/fields.h"
 #include "print/code.h"
+#include "source/source.h"
 
 #define KIND_WIDTH 10
 #define BY_WIDTH 16
@@ -252,7 +253,7 @@ static int list_hooks(struct hooks *hooks, const struct when *when)
 	if (err)
 		return err;
 	if (!(store_info(replay->store)->holds & STORE_ATTACHMENTS))
-		return msg_fail(STATUS_GAP, NO_ATTACHMENTS);
+		return msg_fail(STATUS_GAP, ATTACHMENTS_NOT_RECORDED);
 	hooks->ns = when->kind == WHEN_END ? UNKNOWN : hooks->moment.ns;
 	if (hooks->all)
 		hooks->moment.seq = ANY_POSITION;

@@ -151,7 +151,7 @@ static int compare_names(const void *a, const void *b)
 static int print_keys(const struct wanted *wanted, struct site_table *table, struct site_key *keys,
 		      size_t nr)
 {
-	size_t named = 0, shown = 0, hidden = 0;
+	size_t named = 0, shown = 0, hidden = 0, undecided = 0;
 
 	qsort(keys, nr, sizeof(*keys), compare_names);
 	for (const struct site_key *key = keys; key < keys + nr && !stdout_check(); key++) {
@@ -159,6 +159,7 @@ static int print_keys(const struct wanted *wanted, struct site_table *table, str
 			continue;
 		named++;
 		hidden += key->hidden;
+		undecided += wanted->changed && !key->hidden && key->changed == ANSWER_UNKNOWN;
 		if (wanted->changed && key->changed != ANSWER_YES)
 			continue;
 
@@ -182,7 +183,11 @@ static int print_keys(const struct wanted *wanted, struct site_table *table, str
 	if (hidden)
 		msg_warn("a gap near the end of the recording hides the state of %zu of them",
 			 hidden);
-	return hidden || table->nr_missing ? STATUS_GAP : STATUS_OK;
+	if (undecided)
+		msg_warn(
+			"cannot tell whether %zu of them have changed, as no file gives their defaults",
+			undecided);
+	return hidden || undecided || table->nr_missing ? STATUS_GAP : STATUS_OK;
 }
 
 /* "verify -k" can show such a site, but a listing would only mislead. */
@@ -203,14 +208,13 @@ static int read_defaults(const struct wanted *wanted, struct site_table *table,
 	struct disk *disk;
 	int err;
 
-	if (!table->store || !wanted->calls || !(wanted->changed || wanted->files.nr))
+	if (!table->store || !(wanted->files.nr || (wanted->calls && wanted->changed)))
 		return 0;
 	err = disk_try(table->replay, wanted->files.items, wanted->files.nr, &disk);
 	if (disk)
 		err = site_keys_read_defaults(table, keys, nr, disk);
 	else if (!err)
-		msg_note(
-			"without the kernel's file, calls that changed before ktext was loaded are left out");
+		msg_note("the calls' defaults are not known: %s", strdupa(msg_last()));
 	disk_close(disk);
 	return err;
 }
@@ -253,6 +257,10 @@ static int sites_run(struct args *args)
 	if (wanted.files.nr > 1 && !args->input)
 		usage_error(args, "--kernel was given twice: list one file at a time");
 	wanted.elf = wanted.files.nr && !args->input ? *wanted.files.items : NULL;
+	if (wanted.elf && wanted.changed)
+		usage_error(
+			args,
+			"nothing in a file has changed: drop -k to ask the running kernel, or add -i to take a recording's defaults from the file");
 	if (!wanted.calls && !wanted.keys)
 		wanted.calls = wanted.keys = true;
 	wanted.json = args->json;

@@ -384,7 +384,10 @@ static int patch(struct disk *disk, struct account *account)
 	int ret = find_sites(disk, account);
 
 	if (ret > 0 && has_sites(&account->object))
-		leave_out(disk, account, "the history has lost its sites: raise images_kb");
+		leave_out(disk, account,
+			  store_info(disk->replay->store)->state == STORE_DUMPED ?
+				  "the dump lacks its sites" :
+				  "the history has lost its sites: raise images_kb");
 	else if (ret >= 0)
 		disk->replay->map->arch->boot->patch(&account->object);
 	return MIN(ret, 0) ?: disk->error ?: disk->replay->map->error;

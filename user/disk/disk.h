@@ -10,7 +10,7 @@
 #include "replay/replay.h"
 
 #define NO_FACTS \
-	"this history does not say how the kernel had patched itself: either that was lost, or it is from an older ktext and both parts need upgrading"
+	"this history does not say how the kernel had patched itself: either that was lost, or the older ktext that made it did not record it"
 
 /* Beside an enum patcher, in the bytes of an account that has been explained. */
 #define BY_LEGAL_FORM 0x80

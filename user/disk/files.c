@@ -61,12 +61,25 @@ static int add_folder(struct disk_files *files, const char *path)
 	return err;
 }
 
+static void warn_if_never_loaded(const struct disk_files *files, const struct elf_file *file)
+{
+	const struct region *region;
+
+	for_each_region(region, &files->replay->map->regions)
+		if (region->kind == KTEXT_REGION_MODULE && region->name &&
+		    module_name_equal(region->name, file->module))
+			return;
+	msg_warn("%s is not used: this history has no module %s", file->path, file->module);
+}
+
 static int add_named(struct disk_files *files, const char *path)
 {
 	struct elf_file *file = elf_file_open_any(path);
 
 	if (!file)
 		return -EINVAL;
+	if (file->module)
+		warn_if_never_loaded(files, file);
 	if (!file->module && !files->kernel) {
 		files->kernel = file;
 		return 0;
@@ -153,9 +166,14 @@ static struct elf_file *try_kernel(struct disk_files *files, struct elf_file *fi
 {
 	if (!file || is_running(files, file))
 		return file;
-	msg_error(
-		"%s has another build ID than the kernel in question, %s: name that one's vmlinuz with -k",
-		file->path, store_info(files->replay->store)->release);
+	if (!addrmap_symtab(files->replay->map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT)->build_id)
+		msg_error(
+			"this history lacks the kernel's build ID, so %s cannot be matched with it",
+			file->path);
+	else
+		msg_error(
+			"%s has another build ID than the kernel in question, %s: name that one's vmlinuz with -k",
+			file->path, store_info(files->replay->store)->release);
 	elf_file_close(file);
 	return NULL;
 }
@@ -176,7 +194,7 @@ struct elf_file *disk_files_kernel(struct disk_files *files)
 			&files->candidates[i < files->nr ? i : i - files->nr];
 
 		if (candidate->module || !strstr(candidate->path, release) == (i < files->nr) ||
-		    access(candidate->path, F_OK))
+		    (access(candidate->path, F_OK) && errno == ENOENT))
 			continue;
 		file = try_kernel(files, elf_file_open_any(candidate->path));
 		tried = true;

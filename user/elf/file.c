@@ -18,6 +18,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/alloc.h"
 #include "elf/file.h"
@@ -32,13 +33,14 @@
 #define LIMIT_RATIO 100
 #define LIMIT_MAX (2048 * MIB)
 
-/* "xz -9" needs 65 MiB. zstd limits itself to 128 MiB. */
-#define XZ_MEMORY (128 * MIB)
+/* The kernel's scripts/xz_wrap.sh asks for a dictionary of 128 MiB, which is also zstd's limit. */
+#define XZ_MEMORY (129 * MIB)
 
 struct output {
 	uint8_t *bytes;
 	size_t used, room, limit;
 	bool over_limit;
+	bool no_memory, unsupported; /* why the library has failed, if not for damage */
 };
 
 /* The buffer grows with what really comes out, never by a size that the file claims. */
@@ -67,6 +69,8 @@ static bool unpack_xz(const void *data, size_t size, struct output *out)
 		out->used = stream.total_out;
 	}
 	lzma_end(&stream);
+	out->no_memory = ret == LZMA_MEM_ERROR;
+	out->unsupported = ret == LZMA_MEMLIMIT_ERROR || ret == LZMA_OPTIONS_ERROR;
 	return ret == LZMA_STREAM_END;
 }
 
@@ -82,20 +86,25 @@ static bool unpack_gzip(const void *data, size_t size, struct output *out)
 		out->used = stream.total_out;
 	}
 	inflateEnd(&stream);
+	out->no_memory = ret == Z_MEM_ERROR;
 	return ret == Z_STREAM_END;
 }
 
 static bool unpack_zstd(const void *data, size_t size, struct output *out)
 {
-	ZSTD_DStream *stream = ZSTD_createDStream();
+	ZSTD_DStream *stream = xcheck(ZSTD_createDStream());
 	ZSTD_inBuffer in = { data, size, 0 };
 	bool whole = false;
 
-	while (stream && !whole && make_room(out)) {
+	while (!whole && make_room(out)) {
 		ZSTD_outBuffer buffer = { out->bytes, out->room, out->used };
 		size_t wanted = ZSTD_decompressStream(stream, &buffer, &in);
+		ZSTD_ErrorCode error = ZSTD_getErrorCode(wanted);
 
 		out->used = buffer.pos;
+		out->no_memory = error == ZSTD_error_memory_allocation;
+		out->unsupported = error == ZSTD_error_frameParameter_windowTooLarge ||
+				   error == ZSTD_error_dictionary_wrong;
 		if (ZSTD_isError(wanted) || (wanted && in.pos == size && out->used < out->room))
 			break;
 		whole = !wanted;
@@ -199,11 +208,8 @@ static int check_sections(struct elf_file *file)
 	return 0;
 }
 
-/* A file that holds only debug info has no .modinfo, so its file name is used instead. */
-static char *module_name(const struct elf_file *file)
+const char *elf_modinfo(const struct elf_file *file, const char *key, size_t *len)
 {
-	const char *name = basename(file->path);
-	size_t len = strcspn(name, ".");
 	const char *info = NULL;
 	Elf64_Shdr header;
 
@@ -211,11 +217,23 @@ static char *module_name(const struct elf_file *file)
 		info = elf_file_contents(file, &header);
 	for (size_t pos = 0, n; info && pos < header.sh_size; pos += n + 1) {
 		n = strnlen(info + pos, header.sh_size - pos);
-		if (n > strlen("name=") && !strncmp(info + pos, "name=", strlen("name="))) {
-			name = info + pos + strlen("name=");
-			len = n - strlen("name=");
-			break;
+		if (n > strlen(key) && !strncmp(info + pos, key, strlen(key))) {
+			*len = n - strlen(key);
+			return info + pos + strlen(key);
 		}
+	}
+	return NULL;
+}
+
+/* A file that holds only debug info has no .modinfo, so its file name is used instead. */
+static char *module_name(const struct elf_file *file)
+{
+	size_t len;
+	const char *name = elf_modinfo(file, "name=", &len);
+
+	if (!name) {
+		name = basename(file->path);
+		len = strcspn(name, ".");
 	}
 	return xasprintf("%.*s", (int)(len < NAME_MAX ? len : NAME_MAX), name);
 }
@@ -257,6 +275,13 @@ static int decompress(struct elf_file *file, size_t offset, size_t size)
 		return msg_fail(-1,
 				"%s: unpacks to over %zu MiB; if it is sound, unpack it with %s",
 				file->path, output.limit / MIB, format->name);
+	if (output.no_memory)
+		return msg_fail(-1, "out of memory for unpacking %s", file->path);
+	if (output.unsupported)
+		return msg_fail(
+			-1,
+			"%s needs a larger %s dictionary or another filter than ktextctl has: unpack it first",
+			file->path, format->name);
 	return msg_fail(-1, "%s: its %s data is damaged or cut short", file->path, format->name);
 }
 
@@ -294,7 +319,7 @@ static int parse(struct elf_file *file)
 	file->arch = arch_of_elf(header->e_machine);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    !file->arch)
-		return msg_fail(-1, "%s is not for " ARCH_KNOWN, file->path);
+		return msg_fail(-1, "%s is not for 64-bit, little-endian " ARCH_KNOWN, file->path);
 	if (header->e_type != ET_REL && header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return msg_fail(-1, "%s is neither a vmlinux nor a module", file->path);
 	file->relocatable = header->e_type == ET_REL;

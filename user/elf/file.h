@@ -44,6 +44,8 @@ const char *elf_section_name(Elf *elf, const Elf64_Shdr *header);
 /* These return NULL, in silence, if there is none. A header is copied to @header. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, Elf64_Shdr *header);
 const void *elf_file_contents(const struct elf_file *file, const Elf64_Shdr *header);
+/* The value of @key, such as "name=", in a module's .modinfo. It has @len bytes and no NUL. */
+const char *elf_modinfo(const struct elf_file *file, const char *key, size_t *len);
 
 #define elf_damaged(file, format, ...) \
 	msg_fail(-1, "%s is damaged: " format, (file)->path, ##__VA_ARGS__)

@@ -3,6 +3,7 @@
  * Reads the tables of jump labels, static calls and dynamic debug from an ELF image, and
  * writes them out as the entries that the module would serve for the same code.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,6 +40,9 @@ struct ddebug {
 
 /* The low bits of a key's address. Bit 0 says "branch" of a jump, and "tail" of a call. */
 #define KEY_FLAGS 3ULL
+
+/* Before this, a jump entry was three addresses. */
+#define RELATIVE_JUMPS_RELEASE "4.20"
 
 #define KEY_PREFIX "__SCK__"
 #define TRAMPOLINE_PREFIX "__SCT__"
@@ -299,11 +303,41 @@ static int add_calls(struct reader *r, const struct range *table)
 	return 0;
 }
 
+/* Makes @release that of the file's kernel, or leaves it empty if the file does not say. */
+static void find_release(const struct reader *r, char *release, size_t size)
+{
+	const struct elf_symbol *banner = elf_image_symbol(r->image, "linux_banner");
+	size_t len;
+	const char *magic = elf_modinfo(r->file, "vermagic=", &len);
+
+	if (magic)
+		memcpy(release, magic, MIN(len, size - 1));
+	else if (banner)
+		elf_image_read(r->image, banner->addr + strlen("Linux version "), release,
+			       size - 1);
+	release[isdigit((unsigned char)*release) ? strcspn(release, " ") : 0] = '\0';
+}
+
+static int check_release(const struct reader *r)
+{
+	char release[64] = "";
+
+	find_release(r, release, sizeof(release));
+	if (!*release || strverscmp(release, RELATIVE_JUMPS_RELEASE) >= 0)
+		return 0;
+	return msg_fail(
+		-1,
+		"%s is for Linux %s, whose tables have an older form: ktextctl reads those of " RELATIVE_JUMPS_RELEASE
+		" and later",
+		r->file->path, release);
+}
+
 static int read_tables(struct reader *r)
 {
 	struct range jumps, calls;
 
-	if (find_table(r, "__jump_table", "__jump_table", sizeof(struct jump_entry), &jumps) ||
+	if (check_release(r) ||
+	    find_table(r, "__jump_table", "__jump_table", sizeof(struct jump_entry), &jumps) ||
 	    find_table(r, ".static_call_sites", "static_call_sites",
 		       sizeof(struct static_call_site), &calls) ||
 	    find_table(r, "__dyndbg", "__dyndbg", 1, &r->ddebug))

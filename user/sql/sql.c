@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "source/source.h"
 #include "sql/rewrite.h"
 #include "sql/sql.h"
 #include "sql/view.h"
@@ -286,7 +287,7 @@ int sql_run(struct replay *replay, const char *sql, bool json)
 		ret = json ? print_json(&query) : print_table(&query);
 	if (query.source.read_attachments &&
 	    !(store_info(replay->store)->holds & STORE_ATTACHMENTS))
-		msg_warn(NO_ATTACHMENTS);
+		msg_warn(ATTACHMENTS_NOT_RECORDED);
 	else if (query.source.read_attachments && attachments_are_unsure(store_info(replay->store)))
 		msg_warn(UNSURE_ATTACHMENTS);
 	if (query.source.lacks_symbols)

@@ -29,13 +29,29 @@ for packer in xz gzip zstd; do
 	check_grep '... says so' "its $packer data is damaged or cut short" "$ERR"
 done
 
+xz --lzma2=preset=0,dict=128MiB <good/tiny.ko >wide.xz
+zstd --long=27 <good/tiny.ko >wide.zstd
+for packer in xz zstd; do
+	check_eq "$packer's dictionary may be as large as the kernel's build makes it" "$module" \
+		"$(summary "wide.$packer")"
+	# The sanitizer cannot start under "ulimit -v", but it has a limit of its own.
+	ASAN_OPTIONS=$ASAN_OPTIONS:allocator_may_return_null=1:max_allocation_size_mb=32 \
+		run ktextctl sites -k "wide.$packer"
+	check_grep '... and a lack of memory for it is not damage' 'out of memory for unpacking' "$ERR"
+done
+
 check_eq '--calls' "$calls" "$(summary good/vmlinux --calls)"
 check_eq "a tracepoint's name finds its call and its key" \
 	'tp_func_event __traceiter_event 1+0,event false 1+0' "$(summary good/vmlinux event)"
 check_eq 'an element goes by its index and by its offset' \
 	'key_array[1] false 1+0,key_array[3] false 1+0' \
 	"$(summary good/vmlinux --keys 'key_array[1]' '*+0x30')"
-check_eq 'nothing in a file has changed' '' "$(summary good/vmlinux --changed)"
+check_status 'a file alone cannot say what has changed' 2 ktextctl sites --changed -k good/vmlinux
+check_grep '... and the cure is named' 'drop -k .* or add -i' "$ERR"
+for option in --raw --no-disk; do
+	run ktextctl dis $option -k good/vmlinux keys
+	check_grep "dis $option does not ignore -k" 'cannot go with -k' "$ERR"
+done
 
 check_eq "call sites are where objdump sees calls of trampolines" \
 	"$(objdump -d good/vmlinux | awk '/(call|jmp) .*<__SCT__/ { print "0x" $1 }' | tr -d : | sort)" \
@@ -96,6 +112,13 @@ refused 'a file that was cut short' short 'is damaged'
 refused 'a stripped file' stripped 'has no symbols'
 refused 'debug info alone' debug 'only debug info'
 refused 'a file that unpacks without end' bomb 'unpacks to over 64 MiB'
+zstd --long=30 <good/tiny.ko >wider
+refused 'a dictionary that is too large' wider 'needs a larger zstd dictionary'
+"$build" old 's/"license=GPL"/"vermagic=3.10.0 SMP"/
+	$ a .section .rodata; linux_banner: .string "Linux version 4.19.0-9 (a@b)"; .fill 64' ||
+	die 'building'
+refused 'an old module' old/tiny.ko 'is for Linux 3\.10\.0, whose tables have an older form'
+refused 'an old kernel' old/vmlinux 'is for Linux 4\.19\.0-9, whose'
 
 "$build" odd 's/^\t\.string "license.*/.string "name=a\\033[2J\\377"/' || die 'building'
 run ktextctl sites -k odd/tiny.ko key_on

@@ -64,4 +64,8 @@ check_grep 'one that vanished in a gap went unseen' \
 check_status 'a recording without attachments cannot tell' 3 ktextctl hooks -i store/samples/version1.ktext
 check_grep 'and says why' 'attachments' "$ERR"
 check_status '--at and --all exclude each other' 2 ktextctl hooks -i "$file" --all --at 101
+
+file=store/samples/version1.ktext
+check_status 'a recording of format 1 cannot tell' 3 ktextctl hooks -i $file
+check_grep 'as its maker recorded none' 'the older ktext that made it did not record them$' "$ERR"
 finish
