@@ -5,6 +5,7 @@
  * later load of the module is never taken for this one.
  */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -146,7 +147,8 @@ static int transact(struct client *client, uint8_t cmd, struct reply *reply, int
 	return 0;
 }
 
-static int find_family(struct client *client)
+/* Returns -ENOENT in silence if the kernel has no such family. */
+static int ask_for_family(struct client *client)
 {
 	struct nlmsghdr *header = start_message(client, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
 	void *buffer = buffer_of(client, KTEXT_CMD_STATUS);
@@ -160,12 +162,37 @@ static int find_family(struct client *client)
 	if (reply_parse_family(buffer, len, &reply, &client->group))
 		return source_malformed();
 	client->family = reply.family;
-	if (reply.error != -ENOENT)
-		return reply.error ? report_refusal(client, &reply) : 0;
-	if (!access("/sys/module/ktext/initstate", F_OK))
+	return reply.error && reply.error != -ENOENT ? report_refusal(client, &reply) : reply.error;
+}
+
+/* Returns the first letter of "coming", "live" or "going", or EOF if the module is not there. */
+static int module_state(void)
+{
+	FILE *file = fopen("/sys/module/ktext/initstate", "re");
+	int state = file ? fgetc(file) : EOF;
+
+	if (file)
+		fclose(file);
+	return state;
+}
+
+/* The family is there for as long as the module is live, so its state is read on both sides. */
+static int find_family(struct client *client)
+{
+	int before = module_state(), err = ask_for_family(client), after;
+
+	if (err != -ENOENT)
+		return err;
+	after = module_state();
+	if (after == 'l' && before == 'l')
 		return msg_fail(
 			-ENODEV,
 			"the ktext module is loaded, but answers only in the initial network namespace: run outside any container");
+	if (after == 'l' || after == 'c')
+		return msg_fail(-ENODEV,
+				"the ktext module is still loading: try again in a moment");
+	if (after == 'g')
+		return msg_fail(-ENODEV, "the ktext module is being unloaded");
 	return msg_fail(
 		-ENODEV,
 		"the ktext module is not loaded: run 'modprobe ktext', or 'insmod ktext.ko' where it was built");
