@@ -4,6 +4,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "../lib/profile.h"
 #include "../lib/recording.h"

@@ -299,6 +299,9 @@ const char *when_take_unit(const char *text, uint64_t *ns)
 		{ { "w", "week", "weeks" }, 604800 * NSEC_PER_SEC },
 	};
 
+	/* Most numbers have no unit, and a table may have millions of them. */
+	if ((unsigned char)text[strspn(text, " ")] < 'A')
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(units->names) && units[i].names[j]; j++) {
 			if (take_word(&text, units[i].names[j])) {

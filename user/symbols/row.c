@@ -247,6 +247,8 @@ static void read_cell(struct row *row, char *cell, struct column column)
 	const char *end;
 
 	cell += strspn(cell, BLANKS QUOTES);
+	if (*cell == ADDRESS_MARK && !cell[strspn(cell, (char[]){ ADDRESS_MARK, '\0' })])
+		return;
 	mend_comma(row, cell);
 	end = take_time(cell, column.unit_ns, &when);
 	if (end && !end[strspn(end, BLANKS QUOTES)]) {
