@@ -97,9 +97,11 @@ static bool __init is_recorded(const char *what, enum ktext_cause cause, enum kt
 
 int __init ktext_prove(void)
 {
+	int err = ktext_register_text_poke_notifier(&witness_nb);
 	bool proven = true;
 
-	ktext_register_text_poke_notifier(&witness_nb);
+	if (err)
+		return err;
 
 	/* These calls must be set in any case, so this costs no further interrupt. */
 	ktext_imports_link_perf();

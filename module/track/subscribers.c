@@ -60,7 +60,7 @@ static struct subscriber *find(const struct list_head *chain, const struct notif
 
 static int subscribe(struct list_head *chain, struct notifier_block *nb)
 {
-	struct subscriber *new = kmalloc(sizeof(*new), GFP_ATOMIC), *next;
+	struct subscriber *new = kmalloc(sizeof(*new), GFP_ATOMIC | __GFP_NOWARN), *next;
 	unsigned long flags;
 	bool known;
 
