@@ -29,6 +29,7 @@ static struct attachment *find_or_add(struct store *store, const struct attachme
 	known->addrs = NULL;
 	known->nr_addrs = known->first = 0;
 	*array_push(store->attachments.items, store->attachments.nr) = *node = known;
+	*array_push(store->present.items, store->present.nr) = known;
 	return known;
 }
 
@@ -51,8 +52,12 @@ static void merge(struct attachment *known, const struct attachment *news)
 }
 
 /* What the list lacks was gone by @ns. If its record is still to come, that will correct this. */
-static void end_list(const struct attachment_set *set, uint64_t ns)
+static void end_list(struct store *store, uint64_t ns)
 {
+	struct attachment_set *set = &store->present;
+
+	if (ns == UNKNOWN)
+		ns = store->info.end_ns;
 	for (size_t i = 0; i < set->nr; i++) {
 		struct attachment *known = set->items[i];
 
@@ -63,6 +68,7 @@ static void end_list(const struct attachment_set *set, uint64_t ns)
 		}
 		known->listed = false;
 	}
+	array_keep(set->items, set->nr, i, set->items[i]->until_ns == UNKNOWN);
 }
 
 static int read_block(struct store *store, struct block *block)
@@ -80,7 +86,7 @@ static int read_block(struct store *store, struct block *block)
 		if (!in.bad && news.id)
 			merge(find_or_add(store, &news), &news);
 		else if (!in.bad)
-			end_list(&store->attachments, news.until_ns);
+			end_list(store, news.until_ns);
 	}
 	arrays_free(&arrays);
 	block_unpin(&store->directory, block);
@@ -119,4 +125,5 @@ void attachments_free(struct store *store)
 {
 	tdestroy(store->attachments_by_id, free_attachment);
 	free(store->attachments.items);
+	free(store->present.items);
 }

@@ -50,6 +50,8 @@ struct store {
 	struct directory directory;
 	struct lifetimes lifetimes;
 	struct attachment_set attachments;
+	struct attachment_set
+		present; /* those that had no end after the last list, and newer ones */
 	void *attachments_by_id; /* a tsearch() tree, which owns them */
 	size_t attachment_blocks; /* how many have been taken in */
 
