@@ -28,6 +28,7 @@ install:
 	$(Q)install -D -m 644 $(HERE)/ktextctl.bash '$(DESTDIR)$(BASHCOMPDIR)/ktextctl'
 	$(Q)$(SUBSTITUTE) $(HERE)/ktext-record.service.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service'
+	$(Q)install -m 644 -t '$(DESTDIR)$(SYSTEMDUNITDIR)' $(HERE)/ktext-load.service
 	$(Q)install -D -t '$(DESTDIR)$(LIBEXECDIR)/ktext' $(HERE)/keep-boots
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktext.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/linux' include/linux/ktext.h
@@ -45,7 +46,7 @@ uninstall:
 		dkms remove ktext/$(VERSION) --all
 	$(Q)rm -f '$(DESTDIR)$(BINDIR)/ktextctl' '$(DESTDIR)$(BASHCOMPDIR)/ktextctl' \
 		$(foreach page,$(PAGES),'$(DESTDIR)$(MANDIR)/man1/$(page).1') \
-		'$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service' \
+		$(foreach unit,load record,'$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-$(unit).service') \
 		'$(DESTDIR)$(INCLUDEDIR)/linux/ktext.h'
 	$(Q)rm -rf '$(DESTDIR)$(INCLUDEDIR)/ktext' '$(DESTDIR)$(LIBEXECDIR)/ktext' '$(SOURCE)'
 
