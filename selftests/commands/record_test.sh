@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What is left of a recording, however its recorder ends.
 # arch: amd64 arm64
-# time: 65
+# time: 80
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -150,6 +150,24 @@ check_eq 'with one message' 1 "$(grep -c 'No space left' "$LOG")"
 check 'what was committed is there' test "$(flips "$file")" -ge 2
 check_grep 'it says that it was cut short' 'was cut short' "$ERR"
 rm "$file" "$DISK/filler"
+
+start -o "$file"
+rm "$file"
+"$WORKLOAD" cycle schedstats
+ends_with 'a file that is removed gives 2' 2
+check_grep 'which says so' 'was removed or overwritten' "$LOG"
+start -o "$file"
+mv "$file" "$file.moved"
+"$WORKLOAD" cycle schedstats
+kill -TERM "$spawned"
+ends_with 'a file that is renamed gives 2' 2
+check_eq 'and is whole under its new name' 2 "$(flips "$file.moved")"
+rm "$file.moved"
+start -o "$file"
+: >"$file"
+kill -TERM "$spawned"
+ends_with 'a file that is emptied gives 2' 2
+rm "$file"
 
 check_status 'a snapshot that does not fit gives 2' 2 ktextctl record -o "$file" --max-size 4M
 check 'the file keeps to --max-size' test "$(stat -c %s "$file")" -le $((4 << 20))

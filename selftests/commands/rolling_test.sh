@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A rolling recording: restarts, a reload of the module, an age, and files that are not its own.
+# A rolling recording: restarts, a reload of the module, an age, a full disk, and a lost folder.
 # arch: amd64 arm64
-# time: 70
+# time: 130
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -25,6 +25,12 @@ flips()
 	is_gone()
 	{
 		[[ ! -e $1 ]]
+	}
+
+	drops()
+	{
+		"$WORKLOAD" -n 10 cycle schedstats
+		is_gone "$1"
 	}
 }
 
@@ -87,8 +93,56 @@ wait_for has_flips "$DIR" 6
 check_grep 'it follows a new load, and a reader is told of the old one' load-000001 "$ERR"
 check_eq 'which has all until the unload' 2 "$(flips "$DIR/load-000001")"
 check 'it still ends with 0' stop
+check_status 'a gate does not pass on the newest load alone' 3 \
+	ktextctl stat -i "$DIR" --max-ops 9999
+check_status 'unless that load is named' 0 ktextctl stat -i "$DIR/load-000002" --max-ops 9999
 
 check_status 'a size that holds no snapshot is refused' 2 ktextctl record --keep 8M -o "$DIR"
 check_grep 'with the cure' 'raise --keep' "$ERR"
 check_eq 'and costs none of the history' 2 "$(flips "$DIR/load-000001")"
+
+rm -r "$DIR"
+DISK=$TMP/disk
+DIR=$DISK/logs/rolling
+mkdir "$DISK"
+mount -t tmpfs -o size=64M tmpfs "$DISK" || die 'mounting a disk'
+defer "umount -l '$DISK'"
+mkdir "$DISK/logs"
+start --since start --keep 256M
+rm -r "$DISK/logs"
+"$WORKLOAD" cycle schedstats
+wait_for has_flips "$DIR" 8
+check_grep 'a folder that is removed is made again, with all that the ring holds' \
+	'was removed or replaced' "$LOG"
+mv "$DIR" "$DISK/moved"
+check 'a folder that is renamed at the last moment ends with 0' stop
+check_eq 'as it is made again too' 8 "$(flips "$DIR")"
+rm -r "$DISK/moved"
+
+start --keep 256M
+stop
+mkdir "$TMP/copy"
+cp "$DIR/load-000001/part-000001.ktext" "$TMP/copy"
+check_status 'a copy that lacks the part of a later run is not whole' 3 \
+	ktextctl stat -i "$TMP/copy" --max-ops 9999
+
+# A reader that has the oldest part open must not keep its room from being used.
+exec 3<"$DIR/load-000001/part-000001.ktext"
+cat /dev/zero >"$DISK/filler" 2>/dev/null
+start --keep 256M
+exec 3<&-
+check_not 'at the start, a full disk costs the oldest part' \
+	test -e "$DIR/load-000001/part-000001.ktext"
+cat /dev/zero >>"$DISK/filler" 2>/dev/null
+wait_for drops "$DIR/load-000001/part-000002.ktext"
+on schedstats
+check 'in mid-run it costs the next, and the recorder goes on' stop
+check_eq 'the newest operation is there' enable "$(ktextctl query -i "$DIR" -j -n 1 \
+	--subject sched_schedstats | jq -r 'select(.type == "op").action')"
+check_status 'and nothing is missing before it' 0 ktextctl stat -i "$DIR" --max-ops 9999
+
+cat /dev/zero >>"$DISK/filler" 2>/dev/null
+check_status 'a disk with room for only one snapshot is refused' 2 \
+	ktextctl record --keep 256M -o "$DIR" --settle 0 -- true
+check_status 'and keeps that snapshot' 0 ktextctl dis -i "$DIR" --raw --len 1 schedule
 finish

@@ -13,13 +13,26 @@ findings()
 	sed -n "s/^{\"type\":\"$1\",\"addr\":\"[^\"]*\",\"symbol\":\"\([^\"]*\)\".*/\1/p" "$OUT"
 }
 
+# The bytes of images that a recording gives verify to compare.
+compared()
+{
+	ktextctl verify -j -i "$1" | jq 'select(.type == "verify").bytes'
+}
+
 # The module must keep all of the mix, or --live rightly says that it cannot tell.
 load ktext ring_kb=65536 images_kb=131072
 load ktext_fixture
 defer "echo 0 | tee $FIXTURE/scribble $FIXTURE/bad_key >$FIXTURE/bad_call"
 ktextctl record -q --settle 0 -o "$TMP/base" -- true || die 'recording'
 
-echo 1 >"$FIXTURE/scribble"
+ktextctl record -q --settle 0 -o "$TMP/stray" -- \
+	sh -c "\"$WORKLOAD\" cycle function; \"$WORKLOAD\" on key; echo 1 >$FIXTURE/scribble" ||
+	die 'recording'
+"$WORKLOAD" off key
+check_status 'a recorder that runs throughout sees a stray write' 1 ktextctl verify -j -i "$TMP/stray"
+check_eq 'and no other' ktext_fixture_victim+0x10 "$(findings mismatch)"
+check 'for which it copies only a little of the text again' test "$(compared "$TMP/stray")" -lt 16384
+
 "$WORKLOAD" cycle key call kprobe function filter module || die 'patching'
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \
 	ktextctl verify -j -i "$TMP/base" --live

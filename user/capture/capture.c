@@ -30,7 +30,18 @@ static int note_image(struct sink *sink, const struct image *image)
 	if (capture->repairs && !image->bytes && image->source == IMAGE_BIRTH &&
 	    span_clip(&range, image->addr, image->size))
 		span_set_add(&capture->lost_text, range);
+	if (capture->digest && image->source == IMAGE_BIRTH)
+		digest_image(capture->digest, image);
 	return writer_sink(sink->arg)->image(sink, image);
+}
+
+static int note_batch(struct sink *sink, const struct batch *batch)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+
+	if (capture->digest)
+		digest_batch(capture->digest, batch);
+	return writer_sink(sink->arg)->batch(sink, batch);
 }
 
 static void note_lost_table(struct sink *sink, uint64_t object)
@@ -83,6 +94,8 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 	const struct store_info *info = writer_info(writer);
 
 	*capture = (struct capture){ .writer = writer, .sink = *writer_sink(writer) };
+	capture->copy_ns = source->info.end_ns;
+	capture->sink.batch = note_batch;
 	capture->sink.region = note_region;
 	capture->sink.gap = note_gap;
 	capture->sink.image = note_image;
@@ -124,6 +137,7 @@ void capture_exit(struct capture *capture)
 {
 	record_free(&capture->stream.record);
 	region_set_filter(&capture->regions, NULL, NULL);
+	digest_free(capture->digest);
 	free(capture->saved);
 	free(capture->lost_text.items);
 	free(capture->lost_tables.items);

@@ -8,6 +8,7 @@
 #ifndef KTEXT_CAPTURE_CAPTURE_H
 #define KTEXT_CAPTURE_CAPTURE_H
 
+#include "capture/digest.h"
 #include "source/stream.h"
 #include "store/codec.h"
 #include "store/writer.h"
@@ -28,6 +29,9 @@ struct capture {
 	/* If @repairs is set, the regions whose bytes, and the objects whose tables, were lost. */
 	bool repairs;
 	struct span_set lost_text, lost_tables;
+	uint64_t copy_ns; /* text that is copied now is of this time or later */
+	/* If set, it follows all text that the writer is given, for snapshot_differences(). */
+	struct digest *digest;
 };
 
 /* Starts at the end of @writer's history. Of the records, it passes on what is in @needs. */
@@ -62,6 +66,9 @@ int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table wh
  * commit. A gap on the way leaves @capture stale.
  */
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
+
+/* Copies only the text that is not as the images and changes so far would have it. */
+int snapshot_differences(struct capture *capture, int (*step)(void *arg), void *arg);
 
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */
 int snapshot_repair(struct capture *capture);

@@ -133,6 +133,7 @@ int store_refresh(struct store *store)
 	if (ret)
 		return ret;
 	live->oldest = status.oldest;
+	live->capture.copy_ns = status.time_ns;
 	capture_status(&live->capture, &status);
 	ret = capture_drain(&live->capture, status.head);
 	if (!ret)

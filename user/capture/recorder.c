@@ -21,8 +21,7 @@
 /* A part has about this share of the size, or of the time, that is kept. */
 #define PARTS_BY_SIZE 8
 #define PARTS_BY_AGE 4
-#define PART_CHANGES_MIN (1U << 20)
-/* Beside a snapshot, a folder needs room for those changes and for the writer's margin. */
+/* Beside a snapshot, a folder needs room for some changes and for the writer's margin. */
 #define KEEP_ROOM_MIN (4U << 20)
 /* A storm may fill a part before its snapshot is done. */
 #define MAX_ROLLS 3
@@ -38,6 +37,7 @@ struct recorder {
 	struct capture capture;
 	struct follow follow;
 	bool progress, snapshotting;
+	bool moved; /* the user knows that the file is no longer at its path */
 	bool copying; /* the records that come meanwhile must not lead to a commit */
 	uint64_t since_ns; /* operations that were over by then are left out */
 	uint64_t end_ns; /* every record before this time has been taken */
@@ -161,8 +161,9 @@ static int after_record(struct stream *stream)
 
 static int take_snapshot(struct recorder *recorder)
 {
-	uint64_t keep = recorder->request->keep_size, before;
+	struct keep *keep = recorder->request->keep;
 	int ret = capture_drain(&recorder->capture, UNKNOWN);
+	uint64_t before, room;
 
 	if (ret)
 		return ret;
@@ -173,11 +174,14 @@ static int take_snapshot(struct recorder *recorder)
 	recorder->snapshotting = recorder->copying = false;
 	ret = ret ?: commit(recorder);
 	recorder->snapshot_size = recorder->output->size - before;
-	if (!ret && keep)
-		recorder->roll_size =
-			MAX(MAX(keep / PARTS_BY_SIZE, MIN(2 * recorder->snapshot_size, keep / 2)),
-			    recorder->output->size + PART_CHANGES_MIN);
-	return ret;
+	if (ret || !keep)
+		return ret;
+	keep_has_snapshot(keep, recorder->snapshot_size);
+	room = keep_room(keep);
+	recorder->roll_size =
+		MAX(MAX(room / PARTS_BY_SIZE, MIN(2 * recorder->snapshot_size, room / 2)),
+		    recorder->output->size + PART_CHANGES_MIN);
+	return 0;
 }
 
 static int no_room(const struct record_request *request)
@@ -192,12 +196,13 @@ static int roll(struct recorder *recorder)
 		struct output *next = keep_next_part(recorder->request->keep);
 		int ret = writer_roll(recorder->writer, next);
 
+		recorder->output = writer_output(recorder->writer);
 		if (ret)
 			return ret;
-		recorder->output = next;
 		recorder->part_ns = monotonic_ns();
 		recorder->roll_size = UNKNOWN;
 		recorder->capture.nr_saved = 0;
+		digest_clear(recorder->capture.digest);
 		ret = take_snapshot(recorder);
 		if (ret != -ECANCELED)
 			return ret;
@@ -227,21 +232,217 @@ static int renew_snapshot(struct recorder *recorder)
 	return ret;
 }
 
+/* An operation's last record may come long after its last change. */
+static int take_op_since(struct sink *sink, const struct op *op)
+{
+	const struct recorder *recorder = container_of(sink, struct recorder, capture.sink);
+
+	if (op->time_ns + (op->ended ? op->duration_ns : 0) < recorder->since_ns)
+		return 0;
+	return writer_sink(sink->arg)->op(sink, op);
+}
+
+/*
+ * Moves the start in @info to the end of the history so far, if the folder has one of this load
+ * that can be read. Returns whether it has.
+ */
+static bool find_past(struct keep *keep, struct store_info *info, enum store_state *state)
+{
+	struct store *past = keep_load(keep) ? store_open_own(keep_load(keep)) : NULL;
+	const struct store_info *old = past ? store_info(past) : NULL;
+	bool found = old && old->instance == info->instance && old->end_seq <= info->end_seq &&
+		     store_some_regions(past, WINDOW_NONE);
+
+	if (found) {
+		info->start_seq = old->end_seq;
+		info->start_ns = old->end_ns;
+		*state = old->state;
+	} else {
+		keep_end_load(keep);
+	}
+	store_close(past);
+	return found;
+}
+
+static int reopen_op(const struct op *op, void *sink)
+{
+	return op->ended ? 0 : ((struct sink *)sink)->op(sink, op);
+}
+
+/* The past is opened anew, since a full disk may have taken some of it for the new part. */
+static int resume(struct recorder *recorder)
+{
+	struct store *past = store_open_own(keep_load(recorder->request->keep));
+	struct store_filter recent = STORE_FILTER_ALL;
+	uint64_t end_ns;
+	int err;
+
+	if (!past)
+		return -EIO;
+	end_ns = store_info(past)->end_ns;
+	recent.time.first = end_ns - MIN(end_ns, OPEN_OPS_NS);
+	err = capture_resume(&recorder->capture, past);
+	if (!err)
+		err = store_ops(past, &recent, reopen_op, writer_sink(recorder->writer));
+	store_close(past);
+	return err;
+}
+
+/* Opens the file or the next part. @now has the module's latest position and time as its end. */
+static int start(struct recorder *recorder, struct source *source, struct store_info now)
+{
+	const struct record_request *request = recorder->request;
+	enum store_state past_state = STORE_CUT_SHORT;
+	struct keep *keep = request->keep;
+	struct store_info info = now;
+	bool has_past;
+
+	now.start_ns = source->load_time_ns;
+	if (keep && keep_scan(keep, &now))
+		return -EIO;
+	info.holds |= STORE_UNLISTED;
+	info.start_seq = request->start_seq;
+	info.start_ns = request->start_ns;
+	has_past = keep && find_past(keep, &info, &past_state);
+	recorder->output = keep ? keep_next_part(keep) :
+				  output_create(request->path, request->force);
+	recorder->writer = writer_new(recorder->output, &info);
+	if (!recorder->writer)
+		return -EIO;
+
+	writer_limit(recorder->writer, request->max_size ?: request->keep_size);
+	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
+	recorder->capture.repairs = true;
+	recorder->capture.copy_ns = now.end_ns;
+	recorder->capture.digest = digest_new();
+	recorder->capture.stream.step = after_record;
+	recorder->roll_size = UNKNOWN;
+	recorder->part_ns = monotonic_ns();
+	recorder->nr_told = 0;
+	if (!has_past && info.start_seq && info.start_ns < source->info.start_ns) {
+		recorder->since_ns = info.start_ns;
+		recorder->capture.sink.op = take_op_since;
+	}
+
+	/* An old file is replaced only once the new one has a whole snapshot. */
+	if (!request->force && writer_publish(recorder->writer))
+		return -EIO;
+	if (past_state == STORE_COMPLETE)
+		keep_mark_sequel(keep, info.instance);
+	return has_past ? resume(recorder) : 0;
+}
+
+/* The module's history may take the room of a part, and then the snapshot goes into the next. */
+static int opening_snapshot(struct recorder *recorder)
+{
+	int ret = check_sight(recorder);
+
+	if (!ret)
+		ret = take_snapshot(recorder);
+	if (ret == -ECANCELED && recorder->request->keep && writer_totals(recorder->writer).ops)
+		ret = roll(recorder);
+	return ret;
+}
+
+/* Gives up the part at hand, and goes on from what is on the disk, as a new recorder would. */
+static int start_again(struct recorder *recorder)
+{
+	struct source *source = recorder->capture.stream.source;
+	struct store_info now = source->info;
+	int ret;
+
+	now.end_seq = recorder->capture.stream.seq;
+	now.end_ns = source->ops->now(source);
+	writer_abandon(recorder->writer);
+	recorder->writer = NULL;
+	capture_exit(&recorder->capture);
+	ret = start(recorder, source, now);
+	if (ret)
+		return -EIO;
+	ret = opening_snapshot(recorder);
+	return ret == -ECANCELED ? no_room(recorder->request) : ret;
+}
+
+/* A single file that was only renamed is still worth writing. */
+static int check_file(struct recorder *recorder)
+{
+	enum output_place place = output_place(recorder->output);
+
+	if (place == OUTPUT_IN_PLACE)
+		return 0;
+	hide_progress(recorder);
+	if (place == OUTPUT_LOST)
+		return msg_fail(-ENOENT,
+				"%s was removed or overwritten while it was being recorded",
+				recorder->output->path);
+	if (!recorder->moved)
+		msg_warn("%s was renamed, and the recording goes on under its new name",
+			 recorder->output->path);
+	recorder->moved = true;
+	return 0;
+}
+
+static bool part_is_in_place(const struct recorder *recorder)
+{
+	return output_place(recorder->output) == OUTPUT_IN_PLACE &&
+	       keep_is_in_place(recorder->request->keep);
+}
+
+/*
+ * Checks that what was written is still where the user will look for it, after a step whose result
+ * was @ret. A rolling recorder recovers if it is not, or if the part at hand has filled the disk.
+ */
+static int recover(struct recorder *recorder, int ret)
+{
+	const struct output *output = recorder->output;
+
+	if (!recorder->request->keep)
+		return ret ? ret : check_file(recorder);
+	if (ret == -ENODEV)
+		return ret;
+	if (!part_is_in_place(recorder)) {
+		hide_progress(recorder);
+		msg_warn(
+			"%s was removed or replaced: recording anew, with what the module still holds",
+			output->path);
+		return start_again(recorder);
+	}
+	/* If the part has no snapshot yet, all older ones were dropped for that in vain. */
+	if (ret && output->disk_full && recorder->roll_size != UNKNOWN) {
+		msg_note("going on in a new part");
+		return start_again(recorder);
+	}
+	return ret;
+}
+
+static int take_news(struct recorder *recorder)
+{
+	int ret = capture_drain(&recorder->capture, UNKNOWN);
+
+	recorder->copying = true;
+	if (!ret)
+		ret = snapshot_repair(&recorder->capture);
+	if (!ret)
+		ret = commit_if_due(recorder);
+	recorder->copying = false;
+	if (ret ? recorder->request->keep && (ret == PART_DONE || ret == -ECANCELED) :
+		  recorder->output->size >= recorder->roll_size ||
+			    monotonic_ns() >= snapshot_due(recorder))
+		ret = renew_snapshot(recorder);
+	return ret;
+}
+
 static int catch_up(struct follow *follow)
 {
 	struct recorder *recorder = container_of(follow, struct recorder, follow);
 	struct source *source = recorder->capture.stream.source;
 	struct keep *keep = recorder->request->keep;
 	uint64_t now = source->ops->now(source), wake, expiry;
-	int ret = capture_drain(&recorder->capture, UNKNOWN);
+	int ret = recover(recorder, 0);
 
-	recorder->copying = true;
-	ret = ret ?: snapshot_repair(&recorder->capture) ?: commit_if_due(recorder);
-	recorder->copying = false;
-	if (ret ? keep && (ret == PART_DONE || ret == -ECANCELED) :
-		  recorder->output->size >= recorder->roll_size ||
-			    monotonic_ns() >= snapshot_due(recorder))
-		ret = renew_snapshot(recorder);
+	recorder->capture.copy_ns = now;
+	if (!ret)
+		ret = recover(recorder, take_news(recorder));
 	if (ret)
 		return ret;
 	recorder->end_ns = now;
@@ -256,13 +457,8 @@ static int first_snapshot(struct recorder *recorder)
 {
 	const struct record_request *request = recorder->request;
 	char size[TEXT_NUMBER_MAX];
-	/* An old file is replaced only once the new one has a whole snapshot. */
-	int ret = request->force ? 0 : writer_publish(recorder->writer);
+	int ret = opening_snapshot(recorder);
 
-	ret = ret ?: check_sight(recorder) ?: take_snapshot(recorder);
-	/* The module's history may have taken the room. */
-	if (ret == -ECANCELED && request->keep && writer_totals(recorder->writer).ops)
-		ret = roll(recorder);
 	if (ret == -ECANCELED || (!ret && request->keep_size &&
 				  recorder->snapshot_size + KEEP_ROOM_MIN > request->keep_size))
 		return no_room(request);
@@ -294,6 +490,25 @@ static int follow(struct recorder *recorder)
 	return recorder->follow.end == FOLLOW_FAILED ? STATUS_TROUBLE : STATUS_OK;
 }
 
+/*
+ * Text that has changed unseen shows only in a copy. After a gap all of it is unknown, and needs a
+ * whole snapshot. Otherwise it is enough to copy what differs. A recording that does not wait
+ * has only just taken its snapshot.
+ */
+static int last_look(struct recorder *recorder)
+{
+	int ret = 0;
+
+	if (!recorder->capture.stale && !recorder->request->ends_now) {
+		recorder->copying = true;
+		ret = snapshot_differences(&recorder->capture, commit_if_due, recorder);
+		recorder->copying = false;
+	}
+	if (ret ? ret == -ECANCELED && recorder->request->keep : recorder->capture.stale)
+		ret = renew_snapshot(recorder);
+	return ret ? ret : commit(recorder);
+}
+
 /* Returns an enum status, and says in @state how the recording ended. */
 static int record(struct recorder *recorder, enum store_state *state)
 {
@@ -313,8 +528,7 @@ static int record(struct recorder *recorder, enum store_state *state)
 		*state = STORE_UNLOADED;
 		return status;
 	}
-	/* Without a last snapshot, the text since the last gap would stay unknown. */
-	ret = recorder->capture.stale ? renew_snapshot(recorder) : check_sight(recorder);
+	ret = recover(recorder, last_look(recorder));
 	if (ret && ret != -ECANCELED)
 		return STATUS_TROUBLE;
 	*state = ret ? STORE_SIZE_LIMIT : STORE_COMPLETE;
@@ -332,6 +546,8 @@ static int finish(struct recorder *recorder, enum store_state state)
 	totals = writer_totals(recorder->writer);
 	if (writer_close(recorder->writer, state))
 		return STATUS_TROUBLE;
+	if (recorder->moved)
+		return msg_fail(STATUS_TROUBLE, "the recording is no longer at %s", request->path);
 	if (state == STORE_SIZE_LIMIT)
 		msg_warn(
 			"%s has reached --max-size, and ends there: --keep would drop the oldest instead",
@@ -341,83 +557,12 @@ static int finish(struct recorder *recorder, enum store_state state)
 	return STATUS_OK;
 }
 
-/* An operation's last record may come long after its last change. */
-static int take_op_since(struct sink *sink, const struct op *op)
-{
-	const struct recorder *recorder = container_of(sink, struct recorder, capture.sink);
-
-	if (op->time_ns + (op->ended ? op->duration_ns : 0) < recorder->since_ns)
-		return 0;
-	return writer_sink(sink->arg)->op(sink, op);
-}
-
-/* The history so far, if the folder has one of this load that can be read. */
-static struct store *open_past(struct keep *keep, const struct store_info *now)
-{
-	struct store *past = keep && keep_load(keep) ? store_open_file(keep_load(keep)) : NULL;
-	const struct store_info *info = past ? store_info(past) : NULL;
-
-	if (info && info->instance == now->instance && info->end_seq <= now->end_seq &&
-	    store_some_regions(past, WINDOW_NONE))
-		return past;
-	if (keep)
-		keep_end_load(keep);
-	store_close(past);
-	return NULL;
-}
-
-static int reopen_op(const struct op *op, void *sink)
-{
-	return op->ended ? 0 : ((struct sink *)sink)->op(sink, op);
-}
-
-static int resume(struct recorder *recorder, struct store *past)
-{
-	struct store_filter recent = STORE_FILTER_ALL;
-	uint64_t end_ns = store_info(past)->end_ns;
-
-	recent.time.first = end_ns - MIN(end_ns, OPEN_OPS_NS);
-	return capture_resume(&recorder->capture, past) ?:
-		       store_ops(past, &recent, reopen_op, writer_sink(recorder->writer));
-}
-
-static int start(struct recorder *recorder, struct source *source)
-{
-	const struct record_request *request = recorder->request;
-	struct store *past = open_past(request->keep, &source->info);
-	struct store_info info = source->info;
-	int err = -EIO;
-
-	info.holds |= STORE_UNLISTED;
-	info.start_seq = past ? store_info(past)->end_seq : request->start_seq;
-	info.start_ns = past ? store_info(past)->end_ns : request->start_ns;
-	recorder->output = request->keep ? keep_next_part(request->keep) :
-					   output_create(request->path, request->force);
-	recorder->writer = writer_new(recorder->output, &info);
-	if (recorder->writer) {
-		writer_limit(recorder->writer, request->max_size ?: request->keep_size);
-		capture_init(&recorder->capture, source, recorder->writer,
-			     STORE_ALL | STORE_ATTACHMENTS);
-		recorder->capture.repairs = true;
-		recorder->capture.stream.step = after_record;
-		if (!past && info.start_seq && info.start_ns < source->info.start_ns) {
-			recorder->since_ns = info.start_ns;
-			recorder->capture.sink.op = take_op_since;
-		}
-		err = past ? resume(recorder, past) : 0;
-	}
-	store_close(past);
-	return err;
-}
-
 int recorder_run(const struct record_request *request, struct source *source, int *cmd_status)
 {
 	bool to_stdout = !strcmp(request->path, "-");
 	struct recorder recorder = {
 		.request = request,
 		.progress = !request->quiet && isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0,
-		.roll_size = UNKNOWN,
-		.part_ns = monotonic_ns(),
 		.follow = {
 			.capture = &recorder.capture,
 			.cmd = request->cmd,
@@ -433,7 +578,8 @@ int recorder_run(const struct record_request *request, struct source *source, in
 	coverage_warn(&source->info, NULL);
 	if (to_stdout)
 		follow_watch_stdout(STATUS_TROUBLE);
-	status = start(&recorder, source) ? STATUS_TROUBLE : record(&recorder, &state);
+	status = start(&recorder, source, source->info) ? STATUS_TROUBLE :
+							  record(&recorder, &state);
 	if (recorder.writer) {
 		status = status_worse(status, finish(&recorder, state));
 		capture_exit(&recorder.capture);

@@ -131,6 +131,9 @@ static int record(struct record_options *options, struct args *args, struct sour
 			return status;
 		msg_note("waiting until ktext is loaded again");
 		source = source_await_kernel(instance, follow_wait);
+		if (!source && !keep_is_in_place(options->request.keep))
+			return msg_fail(STATUS_TROUBLE, "%s was removed or replaced",
+					options->request.path);
 		if (!source)
 			return follow_was_stopped() ? STATUS_OK : STATUS_TROUBLE;
 		options->has_since = true;
@@ -177,7 +180,7 @@ const struct command record_command = {
 		    "ktextctl record --since start --until end -o incident.ktext\n"
 		    "ktextctl record --since start --keep 256M -o /var/log/ktext/now\n"
 		    "ktextctl record -i /var/log/ktext/now --since -10m -o last.ktext\n"
-		    "ktextctl record -o - | ssh archive 'cat >host.ktext'\n",
+		    "ktextctl record -o - | ssh archive 'umask 077; cat >host.ktext'\n",
 	.takes = TAKES_CMD | TAKES_INPUT,
 	.run = run,
 };

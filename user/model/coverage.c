@@ -117,6 +117,8 @@ struct coverage coverage_of(const struct store_info *info, const struct shortfal
 		.outside = (time.first && is_outside(info, time.first)) ||
 			   (time.last != UNKNOWN && is_outside(info, time.last)),
 		.cut_short = early_end(info->state) && time.last >= info->end_ns + PRINTED_NS,
+		.starts_late = (info->holds & STORE_EARLIER) && !time.first &&
+			       question.seq.first <= info->start_seq,
 		.unlisted = (info->holds & STORE_UNLISTED) &&
 			    (question.asks & (ASKS_MAPPINGS | ASKS_OWNERS)),
 		.blind = info->blind && time.last >= info->sighted_ns,
@@ -127,8 +129,8 @@ struct coverage coverage_of(const struct store_info *info, const struct shortfal
 	for (size_t i = 0; question.asks == ASKS_ALL && i < info->nr_hooks; i++)
 		coverage.missing_hooks += !info->hooks[i].active;
 	coverage.incomplete = coverage.nr_gaps || coverage.outside || coverage.cut_short ||
-			      coverage.blind || coverage.unlisted || coverage.untracked ||
-			      coverage.lost_images;
+			      coverage.starts_late || coverage.blind || coverage.unlisted ||
+			      coverage.untracked || coverage.lost_images;
 	return coverage;
 }
 
@@ -164,6 +166,13 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 		*array_push(*lines,
 			    nr) = xasprintf("incomplete: the recording was cut short at %s by %s",
 					    text_time(end, info->end_ns), early_end(info->state));
+	if (coverage.starts_late)
+		*array_push(*lines, nr) = xasprintf(
+			"incomplete: what was recorded before %s is %s",
+			text_time(start, info->start_ns),
+			info->holds & STORE_EARLIER_PART ?
+				"in a part that is empty, damaged, compressed or a link" :
+				"of an earlier load of ktext: name each load's folder in turn");
 	if (coverage.unlisted)
 		*array_push(*lines, nr) = xstrdup(
 			"incomplete: the recording lacks the list of the code that was there at its start");

@@ -35,6 +35,10 @@ enum store_state {
 #define STORE_UNSURE_ATTACHMENTS 0x10
 /* The regions and attachments that are older than the history were never listed in it. */
 #define STORE_UNLISTED 0x20
+/* Its folder has earlier history that this one leaves out: of another load, or unreadable. */
+#define STORE_EARLIER_LOAD 0x40
+#define STORE_EARLIER_PART 0x80
+#define STORE_EARLIER (STORE_EARLIER_LOAD | STORE_EARLIER_PART)
 #define NO_ATTACHMENTS \
 	"this history is from a ktext that did not record attachments: upgrade both parts"
 
@@ -120,6 +124,7 @@ struct coverage {
 	size_t nr_damaged; /* of the gaps, those that are damage to a recording */
 	bool outside; /* the question names a time that the history does not reach */
 	bool cut_short; /* the history ended early, and the question goes on beyond that */
+	bool starts_late; /* the question goes back to the start, and the folder has more before it */
 	bool blind; /* ftrace had shut itself down, and the module's hooks with it */
 	bool unlisted; /* the history does not say what was there before it */
 	bool untracked; /* there was code that had no region */

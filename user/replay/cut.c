@@ -163,12 +163,20 @@ static int plan_op(const struct op *op, void *arg)
 	return 0;
 }
 
+static bool ends_early(const struct cut *cut)
+{
+	return cut->seq.last < cut->replay->end || cut->time.last < store_info(cut->store)->end_ns;
+}
+
 static int plan_image(const struct store_image *found, void *arg)
 {
 	bool birth = found->image.source == IMAGE_BIRTH;
 	uint64_t seq = found->image.seq - birth;
 	struct cut *cut = arg;
 
+	/* The last position may outlast the cut, and a later snapshot may show a later stray write. */
+	if (found->ns != UNKNOWN && found->ns > cut->time.last && ends_early(cut))
+		return 0;
 	if (span_has(cut->seq, seq) &&
 	    (seq < cut->seq.last || found->image.source == IMAGE_SNAPSHOT)) {
 		add_step(cut, seq, birth ? STEP_BIRTH_IMAGE : STEP_IMAGE, cut->nr_images);
@@ -246,7 +254,6 @@ static void plan_runs(struct cut *cut)
 	struct replay *replay = cut->replay;
 	size_t nr;
 	const struct gap *gaps = replay_gaps(replay, cut->seq.first, cut->seq.last, &nr);
-	bool ends_early = cut->seq.last < replay->end;
 
 	for (size_t i = 0; i <= nr; i++) {
 		uint64_t seq = i ? MIN(gap_end(&gaps[i - 1]), cut->seq.last) : cut->seq.first;
@@ -255,7 +262,7 @@ static void plan_runs(struct cut *cut)
 		    (replay->first_missed >= cut->seq.first && replay_is_listed(replay, seq)))
 			add_step(cut, seq, STEP_LISTING, 0);
 		if ((!i && seq > store_info(cut->store)->start_seq) ||
-		    (i == nr && ends_early && (i || seq == store_info(cut->store)->start_seq)))
+		    (i == nr && ends_early(cut) && (i || seq == store_info(cut->store)->start_seq)))
 			add_step(cut, seq, STEP_REPLAYED_TEXT, 0);
 	}
 }
@@ -266,13 +273,15 @@ static int put_known(struct cut *cut, uint64_t seq, struct span addr)
 	int err;
 
 	excerpt_init(&text, addr.first, addr.last - addr.first + 1, false);
+	text.ns = MAX(cut->time.first, 1);
 	err = replay_text(cut->replay, seq, &text);
 	for (size_t at = 0, size; !err && at < text.size; at += size + 1) {
 		size = text_known(&text, at, text.size);
 		if (size >= IMAGE_MIN)
-			err = cut->sink->image(cut->sink, &(struct image){ IMAGE_SNAPSHOT, seq, 0,
-									   text.addr + at, size,
-									   text.bytes + at });
+			err = writer_image(cut->writer,
+					   &(struct image){ IMAGE_SNAPSHOT, seq, 0, text.addr + at,
+							    size, text.bytes + at },
+					   cut->time.first);
 	}
 	excerpt_free(&text);
 	return err;
@@ -336,7 +345,8 @@ static int put_image(struct cut *cut, const struct store_image *found)
 			  0;
 
 	image.bytes = bytes;
-	err = err ?: cut->sink->image(cut->sink, &image);
+	if (!err)
+		err = writer_image(cut->writer, &image, found->ns);
 	free(bytes);
 	return err;
 }
@@ -511,6 +521,8 @@ static struct store_info cut_info(const struct cut *cut, const struct attachment
 		if (may_cross_end(cut, attachments->items[i]))
 			info.holds |= STORE_UNSURE_ATTACHMENTS;
 	info.holds |= STORE_UNLISTED;
+	if (cut->time.first > info.start_ns)
+		info.holds &= ~STORE_EARLIER;
 	info.blind &= info.sighted_ns <= cut->time.last;
 	if (cut->time.last < info.end_ns || info.state == STORE_RECORDING ||
 	    info.state == STORE_LIVE)

@@ -32,6 +32,11 @@ struct excerpt {
 	uint64_t *writer;
 	/* A hint that the bytes are about to be written, which is then the nearest sight of them. */
 	bool soon_written;
+	/*
+	 * A position lasts until the next record, and its snapshots differ if a write went unseen
+	 * meanwhile. The last one counts, unless this is set: then the last by this time, or the first.
+	 */
+	uint64_t ns;
 };
 
 /* All bytes start out absent. A range that would wrap round is cut short. */
@@ -106,6 +111,13 @@ struct moment {
 	uint64_t blur_ns; /* as in its WHEN */
 	bool is_end; /* it was asked for as the end, and so as the latest state of things */
 };
+
+/*
+ * replay_text() for an answer about one moment. A byte is unknown if the copies before and after
+ * that moment show that an unseen write has changed it. Says so, and also if there is no copy from
+ * before it.
+ */
+int moment_text(struct replay *replay, const struct moment *moment, struct excerpt *text);
 
 #define NO_SUCH_OP \
 	"this history has no operation %" PRIu64 " ('ktextctl query' lists those that it has)"

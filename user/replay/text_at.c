@@ -6,11 +6,16 @@
  * are after it. So a byte has the value that is met first on a walk away from the position,
  * unless a birth, a death or a gap is met before that. The walk goes into the past first,
  * and then into the future for the bytes that are still unknown.
+ *
+ * Both ways give the same value, unless a write that no mechanism made lies in between.
  */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/message.h"
 #include "base/span.h"
+#include "base/text.h"
 #include "replay/timeline.h"
 
 /* What a walk still looks for, for each byte. */
@@ -33,6 +38,9 @@ struct walk {
 	size_t next; /* the event to meet next; going backwards, one more */
 	uint8_t *wants;
 	size_t nr_wanting;
+
+	bool only_ahead; /* the past is left out */
+	uint64_t ahead_ns; /* the latest snapshot that gave a value from the future, or 0 */
 };
 
 void excerpt_init(struct excerpt *text, uint64_t addr, size_t size, bool writers)
@@ -88,6 +96,8 @@ static int meet_image(struct walk *walk, const struct event *event, size_t from,
 	if (from == to)
 		return 0;
 
+	if (!walk->backwards && event->ns != UNKNOWN)
+		walk->ahead_ns = MAX(walk->ahead_ns, event->ns);
 	bytes = xmalloc(to - from);
 	err = store_image_read(walk->replay->store, event->handle, walk->addr.first + from,
 			       to - from, bytes);
@@ -170,6 +180,22 @@ static int meet_records(struct walk *walk, uint64_t from, uint64_t to)
 	return ret < 0 ? ret : 0;
 }
 
+/* The number of events that are in the past. */
+static size_t events_before(const struct walk *walk)
+{
+	const struct event *events = walk->timeline.events;
+	size_t nr = bisect(i, walk->timeline.nr, event_precedes(&events[i], walk->seq));
+
+	for (; walk->text->ns && nr; nr--) {
+		const struct event *last = &events[nr - 1];
+
+		if (last->seq != walk->seq || last->type != EVENT_IMAGE ||
+		    last->source == IMAGE_BIRTH || last->ns <= walk->text->ns)
+			break;
+	}
+	return nr;
+}
+
 /* Changes are read only as far as the next event, which may well end the walk. */
 static int walk_away(struct walk *walk, bool backwards, uint64_t limit)
 {
@@ -177,8 +203,7 @@ static int walk_away(struct walk *walk, bool backwards, uint64_t limit)
 	int err = 0;
 
 	walk->backwards = backwards;
-	walk->next = bisect(i, walk->timeline.nr,
-			    event_precedes(&walk->timeline.events[i], walk->seq));
+	walk->next = events_before(walk);
 	while (!err && walk->nr_wanting) {
 		const struct event *event = next_event(walk);
 		uint64_t stop;
@@ -241,22 +266,19 @@ static int walk_both_ways(struct walk *walk)
 		err = walk_away(walk, false, MIN(walk->seq + SOON, walk->replay->end));
 	}
 	want_unknown(walk, WANT_VALUE | (text->writer ? WANT_WRITER : 0));
-	err = err ?: walk_away(walk, true, 0);
+	if (!err && !walk->only_ahead)
+		err = walk_away(walk, true, 0);
 	if (err)
 		return err;
 	want_unknown(walk, WANT_VALUE);
 	return walk_away(walk, false, walk->replay->end);
 }
 
-int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
+static int fill_text(struct walk *walk)
 {
-	struct walk walk = {
-		.replay = replay,
-		.text = text,
-		.addr = { text->addr, text->addr + text->size - 1 },
-		.seq = seq,
-	};
-	const struct question here = { SPAN_ALL, { seq, seq }, walk.addr, ASKS_MAPPINGS };
+	struct replay *replay = walk->replay;
+	struct excerpt *text = walk->text;
+	struct question here = { SPAN_ALL, { walk->seq, walk->seq }, .asks = ASKS_MAPPINGS };
 	int err;
 
 	if (!text->size)
@@ -266,18 +288,70 @@ int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
 	if (text->writer)
 		memset(text->writer, 0, text->size * sizeof(*text->writer));
 
-	walk.wants = xmalloc(text->size);
-	err = walk_both_ways(&walk);
-	free(walk.timeline.events);
-	free(walk.wants);
+	here.addr = walk->addr = (struct span){ text->addr, text->addr + text->size - 1 };
+	walk->wants = xmalloc(text->size);
+	err = walk_both_ways(walk);
+	free(walk->timeline.events);
+	free(walk->wants);
 
 	/* A gap may hide a region just as it hides bytes. */
-	if (!replay_owner_certain(replay, NULL, seq) ||
+	if (!replay_owner_certain(replay, NULL, walk->seq) ||
 	    store_coverage(replay->store, here).untracked)
 		for (size_t i = 0; i < text->size; i++)
 			if (text->state[i] == BYTE_ABSENT)
 				text->state[i] = BYTE_UNKNOWN;
 	return err;
+}
+
+int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text)
+{
+	return fill_text(&(struct walk){ .replay = replay, .text = text, .seq = seq });
+}
+
+/* Makes the bytes of @text unknown that the next sight of them contradicts. */
+static int drop_contradicted(struct replay *replay, uint64_t seq, struct excerpt *text)
+{
+	struct span changed = SPAN_EMPTY;
+	struct excerpt later;
+	int err;
+
+	excerpt_init(&later, text->addr, text->size, false);
+	later.ns = text->ns;
+	err = fill_text(&(struct walk){ replay, &later, .seq = seq, .only_ahead = true });
+	for (size_t i = 0; !err && i < text->size; i++) {
+		if (text->state[i] != BYTE_KNOWN || later.state[i] != BYTE_KNOWN ||
+		    text->bytes[i] == later.bytes[i])
+			continue;
+		text->state[i] = BYTE_UNKNOWN;
+		text->bytes[i] = 0;
+		span_add(&changed, text->addr + i, text->addr + i);
+	}
+	excerpt_free(&later);
+	if (changed.first <= changed.last)
+		msg_warn("a write that no mechanism made changed the code at 0x%" PRIx64
+			 ", and it is not known whether that was before this moment or after",
+			 changed.first);
+	return err;
+}
+
+int moment_text(struct replay *replay, const struct moment *moment, struct excerpt *text)
+{
+	const struct store_info *info = store_info(replay->store);
+	struct walk walk = { .replay = replay, .text = text, .seq = moment->seq };
+	char time[TEXT_NUMBER_MAX];
+	int err;
+
+	if (moment->is_end || (moment->seq == replay->end && moment->ns >= info->end_ns))
+		return replay_text(replay, moment->seq, text);
+	text->ns = MAX(moment->ns, 1);
+	err = fill_text(&walk);
+	if (err)
+		return err;
+	if (walk.ahead_ns > moment->ns)
+		msg_note(
+			"this code is worked out backwards from a copy made at %s, so it would show any write that no mechanism had made by then",
+			text_time(time, walk.ahead_ns));
+	return moment->ns > info->start_ns ? drop_contradicted(replay, moment->seq, text) : 0;
 }
 
 int replay_fetch_text(struct replay *replay, uint64_t seq, struct excerpt *text)

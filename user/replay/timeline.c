@@ -62,6 +62,7 @@ static int add_image(const struct store_image *found, void *arg)
 
 	event = add(c, EVENT_IMAGE, image->seq, addr);
 	event->source = image->source;
+	event->ns = found->ns;
 	event->handle = found->handle;
 	return 0;
 }

@@ -21,6 +21,7 @@ struct event {
 	enum event_type type;
 	struct span addr; /* cut down to the addresses asked for */
 	enum image_source source; /* of an image; VACANT has that of its neighbour */
+	uint64_t ns; /* when a snapshot was taken, or UNKNOWN */
 	size_t handle; /* of an image */
 	size_t order; /* keeps equal events in the order in which they were found */
 };

@@ -101,6 +101,7 @@ int scan_chunk(struct scan *scan, uint64_t limit, uint64_t instance, struct curs
 		if (!type || !is_whole(scan, data, size, sum, type == CHUNK_HEAD ? 0 : instance))
 			continue;
 		*body = CURSOR(data + sizeof(header) + 1, size - sizeof(header) - 1);
+		scan->found_at = scan->at;
 		scan->at += size + sizeof(sum);
 		return type;
 	}

@@ -17,6 +17,7 @@ enum chunk_type {
 	CHUNK_HEAD = 'h',
 	CHUNK_BLOCK = 'b', /* the block's zstd frame follows it */
 	CHUNK_COMMIT = 'c',
+	CHUNK_SEQUEL = 's', /* another part goes on from this one */
 };
 
 /*
@@ -37,6 +38,7 @@ struct scan {
 	uint64_t at; /* where the next chunk is looked for */
 	int error; /* errno of a read that failed, which ends the scan */
 
+	uint64_t found_at; /* where the last chunk began */
 	struct bytes window;
 	uint64_t window_at;
 	uint64_t wasted; /* the bytes that were summed and found to be damaged */

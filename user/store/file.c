@@ -2,6 +2,7 @@
 /* Opens and reads a recording, which may come from anyone and may be growing meanwhile. */
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -12,6 +13,7 @@
 #include "base/message.h"
 #include "store/file.h"
 #include "store/folder.h"
+#include "store/foreign.h"
 #include "store/format1.h"
 #include "store/index.h"
 #include "store/output.h"
@@ -24,6 +26,11 @@ struct file {
 	char *path;
 	int *fds; /* the newest first */
 	size_t nr_fds;
+	bool is_folder, is_piped;
+	/* Of a folder: STORE_EARLIER_*, and whether it shows that something newer is missing. */
+	unsigned int earlier;
+	bool lacks_end;
+	char *next_part; /* the name that the part after the newest would have */
 	struct arrays info;
 	ZSTD_DCtx *decompressor;
 	struct bytes frame;
@@ -59,6 +66,7 @@ void file_close(struct file *file)
 	ZSTD_freeDCtx(file->decompressor);
 	bytes_free(&file->frame);
 	arrays_free(&file->info);
+	free(file->next_part);
 	free(file->path);
 	free(file);
 }
@@ -90,28 +98,45 @@ static int copy_stream(int from, int to, const char *path)
 	return size ? msg_fail(-EIO, "cannot read %s: %m", path) : 0;
 }
 
+static void note_what_lacks(struct file *file, const struct folder_history *history)
+{
+	const struct folder *parts = &history->parts;
+	const struct folder_entry *newest = &parts->entries[parts->nr - 1];
+	char *load = xstrdup(newest->path);
+
+	if (history->has_earlier_load)
+		file->earlier |= STORE_EARLIER_LOAD;
+	if (parts->taken.first < parts->entries->number)
+		file->earlier |= STORE_EARLIER_PART;
+	file->lacks_end = history->lacks_later_load || parts->taken.last > newest->number;
+	file->next_part = folder_path(dirname(load), FOLDER_PART, newest->number + 1);
+	free(load);
+}
+
 /* The recorder drops the oldest parts meanwhile, so those that are left are found from the newest. */
 static int open_parts(struct file *file)
 {
-	struct folder_entry *parts;
+	struct folder_history history;
 	struct rlimit limit;
-	size_t nr;
-	int err = folder_latest(file->path, &parts, &nr);
+	int err = folder_latest(file->path, &history);
 
 	if (!getrlimit(RLIMIT_NOFILE, &limit))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	close(file->fds[--file->nr_fds]);
-	for (size_t i = nr; !err && i--;) {
-		int fd = open(parts[i].path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (!err)
+		note_what_lacks(file, &history);
+	for (size_t i = history.parts.nr; !err && i--;) {
+		const char *path = history.parts.entries[i].path;
+		int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 		if (fd < 0 && errno == ENOENT && file->nr_fds)
 			break;
 		if (fd < 0)
-			err = msg_fail(-errno, "cannot open %s: %m", parts[i].path);
+			err = msg_fail(-errno, "cannot open %s: %m", path);
 		else
 			*array_push(file->fds, file->nr_fds) = fd;
 	}
-	folder_free(parts, nr);
+	folder_free(&history.parts);
 	return err;
 }
 
@@ -127,15 +152,19 @@ static int open_files(struct file *file, int fd, const char *path, bool *recordi
 		*array_push(file->fds, file->nr_fds) = fd;
 	if (fd < 0 || fstat(fd, &st))
 		return msg_fail(-EIO, "cannot open %s: %m", file->path);
-	if (S_ISDIR(st.st_mode))
+	file->is_folder = S_ISDIR(st.st_mode);
+	file->is_piped = S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode);
+	if (file->is_folder)
 		err = open_parts(file);
-	else if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
+	else if (file->is_piped)
 		err = replace_by(file, copy_stream);
 	else if (!S_ISREG(st.st_mode))
 		err = msg_fail(
 			-EINVAL,
 			"%s is not a regular file, a folder or a pipe, which a recording must be",
 			file->path);
+	if (!err && !file->is_folder)
+		err = foreign_refuse(*file->fds, file->path);
 	if (err)
 		return err;
 	/* Ask before the state is read, or a recorder that ends in between would seem killed. */
@@ -148,13 +177,17 @@ static int open_files(struct file *file, int fd, const char *path, bool *recordi
 /* Of a file that ends within its first chunk, nothing is known but that it was cut short. */
 static int take_headless(struct file *file, struct store_info *info, off_t size)
 {
+	if (file->is_folder && !index_recognizes(*file->fds, size))
+		return msg_fail(-EINVAL, "the parts in %s are empty or damaged: copy them again",
+				file->path);
 	if (!size)
 		return msg_fail(-EINVAL, "%s is empty, not a ktext recording", file->path);
 	if (!index_recognizes(*file->fds, size))
-		return msg_fail(
-			-EINVAL,
-			"%s is not a ktext recording ('ktextctl record' makes one), nor a crash dump in a file that is not compressed as a whole",
-			file->path);
+		return msg_fail(-EINVAL,
+				"%s is not a ktext recording ('ktextctl record' makes one), %s",
+				file->path,
+				file->is_piped ? "and a crash dump must be in a file" :
+						 "nor a crash dump");
 	*info = (struct store_info){
 		.release = "",
 		.version = "",
@@ -166,7 +199,26 @@ static int take_headless(struct file *file, struct store_info *info, off_t size)
 	return 0;
 }
 
-static int read_files(struct file *file, struct store_info *info, struct directory *directory)
+/* @recording says whether the newest file was locked before it was read. */
+static enum store_state final_state(const struct file *file, const struct index *index,
+				    bool recording)
+{
+	enum store_state state = index->info->state;
+	bool is_lone_part = !file->is_folder && !file->is_piped && !index->is_joined;
+
+	if (index->has_sequel && !is_lone_part) {
+		/* The recorder may have gone on to the next part since the folder was listed. */
+		if (file->is_folder && !file->lacks_end && file_is_recording(file->next_part))
+			return STORE_RECORDING;
+		return STORE_CUT_SHORT;
+	}
+	if (state == STORE_RECORDING)
+		return recording ? state : STORE_CUT_SHORT;
+	return file->lacks_end || state >= STORE_LIVE ? STORE_CUT_SHORT : state;
+}
+
+static int read_files(struct file *file, struct store_info *info, struct directory *directory,
+		      bool recording)
 {
 	struct index index = { file->path, info, directory, &file->info };
 	struct stat st = {};
@@ -175,14 +227,18 @@ static int read_files(struct file *file, struct store_info *info, struct directo
 	for (size_t i = file->nr_fds; !err && i--;) {
 		fstat(file->fds[i], &st);
 		err = index_add(&index, file->fds[i], st.st_size);
-		/* If a part follows the one that cannot be read, there is a gap between them. */
-		if (err == -ENODATA) {
-			info->state = STORE_CUT_SHORT;
-			err = 0;
-		}
+		if (err != -ENODATA)
+			continue;
+		/* Between two parts that can be read, one that cannot is a gap. */
+		if (!index.nr_parts && i)
+			file->earlier |= STORE_EARLIER_PART;
+		file->lacks_end |= !i;
+		err = 0;
 	}
 	if (!err && !index.nr_parts)
 		err = take_headless(file, info, st.st_size);
+	info->holds |= file->earlier;
+	info->state = final_state(file, &index, recording);
 	return index_finish(&index, err);
 }
 
@@ -193,12 +249,11 @@ struct file *file_open(int fd, const char *path, struct store_info *info,
 	bool recording = false;
 
 	file->path = xstrdup(strcmp(path, "-") != 0 ? path : "standard input");
-	if (open_files(file, fd, path, &recording) || read_files(file, info, directory)) {
+	if (open_files(file, fd, path, &recording) ||
+	    read_files(file, info, directory, recording)) {
 		file_close(file);
 		return NULL;
 	}
-	if ((info->state == STORE_RECORDING && !recording) || info->state >= STORE_LIVE)
-		info->state = STORE_CUT_SHORT;
 	file->decompressor = xcheck(ZSTD_createDCtx());
 	return file;
 }

@@ -6,8 +6,7 @@
 #ifndef KTEXT_STORE_FOLDER_H
 #define KTEXT_STORE_FOLDER_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/span.h"
 
 enum folder_level {
 	FOLDER_LOAD,
@@ -22,17 +21,29 @@ struct folder_entry {
 /* Free the result. */
 char *folder_path(const char *dir, enum folder_level level, uint64_t number);
 
-/*
- * What in @dir has the name and the type of a load or a part, the oldest first. Links do not count.
- * *@highest, unless that is NULL, is raised to the last number that anything there has taken.
- */
-int folder_list(const char *dir, enum folder_level level, struct folder_entry **entries, size_t *nr,
-		uint64_t *highest);
+/* The loads or the parts in one folder. */
+struct folder {
+	/* Those of the right name and type, the oldest first. Links do not count. */
+	struct folder_entry *entries;
+	size_t nr;
+	/* The numbers of anything whose name starts as theirs do, such as a compressed part. */
+	struct span taken;
+};
 
-/* The parts of the latest history in @dir, or in the load @dir. Warns if there are earlier ones. */
-int folder_latest(const char *dir, struct folder_entry **parts, size_t *nr);
+/* A @dir that does not exist is empty. */
+int folder_list(const char *dir, enum folder_level level, struct folder *folder);
 
 /* Call this after a failure too. */
-void folder_free(struct folder_entry *entries, size_t nr);
+void folder_free(struct folder *folder);
+
+/* The latest history in a folder. Free @parts with folder_free(). */
+struct folder_history {
+	struct folder parts;
+	bool has_earlier_load;
+	bool lacks_later_load; /* a later load has a folder, but no part in it */
+};
+
+/* @dir is the folder of a recorder or of a load. Names the load before the latest, if any. */
+int folder_latest(const char *dir, struct folder_history *history);
 
 #endif

@@ -15,12 +15,14 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "store/chunk.h"
 #include "store/format1.h"
 #include "store/output.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
 #define APPLICATION_ID 0x6b747874 /* "ktxt" */
 #define DB_PAGE_SIZE 16384
+#define DIRECTORY_TABLE "CREATE TABLE directory(id INTEGER PRIMARY KEY, data BLOB)"
 #define REDO_MAGIC "ktextlog"
 #define REDO_MAX (32U << 20)
 /* Its recorder may still be at work, and commits a few times a second. */
@@ -72,6 +74,40 @@ bool format1_recognizes(int fd)
 	       !memcmp(magic, SQLITE_MAGIC, sizeof(magic));
 }
 
+/*
+ * A redo record may have the header as it is, but never the whole of the first page, which is
+ * mostly zeroes. So this looks at both ends of that page. Our first table is the last thing in it.
+ */
+static bool is_first_page(const uint8_t *page)
+{
+	return *page == *SQLITE_MAGIC && !memcmp(page, SQLITE_MAGIC, sizeof(SQLITE_MAGIC)) &&
+	       !memcmp(page + DB_PAGE_SIZE - strlen(DIRECTORY_TABLE), DIRECTORY_TABLE,
+		       strlen(DIRECTORY_TABLE));
+}
+
+bool format1_starts_within(int fd, uint64_t from, uint64_t to)
+{
+	struct scan scan = { fd, to, from };
+	const uint8_t *page;
+
+	while ((page = scan_peek(&scan, DB_PAGE_SIZE)) && !is_first_page(page))
+		scan.at++;
+	bytes_free(&scan.window);
+	return page;
+}
+
+/* Whether another recording follows the pages, where only a redo record belongs. */
+static bool is_followed(const struct conversion *c)
+{
+	uint64_t end = MIN((uint64_t)be32toh(c->header.nr_pages) * DB_PAGE_SIZE, c->file_size);
+	struct scan scan = { c->fd, c->file_size, end };
+	struct cursor body;
+	bool found = scan_chunk(&scan, c->file_size, 0, &body);
+
+	bytes_free(&scan.window);
+	return found || format1_starts_within(c->fd, 1, c->file_size);
+}
+
 /* A record that is torn, is cut off as it is read, or is older than the file is the same as none. */
 static void load_redo(struct conversion *c)
 {
@@ -117,6 +153,8 @@ static int read_header(struct conversion *c)
 			return msg_fail(-EINVAL,
 					"%s is not a ktext recording ('ktextctl record' makes one)",
 					c->path);
+		if (is_followed(c))
+			return msg_fail(-EINVAL, JOINED_RECORDINGS, c->path);
 		load_redo(c);
 		if (be32toh(header->user_version) != 1 || !header->nr_pages ||
 		    be16toh(header->page_size) != DB_PAGE_SIZE || header->read_version != 1)
@@ -137,7 +175,7 @@ static int interrupt(void *arg)
 static bool has_our_schema(sqlite3 *db)
 {
 	static const char *const schema[] = {
-		"CREATE TABLE directory(id INTEGER PRIMARY KEY, data BLOB)",
+		DIRECTORY_TABLE,
 		"CREATE TABLE blocks(id INTEGER PRIMARY KEY, data BLOB)",
 	};
 	sqlite3_stmt *statement;

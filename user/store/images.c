@@ -34,6 +34,7 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 			.image.region = block->owner,
 			.image.addr = block->addr.first,
 			.image.size = block->addr.last - block->addr.first + 1,
+			.ns = block->time.first,
 			.lost = !block->size,
 			.handle = i,
 		};
@@ -43,6 +44,27 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 		ret = fn(&found[filter->backwards ? nr - 1 - i : i], arg);
 	free(found);
 	return ret;
+}
+
+static uint64_t stored_size(const struct block_list *list)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < list->nr; i++) {
+		const struct block *block = list->blocks[i];
+
+		if (block->pieces &&
+		    (block->kind == BLOCK_TABLE || block->detail == IMAGE_SNAPSHOT))
+			size += block->pieces->stored;
+	}
+	return size;
+}
+
+uint64_t store_snapshot_size(const struct store *store)
+{
+	const struct block_list *lists = store->directory.lists;
+
+	return stored_size(&lists[BLOCK_IMAGE]) + stored_size(&lists[BLOCK_TABLE]);
 }
 
 int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t size, void *bytes)

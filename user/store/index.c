@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "store/chunk.h"
+#include "store/format1.h"
 #include "store/index.h"
 #include "store/lives.h"
 
@@ -287,6 +288,7 @@ static int follow_on(struct index *index, const struct store_info *next)
 			index->path);
 	if (next->start_seq > info->end_seq)
 		add_gaps(index, (struct damage){ ALL_KINDS }, next->start_seq, next->start_ns);
+	index->is_joined |= !!index->last.number;
 	end_part(index);
 	info->holds |= next->holds & STORE_UNSURE_ATTACHMENTS;
 	return 0;
@@ -327,6 +329,7 @@ static int take_head(struct index *index, struct cursor in)
 		index->info->end_seq = info.start_seq;
 		index->info->end_ns = info.start_ns;
 		index->nr_parts++;
+		index->has_sequel = false;
 	}
 	arrays_free(&spare);
 	return err;
@@ -356,15 +359,26 @@ int index_add(struct index *index, int fd, uint64_t size)
 {
 	struct scan scan = { fd, size };
 	struct cursor body;
-	int type, err = find_head(&scan, &body) ? take_head(index, body) : -ENODATA;
+	int type = CHUNK_HEAD, err = find_head(&scan, &body) ? 0 : -ENODATA;
 
-	while (!err && (type = scan_chunk(&scan, size, index->info->instance, &body))) {
+	while (!err && type) {
+		uint64_t from;
+
 		if (type == CHUNK_HEAD)
 			err = take_head(index, body);
 		else if (type == CHUNK_BLOCK)
 			err = take_block(index, &scan, body);
 		else if (type == CHUNK_COMMIT)
 			err = take_commit(index, body);
+		else if (type == CHUNK_SEQUEL)
+			index->has_sequel = true;
+		if (err)
+			break;
+
+		from = scan.at;
+		type = scan_chunk(&scan, size, index->info->instance, &body);
+		if (format1_starts_within(fd, from, type ? scan.found_at : size))
+			err = msg_fail(-EINVAL, JOINED_RECORDINGS, index->path);
 	}
 	index->file_size += size;
 	bytes_free(&scan.window);

@@ -13,12 +13,14 @@ struct index {
 	struct arrays *arrays; /* keeps what @info points to */
 
 	size_t nr_parts;
+	bool is_joined; /* a head has come after a commit */
 	uint64_t file_size, unpacked_size;
 	struct bytes steps, gaps;
 	/* Which part gave the symbols or the layout of each object, as a tsearch() tree. */
 	void *tables;
 
 	/* Of the part at hand. */
+	bool has_sequel;
 	struct commit last;
 	struct pending *pending; /* the blocks since that commit */
 	size_t nr_pending;

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A file is dropped only if it has the name of a part, in the folder of a load, and is a recording. */
+/*
+ * A file is dropped only if it has the name of a part, in the folder of a load, and is a recording
+ * or is empty.
+ *
+ * The wall clock may be set at any time, and is often wrong early in a boot, so ages never come
+ * from it or from a file's dates. They come from the monotonic times in the parts themselves.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -14,10 +21,13 @@
 #include "store/file.h"
 #include "store/folder.h"
 #include "store/keep.h"
+#include "store/store.h"
 
 /* The folders take some room too, and the end of each part is rounded up to a block. */
 #define FOLDER_ROOM (64U << 10)
 #define PART_ROOM 4096
+/* No part is taken to be older than this, so that sums of ages cannot overflow. */
+#define AGE_MAX ((uint64_t)INT64_MAX / 2)
 
 struct part {
 	char *path;
@@ -34,38 +44,83 @@ struct keep {
 	struct part *parts; /* the oldest first */
 	size_t nr;
 	uint64_t size;
+	uint64_t snapshot_size; /* the latest that is known */
+	bool has_snapshot; /* the newest part has a whole one */
 	/* It has more than the limit, which may be a slip: nothing goes until a snapshot has fitted. */
 	bool on_trial;
+	bool told_of_disk;
 };
 
-static void add_part(struct keep *keep, const char *path, uint64_t size, int64_t ended_ns)
+static void add_part(struct keep *keep, const char *path, uint64_t size)
 {
 	*array_push(keep->parts, keep->nr) = (struct part){ xstrdup(path), size + PART_ROOM,
-							    ended_ns };
+							    INT64_MAX };
 	keep->size += size + PART_ROOM;
 }
 
-/* The wall clock is asked only here, so that setting it later drops nothing. */
+static void forget_parts(struct keep *keep)
+{
+	while (keep->nr)
+		free(keep->parts[--keep->nr].path);
+	keep->size = 0;
+	keep_end_load(keep);
+}
+
+/* A power cut may leave a part with nothing in it. */
+static bool is_ours(const char *path, struct stat *st)
+{
+	return !lstat(path, st) && S_ISREG(st->st_mode) &&
+	       (!st->st_size || file_is_recording(path));
+}
+
 static int find_parts(struct keep *keep, const char *load)
 {
-	int64_t now = (int64_t)monotonic_ns(), offset = wall_offset_ns();
-	struct folder_entry *parts;
-	size_t nr, before = keep->nr;
-	int err;
+	size_t before = keep->nr;
+	struct folder parts;
+	int err = folder_list(load, FOLDER_PART, &parts);
 
-	keep->last_part = 0;
-	err = folder_list(load, FOLDER_PART, &parts, &nr, &keep->last_part);
-	for (size_t i = 0; i < nr; i++) {
+	keep->last_part = parts.taken.last;
+	for (size_t i = 0; i < parts.nr; i++) {
 		struct stat st;
 
-		if (!lstat(parts[i].path, &st) && file_is_recording(parts[i].path))
-			add_part(keep, parts[i].path, st.st_size,
-				 MIN(now, (st.st_mtime + 1) * (int64_t)NSEC_PER_SEC - offset));
+		if (is_ours(parts.entries[i].path, &st))
+			add_part(keep, parts.entries[i].path, st.st_size);
 	}
-	folder_free(parts, nr);
+	folder_free(&parts);
 	free(keep->load);
 	keep->load = keep->nr > before ? xstrdup(load) : NULL;
 	return err;
+}
+
+/*
+ * The least time that has passed from the end of @part to the end of @next. It is exact within one
+ * boot. If the clock has begun anew in between, all of @next's boot so far has passed.
+ */
+static uint64_t time_between(const struct store_info *part, const struct store_info *next)
+{
+	if (part->instance == next->instance || part->end_ns <= next->start_ns)
+		return next->end_ns - MIN(part->end_ns, next->end_ns);
+	return next->end_ns;
+}
+
+/* Works back from @next, which ends now. A part that cannot be read is as old as the one after. */
+static void read_parts(struct keep *keep, struct store_info next)
+{
+	int64_t now = (int64_t)monotonic_ns();
+	uint64_t age = 0;
+
+	for (size_t i = keep->nr; i--;) {
+		struct part *part = &keep->parts[i];
+		struct store *store = part->size > PART_ROOM ? store_open_own(part->path) : NULL;
+
+		if (store && store_info(store)->instance) {
+			age = MIN(age + time_between(store_info(store), &next), AGE_MAX);
+			next = *store_info(store);
+			keep->snapshot_size = MAX(keep->snapshot_size, store_snapshot_size(store));
+		}
+		part->ended_ns = now - (int64_t)age;
+		store_close(store);
+	}
 }
 
 static int lock_folder(struct keep *keep)
@@ -89,18 +144,53 @@ static int lock_folder(struct keep *keep)
 struct keep *keep_open(const char *dir, uint64_t max_size, uint64_t max_age_ns)
 {
 	struct keep *keep = xmemdup(&(struct keep){ dir, -1, max_size, max_age_ns }, sizeof(*keep));
-	struct folder_entry *loads = NULL;
-	size_t nr = 0;
-	int err = lock_folder(keep) ?: folder_list(dir, FOLDER_LOAD, &loads, &nr, &keep->last_load);
 
-	for (size_t i = 0; !err && i < nr; i++)
-		err = find_parts(keep, loads[i].path);
-	folder_free(loads, nr);
-	keep->on_trial = keep->size > max_size;
-	if (!err)
+	if (!lock_folder(keep))
 		return keep;
 	keep_close(keep);
 	return NULL;
+}
+
+bool keep_is_in_place(const struct keep *keep)
+{
+	struct stat ours, there;
+
+	return !fstat(keep->lock, &ours) && !stat(keep->dir, &there) &&
+	       ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
+}
+
+/* The folders above it may have gone too. If one cannot be made, lock_folder() says so. */
+static int remake_folder(struct keep *keep)
+{
+	char *path = xstrdup(keep->dir);
+
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+	free(path);
+	close(keep->lock);
+	keep->lock = -1;
+	return lock_folder(keep);
+}
+
+int keep_scan(struct keep *keep, const struct store_info *now)
+{
+	struct folder loads;
+	int err = keep_is_in_place(keep) ? 0 : remake_folder(keep);
+
+	if (err)
+		return err;
+	forget_parts(keep);
+	err = folder_list(keep->dir, FOLDER_LOAD, &loads);
+	keep->last_load = loads.taken.last;
+	for (size_t i = 0; !err && i < loads.nr; i++)
+		err = find_parts(keep, loads.entries[i].path);
+	folder_free(&loads);
+	read_parts(keep, *now);
+	keep->on_trial = keep->size > keep->max_size;
+	return err;
 }
 
 void keep_close(struct keep *keep)
@@ -109,10 +199,8 @@ void keep_close(struct keep *keep)
 		return;
 	if (keep->lock >= 0)
 		close(keep->lock);
-	while (keep->nr)
-		free(keep->parts[--keep->nr].path);
+	forget_parts(keep);
 	free(keep->parts);
-	free(keep->load);
 	free(keep);
 }
 
@@ -130,10 +218,11 @@ void keep_end_load(struct keep *keep)
 static void drop_oldest(struct keep *keep)
 {
 	struct part oldest = *keep->parts;
+	struct stat st;
 
 	array_keep(keep->parts, keep->nr, i, i);
 	keep->size -= oldest.size;
-	if (file_is_recording(oldest.path) && unlink(oldest.path))
+	if (is_ours(oldest.path, &st) && unlink(oldest.path))
 		msg_warn("cannot remove %s: %m", oldest.path);
 	/* This fails for as long as anything else is in there. */
 	rmdir(dirname(oldest.path));
@@ -152,6 +241,59 @@ static void make_room(void *arg, size_t size)
 		drop_oldest(keep);
 }
 
+/*
+ * A file that a reader has open keeps its blocks when it is removed. So it is emptied as well,
+ * unless it has another name.
+ */
+static void drop_for_disk(struct keep *keep)
+{
+	int fd = open(keep->parts->path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat st;
+
+	if (!keep->told_of_disk)
+		msg_warn("the disk of %s is full, so its oldest history is dropped early",
+			 keep->dir);
+	keep->told_of_disk = true;
+	drop_oldest(keep);
+	if (fd < 0)
+		return;
+	if (!fstat(fd, &st) && !st.st_nlink && ftruncate(fd, 0))
+		msg_warn("cannot empty a part of %s: %m", keep->dir);
+	close(fd);
+}
+
+/* The only whole snapshot is not given up for one that would leave no room for changes. */
+static bool free_disk(void *arg)
+{
+	struct keep *keep = arg;
+
+	if (keep->nr < 2 ||
+	    (!keep->has_snapshot && keep->size < keep->snapshot_size + PART_CHANGES_MIN))
+		return false;
+	drop_for_disk(keep);
+	return true;
+}
+
+/* A disk may be out of inodes too. The probe takes all that creating a part does. */
+static int make_load_folder(struct keep *keep)
+{
+	char *probe = xasprintf("%s/.ktextctl-probe", keep->load);
+	int error;
+
+	do {
+		error = 0;
+		if ((mkdir(keep->load, 0700) && errno != EEXIST) ||
+		    (mkdir(probe, 0700) && errno != EEXIST))
+			error = errno;
+	} while (is_disk_full(error) && free_disk(keep));
+	rmdir(probe);
+	free(probe);
+	fsync(keep->lock);
+	return error ? msg_fail(-error, "cannot create a part in %s: %s", keep->load,
+				strerror(error)) :
+		       0;
+}
+
 struct output *keep_next_part(struct keep *keep)
 {
 	struct output *output;
@@ -161,21 +303,59 @@ struct output *keep_next_part(struct keep *keep)
 		keep->load = folder_path(keep->dir, FOLDER_LOAD, ++keep->last_load);
 		keep->last_part = 0;
 	}
-	if (mkdir(keep->load, 0700) && errno != EEXIST)
-		return msg_fail(NULL, "cannot create %s: %m", keep->load);
-	fsync(keep->lock);
 	if (keep->nr && keep->parts[keep->nr - 1].ended_ns == INT64_MAX)
 		keep->parts[keep->nr - 1].ended_ns = (int64_t)monotonic_ns();
-
 	path = folder_path(keep->load, FOLDER_PART, ++keep->last_part);
-	add_part(keep, path, 0, INT64_MAX);
+	add_part(keep, path, 0);
 	free(path);
+	keep->has_snapshot = false;
+	if (make_load_folder(keep))
+		return NULL;
+
 	output = output_create(keep->parts[keep->nr - 1].path, false);
 	if (output) {
 		output->make_room = make_room;
+		output->free_disk = free_disk;
 		output->arg = keep;
 	}
 	return output;
+}
+
+/* A failure costs only the mark, so the recording goes on. */
+void keep_mark_sequel(struct keep *keep, uint64_t instance)
+{
+	const char *path = keep->nr > 1 ? keep->parts[keep->nr - 2].path : NULL;
+	struct output *output;
+	int fd;
+
+	if (!path)
+		return;
+	fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0) {
+		msg_warn("cannot note in %s that it is continued: %m", path);
+		return;
+	}
+	output = output_new(fd, path);
+	output->instance = instance;
+	output_sequel(output);
+	output_close(output);
+}
+
+void keep_has_snapshot(struct keep *keep, uint64_t size)
+{
+	keep->has_snapshot = true;
+	keep->snapshot_size = size;
+}
+
+uint64_t keep_room(const struct keep *keep)
+{
+	uint64_t room = keep->max_size ?: UINT64_MAX;
+	struct statvfs disk;
+
+	/* Some file systems, such as ramfs, give no size. */
+	if (fstatvfs(keep->lock, &disk) || !disk.f_blocks)
+		return room;
+	return MIN(room, keep->size + (uint64_t)disk.f_bavail * disk.f_frsize);
 }
 
 uint64_t keep_expire(struct keep *keep)

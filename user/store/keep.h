@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Keeps the folder of a rolling recorder within a size and an age, by dropping its oldest parts.
- * Times are on the clock of monotonic_ns(). Errors are as in store.h.
+ * Keeps the folder of a rolling recorder within a size, an age and its disk, by dropping its oldest
+ * parts. Times are on the clock of monotonic_ns(). Errors are as in store.h.
  */
 #ifndef KTEXT_STORE_KEEP_H
 #define KTEXT_STORE_KEEP_H
 
 #include "store/output.h"
+
+/* A part is worth its snapshot if it has room for this many bytes of changes. */
+#define PART_CHANGES_MIN (1U << 20)
 
 struct keep;
 
@@ -14,12 +17,30 @@ struct keep;
 struct keep *keep_open(const char *dir, uint64_t max_size, uint64_t max_age_ns);
 void keep_close(struct keep *keep);
 
+/* Whether the folder that was locked is still at its path. */
+bool keep_is_in_place(const struct keep *keep);
+
+/*
+ * Finds the parts that are there, and makes the folder again if it has gone. Call it before each
+ * run of parts. @now describes the load of the module that is about to be recorded.
+ */
+int keep_scan(struct keep *keep, const struct store_info *now);
+
 /* The folder of the load that parts are added to, or NULL if the next part begins one. */
 const char *keep_load(const struct keep *keep);
 void keep_end_load(struct keep *keep);
 
 /* Creates the next part, which is not dropped until there is another. */
 struct output *keep_next_part(struct keep *keep);
+
+/* Notes in the part that an earlier recorder completed that the newest part goes on from it. */
+void keep_mark_sequel(struct keep *keep, uint64_t instance);
+
+/* Notes that the newest part has a whole snapshot, of @size bytes. */
+void keep_has_snapshot(struct keep *keep, uint64_t size);
+
+/* The most that the folder can hold, by its limit and by its disk. */
+uint64_t keep_room(const struct keep *keep);
 
 /* Call it once a snapshot has fitted. Drops what is too old, and returns when more is, or UNKNOWN. */
 uint64_t keep_expire(struct keep *keep);

@@ -84,7 +84,7 @@ struct output *output_create(const char *path, bool force)
 	if (fd < 0)
 		return NULL;
 	output = output_new(fd, path);
-	output->temporary = true;
+	output->named = output->temporary = true;
 	return output;
 }
 
@@ -96,9 +96,30 @@ int output_publish(struct output *output)
 	return err;
 }
 
-static int write_failed(const struct output *output)
+enum output_place output_place(const struct output *output)
 {
-	return msg_fail(-EIO, "cannot write %s: %m%s", output->path,
+	struct stat ours, there;
+
+	if (!output->named || output->temporary)
+		return OUTPUT_IN_PLACE;
+	if (fstat(output->fd, &ours) || !ours.st_nlink ||
+	    ours.st_size != lseek(output->fd, 0, SEEK_CUR))
+		return OUTPUT_LOST;
+	if (stat(output->path, &there) || there.st_dev != ours.st_dev ||
+	    there.st_ino != ours.st_ino)
+		return OUTPUT_MOVED;
+	return OUTPUT_IN_PLACE;
+}
+
+bool is_disk_full(int error)
+{
+	return error == ENOSPC || error == EDQUOT;
+}
+
+static int write_failed(struct output *output, int error)
+{
+	output->disk_full = is_disk_full(error);
+	return msg_fail(-EIO, "cannot write %s: %s%s", output->path, strerror(error),
 			output->temporary || !output->is_file ?
 				"" :
 				"; it keeps what was saved until now");
@@ -112,10 +133,13 @@ static int flush(struct output *output)
 		output->make_room(output->arg, waiting->size);
 	for (size_t done = 0; done < waiting->size;) {
 		ssize_t written = write(output->fd, waiting->data + done, waiting->size - done);
+		int error = errno;
 
-		if (written < 0)
-			return write_failed(output);
-		done += written;
+		if (written >= 0)
+			done += written;
+		else if (!is_disk_full(error) || !output->free_disk ||
+			 !output->free_disk(output->arg))
+			return write_failed(output, error);
 	}
 	waiting->size = 0;
 	return 0;
@@ -141,6 +165,13 @@ int output_head(struct output *output, const struct store_info *info)
 	code_info(&output->body, NULL, &copy, NULL);
 	put_chunk(output, CHUNK_HEAD);
 	put_chunk(output, CHUNK_HEAD);
+	return flush(output);
+}
+
+int output_sequel(struct output *output)
+{
+	output->body.size = 0;
+	put_chunk(output, CHUNK_SEQUEL);
 	return flush(output);
 }
 
@@ -199,8 +230,12 @@ int output_commit(struct output *output, struct store_info *info, enum commit_ki
 
 	/* One sync is enough, since a reader finds out which blocks a power cut has taken. */
 	err = flush(output);
-	if (!err && kind != COMMIT_VISIBLE && output->is_file && fdatasync(output->fd))
-		return write_failed(output);
+	if (err || kind == COMMIT_VISIBLE || !output->is_file || !fdatasync(output->fd))
+		return err;
+	/* NFS reports a full disk only now. Those writes are lost, but the next part needs room. */
+	err = write_failed(output, errno);
+	if (output->disk_full && output->free_disk)
+		output->free_disk(output->arg);
 	return err;
 }
 

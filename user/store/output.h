@@ -8,11 +8,15 @@
 struct output {
 	/* If set, it is told of each write beforehand. */
 	void (*make_room)(void *arg, size_t size);
+	/* If set, it is asked to free some of a full disk, and returns whether it has. */
+	bool (*free_disk)(void *arg);
 	void *arg;
 	uint64_t size; /* with what has not been written yet */
+	bool disk_full; /* that is why a write has failed */
 
 	int fd;
 	char *path;
+	bool named; /* it was created at @path, and is not standard output or in memory */
 	bool temporary; /* it was created, and does not have that name yet */
 	bool is_file;
 	uint64_t instance;
@@ -29,6 +33,20 @@ struct output *output_create(const char *path, bool force);
 /* Takes over @fd. @path is for messages. */
 struct output *output_new(int fd, const char *path);
 int output_publish(struct output *output);
+
+enum output_place {
+	OUTPUT_IN_PLACE,
+	OUTPUT_MOVED, /* it is whole, but its path no longer leads to it */
+	OUTPUT_LOST, /* it was removed, or another process has truncated or overwritten it */
+};
+
+enum output_place output_place(const struct output *output);
+
+/* Whether the errno @error says that a disk is full, or that a quota is used up. */
+bool is_disk_full(int error);
+
+/* Notes that another part goes on from this one, so that a reader misses that part. */
+int output_sequel(struct output *output);
 
 int output_head(struct output *output, const struct store_info *info);
 int output_block(struct output *output, const struct block *block, const void *data);

@@ -20,7 +20,9 @@ struct store;
 
 /* Opens a recording as it is at this moment, and warns if it falls short. */
 struct store *store_open_file(const char *path);
-/* The same for the regular file @fd, which it takes over. @path is for messages. */
+/* The same without the warnings, for a recorder that looks at its own earlier work. */
+struct store *store_open_own(const char *path);
+/* As store_open_file(), for the regular file @fd, which it takes over. @path is for messages. */
 struct store *store_open_fd(int fd, const char *path);
 /* Makes an empty history in memory. What @info points to must last as long as the store. */
 struct store *store_new(const struct store_info *info);
@@ -147,6 +149,7 @@ const struct attachment_set *store_attachments(struct store *store);
 /* An image, or a piece of a large one, whose bytes have not been read. */
 struct store_image {
 	struct image image; /* bytes is NULL */
+	uint64_t ns; /* when a snapshot was taken, or UNKNOWN */
 	bool lost;
 	size_t handle; /* rises as images are added, and lasts until the store forgets */
 };
@@ -156,6 +159,9 @@ typedef int (*store_image_fn)(const struct store_image *image, void *arg);
 /* The images that touch addr, by position. Heeds seq, addr and backwards. Reads no bytes. */
 int store_images(struct store *store, const struct store_filter *filter, store_image_fn fn,
 		 void *arg);
+
+/* How many bytes of a recording its snapshots and tables take up. */
+uint64_t store_snapshot_size(const struct store *store);
 
 /* Copies [@addr, @addr + @size), which must lie within an image that is not lost. */
 int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t size, void *bytes);

@@ -314,9 +314,8 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 	return item_added(writer, BLOCK_GAPS);
 }
 
-static int take_image(struct sink *sink, const struct image *image)
+int writer_image(struct writer *writer, const struct image *image, uint64_t ns)
 {
-	struct writer *writer = sink->arg;
 	uint32_t size;
 
 	if (image->size > UINT64_MAX - image->addr)
@@ -330,12 +329,19 @@ static int take_image(struct sink *sink, const struct image *image)
 			size = PIECE_SIZE;
 		block.seq = (struct span){ image->seq, image->seq };
 		block.addr = (struct span){ image->addr + done, image->addr + done + size - 1 };
+		if (ns != UNKNOWN)
+			block.time = (struct span){ ns, ns };
 		block.owner = image->region;
 		block.detail = image->source;
 		put_block(writer, &block, lost ? NULL : image->bytes + done, lost ? 0 : size);
 	}
 	writer_advance(writer, image->seq, 0);
 	return writer->error;
+}
+
+static int take_image(struct sink *sink, const struct image *image)
+{
+	return writer_image(sink->arg, image, UNKNOWN);
 }
 
 static int take_table(struct sink *sink, const struct table *table)
@@ -454,12 +460,19 @@ int writer_roll(struct writer *writer, struct output *next)
 	wall_forget(&info->wall, info->wall.nr - !!info->wall.nr);
 	info->wall.nr_saved = 0;
 	lives_drop_ended(&writer->inner);
-	writer->error = begin_part(writer)	       ?:
-				writer_publish(writer) ?:
-							 output_commit(old, &ended, COMMIT_LAST);
+	writer->error = begin_part(writer);
+	if (!writer_publish(writer))
+		writer->error = output_sequel(old);
+	if (!writer->error)
+		writer->error = output_commit(old, &ended, COMMIT_LAST);
 	writer->totals.size += old->size;
 	output_close(old);
 	return writer->error;
+}
+
+struct output *writer_output(const struct writer *writer)
+{
+	return writer->output;
 }
 
 struct store_info *writer_info(struct writer *writer)

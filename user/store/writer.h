@@ -30,6 +30,9 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
  */
 struct sink *writer_sink(struct writer *writer);
 
+/* As the sink takes an image, for one that is known to have been copied at time @ns. */
+int writer_image(struct writer *writer, const struct image *image, uint64_t ns);
+
 /* Notes that the sink has been told of every region that lives at position @seq. */
 int writer_listed(struct writer *writer, uint64_t seq);
 
@@ -53,6 +56,9 @@ void writer_advance(struct writer *writer, uint64_t seq, uint64_t ns);
 
 /* As store_open_ops(), the oldest first. */
 size_t writer_open_ops(const struct writer *writer, const struct open_op **ops);
+
+/* The part at hand, or NULL for a writer in memory. */
+struct output *writer_output(const struct writer *writer);
 
 /* The info that commits record. Its state, @blind and @sighted_ns may be changed. */
 struct store_info *writer_info(struct writer *writer);
