@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A rolling recording: restarts, a reload of the module, an age, a full disk, and a lost folder.
 # arch: amd64 arm64
-# time: 130
+# time: 120
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -142,7 +142,18 @@ check_eq 'the newest operation is there' enable "$(ktextctl query -i "$DIR" -j -
 check_status 'and nothing is missing before it' 0 ktextctl stat -i "$DIR" --max-ops 9999
 
 cat /dev/zero >>"$DISK/filler" 2>/dev/null
-check_status 'a disk with room for only one snapshot is refused' 2 \
+check_status 'a disk with room for only one snapshot is refused' 125 \
 	ktextctl record --keep 256M -o "$DIR" --settle 0 -- true
 check_status 'and keeps that snapshot' 0 ktextctl dis -i "$DIR" --raw --len 1 schedule
+
+modprobe -nq xfs || skip_all 'needs the module xfs, whose code makes a megabyte of history'
+rm -r "$DIR" "$DISK/filler"
+start --keep 256M
+{ modprobe xfs && rmmod xfs && modprobe xfs && rmmod xfs; } || die 'loading xfs'
+"$WORKLOAD" off schedstats
+wait_for has_flips "$DIR" 1
+cat /dev/zero >"$DISK/filler" 2>/dev/null
+wait_for drops "$DIR/load-000001/part-000001.ktext"
+check 'an only part that fills the disk makes way for a new one' stop
+check_status 'which agrees with the kernel' 0 ktextctl verify --live -i "$DIR"
 finish

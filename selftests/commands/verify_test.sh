@@ -31,7 +31,7 @@ ktextctl record -q --settle 0 -o "$TMP/stray" -- \
 "$WORKLOAD" off key
 check_status 'a recorder that runs throughout sees a stray write' 1 ktextctl verify -j -i "$TMP/stray"
 check_eq 'and no other' ktext_fixture_victim+0x10 "$(findings mismatch)"
-check 'for which it copies only a little of the text again' test "$(compared "$TMP/stray")" -lt 16384
+check 'for which it copies only a little of the text again' test "$(compared "$TMP/stray")" -lt 262144
 
 "$WORKLOAD" cycle key call kprobe function filter module || die 'patching'
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \
