@@ -77,7 +77,8 @@ first=$DIR/load-000001/part-000001.ktext
 echo mine | tee "$DIR/notes" "${first%/*}/notes" >"${first%/*}/part-000000.ktext"
 start --keep-for 4s
 wait_for is_gone "$first"
-pass 'a part that is older than --keep-for goes'
+wait_for is_gone "${first%/*}/part-000002.ktext"
+pass 'the parts that are older than --keep-for go'
 check_eq 'files that are not ours stay, whatever their names' 3 "$(grep -rlx mine "$DIR" | wc -l)"
 rm "${first%/*}/part-000000.ktext"
 check_status 'what is left needs nothing that went' 0 ktextctl verify --live -i "$DIR"
