@@ -117,6 +117,7 @@ void ktext_arch_each_fact(ktext_fact_fn fn, void *data)
 	const u32 *words = boot_cpu_data.x86_capability;
 	unsigned int i;
 
+	fn(data, "link_address", 0, __START_KERNEL);
 	for (i = 0; i < NCAPINTS + NBUGINTS; i++)
 		fn(data, "features", i, words[i]);
 	/* The numbers of these differ between kernels. */
