@@ -293,6 +293,8 @@ static int print_listing(struct dis *dis)
 {
 	static const struct attachment_set none;
 	size_t asked = dis->asked - dis->text.addr, len;
+	uint64_t ns = dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns;
+	const struct attachment *damage;
 	int err = 0;
 
 	if (dis->text.state[asked] == BYTE_ABSENT)
@@ -304,6 +306,10 @@ static int print_listing(struct dis *dis)
 		msg_warn(UNSURE_ATTACHMENTS ", so none is shown");
 		dis->attachments = &none;
 	}
+	damage = attachments_damage(dis->attachments->items, dis->attachments->nr,
+				    (struct span){ ns, ns });
+	if (damage)
+		msg_warn(DAMAGED_LIST, damage->target ?: "?");
 	for (size_t i = 0; !err && i < dis->len; i += len)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)

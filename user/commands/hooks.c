@@ -102,7 +102,8 @@ static void choose(struct hooks *hooks, const struct attachment *attachment)
 
 	if ((!stands && !may_have_come) || !is_wanted(hooks, attachment))
 		return;
-	hooks->doubted |= may_have_come || may_have_gone;
+	if (attachment->kind != KTEXT_ATTACHMENT_DAMAGE)
+		hooks->doubted |= may_have_come || may_have_gone;
 	if (stands)
 		*array_push(hooks->chosen, hooks->nr) = attachment;
 }
@@ -140,7 +141,7 @@ static char *target_text(const struct attachment *attachment)
 
 static char *handler_text(const struct attachment *attachment)
 {
-	const char *handler = attachment->handler ?: "?";
+	const char *handler = attachment->handler ?: "-";
 
 	return attachment->module ? xasprintf("%s [%s]", handler, attachment->module) :
 				    xstrdup(handler);
@@ -249,6 +250,7 @@ static int list_hooks(struct hooks *hooks, const struct when *when)
 	struct replay *replay = hooks->replay;
 	const struct attachment_set *set = store_attachments(replay->store);
 	int err = set ? moment_find_within(replay, when, &hooks->moment) : -EBADMSG;
+	const struct attachment *damage;
 
 	if (err)
 		return err;
@@ -263,6 +265,10 @@ static int list_hooks(struct hooks *hooks, const struct when *when)
 	if (err)
 		return err;
 
+	damage = attachments_damage(set->items, set->nr,
+				    hooks->all ? SPAN_ALL : (struct span){ hooks->ns, hooks->ns });
+	if (damage)
+		return msg_fail(STATUS_GAP, DAMAGED_LIST, damage->target ?: "?");
 	if (!is_complete(hooks)) {
 		msg_warn("this list may be incomplete, as the history is");
 		return gaps_print(replay, 0, replay->end, hooks->json) ?: STATUS_GAP;

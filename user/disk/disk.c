@@ -631,6 +631,8 @@ static void doubt_attachments(struct disk *disk, struct account *account)
 	struct boot_object *object = &account->object;
 
 	if (!attachments_are_unsure(store_info(disk->replay->store)) &&
+	    !attachments_damage(disk->attachments->items, disk->attachments->nr,
+				(struct span){ disk->ns, disk->ns }) &&
 	    !store_info(disk->replay->store)->blind &&
 	    replay_is_listed(disk->replay, disk->loader.seq))
 		return;

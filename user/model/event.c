@@ -247,6 +247,19 @@ bool attachment_stands_at(const struct attachment *attachment, uint64_t ns)
 	return attachment->since_ns == UNKNOWN || attachment->since_ns <= ns;
 }
 
+const struct attachment *attachments_damage(struct attachment *const *all, size_t nr,
+					    struct span time)
+{
+	for (size_t i = 0; i < nr; i++) {
+		uint64_t since = all[i]->since_ns == UNKNOWN ? 0 : all[i]->since_ns;
+
+		if (all[i]->kind == KTEXT_ATTACHMENT_DAMAGE && since <= time.last &&
+		    attachment_stands_at(all[i], MAX(since, time.first)))
+			return all[i];
+	}
+	return NULL;
+}
+
 bool attachment_lists(const struct attachment *attachment, uint64_t addr)
 {
 	size_t at = bisect(i, attachment->nr_addrs, attachment->addrs[i] < addr);

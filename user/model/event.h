@@ -276,6 +276,15 @@ bool attachment_stands_at(const struct attachment *attachment, uint64_t ns);
 /* Whether @addr is among its addresses. */
 bool attachment_lists(const struct attachment *attachment, uint64_t addr);
 
+/*
+ * Of these attachments, the first that stands for damage to one of the kernel's lists at some time
+ * within @time, or NULL. Others may then have come or gone unseen. UNKNOWN stands for the end.
+ */
+const struct attachment *attachments_damage(struct attachment *const *all, size_t nr,
+					    struct span time);
+#define DAMAGED_LIST \
+	"the kernel's list of %s is damaged, so ktext cannot tell what is attached: a module may have left an entry behind"
+
 /* A kernel function that the module hooks. One that is not active reduces coverage. */
 struct hook {
 	const char *name;

@@ -270,6 +270,20 @@ static int print_table(const struct query *query)
 	return ret ? ret : more;
 }
 
+static void doubt_attachments(struct store *store)
+{
+	const struct attachment_set *set = store_attachments(store);
+	const struct attachment *damage = set ? attachments_damage(set->items, set->nr, SPAN_ALL) :
+						NULL;
+
+	if (!(store_info(store)->holds & STORE_ATTACHMENTS))
+		msg_warn(ATTACHMENTS_NOT_RECORDED);
+	else if (attachments_are_unsure(store_info(store)))
+		msg_warn(UNSURE_ATTACHMENTS);
+	else if (damage)
+		msg_warn(DAMAGED_LIST, damage->target ?: "?");
+}
+
 int sql_run(struct replay *replay, const char *sql, bool json)
 {
 	struct query query = { .source.replay = replay };
@@ -285,11 +299,8 @@ int sql_run(struct replay *replay, const char *sql, bool json)
 			 coverage.nr_gaps, text_plural(coverage.nr_gaps));
 	if (!ret)
 		ret = json ? print_json(&query) : print_table(&query);
-	if (query.source.read_attachments &&
-	    !(store_info(replay->store)->holds & STORE_ATTACHMENTS))
-		msg_warn(ATTACHMENTS_NOT_RECORDED);
-	else if (query.source.read_attachments && attachments_are_unsure(store_info(replay->store)))
-		msg_warn(UNSURE_ATTACHMENTS);
+	if (query.source.read_attachments)
+		doubt_attachments(replay->store);
 	if (query.source.lacks_symbols)
 		msg_warn(NO_SYMBOLS);
 	while (query.uses.nr_functions)
