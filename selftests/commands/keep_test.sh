@@ -35,7 +35,7 @@ feed_until()
 
 modprobe -nq xfs || skip_all 'needs the module xfs, whose code makes a megabyte of history'
 load ktext
-# The file system is the judge: one byte more than the limit, at any moment, ends the recorder.
+# The file system is the judge: one byte more than the limit, at any moment, fills it.
 mkdir "$DISK"
 mount -t tmpfs -o size=$LIMIT tmpfs "$DISK" || die 'mounting a disk'
 defer "umount '$DISK'"
@@ -52,7 +52,8 @@ check 'its memory is flat' test "$late" -le $((early + 2048))
 
 on schedstats
 kill -TERM "$recorder"
-check 'it never passed the limit' wait "$recorder"
+check 'it ends with 0' wait "$recorder"
+check_not 'it never passed the limit' grep -E 'is full|No space' "$TMP/log"
 check_not 'the oldest part is gone' test -e "$DISK/rolling/load-000001/part-000001.ktext"
 check_eq 'the newest operation is there' enable "$(ktextctl query -i "$DISK/rolling" -j -n 1 \
 	--subject sched_schedstats | jq -r 'select(.type == "op").action')"
