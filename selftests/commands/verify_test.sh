@@ -31,7 +31,11 @@ ktextctl record -q --settle 0 -o "$TMP/stray" -- \
 "$WORKLOAD" off key
 check_status 'a recorder that runs throughout sees a stray write' 1 ktextctl verify -j -i "$TMP/stray"
 check_eq 'and no other' ktext_fixture_victim+0x10 "$(findings mismatch)"
-check 'for which it copies only a little of the text again' test "$(compared "$TMP/stray")" -lt 262144
+before=op:$(ktextctl query -i "$TMP/stray" -j --subject ktext_fixture_key | jq "select(.type == \"op\").id")
+check_status 'dis cannot tell whether it had come by an earlier moment' 3 \
+	ktextctl dis -i "$TMP/stray" --no-disk --at "$before" ktext_fixture_victim
+check_grep 'for that byte alone' '1 unknown byte at ktext_fixture_victim\+0x10'
+check 'the recorder copies only a little of the text again' test "$(compared "$TMP/stray")" -lt 262144
 
 "$WORKLOAD" cycle key call kprobe function filter module || die 'patching'
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \

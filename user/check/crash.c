@@ -380,6 +380,7 @@ static int expected_code(const struct examination *e, struct excerpt *text)
 	if (err || !owner)
 		return err;
 	excerpt_init(&first, text->addr, text->size, false);
+	first.ns = 1;
 	err = replay_text(e->replay, MIN(seq, MAX(owner->born_seq + 1, e->replay->start)), &first);
 	for (size_t i = 0; !err && i < text->size; i++)
 		if (!text->writer[i] && text->state[i] == BYTE_KNOWN &&

@@ -92,7 +92,7 @@ static int read_text(struct dis *dis, const struct location *location)
 	/* The fetch has moved the end of a live history, and "now" is what it has just read. */
 	if (dis->when.kind == WHEN_END)
 		dis->moment.seq = dis->replay->end;
-	return replay_text(dis->replay, dis->moment.seq, &dis->text);
+	return moment_text(dis->replay, &dis->moment, &dis->text);
 }
 
 static int refuse_byte(const struct dis *dis, size_t i)
@@ -313,7 +313,8 @@ static int print_listing(struct dis *dis)
 	for (size_t i = 0; !err && i < dis->len; i += len)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)
-		msg_warn("a gap or a lost image hides some bytes, or what last wrote them");
+		msg_warn(
+			"a gap, a lost image or a stray write hides some bytes, or what last wrote them");
 	return err ?: dis->status;
 }
 
