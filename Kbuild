@@ -3,7 +3,7 @@
 obj-m := ktext.o
 
 # Every source file in these folders is part of the module.
-folders := kernel log track cause arch/$(SRCARCH) serve
+folders := cpu cpu/$(SRCARCH) kernel log track attach cause writes writes/$(SRCARCH) serve
 sources := $(sort $(wildcard $(folders:%=$(src)/module/%/*.c)))
 ifndef CONFIG_HAVE_STATIC_CALL_INLINE
 sources := $(filter-out %/static_call.c,$(sources))

@@ -3,12 +3,12 @@
 
 #include <linux/module.h>
 
-#include "cause/reports.h"
-#include "kernel/arch.h"
+#include "attach/attachment.h"
+#include "cause/cause.h"
 #include "log/record.h"
 #include "serve/serve.h"
-#include "track/cause.h"
 #include "track/subscribers.h"
+#include "writes/writes.h"
 
 #define ADD_MECHANISM(name)                                     \
 	do {                                                    \
@@ -31,6 +31,9 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(arch_alternatives);
 	ADD_MECHANISM(module);
 	ADD_MECHANISM(mapping);
+	ADD_MECHANISM(claim);
+	ADD_MECHANISM(kprobe_table);
+	ADD_MECHANISM(patch_list);
 	ADD_MECHANISM(callback);
 	ADD_MECHANISM(bpf_link);
 	ADD_MECHANISM(tracepoint);

@@ -9,8 +9,9 @@
 #include <linux/bpf.h>
 #include <linux/filter.h>
 
-#include "cause/reports.h"
-#include "kernel/memory.h"
+#include "attach/claim.h"
+#include "cause/bpf.h"
+#include "cause/cause.h"
 
 struct bpf_notes {
 	/* What its loader called the program that the task is compiling, and its full name. */

@@ -8,11 +8,11 @@
 #include <linux/bpf.h>
 #include <linux/filter.h>
 
-#include "cause/reports.h"
-#include "kernel/memory.h"
+#include "cause/bpf.h"
+#include "cause/cause.h"
 
 /* The unit of allocation in a pack. */
-#define CHUNK_SIZE 64
+#define PACK_UNIT 64
 
 static struct list_head *bpf_kallsyms __initdata; /* NULL without a JIT */
 
@@ -62,20 +62,20 @@ static u32 __init program_size(unsigned long addr, unsigned long end)
 {
 	u32 size;
 
-	if (!ktext_memory_read(&size, addr, sizeof(size)) || size % CHUNK_SIZE ||
+	if (!ktext_memory_read(&size, addr, sizeof(size)) || size % PACK_UNIT ||
 	    size > end - addr || !ktext_memory_is(addr + sizeof(size), 4, ktext_arch.filler))
 		return 0;
 	return size;
 }
 
-/* The size of the code at @addr that has no header. It ends where a chunk is empty. */
+/* The size of the code at @addr that has no header. It ends where a unit is empty. */
 static u32 __init bare_size(unsigned long addr, unsigned long end)
 {
 	unsigned long at = addr;
 
-	while (at + CHUNK_SIZE <= end && !program_size(at, end) &&
-	       !ktext_memory_is(at, CHUNK_SIZE, ktext_arch.filler))
-		at += CHUNK_SIZE;
+	while (at + PACK_UNIT <= end && !program_size(at, end) &&
+	       !ktext_memory_is(at, PACK_UNIT, ktext_arch.filler))
+		at += PACK_UNIT;
 	return at - addr;
 }
 
@@ -108,7 +108,7 @@ static bool __init next_space(struct ktext_range pack, struct ktext_range *space
 	const struct ktext_region *region, *next;
 
 	raw_spin_lock_irq(&ktext_lock);
-	space->start = ALIGN(space->start, CHUNK_SIZE);
+	space->start = ALIGN(space->start, PACK_UNIT);
 	region = space->start < pack.end ? ktext_region_at(space->start) : NULL;
 	if (region && region->parent) {
 		space->start = region->extent.end;
@@ -151,7 +151,7 @@ static void __init add_programs(struct ktext_range extent)
 
 	ktext_regions_restock(0);
 	while (next_space(extent, &space, &in_pack)) {
-		for (; space.start < space.end; space.start += size ?: CHUNK_SIZE) {
+		for (; space.start < space.end; space.start += size ?: PACK_UNIT) {
 			size = add_code(space, &in_pack);
 			if (!size)
 				continue;
@@ -168,7 +168,7 @@ static void __init name_program(const struct bpf_ksym *ksym)
 	struct ktext_region *region = ktext_region_at(ksym->start);
 
 	if (region && region->untracked && ktext_bpf_needs_privilege(aux->prog)) {
-		unsigned long header = ALIGN_DOWN(ksym->start - sizeof(u64), CHUNK_SIZE);
+		unsigned long header = ALIGN_DOWN(ksym->start - sizeof(u64), PACK_UNIT);
 		struct ktext_region code = { .extent = { header, header } };
 
 		code.extent.end += program_size(header, region->extent.end);

@@ -8,7 +8,9 @@
  * until it patches a site or reaches its last flush, and only then gets its true action.
  */
 
-#include "cause/reports.h"
+#include "attach/scans.h"
+#include "cause/cause.h"
+#include "cause/ftrace.h"
 
 static struct ftrace_ops **removed_ops __ro_after_init;
 static struct list_head *trampoline_owners __initdata;

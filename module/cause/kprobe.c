@@ -6,19 +6,11 @@
  * does none of this, and goes through ftrace.
  */
 
-#include <linux/hash.h>
 #include <linux/kprobes.h>
 
-#include "cause/reports.h"
-#include "kernel/memory.h"
-
-static struct mutex *kprobe_mutex __ro_after_init;
-/* Only a probe with this handler can be optimised. It is compared with, and never called. */
-static void *aggr_pre_handler __ro_after_init;
-static void *kretprobe_handler __ro_after_init; /* likewise; NULL without kretprobes */
-static void *dispatchers[2] __ro_after_init; /* the handlers of kprobe events */
-static struct hlist_head *kprobe_table __ro_after_init;
-static unsigned int nr_buckets __ro_after_init;
+#include "attach/scans.h"
+#include "cause/cause.h"
+#include "cause/kprobe.h"
 
 /* The probe that the task may be making a slot for. */
 static struct ktext_notes prepared_probe = { sizeof(struct kprobe *) };
@@ -35,7 +27,7 @@ static struct ktext_mark in_optimizer = { { "kprobe_optimizer", "kprobe_optimize
 
 static bool in_kprobes(const struct ktext_stack *stack)
 {
-	return ktext_holds(kprobe_mutex);
+	return ktext_holds(ktext_kernel.kprobe_mutex);
 }
 
 static void name_probed_site(struct ktext_op *op, unsigned long site)
@@ -47,7 +39,8 @@ static void name_probed_site(struct ktext_op *op, unsigned long site)
 static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 				const struct ktext_stack *stack)
 {
-	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_KPROBE, action, kprobe_mutex, stack);
+	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_KPROBE, action,
+					       ktext_kernel.kprobe_mutex, stack);
 
 	op->object = probe;
 	ktext_kallsyms_name(op->subject, probe);
@@ -91,7 +84,7 @@ static struct ktext_op *slot_page_born(struct ktext_region *region, const struct
  * Makes sure that the page of @slot is a region with its name. A page from the execmem cache
  * was executable already, and so had no birth. One that is older than ktext has no name.
  */
-static void claim_page(unsigned long slot, struct ktext_op *op)
+static void name_page(unsigned long slot, struct ktext_op *op)
 {
 	struct ktext_region *page = ktext_mapping_at(slot);
 
@@ -127,7 +120,7 @@ static void add_slot(struct ktext_range extent, unsigned long probe, struct ktex
 	snprintf(slot.name, sizeof(slot.name), "kprobe_%s", slot_kind(extent));
 	if (op)
 		op->detail = slot_kind(extent);
-	claim_page(extent.start, op);
+	name_page(extent.start, op);
 	ktext_region_add(&slot, op, NULL);
 }
 
@@ -206,6 +199,14 @@ void ktext_kprobe_slot_freed(unsigned long addr, struct ftrace_regs *regs)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
+/* An instruction that the kernel simulates has no slot. */
+static struct ktext_range slot_of(const struct kprobe *probe)
+{
+	unsigned long start = (unsigned long)ktext_peek(ktext_kprobe_slot(probe));
+
+	return (struct ktext_range){ start, start ? start + ktext_arch_slot_size(probe) : 0 };
+}
+
 static __maybe_unused void set_asker(struct ktext_range slot, const void *probe)
 {
 	struct ktext_region *region = ktext_region_at(slot.start);
@@ -223,12 +224,11 @@ static void note_asker(unsigned long arg, bool optimize)
 #ifdef CONFIG_OPTPROBES
 	struct optimized_kprobe copy;
 
-	if (!ktext_memory_read(&copy, arg, sizeof(copy)) ||
-	    (void *)copy.kp.pre_handler != aggr_pre_handler ||
+	if (!ktext_memory_read(&copy, arg, sizeof(copy)) || !ktext_kprobe_stands_in(&copy.kp) ||
 	    copy.list.next != &((struct optimized_kprobe *)arg)->list ||
 	    optimize == !!(copy.kp.flags & KPROBE_FLAG_OPTIMIZED))
 		return;
-	set_asker(ktext_arch_kprobe_slot(&copy.kp), copy.kp.addr);
+	set_asker(slot_of(&copy.kp), copy.kp.addr);
 	set_asker(ktext_arch_kprobe_detour(&copy.kp), copy.kp.addr);
 #endif
 }
@@ -258,150 +258,21 @@ static void probe_registering(struct ftrace_regs *regs)
 	probe_switching(regs);
 }
 
-static void describe_probe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
-{
-	attachment->addrs[0] = probe->variant;
-}
-
-static void user_found(const struct kprobe *kp)
-{
-	const struct kretprobe *rp = container_of(kp, struct kretprobe, kp);
-	struct ktext_probe probe = {
-		.kind = KTEXT_ATTACHMENT_KPROBE,
-		.home = KTEXT_CLUE(KPROBE, kp),
-		.variant = (unsigned long)ktext_peek(kp->addr),
-		.handler = ktext_peek(kp->pre_handler) ?: (void *)ktext_peek(kp->post_handler),
-		.nr_addrs = 1,
-		.describe = describe_probe,
-	};
-
-	if (ktext_peek(kp->flags) & (KPROBE_FLAG_DISABLED | KPROBE_FLAG_GONE))
-		return;
-	if (probe.handler && probe.handler == kretprobe_handler) {
-		probe.kind = KTEXT_ATTACHMENT_KRETPROBE;
-		probe.handler = ktext_peek(rp->handler) ?: ktext_peek(rp->entry_handler);
-	}
-	/* An event has a whole kretprobe, even if it uses only the kprobe in it. */
-	if (probe.handler && (probe.handler == dispatchers[0] || probe.handler == dispatchers[1]))
-		probe.event = ktext_probe_event((unsigned long)(rp + 1), &probe.traced);
-	ktext_probe_found(&probe);
-}
-
-/* Probes that share an address, or that may be optimised, are on the list of one that stands in. */
-static bool stands_in(const struct kprobe *probe)
-{
-	return (void *)ktext_peek(probe->pre_handler) == aggr_pre_handler;
-}
-
-/* Reports the users of @probe, or of them only @wanted. */
-static void probe_found(const struct kprobe *probe, const struct kprobe *wanted)
-{
-	const struct kprobe *user;
-
-	if (!stands_in(probe)) {
-		if (!wanted || probe == wanted)
-			user_found(probe);
-	} else if (!(ktext_peek(probe->flags) & KPROBE_FLAG_GONE)) {
-		ktext_walk_list(user, KTEXT_LIST_KPROBES, &probe->list, list)
-			if (!wanted || user == wanted)
-				user_found(user);
-	}
-}
-
-/* As in get_kprobe(). */
-static unsigned int bucket_of(const void *addr)
-{
-	return hash_ptr(addr, ilog2(nr_buckets));
-}
-
-static void scan_bucket(unsigned int bucket, const struct kprobe *wanted, const void *wanted_addr)
-{
-	const struct kprobe *probe;
-
-	ktext_walk_hlist(probe, KTEXT_LIST_KPROBES, &kprobe_table[bucket], hlist) {
-		const void *addr = ktext_peek(probe->addr);
-
-		if (bucket_of(addr) != bucket)
-			ktext_list_damaged(KTEXT_LIST_KPROBES);
-		else if (!wanted || addr == wanted_addr)
-			probe_found(probe, wanted);
-	}
-}
-
-/* A probe that is known may have been freed, so it is sought where it was as well as where it is. */
-static void scan_probe(const struct ktext_clue *clue)
-{
-	const struct kprobe *kp = (const void *)clue->object;
-	const void *addr = ktext_peek(kp->addr), *old_addr;
-	const struct ktext_attachment *known;
-
-	raw_spin_lock_irq(&ktext_lock);
-	known = ktext_attachment_with_clue(*clue);
-	old_addr = known ? (const void *)known->addrs[0] : addr;
-	raw_spin_unlock_irq(&ktext_lock);
-	scan_bucket(bucket_of(addr), kp, addr);
-	if (old_addr != addr)
-		scan_bucket(bucket_of(old_addr), kp, old_addr);
-}
-
-static void scan_probes(const struct ktext_clue *clue)
-{
-	unsigned int bucket;
-
-	mutex_lock(kprobe_mutex);
-	if (clue)
-		scan_probe(clue);
-	for (bucket = 0; !clue && bucket < nr_buckets; bucket++)
-		scan_bucket(bucket, NULL, NULL);
-	mutex_unlock(kprobe_mutex);
-}
-
-static struct ktext_import imports[] __initdata = {
-	KTEXT_IMPORT("kprobe_table", kprobe_table),
-	KTEXT_IMPORT("kprobe_mutex", kprobe_mutex),
-	KTEXT_IMPORT("aggr_pre_handler", aggr_pre_handler),
-	KTEXT_IMPORT_IF_THERE("pre_handler_kretprobe", kretprobe_handler),
-	KTEXT_IMPORT_IF_THERE("kprobe_dispatcher", dispatchers[0]),
-	KTEXT_IMPORT_IF_THERE("kretprobe_dispatcher", dispatchers[1]),
-	{},
-};
-
-/* Discovery holds locks that nest inside kprobe_mutex, so this goes by RCU. */
-static unsigned int __init each_slot_user(void (*fn)(const struct kprobe *probe))
-{
-	const struct kprobe *probe;
-	unsigned int bucket, nr = 0;
-
-	rcu_read_lock();
-	for (bucket = 0; bucket < nr_buckets; bucket++) {
-		ktext_walk_hlist_rcu(probe, KTEXT_LIST_KPROBES, &kprobe_table[bucket], hlist) {
-			if (ktext_peek(probe->flags) & KPROBE_FLAG_FTRACE)
-				continue;
-			nr++;
-			if (fn)
-				fn(probe);
-		}
-	}
-	rcu_read_unlock();
-	return nr;
-}
-
 static void __init add_old_slots(const struct kprobe *probe)
 {
 	unsigned long addr = (unsigned long)ktext_peek(probe->addr);
 
 	raw_spin_lock_irq(&ktext_lock);
-	add_slot(ktext_arch_kprobe_slot(probe), addr, NULL);
-	if (stands_in(probe))
+	add_slot(slot_of(probe), addr, NULL);
+	if (ktext_kprobe_stands_in(probe))
 		add_slot(ktext_arch_kprobe_detour(probe), addr, NULL);
 	raw_spin_unlock_irq(&ktext_lock);
 }
 
 static void __init discover_slots(void)
 {
-	nr_buckets = ktext_import_buckets(&imports[0]);
-	ktext_regions_restock(2 * each_slot_user(NULL));
-	each_slot_user(add_old_slots);
+	ktext_regions_restock(2 * ktext_kprobes_with_slots(NULL));
+	ktext_kprobes_with_slots(add_old_slots);
 }
 
 #define OPTIMIZER (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_OPTPROBES)))
@@ -424,7 +295,6 @@ static struct ktext_mark *const marks[] = { &in_prepare,    &in_arm,	   &in_disa
 					    &in_unoptimize, &in_optimizer, NULL };
 
 DEFINE_KTEXT_MECHANISM(kprobe) = {
-	.imports = imports,
 	.hooks = hooks,
 	.marks = marks,
 	.notes = &prepared_probe,
@@ -436,6 +306,4 @@ DEFINE_KTEXT_MECHANISM(kprobe) = {
 	.cause = KTEXT_CAUSE_KPROBE,
 	.is_inside = in_kprobes,
 	.name_site = name_probed_site,
-	.clues = BIT(KTEXT_CLUE_KPROBE),
-	.scan = scan_probes,
 };

@@ -5,10 +5,9 @@
  * the module's tables.
  */
 
-#include "kernel/memory.h"
+#include "attach/claim.h"
+#include "cause/cause.h"
 #include "log/record.h"
-#include "track/cause.h"
-#include "track/claim.h"
 
 static struct ktext_mark in_loader = { { "load_module", "do_init_module", "do_free_init",
 					 "free_module", "__do_sys_delete_module",

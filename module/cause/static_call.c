@@ -6,8 +6,8 @@
 
 #include <linux/static_call.h>
 
-#include "cause/reports.h"
-#include "kernel/arch.h"
+#include "cause/cause.h"
+#include "cause/static_call.h"
 #include "track/subscribers.h"
 
 static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));
@@ -124,7 +124,7 @@ static void call_transforming(struct ftrace_regs *regs)
 		find_site_op(site, func, regs);
 }
 
-struct ktext_op *ktext_static_call_claim(unsigned long addr)
+struct ktext_op *ktext_static_call_op_at(unsigned long addr)
 {
 	if (!ktext_holds(ktext_kernel.static_call_mutex) || addr != next_site)
 		return NULL;

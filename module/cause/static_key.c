@@ -8,7 +8,8 @@
 
 #include <linux/jump_label.h>
 
-#include "cause/reports.h"
+#include "cause/cause.h"
+#include "cause/static_key.h"
 
 static_assert(KTEXT_DECLARED(arch_jump_label_transform_queue, bool, struct jump_entry *,
 			     enum jump_label_type));
@@ -74,12 +75,12 @@ static void key_site_queued(struct ftrace_regs *regs)
 		begin_flip(key, action, regs);
 
 	queue[queue_head % QUEUE_SIZE] = jump_entry_code(entry);
-	/* Pairs with ktext_static_key_claim(), which must see the site and key_op. */
+	/* Pairs with ktext_static_key_op_at(), which must see the site and key_op. */
 	smp_store_release(&queue_head, queue_head + 1);
 }
 
-/* Sites are passed over only if their batch left the known steps, and so never claimed them. */
-static noinline struct ktext_op *claim_later(unsigned long addr, unsigned int head)
+/* Sites are passed over only if their batch left the known steps, and so never asked for them. */
+static noinline struct ktext_op *find_later(unsigned long addr, unsigned int head)
 {
 	unsigned int at = head - min_t(unsigned int, head - queue_tail, QUEUE_SIZE);
 	struct ktext_op *op = ktext_op_live(&key_op);
@@ -93,7 +94,7 @@ static noinline struct ktext_op *claim_later(unsigned long addr, unsigned int he
 	return NULL;
 }
 
-struct ktext_op *ktext_static_key_claim(unsigned long addr)
+struct ktext_op *ktext_static_key_op_at(unsigned long addr)
 {
 	/* Pairs with key_site_queued(). */
 	unsigned int head = smp_load_acquire(&queue_head);
@@ -101,7 +102,7 @@ struct ktext_op *ktext_static_key_claim(unsigned long addr)
 	if (queue_tail == head)
 		return NULL;
 	if (unlikely(queue[queue_tail % QUEUE_SIZE] != addr))
-		return claim_later(addr, head);
+		return find_later(addr, head);
 	queue_tail++;
 	return key_op.op;
 }

@@ -11,7 +11,7 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 
-#include "kernel/arch.h"
+#include "cpu/arch.h"
 
 #define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 
@@ -98,11 +98,13 @@
 /* Elsewhere a static call is a call through a pointer, and changes no text. */
 #define KTEXT_HAVE_STATIC_CALLS IS_ENABLED(CONFIG_HAVE_STATIC_CALL_INLINE)
 
-/* 6.13, "arm64: kprobes: Move kprobes-specific fields". */
-#if KTEXT_SINCE(6, 13)
-#define ktext_arm64_slot(probe) ((probe)->ainsn.xol_insn)
+/* The member that points to a kprobe's slot. 6.13, "arm64: kprobes: Move kprobes-specific fields". */
+#if !defined(CONFIG_ARM64)
+#define ktext_kprobe_slot(probe) ((probe)->ainsn.insn)
+#elif KTEXT_SINCE(6, 13)
+#define ktext_kprobe_slot(probe) ((probe)->ainsn.xol_insn)
 #else
-#define ktext_arm64_slot(probe) ((probe)->ainsn.api.insn)
+#define ktext_kprobe_slot(probe) ((probe)->ainsn.api.insn)
 #endif
 
 struct _ddebug;

@@ -10,7 +10,6 @@
 #include <linux/perf_event.h>
 #include <linux/static_call.h>
 
-#include "kernel/arch.h"
 #include "kernel/imports.h"
 
 struct ktext_kernel ktext_kernel __ro_after_init;
@@ -43,6 +42,8 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("module_mutex", ktext_kernel.module_mutex),
 	KTEXT_IMPORT("jump_label_mutex", ktext_kernel.jump_label_mutex),
 	KTEXT_IMPORT("ftrace_lock", ktext_kernel.ftrace_lock),
+	KTEXT_IMPORT("kprobe_mutex", ktext_kernel.kprobe_mutex),
+	KTEXT_IMPORT_IF_THERE("klp_mutex", ktext_kernel.klp_mutex),
 	KTEXT_IMPORT_IF_THERE("direct_mutex", ktext_kernel.direct_mutex),
 	KTEXT_IMPORT_IF_THERE("fprobe_mutex", ktext_kernel.fprobe_mutex),
 	KTEXT_IMPORT_IF_THERE("event_mutex", ktext_kernel.event_mutex),
@@ -89,6 +90,14 @@ void __init ktext_imports_want(struct ktext_import *import)
 		ktext_kallsyms_want(&import->sym);
 }
 
+/* Their number is a power of two, and some padding may follow the table. */
+static unsigned int __init count_buckets(struct ktext_range table)
+{
+	size_t nr = (table.end - table.start) / sizeof(struct hlist_head);
+
+	return nr ? rounddown_pow_of_two(nr) : 0;
+}
+
 int __init ktext_imports_fill(const struct ktext_import *import)
 {
 	int err = 0;
@@ -105,17 +114,10 @@ int __init ktext_imports_fill(const struct ktext_import *import)
 			err = -EOPNOTSUPP;
 		}
 		*(unsigned long *)import->slot = sym->addr;
+		if (import->nr_buckets)
+			*import->nr_buckets = count_buckets(sym->copies[0]);
 	}
 	return err;
-}
-
-/* That is a power of two, and some padding may follow the table. */
-unsigned int __init ktext_import_buckets(const struct ktext_import *import)
-{
-	size_t nr = (import->sym.copies[0].end - import->sym.copies[0].start) /
-		    sizeof(struct hlist_head);
-
-	return nr ? rounddown_pow_of_two(nr) : 0;
 }
 
 /* Its name, "modules", is one that drivers use too. But ktext is on that list. */

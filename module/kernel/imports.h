@@ -5,6 +5,7 @@
 #include <linux/task_work.h>
 
 #include "kernel/kallsyms.h"
+#include "kernel/memory.h"
 #include "kernel/walk.h"
 
 struct jump_entry;
@@ -15,11 +16,16 @@ struct ktext_import {
 	struct ktext_symbol sym;
 	void *slot;
 	bool optional;
+	unsigned int *nr_buckets; /* for a hash table, where its size is to go */
 };
 
 #define KTEXT_IMPORT(symbol, variable)                  \
 	{                                               \
 		.sym.name = symbol, .slot = &(variable) \
+	}
+#define KTEXT_IMPORT_TABLE(symbol, variable, nr, ...)                                     \
+	{                                                                                 \
+		.sym.name = symbol, .slot = &(variable), .nr_buckets = &(nr), __VA_ARGS__ \
 	}
 #define KTEXT_IMPORT_IF_THERE(symbol, variable)                           \
 	{                                                                 \
@@ -33,9 +39,6 @@ struct ktext_import {
 void ktext_imports_want(struct ktext_import *table);
 int ktext_imports_fill(const struct ktext_import *table);
 
-/* The number of buckets in the hash table that @import has found. */
-unsigned int ktext_import_buckets(const struct ktext_import *import);
-
 /* Finds every symbol that has been wanted, and fills in ktext_kernel. */
 int ktext_imports_init(void);
 
@@ -46,7 +49,9 @@ struct ktext_kernel {
 	struct mutex *jump_label_mutex;
 	struct mutex *static_call_mutex;
 	struct mutex *ftrace_lock;
+	struct mutex *kprobe_mutex;
 	/* These are NULL in a kernel that is built without their users. */
+	struct mutex *klp_mutex;
 	struct mutex *direct_mutex;
 	struct mutex *fprobe_mutex;
 	struct mutex *event_mutex;

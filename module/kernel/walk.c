@@ -12,6 +12,7 @@
 
 #include <linux/atomic.h>
 #include <linux/log2.h>
+#include <linux/mm.h>
 
 #include "kernel/walk.h"
 

@@ -8,7 +8,7 @@
 
 #include <linux/list.h>
 
-#include "kernel/memory.h"
+#include "cpu/peek.h"
 
 enum ktext_list {
 	KTEXT_LIST_MODULES,

@@ -43,6 +43,11 @@ unsigned int ktext_changes_held;
 
 static_assert(sizeof(batch) <= KTEXT_RECORD_MAX);
 
+int ktext_put_string(struct sk_buff *skb, int type, const char *text)
+{
+	return ktext_put(skb, type, text, strlen(text) + 1);
+}
+
 /* The fast clock may step back a little when timekeeping is adjusted. */
 u64 ktext_records_tick(void)
 {

@@ -40,6 +40,19 @@ static __always_inline int ktext_put_u64(struct sk_buff *skb, int type, u64 valu
 	return ktext_put(skb, type, &value, sizeof(value));
 }
 
+int ktext_put_string(struct sk_buff *skb, int type, const char *text);
+
+/* These two leave out what is unknown, which is zero or the empty string. */
+static inline int ktext_put_known(struct sk_buff *skb, int type, u64 value)
+{
+	return value ? ktext_put_u64(skb, type, value) : 0;
+}
+
+static __always_inline int ktext_put_name(struct sk_buff *skb, int type, const char *name)
+{
+	return *name ? ktext_put_string(skb, type, name) : 0;
+}
+
 static __always_inline struct nlattr *ktext_nest_start(struct sk_buff *skb, int type)
 {
 	struct nlattr *nest = (struct nlattr *)skb_tail_pointer(skb);

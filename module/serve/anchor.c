@@ -8,11 +8,11 @@
 #include <linux/skbuff.h>
 #include <linux/utsname.h>
 
-#include "kernel/imports.h"
+#include "attach/attachment.h"
 #include "log/record.h"
 #include "serve/serve.h"
-#include "track/attachment.h"
 #include "track/region.h"
+#include "writes/writes.h"
 
 static struct ktext_anchor anchor __aligned(KTEXT_ANCHOR_ALIGN);
 static struct sk_buff *status;

@@ -19,7 +19,7 @@ static bool own_map_dropped;
  * drops the whole map. So first withdraw whatever it may have at @addr: an earlier
  * symbol, and each module that it believes to reach there.
  */
-static void claim(unsigned long addr, u32 len, const char *old_name, const char *name)
+static void announce_symbol(unsigned long addr, u32 len, const char *old_name, const char *name)
 {
 	struct module *mod;
 
@@ -38,7 +38,7 @@ static bool is_function(const struct ktext_sym *sym)
 static bool announce_function(const struct ktext_sym *sym, void *unused)
 {
 	if (is_function(sym))
-		claim(sym->addr, sym->size, sym->name, sym->name);
+		announce_symbol(sym->addr, sym->size, sym->name, sym->name);
 	return true;
 }
 
@@ -56,8 +56,8 @@ void ktext_trampolines_announce(void)
 
 	mutex_lock(ktext_kernel.module_mutex);
 	while ((ops = ktext_hooks_next_trampoline(&index))) {
-		claim(ops->trampoline, ops->trampoline_size, ktext_trampoline_name(NULL),
-		      ktext_trampoline_name(ops));
+		announce_symbol(ops->trampoline, ops->trampoline_size, ktext_trampoline_name(NULL),
+				ktext_trampoline_name(ops));
 		ktext_perf_text_poke((void *)ops->trampoline, 0, ops->trampoline_size);
 		own_map_dropped |= ktext_range_has(ktext_module_span(THIS_MODULE), ops->trampoline);
 	}

@@ -13,12 +13,12 @@
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
 
-#include "kernel/arch.h"
 #include "kernel/kallsyms.h"
 #include "kernel/memory.h"
 #include "log/image.h"
 #include "log/ring.h"
 #include "serve/serve.h"
+#include "writes/writes.h"
 
 #define MAX_OPS 256
 #define MAX_NEAR 8

@@ -12,9 +12,8 @@
 #include <net/genetlink.h>
 #include <uapi/linux/ktext.h>
 
-#include "kernel/memory.h"
+#include "attach/attachment.h"
 #include "serve/serve.h"
-#include "track/attachment.h"
 #include "track/encoding.h"
 #include "track/hooks.h"
 #include "track/region.h"

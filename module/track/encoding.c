@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lays out operations, regions, attachments and tables as the attributes of a record. */
+/* Lays out operations, regions and tables as the attributes of a record. */
 
 #include "kernel/isolation.h"
 #include "track/encoding.h"
@@ -11,28 +11,12 @@ static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
 
 static_assert(sizeof(struct ktext_op) + 2 * sizeof(cpu_runs) + 512 <= KTEXT_RECORD_MAX);
 
-/* What is unknown is zero or the empty string, and is left out. */
-static int put_known(struct sk_buff *skb, int type, u64 value)
-{
-	return value ? ktext_put_u64(skb, type, value) : 0;
-}
-
-static noinline int put_string(struct sk_buff *skb, int type, const char *name)
-{
-	return ktext_put(skb, type, name, strlen(name) + 1);
-}
-
-static __always_inline int put_name(struct sk_buff *skb, int type, const char *name)
-{
-	return *name ? put_string(skb, type, name) : 0;
-}
-
 static void put_who(struct sk_buff *skb, int pid_type, int comm_type, const struct ktext_who *who)
 {
 	if (!who->pid)
 		return;
 	ktext_put_u32(skb, pid_type, who->pid);
-	put_string(skb, comm_type, who->comm);
+	ktext_put_string(skb, comm_type, who->comm);
 }
 
 static struct sk_buff *start_record(enum ktext_record_type type, u64 op)
@@ -104,20 +88,20 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 	ktext_put_u32(skb, KTEXT_A_OP_CAUSE, op->cause);
 	ktext_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
 	ktext_put_u32(skb, KTEXT_A_OP_VIA, op->via);
-	put_name(skb, KTEXT_A_OP_SUBJECT, op->subject);
+	ktext_put_name(skb, KTEXT_A_OP_SUBJECT, op->subject);
 	if (strcmp(op->alias, op->subject))
-		put_name(skb, KTEXT_A_OP_ALIAS, op->alias);
-	put_name(skb, KTEXT_A_OP_DETAIL, op->detail ?: "");
-	put_name(skb, KTEXT_A_OP_OWNER, op->owner);
-	put_known(skb, KTEXT_A_OP_KEY, op->key);
-	put_name(skb, KTEXT_A_OP_OLD_TARGET, op->old_target);
-	put_name(skb, KTEXT_A_OP_NEW_TARGET, op->new_target);
+		ktext_put_name(skb, KTEXT_A_OP_ALIAS, op->alias);
+	ktext_put_name(skb, KTEXT_A_OP_DETAIL, op->detail ?: "");
+	ktext_put_name(skb, KTEXT_A_OP_OWNER, op->owner);
+	ktext_put_known(skb, KTEXT_A_OP_KEY, op->key);
+	ktext_put_name(skb, KTEXT_A_OP_OLD_TARGET, op->old_target);
+	ktext_put_name(skb, KTEXT_A_OP_NEW_TARGET, op->new_target);
 	put_who(skb, KTEXT_A_OP_PID, KTEXT_A_OP_COMM, &op->who);
 	ktext_put_u32(skb, KTEXT_A_OP_TID, op->tid);
 	ktext_put_u32(skb, KTEXT_A_OP_CPU, op->cpu);
 	put_who(skb, KTEXT_A_OP_PARENT_PID, KTEXT_A_OP_PARENT_COMM, &op->parent);
-	put_name(skb, KTEXT_A_OP_CGROUP, op->cgroup);
-	put_name(skb, KTEXT_A_OP_WORK, op->work);
+	ktext_put_name(skb, KTEXT_A_OP_CGROUP, op->cgroup);
+	ktext_put_name(skb, KTEXT_A_OP_WORK, op->work);
 	put_who(skb, KTEXT_A_OP_ASKER_PID, KTEXT_A_OP_ASKER_COMM, &op->asker);
 	ktext_put(skb, KTEXT_A_OP_STACK, op->stack.entries, op->stack.nr * sizeof(u64));
 	if (type == KTEXT_RECORD_END)
@@ -138,10 +122,10 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 	    ktext_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
 	    ktext_put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
 	    ktext_put_u32(skb, KTEXT_A_REGION_SIZE, min_t(u64, code->end - code->start, U32_MAX)) ||
-	    put_name(skb, KTEXT_A_REGION_NAME, region->name) ||
-	    put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
-	    put_known(skb, KTEXT_A_REGION_ORIGIN, region->origin) ||
-	    put_known(skb, KTEXT_A_REGION_BORN, region->born))
+	    ktext_put_name(skb, KTEXT_A_REGION_NAME, region->name) ||
+	    ktext_put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
+	    ktext_put_known(skb, KTEXT_A_REGION_ORIGIN, region->origin) ||
+	    ktext_put_known(skb, KTEXT_A_REGION_BORN, region->born))
 		goto full;
 	if (region->mapped &&
 	    (ktext_put_u64(skb, KTEXT_A_REGION_MAP_ADDR, extent->start) ||
@@ -181,46 +165,6 @@ void ktext_record_region(enum ktext_record_type type, const struct ktext_region 
 	ktext_put_region(skb, KTEXT_A_RECORD_REGION, region);
 	if (image)
 		put_image(skb, image);
-	ktext_record_commit();
-}
-
-int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attachment *attachment,
-			 unsigned int first)
-{
-	unsigned int nr = min(attachment->nr_addrs - first, KTEXT_ADDRS_MAX);
-	struct nlattr *nest = ktext_nest_start(skb, type);
-
-	if (!nest)
-		return -EMSGSIZE;
-	if (ktext_put_u64(skb, KTEXT_A_ATTACHMENT_ID, attachment->id) ||
-	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_KIND, attachment->kind) ||
-	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FLAGS, attachment->flags) ||
-	    put_name(skb, KTEXT_A_ATTACHMENT_TARGET, attachment->target) ||
-	    put_name(skb, KTEXT_A_ATTACHMENT_HANDLER, attachment->handler) ||
-	    put_name(skb, KTEXT_A_ATTACHMENT_MODULE, attachment->module) ||
-	    put_known(skb, KTEXT_A_ATTACHMENT_SINCE, attachment->since) ||
-	    put_known(skb, KTEXT_A_ATTACHMENT_UNTIL, attachment->until) ||
-	    put_known(skb, KTEXT_A_ATTACHMENT_OP, attachment->op) ||
-	    (attachment->who.pid &&
-	     ktext_put_u32(skb, KTEXT_A_ATTACHMENT_PID, attachment->who.pid)) ||
-	    put_name(skb, KTEXT_A_ATTACHMENT_COMM, attachment->who.comm) ||
-	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_COUNT, attachment->nr_addrs) ||
-	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FIRST, first) ||
-	    (nr &&
-	     nla_put(skb, KTEXT_A_ATTACHMENT_ADDRS, nr * sizeof(u64), attachment->addrs + first))) {
-		nla_nest_cancel(skb, nest);
-		return -EMSGSIZE;
-	}
-	nla_nest_end(skb, nest);
-	return 0;
-}
-
-void ktext_record_attachment(const struct ktext_attachment *attachment, unsigned int first)
-{
-	struct sk_buff *skb =
-		start_record(attachment->until ? KTEXT_RECORD_DETACH : KTEXT_RECORD_ATTACH, 0);
-
-	ktext_put_attachment(skb, KTEXT_A_RECORD_ATTACHMENT, attachment, first);
 	ktext_record_commit();
 }
 

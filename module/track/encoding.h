@@ -6,20 +6,14 @@
 #include "log/record.h"
 #include "track/types.h"
 
-/* The most addresses that one nest has of an attachment. */
-#define KTEXT_ADDRS_MAX 1024U
-
 /* All of these need ktext_lock. A region's @op and @image may be NULL. */
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op);
 void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
 			 const struct ktext_op *op, const struct ktext_image *image);
-void ktext_record_attachment(const struct ktext_attachment *attachment, unsigned int first);
 void ktext_record_table(u64 object, const struct ktext_image *image);
 
-/* These put a nest of that @type into @skb, and return 0 or -EMSGSIZE. */
+/* Puts a nest of that @type into @skb, and returns 0 or -EMSGSIZE. */
 int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region);
-int ktext_put_attachment(struct sk_buff *skb, int type, const struct ktext_attachment *attachment,
-			 unsigned int first);
 
 /* Likewise for the CPUs that have @hits or, for NULL, those online. It needs ktext_lock. */
 int ktext_put_cpus(struct sk_buff *skb, int type, const u32 *hits);

@@ -10,7 +10,6 @@
 
 #include <linux/slab.h>
 
-#include "kernel/arch.h"
 #include "log/ring.h"
 #include "track/hooks.h"
 

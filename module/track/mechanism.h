@@ -10,6 +10,8 @@
 #include "kernel/imports.h"
 #include "track/types.h"
 
+struct ktext_clue;
+
 enum ktext_hook_flags {
 	/* Only names depend on it, so without it ktext loads, with reduced coverage. */
 	KTEXT_HOOK_OPTIONAL = BIT(0),

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Operations, and the tasks that they belong to.
- *
  * An operation is prepared when a task enters a mechanism, and published at its first
  * effect. ftrace does not say when a function returns, so the end is found in one of three
  * ways: the task prepares another, it leaves the kernel and runs our task work, or the
  * worker finds that it holds none of the mechanism's locks any more.
  *
- * Each task that comes to a hook gets a slot from a fixed pool, which holds its one
- * operation and its notes, and gives it back as it leaves the kernel. When the pool is used up,
- * the slot whose loss does the least harm is taken over, and any harm is recorded.
- *
- * ktext_lock guards the slots and all that is in them, with one exception that keeps the
+ * ktext_lock guards the operations, with one exception that keeps the
  * lock off the path of each patched site. An operation is "busy" while its task holds
  * text_mutex or the operation's own lock, and no other task ends a busy operation. So a
  * task that holds either mutex, and then finds through ktext_op_live() that the operation
@@ -22,57 +16,17 @@
  */
 
 #include <linux/cgroup.h>
-#include <linux/delay.h>
-#include <linux/hashtable.h>
 #include <linux/ktime.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/clock.h>
 #include <linux/workqueue.h>
 
-#include "kernel/memory.h"
 #include "track/encoding.h"
 #include "track/operation.h"
 
-#define NR_SLOTS 1280
-/* The longest that an operation is kept open for the TLB flushes that may follow it. */
-#define LINGER_NS (2 * NSEC_PER_SEC)
-
-struct slot {
-	const struct task_struct *task; /* only to be compared, as it may be gone */
-	u64 start_time;
-	u64 used;
-	struct hlist_node link; /* in by_task or in vacant */
-	struct ktext_op op;
-	void *notes;
-	/* TLB flushes that have no operation yet, and the cause that one of their own would get. */
-	u32 *flushes;
-	enum ktext_cause flush_cause;
-	bool flushed;
-	struct ktext_claim *awaited[KTEXT_VIA_KTEXT + 1];
-
-	/* @waiter will run @work as it leaves the kernel, and cannot exit before it has. */
-	struct task_struct *waiter;
-	struct callback_head work;
-	struct ktext_exit_work exit_work;
-	u64 request;
-};
-
-static struct slot *slots, *last;
-static unsigned int nr_slots; /* that have ever been used */
-static DEFINE_HASHTABLE(by_task, 9);
-static HLIST_HEAD(vacant);
-static void *extras; /* the notes, the hits and the flushes of each slot */
-static size_t notes_size;
-static u64 crowded_until; /* the end of the last record that there are too many tasks */
-static void (*exit_handler)(const struct ktext_exit_work *work) __ro_after_init;
-static u64 use_clock, last_request;
-static u64 own_request; /* that loads ktext, whose cost lies outside the history */
 /* Operations from before the history get ids that no later one will have. */
 static u64 last_id = S64_MAX;
 
-#define for_each_slot(slot) for (slot = slots; slot < slots + nr_slots; slot++)
-
-static void end_op(struct ktext_op *op)
+void ktext_op_end(struct ktext_op *op)
 {
 	lockdep_assert_held(&ktext_lock);
 	if (op->open && op->id)
@@ -81,17 +35,16 @@ static void end_op(struct ktext_op *op)
 	WRITE_ONCE(op->live_id, 0);
 }
 
-static bool is_busy(const struct ktext_op *op)
+bool ktext_op_is_busy(const struct ktext_op *op)
 {
 	return op->open &&
 	       (op->expected.end || ktext_mutex_owner(ktext_kernel.text_mutex) == op->task ||
 		ktext_mutex_owner(op->lock) == op->task);
 }
 
-/* Ends another task's operation unless it is busy, and says whether it did. */
-static bool try_end(struct ktext_op *op)
+bool ktext_op_try_end(struct ktext_op *op)
 {
-	if (is_busy(op))
+	if (ktext_op_is_busy(op))
 		return false;
 
 	/*
@@ -100,214 +53,12 @@ static bool try_end(struct ktext_op *op)
 	 * ktext_lock, or the operation is found busy here.
 	 */
 	smp_store_mb(op->live_id, 0);
-	if (is_busy(op)) {
+	if (ktext_op_is_busy(op)) {
 		WRITE_ONCE(op->live_id, op->id);
 		return false;
 	}
-	end_op(op);
+	ktext_op_end(op);
 	return true;
-}
-
-/* What a task loses if its slot is taken, from the least to the most. */
-enum harm {
-	HARM_NOTES,
-	HARM_REQUEST,
-	HARM_OPERATION,
-	HARM_BATCH
-};
-
-static enum harm harm(const struct slot *slot)
-{
-	if (!slot->op.open)
-		return slot->waiter ? HARM_REQUEST : HARM_NOTES;
-	if (!is_busy(&slot->op))
-		return HARM_REQUEST;
-	/* Only the few that hold a lock may be halfway through a batch. */
-	if (slot->op.expected.end && ktext_mutex_owner(ktext_kernel.text_mutex) != slot->op.task)
-		return HARM_OPERATION;
-	return HARM_BATCH;
-}
-
-static struct slot *least_harmed(void)
-{
-	struct slot *slot, *victim = slots;
-	unsigned int least = UINT_MAX;
-
-	for_each_slot(slot) {
-		unsigned int cost = harm(slot);
-
-		if (cost < least || (cost == least && slot->used < victim->used)) {
-			victim = slot;
-			least = cost;
-		}
-	}
-	return victim;
-}
-
-static void vacate(struct slot *slot)
-{
-	slot->task = NULL;
-	hlist_del(&slot->link);
-	hlist_add_head(&slot->link, &vacant);
-}
-
-static void evict(void)
-{
-	int tries = NR_SLOTS;
-	struct slot *victim;
-	bool harmed;
-
-	/* Choose again if the victim's task has come back to its mechanism meanwhile. */
-	do {
-		victim = least_harmed();
-		harmed = harm(victim) != HARM_NOTES;
-	} while (!try_end(&victim->op) && harm(victim) == HARM_BATCH && --tries);
-
-	if (harmed && ktext_records_tick() >= crowded_until) {
-		crowded_until = ktext_records_tick() + KTEXT_MISSED_TASKS_NS;
-		ktext_record_missed_part(KTEXT_MISSED_TASKS);
-	}
-	end_op(&victim->op);
-	vacate(victim);
-}
-
-static struct slot *take_slot(void)
-{
-	struct slot *slot;
-
-	if (hlist_empty(&vacant) && nr_slots < NR_SLOTS)
-		hlist_add_head(&slots[nr_slots++].link, &vacant);
-	else if (hlist_empty(&vacant))
-		evict();
-	slot = hlist_entry(vacant.first, struct slot, link);
-	hlist_del(&slot->link);
-	hash_add(by_task, &slot->link, (unsigned long)current);
-
-	memset(slot->notes, 0, notes_size);
-	memset(slot->awaited, 0, sizeof(slot->awaited));
-	slot->flushed = false;
-	slot->task = current;
-	slot->start_time = current->start_time;
-	slot->request = 0;
-	return slot;
-}
-
-static bool is_current(const struct slot *slot)
-{
-	return slot->task == current && slot->start_time == current->start_time;
-}
-
-static struct slot *find_slot(void)
-{
-	struct slot *slot;
-
-	hash_for_each_possible(by_task, slot, link, (unsigned long)current)
-		if (is_current(slot))
-			break;
-	return slot;
-}
-
-static struct slot *current_slot(void)
-{
-	lockdep_assert_held(&ktext_lock);
-	if (likely(is_current(last)))
-		return last;
-	last = find_slot() ?: take_slot();
-	last->used = ++use_clock;
-	return last;
-}
-
-void *ktext_task_notes(const struct ktext_notes *notes)
-{
-	return current_slot()->notes + notes->offset;
-}
-
-struct ktext_claim **ktext_task_awaited(void)
-{
-	return current_slot()->awaited;
-}
-
-static void tell_flushes(enum ktext_cause cause, const struct ktext_stack *stack)
-{
-	struct ktext_op *op = ktext_op_prepare(cause, KTEXT_ACTION_UPDATE, NULL, stack);
-
-	strscpy(op->subject, "tlb_flush", sizeof(op->subject));
-	op->detail = "sent";
-	ktext_op_publish(op);
-}
-
-static void left_kernel(struct callback_head *work)
-{
-	struct slot *slot = container_of(work, struct slot, work);
-	static const struct ktext_stack no_stack;
-	struct ktext_exit_work exit_work;
-
-	raw_spin_lock_irq(&ktext_lock);
-	if (is_current(slot) && slot->flushed)
-		tell_flushes(slot->flush_cause, &no_stack);
-	if (is_current(slot))
-		end_op(&slot->op);
-	exit_work = slot->exit_work;
-	slot->exit_work = (struct ktext_exit_work){};
-	if (exit_work.restock || exit_work.first_claim) {
-		raw_spin_unlock_irq(&ktext_lock);
-		exit_handler(&exit_work);
-		raw_spin_lock_irq(&ktext_lock);
-	}
-	if (is_current(slot)) {
-		end_op(&slot->op);
-		slot->request = 0;
-		vacate(slot);
-	}
-	slot->waiter = NULL;
-	raw_spin_unlock_irq(&ktext_lock);
-}
-
-/*
- * A request is one system call. Nothing marks where one action of a kernel thread,
- * or of a task in the last steps of its exit, ends and the next begins, so there
- * each operation is a request of its own.
- */
-static u64 current_request(struct slot *slot)
-{
-	if (slot->request)
-		return slot->request;
-
-	last_request++;
-	if (!slot->waiter && !(current->flags & (PF_KTHREAD | PF_IO_WORKER))) {
-		init_task_work(&slot->work, left_kernel);
-		if (!ktext_task_work_add(&slot->work))
-			slot->waiter = current;
-	}
-	if (slot->waiter == current)
-		slot->request = last_request;
-	return last_request;
-}
-
-struct ktext_exit_work *ktext_exit_work(void)
-{
-	struct slot *slot = current_slot();
-
-	current_request(slot);
-	if (!slot->request)
-		return NULL;
-	slot->exit_work.request = slot->request;
-	return &slot->exit_work;
-}
-
-bool ktext_request_lasts(u64 request)
-{
-	struct slot *slot;
-
-	for_each_slot(slot)
-		if (slot->request == request)
-			return true;
-	return false;
-}
-
-void __init ktext_ops_set_exit_handler(void (*handler)(const struct ktext_exit_work *work))
-{
-	exit_handler = handler;
 }
 
 static struct ktext_who process_of(const struct task_struct *task)
@@ -402,29 +153,13 @@ static enum ktext_via find_via(enum ktext_cause cause, const struct ktext_stack 
 	return KTEXT_VIA_NONE;
 }
 
-struct ktext_op *ktext_op_last(void)
+void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
+		   const struct ktext_stack *stack)
 {
-	struct ktext_op *op = &current_slot()->op;
-
-	return op->open ? op : NULL;
-}
-
-struct ktext_op *ktext_op_current(enum ktext_cause cause)
-{
-	struct ktext_op *op = ktext_op_last();
-
-	return op && op->cause == cause ? op : NULL;
-}
-
-struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action action,
-				  struct mutex *lock, const struct ktext_stack *stack)
-{
-	struct slot *slot = current_slot();
-	struct ktext_op *op = &slot->op;
 	/* Flushes that were to come for an earlier one of this request will go to this one. */
-	bool lingers = op->lingers && op->request == slot->request;
+	bool lingers = op->lingers && op->request == request;
 
-	end_op(op);
+	ktext_op_end(op);
 	memset(op, 0, offsetof(struct ktext_op, hits));
 	memset(op->hits, 0, nr_cpu_ids * sizeof(*op->hits));
 	op->subject[0] = '\0';
@@ -435,29 +170,24 @@ struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action acti
 
 	op->open = true;
 	op->lingers = lingers;
-	op->request = current_request(slot);
+	op->request = request;
 	op->cause = cause;
-	op->action = action;
 	op->via = find_via(cause, stack);
-	op->lock = lock;
 	op->stack = *stack;
 	describe_task(op);
-	return op;
 }
 
 void ktext_op_publish(struct ktext_op *op)
 {
-	struct slot *slot = container_of(op, struct slot, op);
-
 	lockdep_assert_held(&ktext_lock);
 	if (op->id)
 		return;
 	op->id = ++last_id;
 	WRITE_ONCE(op->live_id, op->id);
-	if (unlikely(slot->flushed)) {
-		memcpy(op->flushes, slot->flushes, nr_cpu_ids * sizeof(*op->flushes));
+	if (unlikely(op->has_early_flushes)) {
+		memcpy(op->flushes, op->early_flushes, nr_cpu_ids * sizeof(*op->flushes));
 		op->flushed = true;
-		slot->flushed = false;
+		op->has_early_flushes = false;
 	}
 	op->last_time = ktext_records_tick();
 	if (!op->time)
@@ -465,22 +195,6 @@ void ktext_op_publish(struct ktext_op *op)
 	op->wall_time = ktime_mono_to_real(op->time);
 	op->log_time = local_clock() - (op->last_time - op->time);
 	ktext_record_op(KTEXT_RECORD_BEGIN, op);
-}
-
-void ktext_op_tell_claim(struct ktext_op *op, const struct ktext_claim *claim)
-{
-	op->time = claim->time;
-	op->request = claim->request ?: op->request;
-	if (claim->task != current) {
-		op->who = claim->who;
-		op->tid = claim->who.pid;
-		op->parent = (struct ktext_who){};
-		op->cgroup[0] = '\0';
-		op->work[0] = '\0';
-	}
-	ktext_op_publish(op);
-	op->last_time = op->time;
-	end_op(op);
 }
 
 static __always_inline void count_others(u32 *hits)
@@ -506,55 +220,19 @@ static void count_flush(u32 *flushes, bool *flushed)
 	count_others(flushes);
 }
 
-/* Most interrupts have nothing to do with text, so this takes no slot. */
-static struct ktext_op *op_under_way(void)
+void ktext_op_count_flush(struct ktext_op *op)
 {
-	struct slot *slot = find_slot();
-
-	/* A worker's operation may have outlasted its work. */
-	return slot && slot->op.live_id && slot->op.item == current_work() ? &slot->op : NULL;
+	count_flush(op->flushes, &op->flushed);
 }
 
-bool ktext_op_add_flush(void)
+void ktext_op_count_early_flush(struct ktext_op *op)
 {
-	struct ktext_op *op = op_under_way();
-
-	if (op)
-		count_flush(op->flushes, &op->flushed);
-	return op;
+	count_flush(op->early_flushes, &op->has_early_flushes);
 }
 
-void ktext_op_add_round(void)
+void __init ktext_op_ids_restart(void)
 {
-	struct ktext_op *op = op_under_way();
-
-	if (!op)
-		return;
-	ktext_op_count_round(op);
-	ktext_op_lasted(op);
-}
-
-void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack)
-{
-	struct slot *slot = current_slot();
-
-	if (current_request(slot) == own_request)
-		return;
-	count_flush(slot->flushes, &slot->flushed);
-	slot->flush_cause = cause;
-	/* One that is prepared and not published must not be ended by this. */
-	if (!slot->request && !is_busy(&slot->op)) {
-		tell_flushes(cause, stack);
-		slot->op.lingers = true;
-	}
-}
-
-void __init ktext_ops_count_flushes(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < NR_SLOTS; i++)
-		slots[i].op.flushes = slots[i].flushes + nr_cpu_ids;
+	last_id = 0;
 }
 
 void ktext_op_lasted(struct ktext_op *op)
@@ -571,115 +249,4 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end)
 	if (end == op->expected.end)
 		op->expected = (struct ktext_range){};
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
-
-/* Whether its task is still at the work that this operation is part of. */
-static bool is_lingering(const struct slot *slot)
-{
-	const struct ktext_op *op = &slot->op;
-	const struct task_struct *task;
-	bool at_work;
-
-	if (!op->lingers || ktext_records_tick() - op->last_time > LINGER_NS)
-		return false;
-	if (slot->request)
-		return true;
-	rcu_read_lock();
-	task = pid_task(find_pid_ns(op->tid, &init_pid_ns), PIDTYPE_PID);
-	at_work = task == op->task && !task->exit_state &&
-		  !(READ_ONCE(task->__state) & (TASK_INTERRUPTIBLE | TASK_NOLOAD));
-	rcu_read_unlock();
-	return at_work;
-}
-
-bool ktext_ops_reap(void)
-{
-	struct slot *slot;
-	bool busy = false;
-
-	/* No reader waits for an unpublished one, and its first write will wake the worker. */
-	for (slot = slots; slot < slots + READ_ONCE(nr_slots); slot++) {
-		if (!READ_ONCE(slot->op.live_id))
-			continue;
-		raw_spin_lock_irq(&ktext_lock);
-		if (slot->op.live_id && (is_lingering(slot) || !try_end(&slot->op)))
-			busy = true;
-		raw_spin_unlock_irq(&ktext_lock);
-	}
-	return busy;
-}
-
-void __init ktext_ops_restart(void)
-{
-	struct slot *slot;
-
-	for_each_slot(slot) {
-		end_op(&slot->op);
-		slot->flushed = false;
-	}
-	crowded_until = 0;
-	own_request = current_request(current_slot());
-	last_id = 0;
-}
-
-/* A task that has already taken our work off its list cannot be stopped from running it. */
-static bool release_tasks(bool cancel)
-{
-	bool released = true;
-	struct slot *slot;
-
-	raw_spin_lock_irq(&ktext_lock);
-	for_each_slot(slot) {
-		end_op(&slot->op);
-		if (cancel && slot->waiter && ktext_task_work_cancel(slot->waiter, &slot->work))
-			slot->waiter = NULL;
-		released &= !slot->waiter;
-	}
-	raw_spin_unlock_irq(&ktext_lock);
-	return released;
-}
-
-void ktext_ops_stop(void)
-{
-	if (release_tasks(false))
-		return;
-	ktext_imports_link_cancel();
-	while (!release_tasks(true))
-		msleep(20);
-}
-
-int __init ktext_ops_init(void)
-{
-	const struct ktext_mechanism *mechanism;
-	size_t extra_size;
-	unsigned int i;
-
-	ktext_for_each_mechanism(mechanism) {
-		if (mechanism->notes) {
-			mechanism->notes->offset = notes_size;
-			notes_size += ALIGN(mechanism->notes->size, sizeof(long));
-		}
-	}
-	extra_size = notes_size + ALIGN(3 * nr_cpu_ids * sizeof(u32), sizeof(long));
-	slots = ktext_memory_reserve(NR_SLOTS * sizeof(*slots));
-	extras = slots ? ktext_memory_reserve(NR_SLOTS * extra_size) : NULL;
-	if (!extras) {
-		ktext_memory_free(slots);
-		return -ENOMEM;
-	}
-	for (i = 0; i < NR_SLOTS; i++) {
-		slots[i].notes = extras + i * extra_size;
-		slots[i].op.hits = slots[i].notes + notes_size;
-		slots[i].flushes = slots[i].op.hits + nr_cpu_ids;
-	}
-	last = slots;
-	return 0;
-}
-
-void ktext_ops_exit(void)
-{
-	/* A task may have been preempted on its way out of left_kernel(). */
-	synchronize_rcu_tasks();
-	ktext_memory_free(slots);
-	ktext_memory_free(extras);
 }

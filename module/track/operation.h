@@ -7,24 +7,6 @@
 #include "track/mechanism.h"
 #include "track/types.h"
 
-int ktext_ops_init(void);
-void ktext_ops_exit(void);
-
-/* Call it once no hook runs. Ends every operation, and waits until no task has work of ours. */
-void ktext_ops_stop(void);
-
-/* What a task does for ktext as it leaves the kernel, where it may sleep. */
-struct ktext_exit_work {
-	bool restock; /* the spare regions are running low */
-	u64 request;
-	u64 first_claim; /* the number of the first claim that it has made, or 0 */
-};
-
-void ktext_ops_set_exit_handler(void (*handler)(const struct ktext_exit_work *work));
-
-/* Ends the operations that are over, and returns whether any goes on. Takes ktext_lock. */
-bool ktext_ops_reap(void);
-
 /* The current process, or nobody in a kernel thread or an interrupt. */
 struct ktext_who ktext_who_asks(void);
 
@@ -42,7 +24,7 @@ static inline struct ktext_op_ref ktext_op_ref(struct ktext_op *op)
 /* The operation, or NULL if it has ended. This takes no lock: see operation.c. */
 static inline struct ktext_op *ktext_op_live(const struct ktext_op_ref *ref)
 {
-	/* Pairs with try_end(). Taking a mutex is an atomic operation, but only an acquire. */
+	/* Pairs with ktext_op_try_end(). Taking a mutex is an atomic operation, but only an acquire. */
 	smp_mb__after_atomic();
 	return ref->op && READ_ONCE(ref->op->live_id) == ref->id ? ref->op : NULL;
 }
@@ -64,58 +46,28 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 /* The rest need ktext_lock, and never fail. */
 
-/* The current task's notes for one mechanism. */
-void *ktext_task_notes(const struct ktext_notes *notes);
-
-/* For each enum ktext_via, the current task's claim that awaits an operation, or NULL. */
-struct ktext_claim **ktext_task_awaited(void);
-
 struct ktext_who ktext_current_process(void);
 
-/*
- * Returns the work that the current task will do as it leaves the kernel, for the caller to add
- * to. Its request lasts until that is done. NULL if this task will not leave the kernel that way.
- */
-struct ktext_exit_work *ktext_exit_work(void);
-bool ktext_request_lasts(u64 request);
+/* Ends what @op was, and makes it a new operation of the current task. */
+void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
+		   const struct ktext_stack *stack);
 
-/* The current task's open operation, or NULL; the second only if it has this cause. */
-struct ktext_op *ktext_op_last(void);
-struct ktext_op *ktext_op_current(enum ktext_cause cause);
+/* The first is for its own task. The second ends it unless it is busy, and says whether it did. */
+void ktext_op_end(struct ktext_op *op);
+bool ktext_op_try_end(struct ktext_op *op);
+bool ktext_op_is_busy(const struct ktext_op *op);
 
-/* Ends the current task's operation, and opens another that goes on while it holds @lock. */
-struct ktext_op *ktext_op_prepare(enum ktext_cause cause, enum ktext_action action,
-				  struct mutex *lock, const struct ktext_stack *stack);
+/* Its task has made all other CPUs flush their TLBs, for it or for the next that is published. */
+void ktext_op_count_flush(struct ktext_op *op);
+void ktext_op_count_early_flush(struct ktext_op *op);
 
-/* Operations have no count of TLB flushes until this is called, at load. */
-void ktext_ops_count_flushes(void);
-
-/*
- * The current task is making all other CPUs flush their TLBs. Adds that to its operation, and
- * returns false if it has none.
- */
-bool ktext_op_add_flush(void);
-
-/* Likewise for a sync round, where no mutex ties that to a write. */
-void ktext_op_add_round(void);
-
-/*
- * Keeps such a flush for the next operation of the task's request. If none comes, the flush gets
- * one of its own, with this @cause.
- */
-void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack);
+void ktext_op_ids_restart(void);
 
 /* Gives it its id and its BEGIN record, unless that has been done. */
 void ktext_op_publish(struct ktext_op *op);
 
-/* Publishes and ends an operation that has no effect, as the deed of the task that made @claim. */
-void ktext_op_tell_claim(struct ktext_op *op, const struct ktext_claim *claim);
-
 /* If a kernel thread is doing it, @who is the process that set it off. */
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
-
-/* Ends them all, and counts from 1 again. It also needs ftrace_lock and ktext_patching_lock(). */
-void ktext_ops_restart(void);
 
 /*
  * A change goes here, under text_mutex, without ktext_lock and with preemption disabled. @flags

@@ -13,10 +13,9 @@
 #include <linux/jump_label.h>
 #include <linux/ktext.h>
 
-#include "kernel/memory.h"
 #include "log/ring.h"
 #include "track/hooks.h"
-#include "track/operation.h"
+#include "track/task.h"
 
 /* No site of a key or a call is longer. */
 #define SITE_MAX 8

@@ -16,10 +16,9 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "kernel/memory.h"
 #include "track/encoding.h"
-#include "track/operation.h"
 #include "track/region.h"
+#include "track/task.h"
 
 #define MIN_REGIONS 64
 #define MAX_REGIONS 1048576
@@ -387,6 +386,26 @@ unsigned long ktext_mappings_generation(void)
 {
 	lockdep_assert_held(&ktext_lock);
 	return generation;
+}
+
+void __init ktext_discover_in(bool (*wanted)(struct ktext_region *region),
+			      void (*search)(struct ktext_range extent))
+{
+	struct ktext_range extent = {};
+	struct ktext_region *region;
+	bool found;
+
+	do {
+		raw_spin_lock_irq(&ktext_lock);
+		region = ktext_region_from(extent.end);
+		found = region && wanted(region);
+		if (region)
+			extent = region->extent;
+		raw_spin_unlock_irq(&ktext_lock);
+		if (found)
+			search(extent);
+		ktext_yield();
+	} while (region);
 }
 
 struct ktext_usage ktext_regions_usage(void)

@@ -15,6 +15,10 @@ bool ktext_regions_restock(unsigned int extra);
 /* Adds a region that is older than ktext, and takes ktext_lock for that. */
 void ktext_region_found(const struct ktext_region *template);
 
+/* Calls @search, which may sleep, for each outermost region that is @wanted under ktext_lock. */
+void ktext_discover_in(bool (*wanted)(struct ktext_region *region),
+		       void (*search)(struct ktext_range extent));
+
 /* The rest need ktext_lock. */
 
 /* Regions that are added before this count as older than the history, and make no records. */

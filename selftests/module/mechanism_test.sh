@@ -15,7 +15,7 @@ find "$work" -name '*.o' -delete
 
 sed -i 's/^\tADD_MECHANISM(module);/&\n\tADD_MECHANISM(example);/' "$work/module/main.c"
 cat >"$work/module/cause/example.c" <<'END'
-#include "track/cause.h"
+#include "cause/cause.h"
 
 static struct ktext_notes was_write = { sizeof(bool) };
 static struct ktext_mark in_sysctl = { { "sysctl_schedstats" } };

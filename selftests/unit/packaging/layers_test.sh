@@ -27,7 +27,7 @@ clean_tree()
 	add module/kernel/low.h 'int low(void);'
 	add module/kernel/low.c '#include "kernel/low.h"' '/* high() writes 0xcc. */'
 	define module/kernel/low.c low 'pr_info("high()", ops->high);'
-	add module/arch/x86/poke.c '#include <asm/text-patching.h>' '#include "kernel/low.h"'
+	add module/writes/x86/poke.c '#include <asm/text-patching.h>' '#include "kernel/low.h"'
 	add module/serve/high.h 'int high(void);'
 	add module/serve/high.c '#include <linux/netlink.h>' '#include "kernel/low.h"'
 	define module/serve/high.c high 'low();'
@@ -35,7 +35,9 @@ clean_tree()
 
 	add user/base/a.h 'int a(void);'
 	add user/base/b.h '#include "base/a.h"'
-	define user/base/a.c a
+	add user/base/a.c 'static int top(void)' '{' '	return 0;' '}'
+	define user/base/a.c a 'top();'
+	define user/commands/top.c top
 	define user/base/b.c b 'a();'
 	add user/arch/x86/insn.c '#include <Zydis/Zydis.h>' 'int trap = 0xcc;'
 	add user/source/netlink/client.c '#include <libmnl/libmnl.h>' 'struct nlattr *attr;'
@@ -72,13 +74,21 @@ add user/base/a.h '#include "base/b.h"'
 finds 'a circle of includes' '^user: .* base/(a base/b base/a|b base/a base/b)$'
 define user/base/a.c again 'b();'
 finds 'a circle of calls' '^user: .* base/(a base/b base/a|b base/a base/b)$'
-add module/kernel/low.c 'static int (*hook)(void) = high;'
-finds 'a circle through a pointer to a function' '^module: .* kernel/low serve/high'
+add user/base/a.c 'static int (*hook)(void) = b;'
+finds 'a circle through a pointer to a function' '^user: .* base/a base/b'
+
+define module/writes/x86/poke.c poke
+add module/kernel/low.h 'int poke(void);'
+define module/log/ring.c ring 'poke();'
+finds 'a call of a higher layer that a lower one declares' '^module/log/ring.c: calls poke.* higher'
+define module/writes/x86/poke.c poke
+add module/log/ring.h 'static inline int ring(void)' '{' '	return poke();' '}'
+finds 'such a call in a header' '^module/log/ring.h: calls poke.* higher'
 
 add user/base/b.c 'int trap = 0xcc;'
 finds 'an x86 opcode outside user/arch/' '^user/base/b.c:6: 0xcc: only arch/ may know x86'
 add module/kernel/low.h '#include <asm/pgtable.h>'
-finds 'an x86 header outside module/arch/' '^module/kernel/low.h:2: <asm/: only arch/ may know x86'
+finds "a CPU's header outside its folders" '^module/kernel/low.h:2: <asm/: only cpu/.* may know a CPU'
 add user/commands/top.h 'struct nlattr;'
 finds 'netlink outside source/' '^user/commands/top.h:3: nlattr: only source/ may know netlink'
 finish

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A hook sees a task set out to attach or detach something, but not whether the kernel lets it.
+ * So a hook only makes a claim: it notes the task, the time and a clue, such as the address of
+ * the kprobe. The place in the kernel's lists that the clue leads to is scanned afterwards, and
+ * what has really come or gone takes its task and its time from the claim that fits it.
+ *
+ * A task does that scan itself as it leaves the kernel, and its claims last until then. Nothing
+ * says when a kernel thread has finished, so for those a worker scans several times, at growing
+ * intervals, and their claims last until the last of them.
+ */
+
+#include <linux/hashtable.h>
+#include <linux/workqueue.h>
+
+#include "attach/claim.h"
+#include "log/record.h"
+
+/* One system call can switch every tracepoint on. Beyond this, the oldest claims are lost. */
+#define NR_CLAIMS 8192
+#define FIRST_DELAY_MS 10
+#define LAST_DELAY_MS 2560
+#define WORKER_CLAIM_NS (4 * NSEC_PER_SEC)
+
+/* ktext_lock guards all of this. Claims count from 1. */
+static struct ktext_claim *claims;
+static u64 last_number;
+static DEFINE_HASHTABLE(by_clue, 10);
+static void (*scanner)(const struct ktext_clue *clue);
+
+/* For each enum ktext_via, the task's claim that awaits an operation, or NULL. */
+static struct ktext_notes awaiting = { (KTEXT_VIA_KTEXT + 1) * sizeof(struct ktext_claim *) };
+
+static void scan_for_threads(struct work_struct *work);
+static DECLARE_DELAYED_WORK(worker, scan_for_threads);
+static u64 first_waiting; /* the oldest claim that waits for the worker, or 0 */
+static unsigned long wake_time; /* of the worker, if a claim waits */
+
+/* Scans for each claim from number @first on that is @wanted, under ktext_lock, for @request. */
+static void follow(u64 first, bool (*wanted)(struct ktext_claim *claim, u64 request), u64 request)
+{
+	u64 number, last = READ_ONCE(last_number);
+	bool lost = false;
+
+	for (number = first; number <= last; number++) {
+		struct ktext_claim *claim = &claims[number % NR_CLAIMS];
+		void (*scan)(const struct ktext_clue *clue) = NULL;
+		struct ktext_clue clue;
+
+		raw_spin_lock_irq(&ktext_lock);
+		clue = claim->clue;
+		if (claim->number == number ? wanted(claim, request) : !lost)
+			scan = scanner;
+		lost = claim->number != number;
+		raw_spin_unlock_irq(&ktext_lock);
+		/* A claim that has been overwritten may have been for anything. */
+		if (scan)
+			scan(lost ? NULL : &clue);
+	}
+}
+
+static bool is_of_request(struct ktext_claim *claim, u64 request)
+{
+	return claim->request == request;
+}
+
+void ktext_claims_follow(const struct ktext_exit_work *work)
+{
+	follow(work->first_claim, is_of_request, work->request);
+}
+
+static void wake_worker_for(const struct ktext_claim *claim)
+{
+	if (scanner && (!first_waiting || time_before(claim->scan_time, wake_time))) {
+		wake_time = claim->scan_time;
+		cancel_delayed_work(&worker);
+		ktext_queue_work(&worker, jiffies_to_msecs(max((long)(wake_time - jiffies), 0L)));
+	}
+	if (scanner)
+		first_waiting = min_not_zero(first_waiting, claim->number);
+}
+
+static void scan_later(struct ktext_claim *claim, unsigned int delay_ms)
+{
+	claim->delay_ms = delay_ms <= LAST_DELAY_MS ? delay_ms : 0;
+	claim->scan_time = jiffies + msecs_to_jiffies(delay_ms);
+	if (claim->delay_ms)
+		wake_worker_for(claim);
+}
+
+/* This also sees to it that the worker comes back, if the claim needs it to. */
+static bool is_due(struct ktext_claim *claim, u64 unused)
+{
+	if (!claim->delay_ms)
+		return false;
+	if (time_before(jiffies, claim->scan_time)) {
+		wake_worker_for(claim);
+		return false;
+	}
+	scan_later(claim, 4 * claim->delay_ms);
+	return true;
+}
+
+static void scan_for_threads(struct work_struct *work)
+{
+	u64 first;
+
+	raw_spin_lock_irq(&ktext_lock);
+	first = first_waiting;
+	first_waiting = 0;
+	raw_spin_unlock_irq(&ktext_lock);
+	if (first)
+		follow(first, is_due, 0);
+}
+
+void ktext_claims_set_scanner(void (*scan)(const struct ktext_clue *clue))
+{
+	raw_spin_lock_irq(&ktext_lock);
+	scanner = scan;
+	raw_spin_unlock_irq(&ktext_lock);
+	if (!scan)
+		cancel_delayed_work_sync(&worker);
+}
+
+struct ktext_claim *ktext_claim(struct ktext_clue clue)
+{
+	struct ktext_claim *claim = &claims[++last_number % NR_CLAIMS];
+	struct ktext_exit_work *work = ktext_exit_work();
+
+	hash_del(&claim->link);
+	*claim = (struct ktext_claim){
+		.clue = clue,
+		.number = last_number,
+		.request = work ? work->request : 0,
+		.time = ktext_records_tick(),
+		.who = ktext_current_process(),
+		.task = current,
+	};
+	hash_add(by_clue, &claim->link, ktext_clue_key(clue));
+	if (!work)
+		scan_later(claim, FIRST_DELAY_MS);
+	else if (!work->first_claim)
+		work->first_claim = claim->number;
+	return claim;
+}
+
+void ktext_claim_finish(struct ktext_claim *claim)
+{
+	/* The claim may have been reused. */
+	if (claim->task != current || !claim->under_way)
+		return;
+	claim->under_way = false;
+	if (!claim->request)
+		scan_later(claim, FIRST_DELAY_MS);
+}
+
+void ktext_claim_await(struct ktext_claim *claim, enum ktext_via via)
+{
+	struct ktext_claim **awaited = ktext_task_notes(&awaiting);
+
+	awaited[via] = claim;
+}
+
+static void offer(struct ktext_claim **awaited, const struct ktext_op *op)
+{
+	struct ktext_claim *claim = *awaited;
+
+	/* The claim may be from an earlier request, or have been reused. */
+	if (claim && claim->task == current && (!claim->request || claim->request == op->request)) {
+		claim->op = op->id;
+		claim->time = op->time;
+	}
+	*awaited = NULL;
+}
+
+void ktext_claims_offer(const struct ktext_op *op)
+{
+	struct ktext_claim **awaited = ktext_task_notes(&awaiting);
+
+	if (op->action != KTEXT_ACTION_ENABLE && op->action != KTEXT_ACTION_DISABLE &&
+	    op->action != KTEXT_ACTION_RETARGET)
+		return;
+	if (op->cause == KTEXT_CAUSE_KPROBE)
+		offer(&awaited[KTEXT_VIA_KPROBE], op);
+	else if (op->cause == KTEXT_CAUSE_BPF)
+		offer(&awaited[KTEXT_VIA_BPF], op);
+	else if (op->via && (op->cause == KTEXT_CAUSE_FTRACE || op->via == KTEXT_VIA_TRACEPOINT))
+		offer(&awaited[op->via], op);
+	if (op->cause == KTEXT_CAUSE_FTRACE)
+		offer(&awaited[KTEXT_VIA_NONE], op);
+}
+
+void ktext_claim_tell(const struct ktext_claim *claim, struct ktext_op *op)
+{
+	op->time = claim->time;
+	op->request = claim->request ?: op->request;
+	if (claim->task != current) {
+		op->who = claim->who;
+		op->tid = claim->who.pid;
+		op->parent = (struct ktext_who){};
+		op->cgroup[0] = '\0';
+		op->work[0] = '\0';
+	}
+	ktext_op_publish(op);
+	op->last_time = op->time;
+	ktext_op_end(op);
+}
+
+static bool lasts(const struct ktext_claim *claim)
+{
+	if (claim->request)
+		return ktext_request_lasts(claim->request);
+	return ktext_records_tick() - claim->time < WORKER_CLAIM_NS;
+}
+
+bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_claim *found)
+{
+	const struct ktext_claim *claim;
+	unsigned int i;
+
+	for (i = 0; i < attachment->nr_clues; i++) {
+		struct ktext_clue clue = attachment->clues[i].clue;
+
+		/* The newest comes first. What came before the attachment cannot explain its going. */
+		hash_for_each_possible(by_clue, claim, link, ktext_clue_key(clue))
+			if (ktext_clue_is(claim->clue, clue))
+				break;
+		if (claim && claim->time > attachment->since && lasts(claim)) {
+			*found = *claim;
+			return true;
+		}
+	}
+	return false;
+}
+
+int __init ktext_claims_init(void)
+{
+	claims = ktext_memory_reserve(NR_CLAIMS * sizeof(*claims));
+	return claims ? 0 : -ENOMEM;
+}
+
+void ktext_claims_exit(void)
+{
+	ktext_memory_free(claims);
+}
+
+DEFINE_KTEXT_MECHANISM(claim) = { .notes = &awaiting };

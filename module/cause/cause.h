@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that a mechanism's file needs of the engine. Functions here need ktext_lock. */
+#ifndef KTEXT_CAUSE_CAUSE_H
+#define KTEXT_CAUSE_CAUSE_H
+
+#include "log/ring.h"
+#include "track/hooks.h"
+#include "track/region.h"
+#include "track/stack.h"
+#include "track/subject.h"
+#include "track/task.h"
+
+/* The published operation that the current task's write is part of. The second takes the lock. */
+struct ktext_op *ktext_cause_of_write_locked(unsigned long addr, size_t len,
+					     struct ftrace_regs *regs);
+struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len, struct ftrace_regs *regs);
+
+/* The operation that makes @region executable. This also fills in what kind of region it is. */
+struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct ktext_stack *stack);
+
+/* Whether a mechanism says that the memory being made executable is not finished. */
+bool ktext_cause_is_filling(const struct ktext_stack *stack);
+
+/* The current task is making other CPUs flush their TLBs. Counts that if it is for text. */
+void ktext_cause_of_flush(struct ftrace_regs *regs);
+
+/* Ends @region, by the operation that frees it, which is returned. @image may be NULL. */
+struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct ktext_image *image,
+				   const struct ktext_stack *stack);
+
+/* Prepares an operation that frees @region, with the subject and the asker that it gives. */
+struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_region *region,
+				    const struct ktext_stack *stack);
+
+#endif

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The forms that the kernel gives to the code that it patches or generates on x86-64. */
+
+#include <linux/ftrace.h>
+#include <linux/kprobes.h>
+#include <asm/ibt.h>
+#include <asm/text-patching.h>
+#include <asm/unwind.h>
+
+#include "cpu/peek.h"
+#include "cpu/x86/code.h"
+
+static const char *const boot_variables[] = { "x86_return_thunk", "uniproc_patched", "pv_ops",
+					      "pv_ops_lock", NULL };
+
+const struct ktext_arch ktext_arch = {
+	.name = "x86_64",
+	.filler = INT3_INSN_OPCODE * 0x01010101U,
+	.insn_align = 1,
+	.ftrace_offset = ENDBR_INSN_SIZE,
+	.landing_size = ENDBR_INSN_SIZE,
+	.boot_variables = boot_variables,
+	/* A slot has one instruction and a jump, while a detour saves every register. */
+	.slot_max = MAX_INSN_SIZE,
+	.sees_flush = true,
+	.memory_end = MODULES_END,
+};
+
+struct ktext_x86_imports ktext_x86 __ro_after_init;
+
+/* text_mutex is all that it takes. */
+unsigned long ktext_arch_hold_writes(void)
+{
+	return 0;
+}
+
+void ktext_arch_release_writes(unsigned long flags)
+{
+}
+
+bool __init ktext_arch_calls_ftrace(unsigned long function)
+{
+	return ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
+	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
+}
+
+/*
+ * The kernel searches ftrace's list of users for each address that is in neither vmlinux nor a
+ * module, and a module may have damaged that list. So this does without stack_trace_save() and
+ * unwind_get_return_address(), which search it for the user's address at the end of every stack.
+ */
+unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max,
+			       bool (*may_pass)(unsigned long ip))
+{
+	struct pt_regs start = { .cs = __KERNEL_CS };
+	struct unwind_state state;
+	unsigned int nr = 0;
+
+	if (regs) {
+		/* Beside the arguments, ftrace has saved these three. */
+		const struct pt_regs *saved = (const struct pt_regs *)regs;
+
+		/* The hooked function has no frame pointer yet, so only ORC can start in it. */
+		if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
+			return 0;
+		start.ip = saved->ip;
+		start.sp = saved->sp;
+		start.bp = saved->bp;
+		frames[nr++] = start.ip;
+	}
+	unwind_start(&state, current, regs ? &start : NULL, NULL);
+	while (nr < max && !unwind_done(&state) && state.ip >= __START_KERNEL_map) {
+		frames[nr++] = state.ip;
+		if (IS_ENABLED(CONFIG_UNWINDER_ORC) && state.ip >= MODULES_VADDR &&
+		    !may_pass(state.ip))
+			break;
+		unwind_next_frame(&state);
+	}
+	return nr;
+}
+
+unsigned long ktext_arch_entry_site(unsigned long function)
+{
+	if (ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
+	    ktext_memory_is(function, 1, JMP32_INSN_OPCODE))
+		return function;
+	return function + ENDBR_INSN_SIZE;
+}
+
+void *ktext_arch_trampoline_target(void *tramp)
+{
+	union text_poke_insn insn;
+	void *target;
+
+	ktext_memory_read(&insn, (unsigned long)tramp, JMP32_INSN_SIZE);
+	if (insn.opcode != JMP32_INSN_OPCODE)
+		return NULL;
+	target = tramp + JMP32_INSN_SIZE + insn.disp;
+	return ktext_x86.return_thunk && target == *ktext_x86.return_thunk ? NULL : target;
+}
+
+size_t ktext_arch_slot_size(const struct kprobe *probe)
+{
+	return ktext_peek(probe->ainsn.tp_len);
+}
+
+/* A detour is a copy of the template, the displaced instructions and a jump back. */
+struct ktext_range ktext_arch_kprobe_detour(const struct kprobe *probe)
+{
+	struct ktext_range detour = {};
+#ifdef CONFIG_OPTPROBES
+	const struct optimized_kprobe *op = container_of(probe, struct optimized_kprobe, kp);
+
+	detour.start = (unsigned long)ktext_peek(op->optinsn.insn);
+	if (detour.start)
+		detour.end = detour.start + (ktext_x86.template_end - ktext_x86.template) +
+			     ktext_peek(op->optinsn.size) + JMP32_INSN_SIZE;
+#endif
+	return detour;
+}
+
+void ktext_arch_each_fact(ktext_fact_fn fn, void *data)
+{
+	const u32 *words = boot_cpu_data.x86_capability;
+	unsigned int i;
+
+	fn(data, "link_address", 0, __START_KERNEL);
+	for (i = 0; i < NCAPINTS + NBUGINTS; i++)
+		fn(data, "features", i, words[i]);
+	/* The numbers of these differ between kernels. */
+	fn(data, "retpoline", 0, boot_cpu_has(X86_FEATURE_RETPOLINE));
+	fn(data, "retpoline_lfence", 0, boot_cpu_has(X86_FEATURE_RETPOLINE_LFENCE));
+	fn(data, "rethunk", 0, boot_cpu_has(X86_FEATURE_RETHUNK));
+#ifdef X86_FEATURE_CALL_DEPTH
+	fn(data, "call_depth", 0, boot_cpu_has(X86_FEATURE_CALL_DEPTH));
+#endif
+#ifdef X86_FEATURE_INDIRECT_THUNK_ITS
+	fn(data, "its", 0, boot_cpu_has(X86_FEATURE_INDIRECT_THUNK_ITS));
+#endif
+}

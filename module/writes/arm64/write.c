@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Turns the writes of arm64's patching code into changes. None of that code can be hooked, but
+ * every write goes like this:
+ *
+ *   lock patch_lock; map the page at FIX_TEXT_POKE0; store; unmap it; unlock.
+ *
+ * Mapping and unmapping are calls to __set_fixmap(). The first gives the place and the old bytes,
+ * and decides whose write it is. By the second, memory holds the new ones.
+ *
+ * text_mutex guards none of this, and the writes of several tasks may take turns at every word.
+ * So nothing here is free of locks, and no ordering is assumed of the CPU: patch_lock guards the
+ * write under way, and an operation is touched only under ktext_lock, which nests inside it.
+ */
+
+#include <linux/kgdb.h>
+#include <linux/stop_machine.h>
+#include <asm/fixmap.h>
+#include <asm/insn.h>
+
+#include "cause/bpf.h"
+#include "cause/cause.h"
+#include "cause/kprobe.h"
+#include "cause/static_key.h"
+#include "cpu/arm64/arm64.h"
+#include "log/record.h"
+#include "writes/arm64/text_pages.h"
+#include "writes/writes.h"
+
+static_assert(KTEXT_DECLARED(__set_fixmap, void, enum fixed_addresses, phys_addr_t, pgprot_t));
+static_assert(KTEXT_DECLARED(stop_machine_cpuslocked, int, cpu_stop_fn_t, void *,
+			     const struct cpumask *));
+
+static void *patch_text_cb __ro_after_init;
+static unsigned long writers[2] __ro_after_init;
+
+enum {
+	WORD_WRITER,
+	LITERAL_WRITER
+};
+
+static struct ktext_import imports[] = {
+	[WORD_WRITER] = KTEXT_IMPORT_IF_THERE("__aarch64_insn_write", writers[WORD_WRITER]),
+	[LITERAL_WRITER] = KTEXT_IMPORT_IF_THERE("aarch64_insn_write_literal_u64",
+						 writers[LITERAL_WRITER]),
+	KTEXT_IMPORT("patch_lock", ktext_patch_lock),
+	KTEXT_IMPORT("aarch64_insn_patch_text_cb", patch_text_cb),
+	KTEXT_IMPORT("swapper_pg_dir", ktext_swapper_pg_dir),
+	{}
+};
+
+static struct {
+	u8 *addr; /* NULL if none is under way, or if it is not to text */
+	size_t len;
+	bool is_bound; /* @len is only the most that it can be */
+	bool is_site; /* more of its operation may follow at once */
+	struct ktext_op_ref op;
+	u8 old[PAGE_SIZE] __aligned(8);
+} write;
+
+/*
+ * For a crash: the sites that one operation has written since its last sync round, and those of
+ * them that the history is still holding back. Any reader of the history empties the latter.
+ */
+static struct {
+	struct ktext_op_ref op;
+	unsigned int sites;
+	unsigned long first, last;
+} run;
+static struct ktext_anchor_site held[KTEXT_HELD_MAX];
+
+/* The site that a stopper thread is about to write for another task. ktext_lock guards it. */
+static struct {
+	unsigned long addr;
+	struct ktext_op_ref op;
+} stopped;
+
+/* The length is no argument, but the caller or its caller tells it. 0 for any other writer. */
+static size_t length_by_caller(struct ftrace_regs *regs)
+{
+	const unsigned long *frame = (void *)ktext_ftrace_regs(regs)->fp;
+	unsigned long callers[] = { ktext_ftrace_regs(regs)->lr,
+				    ptrauth_strip_kernel_insn_pac(frame[1]) };
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(callers); i++) {
+		if (ktext_symbol_has(&imports[WORD_WRITER].sym, callers[i]))
+			return AARCH64_INSN_SIZE;
+		if (ktext_symbol_has(&imports[LITERAL_WRITER].sym, callers[i]))
+			return sizeof(u64);
+	}
+	return 0;
+}
+
+/* The operation of the write to @addr, if a hook has seen it coming. Needs ktext_lock. */
+static struct ktext_op *announced(unsigned long addr)
+{
+	struct ktext_op *op = NULL;
+
+	if (addr == stopped.addr) {
+		op = ktext_op_live(&stopped.op);
+		stopped.addr = 0;
+	}
+	/* A key's site is written at once, by the task that has queued it. */
+	if (!op && ktext_holds(ktext_kernel.jump_label_mutex))
+		op = ktext_static_key_op_at(addr);
+	return op;
+}
+
+static void find_operation(unsigned long addr, struct ftrace_regs *regs)
+{
+	unsigned long site = addr;
+	struct ktext_op *op;
+
+	/* ftrace keeps a pointer to its user just before each function, and writes that first. */
+	if (write.len == sizeof(u64) && ktext_holds(ktext_kernel.ftrace_lock))
+		site = ktext_arch_entry_site(addr + sizeof(u64));
+	op = announced(addr) ?: ktext_cause_of_write_locked(site, write.len, regs);
+	write.op = ktext_op_ref(op);
+	write.is_site = !write.is_bound &&
+			(op->cause == KTEXT_CAUSE_FTRACE || op->cause == KTEXT_CAUSE_STATIC_KEY);
+	if (ktext_range_has(op->expected, addr)) {
+		write.len = min_t(size_t, write.len, op->expected.end - addr);
+		write.is_bound = false;
+	} else if (!write.is_site) {
+		/* This keeps one that holds no lock from being ended before its change. */
+		op->expected = (struct ktext_range){ addr, addr + write.len };
+	}
+}
+
+/* A page with no region is not executable yet, and its birth will have the bytes. */
+static void mapping(phys_addr_t phys, struct ftrace_regs *regs)
+{
+	bool sure = true;
+	unsigned long addr = ktext_text_page_address(phys, &sure);
+
+	if (!addr) {
+		if (!sure)
+			ktext_record_missed(1);
+		return;
+	}
+	write.len = length_by_caller(regs);
+	write.is_bound = !write.len;
+	if (write.is_bound)
+		write.len = PAGE_SIZE - offset_in_page(addr);
+
+	raw_spin_lock(&ktext_lock);
+	if (ktext_range_has(ktext_kernel.text, addr) || ktext_region_at(addr)) {
+		write.addr = (u8 *)addr;
+		find_operation(addr, regs);
+	}
+	raw_spin_unlock(&ktext_lock);
+	if (write.addr)
+		ktext_memory_read(write.old, addr, write.len);
+}
+
+/* Of a write whose length is not known, all that follows the last changed word is left out. */
+static void trim(void)
+{
+	struct ktext_op *op;
+
+	while (write.len > AARCH64_INSN_SIZE &&
+	       !memcmp(write.old + write.len - AARCH64_INSN_SIZE,
+		       write.addr + write.len - AARCH64_INSN_SIZE, AARCH64_INSN_SIZE))
+		write.len -= AARCH64_INSN_SIZE;
+	raw_spin_lock(&ktext_lock);
+	op = ktext_op_live(&write.op);
+	if (op)
+		op->expected.end = (unsigned long)write.addr + write.len;
+	raw_spin_unlock(&ktext_lock);
+}
+
+static void site_written(void)
+{
+	/* The count may drop to 0 meanwhile, which costs a crash dump this one site's old bytes. */
+	struct ktext_anchor_site *site =
+		&held[write.op.id == run.op.id ? READ_ONCE(ktext_changes_held) : 0];
+
+	/* ftrace rewrites a call with the same call. */
+	if (!memcmp(write.old, write.addr, write.len))
+		return;
+	site->addr = (unsigned long)write.addr;
+	ktext_memory_read(site->old, site->addr, sizeof(site->old));
+	memcpy(site->old, write.old, min(write.len, sizeof(site->old)));
+	if (run.op.id != write.op.id || !run.sites) {
+		run.op = write.op;
+		run.sites = 0;
+		run.first = site->addr;
+	}
+	run.last = site->addr;
+	run.sites++;
+	ktext_change_seen(write.op, write.addr, write.old, write.len, KTEXT_POKE_MORE);
+}
+
+static void unmapping(void)
+{
+	size_t at;
+
+	if (write.is_bound)
+		trim();
+	if (write.is_site)
+		site_written();
+	for (at = 0; !write.is_site && at < write.len; at += KTEXT_CHANGE_MAX)
+		ktext_change_seen(write.op, write.addr + at, write.old + at,
+				  min_t(size_t, write.len - at, KTEXT_CHANGE_MAX), 0);
+	write.addr = NULL;
+}
+
+/* __set_fixmap(idx, phys, prot). Its other users may be in an NMI, so they must meet no lock. */
+static void fixmap_setting(struct ftrace_regs *regs)
+{
+	if ((enum fixed_addresses)ktext_arg(regs, 0) != FIX_TEXT_POKE0)
+		return;
+	/* kgdb may have stopped a CPU that holds any lock. */
+	if (unlikely(in_dbg_master()))
+		ktext_record_missed(!!ktext_arg(regs, 2));
+	else if (ktext_arg(regs, 2))
+		mapping(ktext_arg(regs, 1), regs);
+	else if (write.addr)
+		unmapping();
+}
+
+/*
+ * stop_machine_cpuslocked(fn, data, cpus), by which a kprobe is armed or disarmed. Its operation
+ * begins here, in the task that asks, which holds text_mutex until the write is done.
+ */
+static void machine_stopping(struct ftrace_regs *regs)
+{
+	unsigned long flags, sites, addr;
+
+	/* The data is private, but starts with a pointer to the addresses. */
+	if ((void *)ktext_arg(regs, 0) != patch_text_cb ||
+	    !ktext_memory_read(&sites, ktext_arg(regs, 1), sizeof(sites)) ||
+	    !ktext_memory_read(&addr, sites, sizeof(addr)))
+		return;
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	if (ktext_region_at(addr)) {
+		stopped.op =
+			ktext_op_ref(ktext_cause_of_write_locked(addr, AARCH64_INSN_SIZE, regs));
+		stopped.addr = addr;
+	}
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+/* kick_all_cpus_sync(), which follows the writes that it is for. */
+static void cpus_kicking(struct ftrace_regs *regs)
+{
+	ktext_op_add_round();
+	ktext_records_sync();
+	/* This races with another task's write, which may cost a crash report some of its count. */
+	if (ktext_op_mine(&run.op))
+		WRITE_ONCE(run.sites, 0);
+}
+
+static void expect(unsigned long start, size_t len, unsigned long bytes)
+{
+	ktext_bpf_expect_writes((struct ktext_range){ start, start + len }, bytes);
+}
+
+/* bpf_arch_text_copy(dst, src, len) */
+static void code_copying(struct ftrace_regs *regs)
+{
+	expect(ktext_arg(regs, 0), ktext_arg(regs, 2), ktext_arg(regs, 1));
+}
+
+/* bpf_arch_text_invalidate(dst, len) */
+static void code_wiping(struct ftrace_regs *regs)
+{
+	expect(ktext_arg(regs, 0), ktext_arg(regs, 1), 0);
+}
+
+/* arch_prepare_bpf_trampoline(im, image, image_end, ...), which has the copy inlined. */
+static void trampoline_preparing(struct ftrace_regs *regs)
+{
+	expect(ktext_arg(regs, 1), ktext_arg(regs, 2) - ktext_arg(regs, 1), ktext_arg(regs, 1));
+}
+
+/* __free_insn_slot(cache, slot, dirty) */
+static void slot_freeing(struct ftrace_regs *regs)
+{
+	ktext_kprobe_slot_freed(ktext_arg(regs, 1), regs);
+}
+
+void ktext_arch_peek_batch(struct ktext_batch *batch)
+{
+	*batch = (struct ktext_batch){
+		.sites = ktext_op_live(&run.op) ? READ_ONCE(run.sites) : 0,
+		.first = run.first,
+		.last = run.last,
+		.step = "whole instructions",
+		.op = run.op.id,
+	};
+}
+
+void __init ktext_arch_describe(struct ktext_anchor *anchor)
+{
+	anchor->no_exec = PTE_PXN;
+	anchor->batch = (struct ktext_anchor_batch){
+		.sites = (unsigned long)held,
+		.stride = sizeof(*held),
+		.nr = (unsigned long)&ktext_changes_held,
+		.op = (unsigned long)&run.op.id,
+		.since = anchor->ring.head,
+	};
+}
+
+#define HOT (KTEXT_HOOK_WRITES | KTEXT_HOOK_PROVEN)
+#define BULK (KTEXT_HOOK_EARLY | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+
+static struct ktext_hook hooks[] = {
+	KTEXT_HOOK("__set_fixmap", fixmap_setting, "writes to text", HOT | KTEXT_HOOK_UNLOCKED),
+	KTEXT_HOOK("kick_all_cpus_sync", cpus_kicking, "cross-calls", HOT),
+	KTEXT_HOOK("stop_machine_cpuslocked", machine_stopping, "who arms a kprobe",
+		   KTEXT_HOOK_UNLOCKED),
+	KTEXT_HOOK("bpf_arch_text_copy", code_copying, "new BPF code", BULK),
+	KTEXT_HOOK("bpf_arch_text_invalidate", code_wiping, "freed BPF code", BULK),
+	KTEXT_HOOK("arch_prepare_bpf_trampoline", trampoline_preparing, "new BPF trampolines",
+		   BULK),
+	KTEXT_HOOK("__free_insn_slot", slot_freeing, "the end of a kprobe's slot",
+		   KTEXT_HOOK_UNLOCKED),
+	{}
+};
+
+DEFINE_KTEXT_MECHANISM(arch_writes) = {
+	.imports = imports,
+	.hooks = hooks,
+	.executable = ktext_text_pages_add,
+	.discover_mappings = ktext_text_pages_discover,
+};
+
+/* Alternatives are applied at boot, and to a module before it is executable. */
+DEFINE_KTEXT_MECHANISM(arch_alternatives) = {};
+
+/* A TLB flush is broadcast by the hardware and interrupts nobody, so a count of 0 is right. */
+static void __init count_no_flushes(void)
+{
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_ops_count_flushes();
+	raw_spin_unlock_irq(&ktext_lock);
+}
+
+DEFINE_KTEXT_MECHANISM(arch_flushes) = { .start = count_no_flushes };

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The TLB flushes for kernel addresses, which follow each change of page permissions. Each of the
+ * hooked functions is run on every CPU, and the sender's own call stands for them all. A CPU that
+ * can broadcast a flush calls none of them, and interrupts nobody.
+ */
+
+#include "cause/cause.h"
+
+static void flushing(struct ftrace_regs *regs);
+
+#define FLUSH(function)                               \
+	KTEXT_HOOK(function, flushing, "TLB flushes", \
+		   KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_CLONES)
+
+static struct ktext_hook hooks[] = {
+	FLUSH("do_flush_tlb_all"),
+	FLUSH("do_kernel_range_flush"),
+	FLUSH("__cpa_flush_tlb"),
+	FLUSH("__cpa_flush_all"),
+	{},
+};
+
+static bool counting __read_mostly;
+
+static void flushing(struct ftrace_regs *regs)
+{
+	unsigned long flags;
+
+	/* A CPU that polls while it is idle runs what it is sent without an interrupt. */
+	if (!in_task() || is_idle_task(current) || num_online_cpus() == 1)
+		return;
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	if (counting)
+		ktext_cause_of_flush(regs);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
+/* A count that lacked some kind of flush would be wrong, so then there is none. */
+static void __init start_counting(void)
+{
+	const struct ktext_hook *hook;
+
+	for (hook = hooks; hook->handler; hook++)
+		if (!hook->active)
+			return;
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_ops_count_flushes();
+	counting = true;
+	raw_spin_unlock_irq(&ktext_lock);
+}
+
+DEFINE_KTEXT_MECHANISM(arch_flushes) = { .hooks = hooks, .start = start_counting };
