@@ -325,15 +325,18 @@ void ktext_attachment_add(struct ktext_attachment *attachment)
 static void switch_off(const struct ktext_attachment *attachment, const struct ktext_claim *claim)
 {
 	static const struct ktext_stack no_stack;
-	bool patch = attachment->kind == KTEXT_ATTACHMENT_LIVEPATCH;
 	struct ktext_op *op;
 
 	if (!attachment->via || !attachment->op || claim->op || !attachment->nr_addrs)
 		return;
 	op = ktext_op_prepare(KTEXT_CAUSE_FTRACE, KTEXT_ACTION_DISABLE, NULL, &no_stack);
 	op->via = attachment->via;
-	ktext_subject_join(op, patch ? attachment->module : attachment->handler,
-			   attachment->addrs[0]);
+	if (attachment->kind == KTEXT_ATTACHMENT_LIVEPATCH)
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_LIVEPATCH, attachment->module,
+					   attachment->addrs[0]);
+	else
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_PROGRAM, attachment->handler,
+					   attachment->addrs[0]);
 	ktext_claim_tell(claim, op);
 }
 

@@ -57,7 +57,7 @@ static bool is_wanted(const struct ktext_clue *clue, const void *handler)
 #ifdef CONFIG_FPROBE
 static const void *handler_of(const struct fprobe *fp)
 {
-	return ktext_peek(fp->entry_handler) ?: (void *)ktext_peek(fp->exit_handler);
+	return (void *)ktext_peek(fp->entry_handler) ?: (void *)ktext_peek(fp->exit_handler);
 }
 
 /* A kprobe.multi link starts with the struct bpf_link, and its fprobe comes next. */
@@ -300,22 +300,6 @@ static void scan_callbacks(const struct ktext_clue *clue)
 		scan_fprobes(clue);
 }
 
-/*
- * An fprobe on a function that already has one sets off no ftrace update, and its own code cannot
- * be hooked. But for an event, the task holds event_mutex while it looks up the function with
- * kallsyms_on_each_symbol(), and while it waits in synchronize_rcu() for the probe to be gone.
- */
-static void event_changing(struct ftrace_regs *regs)
-{
-	unsigned long flags;
-
-	if (!ktext_holds(ktext_kernel.event_mutex))
-		return;
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	ktext_claim(KTEXT_CLUE(FPROBES, NULL));
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
-}
-
 static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT_TABLE("fprobe_table", known.fprobe_table, nr_fprobe_buckets, .optional = true),
 	KTEXT_IMPORT_IF_THERE("kprobe_ftrace_handler", known.kprobes),
@@ -330,19 +314,8 @@ static struct ktext_import imports[] __initdata = {
 	{},
 };
 
-#define EVENTS                                                           \
-	(KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_CLONES | \
-	 KTEXT_HOOK_IF(IS_ENABLED(CONFIG_FPROBE_EVENTS) && KTEXT_FPROBES_SHARE_OPS))
-
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("kallsyms_on_each_symbol", event_changing, "who added an fprobe event", EVENTS),
-	KTEXT_HOOK("synchronize_rcu", event_changing, "when an fprobe event left", EVENTS),
-	{},
-};
-
 DEFINE_KTEXT_MECHANISM(callback) = {
 	.imports = imports,
-	.hooks = hooks,
 	.clues = OPS_CLUES | DIRECT_CLUES | FPROBE_CLUES | BIT(KTEXT_CLUE_MODULE),
 	.scan = scan_callbacks,
 };

@@ -25,7 +25,8 @@ static void user_found(const struct kprobe *kp)
 		.kind = KTEXT_ATTACHMENT_KPROBE,
 		.home = KTEXT_CLUE(KPROBE, kp),
 		.variant = (unsigned long)ktext_peek(kp->addr),
-		.handler = ktext_peek(kp->pre_handler) ?: (void *)ktext_peek(kp->post_handler),
+		.handler = (void *)ktext_peek(kp->pre_handler) ?:
+								 (void *)ktext_peek(kp->post_handler),
 		.nr_addrs = 1,
 		.describe = describe_probe,
 	};

@@ -17,7 +17,7 @@ struct bpf_notes {
 	/* What its loader called the program that the task is compiling, and its full name. */
 	char given[BPF_OBJ_NAME_LEN];
 	char program[KTEXT_NAME_LEN];
-	bool privileged;
+	bool privileged, classic;
 	/* The program that it is attaching or detaching, which of the two, and the function. */
 	char attachment[KTEXT_NAME_LEN];
 	enum ktext_action direction; /* "update", once an operation has said so */
@@ -89,6 +89,7 @@ static void program_compiling(struct ftrace_regs *regs)
 		return;
 	ktext_program_name(notes->program, prog, prog->is_func ? notes->given : prog->aux->name);
 	notes->privileged = ktext_bpf_needs_privilege(prog);
+	notes->classic = bpf_prog_was_classic(prog);
 	/* With a request, the task is known to need its notes until it leaves the kernel. */
 	ktext_exit_work();
 }
@@ -192,10 +193,11 @@ static void name_attached_site(struct ktext_op *op, unsigned long site)
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
 	if (ktext_stack_has(&op->stack, &in_multi_link))
-		ktext_subject_join(op, notes->attachment, 0);
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_PROGRAM, notes->attachment, 0);
 	if (!ktext_stack_has(&op->stack, &in_link))
 		return;
-	ktext_subject_join(op, notes->attachment, notes->attached_to);
+	ktext_subject_set_attached(op, KTEXT_SUBJECT_PROGRAM, notes->attachment,
+				   notes->attached_to);
 	if (site)
 		return;
 	op->intent = take_direction(notes);
@@ -283,16 +285,18 @@ static void describe_image(struct ktext_region *region, const struct ktext_stack
 		strscpy(region->name, notes->image_name, sizeof(region->name));
 	}
 	if (ktext_stack_has(stack, &in_struct_ops)) {
-		scnprintf(region->subject, sizeof(region->subject), "%s@struct_ops",
-			  notes->attachment);
+		ktext_region_set_subject(region, KTEXT_SUBJECT_PROGRAM, notes->attachment,
+					 "struct_ops");
 		strscpy(region->name, "bpf_struct_ops_trampoline", sizeof(region->name));
 	} else if (ktext_stack_has(stack, &in_link)) {
-		ktext_kallsyms_name(function, notes->attached_to);
-		*strchrnul(function, '+') = '\0';
-		scnprintf(region->subject, sizeof(region->subject), "%s%s%s", notes->attachment,
-			  *notes->attachment && *function ? "@" : "", function);
+		ktext_function_name(function, notes->attached_to);
+		if (*notes->attachment)
+			ktext_region_set_subject(region, KTEXT_SUBJECT_PROGRAM, notes->attachment,
+						 function);
+		else
+			ktext_region_set_subject(region, KTEXT_SUBJECT_PLACE, function, "");
 	} else if (!*region->name) {
-		strscpy(region->subject, "bpf_image", sizeof(region->subject));
+		ktext_region_set_subject(region, KTEXT_SUBJECT_CODE, "bpf_image", "");
 	}
 }
 
@@ -301,17 +305,20 @@ static void name_compiled(struct ktext_region *region, const struct ktext_stack 
 {
 	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 	struct ktext_who who = ktext_current_process();
-	const char *subject = notes->program;
 
 	if (ktext_stack_has(stack, &in_socket_filter))
-		subject = "socket_filter";
+		ktext_region_set_subject(region, KTEXT_SUBJECT_FILTER, "socket_filter", "");
 	else if (ktext_stack_has(stack, &in_seccomp))
-		subject = "seccomp";
+		ktext_region_set_subject(region, KTEXT_SUBJECT_FILTER, "seccomp", "");
+	else
+		ktext_region_set_subject(region,
+					 notes->classic ? KTEXT_SUBJECT_SOME_FILTER :
+							  KTEXT_SUBJECT_PROGRAM,
+					 notes->program, "");
 	region->filter = !notes->privileged;
-	strscpy(region->subject, subject, sizeof(region->subject));
-	if (subject != notes->program || !strcmp(subject, "classic_filter"))
-		scnprintf(region->name, sizeof(region->name), "%s:%s[%d]", subject, who.comm,
-			  who.pid);
+	if (region->subject_kind != KTEXT_SUBJECT_PROGRAM)
+		scnprintf(region->name, sizeof(region->name), "%s:%s[%d]", region->subject,
+			  who.comm, who.pid);
 }
 
 /* @region may be NULL. */
@@ -360,13 +367,13 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 	if (op)
 		return op;
 	op = prepare(KTEXT_ACTION_DESTROY, NULL, stack);
-	strscpy(op->subject, "bpf_image", sizeof(op->subject));
+	ktext_subject_set(op, KTEXT_SUBJECT_CODE, "bpf_image");
 
 	/* What has never been written to has had no birth. */
 	region = ktext_region_at(range.start);
 	if (region && region->untracked &&
 	    !ktext_memory_is(range.start, sizeof(u32), ktext_arch.filler)) {
-		strscpy(op->subject, "untracked_code", sizeof(op->subject));
+		ktext_subject_set(op, KTEXT_SUBJECT_SOME_FILTER, "untracked_code");
 		ktext_region_untracked_dies(region, op);
 	}
 	return op;
@@ -421,10 +428,10 @@ static struct ktext_op *bpf_writes(unsigned long addr, size_t len, const struct 
 	if (ktext_stack_has(stack, &in_link) &&
 	    addr - notes->attached_to <= ktext_arch.ftrace_offset) {
 		op->action = take_direction(notes);
-		ktext_subject_join(op, notes->attachment, addr);
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_PROGRAM, notes->attachment, addr);
 	}
-	if (!*op->subject)
-		ktext_subject_join(op, "", addr);
+	if (!*op->subject.name)
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_PLACE, "", addr);
 	return op;
 }
 
@@ -448,8 +455,8 @@ static struct ktext_op *bpf_dies(const struct ktext_region *region, const struct
 	if (region->kind != KTEXT_REGION_BPF && !ktext_stack_has(stack, &in_map_free))
 		return NULL;
 	op = ktext_op_for_death(KTEXT_CAUSE_BPF, region, stack);
-	if (!*op->subject)
-		strscpy(op->subject, "bpf_image", sizeof(op->subject));
+	if (!*op->subject.name)
+		ktext_subject_set(op, KTEXT_SUBJECT_CODE, "bpf_image");
 	return op;
 }
 

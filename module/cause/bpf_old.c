@@ -89,6 +89,7 @@ static u32 __init describe_code(struct ktext_region *code, unsigned long addr, u
 	code->extent = (struct ktext_range){ addr, addr + size };
 	code->code = (struct ktext_range){};
 	code->filter = size;
+	code->subject_kind = size ? KTEXT_SUBJECT_SOME_FILTER : KTEXT_SUBJECT_CODE;
 	if (size) {
 		ktext_bpf_describe_program(code, addr);
 		/* Any other program has a symbol, which will rename it. */
@@ -166,6 +167,7 @@ static void __init name_program(const struct bpf_ksym *ksym)
 {
 	const struct bpf_prog_aux *aux = container_of(ksym, struct bpf_prog_aux, ksym);
 	struct ktext_region *region = ktext_region_at(ksym->start);
+	char name[KTEXT_NAME_LEN] = "";
 
 	if (region && region->untracked && ktext_bpf_needs_privilege(aux->prog)) {
 		unsigned long header = ALIGN_DOWN(ksym->start - sizeof(u64), PACK_UNIT);
@@ -183,7 +185,8 @@ static void __init name_program(const struct bpf_ksym *ksym)
 		return;
 	ktext_bpf_give_symbol(region, ksym);
 	if (!aux->prog->is_func)
-		ktext_program_name(region->subject, aux->prog, aux->name);
+		ktext_program_name(name, aux->prog, aux->name);
+	ktext_region_set_subject(region, KTEXT_SUBJECT_PROGRAM, name, "");
 }
 
 static void __init each_symbol(bool programs, void (*fn)(const struct bpf_ksym *ksym))

@@ -25,7 +25,7 @@ static struct ktext_op *find_writer(unsigned long addr, size_t len, struct ftrac
 			return op;
 	}
 	op = ktext_op_prepare(KTEXT_CAUSE_UNKNOWN, KTEXT_ACTION_UPDATE, NULL, stack);
-	ktext_kallsyms_name(op->subject, addr);
+	ktext_subject_set_symbol(op, KTEXT_SUBJECT_PLACE, addr);
 	return op;
 }
 

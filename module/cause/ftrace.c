@@ -80,8 +80,7 @@ static void describe_update(struct ktext_op *op, const struct ftrace_ops *ops)
 	unsigned long callback = (unsigned long)ktext_ftrace_callback(ops);
 	const struct module *mod = ktext_module_at(callback);
 
-	ktext_kallsyms_name(op->subject, callback);
-	strscpy(op->alias, op->subject, sizeof(op->alias));
+	ktext_subject_set_symbol(op, KTEXT_SUBJECT_CALLBACK, callback);
 	if (mod)
 		strscpy(op->owner, mod->name, sizeof(op->owner));
 	/* A stub comes and goes so that the kernel can change a direct call, which stays. */
@@ -193,9 +192,9 @@ static struct ktext_op *ftrace_writes(unsigned long addr, size_t len,
 	/* Where users share one callback, the site says more. */
 	op->named = true;
 	ops = (const struct ftrace_ops *)op->object;
-	if (!strcmp(op->subject, op->alias) &&
+	if ((op->subject.kind == KTEXT_SUBJECT_CALLBACK || !op->subject.kind) &&
 	    (ktext_is_fprobe_update(ops) || is_direct_update(ops)))
-		ktext_subject_join(op, "", addr);
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_PLACE, "", addr);
 	ktext_subject_from_site(op, addr);
 	op->action = op->intent;
 	return op;
@@ -232,8 +231,7 @@ static void name_last_trace(struct ktext_op *op, unsigned long trampoline)
 	if (user->kind != KTEXT_ATTACHMENT_FTRACE)
 		return;
 	op->action = KTEXT_ACTION_DISABLE;
-	strscpy(op->alias, op->subject, sizeof(op->alias));
-	strscpy(op->subject, user->handler, sizeof(op->subject));
+	ktext_subject_set(op, KTEXT_SUBJECT_CALLBACK, user->handler);
 	strscpy(op->owner, user->module, sizeof(op->owner));
 }
 

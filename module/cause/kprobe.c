@@ -33,7 +33,7 @@ static bool in_kprobes(const struct ktext_stack *stack)
 static void name_probed_site(struct ktext_op *op, unsigned long site)
 {
 	if (site)
-		ktext_subject_join(op, "", site);
+		ktext_subject_set_attached(op, KTEXT_SUBJECT_PLACE, "", site);
 }
 
 static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
@@ -43,7 +43,7 @@ static struct ktext_op *prepare(enum ktext_action action, unsigned long probe,
 					       ktext_kernel.kprobe_mutex, stack);
 
 	op->object = probe;
-	ktext_kallsyms_name(op->subject, probe);
+	ktext_subject_set_symbol(op, KTEXT_SUBJECT_PLACE, probe);
 	return op;
 }
 

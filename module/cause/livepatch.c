@@ -37,12 +37,9 @@ static void name_patched_site(struct ktext_op *op, unsigned long site)
 {
 	const char *patch = ktext_task_notes(&patch_name);
 
-	if (site && op->intent == KTEXT_ACTION_DISABLE) {
-		ktext_subject_join(op, patch, site);
-		strscpy(op->alias, op->subject, sizeof(op->alias));
+	if (site && op->intent == KTEXT_ACTION_DISABLE)
 		patch = ktext_attachment_patch_at(site, patch);
-	}
-	ktext_subject_join(op, patch, site);
+	ktext_subject_set_attached(op, KTEXT_SUBJECT_LIVEPATCH, patch, site);
 	if (site && op->intent != KTEXT_ACTION_UPDATE)
 		ktext_claim_await(ktext_claim(KTEXT_CLUE(PATCH_SITE, site)), KTEXT_VIA_LIVEPATCH);
 }

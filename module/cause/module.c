@@ -50,7 +50,7 @@ static void backdate(struct ktext_op *op)
 {
 	struct module_notes *notes = ktext_task_notes(&module_notes);
 
-	if (!strcmp(notes->name, op->subject))
+	if (!strcmp(notes->name, op->subject.name))
 		op->time = notes->since;
 	notes->since = 0;
 }
@@ -63,7 +63,7 @@ static bool in_module_loader(const struct ktext_stack *stack)
 /* When ftrace patches a module's sites for no user in particular, the module is the subject. */
 static void name_module_site(struct ktext_op *op, unsigned long site)
 {
-	if (site && !*op->subject)
+	if (site && !*op->subject.name)
 		ktext_subject_from_module(op, site);
 }
 
@@ -85,7 +85,8 @@ static void describe_text(struct ktext_region *region, const struct module *mod,
 static void describe_failed(struct ktext_region *region, const struct ktext_op *op)
 {
 	const struct module_notes *notes = ktext_task_notes(&module_notes);
-	bool init = op && op->action == KTEXT_ACTION_CREATE && !strcmp(op->subject, notes->name);
+	bool init = op && op->action == KTEXT_ACTION_CREATE &&
+		    !strcmp(op->subject.name, notes->name);
 
 	region->kind = KTEXT_REGION_MODULE;
 	region->flags = init ? KTEXT_REGION_INIT : 0;

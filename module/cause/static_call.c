@@ -77,9 +77,9 @@ static noinline void begin_retargeting(void *tramp, void *func, struct ftrace_re
 	op->key = (unsigned long)event.key;
 	name_target(op->old_target, event.old_target);
 	name_target(op->new_target, func);
-	ktext_kallsyms_name(op->subject, (unsigned long)tramp);
-	ktext_subject_strip(op, STATIC_CALL_TRAMP_PREFIX_STR);
-	if (ktext_subject_strip(op, "tp_func_")) {
+	ktext_subject_set_symbol(op, KTEXT_SUBJECT_CALL, (unsigned long)tramp);
+	ktext_subject_strip(op, STATIC_CALL_TRAMP_PREFIX_STR, KTEXT_SUBJECT_CALL);
+	if (ktext_subject_strip(op, "tp_func_", KTEXT_SUBJECT_TRACEPOINT)) {
 		op->via = KTEXT_VIA_TRACEPOINT;
 		ktext_subject_from_site(op, 0);
 	}

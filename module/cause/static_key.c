@@ -30,11 +30,15 @@ static struct ktext_mark in_module_sites = { { "jump_label_add_module",
 
 static void name_key(struct ktext_op *op)
 {
-	if (ktext_ddebug_label(op->subject, sizeof(op->subject), op->key, ktext_module_at(op->key)))
+	char *name = op->subject.name;
+
+	if (ktext_ddebug_label(name, sizeof(op->subject.name), op->key, ktext_module_at(op->key))) {
+		op->subject.kind = KTEXT_SUBJECT_MESSAGE;
 		return;
-	ktext_kallsyms_name(op->subject, op->key);
-	if (ktext_subject_strip(op, "__tracepoint_")) {
-		*strchrnul(op->subject, '+') = '\0';
+	}
+	ktext_subject_set_symbol(op, KTEXT_SUBJECT_KEY, op->key);
+	if (ktext_subject_strip(op, "__tracepoint_", KTEXT_SUBJECT_TRACEPOINT)) {
+		*strchrnul(name, '+') = '\0';
 		op->via = KTEXT_VIA_TRACEPOINT;
 		ktext_subject_from_site(op, 0);
 	}

@@ -9,7 +9,8 @@
 
 static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
 
-static_assert(sizeof(struct ktext_op) + 2 * sizeof(cpu_runs) + 512 <= KTEXT_RECORD_MAX);
+static_assert(sizeof(struct ktext_op) + sizeof(struct ktext_subject) + 2 * sizeof(cpu_runs) + 512 <=
+	      KTEXT_RECORD_MAX);
 
 static void put_who(struct sk_buff *skb, int pid_type, int comm_type, const struct ktext_who *who)
 {
@@ -76,6 +77,22 @@ static void put_cost(struct sk_buff *skb, const struct ktext_op *op)
 		ktext_put_cpus(skb, KTEXT_A_OP_FLUSHED_CPUS, op->flushes);
 }
 
+/* This is the one place that makes the name by which a subject is shown. */
+static void put_subject(struct sk_buff *skb, const struct ktext_subject *subject)
+{
+	static char shown[sizeof(*subject)]; /* ktext_lock guards it */
+
+	ktext_put_u32(skb, KTEXT_A_OP_SUBJECT_KIND, subject->kind);
+	if (!*subject->function) {
+		ktext_put_name(skb, KTEXT_A_OP_SUBJECT, subject->name);
+		return;
+	}
+	snprintf(shown, sizeof(shown), "%s@%s", subject->name, subject->function);
+	ktext_put_string(skb, KTEXT_A_OP_SUBJECT, shown);
+	ktext_put_string(skb, KTEXT_A_OP_NAME, subject->name);
+	ktext_put_string(skb, KTEXT_A_OP_FUNCTION, subject->function);
+}
+
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 {
 	struct sk_buff *skb = start_record(type, op->id);
@@ -88,9 +105,7 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 	ktext_put_u32(skb, KTEXT_A_OP_CAUSE, op->cause);
 	ktext_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
 	ktext_put_u32(skb, KTEXT_A_OP_VIA, op->via);
-	ktext_put_name(skb, KTEXT_A_OP_SUBJECT, op->subject);
-	if (strcmp(op->alias, op->subject))
-		ktext_put_name(skb, KTEXT_A_OP_ALIAS, op->alias);
+	put_subject(skb, &op->subject);
 	ktext_put_name(skb, KTEXT_A_OP_DETAIL, op->detail ?: "");
 	ktext_put_name(skb, KTEXT_A_OP_OWNER, op->owner);
 	ktext_put_known(skb, KTEXT_A_OP_KEY, op->key);

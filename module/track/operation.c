@@ -22,6 +22,7 @@
 
 #include "track/encoding.h"
 #include "track/operation.h"
+#include "track/subject.h"
 
 /* Operations from before the history get ids that no later one will have. */
 static u64 last_id = S64_MAX;
@@ -162,8 +163,7 @@ void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 	ktext_op_end(op);
 	memset(op, 0, offsetof(struct ktext_op, hits));
 	memset(op->hits, 0, nr_cpu_ids * sizeof(*op->hits));
-	op->subject[0] = '\0';
-	op->alias[0] = '\0';
+	ktext_subject_set(op, KTEXT_SUBJECT_UNKNOWN, "");
 	op->owner[0] = '\0';
 	op->old_target[0] = '\0';
 	op->new_target[0] = '\0';

@@ -13,16 +13,72 @@ void ktext_subject_from_site(struct ktext_op *op, unsigned long site)
 			mechanism->name_site(op, site);
 }
 
+void ktext_function_name(char *buf, unsigned long addr)
+{
+	ktext_kallsyms_name(buf, addr);
+	*strchrnul(buf, '+') = '\0';
+}
+
+void ktext_subject_set(struct ktext_op *op, enum ktext_subject_kind kind, const char *name)
+{
+	op->subject.kind = kind;
+	strscpy(op->subject.name, name, sizeof(op->subject.name));
+	op->subject.function[0] = '\0';
+}
+
+void ktext_subject_set_symbol(struct ktext_op *op, enum ktext_subject_kind kind, unsigned long addr)
+{
+	op->subject.kind = kind;
+	ktext_kallsyms_name(op->subject.name, addr);
+	op->subject.function[0] = '\0';
+}
+
+void ktext_subject_set_attached(struct ktext_op *op, enum ktext_subject_kind kind, const char *name,
+				unsigned long site)
+{
+	ktext_subject_set(op, *name ? kind : KTEXT_SUBJECT_PLACE, name);
+	ktext_function_name(*name ? op->subject.function : op->subject.name, site);
+}
+
+bool ktext_subject_strip(struct ktext_op *op, const char *prefix, enum ktext_subject_kind kind)
+{
+	char *name = op->subject.name;
+	size_t len = str_has_prefix(name, prefix);
+
+	if (!len)
+		return false;
+	op->subject.kind = kind;
+	memmove(name, name + len, strlen(name + len) + 1);
+	return true;
+}
+
+/* There may be a million regions, so the two strings share one buffer, one after the other. */
+void ktext_region_set_subject(struct ktext_region *region, enum ktext_subject_kind kind,
+			      const char *name, const char *function)
+{
+	size_t size = scnprintf(region->subject, sizeof(region->subject) - 1, "%s", name) + 1;
+
+	region->subject_kind = kind;
+	strscpy(region->subject + size, function, sizeof(region->subject) - size);
+}
+
 void ktext_subject_from_region(struct ktext_op *op, const struct ktext_region *region)
 {
-	if (region->origin)
-		ktext_kallsyms_name(op->subject, region->origin);
-	else
-		strscpy(op->subject, *region->subject ? region->subject : region->name,
-			sizeof(op->subject));
-	/* A trampoline also goes by its symbol. */
-	if (strchr(region->subject, '@'))
-		strscpy(op->alias, region->name, sizeof(op->alias));
+	const char *name = region->subject;
+
+	if (region->origin) {
+		ktext_subject_set_symbol(op, KTEXT_SUBJECT_PLACE, region->origin);
+	} else if (region->kind == KTEXT_REGION_MODULE) {
+		ktext_subject_set(op, KTEXT_SUBJECT_MODULE, region->name);
+	} else if (region->flags & KTEXT_REGION_CONTAINER) {
+		ktext_subject_set(op, KTEXT_SUBJECT_UPKEEP, region->name);
+	} else if (region->subject_kind) {
+		ktext_subject_set(op, region->subject_kind, *name ? name : region->name);
+		strscpy(op->subject.function, name + strlen(name) + 1,
+			sizeof(op->subject.function));
+	} else if (*region->name) {
+		ktext_subject_set(op, KTEXT_SUBJECT_CODE, region->name);
+	}
 }
 
 void ktext_subject_from_module(struct ktext_op *op, unsigned long addr)
@@ -30,23 +86,5 @@ void ktext_subject_from_module(struct ktext_op *op, unsigned long addr)
 	const struct module *mod = ktext_module_at(addr);
 
 	if (mod)
-		strscpy(op->subject, mod->name, sizeof(op->subject));
-}
-
-void ktext_subject_join(struct ktext_op *op, const char *owner, unsigned long function)
-{
-	size_t len = *owner ? scnprintf(op->subject, KTEXT_NAME_LEN + 1, "%s@", owner) : 0;
-
-	if (ktext_kallsyms_name(op->subject + len, function))
-		*strchrnul(op->subject + len, '+') = '\0';
-	else if (len)
-		op->subject[len - 1] = '\0';
-}
-
-bool ktext_subject_strip(struct ktext_op *op, const char *prefix)
-{
-	size_t len = str_has_prefix(op->subject, prefix);
-
-	memmove(op->subject, op->subject + len, strlen(op->subject + len) + 1);
-	return len;
+		ktext_subject_set(op, KTEXT_SUBJECT_MODULE, mod->name);
 }

@@ -9,14 +9,26 @@
 /* Lets the mechanism that @op came via describe it, at its start and at its first @site. */
 void ktext_subject_from_site(struct ktext_op *op, unsigned long site);
 
-/* Sets the subject to what @region is called, or to the name of the module at @addr. */
+void ktext_subject_set(struct ktext_op *op, enum ktext_subject_kind kind, const char *name);
+/* The name is the symbol at @addr, with any offset. */
+void ktext_subject_set_symbol(struct ktext_op *op, enum ktext_subject_kind kind,
+			      unsigned long addr);
+/* @name is attached to the function at @site, which may be 0. Without a name, it is that place. */
+void ktext_subject_set_attached(struct ktext_op *op, enum ktext_subject_kind kind, const char *name,
+				unsigned long site);
+
+/* If the name starts with @prefix, cuts that off and makes it a subject of that @kind. */
+bool ktext_subject_strip(struct ktext_op *op, const char *prefix, enum ktext_subject_kind kind);
+
+/* Sets the subject to that of @region, or to the module at @addr. */
 void ktext_subject_from_region(struct ktext_op *op, const struct ktext_region *region);
 void ktext_subject_from_module(struct ktext_op *op, unsigned long addr);
 
-/* Sets the subject to "owner@function", or to the one of the two that is known. */
-void ktext_subject_join(struct ktext_op *op, const char *owner, unsigned long function);
+/* Gives @region a subject for life. An empty @name stands for that of the region. */
+void ktext_region_set_subject(struct ktext_region *region, enum ktext_subject_kind kind,
+			      const char *name, const char *function);
 
-/* Cuts @prefix off the start of the subject, and says whether it was there. */
-bool ktext_subject_strip(struct ktext_op *op, const char *prefix);
+/* Writes the name of the function that holds @addr, or "". @buf has KSYM_SYMBOL_LEN bytes. */
+void ktext_function_name(char *buf, unsigned long addr);
 
 #endif

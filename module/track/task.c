@@ -11,6 +11,7 @@
 #include <linux/workqueue.h>
 
 #include "log/record.h"
+#include "track/subject.h"
 #include "track/task.h"
 
 #define NR_SLOTS 1280
@@ -163,7 +164,7 @@ static void tell_flushes(enum ktext_cause cause, const struct ktext_stack *stack
 {
 	struct ktext_op *op = ktext_op_prepare(cause, KTEXT_ACTION_UPDATE, NULL, stack);
 
-	strscpy(op->subject, "tlb_flush", sizeof(op->subject));
+	ktext_subject_set(op, KTEXT_SUBJECT_UPKEEP, "tlb_flush");
 	op->detail = "sent";
 	ktext_op_publish(op);
 }

@@ -12,8 +12,6 @@
 
 #define KTEXT_STACK_DEPTH 48
 #define KTEXT_CGROUP_LEN 512
-/* Room for "name@symbol". */
-#define KTEXT_SUBJECT_LEN (KTEXT_NAME_LEN + KSYM_SYMBOL_LEN)
 
 /* A task's return addresses, from the hooked function outwards. */
 struct ktext_stack {
@@ -26,6 +24,13 @@ struct ktext_stack {
 struct ktext_who {
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
+};
+
+/* What an operation is about. Only a program or a livepatch may have a @function. */
+struct ktext_subject {
+	enum ktext_subject_kind kind;
+	char name[KSYM_SYMBOL_LEN];
+	char function[KSYM_SYMBOL_LEN];
 };
 
 /* One use of one mechanism by one task. operation.c says when it may be touched. */
@@ -79,8 +84,7 @@ struct ktext_op {
 	u32 *early_flushes;
 	bool has_early_flushes;
 	struct ktext_stack stack;
-	char subject[KTEXT_SUBJECT_LEN];
-	char alias[KSYM_SYMBOL_LEN];
+	struct ktext_subject subject;
 	char owner[KTEXT_NAME_LEN];
 	char old_target[KSYM_SYMBOL_LEN];
 	char new_target[KSYM_SYMBOL_LEN];
@@ -104,7 +108,9 @@ struct ktext_region {
 	u64 object; /* whose tables describe it */
 	unsigned long origin; /* the address that a kprobe's slot serves */
 	struct ktext_who asker; /* who set off what a kernel thread will do to it */
-	char subject[KTEXT_NAME_LEN]; /* of its operations, if that is not its name */
+	/* For its operations, where its kind and its name do not tell. See ktext_region_set_subject(). */
+	u8 subject_kind;
+	char subject[KTEXT_NAME_LEN];
 	char name[KTEXT_NAME_LEN];
 
 	u64 id;

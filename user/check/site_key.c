@@ -11,9 +11,6 @@
 #include "check/site_key.h"
 #include "store/store.h"
 
-/* The kernel's sizeof(struct static_key). */
-#define KEY_SIZE 16
-
 struct key_list {
 	struct site_key *keys;
 	size_t nr;
@@ -33,19 +30,20 @@ static char *name_of(const struct location *location)
 				  xasprintf("0x%016" PRIx64, location->addr);
 }
 
-/* Fills in the names of @key, and leaves in @location where the key itself is. */
-static void name_key(struct site_table *table, struct site_key *key, struct location *location)
+/* A key or a call gets the name that the module gives to the subject of its operations. */
+static void name_key(struct site_table *table, struct site_key *key)
 {
 	const struct site *site = key->sites;
+	struct location location;
 	const char *name;
 
 	site_table_location(table, key->addr, site->object, key->call ? "__SCK__" : "__tracepoint_",
-			    location);
-	key->symbol = location->symbol ? name_of(location) : NULL;
-	key->module = key->foreign ? NULL : location->module;
+			    &location);
+	key->symbol = location.symbol ? name_of(&location) : NULL;
+	key->module = key->foreign ? NULL : location.module;
 
 	if (key->call) {
-		name = after(location->symbol, "__SCK__");
+		name = after(location.symbol, "__SCK__");
 		/*
 		 * If the key is not exported, or not in kallsyms, use the name of its
 		 * trampoline.
@@ -61,10 +59,11 @@ static void name_key(struct site_table *table, struct site_key *key, struct loca
 	} else {
 		name = site_table_label(table, key->addr);
 		key->dynamic_debug = name;
-		key->tracepoint = xstrdup(after(location->symbol, "__tracepoint_"));
-		name = name ?: key->tracepoint;
+		key->tracepoint = xstrdup(after(location.symbol, "__tracepoint_"));
 	}
-	key->name = name ? xstrdup(name) : name_of(location);
+	if (key->tracepoint)
+		name = key->tracepoint;
+	key->name = name ? xstrdup(name) : name_of(&location);
 }
 
 char *site_key_name(struct site_table *table, const struct site *site)
@@ -72,47 +71,11 @@ char *site_key_name(struct site_table *table, const struct site *site)
 	struct site_key key = { .call = site->type != KTEXT_ENTRY_JUMP,
 				.addr = site->key,
 				.sites = site };
-	struct location location;
 
-	name_key(table, &key, &location);
+	name_key(table, &key);
 	free(key.symbol);
 	free(key.tracepoint);
 	return key.name;
-}
-
-/*
- * Names keys as "array[3]". Their types are not known, so a symbol counts as an array if all
- * its keys are a whole number of keys from its start, and two of them are neighbours.
- */
-static void name_elements(struct site_key *keys, const struct location *locations, size_t nr)
-{
-	bool neighbours = false;
-
-	for (size_t i = 0; i < nr; i++) {
-		if (keys[i].call || keys[i].dynamic_debug || keys[i].tracepoint ||
-		    !locations[i].symbol || (keys[i].addr - locations[i].start) % KEY_SIZE)
-			return;
-		neighbours |= i && keys[i].addr - keys[i - 1].addr == KEY_SIZE;
-	}
-	for (size_t i = 0; neighbours && i < nr; i++) {
-		free(keys[i].name);
-		keys[i].name = xasprintf("%s[%" PRIu64 "]", locations[i].symbol,
-					 (keys[i].addr - locations[i].start) / KEY_SIZE);
-	}
-}
-
-static void name_keys(struct site_table *table, struct site_key *keys, size_t nr)
-{
-	struct location *locations = xcalloc(nr + 1, sizeof(*locations));
-
-	for (size_t i = 0; i < nr; i++)
-		name_key(table, &keys[i], &locations[i]);
-	for (size_t first = 0, end = 0; first < nr; first = end) {
-		while (end < nr && locations[end].start == locations[first].start)
-			end++;
-		name_elements(keys + first, locations + first, end - first);
-	}
-	free(locations);
 }
 
 static enum answer answer(bool yes)
@@ -260,9 +223,9 @@ struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 			.enabled_by_default = ANSWER_UNKNOWN,
 		};
 		read_state(table, key);
+		name_key(table, key);
 		i += key->nr;
 	}
-	name_keys(table, list.keys, list.nr);
 
 	if (table->store && bring_up_to_date(table->store, &list)) {
 		site_keys_free(list.keys, list.nr);

@@ -16,7 +16,9 @@ int close_history(struct replay *replay, int result)
 void address_operand(const struct args *args, int *index, struct addr_spec *spec)
 {
 	const char *word = args->operands[(*index)++], *next = args->operands[*index];
-	const char *problem = addr_parse(word, spec);
+	/* A program or a livepatch on a function stands for that function. */
+	const char *at = strrchr(word, '@');
+	const char *problem = addr_parse(at && !strchr(word, ':') ? at + 1 : word, spec);
 
 	if (!problem && *spec->name && next && next[0] == '[' && next[1] != '<') {
 		char *whole = xasprintf("%s %s", word, next);
@@ -120,8 +122,11 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 		return STATUS_TROUBLE;
 	if (addr_each(map, spec, moment->seq, collect, locations) > 0)
 		return 0;
-	if (map->error || (may_be_inner && replay_want(replay, WINDOW_ALL)))
+	/* A program may have any name. */
+	if (map->error || (*spec->name && replay_want(replay, WINDOW_ALL)))
 		return STATUS_TROUBLE;
+	if (addr_each(map, spec, moment->seq, collect, locations) > 0)
+		return 0;
 	explain_absence(map, spec, moment->seq);
 	if (any_lacks_symbols(map, moment->seq))
 		return msg_fail(STATUS_GAP, NO_SYMBOLS);

@@ -62,12 +62,11 @@ static int stop_unless_spared(void *arg, const struct location *function)
 	return spared || !region->object ? 0 : -EEXIST;
 }
 
-static bool is_named(const struct hooks *hooks, const struct attachment *attachment,
-		     const char *glob)
+static bool is_on(const struct hooks *hooks, const struct attachment *attachment, const char *glob)
 {
 	struct location location;
 
-	if (name_matches(glob, attachment->target) || name_matches(glob, attachment->handler))
+	if (name_matches(glob, attachment->target))
 		return true;
 	if (attachment->flags & KTEXT_ATTACHED_EVERYWHERE)
 		return location_each_matching(hooks->replay->map, glob, hooks->moment.seq,
@@ -78,6 +77,27 @@ static bool is_named(const struct hooks *hooks, const struct attachment *attachm
 			return true;
 	}
 	return false;
+}
+
+static bool is_by(const struct attachment *attachment, const char *glob)
+{
+	return program_matches(glob, attachment->handler) || name_matches(glob, attachment->module);
+}
+
+/* @glob may be the subject of an operation, such as "program@function". */
+static bool is_named(const struct hooks *hooks, const struct attachment *attachment,
+		     const char *glob)
+{
+	const char *at = strrchr(glob, '@');
+	char *name;
+	bool named;
+
+	if (!at)
+		return is_by(attachment, glob) || is_on(hooks, attachment, glob);
+	name = xasprintf("%.*s", (int)(at - glob), glob);
+	named = is_by(attachment, name) && is_on(hooks, attachment, at + 1);
+	free(name);
+	return named;
 }
 
 static bool is_wanted(const struct hooks *hooks, const struct attachment *attachment)
@@ -318,7 +338,7 @@ const struct command hooks_command = {
 	.synopsis = "[-i FILE] [--at WHEN | --all] [--own] [GLOB...]",
 	.description =
 		"Lists ftrace callbacks, kprobes, fprobes, BPF programs, livepatches and the probes\n"
-		"of tracepoints. GLOB matches a target, one of its functions, or a handler.\n",
+		"of tracepoints. GLOB matches a target, one of its functions, a handler or its module.\n",
 	.examples = "ktextctl hooks\n"
 		    "ktextctl hooks 'tcp_*'\n"
 		    "ktextctl hooks -i run.ktext --at op:17\n"

@@ -22,8 +22,7 @@ static bool is_named(const struct wanted *wanted, const struct site_key *key)
 	if (!(key->call ? wanted->calls : wanted->keys))
 		return false;
 	for (char **glob = wanted->globs; *glob; glob++) {
-		if (name_matches(*glob, key->name) || name_matches(*glob, key->tracepoint) ||
-		    name_matches(*glob, key->symbol))
+		if (name_matches(*glob, key->name) || name_matches(*glob, key->symbol))
 			return true;
 	}
 	return !wanted->globs[0];

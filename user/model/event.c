@@ -24,7 +24,7 @@ struct op *op_dup(const struct op *op)
 	const char **strings[] = {
 		&copy.subject,	   &copy.old_target, &copy.new_target, &copy.task.comm,
 		&copy.parent.comm, &copy.cgroup,     &copy.work,       &copy.asker.comm,
-		&copy.alias,	   &copy.detail,     &copy.owner,
+		&copy.name,	   &copy.function,   &copy.detail,     &copy.owner,
 	};
 	size_t stack_size = op->nr_stack * sizeof(*op->stack);
 	size_t cpus_size = op->nr_cpus * sizeof(*op->cpus);

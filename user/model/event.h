@@ -34,11 +34,13 @@ struct op {
 	uint32_t cause; /* enum ktext_cause */
 	uint32_t action; /* enum ktext_action */
 	uint32_t via; /* enum ktext_via */
-	const char *subject;
+	uint32_t subject_kind; /* enum ktext_subject_kind */
+	const char *subject; /* as it is shown */
+	/* The two parts of that, if it is a program or a livepatch on a function; or else NULL. */
+	const char *name, *function;
 	uint64_t key;
 	const char *old_target;
 	const char *new_target;
-	const char *alias; /* another name for the subject, which filters accept too */
 	const char *detail;
 	const char *owner; /* the BPF program or the module that it was for */
 
@@ -72,6 +74,12 @@ struct op {
 	/* Its start on the wall clock and on that of the kernel's log; 0 from an older module. */
 	uint64_t wall_ns, log_ns;
 };
+
+/* The subject, without any function that it is attached to. */
+static inline const char *op_name(const struct op *op)
+{
+	return op->name ?: op->subject;
+}
 
 /* A copy that owns all that it points to, and is freed by one free(). */
 struct op *op_dup(const struct op *op);

@@ -2,6 +2,7 @@
 /* Lists the fields of each kind of object, and writes fields as JSON. */
 #include "model/event.h"
 #include "model/fields.h"
+#include "model/subject.h"
 
 /* The number of a FIELD_CPUS is one of these, or else a flag that the CPUs must have. */
 #define CPUS_CALLED 0x10000
@@ -59,6 +60,9 @@ void op_fields(struct fields *fields, const struct op *op)
 	add(fields, "flushed_cpus", FIELD_CPUS, CPUS_FLUSHED, op->counts_flushes ? op : NULL);
 	add_number(fields, "wall_ns", op->wall_ns ?: UNKNOWN);
 	add_number(fields, "log_ns", op->log_ns ?: UNKNOWN);
+	add_text(fields, "subject_kind", subject_kind_name(op->subject_kind));
+	add_text(fields, "subject_name", op_name(op));
+	add_text(fields, "function", op->function);
 }
 
 void change_fields(struct fields *fields, uint64_t op, uint64_t time_ns,

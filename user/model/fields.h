@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "model/event.h"
 
-#define FIELDS_MAX 31
+#define FIELDS_MAX 34
 
 enum field_type {
 	/* These are null if @number is UNKNOWN. */

@@ -4,15 +4,17 @@
  * and between kernels also offsets, line numbers, a program's tag and a compiler's suffixes. A
  * name alone is not enough, since a tracepoint, a function, a program and a module may share one.
  */
-#include <ctype.h>
 #include <search.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "capture/live.h"
+#include "model/subject.h"
 #include "select/baseline.h"
 
 #define TRAMPOLINE "bpf_trampoline_"
+#define NAMELESS "bpf_prog_"
+#define TAG_DIGITS 16
 
 struct baseline {
 	void *keys; /* a tsearch() tree of strings */
@@ -30,56 +32,40 @@ static bool starts(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-static void drop_build_details(char *key)
+/* Cuts off what a build makes up: an offset, or a compiler's suffix. */
+static int stem_length(const struct baseline *baseline, const char *symbol)
 {
-	char *function = strrchr(key, '@') ?: key, *colon = strrchr(key, ':');
-
-	if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")])
-		*colon = '\0';
-	else
-		function[strcspn(function, ".+")] = '\0';
-	if (starts(key, "bpf_prog_") && strspn(key + 9, "0123456789abcdef") == 16)
-		memmove(key + 9, key + 25, strlen(key + 25) + 1);
+	return (int)(baseline->same_kernel ? strlen(symbol) : strcspn(symbol, ".+"));
 }
 
-/* What sort of thing the subject is. That must not depend on how a kernel goes about it. */
-static const char *sort_of(const struct op *op)
+static int name_length(const struct baseline *baseline, const struct op *op, const char *name)
 {
-	bool is_switch = op->cause == KTEXT_CAUSE_STATIC_KEY ||
-			 op->cause == KTEXT_CAUSE_STATIC_CALL;
-
-	if (is_switch && op->via == KTEXT_VIA_TRACEPOINT)
-		return via_name(op->via);
-	/* The sites of a module that is coming are patched under its name. */
-	if (op->via == KTEXT_VIA_MODULE && op->action == KTEXT_ACTION_UPDATE &&
-	    op->cause != KTEXT_CAUSE_STATIC_KEY)
-		return cause_name(KTEXT_CAUSE_MODULE);
-	if (op->cause != KTEXT_CAUSE_FTRACE)
-		return cause_name(op->cause);
-	switch (op->via) {
-	case KTEXT_VIA_KPROBE:
-		return cause_name(KTEXT_CAUSE_KPROBE);
-	case KTEXT_VIA_BPF:
-		return cause_name(KTEXT_CAUSE_BPF);
-	case KTEXT_VIA_LIVEPATCH:
-		return cause_name(KTEXT_CAUSE_LIVEPATCH);
+	switch (op->subject_kind) {
+	case KTEXT_SUBJECT_CODE:
+		return starts(name, TRAMPOLINE) ? strlen(TRAMPOLINE) : strlen(name);
+	case KTEXT_SUBJECT_MESSAGE:
+		return baseline->same_kernel ? strlen(name) : strcspn(name, ":");
+	case KTEXT_SUBJECT_PROGRAM:
+		/* A program that has no name goes by its tag. */
+		if (!baseline->same_kernel && starts(name, NAMELESS) &&
+		    strspn(name + strlen(NAMELESS), "0123456789abcdef") == TAG_DIGITS)
+			return strlen(NAMELESS);
+		return strlen(name);
 	default:
-		return cause_name(op->cause);
+		return stem_length(baseline, name);
 	}
 }
 
 /* The result is to be freed. */
 static char *key_of(const struct baseline *baseline, const struct op *op)
 {
-	char *name = xstrdup(op->subject ?: ""), *key;
+	const char *name = op_name(op) ?: "", *function = op->function ?: "";
+	/* A probe goes through ftrace on some kernels, but a write by nobody is never a probe. */
+	bool is_stray = op->cause == KTEXT_CAUSE_UNKNOWN;
 
-	if (starts(name, TRAMPOLINE) && isdigit((unsigned char)name[strlen(TRAMPOLINE)]))
-		name[strlen(TRAMPOLINE)] = '\0';
-	if (!baseline->same_kernel)
-		drop_build_details(name);
-	key = xasprintf("%s %s", sort_of(op), name);
-	free(name);
-	return key;
+	return xasprintf("%s %d %.*s %.*s", subject_kind_name(op->subject_kind) ?: "", is_stray,
+			 name_length(baseline, op, name), name, stem_length(baseline, function),
+			 function);
 }
 
 /*
@@ -88,26 +74,14 @@ static char *key_of(const struct baseline *baseline, const struct op *op)
  */
 static bool is_housekeeping(const struct op *op)
 {
-	const char *subject = op->subject ?: "";
+	const char *name = op->subject ?: "";
 
-	if (op->via == KTEXT_VIA_KTEXT)
+	if (op->via == KTEXT_VIA_KTEXT || op->subject_kind == KTEXT_SUBJECT_UPKEEP)
 		return true;
-	/* This is the module's note of flushes that belong to no operation, with any cause. */
-	if (!strcmp(subject, "tlb_flush") && !strcmp(op->detail ?: "", "sent"))
-		return true;
-	switch (op->cause) {
-	case KTEXT_CAUSE_BPF:
-		/* A program may have this name too, but its code is written. */
-		return !strcmp(subject, "bpf_prog_pack") && !op->sites;
-	case KTEXT_CAUSE_ALTERNATIVE:
-		return !strcmp(subject, "its_thunks");
-	case KTEXT_CAUSE_STATIC_KEY:
-		/* The key of a DO_ONCE() is ___once_key.N to GCC, and FUNCTION.___once_key to Clang. */
-		return starts(subject, "___once_key") || strstr(subject, ".___once_key") ||
-		       !strcmp(subject, "crng_is_ready");
-	default:
-		return false;
-	}
+	/* The key of a DO_ONCE() is ___once_key.N to GCC, and FUNCTION.___once_key to Clang. */
+	return op->subject_kind == KTEXT_SUBJECT_KEY &&
+	       (starts(name, "___once_key") || strstr(name, ".___once_key") ||
+		!strcmp(name, "crng_is_ready"));
 }
 
 static int add_op(const struct op *op, void *arg)

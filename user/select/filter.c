@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides which operations, changes and gaps a filter's terms match. */
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -10,7 +9,6 @@
 
 /* The kernel cuts a task's name to this length. */
 #define COMM_MAX 15
-#define PROGRAM_NAME_CUT 15
 
 void filter_free(struct filter *filter)
 {
@@ -21,10 +19,21 @@ void filter_free(struct filter *filter)
 	free(filter->terms);
 }
 
+/* Filters and trampolines are made and freed under a subject that is not their regions' name. */
+static bool names_region(const char *glob)
+{
+	return name_matches("seccomp:*", glob) || name_matches("*_filter:*", glob) ||
+	       name_matches("bpf_trampoline_*", glob);
+}
+
 void filter_add(struct filter *filter, const struct term *term)
 {
-	*array_push(filter->terms, filter->nr) = *term;
-	filter->has_scopes |= !!term->scope;
+	struct term *added = array_push(filter->terms, filter->nr);
+
+	*added = *term;
+	if (added->kind == TERM_SUBJECT && names_region(added->text))
+		added->scope = scope_symbol(added->text);
+	filter->has_scopes |= !!added->scope;
 }
 
 bool filter_has(const struct filter *filter, enum term_kind kind)
@@ -92,6 +101,11 @@ struct question filter_question(const struct filter *filter)
 	return question;
 }
 
+static bool is_place(const struct term *term)
+{
+	return term->scope && term->kind != TERM_SUBJECT;
+}
+
 struct span filter_addresses(const struct filter *filter)
 {
 	struct span all = SPAN_EMPTY;
@@ -99,39 +113,12 @@ struct span filter_addresses(const struct filter *filter)
 	for (size_t i = 0; i < filter->nr; i++) {
 		struct span extent;
 
-		if (!filter->terms[i].scope || filter->terms[i].inverted)
+		if (!is_place(&filter->terms[i]) || filter->terms[i].inverted)
 			continue;
 		extent = scope_extent(filter->terms[i].scope);
 		span_add(&all, extent.first, extent.last);
 	}
 	return all.first <= all.last ? all : SPAN_ALL;
-}
-
-bool name_matches(const char *glob, const char *name)
-{
-	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
-}
-
-/* Earlier versions printed only the first 15 bytes of a BPF program's name. */
-static bool cut_name_matches(const char *glob, const struct op *op)
-{
-	size_t len = strcspn(op->subject, "@");
-	char *cut;
-	bool match;
-
-	if (len <= PROGRAM_NAME_CUT || (op->cause != KTEXT_CAUSE_BPF && op->via != KTEXT_VIA_BPF) ||
-	    (op->cause != KTEXT_CAUSE_BPF && op->cause != KTEXT_CAUSE_FTRACE))
-		return false;
-	cut = xasprintf("%.*s%s", PROGRAM_NAME_CUT, op->subject, op->subject + len);
-	match = name_matches(glob, cut);
-	free(cut);
-	return match;
-}
-
-static bool subject_matches(const char *glob, const struct op *op)
-{
-	return name_matches(glob, op->subject) || name_matches(glob, op->alias) ||
-	       (op->subject && cut_name_matches(glob, op));
 }
 
 static bool task_matches(const struct term *term, const struct task *task)
@@ -161,7 +148,8 @@ static bool term_matches(const struct term *term, const struct op *op)
 	case TERM_VIA:
 		return !strcmp(term->text, via_name(op->via) ?: "none");
 	case TERM_SUBJECT:
-		return subject_matches(term->text, op);
+		return subject_matches(term->text, op) ||
+		       (term->scope && scope_has_op(term->scope, op->id));
 	case TERM_PID:
 	case TERM_COMM:
 		return task_matches(term, &op->task) || task_matches(term, &op->asker);
@@ -181,8 +169,7 @@ static bool term_matches(const struct term *term, const struct op *op)
 /* A filter that is older than the module, or had no region, is freed under a vaguer subject. */
 static bool may_be_filter(const char *glob, const struct op *op)
 {
-	return op->cause == KTEXT_CAUSE_BPF && op->subject &&
-	       (!strcmp(op->subject, "classic_filter") || !strcmp(op->subject, "untracked_code")) &&
+	return op->subject_kind == KTEXT_SUBJECT_SOME_FILTER &&
 	       (name_matches(glob, "seccomp") || name_matches(glob, "socket_filter"));
 }
 
@@ -190,8 +177,8 @@ static bool term_may_match(const struct term *term, const struct op *op)
 {
 	if (term->kind == TERM_ISOLATED || term->kind == TERM_CPU)
 		return op_may_have_flushed(op);
-	if (term->kind == TERM_SUBJECT)
-		return may_be_filter(term->text, op);
+	if (term->kind == TERM_SUBJECT && may_be_filter(term->text, op))
+		return true;
 	return term->scope && scope_may_have_op(term->scope, op->id);
 }
 
@@ -265,7 +252,7 @@ bool filter_matches_change(const struct filter *filter, struct addrmap *map,
 	for (size_t i = 0; i < filter->nr; i++) {
 		const struct term *term = &filter->terms[i];
 
-		if (term->scope)
+		if (is_place(term))
 			weigh(&verdict, term, scope_has_change(term->scope, map, change, seq));
 	}
 	return !verdict.excluded && verdict.held == verdict.asked;

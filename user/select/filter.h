@@ -4,6 +4,7 @@
 #define KTEXT_SELECT_FILTER_H
 
 #include "base/when.h"
+#include "model/subject.h"
 #include "select/scope.h"
 
 enum term_kind {
@@ -28,7 +29,7 @@ struct term {
 	char *text;
 	uint64_t number;
 	struct span cpus;
-	struct scope *scope; /* of SYMBOL, MODULE and ADDR */
+	struct scope *scope; /* of SYMBOL, MODULE and ADDR, and of a SUBJECT that names a region */
 	struct when when; /* of SINCE and UNTIL */
 	uint64_t time_ns; /* @when; UNKNOWN for an operation that has not been found */
 	bool seen; /* some operation has matched it */
@@ -57,9 +58,6 @@ struct question filter_question(const struct filter *filter);
 
 /* No change outside these addresses matches. The scopes must have searched. */
 struct span filter_addresses(const struct filter *filter);
-
-/* Whether @name fits @glob, or is @glob itself, as "keys[3]" only looks like a pattern. */
-bool name_matches(const char *glob, const char *name);
 
 /* The scopes must have noted what @op did. */
 bool filter_matches(const struct filter *filter, const struct op *op);

@@ -63,7 +63,7 @@ static int consider_entries(const struct table *table, void *arg)
 
 static int consider_op(const struct op *op, void *search)
 {
-	consider(search, op->subject);
+	consider(search, op_name(op));
 	consider(search, op->owner);
 	return ((struct search *)search)->found;
 }
@@ -134,7 +134,8 @@ void hint_subjects(const struct selection *selection)
 		const struct term *term = &filter->terms[i];
 
 		/* A list is also tried as one subject, which is not what was meant. */
-		if (term->kind != TERM_SUBJECT || term->seen || strchr(term->text, ','))
+		if (term->kind != TERM_SUBJECT || term->seen || term->scope ||
+		    strchr(term->text, ','))
 			continue;
 		if (store_info(selection->store)->state == STORE_UNLOADED &&
 		    store_feed(selection->store))

@@ -173,13 +173,15 @@ static int parse_op(struct record *record)
 		[KTEXT_A_OP_SYNC_ROUNDS] = RULE(record, op.sync_rounds),
 		[KTEXT_A_OP_CROSS_CALLS] = RULE(record, op.cross_calls),
 		[KTEXT_A_OP_CPUS] = RULE(record, packed_cpus),
-		[KTEXT_A_OP_ALIAS] = RULE(record, op.alias),
 		[KTEXT_A_OP_DETAIL] = RULE(record, op.detail),
 		[KTEXT_A_OP_OWNER] = RULE(record, op.owner),
 		[KTEXT_A_OP_TLB_FLUSHES] = RULE(record, op.tlb_flushes),
 		[KTEXT_A_OP_FLUSHED_CPUS] = RULE(record, packed_flushed),
 		[KTEXT_A_OP_WALL_TIME] = RULE(record, op.wall_ns),
 		[KTEXT_A_OP_LOG_TIME] = RULE(record, op.log_ns),
+		[KTEXT_A_OP_SUBJECT_KIND] = RULE(record, op.subject_kind),
+		[KTEXT_A_OP_NAME] = RULE(record, op.name),
+		[KTEXT_A_OP_FUNCTION] = RULE(record, op.function),
 	};
 	struct op *op = &record->op;
 
@@ -196,6 +198,8 @@ static int parse_op(struct record *record)
 	if (!record->op_nest.next || op->id == UNKNOWN ||
 	    attrs_fill(record->op_nest, rules, record))
 		return -EBADMSG;
+	if (!op->subject_kind)
+		subject_derive(op, record->subject_name);
 	op->cpus = (const void *)record->packed_cpus.next;
 	op->nr_cpus = attrs_size(record->packed_cpus) / sizeof(*op->cpus);
 	op->counts_flushes = op->tlb_flushes != UNKNOWN;

@@ -9,7 +9,7 @@
 #define KTEXT_SOURCE_DECODE_H
 
 #include "base/alloc.h"
-#include "model/event.h"
+#include "model/subject.h"
 
 /* The payload of a message or an attribute, or what is left of it. NULL if it is absent. */
 struct attrs {
@@ -79,6 +79,7 @@ struct record {
 	struct change *changes;
 	uint64_t *words; /* a stack or addresses, which netlink does not align */
 	size_t changes_room, words_room;
+	char subject_name[SUBJECT_NAME_MAX];
 };
 
 /* Returns 1, or 0 at the end. */

@@ -297,7 +297,7 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 	op->stack = raw(&c, op->stack, op->nr_stack * sizeof(*op->stack));
 	/* An operation of an older recording ends here. */
 	if (has_more(&c)) {
-		op->alias = string(&c, op->alias);
+		string(&c, NULL); /* unused */
 		op->detail = string(&c, op->detail);
 		op->owner = string(&c, op->owner);
 	}
@@ -312,6 +312,13 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 		op->wall_ns = op->time_ns + signed_number(&c, op->wall_ns - op->time_ns);
 		op->log_ns = op->time_ns + signed_number(&c, op->log_ns - op->time_ns);
 	}
+	if (has_more(&c)) {
+		op->subject_kind = u32(&c, op->subject_kind);
+		op->name = string(&c, op->name);
+		op->function = string(&c, op->function);
+	}
+	if (!out && !op->subject_kind)
+		subject_derive(op, arrays->subject_name);
 	end_item(&c, in);
 }
 

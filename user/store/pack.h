@@ -7,11 +7,13 @@
 #ifndef KTEXT_STORE_PACK_H
 #define KTEXT_STORE_PACK_H
 
+#include "model/subject.h"
 #include "store/block.h"
 
 /* Holds an unpacked item's arrays, which need alignment, until it is used again. */
 struct arrays {
 	struct bytes first, second, third;
+	char subject_name[SUBJECT_NAME_MAX];
 };
 
 void arrays_free(struct arrays *arrays);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/subject.h"
 #include "symbols/location.h"
 
 static void location_init(struct location *location, const struct region *region, uint64_t addr)
@@ -194,6 +195,7 @@ bool symbol_matches(const char *glob, const char *symbol)
 enum match {
 	MATCH_EXACT,
 	MATCH_DECORATED, /* with a compiler's suffix, such as ".isra.0" */
+	MATCH_REGION, /* a module, a program or a sort of filter, by its subject */
 	MATCH_GLOB
 };
 
@@ -252,10 +254,22 @@ bool region_in_module(const struct region *region, const char *module)
 	return !strncmp(module, "__builtin__", strlen("__builtin__"));
 }
 
+/* Whether @name is the subject of the operations that make and free @region. */
+static bool is_called(const struct region *region, const char *name)
+{
+	const char *own = region->name ?: "";
+	size_t len = strlen(name);
+
+	if (region->kind == KTEXT_REGION_MODULE)
+		return !(region->flags & KTEXT_REGION_INIT) && module_name_equal(own, name);
+	return region->kind == KTEXT_REGION_BPF && (!strcmp(program_of_symbol(own) ?: "", name) ||
+						    (!strncmp(own, name, len) && own[len] == ':'));
+}
+
 static int search_region(struct addrmap *map, struct name_search *search,
 			 const struct region *region)
 {
-	const struct symbol *symbol = NULL;
+	const struct symbol own = { .addr = region->addr, .name = region->name }, *symbol = NULL;
 	struct symtab *tab;
 	int err = 0;
 
@@ -263,9 +277,9 @@ static int search_region(struct addrmap *map, struct name_search *search,
 	    (search->module && !region_in_module(region, search->module)))
 		return 0;
 
+	if (search->match == MATCH_REGION)
+		return is_called(region, search->name) ? report(search, region, &own) : 0;
 	if (is_own_symbol(region)) {
-		const struct symbol own = { .addr = region->addr, .name = region->name };
-
 		if (search->match == MATCH_DECORATED || !matches(search, own.name))
 			return 0;
 		return report(search, region, &own);
@@ -301,6 +315,10 @@ int location_each_named(struct addrmap *map, const char *name, const char *modul
 	if (found)
 		return found;
 	search.match = MATCH_DECORATED;
+	found = search_map(map, &search);
+	if (found)
+		return found;
+	search.match = MATCH_REGION;
 	found = search_map(map, &search);
 	if (found || (module && strcmp(module, "vmlinux") != 0))
 		return found;

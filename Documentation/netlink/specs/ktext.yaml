@@ -144,6 +144,25 @@ definitions:
           For ten seconds, operations may be split or lack their subjects. No
           change is missing.
   -
+    name: subject-kind
+    type: enum
+    name-prefix: ktext-subject-
+    entries:
+      - unknown
+      - key
+      - message
+      - call
+      - tracepoint
+      - callback
+      - place
+      - program
+      - filter
+      - some-filter
+      - livepatch
+      - module
+      - code
+      - upkeep
+  -
     name: attachment-kind
     type: enum
     name-prefix: ktext-attachment-
@@ -567,6 +586,7 @@ attribute-sets:
       -
         name: subject
         type: string
+        doc: As it is shown. That is a name, or a name and a function with an at sign between.
       -
         name: key
         type: u64
@@ -633,9 +653,8 @@ attribute-sets:
         type: binary
         doc: An array of struct cpus.
       -
-        name: alias
-        type: string
-        doc: Another name for the subject, which filters should accept.
+        name: unused
+        type: unused
       -
         name: detail
         type: string
@@ -660,6 +679,18 @@ attribute-sets:
         name: log-time
         type: u64
         doc: Its start, on local_clock().
+      -
+        name: subject-kind
+        type: u32
+        enum: subject-kind
+      -
+        name: name
+        type: string
+        doc: Of a program or a livepatch that is attached to a function.
+      -
+        name: function
+        type: string
+        doc: That function.
   -
     name: region
     name-prefix: ktext-a-region-

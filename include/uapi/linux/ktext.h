@@ -221,6 +221,24 @@ enum ktext_via {
 	KTEXT_VIA_KTEXT,
 };
 
+/* What sort of thing an operation is about, and so what its name is. */
+enum ktext_subject_kind {
+	KTEXT_SUBJECT_UNKNOWN,
+	KTEXT_SUBJECT_KEY, /* a static key: its symbol, and any offset */
+	KTEXT_SUBJECT_MESSAGE, /* the key of a dynamic-debug message: "file:line" */
+	KTEXT_SUBJECT_CALL, /* a static call */
+	KTEXT_SUBJECT_TRACEPOINT, /* its key or its call */
+	KTEXT_SUBJECT_CALLBACK, /* an ftrace callback: its function */
+	KTEXT_SUBJECT_PLACE, /* what is probed or written to: a function, and any offset */
+	KTEXT_SUBJECT_PROGRAM, /* a BPF program */
+	KTEXT_SUBJECT_FILTER, /* classic BPF: "socket_filter" or "seccomp" */
+	KTEXT_SUBJECT_SOME_FILTER, /* one that may be either */
+	KTEXT_SUBJECT_LIVEPATCH, /* its module */
+	KTEXT_SUBJECT_MODULE,
+	KTEXT_SUBJECT_CODE, /* other code that the kernel generates or rewrites */
+	KTEXT_SUBJECT_UPKEEP, /* what the kernel's allocators do on their own account */
+};
+
 /* What is unknown is absent. Strings may hold any byte but NUL. */
 enum {
 	KTEXT_A_OP_REQUEST = 1, /* u64, shared by the operations of one syscall */
@@ -228,7 +246,7 @@ enum {
 	KTEXT_A_OP_CAUSE, /* u32, enum ktext_cause */
 	KTEXT_A_OP_ACTION, /* u32, enum ktext_action */
 	KTEXT_A_OP_VIA, /* u32, enum ktext_via */
-	KTEXT_A_OP_SUBJECT, /* string */
+	KTEXT_A_OP_SUBJECT, /* string, as it is shown: a name, or "NAME@FUNCTION" */
 	KTEXT_A_OP_KEY, /* u64, the address of the static key or call key */
 	KTEXT_A_OP_OLD_TARGET, /* string, of a static call; "NULL" for none */
 	KTEXT_A_OP_NEW_TARGET, /* string */
@@ -250,7 +268,7 @@ enum {
 	KTEXT_A_OP_CROSS_CALLS, /* u64 */
 	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
 
-	KTEXT_A_OP_ALIAS, /* string, another name for SUBJECT that filters should accept */
+	KTEXT_A_OP_UNUSED,
 	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised", "unoptimised" or "sent" */
 	KTEXT_A_OP_OWNER, /* string, the BPF program or the module that it was for */
 	/* These two are in END alone. */
@@ -259,6 +277,11 @@ enum {
 
 	KTEXT_A_OP_WALL_TIME, /* u64, of its start */
 	KTEXT_A_OP_LOG_TIME, /* u64, of its start */
+
+	KTEXT_A_OP_SUBJECT_KIND, /* u32, enum ktext_subject_kind */
+	/* These two come only with a program or a livepatch that is attached to a function. */
+	KTEXT_A_OP_NAME, /* string */
+	KTEXT_A_OP_FUNCTION, /* string */
 
 	__KTEXT_A_OP_MAX,
 	KTEXT_A_OP_MAX = __KTEXT_A_OP_MAX - 1

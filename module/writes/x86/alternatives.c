@@ -15,12 +15,12 @@ static struct ktext_mark in_its_thunks = { { "apply_retpolines", "its_allocate_t
 					     "its_pages_protect", "its_fini_mod",
 					     "its_free_mod" } };
 
-static struct ktext_op *prepare(const char *what, enum ktext_action action,
-				const struct ktext_stack *stack)
+static struct ktext_op *prepare(enum ktext_subject_kind kind, const char *what,
+				enum ktext_action action, const struct ktext_stack *stack)
 {
 	struct ktext_op *op = ktext_op_prepare(KTEXT_CAUSE_ALTERNATIVE, action, NULL, stack);
 
-	strscpy(op->subject, what, sizeof(op->subject));
+	ktext_subject_set(op, kind, what);
 	return op;
 }
 
@@ -37,7 +37,9 @@ static struct ktext_op *alternative_writes(unsigned long addr, size_t len,
 		what = "call_thunks";
 	else
 		return NULL;
-	return op && !strcmp(op->subject, what) ? op : prepare(what, KTEXT_ACTION_UPDATE, stack);
+	if (op && !strcmp(op->subject.name, what))
+		return op;
+	return prepare(KTEXT_SUBJECT_CODE, what, KTEXT_ACTION_UPDATE, stack);
 }
 
 /*
@@ -55,7 +57,7 @@ static struct ktext_op *its_page_born(struct ktext_region *region, const struct 
 	if (!ktext_stack_has(stack, &in_its_thunks))
 		return NULL;
 	strscpy(region->name, "its_thunks", sizeof(region->name));
-	return prepare(region->name, KTEXT_ACTION_CREATE, stack);
+	return prepare(KTEXT_SUBJECT_UPKEEP, region->name, KTEXT_ACTION_CREATE, stack);
 }
 
 static struct ktext_op *its_page_dies(const struct ktext_region *region,
@@ -63,7 +65,7 @@ static struct ktext_op *its_page_dies(const struct ktext_region *region,
 {
 	if (!ktext_stack_has(stack, &in_its_thunks))
 		return NULL;
-	return prepare("its_thunks", KTEXT_ACTION_DESTROY, stack);
+	return prepare(KTEXT_SUBJECT_UPKEEP, "its_thunks", KTEXT_ACTION_DESTROY, stack);
 }
 
 static struct ktext_mark *const marks[] = { &in_lock_prefixes, &in_call_thunks, &in_its_thunks,

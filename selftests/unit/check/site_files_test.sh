@@ -14,7 +14,7 @@ summary()
 		jq -r '"\(.name) \(.target // .enabled) \(.sites)+\(.init_sites)"' | paste -sd ,
 }
 
-calls='hook first_target 2+1,idle NULL 1+0,tp_func_event __traceiter_event 1+0'
+calls='hook first_target 2+1,idle NULL 1+0,event __traceiter_event 1+0'
 keys='device+0x20 false 1+0,drivers/tiny.c:42 false 1+0,event false 1+0'
 more='key_array[0] false 1+0,key_array[1] false 1+0,key_array[3] false 1+0'
 more+=',key_off false 1+1,key_on true 2+0'
@@ -42,7 +42,7 @@ done
 
 check_eq '--calls' "$calls" "$(summary good/vmlinux --calls)"
 check_eq "a tracepoint's name finds its call and its key" \
-	'tp_func_event __traceiter_event 1+0,event false 1+0' "$(summary good/vmlinux event)"
+	'event __traceiter_event 1+0,event false 1+0' "$(summary good/vmlinux event)"
 check_eq 'an element goes by its index and by its offset' \
 	'key_array[1] false 1+0,key_array[3] false 1+0' \
 	"$(summary good/vmlinux --keys 'key_array[1]' '*+0x30')"
