@@ -12,5 +12,5 @@ ktext-y := module/main.o $(sources:$(src)/%.c=%.o)
 
 ccflags-y := -I$(src)/include -I$(src)/module
 
-# The function tracer would otherwise trace the hooks that watch it start.
+# The function tracer would otherwise trace the taps that watch it start.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)

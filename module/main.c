@@ -55,7 +55,7 @@ static int __init set_exit_handler(void)
 	return 0;
 }
 
-/* Each may rely on those before it. None does anything until the hooks go on trial. */
+/* Each may rely on those before it. None does anything until the taps go on trial. */
 static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
@@ -70,7 +70,7 @@ static const struct part {
 	/* Attachments come into being with the first scan. */
 	{ set_exit_handler, ktext_attachments_exit },
 	{ ktext_subscribers_init, ktext_subscribers_exit },
-	{ ktext_hooks_init, ktext_hooks_exit },
+	{ ktext_taps_init, ktext_taps_exit },
 };
 
 static void unwind(size_t nr)
@@ -107,11 +107,11 @@ static void __init release_patching(void)
 	mutex_unlock(ktext_kernel.ftrace_lock);
 }
 
-static void switch_hooks(enum ktext_hooks_state state)
+static void switch_taps(enum ktext_taps_state state)
 {
 	unsigned long flags = ktext_arch_hold_writes();
 
-	ktext_hooks_enter(state);
+	ktext_taps_enter(state);
 	ktext_arch_release_writes(flags);
 }
 
@@ -123,7 +123,7 @@ static int __init start_history(void)
 	int err;
 
 	hold_patching();
-	switch_hooks(KTEXT_HOOKS_ON_TRIAL);
+	switch_taps(KTEXT_TAPS_ON_TRIAL);
 	ktext_discover();
 	release_patching();
 	ktext_for_each_mechanism(mechanism)
@@ -143,7 +143,7 @@ static int __init start_history(void)
 	ktext_records_restart();
 	now = ktext_records_tick();
 	ktext_regions_publish();
-	ktext_hooks_enter(KTEXT_HOOKS_RUNNING);
+	ktext_taps_enter(KTEXT_TAPS_RUNNING);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	ktext_arch_release_writes(held);
 	release_patching();
@@ -161,9 +161,9 @@ static int __init start_history(void)
 static void stop_history(void)
 {
 	ktext_patching_lock();
-	switch_hooks(KTEXT_HOOKS_IDLE);
+	switch_taps(KTEXT_TAPS_IDLE);
 	ktext_patching_unlock();
-	/* Hooks run with preemption disabled, so this waits for them. */
+	/* Taps run with preemption disabled, so this waits for them. */
 	synchronize_rcu();
 	ktext_claims_set_scanner(NULL);
 	ktext_ring_set_waker(NULL);

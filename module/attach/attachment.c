@@ -12,7 +12,7 @@
  * attachment, for as long as it lasts.
  *
  * scan_lock guards the attachments, and is taken before any mutex of the kernel. Their list and
- * the index of their clues change under ktext_lock too, so that a hook may read them.
+ * the index of their clues change under ktext_lock too, so that a tap may read them.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -22,7 +22,7 @@
 
 #include "attach/attachment.h"
 #include "log/record.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/subject.h"
 
 /* A reader's cursor is an id, with the index of an address in its low bits. */
@@ -457,8 +457,8 @@ void ktext_attachments_scan(const struct ktext_clue *clue)
 	if (clue && clue->type >= KTEXT_CLUE_FIRST_HINT)
 		return;
 	mutex_lock(&scan_lock);
-	if (ktext_hooks_running()) {
-		/* What a hook has met is no reason to doubt this scan. */
+	if (ktext_taps_running()) {
+		/* What a tap has met is no reason to doubt this scan. */
 		report_damage();
 		if (clue && has_scanned)
 			follow_clue(*clue);
@@ -494,11 +494,11 @@ int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *he
 {
 	int err;
 
-	/* A list starts with a scan, so it has even what no hook has seen. */
+	/* A list starts with a scan, so it has even what no tap has seen. */
 	if (!*cursor)
 		ktext_attachments_scan(NULL);
 	mutex_lock(&scan_lock);
-	err = ktext_hooks_running() ? put_some(skb, size, cursor) : -EIDRM;
+	err = ktext_taps_running() ? put_some(skb, size, cursor) : -EIDRM;
 	raw_spin_lock_irq(&ktext_lock);
 	*head = ktext_records_sync();
 	raw_spin_unlock_irq(&ktext_lock);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The callbacks that are attached through ftrace: tracers, the hooks and direct calls of modules,
+ * The callbacks that are attached through ftrace: tracers, the taps and direct calls of modules,
  * and fprobes, of which a BPF kprobe.multi link is one. kprobes, livepatches and BPF trampolines
  * use ftrace too, but their own mechanisms know them better. cause/ftrace.c makes the claims.
  */
@@ -9,7 +9,7 @@
 #include <linux/hash.h>
 
 #include "attach/scans.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 
 /* All of these may be NULL. The functions are compared with, and never called. */
 static struct {
@@ -130,7 +130,7 @@ static void scan_fprobe(const struct fprobe_hlist *list, const struct ktext_clue
 
 	if (clue && clue->type == KTEXT_CLUE_FPROBE && !ktext_clue_is(*clue, home))
 		return;
-	/* No hook can tell which fprobe has come or gone, but those that stay have not changed. */
+	/* No tap can tell which fprobe has come or gone, but those that stay have not changed. */
 	if (clue && clue->type == KTEXT_CLUE_FPROBES && ktext_attachments_unchanged(home))
 		return;
 	if (ktext_peek(fp->hlist_array) != list)
@@ -192,7 +192,7 @@ static void callback_found(const struct ftrace_ops *ops, const struct ftrace_ops
 	ktext_ftrace_filter(ops, attachment->addrs, attachment->nr_addrs);
 	if (filter.everywhere)
 		attachment->flags |= KTEXT_ATTACHED_EVERYWHERE;
-	if (ktext_hooks_own(ops))
+	if (ktext_taps_own(ops))
 		attachment->flags |= KTEXT_ATTACHED_OWN;
 	ktext_attachment_set_home(attachment, KTEXT_CLUE(OPS, manager));
 	add_trampoline_clue(attachment, manager);
@@ -285,7 +285,7 @@ static void scan_direct_calls(void)
 #define DIRECT_CLUES (BIT(KTEXT_CLUE_DIRECT_CALL) | BIT(KTEXT_CLUE_DIRECT_CALLS))
 #define FPROBE_CLUES (BIT(KTEXT_CLUE_FPROBE) | BIT(KTEXT_CLUE_FPROBES))
 
-/* A module can add a callback to functions that have others without passing any hook. */
+/* A module can add a callback to functions that have others without passing any tap. */
 static void scan_callbacks(const struct ktext_clue *clue)
 {
 	unsigned int type = clue ? BIT(clue->type) : UINT_MAX;

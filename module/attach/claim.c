@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A hook sees a task set out to attach or detach something, but not whether the kernel lets it.
- * So a hook only makes a claim: it notes the task, the time and a clue, such as the address of
+ * A tap sees a task set out to attach or detach something, but not whether the kernel lets it.
+ * So a tap only makes a claim: it notes the task, the time and a clue, such as the address of
  * the kprobe. The place in the kernel's lists that the clue leads to is scanned afterwards, and
  * what has really come or gone takes its task and its time from the claim that fits it.
  *

@@ -331,7 +331,7 @@ static void program_dropping(struct ftrace_regs *regs)
 
 /*
  * perf_tp_event_init(event) and tp_perf_event_destroy(event). An event's first user and its last
- * pass the hooks on its probe. Others change what is listed only if the event has programs, since
+ * pass the taps on its probe. Others change what is listed only if the event has programs, since
  * perf is then listed while it has more users than those. A child's copy of a counter is no user.
  */
 static void perf_user_changing(struct ftrace_regs *regs)
@@ -365,32 +365,32 @@ static struct ktext_import imports[] __initdata = {
 };
 
 #define ADDED "who added a tracepoint's probe"
-#define PERF (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_UNLOCKED)
-#define PROGRAMS (PERF | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_EVENTS)))
+#define PERF (KTEXT_TAP_OPTIONAL | KTEXT_TAP_UNLOCKED)
+#define PROGRAMS (PERF | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_EVENTS)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("tracepoint_probe_register", probe_changing, ADDED, KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("tracepoint_probe_register_prio", probe_changing, ADDED, KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("tracepoint_probe_register_prio_may_exist", probe_changing, ADDED,
-		   KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("tracepoint_probe_unregister", probe_changing, "when a tracepoint's probe left",
-		   KTEXT_HOOK_OPTIONAL),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("tracepoint_probe_register", probe_changing, ADDED, KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("tracepoint_probe_register_prio", probe_changing, ADDED, KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("tracepoint_probe_register_prio_may_exist", probe_changing, ADDED,
+		  KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("tracepoint_probe_unregister", probe_changing, "when a tracepoint's probe left",
+		  KTEXT_TAP_OPTIONAL),
 #ifdef CONFIG_PERF_EVENTS
-	KTEXT_HOOK("perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
-		   PROGRAMS),
-	KTEXT_HOOK("__perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
-		   PROGRAMS | KTEXT_HOOK_VARIANT),
-	KTEXT_HOOK("perf_event_free_bpf_prog", program_dropping,
-		   "when a program left a trace event", PROGRAMS),
-	KTEXT_HOOK("perf_tp_event_init", perf_user_changing, "who opened a trace event", PERF),
-	KTEXT_HOOK("tp_perf_event_destroy", perf_user_changing, "when perf left an event", PERF),
+	KTEXT_TAP("perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
+		  PROGRAMS),
+	KTEXT_TAP("__perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
+		  PROGRAMS | KTEXT_TAP_VARIANT),
+	KTEXT_TAP("perf_event_free_bpf_prog", program_dropping, "when a program left a trace event",
+		  PROGRAMS),
+	KTEXT_TAP("perf_tp_event_init", perf_user_changing, "who opened a trace event", PERF),
+	KTEXT_TAP("tp_perf_event_destroy", perf_user_changing, "when perf left an event", PERF),
 #endif
 	{},
 };
 
 DEFINE_KTEXT_MECHANISM(tracepoint) = {
 	.imports = imports,
-	.hooks = hooks,
+	.taps = taps,
 	.notes = &owner_name,
 	.via = KTEXT_VIA_TRACEPOINT,
 	.name_site = name_owner,

@@ -5,7 +5,7 @@
 
 #include "track/types.h"
 
-/* Something that both a hook and a scan can tell about an attachment. */
+/* Something that both a tap and a scan can tell about an attachment. */
 enum ktext_clue_type {
 	/* Each attachment has one of these as its home, where a scan can look for it. */
 	KTEXT_CLUE_KPROBE = 1, /* a struct kprobe */

@@ -509,27 +509,27 @@ static void filter_uncharging(struct ftrace_regs *regs)
 		note_release(filter->prog);
 }
 
-#define JIT (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
-#define EBPF (JIT | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_SYSCALL)))
+#define JIT (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+#define EBPF (JIT | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_SYSCALL)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("bpf_ksym_add", symbol_adding, "symbols of BPF code", JIT),
-	KTEXT_HOOK("bpf_int_jit_compile", program_compiling, "names of BPF programs", JIT),
-	KTEXT_HOOK("bpf_check", program_checking, "names of BPF subprograms", EBPF),
-	KTEXT_HOOK("bpf_trampoline_link_prog", program_linking, "attached BPF programs", EBPF),
-	KTEXT_HOOK("bpf_trampoline_unlink_prog", program_unlinking, "detached BPF programs", EBPF),
-	KTEXT_HOOK("bpf_struct_ops_prepare_trampoline", operation_linking,
-		   "names of struct_ops trampolines", EBPF),
-	KTEXT_HOOK("bpf_link_prime", link_making, "who attached a BPF program", EBPF),
-	KTEXT_HOOK("bpf_link_free", link_freeing, "when a BPF program was detached", EBPF),
-	KTEXT_HOOK("bpf_trampoline_put", trampoline_putting, "the end of a BPF detachment",
-		   EBPF | KTEXT_HOOK_CLONES),
-	KTEXT_HOOK("bpf_prog_put_deferred", program_putting, "who freed a BPF program",
-		   EBPF | KTEXT_HOOK_UNLOCKED),
-	KTEXT_HOOK("bpf_prog_free", program_freeing, "who freed a seccomp filter",
-		   JIT | KTEXT_HOOK_UNLOCKED),
-	KTEXT_HOOK("sk_filter_uncharge", filter_uncharging, "who freed a socket filter",
-		   JIT | KTEXT_HOOK_UNLOCKED),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("bpf_ksym_add", symbol_adding, "symbols of BPF code", JIT),
+	KTEXT_TAP("bpf_int_jit_compile", program_compiling, "names of BPF programs", JIT),
+	KTEXT_TAP("bpf_check", program_checking, "names of BPF subprograms", EBPF),
+	KTEXT_TAP("bpf_trampoline_link_prog", program_linking, "attached BPF programs", EBPF),
+	KTEXT_TAP("bpf_trampoline_unlink_prog", program_unlinking, "detached BPF programs", EBPF),
+	KTEXT_TAP("bpf_struct_ops_prepare_trampoline", operation_linking,
+		  "names of struct_ops trampolines", EBPF),
+	KTEXT_TAP("bpf_link_prime", link_making, "who attached a BPF program", EBPF),
+	KTEXT_TAP("bpf_link_free", link_freeing, "when a BPF program was detached", EBPF),
+	KTEXT_TAP("bpf_trampoline_put", trampoline_putting, "the end of a BPF detachment",
+		  EBPF | KTEXT_TAP_CLONES),
+	KTEXT_TAP("bpf_prog_put_deferred", program_putting, "who freed a BPF program",
+		  EBPF | KTEXT_TAP_UNLOCKED),
+	KTEXT_TAP("bpf_prog_free", program_freeing, "who freed a seccomp filter",
+		  JIT | KTEXT_TAP_UNLOCKED),
+	KTEXT_TAP("sk_filter_uncharge", filter_uncharging, "who freed a socket filter",
+		  JIT | KTEXT_TAP_UNLOCKED),
 	{}
 };
 
@@ -539,7 +539,7 @@ static struct ktext_mark *const marks[] = { &in_compile,       &in_link,      &i
 					    &in_struct_ops,    &in_map_free,  NULL };
 
 DEFINE_KTEXT_MECHANISM(bpf) = {
-	.hooks = hooks,
+	.taps = taps,
 	.marks = marks,
 	.notes = &bpf_notes,
 	.foretold = bpf_foretold,

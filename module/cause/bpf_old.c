@@ -2,7 +2,7 @@
 /*
  * Finds the BPF code that is older than ktext. Classic filters are on no list, so programs are
  * found by their headers, and the list of symbols then names those that it can. Writes are held
- * off while one is looked at, and the hooks see to what is copied or wiped in between.
+ * off while one is looked at, and the taps see to what is copied or wiped in between.
  */
 
 #include <linux/bpf.h>
@@ -20,7 +20,7 @@ static struct list_head *bpf_kallsyms __initdata; /* NULL without a JIT */
  * What a pack looks like before anything is found in it. Where the execmem cache does not
  * serve BPF, a pack has been taken for a chunk of it, but one that holds nothing.
  */
-static bool __init is_unclaimed(struct ktext_region *region)
+static bool __init is_ownerless(struct ktext_region *region)
 {
 	struct ktext_region *next = ktext_region_next(region);
 
@@ -31,14 +31,14 @@ static bool __init is_unclaimed(struct ktext_region *region)
 
 static bool __init may_hold_programs(struct ktext_region *region)
 {
-	return (region->cache && ktext_kernel.caches_bpf) || is_unclaimed(region) ||
+	return (region->cache && ktext_kernel.caches_bpf) || is_ownerless(region) ||
 	       (region->kind == KTEXT_REGION_BPF && (region->flags & KTEXT_REGION_CONTAINER));
 }
 
 static struct ktext_region *__init add_to_pack(struct ktext_region *pack,
 					       const struct ktext_region *region)
 {
-	if (is_unclaimed(pack))
+	if (is_ownerless(pack))
 		ktext_bpf_describe_pack(pack);
 	return ktext_region_add(region, NULL, NULL);
 }

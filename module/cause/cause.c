@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Finds why text changes, by asking each mechanism in turn whether the event is its own.
- * An event that none of them claims gets an operation whose cause is unknown.
+ * An event that is none of theirs gets an operation whose cause is unknown.
  */
 
 #include "attach/claim.h"

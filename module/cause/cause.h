@@ -4,7 +4,7 @@
 #define KTEXT_CAUSE_CAUSE_H
 
 #include "log/ring.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/region.h"
 #include "track/stack.h"
 #include "track/subject.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * ftrace, through which kprobes, BPF programs and livepatches patch too. Its own code
- * cannot be hooked. But any write by the holder of ftrace_lock is ftrace's, and the flags
+ * cannot be tapped. But any write by the holder of ftrace_lock is ftrace's, and the flags
  * on its list of users say for which of them.
  *
  * ftrace may make a trampoline for a user, and then refuse it. So an operation is an "update"

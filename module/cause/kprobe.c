@@ -216,7 +216,7 @@ static __maybe_unused void set_asker(struct ktext_range slot, const void *probe)
 }
 
 /*
- * The hooked function may be a clone with other arguments, and it may do nothing: it queues
+ * The tapped function may be a clone with other arguments, and it may do nothing: it queues
  * a probe for the optimiser only if that is not queued yet, and is in the other state.
  */
 static void note_asker(unsigned long arg, bool optimize)
@@ -275,19 +275,19 @@ static void __init discover_slots(void)
 	ktext_kprobes_with_slots(add_old_slots);
 }
 
-#define OPTIMIZER (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_OPTPROBES)))
+#define OPTIMIZER (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_OPTPROBES)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("register_kprobe", probe_registering,
-		   "who added a kprobe, and its slot's target", KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("enable_kprobe", probe_switching, "who enabled a kprobe", KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("__disable_kprobe", probe_switching, "when a kprobe left", KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
-		   OPTIMIZER),
-	KTEXT_HOOK("optimize_kprobe", probe_optimizing, "who had a kprobe optimised",
-		   OPTIMIZER | KTEXT_HOOK_CLONES),
-	KTEXT_HOOK("unoptimize_kprobe", probe_unoptimizing, "who had a kprobe unoptimised",
-		   OPTIMIZER | KTEXT_HOOK_CLONES),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("register_kprobe", probe_registering, "who added a kprobe, and its slot's target",
+		  KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("enable_kprobe", probe_switching, "who enabled a kprobe", KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("__disable_kprobe", probe_switching, "when a kprobe left", KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
+		  OPTIMIZER),
+	KTEXT_TAP("optimize_kprobe", probe_optimizing, "who had a kprobe optimised",
+		  OPTIMIZER | KTEXT_TAP_CLONES),
+	KTEXT_TAP("unoptimize_kprobe", probe_unoptimizing, "who had a kprobe unoptimised",
+		  OPTIMIZER | KTEXT_TAP_CLONES),
 	{}
 };
 
@@ -295,7 +295,7 @@ static struct ktext_mark *const marks[] = { &in_prepare,    &in_arm,	   &in_disa
 					    &in_unoptimize, &in_optimizer, NULL };
 
 DEFINE_KTEXT_MECHANISM(kprobe) = {
-	.hooks = hooks,
+	.taps = taps,
 	.marks = marks,
 	.notes = &prepared_probe,
 	.write = kprobe_writes,

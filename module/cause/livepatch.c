@@ -59,18 +59,18 @@ static struct ktext_op *relocation_writes(unsigned long addr, size_t len,
 	return op;
 }
 
-#define NAMES (KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_LIVEPATCH)))
+#define NAMES (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_LIVEPATCH)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("klp_patch_object", object_patching, "applied livepatches", NAMES),
-	KTEXT_HOOK("__klp_unpatch_object", object_patching, "removed livepatches", NAMES),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("klp_patch_object", object_patching, "applied livepatches", NAMES),
+	KTEXT_TAP("__klp_unpatch_object", object_patching, "removed livepatches", NAMES),
 	{}
 };
 
 static struct ktext_mark *const marks[] = { &in_relocation, NULL };
 
 DEFINE_KTEXT_MECHANISM(livepatch) = {
-	.hooks = hooks,
+	.taps = taps,
 	.marks = marks,
 	.notes = &patch_name,
 	.write = relocation_writes,

@@ -185,17 +185,17 @@ static void check_modules(const struct ktext_clue *unused)
 	mutex_unlock(ktext_kernel.module_mutex);
 }
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("module_frob_arch_sections", module_loading, "how long a module took to load",
-		   KTEXT_HOOK_OPTIONAL),
-	KTEXT_HOOK("free_module", module_freeing, "what left with a module", KTEXT_HOOK_OPTIONAL),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("module_frob_arch_sections", module_loading, "how long a module took to load",
+		  KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("free_module", module_freeing, "what left with a module", KTEXT_TAP_OPTIONAL),
 	{},
 };
 
 static struct ktext_mark *const marks[] = { &in_loader, NULL };
 
 DEFINE_KTEXT_MECHANISM(module) = {
-	.hooks = hooks,
+	.taps = taps,
 	.marks = marks,
 	.notes = &module_notes,
 	.birth = module_born,

@@ -132,7 +132,7 @@ struct ktext_op *ktext_static_call_op_at(unsigned long addr)
 }
 
 /*
- * This claims any write under the mutex, and not only one to the site. With call depth
+ * This takes any write under the mutex, and not only one to the site. With call depth
  * tracking, the first site that calls a function has a thunk written in front of it.
  */
 static struct ktext_op *call_foretold(unsigned long addr, struct ftrace_regs *regs)
@@ -149,15 +149,14 @@ static struct ktext_op *call_foretold(unsigned long addr, struct ftrace_regs *re
 	return op;
 }
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("arch_static_call_transform", call_transforming, "static calls",
-		   KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED),
-	KTEXT_HOOK("__static_call_update", call_updating, "static call keys", KTEXT_HOOK_PROVEN),
-	{}
-};
+static struct ktext_tap taps[] = { KTEXT_TAP("arch_static_call_transform", call_transforming,
+					     "static calls", KTEXT_TAP_PROVEN | KTEXT_TAP_UNLOCKED),
+				   KTEXT_TAP("__static_call_update", call_updating,
+					     "static call keys", KTEXT_TAP_PROVEN),
+				   {} };
 
 DEFINE_KTEXT_MECHANISM(static_call) = {
-	.hooks = hooks,
+	.taps = taps,
 	.notes = &call_notes,
 	.foretold = call_foretold,
 };

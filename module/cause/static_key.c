@@ -111,12 +111,12 @@ struct ktext_op *ktext_static_key_op_at(unsigned long addr)
 	return key_op.op;
 }
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("arch_jump_label_transform_queue", key_site_queued, "static keys",
-		   KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("arch_jump_label_transform_queue", key_site_queued, "static keys",
+		  KTEXT_TAP_PROVEN | KTEXT_TAP_UNLOCKED),
 	{},
 };
 
 static struct ktext_mark *const marks[] = { &in_module_sites, NULL };
 
-DEFINE_KTEXT_MECHANISM(static_key) = { .hooks = hooks, .marks = marks };
+DEFINE_KTEXT_MECHANISM(static_key) = { .taps = taps, .marks = marks };

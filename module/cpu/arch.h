@@ -34,7 +34,7 @@ struct kprobe;
  * @boot_variables: those whose values go into the code at boot; NULL ends the list
  * @slot_max: the longest slot of a kprobe; a longer one is a detour
  * @slot_size: that of every slot, if one is written in pieces; else 0
- * @sees_flush: its hooks call ktext_ftrace_flushing()
+ * @sees_flush: its taps call ktext_ftrace_flushing()
  * @memory_end: no text and no object of the kernel lies beyond this address
  */
 struct ktext_arch {
@@ -82,7 +82,7 @@ enum ktext_page ktext_arch_page(unsigned long addr, unsigned long *next);
 bool ktext_arch_calls_ftrace(unsigned long function);
 
 /*
- * Saves up to @max return addresses, and returns their number. They start at the hooked function's
+ * Saves up to @max return addresses, and returns their number. They start at the tapped function's
  * call to ftrace, or for NULL @regs, in the caller. The result is 0 if this kernel cannot start to
  * unwind at @regs. If the unwinder may have to search ftrace's list of users to get past a frame,
  * it first asks whether it @may_pass.

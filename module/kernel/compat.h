@@ -29,7 +29,7 @@
 #error "ktext needs Linux 6.1 or later"
 #endif
 #ifndef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
-#error "ktext needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE for its hooks"
+#error "ktext needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE for its taps"
 #endif
 #ifndef CONFIG_KPROBES
 #error "ktext needs CONFIG_KPROBES to find kallsyms"

@@ -86,7 +86,7 @@ static struct ktext_import imports[] __initdata = {
 
 void __init ktext_imports_want(struct ktext_import *import)
 {
-	for (; import && import->slot; import++)
+	for (; import && import->variable; import++)
 		ktext_kallsyms_want(&import->sym);
 }
 
@@ -102,7 +102,7 @@ int __init ktext_imports_fill(const struct ktext_import *import)
 {
 	int err = 0;
 
-	for (; import && import->slot; import++) {
+	for (; import && import->variable; import++) {
 		const struct ktext_symbol *sym = &import->sym;
 
 		if (!sym->addr && !import->optional) {
@@ -113,7 +113,7 @@ int __init ktext_imports_fill(const struct ktext_import *import)
 			       sym->name);
 			err = -EOPNOTSUPP;
 		}
-		*(unsigned long *)import->slot = sym->addr;
+		*(unsigned long *)import->variable = sym->addr;
 		if (import->nr_buckets)
 			*import->nr_buckets = count_buckets(sym->copies[0]);
 	}

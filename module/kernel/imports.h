@@ -11,25 +11,25 @@
 struct jump_entry;
 struct static_call_site;
 
-/* One row of a table that ends with {}: the symbol's address is to go into *@slot. */
+/* One row of a table that ends with {}: the symbol's address is to go into *@variable. */
 struct ktext_import {
 	struct ktext_symbol sym;
-	void *slot;
+	void *variable;
 	bool optional;
 	unsigned int *nr_buckets; /* for a hash table, where its size is to go */
 };
 
-#define KTEXT_IMPORT(symbol, variable)                  \
-	{                                               \
-		.sym.name = symbol, .slot = &(variable) \
+#define KTEXT_IMPORT(symbol, var)                      \
+	{                                              \
+		.sym.name = symbol, .variable = &(var) \
 	}
-#define KTEXT_IMPORT_TABLE(symbol, variable, nr, ...)                                     \
-	{                                                                                 \
-		.sym.name = symbol, .slot = &(variable), .nr_buckets = &(nr), __VA_ARGS__ \
+#define KTEXT_IMPORT_TABLE(symbol, var, nr, ...)                                         \
+	{                                                                                \
+		.sym.name = symbol, .variable = &(var), .nr_buckets = &(nr), __VA_ARGS__ \
 	}
-#define KTEXT_IMPORT_IF_THERE(symbol, variable)                           \
-	{                                                                 \
-		.sym.name = symbol, .slot = &(variable), .optional = true \
+#define KTEXT_IMPORT_IF_THERE(symbol, var)                               \
+	{                                                                \
+		.sym.name = symbol, .variable = &(var), .optional = true \
 	}
 
 /*

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * To name an address in a module, the kernel reads all of that module's symbols. In a large driver
- * that takes a million instructions, which a hook must not spend with interrupts off. So each
+ * that takes a million instructions, which a tap must not spend with interrupts off. So each
  * large module gets an index of its symbols by address.
  */
 

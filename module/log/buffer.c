@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The circular storage that the ring and the images are kept in. A hook cannot allocate
+ * The circular storage that the ring and the images are kept in. A tap cannot allocate
  * memory, so all of it is allocated at load.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt

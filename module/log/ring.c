@@ -21,7 +21,7 @@
 #define DELAY_MS 10
 
 /* Hardly any record is shorter, so the index seldom fills before the ring. */
-#define BYTES_PER_SLOT 64
+#define BYTES_PER_RECORD 64
 
 static unsigned int ring_kb = 16384;
 module_param(ring_kb, uint, 0444);
@@ -30,8 +30,8 @@ MODULE_PARM_DESC(ring_kb, "KiB of history to keep, from 64 to 1048576 (default 1
 DEFINE_RAW_SPINLOCK(ktext_lock);
 
 static struct ktext_buffer buffer;
-static u32 *offsets; /* of each record held, by its number modulo nr_slots */
-static u32 nr_slots;
+static u32 *offsets; /* of each record held, by its number modulo nr_offsets */
+static u32 nr_offsets;
 static u64 tail, head; /* the oldest record and the next */
 static size_t used, head_offset;
 
@@ -95,7 +95,7 @@ void ktext_ring_set_waker(ktext_waker_t wake)
 
 static size_t offset_of(u64 seq)
 {
-	return offsets[seq % nr_slots];
+	return offsets[seq % nr_offsets];
 }
 
 /* Records and the buffer's size are multiples of four, so this never wraps. */
@@ -115,11 +115,11 @@ static __always_inline size_t push(size_t size)
 	size_t offset = head_offset;
 
 	lockdep_assert_held(&ktext_lock);
-	while (used + size > buffer.size || head - tail == nr_slots)
+	while (used + size > buffer.size || head - tail == nr_offsets)
 		used -= size_of(tail++);
 	/* At a crash, a dump must find whole records from the tail to the head. */
 	barrier();
-	offsets[head % nr_slots] = offset;
+	offsets[head % nr_offsets] = offset;
 	head_offset = (offset + size) % buffer.size;
 	used += size;
 	return offset;
@@ -250,7 +250,7 @@ void __init ktext_ring_describe(struct ktext_anchor_ring *ring)
 	ring->data = (unsigned long)buffer.data;
 	ring->size = buffer.size;
 	ring->offsets = (unsigned long)offsets;
-	ring->nr_slots = nr_slots;
+	ring->nr_slots = nr_offsets;
 	ring->tail = (unsigned long)&tail;
 	ring->head = (unsigned long)&head;
 }
@@ -261,8 +261,8 @@ int __init ktext_ring_init(void)
 
 	if (err)
 		return err;
-	nr_slots = buffer.size / BYTES_PER_SLOT;
-	offsets = ktext_memory_reserve(nr_slots * sizeof(*offsets));
+	nr_offsets = buffer.size / BYTES_PER_RECORD;
+	offsets = ktext_memory_reserve(nr_offsets * sizeof(*offsets));
 	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0) : NULL;
 	if (!queue) {
 		ktext_memory_free(offsets);

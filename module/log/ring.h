@@ -13,7 +13,7 @@ struct nlattr;
 /*
  * Guards the ring and all that decides what goes into it: tasks, operations and
  * regions. It nests inside every mutex of the patching code. It is raw because all
- * hooks run with preemption disabled, and one with interrupts disabled.
+ * taps run with preemption disabled, and one with interrupts disabled.
  */
 extern raw_spinlock_t ktext_lock;
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tells perf the names of the trampolines that ktext's hooks run through, so that a profile
+ * Tells perf the names of the trampolines that ktext's taps run through, so that a profile
  * shows what they cost. The kernel gives every ftrace trampoline the same name.
  */
 
 #include "serve/serve.h"
 #include "serve/symbols.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 
 /*
  * Set once naming a trampoline has made perf drop its map of this module, whose functions
@@ -55,7 +55,7 @@ void ktext_trampolines_announce(void)
 	unsigned int index = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
-	while ((ops = ktext_hooks_next_trampoline(&index))) {
+	while ((ops = ktext_taps_next_trampoline(&index))) {
 		announce_symbol(ops->trampoline, ops->trampoline_size, ktext_trampoline_name(NULL),
 				ktext_trampoline_name(ops));
 		ktext_perf_text_poke((void *)ops->trampoline, 0, ops->trampoline_size);
@@ -72,7 +72,7 @@ void ktext_trampolines_withdraw(void)
 	unsigned int index = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
-	while ((ops = ktext_hooks_next_trampoline(&index))) {
+	while ((ops = ktext_taps_next_trampoline(&index))) {
 		ktext_perf_text_poke((void *)ops->trampoline, ops->trampoline_size, 0);
 		ktext_perf_ksymbol(ops->trampoline, ops->trampoline_size, true,
 				   ktext_trampoline_name(ops));

@@ -70,12 +70,12 @@ void __init ktext_facts_init(void)
 	ktext_symbols_each(NULL, find_variable, &last);
 }
 
-static void add_fact(void *window, const char *name, u32 index, u64 value)
+static void add_fact(void *excerpt, const char *name, u32 index, u64 value)
 {
-	ktext_window_add_name(window, KTEXT_ENTRY_FACT, value, index, name);
+	ktext_excerpt_add_name(excerpt, KTEXT_ENTRY_FACT, value, index, name);
 }
 
-static void add_variable(struct ktext_window *window, const struct variable *variable)
+static void add_variable(struct ktext_excerpt *excerpt, const struct variable *variable)
 {
 	size_t at;
 
@@ -87,12 +87,12 @@ static void add_variable(struct ktext_window *window, const struct variable *var
 
 		if (ktext_memory_read(&word, variable->addr + at,
 				      min(variable->size - at, sizeof(word))))
-			add_fact(window, variable->name, at / sizeof(word), word);
+			add_fact(excerpt, variable->name, at / sizeof(word), word);
 	}
 }
 
 /* Other modules may use its per-CPU variables, which are not among its symbols. */
-static void add_percpu(struct ktext_window *window, const struct module *mod)
+static void add_percpu(struct ktext_excerpt *excerpt, const struct module *mod)
 {
 #ifdef CONFIG_SMP
 	const struct mod_kallsyms *kallsyms =
@@ -103,18 +103,18 @@ static void add_percpu(struct ktext_window *window, const struct module *mod)
 
 	if (!mod->percpu_size)
 		return;
-	add_fact(window, ".data..percpu", 0, start);
+	add_fact(excerpt, ".data..percpu", 0, start);
 	for (i = 0; i < kallsyms->num_symtab; i++) {
 		const Elf_Sym *sym = &kallsyms->symtab[i];
 
 		if (ELF_ST_BIND(sym->st_info) != STB_LOCAL &&
 		    sym->st_value - start < mod->percpu_size)
-			add_fact(window, kallsyms->strtab + sym->st_name, 0, sym->st_value);
+			add_fact(excerpt, kallsyms->strtab + sym->st_name, 0, sym->st_value);
 	}
 #endif
 }
 
-void ktext_facts_fill(const struct module *mod, struct ktext_window *window)
+void ktext_facts_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	unsigned long addr;
 	const char *name;
@@ -122,14 +122,14 @@ void ktext_facts_fill(const struct module *mod, struct ktext_window *window)
 
 	if (!mod) {
 		if (nr_variables)
-			ktext_arch_each_fact(add_fact, window);
+			ktext_arch_each_fact(add_fact, excerpt);
 		for (i = 0; i < nr_variables; i++)
-			add_variable(window, &variables[i]);
+			add_variable(excerpt, &variables[i]);
 		return;
 	}
 	/* Code that stays may still refer to the init sections, which are gone. */
 	for (i = 0; ktext_module_section(mod, i, &name, &addr); i++)
 		if (!within_module(addr, mod))
-			add_fact(window, name, 0, addr);
-	add_percpu(window, mod);
+			add_fact(excerpt, name, 0, addr);
+	add_percpu(excerpt, mod);
 }

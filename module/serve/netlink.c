@@ -15,7 +15,7 @@
 #include "attach/attachment.h"
 #include "serve/serve.h"
 #include "track/encoding.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/region.h"
 
 /* With the skb's own overhead, the largest allocation that the kernel does not call costly. */
@@ -51,13 +51,13 @@ static void trim_data(struct sk_buff *skb, struct nlattr *data, size_t len)
 	nlmsg_trim(skb, (void *)data + nla_total_size(len));
 }
 
-static int put_hook(struct sk_buff *skb, const struct ktext_hook *hook)
+static int put_tap(struct sk_buff *skb, const struct ktext_tap *tap)
 {
 	struct nlattr *nest = nla_nest_start(skb, KTEXT_A_HOOK);
 
-	if (!nest || nla_put_string(skb, KTEXT_A_HOOK_NAME, hook->sym.name) ||
-	    nla_put_string(skb, KTEXT_A_HOOK_PURPOSE, hook->purpose) ||
-	    (hook->active && nla_put_flag(skb, KTEXT_A_HOOK_ACTIVE)))
+	if (!nest || nla_put_string(skb, KTEXT_A_HOOK_NAME, tap->sym.name) ||
+	    nla_put_string(skb, KTEXT_A_HOOK_PURPOSE, tap->purpose) ||
+	    (tap->active && nla_put_flag(skb, KTEXT_A_HOOK_ACTIVE)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
@@ -104,7 +104,7 @@ static int put_history(struct sk_buff *skb)
 
 static int reply_status(struct sk_buff *skb, struct genl_info *info)
 {
-	const struct ktext_hook *hook;
+	const struct ktext_tap *tap;
 	const struct ftrace_ops *ops;
 	unsigned int index = 0;
 	int err;
@@ -118,10 +118,9 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 	    nla_put_flag(skb, KTEXT_A_KNOWS_ATTACHMENTS) ||
 	    (READ_ONCE(*ktext_kernel.ftrace_disabled) && nla_put_flag(skb, KTEXT_A_BLIND)))
 		return -EMSGSIZE;
-	ktext_for_each_hook(hook)
-		if (!(hook->flags & KTEXT_HOOK_ABSENT) && put_hook(skb, hook))
-			return -EMSGSIZE;
-	while ((ops = ktext_hooks_next_trampoline(&index)))
+	ktext_for_each_tap(tap) if (!(tap->flags & KTEXT_TAP_ABSENT) &&
+				    put_tap(skb, tap)) return -EMSGSIZE;
+	while ((ops = ktext_taps_next_trampoline(&index)))
 		if (put_trampoline(skb, ops))
 			return -EMSGSIZE;
 	return 0;
@@ -254,7 +253,7 @@ static int reply_text(struct sk_buff *skb, struct genl_info *info)
 
 static int reply_table(struct sk_buff *skb, struct genl_info *info)
 {
-	struct ktext_window window = { .size = DATA_MAX, .skip = get_u64(info, KTEXT_A_CURSOR) };
+	struct ktext_excerpt excerpt = { .size = DATA_MAX, .skip = get_u64(info, KTEXT_A_CURSOR) };
 	struct nlattr *data;
 	u64 head;
 	int err;
@@ -265,17 +264,17 @@ static int reply_table(struct sk_buff *skb, struct genl_info *info)
 	data = nla_reserve(skb, KTEXT_A_DATA, DATA_MAX);
 	if (!data)
 		return -EMSGSIZE;
-	window.buf = nla_data(data);
+	excerpt.buf = nla_data(data);
 	err = ktext_table_read(get_u64(info, KTEXT_A_OBJECT),
-			       nla_get_u32(info->attrs[KTEXT_A_TABLE]), &window, &head);
+			       nla_get_u32(info->attrs[KTEXT_A_TABLE]), &excerpt, &head);
 	if (err == -ENOENT)
 		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[KTEXT_A_OBJECT],
 				    "that object is not loaded");
 	if (err)
 		return err;
-	trim_data(skb, data, window.used);
-	if (window.full)
-		err = ktext_put_u64(skb, KTEXT_A_CURSOR, window.count);
+	trim_data(skb, data, excerpt.used);
+	if (excerpt.full)
+		err = ktext_put_u64(skb, KTEXT_A_CURSOR, excerpt.count);
 	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
 }
 

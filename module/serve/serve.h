@@ -35,10 +35,10 @@ int ktext_anchor_init(void);
 void ktext_anchor_exit(void);
 
 /*
- * Fills @window from a loaded object's table, as of the record before @head.
+ * Fills @excerpt from a loaded object's table, as of the record before @head.
  * Sleeps. Returns 0, -ENOENT, -ENOMEM, or -EIDRM if the history has ended.
  */
-int ktext_table_read(u64 object, enum ktext_table table, struct ktext_window *window, u64 *head);
+int ktext_table_read(u64 object, enum ktext_table table, struct ktext_excerpt *excerpt, u64 *head);
 
 /*
  * Copies the start of the first executable stretch in @range, up to @size bytes,
@@ -48,7 +48,7 @@ int ktext_table_read(u64 object, enum ktext_table table, struct ktext_window *wi
  */
 int ktext_text_read(struct ktext_range *range, void *dst, size_t size, u64 *head);
 
-/* Both work only between ktext_hooks_init() and ktext_hooks_exit(). */
+/* Both work only between ktext_taps_init() and ktext_taps_exit(). */
 void ktext_trampolines_announce(void);
 void ktext_trampolines_withdraw(void);
 

@@ -22,7 +22,7 @@
  */
 struct block {
 	struct list_head link;
-	struct ktext_window window;
+	struct ktext_excerpt excerpt;
 	u8 entries[] __aligned(8);
 };
 
@@ -32,37 +32,37 @@ static DEFINE_MUTEX(load_lock);
 static LIST_HEAD(blocks); /* constant once loaded */
 static bool loaded;
 
-void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, size_t size)
+void *ktext_excerpt_add(struct ktext_excerpt *excerpt, enum ktext_entry_type type, size_t size)
 {
 	struct ktext_entry *entry;
 
 	size = ALIGN(size, 8);
-	if (ktext_window_skips(window)) {
-		window->count++;
+	if (ktext_excerpt_skips(excerpt)) {
+		excerpt->count++;
 		return NULL;
 	}
-	if (window->full || size > window->size - window->used) {
-		window->full = true;
+	if (excerpt->full || size > excerpt->size - excerpt->used) {
+		excerpt->full = true;
 		return NULL;
 	}
 
-	window->count++;
-	window->used += size;
-	if (!window->buf)
+	excerpt->count++;
+	excerpt->used += size;
+	if (!excerpt->buf)
 		return NULL;
-	entry = memset(window->buf + window->used - size, 0, size);
+	entry = memset(excerpt->buf + excerpt->used - size, 0, size);
 	entry->size = size;
 	entry->type = type;
 	return entry;
 }
 
-void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type type,
-			   unsigned long addr, u32 len, const char *name)
+void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type type,
+			    unsigned long addr, u32 len, const char *name)
 {
-	size_t name_len = ktext_window_skips(window) ? 0 : strnlen(name, KSYM_NAME_LEN);
+	size_t name_len = ktext_excerpt_skips(excerpt) ? 0 : strnlen(name, KSYM_NAME_LEN);
 	struct ktext_name *entry;
 
-	entry = ktext_window_add(window, type, struct_size(entry, name, name_len + 1));
+	entry = ktext_excerpt_add(excerpt, type, struct_size(entry, name, name_len + 1));
 	if (!entry)
 		return;
 	entry->addr = addr;
@@ -76,10 +76,10 @@ static bool is_vmlinux_text(unsigned long addr)
 	       ktext_range_has(ktext_kernel.init_text, addr);
 }
 
-static void add_symbol(struct ktext_window *window, const struct ktext_sym *sym)
+static void add_symbol(struct ktext_excerpt *excerpt, const struct ktext_sym *sym)
 {
-	ktext_window_add_name(window, sym->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA, sym->addr,
-			      sym->size, sym->name);
+	ktext_excerpt_add_name(excerpt, sym->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA, sym->addr,
+			       sym->size, sym->name);
 }
 
 static int unpack(KTEXT_KALLSYMS_ARGS)
@@ -92,20 +92,20 @@ static int unpack(KTEXT_KALLSYMS_ARGS)
 		return 0;
 	if (!list_empty(&blocks)) {
 		block = list_last_entry(&blocks, struct block, link);
-		add_symbol(&block->window, &sym);
-		if (!block->window.full)
+		add_symbol(&block->excerpt, &sym);
+		if (!block->excerpt.full)
 			return 0;
 	}
 
 	block = ktext_memory_can_spare(0) ? kvmalloc(BLOCK_SIZE_BYTES, KTEXT_GFP) : NULL;
 	if (!block)
 		return -ENOMEM;
-	block->window = (struct ktext_window){
+	block->excerpt = (struct ktext_excerpt){
 		.buf = block->entries,
 		.size = BLOCK_SIZE_BYTES - sizeof(*block),
 	};
 	list_add_tail(&block->link, &blocks);
-	add_symbol(&block->window, &sym);
+	add_symbol(&block->excerpt, &sym);
 	return 0;
 }
 
@@ -137,7 +137,7 @@ int __init ktext_symbols_each_piece(int (*fn)(void *entries, size_t size))
 	int err = 0;
 
 	list_for_each_entry(block, &blocks, link)
-		err = err ?: fn(block->entries, block->window.used);
+		err = err ?: fn(block->entries, block->excerpt.used);
 	return err;
 }
 
@@ -150,12 +150,12 @@ static void each_vmlinux_symbol(u64 *skipped, u64 skip,
 	size_t at;
 
 	list_for_each_entry(block, &blocks, link) {
-		if (*skipped + block->window.count <= skip) {
-			*skipped += block->window.count;
+		if (*skipped + block->excerpt.count <= skip) {
+			*skipped += block->excerpt.count;
 			continue;
 		}
 		skip = 0;
-		for (at = 0; at < block->window.used; at += entry->entry.size) {
+		for (at = 0; at < block->excerpt.used; at += entry->entry.size) {
 			struct ktext_sym sym;
 
 			entry = (void *)block->entries + at;
@@ -204,10 +204,10 @@ void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_
 
 static bool fill_one(const struct ktext_sym *sym, void *data)
 {
-	struct ktext_window *window = data;
+	struct ktext_excerpt *excerpt = data;
 
-	add_symbol(window, sym);
-	return !window->full;
+	add_symbol(excerpt, sym);
+	return !excerpt->full;
 }
 
 static bool fill_core(const struct ktext_sym *sym, void *data)
@@ -220,18 +220,18 @@ static bool fill_init(const struct ktext_sym *sym, void *data)
 	return !sym->init || fill_one(sym, data);
 }
 
-void ktext_symbols_fill(const struct module *mod, struct ktext_window *window)
+void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	if (!mod) {
-		each_vmlinux_symbol(&window->count, window->skip, fill_one, window);
+		each_vmlinux_symbol(&excerpt->count, excerpt->skip, fill_one, excerpt);
 		return;
 	}
 	/* Init symbols come last, so that their going does not shift a reader's cursor. */
-	each_module_symbol(mod, fill_core, window);
-	each_module_symbol(mod, fill_init, window);
+	each_module_symbol(mod, fill_core, excerpt);
+	each_module_symbol(mod, fill_init, excerpt);
 }
 
-static void add_build_id(struct ktext_window *window, const void *notes, const void *end)
+static void add_build_id(struct ktext_excerpt *excerpt, const void *notes, const void *end)
 {
 	char hex[2 * BUILD_ID_SIZE_MAX + 1];
 
@@ -246,12 +246,12 @@ static void add_build_id(struct ktext_window *window, const void *notes, const v
 		    memcmp(name, "GNU", sizeof("GNU")) || note->n_descsz > BUILD_ID_SIZE_MAX)
 			continue;
 		snprintf(hex, sizeof(hex), "%*phN", (int)note->n_descsz, id);
-		ktext_window_add_name(window, KTEXT_ENTRY_BUILD_ID, 0, 0, hex);
+		ktext_excerpt_add_name(excerpt, KTEXT_ENTRY_BUILD_ID, 0, 0, hex);
 		return;
 	}
 }
 
-void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
+void ktext_layout_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	u8 note[sizeof(Elf64_Nhdr) + sizeof("GNU") + BUILD_ID_SIZE_MAX] __aligned(4);
 	unsigned long addr;
@@ -259,9 +259,9 @@ void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
 	unsigned int i;
 
 	if (!mod) {
-		add_build_id(window, ktext_kernel.notes, ktext_kernel.notes_end);
-		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, ktext_kernel.text.start,
-				      ktext_kernel.text.end - ktext_kernel.text.start, ".text");
+		add_build_id(excerpt, ktext_kernel.notes, ktext_kernel.notes_end);
+		ktext_excerpt_add_name(excerpt, KTEXT_ENTRY_SECTION, ktext_kernel.text.start,
+				       ktext_kernel.text.end - ktext_kernel.text.start, ".text");
 		return;
 	}
 
@@ -269,9 +269,9 @@ void ktext_layout_fill(const struct module *mod, struct ktext_window *window)
 		/* Freed init sections keep their old address, which may be another's now. */
 		if (!within_module(addr, mod))
 			continue;
-		ktext_window_add_name(window, KTEXT_ENTRY_SECTION, addr, 0, name);
+		ktext_excerpt_add_name(excerpt, KTEXT_ENTRY_SECTION, addr, 0, name);
 		if (!strcmp(name, ".note.gnu.build-id") &&
 		    ktext_memory_read(note, addr, sizeof(note)))
-			add_build_id(window, note, note + sizeof(note));
+			add_build_id(excerpt, note, note + sizeof(note));
 	}
 }

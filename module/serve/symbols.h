@@ -6,29 +6,29 @@
 #include <uapi/linux/ktext.h>
 
 /*
- * A window on the entries of a table: the first @skip are passed over, and the
+ * An excerpt on the entries of a table: the first @skip are passed over, and the
  * rest are written until one does not fit. With no @buf they are only measured.
  */
-struct ktext_window {
+struct ktext_excerpt {
 	void *buf;
 	size_t size;
 	u64 skip;
 
 	size_t used;
-	u64 count; /* passed over or written: the @skip of the next window */
+	u64 count; /* passed over or written: the @skip of the next excerpt */
 	bool full;
 };
 
 /* Whether the next entry is passed over, so that it need not be worked out. */
-static inline bool ktext_window_skips(const struct ktext_window *window)
+static inline bool ktext_excerpt_skips(const struct ktext_excerpt *excerpt)
 {
-	return window->count < window->skip;
+	return excerpt->count < excerpt->skip;
 }
 
-/* The zeroed entry to fill in, or NULL if it is outside the window. */
-void *ktext_window_add(struct ktext_window *window, enum ktext_entry_type type, size_t size);
-void ktext_window_add_name(struct ktext_window *window, enum ktext_entry_type type,
-			   unsigned long addr, u32 len, const char *name);
+/* The zeroed entry to fill in, or NULL if it is outside the excerpt. */
+void *ktext_excerpt_add(struct ktext_excerpt *excerpt, enum ktext_entry_type type, size_t size);
+void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type type,
+			    unsigned long addr, u32 len, const char *name);
 
 /* In all of these a NULL @mod is vmlinux. A module needs module_mutex. */
 
@@ -50,11 +50,11 @@ struct ktext_sym {
 void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_sym *, void *),
 			void *data);
 
-void ktext_symbols_fill(const struct module *mod, struct ktext_window *window);
-void ktext_layout_fill(const struct module *mod, struct ktext_window *window);
+void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt);
+void ktext_layout_fill(const struct module *mod, struct ktext_excerpt *excerpt);
 
 /* These follow the layout. The first needs the symbols of vmlinux, which has no facts without it. */
 void ktext_facts_init(void);
-void ktext_facts_fill(const struct module *mod, struct ktext_window *window);
+void ktext_facts_fill(const struct module *mod, struct ktext_excerpt *excerpt);
 
 #endif

@@ -17,13 +17,13 @@
 #include "serve/serve.h"
 #include "serve/symbols.h"
 #include "track/encoding.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/region.h"
 
-static void add_site(struct ktext_window *window, enum ktext_entry_type type, u8 flags,
+static void add_site(struct ktext_excerpt *excerpt, enum ktext_entry_type type, u8 flags,
 		     unsigned long addr, const void *key, unsigned long target)
 {
-	struct ktext_site *site = ktext_window_add(window, type, sizeof(*site));
+	struct ktext_site *site = ktext_excerpt_add(excerpt, type, sizeof(*site));
 
 	if (!site)
 		return;
@@ -58,44 +58,44 @@ static unsigned long call_target(const struct static_call_key *key)
 	return func;
 }
 
-static void add_label(struct ktext_window *window, unsigned long key, const struct module *mod)
+static void add_label(struct ktext_excerpt *excerpt, unsigned long key, const struct module *mod)
 {
 	char label[256];
 
-	if (ktext_ddebug_label(label, ktext_window_skips(window) ? 0 : sizeof(label), key, mod))
-		ktext_window_add_name(window, KTEXT_ENTRY_LABEL, key, 0, label);
+	if (ktext_ddebug_label(label, ktext_excerpt_skips(excerpt) ? 0 : sizeof(label), key, mod))
+		ktext_excerpt_add_name(excerpt, KTEXT_ENTRY_LABEL, key, 0, label);
 }
 
-static void add_jumps(struct ktext_window *window, const struct module *mod,
+static void add_jumps(struct ktext_excerpt *excerpt, const struct module *mod,
 		      const struct jump_entry *entry, const struct jump_entry *end)
 {
 	const struct static_key *previous = NULL;
 
-	for (; entry < end && !window->full; entry++) {
+	for (; entry < end && !excerpt->full; entry++) {
 		struct static_key *key = jump_entry_key(entry);
 		u8 flags = (jump_entry_is_init(entry) ? KTEXT_SITE_INIT : 0) |
 			   (jump_entry_is_branch(entry) ? KTEXT_SITE_BRANCH : 0);
 
-		if (!ktext_window_skips(window))
+		if (!ktext_excerpt_skips(excerpt))
 			flags |= key_flags(key);
-		add_site(window, KTEXT_ENTRY_JUMP, flags, jump_entry_code(entry), key,
+		add_site(excerpt, KTEXT_ENTRY_JUMP, flags, jump_entry_code(entry), key,
 			 jump_entry_target(entry));
 		if (key != previous)
-			add_label(window, (unsigned long)key, mod);
+			add_label(excerpt, (unsigned long)key, mod);
 		previous = key;
 	}
 }
 
-static void add_calls(struct ktext_window *window, const struct static_call_site *site,
+static void add_calls(struct ktext_excerpt *excerpt, const struct static_call_site *site,
 		      const struct static_call_site *end)
 {
-	for (; site < end && !window->full; site++) {
+	for (; site < end && !excerpt->full; site++) {
 		unsigned long tagged = (unsigned long)&site->key + site->key;
 		const struct static_call_key *key = (void *)(tagged & ~STATIC_CALL_SITE_FLAGS);
 		u8 flags = (tagged & STATIC_CALL_SITE_INIT ? KTEXT_SITE_INIT : 0) |
 			   (tagged & STATIC_CALL_SITE_TAIL ? KTEXT_SITE_TAIL : 0);
 
-		add_site(window, KTEXT_ENTRY_CALL, flags, (unsigned long)&site->addr + site->addr,
+		add_site(excerpt, KTEXT_ENTRY_CALL, flags, (unsigned long)&site->addr + site->addr,
 			 key, call_target(key));
 	}
 }
@@ -134,7 +134,7 @@ static int compare_halves(const void *left, const void *right)
 	return compare_calls(a, b) ?: a->text - b->text;
 }
 
-static int add_trampolines(struct ktext_window *window, const struct module *mod)
+static int add_trampolines(struct ktext_excerpt *excerpt, const struct module *mod)
 {
 	struct halves halves = {};
 	size_t i;
@@ -152,7 +152,7 @@ static int add_trampolines(struct ktext_window *window, const struct module *mod
 		const struct static_call_key *key = (void *)owner->addr;
 
 		if (tramp->text && !owner->text && !compare_calls(owner, tramp))
-			add_site(window, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key,
+			add_site(excerpt, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key,
 				 call_target(key));
 	}
 	kvfree(halves.syms);
@@ -160,35 +160,35 @@ static int add_trampolines(struct ktext_window *window, const struct module *mod
 }
 
 /* For vmlinux, this needs ktext_symbols_load(). Returns 0 or -ENOMEM. */
-static int fill_sites(const struct module *mod, struct ktext_window *window)
+static int fill_sites(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
 	if (mod) {
 		const struct static_call_site *calls;
 		unsigned int nr = ktext_module_calls(mod, &calls);
 
-		add_jumps(window, mod, mod->jump_entries,
+		add_jumps(excerpt, mod, mod->jump_entries,
 			  mod->jump_entries + mod->num_jump_entries);
-		add_calls(window, calls, calls + nr);
+		add_calls(excerpt, calls, calls + nr);
 	} else {
-		add_jumps(window, NULL, ktext_kernel.jumps, ktext_kernel.jumps_end);
-		add_calls(window, ktext_kernel.calls, ktext_kernel.calls_end);
+		add_jumps(excerpt, NULL, ktext_kernel.jumps, ktext_kernel.jumps_end);
+		add_calls(excerpt, ktext_kernel.calls, ktext_kernel.calls_end);
 	}
-	return window->full || !KTEXT_HAVE_STATIC_CALLS ? 0 : add_trampolines(window, mod);
+	return excerpt->full || !KTEXT_HAVE_STATIC_CALLS ? 0 : add_trampolines(excerpt, mod);
 }
 
-static int fill(struct module *mod, enum ktext_table table, struct ktext_window *window)
+static int fill(struct module *mod, enum ktext_table table, struct ktext_excerpt *excerpt)
 {
 	switch (table) {
 	case KTEXT_TABLE_SYMBOLS:
-		ktext_symbols_fill(mod, window);
+		ktext_symbols_fill(mod, excerpt);
 		return 0;
 	case KTEXT_TABLE_LAYOUT:
-		ktext_layout_fill(mod, window);
-		ktext_facts_fill(mod, window);
+		ktext_layout_fill(mod, excerpt);
+		ktext_facts_fill(mod, excerpt);
 		return 0;
 	case KTEXT_TABLE_SITES:
-		return fill_sites(mod, window);
+		return fill_sites(mod, excerpt);
 	}
 	return -EINVAL;
 }
@@ -232,7 +232,7 @@ static bool is_ready(const struct module *mod, enum ktext_table table)
 	return !mod || mod->state == MODULE_STATE_LIVE || table == KTEXT_TABLE_SYMBOLS;
 }
 
-int ktext_table_read(u64 object, enum ktext_table table, struct ktext_window *window, u64 *head)
+int ktext_table_read(u64 object, enum ktext_table table, struct ktext_excerpt *excerpt, u64 *head)
 {
 	struct module *mod = NULL;
 	int err = 0;
@@ -246,12 +246,12 @@ int ktext_table_read(u64 object, enum ktext_table table, struct ktext_window *wi
 	lock_table(table);
 	if (object && object != KTEXT_OBJECT_VMLINUX)
 		mod = find_object(object);
-	if (!ktext_hooks_running())
+	if (!ktext_taps_running())
 		err = -EIDRM;
 	else if (!mod && object != KTEXT_OBJECT_VMLINUX)
 		err = -ENOENT;
 	else if (is_ready(mod, table))
-		err = fill(mod, table, window);
+		err = fill(mod, table, excerpt);
 
 	raw_spin_lock_irq(&ktext_lock);
 	*head = ktext_records_sync();
@@ -312,19 +312,19 @@ static bool has_copy(u64 object, enum ktext_table table)
 /* The result is on no list yet. NULL if there is no memory. */
 static struct copy *copy_table(struct module *mod, u64 object, enum ktext_table table)
 {
-	struct ktext_window measure = { .size = U32_MAX }, window = {};
+	struct ktext_excerpt measure = { .size = U32_MAX }, excerpt = {};
 	struct copy *copy = fill(mod, table, &measure) ? NULL : kzalloc(sizeof(*copy), KTEXT_GFP);
 
 	if (!copy)
 		return NULL;
 	INIT_LIST_HEAD(&copy->link);
 	copy->mod = mod;
-	window.size = measure.used;
-	window.buf = is_small(window.size) ? kvmalloc(window.size, KTEXT_GFP) :
-					     ktext_memory_alloc(window.size);
-	copy->table = (struct ktext_anchor_table){ object, (unsigned long)window.buf, window.size,
+	excerpt.size = measure.used;
+	excerpt.buf = is_small(excerpt.size) ? kvmalloc(excerpt.size, KTEXT_GFP) :
+					       ktext_memory_alloc(excerpt.size);
+	copy->table = (struct ktext_anchor_table){ object, (unsigned long)excerpt.buf, excerpt.size,
 						   table };
-	if (window.buf && !fill(mod, table, &window) && window.used == window.size)
+	if (excerpt.buf && !fill(mod, table, &excerpt) && excerpt.used == excerpt.size)
 		return copy;
 	free_copy(copy);
 	return NULL;
@@ -352,7 +352,7 @@ static void record_table(struct module *mod, enum ktext_table table)
 	if (copy && copy->table.size)
 		image = ktext_image_keep(copy->table.entries, copy->table.size);
 	raw_spin_lock_irq(&ktext_lock);
-	if (object && ktext_hooks_running() && (!copy || copy->table.size))
+	if (object && ktext_taps_running() && (!copy || copy->table.size))
 		ktext_record_table(object, &image);
 	raw_spin_unlock_irq(&ktext_lock);
 	if (copy && has_copy(object, table))

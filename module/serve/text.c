@@ -9,7 +9,7 @@
 #include "kernel/memory.h"
 #include "log/record.h"
 #include "serve/serve.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/region.h"
 
 /* The first stretch of @range that is in a live region, cut short at any dying one. */
@@ -87,7 +87,7 @@ int ktext_text_read(struct ktext_range *range, void *dst, size_t size, u64 *head
 
 	if (err)
 		return err;
-	if (!ktext_hooks_running())
+	if (!ktext_taps_running())
 		err = -EIDRM;
 	while (!err && !try_read(range, dst, size, head)) {
 		if (fatal_signal_pending(current))

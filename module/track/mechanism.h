@@ -12,47 +12,47 @@
 
 struct ktext_clue;
 
-enum ktext_hook_flags {
+enum ktext_tap_flags {
 	/* Only names depend on it, so without it ktext loads, with reduced coverage. */
-	KTEXT_HOOK_OPTIONAL = BIT(0),
-	/* This kernel's configuration has no such function. See KTEXT_HOOK_IF(). */
-	KTEXT_HOOK_ABSENT = BIT(1),
+	KTEXT_TAP_OPTIONAL = BIT(0),
+	/* This kernel's configuration has no such function. See KTEXT_TAP_IF(). */
+	KTEXT_TAP_ABSENT = BIT(1),
 	/* Some kernels have another function in its place, which has the same handler. */
-	KTEXT_HOOK_VARIANT = BIT(2),
+	KTEXT_TAP_VARIANT = BIT(2),
 	/* Its own file calls it, and so may call a part that the compiler has split off. */
-	KTEXT_HOOK_LOCAL = BIT(3),
+	KTEXT_TAP_LOCAL = BIT(3),
 	/* Its handler distrusts the arguments, so it can watch the function's clones too. */
-	KTEXT_HOOK_CLONES = BIT(4),
+	KTEXT_TAP_CLONES = BIT(4),
 	/* It, or a variant of it, must fire when ktext patches its own text at load. */
-	KTEXT_HOOK_PROVEN = BIT(5),
+	KTEXT_TAP_PROVEN = BIT(5),
 	/* It, or a variant of it, must fire when ftrace makes a trampoline for ktext. */
-	KTEXT_HOOK_SEES_TRAMPOLINE = BIT(6),
+	KTEXT_TAP_SEES_TRAMPOLINE = BIT(6),
 	/* It is on the path of every write, and so goes through ktext_tramp_text_poke. */
-	KTEXT_HOOK_WRITES = BIT(7),
+	KTEXT_TAP_WRITES = BIT(7),
 	/* Its handler is called without ktext_lock, as it is hot or has much to copy. */
-	KTEXT_HOOK_UNLOCKED = BIT(8),
+	KTEXT_TAP_UNLOCKED = BIT(8),
 	/* Its handler only takes notes, which it does from the moment that it is registered. */
-	KTEXT_HOOK_EARLY = BIT(9),
+	KTEXT_TAP_EARLY = BIT(9),
 };
 
-#define KTEXT_HOOK_IF(configured) ((configured) ? 0 : KTEXT_HOOK_ABSENT)
+#define KTEXT_TAP_IF(configured) ((configured) ? 0 : KTEXT_TAP_ABSENT)
 
 typedef void (*ktext_handler_t)(struct ftrace_regs *regs);
 
 /**
- * struct ktext_hook - an ftrace callback at the entry to a function of the kernel
+ * struct ktext_tap - an ftrace callback at the entry to a function of the kernel
  * @sym: the function
- * @handler: gets the registers. It runs with preemption disabled and, unless the hook is
- *           KTEXT_HOOK_UNLOCKED, under ktext_lock. It may not sleep, patch text or call
- *           a hooked function.
+ * @handler: gets the registers. It runs with preemption disabled and, unless the tap is
+ *           KTEXT_TAP_UNLOCKED, under ktext_lock. It may not sleep, patch text or call
+ *           a tapped function.
  * @purpose: what ktext does not know without it, as "ktextctl status" shows that
- * @flags: enum ktext_hook_flags
+ * @flags: enum ktext_tap_flags
  * @accepts: if set, it is asked during the proof whether the arguments are fit for @handler
  * @active: every call to the function reaches the handler
  * @fired: it has fired since ktext was loaded
- * @link: in the list of all hooks
+ * @link: in the list of all taps
  */
-struct ktext_hook {
+struct ktext_tap {
 	struct ktext_symbol sym;
 	ktext_handler_t handler;
 	const char *purpose;
@@ -64,7 +64,7 @@ struct ktext_hook {
 };
 
 /* Its other arguments are the next members, in their order. */
-#define KTEXT_HOOK(function, ...)         \
+#define KTEXT_TAP(function, ...)          \
 	{                                 \
 		{ function }, __VA_ARGS__ \
 	}
@@ -89,7 +89,7 @@ static inline bool ktext_stack_has(const struct ktext_stack *stack, const struct
 }
 
 /*
- * Room in each task for arguments that a hook saw on the task's way to a patch. Such notes
+ * Room in each task for arguments that a tap saw on the task's way to a patch. Such notes
  * go stale without notice, so believe them only while a mark or a held lock shows that
  * the task is still inside. They start out zeroed.
  */
@@ -101,10 +101,10 @@ struct ktext_notes {
 /**
  * struct ktext_mechanism - any member may be left out
  * @imports: unexported symbols that it needs, ended by {}
- * @hooks: ended by {}
+ * @taps: ended by {}
  * @marks: ended by NULL
  * @notes: with the size that it needs
- * @foretold: like @write, for a write that a hook has announced. It is asked first, which
+ * @foretold: like @write, for a write that a tap has announced. It is asked first, which
  *            saves unwinding the stack.
  * @write: the operation that the current task's write is part of
  * @birth: the operation that makes @region executable. It also describes @region.
@@ -114,7 +114,7 @@ struct ktext_notes {
  *              and will be made executable again when it is done
  * @discover_mappings: adds the regions with pages of their own that are older than ktext
  * @discover_contents: adds those that lie in other regions' pages
- * @start: runs once at load, when the hooks work and no lock is held
+ * @start: runs once at load, when the taps work and no lock is held
  * @via: what other mechanisms' operations say when it was this one that used them
  * @cause: of its own operations, which get no such @via
  * @is_inside: whether the current task is inside this mechanism
@@ -132,7 +132,7 @@ struct ktext_notes {
  */
 struct ktext_mechanism {
 	struct ktext_import *imports;
-	struct ktext_hook *hooks;
+	struct ktext_tap *taps;
 	struct ktext_mark *const *marks;
 	struct ktext_notes *notes;
 

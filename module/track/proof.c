@@ -2,11 +2,11 @@
 /*
  * The proof, at load, that ktext sees what this kernel does.
  *
- * A hook can be attached and still never fire, if the compiler has inlined the function
+ * A tap can be attached and still never fire, if the compiler has inlined the function
  * or the kernel has stopped calling it. One that fires may get arguments that have changed
  * their meaning. Either would give a history that is wrong with no sign of it. So before
  * the history starts, ktext retargets a static call and flips a static key of its own, and
- * compares what its hooks made of that with what it knows that it did.
+ * compares what its taps made of that with what it knows that it did.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -14,7 +14,7 @@
 #include <linux/ktext.h>
 
 #include "log/ring.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/task.h"
 
 /* No site of a key or a call is longer. */
@@ -118,7 +118,7 @@ int __init ktext_prove(void)
 
 	ktext_unregister_text_poke_notifier(&witness_nb);
 
-	proven &= ktext_hooks_have_fired();
+	proven &= ktext_taps_have_fired();
 	if (!proven)
 		pr_err("refusing to load, as the history of this kernel would be wrong: please report its version, compiler and configuration\n");
 	return proven ? 0 : -EOPNOTSUPP;

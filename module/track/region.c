@@ -2,7 +2,7 @@
 /*
  * The regions of executable memory that are alive, in a tree by address.
  *
- * A hook cannot allocate, so it takes a spare one. A task that has done so replaces it as it
+ * A tap cannot allocate, so it takes a spare one. A task that has done so replaces it as it
  * leaves the kernel, and a worker does that for kernel threads. Filters, which any user can make,
  * have a limit and may not take the last spares. All else needs privilege and has no limit.
  *
@@ -239,7 +239,7 @@ static void release(struct ktext_region *region)
 	refill_region_pool();
 }
 
-/* Ends the regions inside @region. No hook saw them die, so their last bytes are not known. */
+/* Ends the regions inside @region. No tap saw them die, so their last bytes are not known. */
 static void bury_inner(struct ktext_region *region, struct ktext_op *op)
 {
 	struct ktext_region *inner;

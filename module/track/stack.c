@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes a task's stack, and finds the marks on it. ftrace calls a hook when a function is entered,
- * but not when it returns, and ftrace's own code cannot be hooked at all. So a frame on the stack
+ * Takes a task's stack, and finds the marks on it. ftrace calls a tap when a function is entered,
+ * but not when it returns, and ftrace's own code cannot be tapped at all. So a frame on the stack
  * is how ktext knows that a task is still inside a function.
  */
 
 #include "log/ring.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 #include "track/stack.h"
 
-/* Room for the frames of ktext and ftrace, which lie above the hooked function's. */
+/* Room for the frames of ktext and ftrace, which lie above the tapped function's. */
 #define OWN_FRAMES 16
 
 /* Each function of each mark. */
@@ -96,7 +96,7 @@ static unsigned int unwind_from_here(void)
 	unsigned int first = 0, i;
 
 	for (i = 0; i < min_t(unsigned int, nr, OWN_FRAMES); i++) {
-		if (ktext_hooks_called_from(frames[i])) {
+		if (ktext_taps_called_from(frames[i])) {
 			first = i;
 			break;
 		}
@@ -113,7 +113,7 @@ const struct ktext_stack *ktext_stack_take(struct ftrace_regs *regs)
 
 	ftrace_list_is_whole = false;
 	stack.nr = ktext_arch_unwind(regs, stack.entries, KTEXT_STACK_DEPTH, may_pass);
-	if (!stack.nr || !ktext_hooks_called_from(stack.entries[0]))
+	if (!stack.nr || !ktext_taps_called_from(stack.entries[0]))
 		stack.nr = unwind_from_here();
 	stack.marks = 0;
 	for (i = 0; i < stack.nr; i++)

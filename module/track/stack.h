@@ -7,7 +7,7 @@
 /* For the load: gives each mechanism's marks their bits, and wants their functions. */
 int ktext_stack_want(void);
 
-/* The current task's stack, from the hook that got @regs. It lasts while ktext_lock is held. */
+/* The current task's stack, from the tap that got @regs. It lasts while ktext_lock is held. */
 const struct ktext_stack *ktext_stack_take(struct ftrace_regs *regs);
 
 #endif

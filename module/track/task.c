@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each task that comes to a hook gets a slot from a fixed pool, which holds its one operation and
+ * Each task that comes to a tap gets a slot from a fixed pool, which holds its one operation and
  * its notes, and gives it back as it leaves the kernel. When the pool is used up, the slot whose
  * loss does the least harm is taken over, and any harm is recorded. ktext_lock guards the slots.
  */

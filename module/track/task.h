@@ -7,7 +7,7 @@
 int ktext_ops_init(void);
 void ktext_ops_exit(void);
 
-/* Call it once no hook runs. Ends every operation, and waits until no task has work of ours. */
+/* Call it once no tap runs. Ends every operation, and waits until no task has work of ours. */
 void ktext_ops_stop(void);
 
 /* What a task does for ktext as it leaves the kernel, where it may sleep. */

@@ -13,7 +13,7 @@
 #define KTEXT_STACK_DEPTH 48
 #define KTEXT_CGROUP_LEN 512
 
-/* A task's return addresses, from the hooked function outwards. */
+/* A task's return addresses, from the tapped function outwards. */
 struct ktext_stack {
 	u64 marks; /* the bit of each struct ktext_mark that one of them lies in */
 	unsigned int nr;

@@ -51,7 +51,7 @@ static bool is_blank(const struct ktext_image *image)
 
 /*
  * A large driver takes millions of instructions to copy, so between these the task can be
- * preempted, as in the hooked functions themselves. Unloading waits for the RCU section.
+ * preempted, as in the tapped functions themselves. Unloading waits for the RCU section.
  */
 static void begin_long_work(void) __acquires(RCU)
 {
@@ -243,7 +243,7 @@ static void __init add_runs(struct ktext_range area, const struct ktext_region *
 			continue;
 		ktext_regions_restock(0);
 		raw_spin_lock_irq(&ktext_lock);
-		/* A hook may have seen it go meanwhile. */
+		/* A tap may have seen it go meanwhile. */
 		if (!ktext_region_at(region.extent.start) &&
 		    (region.cache || ktext_memory_is_executable(region.extent.start)))
 			ktext_region_add(&region, NULL, NULL);
@@ -251,7 +251,7 @@ static void __init add_runs(struct ktext_range area, const struct ktext_region *
 	}
 }
 
-static bool __init is_unclaimed(unsigned long page)
+static bool __init is_ownerless(unsigned long page)
 {
 	const struct ktext_region *owner = ktext_region_at(page);
 	const struct ktext_region *next = ktext_region_from(page + 1);
@@ -260,7 +260,7 @@ static bool __init is_unclaimed(unsigned long page)
 	       (!next || next->extent.start >= page + PAGE_SIZE);
 }
 
-/* What no mechanism has claimed in a chunk is thunks, which are allocated a page at a time. */
+/* What belongs to no mechanism in a chunk is thunks, which are allocated a page at a time. */
 static void __init add_leftovers(struct ktext_range chunk)
 {
 	struct ktext_region region = { .mapped = true };
@@ -270,7 +270,7 @@ static void __init add_leftovers(struct ktext_range chunk)
 		region.extent = (struct ktext_range){ page, page + PAGE_SIZE };
 		ktext_regions_restock(0);
 		raw_spin_lock_irq(&ktext_lock);
-		if (is_unclaimed(page) && ktext_memory_is_executable(page) &&
+		if (is_ownerless(page) && ktext_memory_is_executable(page) &&
 		    !ktext_memory_is(page, PAGE_SIZE, ktext_arch.filler))
 			ktext_region_add(&region, NULL, NULL);
 		raw_spin_unlock_irq(&ktext_lock);
@@ -325,19 +325,19 @@ void __init ktext_discover(void)
 	ktext_discover_in(is_chunk, add_leftovers);
 }
 
-#define NEW_CODE (KTEXT_HOOK_VARIANT | KTEXT_HOOK_SEES_TRAMPOLINE | KTEXT_HOOK_UNLOCKED)
-#define FREED_CODE (KTEXT_HOOK_VARIANT | KTEXT_HOOK_UNLOCKED)
+#define NEW_CODE (KTEXT_TAP_VARIANT | KTEXT_TAP_SEES_TRAMPOLINE | KTEXT_TAP_UNLOCKED)
+#define FREED_CODE (KTEXT_TAP_VARIANT | KTEXT_TAP_UNLOCKED)
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("set_memory_x", making_executable, "new code", NEW_CODE),
-	KTEXT_HOOK("set_memory_rox", making_executable, "new code", NEW_CODE),
-	KTEXT_HOOK("execmem_free", allocation_freeing, "freed code", FREED_CODE),
-	KTEXT_HOOK("module_memfree", allocation_freeing, "freed code", FREED_CODE),
-	KTEXT_HOOK("vfree", area_freeing, "the end of the execmem cache",
-		   KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_IF(KTEXT_HAVE_EXECMEM_CACHE)),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("set_memory_x", making_executable, "new code", NEW_CODE),
+	KTEXT_TAP("set_memory_rox", making_executable, "new code", NEW_CODE),
+	KTEXT_TAP("execmem_free", allocation_freeing, "freed code", FREED_CODE),
+	KTEXT_TAP("module_memfree", allocation_freeing, "freed code", FREED_CODE),
+	KTEXT_TAP("vfree", area_freeing, "the end of the execmem cache",
+		  KTEXT_TAP_UNLOCKED | KTEXT_TAP_IF(KTEXT_HAVE_EXECMEM_CACHE)),
 	{}
 };
 
 static struct ktext_mark *const marks[] = { &in_execmem, NULL };
 
-DEFINE_KTEXT_MECHANISM(mapping) = { .hooks = hooks, .marks = marks };
+DEFINE_KTEXT_MECHANISM(mapping) = { .taps = taps, .marks = marks };

@@ -36,13 +36,13 @@ static struct ktext_import imports[] __initdata = {
 };
 
 #define CPUSETS \
-	(KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_CPUSETS) && IS_ENABLED(CONFIG_SMP)))
+	(KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_CPUSETS) && IS_ENABLED(CONFIG_SMP)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("partition_sched_domains", partitioning, "isolation by cpusets", CPUSETS),
-	KTEXT_HOOK("partition_sched_domains_locked", partitioning, "isolation by cpusets",
-		   CPUSETS | KTEXT_HOOK_VARIANT),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("partition_sched_domains", partitioning, "isolation by cpusets", CPUSETS),
+	KTEXT_TAP("partition_sched_domains_locked", partitioning, "isolation by cpusets",
+		  CPUSETS | KTEXT_TAP_VARIANT),
 	{},
 };
 
-DEFINE_KTEXT_MECHANISM(partition) = { .imports = imports, .hooks = hooks, .start = read_domains };
+DEFINE_KTEXT_MECHANISM(partition) = { .imports = imports, .taps = taps, .start = read_domains };

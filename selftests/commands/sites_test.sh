@@ -14,7 +14,7 @@ load ktext
 shows()
 {
 	case $2 in
-	*_call\"* | *tp_func_*) ! is_arm64 || return 0 ;;
+	*_call\"* | *\"target\"*) ! is_arm64 || return 0 ;;
 	esac
 	check_grep "$1" "\"type\":\"static_(key|call)\",\"name\":$2"
 }
@@ -23,7 +23,7 @@ check_status 'sites runs' 0 ktextctl sites -j
 shows 'a key, with its sites' '"ktext_fixture_key","enabled":false,"sites":2,.*"module":"ktext_fixture"'
 shows 'a call, with its target' '"ktext_fixture_call","target":"ktext_fixture_target_a","sites":1,'
 shows "a tracepoint's key" '"sched_process_exec","enabled":false,.*"tracepoint":"sched_process_exec"'
-shows '... and its call' '"tp_func_sched_process_exec",.*"changed":false'
+shows '... and its call' '"sched_process_exec","target":.*"changed":false'
 if [ -e /proc/dynamic_debug/control ]; then
 	line=$(grep -m 1 -o '^kernel/params\.c:[0-9]*' /proc/dynamic_debug/control)
 	shows 'a dynamic-debug key has the line that the kernel gives' "\"$line\",.*\"dynamic_debug\":true"
@@ -38,7 +38,7 @@ check_status "the fixture's calls are not, as it is not installed" "$(is_arm64 &
 	ktextctl sites -j --changed
 shows 'a key that was switched on' '"ktext_fixture_key","enabled":true,.*"default":false'
 shows 'a call that was retargeted' '"ktext_fixture_call","target":"ktext_fixture_target_b"'
-shows 'a tracepoint that was enabled' '"tp_func_sched_process_exec","target":"trace_event_raw'
+shows 'a tracepoint that was enabled' '"sched_process_exec","target":"trace_event_raw'
 check_not 'what has not changed is left out' grep -q ktext_fixture_stale "$OUT"
 grep -e ktext_fixture -e sched_process_exec "$OUT" >"$TMP/live"
 

@@ -9,9 +9,9 @@ static void read_status(const struct reply *reply)
 
 	if (!reply_status(reply, &status)) {
 		touch_string(status.arch);
-		for (size_t i = 0; i < status.nr_hooks; i++) {
-			touch_string(status.hooks[i].name);
-			touch_string(status.hooks[i].purpose);
+		for (size_t i = 0; i < status.nr_taps; i++) {
+			touch_string(status.taps[i].name);
+			touch_string(status.taps[i].purpose);
 		}
 		for (size_t i = 0; i < status.nr_trampolines; i++)
 			touch_string(status.trampolines[i].name);

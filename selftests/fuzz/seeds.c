@@ -169,7 +169,7 @@ static void save_reply(void)
 {
 	static uint32_t buffer[1024];
 	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
-	struct nlattr *hook;
+	struct nlattr *tap;
 
 	message->nlmsg_type = NLMSG_MIN_TYPE + 9;
 	mnl_nlmsg_put_extra_header(message, sizeof(struct genlmsghdr));
@@ -177,9 +177,9 @@ static void save_reply(void)
 		mnl_attr_put_u64(message, type, type == KTEXT_A_SEQ ? 0 : 3);
 	mnl_attr_put_u64(message, KTEXT_A_TIME, 20);
 	mnl_attr_put_u64(message, KTEXT_A_LOAD_TIME, 1);
-	hook = mnl_attr_nest_start(message, KTEXT_A_HOOK);
-	mnl_attr_put_strz(message, KTEXT_A_HOOK_NAME, "hook");
-	mnl_attr_nest_end(message, hook);
+	tap = mnl_attr_nest_start(message, KTEXT_A_HOOK);
+	mnl_attr_put_strz(message, KTEXT_A_HOOK_NAME, "tap");
+	mnl_attr_nest_end(message, tap);
 	put_region(message, KTEXT_A_REGION);
 	put_record(message, KTEXT_RECORD_ATTACH);
 	put_attachment(message, KTEXT_A_ATTACHMENT);

@@ -9,10 +9,10 @@
 #define ROUNDS_PER_BATCH 1
 #define SYSCALL_PREFIX "__arm64_sys_"
 #define SYSCALL_ENTRY "do_el0_svc"
-#define WRITE_HOOK "__set_fixmap"
-#define WIPE_HOOK "bpf_arch_text_invalidate"
-#define BPF_TARGET_HOOK WRITE_HOOK
-#define SYNC_HOOK "kick_all_cpus_sync"
+#define WRITE_TAP "__set_fixmap"
+#define WIPE_TAP "bpf_arch_text_invalidate"
+#define BPF_TARGET_TAP WRITE_TAP
+#define SYNC_TAP "kick_all_cpus_sync"
 #define CALL_INTERRUPTS "IPI1:"
 #else
 #define HAS_STATIC_CALLS 1
@@ -20,10 +20,10 @@
 #define ROUNDS_PER_BATCH 3
 #define SYSCALL_PREFIX "__x64_sys_"
 #define SYSCALL_ENTRY "do_syscall_64"
-#define WRITE_HOOK "__text_poke"
-#define WIPE_HOOK "text_poke_set"
-#define BPF_TARGET_HOOK "perf_event_text_poke"
-#define SYNC_HOOK "do_sync_core"
+#define WRITE_TAP "__text_poke"
+#define WIPE_TAP "text_poke_set"
+#define BPF_TARGET_TAP "perf_event_text_poke"
+#define SYNC_TAP "do_sync_core"
 #define CALL_INTERRUPTS "CAL:"
 #endif
 

@@ -251,7 +251,7 @@ def story_faults(attachments, ops):
         if a["op"] and by_id[a["op"]]["action"] not in ("enable", "retarget"):
             yield f"{a} came with {by_id[a['op']]}"
         if a["came_unseen"] or a["went_unseen"]:
-            yield f"no hook saw {a}"
+            yield f"no tap saw {a}"
 
 
 def play(half, steps, active):

@@ -79,22 +79,22 @@ unsigned int rig_seed(void)
 	return strtoul(getenv("KTEXT_SEED") ?: "1", NULL, 0);
 }
 
-int hooks_trace(const char *tracer)
+int taps_trace(const char *tracer)
 {
 	/* Each word takes a pass over all functions, so a few globs stand for the whole list. */
-	return file_write(TRACEFS "set_ftrace_filter", HAS_STATIC_CALLS ? "*text_poke*" : WRITE_HOOK) ?:
+	return file_write(TRACEFS "set_ftrace_filter", HAS_STATIC_CALLS ? "*text_poke*" : WRITE_TAP) ?:
 		       file_append(TRACEFS "set_ftrace_filter", "*jump_label*") ?:
-		       file_append(TRACEFS "set_ftrace_filter", SYNC_HOOK)	?:
+		       file_append(TRACEFS "set_ftrace_filter", SYNC_TAP)	?:
 		       file_append(TRACEFS "set_ftrace_filter", "ktext_*")	?:
 		       file_write(TRACEFS "current_tracer", tracer);
 }
 
-bool hooks_present(void)
+bool taps_present(void)
 {
-	char *hooked = file_read(TRACEFS "enabled_functions");
-	bool present = hooked && (strstr(hooked, WRITE_HOOK) || strstr(hooked, "static_call"));
+	char *tapped = file_read(TRACEFS "enabled_functions");
+	bool present = tapped && (strstr(tapped, WRITE_TAP) || strstr(tapped, "static_call"));
 
-	free(hooked);
+	free(tapped);
 	return present;
 }
 

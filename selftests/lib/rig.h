@@ -20,10 +20,10 @@ int rig_setup(struct log *log);
 int rig_reload(struct log *log, const char *parameters);
 /* $KTEXT_SEED, or 1. */
 unsigned int rig_seed(void);
-/* Puts @tracer on the busiest of ktext's hooks, until the "graph" workload goes off. */
-int hooks_trace(const char *tracer);
-/* Whether ftrace says that anything is hooked where ktext's hooks go. */
-bool hooks_present(void);
+/* Puts @tracer on the busiest of ktext's taps, until the "graph" workload goes off. */
+int taps_trace(const char *tracer);
+/* Whether ftrace says that anything is tapped where ktext's taps go. */
+bool taps_present(void);
 /* Undoes workloads, settings and module parameters, and prints the log after a failure. */
 void rig_teardown(struct log *log, bool failed);
 

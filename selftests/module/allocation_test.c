@@ -94,7 +94,7 @@ RIG_TEST(while_loading)
 		if (nth > EACH_END && nth <= total - EACH_END && nth % (total / IN_BETWEEN))
 			continue;
 		ASSERT_EQ(0, module_unload("ktext"));
-		ASSERT_FALSE(hooks_present());
+		ASSERT_FALSE(taps_present());
 		err = load_failing(nth, &left);
 		EXPECT_TRUE(!err || err == -ENOMEM)
 		TH_LOG("allocation %ld: %s", nth, strerror(-err));
@@ -138,7 +138,7 @@ RIG_TEST(while_running)
 	EXPECT_LT(0, failed);
 	settings_restore();
 
-	/* Hooks do not allocate, so no byte is lost. An attachment without room is a gap. */
+	/* Taps do not allocate, so no byte is lost. An attachment without room is a gap. */
 	ASSERT_EQ(0, replay_check(&replay, log));
 	EXPECT_EQ(0, replay.faults);
 	EXPECT_EQ(0, log->lost);

@@ -128,7 +128,7 @@ RIG_TEST(the_replay_notices_a_missing_death)
 	EXPECT_GT(missing.size, replay.first_fault - missing.addr);
 }
 
-/* The hooks work if a key, a call and a module all come through. */
+/* The taps work if a key, a call and a module all come through. */
 static void expect_sight(struct __test_metadata *_metadata, struct log *log)
 {
 	ASSERT_EQ(0, log_skip(log));
@@ -176,7 +176,7 @@ RIG_TEST(kprobes_switched_off)
 	expect_sight(_metadata, &self->log);
 }
 
-RIG_TEST(other_tracers_on_its_hooks)
+RIG_TEST(other_tracers_on_its_taps)
 {
 	struct log *log = &self->log;
 	struct replay replay;
@@ -185,8 +185,8 @@ RIG_TEST(other_tracers_on_its_hooks)
 	if (!fentry_available())
 		SKIP(return, "needs BTF, to attach a BPF program");
 	ASSERT_EQ(0, replay_start(&replay, log));
-	ASSERT_EQ(0, hooks_trace("function_graph"));
-	link = fentry_attach(BPF_TARGET_HOOK);
+	ASSERT_EQ(0, taps_trace("function_graph"));
+	link = fentry_attach(BPF_TARGET_TAP);
 	EXPECT_LE(0, link);
 	ASSERT_EQ(0, workload_cycle("schedstats"));
 	EXPECT_REPLAY(&replay, log);

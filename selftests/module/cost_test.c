@@ -119,7 +119,7 @@ RIG_TEST(loading_and_unloading_cost_few)
 	ASSERT_EQ(KILLED, process_kill(spinner));
 	TH_LOG("function-call interrupts on CPU %d: insmod %ld, rmmod %ld; a trivial insmod %ld",
 	       cpu, loaded - unloaded, unloaded - start, yardstick);
-	/* Hooking interrupts every CPU, so a count of none would be a count that is broken. */
+	/* Tapping interrupts every CPU, so a count of none would be a count that is broken. */
 	EXPECT_LT(0, loaded - unloaded);
 	EXPECT_LE(loaded - unloaded, LOAD_INTERRUPTS_MAX);
 	EXPECT_LE(unloaded - start, LOAD_INTERRUPTS_MAX);

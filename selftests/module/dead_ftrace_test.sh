@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# After ftrace_kill(), ftrace keeps calling hooks that it will not let go of.
+# After ftrace_kill(), ftrace keeps calling taps that it will not let go of.
 # runs: host
 # suite: capture
 # time: 10

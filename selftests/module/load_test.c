@@ -18,7 +18,7 @@
 
 #define RENAME(old, new) "rename=" old ":" new
 #define SWAP(a, b) "rename=" a ":" b "," b ":" a
-#define SILENT(hook) SWAP(hook, UNUSED), "cannot hook " hook ",*did not fire"
+#define SILENT(tap) SWAP(tap, UNUSED), "cannot tap " tap ",*did not fire"
 
 struct disguise {
 	const char *parameters;
@@ -53,7 +53,7 @@ static void expect_load(struct __test_metadata *_metadata, struct disguise disgu
 	EXPECT_TRUE(!disguise.message || logged(kmsg, disguise.message))
 	TH_LOG("with %s, the log lacks \"%s\"", disguise.parameters, disguise.message);
 	ASSERT_EQ(0, module_unload("ktext_disguise"));
-	EXPECT_EQ(!result, hooks_present());
+	EXPECT_EQ(!result, taps_present());
 	close(kmsg);
 }
 
@@ -64,7 +64,7 @@ static void expect_refusals(struct __test_metadata *_metadata, const struct disg
 		expect_load(_metadata, disguises[i], -EOPNOTSUPP);
 }
 
-static size_t inactive_hooks(void)
+static size_t inactive_taps(void)
 {
 	struct client client;
 	struct nlattr *attr;
@@ -80,19 +80,19 @@ static size_t inactive_hooks(void)
 	return count;
 }
 
-RIG_TEST(a_hook_that_does_not_fire)
+RIG_TEST(a_tap_that_does_not_fire)
 {
 	static const struct disguise disguises[] = {
-		{ SILENT(WRITE_HOOK) },
-		{ SILENT(SYNC_HOOK) },
+		{ SILENT(WRITE_TAP) },
+		{ SILENT(SYNC_TAP) },
 		{ SILENT("arch_jump_label_transform_queue") },
-		{ "disable=" WIPE_HOOK, "cannot hook " WIPE_HOOK ",*has not patched it" },
+		{ "disable=" WIPE_TAP, "cannot tap " WIPE_TAP ",*has not patched it" },
 #ifdef __x86_64__
 		{ SILENT("perf_event_text_poke") },
 		{ SILENT("arch_static_call_transform") },
 		{ SILENT("__static_call_update") },
 		{ "rename=set_memory_x:x,set_memory_rox:rox," UNUSED ":set_memory_x",
-		  "cannot hook set_memory_x,*did not fire" },
+		  "cannot tap set_memory_x,*did not fire" },
 #endif
 	};
 
@@ -101,11 +101,11 @@ RIG_TEST(a_hook_that_does_not_fire)
 	expect_recovery(_metadata, &self->log);
 }
 
-RIG_TEST(a_hook_or_a_lock_that_is_not_what_it_was)
+RIG_TEST(a_tap_or_a_lock_that_is_not_what_it_was)
 {
 	static const struct disguise disguises[] = {
 		/* These fire, with arguments that mean something else. */
-		{ SWAP(WRITE_HOOK, "static_key_enable_cpuslocked"),
+		{ SWAP(WRITE_TAP, "static_key_enable_cpuslocked"),
 		  "as a test, ktext enabled a static key, and it was not recorded" },
 #if HAS_STATIC_CALLS
 		{ SWAP("static_call_mutex", "system_transition_mutex"),
@@ -120,15 +120,14 @@ RIG_TEST(a_hook_or_a_lock_that_is_not_what_it_was)
 RIG_TEST(clones_and_namesakes)
 {
 	static const struct disguise disguises[] = {
-		{ RENAME(WRITE_HOOK, WRITE_HOOK ".constprop.0"),
-		  "cannot hook " WRITE_HOOK ",*cloned" },
+		{ RENAME(WRITE_TAP, WRITE_TAP ".constprop.0"), "cannot tap " WRITE_TAP ",*cloned" },
 #ifdef __x86_64__
-		{ RENAME(UNUSED, "__text_poke.part.0"), "cannot hook __text_poke,*cloned" },
+		{ RENAME(UNUSED, "__text_poke.part.0"), "cannot tap __text_poke,*cloned" },
 #endif
-		{ RENAME(UNUSED, WIPE_HOOK ".isra.0"), "cannot hook " WIPE_HOOK ",*cloned" },
-		{ RENAME(UNUSED, SYNC_HOOK), "cannot hook " SYNC_HOOK ",*two symbols" },
+		{ RENAME(UNUSED, WIPE_TAP ".isra.0"), "cannot tap " WIPE_TAP ",*cloned" },
+		{ RENAME(UNUSED, SYNC_TAP), "cannot tap " SYNC_TAP ",*two symbols" },
 		{ RENAME("system_state", "text_mutex"), "*two symbols called text_mutex" },
-		{ RENAME(WIPE_HOOK, "gone"), "cannot hook " WIPE_HOOK ",*no such symbol" },
+		{ RENAME(WIPE_TAP, "gone"), "cannot tap " WIPE_TAP ",*no such symbol" },
 	};
 
 	expect_refusals(_metadata, disguises, ARRAY_SIZE(disguises));
@@ -136,29 +135,29 @@ RIG_TEST(clones_and_namesakes)
 
 RIG_TEST(harmless_names_are_no_reason)
 {
-	static const char names[] = "rename=" WRITE_HOOK ":" WRITE_HOOK ".llvm.123," UNUSED
-				    ":" WRITE_HOOK ".cold,system_state:" WRITE_HOOK
+	static const char names[] = "rename=" WRITE_TAP ":" WRITE_TAP ".llvm.123," UNUSED
+				    ":" WRITE_TAP ".cold,system_state:" WRITE_TAP
 				    ".warned," UNUSED_TOO ":modules";
-	size_t inactive = inactive_hooks();
+	size_t inactive = inactive_taps();
 
 	ASSERT_NE(SIZE_MAX, inactive);
 	expect_load(_metadata, (struct disguise){ names }, 0);
-	EXPECT_EQ(inactive, inactive_hooks());
+	EXPECT_EQ(inactive, inactive_taps());
 	log_close(&self->log);
 	ASSERT_EQ(0, log_open(&self->log));
 	expect_recovery(_metadata, &self->log);
 	ASSERT_EQ(0, module_unload("ktext"));
 }
 
-RIG_TEST(a_clone_of_an_optional_hook_reduces_coverage)
+RIG_TEST(a_clone_of_an_optional_tap_reduces_coverage)
 {
 	const struct disguise clone = { RENAME(UNUSED, "bpf_prog_free.isra.0"),
-					"cannot hook bpf_prog_free, so coverage lacks*cloned" };
-	size_t inactive = inactive_hooks();
+					"cannot tap bpf_prog_free, so coverage lacks*cloned" };
+	size_t inactive = inactive_taps();
 
 	ASSERT_NE(SIZE_MAX, inactive);
 	expect_load(_metadata, clone, 0);
-	EXPECT_EQ(inactive + 1, inactive_hooks());
+	EXPECT_EQ(inactive + 1, inactive_taps());
 	ASSERT_EQ(0, module_unload("ktext"));
 }
 

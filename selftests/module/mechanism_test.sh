@@ -30,11 +30,11 @@ static bool in_example(const struct ktext_stack *stack)
 	return ktext_stack_has(stack, &in_sysctl) && *(bool *)ktext_task_notes(&was_write);
 }
 
-static struct ktext_hook hooks[] = { KTEXT_HOOK("sysctl_schedstats", sysctl_called, "examples"), {} };
+static struct ktext_tap taps[] = { KTEXT_TAP("sysctl_schedstats", sysctl_called, "examples"), {} };
 static struct ktext_mark *const marks[] = { &in_sysctl, NULL };
 
 DEFINE_KTEXT_MECHANISM(example) = {
-	.hooks = hooks,
+	.taps = taps,
 	.marks = marks,
 	.notes = &was_write,
 	.via = KTEXT_VIA_KTEXT,
@@ -47,6 +47,6 @@ check_status 'it loads' 0 selftests/vm/run -- sh -ec "
 	ktextctl status -j
 	echo 1 >/proc/sys/kernel/sched_schedstats
 	ktextctl query -j --subject sched_schedstats"
-check_grep 'status lists its hook' '"name":"sysctl_schedstats","purpose":"examples","active":true'
-check_grep 'its hook, its mark and its notes decide an operation' '"action":"enable","via":"ktext"'
+check_grep 'status lists its tap' '"name":"sysctl_schedstats","purpose":"examples","active":true'
+check_grep 'its tap, its mark and its notes decide an operation' '"action":"enable","via":"ktext"'
 finish

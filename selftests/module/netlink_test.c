@@ -110,23 +110,23 @@ RIG_TEST(history_starts_at_the_load)
 	EXPECT_STRNE("", client->extack);
 }
 
-RIG_TEST(every_hook_is_active)
+RIG_TEST(every_tap_is_active)
 {
-	struct nlattr *attr, *hook[KTEXT_A_HOOK_MAX + 1];
+	struct nlattr *attr, *tap[KTEXT_A_HOOK_MAX + 1];
 	struct client *client = &self->log.client;
-	int rest, hooks = 0;
+	int rest, taps = 0;
 
 	ASSERT_EQ(0, client_status(client));
 	EXPECT_EQ(NULL, client->attrs[KTEXT_A_BLIND]);
 	client_for_each(attr, client, rest) {
 		if (nla_type(attr) != KTEXT_A_HOOK)
 			continue;
-		ASSERT_EQ(0, nla_parse_nested(hook, KTEXT_A_HOOK_MAX, attr, NULL));
-		EXPECT_NE(NULL, hook[KTEXT_A_HOOK_ACTIVE])
-		TH_LOG("%s", nla_get_string(hook[KTEXT_A_HOOK_NAME]));
-		hooks++;
+		ASSERT_EQ(0, nla_parse_nested(tap, KTEXT_A_HOOK_MAX, attr, NULL));
+		EXPECT_NE(NULL, tap[KTEXT_A_HOOK_ACTIVE])
+		TH_LOG("%s", nla_get_string(tap[KTEXT_A_HOOK_NAME]));
+		taps++;
 	}
-	EXPECT_GT(hooks, 0);
+	EXPECT_GT(taps, 0);
 }
 
 RIG_TEST(text_is_what_kcore_shows)

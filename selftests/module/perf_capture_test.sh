@@ -36,7 +36,7 @@ stop_perf()
 }
 
 # Samples come by the second, however fast the machine is.
-keep_hooks_busy()
+keep_taps_busy()
 {
 	"$workload" -j 1 -t 5 mix call
 }
@@ -44,12 +44,12 @@ keep_hooks_busy()
 insmod "$KTEXT_MODULES/ktext_fixture.ko"
 start_perf -o early.data -e cpu-clock -F 2000
 insmod "$KTEXT_MODULES/ktext.ko"
-keep_hooks_busy
+keep_taps_busy
 stop_perf
 
 start_perf -o late.data -e cpu-clock -F 2000
 ktextctl announce
-keep_hooks_busy
+keep_taps_busy
 stop_perf
 cp /proc/kallsyms kallsyms
 

@@ -55,7 +55,7 @@ TEST_F_TIMEOUT(ktext, under_load, 4 * 3600)
 	long seen = 0;
 	pid_t reader;
 
-	ASSERT_TRUE(hooks_present());
+	ASSERT_TRUE(taps_present());
 	ASSERT_EQ(0, module_unload("ktext"));
 	unloaded = vmalloc_areas();
 	ASSERT_LT(unloaded, loaded);
@@ -79,7 +79,7 @@ TEST_F_TIMEOUT(ktext, under_load, 4 * 3600)
 
 	expect_recovery(_metadata, log);
 	ASSERT_EQ(0, module_unload("ktext"));
-	EXPECT_FALSE(hooks_present());
+	EXPECT_FALSE(taps_present());
 	EXPECT_EQ(0, wait_for(vmalloc_areas() <= unloaded));
 }
 

@@ -138,26 +138,26 @@ RIG_TEST(a_tiny_ring_gives_an_honest_gap)
 	unlink(RECORDING);
 }
 
-RIG_TEST(with_tracers_on_its_hooks)
+RIG_TEST(with_tracers_on_its_taps)
 {
-	const char *const hooked[] = { WRITE_HOOK, BPF_TARGET_HOOK, SYNC_HOOK };
+	const char *const tapped[] = { WRITE_TAP, BPF_TARGET_TAP, SYNC_TAP };
 	struct log *log = &self->log;
-	int links[ARRAY_SIZE(hooked)];
+	int links[ARRAY_SIZE(tapped)];
 	struct replay replay;
 
 	if (!fentry_available())
 		SKIP(return, "needs BTF, to attach a BPF program");
 	ASSERT_EQ(0, rig_reload(log, ROOMY));
 	ASSERT_EQ(0, replay_start(&replay, log));
-	ASSERT_EQ(0, hooks_trace("function"));
-	for (size_t i = 0; i < ARRAY_SIZE(hooked); i++) {
-		links[i] = fentry_attach(hooked[i]);
+	ASSERT_EQ(0, taps_trace("function"));
+	for (size_t i = 0; i < ARRAY_SIZE(tapped); i++) {
+		links[i] = fentry_attach(tapped[i]);
 		EXPECT_LE(0, links[i])
-		TH_LOG("%s: %s", hooked[i], strerror(-links[i]));
+		TH_LOG("%s: %s", tapped[i], strerror(-links[i]));
 	}
 	torture(_metadata, log,
 		workload_all() & ~(workload_bit("function") | workload_bit("graph")));
-	for (size_t i = 0; i < ARRAY_SIZE(hooked); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(tapped); i++)
 		close(links[i]);
 	EXPECT_EQ(0, workload_set("graph", false));
 	expect_whole_history(_metadata, &replay, log);

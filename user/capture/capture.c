@@ -61,7 +61,7 @@ void capture_status(struct capture *capture, const struct module_status *status)
 	if (status->wall_ns && info->start_ns == status->load_time_ns && !capture->dated)
 		wall_stamp(&info->wall, status->load_time_ns, status->load_wall_ns);
 	capture->dated = true;
-	/* When ftrace shuts down, the hooks die without leaving a record. */
+	/* When ftrace shuts down, the taps die without leaving a record. */
 	info->blind |= status->blind;
 	if (!info->blind)
 		info->sighted_ns = status->time_ns;

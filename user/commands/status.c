@@ -53,39 +53,39 @@ static const char *coverage_name(const struct store_info *info)
 
 	if (coverage.blind)
 		return "none";
-	return coverage.missing_hooks ? "reduced" : "full";
+	return coverage.missing_taps ? "reduced" : "full";
 }
 
-static void hooks_json(struct json *json, const struct store_info *info)
+static void taps_json(struct json *json, const struct store_info *info)
 {
 	json_string(json, "coverage", coverage_name(info));
 	json_array_begin(json, "hooks");
-	for (size_t i = 0; i < info->nr_hooks; i++) {
+	for (size_t i = 0; i < info->nr_taps; i++) {
 		json_object_begin(json, NULL);
-		json_string(json, "name", info->hooks[i].name);
-		json_string(json, "purpose", info->hooks[i].purpose);
-		json_bool(json, "active", info->hooks[i].active);
+		json_string(json, "name", info->taps[i].name);
+		json_string(json, "purpose", info->taps[i].purpose);
+		json_bool(json, "active", info->taps[i].active);
 		json_object_end(json);
 	}
 	json_array_end(json);
 }
 
-static void print_hooks(const struct store_info *info)
+static void print_taps(const struct store_info *info)
 {
 	int width = 0;
 
 	printf(LABEL "%s%s\n", "coverage", coverage_name(info),
-	       info->blind ? ": ftrace shut itself down, and the hooks with it" : "");
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		if (text_width(info->hooks[i].name) > width)
-			width = text_width(info->hooks[i].name);
+	       info->blind ? ": ftrace shut itself down, and the taps with it" : "");
+	for (size_t i = 0; i < info->nr_taps; i++) {
+		if (text_width(info->taps[i].name) > width)
+			width = text_width(info->taps[i].name);
 	}
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		printf(LABEL, i ? "" : "hooks");
-		text_pad(stdout, info->hooks[i].name, width + 2);
-		if (!info->hooks[i].active)
+	for (size_t i = 0; i < info->nr_taps; i++) {
+		printf(LABEL, i ? "" : "taps");
+		text_pad(stdout, info->taps[i].name, width + 2);
+		if (!info->taps[i].active)
 			printf("%sMISSING:%s ", color(COLOR_RED), color(COLOR_RESET));
-		text_printf(stdout, "%s\n", info->hooks[i].purpose);
+		text_printf(stdout, "%s\n", info->taps[i].purpose);
 	}
 }
 
@@ -109,7 +109,7 @@ static void module_json(const struct module_status *status, const struct store_i
 	json_uint(&json, "regions_limit", status->regions_limit);
 	json_uint(&json, "regions_used", status->regions_used);
 	json_uint(&json, "untracked", status->untracked);
-	hooks_json(&json, info);
+	taps_json(&json, info);
 	json_array_begin(&json, "trampolines");
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
 		json_object_begin(&json, NULL);
@@ -143,7 +143,7 @@ static void print_module(const struct module_status *status, const struct store_
 	if (status->untracked)
 		printf(LABEL "%" PRIu32 " more, which found no room\n", "untracked",
 		       status->untracked);
-	print_hooks(info);
+	print_taps(info);
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
 		const struct trampoline *trampoline = &status->trampolines[i];
 
@@ -229,7 +229,7 @@ static void recording_json(const struct store_info *info, const struct contents 
 	json_uint(&json, "lost_images", contents->coverage.lost_images);
 	json_uint(&json, "lost_symbols", contents->lost_symbols);
 	json_bool(&json, "untracked", contents->coverage.untracked);
-	hooks_json(&json, info);
+	taps_json(&json, info);
 	json_end(&json);
 }
 
@@ -272,7 +272,7 @@ static void print_recording(const struct store_info *info, const struct contents
 		       contents->lost_symbols, text_plural(contents->lost_symbols));
 	if (contents->coverage.untracked)
 		printf(LABEL "some code found no room, and has no region\n", "untracked");
-	print_hooks(info);
+	print_taps(info);
 }
 
 static int count_op(const struct op *op, void *arg)

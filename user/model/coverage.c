@@ -126,8 +126,8 @@ struct coverage coverage_of(const struct store_info *info, const struct shortfal
 
 	if (shortfalls)
 		weigh(&coverage, shortfalls, question);
-	for (size_t i = 0; question.asks == ASKS_ALL && i < info->nr_hooks; i++)
-		coverage.missing_hooks += !info->hooks[i].active;
+	for (size_t i = 0; question.asks == ASKS_ALL && i < info->nr_taps; i++)
+		coverage.missing_taps += !info->taps[i].active;
 	coverage.incomplete = coverage.nr_gaps || coverage.outside || coverage.cut_short ||
 			      coverage.starts_late || coverage.blind || coverage.unlisted ||
 			      coverage.untracked || coverage.lost_images;
@@ -179,11 +179,11 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 	if (coverage.blind)
 		*array_push(*lines, nr) = xstrdup(
 			"incomplete: ftrace had shut itself down, which blinds ktext until a reboot");
-	for (size_t i = 0; coverage.missing_hooks && i < info->nr_hooks; i++)
-		if (!info->hooks[i].active)
-			*array_push(*lines, nr) = xasprintf("reduced coverage: no hook on %s (%s)",
-							    info->hooks[i].name,
-							    info->hooks[i].purpose);
+	for (size_t i = 0; coverage.missing_taps && i < info->nr_taps; i++)
+		if (!info->taps[i].active)
+			*array_push(*lines, nr) = xasprintf("reduced coverage: no tap on %s (%s)",
+							    info->taps[i].name,
+							    info->taps[i].purpose);
 	return nr;
 }
 

@@ -68,8 +68,8 @@ struct store_info {
 	struct wall_clock wall; /* a store or a writer owns the steps of its own */
 	struct clock_pair stamp; /* for a history that has no operation to give a nearer one */
 
-	const struct hook *hooks;
-	size_t nr_hooks;
+	const struct tap *taps;
+	size_t nr_taps;
 	bool blind; /* ftrace had shut itself down, at some time after @sighted_ns */
 	uint64_t sighted_ns;
 	/* The CPUs that were online at the start, with their flags. Their hits are 0. */
@@ -125,13 +125,13 @@ struct coverage {
 	bool outside; /* the question names a time that the history does not reach */
 	bool cut_short; /* the history ended early, and the question goes on beyond that */
 	bool starts_late; /* the question goes back to the start, and the folder has more before it */
-	bool blind; /* ftrace had shut itself down, and the module's hooks with it */
+	bool blind; /* ftrace had shut itself down, and the module's taps with it */
 	bool unlisted; /* the history does not say what was there before it */
 	bool untracked; /* there was code that had no region */
 	size_t lost_images;
-	size_t missing_hooks;
+	size_t missing_taps;
 	/*
-	 * One of the above keeps the answer from being certain. A missing hook does not set this,
+	 * One of the above keeps the answer from being certain. A missing tap does not set this,
 	 * because it only loses some detail.
 	 */
 	bool incomplete;

@@ -293,8 +293,8 @@ const struct attachment *attachments_damage(struct attachment *const *all, size_
 #define DAMAGED_LIST \
 	"the kernel's list of %s is damaged, so ktext cannot tell what is attached: a module may have left an entry behind"
 
-/* A kernel function that the module hooks. One that is not active reduces coverage. */
-struct hook {
+/* A kernel function that the module taps. One that is not active reduces coverage. */
+struct tap {
 	const char *name;
 	const char *purpose;
 	bool active;

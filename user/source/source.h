@@ -43,8 +43,8 @@ struct module_status {
 	bool knows_attachments;
 	const struct ktext_cpus *cpus; /* none, from an older module */
 	size_t nr_cpus;
-	struct hook *hooks;
-	size_t nr_hooks;
+	struct tap *taps;
+	size_t nr_taps;
 	struct trampoline *trampolines;
 	size_t nr_trampolines;
 };

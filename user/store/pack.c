@@ -10,7 +10,7 @@
 
 /* Far above the kernel's own limits, but a bound on what a file can make others loop over. */
 #define CPUS_MAX 65536
-#define HOOKS_MAX 1024
+#define TAPS_MAX 1024
 
 struct coder {
 	struct bytes *out; /* NULL when unpacking */
@@ -147,22 +147,22 @@ static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *n
 	}
 }
 
-static void code_hooks(struct coder *c, struct store_info *info)
+static void code_taps(struct coder *c, struct store_info *info)
 {
-	struct hook *read = NULL;
+	struct tap *read = NULL;
 
-	info->nr_hooks = at_most(c, info->nr_hooks, HOOKS_MAX);
+	info->nr_taps = at_most(c, info->nr_taps, TAPS_MAX);
 	if (!c->out)
-		info->hooks = read = bytes_reserve(&c->arrays->second,
-						   info->nr_hooks * sizeof(*read));
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		struct hook hook = c->out ? info->hooks[i] : (struct hook){};
+		info->taps = read = bytes_reserve(&c->arrays->second,
+						  info->nr_taps * sizeof(*read));
+	for (size_t i = 0; i < info->nr_taps; i++) {
+		struct tap tap = c->out ? info->taps[i] : (struct tap){};
 
-		hook.name = string(c, hook.name) ?: "";
-		hook.purpose = string(c, hook.purpose) ?: "";
-		hook.active = number(c, hook.active);
+		tap.name = string(c, tap.name) ?: "";
+		tap.purpose = string(c, tap.purpose) ?: "";
+		tap.active = number(c, tap.active);
 		if (read)
-			read[i] = hook;
+			read[i] = tap;
 	}
 }
 
@@ -183,7 +183,7 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, st
 	info->host = string(&c, info->host) ?: "";
 	info->blind = number(&c, info->blind);
 	code_cpus(&c, &info->cpus, &info->nr_cpus, arrays ? &arrays->first : NULL);
-	code_hooks(&c, info);
+	code_taps(&c, info);
 	/* The info of an older recording ends here. */
 	info->arch = (has_more(&c) ? string(&c, info->arch) : NULL) ?: DEFAULT_ARCH;
 	info->page_size = (has_more(&c) ? u32(&c, info->page_size) : 0) ?: DEFAULT_PAGE_SIZE;

@@ -85,7 +85,7 @@ enum {
 	KTEXT_A_REGIONS_LIMIT, /* u32, on those of filters alone */
 	KTEXT_A_REGIONS_USED, /* u32 */
 	KTEXT_A_MISSED, /* u64, the sum of all MISSED records */
-	KTEXT_A_BLIND, /* flag: ftrace has shut itself down, hooks included */
+	KTEXT_A_BLIND, /* flag: ftrace has shut itself down, taps included */
 	KTEXT_A_HOOK, /* nest of KTEXT_A_HOOK_*, repeated */
 	KTEXT_A_TRAMPOLINE, /* nest of KTEXT_A_TRAMPOLINE_*, repeated */
 	KTEXT_A_ARCH, /* string; "x86_64" if absent */
@@ -377,11 +377,11 @@ enum ktext_attachment_kind {
 	KTEXT_ATTACHMENT_DAMAGE,
 };
 
-/* It is one of ktext's own hooks. */
+/* It is one of ktext's own taps. */
 #define KTEXT_ATTACHED_OWN 0x1
 /* It is on every function that ftrace can trace, except those at its addresses. */
 #define KTEXT_ATTACHED_EVERYWHERE 0x2
-/* No hook saw it come, or go. That time is when ktext noticed, and so only a bound. */
+/* No tap saw it come, or go. That time is when ktext noticed, and so only a bound. */
 #define KTEXT_ATTACHED_CAME_UNSEEN 0x4
 #define KTEXT_ATTACHED_WENT_UNSEEN 0x8
 

@@ -62,7 +62,7 @@ bool __init ktext_arch_calls_ftrace(unsigned long function)
 	return aarch64_insn_is_bl(insn_at(ktext_arch_entry_site(function)));
 }
 
-/* Frame records are cheap to follow, so nothing is gained by starting at the hooked function. */
+/* Frame records are cheap to follow, so nothing is gained by starting at the tapped function. */
 unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max,
 			       bool (*may_pass)(unsigned long ip))
 {

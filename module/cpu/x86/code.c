@@ -60,7 +60,7 @@ unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, 
 		/* Beside the arguments, ftrace has saved these three. */
 		const struct pt_regs *saved = (const struct pt_regs *)regs;
 
-		/* The hooked function has no frame pointer yet, so only ORC can start in it. */
+		/* The tapped function has no frame pointer yet, so only ORC can start in it. */
 		if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
 			return 0;
 		start.ip = saved->ip;

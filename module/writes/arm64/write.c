@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Turns the writes of arm64's patching code into changes. None of that code can be hooked, but
+ * Turns the writes of arm64's patching code into changes. None of that code can be tapped, but
  * every write goes like this:
  *
  *   lock patch_lock; map the page at FIX_TEXT_POKE0; store; unmap it; unlock.
@@ -92,7 +92,7 @@ static size_t length_by_caller(struct ftrace_regs *regs)
 	return 0;
 }
 
-/* The operation of the write to @addr, if a hook has seen it coming. Needs ktext_lock. */
+/* The operation of the write to @addr, if a tap has seen it coming. Needs ktext_lock. */
 static struct ktext_op *announced(unsigned long addr)
 {
 	struct ktext_op *op = NULL;
@@ -304,26 +304,25 @@ void __init ktext_arch_describe(struct ktext_anchor *anchor)
 	};
 }
 
-#define HOT (KTEXT_HOOK_WRITES | KTEXT_HOOK_PROVEN)
-#define BULK (KTEXT_HOOK_EARLY | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+#define HOT (KTEXT_TAP_WRITES | KTEXT_TAP_PROVEN)
+#define BULK (KTEXT_TAP_EARLY | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_JIT)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("__set_fixmap", fixmap_setting, "writes to text", HOT | KTEXT_HOOK_UNLOCKED),
-	KTEXT_HOOK("kick_all_cpus_sync", cpus_kicking, "cross-calls", HOT),
-	KTEXT_HOOK("stop_machine_cpuslocked", machine_stopping, "who arms a kprobe",
-		   KTEXT_HOOK_UNLOCKED),
-	KTEXT_HOOK("bpf_arch_text_copy", code_copying, "new BPF code", BULK),
-	KTEXT_HOOK("bpf_arch_text_invalidate", code_wiping, "freed BPF code", BULK),
-	KTEXT_HOOK("arch_prepare_bpf_trampoline", trampoline_preparing, "new BPF trampolines",
-		   BULK),
-	KTEXT_HOOK("__free_insn_slot", slot_freeing, "the end of a kprobe's slot",
-		   KTEXT_HOOK_UNLOCKED),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("__set_fixmap", fixmap_setting, "writes to text", HOT | KTEXT_TAP_UNLOCKED),
+	KTEXT_TAP("kick_all_cpus_sync", cpus_kicking, "cross-calls", HOT),
+	KTEXT_TAP("stop_machine_cpuslocked", machine_stopping, "who arms a kprobe",
+		  KTEXT_TAP_UNLOCKED),
+	KTEXT_TAP("bpf_arch_text_copy", code_copying, "new BPF code", BULK),
+	KTEXT_TAP("bpf_arch_text_invalidate", code_wiping, "freed BPF code", BULK),
+	KTEXT_TAP("arch_prepare_bpf_trampoline", trampoline_preparing, "new BPF trampolines", BULK),
+	KTEXT_TAP("__free_insn_slot", slot_freeing, "the end of a kprobe's slot",
+		  KTEXT_TAP_UNLOCKED),
 	{}
 };
 
 DEFINE_KTEXT_MECHANISM(arch_writes) = {
 	.imports = imports,
-	.hooks = hooks,
+	.taps = taps,
 	.executable = ktext_text_pages_add,
 	.discover_mappings = ktext_text_pages_discover,
 };

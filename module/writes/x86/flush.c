@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The TLB flushes for kernel addresses, which follow each change of page permissions. Each of the
- * hooked functions is run on every CPU, and the sender's own call stands for them all. A CPU that
+ * tapped functions is run on every CPU, and the sender's own call stands for them all. A CPU that
  * can broadcast a flush calls none of them, and interrupts nobody.
  */
 
@@ -9,11 +9,11 @@
 
 static void flushing(struct ftrace_regs *regs);
 
-#define FLUSH(function)                               \
-	KTEXT_HOOK(function, flushing, "TLB flushes", \
-		   KTEXT_HOOK_OPTIONAL | KTEXT_HOOK_UNLOCKED | KTEXT_HOOK_CLONES)
+#define FLUSH(function)                              \
+	KTEXT_TAP(function, flushing, "TLB flushes", \
+		  KTEXT_TAP_OPTIONAL | KTEXT_TAP_UNLOCKED | KTEXT_TAP_CLONES)
 
-static struct ktext_hook hooks[] = {
+static struct ktext_tap taps[] = {
 	FLUSH("do_flush_tlb_all"),
 	FLUSH("do_kernel_range_flush"),
 	FLUSH("__cpa_flush_tlb"),
@@ -39,10 +39,10 @@ static void flushing(struct ftrace_regs *regs)
 /* A count that lacked some kind of flush would be wrong, so then there is none. */
 static void __init start_counting(void)
 {
-	const struct ktext_hook *hook;
+	const struct ktext_tap *tap;
 
-	for (hook = hooks; hook->handler; hook++)
-		if (!hook->active)
+	for (tap = taps; tap->handler; tap++)
+		if (!tap->active)
 			return;
 	raw_spin_lock_irq(&ktext_lock);
 	ktext_ops_count_flushes();
@@ -50,4 +50,4 @@ static void __init start_counting(void)
 	raw_spin_unlock_irq(&ktext_lock);
 }
 
-DEFINE_KTEXT_MECHANISM(arch_flushes) = { .hooks = hooks, .start = start_counting };
+DEFINE_KTEXT_MECHANISM(arch_flushes) = { .taps = taps, .start = start_counting };

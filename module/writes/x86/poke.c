@@ -292,23 +292,23 @@ static struct ktext_import imports[] __initdata = {
 	{}
 };
 
-#define HOT (KTEXT_HOOK_WRITES | KTEXT_HOOK_PROVEN | KTEXT_HOOK_UNLOCKED)
-#define BULK (KTEXT_HOOK_EARLY | KTEXT_HOOK_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+#define HOT (KTEXT_TAP_WRITES | KTEXT_TAP_PROVEN | KTEXT_TAP_UNLOCKED)
+#define BULK (KTEXT_TAP_EARLY | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_JIT)))
 
-static struct ktext_hook hooks[] = {
-	KTEXT_HOOK("__text_poke", text_poking, "writes to text", HOT | KTEXT_HOOK_LOCAL,
-		   poke_is_plausible),
-	KTEXT_HOOK("perf_event_text_poke", site_reported, "patched sites", HOT),
-	KTEXT_HOOK("do_sync_core", core_syncing, "cross-calls", HOT | KTEXT_HOOK_LOCAL),
-	KTEXT_HOOK("text_poke_finish", queue_flushing, "the end of an ftrace update",
-		   HOT | KTEXT_HOOK_VARIANT),
-	KTEXT_HOOK("smp_text_poke_batch_finish", queue_flushing, "the end of an ftrace update",
-		   HOT | KTEXT_HOOK_VARIANT),
-	KTEXT_HOOK("text_poke_copy", bulk_copying, "new BPF code", BULK),
-	KTEXT_HOOK("text_poke_set", bulk_setting, "freed BPF code", BULK),
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("__text_poke", text_poking, "writes to text", HOT | KTEXT_TAP_LOCAL,
+		  poke_is_plausible),
+	KTEXT_TAP("perf_event_text_poke", site_reported, "patched sites", HOT),
+	KTEXT_TAP("do_sync_core", core_syncing, "cross-calls", HOT | KTEXT_TAP_LOCAL),
+	KTEXT_TAP("text_poke_finish", queue_flushing, "the end of an ftrace update",
+		  HOT | KTEXT_TAP_VARIANT),
+	KTEXT_TAP("smp_text_poke_batch_finish", queue_flushing, "the end of an ftrace update",
+		  HOT | KTEXT_TAP_VARIANT),
+	KTEXT_TAP("text_poke_copy", bulk_copying, "new BPF code", BULK),
+	KTEXT_TAP("text_poke_set", bulk_setting, "freed BPF code", BULK),
 	{}
 };
 
 static struct ktext_mark *const marks[] = { &in_batch, NULL };
 
-DEFINE_KTEXT_MECHANISM(arch_writes) = { .imports = imports, .hooks = hooks, .marks = marks };
+DEFINE_KTEXT_MECHANISM(arch_writes) = { .imports = imports, .taps = taps, .marks = marks };

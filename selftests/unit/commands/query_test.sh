@@ -100,7 +100,7 @@ run ktextctl status -j -i "$story"
 check_eq 'status says what a recording holds' \
 	'["0000000000000abc","complete",7,6,2,1,6,"full"]' \
 	"$(jq -c '[.instance, .state, .ops, .sites, .regions, .gaps, .lost, .coverage]' "$OUT")"
-story_tool "$TMP/reduced" reduced || die 'writing a recording that lacks a hook'
+story_tool "$TMP/reduced" reduced || die 'writing a recording that lacks a tap'
 run ktextctl status -i "$TMP/reduced"
-check_grep 'and which hook was missing' 'absent +MISSING: names'
+check_grep 'and which tap was missing' 'absent +MISSING: names'
 finish

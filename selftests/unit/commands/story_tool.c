@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * "story_tool FILE [reduced]" writes a small recording, with "reduced" one that
- * lacked a hook. Its kernel is $STORY_RELEASE. Operation N starts at 100 + N seconds
+ * lacked a tap. Its kernel is $STORY_RELEASE. Operation N starts at 100 + N seconds
  * and takes N microseconds:
  *
  *   1  key schedstats on, in alpha and beta, by sysctl; hits isolated CPU 2
@@ -153,7 +153,7 @@ static void add_ops(void)
 
 int main(int argc, char **argv)
 {
-	static const struct hook hooks[] = { { "here", "writes", true }, { "absent", "names" } };
+	static const struct tap taps[] = { { "here", "writes", true }, { "absent", "names" } };
 	static const struct ktext_cpus cpus[] = { { 0, 2 }, { 2, 1, KTEXT_CPUS_ISOLATED } };
 	const struct store_info info = {
 		.instance = 0xabc,
@@ -161,8 +161,8 @@ int main(int argc, char **argv)
 		.start_ns = AT(0),
 		/* The start is 2026-01-31 14:05:00 UTC. */
 		.wall.offset_ns = 1769868300 * NSEC_PER_SEC - AT(0),
-		.hooks = hooks,
-		.nr_hooks = argc > 2 ? 2 : 1,
+		.taps = taps,
+		.nr_taps = argc > 2 ? 2 : 1,
 		.cpus = cpus,
 		.nr_cpus = ARRAY_SIZE(cpus),
 	};

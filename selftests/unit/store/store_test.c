@@ -59,7 +59,7 @@ static bool within(struct span span, uint64_t value)
 
 static void test_info(void **state)
 {
-	const struct hook hooks[] = { { "a", "b", true }, { "c", "d", true } };
+	const struct tap taps[] = { { "a", "b", true }, { "c", "d", true } };
 	const struct ktext_cpus cpus[] = { { 0, 3, 0, 0 }, { 3, 1, KTEXT_CPUS_ISOLATED, 0 } };
 	const struct store_info given = {
 		.instance = UINT64_MAX - 1,
@@ -69,8 +69,8 @@ static void test_info(void **state)
 		.start_seq = 5,
 		.start_ns = 6,
 		.wall.offset_ns = -7,
-		.hooks = hooks,
-		.nr_hooks = 2,
+		.taps = taps,
+		.nr_taps = 2,
 		.cpus = cpus,
 		.nr_cpus = 2,
 	};
@@ -101,8 +101,8 @@ static void test_info(void **state)
 	assert_int_equal(info->holds, STORE_ALL);
 	assert_true(info->start_seq == 5 && info->start_ns == 6 && info->wall.offset_ns == -7);
 	assert_true(info->end_seq == 50 && info->end_ns == 60);
-	assert_int_equal(info->nr_hooks, 2);
-	assert_string_equal(info->hooks[1].purpose, "d");
+	assert_int_equal(info->nr_taps, 2);
+	assert_string_equal(info->taps[1].purpose, "d");
 	assert_int_equal(info->nr_cpus, 2);
 	assert_memory_equal(info->cpus, cpus, sizeof(cpus));
 	store_close(store);

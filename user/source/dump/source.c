@@ -297,8 +297,8 @@ static void describe(struct dump *dump)
 		      (dump_read_attachments(dump) ? 0 : STORE_UNSURE_ATTACHMENTS);
 	info->start_seq = info->end_seq = status->head;
 	info->start_ns = info->end_ns = status->time_ns;
-	info->hooks = status->hooks;
-	info->nr_hooks = status->nr_hooks;
+	info->taps = status->taps;
+	info->nr_taps = status->nr_taps;
 	info->blind = status->blind;
 	info->sighted_ns = status->blind ? 0 : status->time_ns;
 	info->cpus = status->cpus;

@@ -99,10 +99,10 @@ int reply_records(const struct reply *reply, struct records *records)
 /* Adds to one of the lists of @status, if the attribute belongs to one. */
 static int parse_listed(struct module_status *status, uint16_t type, struct attrs nest)
 {
-	static const struct attr_rule hook_rules[] = {
-		[KTEXT_A_HOOK_NAME] = RULE(hook, name),
-		[KTEXT_A_HOOK_PURPOSE] = RULE(hook, purpose),
-		[KTEXT_A_HOOK_ACTIVE] = RULE(hook, active),
+	static const struct attr_rule tap_rules[] = {
+		[KTEXT_A_HOOK_NAME] = RULE(tap, name),
+		[KTEXT_A_HOOK_PURPOSE] = RULE(tap, purpose),
+		[KTEXT_A_HOOK_ACTIVE] = RULE(tap, active),
 	};
 	static const struct attr_rule trampoline_rules[] = {
 		[KTEXT_A_TRAMPOLINE_NAME] = RULE(trampoline, name),
@@ -110,12 +110,12 @@ static int parse_listed(struct module_status *status, uint16_t type, struct attr
 		[KTEXT_A_TRAMPOLINE_SIZE] = RULE(trampoline, size),
 	};
 	struct trampoline trampoline = { "", UNKNOWN };
-	struct hook hook = { "", "" };
+	struct tap tap = { "", "" };
 	int err = 0;
 
 	if (type == KTEXT_A_HOOK) {
-		err = attrs_fill(nest, hook_rules, &hook);
-		*array_push(status->hooks, status->nr_hooks) = hook;
+		err = attrs_fill(nest, tap_rules, &tap);
+		*array_push(status->taps, status->nr_taps) = tap;
 	} else if (type == KTEXT_A_CPUS) {
 		status->cpus = (const void *)nest.next;
 		status->nr_cpus = attrs_size(nest) / sizeof(*status->cpus);
@@ -161,7 +161,7 @@ int reply_status(const struct reply *reply, struct module_status *status)
 
 void reply_free_status(struct module_status *status)
 {
-	free(status->hooks);
+	free(status->taps);
 	free(status->trampolines);
 	*status = (struct module_status){};
 }

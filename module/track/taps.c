@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The hook engine. The kernel exports none of its patching code, so ktext puts ftrace
+ * The tap engine. The kernel exports none of its patching code, so ktext puts ftrace
  * callbacks on the functions that the mechanisms name, and hands each call to its handler.
  *
- * All hooks share two ftrace_ops. Each further one would cost interrupts to register, and
+ * All taps share two ftrace_ops. Each further one would cost interrupts to register, and
  * would slow every call to a function that is traced twice.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 
 #include "log/ring.h"
-#include "track/hooks.h"
+#include "track/taps.h"
 
 enum {
 	GROUP_WRITES,
@@ -34,13 +34,13 @@ static struct site {
 	unsigned long ip;
 	ktext_handler_t fast; /* the handler, if it needs no lock */
 } sites[NR_SITES] __ro_after_init;
-static struct ktext_hook *site_hooks[NR_SITES] __ro_after_init;
+static struct ktext_tap *site_taps[NR_SITES] __ro_after_init;
 
 const struct ktext_mechanism *ktext_mechanisms[32] __ro_after_init;
-LIST_HEAD(ktext_hooks);
-static enum ktext_hooks_state state __read_mostly;
+LIST_HEAD(ktext_taps);
+static enum ktext_taps_state state __read_mostly;
 
-/* The slot of @ip, or the empty one where it would go. No two are closer than four bytes. */
+/* The bucket of @ip, or the empty one where it would go. No two are closer than four bytes. */
 static __always_inline struct site *site_of(unsigned long ip)
 {
 	struct site *site = &sites[ip / 4 % NR_SITES];
@@ -52,29 +52,29 @@ static __always_inline struct site *site_of(unsigned long ip)
 
 static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
 {
-	struct ktext_hook *hook = site_hooks[site_of(ip) - sites];
-	enum ktext_hooks_state now = READ_ONCE(state);
+	struct ktext_tap *tap = site_taps[site_of(ip) - sites];
+	enum ktext_taps_state now = READ_ONCE(state);
 	unsigned long flags;
 
-	if (!hook)
+	if (!tap)
 		return;
-	if (now != KTEXT_HOOKS_RUNNING) {
-		WRITE_ONCE(hook->fired, true);
-		if ((now == KTEXT_HOOKS_IDLE && !(hook->flags & KTEXT_HOOK_EARLY)) ||
-		    (hook->accepts && !hook->accepts(regs)))
+	if (now != KTEXT_TAPS_RUNNING) {
+		WRITE_ONCE(tap->fired, true);
+		if ((now == KTEXT_TAPS_IDLE && !(tap->flags & KTEXT_TAP_EARLY)) ||
+		    (tap->accepts && !tap->accepts(regs)))
 			return;
 	}
-	if (hook->flags & KTEXT_HOOK_UNLOCKED) {
-		hook->handler(regs);
+	if (tap->flags & KTEXT_TAP_UNLOCKED) {
+		tap->handler(regs);
 		return;
 	}
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	hook->handler(regs);
+	tap->handler(regs);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /*
- * No handler reaches a hooked function, so this goes without ftrace's guard against
+ * No handler reaches a tapped function, so this goes without ftrace's guard against
  * recursion, which would cost more than most handlers do.
  */
 static void dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -83,14 +83,14 @@ static void dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_op
 	ktext_handler_t fast = site_of(ip)->fast;
 
 	preempt_disable_notrace();
-	if (likely(fast && READ_ONCE(state) == KTEXT_HOOKS_RUNNING))
+	if (likely(fast && READ_ONCE(state) == KTEXT_TAPS_RUNNING))
 		fast(regs);
 	else
 		dispatch_slowly(ip, regs);
 	preempt_enable_notrace();
 }
 
-bool ktext_hooks_called_from(unsigned long addr)
+bool ktext_taps_called_from(unsigned long addr)
 {
 	return site_of(addr - MCOUNT_INSN_SIZE)->ip;
 }
@@ -98,43 +98,42 @@ bool ktext_hooks_called_from(unsigned long addr)
 void __init ktext_mechanism_add(const struct ktext_mechanism *mechanism)
 {
 	static unsigned int nr __initdata;
-	struct ktext_hook *hook;
+	struct ktext_tap *tap;
 
 	if (WARN_ON(nr == ARRAY_SIZE(ktext_mechanisms) - 1))
 		return;
 	ktext_mechanisms[nr++] = mechanism;
 	ktext_imports_want(mechanism->imports);
-	for (hook = mechanism->hooks; hook && hook->handler; hook++) {
-		list_add_tail(&hook->link, &ktext_hooks);
-		ktext_kallsyms_want(&hook->sym);
+	for (tap = mechanism->taps; tap && tap->handler; tap++) {
+		list_add_tail(&tap->link, &ktext_taps);
+		ktext_kallsyms_want(&tap->sym);
 	}
 }
 
-static int __init add_site(unsigned long ip, struct ktext_hook *hook)
+static int __init add_site(unsigned long ip, struct ktext_tap *tap)
 {
 	static unsigned int nr_sites __initdata;
 	struct site *site = site_of(ip);
 
-	/* A search ends at an empty slot, so one must stay. */
+	/* A search ends at an empty bucket, so one must stay. */
 	if (WARN_ON(++nr_sites == NR_SITES))
 		return -ENOSPC;
-	*site = (struct site){ ip, hook->flags & KTEXT_HOOK_UNLOCKED ? hook->handler : NULL };
-	site_hooks[site - sites] = hook;
+	*site = (struct site){ ip, tap->flags & KTEXT_TAP_UNLOCKED ? tap->handler : NULL };
+	site_taps[site - sites] = tap;
 	return 0;
 }
 
-/* A function that ftrace cannot reach is no error here: it leaves the hook inactive. */
-static int __init attach(struct ktext_hook *hook)
+/* A function that ftrace cannot reach is no error here: it leaves the tap inactive. */
+static int __init attach(struct ktext_tap *tap)
 {
-	struct group *group =
-		&groups[hook->flags & KTEXT_HOOK_WRITES ? GROUP_WRITES : GROUP_CAUSES];
+	struct group *group = &groups[tap->flags & KTEXT_TAP_WRITES ? GROUP_WRITES : GROUP_CAUSES];
 	unsigned int i;
 
-	for (i = 0; i < hook->sym.nr_copies; i++) {
-		unsigned long addr = hook->sym.copies[i].start;
+	for (i = 0; i < tap->sym.nr_copies; i++) {
+		unsigned long addr = tap->sym.copies[i].start;
 		int err;
 
-		if (addr != hook->sym.addr && !(hook->flags & KTEXT_HOOK_CLONES))
+		if (addr != tap->sym.addr && !(tap->flags & KTEXT_TAP_CLONES))
 			continue;
 		err = ftrace_set_filter_ip(group->ops, addr, 0, 0);
 		if (err == -ENOMEM)
@@ -142,73 +141,70 @@ static int __init attach(struct ktext_hook *hook)
 		if (err)
 			continue;
 		addr += ktext_arch.ftrace_offset;
-		if (add_site(addr - ktext_arch.landing_size, hook) || add_site(addr, hook))
+		if (add_site(addr - ktext_arch.landing_size, tap) || add_site(addr, tap))
 			return -ENOSPC;
-		hook->active = true;
+		tap->active = true;
 	}
 	return 0;
 }
 
-/* Leaves @hook inactive. Returns -EOPNOTSUPP if ktext cannot do without it. */
-static int __init give_up(struct ktext_hook *hook, const char *why, const char *symbol)
+/* Leaves @tap inactive. Returns -EOPNOTSUPP if ktext cannot do without it. */
+static int __init give_up(struct ktext_tap *tap, const char *why, const char *symbol)
 {
-	hook->active = false;
-	if (hook->flags & KTEXT_HOOK_OPTIONAL) {
-		pr_notice("cannot hook %s, so coverage lacks %s: %s%s\n", hook->sym.name,
-			  hook->purpose, why, symbol);
+	tap->active = false;
+	if (tap->flags & KTEXT_TAP_OPTIONAL) {
+		pr_notice("cannot tap %s, so coverage lacks %s: %s%s\n", tap->sym.name,
+			  tap->purpose, why, symbol);
 		return 0;
 	}
-	pr_err("cannot hook %s, which ktext needs to see %s: %s%s\n", hook->sym.name, hook->purpose,
+	pr_err("cannot tap %s, which ktext needs to see %s: %s%s\n", tap->sym.name, tap->purpose,
 	       why, symbol);
 	return -EOPNOTSUPP;
 }
 
-/* Whether @hook, or a variant of it, is in this kernel; and with @fired, has also fired. */
-static bool __init any_variant(const struct ktext_hook *hook, bool fired)
+/* Whether @tap, or a variant of it, is in this kernel; and with @fired, has also fired. */
+static bool __init any_variant(const struct ktext_tap *tap, bool fired)
 {
-	const struct ktext_hook *other;
+	const struct ktext_tap *other;
 
-	ktext_for_each_hook(other)
-		if (other->handler == hook->handler && other->sym.addr &&
-		    (!fired || READ_ONCE(other->fired)))
-			return true;
+	ktext_for_each_tap(other) if (other->handler == tap->handler && other->sym.addr &&
+				      (!fired || READ_ONCE(other->fired))) return true;
 	return false;
 }
 
 /* A clone takes calls away from the function, and nothing says what its arguments are. */
-static int __init prepare(struct ktext_hook *hook)
+static int __init prepare(struct ktext_tap *tap)
 {
 	static char name[KSYM_SYMBOL_LEN] __initdata;
-	unsigned long clone = hook->sym.clone;
+	unsigned long clone = tap->sym.clone;
 	int err;
 
-	if (!clone && (hook->flags & (KTEXT_HOOK_LOCAL | KTEXT_HOOK_OPTIONAL)))
-		clone = hook->sym.part;
-	if ((hook->flags & KTEXT_HOOK_VARIANT) && !hook->sym.addr && !clone &&
-	    any_variant(hook, false))
-		hook->flags |= KTEXT_HOOK_ABSENT;
-	if (hook->flags & KTEXT_HOOK_ABSENT)
+	if (!clone && (tap->flags & (KTEXT_TAP_LOCAL | KTEXT_TAP_OPTIONAL)))
+		clone = tap->sym.part;
+	if ((tap->flags & KTEXT_TAP_VARIANT) && !tap->sym.addr && !clone && any_variant(tap, false))
+		tap->flags |= KTEXT_TAP_ABSENT;
+	if (tap->flags & KTEXT_TAP_ABSENT)
 		return 0;
-	if (hook->sym.ambiguous)
-		return give_up(hook, "two symbols have that name", "");
+	if (tap->sym.ambiguous)
+		return give_up(tap, "two symbols have that name", "");
 
-	err = attach(hook);
+	err = attach(tap);
 	if (err)
 		return err;
-	if (clone && !(hook->flags & KTEXT_HOOK_CLONES)) {
+	if (clone && !(tap->flags & KTEXT_TAP_CLONES)) {
 		ktext_kallsyms_name(name, clone);
-		return give_up(hook, "the compiler has cloned it as ", name);
+		return give_up(tap, "the compiler has cloned it as ", name);
 	}
-	if (!hook->active)
-		return give_up(hook, hook->sym.addr ? "ftrace cannot trace it" : "no such symbol",
+	if (!tap->active)
+		return give_up(tap, tap->sym.addr ? "ftrace cannot trace it" : "no such symbol",
 			       "");
 	return 0;
 }
 
-/* This goes on after a refusal, so that the log names every hook that is at fault. */
+/* This goes on after a refusal, so that the log names every tap that is at fault. */
 static int __init prepare_all(void)
 {
-	struct ktext_hook *hook;
+	struct ktext_tap *tap;
 	int refusal = 0, err;
 	struct group *group;
 
@@ -216,13 +212,14 @@ static int __init prepare_all(void)
 		group->ops = kzalloc(sizeof(*group->ops), GFP_KERNEL);
 		if (!group->ops)
 			return -ENOMEM;
-		/* PERMANENT keeps kernel.ftrace_enabled=0 from blinding the hooks. */
+		/* PERMANENT keeps kernel.ftrace_enabled=0 from blinding the taps. */
 		group->ops->flags = FTRACE_OPS_FL_PERMANENT;
 		group->ops->func = dispatch;
 	}
-	/* The first mechanisms have the hottest hooks, and get the slots that are tried first. */
-	ktext_for_each_hook(hook) {
-		err = prepare(hook);
+	/* The first mechanisms have the hottest taps, and get the buckets that are tried first. */
+	ktext_for_each_tap(tap)
+	{
+		err = prepare(tap);
 		if (err == -EOPNOTSUPP)
 			refusal = err;
 		else if (err)
@@ -246,15 +243,14 @@ static int __init register_group(struct group *group)
 /* ftrace takes a filter for a function that it has disabled, and then does not patch it. */
 static int __init check_patched(void)
 {
-	struct ktext_hook *hook;
+	struct ktext_tap *tap;
 	int err = 0;
 
 	/* Without this, another update might be halfway through one of the sites. */
 	mutex_lock(ktext_kernel.text_mutex);
-	ktext_for_each_hook(hook)
-		if (hook->active && hook->sym.addr && !ktext_arch_calls_ftrace(hook->sym.addr) &&
-		    give_up(hook, "ftrace has not patched it", ""))
-			err = -EOPNOTSUPP;
+	ktext_for_each_tap(
+		tap) if (tap->active && tap->sym.addr && !ktext_arch_calls_ftrace(tap->sym.addr) &&
+			 give_up(tap, "ftrace has not patched it", "")) err = -EOPNOTSUPP;
 	mutex_unlock(ktext_kernel.text_mutex);
 	return err;
 }
@@ -283,7 +279,7 @@ static bool can_change_ftrace(void)
 	return whole;
 }
 
-int __init ktext_hooks_init(void)
+int __init ktext_taps_init(void)
 {
 	int err;
 
@@ -296,7 +292,7 @@ int __init ktext_hooks_init(void)
 		return -EUCLEAN;
 	}
 	err = prepare_all();
-	/* In this order, the hooks for new code get to see a trampoline being made. */
+	/* In this order, the taps for new code get to see a trampoline being made. */
 	if (!err)
 		err = register_group(&groups[GROUP_CAUSES]);
 	if (!err)
@@ -306,7 +302,7 @@ int __init ktext_hooks_init(void)
 	if (!err)
 		err = check_layout();
 	if (err)
-		ktext_hooks_exit();
+		ktext_taps_exit();
 	return err;
 }
 
@@ -322,7 +318,7 @@ static void abandon_group(struct group *group)
 	synchronize_rcu_tasks();
 }
 
-void ktext_hooks_exit(void)
+void ktext_taps_exit(void)
 {
 	struct group *group;
 
@@ -337,39 +333,37 @@ void ktext_hooks_exit(void)
 	}
 }
 
-void ktext_hooks_enter(enum ktext_hooks_state new)
+void ktext_taps_enter(enum ktext_taps_state new)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
 	WRITE_ONCE(state, new);
 }
 
-bool ktext_hooks_running(void)
+bool ktext_taps_running(void)
 {
-	return READ_ONCE(state) == KTEXT_HOOKS_RUNNING;
+	return READ_ONCE(state) == KTEXT_TAPS_RUNNING;
 }
 
-bool ktext_hooks_own(const struct ftrace_ops *ops)
+bool ktext_taps_own(const struct ftrace_ops *ops)
 {
 	return ops == groups[GROUP_WRITES].ops || ops == groups[GROUP_CAUSES].ops;
 }
 
-bool __init ktext_hooks_have_fired(void)
+bool __init ktext_taps_have_fired(void)
 {
-	unsigned int due = KTEXT_HOOK_PROVEN;
-	struct ktext_hook *hook;
+	unsigned int due = KTEXT_TAP_PROVEN;
+	struct ktext_tap *tap;
 	bool all = true;
 
 	/* ftrace goes without a trampoline when it cannot allocate one. */
 	if (groups[GROUP_WRITES].ops->trampoline)
-		due |= KTEXT_HOOK_SEES_TRAMPOLINE;
-	ktext_for_each_hook(hook)
-		if (hook->active && (hook->flags & due) && !any_variant(hook, true) &&
-		    give_up(hook, "the hook did not fire", ""))
-			all = false;
+		due |= KTEXT_TAP_SEES_TRAMPOLINE;
+	ktext_for_each_tap(tap) if (tap->active && (tap->flags & due) && !any_variant(tap, true) &&
+				    give_up(tap, "the tap did not fire", "")) all = false;
 	return all;
 }
 
-const struct ftrace_ops *ktext_hooks_next_trampoline(unsigned int *index)
+const struct ftrace_ops *ktext_taps_next_trampoline(unsigned int *index)
 {
 	while (*index < NR_GROUPS) {
 		const struct ftrace_ops *ops = groups[(*index)++].ops;
