@@ -15,13 +15,13 @@ has_kasan()
 	grep -q '^CONFIG_KASAN=y' "$config"
 }
 
-# guest NAME ARGUMENT...: its findings go to $dir.
+# guest NAME ARGUMENT...: its findings go to $dir. It ends with no search for leaks.
 guest()
 {
 	name=$1 dir=$TMP/$1
 	shift
 	mkdir "$dir"
-	run selftests/vm/run --timeout 100 --share "$dir" --console "$dir/console" \
+	run selftests/vm/run --timeout 100 --power-cut --share "$dir" --console "$dir/console" \
 		--env "FIXTURE=$FIXTURE" --env WORKLOAD=$PWD/build/kselftest/ktext/tools/workload -- \
 		"$PWD/selftests/module/leftover/in-guest" "$@"
 	if has_kasan && [ "$1" = leave ]; then
@@ -57,7 +57,7 @@ damaged()
 # leave KINDS PLACE LISTED [DAMAGED]: a wiped or unmapped entry must be found to be so.
 leave()
 {
-	guest "$1 in $2" leave "$1" "$2"
+	guest "${1%%,*} and more, $2" leave "$1" "$2"
 	check_eq "$name: each is listed while its module lives" "$3" "$(attached before)"
 	if [ ! -e "$dir/survived" ] && has_kasan; then
 		skip "$name: the answers after the unload" 'KASAN has stopped at the same entry'
@@ -81,20 +81,19 @@ printf '%s\n' '[ 1.0] BUG: KASAN: slab-use-after-free in probe_found+0x9/0x90 [k
 check 'an oops in ktext would be noticed' blames_ktext "$TMP/oops"
 check 'so would a report of KASAN' blames_ktext "$TMP/kasan"
 
-probes=kprobe,inner,kretprobe,tracepoint,notifier
-leave $probes,livepatch data 'kprobe kprobe kretprobe livepatch tracepoint' 'kprobes livepatches'
+probes=kprobe,inner,kretprobe,tracepoint,notifier,livepatch
+leave $probes data 'kprobe kprobe kretprobe livepatch tracepoint' 'kprobes livepatches'
 check_eq 'ktext drops the notifiers that were left' 2 \
 	"$(grep -ac 'ktext: ktext_leaver has not unregistered a notifier' "$dir/console")"
-leave $probes,livepatch freed 'kprobe kprobe kretprobe livepatch tracepoint'
-# The kernel itself would fault on a wiped livepatch, inside rmmod.
-leave $probes wiped 'kprobe kprobe kretprobe tracepoint' kprobes
+leave $probes free 'kprobe kprobe kretprobe livepatch tracepoint'
+leave $probes wipe 'kprobe kprobe kretprobe livepatch tracepoint' 'kprobes livepatches'
 
 # Since 6.14, fprobes have a list of their own.
 lists='ftrace callbacks'
 [ "${KERNEL-}" != 7 ] || lists='fprobes ftrace callbacks'
 leave ftrace,direct,fprobe data 'fprobe ftrace ftrace' "$lists"
-leave ftrace,direct,fprobe freed 'fprobe ftrace ftrace'
-leave ftrace,direct,fprobe wiped 'fprobe ftrace ftrace' "$lists"
+leave ftrace,direct,fprobe free 'fprobe ftrace ftrace'
+leave ftrace,direct,fprobe wipe 'fprobe ftrace ftrace' "$lists"
 
 set -- kprobes livepatches modules
 if has_kasan; then

@@ -39,9 +39,6 @@ enum store_state {
 #define STORE_EARLIER_LOAD 0x40
 #define STORE_EARLIER_PART 0x80
 #define STORE_EARLIER (STORE_EARLIER_LOAD | STORE_EARLIER_PART)
-#define NO_ATTACHMENTS \
-	"this history is from a ktext that did not record attachments: upgrade both parts"
-
 #define UNSURE_ATTACHMENTS "this history may lack some attachments, or the ends of some"
 
 #define NO_SYMBOLS "some code has no symbols, as the history has lost them: raise images_kb"
