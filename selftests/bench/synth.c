@@ -16,7 +16,7 @@
 #include "../lib/recording.h"
 #include "base/alloc.h"
 #include "base/when.h"
-#include "store/codec.h"
+#include "format/codec.h"
 
 #define TEXT 0xffffffff81000000ULL
 #define PROGRAMS 0xffffffffc0000000ULL

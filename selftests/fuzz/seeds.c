@@ -9,7 +9,7 @@
 #include "../lib/profile.h"
 #include "../lib/recording.h"
 #include "dump.h"
-#include "store/pack.h"
+#include "format/pack.h"
 
 #define TEXT 0xffffffff81000000ULL
 

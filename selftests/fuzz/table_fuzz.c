@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Table entries as the module sends them: symbols, sections and sites. */
 #include "fuzz.h"
-#include "store/pack.h"
+#include "format/pack.h"
 #include "symbols/symtab.h"
 
 static void look_up(const void *entries, size_t size)

@@ -9,8 +9,8 @@
 #define KTEXT_CAPTURE_CAPTURE_H
 
 #include "capture/digest.h"
+#include "format/codec.h"
 #include "source/stream.h"
-#include "store/codec.h"
 #include "store/writer.h"
 
 struct capture {

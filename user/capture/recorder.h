@@ -4,7 +4,7 @@
 #define KTEXT_CAPTURE_RECORDER_H
 
 #include "capture/follow.h"
-#include "store/keep.h"
+#include "capture/keep.h"
 
 struct record_request {
 	const char *path;

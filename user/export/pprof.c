@@ -11,8 +11,8 @@
 
 #include "base/alloc.h"
 #include "export/export.h"
+#include "format/codec.h"
 #include "model/event.h"
-#include "store/codec.h"
 #include "symbols/location.h"
 
 /* The numbers of the fields of each message in pprof's profile.proto. */

@@ -5,9 +5,9 @@
 
 #include <sqlite3.h>
 
+#include "format/codec.h"
 #include "model/fields.h"
 #include "replay/replay.h"
-#include "store/codec.h"
 #include "symbols/location.h"
 
 /* A row lasts until the store is next used. */

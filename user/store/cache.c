@@ -2,7 +2,7 @@
 /* Loads blocks from the file when they are pinned, and keeps those that were used last. */
 #include <errno.h>
 
-#include "store/file.h"
+#include "format/file.h"
 #include "store/store_private.h"
 
 #define CACHE_SIZE (24U << 20)

@@ -8,8 +8,8 @@
  * Each part of a rolling recording has such blocks of its own.
  */
 #include "base/alloc.h"
+#include "format/pack.h"
 #include "store/lives.h"
-#include "store/pack.h"
 
 /* A history with fewer than this is read whole in a few milliseconds. */
 #define DEAD_MIN 8192
@@ -94,11 +94,6 @@ int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
 	free(chosen);
 	lives_drop_ended(inner);
 	return err;
-}
-
-bool lives_still_count(const struct block *block, uint64_t latest)
-{
-	return block->detail == LIVES_ENDED || block->owner == latest;
 }
 
 static bool meets(struct window window, struct span addr, struct span time, struct span seq)

@@ -3,7 +3,7 @@
 #ifndef KTEXT_STORE_LIVES_H
 #define KTEXT_STORE_LIVES_H
 
-#include "store/block.h"
+#include "format/block.h"
 
 /* Whether @inner, all inner regions that no index has as ended, is due to be indexed. */
 bool lives_are_due(const struct region_set *inner);
@@ -15,9 +15,6 @@ bool lives_are_due(const struct region_set *inner);
 int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
 		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg);
 void lives_drop_ended(struct region_set *inner);
-
-/* Whether a reader needs @block, in a part whose last set is @latest. */
-bool lives_still_count(const struct block *block, uint64_t latest);
 
 /* The addresses, and either the times or the positions, at which inner regions are wanted. */
 struct window {

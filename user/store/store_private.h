@@ -3,7 +3,7 @@
 #ifndef KTEXT_STORE_STORE_PRIVATE_H
 #define KTEXT_STORE_STORE_PRIVATE_H
 
-#include "store/pack.h"
+#include "format/pack.h"
 #include "store/writer.h"
 
 /* A birth, a death or a gap's end, which changes the text as a batch does. */

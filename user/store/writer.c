@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "format/pack.h"
 #include "store/lives.h"
-#include "store/pack.h"
 #include "store/writer.h"
 
 #define BLOCK_FULL (128U << 10)

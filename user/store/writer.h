@@ -6,7 +6,7 @@
 #ifndef KTEXT_STORE_WRITER_H
 #define KTEXT_STORE_WRITER_H
 
-#include "store/output.h"
+#include "format/output.h"
 #include "store/store.h"
 
 struct writer;

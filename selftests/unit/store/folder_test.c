@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/keep.h"
+#include "capture/keep.h"
 #include "store/writer.h"
 #include "unit.h"
 

@@ -6,7 +6,7 @@
 #include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "replay/replay.h"
-#include "store/folder.h"
+#include "format/folder.h"
 #include "unit.h"
 
 #define PACK 0xffffffffc0000000ULL

@@ -12,7 +12,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "replay/replay.h"
-#include "store/chunk.h"
+#include "format/chunk.h"
 #include "unit.h"
 
 /*

@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/foreign.h"
+#include "format/foreign.h"
 
 static const struct wrapping {
 	const char *magic;

@@ -3,11 +3,11 @@
  * A block is a run of items of one kind. Its entry has the spans that the items
  * cover, so that a reader can pass over a block without loading it.
  */
-#ifndef KTEXT_STORE_BLOCK_H
-#define KTEXT_STORE_BLOCK_H
+#ifndef KTEXT_FORMAT_BLOCK_H
+#define KTEXT_FORMAT_BLOCK_H
 
+#include "format/codec.h"
 #include "model/coverage.h"
-#include "store/codec.h"
 
 /* These values are in recordings. */
 enum block_kind {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "store/codec.h"
+#include "format/codec.h"
 
 void bytes_grow(struct bytes *bytes, size_t more)
 {

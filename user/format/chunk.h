@@ -3,10 +3,10 @@
  * A recording is a run of chunks, each of which has a checksum of its own and is written once.
  * Documentation/format.rst lays them out. Nothing here prints.
  */
-#ifndef KTEXT_STORE_CHUNK_H
-#define KTEXT_STORE_CHUNK_H
+#ifndef KTEXT_FORMAT_CHUNK_H
+#define KTEXT_FORMAT_CHUNK_H
 
-#include "store/codec.h"
+#include "format/codec.h"
 
 #define FORMAT_VERSION 2
 /* A head's body starts with this, and then with the version. */

@@ -6,7 +6,7 @@
  */
 #include <string.h>
 
-#include "store/pack.h"
+#include "format/pack.h"
 
 /* Far above the kernel's own limits, but a bound on what a file can make others loop over. */
 #define CPUS_MAX 65536

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The directory, which lists the blocks of a history by kind. */
 #include "base/alloc.h"
-#include "store/block.h"
+#include "format/block.h"
 
 bool directory_accepts(const struct directory *directory, const struct block *block)
 {

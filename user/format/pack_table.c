@@ -2,7 +2,7 @@
 /* Table entries. Names go apart from numbers, as each then compresses better. */
 #include <string.h>
 
-#include "store/pack.h"
+#include "format/pack.h"
 
 #define ENTRY_ALIGN 8
 

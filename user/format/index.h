@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Rebuilds the directory of a recording from its chunks. Errors are as in store.h. */
-#ifndef KTEXT_STORE_INDEX_H
-#define KTEXT_STORE_INDEX_H
+#ifndef KTEXT_FORMAT_INDEX_H
+#define KTEXT_FORMAT_INDEX_H
 
-#include "store/pack.h"
+#include "format/pack.h"
 
 /* Set the first four members and zero the rest. */
 struct index {

@@ -11,13 +11,13 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/file.h"
-#include "store/folder.h"
-#include "store/foreign.h"
-#include "store/format1.h"
-#include "store/index.h"
-#include "store/output.h"
-#include "store/pack_x86.h"
+#include "format/file.h"
+#include "format/folder.h"
+#include "format/foreign.h"
+#include "format/format1.h"
+#include "format/index.h"
+#include "format/output.h"
+#include "format/pack_x86.h"
 
 /* A pipe is read into memory. */
 #define PIPED_MAX (4ULL << 30)

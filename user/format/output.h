@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Where the chunks of one part of a recording are written to. Errors are as in store.h. */
-#ifndef KTEXT_STORE_OUTPUT_H
-#define KTEXT_STORE_OUTPUT_H
+#ifndef KTEXT_FORMAT_OUTPUT_H
+#define KTEXT_FORMAT_OUTPUT_H
 
-#include "store/pack.h"
+#include "format/pack.h"
 
 struct output {
 	/* If set, it is told of each write beforehand. */

@@ -3,10 +3,10 @@
  * Keeps the folder of a rolling recorder within a size, an age and its disk, by dropping its oldest
  * parts. Times are on the clock of monotonic_ns(). Errors are as in store.h.
  */
-#ifndef KTEXT_STORE_KEEP_H
-#define KTEXT_STORE_KEEP_H
+#ifndef KTEXT_CAPTURE_KEEP_H
+#define KTEXT_CAPTURE_KEEP_H
 
-#include "store/output.h"
+#include "format/output.h"
 
 /* A part is worth its snapshot if it has room for this many bytes of changes. */
 #define PART_CHANGES_MIN (1U << 20)

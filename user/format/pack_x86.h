@@ -5,8 +5,8 @@
  * Nothing is decoded: bytes that only look like a call, in data or in another
  * architecture's code, are changed and changed back in the same way.
  */
-#ifndef KTEXT_STORE_PACK_X86_H
-#define KTEXT_STORE_PACK_X86_H
+#ifndef KTEXT_FORMAT_PACK_X86_H
+#define KTEXT_FORMAT_PACK_X86_H
 
 #include <stdbool.h>
 #include <stdint.h>

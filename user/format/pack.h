@@ -4,11 +4,11 @@
  * here prints. An unpack function sets its cursor's "bad" if the bytes are not
  * well formed, and what it fills in points into them.
  */
-#ifndef KTEXT_STORE_PACK_H
-#define KTEXT_STORE_PACK_H
+#ifndef KTEXT_FORMAT_PACK_H
+#define KTEXT_FORMAT_PACK_H
 
+#include "format/block.h"
 #include "model/subject.h"
-#include "store/block.h"
 
 /* Holds an unpacked item's arrays, which need alignment, until it is used again. */
 struct arrays {

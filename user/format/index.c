@@ -11,10 +11,9 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/chunk.h"
-#include "store/format1.h"
-#include "store/index.h"
-#include "store/lives.h"
+#include "format/chunk.h"
+#include "format/format1.h"
+#include "format/index.h"
 
 /* A serial port may give this much noise before the recording. */
 #define HEAD_WITHIN (64U << 10)
@@ -234,6 +233,12 @@ static int take_block(struct index *index, struct scan *scan, struct cursor in)
 	if (pending.block.kind < NR_BLOCK_KINDS)
 		*array_push(index->pending, index->nr_pending) = pending;
 	return 0;
+}
+
+/* A part's last set of lives has all that still last, and so replaces earlier lists of those. */
+static bool lives_still_count(const struct block *block, uint64_t latest)
+{
+	return block->detail == LIVES_ENDED || block->owner == latest;
 }
 
 /* Frees the blocks of @kind from @from to @to - 1 that @stays refuses, or all for NULL. */

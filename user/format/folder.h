@@ -3,8 +3,8 @@
  * The folder of a rolling recorder has a folder for each load of the module, and each of those has
  * the parts of one history: DIR/load-000001/part-000001.ktext. Errors are as in store.h.
  */
-#ifndef KTEXT_STORE_FOLDER_H
-#define KTEXT_STORE_FOLDER_H
+#ifndef KTEXT_FORMAT_FOLDER_H
+#define KTEXT_FORMAT_FOLDER_H
 
 #include "base/span.h"
 

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "store/chunk.h"
+#include "format/chunk.h"
 
 /* To zstd, a chunk is a frame to skip. */
 #define CHUNK_MAGIC (ZSTD_MAGIC_SKIPPABLE_START + 0xb)

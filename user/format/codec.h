@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The numbers, strings and zstd frames that blocks are made of; see Documentation/format.rst. */
-#ifndef KTEXT_STORE_CODEC_H
-#define KTEXT_STORE_CODEC_H
+#ifndef KTEXT_FORMAT_CODEC_H
+#define KTEXT_FORMAT_CODEC_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -15,9 +15,9 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "store/chunk.h"
-#include "store/format1.h"
-#include "store/output.h"
+#include "format/chunk.h"
+#include "format/format1.h"
+#include "format/output.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
 #define APPLICATION_ID 0x6b747874 /* "ktxt" */

@@ -6,8 +6,8 @@
  */
 #include <string.h>
 
-#include "store/pack.h"
-#include "store/pack_x86.h"
+#include "format/pack.h"
+#include "format/pack_x86.h"
 
 #define HAS_FLAGS 1
 /* In place of a length and all after it. It saves zstd most of its work on a tracer's batches. */

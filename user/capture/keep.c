@@ -18,9 +18,9 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/when.h"
-#include "store/file.h"
-#include "store/folder.h"
-#include "store/keep.h"
+#include "capture/keep.h"
+#include "format/file.h"
+#include "format/folder.h"
 #include "store/store.h"
 
 /* The folders take some room too, and the end of each part is rounded up to a block. */

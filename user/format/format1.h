@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reads recordings of format 1, which are SQLite databases. Errors are as in store.h. */
-#ifndef KTEXT_STORE_FORMAT1_H
-#define KTEXT_STORE_FORMAT1_H
+#ifndef KTEXT_FORMAT_FORMAT1_H
+#define KTEXT_FORMAT_FORMAT1_H
 
 #include <stdbool.h>
 

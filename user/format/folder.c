@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/span.h"
-#include "store/folder.h"
+#include "format/folder.h"
 
 static const struct {
 	const char *prefix, *suffix;

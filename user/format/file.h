@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A recording that is open for reading. Errors are as in store.h. */
-#ifndef KTEXT_STORE_FILE_H
-#define KTEXT_STORE_FILE_H
+#ifndef KTEXT_FORMAT_FILE_H
+#define KTEXT_FORMAT_FILE_H
 
-#include "store/block.h"
+#include "format/block.h"
 
 /* Whether @path is a regular file that starts as a recording of any version does. */
 bool file_is_recording(const char *path);

@@ -10,9 +10,9 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/newfile.h"
-#include "store/chunk.h"
-#include "store/output.h"
-#include "store/pack_x86.h"
+#include "format/chunk.h"
+#include "format/output.h"
+#include "format/pack_x86.h"
 
 #define WAITING_MAX (64U << 10)
 
