@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/span.h"
 #include "check/site_table.h"
+#include "model/table.h"
 #include "replay/replay.h"
 
 struct site_label {
@@ -46,11 +47,10 @@ static void add_label(struct site_table *table, const struct ktext_name *entry)
 static int add_entries(const struct table *piece, void *arg)
 {
 	struct loading *loading = arg;
-	const struct ktext_entry *entry;
+	const struct ktext_entry *entry = NULL;
 
 	loading->seen = true;
-	for (size_t at = 0; at < piece->size; at += entry->size) {
-		entry = (const void *)((const char *)piece->entries + at);
+	while ((entry = table_next(piece, entry))) {
 		if (entry->type == KTEXT_ENTRY_JUMP || entry->type == KTEXT_ENTRY_CALL ||
 		    entry->type == KTEXT_ENTRY_TRAMPOLINE)
 			add_site(loading, (const void *)entry, piece->seq);

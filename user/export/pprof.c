@@ -188,20 +188,6 @@ static uint64_t mapping_id(struct pprof *pprof, const char *file, const char *bu
 	return id;
 }
 
-/* The module sends no size for a module's section, which then ends where the next one starts. */
-static uint64_t section_size(const struct symtab *tab, const struct symbol *section,
-			     const struct region *region)
-{
-	uint64_t size = section->sized ? section->size :
-					 region->addr + region->size - section->addr;
-	const struct symbol *other = tab->sections.items;
-
-	for (; other < tab->sections.items + tab->sections.nr; other++)
-		if (other->addr > section->addr)
-			size = MIN(size, other->addr - section->addr);
-	return size;
-}
-
 /*
  * pprof takes an address in a .ko as an offset in .text, so only that section
  * gets the build ID. Names have brackets, or pprof would take the first that
@@ -229,7 +215,8 @@ static uint64_t location_mapping(struct pprof *pprof, const struct location *loc
 	file = xasprintf("[%s]", title);
 	if (section && region_holds(region, section->addr))
 		id = mapping_id(pprof, file, strcmp(section->name, ".text") ? NULL : tab->build_id,
-				section->addr, section_size(tab, section, region));
+				section->addr,
+				symtab_section_size(tab, section, region->addr + region->size));
 	else
 		id = mapping_id(pprof, file, NULL, region->addr, region->size);
 	free(file);

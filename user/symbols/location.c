@@ -63,10 +63,7 @@ static void name_stubs(struct addrmap *map, const struct region *region, struct 
 	    !map->arch->holds_stubs(section->name))
 		return;
 	set_symbol(location, region, section);
-	for (size_t i = 0; i < tab->sections.nr; i++)
-		if (tab->sections.items[i].addr > section->addr)
-			location->size = MIN(location->size,
-					     tab->sections.items[i].addr - section->addr);
+	location->size = symtab_section_size(tab, section, region->addr + region->size);
 }
 
 void location_within(struct addrmap *map, const struct region *region, uint64_t addr,

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/span.h"
+#include "model/table.h"
 #include "symbols/symtab.h"
 
 /* A copy of some entries, which names point into. */
@@ -98,7 +99,8 @@ static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
 
 int symtab_add(struct symtab *tab, const void *entries, size_t size)
 {
-	const struct ktext_entry *entry;
+	const struct ktext_entry *entry = NULL;
+	struct table table = { .size = size };
 	struct chunk *chunk;
 	int err;
 
@@ -109,16 +111,11 @@ int symtab_add(struct symtab *tab, const void *entries, size_t size)
 	chunk->next = tab->chunks;
 	tab->chunks = chunk;
 
-	for (size_t at = 0; at < size; at += entry->size) {
-		entry = (const void *)(chunk->data + at);
-		if (size - at < sizeof(*entry) || !entry->size || entry->size % 8 ||
-		    entry->size > size - at)
-			return -EBADMSG;
+	table.entries = chunk->data;
+	err = table_is_sound(&table) ? 0 : -EBADMSG;
+	while (!err && (entry = table_next(&table, entry)))
 		err = add_entry(tab, entry);
-		if (err)
-			return err;
-	}
-	return 0;
+	return err;
 }
 
 /* While they are being sorted, equals are told apart by their order of arrival. */
@@ -273,6 +270,16 @@ const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr)
 			best = section;
 	}
 	return best && (!best->sized || addr - best->addr < best->size) ? best : NULL;
+}
+
+uint64_t symtab_section_size(const struct symtab *tab, const struct symbol *section, uint64_t end)
+{
+	if (section->sized)
+		end = MIN(end, section->addr + section->size);
+	for (size_t i = 0; i < tab->sections.nr; i++)
+		if (tab->sections.items[i].addr > section->addr)
+			end = MIN(end, tab->sections.items[i].addr);
+	return end - section->addr;
 }
 
 uint64_t symtab_fact(const struct symtab *tab, const char *name, uint32_t index)

@@ -70,6 +70,9 @@ const struct symbol *symtab_only(struct symtab *tab, const char *name);
 /* The section that holds @addr, or NULL. One with no size reaches up to the next. */
 const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr);
 
+/* The size of @section, which reaches neither into the next one nor beyond the address @end. */
+uint64_t symtab_section_size(const struct symtab *tab, const struct symbol *section, uint64_t end);
+
 /* Word @index of what the module has said of @name, or UNKNOWN. */
 uint64_t symtab_fact(const struct symtab *tab, const char *name, uint32_t index);
 

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The walk over a table's entries, each of which begins with a struct ktext_entry. */
+#ifndef KTEXT_MODEL_TABLE_H
+#define KTEXT_MODEL_TABLE_H
+
+#include "model/event.h"
+
+/*
+ * Returns the entry after @prev, or the first one for NULL. Returns NULL at the end, and also at
+ * an entry whose size is not sound.
+ */
+static inline const void *table_next(const struct table *table, const void *prev)
+{
+	const char *first = table->entries;
+	const struct ktext_entry *entry = prev;
+	size_t at = prev ? (const char *)prev - first + entry->size : 0;
+
+	if (table->size - at < sizeof(*entry))
+		return NULL;
+	entry = (const void *)(first + at);
+	return entry->size && !(entry->size % 8) && entry->size <= table->size - at ? entry : NULL;
+}
+
+/* Whether table_next() reaches the table's end. It does in all that a store gives. */
+static inline bool table_is_sound(const struct table *table)
+{
+	const struct ktext_entry *entry = NULL;
+	size_t size = 0;
+
+	while ((entry = table_next(table, entry)))
+		size += entry->size;
+	return size == table->size;
+}
+
+#endif
