@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "check/crash.h"
+#include "replay/doubt.h"
 #include "replay/owners.h"
 
 /* The sites of a batch hold a trap for a while before their changes are recorded. */
@@ -21,7 +22,6 @@
 #define DOUBT_OUTSIDE "the report is from before the history"
 #define DOUBT_LATE "the history ends before the report"
 #define DOUBT_NEAR "the code changed too near the report's time to tell which came first"
-#define DOUBT_GAP "the history is incomplete"
 #define DOUBT_NAME "the history does not know the log's name for it"
 #define DOUBT_TWINS "several functions have that name and size"
 #define DOUBT_REGISTER "the log does not give the address, which is taken from a register"
@@ -254,11 +254,12 @@ static const char *doubt_of_order(const struct examination *e)
 /* Whether the history is whole from position @since to the report. */
 static bool is_whole(const struct examination *e, uint64_t since, uint64_t addr)
 {
-	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1], 0);
+	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1],
+						    ASKS_RECORDS);
 
 	question.addr = (struct span){ addr, addr };
-	return !replay_gap_between(e->replay, since, e->ends[1].seq) &&
-	       !store_coverage(e->replay->store, question).incomplete;
+	question.seq.first = since;
+	return !doubt_of(e->replay, question).reason;
 }
 
 /* Finds the last change to the instruction at @addr, apart from the one that wrote it first. */
@@ -299,7 +300,7 @@ static int examine_live(const struct examination *e, struct finding *finding, ui
 	if (ret > 0 && batch.op != region->born_op)
 		finding->doubt = finding->doubt ?: doubt_of_order(e);
 	else if (!is_whole(e, since, addr))
-		finding->doubt = finding->doubt ?: DOUBT_GAP;
+		finding->doubt = finding->doubt ?: DOUBT_INCOMPLETE;
 	return MIN(ret, 0);
 }
 
@@ -326,7 +327,7 @@ static int examine(const struct examination *e, struct finding *finding)
 	if (!moments_agree(e->replay, e->ends, addr))
 		finding->doubt = finding->doubt ?:
 					 (is_whole(e, e->ends[0].seq, addr) ? doubt_of_order(e) :
-									      DOUBT_GAP);
+									      DOUBT_INCOMPLETE);
 	location_find(e->replay->map, addr, seq, location);
 	if (!region_in_module(location->region, "vmlinux"))
 		finding->owner_doubt = finding->doubt;
@@ -345,7 +346,7 @@ static int examine(const struct examination *e, struct finding *finding)
 	/* Other code may have come and gone there unseen. */
 	if (finding->state < CODE_UNCHANGED &&
 	    !is_whole(e, was.region ? was.region->died_seq : 0, addr))
-		finding->doubt = finding->doubt ?: DOUBT_GAP;
+		finding->doubt = finding->doubt ?: DOUBT_INCOMPLETE;
 	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
 		finding->doubt = finding->doubt ?: NO_SYMBOLS;
 	if (finding->state < CODE_UNCHANGED)

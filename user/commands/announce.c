@@ -9,6 +9,7 @@ static int run_announce(struct args *args)
 	int err;
 
 	options_parse(args, NULL);
+	doubt_heed(NO_DOUBT);
 	source = source_open_kernel();
 	if (!source)
 		return STATUS_TROUBLE;

@@ -7,7 +7,7 @@
 #include "base/message.h"
 #include "commands/options.h"
 #include "print/listing.h"
-#include "replay/replay.h"
+#include "replay/doubt.h"
 #include "symbols/addr_spec.h"
 
 extern const struct command watch_command;
@@ -48,9 +48,6 @@ struct locations {
  */
 int find_address(struct replay *replay, const struct addr_spec *spec, const struct moment *moment,
 		 struct locations *locations);
-
-/* Returns STATUS_GAP if the history falls short for @question. It says how, except for gaps. */
-int doubt_status(struct replay *replay, struct question question);
 
 /* The options that watch and query share. */
 /* clang-format off */

@@ -99,22 +99,11 @@ static bool any_lacks_symbols(struct addrmap *map, uint64_t seq)
 	return false;
 }
 
-int doubt_status(struct replay *replay, struct question question)
-{
-	struct coverage coverage = store_coverage(replay->store, question);
-
-	coverage_explain(coverage, store_info(replay->store));
-	if (coverage.cut_short)
-		msg_warn("the recording's end is not the machine's: more may have happened");
-	if (coverage.blind)
-		msg_warn("the code may have changed while ktext was blind");
-	return coverage.incomplete ? STATUS_GAP : STATUS_OK;
-}
-
 int find_address(struct replay *replay, const struct addr_spec *spec, const struct moment *moment,
 		 struct locations *locations)
 {
 	bool may_be_inner = *spec->name && may_name_inner_region(spec->name);
+	struct span addr = may_be_inner ? SPAN_ALL : SPAN_EMPTY;
 	struct addrmap *map = replay->map;
 
 	locations->nr = 0;
@@ -130,7 +119,7 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 	explain_absence(map, spec, moment->seq);
 	if (any_lacks_symbols(map, moment->seq))
 		return msg_fail(STATUS_GAP, NO_SYMBOLS);
-	if (moment_owner_certain(replay, moment, NULL, may_be_inner ? SPAN_ALL : SPAN_EMPTY))
+	if (!doubt_of(replay, owner_question(replay, moment, NULL, addr)).reason)
 		return STATUS_TROUBLE;
 	msg_note("the history is incomplete, which may hide it");
 	return STATUS_GAP;

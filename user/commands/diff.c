@@ -11,7 +11,8 @@
 
 struct diff {
 	struct net_change net;
-	bool json, lacks_symbols;
+	bool json;
+	const struct region *nameless; /* one that was edited, and whose symbols are lost */
 	uint64_t function; /* the start of the one whose heading was printed last */
 	int status;
 };
@@ -40,10 +41,8 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	int err = 0;
 
 	location_find(map, d->after->addr + d->start, net->until, &location);
-	if (addrmap_lacks_symbols(map, location.region) && !diff->lacks_symbols) {
-		diff->status = msg_fail(STATUS_GAP, NO_SYMBOLS);
-		diff->lacks_symbols = true;
-	}
+	if (addrmap_lacks_symbols(map, location.region))
+		diff->nameless = location.region;
 	code_format(old, map, net->since, d->before, d->start, d->end);
 	code_format(new, map, net->until, d->after, d->start, d->end);
 	if (diff->json) {
@@ -69,7 +68,7 @@ static int print_edit(struct net_change *net, const struct difference *d, uint64
 	else
 		err = op_mark_put(net->replay->store, op);
 	puts(")");
-	return err ?: stdout_check();
+	return err ? err : stdout_check();
 }
 
 static int print_unknown(struct net_change *net, uint64_t addr, size_t size)
@@ -100,20 +99,26 @@ static int compare(struct diff *diff, const struct when *since, const struct whe
 	struct net_change *net = &diff->net;
 	struct moment first, last;
 	struct question question;
-	int err = find_moment(diff, since, &first) ?: find_moment(diff, until, &last);
+	int err = find_moment(diff, since, &first);
 
+	if (!err)
+		err = find_moment(diff, until, &last);
 	if (err)
 		return err;
 	net->since = first.seq;
 	net->until = last.seq;
 	if (net->since > net->until)
 		return msg_fail(-EINVAL, "--since is later than --until; swap them");
-	question = moments_question(net->replay, &first, &last, ASKS_OWNERS);
-	if (doubt_status(net->replay, question) ||
-	    replay_gap_between(net->replay, net->since, net->until))
-		diff->status = STATUS_GAP;
-	err = gaps_print(net->replay, net->since, net->until, diff->json) ?: net_change_each(net);
-	return err ?: diff->status;
+	err = gaps_print(net->replay, net->since, net->until, diff->json);
+	if (!err)
+		err = net_change_each(net);
+	if (err)
+		return err;
+	question = moments_question(net->replay, &first, &last,
+				    ASKS_OWNERS | ASKS_RECORDS | ASKS_NAMES);
+	question.region = diff->nameless;
+	doubt_report(net->replay, question);
+	return diff->status;
 }
 
 static int run(struct args *args)

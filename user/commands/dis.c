@@ -101,7 +101,7 @@ static int refuse_byte(const struct dis *dis, size_t i)
 	char at[TEXT_NUMBER_MAX];
 
 	text_time(at, dis->moment.ns);
-	if (dis->text.state[i] == BYTE_ABSENT && doubt_status(dis->replay, question))
+	if (dis->text.state[i] == BYTE_ABSENT && doubt_report(dis->replay, question).reason)
 		return msg_fail(STATUS_GAP, "no code is known at 0x%016" PRIx64 " at %s",
 				dis->text.addr + i, at);
 	if (dis->text.state[i] == BYTE_ABSENT)
@@ -242,7 +242,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 	attached_put(&dis->attached);
 	putchar('\n');
 	attached_print_replacement(&dis->attached);
-	return err ?: stdout_check();
+	return err ? err : stdout_check();
 }
 
 /* Prints what begins at byte @i, and gives its length. */
@@ -269,7 +269,7 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 		      dis->moment.seq, dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns);
 	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
 		err = cover_probed(dis, &location, i, len);
-	return err ?: print_insn(dis, &location, i, *len);
+	return err ? err : print_insn(dis, &location, i, *len);
 }
 
 static int read_file(struct dis *dis, const struct region *region)
@@ -293,8 +293,6 @@ static int print_listing(struct dis *dis)
 {
 	static const struct attachment_set none;
 	size_t asked = dis->asked - dis->text.addr, len;
-	uint64_t ns = dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns;
-	const struct attachment *damage;
 	int err = 0;
 
 	if (dis->text.state[asked] == BYTE_ABSENT)
@@ -302,27 +300,37 @@ static int print_listing(struct dis *dis)
 	dis->attachments = store_attachments(dis->replay->store);
 	if (!dis->attachments)
 		return -EBADMSG;
-	if (attachments_are_unsure(store_info(dis->replay->store))) {
-		msg_warn(UNSURE_ATTACHMENTS ", so none is shown");
+	if (attachments_are_unsure(store_info(dis->replay->store)))
 		dis->attachments = &none;
-	}
-	damage = attachments_damage(dis->attachments->items, dis->attachments->nr,
-				    (struct span){ ns, ns });
-	if (damage)
-		msg_warn(DAMAGED_LIST, damage->target ?: "?");
 	for (size_t i = 0; !err && i < dis->len; i += len)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)
 		msg_warn(
 			"a gap, a lost image or a stray write hides some bytes, or what last wrote them");
-	return err ?: dis->status;
+	return err ? err : dis->status;
+}
+
+/* Raw bytes vouch for themselves, but a listing also has names and attachments. */
+static struct question question_of(const struct dis *dis, const struct location *location)
+{
+	struct question question = moments_question(dis->replay, &dis->moment, &dis->moment, 0);
+
+	if (dis->raw)
+		return question;
+	question.addr = (struct span){ location->addr, location->addr };
+	question.region = location->region;
+	question.asks = ASKS_NAMES;
+	if (store_info(dis->replay->store)->holds & STORE_ATTACHMENTS)
+		question.asks |= ASKS_ATTACHMENTS;
+	if (location->region && (location->region->flags & KTEXT_REGION_CONTAINER))
+		question.asks |= ASKS_OWNERS;
+	return question;
 }
 
 static int disassemble(struct dis *dis)
 {
 	struct location location = {};
 	int ret = moment_find_within(dis->replay, &dis->when, &dis->moment);
-	struct question question;
 
 	if (ret)
 		return ret;
@@ -333,21 +341,15 @@ static int disassemble(struct dis *dis)
 	/* Files that the user has named are checked, even if this code has none. */
 	if (!ret && (dis->files.nr || (!dis->raw && !dis->no_disk && disk_covers(location.region))))
 		ret = disk_try(dis->replay, dis->files.items, dis->files.nr, &dis->disk);
-	ret = ret ?: read_text(dis, &location);
+	if (!ret)
+		ret = read_text(dis, &location);
 	if (!ret && dis->disk && disk_covers(location.region))
 		ret = read_file(dis, location.region);
-	if (ret)
-		return ret;
-	ret = dis->raw ? write_raw(dis) : print_listing(dis);
-	if (ret)
-		return ret;
-	if (!dis->raw && addrmap_lacks_symbols(dis->replay->map, location.region))
-		return msg_fail(STATUS_GAP, NO_SYMBOLS);
-	question = moments_question(dis->replay, &dis->moment, &dis->moment, 0);
-	question.addr = (struct span){ location.addr, location.addr };
-	if (!dis->raw && location.region && (location.region->flags & KTEXT_REGION_CONTAINER))
-		question.asks = ASKS_OWNERS;
-	return doubt_status(dis->replay, question);
+	if (!ret)
+		ret = dis->raw ? write_raw(dis) : print_listing(dis);
+	if (!ret)
+		doubt_report(dis->replay, question_of(dis, &location));
+	return ret;
 }
 
 static int run(struct args *args)

@@ -27,10 +27,12 @@ static int explain_report(const struct oops *oops, void *arg)
 {
 	struct explainer *e = arg;
 	/* The report may have come through a pipe since the history was opened. */
-	int err = store_refresh(e->replay->store)  ?:
-			  replay_update(e->replay) ?:
-						     crash_examine(e->replay, oops, &e->crash);
+	int err = store_refresh(e->replay->store);
 
+	if (!err)
+		err = replay_update(e->replay);
+	if (!err)
+		err = crash_examine(e->replay, oops, &e->crash);
 	if (err == -EDOM) {
 		e->status = STATUS_TROUBLE;
 		return 0;
@@ -40,8 +42,9 @@ static int explain_report(const struct oops *oops, void *arg)
 	if (e->printed && !e->json)
 		putchar('\n');
 	e->printed = true;
-	e->status = status_worse(e->status, e->crash.doubt ? STATUS_GAP : STATUS_OK);
-	return explanation_print(e->replay, e->debuginfo, &e->crash, e->json) ?: stdout_flush();
+	doubt_heed((struct doubt){ e->crash.doubt });
+	err = explanation_print(e->replay, e->debuginfo, &e->crash, e->json);
+	return err ? err : stdout_flush();
 }
 
 static int open_own_log(const char *path)
@@ -84,18 +87,19 @@ static int explain_log(struct explainer *e, const char *name)
 {
 	const char *problem;
 	char *line;
-	int ret;
+	int ret, more;
 
 	e->reports = (struct oops_reader){ e->replay->map->arch, explain_report, e };
 	do {
-		ret = line_reader_fill(&e->lines);
-		if (ret < 0)
-			msg_error("cannot read %s: %s", name, strerror(-ret));
-		/* A serial line gives some noise. */
-		while (ret > 0 && (line = line_reader_next(&e->lines, &problem)))
-			ret = oops_read_line(&e->reports, line, e->lines.number) ?: 1;
-	} while (ret > 0);
-	ret = oops_read_end(&e->reports) ?: ret;
+		more = line_reader_fill(&e->lines);
+		ret = more < 0 ? msg_fail(more, "cannot read %s: %s", name, strerror(-more)) : 0;
+		/* A line that has a problem is read all the same, as a serial line gives some noise. */
+		while (more > 0 && !ret && (line = line_reader_next(&e->lines, &problem)))
+			ret = oops_read_line(&e->reports, line, e->lines.number);
+	} while (more > 0 && !ret);
+	more = oops_read_end(&e->reports);
+	if (!ret)
+		ret = more;
 	if (!ret && !e->reports.nr_reports && name == dumps_log)
 		return msg_fail(STATUS_TROUBLE, "%s has no oops, panic or warning", name);
 	if (!ret && !e->reports.nr_reports)
@@ -103,7 +107,7 @@ static int explain_log(struct explainer *e, const char *name)
 			STATUS_TROUBLE,
 			"%s has no oops, panic or warning: give the kernel's log as plain text, as dmesg prints it",
 			name);
-	return ret ?: e->status;
+	return ret ? ret : e->status;
 }
 
 static int explain(struct explainer *e, struct texts files, const char *name)

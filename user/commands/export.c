@@ -73,5 +73,6 @@ const struct command export_command = {
 		    "ktextctl export --format perfetto -o since-load.json\n",
 	.takes = TAKES_INPUT,
 	.prints_no_addresses = true,
+	.shows_gaps = true,
 	.run = run,
 };

@@ -10,7 +10,6 @@
 #include "commands/commands.h"
 #include "model/fields.h"
 #include "print/code.h"
-#include "source/source.h"
 
 #define KIND_WIDTH 10
 #define BY_WIDTH 16
@@ -113,17 +112,11 @@ static bool is_wanted(const struct hooks *hooks, const struct attachment *attach
 static void choose(struct hooks *hooks, const struct attachment *attachment)
 {
 	bool stands = hooks->all || attachment_stands_at(attachment, hooks->ns);
-	/* Such a time is only the latest at which it can have come or gone. */
-	bool may_have_come = (attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN) &&
-			     hooks->ns < attachment->since_ns;
-	bool may_have_gone =
-		(attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN) && stands && !hooks->all &&
-		!replay_gap_between(hooks->replay, hooks->moment.seq, hooks->replay->end);
+	bool may_cross = attachment_may_cross(hooks->replay, attachment, &hooks->moment);
 
-	if ((!stands && !may_have_come) || !is_wanted(hooks, attachment))
+	if ((!stands && !may_cross) || !is_wanted(hooks, attachment))
 		return;
-	if (attachment->kind != KTEXT_ATTACHMENT_DAMAGE)
-		hooks->doubted |= may_have_come || may_have_gone;
+	hooks->doubted |= may_cross && attachment->kind != KTEXT_ATTACHMENT_DAMAGE;
 	if (stands)
 		*array_push(hooks->chosen, hooks->nr) = attachment;
 }
@@ -253,48 +246,31 @@ static int print_chosen(struct hooks *hooks)
 	return err;
 }
 
-static bool is_complete(const struct hooks *hooks)
-{
-	struct replay *replay = hooks->replay;
-	struct question question = QUESTION_ALL;
-
-	question.asks = ASKS_CHANGES;
-	if (hooks->all)
-		return !store_coverage(replay->store, question).incomplete;
-	/* Attachments are listed whenever regions are. */
-	return moment_owner_certain(replay, &hooks->moment, NULL, SPAN_EMPTY);
-}
-
 static int list_hooks(struct hooks *hooks, const struct when *when)
 {
 	struct replay *replay = hooks->replay;
 	const struct attachment_set *set = store_attachments(replay->store);
 	int err = set ? moment_find_within(replay, when, &hooks->moment) : -EBADMSG;
-	const struct attachment *damage;
+	struct question question = QUESTION(ASKS_CHANGES);
+	struct doubt doubt;
 
 	if (err)
 		return err;
-	if (!(store_info(replay->store)->holds & STORE_ATTACHMENTS))
-		return msg_fail(STATUS_GAP, ATTACHMENTS_NOT_RECORDED);
 	hooks->ns = when->kind == WHEN_END ? UNKNOWN : hooks->moment.ns;
 	if (hooks->all)
 		hooks->moment.seq = ANY_POSITION;
+	else /* Attachments are listed whenever regions are. */
+		question = owner_question(replay, &hooks->moment, NULL, SPAN_EMPTY);
 	for (size_t i = 0; i < set->nr; i++)
 		choose(hooks, set->items[i]);
 	err = print_chosen(hooks);
 	if (err)
 		return err;
 
-	damage = attachments_damage(set->items, set->nr,
-				    hooks->all ? SPAN_ALL : (struct span){ hooks->ns, hooks->ns });
-	if (damage)
-		return msg_fail(STATUS_GAP, DAMAGED_LIST, damage->target ?: "?");
-	if (!is_complete(hooks)) {
-		msg_warn("this list may be incomplete, as the history is");
-		return gaps_print(replay, 0, replay->end, hooks->json) ?: STATUS_GAP;
-	}
-	if (attachments_are_unsure(store_info(replay->store)))
-		return msg_fail(STATUS_GAP, UNSURE_ATTACHMENTS);
+	question.asks |= ASKS_ATTACHMENTS;
+	doubt = doubt_report(replay, question);
+	if (doubt.reason)
+		return doubt.is_gap ? gaps_print(replay, 0, replay->end, hooks->json) : 0;
 	if (hooks->doubted)
 		return msg_fail(
 			STATUS_GAP,

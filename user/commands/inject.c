@@ -103,5 +103,6 @@ const struct command inject_command = {
 		    "ktextctl inject -i run.ktext -o fixed.data perf.data\n",
 	.takes = TAKES_INPUT | TAKES_OPERANDS,
 	.prints_no_addresses = true,
+	.shows_gaps = true,
 	.run = run,
 };

@@ -18,6 +18,7 @@
 #include "commands/options.h"
 #include "model/event.h"
 #include "print/ktap.h"
+#include "replay/doubt.h"
 
 #define OPTIONS_MAX 48
 #define DEFAULT_SETTLE_NS (2 * NSEC_PER_SEC)
@@ -552,5 +553,5 @@ int command_run(const struct command *command, int argc, char **argv)
 		command_guess_form(argv);
 	status = command->run(&args);
 	filter_free(&args.filter);
-	return status;
+	return doubt_status(status, command->shows_gaps);
 }

@@ -54,7 +54,8 @@ struct command {
 	const char *examples; /* whole lines */
 	unsigned int takes;
 	bool prints_no_addresses; /* a file on standard output keeps its mode, whatever it gets */
-	/* Returns an enum status. */
+	bool shows_gaps; /* it prints a gap and goes on, and that does not change its status */
+	/* Returns an enum status, which doubt_status() has the last word on. */
 	int (*run)(struct args *args);
 };
 

@@ -150,5 +150,6 @@ const struct command query_command = {
 		    "ktextctl query -i run.ktext --symbol vfs_read --matching\n"
 		    "ktextctl query --sql 'SELECT comm, sum(cross_calls) FROM ops GROUP BY 1'\n",
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_FILTERS | TAKES_TIME | TAKES_WIDE | TAKES_PAGER,
+	.shows_gaps = true,
 	.run = run_query,
 };

@@ -85,6 +85,9 @@ static int cut(const struct record_options *options, const char *input)
 	err = stretch_find(replay, &options->since, &options->until, &stretch) ?:
 		      cut_write(replay, stretch, output_create(request->path, request->force),
 				&totals);
+	if (!err)
+		doubt_heed(doubt_of(replay, (struct question){ stretch.time, stretch.seq, SPAN_ALL,
+							       ASKS_OPS }));
 	if (!err && totals.gaps)
 		msg_warn("the history has gaps there, which 'ktextctl query' shows");
 	if (!err && !request->quiet)
@@ -152,6 +155,8 @@ static int run(struct args *args)
 	if (args->input || options.until.kind != WHEN_END)
 		return cut(&options, args->input);
 
+	/* A recorder gives no answer, and what it misses becomes a gap in its file. */
+	doubt_heed(NO_DOUBT);
 	follow_hold_signals();
 	source = source_open_kernel();
 	if (!source)
@@ -182,5 +187,6 @@ const struct command record_command = {
 		    "ktextctl record -i /var/log/ktext/now --since -10m -o last.ktext\n"
 		    "ktextctl record -o - | ssh archive 'umask 077; cat >host.ktext'\n",
 	.takes = TAKES_CMD | TAKES_INPUT,
+	.shows_gaps = true,
 	.run = run,
 };

@@ -101,23 +101,17 @@ static int print_list(struct region_list *list)
 
 static int judge(const struct region_list *list, bool by_address)
 {
+	struct question question = QUESTION(ASKS_OWNERS | ASKS_RECORDS);
 	struct replay *replay = list->replay;
-	struct question question = QUESTION_ALL;
-	bool any_time = list->moment.seq == ANY_POSITION;
-	int status;
 
-	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
-		return STATUS_OK;
-	if (!any_time)
-		question = moments_question(replay, &list->moment, &list->moment, 0);
 	question.addr = list->addr;
-	question.asks = ASKS_OWNERS;
-	status = doubt_status(replay, question);
-	if (any_time ? !replay_gap_between(replay, 0, replay->end) :
-		       status || moment_owner_certain(replay, &list->moment, NULL, list->addr))
-		return status;
-	msg_warn("regions may have come and gone in a gap");
-	return gaps_print(replay, 0, replay->end, list->json) ?: STATUS_GAP;
+	if (by_address && list->nr == 1 && list->regions[0]->kind == KTEXT_REGION_VMLINUX)
+		question = owner_question(replay, &list->moment, list->regions[0], list->addr);
+	else if (list->moment.seq != ANY_POSITION)
+		question = owner_question(replay, &list->moment, NULL, list->addr);
+	if (!doubt_report(replay, question).is_gap)
+		return 0;
+	return gaps_print(replay, 0, replay->end, list->json);
 }
 
 static int list_regions(struct region_list *list, const struct when *when,
@@ -135,7 +129,7 @@ static int list_regions(struct region_list *list, const struct when *when,
 		ret = addrmap_each_at(list->replay->map, SPAN_ALL, list->moment.seq, collect, list);
 	if (!ret)
 		ret = print_list(list);
-	return ret ?: judge(list, spec);
+	return ret ? ret : judge(list, spec);
 }
 
 static int run(struct args *args)

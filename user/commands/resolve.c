@@ -77,22 +77,23 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 	struct addrmap *map = r->replay->map;
 	const struct region *region = location->region;
 	struct span addr = { location->addr, location->addr };
+	struct question question = owner_question(r->replay, moment, region, addr);
 	struct answer answer = {
 		.time_ns = moment->ns,
 		.location = *location,
 		.is_return = spec->is_return,
-		.certain = (location->symbol && !region) ||
-			   moment_owner_certain(r->replay, moment, region, addr),
 	};
 	int err;
 
+	/* The init text of vmlinux has no region, as it was freed before any history began. */
+	question.asks |= location->symbol ? 0 : ASKS_NAMES;
+	answer.certain = !doubt_heed(location->symbol && !region ? NO_DOUBT :
+								   doubt_of(r->replay, question));
 	/* Outside the history, the owner at its nearest end would be a guess. */
 	if (!answer.certain && moment->doubt >= MOMENT_TOO_EARLY) {
 		answer.location = (struct location){ .addr = location->addr };
 		region = NULL;
 	}
-	if (!location->symbol && addrmap_lacks_symbols(map, region))
-		answer.certain = false;
 	err = find_source(r, &answer);
 	if (!err && moment->blur_ns && !*spec->name)
 		err = check_blur(r, moment, &answer);
@@ -107,7 +108,7 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 		location_find(map, region->origin, moment->seq, &answer.origin);
 
 	r->doubted |= !answer.certain;
-	return err ?: answer_print(&answer, r->json);
+	return err ? err : answer_print(&answer, r->json);
 }
 
 /* A program may be waiting for one line of output, so even a bad line is answered. */
@@ -185,7 +186,8 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 	int err = 0;
 
 	*(char *)mempcpy(start, line, strnlen(line, sizeof(start) - 1)) = '\0';
-	problem = problem ?: sample_parse(line, sample);
+	if (!problem)
+		problem = sample_parse(line, sample);
 	if (problem) {
 		msg_error("line %lu: cannot use '%s': %s", number, start, problem);
 		return answer_error(r, number, STATUS_TROUBLE);
@@ -200,7 +202,7 @@ static int answer_line(struct resolver *r, char *line, const char *problem, unsi
 	if (!err && sample->stamp.logged && *sample->addr.name &&
 	    (sample->stamp.timed || r->has_when))
 		err = place_name(r, &sample->addr, &moment);
-	return err ?: answer_addr(r, &moment, &sample->addr, number);
+	return err ? err : answer_addr(r, &moment, &sample->addr, number);
 }
 
 /*
@@ -235,8 +237,10 @@ static int answer_input(struct resolver *r)
 	struct line_reader *reader = xcalloc(1, sizeof(*reader));
 	const char *problem;
 	char *line;
-	int ret = 0;
+	int ret = stdout_flush();
 
+	if (!ret)
+		ret = replay_want(r->replay, WINDOW_ALL);
 	reader->fd = STDIN_FILENO;
 	reader->cr_ends_line = true;
 	while (!ret) {
@@ -251,6 +255,9 @@ static int answer_input(struct resolver *r)
 		if (!ret)
 			ret = stdout_flush();
 	}
+	/* Input with no address has no answer to doubt. */
+	if (!r->locations.items)
+		doubt_heed(NO_DOUBT);
 	free(reader);
 	return ret;
 }
@@ -267,8 +274,7 @@ static int answer_operands(struct resolver *r, const struct args *args)
 
 	for (int i = 0; !err && i < args->nr_operands;) {
 		if (is_stdin(args->operands[i])) {
-			err = stdout_flush() ?: replay_want(r->replay, WINDOW_ALL);
-			err = err ?: answer_input(r);
+			err = answer_input(r);
 			i++;
 		} else {
 			address_operand(args, &i, &spec);
@@ -276,7 +282,7 @@ static int answer_operands(struct resolver *r, const struct args *args)
 		}
 	}
 	if (err || !r->doubted)
-		return err ?: r->status;
+		return err ? err : r->status;
 	msg_warn("some answers are uncertain: the history is incomplete, or they are outside it");
 	return status_worse(r->status, STATUS_GAP);
 }

@@ -230,8 +230,9 @@ static int list_table(const struct wanted *wanted, struct site_table *table)
 			 print_keys(wanted, table, keys, nr) :
 			 STATUS_TROUBLE;
 	if (!status && table->store)
-		status = doubt_status(table->replay, (struct question){ SPAN_ALL, SPAN_ALL,
-									SPAN_ALL, ASKS_MAPPINGS });
+		doubt_report(table->replay, QUESTION(ASKS_MAPPINGS));
+	else
+		doubt_heed(NO_DOUBT);
 	site_keys_free(keys, nr);
 	site_table_free(table);
 	return status;

@@ -81,10 +81,10 @@ static int count(struct stats *stats, bool last)
 	uint64_t doubtful = stats->selection.doubtful;
 	int err = selection_take(&stats->selection, &taker, last);
 
-	if (stats->selection.coverage.outside)
-		set_doubt(stats, "the history does not cover that time");
-	if (stats->selection.coverage.incomplete || stats->selection.doubtful > doubtful)
-		set_doubt(stats, "the history is incomplete");
+	if (stats->selection.doubt.reason)
+		set_doubt(stats, stats->selection.doubt.reason);
+	if (stats->selection.doubtful > doubtful)
+		set_doubt(stats, DOUBT_INCOMPLETE);
 	return err;
 }
 
@@ -115,7 +115,7 @@ static uint64_t counted_until(const struct stats *stats)
 static void print_table(struct stats *stats, bool last)
 {
 	const struct store_info *info = store_info(stats->selection.store);
-	struct span window = filter_question(stats->selection.filter).time;
+	struct span asked = filter_question(stats->selection.filter).time;
 	struct ranking *ranking = &stats->ranking;
 
 	report_begin(&stats->report);
@@ -134,8 +134,8 @@ static void print_table(struct stats *stats, bool last)
 	stats->nr_gaps = 0;
 	if (stats->selection.following && stats->breakdown.by == BY_CPU)
 		count_interrupts(stats);
-	ranking->since_ns = MAX(ranking->until_ns, MAX(window.first, info->start_ns));
-	ranking->until_ns = MAX(MIN(window.last, info->end_ns), ranking->since_ns);
+	ranking->since_ns = MAX(ranking->until_ns, MAX(asked.first, info->start_ns));
+	ranking->until_ns = MAX(MIN(asked.last, info->end_ns), ranking->since_ns);
 	ranking_print(ranking, &stats->breakdown);
 	breakdown_clear(&stats->breakdown);
 	ranking->incomplete = false;

@@ -305,12 +305,15 @@ static int show_recording(const char *path, bool json)
 	struct store *store = store_open(path, 0);
 	const struct region_set *regions = store ? store_regions(store) : NULL;
 	struct contents contents = {};
+	struct doubt doubt;
 	int err = regions ? store_ops(store, &STORE_FILTER_ALL, count_op, &contents) : -EIO;
 
 	if (!err) {
 		contents.regions = regions->nr;
 		contents.lost_symbols = count_lost_symbols(store, regions);
-		contents.coverage = store_coverage(store, QUESTION_ALL);
+		doubt = doubt_of_store(store, QUESTION_ALL);
+		doubt_heed(doubt);
+		contents.coverage = doubt.coverage;
 	}
 	if (!err && json)
 		recording_json(store_info(store), &contents);
@@ -323,7 +326,10 @@ static int show_recording(const char *path, bool json)
 static int run_status(struct args *args)
 {
 	options_parse(args, NULL);
-	return args->input ? show_recording(args->input, args->json) : show_module(args->json);
+	if (args->input)
+		return show_recording(args->input, args->json);
+	doubt_heed(NO_DOUBT);
+	return show_module(args->json);
 }
 
 const struct command status_command = {
@@ -333,5 +339,6 @@ const struct command status_command = {
 	.examples = "ktextctl status\n"
 		    "ktextctl status -i run.ktext\n",
 	.takes = TAKES_INPUT | TAKES_JSON,
+	.shows_gaps = true,
 	.run = run_status,
 };

@@ -133,15 +133,15 @@ struct findings {
 	uint64_t sites, changes, bytes;
 	uint64_t mismatches, unknown_changes, unchecked;
 	uint64_t legal_bytes;
-	struct coverage coverage;
+	struct doubt doubt;
 };
 
 static int conclude(const struct findings *t, bool as_json)
 {
 	bool on_disk = !strcmp(t->mode, "disk");
 	bool idle = t->sites != UNKNOWN ? !t->sites : !t->changes && !t->bytes;
-	bool doubt = idle || t->unknown_changes || t->unchecked || t->coverage.incomplete;
-	uint64_t gaps = t->coverage.nr_gaps;
+	bool doubt = idle || t->unknown_changes || t->unchecked || t->doubt.reason;
+	uint64_t gaps = t->doubt.coverage.nr_gaps;
 	const char *result = t->mismatches ? "mismatch" : doubt ? "cannot tell" : "clean";
 	int status = t->mismatches ? STATUS_CHECK_FAILED : doubt ? STATUS_GAP : STATUS_OK;
 	struct json json;
@@ -162,7 +162,7 @@ static int conclude(const struct findings *t, bool as_json)
 		json_uint(&json, "unchecked", t->unchecked);
 		json_uint(&json, "gaps", gaps);
 		json_uint(&json, "legal_bytes", on_disk ? t->legal_bytes : UNKNOWN);
-		return json_end(&json) ?: status;
+		return json_end(&json) ? STATUS_TROUBLE : status;
 	}
 
 	if (t->mismatches)
@@ -193,8 +193,8 @@ static int conclude(const struct findings *t, bool as_json)
 		       t->sites != UNKNOWN ? "site" :
 					     "live byte",
 		       text_plural(t->unchecked));
-	puts(t->coverage.blind ? "; ftrace has shut down, so the module sees nothing" : "");
-	return stdout_check() ?: status;
+	puts(t->doubt.coverage.blind ? "; ftrace has shut down, so the module sees nothing" : "");
+	return stdout_check() ? STATUS_TROUBLE : status;
 }
 
 static int check_sites(struct verify *verify, const char *elf)
@@ -203,17 +203,18 @@ static int check_sites(struct verify *verify, const char *elf)
 	struct findings totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
 	struct site_table *table = elf ? site_table_from_elf(elf_file_open(elf)) :
 					 site_table_from_store(store_open(NULL, STORE_TABLES));
-	const struct question now = { SPAN_ALL, SPAN_ALL, SPAN_ALL, ASKS_MAPPINGS };
 	int err = table ? site_check_table(check, table) : -1;
 
 	/* A mapping that the module does not know of has sites that it cannot list. */
 	if (!err && table->store)
-		totals.coverage.incomplete = store_coverage(table->store, now).untracked;
+		totals.doubt = doubt_report(table->replay, QUESTION(ASKS_MAPPINGS));
+	else
+		doubt_heed(NO_DOUBT);
 	site_table_free(table);
 	totals.sites = check->key_sites + check->call_sites;
 	totals.mismatches = check->mismatches;
 	totals.unchecked = check->undecided;
-	return err ?: conclude(&totals, verify->json);
+	return err ? err : conclude(&totals, verify->json);
 }
 
 static int check_up_to_now(struct replay_check *check)
@@ -233,7 +234,7 @@ static int check_replay(struct verify *verify, bool live)
 	struct replay *replay = replay_check->replay;
 	struct store *store = replay->store;
 	struct findings totals = { live ? "live" : "recording", .sites = UNKNOWN };
-	struct question question = QUESTION_ALL;
+	struct question question = QUESTION(ASKS_CHANGES | ASKS_MAPPINGS | ASKS_IMAGES);
 	int err = replay_check_run(replay_check);
 
 	if (!err && live)
@@ -242,9 +243,7 @@ static int check_replay(struct verify *verify, bool live)
 		err = gaps_print(replay, 0, replay->end, verify->json);
 	/* Nothing is claimed about the time after the history's end. */
 	question.time.last = store_info(store)->end_ns;
-	question.asks = ASKS_CHANGES | ASKS_MAPPINGS | ASKS_IMAGES;
-	totals.coverage = store_coverage(store, question);
-	coverage_explain(totals.coverage, store_info(store));
+	totals.doubt = doubt_report(replay, question);
 
 	totals.changes = replay_check->changes;
 	totals.bytes = replay_check->bytes;
@@ -252,7 +251,7 @@ static int check_replay(struct verify *verify, bool live)
 	totals.unknown_changes = replay_check->unknown;
 	totals.unchecked = replay_check->unchecked;
 	replay_check_free(replay_check);
-	return err ?: conclude(&totals, verify->json);
+	return err ? err : conclude(&totals, verify->json);
 }
 
 static int check_disk(struct verify *verify, struct texts files)
@@ -268,21 +267,20 @@ static int check_disk(struct verify *verify, struct texts files)
 		return conclude(&totals, verify->json);
 	}
 	verify->accounts.json = verify->json;
-	err = disk_check_run(check, files.items, files.nr) ?:
-							     account_print_modules(&verify->accounts);
+	err = disk_check_run(check, files.items, files.nr);
+	if (!err)
+		err = account_print_modules(&verify->accounts);
 	if (err)
 		return err;
 	/* Nothing is claimed about the time after the history's end. */
 	end = (struct moment){ check->seq, store_info(replay->store)->end_ns };
-	totals.coverage = store_coverage(replay->store,
-					 moments_question(replay, &end, &end, ASKS_MAPPINGS));
-	coverage_explain(totals.coverage, store_info(replay->store));
-	if (!replay_is_listed(replay, check->seq))
-		msg_warn("a gap may hide code that was loaded");
-	if (!check->certain)
-		msg_warn(
-			"ktext has not been run on this series of kernels, so its rules may not hold");
-	totals.coverage.incomplete |= !check->certain || !replay_is_listed(replay, check->seq);
+	totals.doubt = doubt_report(replay, moments_question(replay, &end, &end,
+							     ASKS_MAPPINGS | ASKS_LISTING));
+	if (!check->certain) {
+		totals.doubt.reason =
+			"ktext has not been run on this series of kernels, so its rules may not hold";
+		msg_warn("%s", totals.doubt.reason);
+	}
 	totals.sites = check->sites;
 	totals.bytes = check->bytes;
 	totals.legal_bytes = check->legal_bytes;

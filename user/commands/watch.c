@@ -72,9 +72,9 @@ static int print_ended(struct watch *watch, bool last)
 	int err = selection_take(&watch->selection, &taker, last);
 	int output_err = print_held(watch);
 
-	if (watch->selection.coverage.blind && !watch->blind)
+	if (watch->selection.doubt.coverage.blind && !watch->blind)
 		msg_warn("ftrace has shut itself down, which blinds ktext until a reboot");
-	watch->blind |= watch->selection.coverage.blind;
+	watch->blind |= watch->selection.doubt.coverage.blind;
 	if (err || output_err)
 		return err ? err : output_err;
 	return stdout_flush();
@@ -181,5 +181,6 @@ const struct command watch_command = {
 		    "ktextctl watch --since -1m --not --cause bpf\n"
 		    "ktextctl watch -j -n 1 --subject sched_schedstats\n",
 	.takes = TAKES_JSON | TAKES_FILTERS | TAKES_TIME | TAKES_WIDE,
+	.shows_gaps = true,
 	.run = run_watch,
 };

@@ -11,6 +11,7 @@
 #include "disk/disk.h"
 #include "disk/files.h"
 #include "disk/load.h"
+#include "replay/doubt.h"
 
 #define IN_GAP "a gap or a lost image hides some of it"
 #define COMPARE_STRIDE 64
@@ -629,12 +630,11 @@ static void doubt_attachments(struct disk *disk, struct account *account)
 {
 	const struct arch *arch = disk->replay->map->arch;
 	struct boot_object *object = &account->object;
+	struct moment end = { disk->loader.seq, store_info(disk->replay->store)->end_ns };
+	struct question question = moments_question(disk->replay, &end, &end,
+						    ASKS_ATTACHMENTS | ASKS_LISTING);
 
-	if (!attachments_are_unsure(store_info(disk->replay->store)) &&
-	    !attachments_damage(disk->attachments->items, disk->attachments->nr,
-				(struct span){ disk->ns, disk->ns }) &&
-	    !store_info(disk->replay->store)->blind &&
-	    replay_is_listed(disk->replay, disk->loader.seq))
+	if (!doubt_of(disk->replay, question).reason)
 		return;
 	for_each_difference(at, object->text.bytes, object->found, object->text.size) {
 		size_t start = at - at % arch->insn_align;

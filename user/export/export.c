@@ -11,6 +11,7 @@ int export_open(struct exporter *exporter, const char *path, unsigned int needs)
 {
 	struct replay *replay = replay_open(store_open(path, needs));
 	const struct region_set *regions;
+	struct doubt doubt;
 
 	*exporter = (struct exporter){ .replay = replay };
 	if (!replay)
@@ -21,8 +22,10 @@ int export_open(struct exporter *exporter, const char *path, unsigned int needs)
 	exporter->regions = xmemdup(regions->items, regions->nr * sizeof(void *));
 	exporter->nr_regions = regions->nr;
 	exporter->nr_gaps = replay->nr_gaps;
-	exporter->nr_caveats = coverage_describe(store_coverage(replay->store, QUESTION_ALL),
-						 &exporter->info, &exporter->caveats);
+	doubt = doubt_of(replay, QUESTION_ALL);
+	doubt_heed(doubt);
+	exporter->nr_caveats = coverage_describe(doubt.coverage, &exporter->info,
+						 &exporter->caveats);
 	return 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "replay/replay.h"
+#include "replay/doubt.h"
 
 /* A live history grows while it is read, so this holds what there was at the outset. */
 struct exporter {

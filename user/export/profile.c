@@ -71,18 +71,18 @@ static void find_stretches(struct profile *profile)
 	const struct exporter *exporter = profile->exporter;
 	const struct store_info *info = &exporter->info;
 	const struct gap *gaps = exporter->replay->gaps;
-	uint64_t end = info->blind ? MIN(info->sighted_ns, info->end_ns) : info->end_ns, taken = 0;
+	uint64_t end = info->blind ? MIN(info->sighted_ns - 1, info->end_ns) : info->end_ns,
+		 taken = 0;
 
 	for (size_t i = 0; i <= exporter->nr_gaps; i++) {
 		uint64_t seq = i ? gap_end(&gaps[i - 1]) : info->start_seq;
-		struct span known = {
-			profile_time(profile, MAX(i ? gaps[i - 1].until_ns : 0, info->start_ns)),
-			profile_time(profile,
-				     MIN(i < exporter->nr_gaps ? gaps[i].since_ns : end, end)),
-		};
+		struct span time = { MAX(i ? gaps[i - 1].until_ns : 0, info->start_ns),
+				     MIN(i < exporter->nr_gaps ? gaps[i].since_ns : end, end) };
+		struct question question = { time, { seq, seq }, SPAN_ALL, ASKS_LISTING };
+		struct span known = { MAX(profile_time(profile, time.first), taken + 1),
+				      profile_time(profile, time.last) };
 
-		known.first = MAX(known.first, taken + 1);
-		if (known.first < known.last && replay_is_listed(exporter->replay, seq)) {
+		if (known.first < known.last && !doubt_of(exporter->replay, question).reason) {
 			array_push(profile->stretches, profile->nr_stretches)->known = known;
 			taken = known.last;
 		}

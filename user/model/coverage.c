@@ -33,7 +33,7 @@ bool gap_touches(const struct gap *gap, struct question question)
 	}
 	if (gap->what == GAP_DAMAGED_OPS || gap->what == GAP_DAMAGED_COPIES)
 		spoils = gap->what == GAP_DAMAGED_OPS ? ASKS_OPS : ASKS_IMAGES;
-	/* That gap is only the news of a marker, and the marker says what it spoils. */
+	/* This gap hides no change. The untracked region has the addresses in doubt. */
 	if (gap->what == KTEXT_MISSED_REGIONS)
 		spoils = question.asks == ASKS_ALL ? ASKS_ALL : 0;
 	return (question.asks & spoils) && gap_end(gap) > question.seq.first &&

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a history says about itself, and how it falls short of what happened. Every command
- * asks coverage_of() about the part of the history that its answer depends on.
+ * What a history says about itself, and how it falls short of what happened. coverage_of() counts
+ * the shortfalls that touch a question. Commands ask through doubt_of() in replay/doubt.h.
  */
 #ifndef KTEXT_MODEL_COVERAGE_H
 #define KTEXT_MODEL_COVERAGE_H
@@ -40,8 +40,6 @@ enum store_state {
 #define STORE_EARLIER_PART 0x80
 #define STORE_EARLIER (STORE_EARLIER_LOAD | STORE_EARLIER_PART)
 #define UNSURE_ATTACHMENTS "this history may lack some attachments, or the ends of some"
-
-#define NO_SYMBOLS "some code has no symbols, as the history has lost them: raise images_kb"
 
 /* One moment on CLOCK_MONOTONIC and on the clock of the kernel's log. A @log_ns of 0 means none. */
 struct clock_pair {
@@ -86,9 +84,31 @@ static inline bool attachments_are_unsure(const struct store_info *info)
 #define ASKS_OWNERS 0x08 /* all regions, the inner ones too */
 #define ASKS_IMAGES 0x10
 #define ASKS_ALL 0x1f
+/* Only a replay can weigh the rest. */
+#define ASKS_RECORDS 0x20 /* each record from the first position up to the last */
+#define ASKS_LISTING 0x40 /* a list of all regions, which no gap parts from the last position */
+#define ASKS_OWNER 0x80 /* that the region, or nothing, had those addresses at the moment */
+#define ASKS_NAMES 0x100 /* the symbols of the region */
+#define ASKS_ATTACHMENTS 0x200
+
+enum moment_doubt {
+	MOMENT_EXACT,
+	/* With these, seq is only the nearest position that the history has. */
+	MOMENT_IN_GAP,
+	MOMENT_TOO_EARLY,
+	MOMENT_TOO_LATE,
+};
+
+struct moment {
+	uint64_t seq;
+	uint64_t ns; /* UNKNOWN for an operation whose time is not known */
+	enum moment_doubt doubt;
+	uint64_t blur_ns; /* as in its WHEN */
+	bool is_end; /* it was asked for as the end, and so as the latest state of things */
+};
 
 /*
- * The part of a history that an answer depends on. Start from QUESTION_ALL and narrow it. A time
+ * The part of a history that an answer depends on. Start from QUESTION() and narrow it. A time
  * of 0 stands for the history's start, and UNKNOWN for the end that its user meant it to have.
  */
 struct question {
@@ -96,9 +116,12 @@ struct question {
 	struct span seq;
 	struct span addr;
 	unsigned int asks;
+	const struct moment *moment; /* the last one that it is about, or NULL for any */
+	const struct region *region; /* or NULL */
 };
 
-#define QUESTION_ALL ((struct question){ SPAN_ALL, SPAN_ALL, SPAN_ALL, ASKS_ALL })
+#define QUESTION(asks) ((struct question){ SPAN_ALL, SPAN_ALL, SPAN_ALL, asks })
+#define QUESTION_ALL QUESTION(ASKS_ALL)
 
 /* Times are printed rounded down to this, and a printed start or end must count as within. */
 #define PRINTED_NS 1000

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "replay/cut.h"
 #include "replay/cut_tables.h"
+#include "replay/doubt.h"
 
 /* Each replay walks the changes, so mappings that are this near each other share one. */
 #define REPLAYED_MAX (16U << 20)
@@ -257,9 +258,10 @@ static void plan_runs(struct cut *cut)
 
 	for (size_t i = 0; i <= nr; i++) {
 		uint64_t seq = i ? MIN(gap_end(&gaps[i - 1]), cut->seq.last) : cut->seq.first;
+		struct question listing = { SPAN_ALL, { seq, seq }, SPAN_ALL, ASKS_LISTING };
 
 		if (replay_owner_certain(replay, NULL, seq) ||
-		    (replay->first_missed >= cut->seq.first && replay_is_listed(replay, seq)))
+		    (replay->first_missed >= cut->seq.first && !doubt_of(replay, listing).is_gap))
 			add_step(cut, seq, STEP_LISTING, 0);
 		if ((!i && seq > store_info(cut->store)->start_seq) ||
 		    (i == nr && ends_early(cut) && (i || seq == store_info(cut->store)->start_seq)))
@@ -434,17 +436,6 @@ static int put_attachment(struct cut *cut, struct attachment copy)
 	return err;
 }
 
-/* The time of one that came or went unseen is only the latest that it can have been. */
-static bool may_cross_end(const struct cut *cut, const struct attachment *attachment)
-{
-	if ((attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN) &&
-	    attachment->since_ns > cut->time.last)
-		return true;
-	return (attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN) &&
-	       attachment->until_ns > cut->time.last &&
-	       !replay_gap_between(cut->replay, cut->seq.last, cut->replay->end);
-}
-
 static int put_attachments(struct cut *cut, const struct attachment_set *set)
 {
 	bool whole = cut->time.first == store_info(cut->store)->start_ns;
@@ -513,12 +504,13 @@ static int fetch_all(struct replay *replay)
 
 static struct store_info cut_info(const struct cut *cut, const struct attachment_set *attachments)
 {
+	const struct moment end = { cut->seq.last, cut->time.last };
 	struct store_info info = *store_info(cut->store);
 
 	if (attachments_are_unsure(&info))
 		info.holds |= STORE_UNSURE_ATTACHMENTS;
 	for (size_t i = 0; i < attachments->nr; i++)
-		if (may_cross_end(cut, attachments->items[i]))
+		if (attachment_may_cross(cut->replay, attachments->items[i], &end))
 			info.holds |= STORE_UNSURE_ATTACHMENTS;
 	info.holds |= STORE_UNLISTED;
 	if (cut->time.first > info.start_ns)

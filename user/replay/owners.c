@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The owners of an address over time: across a moment that is blurred, and before it was freed. */
+#include "replay/doubt.h"
 #include "replay/owners.h"
 
 static int comes_or_goes(void *arg, const struct region *region)
@@ -16,9 +17,9 @@ bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t 
 
 	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
 		return true;
-	if (!moment_owner_certain(replay, &ends[0], owner, at) ||
-	    !moment_owner_certain(replay, &ends[1], owner, at))
-		return false;
+	for (size_t i = 0; i < 2; i++)
+		if (doubt_of(replay, owner_question(replay, &ends[i], owner, at)).reason)
+			return false;
 	return ends[0].seq >= ends[1].seq ||
 	       (!addrmap_each(replay->map, addr, addr, comes_or_goes, &records) &&
 		!replay_gap_between(replay, ends[0].seq, ends[1].seq));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Fills an address map from a store, finds the position that a WHEN names, and works out which
- * answers the gaps leave certain. text_at.c builds the text of a moment on top of this.
+ * Fills an address map from a store, and finds the position that a WHEN names. text_at.c builds
+ * the text of a moment on top of this, and doubt.c says which answers are certain.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -13,15 +13,15 @@
 #include "base/text.h"
 #include "replay/replay.h"
 
-/* How many gaps are over by @seq, which is also the number of its stretch. */
-static size_t gaps_before(const struct replay *replay, uint64_t seq)
+size_t replay_gaps_before(const struct replay *replay, uint64_t seq)
 {
 	return bisect(i, replay->nr_gaps, gap_end(&replay->gaps[i]) <= seq);
 }
 
 const struct gap *replay_gaps(const struct replay *replay, uint64_t a, uint64_t b, size_t *nr)
 {
-	size_t first = gaps_before(replay, MIN(a, b)), last = gaps_before(replay, MAX(a, b));
+	size_t first = replay_gaps_before(replay, MIN(a, b)),
+	       last = replay_gaps_before(replay, MAX(a, b));
 
 	if (last < replay->nr_gaps && replay->gaps[last].first_seq < MAX(a, b))
 		last++;
@@ -40,33 +40,6 @@ bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b)
 bool replay_inside_gap(const struct replay *replay, uint64_t seq)
 {
 	return replay_gap_between(replay, seq, seq);
-}
-
-bool replay_is_listed(const struct replay *replay, uint64_t seq)
-{
-	return !replay_inside_gap(replay, seq) && replay->listed[gaps_before(replay, seq)];
-}
-
-bool replay_owner_certain(const struct replay *replay, const struct region *owner, uint64_t seq)
-{
-	bool vacant = !owner || (owner->flags & KTEXT_REGION_CONTAINER);
-
-	if ((!replay->nr_gaps && !(store_info(replay->store)->holds & STORE_UNLISTED)) ||
-	    (owner && owner->kind == KTEXT_REGION_VMLINUX))
-		return true;
-	if (vacant && seq > replay->first_missed)
-		return false;
-	if (replay_is_listed(replay, seq))
-		return true;
-	if (vacant)
-		return false;
-
-	/* Otherwise the region's own birth or death must be recorded, with no gap in between. */
-	if (owner->born_seq != UNKNOWN && !replay_gap_between(replay, owner->born_seq, seq))
-		return true;
-	if (owner->died_seq != UNKNOWN && !replay_gap_between(replay, seq, owner->died_seq + 1))
-		return true;
-	return false;
 }
 
 static int add_table(const struct table *table, void *map)
@@ -116,7 +89,7 @@ static void read_listings(struct replay *replay)
 	replay->listed = xcalloc(replay->nr_gaps + 1, sizeof(*replay->listed));
 	for (size_t i = 0; i < nr; i++)
 		if (!replay_inside_gap(replay, seqs[i]))
-			replay->listed[gaps_before(replay, seqs[i])] = true;
+			replay->listed[replay_gaps_before(replay, seqs[i])] = true;
 }
 
 /* Takes the regions that the store has gained, or has more to say of. */
@@ -383,48 +356,6 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 	return msg_fail(-ERANGE, "%s is outside the history, which runs from %s to %s",
 			text_time(at, moment->ns), text_time(start, info->start_ns),
 			text_time(end, info->end_ns));
-}
-
-bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
-			  const struct region *owner, struct span addr)
-{
-	bool vacant = !owner || (owner->flags & KTEXT_REGION_CONTAINER);
-	struct question question;
-
-	if (owner && owner->kind == KTEXT_REGION_VMLINUX)
-		return true;
-	question = moments_question(replay, moment, moment, vacant ? ASKS_OWNERS : 0);
-	question.addr = addr;
-	if (store_coverage(replay->store, question).incomplete)
-		return false;
-	if (moment->doubt == MOMENT_EXACT)
-		return replay_owner_certain(replay, owner, moment->seq);
-	if (vacant)
-		return false;
-	/* The owner is certain if it was born before the moment, and is seen after the gap. */
-	return moment->doubt == MOMENT_IN_GAP && moment->ns != UNKNOWN &&
-	       (owner->born_ns == UNKNOWN || owner->born_ns <= moment->ns) &&
-	       replay_owner_certain(replay, owner, moment->seq);
-}
-
-/* An operation may have begun before the history, and is within it all the same. */
-static uint64_t time_of(const struct store_info *info, const struct moment *moment)
-{
-	if (moment->doubt >= MOMENT_TOO_EARLY)
-		return MAX(moment->ns, 1);
-	return MIN(MAX(moment->ns, info->start_ns), info->end_ns);
-}
-
-struct question moments_question(const struct replay *replay, const struct moment *since,
-				 const struct moment *until, unsigned int asks)
-{
-	const struct store_info *info = store_info(replay->store);
-	struct question question = { SPAN_ALL, { since->seq, until->seq }, SPAN_ALL, asks };
-
-	question.time.first = time_of(info, since);
-	if (!until->is_end)
-		question.time.last = time_of(info, until);
-	return question;
 }
 
 const struct region *replay_inner_owner(struct replay *replay, struct span addr, uint64_t seq)

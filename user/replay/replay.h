@@ -79,38 +79,18 @@ int replay_fetch(struct replay *replay, uint64_t addr, uint64_t size);
 /* store_forget(), for the map too. No region that the map has lent stays valid. */
 int replay_forget(struct replay *replay, uint64_t seq);
 
+/* How many gaps are over by @seq, which is also the number of its stretch. */
+size_t replay_gaps_before(const struct replay *replay, uint64_t seq);
 /* The gaps that hide records between two positions, given in either order. */
 const struct gap *replay_gaps(const struct replay *replay, uint64_t a, uint64_t b, size_t *nr);
 bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b);
 /* Whether both the record before @seq and the one after are in one gap. */
 bool replay_inside_gap(const struct replay *replay, uint64_t seq);
 
-/* Whether all regions were listed at a position that no gap parts from @seq. */
-bool replay_is_listed(const struct replay *replay, uint64_t seq);
-
-/* False if a gap leaves it in doubt that @owner (or nothing, for NULL) is right at @seq. */
-bool replay_owner_certain(const struct replay *replay, const struct region *owner, uint64_t seq);
-
 /* Fills in @text, which excerpt_init() has prepared, as it stood at @seq. */
 int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text);
 /* Calls replay_fetch() for the addresses of @text, and then replay_text(). */
 int replay_fetch_text(struct replay *replay, uint64_t seq, struct excerpt *text);
-
-enum moment_doubt {
-	MOMENT_EXACT,
-	/* With these, seq is only the nearest position that the history has. */
-	MOMENT_IN_GAP,
-	MOMENT_TOO_EARLY,
-	MOMENT_TOO_LATE,
-};
-
-struct moment {
-	uint64_t seq;
-	uint64_t ns; /* UNKNOWN for an operation whose time is not known */
-	enum moment_doubt doubt;
-	uint64_t blur_ns; /* as in its WHEN */
-	bool is_end; /* it was asked for as the end, and so as the latest state of things */
-};
 
 /*
  * replay_text() for an answer about one moment. A byte is unknown if the copies before and after
@@ -130,14 +110,6 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 
 /* The first and the last moment that a blurred one may be, or twice itself. */
 int moment_ends(struct replay *replay, const struct moment *moment, struct moment ends[2]);
-
-/* replay_owner_certain() for the owner of @addr, with all other doubts of the moment. */
-bool moment_owner_certain(const struct replay *replay, const struct moment *moment,
-			  const struct region *owner, struct span addr);
-
-/* The question about all addresses from @since to @until, which may be the same moment. */
-struct question moments_question(const struct replay *replay, const struct moment *since,
-				 const struct moment *until, unsigned int asks);
 
 /* The region that holds all of @addr at @seq, if that is an inner one: see struct store_filter. */
 const struct region *replay_inner_owner(struct replay *replay, struct span addr, uint64_t seq);

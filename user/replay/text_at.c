@@ -16,6 +16,7 @@
 #include "base/message.h"
 #include "base/span.h"
 #include "base/text.h"
+#include "replay/doubt.h"
 #include "replay/timeline.h"
 
 /* What a walk still looks for, for each byte. */
@@ -296,7 +297,7 @@ static int fill_text(struct walk *walk)
 
 	/* A gap may hide a region just as it hides bytes. */
 	if (!replay_owner_certain(replay, NULL, walk->seq) ||
-	    store_coverage(replay->store, here).untracked)
+	    doubt_of(replay, here).coverage.untracked)
 		for (size_t i = 0; i < text->size; i++)
 			if (text->state[i] == BYTE_ABSENT)
 				text->state[i] = BYTE_UNKNOWN;

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "capture/live.h"
 #include "model/subject.h"
+#include "replay/doubt.h"
 #include "select/baseline.h"
 
 #define TRAMPOLINE "bpf_trampoline_"
@@ -100,16 +101,14 @@ static int add_op(const struct op *op, void *arg)
 struct baseline *baseline_open(const char *path, const struct store_info *run)
 {
 	struct store *store = store_open(path, LIVE_QUIET);
-	struct question question = QUESTION_ALL;
 	struct baseline *baseline;
 
 	if (!store)
 		return NULL;
-	question.asks = ASKS_OPS;
 	baseline = xcalloc(1, sizeof(*baseline));
 	baseline->same_kernel = !strcmp(store_info(store)->release, run->release) &&
 				!strcmp(store_info(store)->version, run->version);
-	baseline->complete = !store_coverage(store, question).incomplete;
+	baseline->complete = !doubt_of_store(store, QUESTION(ASKS_OPS)).reason;
 	if (store_ops(store, &STORE_FILTER_ALL, add_op, baseline)) {
 		baseline_close(baseline);
 		baseline = NULL;

@@ -34,10 +34,7 @@ static int find_op_times(struct filter *filter, struct store *store, bool must)
 		if (ret < 0)
 			return ret;
 		if (!ret && must)
-			return msg_fail(-ENOENT,
-					"this history has no operation %" PRIu64
-					": 'ktextctl query' lists them",
-					term->when.value);
+			return msg_fail(-ENOENT, NO_SUCH_OP, term->when.value);
 		if (ret)
 			term->time_ns =
 				MAX(op.time_ns + (term->kind == TERM_UNTIL ? op.duration_ns : 0),
@@ -164,7 +161,8 @@ int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, v
 	range.backwards = backwards;
 	range.wants_op = may_match;
 	selection->doubtful = 0;
-	selection->coverage = store_coverage(selection->store, filter_question(selection->filter));
+	selection->doubt = doubt_of_store(selection->store, filter_question(selection->filter));
+	doubt_heed(selection->doubt);
 	/* op:N goes by id, and ids need not be in quite the order of times. */
 	for (size_t i = 0; i < selection->filter->nr; i++) {
 		if (selection->filter->terms[i].when.kind == WHEN_OP)
@@ -175,7 +173,7 @@ int selection_ops(struct selection *selection, bool backwards, store_op_fn fn, v
 
 void selection_explain(const struct selection *selection)
 {
-	coverage_explain(selection->coverage, store_info(selection->store));
+	coverage_explain(selection->doubt.coverage, store_info(selection->store));
 	if (selection->doubtful)
 		msg_warn(
 			"%" PRIu64
@@ -330,7 +328,8 @@ int selection_take(struct selection *selection, const struct taker *taker, bool 
 	end_seq = store_info(store)->end_seq;
 	if (selection->following && end_seq)
 		round.question.seq = (struct span){ selection->seq, end_seq - 1 };
-	selection->coverage = store_coverage(store, round.question);
+	selection->doubt = doubt_of_store(store, round.question);
+	doubt_heed(selection->doubt);
 	if (selection->following)
 		err = take_endings(&round);
 	free(round.endings);

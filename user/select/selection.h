@@ -6,7 +6,7 @@
 #ifndef KTEXT_SELECT_SELECTION_H
 #define KTEXT_SELECT_SELECTION_H
 
-#include "replay/replay.h"
+#include "replay/doubt.h"
 #include "select/filter.h"
 
 struct selection {
@@ -18,7 +18,7 @@ struct selection {
 
 	bool following;
 	uint64_t seq; /* the records before this position have been taken */
-	struct coverage coverage; /* of what was taken last */
+	struct doubt doubt; /* of what was taken last; it has been heeded */
 	uint64_t doubtful; /* operations that were left out, but that may match */
 };
 

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "source/source.h"
+#include "replay/doubt.h"
 #include "sql/rewrite.h"
 #include "sql/sql.h"
 #include "sql/view.h"
@@ -270,37 +270,22 @@ static int print_table(const struct query *query)
 	return ret ? ret : more;
 }
 
-static void doubt_attachments(struct store *store)
-{
-	const struct attachment_set *set = store_attachments(store);
-	const struct attachment *damage = set ? attachments_damage(set->items, set->nr, SPAN_ALL) :
-						NULL;
-
-	if (!(store_info(store)->holds & STORE_ATTACHMENTS))
-		msg_warn(ATTACHMENTS_NOT_RECORDED);
-	else if (attachments_are_unsure(store_info(store)))
-		msg_warn(UNSURE_ATTACHMENTS);
-	else if (damage)
-		msg_warn(DAMAGED_LIST, damage->target ?: "?");
-}
-
 int sql_run(struct replay *replay, const char *sql, bool json)
 {
 	struct query query = { .source.replay = replay };
-	struct coverage coverage = store_coverage(replay->store, QUESTION_ALL);
+	struct question question = QUESTION(ASKS_ALL & ~ASKS_IMAGES);
 	int ret = prepare(&query, sql);
+	size_t nr_gaps;
 
-	/* No view has images. */
-	coverage.lost_images = 0;
-	if (!ret)
-		coverage_explain(coverage, store_info(replay->store));
-	if (!ret && coverage.nr_gaps)
-		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')",
-			 coverage.nr_gaps, text_plural(coverage.nr_gaps));
 	if (!ret)
 		ret = json ? print_json(&query) : print_table(&query);
-	if (query.source.read_attachments)
-		doubt_attachments(replay->store);
+	question.asks |= query.source.read_attachments ? ASKS_ATTACHMENTS : 0;
+	if (!ret)
+		doubt_report(replay, question);
+	store_gaps(replay->store, &nr_gaps);
+	if (!ret && nr_gaps)
+		msg_warn("rows may be missing: the history has %zu gap%s ('SELECT * FROM gaps')",
+			 nr_gaps, text_plural(nr_gaps));
 	if (query.source.lacks_symbols)
 		msg_warn(NO_SYMBOLS);
 	while (query.uses.nr_functions)

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "check/net_change.h"
 #include "check/replay_check.h"
+#include "replay/doubt.h"
 #include "replay_model.h"
 #include "unit.h"
 

@@ -259,11 +259,11 @@ static void test_a_lost_end_holds_little(void **state)
 	advance(4, false);
 	m.oldest = 2 * PER_OP;
 	advance(m.oldest - m.head + PER_OP, false);
-	assert_true(m.selection.coverage.incomplete);
+	assert_true(m.selection.doubt.coverage.incomplete);
 	young = run_rounds(60);
 	old = run_rounds(2940);
 	assert_in_range(old, 1, young + 2048);
-	assert_false(m.selection.coverage.incomplete);
+	assert_false(m.selection.doubt.coverage.incomplete);
 	assert_int_equal(m.lost, 2 * PER_OP - 4);
 	assert_int_equal(m.unfinished, 0);
 
@@ -318,7 +318,9 @@ static bool is_certain(uint64_t seq, uint64_t region)
 
 	assert_int_equal(moment_find(m.selection.replay, &when, &moment), 0);
 	owner = addrmap_owner(m.selection.map, TEXT, moment.seq);
-	if (!moment_owner_certain(m.selection.replay, &moment, owner, SPAN_ALL))
+	if (doubt_of(m.selection.replay,
+		     owner_question(m.selection.replay, &moment, owner, SPAN_ALL))
+		    .reason)
 		return false;
 	assert_int_equal(owner ? owner->id : 0, region);
 	return true;
