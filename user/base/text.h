@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/wall.h"
 
@@ -91,5 +92,11 @@ void color_enable(bool enable);
 const char *color(enum color which);
 /* Prints that to stdout. */
 void color_set(enum color which);
+
+/* Returns what follows @prefix in @text, or NULL if @text is NULL or does not start with that. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+	return text && !strncmp(text, prefix, strlen(prefix)) ? text + strlen(prefix) : NULL;
+}
 
 #endif

@@ -138,7 +138,7 @@ static int compare_objects(const void *left, const void *right)
 int disk_check_run(struct disk_check *check, const char *const *paths, size_t nr_paths)
 {
 	struct replay *replay = check->replay;
-	struct disk *disk = disk_open(replay, paths, nr_paths);
+	struct disk *disk = disk_open(replay, paths, nr_paths, NULL);
 	const struct region *region, **objects = NULL;
 	size_t nr = 0;
 	int err = 0;

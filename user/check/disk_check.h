@@ -27,7 +27,7 @@ struct disk_check {
 	uint64_t unexplained, unchecked;
 };
 
-/* @paths are as for disk_files_new(). Errors are as in store.h. */
+/* @paths are as for finder_new(). Errors are as in store.h. */
 int disk_check_run(struct disk_check *check, const char *const *paths, size_t nr);
 
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "check/oops.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -28,17 +29,9 @@ static const struct report_sign common_signs[] = {
 	{},
 };
 
-/* Returns what follows @start, or NULL if @text does not start so. */
-static const char *after(const char *text, const char *start)
-{
-	size_t len = strlen(start);
-
-	return strncmp(text, start, len) != 0 ? NULL : text + len;
-}
-
 static const struct report_sign *find_sign(const struct report_sign *sign, const char *text)
 {
-	while (sign->start && !after(text, sign->start))
+	while (sign->start && !text_after(text, sign->start))
 		sign++;
 	return sign->start ? sign : NULL;
 }
@@ -129,7 +122,7 @@ static int take_sign(struct oops_reader *reader, const struct report_sign *sign,
 	int err = 0;
 
 	/* This is only how an oops ends. */
-	if (reader->open && reader->has_pc && after(rest, "Fatal exception"))
+	if (reader->open && reader->has_pc && text_after(rest, "Fatal exception"))
 		return 0;
 	if (sign->title &&
 	    (reader->has_pc || reader->traced || number - oops->line > HEADING_LINES ||
@@ -191,11 +184,11 @@ static void take_own_line(struct oops *oops, const char *text)
 	uint64_t ns;
 	const char *rest = when_take_seconds(text, &ns);
 
-	if (rest && after(rest, " op ")) {
+	if (rest && text_after(rest, " op ")) {
 		oops->last_op = strtoull(rest + strlen(" op "), NULL, 10);
 		oops->last_op_ns = ns;
 	}
-	rest = after(text, "batch in flight: op ");
+	rest = text_after(text, "batch in flight: op ");
 	if (rest)
 		oops->unfinished_op = strtoull(rest, NULL, 10);
 }
@@ -204,7 +197,7 @@ static void take_detail(struct oops_reader *reader, const char *text)
 {
 	struct oops *oops = &reader->oops;
 
-	if (after(text, "Code: ") && reader->code_is_next) {
+	if (text_after(text, "Code: ") && reader->code_is_next) {
 		const char *address = strstr(text, " 0x");
 
 		reader->code_is_next = false;
@@ -212,21 +205,21 @@ static void take_detail(struct oops_reader *reader, const char *text)
 			oops->place_addr = strtoull(address, NULL, 16) + reader->arch->code_lead;
 		else
 			take_code(oops, text + strlen("Code:"));
-	} else if (after(text, "actual:") && (oops->flags & SIGN_SITE)) {
+	} else if (text_after(text, "actual:") && (oops->flags & SIGN_SITE)) {
 		take_code(oops, text + strlen("actual:"));
-	} else if (after(text, "CPU: ") && strstr(text, " PID: ") && !oops->cpu_line) {
+	} else if (text_after(text, "CPU: ") && strstr(text, " PID: ") && !oops->cpu_line) {
 		oops->cpu_line = xstrdup(text);
-	} else if (after(text, "Modules linked in:") && !oops->modules) {
+	} else if (text_after(text, "Modules linked in:") && !oops->modules) {
 		oops->modules = xstrdup(text + strlen("Modules linked in:"));
-	} else if (after(text, "Kernel Offset: 0x")) {
+	} else if (text_after(text, "Kernel Offset: 0x")) {
 		oops->text_offset = strtoull(text + strlen("Kernel Offset: "), NULL, 16);
-	} else if (after(text, "ktext: ")) {
+	} else if (text_after(text, "ktext: ")) {
 		take_own_line(oops, text + strlen("ktext: "));
 	} else if (!strcasecmp(text, "Call Trace:")) {
 		reader->in_trace = !reader->traced;
 		reader->traced = true;
-	} else if (after(text, "</TASK>") || after(text, "---[ end") ||
-		   after(text, "Allocated by")) {
+	} else if (text_after(text, "</TASK>") || text_after(text, "---[ end") ||
+		   text_after(text, "Allocated by")) {
 		reader->in_trace = reader->code_is_next = false;
 	} else if (!reader->traced) {
 		take_registers(oops, text);
@@ -242,14 +235,14 @@ int oops_read_line(struct oops_reader *reader, char *line, unsigned long number)
 	bool is_frame, is_pc;
 
 	/* kselftest puts this before each line of a test's output. */
-	while (after(line, "# "))
+	while (text_after(line, "# "))
 		line += 2;
 	text = pasted_message(line, &stamp);
-	if (after(text, "Linux version "))
+	if (text_after(text, "Linux version "))
 		return oops_read_end(reader);
-	sign = find_sign(reader->arch->report_signs, after(text, "Oops: ") ?: text);
+	sign = find_sign(reader->arch->report_signs, text_after(text, "Oops: ") ?: text);
 	if (sign)
-		return take_sign(reader, sign, after(text, "Oops: ") ?: text, stamp, number);
+		return take_sign(reader, sign, text_after(text, "Oops: ") ?: text, stamp, number);
 	sign = find_sign(common_signs, text);
 	if (sign)
 		return take_sign(reader, sign, text, stamp, number);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "check/site_key.h"
 #include "store/store.h"
 
@@ -15,12 +16,6 @@ struct key_list {
 	struct site_key *keys;
 	size_t nr;
 };
-
-/* Returns what follows @prefix in @string, or NULL if it does not start with that. */
-static const char *after(const char *string, const char *prefix)
-{
-	return string && !strncmp(string, prefix, strlen(prefix)) ? string + strlen(prefix) : NULL;
-}
 
 static char *name_of(const struct location *location)
 {
@@ -43,7 +38,7 @@ static void name_key(struct site_table *table, struct site_key *key)
 	key->module = key->foreign ? NULL : location.module;
 
 	if (key->call) {
-		name = after(location.symbol, "__SCK__");
+		name = text_after(location.symbol, "__SCK__");
 		/*
 		 * If the key is not exported, or not in kallsyms, use the name of its
 		 * trampoline.
@@ -53,13 +48,13 @@ static void name_key(struct site_table *table, struct site_key *key)
 
 			site_table_location(table, site->addr, site->object, "__SCT__",
 					    &trampoline);
-			name = after(trampoline.symbol, "__SCT__");
+			name = text_after(trampoline.symbol, "__SCT__");
 		}
-		key->tracepoint = xstrdup(after(name, "tp_func_"));
+		key->tracepoint = xstrdup(text_after(name, "tp_func_"));
 	} else {
 		name = site_table_label(table, key->addr);
 		key->dynamic_debug = name;
-		key->tracepoint = xstrdup(after(location.symbol, "__tracepoint_"));
+		key->tracepoint = xstrdup(text_after(location.symbol, "__tracepoint_"));
 	}
 	if (key->tracepoint)
 		name = key->tracepoint;
@@ -201,7 +196,7 @@ static enum answer has_changed(const struct site_table *table, const struct site
 	if (key->default_target)
 		return answer(strcmp(key->default_target, key->target) != 0);
 	if (key->tracepoint)
-		return answer(!after(key->target, "__traceiter_"));
+		return answer(!text_after(key->target, "__traceiter_"));
 	if (key->first_target && strcmp(key->first_target, key->target) != 0)
 		return ANSWER_YES;
 	return ANSWER_UNKNOWN;

@@ -54,6 +54,8 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 #define CHANGES_OPTION(to) { 0, "changes", NULL, "add each site, old and new", to }
 #define MATCHING_OPTION(to) { 0, "matching", NULL, "add only the sites that filters name", to }
 #define STACK_OPTION(to) { 0, "stack", NULL, "add the kernel stack", to }
+/* The option that resolve and explain share. */
+#define DEBUG_OPTION(to) { 'k', "kernel", "FILE", "a file or folder with debug info", .texts = (to) }
 /* clang-format on */
 
 #endif

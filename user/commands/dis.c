@@ -272,6 +272,18 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 	return err ? err : print_insn(dis, &location, i, *len);
 }
 
+/* The installed kernel only adds marks, so a listing does without it in silence. */
+static int open_disk(struct dis *dis)
+{
+	char *absent = NULL;
+	int err;
+
+	dis->disk = disk_open(dis->replay, dis->files.items, dis->files.nr, &absent);
+	err = dis->disk || absent ? 0 : -EINVAL;
+	free(absent);
+	return err;
+}
+
 static int read_file(struct dis *dis, const struct region *region)
 {
 	struct account *account;
@@ -340,7 +352,7 @@ static int disassemble(struct dis *dis)
 	ret = find_asked(dis, &location);
 	/* Files that the user has named are checked, even if this code has none. */
 	if (!ret && (dis->files.nr || (!dis->raw && !dis->no_disk && disk_covers(location.region))))
-		ret = disk_try(dis->replay, dis->files.items, dis->files.nr, &dis->disk);
+		ret = open_disk(dis);
 	if (!ret)
 		ret = read_text(dis, &location);
 	if (!ret && dis->disk && disk_covers(location.region))

@@ -15,7 +15,7 @@ static const char dumps_log[] = "the dump's log";
 
 struct explainer {
 	struct replay *replay;
-	struct debuginfo *debuginfo;
+	struct debuginfo debuginfo;
 	bool json, printed;
 	int status;
 	struct crash crash;
@@ -43,7 +43,7 @@ static int explain_report(const struct oops *oops, void *arg)
 		putchar('\n');
 	e->printed = true;
 	doubt_heed((struct doubt){ e->crash.doubt });
-	err = explanation_print(e->replay, e->debuginfo, &e->crash, e->json);
+	err = explanation_print(e->replay, &e->debuginfo, &e->crash, e->json);
 	return err ? err : stdout_flush();
 }
 
@@ -112,15 +112,14 @@ static int explain_log(struct explainer *e, const char *name)
 
 static int explain(struct explainer *e, struct texts files, const char *name)
 {
-	int ret = 0;
+	const char *release = store_info(e->replay->store)->release;
+	int ret;
 
-	e->debuginfo = debuginfo_new("/usr/lib/debug", store_info(e->replay->store)->release);
-	for (size_t i = 0; !ret && i < files.nr; i++)
-		ret = debuginfo_add(e->debuginfo, files.items[i]);
-	ret = ret ?: explain_log(e, name);
+	e->debuginfo.finder = finder_new(release, DEBUG_DIR, files.items, files.nr);
+	ret = e->debuginfo.finder ? explain_log(e, name) : -EINVAL;
 	if (ret >= 0)
-		debuginfo_warn_useless(e->debuginfo, e->replay->map);
-	debuginfo_free(e->debuginfo);
+		finder_warn_unused(e->debuginfo.finder, e->replay->map);
+	debuginfo_free(&e->debuginfo);
 	return ret;
 }
 
@@ -128,8 +127,7 @@ static int run(struct args *args)
 {
 	struct texts files = {};
 	const struct option_spec options[] = {
-		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated",
-		  .texts = &files },
+		DEBUG_OPTION(&files),
 		{},
 	};
 	int status = STATUS_TROUBLE;
@@ -157,7 +155,7 @@ static int run(struct args *args)
 const struct command explain_command = {
 	.name = "explain",
 	.summary = "say what stood where the kernel crashed, and who changed it",
-	.synopsis = "[-i FILE] [-k ELF] [LOG]",
+	.synopsis = "[-i FILE] [-k FILE] [LOG]",
 	.description =
 		"Reads a kernel log, by default from standard input or from the crash dump that\n"
 		"-i names, and explains each oops, panic and warning in it.\n",

@@ -15,7 +15,7 @@
 
 struct resolver {
 	struct replay *replay;
-	struct debuginfo *debuginfo;
+	struct debuginfo debuginfo;
 	struct frame_cache *frames;
 	struct locations locations;
 	struct when when;
@@ -65,7 +65,7 @@ static int find_source(struct resolver *r, struct answer *answer)
 
 	answer->location.addr -= back;
 	location_in_file(r->replay->map, &answer->location, file);
-	ret = debuginfo_find(r->debuginfo, file);
+	ret = debuginfo_find(&r->debuginfo, file);
 	answer->location.addr += back;
 	file->addr += file->addr == UNKNOWN ? 0 : back;
 	return ret < 0 ? -EINVAL : 0;
@@ -289,21 +289,20 @@ static int answer_operands(struct resolver *r, const struct args *args)
 
 static int resolve(struct resolver *r, const struct args *args, struct texts files)
 {
-	int ret = 0;
+	const char *release = store_info(r->replay->store)->release;
+	int ret;
 
-	r->debuginfo = debuginfo_new("/usr/lib/debug", store_info(r->replay->store)->release);
+	r->debuginfo.finder = finder_new(release, DEBUG_DIR, files.items, files.nr);
+	if (!r->debuginfo.finder)
+		return -EINVAL;
 	r->frames = frame_cache_new(r->replay);
-
-	for (size_t i = 0; !ret && i < files.nr; i++)
-		ret = debuginfo_add(r->debuginfo, files.items[i]);
-	if (!ret)
-		ret = answer_operands(r, args);
+	ret = answer_operands(r, args);
 	if (ret >= 0)
-		debuginfo_warn_useless(r->debuginfo, r->replay->map);
+		finder_warn_unused(r->debuginfo.finder, r->replay->map);
 
 	free(r->locations.items);
 	frame_cache_free(r->frames);
-	debuginfo_free(r->debuginfo);
+	debuginfo_free(&r->debuginfo);
 	return ret;
 }
 
@@ -333,8 +332,7 @@ static int run(struct args *args)
 	const struct option_spec options[] = {
 		{ 0, "at", "WHEN", "the moment, in place of a log's stamps (default: end)",
 		  &r.has_when, .when = &r.when },
-		{ 'k', "kernel", "ELF", "a vmlinux or module with debug info; may be repeated",
-		  .texts = &files },
+		DEBUG_OPTION(&files),
 		{},
 	};
 
@@ -353,8 +351,8 @@ static int run(struct args *args)
 const struct command resolve_command = {
 	.name = "resolve",
 	.summary = "say what an address was at any moment",
-	.synopsis = "[-i FILE] [--at WHEN] [-k ELF] ADDR...\n"
-		    "[-i FILE] [--at WHEN] [-k ELF] -",
+	.synopsis = "[-i FILE] [--at WHEN] [-k FILE] ADDR...\n"
+		    "[-i FILE] [--at WHEN] [-k FILE] -",
 	.description =
 		"Gives the region, symbol, build ID, address in the ELF file, source line and\n"
 		"frame state. With -, reads lines of ADDR or WHEN ADDR, or as dmesg, perf and\n"

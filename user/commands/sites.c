@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "check/site_key.h"
 #include "commands/commands.h"
+#include "symbols/finder.h"
 
 #define NAME_WIDTH 48
 
@@ -204,16 +205,20 @@ static int check_sound(const struct site_table *table, const char *path)
 static int read_defaults(const struct wanted *wanted, struct site_table *table,
 			 struct site_key *keys, size_t nr)
 {
+	char *absent = NULL;
 	struct disk *disk;
-	int err;
+	int err = 0;
 
 	if (!table->store || !(wanted->files.nr || (wanted->calls && wanted->changed)))
 		return 0;
-	err = disk_try(table->replay, wanted->files.items, wanted->files.nr, &disk);
+	disk = disk_open(table->replay, wanted->files.items, wanted->files.nr, &absent);
 	if (disk)
 		err = site_keys_read_defaults(table, keys, nr, disk);
-	else if (!err)
-		msg_note("the calls' defaults are not known: %s", strdupa(msg_last()));
+	else if (absent)
+		msg_note("the calls' defaults are not known: %s", absent);
+	else
+		err = -1;
+	free(absent);
 	disk_close(disk);
 	return err;
 }
@@ -248,7 +253,7 @@ static int sites_run(struct args *args)
 		{ 0, "changed", NULL, "only those that differ from their default",
 		  &wanted.changed },
 		{ 'l', "list", NULL, "also list each site", &wanted.list },
-		{ 'k', "kernel", "ELF", "read a vmlinux or a .ko; with -i, take defaults from it",
+		{ 'k', "kernel", "FILE", "read a vmlinux or a .ko; with -i, take defaults from it",
 		  .texts = &wanted.files },
 		{},
 	};
@@ -267,7 +272,7 @@ static int sites_run(struct args *args)
 	wanted.globs = args->operands;
 
 	status = list_table(&wanted,
-			    wanted.elf ? site_table_from_elf(elf_file_open(wanted.elf)) :
+			    wanted.elf ? site_table_from_elf(finder_open_one(wanted.elf)) :
 					 site_table_from_store(
 						 store_open(args->input,
 							    wanted.changed || wanted.files.nr ?
@@ -280,7 +285,7 @@ static int sites_run(struct args *args)
 const struct command sites_command = {
 	.name = "sites",
 	.summary = "list static keys and static calls, with their states",
-	.synopsis = "[--calls|--keys] [--changed] [-l] [-i FILE] [-k ELF] [GLOB...]\n",
+	.synopsis = "[--calls|--keys] [--changed] [-l] [-i FILE] [-k FILE] [GLOB...]\n",
 	.description = "Lists static calls with their targets and static keys with their states:\n"
 		       "now, at the end of a recording, or as a file was built.\n",
 	.examples = "ktextctl sites --changed\n"

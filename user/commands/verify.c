@@ -9,6 +9,7 @@
 #include "commands/commands.h"
 #include "print/account.h"
 #include "print/code.h"
+#include "symbols/finder.h"
 
 struct verify {
 	struct site_check sites;
@@ -201,7 +202,7 @@ static int check_sites(struct verify *verify, const char *elf)
 {
 	struct site_check *check = &verify->sites;
 	struct findings totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
-	struct site_table *table = elf ? site_table_from_elf(elf_file_open(elf)) :
+	struct site_table *table = elf ? site_table_from_elf(finder_open_one(elf)) :
 					 site_table_from_store(store_open(NULL, STORE_TABLES));
 	int err = table ? site_check_table(check, table) : -1;
 
@@ -347,7 +348,7 @@ static int run(struct args *args)
 const struct command verify_command = {
 	.name = "verify",
 	.summary = "check that the text is what its tables, its history or its files say",
-	.synopsis = "[-k ELF]\n"
+	.synopsis = "[-k FILE]\n"
 		    "-i FILE [--live]\n"
 		    "--disk [-i FILE] [-k FILE]...",
 	.description =

@@ -9,9 +9,9 @@
 
 #include "base/alloc.h"
 #include "disk/disk.h"
-#include "disk/files.h"
 #include "disk/load.h"
 #include "replay/doubt.h"
+#include "symbols/finder.h"
 
 #define IN_GAP "a gap or a lost image hides some of it"
 #define COMPARE_STRIDE 64
@@ -26,7 +26,7 @@ struct copy {
 struct disk {
 	struct boot_kernel kernel;
 	struct replay *replay;
-	struct disk_files *files;
+	struct finder *finder;
 	struct elf_file *file;
 	struct loader loader;
 	struct symtab *symbols;
@@ -176,8 +176,10 @@ static int read_live(struct disk *disk)
 	struct replay *replay = disk->replay;
 	const struct region *region;
 	struct span_set objects = {};
-	int err = 0;
+	int err = store_refresh(replay->store);
 
+	if (!err)
+		err = replay_update(replay);
 	for_each_region(region, &replay->map->regions)
 		if (disk_covers(region) && region->died_seq == UNKNOWN)
 			span_set_add(&objects, (struct span){ region->object, region->object });
@@ -194,13 +196,55 @@ static int read_live(struct disk *disk)
 	}
 	span_set_merge(&disk->settled);
 	free(objects.items);
-	return err ?: store_fetch_text(replay->store, 0, UINT64_MAX) ?: replay_update(replay);
+	if (!err)
+		err = store_fetch_text(replay->store, 0, UINT64_MAX);
+	return err ? err : replay_update(replay);
 }
 
-struct disk *disk_open(struct replay *replay, const char *const *paths, size_t nr)
+/* Fails after saying why, or with the reason in *@absent. */
+static int find_kernel(struct disk *disk, char **absent)
+{
+	struct addrmap *map = disk->replay->map;
+	const char *id = addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT)->build_id;
+	struct file_search search = { NULL, id, map };
+
+	if (!disk_has_facts(disk->replay))
+		*absent = xstrdup(NO_FACTS);
+	else if (!id)
+		*absent = xstrdup(
+			"this history lacks the kernel's build ID, so no file can be matched with it");
+	else if (!finder_search(disk->finder, &search) && !search.file)
+		*absent =
+			search.problem ?
+				xstrdup(search.problem) :
+				xasprintf(
+					"there is no /boot/vmlinuz-%s: name that kernel's vmlinuz with -k",
+					disk->kernel.release);
+	disk->file = search.file;
+	return disk->file ? 0 : -ENOENT;
+}
+
+static int read_history(struct disk *disk)
+{
+	struct replay *replay = disk->replay;
+	int err;
+
+	finder_warn_unused(disk->finder, replay->map);
+	err = store_feed(replay->store) ? read_live(disk) : 0;
+	if (err)
+		return err;
+	disk->attachments = store_attachments(replay->store);
+	if (!disk->attachments)
+		return -EBADMSG;
+	return replay_want(replay,
+			   (struct window){ SPAN_ALL, SPAN_EMPTY, { replay->end, replay->end } });
+}
+
+struct disk *disk_open(struct replay *replay, const char *const *paths, size_t nr, char **absent)
 {
 	struct disk *disk = xcalloc(1, sizeof(*disk));
 	const struct arch *arch = replay->map->arch;
+	char *why = NULL;
 	size_t left;
 
 	disk->replay = replay;
@@ -211,15 +255,13 @@ struct disk *disk_open(struct replay *replay, const char *const *paths, size_t n
 					     read_memory,
 					     starts_function,
 					     traces };
-	disk->files = disk_files_new(replay, paths, nr);
-	disk->file = disk->files ? disk_files_kernel(disk->files) : NULL;
-	if (disk->file &&
-	    (!store_feed(replay->store) ||
-	     (!store_refresh(replay->store) && !replay_update(replay) && !read_live(disk))))
-		disk->attachments = store_attachments(replay->store);
-	if (!disk->attachments ||
-	    replay_want(replay,
-			(struct window){ SPAN_ALL, SPAN_EMPTY, { replay->end, replay->end } })) {
+	disk->finder = finder_new(disk->kernel.release, NULL, paths, nr);
+	if (!disk->finder || find_kernel(disk, &why) || read_history(disk)) {
+		if (absent && !nr)
+			*absent = xstrdup(why);
+		else if (why)
+			msg_error("%s", why);
+		free(why);
 		disk_close(disk);
 		return NULL;
 	}
@@ -230,16 +272,6 @@ struct disk *disk_open(struct replay *replay, const char *const *paths, size_t n
 	for (const struct symbol *symbol = symtab_symbols(disk->symbols, &left); left--; symbol++)
 		arch->note_landmark(disk->landmarks, symbol->name, symbol->addr, symbol->text);
 	return disk;
-}
-
-int disk_try(struct replay *replay, const char *const *paths, size_t nr, struct disk **disk)
-{
-	bool was_quiet = msg_set_quiet(true);
-
-	msg_set_quiet(was_quiet || !nr);
-	*disk = disk_has_facts(replay) ? disk_open(replay, paths, nr) : msg_fail(NULL, NO_FACTS);
-	msg_set_quiet(was_quiet);
-	return *disk || !nr ? 0 : -EINVAL;
 }
 
 static void account_free(struct account *account)
@@ -265,7 +297,7 @@ void disk_close(struct disk *disk)
 	free(disk->landmarks);
 	free(disk->loader.exports);
 	elf_file_close(disk->file);
-	disk_files_free(disk->files);
+	finder_free(disk->finder);
 	free(disk);
 }
 
@@ -418,7 +450,7 @@ static int predict_module(struct disk *disk, struct account *account)
 {
 	uint64_t id = account->region->object;
 	const struct symtab *layout = addrmap_symtab(disk->replay->map, id, KTEXT_TABLE_LAYOUT);
-	struct elf_file *file;
+	struct file_search search = { account->module, layout->build_id ?: "" };
 	int err;
 
 	if (!layout->sections.nr ||
@@ -426,15 +458,14 @@ static int predict_module(struct disk *disk, struct account *account)
 		leave_out(disk, account, "the history lacks the places of its sections");
 		return 0;
 	}
-	err = disk_files_module(disk->files, account->module, layout->build_id ?: "", &file,
-				&account->why_not);
-	if (!file)
+	err = finder_search(disk->finder, &search);
+	account->why_not = search.why_not;
+	if (!search.file)
 		return err;
-	account->why_not = NULL;
-	account->path = xstrdup(file->path);
-	err = load_module(&disk->loader, file, id, &account->object, &account->original);
-	elf_file_close(file);
-	return err ?: patch(disk, account);
+	account->path = xstrdup(search.file->path);
+	err = load_module(&disk->loader, search.file, id, &account->object, &account->original);
+	elf_file_close(search.file);
+	return err ? err : patch(disk, account);
 }
 
 struct account *disk_predict(struct disk *disk, const struct region *region)

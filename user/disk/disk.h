@@ -40,12 +40,13 @@ struct account {
 bool disk_has_facts(struct replay *replay);
 
 /*
- * Finds and reads the kernel's file, for the history's end. @paths are as for disk_files_new(). In a
+ * Finds and reads the kernel's file, for the history's end. @paths are as for finder_new(). In a
  * live history, this reads the tables of all that is loaded, and then the text.
+ *
+ * A command that can do without passes @absent. If the user has named no file and none fits, the
+ * result is then NULL in silence, and *@absent is the reason, to be freed.
  */
-struct disk *disk_open(struct replay *replay, const char *const *paths, size_t nr);
-/* For a command that can do without. Only a file that the user has named is an error. */
-int disk_try(struct replay *replay, const char *const *paths, size_t nr, struct disk **disk);
+struct disk *disk_open(struct replay *replay, const char *const *paths, size_t nr, char **absent);
 void disk_close(struct disk *disk);
 
 uint64_t disk_position(const struct disk *disk);

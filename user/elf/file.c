@@ -36,6 +36,11 @@
 /* The kernel's scripts/xz_wrap.sh asks for a dictionary of 128 MiB, which is also zstd's limit. */
 #define XZ_MEMORY (129 * MIB)
 
+/* These note why @file cannot be used, and give -1. */
+#define refuse(file, ...) ((file)->problem = xasprintf(__VA_ARGS__), -1)
+#define damaged(file, format, ...) \
+	refuse(file, "%s is damaged: " format, (file)->path, ##__VA_ARGS__)
+
 struct output {
 	uint8_t *bytes;
 	size_t used, room, limit;
@@ -184,22 +189,21 @@ static int check_sections(struct elf_file *file)
 	size_t total = 0;
 
 	if (!elf_nextscn(file->elf, NULL))
-		return elf_damaged(file, "its section headers are missing; was it cut short?");
+		return damaged(file, "its section headers are missing; was it cut short?");
 
 	while ((scn = elf_nextscn(file->elf, scn))) {
 		Elf64_Shdr header;
 		Elf_Data *notes;
 
 		if (!gelf_getshdr(scn, &header))
-			return elf_damaged(file, "%s", elf_errmsg(-1));
+			return damaged(file, "%s", elf_errmsg(-1));
 		if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL)
 			continue;
 		if (!elf_file_contents(file, &header))
-			return elf_damaged(file, "section %zu lies beyond its end",
-					   elf_ndxscn(scn));
+			return damaged(file, "section %zu lies beyond its end", elf_ndxscn(scn));
 		total += header.sh_size;
 		if (total > file->size)
-			return elf_damaged(file, "its sections overlap");
+			return damaged(file, "its sections overlap");
 
 		notes = header.sh_type == SHT_NOTE ? elf_getdata(scn, NULL) : NULL;
 		if (notes && notes->d_buf && !file->build_id[0])
@@ -257,8 +261,8 @@ static int decompress(struct elf_file *file, size_t offset, size_t size)
 	};
 
 	if (!format && offset)
-		return msg_fail(
-			-1,
+		return refuse(
+			file,
 			"%s is not compressed with gzip, xz or zstd: unpack it with the kernel's scripts/extract-vmlinux",
 			file->path);
 	if (!format)
@@ -272,17 +276,17 @@ static int decompress(struct elf_file *file, size_t offset, size_t size)
 	}
 	free(output.bytes);
 	if (output.over_limit)
-		return msg_fail(-1,
-				"%s: unpacks to over %zu MiB; if it is sound, unpack it with %s",
-				file->path, output.limit / MIB, format->name);
+		return refuse(file,
+			      "%s: unpacks to over %zu MiB; if it is sound, unpack it with %s",
+			      file->path, output.limit / MIB, format->name);
 	if (output.no_memory)
-		return msg_fail(-1, "out of memory for unpacking %s", file->path);
+		return refuse(file, "out of memory for unpacking %s", file->path);
 	if (output.unsupported)
-		return msg_fail(
-			-1,
+		return refuse(
+			file,
 			"%s needs a larger %s dictionary or another filter than ktextctl has: unpack it first",
 			file->path, format->name);
-	return msg_fail(-1, "%s: its %s data is damaged or cut short", file->path, format->name);
+	return refuse(file, "%s: its %s data is damaged or cut short", file->path, format->name);
 }
 
 /* Leaves the file's architecture set if the kernel turns out to be no ELF file. */
@@ -294,7 +298,7 @@ static int unwrap(struct elf_file *file)
 		return 0;
 	if (payload.first <= payload.last) {
 		if (payload.last >= file->size)
-			return elf_damaged(file, "it is cut short");
+			return damaged(file, "it is cut short");
 		if (decompress(file, payload.first, payload.last - payload.first + 1))
 			return -1;
 	}
@@ -309,25 +313,25 @@ static int parse(struct elf_file *file)
 
 	if (file->size < SELFMAG || memcmp(file->data, ELFMAG, SELFMAG) != 0) {
 		if (arch_of_boot_image(file->data, file->size, &payload))
-			return msg_fail(-1, "%s is a boot image: name the vmlinux it was made from",
-					file->path);
-		return msg_fail(-1, "%s is no ELF file: name a vmlinux or a .ko", file->path);
+			return refuse(file, "%s is a boot image: name the vmlinux it was made from",
+				      file->path);
+		return refuse(file, "%s is no ELF file: name a vmlinux or a .ko", file->path);
 	}
 	if (file->size < sizeof(*header))
-		return elf_damaged(file, "it is cut short");
+		return damaged(file, "it is cut short");
 	header = file->data;
 	file->arch = arch_of_elf(header->e_machine);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    !file->arch)
-		return msg_fail(-1, "%s is not for 64-bit, little-endian " ARCH_KNOWN, file->path);
+		return refuse(file, "%s is not for 64-bit, little-endian " ARCH_KNOWN, file->path);
 	if (header->e_type != ET_REL && header->e_type != ET_EXEC && header->e_type != ET_DYN)
-		return msg_fail(-1, "%s is neither a vmlinux nor a module", file->path);
+		return refuse(file, "%s is neither a vmlinux nor a module", file->path);
 	file->relocatable = header->e_type == ET_REL;
 
 	elf_version(EV_CURRENT);
 	file->elf = elf_memory(file->data, file->size);
 	if (!file->elf)
-		return elf_damaged(file, "%s", elf_errmsg(-1));
+		return damaged(file, "%s", elf_errmsg(-1));
 	if (check_sections(file))
 		return -1;
 	if (file->relocatable)
@@ -335,58 +339,64 @@ static int parse(struct elf_file *file)
 	return 0;
 }
 
-static struct elf_file *adopt(const char *path, void *data, size_t size, bool mapped, bool any)
+static int map_file(struct elf_file *file)
 {
-	struct elf_file *file = xmalloc(sizeof(*file));
+	int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat st;
+	void *data;
+	int err = 0;
 
-	*file = (struct elf_file){
-		.path = xstrdup(path),
-		.data = data,
-		.size = size,
-		.mapped = mapped,
-	};
-	if (!decompress(file, 0, size) && !(any && unwrap(file)) && (file->arch || !parse(file)))
+	if (fd < 0)
+		return refuse(file, "cannot open %s: %m", file->path);
+	if (fstat(fd, &st) || !S_ISREG(st.st_mode)) {
+		err = refuse(file, "%s is not a regular file: name a vmlinux or a .ko", file->path);
+	} else if (!st.st_size) {
+		err = refuse(file, "%s is empty", file->path);
+	} else {
+		/* libelf takes its memory to be writable. */
+		data = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+			    fd, 0);
+		if (data == MAP_FAILED)
+			err = refuse(file, "cannot read %s: %m", file->path);
+		else
+			*file = (struct elf_file){ file->path, .data = data, st.st_size, true };
+	}
+	close(fd);
+	return err;
+}
+
+static void unpack_and_parse(struct elf_file *file, bool any)
+{
+	if (!decompress(file, 0, file->size) && !(any && unwrap(file)) && !file->arch)
+		parse(file);
+}
+
+struct elf_file *elf_file_read(const char *path, bool any)
+{
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+
+	file->path = xstrdup(path);
+	if (!map_file(file))
+		unpack_and_parse(file, any);
+	return file;
+}
+
+struct elf_file *elf_file_require(struct elf_file *file)
+{
+	if (!file->problem)
 		return file;
+	msg_error("%s", file->problem);
 	elf_file_close(file);
 	return NULL;
 }
 
 struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size, bool any)
 {
-	return adopt(name, xmemdup(data, size), size, false, any);
-}
+	struct elf_file *file = xmalloc(sizeof(*file));
 
-static struct elf_file *open_file(const char *path, bool any)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	void *data = MAP_FAILED;
-	struct stat st;
-
-	if (fd < 0)
-		return msg_fail(NULL, "cannot open %s: %m", path);
-	if (fstat(fd, &st) || !S_ISREG(st.st_mode)) {
-		msg_error("%s is not a regular file: name a vmlinux or a .ko", path);
-	} else if (!st.st_size) {
-		msg_error("%s is empty", path);
-	} else {
-		/* libelf takes its memory to be writable. */
-		data = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-			    fd, 0);
-		if (data == MAP_FAILED)
-			msg_error("cannot read %s: %m", path);
-	}
-	close(fd);
-	return data == MAP_FAILED ? NULL : adopt(path, data, st.st_size, true, any);
-}
-
-struct elf_file *elf_file_open(const char *path)
-{
-	return open_file(path, false);
-}
-
-struct elf_file *elf_file_open_any(const char *path)
-{
-	return open_file(path, true);
+	*file = (struct elf_file){ xstrdup(name), .data = xmemdup(data, size), size };
+	unpack_and_parse(file, any);
+	return elf_file_require(file);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -395,6 +405,7 @@ void elf_file_close(struct elf_file *file)
 		return;
 	elf_end(file->elf);
 	release_data(file);
+	free(file->problem);
 	free(file->module);
 	free(file->path);
 	free(file);

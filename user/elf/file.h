@@ -27,11 +27,16 @@ struct elf_file {
 	void *data; /* the whole file, unpacked */
 	size_t size;
 	bool mapped;
+	char *problem; /* why it cannot be used, as a whole message; or NULL */
 };
 
-struct elf_file *elf_file_open(const char *path);
-/* The same, but it takes a boot image too, and unpacks the kernel in that. */
-struct elf_file *elf_file_open_any(const char *path);
+/*
+ * Prints nothing and never returns NULL, but the result may have a problem. With @any it takes a
+ * boot image too, and unpacks the kernel in that.
+ */
+struct elf_file *elf_file_read(const char *path, bool any);
+/* Returns @file if it has no problem. Otherwise prints that, and closes it. */
+struct elf_file *elf_file_require(struct elf_file *file);
 /* Takes a copy of @data. @name is for messages. */
 struct elf_file *elf_file_from_buffer(const char *name, const void *data, size_t size, bool any);
 void elf_file_close(struct elf_file *file);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "symbols/pasted.h"
 
 #define BLANKS " \t\r\n"
@@ -25,23 +26,18 @@ static char *skip_blanks(const char *at)
 	return (char *)at + strspn(at, BLANKS);
 }
 
-static bool starts(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 /* Takes out what a terminal, a browser or an editor has put in. */
 static void clean(char *line)
 {
 	char *to = line;
 
 	for (const char *at = line; *at;) {
-		if (starts(at, "\033[")) {
+		if (text_after(at, "\033[")) {
 			at += 2 + strspn(at + 2, DIGITS ";?");
 			at += !!*at;
-		} else if (starts(at, BOM)) {
+		} else if (text_after(at, BOM)) {
 			at += strlen(BOM);
-		} else if (starts(at, NO_BREAK_SPACE)) {
+		} else if (text_after(at, NO_BREAK_SPACE)) {
 			at += strlen(NO_BREAK_SPACE);
 			*to++ = ' ';
 		} else {
@@ -130,9 +126,9 @@ static char *take_prefix(char *at, struct stamp *stamp)
 	}
 	if (*at == '<' && isdigit((unsigned char)at[1]) && at[1 + strspn(at + 1, DIGITS)] == '>')
 		return strchr(at, '>') + 1;
-	if (starts(at, "kern  :") && strchr(at + strlen("kern  :"), ':'))
+	if (text_after(at, "kern  :") && strchr(at + strlen("kern  :"), ':'))
 		return strchr(at + strlen("kern  :"), ':') + 1;
-	if (starts(at, "kernel:") || starts(host_end, " kernel:")) {
+	if (text_after(at, "kernel:") || text_after(host_end, " kernel:")) {
 		stamp->unread |= isdigit((unsigned char)*at);
 		return strstr(at, "kernel:") + strlen("kernel:");
 	}
@@ -157,7 +153,7 @@ char *pasted_message(char *line, struct stamp *stamp)
 /* Returns the end of the kernel address at @word, or NULL. */
 static const char *take_kernel_address(const char *word, struct addr_spec *spec)
 {
-	word += starts(word, "0x") || starts(word, "0X") ? 2 : 0;
+	word += text_after(word, "0x") || text_after(word, "0X") ? 2 : 0;
 	if (strspn(word, HEX_DIGITS) != 16 || isalnum((unsigned char)word[16]) ||
 	    strncasecmp(word, "ff", 2) != 0)
 		return NULL;
@@ -277,8 +273,8 @@ static bool is_heading(const char *text)
 	return (len && !isdigit((unsigned char)*text) && text[len] == ':' &&
 		strchr(BLANKS, text[len + 1]) && !row_names_time(text)) ||
 	       (*text == '<' && !strcmp(text + 1 + strspn(text + 1, LETTERS "/# "), ">")) ||
-	       starts(text, "---") || starts(text, "===") || starts(text, "```") ||
-	       starts(text, "sep=");
+	       text_after(text, "---") || text_after(text, "===") || text_after(text, "```") ||
+	       text_after(text, "sep=");
 }
 
 /* A '#' also starts a debugger's frame, and a spreadsheet's "#N/A" or "#DIV/0!". */
@@ -311,8 +307,8 @@ static bool is_user_frame(const char *text)
 	const char *file = strrchr(text, '(');
 
 	return file && file[strlen(file) - 1] == ')' &&
-	       (starts(file, "([unknown") || starts(file, "([vdso") ||
-		(starts(file, "(/") && !strstr(file, "vmlinux") && !strstr(file, ".ko")));
+	       (text_after(file, "([unknown") || text_after(file, "([vdso") ||
+		(text_after(file, "(/") && !strstr(file, "vmlinux") && !strstr(file, ".ko")));
 }
 
 /* Whether one word is all that stands before @addr, in the place of a WHEN. */
@@ -357,7 +353,7 @@ static const char *parse_printed(char *text, struct sample *sample, const char *
 		return NULL;
 	}
 	/* The function tracer prints "callee <-caller". */
-	if (traced && starts(traced + strcspn(traced, BLANKS), " <-") &&
+	if (traced && text_after(traced + strcspn(traced, BLANKS), " <-") &&
 	    !addr_take_symbol(&rest, addr))
 		return NULL;
 	start = find_address(rest, addr, &end);
@@ -420,7 +416,7 @@ static const char *parse_line(char *whole, struct sample *sample)
 	if (*whole == '\t' && !sample->stamp.logged &&
 	    is_in_table(sample->heading.separator ? whole : line, sample))
 		line = whole;
-	chained = starts(line, "=>");
+	chained = text_after(line, "=>");
 	if (chained)
 		line = skip_blanks(line + 2);
 	problem = why_not_plain(line, sample);

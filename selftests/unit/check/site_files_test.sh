@@ -57,6 +57,19 @@ check_eq "call sites are where objdump sees calls of trampolines" \
 	"$(objdump -d good/vmlinux | awk '/(call|jmp) .*<__SCT__/ { print "0x" $1 }' | tr -d : | sort)" \
 	"$(ktextctl sites -jlk good/vmlinux | jq -r 'select(.role // "" | test("call")).addr' | sort)"
 
+mkdir -p tree/arch/boot one two none
+cp good/vmlinux good/tiny.ko tree
+echo junk | tee tree/vmlinux-gdb.py tree/bzImage >tree/arch/boot/vmlinux
+cp packed.xz one/tiny.ko.xz
+cp good/tiny.ko two/a.ko
+cp good/tiny.ko two/b.ko
+check_eq 'a build tree stands for its vmlinux' "$calls,$keys,$more" "$(summary tree)"
+check_eq 'a folder with one module stands for that' "$module" "$(summary one)"
+check_status 'verify takes a folder too' 0 ktextctl verify -k tree
+check_status 'a folder with two modules is refused' 2 ktextctl sites -k two
+check_grep '... naming both' 'two/a.ko and two/b.ko: name one file' "$ERR"
+check_status 'so is an empty one' 2 ktextctl verify -k none
+
 check_status 'verify passes vmlinux' 0 ktextctl verify -k good/vmlinux
 check_status 'verify passes the module' 0 ktextctl verify -k good/tiny.ko
 

@@ -35,6 +35,17 @@ check_status 'a file of another object is passed over' 1 "${module[@]}" b/vmlinu
 check_eq 'the right build wins over a wrong one' "$kernel_line" \
 	"$("${kernel[@]}" b/vmlinux a/vmlinux)"
 
+check_eq 'a folder gives its vmlinux' "$kernel_line" "$("${kernel[@]}" a)"
+check_eq '... and its module, of the right build' "$module_line" "$("${module[@]}" b a)"
+check_status 'a folder of another build gives no line' 1 "${kernel[@]}" b
+check_grep '... and says why' 'b/vmlinux has another build ID' "$ERR"
+mkdir -p junk/a
+echo junk | tee junk/vmlinux >junk/a/tiny.ko
+check_eq 'a bad file in a folder is passed over in silence' "$module_line" \
+	"$("${module[@]}" junk a 2>&1)"
+check_status '... unless no other is found' 1 "${kernel[@]}" junk
+check_grep '... which names the cause' 'junk/vmlinux is no ELF file' "$ERR"
+
 install -D b/vmlinux debug/boot/vmlinux-1.0
 check_status 'an installed file of another build is not used' 1 "${kernel[@]}"
 id=$(build_id a/vmlinux)
