@@ -99,4 +99,9 @@ static inline bool span_set_has(const struct span_set *set, uint64_t value)
 		low_;                                         \
 	})
 
+static inline uint64_t distance_between(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : b - a;
+}
+
 #endif

@@ -64,8 +64,9 @@ static int place_in_time(struct examination *e)
 	if (err)
 		return err;
 	if (!e->oops->stamp.timed) {
-		err = moment_find(e->replay, &(struct when){ WHEN_END }, moment) ?:
-			      moment_find(e->replay, &(struct when){ WHEN_START }, &e->ends[0]);
+		err = moment_find(e->replay, &(struct when){ WHEN_END }, moment);
+		if (!err)
+			err = moment_find(e->replay, &(struct when){ WHEN_START }, &e->ends[0]);
 		e->ends[1] = *moment;
 		return err;
 	}
@@ -73,7 +74,9 @@ static int place_in_time(struct examination *e)
 	    (info->state == STORE_DUMPED || info->state == STORE_LIVE))
 		return refuse(e->oops, "this boot has not lasted that long");
 	when = (struct when){ WHEN_MONOTONIC, ns, .blur_ns = when.blur_ns };
-	err = moment_find(e->replay, &when, moment) ?: moment_ends(e->replay, moment, e->ends);
+	err = moment_find(e->replay, &when, moment);
+	if (!err)
+		err = moment_ends(e->replay, moment, e->ends);
 	if (err || !(info->state == STORE_DUMPED || info->state == STORE_LIVE || has_last_op(e)))
 		return err;
 	/* Nothing has happened between the history's end and the report. */
@@ -237,6 +240,13 @@ static struct span records_between(uint64_t from, uint64_t to)
 	return from < to ? (struct span){ from, to - 1 } : SPAN_EMPTY;
 }
 
+/* The first reason counts. */
+static void add_doubt(struct finding *finding, const char *doubt)
+{
+	if (!finding->doubt)
+		finding->doubt = doubt;
+}
+
 static const char *doubt_of_time(const struct examination *e)
 {
 	if (e->ends[0].doubt == MOMENT_TOO_EARLY)
@@ -283,8 +293,8 @@ static int examine_live(const struct examination *e, struct finding *finding, ui
 				     1;
 		excerpt_free(&text);
 	}
-	ret = ret   ?:
-		      last_change(e, insn, records_between(since, e->crash->moment.seq), SPAN_ALL,
+	if (!ret)
+		ret = last_change(e, insn, records_between(since, e->crash->moment.seq), SPAN_ALL,
 				  &batch);
 	finding->state = ret > 0 && batch.op != region->born_op ? CODE_PATCHED : CODE_UNCHANGED;
 	if (finding->state == CODE_PATCHED) {
@@ -298,9 +308,9 @@ static int examine_live(const struct examination *e, struct finding *finding, ui
 						  e->ends[1].seq),
 				  SPAN_ALL, &batch);
 	if (ret > 0 && batch.op != region->born_op)
-		finding->doubt = finding->doubt ?: doubt_of_order(e);
+		add_doubt(finding, doubt_of_order(e));
 	else if (!is_whole(e, since, addr))
-		finding->doubt = finding->doubt ?: DOUBT_INCOMPLETE;
+		add_doubt(finding, DOUBT_INCOMPLETE);
 	return MIN(ret, 0);
 }
 
@@ -323,11 +333,10 @@ static int examine(const struct examination *e, struct finding *finding)
 	if (ret < 0)
 		return ret;
 	finding->owner_doubt = finding->doubt;
-	finding->doubt = finding->doubt ?: doubt_of_time(e);
+	add_doubt(finding, doubt_of_time(e));
 	if (!moments_agree(e->replay, e->ends, addr))
-		finding->doubt = finding->doubt ?:
-					 (is_whole(e, e->ends[0].seq, addr) ? doubt_of_order(e) :
-									      DOUBT_INCOMPLETE);
+		add_doubt(finding,
+			  is_whole(e, e->ends[0].seq, addr) ? doubt_of_order(e) : DOUBT_INCOMPLETE);
 	location_find(e->replay->map, addr, seq, location);
 	if (!region_in_module(location->region, "vmlinux"))
 		finding->owner_doubt = finding->doubt;
@@ -346,9 +355,9 @@ static int examine(const struct examination *e, struct finding *finding)
 	/* Other code may have come and gone there unseen. */
 	if (finding->state < CODE_UNCHANGED &&
 	    !is_whole(e, was.region ? was.region->died_seq : 0, addr))
-		finding->doubt = finding->doubt ?: DOUBT_INCOMPLETE;
+		add_doubt(finding, DOUBT_INCOMPLETE);
 	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
-		finding->doubt = finding->doubt ?: NO_SYMBOLS;
+		add_doubt(finding, NO_SYMBOLS);
 	if (finding->state < CODE_UNCHANGED)
 		finding->owner_doubt = finding->doubt;
 	location->addr = finding->addr;
@@ -433,7 +442,7 @@ static int examine_code(const struct examination *e, uint64_t pc)
 				  SPAN_ALL,
 			  &batch);
 	if (ret > 0)
-		fault->doubt = fault->doubt ?: doubt_of_order(e);
+		add_doubt(fault, doubt_of_order(e));
 	return MIN(ret, 0);
 }
 
@@ -460,7 +469,8 @@ static int examine_fault(const struct examination *e, const struct addr_spec *sp
 		err = find_in_registers(e, fault);
 	if (fault->from_register)
 		fault->doubt = DOUBT_REGISTER;
-	err = err ?: examine(e, fault);
+	if (!err)
+		err = examine(e, fault);
 	if (!err && is_place && oops->code_size && fault->addr != UNKNOWN)
 		err = examine_code(e, fault->addr + advance);
 	return err;
@@ -527,8 +537,8 @@ static void sum_up(struct crash *crash)
 		if (crash->frames[i].doubted)
 			continue;
 		crash->involved |= crash->frames[i].state == CODE_FREED;
-		crash->doubt = crash->doubt ?:
-					      (crash->involved ? NULL : crash->frames[i].owner_doubt);
+		if (!crash->doubt && !crash->involved)
+			crash->doubt = crash->frames[i].owner_doubt;
 	}
 }
 
@@ -543,13 +553,19 @@ int crash_examine(struct replay *replay, const struct oops *oops, struct crash *
 	crash->fault = NO_FINDING;
 	if (!place && oops->nr_frames)
 		place = &oops->frames[first_of_interest(oops)].spec;
-	err = place_in_time(&e) ?: check_boot(&e) ?: find_unfinished(&e);
+	err = place_in_time(&e);
+	if (!err)
+		err = check_boot(&e);
+	if (!err)
+		err = find_unfinished(&e);
 	if (!err && place)
 		err = examine_fault(&e, place);
 	for (; !err && crash->nr_frames < oops->nr_frames; crash->nr_frames++) {
 		struct finding *frame = &crash->frames[crash->nr_frames];
 
-		err = locate(&e, frame, &oops->frames[crash->nr_frames].spec) ?: examine(&e, frame);
+		err = locate(&e, frame, &oops->frames[crash->nr_frames].spec);
+		if (!err)
+			err = examine(&e, frame);
 		frame->doubted = oops->frames[crash->nr_frames].doubted;
 	}
 	sum_up(crash);

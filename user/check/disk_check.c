@@ -6,10 +6,10 @@
 #include "base/message.h"
 #include "check/disk_check.h"
 
-/* Differences are decoded in windows of this size, beside the start of their function. */
-#define WINDOW 4096
+/* Differences are decoded in slices of this size, beside the start of their function. */
+#define SLICE 4096
 
-struct window_walk {
+struct slice_walk {
 	struct disk_check *check;
 	struct boot_object *object;
 	uint64_t end;
@@ -17,13 +17,13 @@ struct window_walk {
 
 static int report(const struct difference *difference, void *arg)
 {
-	struct window_walk *walk = arg;
+	struct slice_walk *walk = arg;
 	uint64_t addr = difference->before->addr + difference->first;
 	size_t at = addr - walk->object->text.addr;
 
 	if (addr >= walk->end)
 		return 0;
-	/* So that the next window does not find it again. */
+	/* So that the next slice does not find it again. */
 	memcpy(walk->object->text.bytes + at, walk->object->found + at,
 	       difference->last - difference->first + 1);
 	walk->check->unexplained++;
@@ -45,9 +45,9 @@ static int report_unexplained(struct disk_check *check, struct boot_object *obje
 	const struct boot_part *text = &object->text;
 	int err = 0;
 
-	for (uint64_t at = 0; !err && at < text->size; at += WINDOW) {
+	for (uint64_t at = 0; !err && at < text->size; at += SLICE) {
 		struct span addr = { text->addr + at,
-				     text->addr + MIN(at + WINDOW, text->size) - 1 };
+				     text->addr + MIN(at + SLICE, text->size) - 1 };
 		struct excerpt expected, found;
 
 		if (!boot_differs(object, addr.first, addr.last - addr.first + 1))
@@ -57,7 +57,7 @@ static int report_unexplained(struct disk_check *check, struct boot_object *obje
 		fill(&expected, text, text->bytes);
 		fill(&found, text, object->found);
 		err = differences_each(check->replay->map, check->seq, &expected, &found, report,
-				       &(struct window_walk){ check, object, addr.last + 1 });
+				       &(struct slice_walk){ check, object, addr.last + 1 });
 		excerpt_free(&expected);
 		excerpt_free(&found);
 	}
@@ -81,7 +81,8 @@ static int check_object(struct disk_check *check, struct disk *disk, const struc
 		check->sites += account->exact[by].sites + account->legal[by].sites;
 		check->legal_bytes += account->legal[by].bytes;
 	}
-	return check->accounted(check, account) ?: report_unexplained(check, &account->object);
+	err = check->accounted(check, account);
+	return err ? err : report_unexplained(check, &account->object);
 }
 
 static int compare_generated(const void *left, const void *right)
@@ -155,5 +156,5 @@ int disk_check_run(struct disk_check *check, const char *const *paths, size_t nr
 		err = check_object(check, disk, objects[i]);
 	free(objects);
 	disk_close(disk);
-	return err ?: list_generated(check);
+	return err ? err : list_generated(check);
 }

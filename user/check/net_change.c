@@ -75,7 +75,7 @@ static int find_suspects(struct comparison *c)
 	filter.seq = (struct span){ c->net->since, c->net->until - 1 };
 	err = store_batches(store, &filter, suspect_batch, c);
 	filter.seq = (struct span){ c->net->since + 1, c->net->until };
-	return err ?: store_images(store, &filter, suspect_rewrite, c);
+	return err ? err : store_images(store, &filter, suspect_rewrite, c);
 }
 
 /*
@@ -212,7 +212,9 @@ int net_change_each(struct net_change *net)
 
 	if (net->since >= net->until)
 		return 0;
-	err = report_regions(net, false) ?: report_regions(net, true);
+	err = report_regions(net, false);
+	if (!err)
+		err = report_regions(net, true);
 	if (!err)
 		err = find_suspects(&c);
 	span_set_merge(&c.suspects);

@@ -215,7 +215,7 @@ static int take_sighting(struct sighting *s, const uint8_t *bytes)
 {
 	int err = agrees(s) ? 0 : report_all(s);
 
-	return err ?: write_copy(s->check, s->addr, bytes, s->size);
+	return err ? err : write_copy(s->check, s->addr, bytes, s->size);
 }
 
 static int take_batch(const struct batch *batch, void *arg)

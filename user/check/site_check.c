@@ -96,7 +96,7 @@ static bool is_right(const struct checker *c, const struct site *site, const str
 		     struct site_form *expected)
 {
 	struct site_code code = {
-		.role = site_role(site),
+		.role = site_role(site->type, site->flags),
 		.addr = site->addr,
 		.target = site->target,
 		.taken = !(site->flags & KTEXT_SITE_ENABLED) != !(site->flags & KTEXT_SITE_BRANCH),

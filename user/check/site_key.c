@@ -10,11 +10,11 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "check/site_key.h"
-#include "store/store.h"
 
 struct key_list {
 	struct site_key *keys;
 	size_t nr;
+	struct key_log log;
 };
 
 static char *name_of(const struct location *location)
@@ -88,29 +88,34 @@ static char *name_target(struct site_table *table, uint64_t addr)
 	return name_of(&location);
 }
 
-static void read_state(struct site_table *table, struct site_key *key)
+static void count_sites(struct site_key *key)
 {
-	const struct site *latest = key->sites;
-
+	key->latest = key->sites;
 	for (const struct site *site = key->sites; site < key->sites + key->nr; site++) {
-		if (site->seq > latest->seq)
-			latest = site;
+		if (site->seq > key->latest->seq)
+			key->latest = site;
 		if (site->type != KTEXT_ENTRY_TRAMPOLINE)
 			++*(site->flags & KTEXT_SITE_INIT ? &key->nr_init : &key->nr_patched);
 	}
-	key->seq = latest->seq;
-	key->foreign = latest->flags & SITE_FOREIGN;
-	key->hidden = latest->flags & SITE_UNSURE;
-	if (!key->foreign && !key->call)
-		key->enabled_by_default = answer(latest->flags & KTEXT_SITE_DEFAULT);
-	if (key->foreign || key->hidden)
-		return;
+	key->foreign = key->latest->flags & SITE_FOREIGN;
+}
 
-	if (key->call)
-		key->target = name_target(table, latest->target);
-	else
-		key->enabled = answer(!(latest->flags & KTEXT_SITE_ENABLED) !=
-				      !(latest->flags & SITE_FLIPPED));
+static void read_state(struct site_table *table, const struct key_log *log, struct site_key *key)
+{
+	const struct site *site = key->latest;
+	struct key_state state = key_log_state(log, key->addr, site->flags, site->seq);
+
+	if (key->foreign)
+		return;
+	/* A running kernel has just given its tables, so no gap can hide their state. */
+	key->hidden = state.unsure && table->store && store_info(table->store)->state != STORE_LIVE;
+	if (!key->call)
+		key->enabled_by_default = answer(site->flags & KTEXT_SITE_DEFAULT);
+	if (!key->hidden && key->call)
+		key->target = state.target ? xstrdup(state.target) :
+					     name_target(table, site->target);
+	else if (!key->hidden)
+		key->enabled = answer(state.enabled);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -120,63 +125,17 @@ static int compare_keys(const void *a, const void *b)
 	return y->call - x->call ?: compare_u64(x->addr, y->addr);
 }
 
-/* Operations on one key hold its lock, so their ids are in the order of their effects. */
-static int apply_op(const struct op *op, void *arg)
+static int note_op(const struct op *op, void *arg)
 {
-	const struct key_list *list = arg;
-	struct site_key wanted = { .call = op->cause == KTEXT_CAUSE_STATIC_CALL, .addr = op->key };
-	struct site_key *key;
+	struct site_key wanted = { .call = true, .addr = op->key }, *key = NULL;
+	struct key_list *list = arg;
 
-	if (op->cause != KTEXT_CAUSE_STATIC_KEY && op->cause != KTEXT_CAUSE_STATIC_CALL)
-		return 0;
-	key = bsearch(&wanted, list->keys, list->nr, sizeof(*key), compare_keys);
-	if (!key)
-		return 0;
-
-	/* Compare the name too, as an earlier module may have had a key at this address. */
-	if (!key->first_target && op->subject && !strcmp(op->subject, key->name))
+	key_log_note(&list->log, op, false);
+	if (op->cause == KTEXT_CAUSE_STATIC_CALL)
+		key = bsearch(&wanted, list->keys, list->nr, sizeof(*key), compare_keys);
+	/* Compare the name too, as an earlier module may have had a call at this address. */
+	if (key && !key->first_target && op->subject && !strcmp(op->subject, key->name))
 		key->first_target = xstrdup(op->old_target);
-	if (op->last_seq < key->seq)
-		return 0;
-
-	if (key->call && op->new_target) {
-		free(key->target);
-		key->target = xstrdup(op->new_target);
-	} else if (!key->call &&
-		   (op->action == KTEXT_ACTION_ENABLE || op->action == KTEXT_ACTION_DISABLE)) {
-		key->enabled = answer(op->action == KTEXT_ACTION_ENABLE);
-	} else {
-		return 0;
-	}
-	key->seq = op->last_seq + 1;
-	key->hidden = false;
-	return 0;
-}
-
-static int bring_up_to_date(struct store *store, struct key_list *list)
-{
-	size_t nr;
-	const struct gap *gaps;
-	uint64_t sure_from;
-
-	if (store_ops(store, &STORE_FILTER_ALL, apply_op, list))
-		return -1;
-	gaps = store_gaps(store, &nr);
-	while (nr && !gap_hides_changes(&gaps[nr - 1]) && gaps[nr - 1].what != GAP_DAMAGED_OPS)
-		nr--;
-	/* A running kernel has just given its tables, so no gap can hide their state. */
-	if (!nr || store_info(store)->state == STORE_LIVE)
-		return 0;
-
-	sure_from = gap_end(&gaps[nr - 1]);
-	for (struct site_key *key = list->keys; key < list->keys + list->nr; key++) {
-		if (key->seq >= sure_from)
-			continue;
-		key->hidden = true;
-		key->enabled = ANSWER_UNKNOWN;
-		free(key->target);
-		key->target = NULL;
-	}
 	return 0;
 }
 
@@ -205,6 +164,7 @@ static enum answer has_changed(const struct site_table *table, const struct site
 struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 {
 	struct key_list list = { xcalloc(table->nr_sites + 1, sizeof(*list.keys)), 0 };
+	int err = 0;
 
 	for (size_t i = 0; i < table->nr_sites; list.nr++) {
 		struct site_key *key = &list.keys[list.nr];
@@ -217,17 +177,27 @@ struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 			.enabled = ANSWER_UNKNOWN,
 			.enabled_by_default = ANSWER_UNKNOWN,
 		};
-		read_state(table, key);
+		count_sites(key);
 		name_key(table, key);
 		i += key->nr;
 	}
 
-	if (table->store && bring_up_to_date(table->store, &list)) {
+	/* Damage at the very end of a recording takes up one more position. */
+	if (table->store) {
+		uint64_t end = store_info(table->store)->end_seq + 1;
+
+		key_log_init(&list.log, table->store, (struct span){ end, end });
+		err = store_ops(table->store, &STORE_FILTER_ALL, note_op, &list);
+	}
+	for (size_t i = 0; i < list.nr; i++) {
+		read_state(table, &list.log, &list.keys[i]);
+		list.keys[i].changed = has_changed(table, &list.keys[i]);
+	}
+	key_log_free(&list.log);
+	if (err) {
 		site_keys_free(list.keys, list.nr);
 		return NULL;
 	}
-	for (size_t i = 0; i < list.nr; i++)
-		list.keys[i].changed = has_changed(table, &list.keys[i]);
 	*nr = list.nr;
 	return list.keys;
 }

@@ -32,8 +32,8 @@ struct site_key {
 	enum answer enabled, enabled_by_default; /* of a key */
 	char *target, *default_target; /* of a call; "NULL" for none */
 
-	/* Private: where its state was last seen, and a call's first known target. */
-	uint64_t seq;
+	/* These are private: the site that was read last, and a call's first known target. */
+	const struct site *latest;
 	char *first_target;
 };
 

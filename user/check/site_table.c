@@ -206,15 +206,6 @@ void site_table_free(struct site_table *table)
 	free(table);
 }
 
-enum site_role site_role(const struct site *site)
-{
-	if (site->type == KTEXT_ENTRY_JUMP)
-		return SITE_BRANCH;
-	if (site->type == KTEXT_ENTRY_TRAMPOLINE)
-		return SITE_TRAMPOLINE;
-	return site->flags & KTEXT_SITE_TAIL ? SITE_TAIL_CALL : SITE_CALL;
-}
-
 size_t site_table_run(const struct site_table *table, size_t first)
 {
 	const struct site *sites = table->sites;

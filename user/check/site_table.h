@@ -4,9 +4,8 @@
 #define KTEXT_CHECK_SITE_TABLE_H
 
 #include "elf/table.h"
+#include "replay/key_state.h"
 #include "symbols/location.h"
-
-struct store;
 
 struct site_object {
 	uint64_t id;
@@ -24,8 +23,6 @@ struct site {
 	uint8_t len;
 	uint8_t bytes[8];
 };
-
-enum site_role site_role(const struct site *site);
 
 struct site_table {
 	/* Calls and then keys, each by key. A call's trampoline comes before its sites. */

@@ -13,6 +13,7 @@
 #define LEN_MAX (128 << 20)
 /* How many bytes to show at an address that is in no function. */
 #define LEN_DEFAULT 64
+#define PROBED_MAX (2 * (size_t)INSN_MAX_LEN)
 #define BYTES_COLUMN 23
 #define INSN_COLUMN 40
 
@@ -133,26 +134,6 @@ static uint64_t last_writer(const struct excerpt *text, size_t start, size_t end
 	return op;
 }
 
-struct original {
-	uint64_t addr;
-	uint8_t bytes[2 * INSN_MAX_LEN];
-};
-
-/* Batches come newest first, so the bytes end up as the earliest change found them. */
-static int undo_batch(const struct batch *batch, void *arg)
-{
-	struct original *original = arg;
-
-	for (size_t n = batch->nr; n--;) {
-		const struct change *change = &batch->changes[n];
-
-		for (size_t i = 0; i < change->len; i++)
-			if (change->addr + i - original->addr < sizeof(original->bytes))
-				original->bytes[change->addr + i - original->addr] = change->old[i];
-	}
-	return 0;
-}
-
 /*
  * A kprobe's breakpoint or jump may end in the middle of an instruction. Its line takes
  * in the rest of that one, so that the next line begins where an instruction does.
@@ -160,28 +141,27 @@ static int undo_batch(const struct batch *batch, void *arg)
 static int cover_probed(const struct dis *dis, const struct location *location, size_t i,
 			size_t *len)
 {
-	struct store *store = dis->replay->store;
-	struct store_filter filter = STORE_FILTER_ALL;
-	struct original original = { .addr = location->addr };
-	size_t end = 0, known = text_known(&dis->text, i, sizeof(original.bytes));
+	size_t end = 0, known = text_known(&dis->text, i, PROBED_MAX);
+	const struct region *region = location->region;
+	struct byte_history bytes[PROBED_MAX] = {};
 	uint64_t writer = dis->text.writer[i];
+	uint8_t original[PROBED_MAX];
 	struct op op;
-	int ret = writer && writer != UNKNOWN ? store_op(store, writer, &op) : 0;
+	int ret = writer && writer != UNKNOWN ? store_op(dis->replay->store, writer, &op) : 0;
 
-	if (ret <= 0 || op.cause != KTEXT_CAUSE_KPROBE || !location->region ||
-	    location->region->kind == KTEXT_REGION_KPROBE)
+	if (ret <= 0 || op.cause != KTEXT_CAUSE_KPROBE || !region ||
+	    region->kind == KTEXT_REGION_KPROBE)
 		return MIN(ret, 0);
 
-	memcpy(original.bytes, dis->text.bytes + i, known);
-	span_clip(&filter.addr, location->addr, *len);
-	filter.seq.first = location->region->born_seq == UNKNOWN ? 0 : location->region->born_seq;
-	filter.seq.last = dis->moment.seq - 1;
-	filter.backwards = true;
-	ret = store_batches(store, &filter, undo_batch, &original);
-
+	for (size_t n = 0; n < *len; n++)
+		bytes[n].addr = location->addr + n;
+	ret = replay_byte_histories(dis->replay,
+				    (struct span){ region->born_seq + 1, dis->moment.seq - 1 },
+				    bytes, *len);
+	for (size_t n = 0; n < known; n++)
+		original[n] = bytes[n].op ? bytes[n].first : dis->text.bytes[i + n];
 	while (end < *len)
-		end += dis->arch->decode(location->addr + end, original.bytes + end, known - end)
-			       .len;
+		end += dis->arch->decode(location->addr + end, original + end, known - end).len;
 	*len = end;
 	return ret;
 }

@@ -27,8 +27,10 @@ static int write_file(const struct exporter *exporter, const struct format *form
 
 	if (!out)
 		return -EIO;
-	err = format->write(exporter, out) ?: exporter->replay->map->error;
-	return newfile_close(out, !err) ?: err;
+	err = format->write(exporter, out);
+	if (!err)
+		err = exporter->replay->map->error;
+	return newfile_close(out, !err) ? -EIO : err;
 }
 
 static int run(struct args *args)

@@ -10,6 +10,7 @@
 #include "commands/commands.h"
 #include "model/fields.h"
 #include "print/code.h"
+#include "replay/owners.h"
 
 #define KIND_WIDTH 10
 #define BY_WIDTH 16
@@ -35,17 +36,12 @@ struct hooks {
 static void find_target(const struct hooks *hooks, const struct attachment *attachment, size_t i,
 			struct location *location)
 {
-	struct span addr = { attachment->addrs[i], attachment->addrs[i] };
 	uint64_t seq = hooks->replay->start;
 
 	if (attachment->since_ns != UNKNOWN &&
 	    store_seq_at(hooks->replay->store, attachment->since_ns, &seq) < 0)
 		seq = ANY_POSITION;
-	/* The target may be a BPF program. */
-	if (location_find(hooks->replay->map, addr.first, seq, location) &&
-	    (location->region->flags & KTEXT_REGION_CONTAINER) &&
-	    !replay_want(hooks->replay, (struct window){ addr, SPAN_ALL, SPAN_ALL }))
-		location_find(hooks->replay->map, addr.first, seq, location);
+	replay_locate(hooks->replay, attachment->addrs[i], seq, location);
 	if (!location->region)
 		location_find(hooks->replay->map, attachment->addrs[i], ANY_POSITION, location);
 }

@@ -83,8 +83,9 @@ static int run(struct args *args)
 
 	err = try_output(output, force);
 	if (!err) {
-		err = export_open(&exporter, args->input, STORE_ALL) ?:
-			      inject_into(input, &cache, output, force);
+		err = export_open(&exporter, args->input, STORE_ALL);
+		if (!err)
+			err = inject_into(input, &cache, output, force);
 		export_close(&exporter);
 	}
 	free(usual);

@@ -6,6 +6,7 @@
 #include "commands/commands.h"
 #include "model/event.h"
 #include "print/code.h"
+#include "replay/owners.h"
 
 struct region_list {
 	struct replay *replay;
@@ -34,10 +35,7 @@ static int collect_owners(struct region_list *list, const struct addr_spec *spec
 		struct span addr = { locations.items[i].addr, locations.items[i].addr };
 
 		span_add(&list->addr, addr.first, addr.last);
-		if (list->moment.seq == ANY_POSITION)
-			ret = replay_want(list->replay,
-					  (struct window){ addr, SPAN_ALL, SPAN_ALL });
-		addrmap_each_at(list->replay->map, addr, list->moment.seq, collect, list);
+		ret = replay_each_region(list->replay, addr, list->moment.seq, collect, list);
 	}
 	free(locations.items);
 	return ret;
@@ -119,14 +117,12 @@ static int list_regions(struct region_list *list, const struct when *when,
 {
 	int ret = when ? moment_find_within(list->replay, when, &list->moment) : 0;
 
-	if (!when && !spec)
-		ret = replay_want(list->replay, WINDOW_ALL);
 	if (ret)
 		return ret;
 	if (spec)
 		ret = collect_owners(list, spec);
 	else
-		ret = addrmap_each_at(list->replay->map, SPAN_ALL, list->moment.seq, collect, list);
+		ret = replay_each_region(list->replay, SPAN_ALL, list->moment.seq, collect, list);
 	if (!ret)
 		ret = print_list(list);
 	return ret ? ret : judge(list, spec);

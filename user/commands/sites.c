@@ -122,7 +122,8 @@ static void site_print(struct site_table *table, const struct site_key *key,
 				    &location);
 
 	if (!as_json) {
-		printf("%13s0x%016" PRIx64 "  %-10s  ", "", addr, role_names[site_role(site)]);
+		printf("%13s0x%016" PRIx64 "  %-10s  ", "", addr,
+		       role_names[site_role(site->type, site->flags)]);
 		text_printf(stdout, "%s%s%s%s%s\n", location_text(&location, buf) ?: "?",
 			    module ? " [" : "", module ?: "", module ? "]" : "",
 			    init ? " (init)" : "");
@@ -130,7 +131,7 @@ static void site_print(struct site_table *table, const struct site_key *key,
 	}
 	json_begin(&json, "site");
 	json_string(&json, "name", key->name);
-	json_string(&json, "role", role_names[site_role(site)]);
+	json_string(&json, "role", role_names[site_role(site->type, site->flags)]);
 	json_addr(&json, "addr", addr);
 	json_string(&json, "section", site_table_section(table, site->addr));
 	json_string(&json, "symbol", location_text(&location, buf));

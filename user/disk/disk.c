@@ -10,7 +10,9 @@
 #include "base/alloc.h"
 #include "disk/disk.h"
 #include "disk/load.h"
+#include "model/table.h"
 #include "replay/doubt.h"
+#include "replay/key_state.h"
 #include "symbols/finder.h"
 
 #define IN_GAP "a gap or a lost image hides some of it"
@@ -32,7 +34,6 @@ struct disk {
 	struct symtab *symbols;
 	void *landmarks;
 	const struct attachment_set *attachments;
-	uint64_t ns;
 	struct span_set settled; /* the ids of the objects whose tables a live history has read */
 	struct copy *copies;
 	size_t nr_copies;
@@ -67,7 +68,8 @@ static const struct copy *copy_of(struct disk *disk, const struct region *region
 		    disk->copies[i].size == region->map_size)
 			return &disk->copies[i];
 	excerpt_init(&text, region->map_addr, region->map_size, false);
-	disk->error = disk->error ?: replay_text(disk->replay, disk->loader.seq, &text);
+	if (!disk->error)
+		disk->error = replay_text(disk->replay, disk->loader.seq, &text);
 	copy = array_push(disk->copies, disk->nr_copies);
 	*copy = (struct copy){ text.addr, text.size, text.bytes };
 	for (size_t at = 0, end; at < text.size; at = end) {
@@ -146,7 +148,7 @@ static enum patcher traces(struct boot_kernel *kernel, uint64_t addr, uint64_t t
 	for (size_t i = 0; i < disk->attachments->nr; i++) {
 		const struct attachment *attachment = disk->attachments->items[i];
 
-		if (patcher_of(attachment) > by && attachment_stands_at(attachment, disk->ns) &&
+		if (patcher_of(attachment) > by && attachment_stands_at(attachment, UNKNOWN) &&
 		    attachment_lists(attachment, addr) ==
 			    !(attachment->flags & KTEXT_ATTACHED_EVERYWHERE) &&
 		    may_lead_to(disk, attachment, target))
@@ -266,7 +268,6 @@ struct disk *disk_open(struct replay *replay, const char *const *paths, size_t n
 		return NULL;
 	}
 	disk->loader = (struct loader){ replay->map, replay->end };
-	disk->ns = UNKNOWN;
 	disk->symbols = addrmap_symtab(replay->map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS);
 	disk->landmarks = xcalloc(1, arch->landmarks_size);
 	for (const struct symbol *symbol = symtab_symbols(disk->symbols, &left); left--; symbol++)
@@ -326,28 +327,24 @@ struct site_reader {
 static int read_sites(const struct table *table, void *arg)
 {
 	struct site_reader *reader = arg;
-	bool stale = replay_gap_between(reader->disk->replay, table->seq, reader->disk->loader.seq);
-	const struct ktext_site *site;
+	struct question since = {
+		SPAN_ALL, { table->seq, reader->disk->loader.seq }, SPAN_ALL, ASKS_RECORDS
+	};
+	bool stale = doubt_of(reader->disk->replay, since).is_gap;
+	const struct ktext_site *site = NULL;
 
-	for (size_t at = 0; at < table->size; at += site->entry.size) {
-		enum site_role role;
-		uint8_t flags;
+	while ((site = table_next(table, site))) {
+		uint8_t flags = site->entry.flags;
+		struct site_code code;
 
-		site = (const void *)((const char *)table->entries + at);
-		flags = site->entry.flags;
 		if (site->entry.type == KTEXT_ENTRY_LABEL)
 			continue;
-		role = site->entry.type == KTEXT_ENTRY_JUMP	  ? SITE_BRANCH :
-		       site->entry.type == KTEXT_ENTRY_TRAMPOLINE ? SITE_TRAMPOLINE :
-		       flags & KTEXT_SITE_TAIL			  ? SITE_TAIL_CALL :
-								    SITE_CALL;
-		*array_push(reader->sites, reader->nr) = (struct read_site){
-			{ role, flags & KTEXT_SITE_INIT ? 0 : site->addr, site->target,
-			  __builtin_parity(flags & (KTEXT_SITE_ENABLED | KTEXT_SITE_BRANCH |
-						    SITE_FLIPPED)) },
-			reader->nr,
-			stale || (flags & SITE_UNSURE)
-		};
+		code = (struct site_code){ site_role(site->entry.type, flags),
+					   flags & KTEXT_SITE_INIT ? 0 : site->addr, site->target,
+					   site_is_enabled(flags) !=
+						   !!(flags & KTEXT_SITE_BRANCH) };
+		*array_push(reader->sites, reader->nr) =
+			(struct read_site){ code, reader->nr, stale || (flags & SITE_UNSURE) };
 	}
 	return 0;
 }
@@ -380,7 +377,7 @@ static int find_sites(struct disk *disk, struct account *account)
 				     "the state of some keys or calls is not known");
 	}
 	free(reader.sites);
-	return err ?: !reader.nr;
+	return err ? err : !reader.nr;
 }
 
 static void begin_account(struct disk *disk, struct account *account, const struct region *region)
@@ -423,7 +420,9 @@ static int patch(struct disk *disk, struct account *account)
 				  "the history has lost its sites: raise images_kb");
 	else if (ret >= 0)
 		disk->replay->map->arch->boot->patch(&account->object);
-	return MIN(ret, 0) ?: disk->error ?: disk->replay->map->error;
+	if (ret < 0)
+		return ret;
+	return disk->error ? disk->error : disk->replay->map->error;
 }
 
 static int read_vmlinux(struct disk *disk)
@@ -556,42 +555,10 @@ static void accept_kprobes(struct disk *disk, struct account *account)
 
 		for (size_t n = 0;
 		     patcher_of(attachment) == BY_KPROBE &&
-		     attachment_stands_at(attachment, disk->ns) && n < attachment->nr_addrs;
+		     attachment_stands_at(attachment, UNKNOWN) && n < attachment->nr_addrs;
 		     n++)
 			accept_kprobe(disk, account, attachment->addrs[n]);
 	}
-}
-
-/* What the history has done to a byte that still differs. */
-struct pending {
-	uint64_t addr, op;
-	uint8_t first, last;
-};
-
-struct pendings {
-	struct pending *items;
-	size_t nr;
-};
-
-static int note_changes(const struct batch *batch, void *arg)
-{
-	const struct pendings *all = arg;
-
-	for (const struct change *change = batch->changes; change < batch->changes + batch->nr;
-	     change++) {
-		size_t next = bisect(i, all->nr, all->items[i].addr < change->addr);
-
-		for (; next < all->nr && all->items[next].addr - change->addr < change->len;
-		     next++) {
-			struct pending *byte = &all->items[next];
-
-			if (!byte->op)
-				byte->first = change->old[byte->addr - change->addr];
-			byte->last = change->new[byte->addr - change->addr];
-			byte->op = batch->op;
-		}
-	}
-	return 0;
 }
 
 static enum patcher patcher_of_op(const struct op *op)
@@ -610,7 +577,8 @@ static enum patcher patcher_of_op(const struct op *op)
 }
 
 /* Such a byte may have been wrong before the kprobe came. */
-static bool is_put_back(const struct disk *disk, const struct op *op, const struct pending *byte)
+static bool is_put_back(const struct disk *disk, const struct op *op,
+			const struct byte_history *byte)
 {
 	if (op->cause != KTEXT_CAUSE_KPROBE || byte->first != byte->last)
 		return false;
@@ -623,19 +591,17 @@ static bool is_put_back(const struct disk *disk, const struct op *op, const stru
 static int accept_changes(struct disk *disk, struct account *account)
 {
 	struct boot_object *object = &account->object;
-	struct store_filter filter = STORE_FILTER_ALL;
-	struct pendings all = {};
+	struct span since_birth = { account->region->born_seq + 1, disk->loader.seq - 1 };
+	struct byte_history *bytes = NULL;
+	size_t nr = 0;
 	int ret = 0;
 
 	for_each_difference(at, object->text.bytes, object->found, object->text.size)
-		array_push(all.items, all.nr)->addr = object->text.addr + at;
-	if (all.nr && disk->loader.seq) {
-		filter.addr = (struct span){ all.items->addr, all.items[all.nr - 1].addr };
-		filter.seq = (struct span){ account->region->born_seq + 1, disk->loader.seq - 1 };
-		ret = store_batches(disk->replay->store, &filter, note_changes, &all);
-	}
-	for (size_t i = 0; ret >= 0 && i < all.nr; i++) {
-		const struct pending *byte = &all.items[i];
+		array_push(bytes, nr)->addr = object->text.addr + at;
+	if (disk->loader.seq)
+		ret = replay_byte_histories(disk->replay, since_birth, bytes, nr);
+	for (size_t i = 0; ret >= 0 && i < nr; i++) {
+		const struct byte_history *byte = &bytes[i];
 		size_t at = byte->addr - object->text.addr;
 		bool is_site = object->by[at] == BY_STATIC_KEY || object->by[at] == BY_STATIC_CALL;
 		struct op op;
@@ -652,7 +618,7 @@ static int accept_changes(struct disk *disk, struct account *account)
 		object->text.bytes[at] = byte->last;
 		object->by[at] = patcher_of_op(&op);
 	}
-	free(all.items);
+	free(bytes);
 	return MIN(ret, 0);
 }
 
@@ -711,5 +677,5 @@ int disk_explain(struct disk *disk, struct account *account)
 	for (size_t by = 0; by < NR_PATCHERS; by++)
 		account->exact[by].sites = object->nr_patched[by] -
 					   MIN(object->nr_patched[by], account->legal[by].sites);
-	return err ?: disk->error;
+	return err ? err : disk->error;
 }

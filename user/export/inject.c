@@ -126,9 +126,9 @@ static char *file_name(const struct exporter *exporter, const struct region *reg
 static int add_code(struct injector *in, const struct profiled *piece, struct perf_build_id *id)
 {
 	uint64_t seq;
+	int err = profile_position(in->profile, piece, &seq);
 
-	return profile_position(in->profile, piece, &seq) ?:
-		       perf_cache_add(in->cache, piece->region, seq, id);
+	return err ? err : perf_cache_add(in->cache, piece->region, seq, id);
 }
 
 /*
@@ -140,7 +140,7 @@ static int plan_own_module(struct injector *in, struct perf_map map, struct span
 	const struct profiled *piece = profile_module_of(in->profile, &map);
 	int err = 0;
 
-	if (piece && piece->life.born_seq + 1 <= MAX(map.time, in->profile->time.first)) {
+	if (piece && piece->life.born_ns + 1 <= MAX(map.time, in->profile->time.first)) {
 		map.size = piece->life.size;
 		err = add_code(in, piece, &map.id);
 		map.name = file_name(in->profile->exporter, piece->region);
@@ -182,7 +182,7 @@ static int plan_piece(struct injector *in, const struct profiled *piece)
 {
 	const struct profile *profile = in->profile;
 	const struct region *life = &piece->life;
-	struct span lifetime = { life->born_seq + 1, life->died_seq };
+	struct span lifetime = { life->born_ns + 1, life->died_ns };
 	struct perf_map map = { 0, life->addr, life->size,
 				file_name(profile->exporter, piece->region) };
 	int err = add_code(in, piece, &map.id);
@@ -202,9 +202,9 @@ static int compare_planned(const void *left, const void *right)
 {
 	const struct perf_map *a = left, *b = right;
 
-	return compare_u64(a->time, b->time)		     ?:
-		       (b->is_withdrawal - a->is_withdrawal) ?:
-							       compare_u64(a->addr, b->addr);
+	if (a->time != b->time)
+		return compare_u64(a->time, b->time);
+	return (b->is_withdrawal - a->is_withdrawal) ?: compare_u64(a->addr, b->addr);
 }
 
 static int make_plan(struct injector *in)
@@ -288,7 +288,8 @@ static int write_file(struct injector *in, const char *path, bool force)
 	perf_file_begin(&in->file, out, in->head);
 	err = perf_reader_walk(&in->profile->reader, put_record, in);
 	perf_file_end(&in->file);
-	err = newfile_close(out, !err) ?: err;
+	if (newfile_close(out, !err))
+		err = -EIO;
 	free(buffer);
 	return err;
 }
@@ -299,7 +300,9 @@ int inject(struct profile *profile, struct perf_cache *cache, const char *path, 
 	int err;
 
 	trim_head(&in);
-	err = make_plan(&in) ?: write_file(&in, path, force);
+	err = make_plan(&in);
+	if (!err)
+		err = write_file(&in, path, force);
 	for (size_t i = 0; i < in.nr_planned; i++)
 		free((char *)in.plan[i].name);
 	free(in.plan);

@@ -16,7 +16,7 @@
 #include "export/perf_file.h"
 
 /* How much code is replayed at a time. */
-#define WINDOW (1 << 20)
+#define SLICE (1 << 20)
 
 /* Records with the same position are sorted in this order. */
 enum record_type {
@@ -228,10 +228,10 @@ static int put_text(struct perf_export *perf, const struct perf_record *event, b
 {
 	int err = 0;
 
-	for (uint64_t done = 0; !err && done < event->size; done += WINDOW) {
+	for (uint64_t done = 0; !err && done < event->size; done += SLICE) {
 		struct excerpt text;
 
-		excerpt_init(&text, event->addr + done, MIN(event->size - done, WINDOW), false);
+		excerpt_init(&text, event->addr + done, MIN(event->size - done, SLICE), false);
 		text.soon_written = event->region && region_is_inner(event->region);
 		err = replay_text(perf->exporter->replay, event->text_seq, &text);
 		if (!err)
@@ -323,8 +323,10 @@ static int put_events_to(struct perf_export *perf, uint64_t seq)
 static int put_batch(const struct batch *batch, void *arg)
 {
 	struct perf_export *perf = arg;
-	int err = put_events_to(perf, batch->seq) ?: set_context(perf, batch->op, batch->time_ns);
+	int err = put_events_to(perf, batch->seq);
 
+	if (!err)
+		err = set_context(perf, batch->op, batch->time_ns);
 	for (size_t i = 0; !err && i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
 
@@ -383,7 +385,9 @@ int perf_write(const struct exporter *exporter, FILE *out)
 		perf_file_mmap(&perf.file, EXPORT_KERNEL_MAP, kernel.addr, kernel.size, kernel.addr,
 			       perf_build_id_of(kernel.build_id));
 
-	err = collect_events(&perf) ?: fetch_text(&perf);
+	err = collect_events(&perf);
+	if (!err)
+		err = fetch_text(&perf);
 	filter.seq.last = exporter->info.end_seq - 1;
 	if (!err && exporter->info.end_seq)
 		err = store_batches(exporter->store, &filter, put_batch, &perf);

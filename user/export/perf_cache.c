@@ -98,7 +98,7 @@ static int make_parents(char *path)
 
 static int write_elf(struct elf_code *code, const uint8_t *id, char *path)
 {
-	int fd = make_parents(path) ?: newfile_create(path, true);
+	int fd = make_parents(path) ? -EIO : newfile_create(path, true);
 	const char *problem;
 
 	if (fd < 0)
@@ -122,7 +122,9 @@ static int save(struct perf_cache *cache, struct elf_code *code, const uint8_t *
 	path = xasprintf("%s/" PERF_CACHE_OURS "/%s/elf", cache->dir, hex);
 	link = xasprintf("%s/.build-id/%.2s/%s", cache->dir, hex, hex + 2);
 	target = xasprintf("../../" PERF_CACHE_OURS "/%s", hex);
-	err = write_elf(code, id, path) ?: make_parents(link);
+	err = write_elf(code, id, path);
+	if (!err)
+		err = make_parents(link);
 	if (!err && symlink(target, link) && errno != EEXIST)
 		err = msg_fail(-errno, "cannot create %s: %m", link);
 	cache->nr_files++;
@@ -153,7 +155,10 @@ int perf_cache_add(struct perf_cache *cache, const struct region *region, uint64
 	/* Anyone may list a cache, and without a secret an ID would tell where the kernel lies. */
 	id->size = ELF_BUILD_ID_SIZE;
 	elf_code_id(&code, cache->exporter->info.instance, id->bytes);
-	err = err ?: replay->map->error ?: save(cache, &code, id->bytes);
+	if (!err)
+		err = replay->map->error;
+	if (!err)
+		err = save(cache, &code, id->bytes);
 	elf_code_free(&code);
 	excerpt_free(&text);
 	return err;

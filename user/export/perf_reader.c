@@ -99,8 +99,10 @@ static int read_events(struct perf_reader *reader, const struct perf_file_header
 		int err = read_blob(reader, attr, sizeof(struct perf_event_attr), room,
 				    &event->attr);
 
-		err = err ?: read_at(reader, &ids, sizeof(ids), attr.offset + attr.size);
-		err = err ?: read_blob(reader, ids, 0, room, &event->ids);
+		if (!err)
+			err = read_at(reader, &ids, sizeof(ids), attr.offset + attr.size);
+		if (!err)
+			err = read_blob(reader, ids, 0, room, &event->ids);
 		if (err)
 			return err;
 		for (size_t i = 0; i < ids.size / WORD; i++)
@@ -122,7 +124,8 @@ static int read_features(struct perf_reader *reader, const struct perf_file_head
 		if (!(header->features[i / 64] >> i % 64 & 1))
 			continue;
 		err = read_at(reader, &section, sizeof(section), at);
-		err = err ?: read_blob(reader, section, 0, room, &reader->head.features[i]);
+		if (!err)
+			err = read_blob(reader, section, 0, room, &reader->head.features[i]);
 		at += sizeof(section);
 	}
 	return err;
@@ -180,7 +183,8 @@ int perf_reader_open(struct perf_reader *reader, const char *path)
 
 	*reader = (struct perf_reader){};
 	err = open_file(reader, path);
-	err = err ?: read_at(reader, &header, MIN(sizeof(header), reader->file_size), 0);
+	if (!err)
+		err = read_at(reader, &header, MIN(sizeof(header), reader->file_size), 0);
 	if (err)
 		return err;
 	if (memcmp(header.magic, PERF_FILE_MAGIC, sizeof(header.magic)) != 0)
@@ -203,13 +207,15 @@ int perf_reader_open(struct perf_reader *reader, const char *path)
 		return refuse_damage(reader);
 	reader->data = header.data;
 	room = reader->file_size - header.data.size;
-	err = read_events(reader, &header, &room) ?: read_features(reader, &header, &room);
+	err = read_events(reader, &header, &room);
+	if (!err)
+		err = read_features(reader, &header, &room);
 	if (!err && reader->head.features[FEATURE_DIR_FORMAT].data)
 		return msg_fail(
 			-EINVAL,
 			"%s is in one file for each thread: make it with 'perf record', without --threads",
 			path);
-	return err ?: check_events(reader);
+	return err ? err : check_events(reader);
 }
 
 void perf_reader_close(struct perf_reader *reader)
@@ -347,7 +353,8 @@ int perf_reader_walk(struct perf_reader *reader, int (*fn)(const struct perf_rec
 		size = MIN(reader->data.size - done, BUFFER_SIZE - outer->size);
 		err = read_at(reader, outer->data + outer->size, size, reader->data.offset + done);
 		outer->size += size;
-		err = err ?: drain(walk, outer, take_any);
+		if (!err)
+			err = drain(walk, outer, take_any);
 	}
 	if (!err && (outer->size || walk->inner.size))
 		err = refuse_damage(reader);

@@ -15,11 +15,6 @@
 /* perf and ktext read the wall clock at other times, and NTP may slew it in between. */
 #define WALL_SLACK_NS NSEC_PER_SEC
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return MAX(a, b) - MIN(a, b);
-}
-
 static int add_pair(const struct op *op, void *arg)
 {
 	struct profile *profile = arg;
@@ -27,8 +22,8 @@ static int add_pair(const struct op *op, void *arg)
 							    NULL;
 
 	if (op->log_ns && (!last || (op->time_ns > last->ns && op->log_ns > last->log_ns &&
-				     distance(op->time_ns - last->ns, op->log_ns - last->log_ns) >
-					     SAME_OFFSET_NS)))
+				     distance_between(op->time_ns - last->ns,
+						      op->log_ns - last->log_ns) > SAME_OFFSET_NS)))
 		*array_push(profile->pairs, profile->nr_pairs) = (struct clock_pair){ op->time_ns,
 										      op->log_ns };
 	return 0;
@@ -57,7 +52,7 @@ static uint64_t profile_time(const struct profile *profile, uint64_t ns)
 	if (!profile->nr_pairs || ns == UNKNOWN)
 		return ns;
 	pair = profile->pairs[next - !!next];
-	ns = MAX((int64_t)(ns - pair.ns + pair.log_ns), 0);
+	ns = clock_convert(ns, pair.ns, pair.log_ns);
 	return next < profile->nr_pairs ? MIN(ns, profile->pairs[next].log_ns) : ns;
 }
 
@@ -97,8 +92,8 @@ static void add_piece(struct profile *profile, const struct region *region)
 
 	*piece = (struct profiled){ *region, region, .stretches = SPAN_EMPTY };
 	piece->life.map_addr = piece->life.map_size = 0;
-	piece->life.born_seq = profile_time(profile, region->born_ns);
-	piece->life.died_seq = profile_time(profile, region->died_ns);
+	piece->life.born_ns = profile_time(profile, region->born_ns);
+	piece->life.died_ns = profile_time(profile, region->died_ns);
 }
 
 static int find_pieces(struct profile *profile)
@@ -128,6 +123,11 @@ static int find_pieces(struct profile *profile)
 	return 0;
 }
 
+static bool lives_at_time(const struct region *life, uint64_t time)
+{
+	return life->born_ns + 1 <= time && time <= life->died_ns;
+}
+
 static int take_owner(void *owner, const struct region *life)
 {
 	*(struct profiled **)owner = container_of(life, struct profiled, life);
@@ -139,7 +139,7 @@ static struct profiled *find_owner(struct profile *profile, uint64_t addr, uint6
 	struct profiled **recent = &profile->recent[addr / 64 % ARRAY_SIZE(profile->recent)];
 
 	if (!*recent || !region_holds(&(*recent)->life, addr) ||
-	    !region_lives_at(&(*recent)->life, time)) {
+	    !lives_at_time(&(*recent)->life, time)) {
 		*recent = NULL;
 		region_index_each(&profile->index, (struct span){ addr, addr }, time, take_owner,
 				  recent);
@@ -282,7 +282,8 @@ static int check_head(const struct profile *profile)
 	/* Outside the history, the wall clock may have been set unseen. */
 	if (clock.clock == CLOCK_MONOTONIC &&
 	    span_has((struct span){ info->start_ns, info->end_ns }, clock.clock_ns) &&
-	    distance(wall_date(&info->wall, clock.clock_ns), clock.realtime_ns) > WALL_SLACK_NS)
+	    distance_between(wall_date(&info->wall, clock.clock_ns), clock.realtime_ns) >
+		    WALL_SLACK_NS)
 		return refuse(profile, "it has another date for the same time");
 	return 0;
 }
@@ -308,8 +309,8 @@ static const struct profiled *find_module(const struct profile *profile, const s
 		const struct region *life = &profile->pieces[i].life;
 
 		if (life->kind == KTEXT_REGION_MODULE && !(life->flags & KTEXT_REGION_INIT) &&
-		    life->died_seq >= profile->time.first &&
-		    (anywhere || life->addr == map->addr) && region_in_module(life, name))
+		    life->died_ns >= profile->time.first && (anywhere || life->addr == map->addr) &&
+		    region_in_module(life, name))
 			return &profile->pieces[i];
 	}
 	return NULL;
@@ -327,7 +328,7 @@ static int check_module(const struct profile *profile, const struct perf_map *ma
 					       NULL :
 					       find_module(profile, map, true);
 
-	return other && other->life.born_seq == UNKNOWN ?
+	return other && other->life.born_ns == UNKNOWN ?
 		       refuse(profile, "its modules were loaded at other addresses") :
 		       0;
 }
@@ -355,7 +356,7 @@ static void hit_all_modules(struct profile *profile)
 		struct profiled *piece = &profile->pieces[i];
 
 		if (piece->life.kind != KTEXT_REGION_MODULE ||
-		    !region_lives_at(&piece->life, profile->time.first))
+		    !lives_at_time(&piece->life, profile->time.first))
 			continue;
 		count_hit(piece, 0, profile->time.first);
 		piece->stretches.last = profile->nr_stretches - 1;
@@ -366,23 +367,27 @@ static int compare_maps(const void *left, const void *right)
 {
 	const struct perf_map *a = left, *b = right;
 
-	return compare_u64(a->addr, b->addr)	     ?:
-		       compare_u64(a->time, b->time) ?:
-						       b->is_withdrawal - a->is_withdrawal;
+	if (a->addr != b->addr)
+		return compare_u64(a->addr, b->addr);
+	return compare_u64(a->time, b->time) ?: b->is_withdrawal - a->is_withdrawal;
 }
 
 int profile_open(struct profile *profile, const struct exporter *exporter, const char *path)
 {
 	int err;
 
-	*profile = (struct profile){ exporter, .time = SPAN_EMPTY };
-	err = perf_reader_open(&profile->reader, path) ?: check_head(profile);
+	*profile = (struct profile){ exporter, .time = SPAN_EMPTY, .index.by_time = true };
+	err = perf_reader_open(&profile->reader, path);
+	if (!err)
+		err = check_head(profile);
 	if (!err && !profile->reader.monotonic)
 		err = read_pairs(profile);
 	if (err)
 		return err;
 	find_stretches(profile);
-	err = find_pieces(profile) ?: perf_reader_walk(&profile->reader, take_record, profile);
+	err = find_pieces(profile);
+	if (!err)
+		err = perf_reader_walk(&profile->reader, take_record, profile);
 	if (err)
 		return err;
 	array_sort(profile->maps, profile->nr_maps, compare_maps);

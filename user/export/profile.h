@@ -10,7 +10,7 @@
 
 /* vmlinux, or a region that holds code of its own. */
 struct profiled {
-	struct region life; /* a copy whose positions are times */
+	struct region life; /* a copy whose times are on the profile's clock */
 	const struct region *region;
 	uint64_t nr_hits;
 	struct span stretches; /* those in which it was hit */

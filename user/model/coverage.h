@@ -46,6 +46,12 @@ struct clock_pair {
 	uint64_t ns, log_ns;
 };
 
+/* Moves @ns to another clock, which read @to when its own read @from. No time is before 0. */
+static inline uint64_t clock_convert(uint64_t ns, uint64_t from, uint64_t to)
+{
+	return MAX((int64_t)(ns - from + to), 0);
+}
+
 /* Strings are never NULL in what a store or a source returns. */
 struct store_info {
 	uint64_t instance;

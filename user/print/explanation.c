@@ -18,6 +18,12 @@ struct story {
 	int error;
 };
 
+static void note_error(struct story *story, int ret)
+{
+	if (ret < 0)
+		story->error = ret;
+}
+
 static const char *const state_names[] = {
 	[CODE_NONE] = "none",	    [CODE_FREED] = "freed",	[CODE_UNCHANGED] = "unchanged",
 	[CODE_PATCHED] = "patched", [CODE_CORRUPT] = "corrupt",
@@ -29,7 +35,7 @@ static struct task who_did(struct story *story, uint64_t id)
 	struct op op;
 	int ret = id == UNKNOWN ? 0 : store_op(story->replay->store, id, &op);
 
-	story->error = story->error ?: MIN(ret, 0);
+	note_error(story, ret);
 	return ret <= 0 ? (struct task){} : op.asker.comm ? op.asker : op.task;
 }
 
@@ -166,7 +172,7 @@ static void put_deed(struct story *story, uint64_t id, uint64_t ns, bool in_full
 	put_who(story, id);
 	fputs(", ", stdout);
 	if (in_full)
-		story->error = story->error ?: op_mark_put(story->replay->store, id);
+		note_error(story, op_mark_put(story->replay->store, id));
 	else
 		printf("op %s", text_number(number, id));
 }
@@ -261,8 +267,7 @@ static void print_fault(struct story *story)
 		       crash->logged_byte, crash->differs_at, crash->replayed_byte);
 	if (crash->unfinished_op != UNKNOWN) {
 		fputs("  a patch was halfway done: ", stdout);
-		story->error = story->error ?:
-					      op_mark_put(story->replay->store, crash->unfinished_op);
+		note_error(story, op_mark_put(story->replay->store, crash->unfinished_op));
 		put_who(story, crash->unfinished_op);
 		putchar('\n');
 	}
@@ -316,5 +321,5 @@ int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const 
 	struct story story = { replay, debuginfo, crash };
 	int err = json ? crash_json(&story) : crash_text(&story);
 
-	return err ?: story.error;
+	return err ? err : story.error;
 }

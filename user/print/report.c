@@ -80,5 +80,5 @@ int report_end(struct report *report)
 	free(report->cases);
 	report->cases = NULL;
 	report->nr_cases = 0;
-	return err ?: stdout_flush();
+	return err ? err : stdout_flush();
 }

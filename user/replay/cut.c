@@ -10,9 +10,10 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "model/table.h"
 #include "replay/cut.h"
-#include "replay/cut_tables.h"
 #include "replay/doubt.h"
+#include "replay/key_state.h"
 
 /* Each replay walks the changes, so mappings that are this near each other share one. */
 #define REPLAYED_MAX (16U << 20)
@@ -48,7 +49,7 @@ struct cut {
 	struct span seq, time;
 	struct writer *writer;
 	struct sink *sink;
-	struct cut_tables tables;
+	struct key_log keys; /* the operations that the cut leaves out */
 	const struct region_set *regions;
 	struct span_set objects;
 
@@ -68,10 +69,10 @@ static int find_time(struct store *store, const struct when *when, bool is_end, 
 
 	*ns = when_time(&placed, info->start_ns, info->end_ns, &info->wall);
 	if (ret || when->kind != WHEN_OP)
-		return ret ?: when_check(&placed, info->start_ns, info->end_ns, &info->wall);
+		return ret ? ret : when_check(&placed, info->start_ns, info->end_ns, &info->wall);
 	ret = store_op(store, when->value, &op);
 	if (ret <= 0)
-		return ret ?: msg_fail(-ENOENT, NO_SUCH_OP, when->value);
+		return ret ? ret : msg_fail(-ENOENT, NO_SUCH_OP, when->value);
 	*ns = !is_end  ? MAX(op.time_ns, 1) - 1 :
 	      op.ended ? op.time_ns + op.duration_ns :
 			 info->end_ns;
@@ -112,10 +113,12 @@ int stretch_find(struct replay *replay, const struct when *since, const struct w
 	struct store *store = replay->store;
 	const struct store_info *info = store_info(store);
 	struct span *seq = &stretch->seq, *time = &stretch->time;
-	int ret = find_time(store, since, false, &time->first)	     ?:
-			  find_time(store, until, true, &time->last) ?:
-								       clamp_times(info, time);
+	int ret = find_time(store, since, false, &time->first);
 
+	if (!ret)
+		ret = find_time(store, until, true, &time->last);
+	if (!ret)
+		ret = clamp_times(info, time);
 	seq->first = info->start_seq;
 	if (!ret && time->first > info->start_ns)
 		ret = store_seq_at(store, time->first, &seq->first);
@@ -155,7 +158,7 @@ static int plan_op(const struct op *op, void *arg)
 			op->time_ns + op->duration_ns < cut->time.first;
 
 	if (is_later || was_over || op->last_seq < cut->seq.first) {
-		cut_tables_leave_out(&cut->tables, op, is_later);
+		key_log_note(&cut->keys, op, is_later);
 		return 0;
 	}
 	add_step(cut, clamp_record(cut, op->first_seq), STEP_BEGIN, op->id);
@@ -235,10 +238,10 @@ static int plan_regions(struct cut *cut)
 		if (region->died_seq < cut->seq.first ||
 		    (birth != UNKNOWN && birth >= cut->seq.last))
 			continue;
-		if (birth == UNKNOWN || birth < cut->seq.first)
-			err = err ?: put_region(cut, region, false);
-		else
+		if (birth != UNKNOWN && birth >= cut->seq.first)
 			add_step(cut, birth, STEP_BIRTH, region->id);
+		else if (!err)
+			err = put_region(cut, region, false);
 		if (region->died_seq < cut->seq.last)
 			add_step(cut, region->died_seq, STEP_DEATH, region->id);
 		if (region->object)
@@ -332,7 +335,9 @@ static int put_replayed_text(struct cut *cut, uint64_t seq)
 		}
 		for (; i < unseen.nr && unseen.items[i].last - addr.first < REPLAYED_MAX; i++)
 			addr.last = unseen.items[i].last;
-		err = put_known(cut, seq, addr) ?: writer_checkpoint(cut->writer);
+		err = put_known(cut, seq, addr);
+		if (!err)
+			err = writer_checkpoint(cut->writer);
 	}
 	free(unseen.items);
 	return err;
@@ -400,19 +405,22 @@ static int take_steps(struct cut *cut, uint64_t seq)
 {
 	int err = 0;
 
-	for (; !err && cut->next < cut->nr_steps && cut->steps[cut->next].seq <= seq; cut->next++)
-		err = checkpoint_before(cut, cut->steps[cut->next].seq) ?:
-			      take_step(cut, &cut->steps[cut->next]);
+	for (; !err && cut->next < cut->nr_steps && cut->steps[cut->next].seq <= seq; cut->next++) {
+		err = checkpoint_before(cut, cut->steps[cut->next].seq);
+		if (!err)
+			err = take_step(cut, &cut->steps[cut->next]);
+	}
 	return err;
 }
 
 static int put_batch(const struct batch *batch, void *arg)
 {
 	struct cut *cut = arg;
+	int err = take_steps(cut, batch->seq);
 
-	return take_steps(cut, batch->seq)		  ?:
-		       checkpoint_before(cut, batch->seq) ?:
-							    cut->sink->batch(cut->sink, batch);
+	if (!err)
+		err = checkpoint_before(cut, batch->seq);
+	return err ? err : cut->sink->batch(cut->sink, batch);
 }
 
 static int put_attachment(struct cut *cut, struct attachment copy)
@@ -451,37 +459,102 @@ static int put_attachments(struct cut *cut, const struct attachment_set *set)
 	return err;
 }
 
+struct table_copy {
+	struct cut *cut;
+	enum ktext_table which;
+	bool later; /* the pieces to copy are those that were read after the cut */
+};
+
+/* A table that was read outside the cut moves to its nearer end, with what was done in between. */
+static void move_sites(const struct cut *cut, const struct table *moved, uint64_t read_at)
+{
+	struct ktext_site *site = NULL;
+
+	while ((site = (void *)table_next(moved, site))) {
+		uint8_t *flags = &site->entry.flags;
+		struct key_state state;
+
+		if (site->entry.type < KTEXT_ENTRY_JUMP)
+			continue;
+		state = key_log_state(&cut->keys, site->key, *flags, read_at);
+		*flags &= ~SITE_UNSURE;
+		if (site->entry.type != KTEXT_ENTRY_JUMP)
+			state.unsure |= state.retargeted;
+		else if (state.enabled != site_is_enabled(*flags))
+			*flags ^= SITE_FLIPPED;
+		*flags |= state.unsure ? SITE_UNSURE : 0;
+	}
+}
+
+static int put_piece(const struct table *piece, void *arg)
+{
+	const struct table_copy *copy = arg;
+	struct cut *cut = copy->cut;
+	struct table moved = *piece;
+	int err;
+
+	if (copy->which == KTEXT_TABLE_SITES && (piece->seq > cut->seq.last) != copy->later)
+		return 0;
+	moved.entries = xmemdup(piece->entries, piece->size);
+	moved.seq = MIN(MAX(piece->seq, cut->seq.first), cut->seq.last);
+	if (copy->which == KTEXT_TABLE_SITES && moved.seq != piece->seq)
+		move_sites(cut, &moved, piece->seq);
+	err = cut->sink->table(cut->sink, &moved);
+	free((void *)moved.entries);
+	return err;
+}
+
+/* Of two pieces with one site the second counts, so those from after the cut go first. */
+static int put_tables(struct cut *cut, uint64_t object)
+{
+	struct table_copy copies[] = {
+		{ cut, KTEXT_TABLE_LAYOUT },
+		{ cut, KTEXT_TABLE_SYMBOLS },
+		{ cut, KTEXT_TABLE_SITES, true },
+		{ cut, KTEXT_TABLE_SITES },
+	};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(copies); i++)
+		err = store_tables(cut->store, object, copies[i].which, put_piece, &copies[i]);
+	return err ? err : writer_checkpoint(cut->writer);
+}
+
 static int compare_steps(const void *a, const void *b)
 {
 	const struct step *x = a, *y = b;
 
-	return compare_u64(x->seq, y->seq)	     ?:
-		       compare_u64(x->type, y->type) ?:
-						       compare_u64(x->which, y->which);
+	if (x->seq != y->seq)
+		return compare_u64(x->seq, y->seq);
+	return compare_u64(x->type, y->type) ?: compare_u64(x->which, y->which);
 }
 
 static int put_all(struct cut *cut, const struct attachment_set *attachments)
 {
 	struct store_filter records = STORE_FILTER_ALL;
-	int err = put_attachments(cut, attachments)				 ?:
-			  plan_regions(cut)					 ?:
-			  store_ops(cut->store, &STORE_FILTER_ALL, plan_op, cut) ?:
-			  store_images(cut->store, &STORE_FILTER_ALL, plan_image, cut);
+	int err = put_attachments(cut, attachments);
 
+	if (!err)
+		err = plan_regions(cut);
+	if (!err)
+		err = store_ops(cut->store, &STORE_FILTER_ALL, plan_op, cut);
+	if (!err)
+		err = store_images(cut->store, &STORE_FILTER_ALL, plan_image, cut);
 	plan_gaps(cut);
 	plan_runs(cut);
 	array_sort(cut->steps, cut->nr_steps, compare_steps);
 	for (size_t i = 0; i < cut->objects.nr; i++)
 		for (uint64_t id = cut->objects.items[i].first;
 		     !err && span_has(cut->objects.items[i], id); id++)
-			err = cut_tables_write(&cut->tables, id) ?: writer_checkpoint(cut->writer);
+			err = put_tables(cut, id);
 
 	records.seq = (struct span){ cut->seq.first, cut->seq.last - 1 };
 	if (!err && cut->seq.first < cut->seq.last)
 		err = store_batches(cut->store, &records, put_batch, cut);
-	err = err ?: take_steps(cut, UNKNOWN);
+	if (!err)
+		err = take_steps(cut, UNKNOWN);
 	writer_advance(cut->writer, cut->seq.last, cut->time.last);
-	return err ?: writer_commit(cut->writer);
+	return err ? err : writer_commit(cut->writer);
 }
 
 static int ignore_table(const struct table *table, void *unused)
@@ -499,7 +572,7 @@ static int fetch_all(struct replay *replay)
 		for (int which = 0; !err && region->object && which <= KTEXT_TABLE_SITES; which++)
 			err = store_tables(replay->store, region->object, which, ignore_table,
 					   NULL);
-	return err ?: replay_update(replay);
+	return err ? err : replay_update(replay);
 }
 
 static struct store_info cut_info(const struct cut *cut, const struct attachment_set *attachments)
@@ -545,11 +618,15 @@ int cut_write(struct replay *replay, struct stretch stretch, struct output *outp
 	if (!cut.writer)
 		return -EIO;
 	cut.sink = writer_sink(cut.writer);
-	cut.tables = (struct cut_tables){ cut.store, cut.writer, cut.seq };
+	key_log_init(&cut.keys, cut.store, cut.seq);
 
-	err = put_all(&cut, attachments) ?: replay->map->error ?: writer_publish(cut.writer);
+	err = put_all(&cut, attachments);
+	if (!err)
+		err = replay->map->error;
+	if (!err)
+		err = writer_publish(cut.writer);
 	*totals = writer_totals(cut.writer);
-	cut_tables_free(&cut.tables);
+	key_log_free(&cut.keys);
 	free(cut.objects.items);
 	free(cut.steps);
 	free(cut.gaps);

@@ -132,7 +132,7 @@ static int analyse(const struct frame_cache *cache, const struct region *region,
 	if (!err && text_known(&text, 0, text.size) == text.size)
 		version->analysis = cache->arch->analyse_frames(text.bytes, text.size);
 	excerpt_free(&text);
-	return err ?: find_span(replay, region, seq, &version->seq);
+	return err ? err : find_span(replay, region, seq, &version->seq);
 }
 
 static struct version *make_room(struct frame_cache *cache, struct version *set, size_t bytes)

@@ -25,6 +25,27 @@ bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t 
 		!replay_gap_between(replay, ends[0].seq, ends[1].seq));
 }
 
+int replay_locate(struct replay *replay, uint64_t addr, uint64_t seq, struct location *location)
+{
+	int err;
+
+	if (!location_find(replay->map, addr, seq, location) || !location_is_vacant(location))
+		return 0;
+	err = replay_want(replay, (struct window){ { addr, addr }, SPAN_ALL, SPAN_ALL });
+	location_find(replay->map, addr, seq, location);
+	return err;
+}
+
+int replay_each_region(struct replay *replay, struct span addr, uint64_t seq, region_fn fn,
+		       void *arg)
+{
+	int err = 0;
+
+	if (seq == ANY_POSITION)
+		err = replay_want(replay, (struct window){ addr, SPAN_ALL, SPAN_ALL });
+	return err ? err : addrmap_each_at(replay->map, addr, seq, fn, arg);
+}
+
 struct last_owner {
 	uint64_t addr, seq;
 	const struct region *region;
@@ -44,13 +65,11 @@ static int note_dead(void *arg, const struct region *region)
 int replay_last_owner(struct replay *replay, uint64_t addr, uint64_t seq, struct location *was)
 {
 	struct last_owner last = { addr, seq };
-	int err = replay_want(replay, (struct window){ { addr, addr }, SPAN_ALL, SPAN_ALL });
+	int err = replay_each_region(replay, (struct span){ addr, addr }, ANY_POSITION, note_dead,
+				     &last);
 
-	if (err)
+	if (err || !last.region)
 		return err;
-	addrmap_each(replay->map, addr, addr, note_dead, &last);
-	if (!last.region)
-		return 0;
 	location_within(replay->map, last.region, addr, was);
 	return 1;
 }

@@ -159,8 +159,10 @@ static bool has_op(struct store *store, uint64_t id)
 int replay_forget(struct replay *replay, uint64_t seq)
 {
 	struct store *store = replay->store;
-	int err = replay_update(replay) ?: store_forget(store, seq);
+	int err = replay_update(replay);
 
+	if (!err)
+		err = store_forget(store, seq);
 	if (err)
 		return err;
 	take_news(replay, seq);
@@ -314,7 +316,9 @@ int moment_find(struct replay *replay, const struct when *when, struct moment *m
 
 	if (when->kind == WHEN_OP)
 		return after_op(replay, when->value, moment);
-	err = store_place(replay->store, &placed) ?: find_time(replay, &placed, moment);
+	err = store_place(replay->store, &placed);
+	if (!err)
+		err = find_time(replay, &placed, moment);
 	/* Any other moment has been found by its time, and has its regions from that. */
 	if (err || !(moment->doubt || moment->seq == replay->start || moment->seq == replay->end))
 		return err;
@@ -336,8 +340,9 @@ int moment_ends(struct replay *replay, const struct moment *moment, struct momen
 		last.value = MIN(last.value, store_info(replay->store)->end_ns);
 	err = replay_want(replay,
 			  (struct window){ SPAN_ALL, { first.value, last.value }, SPAN_EMPTY });
-	err = err ?: moment_find(replay, &first, &ends[0]);
-	return err ?: moment_find(replay, &last, &ends[1]);
+	if (!err)
+		err = moment_find(replay, &first, &ends[0]);
+	return err ? err : moment_find(replay, &last, &ends[1]);
 }
 
 int moment_find_within(struct replay *replay, const struct when *when, struct moment *moment)
@@ -345,8 +350,10 @@ int moment_find_within(struct replay *replay, const struct when *when, struct mo
 	const struct store_info *info = store_info(replay->store);
 	char at[TEXT_NUMBER_MAX], start[TEXT_NUMBER_MAX], end[TEXT_NUMBER_MAX];
 	struct moment ends[2];
-	int err = moment_find(replay, when, moment) ?: moment_ends(replay, moment, ends);
+	int err = moment_find(replay, when, moment);
 
+	if (!err)
+		err = moment_ends(replay, moment, ends);
 	if (!err && ends[0].seq != ends[1].seq)
 		msg_warn(
 			"that time is known only to within %s, in which the code changed: op:N is exact",

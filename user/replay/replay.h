@@ -87,6 +87,16 @@ bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b);
 /* Whether both the record before @seq and the one after are in one gap. */
 bool replay_inside_gap(const struct replay *replay, uint64_t seq);
 
+/* What some records have done to one byte. Its @op, which wrote it last, is 0 if none did. */
+struct byte_history {
+	uint64_t addr, op;
+	uint8_t first, last; /* as the first change found it, and as the last one left it */
+};
+
+/* Fills in @bytes, of which only the rising addresses are set, from the records @seq. */
+int replay_byte_histories(struct replay *replay, struct span seq, struct byte_history *bytes,
+			  size_t nr);
+
 /* Fills in @text, which excerpt_init() has prepared, as it stood at @seq. */
 int replay_text(struct replay *replay, uint64_t seq, struct excerpt *text);
 /* Calls replay_fetch() for the addresses of @text, and then replay_text(). */

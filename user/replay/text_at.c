@@ -355,9 +355,48 @@ int moment_text(struct replay *replay, const struct moment *moment, struct excer
 	return moment->ns > info->start_ns ? drop_contradicted(replay, moment->seq, text) : 0;
 }
 
+struct byte_histories {
+	struct byte_history *items;
+	size_t nr;
+};
+
+static int note_changes(const struct batch *batch, void *arg)
+{
+	const struct byte_histories *all = arg;
+
+	for (size_t n = 0; n < batch->nr; n++) {
+		const struct change *change = &batch->changes[n];
+		size_t next = bisect(i, all->nr, all->items[i].addr < change->addr);
+
+		for (; next < all->nr && all->items[next].addr - change->addr < change->len;
+		     next++) {
+			struct byte_history *byte = &all->items[next];
+
+			if (!byte->op)
+				byte->first = change->old[byte->addr - change->addr];
+			byte->last = change->new[byte->addr - change->addr];
+			byte->op = batch->op;
+		}
+	}
+	return 0;
+}
+
+int replay_byte_histories(struct replay *replay, struct span seq, struct byte_history *bytes,
+			  size_t nr)
+{
+	struct store_filter filter = STORE_FILTER_ALL;
+
+	if (!nr)
+		return 0;
+	filter.seq = seq;
+	filter.addr = (struct span){ bytes->addr, bytes[nr - 1].addr };
+	return store_batches(replay->store, &filter, note_changes,
+			     &(struct byte_histories){ bytes, nr });
+}
+
 int replay_fetch_text(struct replay *replay, uint64_t seq, struct excerpt *text)
 {
 	int err = replay_fetch(replay, text->addr, text->size);
 
-	return err ?: replay_text(replay, seq, text);
+	return err ? err : replay_text(replay, seq, text);
 }

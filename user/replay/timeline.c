@@ -96,7 +96,7 @@ int timeline_read(struct timeline *timeline, struct replay *replay, struct span 
 	filter.seq.last = replay->end;
 	err = store_images(replay->store, &filter, add_image, &c);
 	array_sort(timeline->events, timeline->nr, by_position);
-	return err ?: replay->map->error;
+	return err ? err : replay->map->error;
 }
 
 bool event_precedes(const struct event *event, uint64_t seq)

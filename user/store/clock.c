@@ -29,9 +29,7 @@ static int find_stamp(struct store *store, struct span time, bool last, struct c
 
 static uint64_t by_pair(struct clock_pair pair, uint64_t log_ns)
 {
-	int64_t ns = (int64_t)(log_ns - pair.log_ns + pair.ns);
-
-	return MAX(ns, 0);
+	return clock_convert(log_ns, pair.log_ns, pair.ns);
 }
 
 /* A profile has many lines between the same two operations. */
@@ -46,8 +44,9 @@ static int find_stamps(struct store *store, uint64_t log_ns)
 		return 0;
 	clock->end_seq = store->info.end_seq + 1;
 	for (int round = 0; !err && round < 2; round++) {
-		err = find_stamp(store, (struct span){ 0, guess }, true, &clock->before) ?:
-			      find_stamp(store, (struct span){ guess + 1, UNKNOWN }, false,
+		err = find_stamp(store, (struct span){ 0, guess }, true, &clock->before);
+		if (!err)
+			err = find_stamp(store, (struct span){ guess + 1, UNKNOWN }, false,
 					 &clock->after);
 		if (!clock->before.log_ns && !clock->after.log_ns)
 			clock->before = store->info.stamp;
@@ -56,11 +55,6 @@ static int find_stamps(struct store *store, uint64_t log_ns)
 					log_ns);
 	}
 	return err;
-}
-
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return MAX(a, b) - MIN(a, b);
 }
 
 int store_place(struct store *store, struct when *when)
@@ -76,22 +70,22 @@ int store_place(struct store *store, struct when *when)
 	err = find_stamps(store, stamp);
 	near = clock->before.log_ns ? clock->before : clock->after;
 	far = clock->after.log_ns ? clock->after : near;
-	if (distance(far.log_ns, stamp) < distance(near.log_ns, stamp)) {
+	if (distance_between(far.log_ns, stamp) < distance_between(near.log_ns, stamp)) {
 		far = near;
 		near = clock->after;
 	}
 	if (near.log_ns) {
 		when->value = by_pair(near, stamp);
-		when->blur_ns = CPU_SKEW_NS + DRIFT(distance(near.log_ns, stamp));
+		when->blur_ns = CPU_SKEW_NS + DRIFT(distance_between(near.log_ns, stamp));
 		/* More than drift lies between the two if the machine has slept. */
-		if (distance(by_pair(far, stamp), when->value) >
-		    CPU_SKEW_NS + DRIFT(distance(near.log_ns, far.log_ns)))
-			when->blur_ns += distance(by_pair(far, stamp), when->value);
+		if (distance_between(by_pair(far, stamp), when->value) >
+		    CPU_SKEW_NS + DRIFT(distance_between(near.log_ns, far.log_ns)))
+			when->blur_ns += distance_between(by_pair(far, stamp), when->value);
 	} else {
 		when->blur_ns = START_SKEW_NS + DRIFT(stamp);
 	}
 	if (when->kind == WHEN_TRACE)
-		when->blur_ns = MAX(when->blur_ns, distance(stamp, when->value));
+		when->blur_ns = MAX(when->blur_ns, distance_between(stamp, when->value));
 	when->kind = WHEN_MONOTONIC;
 	return err;
 }

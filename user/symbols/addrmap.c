@@ -161,8 +161,9 @@ int addrmap_each_mapping(struct addrmap *map, struct span addr, region_fn fn, vo
 
 int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_fn fn, void *arg)
 {
-	return region_index_each(&map->mapped, addr, seq, fn, arg) ?:
-		       region_index_each(&map->unmapped, addr, seq, fn, arg);
+	int ret = region_index_each(&map->mapped, addr, seq, fn, arg);
+
+	return ret ? ret : region_index_each(&map->unmapped, addr, seq, fn, arg);
 }
 
 int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last, region_fn fn, void *arg)

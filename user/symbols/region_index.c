@@ -33,6 +33,7 @@ struct search {
 	uint64_t first, last, seq;
 	region_fn fn;
 	void *arg;
+	bool by_time;
 };
 
 static void cover(struct life *life, uint64_t addr, uint32_t size)
@@ -43,9 +44,15 @@ static void cover(struct life *life, uint64_t addr, uint32_t size)
 	life->last = MAX(life->last, addr + size - 1);
 }
 
-static struct life life_of(const struct region *region)
+static uint64_t death_of(const struct region *region, bool by_time)
 {
-	struct life life = { region, UINT64_MAX, 0, region->born_seq + 1, region->died_seq };
+	return by_time ? region->died_ns : region->died_seq;
+}
+
+static struct life life_of(const struct region *region, bool by_time)
+{
+	struct life life = { region, UINT64_MAX, 0,
+			     (by_time ? region->born_ns : region->born_seq) + 1 };
 
 	cover(&life, region->addr, region->size);
 	cover(&life, region->map_addr, region->map_size);
@@ -78,22 +85,22 @@ static uint64_t set_reach(struct extent *extents, size_t nr)
 
 bool region_index_same_place(const struct region *a, const struct region *b)
 {
-	struct life x = life_of(a), y = life_of(b);
+	struct life x = life_of(a, false), y = life_of(b, false);
 
 	return !by_extent_and_birth(&x, &y);
 }
 
 /* A life stays behind when its region moves. */
-static bool is_current(const struct life *life)
+static bool is_current(const struct life *life, bool by_time)
 {
-	struct life now = life_of(life->region);
+	struct life now = life_of(life->region, by_time);
 
 	return !by_extent_and_birth(life, &now);
 }
 
 void region_index_add(struct region_index *index, const struct region *region)
 {
-	struct life life = life_of(region);
+	struct life life = life_of(region, index->by_time);
 
 	if (life.first <= life.last)
 		*array_push(index->pending, index->nr_pending) = life;
@@ -115,14 +122,14 @@ void region_index_clear(struct region_index *index)
 	*index = (struct region_index){};
 }
 
-static void build_run(struct run *run)
+static void build_run(struct run *run, bool by_time)
 {
 	struct extent *extent = NULL;
 
-	array_keep(run->lives, run->nr_lives, i, is_current(&run->lives[i]));
+	array_keep(run->lives, run->nr_lives, i, is_current(&run->lives[i], by_time));
 	array_sort(run->lives, run->nr_lives, by_extent_and_birth);
 	for (struct life *life = run->lives; life < run->lives + run->nr_lives; life++) {
-		life->reach = life->region->died_seq;
+		life->reach = death_of(life->region, by_time);
 		if (extent && extent->first == life->first && extent->last == life->last) {
 			life->reach = MAX(life->reach, life[-1].reach);
 		} else {
@@ -149,7 +156,7 @@ static void take_pending(struct region_index *index)
 			*array_push(run.lives, run.nr_lives) = last->lives[i];
 		drop_run(index);
 	}
-	build_run(&run);
+	build_run(&run, index->by_time);
 	*array_push(index->runs, index->nr_runs) = run;
 }
 
@@ -162,7 +169,8 @@ static int search_extent(const struct extent *extent, const struct search *searc
 		const struct life *life = &extent->lives[born];
 		int ret = 0;
 
-		if (life->region->died_seq >= earliest && is_current(life))
+		if (death_of(life->region, search->by_time) >= earliest &&
+		    is_current(life, search->by_time))
 			ret = search->fn(search->arg, life->region);
 		if (ret)
 			return ret;
@@ -191,7 +199,7 @@ static int search_tree(const struct extent *extents, size_t nr, const struct sea
 int region_index_each(struct region_index *index, struct span addr, uint64_t seq, region_fn fn,
 		      void *arg)
 {
-	const struct search search = { addr.first, addr.last, seq, fn, arg };
+	const struct search search = { addr.first, addr.last, seq, fn, arg, index->by_time };
 	int ret = 0;
 
 	if (index->nr_pending)

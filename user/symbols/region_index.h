@@ -7,6 +7,7 @@
 
 /* Start with a zeroed one. */
 struct region_index {
+	bool by_time; /* lives are measured by born_ns and died_ns, and not by positions */
 	struct life *pending;
 	size_t nr_pending;
 	struct run *runs;
