@@ -14,9 +14,9 @@ summary()
 		jq -r '"\(.name) \(.target // .enabled) \(.sites)+\(.init_sites)"' | paste -sd ,
 }
 
-calls='hook first_target 2+1,idle NULL 1+0,event __traceiter_event 1+0'
+calls='event __traceiter_event 1+0,hook first_target 2+1,idle NULL 1+0'
 keys='device+0x20 false 1+0,drivers/tiny.c:42 false 1+0,event false 1+0'
-more='key_array[0] false 1+0,key_array[1] false 1+0,key_array[3] false 1+0'
+more='key_array false 1+0,key_array+0x10 false 1+0,key_array+0x30 false 1+0'
 more+=',key_off false 1+1,key_on true 2+0'
 check_eq 'vmlinux: names, states and counts' "$calls,$keys,$more" "$(summary good/vmlinux)"
 module="cond_resched null 1+0,$calls,$keys,foreign_key null 1+0,$more"
@@ -43,9 +43,8 @@ done
 check_eq '--calls' "$calls" "$(summary good/vmlinux --calls)"
 check_eq "a tracepoint's name finds its call and its key" \
 	'event __traceiter_event 1+0,event false 1+0' "$(summary good/vmlinux event)"
-check_eq 'an element goes by its index and by its offset' \
-	'key_array[1] false 1+0,key_array[3] false 1+0' \
-	"$(summary good/vmlinux --keys 'key_array[1]' '*+0x30')"
+check_eq 'an element goes by its offset' 'key_array+0x10 false 1+0,key_array+0x30 false 1+0' \
+	"$(summary good/vmlinux --keys key_array+0x10 '*+0x30')"
 check_status 'a file alone cannot say what has changed' 2 ktextctl sites --changed -k good/vmlinux
 check_grep '... and the cure is named' 'drop -k .* or add -i' "$ERR"
 for option in --raw --no-disk; do

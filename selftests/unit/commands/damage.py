@@ -5,11 +5,15 @@ usage: damage.py SEED ROUNDS
 
 The model goes through steps, each of which is one operation and takes STRIDE seconds. Questions
 are about the moments between steps. An answer may be wrong, or certain, but never both.
+
+Each command that ktextctl lists needs a function ask_COMMAND here, unless its manual page says
+that it cannot exit with 3.
 """
 
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -20,15 +24,21 @@ TEXT, MODULES, PACK = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000, 0xFFFFFFFFC0100000
 SIZE, STEPS, STRIDE = 16, 24, 8
 NOP, JUMP = b"\x66\x90", b"\xeb\x00"
 MARKER = 63
+KEYS, PROBED = TEXT + 0x100000, TEXT + 2
+DAMAGED_LIST = 1000  # the id of the attachment that stands for the damage
+CAME_UNSEEN, WENT_UNSEEN = 4, 8
+MANUAL = Path(__file__).parents[3] / "Documentation/man"
 PLACES = ([TEXT + SIZE * i for i in range(2)] + [MODULES + 4096 * i for i in range(2)]
           + [PACK + 64 * i for i in range(2)])
-DAMAGES = ("gap", "image", "table", "region", "blind", "cut")
+DAMAGES = ("gap", "image", "table", "region", "list", "blind", "cut")
 # What can happen to the files afterwards. Some leave a history with other ends.
 NARROWINGS = ("excerpt", "dropped")
 AFTERWARDS = ("byte", "prefix", "lost part", *NARROWINGS)
 FOLDER = Path(os.environ["TMPDIR"], "damaged")
 asked = []  # the last command
 whole = [True]  # whether the history has the ends that the model has
+last_step = [STEPS - 1]  # of the history
+program = ["ktextctl"]
 
 
 def part(number):
@@ -62,6 +72,10 @@ class Step:
     def subject(self):
         subjects = {"flip": f"key_{self.code.symbol}", "bpf": "seccomp"}
         return subjects.get(self.kind, self.code.module)
+
+
+def key_of(code):
+    return KEYS + 8 * PLACES.index(code.addr)
 
 
 def body(rng):
@@ -105,6 +119,9 @@ class Recorder:
         self.no_region = victims("region", "bpf")
         start = at.get("gap", at.get("silence", STEPS))
         self.lost = range(start, min(start + rng.randrange(2, 5), STEPS))
+        start = at.get("list", STEPS)
+        self.unwalkable = range(start, min(start + rng.randrange(2, 6), STEPS))
+        self.hooks = {}  # id: (kind, flags, since, handler), for those that the module knows of
         self.silent = "silence" in at
         self.blind, self.cut = at.get("blind", STEPS), at.get("cut", STEPS)
         self.marker = None
@@ -121,7 +138,28 @@ class Recorder:
         image = "lost" if code.id in self.no_image and verb == "birth" else text.hex()
         self.say(verb, code.id, "module 0", code.addr, SIZE, code.id, 0, code.module, image)
         if code.id not in self.no_table:
+            self.say("section", code.id, code.addr, SIZE, ".text")
             self.say("symbol", code.id, code.addr, code.symbol)
+
+    def hook(self, verb, id_, until="-", more_flags=0):
+        kind, flags, since, handler = self.hooks[id_]
+        self.say(verb, id_, kind, flags | more_flags, since, until, handler,
+                 0 if id_ == DAMAGED_LIST else PROBED)
+
+    def notice_hooks(self, i):
+        """Each module and filter has a kprobe. A damaged list hides their coming and going."""
+        now, late = STRIDE * i + 1, i == self.unwalkable.stop
+        wanted = {code.id: ("kprobe", CAME_UNSEEN * late, now, code.symbol)
+                  for code, _ in self.steps[i].after.values() if code.id > 1}
+        if i in self.unwalkable:
+            wanted = {DAMAGED_LIST: ("damage", 0, now, "-")} | self.hooks
+        for id_ in sorted(self.hooks.keys() ^ wanted.keys()):
+            goes = id_ in self.hooks
+            self.hooks.setdefault(id_, wanted.get(id_))
+            if i not in self.lost:
+                self.hook("hook", id_, now if goes else "-", WENT_UNSEEN * (goes and late))
+            if goes:
+                del self.hooks[id_]
 
     def untracked(self, state):
         return any(code.id in self.no_region for code, _ in state.values())
@@ -136,6 +174,9 @@ class Recorder:
                 self.say("born", STRIDE * code.born)
                 self.describe("old", code, text)
         self.say("listed")
+        for id_ in self.hooks:
+            self.hook("old_hook", id_)
+        self.say("hooks_listed")
 
     def mark(self, i, verb):
         """Begins or ends the marker, if step i has done that."""
@@ -152,6 +193,7 @@ class Recorder:
         code = step.code
         self.say("op", {"flip": "static_key"}.get(step.kind, step.kind), step.subject)
         if step.kind == "flip":
+            self.say("key", key_of(code), int(step.new[:2] == JUMP))
             self.say("change", code.addr, step.old[:2].hex(), step.new[:2].hex())
             return
         if code.id in self.no_region:
@@ -183,11 +225,13 @@ class Recorder:
         self.say("commit")
         for code, _ in self.first.values():
             self.say("symbol 1", code.addr, code.symbol)
+            self.say("site 1", code.addr, key_of(code), int(state[code.addr][1][:2] == JUMP))
         self.say("commit")
 
     def write(self, stray=None):
         shutil.rmtree(FOLDER, ignore_errors=True)
         FOLDER.mkdir()
+        self.marker, self.hooks = None, {}
         self.begin_part(self.first)
         for i, step in enumerate(self.steps[:min(self.blind, self.cut)]):
             if i not in self.lost:
@@ -196,7 +240,8 @@ class Recorder:
                 if i in self.rolls:
                     self.begin_part(self.steps[i - 1].after)
                 self.record(i, step)
-            elif not self.silent and i in (self.lost[-1], min(self.blind, self.cut) - 1):
+            self.notice_hooks(i)
+            if i in self.lost and not self.silent and i in (self.lost[-1], min(self.blind, self.cut) - 1):
                 self.lost = range(self.lost[0], i + 1)
                 self.recover(i)
         if self.blind < self.cut:
@@ -208,11 +253,12 @@ class Recorder:
         elif stray:
             self.say("snapshot", stray, "f4")
         subprocess.run(["moments_tool", part(0)], input="\n".join(self.lines), text=True,
-                       check=True, env=os.environ | {"UNLISTED": "1"})
+                       check=True, env=os.environ | {"UNLISTED": "1", "ATTACHMENTS": "1"})
         self.lines.clear()
 
 
 def mistreat(rng, damages):
+    last_step[0] = STEPS - 1
     parts = sorted(FOLDER.iterdir())
     victim = rng.choice(parts)
     data = bytearray(victim.read_bytes())
@@ -233,11 +279,12 @@ def mistreat(rng, damages):
             shutil.rmtree(FOLDER)
             FOLDER.mkdir()
             cut.rename(part(0))
+            last_step[0] = last
 
 
-def ktextctl(command, *args):
+def ktextctl(command, *args, stdin=b""):
     asked[:] = command, *args
-    done = subprocess.run(["ktextctl", command, "-i", FOLDER, *map(str, args)],
+    done = subprocess.run([*program, command, "-i", FOLDER, *map(str, args)], input=stdin,
                           capture_output=True, check=False)
     assert done.returncode in (0, 1, 2, 3), done.stderr
     return done
@@ -280,6 +327,57 @@ def ask_dis(rng, steps):
     vacant = b"\xcc" * SIZE if addr >= PACK else b""
     return (done.returncode == 0 or b"there is no code" in done.stderr, done.stdout,
             steps[i].after.get(addr, (None, vacant))[1])
+
+
+def handlers(state):
+    return {code.symbol for code, _ in state.values() if code.id > 1}
+
+
+def ask_dis_marks(rng, steps):
+    i = rng.randrange(STEPS)
+    done = ktextctl("dis", "-j", "--no-disk", "--len", 1, *at(i), hex(PROBED))
+    return (done.returncode == 0,
+            {hook["handler"] for line in objects(done, "insn") for hook in line["attachments"]},
+            handlers(steps[i].after))
+
+
+def ask_hooks(rng, steps):
+    i = rng.choice([None] * 4 * whole[0] + [*range(STEPS)])
+    done = ktextctl("hooks", "-j", *(["--all"] if i is None else at(i)))
+    truth = set().union(*(handlers(step.after) for step in (steps if i is None else [steps[i]])))
+    return done.returncode == 0, {line["handler"] for line in objects(done, "attachment")}, truth
+
+
+def ask_sites(_, steps):
+    done = ktextctl("sites", "-j", "--keys")
+    return (done.returncode == 0,
+            {int(line["addr"], 16): line["enabled"] for line in objects(done, "static_key")},
+            {key_of(code): text[:2] == JUMP for code, text in steps[last_step[0]].after.values()
+             if code.id == 1})
+
+
+def ask_explain(rng, steps):
+    i, addr = rng.randrange(STEPS), rng.choice(PLACES)
+    log = "".join(f"[{after(i):.6f}] {line}\n" for line in (
+        "general protection fault: 0000 [#1] SMP", f"RIP: 0010:{addr:#x}", "---[ end trace 0 ]---"))
+    done = ktextctl("explain", "-j", stdin=log.encode())
+    asked.append(f"{addr:#x} at {after(i)}")
+    answer = [(line["state"], line["symbol"] and line["symbol"].removesuffix("+0x0"))
+              for line in objects(done, "fault")]
+    code = steps[i].after.get(addr, (None,))[0]
+    past = [step for step in steps[:i + 1] if step.code.addr == addr]
+    if code:
+        truth = "patched" if past and past[-1].kind == "flip" else "unchanged", code.symbol
+    else:
+        truth = ("freed", past[-1].code.symbol) if past else ("none", None)
+    # A history that starts late answers for its own time.
+    unaware = ("unchanged", code.symbol) if code else ("none", None)
+    return done.returncode == 0, answer, answer if not whole[0] and answer == [unaware] else [truth]
+
+
+def ask_verify(*_):
+    status = ktextctl("verify").returncode
+    return status in (0, 1), status, 0
 
 
 def ask_regions(rng, steps):
@@ -327,10 +425,38 @@ def ask_diff(rng, steps):
             (names(old) ^ names(new), edited))
 
 
-QUESTIONS = (ask_resolve, ask_dis, ask_regions, ask_stat, ask_query, ask_diff)
+QUESTIONS = {name[4:]: ask for name, ask in globals().items() if name.startswith("ask_")}
 
 
-def play(seed, damages, rounds):
+def listed_commands():
+    text = subprocess.run([*program, "--help"], capture_output=True, text=True, check=True).stdout
+    return re.findall(r"^  (\w+) ", text.split("Commands:\n")[1].split("\n\n")[0], re.MULTILINE)
+
+
+def may_exit_3(command):
+    """Only a manual page that never gives that status rules it out."""
+    page = MANUAL / f"ktextctl-{command}.rst"
+    return not page.exists() or re.search(
+        r"status\s+is\s+3|^EXIT STATUS$(?:(?!^EXAMPLES$).)*\b3\b", page.read_text(),
+        re.MULTILINE | re.DOTALL)
+
+
+def unasked_commands():
+    return [name for name in listed_commands() if may_exit_3(name) and name not in QUESTIONS]
+
+
+def wrongly_stopped(seed):
+    """Returns the commands that should go on after a gap, and do not."""
+    rng = random.Random(seed)
+    Recorder(rng, *make_model(rng), DAMAGES).write()
+    out = FOLDER.with_name("out")
+    commands = (["query"], ["query", "--sql", "SELECT * FROM attachments"], ["status"],
+                ["record", "--force", "-o", out],
+                ["export", "--format", "perfetto", "--force", "-o", out])
+    return [command for command in commands if ktextctl(*command).returncode]
+
+
+def play(seed, damages, rounds, questions=tuple(QUESTIONS.values())):
     """Returns the answers that were both wrong and certain, and how many were certain and not."""
     faults, sure, unsure = [], 0, 0
     for round_ in range(rounds):
@@ -338,9 +464,8 @@ def play(seed, damages, rounds):
         first, steps = make_model(rng)
         recorder = Recorder(rng, first, steps, damages)
         whole[0] = not set(damages) & set(NARROWINGS)
-        for question in QUESTIONS * 6:
-            if question == QUESTIONS[0]:
-                recorder.marker = None
+        for question in questions * 6:
+            if question == questions[0]:
                 recorder.write()
                 mistreat(rng, damages)
             certain, answer, truth = question(rng, steps)
@@ -348,8 +473,7 @@ def play(seed, damages, rounds):
             if certain and answer != truth:
                 faults.append(f"round {round_}, {asked}: {answer}, and not {truth}")
         # A byte that no record explains must never verify clean.
-        if not set(damages) & {"cut", *AFTERWARDS}:
-            recorder.marker = None
+        if ask_verify in questions and not set(damages) & {"cut", *AFTERWARDS}:
             recorder.write(stray=rng.choice(list(steps[-1].after)) + SIZE - 2)
             if ktextctl("verify").returncode == 0:
                 faults.append(f"round {round_}: verify calls a stray byte clean")
@@ -366,16 +490,25 @@ def main():
               f" {len(results)} {name}", sep="")
 
     print(f"KTAP version 1\n# seed {seed}")
+    report(not unasked_commands(), "each command that can exit with 3 is asked", unasked_commands())
+    stopped = wrongly_stopped(seed)
+    report(not stopped, "those that show a gap go on, and exit with 0", stopped)
     for name, damages in ("history", ()), ("folder of parts", ("parts",)):
         faults, _, unsure = play(seed, damages, rounds)
         report(not faults and not unsure, f"a whole {name} is right and certain", faults)
     for damages in [(damage,) for damage in DAMAGES + AFTERWARDS] + [
-            DAMAGES[:4], DAMAGES, ("parts", "byte"), (*DAMAGES[:4], "dropped"),
+            DAMAGES[:5], DAMAGES, ("parts", "byte"), (*DAMAGES[:5], "dropped"),
             (*DAMAGES, "excerpt"), ("parts", "byte", "excerpt")]:
         faults, sure, unsure = play(seed, damages, rounds)
         report(not faults and sure > 0, f"never wrong and certain: {' '.join(damages)}",
                [*faults, f"{sure} certain, {unsure} not"])
     report(bool(play(seed, ("silence",), rounds + 1)[0]), "a loss with no record is caught", [])
+    program[:] = ["planted_tool"]
+    report(unasked_commands() == ["census"], "a planted command with no question is found", [])
+    report(not play(seed, (), 1, (ask_regions,))[1], "one that does not ask is never certain", [])
+    os.environ["PRETENDS"] = "1"
+    report(bool(play(seed, DAMAGES[:5], rounds + 1, (ask_regions,))[0]),
+           "one that only pretends to ask is caught", [])
     print(f"1..{len(results)}")
     return 0 if all(results) else 1
 

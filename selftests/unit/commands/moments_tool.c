@@ -13,7 +13,11 @@
  *   missed WHAT          blind     cut
  *   commit               roll PATH, to go on in another part
  *   clock SECONDS        how far the wall clock is ahead from now on
- *   logclock MS          how far the clock of the log is ahead
+ * logclock MS          how far the clock of the log is ahead
+ *   key ADDR 0|1         the operation at hand turns that key off or on
+ *   site OBJECT ADDR KEY 0|1
+ *   hook|old_hook ID KIND FLAGS SINCE|- UNTIL|- HANDLER ADDR, with positions for times
+ *   hooks_listed         ends a list of old_hook lines; $ATTACHMENTS must be set for these
  */
 #include <stdio.h>
 #include <string.h>
@@ -85,6 +89,40 @@ static int add_name(uint8_t type)
 	err = sink->table(sink, &table);
 	free(entry);
 	return err;
+}
+
+static int add_site(void)
+{
+	struct ktext_site site = { { sizeof(site), KTEXT_ENTRY_JUMP }, sizeof(site.bytes) };
+	struct table table = { number(), seq, &site, sizeof(site) };
+
+	site.addr = number();
+	site.key = number();
+	site.entry.flags = number() ? KTEXT_SITE_ENABLED : 0;
+	return sink->table(sink, &table);
+}
+
+static uint64_t time_or_unknown(void)
+{
+	const char *position = word();
+
+	return *position == '-' ? UNKNOWN : (101 + strtoull(position, NULL, 0)) * NSEC_PER_SEC;
+}
+
+static int add_hook(bool listed)
+{
+	struct attachment hook = { number(), .target = "target", .op = UNKNOWN, .listed = listed };
+	uint64_t addr;
+
+	hook.kind = choice(attachment_kind_name);
+	hook.flags = number();
+	hook.since_ns = time_or_unknown();
+	hook.until_ns = time_or_unknown();
+	hook.handler = word();
+	addr = number();
+	hook.addrs = &addr;
+	hook.nr_addrs = hook.count = !!addr;
+	return sink->attachment(sink, &hook);
 }
 
 static int end_op(void)
@@ -237,7 +275,10 @@ static int obey_damage(const char *verb)
 		seq++;
 		return sink->gap(sink, &gap);
 	}
-	if (!strcmp(verb, "born")) {
+	if (!strcmp(verb, "key")) {
+		op.key = number();
+		op.action = number() ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_DISABLE;
+	} else if (!strcmp(verb, "born")) {
 		born_ns = (101 + number()) * NSEC_PER_SEC;
 	} else if (!strcmp(verb, "clock")) {
 		wall_offset = number() * NSEC_PER_SEC;
@@ -266,6 +307,12 @@ static int obey(const char *verb)
 		return add_name(KTEXT_ENTRY_BUILD_ID);
 	if (!strcmp(verb, "old") || !strcmp(verb, "birth"))
 		return add_region(*verb == 'b');
+	if (!strcmp(verb, "site"))
+		return add_site();
+	if (!strcmp(verb, "hook") || !strcmp(verb, "old_hook"))
+		return add_hook(*verb == 'o');
+	if (!strcmp(verb, "hooks_listed"))
+		return sink->attachment(sink, &(struct attachment){ .until_ns = now() - 1 });
 	if (!strcmp(verb, "death"))
 		return add_death();
 	if (!strcmp(verb, "snapshot"))
@@ -286,6 +333,7 @@ int main(int argc, char **argv)
 	int err = 0;
 
 	info.holds = STORE_ALL | (getenv("UNLISTED") ? STORE_UNLISTED : 0);
+	info.holds |= getenv("ATTACHMENTS") ? STORE_ATTACHMENTS : 0;
 	info.blind = getenv("FTRACE_DEAD");
 	info.release = getenv("STORY_RELEASE");
 	info.version = info.release ? "#1 SMP" : NULL;

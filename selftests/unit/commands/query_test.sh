@@ -66,7 +66,8 @@ check_eq 'an operation has its fields' \
 '"comm":"sysctl","cpu":0,"work":null,"asker":null,"sites":2,"sync_rounds":3,"cross_calls":6,'\
 '"old_target":null,"new_target":null,"ppid":1,"parent_comm":"systemd",'\
 '"cgroup":"/tuned.service","cpus":[1,2],"isolated_cpus":[2],"nohz_full_cpus":[],"detail":null,'\
-'"owner":null,"tlb_flushes":null,"flushed_cpus":null,"wall_ns":null,"log_ns":null}' \
+'"owner":null,"tlb_flushes":null,"flushed_cpus":null,"wall_ns":null,"log_ns":null,'\
+'"subject_kind":"key","subject_name":"schedstats","function":null}' \
 	"$(value 'select(.id == 1) | del(.stack)')"
 check_eq 'what is unknown is null' '[null,null,null,null,null]' \
 	"$(value 'select(.id == 9) | [.pid, .subject, .sites, .duration_ns, .cpus]')"

@@ -91,12 +91,12 @@ check_eq 'names that look alike have labels that differ' \
 	'a\\x1b a\\x2d a\\x5cx1b a\\x5cx5cx1b a\\x5cxff a\\xff' \
 	"$(sed -n 's/^ktext_operations_total{subject="\(.*\)"}.*/\1/p' "$OUT" | LC_ALL=C sort | paste -sd' ')"
 
-# recording FILE RELEASE SUBJECT...
+# recording FILE RELEASE 'CAUSE SUBJECT'...
 recording()
 {
 	name=$1 release=$2
 	shift 2
-	printf 'op kprobe %s\n' "$@" | STORY_RELEASE=$release moments_tool "$TMP/$name"
+	printf 'op %s\n' "$@" | STORY_RELEASE=$release moments_tool "$TMP/$name"
 }
 
 new_subjects()
@@ -105,9 +105,11 @@ new_subjects()
 	echo "$status" "$(jq -r 'select(.type == "new_subject").subject' "$OUT" | sort | paste -sd' ')"
 }
 
-recording run 2 f.isra.0+0x10 fs/a.c:20 bpf_trampoline_9 bpf_prog_0123456789abcdef fresh
+recording run 2 'kprobe f.isra.0+0x10' 'static_key fs/a.c:20' 'bpf bpf_trampoline_9' \
+	'bpf bpf_prog_0123456789abcdef' 'kprobe fresh'
 for release in 1 2; do
-	recording $release $release f+0x14 fs/a.c:22 bpf_trampoline_7 bpf_prog_fedcba9876543210
+	recording $release $release 'kprobe f+0x14' 'static_key fs/a.c:22' 'bpf bpf_trampoline_7' \
+		'bpf bpf_prog_fedcba9876543210'
 done
 check_eq "a baseline from another kernel goes by names alone" '1 fresh' "$(new_subjects 1)"
 check_eq 'one from the same kernel is exact' \
