@@ -272,6 +272,18 @@ static bool is_whole(const struct examination *e, uint64_t since, uint64_t addr)
 	return !doubt_of(e->replay, question).reason;
 }
 
+/* Whether other code may have come and gone at @addr unseen, since position @since. */
+static bool may_hide_code(const struct examination *e, uint64_t since, uint64_t addr)
+{
+	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1],
+						    ASKS_RECORDS | ASKS_OWNERS);
+
+	question.addr = (struct span){ addr, addr };
+	question.seq.first = since;
+	question.time.first = MIN(question.time.first, store_info(e->replay->store)->start_ns);
+	return doubt_of(e->replay, question).reason;
+}
+
 /* Finds the last change to the instruction at @addr, apart from the one that wrote it first. */
 static int examine_live(const struct examination *e, struct finding *finding, uint64_t addr)
 {
@@ -352,9 +364,8 @@ static int examine(const struct examination *e, struct finding *finding)
 		finding->state = location_find_init(e->replay->map, location) ? CODE_FREED :
 										CODE_NONE;
 	}
-	/* Other code may have come and gone there unseen. */
 	if (finding->state < CODE_UNCHANGED &&
-	    !is_whole(e, was.region ? was.region->died_seq : 0, addr))
+	    may_hide_code(e, was.region ? was.region->died_seq : 0, addr))
 		add_doubt(finding, DOUBT_INCOMPLETE);
 	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
 		add_doubt(finding, NO_SYMBOLS);

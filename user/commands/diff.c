@@ -114,8 +114,9 @@ static int compare(struct diff *diff, const struct when *since, const struct whe
 		err = net_change_each(net);
 	if (err)
 		return err;
+	/* After an earlier gap, there may be code that the history does not know of. */
 	question = moments_question(net->replay, &first, &last,
-				    ASKS_OWNERS | ASKS_RECORDS | ASKS_NAMES);
+				    ASKS_OWNERS | ASKS_OWNER | ASKS_RECORDS | ASKS_NAMES);
 	question.region = diff->nameless;
 	doubt_report(net->replay, question);
 	return diff->status;

@@ -126,8 +126,10 @@ refused 'dis: a range that runs out of code' 2 'no code at 0xffffffff9a000060' \
 refused 'dis: a range that wraps' 2 'past the last' plain dis --len 9 0xfffffffffffffffe
 refused 'dis: a time outside the history' 2 'runs from 100.0+ to' plain dis --at 5 first
 refused 'dis: an operation that there was not' 2 'no operation 99' plain dis --at op:99 first
-refused 'dis: a file that is named is opened, whatever the code' 2 'does not say how' \
+refused 'dis: a file that is named is opened, whatever the code' 2 'cannot open absent' \
 	plain dis -k absent --at op:4 0xffffffffc0100040
+refused 'dis: and is not ignored by a history that cannot use it' 2 'does not say how' \
+	plain dis -k tiny --at op:4 0xffffffffc0100040
 refused 'dis: a number without 0x' 2 'needs 0x' plain dis 1234
 refused 'dis: a moment in a gap' 3 'in a gap' gap dis --at 120 first
 refused 'dis: bytes that a gap hides' 3 'hides' blind dis --raw first
