@@ -261,27 +261,16 @@ static const char *doubt_of_order(const struct examination *e)
 	return e->oops->stamp.timed ? DOUBT_NEAR : DOUBT_NO_TIME;
 }
 
-/* Whether the history is whole from position @since to the report. */
-static bool is_whole(const struct examination *e, uint64_t since, uint64_t addr)
+/* Whether the history is whole from position @since to the report, for what else it @asks too. */
+static bool is_whole(const struct examination *e, uint64_t since, uint64_t addr, unsigned int asks)
 {
 	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1],
-						    ASKS_RECORDS);
-
-	question.addr = (struct span){ addr, addr };
-	question.seq.first = since;
-	return !doubt_of(e->replay, question).reason;
-}
-
-/* Whether other code may have come and gone at @addr unseen, since position @since. */
-static bool may_hide_code(const struct examination *e, uint64_t since, uint64_t addr)
-{
-	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1],
-						    ASKS_RECORDS | ASKS_OWNERS);
+						    ASKS_RECORDS | asks);
 
 	question.addr = (struct span){ addr, addr };
 	question.seq.first = since;
 	question.time.first = MIN(question.time.first, store_info(e->replay->store)->start_ns);
-	return doubt_of(e->replay, question).reason;
+	return !doubt_of(e->replay, question).reason;
 }
 
 /* Finds the last change to the instruction at @addr, apart from the one that wrote it first. */
@@ -321,7 +310,7 @@ static int examine_live(const struct examination *e, struct finding *finding, ui
 				  SPAN_ALL, &batch);
 	if (ret > 0 && batch.op != region->born_op)
 		add_doubt(finding, doubt_of_order(e));
-	else if (!is_whole(e, since, addr))
+	else if (!is_whole(e, since, addr, 0))
 		add_doubt(finding, DOUBT_INCOMPLETE);
 	return MIN(ret, 0);
 }
@@ -347,8 +336,8 @@ static int examine(const struct examination *e, struct finding *finding)
 	finding->owner_doubt = finding->doubt;
 	add_doubt(finding, doubt_of_time(e));
 	if (!moments_agree(e->replay, e->ends, addr))
-		add_doubt(finding,
-			  is_whole(e, e->ends[0].seq, addr) ? doubt_of_order(e) : DOUBT_INCOMPLETE);
+		add_doubt(finding, is_whole(e, e->ends[0].seq, addr, 0) ? doubt_of_order(e) :
+									  DOUBT_INCOMPLETE);
 	location_find(e->replay->map, addr, seq, location);
 	if (!region_in_module(location->region, "vmlinux"))
 		finding->owner_doubt = finding->doubt;
@@ -364,8 +353,9 @@ static int examine(const struct examination *e, struct finding *finding)
 		finding->state = location_find_init(e->replay->map, location) ? CODE_FREED :
 										CODE_NONE;
 	}
+	/* Other code may have come and gone there unseen. */
 	if (finding->state < CODE_UNCHANGED &&
-	    may_hide_code(e, was.region ? was.region->died_seq : 0, addr))
+	    !is_whole(e, was.region ? was.region->died_seq : 0, addr, ASKS_OWNERS))
 		add_doubt(finding, DOUBT_INCOMPLETE);
 	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
 		add_doubt(finding, NO_SYMBOLS);

@@ -313,9 +313,11 @@ int replay_check_run(struct replay_check *check)
 {
 	const struct replay_check before = *check;
 	uint64_t end = check->replay->end;
-	struct timeline timeline;
-	int err = timeline_read(&timeline, check->replay, SPAN_ALL);
+	struct timeline timeline = {};
+	int err = replay_want(check->replay, WINDOW_ALL);
 
+	if (!err)
+		err = timeline_read(&timeline, check->replay, SPAN_ALL);
 	for (size_t i = 0; !err && i < timeline.nr; i++) {
 		const struct event *event = &timeline.events[i];
 

@@ -14,21 +14,6 @@ struct checker {
 	void *landmarks;
 };
 
-static int find_landmarks(struct checker *c)
-{
-	struct site_table *table = c->table;
-	struct symtab *tab = addrmap_symtab(table->map, table->objects->id, KTEXT_TABLE_SYMBOLS);
-	size_t nr;
-
-	if (table->map->error)
-		return -1;
-	/* In a module's file, a symbol that it imports may be code without being marked so. */
-	for (const struct symbol *sym = symtab_symbols(tab, &nr); nr--; sym++)
-		c->arch->note_landmark(c->landmarks, sym->name, sym->addr,
-				       sym->text || !table->patched);
-	return 0;
-}
-
 /* The kernel allows no kprobe on a site, but one may stand on a trampoline. */
 static bool under_kprobe(const struct checker *c, const struct site *site)
 {
@@ -142,9 +127,10 @@ static int check_site(struct checker *c, const struct site *site, const struct s
 
 int site_check_table(struct site_check *check, struct site_table *table)
 {
-	const struct arch *arch = table->map->arch;
-	struct checker c = { check, table, arch, xcalloc(1, arch->landmarks_size) };
-	int err = find_landmarks(&c);
+	/* In a module's file, a symbol that it imports may be code without being marked so. */
+	struct checker c = { check, table, table->map->arch,
+			     addrmap_landmarks(table->map, table->objects->id, !table->patched) };
+	int err = table->map->error;
 
 	for (size_t first = 0, end; !err && first < table->nr_sites; first = end) {
 		end = first + site_table_run(table, first);

@@ -27,8 +27,8 @@ extern const struct command inject_command;
 extern const struct command status_command;
 extern const struct command announce_command;
 
-/* Closes @replay, and turns an enum status or an error into the exit status. */
-int close_history(struct replay *replay, int result);
+/* Opens the history of -i lazily, as @args->replay. @needs is as for store_open(). Exits on failure. */
+struct replay *open_history(struct args *args, unsigned int needs);
 
 /*
  * Parses the ADDR at operand *@index and moves on, past a "[module]" that the

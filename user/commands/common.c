@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "commands/commands.h"
 
-int close_history(struct replay *replay, int result)
+struct replay *open_history(struct args *args, unsigned int needs)
 {
-	if (result < 0 || replay->map->error)
-		result = STATUS_TROUBLE;
-	replay_close(replay);
-	return result;
+	args->replay = replay_open_lazily(store_open(args->input, needs));
+	if (!args->replay)
+		command_exit(STATUS_TROUBLE);
+	return args->replay;
 }
 
 void address_operand(const struct args *args, int *index, struct addr_spec *spec)

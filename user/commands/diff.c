@@ -137,10 +137,8 @@ static int run(struct args *args)
 
 	options_parse(args, options);
 	diff.json = args->json;
-	diff.net.replay = replay_open_lazily(store_open(args->input, STORE_ALL));
-	if (!diff.net.replay)
-		return STATUS_TROUBLE;
-	return close_history(diff.net.replay, compare(&diff, &since, &until));
+	diff.net.replay = open_history(args, STORE_ALL);
+	return compare(&diff, &since, &until);
 }
 
 const struct command diff_command = {

@@ -23,7 +23,7 @@ struct dis {
 	struct addr_spec spec;
 	struct when when;
 	uint64_t len;
-	struct texts files;
+	const struct texts *files;
 	bool raw, json, no_disk;
 
 	struct moment moment;
@@ -258,7 +258,7 @@ static int open_disk(struct dis *dis)
 	char *absent = NULL;
 	int err;
 
-	dis->disk = disk_open(dis->replay, dis->files.items, dis->files.nr, &absent);
+	dis->disk = disk_open(dis->replay, dis->files->items, dis->files->nr, &absent);
 	err = dis->disk || absent ? 0 : -EINVAL;
 	free(absent);
 	return err;
@@ -331,7 +331,8 @@ static int disassemble(struct dis *dis)
 				"that moment lies in a gap ('ktextctl query' shows where it ends)");
 	ret = find_asked(dis, &location);
 	/* Files that the user has named are checked, even if this code has none. */
-	if (!ret && (dis->files.nr || (!dis->raw && !dis->no_disk && disk_covers(location.region))))
+	if (!ret &&
+	    (dis->files->nr || (!dis->raw && !dis->no_disk && disk_covers(location.region))))
 		ret = open_disk(dis);
 	if (!ret)
 		ret = read_text(dis, &location);
@@ -346,14 +347,14 @@ static int disassemble(struct dis *dis)
 
 static int run(struct args *args)
 {
-	struct dis dis = { .function = UNKNOWN };
+	struct dis dis = { .files = &args->files, .function = UNKNOWN };
 	int ret, index = 0;
 	const struct option_spec options[] = {
 		{ 0, "at", "WHEN", "the moment (default: end)", .when = &dis.when },
 		{ 0, "len", "N", "N bytes from ADDR on, instead of its function",
 		  .number = &dis.len, 1, LEN_MAX },
 		{ 'k', "kernel", "FILE", "a file or folder, to mark what was patched at boot",
-		  .texts = &dis.files },
+		  .texts = &args->files },
 		{ 0, "no-disk", NULL, "do not read the installed kernel for that", &dis.no_disk },
 		{ 0, "raw", NULL, "write the bytes themselves", &dis.raw },
 		{},
@@ -363,7 +364,7 @@ static int run(struct args *args)
 	dis.json = args->json;
 	if (dis.raw && dis.json)
 		usage_error(args, "--raw writes bytes, and cannot go with -j");
-	if (dis.files.nr && (dis.raw || dis.no_disk))
+	if (args->files.nr && (dis.raw || dis.no_disk))
 		usage_error(args, "%s reads no kernel file, and cannot go with -k",
 			    dis.raw ? "--raw" : "--no-disk");
 	if (!args->nr_operands)
@@ -372,17 +373,13 @@ static int run(struct args *args)
 	if (index < args->nr_operands)
 		usage_error(args, "give only one address");
 
-	dis.replay = replay_open_lazily(
-		store_open(args->input, STORE_ALL | (dis.raw ? 0 : STORE_ATTACHMENTS)));
-	if (!dis.replay)
-		return STATUS_TROUBLE;
+	dis.replay = open_history(args, STORE_ALL | (dis.raw ? 0 : STORE_ATTACHMENTS));
 	dis.arch = dis.replay->map->arch;
 	ret = disassemble(&dis);
 	excerpt_free(&dis.text);
 	free(dis.attached.items);
-	free(dis.files.items);
 	disk_close(dis.disk);
-	return close_history(dis.replay, ret);
+	return ret;
 }
 
 const struct command dis_command = {

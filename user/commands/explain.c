@@ -110,46 +110,29 @@ static int explain_log(struct explainer *e, const char *name)
 	return ret ? ret : e->status;
 }
 
-static int explain(struct explainer *e, struct texts files, const char *name)
-{
-	const char *release = store_info(e->replay->store)->release;
-	int ret;
-
-	e->debuginfo.finder = finder_new(release, DEBUG_DIR, files.items, files.nr);
-	ret = e->debuginfo.finder ? explain_log(e, name) : -EINVAL;
-	if (ret >= 0)
-		finder_warn_unused(e->debuginfo.finder, e->replay->map);
-	debuginfo_free(&e->debuginfo);
-	return ret;
-}
-
 static int run(struct args *args)
 {
-	struct texts files = {};
-	const struct option_spec options[] = {
-		DEBUG_OPTION(&files),
-		{},
-	};
-	int status = STATUS_TROUBLE;
-	struct explainer *e;
+	const struct option_spec options[] = { DEBUG_OPTION(&args->files), {} };
+	static struct explainer e; /* too large for the stack */
 	const char *name;
-	int fd;
+	int ret;
 
 	options_parse(args, options);
 	if (args->nr_operands > 1)
 		usage_error(args, "give one log, or join them with cat");
-	fd = open_log(args, &name);
-	e = xcalloc(1, sizeof(*e));
-	e->json = args->json;
-	e->lines.fd = fd;
-	e->replay = fd < 0 ? NULL : replay_open_lazily(store_open(args->input, STORE_ALL));
-	if (e->replay)
-		status = close_history(e->replay, explain(e, files, name));
-	if (fd >= 0)
-		close(fd);
-	free(files.items);
-	free(e);
-	return status;
+	e.json = args->json;
+	e.lines.fd = open_log(args, &name);
+	if (e.lines.fd < 0)
+		return STATUS_TROUBLE;
+	e.replay = open_history(args, STORE_ALL);
+	e.debuginfo.finder = finder_new(store_info(e.replay->store)->release, DEBUG_DIR,
+					args->files.items, args->files.nr);
+	ret = e.debuginfo.finder ? explain_log(&e, name) : -EINVAL;
+	if (ret >= 0)
+		finder_warn_unused(e.debuginfo.finder, e.replay->map);
+	debuginfo_free(&e.debuginfo);
+	close(e.lines.fd);
+	return ret;
 }
 
 const struct command explain_command = {

@@ -294,14 +294,11 @@ static int run(struct args *args)
 		usage_error(args, "give either --at or --all");
 	hooks.json = args->json;
 	hooks.globs = args->operands;
-	hooks.replay =
-		replay_open_lazily(store_open(args->input, STORE_ATTACHMENTS | STORE_TABLES |
-								   (at ? STORE_CHANGES : 0)));
-	if (!hooks.replay)
-		return STATUS_TROUBLE;
+	hooks.replay = open_history(args,
+				    STORE_ATTACHMENTS | STORE_TABLES | (at ? STORE_CHANGES : 0));
 	ret = list_hooks(&hooks, &when);
 	free(hooks.chosen);
-	return close_history(hooks.replay, ret);
+	return ret;
 }
 
 const struct command hooks_command = {

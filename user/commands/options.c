@@ -552,6 +552,10 @@ int command_run(const struct command *command, int argc, char **argv)
 	if (!(command->takes & TAKES_OPERANDS))
 		command_guess_form(argv);
 	status = command->run(&args);
+	if (status < 0 || (args.replay && args.replay->map->error))
+		status = STATUS_TROUBLE;
+	replay_close(args.replay);
+	free(args.files.items);
 	filter_free(&args.filter);
 	return doubt_status(status, command->shows_gaps);
 }

@@ -6,7 +6,6 @@
 #include "base/status.h"
 #include "select/filter.h"
 
-/* Start with a zeroed one, and free @items. */
 struct texts {
 	const char **items;
 	size_t nr;
@@ -55,7 +54,7 @@ struct command {
 	unsigned int takes;
 	bool prints_no_addresses; /* a file on standard output keeps its mode, whatever it gets */
 	bool shows_gaps; /* it prints a gap and goes on, and that does not change its status */
-	/* Returns an enum status, which doubt_status() has the last word on. */
+	/* Returns a negative error or an enum status, which doubt_status() has the last word on. */
 	int (*run)(struct args *args);
 };
 
@@ -74,6 +73,10 @@ struct args {
 	int cmd_status; /* as in struct follow */
 	char **operands; /* ended by NULL */
 	int nr_operands;
+
+	/* A command may fill in these, and command_run() frees them. */
+	struct texts files; /* of -k */
+	struct replay *replay;
 };
 
 /* Runs @command, whose name is argv[0]. */

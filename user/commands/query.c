@@ -92,14 +92,6 @@ static int print_all(struct query *query)
 	return query->selection.map ? query->selection.map->error : 0;
 }
 
-static int run_sql(const struct args *args, const char *sql)
-{
-	struct replay *replay = replay_open_lazily(
-		store_open(args->input, STORE_CHANGES | STORE_TABLES | STORE_ATTACHMENTS));
-
-	return replay ? close_history(replay, sql_run(replay, sql, args->json)) : STATUS_TROUBLE;
-}
-
 static int run_query(struct args *args)
 {
 	struct query query = { .listing.selection = &query.selection, .seq = SPAN_EMPTY };
@@ -126,8 +118,11 @@ static int run_query(struct args *args)
 		usage_error(args,
 			    "--sql goes only with -i and -j: use WHERE and LIMIT for the rest");
 	/* A statement can spell an address in any way. */
+	if (sql && private_stdout())
+		return STATUS_TROUBLE;
 	if (sql)
-		return private_stdout() ? STATUS_TROUBLE : run_sql(args, sql);
+		return sql_run(open_history(args, STORE_CHANGES | STORE_TABLES | STORE_ATTACHMENTS),
+			       sql, args->json);
 
 	err = selection_open(&query.selection, args->input, needs, &args->filter);
 	if (!err)

@@ -72,10 +72,10 @@ static void parse(struct record_options *options, struct args *args)
 	request->settle_ns = args->settle_ns;
 }
 
-static int cut(const struct record_options *options, const char *input)
+static int cut(const struct record_options *options, struct args *args)
 {
 	const struct record_request *request = &options->request;
-	struct replay *replay = replay_open(store_open(input, STORE_ALL | STORE_ATTACHMENTS));
+	struct replay *replay = replay_open(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS));
 	struct writer_totals totals;
 	struct stretch stretch;
 	int err;
@@ -92,7 +92,8 @@ static int cut(const struct record_options *options, const char *input)
 		msg_warn("the history has gaps there, which 'ktextctl query' shows");
 	if (!err && !request->quiet)
 		recorder_summary(request->path, totals);
-	return close_history(replay, err);
+	args->replay = replay;
+	return err;
 }
 
 static int find_start(struct record_options *options, const struct source *source)
@@ -153,7 +154,7 @@ static int run(struct args *args)
 
 	parse(&options, args);
 	if (args->input || options.until.kind != WHEN_END)
-		return cut(&options, args->input);
+		return cut(&options, args);
 
 	/* A recorder gives no answer, and what it misses becomes a gap in its file. */
 	doubt_heed(NO_DOUBT);

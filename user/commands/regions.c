@@ -148,13 +148,10 @@ static int run(struct args *args)
 		usage_error(args, "give only one address");
 
 	list.json = args->json;
-	list.replay = replay_open_lazily(
-		store_open(args->input, STORE_TABLES | (at ? STORE_CHANGES : 0)));
-	if (!list.replay)
-		return STATUS_TROUBLE;
+	list.replay = open_history(args, STORE_TABLES | (at ? STORE_CHANGES : 0));
 	ret = list_regions(&list, at ? &when : NULL, index ? &spec : NULL);
 	free(list.regions);
-	return close_history(list.replay, ret);
+	return ret;
 }
 
 const struct command regions_command = {

@@ -287,12 +287,12 @@ static int answer_operands(struct resolver *r, const struct args *args)
 	return status_worse(r->status, STATUS_GAP);
 }
 
-static int resolve(struct resolver *r, const struct args *args, struct texts files)
+static int resolve(struct resolver *r, const struct args *args)
 {
 	const char *release = store_info(r->replay->store)->release;
 	int ret;
 
-	r->debuginfo.finder = finder_new(release, DEBUG_DIR, files.items, files.nr);
+	r->debuginfo.finder = finder_new(release, DEBUG_DIR, args->files.items, args->files.nr);
 	if (!r->debuginfo.finder)
 		return -EINVAL;
 	r->frames = frame_cache_new(r->replay);
@@ -327,12 +327,10 @@ static void check_operands(const struct args *args)
 static int run(struct args *args)
 {
 	struct resolver r = {};
-	struct texts files = {};
-	int status = STATUS_TROUBLE;
 	const struct option_spec options[] = {
 		{ 0, "at", "WHEN", "the moment, in place of a log's stamps (default: end)",
 		  &r.has_when, .when = &r.when },
-		DEBUG_OPTION(&files),
+		DEBUG_OPTION(&args->files),
 		{},
 	};
 
@@ -341,11 +339,8 @@ static int run(struct args *args)
 
 	r.json = args->json;
 	r.sample.ignores_stamps = r.has_when;
-	r.replay = replay_open_lazily(store_open(args->input, STORE_ALL));
-	if (r.replay)
-		status = close_history(r.replay, resolve(&r, args, files));
-	free(files.items);
-	return status;
+	r.replay = open_history(args, STORE_ALL);
+	return resolve(&r, args);
 }
 
 const struct command resolve_command = {

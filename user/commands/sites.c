@@ -247,7 +247,7 @@ static int list_table(const struct wanted *wanted, struct site_table *table)
 static int sites_run(struct args *args)
 {
 	struct wanted wanted = {};
-	int status;
+	unsigned int needs;
 	const struct option_spec options[] = {
 		{ 0, "calls", NULL, "only static calls", &wanted.calls },
 		{ 0, "keys", NULL, "only static keys", &wanted.keys },
@@ -255,11 +255,12 @@ static int sites_run(struct args *args)
 		  &wanted.changed },
 		{ 'l', "list", NULL, "also list each site", &wanted.list },
 		{ 'k', "kernel", "FILE", "read a vmlinux or a .ko; with -i, take defaults from it",
-		  .texts = &wanted.files },
+		  .texts = &args->files },
 		{},
 	};
 
 	options_parse(args, options);
+	wanted.files = args->files;
 	if (wanted.files.nr > 1 && !args->input)
 		usage_error(args, "--kernel was given twice: list one file at a time");
 	wanted.elf = wanted.files.nr && !args->input ? *wanted.files.items : NULL;
@@ -272,15 +273,10 @@ static int sites_run(struct args *args)
 	wanted.json = args->json;
 	wanted.globs = args->operands;
 
-	status = list_table(&wanted,
-			    wanted.elf ? site_table_from_elf(finder_open_one(wanted.elf)) :
-					 site_table_from_store(
-						 store_open(args->input,
-							    wanted.changed || wanted.files.nr ?
-								    STORE_ALL | STORE_ATTACHMENTS :
-								    STORE_TABLES)));
-	free(wanted.files.items);
-	return status;
+	if (wanted.elf)
+		return list_table(&wanted, site_table_from_elf(finder_open_one(wanted.elf)));
+	needs = wanted.changed || wanted.files.nr ? STORE_ALL | STORE_ATTACHMENTS : STORE_TABLES;
+	return list_table(&wanted, site_table_from_store(store_open(args->input, needs)));
 }
 
 const struct command sites_command = {

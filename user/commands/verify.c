@@ -290,24 +290,6 @@ static int check_disk(struct verify *verify, struct texts files)
 	return conclude(&totals, verify->json);
 }
 
-static int run_check(struct verify *verify, const struct args *args, struct texts files, bool disk,
-		     bool live)
-{
-	struct replay *replay;
-	int ret;
-
-	if (!disk && !args->input) {
-		ret = check_sites(verify, files.nr ? *files.items : NULL);
-		return ret < 0 ? STATUS_TROUBLE : ret;
-	}
-	replay = (disk ? replay_open_lazily :
-			 replay_open)(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS));
-	if (!replay)
-		return STATUS_TROUBLE;
-	verify->replay_check.replay = verify->disk.replay = replay;
-	return close_history(replay, disk ? check_disk(verify, files) : check_replay(verify, live));
-}
-
 static int run(struct args *args)
 {
 	struct verify verify = {
@@ -316,21 +298,19 @@ static int run(struct args *args)
 		.disk = { NULL, print_account, print_unexplained, print_generated },
 	};
 	bool live = false, disk = false;
-	struct texts files = {};
-	int status;
 	const struct option_spec options[] = {
 		{ 0, "disk", NULL, "compare all text with the kernel's and the modules' files",
 		  &disk },
 		{ 'k', "kernel", "FILE", "a file to check; with --disk, files or folders to use",
-		  .texts = &files },
+		  .texts = &args->files },
 		{ 0, "live", NULL, "with -i: go on to now, and compare all live text", &live },
 		{},
 	};
 
 	options_parse(args, options);
-	if (!disk && files.nr > 1)
+	if (!disk && args->files.nr > 1)
 		usage_error(args, "--kernel was given twice: check one file at a time");
-	if (!disk && files.nr && args->input)
+	if (!disk && args->files.nr && args->input)
 		usage_error(
 			args,
 			"-k checks an ELF file and -i a recording; give one of them, or add --disk");
@@ -340,9 +320,11 @@ static int run(struct args *args)
 	if (live && !args->input)
 		usage_error(args, "--live needs a recording to start from: add -i FILE");
 	verify.json = args->json;
-	status = run_check(&verify, args, files, disk, live);
-	free(files.items);
-	return status;
+	if (!disk && !args->input)
+		return check_sites(&verify, args->files.nr ? *args->files.items : NULL);
+	verify.replay_check.replay = verify.disk.replay =
+		open_history(args, STORE_ALL | STORE_ATTACHMENTS);
+	return disk ? check_disk(&verify, args->files) : check_replay(&verify, live);
 }
 
 const struct command verify_command = {

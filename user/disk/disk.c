@@ -245,9 +245,7 @@ static int read_history(struct disk *disk)
 struct disk *disk_open(struct replay *replay, const char *const *paths, size_t nr, char **absent)
 {
 	struct disk *disk = xcalloc(1, sizeof(*disk));
-	const struct arch *arch = replay->map->arch;
 	char *why = NULL;
-	size_t left;
 
 	disk->replay = replay;
 	disk->kernel = (struct boot_kernel){ store_info(replay->store)->release,
@@ -269,9 +267,7 @@ struct disk *disk_open(struct replay *replay, const char *const *paths, size_t n
 	}
 	disk->loader = (struct loader){ replay->map, replay->end };
 	disk->symbols = addrmap_symtab(replay->map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS);
-	disk->landmarks = xcalloc(1, arch->landmarks_size);
-	for (const struct symbol *symbol = symtab_symbols(disk->symbols, &left); left--; symbol++)
-		arch->note_landmark(disk->landmarks, symbol->name, symbol->addr, symbol->text);
+	disk->landmarks = addrmap_landmarks(replay->map, KTEXT_OBJECT_VMLINUX, false);
 	return disk;
 }
 

@@ -211,6 +211,18 @@ const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t 
 	return search.best;
 }
 
+void *addrmap_landmarks(struct addrmap *map, uint64_t object, bool all_are_code)
+{
+	struct symtab *tab = addrmap_symtab(map, object, KTEXT_TABLE_SYMBOLS);
+	void *landmarks = xcalloc(1, map->arch->landmarks_size);
+	size_t nr;
+
+	for (const struct symbol *sym = symtab_symbols(tab, &nr); nr--; sym++)
+		map->arch->note_landmark(landmarks, sym->name, sym->addr,
+					 sym->text || all_are_code);
+	return landmarks;
+}
+
 uint64_t addrmap_link_address(struct addrmap *map)
 {
 	uint64_t told = symtab_fact(addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT),

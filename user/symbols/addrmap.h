@@ -80,6 +80,9 @@ struct symtab *addrmap_symtab(struct addrmap *map, uint64_t id, enum ktext_table
 /* Whether @region, which may be NULL, is of an object whose symbols the history has lost. */
 bool addrmap_lacks_symbols(struct addrmap *map, const struct region *region);
 
+/* The architecture's landmarks among the symbols of @object, to be freed. */
+void *addrmap_landmarks(struct addrmap *map, uint64_t object, bool all_are_code);
+
 /* Where the file of vmlinux has _text. */
 uint64_t addrmap_link_address(struct addrmap *map);
 

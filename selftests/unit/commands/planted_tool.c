@@ -25,16 +25,14 @@ static int run(struct args *args)
 	int err = 0;
 
 	options_parse(args, options);
-	replay = replay_open(store_open(args->input, STORE_ALL));
-	if (!replay)
-		return STATUS_TROUBLE;
+	replay = open_history(args, STORE_ALL);
 	if (getenv("PRETENDS"))
 		doubt_heed(NO_DOUBT);
 	if (at)
 		err = moment_find_within(replay, &when, &moment);
 	if (!err)
 		err = replay_each_region(replay, SPAN_ALL, moment.seq, print_region, replay);
-	return close_history(replay, err);
+	return err;
 }
 
 int main(int argc, char **argv)
