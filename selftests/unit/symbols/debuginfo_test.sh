@@ -46,6 +46,21 @@ check_eq 'a bad file in a folder is passed over in silence' "$module_line" \
 check_status '... unless no other is found' 1 "${kernel[@]}" junk
 check_grep '... which names the cause' 'junk/vmlinux is no ELF file' "$ERR"
 
+moments_tool run <<END || die 'recording'
+build 1 $(build_id a/vmlinux)
+section 1 0xffffffff81000000 256 .text
+symbol 1 0xffffffff81000000 start
+old 1 vmlinux 0 0xffffffff81000000 256 1 0 vmlinux 90
+listed
+END
+printf '%s\n' 'general protection fault: 0000 [#1] SMP' 'RIP: 0010:0xffffffff81000074' >log
+for path in a/vmlinux a; do
+	check_eq "resolve -k $path gives the line" "${kernel_line##*:}" \
+		"$(ktextctl resolve -j -i run -k $path 0xffffffff81000074 | jq .line)"
+	check_eq "so does explain -k $path" "${kernel_line##*:}" \
+		"$(ktextctl explain -j -i run -k $path log | jq .line)"
+done
+
 install -D b/vmlinux debug/boot/vmlinux-1.0
 check_status 'an installed file of another build is not used' 1 "${kernel[@]}"
 id=$(build_id a/vmlinux)
