@@ -73,7 +73,7 @@ static const struct part {
 	{ ktext_taps_init, ktext_taps_exit },
 };
 
-static void unwind(size_t nr)
+static noinline void unwind(size_t nr)
 {
 	while (nr--)
 		parts[nr].exit();
@@ -117,7 +117,6 @@ static void switch_taps(enum ktext_taps_state state)
 
 static int __init start_history(void)
 {
-	const struct ktext_mechanism *mechanism;
 	unsigned long held, flags;
 	u64 now;
 	int err;
@@ -126,9 +125,7 @@ static int __init start_history(void)
 	switch_taps(KTEXT_TAPS_ON_TRIAL);
 	ktext_discover();
 	release_patching();
-	ktext_for_each_mechanism(mechanism)
-		if (mechanism->start)
-			mechanism->start();
+	ktext_mechanisms_run(KTEXT_STAGE_START);
 
 	err = ktext_prove();
 	if (err)

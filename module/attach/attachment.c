@@ -399,6 +399,11 @@ static unsigned long report_damage(void)
 	return damage;
 }
 
+static noinline void ask(const struct ktext_mechanism *mechanism, const struct ktext_clue *clue)
+{
+	mechanism->scan(clue);
+}
+
 static void seek_homes(unsigned int types, struct list_head *missing)
 {
 	struct ktext_attachment *attachment;
@@ -419,7 +424,7 @@ static void scan_all(void)
 		if (!mechanism->scan)
 			continue;
 		seek_homes(mechanism->clues, &missing);
-		mechanism->scan(NULL);
+		ask(mechanism, NULL);
 		settle(&missing, report_damage());
 	}
 	settle(&mended, 0);
@@ -438,7 +443,7 @@ static void scan_clue(struct ktext_clue clue, struct list_head *elsewhere)
 			       ktext_clue_is(entry->attachment->home, clue) ? &missing : elsewhere);
 	ktext_for_each_mechanism(mechanism)
 		if (mechanism->clues & BIT(clue.type))
-			mechanism->scan(&clue);
+			ask(mechanism, &clue);
 	settle(&missing, report_damage());
 }
 

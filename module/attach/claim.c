@@ -36,39 +36,6 @@ static DECLARE_DELAYED_WORK(worker, scan_for_threads);
 static u64 first_waiting; /* the oldest claim that waits for the worker, or 0 */
 static unsigned long wake_time; /* of the worker, if a claim waits */
 
-/* Scans for each claim from number @first on that is @wanted, under ktext_lock, for @request. */
-static void follow(u64 first, bool (*wanted)(struct ktext_claim *claim, u64 request), u64 request)
-{
-	u64 number, last = READ_ONCE(last_number);
-	bool lost = false;
-
-	for (number = first; number <= last; number++) {
-		struct ktext_claim *claim = &claims[number % NR_CLAIMS];
-		void (*scan)(const struct ktext_clue *clue) = NULL;
-		struct ktext_clue clue;
-
-		raw_spin_lock_irq(&ktext_lock);
-		clue = claim->clue;
-		if (claim->number == number ? wanted(claim, request) : !lost)
-			scan = scanner;
-		lost = claim->number != number;
-		raw_spin_unlock_irq(&ktext_lock);
-		/* A claim that has been overwritten may have been for anything. */
-		if (scan)
-			scan(lost ? NULL : &clue);
-	}
-}
-
-static bool is_of_request(struct ktext_claim *claim, u64 request)
-{
-	return claim->request == request;
-}
-
-void ktext_claims_follow(const struct ktext_exit_work *work)
-{
-	follow(work->first_claim, is_of_request, work->request);
-}
-
 static void wake_worker_for(const struct ktext_claim *claim)
 {
 	if (scanner && (!first_waiting || time_before(claim->scan_time, wake_time))) {
@@ -89,7 +56,7 @@ static void scan_later(struct ktext_claim *claim, unsigned int delay_ms)
 }
 
 /* This also sees to it that the worker comes back, if the claim needs it to. */
-static bool is_due(struct ktext_claim *claim, u64 unused)
+static bool is_due(struct ktext_claim *claim)
 {
 	if (!claim->delay_ms)
 		return false;
@@ -101,6 +68,38 @@ static bool is_due(struct ktext_claim *claim, u64 unused)
 	return true;
 }
 
+/* Scans for the claims from number @first on: those of @request or, for 0, those that are due. */
+static void follow(u64 first, u64 request)
+{
+	u64 number, last = READ_ONCE(last_number);
+	bool lost = false;
+
+	for (number = first; number <= last; number++) {
+		struct ktext_claim *claim = &claims[number % NR_CLAIMS];
+		void (*scan)(const struct ktext_clue *clue);
+		struct ktext_clue clue;
+		bool wanted;
+
+		raw_spin_lock_irq(&ktext_lock);
+		clue = claim->clue;
+		if (claim->number != number)
+			wanted = !lost;
+		else
+			wanted = request ? claim->request == request : is_due(claim);
+		scan = wanted ? scanner : NULL;
+		lost = claim->number != number;
+		raw_spin_unlock_irq(&ktext_lock);
+		/* A claim that has been overwritten may have been for anything. */
+		if (scan)
+			scan(lost ? NULL : &clue);
+	}
+}
+
+void ktext_claims_follow(const struct ktext_exit_work *work)
+{
+	follow(work->first_claim, work->request);
+}
+
 static void scan_for_threads(struct work_struct *work)
 {
 	u64 first;
@@ -110,7 +109,7 @@ static void scan_for_threads(struct work_struct *work)
 	first_waiting = 0;
 	raw_spin_unlock_irq(&ktext_lock);
 	if (first)
-		follow(first, is_due, 0);
+		follow(first, 0);
 }
 
 void ktext_claims_set_scanner(void (*scan)(const struct ktext_clue *clue))

@@ -57,6 +57,12 @@ static struct ktext_identity identity_of(const struct ktext_probe *probe, unsign
 	return (struct ktext_identity){ ktext_clue_key(probe->home), user, probe->variant };
 }
 
+static noinline void describe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
+{
+	ktext_attachment_set_home(attachment, probe->home);
+	probe->describe(attachment, probe);
+}
+
 static void user_found(const struct ktext_probe *probe, const struct bpf_prog *prog)
 {
 	struct ktext_attachment *attachment =
@@ -67,8 +73,7 @@ static void user_found(const struct ktext_probe *probe, const struct bpf_prog *p
 		return;
 	if (prog)
 		ktext_attachment_set_program(attachment, prog);
-	ktext_attachment_set_home(attachment, probe->home);
-	probe->describe(attachment, probe);
+	describe(attachment, probe);
 	if (prog) {
 		ktext_attachment_add_clue(attachment,
 					  KTEXT_CLUE(EVENT_PROGRAMS, number_of(probe->event)));
@@ -150,8 +155,7 @@ static void raw_probe_found(const struct ktext_probe *probe, const void *data)
 
 	if (!attachment)
 		return;
-	ktext_attachment_set_home(attachment, probe->home);
-	describe_tracepoint(attachment, probe);
+	describe(attachment, probe);
 	prog = raw_program(name, probe->handler, data);
 	if (prog)
 		ktext_attachment_set_program(attachment, prog);

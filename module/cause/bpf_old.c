@@ -189,7 +189,8 @@ static void __init name_program(const struct bpf_ksym *ksym)
 	ktext_region_set_subject(region, KTEXT_SUBJECT_PROGRAM, name, "");
 }
 
-static void __init each_symbol(bool programs, void (*fn)(const struct bpf_ksym *ksym))
+/* Adds the images, or else names the @programs. */
+static void __init take_symbols(bool programs)
 {
 	const struct bpf_ksym *ksym;
 	unsigned int nr = 0;
@@ -205,23 +206,43 @@ static void __init each_symbol(bool programs, void (*fn)(const struct bpf_ksym *
 		if (ksym->prog != programs || strstarts(ksym->name, "__cfi_"))
 			continue;
 		raw_spin_lock_irq(&ktext_lock);
-		fn(ksym);
+		if (programs)
+			name_program(ksym);
+		else
+			add_image(ksym);
 		raw_spin_unlock_irq(&ktext_lock);
 	}
 	rcu_read_unlock();
 }
 
+static bool __init is_worth_searching(unsigned long start)
+{
+	struct ktext_region *region;
+	bool worth;
+
+	raw_spin_lock_irq(&ktext_lock);
+	region = ktext_region_from(start);
+	worth = region && may_hold_programs(region);
+	raw_spin_unlock_irq(&ktext_lock);
+	return worth;
+}
+
 static void __init discover_code(void)
 {
+	struct ktext_region outer = {};
+
 	if (!bpf_kallsyms)
 		return;
-	each_symbol(false, add_image);
-	ktext_discover_in(may_hold_programs, add_programs);
-	each_symbol(true, name_program);
+	take_symbols(false);
+	while (ktext_region_copy_next(&outer))
+		if (is_worth_searching(outer.extent.start))
+			add_programs(outer.extent);
+	take_symbols(true);
 }
 
 static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT_IF_THERE("bpf_kallsyms", bpf_kallsyms), {}
 };
 
-DEFINE_KTEXT_MECHANISM(bpf_old) = { .imports = imports, .discover_contents = discover_code };
+DEFINE_KTEXT_MECHANISM(bpf_old) = { .imports = imports,
+				    .at_load[KTEXT_STAGE_CONTENTS] = discover_code };

@@ -81,12 +81,9 @@ void ktext_cause_of_flush(struct ftrace_regs *regs)
 	if (ktext_op_add_flush())
 		return;
 	stack = ktext_stack_take(regs);
-	ktext_for_each_mechanism(mechanism) {
-		if (mechanism->is_inside && mechanism->is_inside(stack)) {
-			ktext_op_keep_flush(mechanism->cause, stack);
-			return;
-		}
-	}
+	mechanism = ktext_mechanism_around(stack, -1);
+	if (mechanism)
+		ktext_op_keep_flush(mechanism->cause, stack);
 }
 
 struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_region *region,

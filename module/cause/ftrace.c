@@ -300,5 +300,5 @@ DEFINE_KTEXT_MECHANISM(ftrace) = {
 	.write = ftrace_writes,
 	.birth = trampoline_born,
 	.death = trampoline_dies,
-	.discover_mappings = discover_trampolines,
+	.at_load[KTEXT_STAGE_MAPPINGS] = discover_trampolines,
 };

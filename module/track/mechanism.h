@@ -3,6 +3,10 @@
  * A mechanism is one of the kernel's ways to change its text, such as kprobes. Each has a
  * file that defines a struct ktext_mechanism, and a line in main.c. The engine in
  * track/ knows them only through this structure.
+ *
+ * With the ITS mitigation, the kernel may build a thunk for each indirect call in a module, and
+ * flushes every CPU's TLB twice for each. So that loading interrupts the CPUs little, ktext keeps
+ * each call through a pointer to one place, which is why some small functions are noinline.
  */
 #ifndef KTEXT_TRACK_MECHANISM_H
 #define KTEXT_TRACK_MECHANISM_H
@@ -98,6 +102,17 @@ struct ktext_notes {
 	size_t offset;
 };
 
+/*
+ * The steps of the load. The first two may sleep, and take ktext_lock for one region at a time.
+ * They run under ftrace_lock and ktext_patching_lock(), but mappings may come and go meanwhile.
+ */
+enum ktext_stage {
+	KTEXT_STAGE_MAPPINGS, /* adds the older regions that have pages of their own */
+	KTEXT_STAGE_CONTENTS, /* adds those that lie in other regions' pages */
+	KTEXT_STAGE_START, /* the taps work, and no lock is held */
+	KTEXT_NR_STAGES
+};
+
 /**
  * struct ktext_mechanism - any member may be left out
  * @imports: unexported symbols that it needs, ended by {}
@@ -112,9 +127,7 @@ struct ktext_notes {
  * @executable: these pages are about to turn so. It comes before @birth, and without ktext_lock.
  * @is_filling: whether the memory being made executable is unfinished, cannot run yet,
  *              and will be made executable again when it is done
- * @discover_mappings: adds the regions with pages of their own that are older than ktext
- * @discover_contents: adds those that lie in other regions' pages
- * @start: runs once at load, when the taps work and no lock is held
+ * @at_load: a function for each enum ktext_stage
  * @via: what other mechanisms' operations say when it was this one that used them
  * @cause: of its own operations, which get no such @via
  * @is_inside: whether the current task is inside this mechanism
@@ -124,11 +137,8 @@ struct ktext_notes {
  * @scan: reports the attachments that @clue leads to, or for NULL all that it has, as
  *        attachment.h says. It may sleep.
  *
- * The two that discover may sleep, and take ktext_lock for one region at a time. They run under
- * ftrace_lock and ktext_patching_lock(), but mappings may come and go meanwhile.
- *
- * The other functions are called under ktext_lock, in the order of main.c. Those that
- * return an operation return NULL for what is not their mechanism's.
+ * Unless they say otherwise, the functions are called under ktext_lock, in the order of main.c.
+ * Those that return an operation return NULL for what is not their mechanism's.
  */
 struct ktext_mechanism {
 	struct ktext_import *imports;
@@ -143,9 +153,7 @@ struct ktext_mechanism {
 				  const struct ktext_stack *stack);
 	void (*executable)(struct ktext_range pages);
 	bool (*is_filling)(const struct ktext_stack *stack);
-	void (*discover_mappings)(void);
-	void (*discover_contents)(void);
-	void (*start)(void);
+	void (*at_load[KTEXT_NR_STAGES])(void);
 
 	enum ktext_via via;
 	enum ktext_cause cause;

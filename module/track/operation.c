@@ -141,17 +141,25 @@ static void describe_task(struct ktext_op *op)
 	name_work(op->work);
 }
 
+noinline const struct ktext_mechanism *ktext_mechanism_around(const struct ktext_stack *stack,
+							      int other_than)
+{
+	const struct ktext_mechanism *mechanism;
+
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->is_inside && mechanism->cause != other_than &&
+		    mechanism->is_inside(stack))
+			return mechanism;
+	return NULL;
+}
+
 /* The other mechanism, if any, that the task was inside when it came to this one. */
 static enum ktext_via find_via(enum ktext_cause cause, const struct ktext_stack *stack)
 {
 	const struct ktext_mechanism *other;
 
-	if (cause == KTEXT_CAUSE_MODULE)
-		return KTEXT_VIA_NONE;
-	ktext_for_each_mechanism(other)
-		if (other->is_inside && other->cause != cause && other->is_inside(stack))
-			return other->via;
-	return KTEXT_VIA_NONE;
+	other = cause == KTEXT_CAUSE_MODULE ? NULL : ktext_mechanism_around(stack, cause);
+	return other ? other->via : KTEXT_VIA_NONE;
 }
 
 void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,

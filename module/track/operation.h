@@ -48,6 +48,10 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 struct ktext_who ktext_current_process(void);
 
+/* The first mechanism that the task is inside, but for one with the cause @other_than, or NULL. */
+const struct ktext_mechanism *ktext_mechanism_around(const struct ktext_stack *stack,
+						     int other_than);
+
 /* Ends what @op was, and makes it a new operation of the current task. */
 void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 		   const struct ktext_stack *stack);

@@ -388,24 +388,17 @@ unsigned long ktext_mappings_generation(void)
 	return generation;
 }
 
-void __init ktext_discover_in(bool (*wanted)(struct ktext_region *region),
-			      void (*search)(struct ktext_range extent))
+bool __init ktext_region_copy_next(struct ktext_region *copy)
 {
-	struct ktext_range extent = {};
-	struct ktext_region *region;
-	bool found;
+	const struct ktext_region *region;
 
-	do {
-		raw_spin_lock_irq(&ktext_lock);
-		region = ktext_region_from(extent.end);
-		found = region && wanted(region);
-		if (region)
-			extent = region->extent;
-		raw_spin_unlock_irq(&ktext_lock);
-		if (found)
-			search(extent);
-		ktext_yield();
-	} while (region);
+	ktext_yield();
+	raw_spin_lock_irq(&ktext_lock);
+	region = ktext_region_from(copy->extent.end);
+	if (region)
+		*copy = *region;
+	raw_spin_unlock_irq(&ktext_lock);
+	return region;
 }
 
 struct ktext_usage ktext_regions_usage(void)

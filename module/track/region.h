@@ -15,9 +15,8 @@ bool ktext_regions_restock(unsigned int extra);
 /* Adds a region that is older than ktext, and takes ktext_lock for that. */
 void ktext_region_found(const struct ktext_region *template);
 
-/* Calls @search, which may sleep, for each outermost region that is @wanted under ktext_lock. */
-void ktext_discover_in(bool (*wanted)(struct ktext_region *region),
-		       void (*search)(struct ktext_range extent));
+/* For the load: replaces @copy with the next outermost region. False at the end. May sleep. */
+bool ktext_region_copy_next(struct ktext_region *copy);
 
 /* The rest need ktext_lock. */
 

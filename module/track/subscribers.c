@@ -27,7 +27,7 @@ static DEFINE_RAW_SPINLOCK(chains_lock);
 LIST_HEAD(ktext_text_poke_chain);
 static LIST_HEAD(static_call_chain);
 
-static void call_chain(const struct list_head *chain, unsigned long action, void *event)
+static noinline void call_chain(const struct list_head *chain, unsigned long action, void *event)
 {
 	const struct subscriber *subscriber;
 

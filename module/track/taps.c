@@ -110,6 +110,15 @@ void __init ktext_mechanism_add(const struct ktext_mechanism *mechanism)
 	}
 }
 
+void __init ktext_mechanisms_run(enum ktext_stage stage)
+{
+	const struct ktext_mechanism *mechanism;
+
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->at_load[stage])
+			mechanism->at_load[stage]();
+}
+
 static int __init add_site(unsigned long ip, struct ktext_tap *tap)
 {
 	static unsigned int nr_sites __initdata;

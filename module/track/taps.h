@@ -7,6 +7,8 @@
 /* Appends it to ktext_mechanisms, and wants its imports and tapped functions from kallsyms. */
 void ktext_mechanism_add(const struct ktext_mechanism *mechanism);
 
+void ktext_mechanisms_run(enum ktext_stage stage);
+
 extern struct list_head ktext_taps;
 #define ktext_for_each_tap(tap) list_for_each_entry(tap, &ktext_taps, link)
 

@@ -160,7 +160,12 @@ static struct ktext_region *area_at(unsigned long start)
 	return region && region->mapped && region->extent.start == start ? region : NULL;
 }
 
-static void freed(struct ftrace_regs *regs, struct ktext_region *(*find)(unsigned long start))
+static struct ktext_region *freed_at(unsigned long start, bool is_area)
+{
+	return is_area ? area_at(start) : allocation_at(start);
+}
+
+static void freed(struct ftrace_regs *regs, bool is_area)
 {
 	unsigned long start = ktext_arg(regs, 0), size = 0, flags;
 	struct ktext_region *region;
@@ -170,7 +175,7 @@ static void freed(struct ftrace_regs *regs, struct ktext_region *(*find)(unsigne
 		return;
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	region = find(start);
+	region = freed_at(start, is_area);
 	if (region)
 		size = region->extent.end - start;
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
@@ -183,7 +188,7 @@ static void freed(struct ftrace_regs *regs, struct ktext_region *(*find)(unsigne
 	end_long_work();
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	region = find(start);
+	region = freed_at(start, is_area);
 	if (region && !region->mapped) {
 		region->mapped = true;
 		region->flags |= KTEXT_REGION_CARVED;
@@ -198,14 +203,14 @@ static void freed(struct ftrace_regs *regs, struct ktext_region *(*find)(unsigne
 /* execmem_free(ptr), or module_memfree(ptr). They free the data of modules too. */
 static void allocation_freeing(struct ftrace_regs *regs)
 {
-	freed(regs, allocation_at);
+	freed(regs, false);
 }
 
 /* vfree(addr). In an interrupt it only queues the area, for a worker that calls it again. */
 static void area_freeing(struct ftrace_regs *regs)
 {
 	if (in_task())
-		freed(regs, area_at);
+		freed(regs, true);
 }
 
 bool ktext_mapping_is_wiped_by(struct ktext_range range, u8 fill)
@@ -277,11 +282,6 @@ static void __init add_leftovers(struct ktext_range chunk)
 	}
 }
 
-static bool __init is_chunk(struct ktext_region *region)
-{
-	return region->cache;
-}
-
 static void __init add_outside_module_area(void)
 {
 	const struct ktext_region vmlinux = {
@@ -307,22 +307,19 @@ static void __init add_outside_module_area(void)
 void __init ktext_discover(void)
 {
 	struct ktext_region run = { .mapped = true };
-	const struct ktext_mechanism *mechanism;
 
 	add_outside_module_area();
 	if (ktext_kernel.caches_modules) {
 		describe_cache(&run);
 		add_runs(ktext_arch_module_area(), &run);
 	}
-	ktext_for_each_mechanism(mechanism)
-		if (mechanism->discover_mappings)
-			mechanism->discover_mappings();
+	ktext_mechanisms_run(KTEXT_STAGE_MAPPINGS);
 	run = (struct ktext_region){ .mapped = true };
 	add_runs(ktext_arch_module_area(), &run);
-	ktext_for_each_mechanism(mechanism)
-		if (mechanism->discover_contents)
-			mechanism->discover_contents();
-	ktext_discover_in(is_chunk, add_leftovers);
+	ktext_mechanisms_run(KTEXT_STAGE_CONTENTS);
+	for (run.extent.end = 0; ktext_region_copy_next(&run);)
+		if (run.cache)
+			add_leftovers(run.extent);
 }
 
 #define NEW_CODE (KTEXT_TAP_VARIANT | KTEXT_TAP_SEES_TRAMPOLINE | KTEXT_TAP_UNLOCKED)

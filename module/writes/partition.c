@@ -45,4 +45,6 @@ static struct ktext_tap taps[] = {
 	{},
 };
 
-DEFINE_KTEXT_MECHANISM(partition) = { .imports = imports, .taps = taps, .start = read_domains };
+DEFINE_KTEXT_MECHANISM(partition) = { .imports = imports,
+				      .taps = taps,
+				      .at_load[KTEXT_STAGE_START] = read_domains };

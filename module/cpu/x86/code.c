@@ -121,20 +121,26 @@ struct ktext_range ktext_arch_kprobe_detour(const struct kprobe *probe)
 
 void ktext_arch_each_fact(ktext_fact_fn fn, void *data)
 {
-	const u32 *words = boot_cpu_data.x86_capability;
-	unsigned int i;
-
-	fn(data, "link_address", 0, __START_KERNEL);
-	for (i = 0; i < NCAPINTS + NBUGINTS; i++)
-		fn(data, "features", i, words[i]);
-	/* The numbers of these differ between kernels. */
-	fn(data, "retpoline", 0, boot_cpu_has(X86_FEATURE_RETPOLINE));
-	fn(data, "retpoline_lfence", 0, boot_cpu_has(X86_FEATURE_RETPOLINE_LFENCE));
-	fn(data, "rethunk", 0, boot_cpu_has(X86_FEATURE_RETHUNK));
+	/* The numbers of these features differ between kernels. */
+	const struct {
+		const char *name;
+		u64 value;
+	} facts[] = {
+		{ "link_address", __START_KERNEL },
+		{ "retpoline", boot_cpu_has(X86_FEATURE_RETPOLINE) },
+		{ "retpoline_lfence", boot_cpu_has(X86_FEATURE_RETPOLINE_LFENCE) },
+		{ "rethunk", boot_cpu_has(X86_FEATURE_RETHUNK) },
 #ifdef X86_FEATURE_CALL_DEPTH
-	fn(data, "call_depth", 0, boot_cpu_has(X86_FEATURE_CALL_DEPTH));
+		{ "call_depth", boot_cpu_has(X86_FEATURE_CALL_DEPTH) },
 #endif
 #ifdef X86_FEATURE_INDIRECT_THUNK_ITS
-	fn(data, "its", 0, boot_cpu_has(X86_FEATURE_INDIRECT_THUNK_ITS));
+		{ "its", boot_cpu_has(X86_FEATURE_INDIRECT_THUNK_ITS) },
 #endif
+	};
+	unsigned int i;
+
+	for (i = 0; i < NCAPINTS + NBUGINTS; i++)
+		fn(data, "features", i, boot_cpu_data.x86_capability[i]);
+	for (i = 0; i < ARRAY_SIZE(facts); i++)
+		fn(data, facts[i].name, 0, facts[i].value);
 }

@@ -324,7 +324,7 @@ DEFINE_KTEXT_MECHANISM(arch_writes) = {
 	.imports = imports,
 	.taps = taps,
 	.executable = ktext_text_pages_add,
-	.discover_mappings = ktext_text_pages_discover,
+	.at_load[KTEXT_STAGE_MAPPINGS] = ktext_text_pages_discover,
 };
 
 /* Alternatives are applied at boot, and to a module before it is executable. */
@@ -338,4 +338,4 @@ static void __init count_no_flushes(void)
 	raw_spin_unlock_irq(&ktext_lock);
 }
 
-DEFINE_KTEXT_MECHANISM(arch_flushes) = { .start = count_no_flushes };
+DEFINE_KTEXT_MECHANISM(arch_flushes) = { .at_load[KTEXT_STAGE_START] = count_no_flushes };

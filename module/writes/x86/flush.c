@@ -50,4 +50,5 @@ static void __init start_counting(void)
 	raw_spin_unlock_irq(&ktext_lock);
 }
 
-DEFINE_KTEXT_MECHANISM(arch_flushes) = { .taps = taps, .start = start_counting };
+DEFINE_KTEXT_MECHANISM(arch_flushes) = { .taps = taps,
+					 .at_load[KTEXT_STAGE_START] = start_counting };
