@@ -68,6 +68,11 @@ PROGRAM("tp/syscalls/sys_enter_chroot", on_chroot)
 {
 	return 0;
 }
+#elif defined(ONLY_cgroup)
+PROGRAM("cgroup/sysctl", on_sysctl)
+{
+	return 1;
+}
 #elif defined(ONLY_host)
 PROGRAM("socket", host_with_a_rather_long_name)
 {
