@@ -93,10 +93,10 @@ const char *color(enum color which);
 /* Prints that to stdout. */
 void color_set(enum color which);
 
-/* Returns what follows @prefix in @text, or NULL if @text is NULL or does not start with that. */
+/* Returns what follows @prefix in @text, or NULL if it does not start with that. */
 static inline const char *text_after(const char *text, const char *prefix)
 {
-	return text && !strncmp(text, prefix, strlen(prefix)) ? text + strlen(prefix) : NULL;
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
 }
 
 #endif

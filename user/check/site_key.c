@@ -38,7 +38,7 @@ static void name_key(struct site_table *table, struct site_key *key)
 	key->module = key->foreign ? NULL : location.module;
 
 	if (key->call) {
-		name = text_after(location.symbol, "__SCK__");
+		name = text_after(location.symbol ?: "", "__SCK__");
 		/*
 		 * If the key is not exported, or not in kallsyms, use the name of its
 		 * trampoline.
@@ -48,13 +48,13 @@ static void name_key(struct site_table *table, struct site_key *key)
 
 			site_table_location(table, site->addr, site->object, "__SCT__",
 					    &trampoline);
-			name = text_after(trampoline.symbol, "__SCT__");
+			name = text_after(trampoline.symbol ?: "", "__SCT__");
 		}
-		key->tracepoint = xstrdup(text_after(name, "tp_func_"));
+		key->tracepoint = xstrdup(text_after(name ?: "", "tp_func_"));
 	} else {
 		name = site_table_label(table, key->addr);
 		key->dynamic_debug = name;
-		key->tracepoint = xstrdup(text_after(location.symbol, "__tracepoint_"));
+		key->tracepoint = xstrdup(text_after(location.symbol ?: "", "__tracepoint_"));
 	}
 	if (key->tracepoint)
 		name = key->tracepoint;

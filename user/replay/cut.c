@@ -497,7 +497,8 @@ static int put_piece(const struct table *piece, void *arg)
 		return 0;
 	moved.entries = xmemdup(piece->entries, piece->size);
 	moved.seq = MIN(MAX(piece->seq, cut->seq.first), cut->seq.last);
-	if (copy->which == KTEXT_TABLE_SITES && moved.seq != piece->seq)
+	/* An operation that changed no code may be left out, though its records come after the start. */
+	if (copy->which == KTEXT_TABLE_SITES && (copy->later || piece->seq <= cut->seq.first))
 		move_sites(cut, &moved, piece->seq);
 	err = cut->sink->table(cut->sink, &moved);
 	free((void *)moved.entries);

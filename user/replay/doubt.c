@@ -52,7 +52,7 @@ bool replay_owner_certain(const struct replay *replay, const struct region *owne
 	if ((!replay->nr_gaps && !(store_info(replay->store)->holds & STORE_UNLISTED)) ||
 	    (owner && owner->kind == KTEXT_REGION_VMLINUX))
 		return true;
-	if (is_vacant(owner))
+	if (!owner || (owner->flags & KTEXT_REGION_CONTAINER))
 		return seq <= replay->first_missed && is_listed(replay, seq);
 	if (is_listed(replay, seq))
 		return true;

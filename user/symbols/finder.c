@@ -241,14 +241,14 @@ static bool try_file(struct finder *finder, struct file_search *search, struct e
 				file->path, search->module ?: "the kernel",
 				*file->build_id ? file->build_id : "one of its own",
 				search->build_id));
-	} else if (named || suits(finder, file)) {
-		elf_file_close(search->file);
-		search->file = file;
-		return suits(finder, file);
-	} else {
+	} else if (!named && !suits(finder, file)) {
 		pass_over(finder, search, "its file has only debug info",
 			  xasprintf("%s has %s debug info", file->path,
 				    finder->debug_dir ? "no" : "only"));
+	} else {
+		elf_file_close(search->file);
+		search->file = file;
+		return suits(finder, file);
 	}
 	elf_file_close(file);
 	return false;

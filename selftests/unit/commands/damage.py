@@ -241,7 +241,8 @@ class Recorder:
                     self.begin_part(self.steps[i - 1].after)
                 self.record(i, step)
             self.notice_hooks(i)
-            if i in self.lost and not self.silent and i in (self.lost[-1], min(self.blind, self.cut) - 1):
+            if (i in self.lost and not self.silent
+                    and i in (self.lost[-1], min(self.blind, self.cut) - 1)):
                 self.lost = range(self.lost[0], i + 1)
                 self.recover(i)
         if self.blind < self.cut:
