@@ -2,6 +2,7 @@
 /* Table entries as the module sends them: symbols, sections and sites. */
 #include "fuzz.h"
 #include "format/pack.h"
+#include "model/table.h"
 #include "symbols/symtab.h"
 
 static void look_up(const void *entries, size_t size)
@@ -25,15 +26,19 @@ static void look_up(const void *entries, size_t size)
 static void round_trip(const uint8_t *data, size_t size, enum ktext_table which)
 {
 	struct bytes packed = {}, entries = {}, again = {};
-	struct cursor in = CURSOR(data, size);
+	struct table table = { .entries = data, size };
+	const void *last = NULL;
+	struct cursor in;
 
-	pack_table(&packed, &in, which, SIZE_MAX);
+	if (table_is_sound(&table))
+		pack_table(&packed, &table, &last, which, SIZE_MAX);
 	if (packed.size) {
 		in = CURSOR(packed.data, packed.size);
 		unpack_table(&in, which, &entries);
 		assert(!in.bad);
-		in = CURSOR(entries.data, entries.size);
-		pack_table(&again, &in, which, SIZE_MAX);
+		table = (struct table){ .entries = entries.data, entries.size };
+		assert(table_is_sound(&table));
+		pack_table(&again, &table, &last, which, SIZE_MAX);
 		assert(again.size == packed.size && !memcmp(again.data, packed.data, again.size));
 	}
 	bytes_free(&packed);

@@ -36,16 +36,16 @@ void block_unload(struct block *block)
 	bytes_free(&block->index);
 }
 
-void directory_filter(struct directory *directory, enum block_kind kind,
+void directory_filter(struct directory *directory, enum block_kind kind, size_t from, size_t to,
 		      bool (*keep)(const struct block *block, void *arg), void *arg)
 {
 	struct block_list *list = &directory->lists[kind];
-	size_t kept = 0;
+	size_t kept = from;
 
-	for (size_t i = 0; i < list->nr; i++) {
+	for (size_t i = from; i < list->nr; i++) {
 		struct block *block = list->blocks[i];
 
-		if (keep && keep(block, arg)) {
+		if (i >= to || (keep && keep(block, arg))) {
 			list->blocks[kept++] = block;
 		} else {
 			block_unload(block);
@@ -59,7 +59,7 @@ void directory_filter(struct directory *directory, enum block_kind kind,
 void directory_clear(struct directory *directory)
 {
 	for (size_t kind = 0; kind < NR_BLOCK_KINDS; kind++) {
-		directory_filter(directory, kind, NULL, NULL);
+		directory_filter(directory, kind, 0, SIZE_MAX, NULL, NULL);
 		free(directory->lists[kind].blocks);
 	}
 	*directory = (struct directory){ .file = directory->file };

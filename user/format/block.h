@@ -76,8 +76,8 @@ struct directory {
 bool directory_accepts(const struct directory *directory, const struct block *block);
 /* Adds a copy of @block, which takes over its data and its pieces. */
 void directory_add(struct directory *directory, const struct block *block);
-/* Frees the blocks of @kind that @keep refuses, or all for NULL. None of them may be cached. */
-void directory_filter(struct directory *directory, enum block_kind kind,
+/* Frees those from @from to @to - 1 that @keep refuses, or all for NULL. None may be cached. */
+void directory_filter(struct directory *directory, enum block_kind kind, size_t from, size_t to,
 		      bool (*keep)(const struct block *block, void *arg), void *arg);
 void directory_clear(struct directory *directory);
 void block_unload(struct block *block);

@@ -11,7 +11,7 @@
 /* To zstd, a chunk is a frame to skip. */
 #define CHUNK_MAGIC (ZSTD_MAGIC_SKIPPABLE_START + 0xb)
 #define CHUNK_MAX (1U << 20)
-#define WINDOW_SIZE (128U << 10)
+#define BUFFER_SIZE (128U << 10)
 /* A file full of false starts must not take for ever. The scan ends where it has wasted this. */
 #define WASTE_MAX(size) (4 * (size) + (16U << 20))
 
@@ -50,22 +50,22 @@ void chunk_put(struct bytes *out, enum chunk_type type, const struct bytes *body
 
 const uint8_t *scan_peek(struct scan *scan, size_t size)
 {
-	struct bytes *window = &scan->window;
-	size_t wanted = MIN(MAX(2 * size, WINDOW_SIZE), scan->size - scan->at);
+	struct bytes *buffer = &scan->buffer;
+	size_t wanted = MIN(MAX(2 * size, BUFFER_SIZE), scan->size - scan->at);
 	ssize_t done;
 
 	if (size > wanted || scan->error)
 		return NULL;
-	if (scan->at < scan->window_at || scan->at - scan->window_at + size > window->size) {
-		window->size = 0;
-		scan->window_at = scan->at;
-		done = pread(scan->fd, bytes_reserve(window, wanted), wanted, (off_t)scan->at);
+	if (scan->at < scan->buffer_at || scan->at - scan->buffer_at + size > buffer->size) {
+		buffer->size = 0;
+		scan->buffer_at = scan->at;
+		done = pread(scan->fd, bytes_reserve(buffer, wanted), wanted, (off_t)scan->at);
 		scan->error = done < 0 ? errno : 0;
-		window->size = MAX(done, 0);
-		if (window->size < size)
+		buffer->size = MAX(done, 0);
+		if (buffer->size < size)
 			return NULL;
 	}
-	return window->data + (scan->at - scan->window_at);
+	return buffer->data + (scan->at - scan->buffer_at);
 }
 
 static bool is_whole(struct scan *scan, const uint8_t *data, size_t size, uint32_t sum,

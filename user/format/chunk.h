@@ -31,7 +31,7 @@ bool chunk_sum_is(uint32_t sum, const void *data, size_t size, uint64_t instance
 void chunk_put(struct bytes *out, enum chunk_type type, const struct bytes *body,
 	       uint64_t instance);
 
-/* Reads a file from start to end. Set the first two members, and free @window. */
+/* Reads a file from start to end. Set the first two members, and free @buffer. */
 struct scan {
 	int fd;
 	uint64_t size;
@@ -39,8 +39,8 @@ struct scan {
 	int error; /* errno of a read that failed, which ends the scan */
 
 	uint64_t found_at; /* where the last chunk began */
-	struct bytes window;
-	uint64_t window_at;
+	struct bytes buffer;
+	uint64_t buffer_at;
 	uint64_t wasted; /* the bytes that were summed and found to be damaged */
 };
 

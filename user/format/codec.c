@@ -1,30 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes and reads the numbers and strings that blocks are made of, and compresses blocks. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "format/codec.h"
-
-void bytes_grow(struct bytes *bytes, size_t more)
-{
-	bytes->room = 2 * bytes->size + more + 64;
-	bytes->data = xreallocarray(bytes->data, bytes->room, 1);
-}
-
-void bytes_free(struct bytes *bytes)
-{
-	free(bytes->data);
-	*bytes = (struct bytes){};
-}
-
-void put_raw(struct bytes *bytes, const void *data, size_t size)
-{
-	if (!size)
-		return;
-	memcpy(bytes_reserve(bytes, size), data, size);
-	bytes->size += size;
-}
 
 void put_string(struct bytes *bytes, const char *string)
 {
@@ -75,6 +54,17 @@ const char *get_string(struct cursor *cursor)
 		return NULL;
 	}
 	return string;
+}
+
+struct cursor get_item(struct cursor *cursor)
+{
+	uint32_t size = 0;
+	const uint8_t *at = get_raw(cursor, sizeof(size));
+
+	if (at)
+		memcpy(&size, at, sizeof(size));
+	at = get_raw(cursor, size);
+	return cursor->bad ? *cursor : CURSOR(at, size);
 }
 
 /*

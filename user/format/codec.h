@@ -4,35 +4,13 @@
 #define KTEXT_FORMAT_CODEC_H
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #include <zstd.h>
 
+#include "base/bytes.h"
+
 #define NUMBER_MAX_SIZE 10
 
-/* A buffer that grows. Start with a zeroed one. */
-struct bytes {
-	uint8_t *data;
-	size_t size;
-	size_t room;
-};
-
-/* For bytes that are used as an array. */
-#define NR_ITEMS(bytes, type) ((bytes).size / sizeof(type))
-
-void bytes_grow(struct bytes *bytes, size_t more);
-void bytes_free(struct bytes *bytes);
-
-/* Makes room for @more bytes after the last, and returns where they go. */
-static inline void *bytes_reserve(struct bytes *bytes, size_t more)
-{
-	if (!bytes->data || more > bytes->room - bytes->size)
-		bytes_grow(bytes, more);
-	return bytes->data + bytes->size;
-}
-
-void put_raw(struct bytes *bytes, const void *data, size_t size);
 void put_string(struct bytes *bytes, const char *string);
 
 /*
@@ -52,6 +30,8 @@ void cursor_fail(struct cursor *cursor);
 const void *get_raw(struct cursor *cursor, uint64_t size);
 uint64_t get_at_most(struct cursor *cursor, uint64_t max);
 const char *get_string(struct cursor *cursor);
+/* Steps over an item that starts with its size, and returns the rest of that item. */
+struct cursor get_item(struct cursor *cursor);
 
 /* The rest are inline, because they run once or twice for each change. */
 static inline uint8_t *encode_number(uint8_t *at, uint64_t value)

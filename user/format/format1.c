@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Format 1 has the same blocks as today's, in the rows of a database. Its recorder wrote pages in
- * place, after it had put a copy of them at the file's end: the redo record. Here the file is
- * mapped privately, that record is applied, and each row becomes a chunk.
+ * Format 1 keeps its blocks in the rows of a database. Its recorder wrote pages in place, after it
+ * had put a copy of them at the file's end: the redo record. Here the file is mapped privately,
+ * that record is applied, and each row becomes a chunk.
+ *
+ * Its info, entries, operations and gaps end earlier than those of format 2. Each field that they
+ * lack is unknown if it is 0, so zeroes are added to them. A reader skips any that are left over.
  */
 #include <endian.h>
 #include <errno.h>
@@ -25,8 +28,8 @@
 #define DIRECTORY_TABLE "CREATE TABLE directory(id INTEGER PRIMARY KEY, data BLOB)"
 #define REDO_MAGIC "ktextlog"
 #define REDO_MAX (32U << 20)
-/* Its recorder may still be at work, and commits a few times a second. */
-#define MAX_ATTEMPTS 100
+/* At least as many as the fields that any item lacks. */
+#define PADDING 8
 /* Loading our schema takes few steps, but damaged pages that form a loop would never end. */
 #define SCHEMA_STEPS 10000
 
@@ -59,7 +62,7 @@ struct conversion {
 	int fd;
 	struct header header;
 	uint64_t file_size;
-	struct bytes redo;
+	struct bytes redo, row, items, padded;
 	sqlite3 *db;
 	sqlite3_stmt *rows;
 	struct output *output;
@@ -92,7 +95,7 @@ bool format1_starts_within(int fd, uint64_t from, uint64_t to)
 
 	while ((page = scan_peek(&scan, DB_PAGE_SIZE)) && !is_first_page(page))
 		scan.at++;
-	bytes_free(&scan.window);
+	bytes_free(&scan.buffer);
 	return page;
 }
 
@@ -104,11 +107,11 @@ static bool is_followed(const struct conversion *c)
 	struct cursor body;
 	bool found = scan_chunk(&scan, c->file_size, 0, &body);
 
-	bytes_free(&scan.window);
+	bytes_free(&scan.buffer);
 	return found || format1_starts_within(c->fd, 1, c->file_size);
 }
 
-/* A record that is torn, is cut off as it is read, or is older than the file is the same as none. */
+/* A record that is torn or is older than the file is the same as none. */
 static void load_redo(struct conversion *c)
 {
 	uint64_t end = c->file_size - sizeof(struct redo_footer);
@@ -144,7 +147,6 @@ static int read_header(struct conversion *c)
 	ssize_t len = pread(c->fd, &c->header, sizeof(*header), 0);
 	struct stat st;
 
-	/* Pages are written before the header counts them, so take the size afterwards. */
 	if (len < 0 || fstat(c->fd, &st))
 		return msg_fail(-EIO, "cannot read %s: %m", c->path);
 	c->file_size = st.st_size;
@@ -218,6 +220,12 @@ static bool open_database(struct conversion *c, uint8_t *pages, sqlite3_int64 si
 		       -1, &c->rows, NULL);
 }
 
+static void put_padded(struct bytes *out, const void *data, size_t size)
+{
+	put_raw(out, data, size);
+	memset(bytes_extend(out, PADDING), 0, PADDING);
+}
+
 /* A row ends in its 32-bit FNV-1a hash. Ids must be consecutive, which also ends any loop. */
 static struct cursor next_row(struct conversion *c, uint64_t id)
 {
@@ -235,7 +243,35 @@ static struct cursor next_row(struct conversion *c, uint64_t id)
 	size -= sizeof(sum);
 	for (size_t i = 0; i < size; i++)
 		sum = (sum ^ data[i]) * 0x01000193;
-	return memcmp(data + size, &sum, sizeof(sum)) != 0 ? bad : CURSOR(data, size);
+	if (memcmp(data + size, &sum, sizeof(sum)) != 0)
+		return bad;
+	c->row.size = 0;
+	put_padded(&c->row, data, size);
+	return CURSOR(c->row.data, c->row.size);
+}
+
+static int copy_block(struct conversion *c, struct block block, const void *frame, size_t size)
+{
+	struct cursor in;
+
+	block.edits = block.addr;
+	if (block.kind != BLOCK_OPS && block.kind != BLOCK_GAPS)
+		return output_frame(c->output, &block, frame, size);
+	decompress_frame(frame, size, BLOCK_MAX, &c->items);
+	c->padded.size = 0;
+	for (in = CURSOR(c->items.data, c->items.size); in.at < in.end;) {
+		struct cursor item = get_item(&in);
+		uint32_t padded_size = item.end - item.at + PADDING;
+
+		put_raw(&c->padded, &padded_size, sizeof(padded_size));
+		put_padded(&c->padded, item.at, item.end - item.at);
+	}
+	if (in.bad || !block.size || c->items.size != block.size) {
+		c->what = "a block";
+		return -EBADMSG;
+	}
+	block.size = c->padded.size;
+	return output_block(c->output, &block, c->padded.data);
 }
 
 static int copy_rows(struct conversion *c)
@@ -266,9 +302,9 @@ static int copy_rows(struct conversion *c)
 		if (copied > c->file_size)
 			return -EBADMSG;
 		if (block.kind < BLOCK_LIVES)
-			err = output_frame(c->output, &block, frame ?: "", size);
+			err = copy_block(c, block, frame ?: "", size);
 	}
-	return err ?: output_commit(c->output, &info, COMMIT_VISIBLE);
+	return err ? err : output_commit(c->output, &info, COMMIT_VISIBLE);
 }
 
 static int convert(struct conversion *c)
@@ -290,32 +326,20 @@ static int convert(struct conversion *c)
 	return err;
 }
 
-/* The first page is the first that a commit writes in place. */
-static bool was_overtaken(const struct conversion *c)
-{
-	struct header now;
-
-	return pread(c->fd, &now, sizeof(now), 0) == sizeof(now) &&
-	       be32toh(now.counter) > be32toh(c->header.counter);
-}
-
 int format1_convert(int from, int to, const char *path)
 {
-	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		struct conversion c = { path, from, .what = "its header" };
-		int err;
+	struct conversion c = { path, from, .what = "its header" };
+	int err = read_header(&c);
 
-		if (ftruncate(to, 0) || lseek(to, 0, SEEK_SET))
-			return msg_fail(-EIO, "cannot read %s: %m", path);
-		c.output = output_new(fcntl(to, F_DUPFD_CLOEXEC, 0), "a copy in memory");
-		err = read_header(&c) ?: convert(&c);
-		output_close(c.output);
-		bytes_free(&c.redo);
-		if ((!err || err == -EBADMSG) && was_overtaken(&c))
-			continue;
-		if (err == -EBADMSG)
-			msg_error("%s is damaged (in %s): copy or record it again", path, c.what);
-		return err;
-	}
-	return msg_fail(-EBUSY, "%s changes faster than it can be read: stop its recorder", path);
+	c.output = output_new(fcntl(to, F_DUPFD_CLOEXEC, 0), "a copy in memory");
+	if (!err)
+		err = convert(&c);
+	output_close(c.output);
+	bytes_free(&c.redo);
+	bytes_free(&c.row);
+	bytes_free(&c.items);
+	bytes_free(&c.padded);
+	if (err == -EBADMSG)
+		msg_error("%s is damaged (in %s): copy or record it again", path, c.what);
+	return err;
 }

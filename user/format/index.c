@@ -236,40 +236,22 @@ static int take_block(struct index *index, struct scan *scan, struct cursor in)
 }
 
 /* A part's last set of lives has all that still last, and so replaces earlier lists of those. */
-static bool lives_still_count(const struct block *block, uint64_t latest)
+static bool lives_still_count(const struct block *block, void *latest)
 {
-	return block->detail == LIVES_ENDED || block->owner == latest;
+	return block->detail == LIVES_ENDED || block->owner == *(uint64_t *)latest;
 }
 
-/* Frees the blocks of @kind from @from to @to - 1 that @stays refuses, or all for NULL. */
-static void drop_blocks(struct index *index, enum block_kind kind, size_t from, size_t to,
-			bool (*stays)(const struct block *block, uint64_t latest))
-{
-	struct block_list *list = &index->directory->lists[kind];
-	size_t kept = from;
-
-	for (size_t i = from; i < list->nr; i++) {
-		struct block *block = list->blocks[i];
-
-		if (i >= to || (stays && stays(block, index->lives))) {
-			list->blocks[kept++] = block;
-		} else {
-			free(block->pieces);
-			free(block);
-		}
-	}
-	list->nr = kept;
-}
-
-/* A part's lives stand for the news before them, unless some of them are missing. */
+/* The lifetime index replaces the part's earlier blocks of inner regions, unless it is damaged. */
 static void end_part(struct index *index)
 {
-	const struct block_list *lists = index->directory->lists;
+	struct directory *directory = index->directory;
+	const struct block_list *lists = directory->lists;
 
-	drop_blocks(index, BLOCK_LIVES, index->first[BLOCK_LIVES], SIZE_MAX,
-		    index->lives_broken ? NULL : lives_still_count);
+	directory_filter(directory, BLOCK_LIVES, index->first[BLOCK_LIVES], SIZE_MAX,
+			 index->lives_broken ? NULL : lives_still_count, &index->lives);
 	if (!index->lives_broken)
-		drop_blocks(index, BLOCK_INNER, index->first[BLOCK_INNER], index->nr_sealed, NULL);
+		directory_filter(directory, BLOCK_INNER, index->first[BLOCK_INNER],
+				 index->nr_sealed, NULL, NULL);
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
 		index->first[kind] = lists[kind].nr;
 	index->nr_sealed = lists[BLOCK_INNER].nr;
@@ -356,7 +338,7 @@ bool index_recognizes(int fd, uint64_t size)
 	struct cursor body;
 	bool ours = find_head(&scan, &body) ? take_signature(&body) : scan_is_stump(&scan);
 
-	bytes_free(&scan.window);
+	bytes_free(&scan.buffer);
 	return ours;
 }
 
@@ -386,10 +368,10 @@ int index_add(struct index *index, int fd, uint64_t size)
 			err = msg_fail(-EINVAL, JOINED_RECORDINGS, index->path);
 	}
 	index->file_size += size;
-	bytes_free(&scan.window);
-	return scan.error ?
-		       msg_fail(-EIO, "cannot read %s: %s", index->path, strerror(scan.error)) :
-		       err;
+	bytes_free(&scan.buffer);
+	if (scan.error)
+		return msg_fail(-EIO, "cannot read %s: %s", index->path, strerror(scan.error));
+	return err;
 }
 
 int index_finish(struct index *index, int err)

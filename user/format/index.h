@@ -25,8 +25,8 @@ struct index {
 	struct pending *pending; /* the blocks since that commit */
 	size_t nr_pending;
 	size_t first[NR_BLOCK_KINDS]; /* its first block in each list */
-	size_t nr_sealed; /* the blocks of inner regions that its lives stand for, and earlier parts' */
-	uint64_t lives; /* its latest set of those */
+	size_t nr_sealed; /* the blocks of inner regions before its latest set of lives */
+	uint64_t lives; /* the number of that set */
 	bool lives_broken;
 };
 

@@ -23,25 +23,6 @@ bool output_is_open(int fd)
 	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
-static int refuse_if_recording(const char *path)
-{
-	struct stat st;
-	bool recording;
-	int fd;
-
-	if (lstat(path, &st) || !S_ISREG(st.st_mode))
-		return 0;
-	fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0)
-		return 0;
-	recording = output_is_open(fd);
-	close(fd);
-	if (recording)
-		return msg_fail(-EBUSY, "%s is being recorded: stop that, or use another name",
-				path);
-	return 0;
-}
-
 struct output *output_new(int fd, const char *path)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
@@ -80,7 +61,7 @@ struct output *output_create(const char *path, bool force)
 
 	if (!strcmp(path, "-"))
 		return open_stdout();
-	fd = refuse_if_recording(path) ?: newfile_create(path, force);
+	fd = newfile_create(path, force);
 	if (fd < 0)
 		return NULL;
 	output = output_new(fd, path);
@@ -90,7 +71,7 @@ struct output *output_create(const char *path, bool force)
 
 int output_publish(struct output *output)
 {
-	int err = output->temporary ? refuse_if_recording(output->path) ?: newfile_publish() : 0;
+	int err = output->temporary ? newfile_publish() : 0;
 
 	output->temporary = err;
 	return err;

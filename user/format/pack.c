@@ -74,6 +74,7 @@ static inline const void *raw(struct coder *c, const void *data, size_t size)
 	return data && size ? memcpy(bytes_reserve(&c->arrays->second, size), data, size) : NULL;
 }
 
+/* For the fields that were added to this version of the format, which earlier files lack. */
 static bool has_more(const struct coder *c)
 {
 	return c->out || c->in.at < c->in.end;
@@ -115,11 +116,8 @@ void code_entry(struct bytes *out, struct cursor *in, struct block *block)
 	code_span(&c, &block->op);
 	block->owner = number(&c, block->owner);
 	block->detail = u32(&c, block->detail);
-	/* An entry of format 1 ends here. */
-	if (block->kind == BLOCK_BATCHES && has_more(&c))
+	if (block->kind == BLOCK_BATCHES)
 		code_span(&c, &block->edits);
-	else
-		block->edits = block->addr;
 	end_row(&c, in);
 }
 
@@ -184,12 +182,13 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, st
 	info->blind = number(&c, info->blind);
 	code_cpus(&c, &info->cpus, &info->nr_cpus, arrays ? &arrays->first : NULL);
 	code_taps(&c, info);
-	/* The info of an older recording ends here. */
-	info->arch = (has_more(&c) ? string(&c, info->arch) : NULL) ?: DEFAULT_ARCH;
-	info->page_size = (has_more(&c) ? u32(&c, info->page_size) : 0) ?: DEFAULT_PAGE_SIZE;
-	info->sighted_ns = has_more(&c) ? number(&c, info->sighted_ns) : 0;
-	info->stamp.ns = has_more(&c) ? number(&c, info->stamp.ns) : 0;
-	info->stamp.log_ns = has_more(&c) ? number(&c, info->stamp.log_ns) : 0;
+	info->arch = string(&c, info->arch) ?: DEFAULT_ARCH;
+	info->page_size = u32(&c, info->page_size) ?: DEFAULT_PAGE_SIZE;
+	info->sighted_ns = number(&c, info->sighted_ns);
+	if (has_more(&c)) {
+		info->stamp.ns = number(&c, info->stamp.ns);
+		info->stamp.log_ns = number(&c, info->stamp.log_ns);
+	}
 	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
 	end_row(&c, in);
 }
@@ -233,18 +232,10 @@ void code_commit(struct bytes *out, struct cursor *in, struct commit *commit, st
 /* An item starts with its size, so that later versions can add fields at its end. */
 static inline struct coder begin_item(struct bytes *out, struct cursor *in, struct arrays *arrays)
 {
-	uint32_t size = 0;
-	const uint8_t *at;
-
-	if (out) {
-		put_raw(out, &size, sizeof(size));
-		return (struct coder){ out, .start = out->size };
-	}
-	at = get_raw(in, sizeof(size));
-	if (at)
-		memcpy(&size, at, sizeof(size));
-	at = get_raw(in, size);
-	return (struct coder){ NULL, in->bad ? *in : CURSOR(at, size), arrays };
+	if (!out)
+		return (struct coder){ NULL, get_item(in), arrays };
+	bytes_extend(out, sizeof(uint32_t));
+	return (struct coder){ out, .start = out->size };
 }
 
 static inline void end_item(const struct coder *c, struct cursor *in)
@@ -295,20 +286,17 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 	op->work = string(&c, op->work);
 	op->nr_stack = at_most(&c, op->nr_stack, UINT16_MAX / sizeof(*op->stack));
 	op->stack = raw(&c, op->stack, op->nr_stack * sizeof(*op->stack));
-	/* An operation of an older recording ends here. */
-	if (has_more(&c)) {
-		string(&c, NULL); /* unused */
-		op->detail = string(&c, op->detail);
-		op->owner = string(&c, op->owner);
-	}
-	op->counts_flushes = has_more(&c) && number(&c, op->counts_flushes);
+	string(&c, NULL); /* unused */
+	op->detail = string(&c, op->detail);
+	op->owner = string(&c, op->owner);
+	op->counts_flushes = number(&c, op->counts_flushes);
 	if (op->counts_flushes) {
 		op->tlb_flushes = number(&c, op->tlb_flushes);
 		code_cpus(&c, &op->flushed_cpus, &op->nr_flushed_cpus,
 			  arrays ? &arrays->third : NULL);
 	}
 	/* As distances from the time these hardly vary, and so they compress. */
-	if (has_more(&c) && number(&c, op->wall_ns || op->log_ns)) {
+	if (number(&c, op->wall_ns || op->log_ns)) {
 		op->wall_ns = op->time_ns + signed_number(&c, op->wall_ns - op->time_ns);
 		op->log_ns = op->time_ns + signed_number(&c, op->log_ns - op->time_ns);
 	}
@@ -324,10 +312,11 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 
 uint64_t skip_op(struct cursor *in)
 {
-	struct coder c = begin_item(NULL, in, NULL);
-	uint64_t id = number(&c, 0);
+	struct cursor item = get_item(in);
+	uint64_t id = get_number(&item);
 
-	end_item(&c, in);
+	if (item.bad)
+		cursor_fail(in);
 	return id;
 }
 
@@ -388,7 +377,7 @@ void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
 	gap->since_ns = optional(&c, gap->since_ns);
 	gap->until_ns = optional(&c, gap->until_ns);
 	gap->missed = number(&c, gap->missed);
-	gap->what = has_more(&c) ? u32(&c, gap->what) : KTEXT_MISSED_ANYTHING;
+	gap->what = u32(&c, gap->what);
 	require(&c, gap->missed || !gap->what || gap_is_damage(gap));
 	end_item(&c, in);
 }

@@ -75,10 +75,11 @@ bool unpack_changes(const uint8_t *block, const struct batch_head *head, struct 
 		    struct arrays *arrays);
 
 /*
- * Packs those of the struct ktext_entry in @in that belong to table @which, and
- * stops early once @out has @limit bytes. It leaves out unknown types.
+ * Packs those entries of @table that belong to table @which, from the one after *@last on. @table
+ * must be sound. It stops early once @out has @limit bytes, and else leaves *@last NULL.
  */
-void pack_table(struct bytes *out, struct cursor *in, enum ktext_table which, size_t limit);
+void pack_table(struct bytes *out, const struct table *table, const void **last,
+		enum ktext_table which, size_t limit);
 /* Appends them to @out as struct ktext_entry again. */
 void unpack_table(struct cursor *in, enum ktext_table which, struct bytes *out);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/pack.h"
+#include "model/table.h"
 
 #define ENTRY_ALIGN 8
 
@@ -27,83 +28,52 @@ static int table_of(uint64_t type)
 	}
 }
 
-static bool is_site(uint8_t type)
-{
-	return type >= KTEXT_ENTRY_JUMP && type <= KTEXT_ENTRY_TRAMPOLINE;
-}
-
 /* The numbers of the entry before, which the next are relative to. */
 struct previous {
 	uint64_t addr, key;
 };
 
-static bool pack_name(struct bytes *out, struct bytes *names, struct previous *previous,
-		      const char *entry, size_t size)
+static void pack_name(struct bytes *out, struct bytes *names, struct previous *previous,
+		      const struct ktext_name *name)
 {
-	const char *text = entry + sizeof(struct ktext_name);
-	struct ktext_name name;
-	const char *end;
-
-	if (size <= sizeof(name))
-		return false;
-	end = memchr(text, 0, size - sizeof(name));
-	if (!end)
-		return false;
-	memcpy(&name, entry, sizeof(name));
-	put_number(out, zigzag(name.addr - previous->addr));
-	put_number(out, name.len);
-	put_raw(names, text, end - text + 1);
+	put_number(out, zigzag(name->addr - previous->addr));
+	put_number(out, name->len);
+	put_raw(names, name->name, strlen(name->name) + 1);
 	/* Most symbols start where the one before ends. */
-	previous->addr = name.addr + name.len;
-	return true;
+	previous->addr = name->addr + name->len;
 }
 
-static bool pack_site(struct bytes *out, struct previous *previous, const char *entry, size_t size)
+static void pack_site(struct bytes *out, struct previous *previous, const struct ktext_site *site)
 {
-	struct ktext_site site;
-
-	if (size < sizeof(site))
-		return false;
-	memcpy(&site, entry, sizeof(site));
-	if (site.len > sizeof(site.bytes))
-		return false;
-	put_number(out, zigzag(site.addr - previous->addr));
-	put_number(out, site.len);
-	put_number(out, zigzag(site.key - previous->key));
+	put_number(out, zigzag(site->addr - previous->addr));
+	put_number(out, site->len);
+	put_number(out, zigzag(site->key - previous->key));
 	put_number(out,
-		   zigzag(site.target - (site.entry.type == KTEXT_ENTRY_JUMP ? site.addr : 0)));
-	put_raw(out, site.bytes, site.len);
-	previous->addr = site.addr;
-	previous->key = site.key;
-	return true;
+		   zigzag(site->target - (site->entry.type == KTEXT_ENTRY_JUMP ? site->addr : 0)));
+	put_raw(out, site->bytes, site->len);
+	previous->addr = site->addr;
+	previous->key = site->key;
 }
 
-void pack_table(struct bytes *out, struct cursor *in, enum ktext_table which, size_t limit)
+void pack_table(struct bytes *out, const struct table *table, const void **last,
+		enum ktext_table which, size_t limit)
 {
 	struct bytes numbers = {}, names = {};
 	struct previous previous = {};
 
-	while (in->at < in->end && numbers.size + names.size < limit) {
-		const char *start = get_raw(in, sizeof(struct ktext_entry));
-		struct ktext_entry entry;
+	while (numbers.size + names.size < limit && (*last = table_next(table, *last))) {
+		const struct ktext_entry *entry = *last;
 
-		if (!start)
-			break;
-		memcpy(&entry, start, sizeof(entry));
-		if (!entry.size || entry.size % ENTRY_ALIGN)
-			cursor_fail(in);
-		else
-			get_raw(in, entry.size - sizeof(entry));
-		if (in->bad || table_of(entry.type) != (int)which)
+		if (table_of(entry->type) != (int)which)
 			continue;
-		put_number(&numbers, (uint64_t)entry.flags << 4 | entry.type);
-		if (is_site(entry.type) ?
-			    !pack_site(&numbers, &previous, start, entry.size) :
-			    !pack_name(&numbers, &names, &previous, start, entry.size))
-			cursor_fail(in);
+		put_number(&numbers, (uint64_t)entry->flags << 4 | entry->type);
+		if (entry_is_site(entry))
+			pack_site(&numbers, &previous, *last);
+		else
+			pack_name(&numbers, &names, &previous, *last);
 	}
 	out->size = 0;
-	if (numbers.size && !in->bad) {
+	if (numbers.size) {
 		put_number(out, names.size);
 		put_raw(out, names.data, names.size);
 		put_raw(out, numbers.data, numbers.size);
@@ -171,7 +141,7 @@ void unpack_table(struct cursor *in, enum ktext_table which, struct bytes *out)
 
 		if (table_of(entry.type) != (int)which)
 			cursor_fail(in);
-		else if (is_site(entry.type))
+		else if (entry_is_site(&entry))
 			unpack_site(in, &previous, entry, out);
 		else
 			unpack_name(in, &names, &previous, entry, out);

@@ -3,6 +3,8 @@
 #ifndef KTEXT_MODEL_TABLE_H
 #define KTEXT_MODEL_TABLE_H
 
+#include <string.h>
+
 #include "model/event.h"
 
 /*
@@ -21,13 +23,31 @@ static inline const void *table_next(const struct table *table, const void *prev
 	return entry->size && !(entry->size % 8) && entry->size <= table->size - at ? entry : NULL;
 }
 
-/* Whether table_next() reaches the table's end. It does in all that a store gives. */
+static inline bool entry_is_site(const struct ktext_entry *entry)
+{
+	return entry->type >= KTEXT_ENTRY_JUMP && entry->type <= KTEXT_ENTRY_TRAMPOLINE;
+}
+
+/* Whether @entry holds all that its type calls for. One of an unknown type is only ever skipped. */
+static inline bool entry_is_whole(const struct ktext_entry *entry)
+{
+	const struct ktext_site *site = (const void *)entry;
+	const struct ktext_name *name = (const void *)entry;
+
+	if (!entry->type || entry->type > KTEXT_ENTRY_FACT)
+		return true;
+	if (entry_is_site(entry))
+		return entry->size >= sizeof(*site) && site->len <= sizeof(site->bytes);
+	return entry->size > sizeof(*name) && memchr(name->name, 0, entry->size - sizeof(*name));
+}
+
+/* Whether table_next() reaches the table's end, over whole entries. All that a store gives do. */
 static inline bool table_is_sound(const struct table *table)
 {
 	const struct ktext_entry *entry = NULL;
 	size_t size = 0;
 
-	while ((entry = table_next(table, entry)))
+	while ((entry = table_next(table, entry)) && entry_is_whole(entry))
 		size += entry->size;
 	return size == table->size;
 }

@@ -71,26 +71,17 @@ static void end_list(struct store *store, uint64_t ns)
 	array_keep(set->items, set->nr, i, set->items[i]->until_ns == UNKNOWN);
 }
 
-static int read_block(struct store *store, struct block *block)
+static void read_attachment(struct block *block, struct cursor *in, void *store)
 {
-	int ret = block_pin(&store->directory, block);
+	struct attachment news = {};
 	struct arrays arrays = {};
-	struct cursor in;
 
-	if (ret)
-		return ret;
-	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
-		struct attachment news = {};
-
-		code_attachment(NULL, &in, &news, &arrays);
-		if (!in.bad && news.id)
-			merge(find_or_add(store, &news), &news);
-		else if (!in.bad)
-			end_list(store, news.until_ns);
-	}
+	code_attachment(NULL, in, &news, &arrays);
+	if (!in->bad && news.id)
+		merge(find_or_add(store, &news), &news);
+	else if (!in->bad)
+		end_list(store, news.until_ns);
 	arrays_free(&arrays);
-	block_unpin(&store->directory, block);
-	return in.bad ? block_damaged(&store->directory, block) : 0;
 }
 
 static int by_id(const void *a, const void *b)
@@ -103,7 +94,8 @@ const struct attachment_set *store_attachments(struct store *store)
 	const struct block_list *list = &store->directory.lists[BLOCK_ATTACHMENTS];
 
 	for (; store->attachment_blocks < list->nr; store->attachment_blocks++)
-		if (read_block(store, list->blocks[store->attachment_blocks]))
+		if (block_read(&store->directory, list->blocks[store->attachment_blocks],
+			       read_attachment, store))
 			return NULL;
 	array_sort(store->attachments.items, store->attachments.nr, by_id);
 	return &store->attachments;

@@ -25,7 +25,7 @@ struct walk {
 };
 
 /* Each piece was packed on its own. */
-static void index_heads(struct block *block, struct cursor *all)
+static void index_heads(struct block *block, struct cursor *all, void *unused)
 {
 	for (size_t i = 0; all->at < all->end; i++) {
 		size_t start = all->at - block->data;
@@ -99,7 +99,7 @@ static int visit(struct walk *walk, const struct block *block, const struct batc
 	if (memo->block != block || memo->head.offset != head->offset ||
 	    memo->head.size != head->size || memo->head.addr.first != head->addr.first) {
 		if (!unpack_changes(block->data, head, walk->filter->addr, &memo->arrays))
-			return block_damaged(&walk->store->directory, block);
+			return file_damaged(walk->store->directory.file, block);
 		memo->block = block;
 		memo->head = *head;
 	}

@@ -2,7 +2,6 @@
 /* Loads blocks from the file when they are pinned, and keeps those that were used last. */
 #include <errno.h>
 
-#include "format/file.h"
 #include "store/store_private.h"
 
 #define CACHE_SIZE (24U << 20)
@@ -44,24 +43,31 @@ void block_unpin(struct directory *directory, struct block *block)
 	}
 }
 
-int block_pin_indexed(struct directory *directory, struct block *block,
-		      void (*make_index)(struct block *block, struct cursor *in))
+int block_read(struct directory *directory, struct block *block,
+	       void (*read)(struct block *block, struct cursor *in, void *arg), void *arg)
 {
 	int err = block_pin(directory, block);
 	struct cursor in;
 
-	if (err || block->index.size)
+	if (err)
 		return err;
-	in = CURSOR(block->data, block->size);
-	make_index(block, &in);
-	if (!in.bad)
-		return 0;
-	bytes_free(&block->index);
+	for (in = CURSOR(block->data, block->size); in.at < in.end;)
+		read(block, &in, arg);
 	block_unpin(directory, block);
-	return block_damaged(directory, block);
+	return in.bad ? file_damaged(directory->file, block) : 0;
 }
 
-int block_damaged(const struct directory *directory, const struct block *block)
+int block_pin_indexed(struct directory *directory, struct block *block,
+		      void (*make_index)(struct block *block, struct cursor *in, void *arg))
 {
-	return file_damaged(directory->file, block);
+	int err = block_pin(directory, block);
+
+	if (err || block->index.size)
+		return err;
+	err = block_read(directory, block, make_index, NULL);
+	if (err) {
+		bytes_free(&block->index);
+		block_unpin(directory, block);
+	}
+	return err;
 }

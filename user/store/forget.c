@@ -159,11 +159,11 @@ static void forget_blocks(struct kept *keep)
 {
 	struct store *store = keep->store;
 
-	directory_filter(&store->directory, BLOCK_BATCHES, needs_block, keep);
-	directory_filter(&store->directory, BLOCK_IMAGE, needs_block, keep);
+	directory_filter(&store->directory, BLOCK_BATCHES, 0, SIZE_MAX, needs_block, keep);
+	directory_filter(&store->directory, BLOCK_IMAGE, 0, SIZE_MAX, needs_block, keep);
 	/* These have all been unpacked into the lifetimes. */
-	directory_filter(&store->directory, BLOCK_REGIONS, NULL, NULL);
-	directory_filter(&store->directory, BLOCK_GAPS, NULL, NULL);
+	directory_filter(&store->directory, BLOCK_REGIONS, 0, SIZE_MAX, NULL, NULL);
+	directory_filter(&store->directory, BLOCK_GAPS, 0, SIZE_MAX, NULL, NULL);
 	memset(store->lifetimes.nr_read, 0, sizeof(store->lifetimes.nr_read));
 }
 
@@ -183,7 +183,7 @@ static void forget_regions(struct kept *keep)
 	all->keeps_news = false;
 
 	span_set_merge(&keep->objects);
-	directory_filter(&store->directory, BLOCK_TABLE, needs_block, keep);
+	directory_filter(&store->directory, BLOCK_TABLE, 0, SIZE_MAX, needs_block, keep);
 	array_keep(store->fetched, store->nr_fetched, i,
 		   needs_object(keep, store->fetched[i].object));
 }

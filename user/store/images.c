@@ -83,18 +83,9 @@ int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t s
 	return 0;
 }
 
-static int read_table(struct store *store, struct block *block, struct bytes *entries)
+static void read_table(struct block *block, struct cursor *in, void *entries)
 {
-	int ret = block_pin(&store->directory, block);
-	struct cursor in;
-
-	if (ret)
-		return ret;
-	in = CURSOR(block->data, block->size);
-	entries->size = 0;
-	unpack_table(&in, block->detail, entries);
-	block_unpin(&store->directory, block);
-	return in.bad ? block_damaged(&store->directory, block) : 0;
+	unpack_table(in, block->detail, entries);
 }
 
 static bool in_file(const struct block_list *list, uint64_t object, enum ktext_table which)
@@ -147,7 +138,8 @@ int store_tables(struct store *store, uint64_t object, enum ktext_table which, s
 		if (block->owner != object || block->detail != which ||
 		    !span_has(seq, block->seq.first))
 			continue;
-		ret = read_table(store, block, &entries);
+		entries.size = 0;
+		ret = block_read(&store->directory, block, read_table, &entries);
 		if (!ret && entries.size)
 			ret = fn(&(struct table){ object, block->seq.first, entries.data,
 						  entries.size },

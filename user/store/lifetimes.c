@@ -33,8 +33,7 @@ static void read_listing(struct store *store, const struct block *block, uint64_
 }
 
 /* All that a life can add to a region that is known already is its end. */
-static bool wants_life(const struct lifetimes *all, struct window window, const struct block *block,
-		       struct region life)
+static bool wants_life(const struct lifetimes *all, const struct block *block, struct region life)
 {
 	const struct region *known = region_set_find(&all->regions, life.id);
 
@@ -42,12 +41,12 @@ static bool wants_life(const struct lifetimes *all, struct window window, const 
 		return known->died_seq == UNKNOWN && life.died_seq != UNKNOWN;
 	if (block->seq.last == UNKNOWN)
 		life.died_seq = life.died_ns = UNKNOWN;
-	return window_has_region(window, &life);
+	return window_has_region(all->window, &life);
 }
 
-static void read_region(struct store *store, const struct block *block, struct cursor *in,
-			const struct window *window)
+static void read_region(struct block *block, struct cursor *in, void *arg)
 {
+	struct store *store = arg;
 	struct lifetimes *all = &store->lifetimes;
 	size_t known = all->regions.nr;
 	struct region news = {}, *region;
@@ -60,7 +59,7 @@ static void read_region(struct store *store, const struct block *block, struct c
 	/* It was born in a part of the recording that has been dropped. */
 	if (news.born_seq < store->info.start_seq)
 		news.born_seq = news.born_op = UNKNOWN;
-	if (window && !wants_life(all, *window, block, news))
+	if (block->kind == BLOCK_LIVES && !wants_life(all, block, news))
 		return;
 	region = region_set_merge(&all->regions, &news, store->info.start_ns);
 	if (all->regions.nr > known && (region->flags & KTEXT_REGION_UNTRACKED))
@@ -72,8 +71,9 @@ static void read_region(struct store *store, const struct block *block, struct c
 	add_mark(all, news.died_seq, news.died_ns, UNKNOWN);
 }
 
-static void read_gap(struct store *store, struct cursor *in)
+static void read_gap(struct block *block, struct cursor *in, void *arg)
 {
+	struct store *store = arg;
 	struct lifetimes *all = &store->lifetimes;
 	struct gap *gap = array_push(all->gaps, all->nr_gaps);
 
@@ -82,24 +82,6 @@ static void read_gap(struct store *store, struct cursor *in)
 		add_mark(all, gap_end(gap) - 1,
 			 gap->until_ns == UNKNOWN ? store->info.end_ns : gap->until_ns,
 			 gap->since_ns == UNKNOWN ? 0 : gap->since_ns);
-}
-
-/* With a @window, only the regions in it are taken. */
-static int read_block(struct store *store, struct block *block, const struct window *window)
-{
-	int ret = block_pin(&store->directory, block);
-	struct cursor in;
-
-	if (ret)
-		return ret;
-	for (in = CURSOR(block->data, block->size); in.at < in.end;) {
-		if (block->kind == BLOCK_GAPS)
-			read_gap(store, &in);
-		else
-			read_region(store, block, &in, window);
-	}
-	block_unpin(&store->directory, block);
-	return in.bad ? block_damaged(&store->directory, block) : 0;
 }
 
 void lifetimes_sort(struct lifetimes *all)
@@ -124,7 +106,8 @@ static bool load_new(struct store *store, enum block_kind kind)
 	size_t before = all->nr_read[kind];
 
 	while (!all->error && all->nr_read[kind] < list->nr)
-		all->error = read_block(store, list->blocks[all->nr_read[kind]++], NULL);
+		all->error = block_read(&store->directory, list->blocks[all->nr_read[kind]++],
+					kind == BLOCK_GAPS ? read_gap : read_region, store);
 	return all->nr_read[kind] > before;
 }
 
@@ -132,21 +115,22 @@ int lifetimes_load(struct store *store, enum block_kind kind)
 {
 	bool news = load_new(store, kind);
 
-	/* These come second, since the name of a mapping looks like an inner region. */
+	/* These come second, since a file may have the name of a mapping among them. */
 	if ((kind == BLOCK_REGIONS && load_new(store, BLOCK_INNER)) || news)
 		lifetimes_sort(&store->lifetimes);
 	return store->lifetimes.error;
 }
 
-static void load_lives(struct store *store, const struct window *window)
+static void load_lives(struct store *store)
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_LIVES];
 	struct lifetimes *all = &store->lifetimes;
 
 	for (size_t i = 0; !all->error && i < list->nr; i++)
-		if (window_needs_block(*window, list->blocks[i]))
-			all->error = read_block(store, list->blocks[i], window);
-	all->whole = !list->nr || !memcmp(window, &WINDOW_ALL, sizeof(*window));
+		if (window_needs_block(all->window, list->blocks[i]))
+			all->error = block_read(&store->directory, list->blocks[i], read_region,
+						store);
+	all->whole = !list->nr || !memcmp(&all->window, &WINDOW_ALL, sizeof(all->window));
 	lifetimes_sort(all);
 }
 
@@ -155,8 +139,9 @@ const struct region_set *store_some_regions(struct store *store, struct window w
 	struct lifetimes *all = &store->lifetimes;
 
 	all->asked = true;
+	all->window = window;
 	if (!lifetimes_load(store, BLOCK_REGIONS) && !all->whole)
-		load_lives(store, &window);
+		load_lives(store);
 	if (all->error)
 		return NULL;
 	region_set_sort(&all->regions);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A container host makes filters by the million, and a question about one moment must not read
- * them all. The news of regions cannot be searched by time, since a birth does not say when the
+ * them all. The items of regions cannot be searched by time, since a birth does not say when the
  * death will be. So from time to time the writer adds blocks of whole lives, sorted by birth: those
  * that have ended since the last time, and all that still last. A reader needs only the ended lives
- * that meet its question, the last list of lasting ones, and the news that came after that.
+ * that meet its question, the last list of lasting ones, and the items that came after that.
  * Each part of a rolling recording has such blocks of its own.
  */
 #include "base/alloc.h"
@@ -18,9 +18,9 @@
 #define GROUP_LIVES (8 * BLOCK_LIVES_MAX)
 
 /* The lasting lives are written each time, so this keeps them to twice the size of the rest. */
-bool lives_are_due(const struct region_set *inner)
+bool lives_are_due(const struct region_set *regions)
 {
-	return inner->nr_dead > (inner->nr - inner->nr_dead) / 2 + DEAD_MIN;
+	return regions->nr_dead > (regions->nr - regions->nr_dead) / 2 + DEAD_MIN;
 }
 
 static bool lasts(struct region *region, void *unused)
@@ -28,9 +28,9 @@ static bool lasts(struct region *region, void *unused)
 	return region->died_seq == UNKNOWN;
 }
 
-void lives_drop_ended(struct region_set *inner)
+void lives_drop_ended(struct region_set *regions)
 {
-	region_set_filter(inner, lasts, NULL);
+	region_set_filter(regions, lasts, NULL);
 }
 
 static struct span addresses(const struct region *region)
@@ -65,20 +65,21 @@ static void fill_block(struct block *block, struct bytes *bytes, struct region *
 	}
 }
 
-int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
+int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
 		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg)
 {
-	struct region **chosen = xcalloc(inner->nr, sizeof(void *)), *region;
+	struct region **chosen = xcalloc(regions->nr, sizeof(void *)), *region;
 	struct bytes bytes = {};
 	int err = 0;
 
 	/* Ids rise with the time of birth. */
-	region_set_sort(inner);
+	region_set_sort(regions);
 	for (uint32_t detail = LIVES_ENDED; detail <= LIVES_LASTING; detail++) {
 		size_t nr = 0;
 
-		for_each_region(region, inner)
-			if (lasts(region, NULL) == (detail == LIVES_LASTING))
+		for_each_region(region, regions)
+			if (region_is_inner(region) &&
+			    lasts(region, NULL) == (detail == LIVES_LASTING))
 				chosen[nr++] = region;
 		for (size_t i = 0; !err && i < nr; i += BLOCK_LIVES_MAX) {
 			struct block block = { BLOCK_LIVES, .owner = set, .detail = detail };
@@ -92,7 +93,7 @@ int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
 	}
 	bytes_free(&bytes);
 	free(chosen);
-	lives_drop_ended(inner);
+	lives_drop_ended(regions);
 	return err;
 }
 

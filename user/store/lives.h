@@ -5,16 +5,16 @@
 
 #include "format/block.h"
 
-/* Whether @inner, all inner regions that no index has as ended, is due to be indexed. */
-bool lives_are_due(const struct region_set *inner);
+/* Whether @regions, all that no index has as ended, are due to be indexed. */
+bool lives_are_due(const struct region_set *regions);
 
 /*
- * Passes the blocks for @inner to @put, as the set number @set of a part that starts at @start_seq,
- * and drops the regions that have ended. Stops at an error of @put.
+ * Passes the blocks for the inner ones to @put, as the set number @set of a part that starts at
+ * @start_seq, and drops the regions that have ended. Stops at an error of @put.
  */
-int lives_write(struct region_set *inner, uint64_t set, uint64_t start_seq,
+int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
 		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg);
-void lives_drop_ended(struct region_set *inner);
+void lives_drop_ended(struct region_set *regions);
 
 /* The addresses, and either the times or the positions, at which inner regions are wanted. */
 struct window {

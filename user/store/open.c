@@ -2,7 +2,6 @@
 /* Opens and closes a store, and connects it to the feed that makes it live. */
 #include "base/alloc.h"
 #include "base/text.h"
-#include "format/file.h"
 #include "store/store_private.h"
 
 struct store *store_new(const struct store_info *info)

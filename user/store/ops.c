@@ -22,7 +22,7 @@ static int compare_index(const void *a, const void *b)
 	return compare_u64(x->id, y->id) ?: compare_u64(x->offset, y->offset);
 }
 
-static void index_ops(struct block *block, struct cursor *in)
+static void index_ops(struct block *block, struct cursor *in, void *unused)
 {
 	struct op_index item = {};
 	bool sorted = true;
@@ -67,7 +67,7 @@ static int read_op(struct store *store, const struct block *block, uint64_t id, 
 	/* It may have begun in a part of the recording that has been dropped. */
 	if (op->first_seq < store->info.start_seq)
 		op->first_seq = MIN(store->info.start_seq, op->last_seq);
-	return in.bad ? block_damaged(&store->directory, block) : 1;
+	return in.bad ? file_damaged(store->directory.file, block) : 1;
 }
 
 int store_op(struct store *store, uint64_t id, struct op *op)
@@ -158,7 +158,7 @@ static int choose(struct merge *merge, const struct input **best)
 		if (merge->next == merge->nr || (*best && (*best)->key < next->key))
 			return 0;
 		if (merge->open_size > OVERLAP_MAX)
-			return block_damaged(&merge->store->directory, next->block);
+			return file_damaged(merge->store->directory.file, next->block);
 		ret = block_pin_indexed(&merge->store->directory, next->block, index_ops);
 		if (ret)
 			return ret;

@@ -3,6 +3,7 @@
 #ifndef KTEXT_STORE_STORE_PRIVATE_H
 #define KTEXT_STORE_STORE_PRIVATE_H
 
+#include "format/file.h"
 #include "format/pack.h"
 #include "store/writer.h"
 
@@ -24,6 +25,7 @@ struct lifetimes {
 	size_t nr_listings, nr_gaps, nr_marks;
 	bool whole; /* all of the index has been read */
 	bool asked; /* for some regions */
+	struct window window; /* the one that was last asked for */
 	const struct region **markers;
 	size_t nr_markers;
 	struct region **news;
@@ -72,12 +74,13 @@ struct store {
 int block_pin(struct directory *directory, struct block *block);
 void block_unpin(struct directory *directory, struct block *block);
 
-/* Likewise, and has @make_index read the bytes if there is no index. It fails @in on damage. */
-int block_pin_indexed(struct directory *directory, struct block *block,
-		      void (*make_index)(struct block *block, struct cursor *in));
+/* Calls @read until it has taken all of the block's bytes. It fails @in if they are damaged. */
+int block_read(struct directory *directory, struct block *block,
+	       void (*read)(struct block *block, struct cursor *in, void *arg), void *arg);
 
-/* Says that @block is damaged, and returns -EBADMSG. */
-int block_damaged(const struct directory *directory, const struct block *block);
+/* Pins @block, and reads it with @make_index if it has no index. */
+int block_pin_indexed(struct directory *directory, struct block *block,
+		      void (*make_index)(struct block *block, struct cursor *in, void *arg));
 
 /* Takes the new blocks of @kind, which is regions or gaps, into @store->lifetimes. */
 int lifetimes_load(struct store *store, enum block_kind kind);

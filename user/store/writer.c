@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "format/pack.h"
+#include "model/table.h"
 #include "store/lives.h"
 #include "store/writer.h"
 
@@ -45,9 +46,8 @@ struct writer {
 		size_t offset;
 	} begun;
 	struct bytes scratch;
-	/* These are for a file's index: see lives.h. */
-	struct region_set inner;
-	uint64_t nr_sets;
+	struct region_set regions; /* those that live, and the dead that have not been dropped */
+	uint64_t nr_sets; /* of lives, in a file's index */
 	uint64_t committed_size;
 	struct store_info copy; /* what @info points to, if there is a file */
 };
@@ -245,37 +245,49 @@ static int put_lives(void *writer, struct block *block, const struct bytes *byte
 	return put_block(writer, block, bytes->data, bytes->size);
 }
 
-static int inner_news_added(struct writer *writer)
+/* A file drops its dead regions only as it adds them to its index, for which it needs room. */
+static int drop_dead_if_due(struct writer *writer)
 {
-	uint64_t room = LIMIT_MARGIN + writer->inner.nr * LIFE_SIZE_MAX;
+	struct region_set *regions = &writer->regions;
+	uint64_t room = LIMIT_MARGIN + regions->nr * LIFE_SIZE_MAX;
 
-	if (!lives_are_due(&writer->inner) ||
+	if (!writer->output && regions->nr_dead > regions->nr / 2)
+		lives_drop_ended(regions);
+	if (!writer->output || !lives_are_due(regions) ||
 	    (writer->limit && writer->output->size + room >= writer->limit))
-		return item_added(writer, BLOCK_INNER);
-	return save_block(writer, BLOCK_INNER) ?:
-		       lives_write(&writer->inner, ++writer->nr_sets, writer->info->start_seq,
-				   put_lives, writer);
+		return 0;
+	save_block(writer, BLOCK_INNER);
+	return lives_write(regions, ++writer->nr_sets, writer->info->start_seq, put_lives, writer);
 }
 
 static int take_region(struct sink *sink, const struct region *region)
 {
 	struct writer *writer = sink->arg;
-	bool inner = writer->output &&
-		     (region_is_inner(region) || region_set_find(&writer->inner, region->id));
+	struct region copy = *region, *known = region_set_find(&writer->regions, region->id);
+	bool was_inner = known && region_is_inner(known);
+	enum block_kind kind;
 	int ret = check_room(writer);
-	struct region copy = *region;
 
 	if (ret)
 		return ret;
-	/* Such news has all that is known, so that a reader need not look for what came before. */
-	if (inner)
-		copy = *region_set_merge(&writer->inner, region, writer->info->start_ns);
-	code_region(&writer->growing[inner ? BLOCK_INNER : BLOCK_REGIONS].bytes, NULL, &copy);
+	known = region_set_merge(&writer->regions, region, writer->info->start_ns);
+	known->marked = true;
+	/* A reader may skip the earlier items of an inner region, so each has all that is known. */
+	if (was_inner || region_is_inner(known))
+		copy = *known;
+	kind = writer->output && region_is_inner(known) ? BLOCK_INNER : BLOCK_REGIONS;
+	code_region(&writer->growing[kind].bytes, NULL, &copy);
 	track_record(writer, region->born_op, region->born_seq);
 	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
 	saw_record(writer, region->died_seq, region->died_ns);
-	return inner ? inner_news_added(writer) : item_added(writer, BLOCK_REGIONS);
+	ret = item_added(writer, kind);
+	return ret ? ret : drop_dead_if_due(writer);
+}
+
+struct region_set *writer_regions(struct writer *writer)
+{
+	return &writer->regions;
 }
 
 int writer_listed(struct writer *writer, uint64_t seq)
@@ -349,21 +361,20 @@ static int take_table(struct sink *sink, const struct table *table)
 	struct writer *writer = sink->arg;
 	struct bytes *packed = &writer->scratch;
 
-	for (uint32_t which = 0; table->size && which <= KTEXT_TABLE_SITES; which++) {
-		struct cursor in = CURSOR(table->entries, table->size);
+	if (!table_is_sound(table))
+		return refuse(writer, "a malformed table");
+	for (uint32_t which = 0; which <= KTEXT_TABLE_SITES; which++) {
+		struct block block = empty_block(BLOCK_TABLE);
+		const void *last = NULL;
 
-		while (in.at < in.end && !writer->error && !writer_full(writer)) {
-			struct block block = empty_block(BLOCK_TABLE);
-
-			pack_table(packed, &in, which, PIECE_SIZE);
-			if (in.bad)
-				return refuse(writer, "a malformed table");
-			block.seq = (struct span){ table->seq, table->seq };
-			block.owner = table->object;
-			block.detail = which;
-			if (packed->size)
+		block.seq = (struct span){ table->seq, table->seq };
+		block.owner = table->object;
+		block.detail = which;
+		do {
+			pack_table(packed, table, &last, which, PIECE_SIZE);
+			if (packed->size && !writer_full(writer))
 				put_block(writer, &block, packed->data, packed->size);
-		}
+		} while (last);
 	}
 	return writer->error;
 }
@@ -447,7 +458,8 @@ int writer_roll(struct writer *writer, struct output *next)
 
 	if (writer_commit(writer) || !next) {
 		output_close(next);
-		return writer->error = writer->error ?: -EIO;
+		writer->error = writer->error ?: -EIO;
+		return writer->error;
 	}
 	ended = *info;
 	ended.state = STORE_COMPLETE;
@@ -459,7 +471,7 @@ int writer_roll(struct writer *writer, struct output *next)
 	info->holds |= STORE_UNLISTED;
 	wall_forget(&info->wall, info->wall.nr - !!info->wall.nr);
 	info->wall.nr_saved = 0;
-	lives_drop_ended(&writer->inner);
+	lives_drop_ended(&writer->regions);
 	writer->error = begin_part(writer);
 	if (!writer_publish(writer))
 		writer->error = output_sequel(old);
@@ -522,7 +534,7 @@ int writer_close(struct writer *writer, enum store_state state)
 		bytes_free(&writer->growing[kind].bytes);
 	bytes_free(&writer->packer.scratch);
 	bytes_free(&writer->scratch);
-	region_set_filter(&writer->inner, NULL, NULL);
+	region_set_filter(&writer->regions, NULL, NULL);
 	free(writer);
 	return ret;
 }

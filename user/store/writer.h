@@ -33,6 +33,12 @@ struct sink *writer_sink(struct writer *writer);
 /* As the sink takes an image, for one that is known to have been copied at time @ns. */
 int writer_image(struct writer *writer, const struct image *image, uint64_t ns);
 
+/*
+ * The regions that live, and some that have died. The sink marks each that it is told of, and may
+ * free the dead whenever it takes a region.
+ */
+struct region_set *writer_regions(struct writer *writer);
+
 /* Notes that the sink has been told of every region that lives at position @seq. */
 int writer_listed(struct writer *writer, uint64_t seq);
 
