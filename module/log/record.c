@@ -90,32 +90,12 @@ static void record_missed(void)
 		record_missed_up_to(total);
 }
 
-/* A body of code is written over filler, and is wiped with it, so half of its change can go. */
-static noinline void append_body(const struct ktext_change *change)
-{
-	const u8 *side = change->bytes;
-
-	if (memchr_inv(side, *side, change->len))
-		side += change->len;
-	if (memchr_inv(side, *side, change->len))
-		ktext_ring_append((struct nlattr *)&batch);
-	else
-		ktext_ring_append_cut((struct nlattr *)&batch,
-				      (struct ktext_cut){ side - (u8 *)&batch, change->len,
-							  *side });
-}
-
 static __always_inline void append_batch(void)
 {
-	const struct ktext_change *first = (void *)batch.changes;
-
 	batch.changes_attr.nla_len = nla_attr_size(batch_used);
 	batch.record_attr.nla_len = offsetof(typeof(batch), changes) + batch_used;
 	batch_used = 0;
-	if (unlikely(first->len >= BODY_MIN))
-		append_body(first);
-	else
-		ktext_ring_append((struct nlattr *)&batch);
+	ktext_ring_append((struct nlattr *)&batch);
 }
 
 static noinline void append_held(void)
@@ -168,6 +148,28 @@ static __always_inline void copy_code(struct ktext_change *change, const u8 *old
 	unsafe_memcpy(change->bytes + len, new, len, "likewise");
 }
 
+static bool is_filler(const u8 *bytes, size_t len)
+{
+	return !memcmp(bytes, bytes + sizeof(u32), len - sizeof(u32));
+}
+
+/* A body of code is written over filler, and is wiped with it, so half of its change can go. */
+static noinline void copy_body(struct ktext_change *change, const u8 *old, const u8 *new)
+{
+	size_t len = change->len;
+	bool comes = is_filler(old, len);
+
+	if (!comes && !is_filler(new, len)) {
+		copy_code(change, old, new, len);
+		return;
+	}
+	change->flags |= comes ? KTEXT_CHANGE_OLD_FILLER : KTEXT_CHANGE_NEW_FILLER;
+	batch_used -= KTEXT_CHANGE_SIZE(len) - KTEXT_CHANGE_STRIDE(change);
+	*(u32 *)(batch.changes + batch_used - sizeof(u32)) = 0; /* any padding */
+	unsafe_memcpy(change->bytes, comes ? old : new, sizeof(u32), "the caller has made room");
+	unsafe_memcpy(change->bytes + sizeof(u32), comes ? new : old, len, "likewise");
+}
+
 static __always_inline bool fits_batch(u64 op, size_t len)
 {
 	return batch.op == op && batch_used + KTEXT_CHANGE_SIZE(len) <= sizeof(batch.changes);
@@ -191,8 +193,10 @@ static __always_inline void add_to_batch(u64 op, void *addr, const u8 *old, cons
 		copy_code(change, old, new, 5);
 	else if (len == 2)
 		copy_code(change, old, new, 2);
-	else
+	else if (len < BODY_MIN)
 		copy_code(change, old, new, len);
+	else
+		copy_body(change, old, new);
 }
 
 void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,

@@ -2,8 +2,7 @@
 /*
  * The history is a ring of numbered records, of which the newest overwrite the oldest.
  * They are kept as the netlink attributes that readers get. A reader asks for records by
- * their number, so the ring keeps no state for it. A record may be kept with a run of equal
- * bytes cut out of it, which no reader can tell.
+ * their number, so the ring keeps no state for it.
  *
  * Shortly after new records, a single work item runs the function that wakes the readers.
  * While nothing is patched, it never runs.
@@ -98,83 +97,28 @@ static size_t offset_of(u64 seq)
 	return offsets[seq % nr_offsets];
 }
 
-/* Records and the buffer's size are multiples of four, so this never wraps. */
-static const struct nlattr *attr_of(u64 seq)
-{
-	return (const struct nlattr *)(buffer.data + offset_of(seq));
-}
-
+/* Records and the buffer's size are multiples of four, so a header never wraps. */
 static size_t size_of(u64 seq)
 {
-	return NLA_ALIGN(attr_of(seq)->nla_len);
-}
-
-/* Begins the next record, and returns where its @size bytes go. */
-static __always_inline size_t push(size_t size)
-{
-	size_t offset = head_offset;
-
-	lockdep_assert_held(&ktext_lock);
-	while (used + size > buffer.size || head - tail == nr_offsets)
-		used -= size_of(tail++);
-	/* At a crash, a dump must find whole records from the tail to the head. */
-	barrier();
-	offsets[head % nr_offsets] = offset;
-	head_offset = (offset + size) % buffer.size;
-	used += size;
-	return offset;
+	return NLA_ALIGN(((const struct nlattr *)(buffer.data + offset_of(seq)))->nla_len);
 }
 
 void ktext_ring_append(const struct nlattr *record)
 {
 	size_t size = NLA_ALIGN(record->nla_len);
 
-	ktext_buffer_write(&buffer, push(size), record, size);
+	lockdep_assert_held(&ktext_lock);
+	while (used + size > buffer.size || head - tail == nr_offsets)
+		used -= size_of(tail++);
+	/* At a crash, a dump must find whole records from the tail to the head. */
+	barrier();
+	offsets[head % nr_offsets] = head_offset;
+	ktext_buffer_write(&buffer, head_offset, record, size);
+	head_offset = (head_offset + size) % buffer.size;
+	used += size;
 	barrier();
 	WRITE_ONCE(head, head + 1);
 	kick();
-}
-
-void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut)
-{
-	size_t rest = NLA_ALIGN(record->nla_len) - cut.start - cut.len;
-	struct ktext_cut_header header = { .size = sizeof(header) + cut.start + rest, .cut = cut };
-	size_t offset = push(NLA_ALIGN(header.size));
-
-	ktext_buffer_write(&buffer, offset, &header, sizeof(header));
-	offset += sizeof(header);
-	ktext_buffer_write(&buffer, offset, record, cut.start);
-	ktext_buffer_write(&buffer, offset + cut.start, (void *)record + cut.start + cut.len, rest);
-	barrier();
-	WRITE_ONCE(head, head + 1);
-	kick();
-}
-
-/*
- * Copies a record as it was made, and returns its size, or 0 if that is more than @room. After a
- * crash, what the ring holds may be torn.
- */
-static size_t copy_record(u64 seq, void *dst, size_t room)
-{
-	size_t offset = offset_of(seq), size = size_of(seq), rest;
-	struct ktext_cut_header header;
-
-	if (attr_of(seq)->nla_type) {
-		if (size > room)
-			return 0;
-		ktext_buffer_read(&buffer, offset, dst, size);
-		return size;
-	}
-	ktext_buffer_read(&buffer, offset, &header, sizeof(header));
-	offset += sizeof(header);
-	size = header.size - sizeof(header) + header.cut.len;
-	if (size > room ||
-	    check_sub_overflow(size, (size_t)header.cut.start + header.cut.len, &rest))
-		return 0;
-	ktext_buffer_read(&buffer, offset, dst, header.cut.start);
-	memset(dst + header.cut.start, header.cut.fill, header.cut.len);
-	ktext_buffer_read(&buffer, offset + header.cut.start, dst + size - rest, rest);
-	return size;
 }
 
 void __init ktext_ring_clear(void)
@@ -210,38 +154,25 @@ struct ktext_usage ktext_ring_usage(void)
 
 size_t ktext_ring_read(u64 *seq, void *dst, size_t room)
 {
-	size_t done = 0;
+	size_t start = offset_of(*seq), size = 0;
 
 	lockdep_assert_held(&ktext_lock);
-	while (*seq < head) {
-		size_t start = offset_of(*seq), size = 0;
-
-		/* Whole records lie as a reader gets them, so a run of those is one copy. */
-		for (;
-		     *seq < head && attr_of(*seq)->nla_type && done + size + size_of(*seq) <= room;
-		     ++*seq)
-			size += size_of(*seq);
-		if (size) {
-			ktext_buffer_read(&buffer, start, dst + done, size);
-		} else {
-			size = copy_record(*seq, dst + done, room - done);
-			if (!size)
-				break;
-			++*seq;
-		}
-		done += size;
-	}
-	return done;
+	for (; *seq < head && size + size_of(*seq) <= room; ++*seq)
+		size += size_of(*seq);
+	ktext_buffer_read(&buffer, start, dst, size);
+	return size;
 }
 
 bool ktext_ring_peek(u64 age, struct nlattr *record)
 {
-	u64 newest = READ_ONCE(head);
+	u64 newest = READ_ONCE(head), seq = newest - 1 - age;
+	size_t size;
 
 	if (age >= newest - READ_ONCE(tail))
 		return false;
-	record->nla_len = max_t(size_t, copy_record(newest - 1 - age, record, KTEXT_RECORD_MAX),
-				NLA_HDRLEN);
+	size = clamp_t(size_t, size_of(seq), NLA_HDRLEN, KTEXT_RECORD_MAX);
+	ktext_buffer_read(&buffer, offset_of(seq), record, size);
+	record->nla_len = size;
 	return true;
 }
 

@@ -41,7 +41,6 @@ bool ktext_ring_peek(u64 age, struct nlattr *record);
 void ktext_queue_work(struct delayed_work *work, unsigned int ms);
 
 void ktext_ring_append(const struct nlattr *record);
-void ktext_ring_append_cut(const struct nlattr *record, struct ktext_cut cut);
 void ktext_ring_clear(void);
 void ktext_ring_describe(struct ktext_anchor_ring *ring);
 

@@ -168,7 +168,7 @@ static unsigned int print_near(const struct nlattr *record, unsigned long ip, un
 	size_t at;
 
 	for (at = 0; changes && nr < room && at + sizeof(*change) <= nla_len(changes);
-	     at += KTEXT_CHANGE_SIZE(change->len)) {
+	     at += KTEXT_CHANGE_STRIDE(change)) {
 		change = nla_data(changes) + at;
 		if (ip + NEAR_BYTES < change->addr || ip >= change->addr + change->len + NEAR_BYTES)
 			continue;

@@ -115,7 +115,6 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 
 	if (err || nla_put_string(skb, KTEXT_A_ARCH, ktext_arch.name) ||
 	    nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE) ||
-	    nla_put_flag(skb, KTEXT_A_KNOWS_ATTACHMENTS) ||
 	    (READ_ONCE(*ktext_kernel.ftrace_disabled) && nla_put_flag(skb, KTEXT_A_BLIND)))
 		return -EMSGSIZE;
 	ktext_for_each_tap(tap) if (!(tap->flags & KTEXT_TAP_ABSENT) &&
@@ -248,7 +247,7 @@ static int reply_text(struct sk_buff *skb, struct genl_info *info)
 		trim_data(skb, data, range.end - range.start);
 		err = ktext_put_u64(skb, KTEXT_A_ADDR, range.start);
 	}
-	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
+	return err ? err : ktext_put_u64(skb, KTEXT_A_HEAD, head);
 }
 
 static int reply_table(struct sk_buff *skb, struct genl_info *info)
@@ -275,7 +274,7 @@ static int reply_table(struct sk_buff *skb, struct genl_info *info)
 	trim_data(skb, data, excerpt.used);
 	if (excerpt.full)
 		err = ktext_put_u64(skb, KTEXT_A_CURSOR, excerpt.count);
-	return err ?: ktext_put_u64(skb, KTEXT_A_HEAD, head);
+	return err ? err : ktext_put_u64(skb, KTEXT_A_HEAD, head);
 }
 
 static int reply_announce(struct sk_buff *skb, struct genl_info *info)

@@ -154,21 +154,13 @@ full:
 	return -EMSGSIZE;
 }
 
-static void put_fill(struct sk_buff *skb, u32 word)
-{
-	if (word == (u32)REPEAT_BYTE((u8)word))
-		nla_put_u8(skb, KTEXT_A_RECORD_FILL, word);
-	else
-		ktext_put_u32(skb, KTEXT_A_RECORD_FILL_WORD, word);
-}
-
 static void put_image(struct sk_buff *skb, const struct ktext_image *image)
 {
 	if (image->state == KTEXT_IMAGE_KEPT) {
 		ktext_put_u64(skb, KTEXT_A_RECORD_IMAGE, image->pos);
 		ktext_put_u32(skb, KTEXT_A_RECORD_IMAGE_SIZE, image->size);
 	} else if (image->state == KTEXT_IMAGE_FILLED) {
-		put_fill(skb, image->fill);
+		ktext_put_u32(skb, KTEXT_A_RECORD_FILL_WORD, image->fill);
 	}
 }
 

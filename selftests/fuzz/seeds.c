@@ -176,6 +176,7 @@ static void save_reply(void)
 	for (int type = KTEXT_A_INSTANCE; type <= KTEXT_A_CURSOR; type++)
 		mnl_attr_put_u64(message, type, type == KTEXT_A_SEQ ? 0 : 3);
 	mnl_attr_put_u64(message, KTEXT_A_TIME, 20);
+	mnl_attr_put_strz(message, KTEXT_A_ARCH, "x86_64");
 	mnl_attr_put_u64(message, KTEXT_A_LOAD_TIME, 1);
 	tap = mnl_attr_nest_start(message, KTEXT_A_HOOK);
 	mnl_attr_put_strz(message, KTEXT_A_HOOK_NAME, "tap");
@@ -249,6 +250,7 @@ static void save_dump(void)
 	mnl_attr_put_u64(message, KTEXT_A_SEQ, 0);
 	mnl_attr_put_u64(message, KTEXT_A_HEAD, 0);
 	mnl_attr_put_u64(message, KTEXT_A_TIME, 1);
+	mnl_attr_put_strz(message, KTEXT_A_ARCH, "x86_64");
 	for (uint32_t type = KTEXT_RECORD_BEGIN; type <= KTEXT_RECORD_BIRTH; type++) {
 		message = mnl_nlmsg_put_header(buffer);
 		put_record(message, type);

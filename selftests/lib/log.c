@@ -104,6 +104,20 @@ static int take_op(struct log *log, struct nlattr **record, bool end)
 	return 0;
 }
 
+#define FILLER_FLAGS (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER)
+
+/* @flag says that this side is filler, and @offset is where it lies if neither side is. */
+static uint8_t *copy_side(const struct ktext_change *change, uint16_t flag, size_t offset)
+{
+	uint8_t *bytes = must(malloc(change->len));
+
+	if (change->flags & FILLER_FLAGS)
+		offset = 4;
+	for (size_t i = 0; i < change->len; i++)
+		bytes[i] = change->bytes[change->flags & flag ? i % 4 : offset + i];
+	return bytes;
+}
+
 static int take_changes(struct log *log, struct nlattr **record)
 {
 	struct op *op = find_or_add_op(log, attr_value(record[KTEXT_A_RECORD_OP_ID]));
@@ -115,16 +129,16 @@ static int take_changes(struct log *log, struct nlattr **record)
 		const struct ktext_change *change = nla_data(attr) + at;
 		struct edit edit = { .type = KTEXT_RECORD_CHANGES, .op = op->id };
 
-		if (size - at < sizeof(*change) || size - at < KTEXT_CHANGE_SIZE(change->len) ||
+		if (size - at < sizeof(*change) || size - at < KTEXT_CHANGE_STRIDE(change) ||
 		    !change->len)
 			return broken(log, "malformed change");
 		edit.addr = change->addr;
 		edit.size = change->len;
-		edit.flags = change->flags;
-		edit.old = memcpy(must(malloc(edit.size)), change->bytes, edit.size);
-		edit.new = memcpy(must(malloc(edit.size)), change->bytes + edit.size, edit.size);
+		edit.flags = change->flags & ~FILLER_FLAGS;
+		edit.old = copy_side(change, KTEXT_CHANGE_OLD_FILLER, 0);
+		edit.new = copy_side(change, KTEXT_CHANGE_NEW_FILLER, change->len);
 		add_edit(log, edit);
-		at += KTEXT_CHANGE_SIZE(change->len);
+		at += KTEXT_CHANGE_STRIDE(change);
 	}
 	return 0;
 }
@@ -167,9 +181,6 @@ static int take_mapping(struct log *log, struct nlattr **record, enum ktext_reco
 		*bytes = (void *)wmemset(must(malloc(edit->size)),
 					 attr_value(record[KTEXT_A_RECORD_FILL_WORD]),
 					 edit->size / sizeof(wchar_t));
-	if (record[KTEXT_A_RECORD_FILL])
-		*bytes = memset(must(malloc(edit->size)), attr_value(record[KTEXT_A_RECORD_FILL]),
-				edit->size);
 	if (!record[KTEXT_A_RECORD_IMAGE])
 		return 0;
 	if (attr_value(record[KTEXT_A_RECORD_IMAGE_SIZE]) != edit->size)

@@ -438,8 +438,3 @@ uint64_t monotonic_ns(void)
 {
 	return read_clock(CLOCK_MONOTONIC);
 }
-
-int64_t wall_offset_ns(void)
-{
-	return (int64_t)(read_clock(CLOCK_REALTIME) - monotonic_ns());
-}

@@ -61,8 +61,7 @@ uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 int when_check(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 	       const struct wall_clock *wall);
 
-/* CLOCK_MONOTONIC now, and how far CLOCK_REALTIME is ahead of it. */
+/* CLOCK_MONOTONIC now. */
 uint64_t monotonic_ns(void);
-int64_t wall_offset_ns(void);
 
 #endif

@@ -97,8 +97,8 @@ static void module_json(const struct module_status *status, const struct store_i
 	kernel_json(&json, info);
 	json_uint(&json, "load_time_ns", status->load_time_ns);
 	json_uint(&json, "time_ns", status->time_ns);
-	json_uint(&json, "wall_ns", status->wall_ns ?: UNKNOWN);
-	json_uint(&json, "log_ns", status->log_ns ?: UNKNOWN);
+	json_uint(&json, "wall_ns", status->wall_ns);
+	json_uint(&json, "log_ns", status->log_ns);
 	json_uint(&json, "records", status->head);
 	json_uint(&json, "overwritten", status->oldest);
 	json_uint(&json, "missed", status->missed);

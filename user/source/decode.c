@@ -7,6 +7,8 @@
 
 #include "source/decode.h"
 
+#define FILLER_FLAGS (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER)
+
 int attrs_next(struct attrs *rest, uint16_t *type, struct attrs *payload)
 {
 	const struct nlattr *attr = (const void *)rest->next;
@@ -198,8 +200,6 @@ static int parse_op(struct record *record)
 	if (!record->op_nest.next || op->id == UNKNOWN ||
 	    attrs_fill(record->op_nest, rules, record))
 		return -EBADMSG;
-	if (!op->subject_kind)
-		subject_derive(op, record->subject_name);
 	op->cpus = (const void *)record->packed_cpus.next;
 	op->nr_cpus = attrs_size(record->packed_cpus) / sizeof(*op->cpus);
 	op->counts_flushes = op->tlb_flushes != UNKNOWN;
@@ -221,7 +221,6 @@ static int parse_record(struct attrs nest, struct record *record)
 		[KTEXT_A_RECORD_REGION] = RULE(record, region_nest),
 		[KTEXT_A_RECORD_IMAGE] = RULE(record, image),
 		[KTEXT_A_RECORD_IMAGE_SIZE] = RULE(record, image_size),
-		[KTEXT_A_RECORD_FILL] = RULE(record, fill),
 		[KTEXT_A_RECORD_OBJECT] = RULE(record, object),
 		[KTEXT_A_RECORD_COUNT] = RULE(record, count),
 		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
@@ -232,8 +231,7 @@ static int parse_record(struct attrs nest, struct record *record)
 	memset(record, 0, offsetof(struct record, seq));
 	record->time_ns = record->op_id = record->image = UNKNOWN;
 	if (attrs_fill(nest, rules, record) || record->time_ns == UNKNOWN ||
-	    (record->fill.next && attrs_size(record->fill) != 1 &&
-	     attrs_size(record->fill) != sizeof(uint32_t)))
+	    (record->fill.next && attrs_size(record->fill) != sizeof(uint32_t)))
 		return -EBADMSG;
 
 	switch (record->type) {
@@ -310,6 +308,28 @@ int records_next(struct records *records, struct record *record)
 	return parse_record(nest, record) ? -EBADMSG : 1;
 }
 
+void *repeat_word(void *to, const void *word, size_t size)
+{
+	size_t done = MIN(size, sizeof(uint32_t));
+
+	for (memcpy(to, word, done); done < size; done *= 2)
+		memcpy((char *)to + done, to, MIN(done, size - done));
+	return to;
+}
+
+/* The filler is as long as the other side, so it can take that side's place in a second buffer. */
+static void expand_filler(struct record *record, struct change *change)
+{
+	const uint8_t *word = change->old, *other = word + sizeof(uint32_t);
+	uint8_t *filler = bytes_reserve(&record->filler, attrs_size(record->packed));
+
+	filler = repeat_word(filler + ((const char *)other - record->packed.next), word,
+			     change->len);
+	change->old = change->flags & KTEXT_CHANGE_OLD_FILLER ? filler : other;
+	change->new = change->flags &KTEXT_CHANGE_OLD_FILLER ? other : filler;
+	change->flags &= ~FILLER_FLAGS;
+}
+
 int record_batch(struct record *record, struct batch *batch)
 {
 	const char *next = record->packed.next;
@@ -325,7 +345,7 @@ int record_batch(struct record *record, struct batch *batch)
 
 		if (left < sizeof(*packed))
 			return -EBADMSG;
-		size = KTEXT_CHANGE_SIZE(packed->len);
+		size = KTEXT_CHANGE_STRIDE(packed);
 		if (size > left || packed->addr > UINT64_MAX - packed->len)
 			return -EBADMSG;
 		change->addr = packed->addr;
@@ -333,6 +353,8 @@ int record_batch(struct record *record, struct batch *batch)
 		change->flags = packed->flags;
 		change->old = packed->bytes;
 		change->new = packed->bytes + packed->len;
+		if (packed->flags & FILLER_FLAGS)
+			expand_filler(record, change);
 		next += size;
 		left -= size;
 	}
@@ -350,4 +372,5 @@ void record_free(struct record *record)
 {
 	free(record->changes);
 	free(record->words);
+	bytes_free(&record->filler);
 }

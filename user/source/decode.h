@@ -9,7 +9,8 @@
 #define KTEXT_SOURCE_DECODE_H
 
 #include "base/alloc.h"
-#include "model/subject.h"
+#include "base/bytes.h"
+#include "model/event.h"
 
 /* The payload of a message or an attribute, or what is left of it. NULL if it is absent. */
 struct attrs {
@@ -67,7 +68,7 @@ struct record {
 	uint64_t object;
 	uint64_t count;
 	uint32_t what; /* enum ktext_missed */
-	struct attrs fill; /* a byte or a word */
+	struct attrs fill; /* a word */
 	struct attrs op_nest, region_nest, attachment_nest, packed;
 
 	/* What is above is cleared for each record, but for one of changes. */
@@ -79,7 +80,7 @@ struct record {
 	struct change *changes;
 	uint64_t *words; /* a stack or addresses, which netlink does not align */
 	size_t changes_room, words_room;
-	char subject_name[SUBJECT_NAME_MAX];
+	struct bytes filler;
 };
 
 /* Returns 1, or 0 at the end. */
@@ -89,5 +90,8 @@ int record_batch(struct record *record, struct batch *batch);
 /* Like regions_next(), into @record->attachment. */
 int attachments_next(struct attrs *rest, struct record *record);
 void record_free(struct record *record);
+
+/* Fills @size bytes at @to with the four at @word, and returns @to. */
+void *repeat_word(void *to, const void *word, size_t size);
 
 #endif

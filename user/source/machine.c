@@ -1,83 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Describes the running machine from uname(), sysfs, /proc/interrupts and the clocks. */
+/* Describes a machine from its names and its module's status, and reads /proc/interrupts. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
-#include "base/when.h"
 #include "source/machine.h"
 
-#define CPU_DIR "/sys/devices/system/cpu/"
-#define CPU_ONLINE 0x80
-
-/* Sets @flag for each CPU in a list such as "0-3,8". A missing file lists none. */
-static void read_cpu_list(const char *path, uint8_t *cpus, uint8_t flag)
+void source_describe(struct source *source, const struct module_status *status,
+		     const struct utsname *names)
 {
-	FILE *file = fopen(path, "re");
-	char *line = NULL, *at;
-	size_t room = 0;
-
-	if (!file)
-		return;
-	at = getline(&line, &room, file) > 0 ? line : NULL;
-	while (at && *at >= '0' && *at <= '9') {
-		unsigned long first = strtoul(at, &at, 10);
-		unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-
-		for (; first <= last && first < KERNEL_CPUS_MAX; first++)
-			cpus[first] |= flag;
-		at += *at == ',';
-	}
-	free(line);
-	fclose(file);
-}
-
-static void describe_cpus(struct machine *machine)
-{
-	uint8_t cpus[KERNEL_CPUS_MAX] = {};
-
-	read_cpu_list(CPU_DIR "online", cpus, CPU_ONLINE);
-	read_cpu_list(CPU_DIR "isolated", cpus, KTEXT_CPUS_ISOLATED);
-	read_cpu_list(CPU_DIR "nohz_full", cpus, KTEXT_CPUS_NOHZ_FULL);
-	for (uint32_t cpu = 0; cpu < KERNEL_CPUS_MAX;) {
-		struct ktext_cpus run = { .first = cpu, .flags = cpus[cpu] & ~CPU_ONLINE };
-
-		for (; cpu < KERNEL_CPUS_MAX && cpus[cpu] == cpus[run.first]; cpu++)
-			run.count++;
-		if (!(cpus[run.first] & CPU_ONLINE))
-			continue;
-		*array_push(machine->cpus, machine->nr_cpus) = run;
-	}
-}
-
-void machine_describe(struct machine *machine, const struct module_status *status,
-		      struct store_info *info)
-{
-	uname(&machine->names);
-	/* sysfs does not tell of cpuset partitions, so it is only for an older module. */
-	if (!status->nr_cpus)
-		describe_cpus(machine);
-	*info = (struct store_info){
+	source->load_time_ns = status->load_time_ns;
+	source->info = (struct store_info){
 		.instance = status->instance,
-		.release = machine->names.release,
-		.version = machine->names.version,
-		.host = machine->names.nodename,
+		.release = names->release,
+		.version = names->version,
+		.host = names->nodename,
 		.arch = status->arch,
 		.page_size = status->page_size,
-		.holds = STORE_ALL | (status->knows_attachments ? STORE_ATTACHMENTS : 0),
+		.holds = STORE_ALL | STORE_ATTACHMENTS,
 		.start_seq = status->head,
 		.start_ns = status->time_ns,
 		.end_seq = status->head,
 		.end_ns = status->time_ns,
-		.wall.offset_ns = wall_offset_ns(),
+		.wall.offset_ns = (int64_t)(status->wall_ns - status->time_ns),
+		.stamp = { status->time_ns, status->log_ns },
 		.taps = status->taps,
 		.nr_taps = status->nr_taps,
 		.blind = status->blind,
 		.sighted_ns = status->blind ? 0 : status->time_ns,
-		.cpus = status->nr_cpus ? status->cpus : machine->cpus,
-		.nr_cpus = status->nr_cpus ?: machine->nr_cpus,
+		.cpus = status->cpus,
+		.nr_cpus = status->nr_cpus,
 	};
 }
 

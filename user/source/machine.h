@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the module does not say about the running machine, read from the kernel itself. */
+/* The machine that a source describes. */
 #ifndef KTEXT_SOURCE_MACHINE_H
 #define KTEXT_SOURCE_MACHINE_H
 
@@ -8,16 +8,9 @@
 
 #include "source/source.h"
 
-/* Holds what the info points to. Start with a zeroed one, and free @cpus. */
-struct machine {
-	struct utsname names;
-	struct ktext_cpus *cpus;
-	size_t nr_cpus;
-};
-
-/* Fills in @info for a history that starts and ends at the head of @status, and points into it. */
-void machine_describe(struct machine *machine, const struct module_status *status,
-		      struct store_info *info);
+/* Makes @source->info an empty history at the head of @status. It points into both arguments. */
+void source_describe(struct source *source, const struct module_status *status,
+		     const struct utsname *names);
 
 /* Each CPU's count of call-function interrupts. Start with a zeroed one, and free @counts. */
 struct interrupts {

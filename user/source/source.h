@@ -34,14 +34,13 @@ struct module_status {
 	uint64_t head; /* the position of the next record */
 	uint64_t time_ns;
 	uint64_t load_time_ns;
-	uint64_t wall_ns, log_ns, load_wall_ns; /* 0 from an older module */
+	uint64_t wall_ns, log_ns, load_wall_ns;
 	uint64_t ring_size, ring_used;
 	uint64_t images_size, images_used;
 	uint32_t regions_limit, regions_used, untracked;
 	uint64_t missed;
 	bool blind;
-	bool knows_attachments;
-	const struct ktext_cpus *cpus; /* none, from an older module */
+	const struct ktext_cpus *cpus;
 	size_t nr_cpus;
 	struct tap *taps;
 	size_t nr_taps;
@@ -76,7 +75,7 @@ struct source_ops {
 	 * at which the list began. The list may or may not show later records.
 	 */
 	int (*regions)(struct source *source, struct sink *sink, uint64_t *head);
-	/* Hands every present attachment to sink->attachment, if info.holds has them. */
+	/* Hands every present attachment to sink->attachment. */
 	int (*attachments)(struct source *source, struct sink *sink);
 	/*
 	 * Lends the start of the first executable stretch in the range, as a

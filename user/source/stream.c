@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads records from a source in order, and accounts for each one as an event or as a gap. */
 #include <errno.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "source/stream.h"
@@ -28,17 +27,6 @@ static int fetch(struct stream *stream, const struct record *record, void **byte
 	return err == -ESTALE ? 0 : err;
 }
 
-static void *repeat(struct attrs fill, size_t size)
-{
-	size_t len = attrs_size(fill);
-	char *bytes = xmalloc(size + len);
-
-	memcpy(bytes, fill.next, len);
-	for (; len < size; len *= 2)
-		memcpy(bytes + len, bytes, MIN(len, size - len));
-	return bytes;
-}
-
 static int deliver_region(struct stream *stream, struct record *record)
 {
 	bool birth = record->type == KTEXT_RECORD_BIRTH, death = record->type == KTEXT_RECORD_DEATH;
@@ -61,7 +49,7 @@ static int deliver_region(struct stream *stream, struct record *record)
 
 	/* Fetched first, so that a failure leaves the whole record undelivered. */
 	if (has_image && record->fill.next)
-		bytes = repeat(record->fill, region->map_size);
+		bytes = repeat_word(xmalloc(region->map_size), record->fill.next, region->map_size);
 	else if (has_image && record->image_size == region->map_size)
 		err = fetch(stream, record, &bytes);
 	if (!err && sink->region)
@@ -114,7 +102,7 @@ static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns,
 		.first_seq = stream->seq,
 		.lost = lost,
 		/* A record is stamped before it is visible, so it may predate a status. */
-		.since_ns = stream->time_ns < until_ns ? stream->time_ns : until_ns,
+		.since_ns = MIN(stream->time_ns, until_ns),
 		.until_ns = until_ns,
 		.missed = missed,
 		.what = missed ? missed->what : KTEXT_MISSED_ANYTHING,
@@ -172,7 +160,7 @@ static int deliver_reply(struct stream *stream, struct records *records, uint64_
 	struct record *record = &stream->record;
 
 	while (stream->seq < until) {
-		uint64_t seq = records->seq < until ? records->seq : until;
+		uint64_t seq = MIN(records->seq, until);
 		int ret = records_next(records, record);
 
 		if (ret < 0)
@@ -205,8 +193,7 @@ int stream_drain(struct stream *stream, uint64_t until)
 
 		if (err)
 			return err;
-		if (goal > records.head)
-			goal = records.head;
+		goal = MIN(goal, records.head);
 		err = deliver_reply(stream, &records, until);
 		if (err)
 			return err;

@@ -3,7 +3,7 @@
 name: ktext
 protocol: genetlink-legacy
 uapi-header: linux/ktext.h
-version: 1
+version: 2
 doc: >-
   The history of changes to kernel text. Every command needs CAP_SYS_ADMIN in
   the initial namespaces, which the admin-perm flag cannot express. Times are
@@ -103,6 +103,12 @@ definitions:
       -
         name: dormant
         doc: The memory was not executable yet. A later birth has the result.
+      -
+        name: old-filler
+        doc: The old side repeats four bytes.
+      -
+        name: new-filler
+        doc: The new side repeats four bytes.
   -
     name: region-kind
     type: enum
@@ -259,6 +265,8 @@ definitions:
     type: struct
     doc: >-
       Followed by len old bytes, len new bytes, and padding to a multiple of 4.
+      If one side is filler, the four bytes that it repeats come first, and
+      then the len bytes of the other side.
     members:
       -
         name: addr
@@ -438,20 +446,19 @@ attribute-sets:
       -
         name: arch
         type: string
-        doc: The CPU's architecture. A module that does not say runs on x86_64.
+        doc: The CPU's architecture.
       -
         name: page-size
         type: u32
-        doc: In bytes. A module that does not say has pages of 4096.
+        doc: In bytes.
       -
         name: attachment
         type: nest
         nested-attributes: attachment
         multi-attr: true
       -
-        name: knows-attachments
-        type: flag
-        doc: The module records attachments, and has that command.
+        name: unused
+        type: unused
       -
         name: cpus
         type: binary
@@ -538,9 +545,8 @@ attribute-sets:
         name: image-size
         type: u32
       -
-        name: fill
-        type: u8
-        doc: The value of every byte of the mapping.
+        name: unused
+        type: unused
       -
         name: object
         type: u64
@@ -558,7 +564,7 @@ attribute-sets:
       -
         name: fill-word
         type: u32
-        doc: In place of fill, the value of every word of the mapping.
+        doc: In place of image, the value of every word of the mapping.
   -
     name: op
     name-prefix: ktext-a-op-
@@ -822,7 +828,6 @@ operations:
             - trampoline
             - arch
             - page-size
-            - knows-attachments
             - cpus
             - untracked
             - wall-time

@@ -3,8 +3,9 @@
  * The "ktext" generic netlink family. Documentation/netlink.rst explains the
  * protocol and Documentation/netlink/specs/ktext.yaml is its YNL spec.
  *
- * Everything here only grows. A reader must skip the attributes, records and
- * table entries that it does not know, and accept new enum values.
+ * A reader must check the family's version. Within one version everything only
+ * grows, so it must skip the attributes, records and table entries that it does
+ * not know, and accept new enum values.
  */
 #ifndef _UAPI_LINUX_KTEXT_H
 #define _UAPI_LINUX_KTEXT_H
@@ -12,7 +13,7 @@
 #include <linux/types.h>
 
 #define KTEXT_FAMILY_NAME "ktext"
-#define KTEXT_FAMILY_VERSION 1
+#define KTEXT_FAMILY_VERSION 2
 #define KTEXT_MCGRP_MORE "more"
 
 /* No reply is longer than this, so it is the receive buffer to use. */
@@ -88,10 +89,10 @@ enum {
 	KTEXT_A_BLIND, /* flag: ftrace has shut itself down, taps included */
 	KTEXT_A_HOOK, /* nest of KTEXT_A_HOOK_*, repeated */
 	KTEXT_A_TRAMPOLINE, /* nest of KTEXT_A_TRAMPOLINE_*, repeated */
-	KTEXT_A_ARCH, /* string; "x86_64" if absent */
-	KTEXT_A_PAGE_SIZE, /* u32, bytes; 4096 if absent */
+	KTEXT_A_ARCH, /* string */
+	KTEXT_A_PAGE_SIZE, /* u32, bytes */
 	KTEXT_A_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_*, repeated */
-	KTEXT_A_KNOWS_ATTACHMENTS, /* flag: it records them, and has that command */
+	KTEXT_A_UNUSED, /* unused */
 	KTEXT_A_CPUS, /* binary, struct ktext_cpus...: those online, with no hits */
 	KTEXT_A_UNTRACKED, /* u32, pieces of live code that have no region */
 	KTEXT_A_WALL_TIME, /* u64, of TIME */
@@ -128,17 +129,17 @@ enum {
  * END      OP: all of it again, with its cost. It overrides BEGIN, whose subject
  *          may be vaguer, and stands alone if BEGIN was overwritten.
  * CHANGES  CHANGES: writes of one operation, in order.
- * BIRTH    REGION, and IMAGE or FILL if it has a mapping: the bytes that stand
+ * BIRTH    REGION, and IMAGE or FILL_WORD if it has a mapping: the bytes that stand
  *          there from now on. A second BIRTH of one region says that its mapping
  *          was rewritten in place; the bytes before that are not given.
  * NAME     REGION: a better name and range, which hold for its whole life.
- * DEATH    REGION, and IMAGE or FILL if it has a mapping: its last bytes.
+ * DEATH    REGION, and IMAGE or FILL_WORD if it has a mapping: its last bytes.
  * TABLE    OBJECT and IMAGE: table entries, which add to that object's others.
  * MISSED   COUNT events happened that the module could not record. WHAT may narrow that.
  * ATTACH   ATTACHMENT. A second one gives it a better HANDLER, for its whole life.
  * DETACH   ATTACHMENT again, with UNTIL. Both come some time after what they tell of.
  *
- * A mapping with neither IMAGE nor FILL has bytes that could not be kept.
+ * A mapping with neither IMAGE nor FILL_WORD has bytes that could not be kept.
  */
 enum ktext_record_type {
 	KTEXT_RECORD_BEGIN = 1,
@@ -162,12 +163,12 @@ enum {
 	KTEXT_A_RECORD_REGION, /* nest of KTEXT_A_REGION_* */
 	KTEXT_A_RECORD_IMAGE, /* u64, a position for KTEXT_CMD_IMAGE */
 	KTEXT_A_RECORD_IMAGE_SIZE, /* u32 */
-	KTEXT_A_RECORD_FILL, /* u8, the value of every byte */
+	KTEXT_A_RECORD_UNUSED, /* unused */
 	KTEXT_A_RECORD_OBJECT, /* u64 */
 	KTEXT_A_RECORD_COUNT, /* u64 */
 	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
 	KTEXT_A_RECORD_WHAT, /* u32, enum ktext_missed */
-	KTEXT_A_RECORD_FILL_WORD, /* u32, in place of FILL: the value of every word */
+	KTEXT_A_RECORD_FILL_WORD, /* u32, in place of IMAGE: the value of every word */
 
 	__KTEXT_A_RECORD_MAX,
 	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1
@@ -268,7 +269,7 @@ enum {
 	KTEXT_A_OP_CROSS_CALLS, /* u64 */
 	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
 
-	KTEXT_A_OP_UNUSED,
+	KTEXT_A_OP_UNUSED, /* unused */
 	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised", "unoptimised" or "sent" */
 	KTEXT_A_OP_OWNER, /* string, the BPF program or the module that it was for */
 	/* These two are in END alone. */
@@ -303,8 +304,14 @@ struct ktext_cpus {
  * later BIRTH has its result.
  */
 #define KTEXT_CHANGE_DORMANT 0x1
+/* That side is filler: it repeats four bytes. At most one of the two is set. */
+#define KTEXT_CHANGE_OLD_FILLER 0x2
+#define KTEXT_CHANGE_NEW_FILLER 0x4
 
-/* @bytes holds @len old bytes, then @len new ones. */
+/*
+ * @bytes holds @len old bytes, then @len new ones. If one side is filler, it holds the four bytes
+ * that repeat, then the @len bytes of the other side.
+ */
 struct ktext_change {
 	__u64 addr;
 	__u16 len;
@@ -312,8 +319,14 @@ struct ktext_change {
 	__u8 bytes[];
 } __attribute__((packed, aligned(4)));
 
-/* From one change to the next. */
+/* The size of a change that has both sides in full. */
 #define KTEXT_CHANGE_SIZE(len) ((sizeof(struct ktext_change) + 2UL * (len) + 3) & ~3UL)
+
+/* From any change to the next. */
+#define KTEXT_CHANGE_STRIDE(change)                                              \
+	((change)->flags & (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER) ? \
+		 (sizeof(struct ktext_change) + 4 + (change)->len + 3) & ~3UL :  \
+		 KTEXT_CHANGE_SIZE((change)->len))
 
 enum ktext_region_kind {
 	KTEXT_REGION_OTHER,

@@ -13,22 +13,8 @@
 #include <linux/types.h>
 
 #define KTEXT_ANCHOR_MAGIC "ktext's anchor."
-#define KTEXT_ANCHOR_VERSION 1
+#define KTEXT_ANCHOR_VERSION 2
 #define KTEXT_ANCHOR_ALIGN 4096
-
-/* From @start on, a record has @len bytes that all equal @fill. */
-struct ktext_cut {
-	__u16 start;
-	__u16 len;
-	__u8 fill;
-};
-
-/* In the ring, this goes before a record that lacks those bytes. @size covers both. */
-struct ktext_cut_header {
-	__u16 size;
-	__u16 zero; /* where a whole record has its type */
-	struct ktext_cut cut;
-} __attribute__((aligned(4)));
 
 /* Record N starts at offsets[N % nr_slots] in @data, and may wrap round. */
 struct ktext_anchor_ring {

@@ -110,7 +110,7 @@ static uint64_t model_now(struct source *source)
 static int model_status(struct source *source, struct module_status *status)
 {
 	*status = (struct module_status){ .oldest = m.oldest, .head = m.head };
-	status->time_ns = model_now(source);
+	status->time_ns = status->wall_ns = model_now(source);
 	return 0;
 }
 

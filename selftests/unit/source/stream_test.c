@@ -45,7 +45,7 @@ static void put_record(struct nlmsghdr *header, uint64_t seq)
 	mnl_attr_put_u32(header, KTEXT_A_RECORD_IMAGE_SIZE, 64);
 	mnl_attr_put_u64(header, KTEXT_A_RECORD_COUNT, 3);
 	if (types[seq % 6] == KTEXT_RECORD_DEATH)
-		mnl_attr_put_u8(header, KTEXT_A_RECORD_FILL, 0xcc);
+		mnl_attr_put_u32(header, KTEXT_A_RECORD_FILL_WORD, 0xcccccccc);
 	mnl_attr_put_u8(header, 999, 0); /* from a newer module */
 
 	nest = mnl_attr_nest_start(header, KTEXT_A_RECORD_OP);
@@ -238,6 +238,33 @@ static void test_fetches_only_what_is_wanted(void **state)
 	assert_true(stream.seq == 12 && !fetches);
 }
 
+/* The second change shows where the first ends, and that each has filler of its own. */
+static void test_filler_is_expanded(void **state)
+{
+	struct {
+		uint64_t addr;
+		uint16_t len, flags;
+		char bytes[12];
+	} packed[] = {
+		{ TEXT, 7, KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_DORMANT, "abcdprogram" },
+		{ TEXT + 8, 6, KTEXT_CHANGE_NEW_FILLER, "wxyzfilter" },
+	};
+	struct record record = { .packed = { (char *)packed, (char *)packed + sizeof(packed) } };
+	struct batch batch;
+
+	assert_int_equal(record_batch(&record, &batch), 0);
+	assert_int_equal(batch.nr, 2);
+	assert_memory_equal(batch.changes[0].old, "abcdabc", 7);
+	assert_memory_equal(batch.changes[0].new, "program", 7);
+	assert_int_equal(batch.changes[0].flags, KTEXT_CHANGE_DORMANT);
+	assert_memory_equal(batch.changes[1].old, "filter", 6);
+	assert_memory_equal(batch.changes[1].new, "wxyzwx", 6);
+	assert_int_equal(batch.changes[1].flags, 0);
+	record.packed.end -= 4;
+	assert_int_equal(record_batch(&record, &batch), -EBADMSG);
+	record_free(&record);
+}
+
 static int parse_all(const void *bytes, size_t size)
 {
 	void *copy = xmemdup(bytes, size);
@@ -283,6 +310,7 @@ int main(void)
 		cmocka_unit_test_setup(test_missed_and_newer_records, setup),
 		cmocka_unit_test_setup(test_lost_image_is_no_gap, setup),
 		cmocka_unit_test_setup(test_fetches_only_what_is_wanted, setup),
+		cmocka_unit_test(test_filler_is_expanded),
 		cmocka_unit_test_setup(test_damaged_replies, setup),
 	};
 

@@ -49,15 +49,15 @@ static size_t items_max(const struct dump *dump, size_t size)
 static void add_marker(struct dump *dump, uint64_t id, uint32_t kind, uint64_t start, uint64_t end,
 		       uint64_t born_ns)
 {
-	struct region *marker = array_push(dump->regions, dump->nr_regions);
+	struct region marker = REGION_WITH_ID(id);
 
-	*marker = REGION_WITH_ID(id);
-	marker->kind = kind;
-	marker->flags = KTEXT_REGION_CONTAINER | KTEXT_REGION_UNTRACKED;
-	marker->addr = start;
-	marker->size = MIN(end - start, UINT32_MAX);
-	marker->name = "untracked_code";
-	marker->born_ns = born_ns ?: UNKNOWN;
+	marker.kind = kind;
+	marker.flags = KTEXT_REGION_CONTAINER | KTEXT_REGION_UNTRACKED;
+	marker.addr = start;
+	marker.size = MIN(end - start, UINT32_MAX);
+	marker.name = "untracked_code";
+	marker.born_ns = born_ns ?: UNKNOWN;
+	region_set_merge(&dump->regions, &marker, 0);
 }
 
 static bool add_region(struct dump *dump, struct structure item, bool in_tree)
@@ -86,7 +86,7 @@ static bool add_region(struct dump *dump, struct structure item, bool in_tree)
 	if (number(item, at->dying, 1)) {
 		span_set_add(&dump->dying, (struct span){ start, end - 1 });
 	} else if (in_tree) {
-		*array_push(dump->regions, dump->nr_regions) = region;
+		region_set_merge(&dump->regions, &region, 0);
 		if (mapped)
 			span_set_add(&dump->mapped, (struct span){ start, end - 1 });
 	}

@@ -178,9 +178,10 @@ static kdump_status set_block_size(struct dump_file *file)
 
 	if (!size)
 		return KDUMP_OK;
-	return kdump_get_number_attr(file->context, KDUMP_ATTR_PAGE_SHIFT, &shift)		?:
-		       kdump_set_number_attr(file->context, "addrxlat.force.page_shift", shift) ?:
-		       kdump_set_number_attr(file->context, KDUMP_ATTR_PAGE_SIZE, size);
+	if (kdump_get_number_attr(file->context, KDUMP_ATTR_PAGE_SHIFT, &shift) ||
+	    kdump_set_number_attr(file->context, "addrxlat.force.page_shift", shift))
+		return KDUMP_ERR_INVALID;
+	return kdump_set_number_attr(file->context, KDUMP_ATTR_PAGE_SIZE, size);
 }
 
 /*

@@ -15,13 +15,6 @@
 #define RECORD_MAX UINT16_MAX
 #define SITES_MAX 4096
 
-static void *extend(struct record_buffer *buffer, size_t size)
-{
-	buffer->data = xgrow(buffer->data, &buffer->room, buffer->size + size + 1, 1);
-	buffer->size += size;
-	return buffer->data + buffer->size - size;
-}
-
 static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, uint64_t position,
 			  void *to, size_t len)
 {
@@ -31,48 +24,42 @@ static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, u
 	       (first == len || memory->read(memory, data, (char *)to + first, len - first));
 }
 
-static bool read_ring(const struct dump *dump, uint64_t position, void *to, size_t len)
+bool dump_read_ring(const struct dump *dump, uint64_t at, void *to, size_t len)
 {
-	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, position,
-			     to, len);
+	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, at, to,
+			     len);
 }
 
-static bool copy_record(const struct dump *dump, uint64_t seq, struct record_buffer *out)
+bool dump_copy_record(const struct dump *dump, uint64_t at, struct bytes *out)
 {
-	const struct ktext_anchor_ring *ring = &dump->anchor.ring;
-	uint64_t at = memory_number(dump->memory,
-				    ring->offsets + seq % ring->nr_slots * sizeof(uint32_t),
-				    sizeof(uint32_t));
-	struct ktext_cut_header header;
-	size_t kept;
-	char *to;
+	struct nlattr header;
+	size_t size;
 
-	if (at == UNKNOWN || !read_ring(dump, at, &header, sizeof(header)))
+	if (!dump_read_ring(dump, at, &header, sizeof(header)))
 		return false;
-	if (header.zero)
-		return read_ring(dump, at, extend(out, NLA_ALIGN((size_t)header.size)),
-				 NLA_ALIGN((size_t)header.size));
-	if (header.size < sizeof(header) + header.cut.start)
-		return false;
-	at += sizeof(header);
-	kept = header.size - sizeof(header);
-	to = extend(out, kept + header.cut.len);
-	memset(to + header.cut.start, header.cut.fill, header.cut.len);
-	return read_ring(dump, at, to, header.cut.start) &&
-	       read_ring(dump, at + header.cut.start, to + header.cut.start + header.cut.len,
-			 kept - header.cut.start);
+	size = NLA_ALIGN((size_t)header.nla_len);
+	return dump_read_ring(dump, at, bytes_extend(out, size), size);
+}
+
+static struct attrs attrs_from(const struct bytes *bytes, size_t start)
+{
+	return (struct attrs){ (char *)bytes->data + start, (char *)bytes->data + bytes->size };
 }
 
 /* Adds a record to the reply, and leaves it parsed in @dump->scratch and @batch. */
 static bool add_record(struct dump *dump, uint64_t seq, struct batch *batch)
 {
-	struct record_buffer *reply = &dump->reply;
+	const struct ktext_anchor_ring *ring = &dump->anchor.ring;
+	uint64_t slot = ring->offsets + seq % ring->nr_slots * sizeof(uint32_t);
+	uint64_t at = memory_number(dump->memory, slot, sizeof(uint32_t));
+	struct bytes *reply = &dump->reply;
 	struct records one = { seq, seq + 1 };
 	size_t start = reply->size;
 
 	batch->nr = 0;
-	if (copy_record(dump, seq, reply) && reply->size > start && !(reply->size % NLA_ALIGNTO)) {
-		one.rest = (struct attrs){ reply->data + start, reply->data + reply->size };
+	if (at != UNKNOWN && dump->copy_record(dump, at, reply) && reply->size > start &&
+	    !(reply->size % NLA_ALIGNTO)) {
+		one.rest = attrs_from(reply, start);
 		if (records_next(&one, &dump->scratch) > 0 && !attrs_size(one.rest) &&
 		    dump->scratch.time_ns <= INT64_MAX &&
 		    (dump->scratch.type != KTEXT_RECORD_CHANGES ||
@@ -106,7 +93,7 @@ static bool add_in_order(struct dump *dump, uint64_t seq)
 int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
 {
 	struct dump *dump = container_of(source, struct dump, source);
-	struct record_buffer *reply = &dump->reply;
+	struct bytes *reply = &dump->reply;
 	uint64_t next;
 
 	reply->size = 0;
@@ -116,12 +103,12 @@ int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
 	     next < dump->head && reply->size < KTEXT_REPLY_MAX && add_in_order(dump, next);)
 		next++;
 	if (next == dump->head && dump->last.size) {
-		memcpy(extend(reply, dump->last.size), dump->last.data, dump->last.size);
+		put_raw(reply, dump->last.data, dump->last.size);
 		next = dump->status.head;
 	}
 	*records = (struct records){ seq, next, dump->status.head };
 	if (reply->size)
-		records->rest = (struct attrs){ reply->data, reply->data + reply->size };
+		records->rest = attrs_from(reply, 0);
 	return 0;
 }
 
@@ -138,19 +125,19 @@ int dump_image(struct source *source, uint64_t position, void *buf, size_t size)
 		       -ESTALE;
 }
 
-static void put_attr(struct record_buffer *out, uint16_t type, const void *data, size_t size)
+static void put_attr(struct bytes *out, uint16_t type, const void *data, size_t size)
 {
 	struct nlattr attr = { NLA_HDRLEN + size, type };
 
-	memcpy(mempcpy(extend(out, attr.nla_len), &attr, sizeof(attr)), data, size);
+	put_raw(out, &attr, sizeof(attr));
+	put_raw(out, data, size);
 }
 
 /* Adds a record after the ring's. It has a number of @type, and for changes, the changes. */
-static void add_last(struct dump *dump, uint16_t type, uint64_t number,
-		     const struct record_buffer *changes)
+static void add_last(struct dump *dump, uint16_t type, uint64_t number, const struct bytes *changes)
 {
 	uint32_t kind = changes ? KTEXT_RECORD_CHANGES : KTEXT_RECORD_MISSED;
-	struct record_buffer body = {};
+	struct bytes body = {};
 
 	put_attr(&body, KTEXT_A_RECORD_TYPE, &kind, sizeof(kind));
 	put_attr(&body, KTEXT_A_RECORD_TIME, &dump->status.time_ns, sizeof(uint64_t));
@@ -184,7 +171,7 @@ static int compare_loose(const void *left, const void *right)
 {
 	const struct loose *a = left, *b = right;
 
-	return compare_u64(a->addr, b->addr) ?: compare_u64(a->order, b->order);
+	return a->addr != b->addr ? compare_u64(a->addr, b->addr) : compare_u64(a->order, b->order);
 }
 
 /* Collects the bytes that were being written, and returns the operation that did so. */
@@ -219,7 +206,7 @@ static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
 
 static void add_unfinished(struct dump *dump)
 {
-	struct record_buffer changes = {};
+	struct bytes changes = {};
 	struct loose_bytes loose = {};
 	uint64_t op = find_loose(dump, &loose);
 	uint8_t old[SITES_MAX], new[SITES_MAX];
@@ -236,7 +223,7 @@ static void add_unfinished(struct dump *dump)
 
 		if (run.len && (!differs || loose.items[i].addr != run.addr + run.len ||
 				run.len == sizeof(old))) {
-			char *at = extend(&changes, KTEXT_CHANGE_SIZE(run.len));
+			char *at = bytes_extend(&changes, KTEXT_CHANGE_SIZE(run.len));
 
 			memcpy(mempcpy(mempcpy(at, &run, sizeof(run)), old, run.len), new, run.len);
 			run.len = 0;

@@ -2,10 +2,10 @@
 /* The source that is a crash dump: finds the anchor, and serves what the module would have. */
 #include <string.h>
 
-#include <linux/utsname.h>
-
 #include "base/text.h"
-#include "source/dump/state.h"
+#include "model/table.h"
+#include "source/dump/version1.h"
+#include "source/machine.h"
 #include "source/netlink/reply.h"
 
 #define TEXT_MAX (1U << 20)
@@ -40,8 +40,8 @@ static int dump_regions(struct source *source, struct sink *sink, uint64_t *head
 	int err = 0;
 
 	*head = dump->status.head;
-	for (size_t i = 0; err >= 0 && i < dump->nr_regions; i++)
-		err = sink->region(sink, &dump->regions[i]);
+	for (size_t i = 0; err >= 0 && i < dump->regions.nr; i++)
+		err = sink->region(sink, dump->regions.items[i]);
 	return MIN(err, 0);
 }
 
@@ -72,9 +72,11 @@ static enum page read_code(struct dump *dump, uint64_t addr, uint8_t *to, size_t
 /* kdump always leaves out the first megabyte, and with it the code that starts a CPU. */
 static bool is_ordinary_code(const struct dump *dump, uint64_t addr)
 {
-	for (size_t i = 0; i < dump->nr_regions; i++)
-		if (dump->regions[i].kind != KTEXT_REGION_OTHER &&
-		    addr - dump->regions[i].map_addr < dump->regions[i].map_size)
+	const struct region *region;
+
+	for_each_region(region, &dump->regions)
+		if (region->kind != KTEXT_REGION_OTHER &&
+		    addr - region->map_addr < region->map_size)
 			return true;
 	return false;
 }
@@ -97,9 +99,8 @@ static void find_run(struct dump *dump, struct span range, struct image *image)
 		image->size += page == PAGE_NO_CODE ? 0 : size;
 	}
 	image->bytes = run == PAGE_MISSING ? NULL : dump->text;
-	dump->missing_text += run == PAGE_MISSING && is_ordinary_code(dump, image->addr) ?
-				      image->size :
-				      0;
+	if (run == PAGE_MISSING && is_ordinary_code(dump, image->addr))
+		dump->missing_text += image->size;
 }
 
 static int dump_text(struct source *source, uint64_t addr, uint32_t size, struct image *image)
@@ -127,8 +128,7 @@ static void refresh_site(struct dump *dump, struct ktext_site *site)
 	uint64_t state = memory_number(dump->memory, site->key,
 				       is_key ? sizeof(int32_t) : sizeof(uint64_t));
 
-	if (site->len > sizeof(site->bytes) ||
-	    !dump->memory->read(dump->memory, site->addr, site->bytes, site->len))
+	if (!dump->memory->read(dump->memory, site->addr, site->bytes, site->len))
 		site->len = 0;
 	if (is_key)
 		site->entry.flags = (site->entry.flags & ~KTEXT_SITE_ENABLED) |
@@ -141,33 +141,13 @@ static void refresh_site(struct dump *dump, struct ktext_site *site)
 		site->entry.flags |= SITE_UNSURE;
 }
 
-static bool refresh_entries(struct dump *dump, char *entries, size_t size)
-{
-	for (size_t at = 0; at < size;) {
-		struct ktext_entry *entry = (void *)(entries + at);
-
-		if (size - at < sizeof(struct ktext_name) || !entry->size || entry->size % 8 ||
-		    entry->size > size - at)
-			return false;
-		if (entry->type >= KTEXT_ENTRY_JUMP && entry->type <= KTEXT_ENTRY_TRAMPOLINE) {
-			if (entry->size < sizeof(struct ktext_site))
-				return false;
-			refresh_site(dump, (void *)entry);
-		} else if (entry->size <= sizeof(struct ktext_name) ||
-			   entries[at + entry->size - 1]) {
-			return false;
-		}
-		at += entry->size;
-	}
-	return true;
-}
-
 /* Part of a table would pass for all of it, so it is served whole or not at all. */
 static int dump_table(struct source *source, uint64_t object, enum ktext_table which,
 		      struct sink *sink)
 {
 	struct dump *dump = dump_of(source);
-	struct record_buffer all = {};
+	struct bytes all = {};
+	struct table table;
 	bool whole = true;
 	int err = 0;
 
@@ -176,14 +156,16 @@ static int dump_table(struct source *source, uint64_t object, enum ktext_table w
 
 		if (piece->object != object || piece->table != which || !piece->size)
 			continue;
-		all.data = xgrow(all.data, &all.room, all.size + piece->size, 1);
-		whole = dump->memory->read(dump->memory, piece->entries, all.data + all.size,
-					   piece->size);
-		all.size += piece->size;
+		whole = dump->memory->read(dump->memory, piece->entries,
+					   bytes_extend(&all, piece->size), piece->size);
 	}
-	if (all.size && whole && refresh_entries(dump, all.data, all.size))
-		err = sink->table(sink,
-				  &(struct table){ object, dump->status.head, all.data, all.size });
+	table = (struct table){ object, dump->status.head, all.data, all.size };
+	if (all.size && whole && table_is_sound(&table)) {
+		for (const void *entry = NULL; (entry = table_next(&table, entry));)
+			if (entry_is_site(entry))
+				refresh_site(dump, (struct ktext_site *)entry);
+		err = sink->table(sink, &table);
+	}
 	free(all.data);
 	return MIN(err, 0);
 }
@@ -205,7 +187,7 @@ static void dump_close(struct source *source)
 	free(dump->last.data);
 	free(dump->reply.data);
 	record_free(&dump->scratch);
-	free(dump->regions);
+	region_set_filter(&dump->regions, NULL, NULL);
 	free(dump->mapped.items);
 	free(dump->dying.items);
 	free(dump->attachments);
@@ -264,7 +246,7 @@ static int read_status(struct dump *dump)
 	struct reply reply;
 
 	dump->status_reply = memory_copy(dump->memory, anchor->status, anchor->status_size);
-	dump->names = memory_copy(dump->memory, anchor->names, sizeof(struct new_utsname));
+	dump->names = memory_copy(dump->memory, anchor->names, sizeof(struct utsname));
 	if (!dump->status_reply || !dump->names ||
 	    reply_parse(dump->status_reply, anchor->status_size, &reply) ||
 	    reply_status(&reply, status) ||
@@ -272,10 +254,7 @@ static int read_status(struct dump *dump)
 				   &since) ||
 	    MAX(since, status->time_ns) > INT64_MAX / 2 || status->load_time_ns > status->time_ns)
 		return -EBADMSG;
-	/* The clock may have been set since the load, which only the operations tell. */
-	dump->source.info.wall.offset_ns = (int64_t)(status->load_wall_ns - status->load_time_ns);
-	dump->source.info.stamp = (struct clock_pair){ status->time_ns, status->log_ns };
-	status->wall_ns = 0;
+	dump->stamp = (struct clock_pair){ status->time_ns, status->log_ns };
 	status->time_ns += since;
 	status->blind = memory_number(dump->memory, anchor->blind, 1);
 	return 0;
@@ -285,25 +264,14 @@ static void describe(struct dump *dump)
 {
 	const struct module_status *status = &dump->status;
 	struct store_info *info = &dump->source.info;
-	const struct new_utsname *names = dump->names;
 
-	info->instance = status->instance;
-	info->release = names->release;
-	info->version = names->version;
-	info->host = names->nodename;
-	info->arch = status->arch;
-	info->page_size = status->page_size;
-	info->holds = STORE_ALL | STORE_ATTACHMENTS |
-		      (dump_read_attachments(dump) ? 0 : STORE_UNSURE_ATTACHMENTS);
-	info->start_seq = info->end_seq = status->head;
-	info->start_ns = info->end_ns = status->time_ns;
-	info->taps = status->taps;
-	info->nr_taps = status->nr_taps;
-	info->blind = status->blind;
-	info->sighted_ns = status->blind ? 0 : status->time_ns;
-	info->cpus = status->cpus;
-	info->nr_cpus = status->nr_cpus;
-	dump->source.load_time_ns = dump->read_ns = status->load_time_ns;
+	source_describe(&dump->source, status, dump->names);
+	/* The clock may have been set since the load, which only the operations tell. */
+	info->wall.offset_ns = (int64_t)(status->load_wall_ns - status->load_time_ns);
+	info->stamp = dump->stamp;
+	if (!dump_read_attachments(dump))
+		info->holds |= STORE_UNSURE_ATTACHMENTS;
+	dump->read_ns = status->load_time_ns;
 }
 
 struct source *source_open_dump(struct memory *memory)
@@ -313,6 +281,7 @@ struct source *source_open_dump(struct memory *memory)
 
 	dump->source.ops = &dump_ops;
 	dump->memory = memory;
+	dump->copy_record = dump->anchor.version == 1 ? version1_copy_record : dump_copy_record;
 	if (!err && (read_status(dump) || dump_ring_open(dump)))
 		err = msg_fail(
 			-EBADMSG,

@@ -6,30 +6,26 @@
 #include "source/decode.h"
 #include "source/dump/dump.h"
 
-/* The bytes of records, one after another. */
-struct record_buffer {
-	char *data;
-	size_t size, room;
-};
-
 struct dump {
 	struct source source;
 	struct memory *memory;
 	struct ktext_anchor anchor;
+	/* As dump_copy_record(), for the version of that anchor. */
+	bool (*copy_record)(const struct dump *dump, uint64_t at, struct bytes *out);
 	struct module_status status;
+	struct clock_pair stamp; /* taken at the load, while the time in @status is the crash's */
 	void *status_reply, *names;
 
 	/* The ring's own records end at @head. Those in @last follow, and tell of the crash. */
 	uint64_t head;
-	struct record_buffer last, reply;
+	struct bytes last, reply;
 	uint64_t read_ns; /* the time of the last record that was lent */
 	struct record scratch;
 
-	/* Names point into the copies of the module's structures. */
+	/* The names of attachments point into the copies of the module's structures. */
 	void **copies;
 	size_t nr_copies;
-	struct region *regions;
-	size_t nr_regions;
+	struct region_set regions;
 	struct span_set mapped, dying;
 	struct attachment *attachments;
 	size_t nr_attachments;
@@ -39,6 +35,10 @@ struct dump {
 	uint8_t *text;
 	uint64_t missing_text; /* in bytes */
 };
+
+bool dump_read_ring(const struct dump *dump, uint64_t at, void *to, size_t len);
+/* Appends the record at offset @at of the ring to @out. */
+bool dump_copy_record(const struct dump *dump, uint64_t at, struct bytes *out);
 
 /* Finds the ring's ends and the time of its last record, and makes the records that follow it. */
 int dump_ring_open(struct dump *dump);

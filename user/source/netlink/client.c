@@ -36,7 +36,7 @@ struct client {
 	/* The source's info points into these. */
 	void *first_reply;
 	struct module_status first_status;
-	struct machine machine;
+	struct utsname names;
 	union {
 		struct nlmsghdr header;
 		char bytes[128];
@@ -122,14 +122,12 @@ static int report_refusal(struct client *client, const struct reply *reply)
 		return msg_fail(
 			-EPERM,
 			"permission denied: run as root (CAP_SYS_ADMIN), outside any container");
-	case -EOPNOTSUPP:
-		return msg_fail(-EOPNOTSUPP, "the ktext module is too old for this: %s", reason);
 	default:
 		return msg_fail(-EIO, "the ktext module refused a request: %s", reason);
 	}
 }
 
-/* Sends the request for @cmd. A refusal with @expected is returned in silence. */
+/* Sends the request, and reads the reply into the buffer of @cmd. The error @expected is silent. */
 static int transact(struct client *client, uint8_t cmd, struct reply *reply, int expected)
 {
 	void *buffer = buffer_of(client, cmd);
@@ -161,8 +159,15 @@ static int ask_for_family(struct client *client)
 		return len;
 	if (reply_parse_family(buffer, len, &reply, &client->group))
 		return source_malformed();
+	if (reply.error)
+		return reply.error == -ENOENT ? -ENOENT : report_refusal(client, &reply);
+	if (reply.version != KTEXT_FAMILY_VERSION)
+		return msg_fail(
+			-EPROTO,
+			"the loaded ktext module speaks version %u of the protocol, and this ktextctl version %u: install both from one release, and reload the module with 'rmmod ktext; modprobe ktext'",
+			reply.version, KTEXT_FAMILY_VERSION);
 	client->family = reply.family;
-	return reply.error && reply.error != -ENOENT ? report_refusal(client, &reply) : reply.error;
+	return 0;
 }
 
 /* Returns the first letter of "coming", "live" or "going", or EOF if the module is not there. */
@@ -177,42 +182,37 @@ static int module_state(void)
 }
 
 /* The family is there for as long as the module is live, so its state is read on both sides. */
-static int find_family(struct client *client)
+static const char *why_no_family(int before, int after)
 {
-	int before = module_state(), err = ask_for_family(client), after;
-
-	if (err != -ENOENT)
-		return err;
-	after = module_state();
 	if (after == 'l' && before == 'l')
-		return msg_fail(
-			-ENODEV,
-			"the ktext module is loaded, but answers only in the initial network namespace: run outside any container");
+		return "is loaded, but answers only in the initial network namespace: run outside any container";
 	if (after == 'l' || after == 'c')
-		return msg_fail(-ENODEV,
-				"the ktext module is still loading: try again in a moment");
+		return "is still loading: try again in a moment";
 	if (after == 'g')
-		return msg_fail(-ENODEV, "the ktext module is being unloaded");
-	return msg_fail(
-		-ENODEV,
-		"the ktext module is not loaded: run 'modprobe ktext', or 'insmod ktext.ko' where it was built");
+		return "is being unloaded";
+	return "is not loaded: run 'modprobe ktext', or 'insmod ktext.ko' where it was built";
+}
+
+static int ask_for_status(struct client *client, struct module_status *status, int expected)
+{
+	struct reply reply;
+	int err;
+
+	start_request(client, KTEXT_CMD_STATUS);
+	err = transact(client, KTEXT_CMD_STATUS, &reply, expected);
+	if (err)
+		return err;
+	reply_free_status(status);
+	return reply_status(&reply, status) ? source_malformed() : 0;
 }
 
 static int client_status(struct source *source, struct module_status *status)
 {
 	struct client *client = client_of(source);
-	struct reply reply;
-	int err;
+	int err = ask_for_status(client, &client->status, 0);
 
-	start_request(client, KTEXT_CMD_STATUS);
-	err = transact(client, KTEXT_CMD_STATUS, &reply, 0);
-	if (err)
-		return err;
-	reply_free_status(&client->status);
-	if (reply_status(&reply, &client->status))
-		return source_malformed();
 	*status = client->status;
-	return 0;
+	return err;
 }
 
 static int client_read(struct source *source, uint64_t seq, struct records *records)
@@ -328,12 +328,8 @@ static int object_or_module_gone(struct client *client)
 	int err;
 
 	start_request(client, KTEXT_CMD_REGIONS);
-	err = exchange(client, buffer_of(client, KTEXT_CMD_TABLE));
-	if (err < 0)
-		return err;
-	if (reply_parse(buffer_of(client, KTEXT_CMD_TABLE), err, &reply))
-		return source_malformed();
-	return reply.error ? report_refusal(client, &reply) : -ENOENT;
+	err = transact(client, KTEXT_CMD_TABLE, &reply, 0);
+	return err ? err : -ENOENT;
 }
 
 static int client_table(struct source *source, uint64_t object, enum ktext_table which,
@@ -440,7 +436,6 @@ static void client_close(struct source *source)
 	reply_free_status(&client->status);
 	reply_free_status(&client->first_status);
 	free(client->first_reply);
-	free(client->machine.cpus);
 	free(client);
 }
 
@@ -460,35 +455,43 @@ static const struct source_ops client_ops = {
 	.announce = client_announce,
 };
 
-struct source *source_open_kernel(void)
+/* Sets *@source if it succeeds. Silent: -ENOENT if there is no family, or it is of the load @gone. */
+static int open_client(struct source **source, uint64_t gone)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
-	struct source *source = &client->source;
+	struct module_status *status = &client->first_status;
 	struct span asked = { monotonic_ns() };
+	int err;
 
-	source->ops = &client_ops;
+	client->source.ops = &client_ops;
 	client->requests = open_socket(0);
-	if (!client->requests || find_family(client) ||
-	    client_status(source, &client->first_status)) {
-		client_close(source);
-		return NULL;
+	err = client->requests ? ask_for_family(client) : -EIO;
+	if (!err)
+		err = ask_for_status(client, status, -ENOENT);
+	if (err || status->instance == gone) {
+		client_close(&client->source);
+		return err ? err : -ENOENT;
 	}
 	asked.last = monotonic_ns();
 	/* The kernel's fast clock may differ a little. The skew errs on the side of earlier times. */
-	if (client->first_status.time_ns + NSEC_PER_MSEC < asked.first ||
-	    client->first_status.time_ns > asked.last + NSEC_PER_MSEC)
-		client->skew_ns = asked.last - client->first_status.time_ns;
-	client->status = (struct module_status){};
+	if (status->time_ns + NSEC_PER_MSEC < asked.first ||
+	    status->time_ns > asked.last + NSEC_PER_MSEC)
+		client->skew_ns = asked.last - status->time_ns;
 	client->first_reply = client->buffers[KTEXT_CMD_STATUS];
 	client->buffers[KTEXT_CMD_STATUS] = NULL;
-	machine_describe(&client->machine, &client->first_status, &source->info);
-	source->info.wall.offset_ns += (int64_t)client->skew_ns;
-	if (client->first_status.wall_ns)
-		source->info.wall.offset_ns =
-			(int64_t)(client->first_status.wall_ns - client->first_status.time_ns);
-	source->info.stamp = (struct clock_pair){ client->first_status.time_ns,
-						  client->first_status.log_ns };
-	source->load_time_ns = client->first_status.load_time_ns;
+	uname(&client->names);
+	*source = &client->source;
+	source_describe(*source, status, &client->names);
+	return 0;
+}
+
+struct source *source_open_kernel(void)
+{
+	struct source *source = NULL;
+	int before = module_state();
+
+	if (open_client(&source, UNKNOWN) == -ENOENT)
+		msg_error("the ktext module %s", why_no_family(before, module_state()));
 	return source;
 }
 
@@ -505,14 +508,7 @@ struct source *source_await_kernel(uint64_t gone, bool (*wait)(int fd))
 	do {
 		while (recv(fd, NULL, 0, 0) >= 0 || errno == ENOBUFS)
 			;
-		msg_set_quiet(true);
-		source = source_open_kernel();
-		msg_set_quiet(false);
-		if (source && source->info.instance == gone) {
-			client_close(source);
-			source = NULL;
-		}
-	} while (!source && wait(fd));
+	} while (open_client(&source, gone) == -ENOENT && wait(fd));
 	mnl_socket_close(families);
 	return source;
 }

@@ -33,7 +33,8 @@ static int parse_error(const struct nlmsghdr *header, struct reply *reply)
 	return 0;
 }
 
-static int parse_header(const void *message, size_t size, struct reply *reply)
+static int parse_message(const void *message, size_t size, const struct attr_rule *rules,
+			 size_t nr_rules, struct reply *reply)
 {
 	const size_t start = sizeof(struct nlmsghdr) + sizeof(struct genlmsghdr);
 	const struct nlmsghdr *header = message;
@@ -45,7 +46,7 @@ static int parse_header(const void *message, size_t size, struct reply *reply)
 		return parse_error(header, reply);
 	reply->all.next = (const char *)message + start;
 	reply->all.end = (const char *)message + header->nlmsg_len;
-	return 0;
+	return attrs_fill_by(reply->all, rules, nr_rules, reply);
 }
 
 int reply_parse(const void *message, size_t size, struct reply *reply)
@@ -57,25 +58,26 @@ int reply_parse(const void *message, size_t size, struct reply *reply)
 		[KTEXT_A_CLOSING] = RULE(reply, closing),
 	};
 
-	return parse_header(message, size, reply) ?: attrs_fill(reply->all, rules, reply);
+	return parse_message(message, size, rules, ARRAY_SIZE(rules), reply);
 }
 
 int reply_parse_family(const void *message, size_t size, struct reply *reply, uint32_t *id)
 {
 	static const struct attr_rule rules[] = {
 		[CTRL_ATTR_FAMILY_ID] = RULE(reply, family),
+		[CTRL_ATTR_VERSION] = RULE(reply, version),
 		[CTRL_ATTR_MCAST_GROUPS] = RULE(reply, groups),
 	};
 	static const struct attr_rule group_rules[] = {
 		[CTRL_ATTR_MCAST_GRP_NAME] = RULE(group, name),
 		[CTRL_ATTR_MCAST_GRP_ID] = RULE(group, id),
 	};
-	int err = parse_header(message, size, reply) ?: attrs_fill(reply->all, rules, reply);
+	int err = parse_message(message, size, rules, ARRAY_SIZE(rules), reply);
 	struct group group = { "" };
 	struct attrs nest;
 	uint16_t index;
 
-	if (err || reply->error)
+	if (err || reply->error || reply->version != KTEXT_FAMILY_VERSION)
 		return err;
 	while (attrs_next(&reply->groups, &index, &nest) > 0 &&
 	       !attrs_fill(nest, group_rules, &group)) {
@@ -144,19 +146,19 @@ int reply_status(const struct reply *reply, struct module_status *status)
 		[KTEXT_A_REGIONS_USED] = RULE(module_status, regions_used),
 		[KTEXT_A_MISSED] = RULE(module_status, missed),
 		[KTEXT_A_BLIND] = RULE(module_status, blind),
-		[KTEXT_A_KNOWS_ATTACHMENTS] = RULE(module_status, knows_attachments),
 		[KTEXT_A_UNTRACKED] = RULE(module_status, untracked),
 	};
 	struct attrs rest = reply->all, nest;
 	uint16_t type;
 	int err;
 
-	*status = (struct module_status){ reply->instance, DEFAULT_ARCH, DEFAULT_PAGE_SIZE,
-					  reply->seq, reply->head };
+	*status = (struct module_status){ reply->instance, .oldest = reply->seq, reply->head };
 	err = attrs_fill(rest, rules, status);
 	while (!err && attrs_next(&rest, &type, &nest) > 0)
 		err = parse_listed(status, type, nest);
-	return status->head == UNKNOWN || status->oldest > status->head ? -EBADMSG : err;
+	if (!status->arch || status->head == UNKNOWN || status->oldest > status->head)
+		return -EBADMSG;
+	return err;
 }
 
 void reply_free_status(struct module_status *status)

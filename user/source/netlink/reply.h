@@ -15,12 +15,13 @@ struct reply {
 	bool closing;
 	/* The controller's answer to GETFAMILY has these instead. */
 	uint16_t family;
+	uint32_t version;
 	struct attrs groups;
 };
 
 int reply_parse(const void *message, size_t size, struct reply *reply);
 
-/* Parses the answer to GETFAMILY, and finds the id of the module's group. */
+/* Parses the answer to GETFAMILY. If the version is ours, it finds the id of the module's group. */
 int reply_parse_family(const void *message, size_t size, struct reply *reply, uint32_t *id);
 
 /* Finds the records in a reply to READ. */
