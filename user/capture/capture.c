@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Passes a source's events on to a writer, and keeps the list of live regions on
- * the way. After a gap, that list shows which regions died unseen.
+ * Passes a source's events on to a writer. After a gap, it compares the writer's regions with a
+ * list from the source, to find those that died unseen.
  */
-
 #include "base/alloc.h"
 #include "capture/capture.h"
 
@@ -56,36 +55,14 @@ void capture_status(struct capture *capture, const struct module_status *status)
 {
 	struct store_info *info = writer_info(capture->writer);
 
-	if (status->wall_ns)
-		wall_stamp(&info->wall, status->time_ns, status->wall_ns);
-	if (status->wall_ns && info->start_ns == status->load_time_ns && !capture->dated)
+	wall_stamp(&info->wall, status->time_ns, status->wall_ns);
+	if (info->start_ns == status->load_time_ns && !capture->dated)
 		wall_stamp(&info->wall, status->load_time_ns, status->load_wall_ns);
 	capture->dated = true;
 	/* When ftrace shuts down, the taps die without leaving a record. */
 	info->blind |= status->blind;
 	if (!info->blind)
 		info->sighted_ns = status->time_ns;
-}
-
-static bool is_alive(struct region *region, void *unused)
-{
-	return region->died_seq == UNKNOWN;
-}
-
-const struct region *capture_know(struct capture *capture, const struct region *region)
-{
-	struct region *known = region_set_merge(&capture->regions, region, 0);
-
-	known->marked = true;
-	return known;
-}
-
-/* The index of a part must have the births of its inner regions, which a list does not give. */
-static int note_region(struct sink *sink, const struct region *region)
-{
-	const struct region *known = capture_know(container_of(sink, struct capture, sink), region);
-
-	return writer_sink(sink->arg)->region(sink, region_is_inner(known) ? known : region);
 }
 
 void capture_init(struct capture *capture, struct source *source, struct writer *writer,
@@ -96,7 +73,6 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 	*capture = (struct capture){ .writer = writer, .sink = *writer_sink(writer) };
 	capture->copy_ns = source->info.end_ns;
 	capture->sink.batch = note_batch;
-	capture->sink.region = note_region;
 	capture->sink.gap = note_gap;
 	capture->sink.image = note_image;
 	capture->sink.lost_table = note_lost_table;
@@ -106,7 +82,7 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 		capture->sink.image = NULL;
 	if (!(needs & STORE_TABLES))
 		capture->sink.table = NULL;
-	if (!(needs & source->info.holds & STORE_ATTACHMENTS))
+	if (!(needs & STORE_ATTACHMENTS))
 		capture->sink.attachment = NULL;
 	capture->stream = (struct stream){ source, &capture->sink, info->end_seq, info->end_ns };
 }
@@ -124,7 +100,7 @@ int capture_resume(struct capture *capture, struct store *store)
 		return -EBADMSG;
 	for_each_region(region, regions)
 		if (region->died_seq == UNKNOWN)
-			capture_know(capture, region);
+			region_set_merge(writer_regions(capture->writer), region, 0);
 	/* A recording may have ended before it could list the regions after its last gap. */
 	for (gaps = store_gaps(store, &nr); nr--; gaps++)
 		if (gap_hides_changes(gaps))
@@ -136,7 +112,6 @@ int capture_resume(struct capture *capture, struct store *store)
 void capture_exit(struct capture *capture)
 {
 	record_free(&capture->stream.record);
-	region_set_filter(&capture->regions, NULL, NULL);
 	digest_free(capture->digest);
 	free(capture->saved);
 	free(capture->lost_text.items);
@@ -150,8 +125,6 @@ int capture_drain(struct capture *capture, uint64_t until)
 
 	if (!ret)
 		writer_advance(capture->writer, stream->seq, stream->time_ns);
-	if (capture->regions.nr_dead > capture->regions.nr / 2)
-		region_set_filter(&capture->regions, is_alive, NULL);
 	return ret;
 }
 
@@ -167,17 +140,22 @@ int capture_abandon(struct capture *capture, uint64_t final)
 static int bury_unseen(struct capture *capture)
 {
 	const struct gap *gap = &capture->last_gap;
-	struct region *region;
+	struct region *region, **missing = NULL;
+	size_t nr = 0;
 	int ret = 0;
 
-	for_each_region(region, &capture->regions) {
-		struct region dead = *region;
+	/* The sink may rearrange the set. */
+	for_each_region(region, writer_regions(capture->writer))
+		if (gap->lost && !region->marked && region->died_seq == UNKNOWN)
+			*array_push(missing, nr) = region;
+	for (size_t i = 0; i < nr && !ret; i++) {
+		struct region dead = *missing[i];
 
 		dead.died_seq = gap_end(gap) - 1;
 		dead.died_ns = gap->until_ns;
-		if (!ret && gap->lost && !region->marked && is_alive(region, NULL))
-			ret = note_region(&capture->sink, &dead);
+		ret = capture->sink.region(&capture->sink, &dead);
 	}
+	free(missing);
 	return ret;
 }
 
@@ -190,6 +168,21 @@ static int list_attachments(struct capture *capture)
 	int ret = source->ops->attachments(source, sink);
 
 	return ret ? ret : sink->attachment(sink, &end);
+}
+
+static int ignore_attachment(struct sink *sink, const struct attachment *attachment)
+{
+	return 0;
+}
+
+/* The list itself is not kept, as the history may end before the moment that it shows. */
+int capture_unseen(struct capture *capture)
+{
+	struct source *source = capture->stream.source;
+	int ret = source->ops->attachments(source,
+					   &(struct sink){ .attachment = ignore_attachment });
+
+	return ret ? ret : capture_drain(capture, UNKNOWN);
 }
 
 int capture_regions(struct capture *capture)
@@ -205,7 +198,7 @@ int capture_regions(struct capture *capture)
 		ret = capture_drain(capture, UNKNOWN);
 		if (ret)
 			return ret;
-		for_each_region(region, &capture->regions)
+		for_each_region(region, writer_regions(capture->writer))
 			region->marked = false;
 		capture->stale = false;
 

@@ -9,7 +9,6 @@
 #define KTEXT_CAPTURE_CAPTURE_H
 
 #include "capture/digest.h"
-#include "format/codec.h"
 #include "source/stream.h"
 #include "store/writer.h"
 
@@ -23,7 +22,6 @@ struct capture {
 	struct writer *writer;
 	struct gap last_gap; /* that hides changes */
 	struct gap last_shortfall; /* of any kind */
-	struct region_set regions; /* those seen since the listing began are marked */
 	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
 	size_t nr_saved;
 	/* If @repairs is set, the regions whose bytes, and the objects whose tables, were lost. */
@@ -39,10 +37,7 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 		  unsigned int needs);
 void capture_exit(struct capture *capture);
 
-/* Takes note of a region that the writer already knows, and returns all that is known of it. */
-const struct region *capture_know(struct capture *capture, const struct region *region);
-
-/* The same for the live regions and the last gap of @store, whose history this one continues. */
+/* Takes over the live regions and the last gap of @store, whose history this one continues. */
 int capture_resume(struct capture *capture, struct store *store);
 
 /* Like stream_drain(), and moves the writer's end along. */
@@ -50,6 +45,9 @@ int capture_drain(struct capture *capture, uint64_t until);
 
 /* Ends the history because the module has gone. The unread records before @final are a gap. */
 int capture_abandon(struct capture *capture, uint64_t final);
+
+/* Has the module record the attachments that came or went without passing a tap, and drains. */
+int capture_unseen(struct capture *capture);
 
 /* Lists the regions and the attachments, and gives those that vanished in a gap their death. */
 int capture_regions(struct capture *capture);

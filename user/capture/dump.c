@@ -28,7 +28,7 @@ int capture_whole(struct source *source, struct output *output)
 	err = snapshot_all(&capture, checkpoint, writer);
 	writer_advance(writer, source->info.end_seq, source->info.end_ns);
 	capture_exit(&capture);
-	return writer_close(writer, STORE_DUMPED) ?: err;
+	return writer_close(writer, STORE_DUMPED) ? -EIO : err;
 }
 
 struct store *store_open_dump(const char *path)

@@ -65,9 +65,9 @@ static int attach(struct store *store, struct source *source, unsigned int needs
 	capture_init(capture, source, store_attach(store, &live->feed), needs);
 	if (needs & LIVE_NO_REGIONS)
 		capture->sink.region = NULL;
-	if (!store_regions(store))
+	if (!store_regions(store) || capture_resume(capture, store))
 		return -EBADMSG;
-	return capture_resume(capture, store) ?: store_refresh(store);
+	return store_refresh(store);
 }
 
 struct store *store_open_source(struct source *source, unsigned int needs)
@@ -75,7 +75,7 @@ struct store *store_open_source(struct source *source, unsigned int needs)
 	struct store_info info = source->info;
 	struct store *store;
 
-	info.holds = needs & (STORE_ALL | (info.holds & STORE_ATTACHMENTS));
+	info.holds = needs & (STORE_ALL | STORE_ATTACHMENTS);
 	if (!(needs & LIVE_FROM_NOW)) {
 		info.start_seq = 0;
 		info.start_ns = source->load_time_ns;

@@ -23,6 +23,8 @@
 #define PARTS_BY_AGE 4
 /* Beside a snapshot, a folder needs room for some changes and for the writer's margin. */
 #define KEEP_ROOM_MIN (4U << 20)
+/* A part that is done may grow by this much as the recorder catches up for the last time. */
+#define PART_OVERRUN (256U << 10)
 /* A storm may fill a part before its snapshot is done. */
 #define MAX_ROLLS 3
 /* After a restart, operations that began this long before are still expected to end. */
@@ -125,7 +127,9 @@ static int commit(struct recorder *recorder)
 	int ret;
 
 	hide_progress(recorder);
-	ret = check_sight(recorder) ?: writer_commit(recorder->writer);
+	ret = check_sight(recorder);
+	if (!ret)
+		ret = writer_commit(recorder->writer);
 	recorder->commit_ns = 0;
 	if (!ret)
 		show_progress(recorder);
@@ -172,7 +176,8 @@ static int take_snapshot(struct recorder *recorder)
 	show_progress(recorder);
 	ret = snapshot_all(&recorder->capture, commit_if_due, recorder);
 	recorder->snapshotting = recorder->copying = false;
-	ret = ret ?: commit(recorder);
+	if (!ret)
+		ret = commit(recorder);
 	recorder->snapshot_size = recorder->output->size - before;
 	if (ret || !keep)
 		return ret;
@@ -192,10 +197,17 @@ static int no_room(const struct record_request *request)
 
 static int roll(struct recorder *recorder)
 {
+	int ret;
+
+	/* The part that ends may be read alone, so it must not lack what no tap has seen. */
+	recorder->roll_size = recorder->output->size + PART_OVERRUN;
+	ret = capture_unseen(&recorder->capture);
+	if (ret && ret != PART_DONE && ret != -ECANCELED)
+		return ret;
 	for (int attempt = 0; attempt < MAX_ROLLS; attempt++) {
 		struct output *next = keep_next_part(recorder->request->keep);
-		int ret = writer_roll(recorder->writer, next);
 
+		ret = writer_roll(recorder->writer, next);
 		recorder->output = writer_output(recorder->writer);
 		if (ret)
 			return ret;
@@ -497,13 +509,13 @@ static int follow(struct recorder *recorder)
  */
 static int last_look(struct recorder *recorder)
 {
-	int ret = 0;
+	int ret;
 
-	if (!recorder->capture.stale && !recorder->request->ends_now) {
-		recorder->copying = true;
+	recorder->copying = true;
+	ret = capture_unseen(&recorder->capture);
+	if (!ret && !recorder->capture.stale && !recorder->request->ends_now)
 		ret = snapshot_differences(&recorder->capture, commit_if_due, recorder);
-		recorder->copying = false;
-	}
+	recorder->copying = false;
 	if (ret ? ret == -ECANCELED && recorder->request->keep : recorder->capture.stale)
 		ret = renew_snapshot(recorder);
 	return ret ? ret : commit(recorder);
@@ -557,7 +569,7 @@ static int finish(struct recorder *recorder, enum store_state state)
 	return STATUS_OK;
 }
 
-int recorder_run(const struct record_request *request, struct source *source, int *cmd_status)
+int recorder_run(const struct record_request *request, struct source *source)
 {
 	bool to_stdout = !strcmp(request->path, "-");
 	struct recorder recorder = {
@@ -584,6 +596,5 @@ int recorder_run(const struct record_request *request, struct source *source, in
 		status = status_worse(status, finish(&recorder, state));
 		capture_exit(&recorder.capture);
 	}
-	*cmd_status = recorder.follow.cmd_status;
 	return status;
 }

@@ -21,8 +21,8 @@ struct record_request {
 	uint64_t settle_ns;
 };
 
-/* Returns an enum status, and leaves that of a failed command in *@cmd_status. */
-int recorder_run(const struct record_request *request, struct source *source, int *cmd_status);
+/* Returns an enum status. */
+int recorder_run(const struct record_request *request, struct source *source);
 
 /* Says how much was written to @path. */
 void recorder_summary(const char *path, struct writer_totals totals);

@@ -94,7 +94,9 @@ static int copy_text(struct capture *capture, uint64_t addr, uint64_t end, bool 
 		if (image.size && !image.bytes) {
 			struct sink *sink = writer_sink(capture->writer);
 
-			ret = flush(&joiner) ?: sink->image(sink, &image);
+			ret = flush(&joiner);
+			if (!ret)
+				ret = sink->image(sink, &image);
 			joiner.addr = addr = image.addr + image.size;
 			continue;
 		}
@@ -115,7 +117,7 @@ static struct span_set mapped_ranges(const struct capture *capture, bool whole_a
 	const struct region *region;
 	struct span_set ranges = {};
 
-	for_each_region(region, &capture->regions) {
+	for_each_region(region, writer_regions(capture->writer)) {
 		struct span range = SPAN_ALL;
 
 		if (region->died_seq != UNKNOWN ||
@@ -215,7 +217,7 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 	size_t nr = 0;
 	int ret = capture_regions(capture);
 
-	for_each_region(region, &capture->regions)
+	for_each_region(region, writer_regions(capture->writer))
 		if (region->object && region->died_seq == UNKNOWN)
 			add_object(&objects, &nr, region->object);
 	if (!ret)

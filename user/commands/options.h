@@ -70,7 +70,6 @@ struct args {
 	bool wide, no_pager;
 	struct filter filter;
 	uint64_t settle_ns;
-	int cmd_status; /* as in struct follow */
 	char **operands; /* ended by NULL */
 	int nr_operands;
 

@@ -82,8 +82,9 @@ static int cut(const struct record_options *options, struct args *args)
 
 	if (!replay)
 		return STATUS_TROUBLE;
-	err = stretch_find(replay, &options->since, &options->until, &stretch) ?:
-		      cut_write(replay, stretch, output_create(request->path, request->force),
+	err = stretch_find(replay, &options->since, &options->until, &stretch);
+	if (!err)
+		err = cut_write(replay, stretch, output_create(request->path, request->force),
 				&totals);
 	if (!err)
 		doubt_heed(doubt_of(replay, (struct question){ stretch.time, stretch.seq, SPAN_ALL,
@@ -124,9 +125,8 @@ static int find_start(struct record_options *options, const struct source *sourc
 static int record(struct record_options *options, struct args *args, struct source *source)
 {
 	for (;;) {
-		int status = find_start(options, source) ?
-				     STATUS_TROUBLE :
-				     recorder_run(&options->request, source, &args->cmd_status);
+		int status = find_start(options, source) ? STATUS_TROUBLE :
+							   recorder_run(&options->request, source);
 		uint64_t instance = source->info.instance;
 		bool goes_on = source->gone && options->rolls && !args->nr_operands;
 
