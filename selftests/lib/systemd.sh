@@ -28,8 +28,12 @@ systemd_boot()
 	sh -c 'echo $$ >"/sys/fs/cgroup/$1/cgroup.procs" && shift && exec "$@"' sh "$boot_id" \
 		unshare --pid --fork --mount-proc --cgroup --uts sh -ec '
 			mount --bind /tmp/boot_id /proc/sys/kernel/random/boot_id
+			cd "$KTEXT_TOP"
 			mount -t tmpfs tmpfs /run
 			mount -t tmpfs tmpfs /tmp
+			# Those two hide a checkout that lies in one of them.
+			mkdir -p "$KTEXT_TOP"
+			mount --no-canonicalize --rbind . "$KTEXT_TOP"
 			umount /sys/fs/cgroup
 			mount -t cgroup2 cgroup2 /sys/fs/cgroup
 			exec env -i container=other /lib/systemd/systemd --unit=basic.target \
