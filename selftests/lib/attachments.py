@@ -16,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 TRACING = Path("/sys/kernel/tracing")
+CANNOT_TELL = 3
 TRAMPOLINE_KINDS = {"trace_fentry": "fentry", "trace_fexit": "fexit", "modify_return": "fmod_ret",
                     "lsm_mac": "lsm"}
 
@@ -24,9 +25,12 @@ def output(*command):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
 
 
-def ktextctl(*args):
-    """An answer that is not certain raises an error."""
-    return [json.loads(line) for line in output("ktextctl", *args, "-j").splitlines()]
+def ktextctl(*args, may_doubt=False):
+    """An answer that is not certain raises an error, unless it may be so."""
+    done = subprocess.run(["ktextctl", *args, "-j"], text=True, stdout=subprocess.PIPE)
+    if not (may_doubt and done.returncode == CANNOT_TELL):
+        done.check_returncode()
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def bpftool(*args):
@@ -141,10 +145,10 @@ def unlisted_regions(kernel, regions):
             and (region["name"], region["born_ns"]) != ("classic_filter", None)]
 
 
-def differences(kernel, *options):
+def differences(kernel, *options, may_doubt=False):
     regions = ktextctl("regions", *options, *([] if "--at" in options else ["--at", "end"]))
-    return [*attachment_differences(kernel, ktextctl("hooks", "--own", *options)),
-            *region_differences(kernel, regions)]
+    attachments = ktextctl("hooks", "--own", *options, may_doubt=may_doubt)
+    return [*attachment_differences(kernel, attachments), *region_differences(kernel, regions)]
 
 
 def main():

@@ -26,6 +26,9 @@ MODULES = Path(os.environ["KTEXT_MODULES"])
 PINS = Path("/sys/fs/bpf")
 PATCHES = Path("/sys/kernel/livepatch")
 RECORDING = "/tmp/crowd.ktext"
+# The users that are fprobes. Each of them is on vfs_mknod.
+FPROBES = ("multi", "multi_exit", "fast", "faster")
+FPROBES_SHARE_OPS = " fprobe_graph_ops\n" in Path("/proc/kallsyms").read_text()
 results = []
 
 
@@ -216,10 +219,24 @@ def stable_step():
             return kernel, now, found
 
 
-def wrong_makers(user, known):
+def unseen_ids(user, others):
+    """The attachment of a user whose coming or going passes no tap, as LIMITS in the manual says.
+
+    That is an fprobe event beside another fprobe, where all fprobes share their ftrace_ops.
+    """
+    if not (FPROBES_SHARE_OPS and isinstance(user, Tracefs) and user.name in FPROBES
+            and any(other.name in FPROBES for other in others)):
+        return set()
+    return {a["id"] for a in ktextctl("hooks")
+            if a["kind"] == "fprobe" and a["handler"] == f"crowd:{user.name}"}
+
+
+def wrong_makers(user, known, may_come_unseen):
+    """One that came unseen must name no maker at all."""
     new = [a for a in ktextctl("hooks") if a["id"] not in known]
     known.update(a["id"] for a in new)
-    return [f"not made by {user.pid}: {a}" for a in new if a["pid"] != user.pid]
+    return [f"not made by {user.pid}: {a}" for a in new
+            if a["pid"] != (None if a["came_unseen"] and a["id"] in may_come_unseen else user.pid)]
 
 
 def subject_of(attachment):
@@ -250,8 +267,29 @@ def story_faults(attachments, ops):
     for a in attachments:
         if a["op"] and by_id[a["op"]]["action"] not in ("enable", "retarget"):
             yield f"{a} came with {by_id[a['op']]}"
-        if a["came_unseen"] or a["went_unseen"]:
-            yield f"no tap saw {a}"
+
+
+def unseen_faults(attachments, excused):
+    """For each of the two flags, excused has the attachments that may carry it."""
+    return [f"{flag}: {a}" for a in attachments for flag, ids in excused.items()
+            if a[flag] and a["id"] not in ids]
+
+
+def is_before_unseen(now, attachments):
+    """The time of what was unseen is only the latest that it can be, so it may have passed."""
+    return any(a["came_unseen"] and now < a["since_ns"] or
+               a["went_unseen"] and (a["since_ns"] or 0) <= now < a["until_ns"]
+               for a in attachments)
+
+
+def stop(user, active, excused):
+    active.remove(user)
+    unseen = unseen_ids(user, active)
+    user.stop()
+    if unseen:
+        excused["went_unseen"] |= unseen
+        # ktext learns of it only when it is next asked.
+        ktextctl("hooks")
 
 
 def play(half, steps, active):
@@ -261,16 +299,16 @@ def play(half, steps, active):
     atexit.register(recorder.kill)
     assert "recording to" in recorder.stderr.readline()
     known = {a["id"] for a in ktextctl("hooks")}
-    moments = []
+    moments, excused = [], {"came_unseen": set(), "went_unseen": set()}
     for user in [None, *steps]:
         name, makers = "at load", []
         if user in active:
-            active.remove(user)
-            user.stop()
+            stop(user, active, excused)
             name = f"{user.name} stops"
         elif user and user.start():
+            excused["came_unseen"] |= unseen_ids(user, active)
             active.append(user)
-            name, makers = f"{user.name} starts", wrong_makers(user, known)
+            name, makers = f"{user.name} starts", wrong_makers(user, known, excused["came_unseen"])
         elif user:
             name = f"{user.name} is refused"
             makers = [] if user.may_fail(active) else ["nothing stands in its way"]
@@ -280,7 +318,7 @@ def play(half, steps, active):
 
     if half == "second half":
         while active:
-            active.pop().stop()
+            stop(active[-1], active, excused)
         wait_for(lambda: not unlisted_regions(kernel_view(), ktextctl("regions", "--at", "end")))
         moments.append(("all stop", *stable_step()[:2]))
     recorder.send_signal(signal.SIGINT)
@@ -288,9 +326,17 @@ def play(half, steps, active):
     attachments = ktextctl("hooks", "--all")
     report(f"{half}: operations and attachments agree",
            list(story_faults(attachments, ktextctl("query"))))
+    for flag, ids in excused.items():
+        print(f"# {flag}: {[a['id'] for a in attachments if a[flag]]}, allowed for {sorted(ids)}")
+    report(f"{half}: a tap saw each of the others come and go", unseen_faults(attachments, excused))
+    report(f"{half}: one that is planted as unseen is found", [
+        f"{flag} is allowed for {a}" for a in attachments for flag in excused
+        if not a["handler"].startswith("crowd:fast")
+        and not unseen_faults([a | {flag: True}], excused)])
     report(f"{half}: the recording says the same of each step", [
         f"{name}: {fault}" for name, kernel, now in moments for fault in
-        differences(kernel, "-i", RECORDING, "--at", f"{now // 10**9}.{now % 10**9:09}")])
+        differences(kernel, "-i", RECORDING, "--at", f"{now // 10**9}.{now % 10**9:09}",
+                    may_doubt=is_before_unseen(now, attachments))])
     # The checker itself must notice an attachment that is missing.
     kernel, present = kernel_view(), ktextctl("hooks", "--own")
     blurred = {name for a in present if a["kind"] == "fprobe" for name in a["functions"]}
@@ -308,6 +354,8 @@ def main():
     # Each user comes at least once, and the rest of the steps are any of them.
     steps = users + rng.choices(users, k=max(count - len(users), 0))
     rng.shuffle(steps)
+    # Whatever the seed, one fprobe event comes beside another, and one goes.
+    steps += 2 * [user for user in users if user.name in ("fast", "faster")]
     try:
         play("first half", steps[:len(steps) // 2], active)
         play("second half", steps[len(steps) // 2:], active)
