@@ -3,7 +3,7 @@
 # The kernel finds a damaged site as it patches, and explain names that site.
 # runs: host
 # arch: amd64 arm64
-# time: 30
+# time: 10
 
 # shellcheck source=selftests/lib/ktap.sh
 . selftests/lib/ktap.sh
@@ -30,8 +30,8 @@ crashes()
 			"\(.symbol | split("+")[0]) \(.module) \(.state) \(.code)"' "$OUT")"
 }
 
-# arm64 writes a key's site without looking at it.
-is_arm64 || crashes 'unexpected op' ktext_fixture_stale_branch \
+unless_arm64 "arm64 writes a key's site without looking at it" \
+	crashes 'unexpected op' ktext_fixture_stale_branch \
 	"echo 1 >$FIXTURE/bad_key; echo 1 >$FIXTURE/stale_key"
 crashes 'ftrace failed to modify' ktext_fixture_traced "echo 1 >$FIXTURE/bad_trace
 	echo ktext_fixture_traced >/sys/kernel/tracing/set_ftrace_filter

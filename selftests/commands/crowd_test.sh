@@ -3,7 +3,7 @@
 # A random crowd of real tools attaches and detaches, and ktext agrees with the kernel throughout.
 # suite: long
 # kernels: 6.1 6.12 7
-# time: 300
+# time: 130
 
 skip_all()
 {

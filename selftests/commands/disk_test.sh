@@ -3,7 +3,7 @@
 # verify --disk explains a healthy kernel that is full of modules and hooks, live and recorded.
 # runs: host
 # suite: capture
-# time: 80
+# time: 40
 
 # shellcheck source=selftests/lib/ktap.sh
 . selftests/lib/ktap.sh
@@ -34,7 +34,7 @@ run ktextctl sites --keys -i "$recording" "${files[@]}" -k "$KTEXT_MODULES/ktext
 check_grep 'a module that was never loaded gets a warning' 'ktext_big.ko is not used' "$ERR"
 check_status 'with the files, sites knows of every call whether it has changed' 0 \
 	ktextctl sites -j --changed --calls -i "$recording" "${files[@]}"
-is_arm64 || check_eq 'sites takes defaults from the files' \
+unless_arm64 "$NO_CALLS" check_eq 'sites takes defaults from the files' \
 	'ktext_fixture_call ktext_fixture_target_a ktext_fixture_target_b' \
 	"$(jq -r 'select(.module == "ktext_fixture") | "\(.name) \(.default_target) \(.target)"' "$OUT")"
 

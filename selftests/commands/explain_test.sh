@@ -3,7 +3,7 @@
 # Real crashes are explained from the log and a recording, from a dump alone, and live.
 # runs: host
 # arch: amd64 arm64
-# time: 90
+# time: 60
 
 # shellcheck source=selftests/lib/ktap.sh
 . selftests/lib/ktap.sh
@@ -21,8 +21,10 @@ qmp()
 # of which RCU and the next context switch warn, and those reports are not counted.
 fault()
 {
-	jq -rs "map(select(.type == \"fault\" and
-		(.symbol // \"\" | test(\"^(ct_|__switch_to)\") | not)))[$1 - 1] | $2" "$OUT"
+	local counted=true
+
+	! is_arm64 || counted='(.symbol // "" | test("^(ct_|__switch_to)") | not)'
+	jq -rs "map(select(.type == \"fault\" and $counted))[$1 - 1] | $2" "$OUT"
 }
 
 # explains_all SOURCE: $OUT has what "explain -j" says of the first six reports.
@@ -135,9 +137,10 @@ check_eq 'a panic in the middle of a batch reads as that' 'panic true' "$(fault 
 unfinished=$(ktextctl query -i "$work/panic.dump" -j --changes -n 1 --subject ktext_fixture_key |
 	jq -r --argjson op "$op" 'select(.id == $op).subject, select(.op == $op).new[:2]')
 check_eq 'and names the operation' ktext_fixture_key "$(head -n 1 <<<"$unfinished")"
-is_arm64 || check_eq 'whose sites hold a trap' cc "$(tail -n 1 <<<"$unfinished")"
-run ktextctl verify -j -i "$work/panic.dump"
-check_not 'which verify does not take for damage' grep 'mismatch.*ktext_fixture_branch' "$OUT"
+unless_arm64 'arm64 patches without a trap' \
+	check_eq 'whose sites hold a trap' cc "$(tail -n 1 <<<"$unfinished")"
+check_status 'verify cannot tell, as that ring had wrapped' 3 ktextctl verify -j -i "$work/panic.dump"
+check_not 'and does not take those sites for damage' grep 'mismatch.*ktext_fixture_branch' "$OUT"
 
 # refused_after NAME OFFSET BYTE MESSAGE: that byte of the anchor, and of any copy, is changed.
 refused_after()
@@ -186,8 +189,9 @@ for form in '-l -d 1' '-E -d 17'; do
 	run ktextctl query -j -i "$work/full.dump"
 	check_same "a dump that ran out of room ($form) gives its history" "$TMP/whole" "$OUT"
 	run ktextctl verify -j -i "$work/full.dump"
-	check_eq 'and its unwritten pages are not taken for changes' '' "$(jq -r \
-		'select(.type == "mismatch").symbol | select(test("^ktext_fixture_victim") | not)' "$OUT")"
+	check_eq 'verify comes to a verdict, and takes no unwritten page for a change' verify \
+		"$(answer 'select(.type == "verify" or (.type == "mismatch" and
+			(.symbol // "" | startswith("ktext_fixture_victim") | not))).type' cat "$OUT")"
 	filter full.dump "${options[@]}" -L 6M
 	check_status 'one that ends before the history is refused' 2 ktextctl query -i "$work/full.dump"
 	check_grep 'as that' 'ran out of room' "$ERR"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # stat as a gate in a running kernel: its reports, its baseline, and cpuset partitions.
 # arch: amd64 arm64
-# time: 50
+# time: 25
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2016 # CMD expands these
 . "$(dirname "$0")/lib/ktap.sh"
@@ -56,8 +56,9 @@ check_grep 'a mistyped subject gets a hint' "did you mean 'ktext_fixture_key'" "
 check_eq 'and the same status' 0 "$status"
 run ktextctl query --subject sched:sched_switch
 check_grep "so does perf's spelling of a tracepoint" "did you mean 'sched_switch'" "$ERR"
-run ktextctl stat --subject sched_switch --subject seccomp --max-ops 1000
-check_empty 'a subject that exists gets none' "$ERR"
+check_status 'a subject that exists passes' 0 \
+	ktextctl stat --subject sched_switch --subject seccomp --max-ops 1000
+check_empty 'and gets no hint' "$ERR"
 
 if unshare -T true 2>/dev/null; then
 	unshare -T -f --monotonic 100000 ktextctl record -q --settle 0 -o "$TMP/shifted.ktext" -- true

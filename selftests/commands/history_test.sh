@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Time travel on the running kernel, with no recorder, against /proc/kcore and /proc/kallsyms.
 # suite: capture
-# time: 50
+# time: 13
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -40,6 +40,7 @@ load ktext
 "$KCORE" read ktext_fixture_branch 32 >"$TMP/off"
 on key
 flip=$(last_op --subject ktext_fixture_key)
+[[ $flip != op: ]] || die 'finding the flip'
 "$KCORE" read ktext_fixture_branch 32 >"$TMP/on"
 unload ktext_small
 check_not 'the flip changed the function' cmp -s "$TMP/off" "$TMP/on"
@@ -56,7 +57,7 @@ run ktextctl resolve -j - <<<"$flip $small
 end $small"
 check_grep 'resolve names it as of then' \
 	'"symbol":"ktext_small_function","module":"ktext_small".*"build_id":"[0-9a-f]{40}"'
-check_eq 'and not as of now' 1 "$(grep -c '"addr":"[^"]*","symbol":null' "$OUT")"
+check_eq 'and not as of now' 'ktext_small_function null' "$(jq -r .symbol "$OUT" | paste -sd' ')"
 
 ko=${KTEXT_MODULES:-}/ktext_small.ko
 [ -e "$ko" ] || ko=$(modinfo -n ktext_small)

@@ -3,7 +3,7 @@
 # A rolling recorder that is given twenty times its limit stays within it, in flat memory.
 # suite: long
 # kernels: once
-# time: 570
+# time: 250
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"

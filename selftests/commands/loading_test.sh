@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A command that runs while the module loads or unloads says so, and blames no container.
 # kernels: once
-# time: 10
+# time: 4
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What is left of a recording, however its recorder ends.
 # arch: amd64 arm64
-# time: 80
+# time: 40
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -80,6 +80,7 @@ ends_with()
 	check_eq "$1" "$2" $status
 }
 
+load ktext_fixture
 load ktext ring_kb=64
 defer "off schedstats"
 off schedstats
@@ -125,7 +126,8 @@ start -o "$file"
 kill -STOP "$spawned"
 off module
 on schedstats
-"$WORKLOAD" cycle preempt || "$WORKLOAD" -n 500 cycle key
+if is_arm64; then flood=key; else flood=call; fi
+"$WORKLOAD" cycle preempt || "$WORKLOAD" -n 500 cycle $flood || die 'flooding the ring'
 "$WORKLOAD" -n 30 cycle tracepoint
 kill -CONT "$spawned"
 wait_for grep -q 'gap: ' "$LOG"

@@ -4,7 +4,7 @@
 # The guest records and takes checksums; the host replays. KTEXT_SEED picks the mix.
 # runs: host
 # suite: capture
-# time: 90
+# time: 45
 
 TOOLS=$PWD/build/kselftest/ktext/tools
 SEED=${KTEXT_SEED:-1}

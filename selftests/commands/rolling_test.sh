@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A rolling recording: restarts, a reload of the module, an age, a full disk, and a lost folder.
 # arch: amd64 arm64
-# time: 120
+# time: 45
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Saving after the fact, cutting, piping, copying a file that grows, and dates across a clock's step.
 # arch: amd64 arm64
-# time: 60
+# time: 30
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -52,6 +52,7 @@ off schedstats
 wall+=("$(date +%s%N)")
 off module
 read -r enable disable <<<"$(ops id)"
+[[ $disable ]] || die 'finding the two flips'
 
 check_status 'the history is saved after the fact' 0 \
 	ktextctl record --since start --until end -o "$TMP/all"

@@ -4,7 +4,7 @@
 # runs: host
 # suite: capture
 # needs: vmlinux
-# time: 40
+# time: 15
 # shellcheck source=selftests/lib/ktap.sh
 . selftests/lib/ktap.sh
 

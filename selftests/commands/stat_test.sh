@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # stat on the running kernel: commands, intervals and assertions.
 # arch: amd64 arm64
-# time: 25
+# time: 18
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2016 # CMD expands these
 . "$(dirname "$0")/lib/ktap.sh"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # verify finds what was planted, raises no false alarm, and calls no gap clean.
 # suite: capture
-# time: 60
+# time: 30
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -18,6 +18,16 @@ compared()
 {
 	ktextctl verify -j -i "$1" | jq 'select(.type == "verify").bytes'
 }
+
+if is_arm64; then
+	both='"expected":"10","found":"11","expected_insn":"add x16, x16, #0",'
+	both+='"found_insn":"add x17, x16, #0"'
+	faults=(bad_key) stale=ktext_fixture_stale_branch flood='-n 40 cycle schedstats'
+else
+	both='"expected":"90","found":"fc","expected_insn":"nop","found_insn":"cld"'
+	faults=(bad_key bad_call) stale='ktext_fixture_stale_branch ktext_fixture_stale_caller'
+	flood='-n 200 cycle call'
+fi
 
 # The module must keep all of the mix, or --live rightly says that it cannot tell.
 load ktext ring_kb=65536 images_kb=131072
@@ -41,14 +51,12 @@ check 'the recorder copies only a little of the text again' test "$(compared "$T
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \
 	ktextctl verify -j -i "$TMP/base" --live
 check_eq 'at that byte alone, despite later patches' ktext_fixture_victim+0x10 "$(findings mismatch)"
-both='"expected":"90","found":"fc","expected_insn":"nop","found_insn":"cld"'
-! is_arm64 || both='"found":"11","expected_insn":"add x16, x16, #0","found_insn":"add x17, x16, #0"'
 check_grep 'with both instructions' "$both"
 echo 0 >"$FIXTURE/scribble"
 
-echo 1 >"$FIXTURE/bad_key"
-stale=ktext_fixture_stale_branch
-is_arm64 || { echo 1 >"$FIXTURE/bad_call"; stale+=' ktext_fixture_stale_caller'; }
+for fault in "${faults[@]}"; do
+	echo 1 >"$FIXTURE/$fault" || die "planting $fault"
+done
 check_status 'sites that disagree with their tables fail plain verify' 1 ktextctl verify -j
 check_eq 'those alone' "$stale" \
 	"$(findings mismatch | sed 's/+.*//' | sort | paste -sd ' ')"
@@ -74,7 +82,7 @@ load ktext ring_kb=64
 check_status 'a recording of another load cannot go live' 2 ktextctl verify -i "$TMP/base" --live
 cat >"$TMP/lap" <<EOF
 kill -STOP \$PPID
-"$WORKLOAD" on key && "$WORKLOAD" -n 40 cycle schedstats
+"$WORKLOAD" on key && "$WORKLOAD" $flood
 kill -CONT \$PPID
 EOF
 defer "\"\$WORKLOAD\" off key"

@@ -2,12 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # watch, query and status on the running kernel, and each way in which they end.
 # arch: amd64 arm64
-# time: 30
+# time: 15
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
 
-PPOLL=271 WRITE=1
-! is_arm64 || PPOLL=73 WRITE=64
+PPOLL=271 WRITE=1 JUMP=jmp
+! is_arm64 || PPOLL=73 WRITE=64 JUMP=b
 
 asleep()
 {
@@ -60,7 +60,8 @@ read -r comm </proc/$$/comm
 
 run ktextctl status -j
 check_grep 'status shows the hooks' '"coverage":"full","hooks":\[\{"name"'
-is_arm64 || check_grep 'and the trampolines' '"name":"ktext_tramp_text_poke","addr":"0xffff'
+unless_arm64 'ftrace makes no trampolines on arm64' \
+	check_grep 'and the trampolines' '"name":"ktext_tramp_text_poke","addr":"0xffff'
 check_status 'announce succeeds' 0 ktextctl announce
 
 start text --subject 'ktext_fixture_*'
@@ -72,16 +73,16 @@ born=$spawned
 echo 1 >"$FIXTURE/key"
 wait_for grep -q 'key on' "$TMP/text"
 check_grep 'a lone flip is printed' "static_key +ktext_fixture_key on +2 .* $comm\[$$\]" "$TMP/text"
-is_arm64 || echo 1 >"$FIXTURE/call"
+echo 1 >"$FIXTURE/call"
 echo 0 >"$FIXTURE/key"
 ended '-n ends watch' $two 0
 check_eq '--symbol picks from the stream' 'op change change op change change' \
 	"$(cut -d'"' -f4 "$TMP/two" | xargs)"
-check_grep 'a jump names its target' '"new_insn":"(jmp|b) ktext_fixture_branch' "$TMP/two"
+check_grep 'a jump names its target' "\"new_insn\":\"$JUMP ktext_fixture_branch" "$TMP/two"
 kill -INT $text
 ended 'SIGINT ends watch with 0' $text 0
 check_grep 'after all that came before' 'ktext_fixture_key off' "$TMP/text"
-is_arm64 ||
+unless_arm64 "$NO_CALLS" \
 	check_grep 'a call has its target' 'ktext_fixture_call -> ktext_fixture_target_b' "$TMP/text"
 "$WORKLOAD" cycle module tracepoint || die 'making more operations'
 ended '--module knows a module that came later' $born 0
@@ -93,7 +94,8 @@ check 'and so does a watch of the past' cmp "$OUT" "$TMP/two"
 run ktextctl query -n 1 --subject ktext_fixture_key --stack
 check_grep 'a stack has symbols' ' (vfs_write|ksys_write)\+0x'
 run ktextctl query --via tracepoint
-is_arm64 || check_grep "a tracepoint's key and call are set together" '\\_ sched_process_exec'
+unless_arm64 "$NO_CALLS" \
+	check_grep "a tracepoint's key and call are set together" '\\_ sched_process_exec'
 
 check_status 'a user is refused' 2 setpriv --reuid 65534 ktextctl query
 said 'and told what it takes' 'permission denied.*CAP_SYS_ADMIN' "$ERR"

@@ -3,7 +3,7 @@
 # perf, pprof and a JSON parser read the exports of real recordings from two boots.
 # runs: host
 # arch: amd64 arm64
-# time: 60
+# time: 40
 # needs: perf
 set -eu
 

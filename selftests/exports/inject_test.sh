@@ -4,7 +4,7 @@
 # runs: host
 # kernels: 6.1 6.12 7 arm64
 # arch: amd64 arm64
-# time: 80
+# time: 60
 # needs: ownperf perf source
 
 # shellcheck source=selftests/lib/ktap.sh
@@ -18,7 +18,15 @@ export HOME=$work/home DEBUGINFOD_URLS=''
 perf=$KTEXT_OWNPERF guest_perf=$KTEXT_OWNPERF objdump=objdump
 [[ -z $(selftests/vm/kernel foreign "$KERNEL") ]] || guest_perf=perf
 kinds='.ktext_busy_a, .ktext_busy_b, .shared, .seccomp, .socket, .trampoline'
-if is_arm64; then objdump=aarch64-linux-gnu-objdump; else kinds+=', .ftrace'; fi
+if is_arm64; then
+	objdump=aarch64-linux-gnu-objdump constant='cmp\s+x7, #0x381, lsl #12' call=bl
+	operands='s/\s*#.*//; s/\s*\/\/.*//; s/^(b\.\S+|adrp|ldr|str|add)\s.*/\1/'
+	patched='nop|ret|udf|mov x9, x30|\.inst|\.word'
+else
+	kinds+=', .ftrace' constant='cmp.*\$0x381000' call=call
+	operands='s/-?0x[0-9a-f]*\(%rip\)/RIP/; s/\s*#.*//; s/^(j\S+|call)\s.*/\1/'
+	patched='nop|call|jmp|ret|int3|endbr|osp |cs |ud|xchg %ax'
+fi
 
 run selftests/vm/run --share "$work" -- "$here/in-guest" "$PWD/build/kselftest/ktext/tools" "$guest_perf"
 ((status == 0)) || { fail 'the guest makes its profiles' "$OUT" "$ERR"; finish; }
@@ -41,7 +49,11 @@ samples()
 is_right()
 {
 	diag "$(<"$OUT")"
-	if jq -e '.wrong == 0' "$OUT" >/dev/null; then pass "$1"; else fail "$1" "$ERR"; fi
+	if [[ $(jq '.wrong == 0 and (del(.shared) | add) > 0' "$OUT") == true ]]; then
+		pass "$1"
+	else
+		fail "$1" "$ERR"
+	fi
 }
 
 judge plain <plain.script
@@ -60,7 +72,7 @@ for name in plain rich; do
 	judge $name < <(samples $name.fixed)
 	is_right "$name: on another machine, every sample is right"
 	# An x86 perf says this of any arm64 profile.
-	sed -i '/^unwind: target platform=arm64/d' "$TMP/perf"
+	! is_arm64 || sed -i '/^unwind: target platform=arm64/d' "$TMP/perf"
 	check_empty "$name: perf has nothing to warn of" "$TMP/perf"
 	for file in data fixed; do
 		"$perf" script -F comm,tid,time,event,ip,sym,dso -i $name.$file 2>/dev/null |
@@ -76,10 +88,8 @@ check_eq 'the files are private' 600 "$(stat -c %a home/.debug/ktext/*/elf plain
 # Without addresses, and without what the loader and the patching code fill in.
 instructions()
 {
-	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' |
-		sed -E 's/-?0x[0-9a-f]*\(%rip\)/RIP/; s/\s*#.*//; s/^(j\S+|call)\s.*/\1/; s/\s+/ /g' |
-		sed -E 's/\s*\/\/.*//; s/^(b\.\S+|adrp|ldr|str|add)\s.*/\1/' |
-		grep -Ev '^(nop|call|jmp|ret|int3|endbr|osp |cs |ud|xchg %ax|mov x9, x30|\.inst|\.word)'
+	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' | sed -E "$operands; s/\s+/ /g" |
+		grep -Ev "^($patched)"
 }
 
 "$perf" annotate --objdump "$objdump" --stdio --no-source -i plain.fixed busy_a_multiply 2>"$ERR" | instructions >"$OUT"
@@ -90,9 +100,9 @@ read -r start size _ < <(nm -S "$KTEXT_MODULES/ktext_busy_a.ko" | grep ' busy_a_
 	instructions >"$TMP/objdump"
 check_same 'the annotation of an unloaded function is its disassembly' "$TMP/objdump" "$OUT"
 run "$perf" annotate --objdump "$objdump" --stdio -i plain.fixed "$(samples plain.fixed | grep -om1 'seccomp:.*')"
-check_grep 'a filter is annotated' '(cmp|mov).*0x381'
+check_grep 'a filter is annotated' "$constant"
 run "$perf" annotate --objdump "$objdump" --stdio -i plain.fixed __seccomp_filter
-check_grep 'and so is vmlinux' '(call|bl).* <[a-z_]'
+check_grep 'and so is vmlinux' "$call.* <[a-z_]"
 
 archive=$KTEXT_SOURCE/tools/perf/perf-archive.sh
 mkdir -p elsewhere/.debug

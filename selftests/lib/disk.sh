@@ -41,7 +41,7 @@ release()
 is_clean()
 {
 	jq -c 'select(.type | IN("explained", "generated") | not) | select(.result != "clean") |
-		select(.reason != "it was being loaded or unloaded")' "${2:-$OUT}" >"$TMP/left"
+		select(.reason != "it was being loaded or unloaded")' "${2:-$OUT}" >"$TMP/left" 2>&1
 	grep -q '"result":"clean"' "${2:-$OUT}" || cat "$ERR" - <<<'it is not clean' >>"$TMP/left"
 	check_empty "$1" "$TMP/left"
 }

@@ -7,6 +7,7 @@ WORKLOAD=$(cd "$(dirname "$0")" && pwd)/tools/workload
 KCORE=${WORKLOAD%/*}/kcore
 FILTERS=${WORKLOAD%/*}/filters
 FIXTURE=/sys/kernel/debug/ktext_fixture
+NO_CALLS='arm64 has no static calls'
 TMP=$(mktemp -d) || exit 1
 OUT=$TMP/stdout
 ERR=$TMP/stderr
@@ -60,6 +61,17 @@ fail()
 skip()
 {
 	pass "$1 # SKIP $2"
+}
+
+# unless_arm64 WHY CHECK NAME [ARG]...: make that check, or on arm64 skip it for that reason.
+unless_arm64()
+{
+	if is_arm64; then
+		skip "$3" "$1"
+	else
+		shift
+		"$@"
+	fi
 }
 
 finish()
@@ -141,6 +153,16 @@ check_eq()
 		diag "found:    $3"
 		fail "$1"
 	fi
+}
+
+# answer JQ COMMAND...: prints what JQ makes of the JSON that COMMAND prints. If either of them
+# fails it prints that too, so that a crash cannot pass for an empty answer.
+answer()
+{
+	ktap_filter=$1
+	shift
+	ktap_json=$("$@") || echo "$1: exit status $?"
+	printf '%s\n' "$ktap_json" | jq -r "$ktap_filter" || echo "jq: exit status $?"
 }
 
 # run COMMAND...: leaves its output in $OUT and $ERR, and its exit status in $status.

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "log.h"
+#include "arch.h"
 #include "process.h"
 #include "system.h"
 
@@ -44,7 +45,7 @@ pid_t process_spin(int cpu)
 			_exit(1);
 		/* PAUSE makes an emulator that runs its CPUs in turn go on to the next. */
 		for (;;)
-			asm volatile("");
+			asm volatile(SPIN_HINT);
 	}
 	close(ready[1]);
 	if (read(ready[0], &byte, 1) != 1)

@@ -82,7 +82,7 @@ unsigned int rig_seed(void)
 int taps_trace(const char *tracer)
 {
 	/* Each word takes a pass over all functions, so a few globs stand for the whole list. */
-	return file_write(TRACEFS "set_ftrace_filter", HAS_STATIC_CALLS ? "*text_poke*" : WRITE_TAP) ?:
+	return file_write(TRACEFS "set_ftrace_filter", "*" WRITE_TAPS_STEM "*") ?:
 		       file_append(TRACEFS "set_ftrace_filter", "*jump_label*") ?:
 		       file_append(TRACEFS "set_ftrace_filter", SYNC_TAP)	?:
 		       file_append(TRACEFS "set_ftrace_filter", "ktext_*")	?:
@@ -92,7 +92,7 @@ int taps_trace(const char *tracer)
 bool taps_present(void)
 {
 	char *tapped = file_read(TRACEFS "enabled_functions");
-	bool present = tapped && (strstr(tapped, WRITE_TAP) || strstr(tapped, "static_call"));
+	bool present = tapped && (strstr(tapped, WRITE_TAPS_STEM) || strstr(tapped, "static_call"));
 
 	free(tapped);
 	return present;

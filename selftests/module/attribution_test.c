@@ -3,7 +3,7 @@
  * Why an operation happened, and who asked for it.
  *
  * suite: capture
- * time: 15
+ * time: 6
  */
 #include "kselftest_harness.h"
 
@@ -94,23 +94,35 @@ RIG_TEST(a_static_call_names_its_targets)
 	EXPECT_EQ(6, op->sync_rounds);
 }
 
-RIG_TEST(a_tracepoint_is_one_request)
+RIG_TEST(a_tracepoint_is_a_request_of_its_own)
 {
-	const struct op *key, *call, *other;
+	const struct op *key, *other;
 	struct log *log = &self->log;
 
 	ASSERT_EQ(0, workload_set("tracepoint", true));
 	ASSERT_EQ(0, workload_set("key", true));
 	ASSERT_EQ(0, log_update(log));
 	key = log_find(log, KTEXT_CAUSE_STATIC_KEY, "sched_process_exec");
-	call = HAS_STATIC_CALLS ? log_find(log, KTEXT_CAUSE_STATIC_CALL, "sched_process_exec") :
-				  key;
 	other = log_find(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key");
-	ASSERT_TRUE(key && call && other);
+	ASSERT_TRUE(key && other);
 	EXPECT_EQ(KTEXT_VIA_TRACEPOINT, key->via);
+	EXPECT_NE(key->request, other->request);
+}
+
+RIG_TEST(a_tracepoint_sets_key_and_call_in_one_request)
+{
+	const struct op *key, *call;
+	struct log *log = &self->log;
+
+	if (!HAS_STATIC_CALLS)
+		SKIP(return, "this architecture has no static calls");
+	ASSERT_EQ(0, workload_set("tracepoint", true));
+	ASSERT_EQ(0, log_update(log));
+	key = log_find(log, KTEXT_CAUSE_STATIC_KEY, "sched_process_exec");
+	call = log_find(log, KTEXT_CAUSE_STATIC_CALL, "sched_process_exec");
+	ASSERT_TRUE(key && call);
 	EXPECT_EQ(KTEXT_VIA_TRACEPOINT, call->via);
 	EXPECT_EQ(key->request, call->request);
-	EXPECT_NE(key->request, other->request);
 }
 
 static void *flip_in_thread(void *tid)

@@ -3,7 +3,7 @@
  * The module sees every change, as judged by /proc/kcore and the page tables.
  *
  * suite: capture
- * time: 40
+ * time: 10
  */
 #include "kselftest_harness.h"
 #include "lib/replay.h"
@@ -46,8 +46,12 @@ RIG_TEST(one_operation_for_each_flip)
 			if (edit->op != op->id)
 				continue;
 			EXPECT_NE(0, memcmp(edit->old, edit->new, edit->size));
-			EXPECT_TRUE(ROUNDS_PER_BATCH == 1 ||
-				    (edit->old[0] != 0xcc && edit->new[0] != 0xcc));
+#ifdef __aarch64__
+			EXPECT_EQ(4, edit->size);
+#else
+			EXPECT_NE(0xcc, edit->old[0]);
+			EXPECT_NE(0xcc, edit->new[0]);
+#endif
 		}
 		/* Reading all text is slow, and two flips show both directions. */
 		if (flip <= 2)

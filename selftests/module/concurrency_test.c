@@ -4,7 +4,7 @@
  * the kernel's queue of sites, and one may flush what another has queued.
  *
  * suite: capture
- * time: 20
+ * time: 10
  */
 #include "kselftest_harness.h"
 #include "lib/kallsyms.h"

@@ -3,7 +3,7 @@
 # What an oops and a panic leave on the console.
 # runs: host
 # suite: capture
-# time: 15
+# time: 5
 # shellcheck disable=SC2016
 . selftests/lib/ktap.sh
 
@@ -13,7 +13,8 @@
 crash()
 {
 	check_status "$1: the guest panics" 0 selftests/vm/run --expect-panic --console "$TMP/raw" \
-		--env "FIXTURE=$FIXTURE" -- sh -c 'insmod $KTEXT_MODULES/ktext_fixture.ko
+		--env "FIXTURE=$FIXTURE" --env "SWITCH=$switch" -- sh -c '
+			insmod $KTEXT_MODULES/ktext_fixture.ko
 			insmod $KTEXT_MODULES/ktext.ko
 			while ktextctl regions -j --at end | grep -q .init.:true; do :; done'"
 			$2"
@@ -33,6 +34,13 @@ has_address()
 	grep -Ei 'ffff[0-9a-f]{12}' "$1"
 }
 
+if is_arm64; then
+	# It has no static calls, and writes the sites of a key one at a time.
+	switch=/proc/sys/kernel/sched_schedstats switched='sched_schedstats enable' in_flight=1
+else
+	switch=$FIXTURE/call switched='ktext_fixture_call retarget' in_flight=2
+fi
+
 crash oops '
 	echo 0 >/proc/sys/kernel/panic_on_oops
 	echo "<0>mark: default" >/dev/kmsg
@@ -43,7 +51,7 @@ crash oops '
 	echo 3 >/sys/module/ktext/parameters/dump_on_oops
 	echo "<0>mark: oops" >/dev/kmsg
 	printf "forged\nline" >/proc/$$/comm
-	echo 1 >/proc/sys/kernel/sched_schedstats
+	echo 1 >$SWITCH
 	echo 1 >$FIXTURE/key
 	(echo 1 >$FIXTURE/oops)
 	echo "<0>mark: panic" >/dev/kmsg
@@ -58,7 +66,7 @@ check_empty 'nothing is printed if that is switched off' "$OUT"
 
 section oops oops
 check_eq 'an oops prints the last operations, oldest first' \
-	'ktext_fixture_oops_key enable,sched_schedstats enable,ktext_fixture_key enable,' \
+	"ktext_fixture_oops_key enable,$switched,ktext_fixture_key enable," \
 	"$(awk '$2 == "op" { printf "%s %s", $5, $6 }' "$OUT")"
 check_grep 'a task cannot forge a line' 'ktext_fixture_key enable, 2 sites, by forged\?line\[[0-9]+\]$'
 check_grep 'it names the change near the fault' '^near the fault: ktext_fixture_oops_set\+0x'
@@ -79,6 +87,7 @@ crash batch '
 
 section batch panic
 check_grep 'a panic while patching names the operation' ' ktext_fixture_key enable, not ended'
-check_grep 'and the batch' '^batch in flight: op [0-9]+, [12] sites from ktext_fixture_branch\+0x'
+check_grep 'and the batch' \
+	"^batch in flight: op [0-9]+, $in_flight sites from ktext_fixture_branch\+0x"
 check_not 'it prints no address' has_address "$OUT"
 finish

@@ -3,7 +3,7 @@
 # After ftrace_kill(), ftrace keeps calling taps that it will not let go of.
 # runs: host
 # suite: capture
-# time: 10
+# time: 5
 . selftests/lib/ktap.sh
 
 cat >"$TMP/guest.sh" <<'END'

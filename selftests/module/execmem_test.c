@@ -5,7 +5,7 @@
  * suite: capture
  * arch: amd64
  * kernels: 7.2 7
- * time: 45
+ * time: 20
  */
 #include "kselftest_harness.h"
 

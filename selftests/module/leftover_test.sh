@@ -3,7 +3,7 @@
 # A module leaves its attachments behind, or spoils the kernel's lists, and ktext does not fault.
 # runs: host
 # kernels: 6.12 7 debug
-# time: 90
+# time: 60
 . selftests/lib/ktap.sh
 
 config=$(selftests/vm/kernel dir "${KERNEL-}")/config
@@ -22,10 +22,10 @@ guest()
 	shift
 	mkdir "$dir"
 	run selftests/vm/run --timeout 100 --power-cut --share "$dir" --console "$dir/console" \
-		--env "FIXTURE=$FIXTURE" --env WORKLOAD=$PWD/build/kselftest/ktext/tools/workload -- \
+		--env "FIXTURE=$FIXTURE" --env "WORKLOAD=$PWD/build/kselftest/ktext/tools/workload" -- \
 		"$PWD/selftests/module/leftover/in-guest" "$@"
 	if has_kasan && [ "$1" = leave ]; then
-		check "$name: the module was loaded" test -s "$dir/before.status"
+		check_grep "$name: hooks answers before the unload" '^0$' "$dir/before.status"
 	else
 		check_eq "$name: the kernel reports no fault" 0 $status
 		check "$name: the guest goes on to its end" test -e "$dir/survived"
@@ -41,7 +41,7 @@ blames_ktext()
 # listed FILE JQ
 listed()
 {
-	jq -r "select(.type == \"attachment\") | $2" "$dir/$1.json" | sort | paste -sd' '
+	answer "select(.type == \"attachment\") | $2" cat "$dir/$1.json" | sort | paste -sd' '
 }
 
 attached()
@@ -60,6 +60,8 @@ leave()
 	guest "${1%%,*} and more, $2" leave "$1" "$2"
 	check_eq "$name: each is listed while its module lives" "$3" "$(attached before)"
 	if [ ! -e "$dir/survived" ] && has_kasan; then
+		check_grep "$name: a report of the kernel has stopped the guest" \
+			'BUG: |Oops: ' "$dir/console"
 		skip "$name: the answers after the unload" 'KASAN has stopped at the same entry'
 		return
 	fi
@@ -110,6 +112,8 @@ for list; do
 			"$(attached "$list-$how")"
 		check_eq "$list, $how: once it is mended, hooks can tell again" ' 0' \
 			"$(damaged "$list-$how-mended") $(cat "$dir/$list-$how-mended.status")"
+		check_eq "$list, $how: and lists the same" 'ftrace kprobe livepatch' \
+			"$(attached "$list-$how-mended")"
 	done
 done
 finish

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # What any user can do with filters, and what a shortage of memory does, blinds nothing else.
-# time: 90
+# time: 30
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2317 # wait_for and check call these
 . "$(dirname "$0")/lib/ktap.sh"
@@ -30,7 +30,7 @@ start_recording "$FILE"
 size=$(stat -c %s "$FILE")
 hold 200
 holder=$spawned
-check_not 'filters past the limit are untracked' untracked_is 0
+check_eq 'filters past the limit are untracked' true "$(answer '.untracked > 0' ktextctl status -j)"
 check_eq 'the burst is one gap' regions "$(ktextctl query -j | jq -r 'select(.type == "gap").kind')"
 last=$(ktextctl query -j -n 1 --changes --comm filters --subject socket_filter |
 	jq -r 'select(.type == "change").addr')

@@ -3,7 +3,7 @@
  * On a kernel where it would be wrong, ktext refuses to load, and says why.
  *
  * suite: capture
- * time: 30
+ * time: 20
  */
 #include "kselftest_harness.h"
 
@@ -123,6 +123,7 @@ RIG_TEST(clones_and_namesakes)
 		{ RENAME(WRITE_TAP, WRITE_TAP ".constprop.0"), "cannot tap " WRITE_TAP ",*cloned" },
 #ifdef __x86_64__
 		{ RENAME(UNUSED, "__text_poke.part.0"), "cannot tap __text_poke,*cloned" },
+		{ RENAME(UNUSED, "text_poke_copy.isra.0"), "cannot tap text_poke_copy,*cloned" },
 #endif
 		{ RENAME(UNUSED, WIPE_TAP ".isra.0"), "cannot tap " WIPE_TAP ",*cloned" },
 		{ RENAME(UNUSED, SYNC_TAP), "cannot tap " SYNC_TAP ",*two symbols" },

@@ -3,7 +3,7 @@
  * The contract of include/linux/ktext.h, as another module sees it.
  *
  * suite: capture
- * time: 8
+ * time: 4
  */
 #include "kselftest_harness.h"
 #include "lib/kallsyms.h"

@@ -5,7 +5,7 @@
 # runs: host
 # suite: capture
 # arch: amd64
-# time: 70
+# time: 35
 # shellcheck disable=SC2016
 . selftests/lib/ktap.sh
 
@@ -85,7 +85,7 @@ fields()
 	type=$1
 	shift
 	jq -r --arg type "$type" 'select(.type == $type) | [.[$ARGS.positional[]]] | join(" ")' \
-		--args "$@" <query.json
+		--args "$@" <query.json || echo "jq: exit status $?"
 }
 
 fields change addr old new | sort >changes
@@ -114,7 +114,7 @@ awk 'NR == 100 { $3 = "00" } 1' changes | sort >altered
 check_eq 'the comparison notices one wrong change' 1 "$(missing altered | wc -l)"
 check_eq "perf's times lie within the operations" 0 "$(untimely 0)"
 check 'the comparison notices a clock that is a millisecond off' test "$(untimely 1000000)" -gt 0
-check_eq 'no cause is unknown' 0 "$(fields op cause | grep -c unknown)"
+check_eq 'no cause is unknown' false "$(jq -s 'any(.cause == "unknown")' query.json)"
 check 'the default ring has room for twice as much' \
 	jq -e '.overwritten == 0 and 2 * .ring_used < .ring_size' status.json
 

@@ -5,7 +5,7 @@
  * vm: --cpus 3 --append "isolcpus=2 nohz_full=2 tsc=nowatchdog"
  * suite: capture
  * arch: amd64
- * time: 25
+ * time: 20
  */
 #include <sys/prctl.h>
 
@@ -59,7 +59,7 @@ RIG_TEST(idle_with_watch_attached)
 	unlink(OUTPUT);
 	watch = process_start((const char *[]){ "ktextctl", "watch", "-j", NULL }, OUTPUT);
 	/* It is attached once it prints an operation. */
-	ASSERT_EQ(0, wait_for((err = workload_cycle("schedstats")) || printed("sched_schedstats")));
+	ASSERT_EQ(0, wait_for((err = workload_cycle("call")) || printed("ktext_fixture_call")));
 	ASSERT_EQ(0, err);
 	ASSERT_EQ(0, log_rest(&self->log));
 

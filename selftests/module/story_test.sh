@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Directions, names and lifetimes, where users share a mechanism or the kernel refuses one.
 # arch: amd64 arm64
-# time: 120
+# time: 25
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
 
@@ -14,7 +14,8 @@ SECOND=second_with_a_rather_long_name
 # Makes ops and hooks_since tell only of what comes after this.
 mark()
 {
-	since=$(ktextctl query -j --sql 'SELECT max(id) AS id FROM ops' | jq '.id // 0')
+	since=$(answer '.id // 0' ktextctl query -j --sql 'SELECT max(id) AS id FROM ops')
+	[ "$since" -ge 0 ] || die "finding the last operation: $since"
 }
 
 # ops JQ FILTER...: a value for each operation since the mark, on one line.
@@ -22,7 +23,7 @@ ops()
 {
 	format=$1
 	shift
-	ktextctl query -j "$@" | jq -r "select(.type == \"op\" and .id > $since) | $format" |
+	answer "select(.type == \"op\" and .id > $since) | $format" ktextctl query -j "$@" |
 		paste -sd' '
 }
 
@@ -31,12 +32,17 @@ hooks()
 {
 	format=$1
 	shift
-	ktextctl hooks -j "$@" | jq -r "$format" | paste -sd' '
+	answer "$format" ktextctl hooks -j "$@" | paste -sd' '
 }
 
 story()
 {
 	ops '"\(.subject):\(.action)"' "$@"
+}
+
+sorted()
+{
+	tr ' ' '\n' | LC_ALL=C sort | paste -sd' '
 }
 
 attach()
@@ -102,6 +108,12 @@ hooker()
 	insmod "$KTEXT_MODULES/ktext_hooker.ko" "$@" 2>/dev/null
 }
 
+if is_arm64; then
+	tapped=__set_fixmap call=bl kprobe_steps='create enable disable destroy'
+else
+	tapped=__text_poke call=call kprobe_steps='enable disable'
+fi
+
 command -v bpftool >/dev/null || skip_all 'needs bpftool'
 load ktext_fixture
 defer ": >$T/set_event; : >$T/kprobe_events"
@@ -113,12 +125,11 @@ load ktext
 
 check_eq 'hooks from before the load are told apart' \
 	'ftrace:vfs_mknod:hooker_callback:ktext_hooker:null kprobe:vfs_mkdir:story:early:null:null' \
-	"$(hooks '"\(.kind):\(.target):\(.handler):\(.module):\(.since_ns)"' 'vfs_mk*' | tr ' ' '\n' |
-		sort | paste -sd' ')"
+	"$(hooks '"\(.kind):\(.target):\(.handler):\(.module):\(.since_ns)"' 'vfs_mk*' | sorted)"
 check_eq "ktext's own hooks are left out" '' "$(hooks 'select(.module == "ktext") | .id')"
-check_eq '--own shows them' true "$(hooks '.own' --own set_memory_x)"
+check_eq '--own shows them' true "$(hooks '.own' --own $tapped)"
 run ktextctl dis vfs_mknod
-check_grep 'dis names the hook at the call' '(call|bl) .*hooker_callback'
+check_grep 'dis names the hook at the call' "$call .*hooker_callback"
 mark
 bpftool struct_ops unregister name tiny >/dev/null 2>&1
 wait_for no_program undo
@@ -134,8 +145,8 @@ mark
 probe other vfs_mkdir
 probe mine vfs_mknod
 unprobe mine
-check_eq 'a kprobe has a direction while another is armed' 'enable disable' \
-	"$(ops 'select(.detail != "slot") | .action' --subject vfs_mknod)"
+check_eq 'a kprobe has a direction while another is armed' "$kprobe_steps" \
+	"$(ops .action --subject vfs_mknod)"
 for agent in a b; do
 	cp /bin/sh "$TMP/agent_$agent"
 	"$TMP/agent_$agent" -c "echo p:story/$agent vfs_mknod >>$T/kprobe_events
@@ -208,9 +219,14 @@ check_eq 'each program goes on once, and off once' \
 	"first@vfs_mknod:enable $SECOND@vfs_mknod:enable $SECOND@vfs_mknod:disable first@vfs_mknod:disable" \
 	"$(story --cause ftrace --symbol vfs_mknod)"
 check_eq 'the function before is not said to have changed' '' "$(story --symbol vfs_mkdir)"
-check_eq "a program's full name finds its life" 'create destroy' "$(ops .action --subject $SECOND)"
-check_eq 'so does its name as the kernel cuts it' 'create destroy' \
-	"$(ops .action --subject second_with_a_r)"
+# Its coming and its going each make a trampoline, which a worker frees in its own time.
+at=$SECOND@vfs_mknod
+life="$SECOND:create $SECOND:destroy"
+life="$life $at:create $at:create $at:destroy $at:destroy $at:disable $at:enable"
+check_eq "a program's full name finds its life, its hook and its trampolines" "$life" \
+	"$(story --subject $SECOND | sorted)"
+check_eq 'so does its name as the kernel cuts it' "$life" \
+	"$(story --subject second_with_a_r | sorted)"
 check_eq 'a trampoline has one subject, at birth and at death' true "$(ktextctl query -j --sql "
 	SELECT (SELECT subject FROM ops WHERE id = born_op) AS born,
 	       (SELECT subject FROM ops WHERE id = died_op) AS died

@@ -3,7 +3,7 @@
 # The README's first command shows each change that it promises.
 # runs: host
 # arch: amd64 arm64
-# time: 20
+# time: 7
 set -u
 
 output=$(selftests/vm/run --expect-oops -- selftests/vm/demo never 2>&1)

@@ -4,7 +4,7 @@
 # runs: host
 # suite: long
 # kernels: once
-# time: 200
+# time: 300
 #
 # Compiling under emulation takes many minutes, so DKMS builds on the host, in a
 # private tree and from the installed source, and the guest installs the result.

@@ -4,7 +4,7 @@
 # runs: host
 # suite: long
 # kernels: once
-# time: 200
+# time: 250
 set -eu
 
 work=$(mktemp -d "$PWD/build/service-test.XXXXXX")

@@ -15,12 +15,15 @@ def text_address(boot):
     return int(pathlib.Path(boot, "text").read_text().split()[0], 16)
 
 
+def arch_of(recording):
+    return recording.ask("status")[0]["arch"]
+
+
 def perf_has_code(recording, perf):
     """The last region of each kind to be born has its bytes, as dis gives them."""
     records = perf_records(perf, recording.perf)
     regions = [r for r in recording.ask("regions") if r["type"] == "region" and r["born_ns"]]
-    is_arm64 = recording.ask("status")[0]["arch"] == "arm64"
-    for kind in ("bpf", "module", "kprobe" if is_arm64 else "ftrace"):
+    for kind in ("bpf", "module", "kprobe" if arch_of(recording) == "arm64" else "ftrace"):
         region = max((r for r in regions if r["kind"] == kind), key=lambda r: r["born_ns"])
         code = subprocess.check_output(
             ["ktextctl", "dis", "-i", recording.path, "--raw", "--len", str(region["size"]),
@@ -39,7 +42,8 @@ def pprof_names(boots, recordings):
         flips.append({stack: count for stack, count in stacks.items() if stack[0] == FLIP})
     equal(flips[0], flips[1])
     stack, = flips[0]
-    assert "sysctl_schedstats" in stack and "ksys_write" in stack, stack
+    entry = "do_el0_svc" if arch_of(recordings[0]) == "arm64" else "do_syscall_64"
+    assert "sysctl_schedstats" in stack and entry in stack, stack
 
 
 def pprof_module_mapping(boot, recording):

@@ -29,4 +29,20 @@ gives 1 'and one that is missing' check_empty "$TMP/missing"
 gives 0 'check_same passes equal files' check_same "$TMP/full" "$TMP/full"
 gives 1 'it fails files that differ' check_same "$TMP/full" "$TMP/empty"
 gives 1 'and two that are empty' check_same "$TMP/empty" "$TMP/empty"
+
+check_eq 'answer applies its filter' 1 "$(answer .id echo '{"id":1}')"
+check_eq 'and adds nothing to an empty answer' end "$(answer .id true; echo end)"
+check_eq 'a command that crashes is no empty answer' 'sh: exit status 139' \
+	"$(answer .id sh -c 'kill -SEGV $$' 2>/dev/null)"
+run answer .id echo words
+check_grep 'nor is text that is no JSON' '^jq: exit status'
+run answer 'select(.id > )' echo '{}'
+check_grep 'nor is a malformed filter' '^jq: exit status'
+
+export KERNEL=6.12
+check_status 'unless_arm64 makes its check on x86' 1 \
+	sh -c '. ../lib/ktap.sh; unless_arm64 why check it false; finish'
+KERNEL=arm64
+run sh -c '. ../lib/ktap.sh; unless_arm64 why check it false; finish'
+check_grep 'and on arm64 prints a skip' '^ok 1 it # SKIP why$'
 finish
