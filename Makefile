@@ -39,7 +39,8 @@ make deb                 the ktextctl and ktext-dkms packages, in build/deb
 make demo                watch real changes in a guest
 make vm                  a shell in that guest
 make test                the tests, or only TESTS="name ..."
-make test-all            every test on every kernel, or only on KERNEL
+make test-all            every test, on the kernels where it matters; or only KERNEL's part
+  SUITEFLAGS=--dry-run makes these two print their plan and its time instead.
 make bench               the benchmarks
 make guest               only build what a guest needs
   KERNEL= picks the kernel for these and for module: a build tree, host, or one of
@@ -136,12 +137,12 @@ vm: demo-parts
 	$(Q)$(GUEST) --tty --timeout 0 $(VMFLAGS) -- bash --rcfile selftests/vm/bashrc
 
 test: deps-test
-	$(Q)$(SUITE) --kernel '$(GUEST_KERNEL)' $(TESTS)
+	$(Q)$(SUITE) --kernel '$(GUEST_KERNEL)' $(SUITEFLAGS) $(TESTS)
 
 test-all:
 	$(Q)$(MAKE) deps-test KERNEL='$(or $(GUEST_KERNEL),debug)'
 	$(Q)$(if $(GUEST_KERNEL),,$(DEPS) cross)
-	$(Q)$(SUITE) --long $(addprefix --kernel ,$(or $(GUEST_KERNEL),$(ALL_KERNELS))) $(TESTS)
+	$(Q)$(SUITE) --plan all --kernel '$(GUEST_KERNEL)' $(SUITEFLAGS) $(TESTS)
 
 bench: deps-test
 	$(Q)$(MAKE) -s $(JOBS) guest

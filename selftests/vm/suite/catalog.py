@@ -21,8 +21,6 @@ CHOICES = {
 }
 # These are 6.12 again, and differ only in what the module gets to see.
 MITIGATED = ("calldepth", "its")
-# The named kernels, but for the default one.
-OTHERS = CHOICES["kernels"] - {"6.12"}
 
 
 class UsageError(Exception):
@@ -57,7 +55,7 @@ class Test:
     def limit(self, kernel: str) -> int:
         """Seconds after which the test counts as hung."""
         # A host test's guests may have to queue.
-        seconds = max(900 if self.command else 300, 10 * self.seconds)
+        seconds = max(900 if self.command else 300, 20 * self.seconds)
         return seconds * slowness(kernel) if self.uses_kernel else seconds
 
     @property
@@ -125,29 +123,3 @@ def find_tests(root: Path) -> list[Test]:
                               command=["make", "-sj2", "-C", str(path.parent), "check"],
                               header={"time": ["90"], **read_header(path), "kernels": ["once"]}))
     return tests
-
-
-def select(tests: list[Test], plans: list[tuple[str, str, str]], names: list[str],
-           long: bool) -> list[tuple[str, Test]]:
-    """Pair tests with kernels. Each plan is a kernel, its architecture and a suite, "" for all."""
-    known = {test.name for test in tests}
-    wanted = {re.sub(r"_test(\.sh|\.c)?$", "", Path(name).name) for name in names}
-    if unknown := wanted - known:
-        raise UsageError(f"no test is called {', '.join(sorted(unknown))}; "
-                         f"there are: {' '.join(sorted(known))}")
-    chosen = []
-    for index, (kernel, arch, suite) in enumerate(plans):
-        # So the long runs of one kernel at a time add up to the run of them all.
-        has_once = not index and (not long or wanted or kernel not in OTHERS)
-        for test in tests:
-            if wanted and test.name not in wanted:
-                continue
-            if "long" in test.asks("suite") and not long and not wanted:
-                continue
-            if suite and suite not in test.asks("suite"):
-                continue
-            if test.runs_on(kernel, arch) and (has_once or "once" not in test.asks("kernels")):
-                chosen.append((kernel, test))
-    if not chosen:
-        raise UsageError("none of those tests runs on that kernel")
-    return chosen
