@@ -27,8 +27,8 @@ static inline void touch_op(const struct op *op)
 {
 	const char *const strings[] = { op->subject,   op->old_target,	op->new_target,
 					op->task.comm, op->parent.comm, op->asker.comm,
-					op->cgroup,    op->work,	op->alias,
-					op->detail,    op->owner };
+					op->cgroup,    op->work,	op->name,
+					op->function,  op->detail,	op->owner };
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		touch_string(strings[i]);
