@@ -46,7 +46,6 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT_IF_THERE("klp_mutex", ktext_kernel.klp_mutex),
 	KTEXT_IMPORT_IF_THERE("direct_mutex", ktext_kernel.direct_mutex),
 	KTEXT_IMPORT_IF_THERE("fprobe_mutex", ktext_kernel.fprobe_mutex),
-	KTEXT_IMPORT_IF_THERE("event_mutex", ktext_kernel.event_mutex),
 	KTEXT_IMPORT_IF_THERE("bpf_event_mutex", ktext_kernel.bpf_event_mutex),
 	KTEXT_IMPORT("ftrace_ops_list", ktext_kernel.ftrace_ops_list),
 	KTEXT_IMPORT("ftrace_list_end", ktext_kernel.ftrace_list_end),

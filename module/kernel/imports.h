@@ -54,7 +54,6 @@ struct ktext_kernel {
 	struct mutex *klp_mutex;
 	struct mutex *direct_mutex;
 	struct mutex *fprobe_mutex;
-	struct mutex *event_mutex;
 	struct mutex *bpf_event_mutex;
 
 	struct ftrace_ops __rcu **ftrace_ops_list;
