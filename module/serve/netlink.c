@@ -117,8 +117,9 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 	    nla_put_u32(skb, KTEXT_A_PAGE_SIZE, PAGE_SIZE) ||
 	    (READ_ONCE(*ktext_kernel.ftrace_disabled) && nla_put_flag(skb, KTEXT_A_BLIND)))
 		return -EMSGSIZE;
-	ktext_for_each_tap(tap) if (!(tap->flags & KTEXT_TAP_ABSENT) &&
-				    put_tap(skb, tap)) return -EMSGSIZE;
+	ktext_for_each_tap(tap)
+		if (!(tap->flags & KTEXT_TAP_ABSENT) && put_tap(skb, tap))
+			return -EMSGSIZE;
 	while ((ops = ktext_taps_next_trampoline(&index)))
 		if (put_trampoline(skb, ops))
 			return -EMSGSIZE;

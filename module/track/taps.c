@@ -176,8 +176,10 @@ static bool __init any_variant(const struct ktext_tap *tap, bool fired)
 {
 	const struct ktext_tap *other;
 
-	ktext_for_each_tap(other) if (other->handler == tap->handler && other->sym.addr &&
-				      (!fired || READ_ONCE(other->fired))) return true;
+	ktext_for_each_tap(other)
+		if (other->handler == tap->handler && other->sym.addr &&
+		    (!fired || READ_ONCE(other->fired)))
+			return true;
 	return false;
 }
 
@@ -226,8 +228,7 @@ static int __init prepare_all(void)
 		group->ops->func = dispatch;
 	}
 	/* The first mechanisms have the hottest taps, and get the buckets that are tried first. */
-	ktext_for_each_tap(tap)
-	{
+	ktext_for_each_tap(tap) {
 		err = prepare(tap);
 		if (err == -EOPNOTSUPP)
 			refusal = err;
@@ -257,9 +258,10 @@ static int __init check_patched(void)
 
 	/* Without this, another update might be halfway through one of the sites. */
 	mutex_lock(ktext_kernel.text_mutex);
-	ktext_for_each_tap(
-		tap) if (tap->active && tap->sym.addr && !ktext_arch_calls_ftrace(tap->sym.addr) &&
-			 give_up(tap, "ftrace has not patched it", "")) err = -EOPNOTSUPP;
+	ktext_for_each_tap(tap)
+		if (tap->active && tap->sym.addr && !ktext_arch_calls_ftrace(tap->sym.addr) &&
+		    give_up(tap, "ftrace has not patched it", ""))
+			err = -EOPNOTSUPP;
 	mutex_unlock(ktext_kernel.text_mutex);
 	return err;
 }
@@ -367,8 +369,10 @@ bool __init ktext_taps_have_fired(void)
 	/* ftrace goes without a trampoline when it cannot allocate one. */
 	if (groups[GROUP_WRITES].ops->trampoline)
 		due |= KTEXT_TAP_SEES_TRAMPOLINE;
-	ktext_for_each_tap(tap) if (tap->active && (tap->flags & due) && !any_variant(tap, true) &&
-				    give_up(tap, "the tap did not fire", "")) all = false;
+	ktext_for_each_tap(tap)
+		if (tap->active && (tap->flags & due) && !any_variant(tap, true) &&
+		    give_up(tap, "the tap did not fire", ""))
+			all = false;
 	return all;
 }
 
