@@ -16,6 +16,7 @@
 #define SYNC_TAP "kick_all_cpus_sync"
 #define CALL_INTERRUPTS "IPI1:"
 #define SPIN_HINT ""
+#define LOWEST_TEXT 0xfff0000000000000ULL
 #else
 #define HAS_STATIC_CALLS 1
 #define HAS_KPROBES_ON_FTRACE 1
@@ -29,6 +30,7 @@
 #define SYNC_TAP "do_sync_core"
 #define CALL_INTERRUPTS "CAL:"
 #define SPIN_HINT "pause"
+#define LOWEST_TEXT 0xffffffff80000000ULL
 #endif
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch.h"
 #include "replay.h"
 #include "system.h"
 
@@ -95,7 +96,9 @@ static void mark(struct replay *replay, uint64_t addr, size_t size, bool mapped)
 
 static void apply(struct replay *replay, const struct edit *edit)
 {
-	if (!edit->old && !edit->new) {
+	if (edit->addr < LOWEST_TEXT) {
+		fault(replay, edit->addr, "an edit lies outside kernel text");
+	} else if (!edit->old && !edit->new) {
 		fault(replay, edit->addr, "an edit has no bytes");
 	} else if (edit->type == KTEXT_RECORD_BIRTH) {
 		set(replay, edit->addr, edit->new, edit->size);

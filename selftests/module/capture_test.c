@@ -132,6 +132,26 @@ RIG_TEST(the_replay_notices_a_missing_death)
 	EXPECT_GT(missing.size, replay.first_fault - missing.addr);
 }
 
+RIG_TEST(the_replay_notices_an_edit_outside_kernel_text)
+{
+	struct log *log = &self->log;
+	struct replay replay;
+	struct edit *first;
+
+	ASSERT_EQ(0, replay_start(&replay, log));
+	ASSERT_EQ(0, workload_cycle("key"));
+	ASSERT_EQ(0, log_complete(log));
+	ASSERT_LT(replay.applied, log->edit_count);
+	first = &log->edits[replay.applied];
+	first->addr = LOWEST_TEXT - 1;
+	/* No bytes are compared for dormant code, so only the address can be at fault. */
+	first->flags = KTEXT_CHANGE_DORMANT;
+
+	replay.quiet = true;
+	ASSERT_EQ(0, replay_check(&replay, log));
+	EXPECT_EQ(LOWEST_TEXT - 1, replay.first_fault);
+}
+
 /* The taps work if a key, a call and a module all come through. */
 static void expect_sight(struct __test_metadata *_metadata, struct log *log)
 {
