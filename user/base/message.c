@@ -68,13 +68,6 @@ static void ignore(int signo)
 {
 }
 
-static void survive(int signo)
-{
-	struct sigaction action = { .sa_handler = ignore, .sa_flags = SA_RESTART };
-
-	sigaction(signo, &action, NULL);
-}
-
 void stdout_init(void)
 {
 	static char buffer[65536];
@@ -90,8 +83,8 @@ void stdout_init(void)
 	if (fd >= 0)
 		close(fd);
 
-	survive(SIGPIPE);
-	survive(SIGXFSZ); /* a write beyond the size limit then fails like any other */
+	signal(SIGPIPE, ignore);
+	signal(SIGXFSZ, ignore); /* a write beyond the size limit then fails like any other */
 	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(buffer));
 	setvbuf(stderr, NULL, _IOLBF, 0);
 }

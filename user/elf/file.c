@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define ZLIB_CONST
+#include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <lzma.h>
 #include <zlib.h>
@@ -166,20 +167,13 @@ const void *elf_file_contents(const struct elf_file *file, const Elf64_Shdr *hea
 	return (const char *)file->data + header->sh_offset;
 }
 
-static void read_build_id(struct elf_file *file, Elf_Data *notes)
+static void read_build_id(struct elf_file *file)
 {
-	const uint8_t *bytes = notes->d_buf;
-	size_t next = 0, name, desc;
-	GElf_Nhdr note;
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
 
-	while ((next = gelf_getnote(notes, next, &note, &name, &desc))) {
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
-		    memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
-			continue;
-		for (size_t i = 0; i < note.n_descsz && i < BUILD_ID_MAX; i++)
-			snprintf(file->build_id + 2 * i, 3, "%02x", bytes[desc + i]);
-		return;
-	}
+	for (ssize_t i = 0; i < size && i < BUILD_ID_MAX; i++)
+		snprintf(file->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
 }
 
 /* Sections that overlap would let a small file ask for any amount of memory and time. */
@@ -193,7 +187,6 @@ static int check_sections(struct elf_file *file)
 
 	while ((scn = elf_nextscn(file->elf, scn))) {
 		Elf64_Shdr header;
-		Elf_Data *notes;
 
 		if (!gelf_getshdr(scn, &header))
 			return damaged(file, "%s", elf_errmsg(-1));
@@ -204,10 +197,6 @@ static int check_sections(struct elf_file *file)
 		total += header.sh_size;
 		if (total > file->size)
 			return damaged(file, "its sections overlap");
-
-		notes = header.sh_type == SHT_NOTE ? elf_getdata(scn, NULL) : NULL;
-		if (notes && notes->d_buf && !file->build_id[0])
-			read_build_id(file, notes);
 	}
 	return 0;
 }
@@ -334,6 +323,7 @@ static int parse(struct elf_file *file)
 		return damaged(file, "%s", elf_errmsg(-1));
 	if (check_sections(file))
 		return -1;
+	read_build_id(file);
 	if (file->relocatable)
 		file->module = module_name(file);
 	return 0;
