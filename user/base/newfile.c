@@ -252,19 +252,6 @@ FILE *newfile_open(const char *path, bool force)
 	return newfile_open_report(path, force, NULL);
 }
 
-static int finish_writing(FILE *file, bool sync)
-{
-	fclose(file);
-	if (sync && !pending.error && fsync(pending.fd))
-		pending.error = errno;
-	if (close(pending.fd) && !pending.error)
-		pending.error = errno;
-	if (!pending.error)
-		return 0;
-	return msg_fail(-pending.error, "cannot write %s: %s", pending.path,
-			strerror(pending.error));
-}
-
 /* Not every file system can sync a directory, so a failure is ignored. */
 static void sync_name(void)
 {
@@ -311,9 +298,17 @@ int newfile_publish(void)
 
 int newfile_close(FILE *file, bool keep)
 {
-	int err = finish_writing(file, keep);
+	int err = 0;
 
-	if (!err && keep)
+	fclose(file);
+	if (keep && !pending.error && fsync(pending.fd))
+		pending.error = errno;
+	if (close(pending.fd) && !pending.error)
+		pending.error = errno;
+	if (pending.error)
+		err = msg_fail(-pending.error, "cannot write %s: %s", pending.path,
+			       strerror(pending.error));
+	else if (keep)
 		err = newfile_publish();
 	newfile_remove();
 	return err;

@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "base/span.h"
 #include "base/when.h"
+#include "base/words.h"
 
 #define STAND_IN_YEAR 2000
 #define YEAR_SECONDS 31536000
@@ -72,33 +73,6 @@ static bool scale(uint64_t whole, uint64_t fraction, uint64_t unit, uint64_t *ns
 	*ns = whole * unit + (unit >= NSEC_PER_SEC ? fraction * (unit / NSEC_PER_SEC) :
 						     fraction * unit / NSEC_PER_SEC);
 	return true;
-}
-
-bool duration_parse(const char *text, uint64_t *ns)
-{
-	static const struct {
-		const char *name;
-		uint64_t ns;
-	} units[] = {
-		{ "", NSEC_PER_SEC },
-		{ "ns", 1 },
-		{ "us", 1000 },
-		{ "ms", NSEC_PER_MSEC },
-		{ "s", NSEC_PER_SEC },
-		{ "m", 60 * NSEC_PER_SEC },
-		{ "h", 3600 * NSEC_PER_SEC },
-		{ "d", 86400 * NSEC_PER_SEC },
-	};
-	uint64_t whole, fraction;
-
-	if (!take_number(&text, &whole))
-		return false;
-	fraction = take_fraction(&text, '.');
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcasecmp(text, units[i].name))
-			return scale(whole, fraction, units[i].ns, ns);
-	}
-	return false;
 }
 
 static bool take_word(const char **text, const char *word)
@@ -327,6 +301,14 @@ const char *when_take_amount(const char *text, uint64_t unit_ns, uint64_t *ns)
 	return end ? end : text;
 }
 
+bool duration_parse(const char *text, uint64_t *ns)
+{
+	const char *end = when_take_amount(text, NSEC_PER_SEC, ns);
+	const char *unit = text + strspn(text, "0123456789.");
+
+	return end && !*end && (!*unit || word_is_listed(" ns us ms s m h d ", unit, strlen(unit)));
+}
+
 /* "5 minutes ago", as journalctl and date take it. */
 static bool parse_ago(const char *text, uint64_t *ns)
 {
@@ -426,15 +408,10 @@ uint64_t when_time(const struct when *when, uint64_t start_ns, uint64_t end_ns,
 	}
 }
 
-static uint64_t read_clock(clockid_t clock)
+uint64_t monotonic_ns(void)
 {
 	struct timespec now;
 
-	clock_gettime(clock, &now);
+	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
-uint64_t monotonic_ns(void)
-{
-	return read_clock(CLOCK_MONOTONIC);
 }
