@@ -9,51 +9,40 @@ extern const struct arch arch_x86_64, arch_arm64;
 
 static const struct arch *const arches[] = { &arch_x86_64, &arch_arm64, NULL };
 
+/* The first architecture for which @fits, an expression of "arch", is true; or NULL. */
+#define find_arch(fits)                                        \
+	({                                                     \
+		const struct arch *const *at_ = arches, *arch; \
+		while ((arch = *at_) && !(fits))               \
+			at_++;                                 \
+		arch;                                          \
+	})
+
 const struct arch *arch_named(const char *name)
 {
-	const struct arch *const *arch = arches;
-
 	if (!name || !*name)
 		return &arch_x86_64;
-	while (*arch && strcmp((*arch)->name, name) != 0)
-		arch++;
-	return *arch;
+	return find_arch(!strcmp(arch->name, name));
 }
 
 const struct arch *arch_of_elf(uint16_t machine)
 {
-	const struct arch *const *arch = arches;
-
-	while (*arch && (*arch)->elf_machine != machine)
-		arch++;
-	return *arch;
+	return find_arch(arch->elf_machine == machine);
 }
 
 const struct arch *arch_of_dump_name(const char *name)
 {
-	const struct arch *const *arch = arches;
-
-	while (*arch && strcmp((*arch)->dump_name, name) != 0)
-		arch++;
-	return *arch;
+	return find_arch(!strcmp(arch->dump_name, name));
 }
 
 const struct arch *arch_of_vmcoreinfo(const char *text)
 {
-	const struct arch *const *arch = arches;
-
-	while (*arch && !strstr(text, (*arch)->dump_key))
-		arch++;
-	return *arch;
+	return find_arch(strstr(text, arch->dump_key));
 }
 
 const struct arch *arch_of_boot_image(const void *data, size_t size, struct span *payload)
 {
-	const struct arch *const *arch = arches;
-
-	while (*arch && !(*arch)->is_boot_image(data, size, payload))
-		arch++;
-	return *arch;
+	return find_arch(arch->is_boot_image(data, size, payload));
 }
 
 bool arch_is_tested(const struct arch *arch, const char *release)

@@ -79,6 +79,18 @@ bool boot_put(struct boot_object *object, uint64_t addr, const void *bytes, size
 	return boot_differs(object, addr, size);
 }
 
+void boot_move(struct boot_object *object, uint64_t addr, size_t size, uint64_t offset)
+{
+	const uint8_t *old = boot_at(object, addr, size);
+	uint64_t value = 0;
+
+	if (!old)
+		return;
+	memcpy(&value, old, size);
+	value += offset;
+	boot_put(object, addr, &value, size, BY_KASLR);
+}
+
 void boot_allow(struct boot_object *object, uint64_t addr, const void *bytes, size_t size,
 		enum patcher by)
 {

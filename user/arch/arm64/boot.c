@@ -5,6 +5,7 @@
  * review them for a new kernel.
  */
 #include <elf.h>
+#include <errno.h>
 
 #include "arch/arm64/ops.h"
 #include "arch/boot.h"
@@ -30,7 +31,7 @@ static bool put(struct boot_object *object, uint64_t addr, uint32_t insn, enum p
 	return boot_put(object, addr, &insn, A64_SIZE, by);
 }
 
-/* Where the instruction in memory leads, if it is not the predicted one and is of that @kind. */
+/* Where the instruction in memory leads if it is of that @kind, or else 0. */
 static uint64_t found_target(const struct boot_object *object, uint64_t addr, enum insn_kind kind)
 {
 	const uint8_t *found = boot_is_text(object, addr, A64_SIZE) ?
@@ -91,9 +92,82 @@ static void allow_erratum(struct boot_object *module, uint64_t addr, uint32_t ad
 		put(module, addr, a64_branch(A64_B, addr, veneer), BY_RELOCATION);
 }
 
+enum base {
+	ABSOLUTE,
+	RELATIVE,
+	PAGES
+};
+
+/* Those of the kernel's relocations that a compiler makes for a module. */
+static const struct relocation {
+	uint32_t type;
+	enum base base;
+	uint8_t size;
+	/* For an instruction, so many bits of the value, from that one on, go to this place in it. */
+	uint8_t width, first, shift;
+} relocations[] = {
+	{ R_AARCH64_ABS64, ABSOLUTE, 8 },
+	{ R_AARCH64_ABS32, ABSOLUTE, 4 },
+	{ R_AARCH64_ABS16, ABSOLUTE, 2 },
+	{ R_AARCH64_PREL64, RELATIVE, 8 },
+	{ R_AARCH64_PREL32, RELATIVE, 4 },
+	{ R_AARCH64_PREL16, RELATIVE, 2 },
+	{ R_AARCH64_CALL26, RELATIVE, 4, 26, 2, 0 },
+	{ R_AARCH64_JUMP26, RELATIVE, 4, 26, 2, 0 },
+	{ R_AARCH64_CONDBR19, RELATIVE, 4, 19, 2, 5 },
+	{ R_AARCH64_LD_PREL_LO19, RELATIVE, 4, 19, 2, 5 },
+	{ R_AARCH64_TSTBR14, RELATIVE, 4, 14, 2, 5 },
+	{ R_AARCH64_ADR_PREL_LO21, RELATIVE, 4, 21, 0 },
+	{ R_AARCH64_ADR_PREL_PG_HI21, PAGES, 4, 21, 0 },
+	{ R_AARCH64_ADR_PREL_PG_HI21_NC, PAGES, 4, 21, 0 },
+	{ R_AARCH64_ADD_ABS_LO12_NC, ABSOLUTE, 4, 12, 0, 10 },
+	{ R_AARCH64_LDST8_ABS_LO12_NC, ABSOLUTE, 4, 12, 0, 10 },
+	{ R_AARCH64_LDST16_ABS_LO12_NC, ABSOLUTE, 4, 11, 1, 10 },
+	{ R_AARCH64_LDST32_ABS_LO12_NC, ABSOLUTE, 4, 10, 2, 10 },
+	{ R_AARCH64_LDST64_ABS_LO12_NC, ABSOLUTE, 4, 9, 3, 10 },
+	{ R_AARCH64_LDST128_ABS_LO12_NC, ABSOLUTE, 4, 8, 4, 10 },
+	{ R_AARCH64_MOVW_UABS_G0, ABSOLUTE, 4, 16, 0, 5 },
+	{ R_AARCH64_MOVW_UABS_G0_NC, ABSOLUTE, 4, 16, 0, 5 },
+	{ R_AARCH64_MOVW_UABS_G1, ABSOLUTE, 4, 16, 16, 5 },
+	{ R_AARCH64_MOVW_UABS_G1_NC, ABSOLUTE, 4, 16, 16, 5 },
+	{ R_AARCH64_MOVW_UABS_G2, ABSOLUTE, 4, 16, 32, 5 },
+	{ R_AARCH64_MOVW_UABS_G2_NC, ABSOLUTE, 4, 16, 32, 5 },
+	{ R_AARCH64_MOVW_UABS_G3, ABSOLUTE, 4, 16, 48, 5 },
+	{},
+};
+
+static const struct relocation *find_relocation(uint32_t type)
+{
+	const struct relocation *relocation = relocations;
+
+	while (relocation->size && relocation->type != type)
+		relocation++;
+	return relocation;
+}
+
+int arm64_relocate(uint32_t type, uint8_t *place, size_t room, uint64_t addr, uint64_t value)
+{
+	const struct relocation *how = find_relocation(type);
+
+	if (!how->size)
+		return -EINVAL;
+	if (room < how->size)
+		return -ERANGE;
+	value = how->base == PAGES    ? (value >> 12) - (addr >> 12) :
+		how->base == RELATIVE ? value - addr :
+					value;
+	/* Only adr and adrp have 21 bits. */
+	if (how->width == 21)
+		value = a64_with_adr_immediate(load32(place), value);
+	else if (how->width)
+		value = a64_with(load32(place), how->shift, how->width, value >> how->first);
+	memcpy(place, &value, how->size);
+	return 0;
+}
+
 static void relocate(struct boot_object *module, uint32_t type, uint64_t addr, uint64_t value)
 {
-	size_t size = arm64_relocation_size(type);
+	size_t size = find_relocation(type)->size;
 	const uint8_t *old = boot_at(module, addr, size);
 	uint8_t bytes[sizeof(uint64_t)];
 	uint64_t plt;
@@ -286,15 +360,6 @@ static void patch(struct boot_object *object)
 		doubt_shadow_stack(object);
 }
 
-static void move_word(struct boot_object *vmlinux, uint64_t addr, uint64_t offset)
-{
-	const uint8_t *old = boot_at(vmlinux, addr, sizeof(addr));
-
-	if (old)
-		boot_put(vmlinux, addr, &(uint64_t){ load64(old) + offset }, sizeof(addr),
-			 BY_KASLR);
-}
-
 /* An even word of the packed table is an address, and an odd one has a bit for the next 63. */
 static bool move(struct boot_object *vmlinux, uint64_t offset, const uint8_t *trailer, size_t size)
 {
@@ -318,7 +383,8 @@ static bool move(struct boot_object *vmlinux, uint64_t offset, const uint8_t *tr
 
 		next = word & 1 ? next : word + offset;
 		for (; bits; bits &= bits - 1)
-			move_word(vmlinux, next + __builtin_ctzll(bits) * sizeof(word), offset);
+			boot_move(vmlinux, next + __builtin_ctzll(bits) * sizeof(word),
+				  sizeof(word), offset);
 		next += (word & 1 ? 63 : 1) * sizeof(word);
 	}
 	return plain.size || packed.size;

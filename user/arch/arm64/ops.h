@@ -65,7 +65,5 @@ bool arm64_find_frame(const void *analysis, size_t offset, struct frame *frame);
 
 extern const struct boot_rules arm64_boot_rules;
 int arm64_relocate(uint32_t type, uint8_t *place, size_t room, uint64_t addr, uint64_t value);
-/* How many bytes a relocation writes, or 0 if no module may have it. */
-size_t arm64_relocation_size(uint32_t type);
 
 #endif

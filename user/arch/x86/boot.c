@@ -779,18 +779,6 @@ static void patch(struct boot_object *object)
 	allow_thunks(&x);
 }
 
-static void add_to(struct boot_object *object, uint64_t addr, size_t size, uint64_t offset)
-{
-	const uint8_t *old = boot_at(object, addr, size);
-	uint64_t value = 0;
-
-	if (!old)
-		return;
-	memcpy(&value, old, size);
-	value += offset;
-	boot_put(object, addr, &value, size, BY_KASLR);
-}
-
 /*
  * Lists of link-time addresses follow the ELF file, each led by a 0: of 64-bit addresses, of
  * distances to per-CPU data, which does not move, and of 32-bit addresses. Since 6.15 it does move.
@@ -808,8 +796,8 @@ static bool move(struct boot_object *vmlinux, uint64_t offset, const uint8_t *tr
 
 		list += !addr;
 		if (addr)
-			add_to(vmlinux, addr + offset, list == 1 ? 8 : 4,
-			       list == 2 && nr_lists == 3 ? -offset : offset);
+			boot_move(vmlinux, addr + offset, list == 1 ? 8 : 4,
+				  list == 2 && nr_lists == 3 ? -offset : offset);
 	}
 	return true;
 }
@@ -818,9 +806,9 @@ static void move_one(struct boot_object *vmlinux, uint64_t offset, uint32_t type
 		     bool target_moves)
 {
 	if (target_moves && (type == R_X86_64_64 || type == R_X86_64_32 || type == R_X86_64_32S))
-		add_to(vmlinux, addr, type == R_X86_64_64 ? 8 : 4, offset);
+		boot_move(vmlinux, addr, type == R_X86_64_64 ? 8 : 4, offset);
 	else if (!target_moves && (type == R_X86_64_PC32 || type == R_X86_64_PLT32))
-		add_to(vmlinux, addr, 4, -offset);
+		boot_move(vmlinux, addr, 4, -offset);
 }
 
 static size_t relocation_size(uint32_t type)

@@ -77,9 +77,8 @@ bool x86_layout(const uint8_t *bytes, size_t size, struct x86_layout *layout)
 		.len = in.length,
 		.is_nop = (plain && in.opcode == 0x90 && bytes[0] != 0xf3) ||
 			  (escaped && in.opcode == 0x1f),
-		.is_branch = in.raw.imm[0].is_relative,
 	};
-	if (layout->is_branch) {
+	if (in.raw.imm[0].is_relative) {
 		layout->offset = in.raw.imm[0].offset;
 		layout->size = in.raw.imm[0].size / 8;
 		layout->distance = in.raw.imm[0].value.s;

@@ -21,7 +21,6 @@ extern const struct x86_inlined {
 struct x86_layout {
 	unsigned int len;
 	bool is_nop; /* as the kernel judges that */
-	bool is_branch; /* a call or a jump, with a distance as its operand */
 	/* The distance of a branch or of a memory operand, from the instruction's end. */
 	unsigned int offset, size;
 	int64_t distance;
