@@ -138,7 +138,7 @@ void addrmap_forget(struct addrmap *map, uint64_t seq)
 void addrmap_ask_again(struct addrmap *map)
 {
 	for (size_t i = 0; i < map->nr_objects; i++)
-		if (!map->objects[i].symtab->chunks)
+		if (!map->objects[i].symtab->nr_copies)
 			map->objects[i].asked = 0;
 }
 

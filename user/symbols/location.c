@@ -179,8 +179,7 @@ bool symbol_matches(const char *glob, const char *symbol)
 	/* This spares most of a table the cost of fnmatch(). */
 	if (*glob != *symbol && !strchr("*?[\\", *glob))
 		return false;
-	/* The name of a filter, such as "seccomp:sshd[205]", only looks like a pattern. */
-	if (!strcmp(glob, symbol) || !fnmatch(glob, symbol, 0))
+	if (name_matches(glob, symbol))
 		return true;
 	suffix = strchr(symbol, '.');
 	if (!suffix || (size_t)(suffix - symbol) >= sizeof(stem))
@@ -189,6 +188,7 @@ bool symbol_matches(const char *glob, const char *symbol)
 	return !fnmatch(glob, stem, 0);
 }
 
+/* location_each_named() tries the first three in this order. */
 enum match {
 	MATCH_EXACT,
 	MATCH_DECORATED, /* with a compiler's suffix, such as ".isra.0" */
@@ -306,17 +306,11 @@ int location_each_named(struct addrmap *map, const char *name, const char *modul
 			location_fn fn, void *arg)
 {
 	struct name_search search = { MATCH_EXACT, name, module, seq, fn, arg, 0 };
-	int found = search_map(map, &search);
 	const struct symbol *symbol;
+	int found = 0;
 
-	if (found)
-		return found;
-	search.match = MATCH_DECORATED;
-	found = search_map(map, &search);
-	if (found)
-		return found;
-	search.match = MATCH_REGION;
-	found = search_map(map, &search);
+	for (; !found && search.match <= MATCH_REGION; search.match++)
+		found = search_map(map, &search);
 	if (found || (module && strcmp(module, "vmlinux") != 0))
 		return found;
 

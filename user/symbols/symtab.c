@@ -13,35 +13,17 @@
 #include "model/table.h"
 #include "symbols/symtab.h"
 
-/* A copy of some entries, which names point into. */
-struct chunk {
-	struct chunk *next;
-	char data[];
-};
-
 struct symtab *symtab_new(void)
 {
 	return xcalloc(1, sizeof(struct symtab));
 }
 
-static void drop_hash(struct symtab *tab)
-{
-	free(tab->heads);
-	tab->heads = NULL;
-	tab->links = NULL;
-}
-
 void symtab_free(struct symtab *tab)
 {
-	if (!tab)
-		return;
-	while (tab->chunks) {
-		struct chunk *next = tab->chunks->next;
-
-		free(tab->chunks);
-		tab->chunks = next;
-	}
-	drop_hash(tab);
+	for (size_t i = 0; i < tab->nr_copies; i++)
+		free(tab->copies[i]);
+	free(tab->copies);
+	free(tab->heads);
 	free(tab->symbols.items);
 	free(tab->sections.items);
 	free(tab->facts.items);
@@ -73,15 +55,9 @@ static void add_section(struct symtab *tab, const struct ktext_name *name)
 	append(&tab->sections, name);
 }
 
-static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
+static void add_entry(struct symtab *tab, const struct ktext_entry *entry)
 {
 	const struct ktext_name *name = (const void *)entry;
-
-	if (entry->type < KTEXT_ENTRY_TEXT ||
-	    (entry->type > KTEXT_ENTRY_BUILD_ID && entry->type != KTEXT_ENTRY_FACT))
-		return 0;
-	if (entry->size <= sizeof(*name) || !memchr(name->name, 0, entry->size - sizeof(*name)))
-		return -EBADMSG;
 
 	if (entry->type == KTEXT_ENTRY_SECTION) {
 		add_section(tab, name);
@@ -89,33 +65,28 @@ static int add_entry(struct symtab *tab, const struct ktext_entry *entry)
 		append(&tab->facts, name);
 	} else if (entry->type == KTEXT_ENTRY_BUILD_ID) {
 		tab->build_id = name->name;
-	} else {
+	} else if (entry->type == KTEXT_ENTRY_TEXT || entry->type == KTEXT_ENTRY_DATA) {
 		tab->sorted = false;
-		drop_hash(tab);
+		free(tab->heads);
+		tab->heads = NULL;
 		append(&tab->symbols, name);
 	}
-	return 0;
 }
 
 int symtab_add(struct symtab *tab, const void *entries, size_t size)
 {
 	const struct ktext_entry *entry = NULL;
 	struct table table = { .size = size };
-	struct chunk *chunk;
-	int err;
 
 	if (!size)
 		return 0;
-	chunk = xmalloc(sizeof(*chunk) + size);
-	memcpy(chunk->data, entries, size);
-	chunk->next = tab->chunks;
-	tab->chunks = chunk;
-
-	table.entries = chunk->data;
-	err = table_is_sound(&table) ? 0 : -EBADMSG;
-	while (!err && (entry = table_next(&table, entry)))
-		err = add_entry(tab, entry);
-	return err;
+	table.entries = xmemdup(entries, size);
+	*array_push(tab->copies, tab->nr_copies) = (void *)table.entries;
+	if (!table_is_sound(&table))
+		return -EBADMSG;
+	while ((entry = table_next(&table, entry)))
+		add_entry(tab, entry);
+	return 0;
 }
 
 /* While they are being sorted, equals are told apart by their order of arrival. */

@@ -26,7 +26,8 @@ struct symtab {
 	const char *build_id; /* in hex, or NULL */
 	struct symbols sections;
 	struct symbols facts; /* each has its value as the address, and its index as the size */
-	struct chunk *chunks; /* copies of the entries; NULL if none has been added */
+	void **copies; /* of the entries that were added, which names point into */
+	size_t nr_copies;
 
 	/* The rest is private. Symbols are chained by the hash of their names, up to any suffix. */
 	struct symbols symbols;
