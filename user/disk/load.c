@@ -205,15 +205,14 @@ static uint64_t address_in(const struct symbols *list, const char *name)
 
 static uint64_t find_export(const struct loader *loader, const char *name)
 {
-	const struct exported *found = loader->nr_exports ?
-					       bsearch(&(struct exported){ name }, loader->exports,
-						       loader->nr_exports, sizeof(*found),
-						       compare_exports) :
-					       NULL;
-	char *mark = found ? NULL : xasprintf("__ksymtab_%s", name);
-	uint64_t addr = found ? found->addr : UNKNOWN;
+	size_t at = bisect(i, loader->nr_exports, strcmp(loader->exports[i].name, name) < 0);
 	const struct region *region;
+	uint64_t addr = UNKNOWN;
+	char *mark;
 
+	if (at < loader->nr_exports && !strcmp(loader->exports[at].name, name))
+		return loader->exports[at].addr;
+	mark = xasprintf("__ksymtab_%s", name);
 	for_each_region(region, &loader->map->regions) {
 		struct symtab *tab;
 
@@ -238,11 +237,6 @@ struct placement {
 	/* The addresses that have been looked for, by index; 0 for the rest. */
 	uint64_t *sections, *symbols;
 };
-
-static bool is_placed(uint64_t addr)
-{
-	return addr != UNKNOWN && addr;
-}
 
 /* sysfs does not list an empty section, but a symbol in it tells where it is. */
 static uint64_t section_by_symbol(const struct placement *p, uint32_t index)
@@ -284,7 +278,7 @@ static int relocate_one(void *arg, const struct elf_section *section, const Elf6
 	struct placement *p = arg;
 	uint64_t start = p->sections[section->index], value = address_of(p, symbol);
 
-	if (is_placed(start) && rela->r_offset < section->size)
+	if (start && start != UNKNOWN && rela->r_offset < section->size)
 		p->image->file->arch->boot->relocate(p->object, ELF64_R_TYPE(rela->r_info),
 						     start + rela->r_offset,
 						     value == UNKNOWN ? UNKNOWN :

@@ -303,26 +303,20 @@ static int add_calls(struct reader *r, const struct range *table)
 	return 0;
 }
 
-/* Makes @release that of the file's kernel, or leaves it empty if the file does not say. */
-static void find_release(const struct reader *r, char *release, size_t size)
+/* A file that does not say which kernel it is for passes. */
+static int check_release(const struct reader *r)
 {
 	const struct elf_symbol *banner = elf_image_symbol(r->image, "linux_banner");
+	char release[64] = "";
 	size_t len;
 	const char *magic = elf_modinfo(r->file, "vermagic=", &len);
 
 	if (magic)
-		memcpy(release, magic, MIN(len, size - 1));
+		memcpy(release, magic, MIN(len, sizeof(release) - 1));
 	else if (banner)
 		elf_image_read(r->image, banner->addr + strlen("Linux version "), release,
-			       size - 1);
+			       sizeof(release) - 1);
 	release[isdigit((unsigned char)*release) ? strcspn(release, " ") : 0] = '\0';
-}
-
-static int check_release(const struct reader *r)
-{
-	char release[64] = "";
-
-	find_release(r, release, sizeof(release));
 	if (!*release || strverscmp(release, RELATIVE_JUMPS_RELEASE) >= 0)
 		return 0;
 	return msg_fail(
