@@ -2,7 +2,7 @@
 /* What the sample of a released dump lacks: a mapping that is filled with one byte. */
 #include <string.h>
 
-#include "source/dump/version1.h"
+#include "source/dump/state.h"
 #include "unit.h"
 
 /* A birth of region 1 at time 5, as ktext 0.2 kept it. Each attribute is its type, then its size. */
@@ -18,19 +18,27 @@ static bool read_ring(struct memory *memory, uint64_t addr, void *to, size_t siz
 static void test_fill_becomes_a_word(void **state)
 {
 	struct memory memory = { read_ring };
-	struct dump dump = { .memory = &memory, .anchor.ring.size = sizeof(ring) };
-	struct records records = { .cursor = 1 };
+	struct dump dump = {
+		.memory = &memory,
+		.anchor.version = 1,
+		/* The record's offset is 0, as is the upper half of its time. */
+		.anchor.ring = { .size = sizeof(ring),
+				 .offsets = 5 * sizeof(*ring),
+				 .nr_slots = 1 },
+		.status = { .head = 1, .time_ns = 5 },
+		.head = 1,
+	};
 	struct record record = {};
-	struct bytes out = {};
+	struct records records;
 
-	assert_true(version1_copy_record(&dump, 0, &out));
-	records.rest = (struct attrs){ (char *)out.data, (char *)out.data + out.size };
+	assert_int_equal(dump_ring_read(&dump.source, 0, &records), 0);
 	assert_int_equal(records_next(&records, &record), 1);
 	assert_int_equal(record.region.id, 1);
 	assert_int_equal(attrs_size(record.fill), 4);
 	assert_memory_equal(record.fill.next, "\xcc\xcc\xcc\xcc", 4);
 	record_free(&record);
-	bytes_free(&out);
+	record_free(&dump.scratch);
+	bytes_free(&dump.reply);
 }
 
 int main(void)

@@ -14,6 +14,15 @@
 
 #define RECORD_MAX UINT16_MAX
 #define SITES_MAX 4096
+#define VERSION1_FILL_BYTE 9
+
+/* In version 1, this goes before a record that lacks @len bytes of @fill from @start on. */
+struct cut_header {
+	uint16_t size; /* of the header and what is left of the record */
+	uint16_t zero; /* where a whole record has its type */
+	uint16_t start, len;
+	uint8_t fill;
+} __attribute__((aligned(NLA_ALIGNTO)));
 
 static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, uint64_t position,
 			  void *to, size_t len)
@@ -24,21 +33,60 @@ static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, u
 	       (first == len || memory->read(memory, data, (char *)to + first, len - first));
 }
 
-bool dump_read_ring(const struct dump *dump, uint64_t at, void *to, size_t len)
+static bool read_ring(const struct dump *dump, uint64_t at, void *to, size_t len)
 {
 	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, at, to,
 			     len);
 }
 
-bool dump_copy_record(const struct dump *dump, uint64_t at, struct bytes *out)
+/* Appends the record at offset @at of the ring to @out. */
+static bool copy_record(const struct dump *dump, uint64_t at, struct bytes *out)
 {
 	struct nlattr header;
 	size_t size;
 
-	if (!dump_read_ring(dump, at, &header, sizeof(header)))
+	if (!read_ring(dump, at, &header, sizeof(header)))
 		return false;
 	size = NLA_ALIGN((size_t)header.nla_len);
-	return dump_read_ring(dump, at, bytes_extend(out, size), size);
+	return read_ring(dump, at, bytes_extend(out, size), size);
+}
+
+/* With its padding, the attribute for a byte has room for a word. */
+static void widen_fill(uint8_t *record, size_t size)
+{
+	struct attrs rest = { (char *)record + NLA_HDRLEN, (char *)record + size }, fill;
+	struct nlattr word = { NLA_HDRLEN + sizeof(uint32_t), KTEXT_A_RECORD_FILL_WORD };
+
+	if (size > NLA_HDRLEN && attrs_next_of(&rest, VERSION1_FILL_BYTE, &fill) > 0 &&
+	    attrs_size(fill) == 1)
+		memset(mempcpy((char *)fill.next - NLA_HDRLEN, &word, sizeof(word)), *fill.next,
+		       sizeof(uint32_t));
+}
+
+/*
+ * The records of ktext 0.2, whose anchor has version 1, differ from today's in three ways. A run of
+ * equal bytes may be cut out of one. A mapping may be filled with a byte in place of a word. An
+ * operation's subject has no kind, which the store derives as it does for old recordings.
+ */
+static bool copy_version1(const struct dump *dump, uint64_t at, struct bytes *out)
+{
+	size_t start = out->size;
+	struct cut_header cut;
+
+	if (!read_ring(dump, at, &cut, sizeof(cut)))
+		return false;
+	if (cut.zero) {
+		if (!copy_record(dump, at, out))
+			return false;
+		widen_fill(out->data + start, out->size - start);
+		return true;
+	}
+	if (cut.size < sizeof(cut) + cut.start ||
+	    !read_ring(dump, at + sizeof(cut), bytes_extend(out, cut.start), cut.start))
+		return false;
+	memset(bytes_extend(out, cut.len), cut.fill, cut.len);
+	cut.size -= sizeof(cut) + cut.start;
+	return read_ring(dump, at + sizeof(cut) + cut.start, bytes_extend(out, cut.size), cut.size);
 }
 
 static struct attrs attrs_from(const struct bytes *bytes, size_t start)
@@ -55,9 +103,10 @@ static bool add_record(struct dump *dump, uint64_t seq, struct batch *batch)
 	struct bytes *reply = &dump->reply;
 	struct records one = { seq, seq + 1 };
 	size_t start = reply->size;
+	typeof(&copy_record) copy = dump->anchor.version == 1 ? copy_version1 : copy_record;
 
 	batch->nr = 0;
-	if (at != UNKNOWN && dump->copy_record(dump, at, reply) && reply->size > start &&
+	if (at != UNKNOWN && copy(dump, at, reply) && reply->size > start &&
 	    !(reply->size % NLA_ALIGNTO)) {
 		one.rest = attrs_from(reply, start);
 		if (records_next(&one, &dump->scratch) > 0 && !attrs_size(one.rest) &&

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/table.h"
-#include "source/dump/version1.h"
+#include "source/dump/state.h"
 #include "source/machine.h"
 #include "source/netlink/reply.h"
 
@@ -281,7 +281,6 @@ struct source *source_open_dump(struct memory *memory)
 
 	dump->source.ops = &dump_ops;
 	dump->memory = memory;
-	dump->copy_record = dump->anchor.version == 1 ? version1_copy_record : dump_copy_record;
 	if (!err && (read_status(dump) || dump_ring_open(dump)))
 		err = msg_fail(
 			-EBADMSG,

@@ -10,8 +10,6 @@ struct dump {
 	struct source source;
 	struct memory *memory;
 	struct ktext_anchor anchor;
-	/* As dump_copy_record(), for the version of that anchor. */
-	bool (*copy_record)(const struct dump *dump, uint64_t at, struct bytes *out);
 	struct module_status status;
 	struct clock_pair stamp; /* taken at the load, while the time in @status is the crash's */
 	void *status_reply, *names;
@@ -35,10 +33,6 @@ struct dump {
 	uint8_t *text;
 	uint64_t missing_text; /* in bytes */
 };
-
-bool dump_read_ring(const struct dump *dump, uint64_t at, void *to, size_t len);
-/* Appends the record at offset @at of the ring to @out. */
-bool dump_copy_record(const struct dump *dump, uint64_t at, struct bytes *out);
 
 /* Finds the ring's ends and the time of its last record, and makes the records that follow it. */
 int dump_ring_open(struct dump *dump);
