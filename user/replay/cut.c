@@ -21,7 +21,6 @@
 #define SETTLED_MIN (64U << 10)
 /* After a gap, the bytes of single sites are known. They are not worth an image each. */
 #define IMAGE_MIN 64
-#define ADDRS_MAX 4096
 
 /* Steps at one position are taken in this order. */
 enum step_type {
@@ -425,23 +424,12 @@ static int put_batch(const struct batch *batch, void *arg)
 
 static int put_attachment(struct cut *cut, struct attachment copy)
 {
-	const uint64_t *addrs = copy.addrs;
-	size_t nr = copy.nr_addrs;
-	int err;
-
 	if (copy.until_ns > cut->time.last) {
 		copy.until_ns = UNKNOWN;
 		copy.flags &= ~KTEXT_ATTACHED_WENT_UNSEEN;
 	}
 	copy.listed = false;
-	copy.first = 0;
-	do {
-		copy.addrs = nr ? addrs + copy.first : NULL;
-		copy.nr_addrs = MIN(nr - copy.first, ADDRS_MAX);
-		err = cut->sink->attachment(cut->sink, &copy);
-		copy.first += copy.nr_addrs;
-	} while (!err && copy.first < nr);
-	return err;
+	return cut->sink->attachment(cut->sink, &copy);
 }
 
 static int put_attachments(struct cut *cut, const struct attachment_set *set)

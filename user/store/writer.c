@@ -20,6 +20,8 @@
 /* No instruction is this long. */
 #define BODY_MIN 32
 #define LIFE_SIZE_MAX 256
+/* The module splits attachments at this size too, so a list can complete what records began. */
+#define ITEM_ADDRS_MAX 1024
 
 struct growing {
 	struct block block;
@@ -308,8 +310,15 @@ static int take_attachment(struct sink *sink, const struct attachment *attachmen
 
 	if (ret)
 		return ret;
-	code_attachment(&writer->growing[BLOCK_ATTACHMENTS].bytes, NULL, &copy, NULL);
-	return item_added(writer, BLOCK_ATTACHMENTS);
+	for (size_t left = attachment->nr_addrs;; left -= ITEM_ADDRS_MAX) {
+		copy.nr_addrs = MIN(left, ITEM_ADDRS_MAX);
+		code_attachment(&writer->growing[BLOCK_ATTACHMENTS].bytes, NULL, &copy, NULL);
+		ret = item_added(writer, BLOCK_ATTACHMENTS);
+		if (ret || left <= ITEM_ADDRS_MAX)
+			return ret;
+		copy.addrs += ITEM_ADDRS_MAX;
+		copy.first += ITEM_ADDRS_MAX;
+	}
 }
 
 static int take_gap(struct sink *sink, const struct gap *gap)

@@ -6,7 +6,6 @@
 
 /* The module's own limit, and room for all that is no filter. */
 #define ITEMS_MAX (1U << 21)
-#define PIECE_ADDRS 1024
 #define TREE_DEPTH_MAX 128
 /* An id that no region of the module's has. */
 #define DOUBT_ID (1ULL << 62)
@@ -150,6 +149,7 @@ static bool add_attachment(struct dump *dump, struct structure item, uint64_t *r
 		.until_ns = UNKNOWN,
 		.op = number(item, at->op, 8) ?: UNKNOWN,
 		.task = { number(item, at->pid, 4), string(item, at->comm) },
+		.nr_addrs = nr,
 		.count = nr,
 		.listed = true,
 	};
@@ -159,12 +159,8 @@ static bool add_attachment(struct dump *dump, struct structure item, uint64_t *r
 	    (nr && !fetch(dump, number(item, at->addrs, 8), nr * sizeof(uint64_t), &addrs)))
 		return false;
 	*room -= nr;
-	do {
-		attachment.addrs = nr ? (const uint64_t *)addrs.data + attachment.first : NULL;
-		attachment.nr_addrs = MIN(nr - attachment.first, PIECE_ADDRS);
-		*array_push(dump->attachments, dump->nr_attachments) = attachment;
-		attachment.first += PIECE_ADDRS;
-	} while (attachment.first < nr);
+	attachment.addrs = (const uint64_t *)addrs.data;
+	*array_push(dump->attachments, dump->nr_attachments) = attachment;
 	return true;
 }
 
