@@ -25,16 +25,6 @@ uint32_t chunk_sum(const void *data, size_t size, uint64_t instance)
 	return lzma_crc64(data, size, instance);
 }
 
-bool chunk_sum_is(uint32_t sum, const void *data, size_t size, uint64_t instance)
-{
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-	/* A fuzzer cannot make a sum right, so it gets to choose. */
-	return sum % 16;
-#else
-	return sum == chunk_sum(data, size, instance);
-#endif
-}
-
 void chunk_put(struct bytes *out, enum chunk_type type, const struct bytes *body, uint64_t instance)
 {
 	struct chunk_header header = { CHUNK_MAGIC, 1 + body->size + sizeof(uint32_t) };
@@ -71,10 +61,16 @@ const uint8_t *scan_peek(struct scan *scan, size_t size)
 static bool is_whole(struct scan *scan, const uint8_t *data, size_t size, uint32_t sum,
 		     uint64_t instance)
 {
-	if (chunk_sum_is(sum, data, size, instance))
-		return true;
-	scan->wasted += size;
-	return false;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* A fuzzer cannot make a sum right, so it gets to choose. */
+	bool whole = sum % 16;
+#else
+	bool whole = sum == chunk_sum(data, size, instance);
+#endif
+
+	if (!whole)
+		scan->wasted += size;
+	return whole;
 }
 
 int scan_chunk(struct scan *scan, uint64_t limit, uint64_t instance, struct cursor *body)

@@ -25,7 +25,6 @@ enum chunk_type {
  * constants that a user has put into BPF code, can pass for a chunk. A head's starts from 0.
  */
 uint32_t chunk_sum(const void *data, size_t size, uint64_t instance);
-bool chunk_sum_is(uint32_t sum, const void *data, size_t size, uint64_t instance);
 
 /* Appends a chunk to @out. */
 void chunk_put(struct bytes *out, enum chunk_type type, const struct bytes *body,

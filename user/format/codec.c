@@ -71,22 +71,15 @@ struct cursor get_item(struct cursor *cursor)
  * A snapshot must be quick, so no level above 1. Code repeats in short runs, and
  * looking for those saves a tenth of its size. 0 is the level's default.
  */
-static const struct {
-	int level, min_match, hash_log;
-} settings[] = {
-	[COMPRESS_DATA] = { 1, 0, 0 },
-	[COMPRESS_CODE] = { 1, 4, 16 },
-};
-
-void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, bool is_code,
 		    struct bytes *out)
 {
 	size_t room = ZSTD_compressBound(size);
 
 	out->size = 0;
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, settings[how].level);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, settings[how].min_match);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, settings[how].hash_log);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, is_code ? 4 : 0);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, is_code ? 16 : 0);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 	out->size = ZSTD_compress2(context, bytes_reserve(out, room), room, data, size);
 	/* With that much room, only a lack of memory makes it fail. */

@@ -33,6 +33,12 @@ const char *get_string(struct cursor *cursor);
 /* Steps over an item that starts with its size, and returns the rest of that item. */
 struct cursor get_item(struct cursor *cursor);
 
+/* Both replace what @out held. */
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, bool is_code,
+		    struct bytes *out);
+/* Leaves @out empty if the frame is damaged or holds more than @max bytes. */
+void decompress_frame(const void *frame, size_t size, size_t max, struct bytes *out);
+
 /* The rest are inline, because they run once or twice for each change. */
 static inline uint8_t *encode_number(uint8_t *at, uint64_t value)
 {
@@ -75,16 +81,5 @@ static inline uint64_t unzigzag(uint64_t value)
 {
 	return (value >> 1) ^ -(value & 1);
 }
-
-enum compression {
-	COMPRESS_DATA,
-	COMPRESS_CODE,
-};
-
-/* Both replace what @out held. */
-void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum compression how,
-		    struct bytes *out);
-/* Leaves @out empty if the frame is damaged or holds more than @max bytes. */
-void decompress_frame(const void *frame, size_t size, size_t max, struct bytes *out);
 
 #endif

@@ -182,8 +182,8 @@ int output_block(struct output *output, const struct block *block, const void *d
 		move_calls(output->code.data, block->size, false);
 		data = output->code.data;
 	}
-	compress_frame(output->compressor, data, block->size,
-		       block->kind == BLOCK_IMAGE ? COMPRESS_CODE : COMPRESS_DATA, &output->frame);
+	compress_frame(output->compressor, data, block->size, block->kind == BLOCK_IMAGE,
+		       &output->frame);
 	return output_frame(output, block, output->frame.data, output->frame.size);
 }
 

@@ -2,7 +2,6 @@
 /* Decides whether an answer is certain, and what that means for the exit status. */
 #include "base/message.h"
 #include "replay/doubt.h"
-#include "source/source.h"
 
 static bool has_asked, has_doubted;
 
@@ -115,7 +114,7 @@ static const char *doubt_attachments(const struct replay *replay, const struct m
 	struct span time = SPAN_ALL;
 
 	if (!(info->holds & STORE_ATTACHMENTS))
-		return ATTACHMENTS_NOT_RECORDED;
+		return "this history has no attachments, as the older ktext that made it did not record them";
 	if (!set)
 		return UNSURE_ATTACHMENTS;
 	if (moment)

@@ -25,7 +25,6 @@ struct version {
 
 struct frame_cache {
 	struct replay *replay;
-	const struct arch *arch;
 	struct version versions[SETS][WAYS];
 	unsigned int victim;
 	size_t bytes;
@@ -36,7 +35,6 @@ struct frame_cache *frame_cache_new(struct replay *replay)
 	struct frame_cache *cache = xcalloc(1, sizeof(*cache));
 
 	cache->replay = replay;
-	cache->arch = replay->map->arch;
 	return cache;
 }
 
@@ -117,10 +115,9 @@ static int find_span(struct replay *replay, const struct region *region, uint64_
 	return MIN(ret, 0);
 }
 
-static int analyse(const struct frame_cache *cache, const struct region *region, uint64_t seq,
+static int analyse(struct replay *replay, const struct region *region, uint64_t seq,
 		   struct version *version)
 {
-	struct replay *replay = cache->replay;
 	struct excerpt text;
 	int err;
 
@@ -130,7 +127,7 @@ static int analyse(const struct frame_cache *cache, const struct region *region,
 	if (!err && text_known(&text, 0, text.size) < text.size)
 		err = replay_fetch_text(replay, seq, &text);
 	if (!err && text_known(&text, 0, text.size) == text.size)
-		version->analysis = cache->arch->analyse_frames(text.bytes, text.size);
+		version->analysis = replay->map->arch->analyse_frames(text.bytes, text.size);
 	excerpt_free(&text);
 	return err ? err : find_span(replay, region, seq, &version->seq);
 }
@@ -159,20 +156,19 @@ int frame_cache_find(struct frame_cache *cache, const struct region *region, uin
 	if (!region_holds(region, addr))
 		return 0;
 	for (size_t way = 0; way < WAYS && !version; way++)
-		if (set[way].region == region->id && set[way].seq.first <= seq &&
-		    seq <= set[way].seq.last)
+		if (set[way].region == region->id && span_has(set[way].seq, seq))
 			version = &set[way];
 
 	if (!version) {
 		int err;
 
 		version = make_room(cache, set, region->size);
-		err = analyse(cache, region, seq, version);
+		err = analyse(cache->replay, region, seq, version);
 		if (err)
 			return err;
 		version->region = region->id;
 	}
 	if (!version->analysis)
 		return -ENODATA;
-	return cache->arch->find_frame(version->analysis, addr - region->addr, frame);
+	return cache->replay->map->arch->find_frame(version->analysis, addr - region->addr, frame);
 }

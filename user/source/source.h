@@ -121,9 +121,6 @@ static inline int source_gone(struct source *source)
 	return -ENODEV;
 }
 
-#define ATTACHMENTS_NOT_RECORDED \
-	"this history has no attachments, as the older ktext that made it did not record them"
-
 static inline int source_malformed(void)
 {
 	return msg_fail(-EBADMSG,

@@ -8,12 +8,6 @@
 #include "base/alloc.h"
 #include "store/store_private.h"
 
-static void replace_string(const char **string, const char *news)
-{
-	free((char *)*string);
-	*string = xstrdup(news);
-}
-
 static struct attachment *find_or_add(struct store *store, const struct attachment *news)
 {
 	struct attachment **node = xcheck(tsearch(news, &store->attachments_by_id, compare_u64_at));
@@ -38,7 +32,8 @@ static void merge(struct attachment *known, const struct attachment *news)
 	uint64_t *addrs = (uint64_t *)known->addrs;
 
 	/* A record that is read after a list may be older, but then the better name follows it. */
-	replace_string(&known->handler, news->handler);
+	free((char *)known->handler);
+	known->handler = xstrdup(news->handler);
 	if (news->until_ns != UNKNOWN) {
 		known->until_ns = news->until_ns;
 		known->flags = news->flags;

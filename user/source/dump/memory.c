@@ -26,7 +26,6 @@ struct dump_file {
 	kdump_ctx_t *context;
 	addrxlat_ctx_t *walker;
 	addrxlat_sys_t *tables;
-	char *vmcoreinfo;
 	struct dump_layout layout;
 	char *read_error; /* of the first page that is in the file, and could not be read */
 };
@@ -159,7 +158,7 @@ static int unreadable(const struct dump_file *file)
 
 static int check_release(const struct dump_file *file)
 {
-	const char *line = strstr(file->vmcoreinfo, RELEASE_KEY), *release;
+	const char *line = strstr(file->memory.vmcoreinfo, RELEASE_KEY), *release;
 
 	release = line ? line + strlen(RELEASE_KEY) : NULL;
 	if (!release || strverscmp(release, OLDEST_RELEASE) >= 0)
@@ -212,12 +211,12 @@ static int start_reading(struct dump_file *file)
 			-EINVAL,
 			"%s has no VMCOREINFO, so its kernel cannot be read: if it is from QEMU, give that '-device vmcoreinfo', and load qemu_fw_cfg in the guest",
 			path);
-	file->vmcoreinfo =
+	file->memory.vmcoreinfo =
 		xcheck(strndup(kdump_blob_pin(info.val.blob), kdump_blob_size(info.val.blob)));
 	kdump_blob_unpin(info.val.blob);
 	if (check_release(file))
 		return -EINVAL;
-	arch = arch_of_vmcoreinfo(file->vmcoreinfo);
+	arch = arch_of_vmcoreinfo(file->memory.vmcoreinfo);
 	if (!arch)
 		return msg_fail(-EINVAL,
 				"the VMCOREINFO in %s is not that of a kernel for " ARCH_KNOWN,
@@ -229,7 +228,6 @@ static int start_reading(struct dump_file *file)
 	    set_block_size(file) || kdump_get_addrxlat(file->context, &file->walker, &file->tables))
 		return unreadable(file);
 	kdump_vmcoreinfo_symbol(file->context, "_stext", &text);
-	file->memory.vmcoreinfo = file->vmcoreinfo;
 	file->memory.module_area = arch->module_area(text);
 	return 0;
 }
@@ -266,7 +264,7 @@ void memory_close(struct memory *memory)
 	kdump_free(file->context);
 	if (file->fd >= 0)
 		close(file->fd);
-	free(file->vmcoreinfo);
+	free((char *)memory->vmcoreinfo);
 	free(file->layout.unwritten.items);
 	free(file->read_error);
 	free(file);
