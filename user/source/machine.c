@@ -46,11 +46,9 @@ static int parse_row(char *headings, char *row, struct interrupts *interrupts)
 		if (end == row || cpu >= KERNEL_CPUS_MAX || cpu < interrupts->nr)
 			return -EBADMSG;
 		row = end;
-		interrupts->counts = xgrow(interrupts->counts, &interrupts->room, cpu + 1,
-					   sizeof(count));
 		while (interrupts->nr < cpu)
-			interrupts->counts[interrupts->nr++] = UNKNOWN;
-		interrupts->counts[interrupts->nr++] = count;
+			*array_push(interrupts->counts, interrupts->nr) = UNKNOWN;
+		*array_push(interrupts->counts, interrupts->nr) = count;
 	}
 	return interrupts->nr ? 0 : -EBADMSG;
 }

@@ -15,7 +15,7 @@ void source_describe(struct source *source, const struct module_status *status,
 /* Each CPU's count of call-function interrupts. Start with a zeroed one, and free @counts. */
 struct interrupts {
 	uint64_t *counts; /* by CPU; UNKNOWN for one that is offline */
-	size_t nr, room;
+	size_t nr;
 };
 
 /* Returns 0, or -EBADMSG in silence if there is no such row. */

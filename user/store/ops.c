@@ -24,22 +24,16 @@ static int compare_index(const void *a, const void *b)
 
 static void index_ops(struct block *block, struct cursor *in, void *unused)
 {
-	struct op_index item = {};
-	bool sorted = true;
+	struct op_index item;
 
 	while (in->at < in->end) {
-		uint64_t before = item.id;
-
 		item.offset = in->at - block->data;
 		item.id = skip_op(in);
 		if (!span_has(block->op, item.id))
 			cursor_fail(in);
-		sorted &= before <= item.id;
 		put_raw(&block->index, &item, sizeof(item));
 	}
-	if (!sorted)
-		qsort(block->index.data, NR_ITEMS(block->index, struct op_index), sizeof(item),
-		      compare_index);
+	sort_items(block->index.data, NR_ITEMS(block->index, item), sizeof(item), compare_index);
 }
 
 /* The number of items whose id is at most @id. */
