@@ -17,7 +17,7 @@
 #include "base/text.h"
 #include "commands/options.h"
 #include "model/event.h"
-#include "print/ktap.h"
+#include "print/report.h"
 #include "replay/doubt.h"
 
 #define OPTIONS_MAX 48

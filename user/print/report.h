@@ -6,11 +6,13 @@
 #ifndef KTEXT_PRINT_REPORT_H
 #define KTEXT_PRINT_REPORT_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
+#include "base/status.h"
 #include "capture/follow.h"
-#include "print/ktap.h"
+
+/* The case that fails if there is no report to make. */
+#define KTAP_TROUBLE_CASE "ktextctl can do its job"
 
 enum report_format {
 	REPORT_TEXT,
@@ -46,5 +48,8 @@ int report_end(struct report *report);
 
 /* Adds a KTAP case. @why is NULL if it has passed. In other formats, this prints nothing. */
 void report_case(struct report *report, const char *name, enum status status, const char *why);
+
+/* Prints a report whose one case fails for the reason @why, unless standard output has one. */
+void ktap_print_trouble(const char *why);
 
 #endif
