@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "commands/commands.h"
 #include "disk/disk.h"
-#include "print/attached.h"
 #include "print/code.h"
 
 #define LEN_MAX (128 << 20)
@@ -31,7 +30,9 @@ struct dis {
 	struct excerpt text; /* len bytes, and enough to finish their last instruction */
 	uint64_t function; /* the start of the one whose heading was printed last */
 	const struct attachment_set *attachments;
-	struct attached attached; /* at the instruction at hand */
+	const struct attachment **attached; /* those at the instruction at hand */
+	size_t nr_attached;
+	const struct attachment *replacement; /* the one that runs in place of the body */
 	struct disk *disk;
 	const struct account *account; /* of the object that was asked about, if it has a file */
 	int status;
@@ -182,6 +183,81 @@ static const char *patched_by(const struct dis *dis, size_t i, size_t len)
 	return patcher_name(by);
 }
 
+/* A callback on all functions has no list of sites, but each of them then calls ftrace. */
+static bool calls_ftrace(struct addrmap *map, struct insn insn, uint64_t seq)
+{
+	struct location target;
+
+	if (insn.kind != INSN_CALL || !location_find(map, insn.target, seq, &target))
+		return false;
+	return target.region->kind == KTEXT_REGION_FTRACE ||
+	       (target.symbol && (!strcmp(target.symbol, "ftrace_caller") ||
+				  !strcmp(target.symbol, "ftrace_regs_caller")));
+}
+
+static void find_attached(struct dis *dis, uint64_t addr, struct insn insn)
+{
+	uint64_t ns = dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns;
+	bool traced = calls_ftrace(dis->replay->map, insn, dis->moment.seq);
+
+	dis->nr_attached = 0;
+	dis->replacement = NULL;
+	for (size_t i = 0; i < dis->attachments->nr; i++) {
+		const struct attachment *attachment = dis->attachments->items[i];
+		bool everywhere = attachment->flags & KTEXT_ATTACHED_EVERYWHERE;
+
+		if (!attachment_stands_at(attachment, ns) || (everywhere && !traced) ||
+		    attachment_lists(attachment, addr) == everywhere)
+			continue;
+		*array_push(dis->attached, dis->nr_attached) = attachment;
+		/* Of stacked livepatches, the newest runs. They are found in the order of their age. */
+		if (attachment->kind == KTEXT_ATTACHMENT_LIVEPATCH ||
+		    attachment->kind == KTEXT_ATTACHMENT_FREPLACE)
+			dis->replacement = attachment;
+	}
+}
+
+static void put_attachment(const struct attachment *attachment)
+{
+	text_printf(stdout, "%s %s", attachment_kind_name(attachment->kind),
+		    attachment->handler ?: "?");
+	if (attachment->module)
+		text_printf(stdout, " [%s]", attachment->module);
+}
+
+/* Ends an instruction's line with its attachments, and adds a line if they replace the body. */
+static void print_attached(const struct dis *dis)
+{
+	for (size_t i = 0; i < dis->nr_attached; i++) {
+		printf("%s%s", i ? ", " : "  ; ", color(COLOR_CYAN));
+		put_attachment(dis->attached[i]);
+		color_set(COLOR_RESET);
+	}
+	putchar('\n');
+	if (!dis->replacement)
+		return;
+	printf("  %s-- replaced by ", color(COLOR_YELLOW));
+	put_attachment(dis->replacement);
+	printf(": new calls do not run the code below --%s\n", color(COLOR_RESET));
+}
+
+static void attached_json(struct json *json, const struct dis *dis)
+{
+	json_array_begin(json, "attachments");
+	for (size_t i = 0; i < dis->nr_attached; i++) {
+		const struct attachment *attachment = dis->attached[i];
+
+		json_object_begin(json, NULL);
+		json_uint(json, "id", attachment->id);
+		json_string(json, "kind", attachment_kind_name(attachment->kind));
+		json_string(json, "handler", attachment->handler);
+		json_string(json, "module", attachment->module);
+		json_bool(json, "replaces", attachment == dis->replacement);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
 static int print_insn(struct dis *dis, const struct location *location, size_t i, size_t len)
 {
 	uint64_t op = last_writer(&dis->text, i, i + len);
@@ -202,7 +278,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 		json_uint(&json, "op", op ?: UNKNOWN);
 		json_bool(&json, "op_known", op != UNKNOWN);
 		json_string(&json, "patched_by", patcher);
-		attached_json(&json, &dis->attached);
+		attached_json(&json, dis);
 		return json_end(&json);
 	}
 
@@ -219,9 +295,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 	} else if (patcher) {
 		printf(" <- %s: %s", dis->account->module ? "load" : "boot", patcher);
 	}
-	attached_put(&dis->attached);
-	putchar('\n');
-	attached_print_replacement(&dis->attached);
+	print_attached(dis);
 	return err ? err : stdout_check();
 }
 
@@ -245,8 +319,7 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 
 	insn = dis->arch->decode(location.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
 	*len = insn.len;
-	attached_find(&dis->attached, dis->attachments, dis->replay->map, &location, insn,
-		      dis->moment.seq, dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns);
+	find_attached(dis, location.addr, insn);
 	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
 		err = cover_probed(dis, &location, i, len);
 	return err ? err : print_insn(dis, &location, i, *len);
@@ -377,7 +450,7 @@ static int run(struct args *args)
 	dis.arch = dis.replay->map->arch;
 	ret = disassemble(&dis);
 	excerpt_free(&dis.text);
-	free(dis.attached.items);
+	free(dis.attached);
 	disk_close(dis.disk);
 	return ret;
 }
