@@ -4,10 +4,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "check/disk_check.h"
 #include "check/replay_check.h"
 #include "check/site_check.h"
 #include "commands/commands.h"
-#include "print/account.h"
 #include "print/code.h"
 #include "symbols/finder.h"
 
@@ -15,8 +15,11 @@ struct verify {
 	struct site_check sites;
 	struct replay_check replay_check;
 	struct disk_check disk;
-	struct account_printer accounts;
 	bool json;
+	/* With --disk, text has a table for vmlinux, and these sums for all modules together. */
+	struct tally exact[NR_PATCHERS], legal[NR_PATCHERS];
+	uint64_t nr_modules, module_bytes;
+	bool has_generated;
 };
 
 static int mismatch_json(const struct mismatch *m)
@@ -119,14 +122,120 @@ static int print_unexplained(struct disk_check *check, const struct difference *
 				container_of(check, struct verify, disk)->json);
 }
 
+static void tally_json(const char *object, enum patcher by, struct tally tally, bool exact)
+{
+	struct json json;
+
+	if (!tally.bytes && (exact || !tally.sites))
+		return;
+	json_begin(&json, "explained");
+	json_string(&json, "object", object);
+	json_string(&json, "by", patcher_name(by));
+	json_uint(&json, "bytes", tally.bytes);
+	json_uint(&json, "sites", tally.sites);
+	json_bool(&json, "exact", exact);
+	json_end(&json);
+}
+
+static void print_tallies(const struct tally *exact, const struct tally *legal)
+{
+	printf("  %s%9s %7s  %s%s\n", color(COLOR_BOLD), "BYTES", "SITES", "EXPLAINED BY",
+	       color(COLOR_RESET));
+	for (enum patcher by = BY_NOTHING + 1; by < NR_PATCHERS; by++) {
+		if (exact[by].bytes)
+			printf("  %9" PRIu64 " %7" PRIu64 "  %s\n", exact[by].bytes,
+			       exact[by].sites, patcher_name(by));
+		if (legal[by].sites)
+			printf("  %9" PRIu64 " %7" PRIu64 "  %s (a legal form)\n", legal[by].bytes,
+			       legal[by].sites, patcher_name(by));
+	}
+}
+
+static void print_unchecked(const struct verify *verify, const char *object, uint64_t bytes,
+			    const char *why)
+{
+	struct json json;
+
+	if (!verify->json) {
+		color_set(COLOR_YELLOW);
+		text_printf(stdout, "not checked: %" PRIu64 " byte%s of %s, as %s", bytes,
+			    text_plural(bytes), object, why);
+		printf("%s\n", color(COLOR_RESET));
+		return;
+	}
+	json_begin(&json, "unchecked");
+	json_string(&json, "object", object);
+	json_uint(&json, "bytes", bytes);
+	json_string(&json, "reason", why);
+	json_end(&json);
+}
+
 static int print_account(struct disk_check *check, const struct account *account)
 {
-	return account_print(&container_of(check, struct verify, disk)->accounts, account);
+	struct verify *verify = container_of(check, struct verify, disk);
+	const char *object = account->module ?: "vmlinux";
+
+	if (account->why_not) {
+		print_unchecked(verify, object, account->region->map_size, account->why_not);
+		return stdout_check();
+	}
+	for (enum patcher by = BY_NOTHING + 1; by < NR_PATCHERS; by++) {
+		if (verify->json) {
+			tally_json(object, by, account->exact[by], true);
+			tally_json(object, by, account->legal[by], false);
+		} else if (account->module) {
+			verify->exact[by].bytes += account->exact[by].bytes;
+			verify->exact[by].sites += account->exact[by].sites;
+			verify->legal[by].bytes += account->legal[by].bytes;
+			verify->legal[by].sites += account->legal[by].sites;
+		}
+	}
+	if (!verify->json && account->module) {
+		verify->nr_modules++;
+		verify->module_bytes += account->region->map_size;
+	} else if (!verify->json) {
+		text_printf(stdout, "vmlinux, %" PRIu32 " bytes, against %s\n",
+			    account->region->map_size, account->path);
+		print_tallies(account->exact, account->legal);
+	}
+	if (account->unsure)
+		print_unchecked(verify, object, account->unsure, account->object.why_unsure);
+	return stdout_check();
+}
+
+/* Prints the table of the modules, unless that has been done. */
+static int print_modules(struct verify *verify)
+{
+	if (verify->nr_modules) {
+		printf("%" PRIu64 " module%s, %" PRIu64 " bytes\n", verify->nr_modules,
+		       text_plural(verify->nr_modules), verify->module_bytes);
+		print_tallies(verify->exact, verify->legal);
+	}
+	verify->nr_modules = 0;
+	return stdout_check();
 }
 
 static int print_generated(struct disk_check *check, const struct generated *generated)
 {
-	return generated_print(&container_of(check, struct verify, disk)->accounts, generated);
+	struct verify *verify = container_of(check, struct verify, disk);
+	struct json json;
+
+	if (verify->json) {
+		json_begin(&json, "generated");
+		json_string(&json, "kind", kind_name(generated->kind));
+		json_string(&json, "owner", generated->owner);
+		json_uint(&json, "regions", generated->regions);
+		json_uint(&json, "bytes", generated->bytes);
+		return json_end(&json);
+	}
+	print_modules(verify);
+	if (!verify->has_generated)
+		printf("code that is in no file, and was not checked\n  %s%9s %7s  %-7s %s%s\n",
+		       color(COLOR_BOLD), "BYTES", "REGIONS", "KIND", "OWNER", color(COLOR_RESET));
+	verify->has_generated = true;
+	text_printf(stdout, "  %9" PRIu64 " %7" PRIu64 "  %-7s %s\n", generated->bytes,
+		    generated->regions, kind_name(generated->kind), generated->owner);
+	return stdout_check();
 }
 
 struct findings {
@@ -267,10 +376,9 @@ static int check_disk(struct verify *verify, struct texts files)
 		msg_warn(NO_FACTS);
 		return conclude(&totals, verify->json);
 	}
-	verify->accounts.json = verify->json;
 	err = disk_check_run(check, files.items, files.nr);
 	if (!err)
-		err = account_print_modules(&verify->accounts);
+		err = print_modules(verify);
 	if (err)
 		return err;
 	/* Nothing is claimed about the time after the history's end. */
