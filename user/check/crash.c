@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "check/crash.h"
 #include "replay/doubt.h"
 #include "replay/owners.h"
@@ -489,8 +490,7 @@ static size_t first_of_interest(const struct oops *oops)
 		bool skips = oops->frames[first].doubted;
 
 		for (size_t i = 0; i < ARRAY_SIZE(reporters); i++)
-			skips |= !strncmp(oops->frames[first].spec.name, reporters[i],
-					  strlen(reporters[i])) &&
+			skips |= text_after(oops->frames[first].spec.name, reporters[i]) &&
 				 !*oops->frames[first].spec.module;
 		if (!skips)
 			break;

@@ -51,8 +51,7 @@ static int add_entries(const struct table *piece, void *arg)
 
 	loading->seen = true;
 	while ((entry = table_next(piece, entry))) {
-		if (entry->type == KTEXT_ENTRY_JUMP || entry->type == KTEXT_ENTRY_CALL ||
-		    entry->type == KTEXT_ENTRY_TRAMPOLINE)
+		if (entry_is_site(entry))
 			add_site(loading, (const void *)entry, piece->seq);
 		else if (entry->type == KTEXT_ENTRY_LABEL)
 			add_label(loading->table, (const void *)entry);

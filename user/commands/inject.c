@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl inject: writes a profile in which perf can name and annotate all kernel code. */
+#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/newfile.h"
 #include "base/text.h"
@@ -33,12 +33,9 @@ static void sum_up(const struct profile *profile, const struct perf_cache *cache
 /* Reading a profile takes a while, so this finds out first whether the result could be kept. */
 static int try_output(const char *path, bool force)
 {
-	int fd = newfile_create(path, force);
+	FILE *out = newfile_open(path, force);
 
-	if (fd < 0)
-		return fd;
-	newfile_remove();
-	return close(fd);
+	return out ? newfile_close(out, false) : -EIO;
 }
 
 static int inject_into(const char *input, struct perf_cache *cache, const char *output, bool force)

@@ -174,7 +174,7 @@ void command_guess_form(char **argv)
 	for (; *argv; argv++) {
 		if (!strcmp(*argv, "--"))
 			break;
-		if (!strncmp(*argv, "--format=", strlen("--format=")))
+		if (text_after(*argv, "--format="))
 			ktap = is_choice(*argv + strlen("--format="), "ktap");
 		else if (!strcmp(*argv, "--format") && argv[1])
 			ktap = is_choice(argv[1], "ktap");

@@ -8,12 +8,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "commands/commands.h"
+#include "select/totals.h"
 #include "source/source.h"
 
 #define LABEL "%-13s"
 
 struct contents {
-	uint64_t ops, sites;
+	struct totals totals;
 	size_t regions, lost_symbols;
 	struct coverage coverage;
 };
@@ -76,10 +77,8 @@ static void print_taps(const struct store_info *info)
 
 	printf(LABEL "%s%s\n", "coverage", coverage_name(info),
 	       info->blind ? ": ftrace shut itself down, and the taps with it" : "");
-	for (size_t i = 0; i < info->nr_taps; i++) {
-		if (text_width(info->taps[i].name) > width)
-			width = text_width(info->taps[i].name);
-	}
+	for (size_t i = 0; i < info->nr_taps; i++)
+		width = MAX(width, text_width(info->taps[i].name));
 	for (size_t i = 0; i < info->nr_taps; i++) {
 		printf(LABEL, i ? "" : "taps");
 		text_pad(stdout, info->taps[i].name, width + 2);
@@ -220,8 +219,8 @@ static void recording_json(const struct store_info *info, const struct contents 
 	for (size_t i = 0; i < nr_parts; i++)
 		json_string(&json, NULL, parts[i]);
 	json_array_end(&json);
-	json_uint(&json, "ops", contents->ops);
-	json_uint(&json, "sites", contents->sites);
+	json_uint(&json, "ops", contents->totals.ops);
+	json_uint(&json, "sites", contents->totals.sites);
 	json_uint(&json, "regions", contents->regions);
 	json_uint(&json, "gaps", contents->coverage.nr_gaps);
 	json_uint(&json, "lost", contents->coverage.lost);
@@ -258,8 +257,8 @@ static void print_recording(const struct store_info *info, const struct contents
 	printf(LABEL, "holds");
 	for (size_t i = 0; i < nr_parts; i++)
 		printf("%s%s", parts[i], i + 1 < nr_parts ? ", " : "\n");
-	printf(LABEL "%" PRIu64 ", with %" PRIu64 " site%s\n", "operations", contents->ops,
-	       contents->sites, text_plural(contents->sites));
+	printf(LABEL "%" PRIu64 ", with %" PRIu64 " site%s\n", "operations", contents->totals.ops,
+	       contents->totals.sites, text_plural(contents->totals.sites));
 	printf(LABEL "%zu\n", "regions", contents->regions);
 	printf(LABEL "%" PRIu64 " made, %" PRIu64 " lost\n", "records",
 	       info->end_seq - info->start_seq, contents->coverage.lost);
@@ -275,12 +274,9 @@ static void print_recording(const struct store_info *info, const struct contents
 	print_taps(info);
 }
 
-static int count_op(const struct op *op, void *arg)
+static int count_op(const struct op *op, void *totals)
 {
-	struct contents *contents = arg;
-
-	contents->ops++;
-	contents->sites += op->ended ? op->sites : 0;
+	totals_add(totals, op);
 	return 0;
 }
 
@@ -306,7 +302,7 @@ static int show_recording(const char *path, bool json)
 	const struct region_set *regions = store ? store_regions(store) : NULL;
 	struct contents contents = {};
 	struct doubt doubt;
-	int err = regions ? store_ops(store, &STORE_FILTER_ALL, count_op, &contents) : -EIO;
+	int err = regions ? store_ops(store, &STORE_FILTER_ALL, count_op, &contents.totals) : -EIO;
 
 	if (!err) {
 		contents.regions = regions->nr;

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "export/profile.h"
 
 /* A stamp that says no more than the one before it is left out. */
@@ -248,8 +249,7 @@ static int take_record(const struct perf_record *record, void *arg)
 		return take_sample(profile, record);
 	if (!perf_map_parse(record, &map))
 		return 0;
-	if (map.is_symbol ||
-	    strncmp(map.name, EXPORT_KERNEL_NAME, strlen(EXPORT_KERNEL_NAME)) != 0) {
+	if (map.is_symbol || !text_after(map.name, EXPORT_KERNEL_NAME)) {
 		map.name = xstrdup(map.name);
 		*array_push(profile->maps, profile->nr_maps) = map;
 		return 0;

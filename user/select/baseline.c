@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "capture/live.h"
 #include "model/subject.h"
 #include "replay/doubt.h"
@@ -28,11 +29,6 @@ static int compare_keys(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-static bool starts(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 /* Cuts off what a build makes up: an offset, or a compiler's suffix. */
 static int stem_length(const struct baseline *baseline, const char *symbol)
 {
@@ -43,12 +39,12 @@ static int name_length(const struct baseline *baseline, const struct op *op, con
 {
 	switch (op->subject_kind) {
 	case KTEXT_SUBJECT_CODE:
-		return starts(name, TRAMPOLINE) ? strlen(TRAMPOLINE) : strlen(name);
+		return text_after(name, TRAMPOLINE) ? strlen(TRAMPOLINE) : strlen(name);
 	case KTEXT_SUBJECT_MESSAGE:
 		return baseline->same_kernel ? strlen(name) : strcspn(name, ":");
 	case KTEXT_SUBJECT_PROGRAM:
 		/* A program that has no name goes by its tag. */
-		if (!baseline->same_kernel && starts(name, NAMELESS) &&
+		if (!baseline->same_kernel && text_after(name, NAMELESS) &&
 		    strspn(name + strlen(NAMELESS), "0123456789abcdef") == TAG_DIGITS)
 			return strlen(NAMELESS);
 		return strlen(name);
@@ -81,7 +77,7 @@ static bool is_housekeeping(const struct op *op)
 		return true;
 	/* The key of a DO_ONCE() is ___once_key.N to GCC, and FUNCTION.___once_key to Clang. */
 	return op->subject_kind == KTEXT_SUBJECT_KEY &&
-	       (starts(name, "___once_key") || strstr(name, ".___once_key") ||
+	       (text_after(name, "___once_key") || strstr(name, ".___once_key") ||
 		!strcmp(name, "crng_is_ready"));
 }
 

@@ -110,14 +110,9 @@ struct span filter_addresses(const struct filter *filter)
 {
 	struct span all = SPAN_EMPTY;
 
-	for (size_t i = 0; i < filter->nr; i++) {
-		struct span extent;
-
-		if (!is_place(&filter->terms[i]) || filter->terms[i].inverted)
-			continue;
-		extent = scope_extent(filter->terms[i].scope);
-		span_add(&all, extent.first, extent.last);
-	}
+	for (size_t i = 0; i < filter->nr; i++)
+		if (is_place(&filter->terms[i]) && !filter->terms[i].inverted)
+			span_join(&all, scope_extent(filter->terms[i].scope));
 	return all.first <= all.last ? all : SPAN_ALL;
 }
 

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "model/table.h"
 #include "select/hint.h"
 #include "symbols/location.h"
 
@@ -37,26 +38,22 @@ static void consider(struct search *search, const char *name)
 /* A tracepoint and a static call go by their symbols without these. */
 static const char *subject_of(const char *symbol)
 {
-	static const char *const prefixes[] = { "__tracepoint_", "__SCK__" };
+	const char *name = text_after(symbol, "__tracepoint_") ?: text_after(symbol, "__SCK__");
 
-	for (size_t i = 0; *symbol == '_' && i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(symbol, prefixes[i], strlen(prefixes[i])))
-			return symbol + strlen(prefixes[i]);
-	return symbol;
+	return name ?: symbol;
 }
 
 static int consider_entries(const struct table *table, void *arg)
 {
+	const struct ktext_name *entry = NULL;
 	struct search *search = arg;
 
-	for (size_t at = 0; at < table->size && !search->found;) {
-		const struct ktext_name *entry = (const void *)((const char *)table->entries + at);
+	while (!search->found && (entry = table_next(table, entry))) {
 		uint8_t type = entry->entry.type;
 
 		if (type == KTEXT_ENTRY_TEXT || type == KTEXT_ENTRY_DATA ||
 		    type == KTEXT_ENTRY_LABEL)
 			consider(search, subject_of(entry->name));
-		at += entry->entry.size;
 	}
 	return search->found;
 }
