@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
 #include "check/disk_check.h"
 
 /* Differences are decoded in slices of this size, beside the start of their function. */

@@ -121,7 +121,7 @@ static int check_site(struct checker *c, const struct site *site, const struct s
 		check->undecided++;
 		return 0;
 	}
-	++*(site->type == KTEXT_ENTRY_JUMP ? &check->key_sites : &check->call_sites);
+	check->sites++;
 	return right ? 0 : report(c, site, &expected);
 }
 

@@ -28,8 +28,7 @@ struct site_check {
 	int (*mismatch)(struct site_check *check, const struct mismatch *mismatch);
 
 	/* Results: sites and trampolines compared, and how many of them are wrong. */
-	size_t key_sites;
-	size_t call_sites;
+	size_t sites;
 	size_t mismatches;
 	/* Sites whose bytes or meaning could not be had. Not 0 means "cannot tell". */
 	size_t undecided;

@@ -121,7 +121,7 @@ static int check_baseline(struct gate *gate, struct report *report, const char *
 		return STATUS_OK;
 	list_new_subjects(gate, report);
 	first = limit.value ? gate->new_subjects.rows[0]->name ?: "(unnamed)" : NULL;
-	if (first && baseline_is_complete(gate->baseline))
+	if (first && gate->baseline->complete)
 		return conclude(report, limit.option, &limit, STATUS_CHECK_FAILED,
 				xasprintf("%" PRIu64 " new subject%s, %s %s", limit.value,
 					  text_plural(limit.value),

@@ -40,15 +40,14 @@ static int try_output(const char *path, bool force)
 
 static int inject_into(const char *input, struct perf_cache *cache, const char *output, bool force)
 {
-	struct profile *profile = xmalloc(sizeof(*profile));
-	int err = profile_open(profile, cache->exporter, input);
+	struct profile profile;
+	int err = profile_open(&profile, cache->exporter, input);
 
 	if (!err)
-		err = inject(profile, cache, output, force);
+		err = inject(&profile, cache, output, force);
 	if (!err)
-		sum_up(profile, cache);
-	profile_close(profile);
-	free(profile);
+		sum_up(&profile, cache);
+	profile_close(&profile);
 	return err;
 }
 

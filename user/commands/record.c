@@ -14,31 +14,6 @@ struct record_options {
 	bool has_since, has_until, rolls;
 };
 
-static void check_limits(const struct args *args, const struct record_options *options,
-			 bool limited, bool by_size, bool by_age)
-{
-	const struct record_request *request = &options->request;
-
-	if (limited && request->max_size < SIZE_MIN)
-		usage_error(args, "--max-size is too small for a snapshot: try 64M");
-	if (by_size && request->keep_size < 2 * SIZE_MIN)
-		usage_error(args, "--keep is too small for a snapshot: try 256M");
-	if (by_age && request->keep_ns < NSEC_PER_SEC)
-		usage_error(args, "--keep-for takes a second or more: try 7d");
-	if (options->rolls && (limited || request->force || args->input || options->has_until))
-		usage_error(
-			args,
-			"a rolling recording never ends or replaces, so it takes no --max-size, --force, --until or -i");
-	if (options->rolls && !strcmp(request->path, "-"))
-		usage_error(args, "a rolling recording needs a folder: name one with -o");
-	if ((args->input || options->has_until) && args->nr_operands)
-		usage_error(args, "with %s there is nothing to wait for, so no command is run",
-			    args->input ? "-i" : "--until");
-	if (limited && (args->input || (options->has_until && options->until.kind != WHEN_END)))
-		usage_error(args,
-			    "--max-size does not limit a cut: narrow it with --since and --until");
-}
-
 static void parse(struct record_options *options, struct args *args)
 {
 	struct record_request *request = &options->request;
@@ -66,7 +41,24 @@ static void parse(struct record_options *options, struct args *args)
 	options->rolls = by_size || by_age;
 	if (!request->path || !*request->path)
 		usage_error(args, "name the file to record to with -o FILE");
-	check_limits(args, options, limited, by_size, by_age);
+	if (limited && request->max_size < SIZE_MIN)
+		usage_error(args, "--max-size is too small for a snapshot: try 64M");
+	if (by_size && request->keep_size < 2 * SIZE_MIN)
+		usage_error(args, "--keep is too small for a snapshot: try 256M");
+	if (by_age && request->keep_ns < NSEC_PER_SEC)
+		usage_error(args, "--keep-for takes a second or more: try 7d");
+	if (options->rolls && (limited || request->force || args->input || options->has_until))
+		usage_error(
+			args,
+			"a rolling recording never ends or replaces, so it takes no --max-size, --force, --until or -i");
+	if (options->rolls && !strcmp(request->path, "-"))
+		usage_error(args, "a rolling recording needs a folder: name one with -o");
+	if ((args->input || options->has_until) && args->nr_operands)
+		usage_error(args, "with %s there is nothing to wait for, so no command is run",
+			    args->input ? "-i" : "--until");
+	if (limited && (args->input || (options->has_until && options->until.kind != WHEN_END)))
+		usage_error(args,
+			    "--max-size does not limit a cut: narrow it with --since and --until");
 	request->ends_now = options->has_until;
 	request->cmd = args->operands;
 	request->settle_ns = args->settle_ns;

@@ -287,25 +287,6 @@ static int answer_operands(struct resolver *r, const struct args *args)
 	return status_worse(r->status, STATUS_GAP);
 }
 
-static int resolve(struct resolver *r, const struct args *args)
-{
-	const char *release = store_info(r->replay->store)->release;
-	int ret;
-
-	r->debuginfo.finder = finder_new(release, DEBUG_DIR, args->files.items, args->files.nr);
-	if (!r->debuginfo.finder)
-		return -EINVAL;
-	r->frames = frame_cache_new(r->replay);
-	ret = answer_operands(r, args);
-	if (ret >= 0)
-		finder_warn_unused(r->debuginfo.finder, r->replay->map);
-
-	free(r->locations.items);
-	frame_cache_free(r->frames);
-	debuginfo_free(&r->debuginfo);
-	return ret;
-}
-
 static void check_operands(const struct args *args)
 {
 	struct addr_spec spec;
@@ -333,6 +314,7 @@ static int run(struct args *args)
 		DEBUG_OPTION(&args->files),
 		{},
 	};
+	int ret;
 
 	options_parse(args, options);
 	check_operands(args);
@@ -340,7 +322,19 @@ static int run(struct args *args)
 	r.json = args->json;
 	r.sample.ignores_stamps = r.has_when;
 	r.replay = open_history(args, STORE_ALL);
-	return resolve(&r, args);
+	r.debuginfo.finder = finder_new(store_info(r.replay->store)->release, DEBUG_DIR,
+					args->files.items, args->files.nr);
+	if (!r.debuginfo.finder)
+		return -EINVAL;
+	r.frames = frame_cache_new(r.replay);
+	ret = answer_operands(&r, args);
+	if (ret >= 0)
+		finder_warn_unused(r.debuginfo.finder, r.replay->map);
+
+	free(r.locations.items);
+	frame_cache_free(r.frames);
+	debuginfo_free(&r.debuginfo);
+	return ret;
 }
 
 const struct command resolve_command = {

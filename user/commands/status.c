@@ -180,29 +180,21 @@ static const char *state_name(enum store_state state)
 	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
 }
 
-/* Fills @names, and returns how many it took. */
-static size_t part_names(unsigned int holds, const char *names[7])
-{
-	size_t nr = 0;
-
-	names[nr++] = "ops";
-	names[nr++] = "regions";
-	names[nr++] = "gaps";
-	if (holds & STORE_CHANGES)
-		names[nr++] = "changes";
-	if (holds & STORE_TEXT)
-		names[nr++] = "text";
-	if (holds & STORE_TABLES)
-		names[nr++] = "symbols";
-	if (holds & STORE_ATTACHMENTS)
-		names[nr++] = "attachments";
-	return nr;
-}
+static const struct part {
+	const char *name;
+	unsigned int flag; /* 0 if every recording holds it */
+} parts[] = {
+	{ "ops" },
+	{ "regions" },
+	{ "gaps" },
+	{ "changes", STORE_CHANGES },
+	{ "text", STORE_TEXT },
+	{ "symbols", STORE_TABLES },
+	{ "attachments", STORE_ATTACHMENTS },
+};
 
 static void recording_json(const struct store_info *info, const struct contents *contents)
 {
-	const char *parts[7];
-	size_t nr_parts = part_names(info->holds, parts);
 	struct json json;
 
 	json_begin(&json, "recording");
@@ -216,8 +208,9 @@ static void recording_json(const struct store_info *info, const struct contents 
 	json_uint(&json, "start_seq", info->start_seq);
 	json_uint(&json, "end_seq", info->end_seq);
 	json_array_begin(&json, "holds");
-	for (size_t i = 0; i < nr_parts; i++)
-		json_string(&json, NULL, parts[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (!(parts[i].flag & ~info->holds))
+			json_string(&json, NULL, parts[i].name);
 	json_array_end(&json);
 	json_uint(&json, "ops", contents->totals.ops);
 	json_uint(&json, "sites", contents->totals.sites);
@@ -245,9 +238,6 @@ static void print_moment(const char *label, uint64_t ns, const struct wall_clock
 
 static void print_recording(const struct store_info *info, const struct contents *contents)
 {
-	const char *parts[7];
-	size_t nr_parts = part_names(info->holds, parts);
-
 	printf(LABEL "%016" PRIx64 "\n", "instance", info->instance);
 	printf(LABEL "%s\n", "state", state_name(info->state));
 	text_printf(stdout, LABEL "%s\n", "host", info->host);
@@ -255,8 +245,10 @@ static void print_recording(const struct store_info *info, const struct contents
 	print_moment("start", info->start_ns, &info->wall);
 	print_moment("end", info->end_ns, &info->wall);
 	printf(LABEL, "holds");
-	for (size_t i = 0; i < nr_parts; i++)
-		printf("%s%s", parts[i], i + 1 < nr_parts ? ", " : "\n");
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (!(parts[i].flag & ~info->holds))
+			printf("%s%s", i ? ", " : "", parts[i].name);
+	putchar('\n');
 	printf(LABEL "%" PRIu64 ", with %" PRIu64 " site%s\n", "operations", contents->totals.ops,
 	       contents->totals.sites, text_plural(contents->totals.sites));
 	printf(LABEL "%zu\n", "regions", contents->regions);

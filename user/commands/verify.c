@@ -321,7 +321,7 @@ static int check_sites(struct verify *verify, const char *elf)
 	else
 		doubt_heed(NO_DOUBT);
 	site_table_free(table);
-	totals.sites = check->key_sites + check->call_sites;
+	totals.sites = check->sites;
 	totals.mismatches = check->mismatches;
 	totals.unchecked = check->undecided;
 	return err ? err : conclude(&totals, verify->json);

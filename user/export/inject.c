@@ -137,7 +137,7 @@ static int add_code(struct injector *in, const struct profiled *piece, struct pe
  */
 static int plan_own_module(struct injector *in, struct perf_map map, struct span time)
 {
-	const struct profiled *piece = profile_module_of(in->profile, &map);
+	const struct profiled *piece = profile_module_of(in->profile, &map, false);
 	int err = 0;
 
 	if (piece && piece->life.born_ns + 1 <= MAX(map.time, in->profile->time.first)) {

@@ -298,9 +298,8 @@ void profile_module_name(const char *path, char name[PROFILE_NAME_MAX])
 		*dash = '_';
 }
 
-/* The first load of the module that @map names: the one at its address, or else any. */
-static const struct profiled *find_module(const struct profile *profile, const struct perf_map *map,
-					  bool anywhere)
+const struct profiled *profile_module_of(const struct profile *profile, const struct perf_map *map,
+					 bool anywhere)
 {
 	char name[PROFILE_NAME_MAX];
 
@@ -316,32 +315,22 @@ static const struct profiled *find_module(const struct profile *profile, const s
 	return NULL;
 }
 
-const struct profiled *profile_module_of(const struct profile *profile, const struct perf_map *map)
-{
-	return find_module(profile, map, false);
-}
-
 /* Without KASLR, only the places of the modules may tell two boots apart. */
-static int check_module(const struct profile *profile, const struct perf_map *map)
-{
-	const struct profiled *other = find_module(profile, map, false) ?
-					       NULL :
-					       find_module(profile, map, true);
-
-	return other && other->life.born_ns == UNKNOWN ?
-		       refuse(profile, "its modules were loaded at other addresses") :
-		       0;
-}
-
 static int check_modules(const struct profile *profile)
 {
-	int err = 0;
+	for (size_t i = 0; i < profile->nr_maps; i++) {
+		const struct perf_map *map = &profile->maps[i];
+		const struct profiled *other;
 
-	for (size_t i = 0; !err && i < profile->nr_maps; i++)
-		if (!profile->maps[i].is_symbol && profile->maps[i].addr &&
-		    profile->time.first >= profile->stretches->known.first)
-			err = check_module(profile, &profile->maps[i]);
-	return err;
+		if (map->is_symbol || !map->addr ||
+		    profile->time.first < profile->stretches->known.first ||
+		    profile_module_of(profile, map, false))
+			continue;
+		other = profile_module_of(profile, map, true);
+		if (other && other->life.born_ns == UNKNOWN)
+			return refuse(profile, "its modules were loaded at other addresses");
+	}
+	return 0;
 }
 
 /* The fields of a tracepoint may point into any module, and perf names those too. */

@@ -54,8 +54,9 @@ void profile_close(struct profile *profile);
 /* The position in the history at which to show the code of @piece. */
 int profile_position(const struct profile *profile, const struct profiled *piece, uint64_t *seq);
 
-/* The module that one of perf's own maps is of, or NULL. */
-const struct profiled *profile_module_of(const struct profile *profile, const struct perf_map *map);
+/* The first load of the module that @map names, at its address or @anywhere; or NULL. */
+const struct profiled *profile_module_of(const struct profile *profile, const struct perf_map *map,
+					 bool anywhere);
 
 /* Writes the name of the module that perf takes the file @path for. */
 #define PROFILE_NAME_MAX 200

@@ -18,12 +18,6 @@
 #define NAMELESS "bpf_prog_"
 #define TAG_DIGITS 16
 
-struct baseline {
-	void *keys; /* a tsearch() tree of strings */
-	bool same_kernel;
-	bool complete;
-};
-
 static int compare_keys(const void *a, const void *b)
 {
 	return strcmp(a, b);
@@ -127,9 +121,4 @@ bool baseline_has(const struct baseline *baseline, const struct op *op)
 
 	free(key);
 	return found;
-}
-
-bool baseline_is_complete(const struct baseline *baseline)
-{
-	return baseline->complete;
 }

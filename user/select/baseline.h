@@ -5,15 +5,16 @@
 
 #include "store/store.h"
 
-struct baseline;
+struct baseline {
+	void *keys; /* a tsearch() tree of strings */
+	bool same_kernel;
+	bool complete; /* if not, a subject that it lacks may be in the part that it has lost */
+};
 
 /* @run is the history that will be held against it. Errors are as in store.h. */
 struct baseline *baseline_open(const char *path, const struct store_info *run);
 void baseline_close(struct baseline *baseline);
 
 bool baseline_has(const struct baseline *baseline, const struct op *op);
-
-/* If not, a subject that it lacks may have been in the part that it has lost. */
-bool baseline_is_complete(const struct baseline *baseline);
 
 #endif

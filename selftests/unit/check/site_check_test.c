@@ -124,7 +124,7 @@ static void legal_forms_pass(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(legal); i++) {
 		struct site_check result = check(site_of(&legal[i]));
 
-		if (result.mismatches || result.key_sites + result.call_sites != 1)
+		if (result.mismatches || result.sites != 1)
 			fail_msg("%s was not accepted", legal[i].hex);
 	}
 }
@@ -167,7 +167,7 @@ static void what_cannot_be_seen_is_no_alarm(void **state)
 
 	site.flags = KTEXT_SITE_INIT;
 	result = check(site);
-	assert_true(!result.undecided && !result.mismatches && !result.call_sites);
+	assert_true(!result.undecided && !result.mismatches && !result.sites);
 
 	site = site_of(&(struct example){ TRAMPOLINE, 0, FUNCTION, "cc000100000fb9cc", NULL });
 	assert_int_equal(check(site).mismatches, 1);
