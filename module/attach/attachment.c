@@ -36,9 +36,23 @@ static u64 last_id;
 static bool has_scanned; /* what the first scan finds is older than the history */
 static char name[KSYM_SYMBOL_LEN];
 
-#define for_each_with_clue(entry, wanted)                                    \
-	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(wanted)) \
-		if (ktext_clue_is(entry->clue, wanted))
+/* The first entry from @node on that has @clue, or NULL. */
+static struct ktext_attachment_clue *with_clue(struct hlist_node *node, struct ktext_clue clue)
+{
+	struct ktext_attachment_clue *entry = hlist_entry_safe(node, typeof(*entry), link);
+
+	while (entry && !ktext_clue_is(entry->clue, clue))
+		entry = hlist_entry_safe(entry->link.next, typeof(*entry), link);
+	return entry;
+}
+
+static struct ktext_attachment_clue *first_with_clue(struct ktext_clue clue)
+{
+	return with_clue(by_clue[hash_min(ktext_clue_key(clue), HASH_BITS(by_clue))].first, clue);
+}
+
+#define for_each_with_clue(entry, wanted) \
+	for (entry = first_with_clue(wanted); entry; entry = with_clue(entry->link.next, wanted))
 
 static struct ktext_attachment *lookup(enum ktext_attachment_kind kind,
 				       struct ktext_identity identity)
@@ -552,12 +566,10 @@ const char *ktext_attachment_patch_at(unsigned long site, const char *likely)
 
 const struct ktext_attachment *ktext_attachment_with_clue(struct ktext_clue clue)
 {
-	const struct ktext_attachment_clue *entry;
+	const struct ktext_attachment_clue *entry = first_with_clue(clue);
 
 	lockdep_assert_held(&ktext_lock);
-	for_each_with_clue(entry, clue)
-		return entry->attachment;
-	return NULL;
+	return entry ? entry->attachment : NULL;
 }
 
 void ktext_attachments_exit(void)

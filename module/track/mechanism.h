@@ -113,6 +113,8 @@ enum ktext_stage {
 	KTEXT_NR_STAGES
 };
 
+typedef void (*ktext_stage_fn)(void);
+
 /**
  * struct ktext_mechanism - any member may be left out
  * @imports: unexported symbols that it needs, ended by {}
@@ -153,7 +155,7 @@ struct ktext_mechanism {
 				  const struct ktext_stack *stack);
 	void (*executable)(struct ktext_range pages);
 	bool (*is_filling)(const struct ktext_stack *stack);
-	void (*at_load[KTEXT_NR_STAGES])(void);
+	ktext_stage_fn at_load[KTEXT_NR_STAGES];
 
 	enum ktext_via via;
 	enum ktext_cause cause;

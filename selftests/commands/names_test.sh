@@ -32,7 +32,8 @@ defer "rm -f $PIN"
 # This switches a key that lies in an array.
 bpftool prog load "$HERE/programs/cgroup.o" $PIN-cgroup || die 'loading a program'
 defer "rm -f $PIN-cgroup"
-mkdir "$TMP/cgroup" && mount -t cgroup2 none "$TMP/cgroup" || die 'mounting cgroup2'
+mkdir "$TMP/cgroup"
+mount -t cgroup2 none "$TMP/cgroup" || die 'mounting cgroup2'
 defer "umount '$TMP/cgroup'"
 bpftool cgroup attach "$TMP/cgroup" sysctl pinned $PIN-cgroup || die 'attaching to a cgroup'
 defer "bpftool cgroup detach '$TMP/cgroup' sysctl pinned $PIN-cgroup"
