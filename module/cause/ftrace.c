@@ -10,7 +10,6 @@
 
 #include "attach/scans.h"
 #include "cause/cause.h"
-#include "cause/ftrace.h"
 
 static struct ftrace_ops **removed_ops __ro_after_init;
 static struct list_head *trampoline_owners __initdata;

@@ -10,7 +10,6 @@
 
 #include "attach/scans.h"
 #include "cause/cause.h"
-#include "cause/kprobe.h"
 
 /* The probe that the task may be making a slot for. */
 static struct ktext_notes prepared_probe = { sizeof(struct kprobe *) };

@@ -7,7 +7,6 @@
 #include <linux/static_call.h>
 
 #include "cause/cause.h"
-#include "cause/static_call.h"
 #include "track/subscribers.h"
 
 static_assert(KTEXT_DECLARED(__static_call_update, void, struct static_call_key *, void *, void *));

@@ -9,7 +9,6 @@
 #include <linux/jump_label.h>
 
 #include "cause/cause.h"
-#include "cause/static_key.h"
 
 static_assert(KTEXT_DECLARED(arch_jump_label_transform_queue, bool, struct jump_entry *,
 			     enum jump_label_type));

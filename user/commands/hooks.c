@@ -284,7 +284,7 @@ static int run(struct args *args)
 	const struct option_spec options[] = {
 		{ 0, "at", "WHEN", "the moment (default: end)", &at, .when = &when },
 		{ 0, "all", NULL, "all that the history knows, past ones too", &hooks.all },
-		{ 0, "own", NULL, "include ktext's own hooks", &hooks.own },
+		{ 0, "own", NULL, "include ktext's own taps", &hooks.own },
 		{},
 	};
 	int ret;

@@ -20,8 +20,6 @@
 
 #include "cause/bpf.h"
 #include "cause/cause.h"
-#include "cause/kprobe.h"
-#include "cause/static_key.h"
 #include "cpu/arm64/arm64.h"
 #include "log/record.h"
 #include "writes/arm64/text_pages.h"

@@ -20,10 +20,6 @@
 
 #include "cause/bpf.h"
 #include "cause/cause.h"
-#include "cause/ftrace.h"
-#include "cause/kprobe.h"
-#include "cause/static_call.h"
-#include "cause/static_key.h"
 #include "cpu/x86/code.h"
 #include "log/record.h"
 #include "writes/writes.h"
