@@ -192,7 +192,7 @@ definitions:
     entries:
       -
         name: own
-        doc: One of ktext's own hooks.
+        doc: One of ktext's own taps.
       -
         name: everywhere
         doc: It is on every function but those at its addresses.
