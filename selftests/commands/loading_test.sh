@@ -14,12 +14,28 @@ ask_until_told()
 	done
 }
 
+# ask_in STATE: nothing can hold a real load still, so this shows what sysfs says during one.
+ask_in()
+{
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	run unshare --mount sh -ec 'mount -t tmpfs none /sys/module
+		mkdir /sys/module/ktext
+		echo "$0" >/sys/module/ktext/initstate
+		exec ktextctl status' "$1"
+}
+
 unload ktext || die 'unloading'
+ask_in coming
+check_grep 'a load is named as the cause' 'still loading' "$ERR"
+ask_in going
+check_grep 'so is an unload' 'being unloaded' "$ERR"
+ask_in live
+check_grep 'a live module that does not answer means a container' container "$ERR"
+
 spawn ask_until_told
 load ktext
 unload ktext || die 'unloading'
 touch "$TMP/stop"
 wait "$spawned"
-check_grep 'the load is named as the cause' 'still loading' "$TMP/said"
-check_not 'and a container never is' grep container "$TMP/said"
+check_not 'a real load and unload never blame a container' grep container "$TMP/said"
 finish
