@@ -37,6 +37,10 @@ mount -t cgroup2 none "$TMP/cgroup" || die 'mounting cgroup2'
 defer "umount '$TMP/cgroup'"
 bpftool cgroup attach "$TMP/cgroup" sysctl pinned $PIN-cgroup || die 'attaching to a cgroup'
 defer "bpftool cgroup detach '$TMP/cgroup' sysctl pinned $PIN-cgroup"
+EVENTS=/sys/kernel/tracing/events
+echo 'p:names/probe ksys_sync' >>$EVENTS/../kprobe_events || die 'making a kprobe'
+defer "echo 0 >$EVENTS/names/enable; echo -:names/probe >>$EVENTS/../kprobe_events"
+echo 1 >$EVENTS/names/enable
 kill "$recorder"
 wait "$recorder" || die 'recording'
 
@@ -82,5 +86,9 @@ check_eq 'so does regions' ktext_hooker \
 	"$(values 'select(.kind == "module") | .name' regions ktext_hooker)"
 check_eq "query finds a hook's handler" hooker_callback \
 	"$(values 'select(.action == "enable") | .subject' query --subject hooker_callback)"
+run ktextctl query -i "$RUN" --subject names:probe
+check_grep "a kprobe's event leads to its function" "give the subject 'ksys_sync'" "$ERR"
+run ktextctl query --subject names:probe
+check_grep '... in the running kernel too' "give the subject 'ksys_sync'" "$ERR"
 check_eq 'a name that nothing has finds nothing' '' "$(values "$ops" query --subject firs 2>/dev/null)"
 finish
