@@ -45,6 +45,12 @@ sorted()
 	tr ' ' '\n' | LC_ALL=C sort | paste -sd' '
 }
 
+# How many updates there are depends on the kernel's workers, so they count as one.
+life_of()
+{
+	story --subject "$1" | sorted | sed -E 's/( [^ ]+:update)\1+/\1/'
+}
+
 attach()
 {
 	defer "rm -f $PINS/$1"
@@ -223,10 +229,13 @@ check_eq 'the function before is not said to have changed' '' "$(story --symbol 
 at=$SECOND@vfs_mknod
 life="$SECOND:create $SECOND:destroy"
 life="$life $at:create $at:create $at:destroy $at:destroy $at:disable $at:enable"
+# Newer kernels also patch a leaving program out of each trampoline that is not freed yet.
+if grep -qw arch_bpf_trampoline_skip /proc/kallsyms; then
+	life="$life $at:update"
+fi
 check_eq "a program's full name finds its life, its hook and its trampolines" "$life" \
-	"$(story --subject $SECOND | sorted)"
-check_eq 'so does its name as the kernel cuts it' "$life" \
-	"$(story --subject second_with_a_r | sorted)"
+	"$(life_of $SECOND)"
+check_eq 'so does its name as the kernel cuts it' "$life" "$(life_of second_with_a_r)"
 check_eq 'a trampoline has one subject, at birth and at death' true "$(ktextctl query -j --sql "
 	SELECT (SELECT subject FROM ops WHERE id = born_op) AS born,
 	       (SELECT subject FROM ops WHERE id = died_op) AS died
