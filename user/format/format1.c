@@ -250,13 +250,13 @@ static struct cursor next_row(struct conversion *c, uint64_t id)
 	return CURSOR(c->row.data, c->row.size);
 }
 
-static int copy_block(struct conversion *c, struct block block, const void *frame, size_t size)
+static int copy_block(struct conversion *c, struct block copy, const void *frame, size_t size)
 {
 	struct cursor in;
 
-	block.edits = block.addr;
-	if (block.kind != BLOCK_OPS && block.kind != BLOCK_GAPS)
-		return output_frame(c->output, &block, frame, size);
+	copy.edits = copy.addr;
+	if (copy.kind != BLOCK_OPS && copy.kind != BLOCK_GAPS)
+		return output_frame(c->output, &copy, frame, size);
 	decompress_frame(frame, size, BLOCK_MAX, &c->items);
 	c->padded.size = 0;
 	for (in = CURSOR(c->items.data, c->items.size); in.at < in.end;) {
@@ -266,12 +266,12 @@ static int copy_block(struct conversion *c, struct block block, const void *fram
 		put_raw(&c->padded, &padded_size, sizeof(padded_size));
 		put_padded(&c->padded, item.at, item.end - item.at);
 	}
-	if (in.bad || !block.size || c->items.size != block.size) {
+	if (in.bad || !copy.size || c->items.size != copy.size) {
 		c->what = "a block";
 		return -EBADMSG;
 	}
-	block.size = c->padded.size;
-	return output_block(c->output, &block, c->padded.data);
+	copy.size = c->padded.size;
+	return output_block(c->output, &copy, c->padded.data);
 }
 
 static int copy_rows(struct conversion *c)

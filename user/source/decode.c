@@ -325,8 +325,8 @@ static void expand_filler(struct record *record, struct change *change)
 
 	filler = repeat_word(filler + ((const char *)other - record->packed.next), word,
 			     change->len);
-	change->old = change->flags & KTEXT_CHANGE_OLD_FILLER ? filler : other;
-	change->new = change->flags &KTEXT_CHANGE_OLD_FILLER ? other : filler;
+	change->old = (change->flags & KTEXT_CHANGE_OLD_FILLER) ? filler : other;
+	change->new = (change->flags & KTEXT_CHANGE_OLD_FILLER) ? other : filler;
 	change->flags &= ~FILLER_FLAGS;
 }
 
