@@ -184,9 +184,14 @@ for form in '-l -d 1' '-E -d 17'; do
 	read -ra options <<<"$form"
 	filter roomy.dump "${options[@]}" || die "makedumpfile $form"
 	equals_live whole "$work/roomy.dump"
-	# The last pages of memory have some of the kernel's first page tables, and none of the ring.
-	filter full.dump "${options[@]}" -L $(($(stat -c %s "$work/roomy.dump") - (2 << 20)))
-	run ktextctl query -j -i "$work/full.dump"
+	# The last pages of memory have some of the kernel's first page tables. On a few boots ktext
+	# has a page among them too, so a dump that owns up to a loss is made again with more room.
+	for lacking in 2048 1024 512 256 128; do
+		filter full.dump "${options[@]}" -L $(($(stat -c %s "$work/roomy.dump") - lacking * 1024))
+		run ktextctl query -j -i "$work/full.dump"
+		grep -q '"type":"gap"' "$OUT" || { ((status == 2)) && grep -q 'out of room' "$ERR"; } || break
+		diag "$form: the history has pages in the last $lacking KiB"
+	done
 	check_same "a dump that ran out of room ($form) gives its history" "$TMP/whole" "$OUT"
 	run ktextctl verify -j -i "$work/full.dump"
 	check_eq 'verify comes to a verdict, and takes no unwritten page for a change' verify \

@@ -26,6 +26,7 @@ struct dump_file {
 	kdump_ctx_t *context;
 	addrxlat_ctx_t *walker;
 	addrxlat_sys_t *tables;
+	kdump_bmp_t *blocks; /* those that a compressed dump has, or NULL */
 	struct dump_layout layout;
 	char *read_error; /* of the first page that is in the file, and could not be read */
 };
@@ -90,14 +91,47 @@ static int prepare(struct dump_file *file)
 	return err;
 }
 
-/* Makes @place physical. Returns false if it has no such address, or the file ends before it. */
+/*
+ * A read that fails can leave the cache of libkdumpfile 0.5.1 with an entry that has no buffer,
+ * and a later read then crashes. So it is never asked for a page that the file lacks.
+ */
+static bool has_page(struct dump_file *file, uint64_t addr)
+{
+	kdump_addr_t block = file->blocks ? addr / file->layout.block_size : 0, found = block;
+
+	if (span_set_has(&file->layout.unwritten, addr))
+		return false;
+	return !file->blocks || (!kdump_bmp_find_set(file->blocks, &found) && found == block);
+}
+
+static addrxlat_status get_page_table(const addrxlat_cb_t *cb, addrxlat_buffer_t *buffer)
+{
+	if (buffer->addr.as != ADDRXLAT_KVADDR && !has_page(cb->priv, buffer->addr.addr))
+		return ADDRXLAT_ERR_NODATA;
+	return cb->next->get_page(cb->next, buffer);
+}
+
+/* It comes last: the callbacks by which 0.5.1 learns the kernel's layout cannot be chained. */
+static void guard_reads(struct dump_file *file)
+{
+	addrxlat_cb_t *cb = xcheck(addrxlat_ctx_add_cb(file->walker));
+	kdump_attr_t map;
+
+	cb->priv = file;
+	cb->get_page = get_page_table;
+	if (file->layout.block_size &&
+	    !kdump_get_attr(file->context, KDUMP_ATTR_FILE_PAGEMAP, &map))
+		file->blocks = map.val.bitmap;
+}
+
+/* Makes @place physical. Returns false if it has no such address, or the file lacks it. */
 static bool find_written(struct dump_file *file, addrxlat_fulladdr_t *place)
 {
 	addrxlat_status status = addrxlat_fulladdr_conv(place, ADDRXLAT_KPHYSADDR, file->walker,
 							file->tables);
 
 	addrxlat_ctx_clear_err(file->walker);
-	return status == ADDRXLAT_OK && !span_set_has(&file->layout.unwritten, place->addr);
+	return status == ADDRXLAT_OK && has_page(file, place->addr);
 }
 
 static bool read_physical(struct dump_file *file, uint64_t addr, void *to, size_t size)
@@ -227,6 +261,7 @@ static int start_reading(struct dump_file *file)
 	    kdump_set_string_attr(file->context, KDUMP_ATTR_OSTYPE, "linux") ||
 	    set_block_size(file) || kdump_get_addrxlat(file->context, &file->walker, &file->tables))
 		return unreadable(file);
+	guard_reads(file);
 	kdump_vmcoreinfo_symbol(file->context, "_stext", &text);
 	file->memory.module_area = arch->module_area(text);
 	return 0;
