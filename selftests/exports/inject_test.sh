@@ -68,11 +68,14 @@ for name in plain rich; do
 	check_status "$name: inject" 0 ktextctl inject -i run.ktext -o $name.fixed $name.data
 	check_grep "$name: it counts the samples" \
 		"^$(samples $name.data | wc -l) samples, .* 0 could not be named, and 0 outside"
+	disorder=$(grep 'out of order events' "$TMP/perf")
 	check_eq "$name: the input is as it was" "$before" "$(find $name.data -type f -exec cksum {} +)"
 	judge $name < <(samples $name.fixed)
 	is_right "$name: on another machine, every sample is right"
 	# An x86 perf says this of any arm64 profile.
 	! is_arm64 || sed -i '/^unwind: target platform=arm64/d' "$TMP/perf"
+	# perf record itself may write an event too late, and perf then says the same of the input.
+	[[ -z $disorder ]] || sed -i "/^Warning:\$/d; /^$disorder\$/d" "$TMP/perf"
 	check_empty "$name: perf has nothing to warn of" "$TMP/perf"
 	for file in data fixed; do
 		"$perf" script -F comm,tid,time,event,ip,sym,dso -i $name.$file 2>/dev/null |
