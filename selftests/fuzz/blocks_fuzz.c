@@ -119,7 +119,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cursor in = CURSOR(data, size), info = get_piece(&in);
 	struct arrays arrays = {};
 
-	msg_set_quiet(true);
 	code_info(NULL, &info, &store->info, &arrays);
 	if (!info.bad) {
 		add_blocks(&store->directory, &in);

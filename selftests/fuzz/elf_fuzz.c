@@ -20,7 +20,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct site_key *keys;
 	size_t nr;
 
-	msg_set_quiet(true);
 	elf_file_close(elf_file_from_buffer("input", data, size, true));
 	table = site_table_from_elf(elf_file_from_buffer("input", data, size, false));
 	if (!table)

@@ -48,7 +48,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
 		abort();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	msg_set_quiet(true);
 	store = store_open_file(path);
 	if (store) {
 		store_ops(store, &STORE_FILTER_ALL, visit_op, NULL);

@@ -14,7 +14,6 @@
 
 /* The latest message. */
 static char last[16384];
-static bool silenced;
 static int failure;
 
 void msg_print(const char *prefix, const char *format, ...)
@@ -26,16 +25,11 @@ void msg_print(const char *prefix, const char *format, ...)
 	if (vsnprintf(last, sizeof(last), format, args) >= (int)sizeof(last))
 		memcpy(last + sizeof(last) - 4, "...", 4);
 	va_end(args);
-	if (!silenced) {
-		/*
-		 * If both streams go to one place, the message should follow the output
-		 * before it.
-		 */
-		stdout_flush();
-		fprintf(stderr, "ktextctl: %s", prefix);
-		text_put(stderr, last);
-		fputc('\n', stderr);
-	}
+	/* If both streams go to one place, the message should follow the output before it. */
+	stdout_flush();
+	fprintf(stderr, "ktextctl: %s", prefix);
+	text_put(stderr, last);
+	fputc('\n', stderr);
 	errno = saved_errno;
 }
 
@@ -48,14 +42,6 @@ int stdout_finish(void)
 	else if (err)
 		msg_error("cannot write to standard output: %s", strerror(-err));
 	return err;
-}
-
-bool msg_set_quiet(bool quiet)
-{
-	bool was = silenced;
-
-	silenced = quiet;
-	return was;
 }
 
 const char *msg_last(void)

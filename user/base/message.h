@@ -23,11 +23,6 @@ void msg_print(const char *prefix, const char *format, ...) __attribute__((forma
 /* Calls msg_error() and gives @err, as in: return msg_fail(-EINVAL, "..."); */
 #define msg_fail(err, ...) (msg_error(__VA_ARGS__), (err))
 
-/*
- * Stops the printing, as for an attempt that may well fail, and returns whether it was stopped
- * before. The latest message is still kept.
- */
-bool msg_set_quiet(bool quiet);
 const char *msg_last(void);
 
 /*

@@ -129,6 +129,6 @@ int main(void)
 
 	snprintf(path, sizeof(path), "%s/stray.ktext", getenv("TMPDIR"));
 	snprintf(cut_path, sizeof(cut_path), "%s/cut.ktext", getenv("TMPDIR"));
-	msg_set_quiet(true);
+	discard_messages();
 	return run_unit_tests(tests);
 }

@@ -167,6 +167,6 @@ int main(void)
 		cmocka_unit_test(test_earlier_load),
 	};
 
-	msg_set_quiet(true);
+	discard_messages();
 	return run_unit_tests(tests);
 }

@@ -381,6 +381,6 @@ int main(void)
 
 	snprintf(path, sizeof(path), "%s/made.ktext", getenv("TMPDIR"));
 	snprintf(copy, sizeof(copy), "%s/copy.ktext", getenv("TMPDIR"));
-	msg_set_quiet(true);
+	discard_messages();
 	return run_unit_tests(tests);
 }

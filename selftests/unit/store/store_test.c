@@ -525,6 +525,6 @@ int main(void)
 		cmocka_unit_test(test_tables),
 	};
 
-	msg_set_quiet(true);
+	discard_messages();
 	return run_unit_tests(tests);
 }
