@@ -88,7 +88,7 @@ void newfile_add_input(const char *path)
 	*array_push(inputs, nr_inputs) = xstrdup(path);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
+bool same_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }

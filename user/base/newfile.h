@@ -12,6 +12,9 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
+
+bool same_file(const struct stat *a, const struct stat *b);
 
 /*
  * Notes that the file or folder @path is an input. options_parse() does this for all that the

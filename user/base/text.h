@@ -99,4 +99,13 @@ static inline const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
 }
 
+/* Whether the @len bytes at @word are, in either case, in a @list such as " one two ". */
+static inline bool word_is_listed(const char *list, const char *word, size_t len)
+{
+	for (; list[1]; list = strchr(list + 1, ' '))
+		if (!strncasecmp(list + 1, word, len) && list[len + 1] == ' ')
+			return true;
+	return false;
+}
+
 #endif

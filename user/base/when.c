@@ -8,8 +8,8 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/span.h"
+#include "base/text.h"
 #include "base/when.h"
-#include "base/words.h"
 
 #define STAND_IN_YEAR 2000
 #define YEAR_SECONDS 31536000

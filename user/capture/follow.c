@@ -15,6 +15,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/when.h"
+#include "base/newfile.h"
 #include "capture/follow.h"
 
 /* How long output may stay blocked once a signal has asked for the end. */
@@ -100,8 +101,7 @@ static bool stderr_is_stdout(void)
 {
 	struct stat out, err;
 
-	return !fstat(STDOUT_FILENO, &out) && !fstat(STDERR_FILENO, &err) &&
-	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+	return !fstat(STDOUT_FILENO, &out) && !fstat(STDERR_FILENO, &err) && same_file(&out, &err);
 }
 
 /*

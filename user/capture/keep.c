@@ -18,6 +18,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/when.h"
+#include "base/newfile.h"
 #include "capture/keep.h"
 #include "format/file.h"
 #include "format/folder.h"
@@ -155,8 +156,7 @@ bool keep_is_in_place(const struct keep *keep)
 {
 	struct stat ours, there;
 
-	return !fstat(keep->lock, &ours) && !stat(keep->dir, &there) &&
-	       ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
+	return !fstat(keep->lock, &ours) && !stat(keep->dir, &there) && same_file(&ours, &there);
 }
 
 /* The folders above it may have gone too. If one cannot be made, lock_folder() says so. */

@@ -90,10 +90,9 @@ static int count(struct stats *stats, bool last)
 
 static void count_interrupts(struct stats *stats)
 {
-	struct source *source = stats->follow.capture->stream.source;
 	struct interrupts now = {};
 
-	source->ops->interrupts(source, &now);
+	interrupts_read(&now);
 	for (size_t i = 0; i < stats->breakdown.nr_cpus; i++)
 		stats->breakdown.cpus[i].interrupts = interrupts_between(&stats->interrupts, &now,
 									 i);

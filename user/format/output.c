@@ -86,8 +86,7 @@ enum output_place output_place(const struct output *output)
 	if (fstat(output->fd, &ours) || !ours.st_nlink ||
 	    ours.st_size != lseek(output->fd, 0, SEEK_CUR))
 		return OUTPUT_LOST;
-	if (stat(output->path, &there) || there.st_dev != ours.st_dev ||
-	    there.st_ino != ours.st_ino)
+	if (stat(output->path, &there) || !same_file(&ours, &there))
 		return OUTPUT_MOVED;
 	return OUTPUT_IN_PLACE;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "model/subject.h"
 
 #define PROGRAM_PREFIX "bpf_prog_"
@@ -40,10 +41,10 @@ bool name_matches(const char *glob, const char *name)
 
 const char *program_of_symbol(const char *symbol)
 {
-	const char *tag = symbol + strlen(PROGRAM_PREFIX);
+	const char *tag = text_after(symbol, PROGRAM_PREFIX);
 
-	if (strncmp(symbol, PROGRAM_PREFIX, strlen(PROGRAM_PREFIX)) != 0 ||
-	    strspn(tag, "0123456789abcdef") != PROGRAM_TAG_DIGITS || tag[PROGRAM_TAG_DIGITS] != '_')
+	if (!tag || strspn(tag, "0123456789abcdef") != PROGRAM_TAG_DIGITS ||
+	    tag[PROGRAM_TAG_DIGITS] != '_')
 		return NULL;
 	return tag + PROGRAM_TAG_DIGITS + 1;
 }

@@ -21,7 +21,7 @@ bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t 
 		if (doubt_of(replay, owner_question(replay, &ends[i], owner, at)).reason)
 			return false;
 	return ends[0].seq >= ends[1].seq ||
-	       (!addrmap_each(replay->map, addr, addr, comes_or_goes, &records) &&
+	       (!addrmap_each_at(replay->map, at, ANY_POSITION, comes_or_goes, &records) &&
 		!replay_gap_between(replay, ends[0].seq, ends[1].seq));
 }
 

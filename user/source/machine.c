@@ -79,7 +79,7 @@ int interrupts_parse(FILE *file, struct interrupts *interrupts)
 	return err;
 }
 
-void interrupts_read(struct source *source, struct interrupts *interrupts)
+void interrupts_read(struct interrupts *interrupts)
 {
 	FILE *file = fopen("/proc/interrupts", "re");
 

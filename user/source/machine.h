@@ -21,7 +21,7 @@ struct interrupts {
 /* Returns 0, or -EBADMSG in silence if there is no such row. */
 int interrupts_parse(FILE *file, struct interrupts *interrupts);
 /* Warns if it cannot read them, and then every count is unknown. */
-void interrupts_read(struct source *source, struct interrupts *interrupts);
+void interrupts_read(struct interrupts *interrupts);
 
 /* How many @cpu took from one reading to the other, or UNKNOWN. */
 uint64_t interrupts_between(const struct interrupts *before, const struct interrupts *after,

@@ -17,7 +17,6 @@
 #include "base/message.h"
 #include "model/coverage.h"
 
-struct interrupts;
 struct records;
 
 struct trampoline {
@@ -97,8 +96,6 @@ struct source_ops {
 	int (*wait_fd)(struct source *source);
 	/* Adds the waiting notifications to @news, without blocking. */
 	int (*news)(struct source *source, struct news *news);
-	/* Warns if it cannot read them, and then every count is unknown. */
-	void (*interrupts)(struct source *source, struct interrupts *interrupts);
 	/* Has the module send the perf events of its trampolines again. */
 	int (*announce)(struct source *source);
 };

@@ -19,7 +19,7 @@
 
 #include "base/alloc.h"
 #include "base/span.h"
-#include "base/words.h"
+#include "base/text.h"
 #include "sql/address.h"
 #include "sql/rewrite.h"
 

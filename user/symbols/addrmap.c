@@ -166,11 +166,6 @@ int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_
 	return ret ? ret : region_index_each(&map->unmapped, addr, seq, fn, arg);
 }
 
-int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last, region_fn fn, void *arg)
-{
-	return addrmap_each_at(map, (struct span){ first, last }, ANY_POSITION, fn, arg);
-}
-
 struct owner_search {
 	uint64_t addr;
 	uint64_t seq;

@@ -63,11 +63,9 @@ void addrmap_ask_again(struct addrmap *map);
 bool region_lives_at(const struct region *region, uint64_t seq);
 
 /*
- * Calls @fn for each region, of any time, whose code or mapping touches @first
- * to @last inclusive. Stops at, and returns, the first result that is not 0.
+ * Calls @fn for each region that lives at @seq, and whose code or mapping touches @addr. Stops at,
+ * and returns, the first result that is not 0. The second takes only mappings, of any time.
  */
-int addrmap_each(struct addrmap *map, uint64_t first, uint64_t last, region_fn fn, void *arg);
-/* The same for only those that live at @seq, and for only those that have a mapping. */
 int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_fn fn, void *arg);
 int addrmap_each_mapping(struct addrmap *map, struct span addr, region_fn fn, void *arg);
 

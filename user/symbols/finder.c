@@ -13,7 +13,6 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "base/words.h"
 #include "symbols/finder.h"
 
 struct candidate {

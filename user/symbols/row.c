@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/words.h"
+#include "base/text.h"
 #include "symbols/row.h"
 
 #define BLANKS " \t"

@@ -165,12 +165,12 @@ static void test_one_address_and_then_all(void **state)
 	for (size_t i = 0; i < STEPS; i++)
 		all += ++steps[place_of[i]] % 2;
 	assert_int_equal(replay_want(replay, (struct window){ addr, SPAN_ALL, SPAN_ALL }), 0);
-	addrmap_each(replay->map, addr.first, addr.last, count, &nr);
+	addrmap_each_at(replay->map, addr, ANY_POSITION, count, &nr);
 	assert_int_equal(nr, (steps[700] + 1) / 2);
 
 	nr = 0;
 	assert_int_equal(replay_want(replay, WINDOW_ALL), 0);
-	addrmap_each(replay->map, 0, UINT64_MAX, count, &nr);
+	addrmap_each_at(replay->map, SPAN_ALL, ANY_POSITION, count, &nr);
 	assert_int_equal(nr, all);
 	replay_close(replay);
 }

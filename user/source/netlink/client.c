@@ -451,7 +451,6 @@ static const struct source_ops client_ops = {
 	.close = client_close,
 	.wait_fd = client_wait_fd,
 	.news = client_news,
-	.interrupts = interrupts_read,
 	.announce = client_announce,
 };
 
