@@ -3,8 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/dump.h"
+#include "capture/live.h"
 #include "dump.h"
+#include "format/output.h"
 #include "fuzz.h"
 #include "source/dump/dump.h"
 

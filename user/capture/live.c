@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Feeds a store from a source. */
+/* Opens a history of any kind, and feeds a store from a source. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
-#include "capture/dump.h"
+#include "capture/capture.h"
 #include "capture/live.h"
 #include "source/dump/dump.h"
 
@@ -87,6 +90,52 @@ struct store *store_open_source(struct source *source, unsigned int needs)
 		return store;
 	store_close(store);
 	return NULL;
+}
+
+static int checkpoint(void *writer)
+{
+	return writer_checkpoint(writer);
+}
+
+int capture_whole(struct source *source, struct output *output)
+{
+	struct store_info info = source->info;
+	struct capture capture;
+	struct writer *writer;
+	int err;
+
+	info.holds |= STORE_UNLISTED;
+	info.start_seq = 0;
+	info.start_ns = source->load_time_ns;
+	writer = writer_new(output, &info);
+	if (!writer)
+		return -EIO;
+	capture_init(&capture, source, writer, STORE_ALL | STORE_ATTACHMENTS);
+	err = snapshot_all(&capture, checkpoint, writer);
+	writer_advance(writer, source->info.end_seq, source->info.end_ns);
+	capture_exit(&capture);
+	return writer_close(writer, STORE_DUMPED) ? -EIO : err;
+}
+
+/* A dump is read once, into a recording in memory, which commands cannot tell from any other. */
+static struct store *store_open_dump(const char *path)
+{
+	struct memory *memory = memory_open(path);
+	struct source *source = memory ? source_open_dump(memory) : NULL;
+	int fd = source ? memfd_create("dump", MFD_CLOEXEC) : -1;
+	struct store *store = NULL;
+
+	if (source && fd < 0)
+		msg_error("cannot read %s: %m", path);
+	if (fd >= 0 && !capture_whole(source, output_new(dup(fd), memory->path)))
+		store = store_open_fd(fd, memory->path);
+	else if (fd >= 0)
+		close(fd);
+	if (source)
+		source->ops->close(source);
+	if (memory)
+		memory_close(memory);
+	return store;
 }
 
 struct store *store_open(const char *path, unsigned int needs)

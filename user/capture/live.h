@@ -9,6 +9,7 @@
 #include "store/store.h"
 
 struct capture;
+struct output;
 struct source;
 
 /* With these beside the STORE_* flags, a live history leaves out more. */
@@ -22,6 +23,9 @@ struct source;
  * and what is not in @needs is left out.
  */
 struct store *store_open(const char *path, unsigned int needs);
+
+/* Records all of a @source that has no more news to @output, which this closes. */
+int capture_whole(struct source *source, struct output *output);
 
 /* Opens the history of @source. The store closes the source, as does a failure. */
 struct store *store_open_source(struct source *source, unsigned int needs);
