@@ -40,7 +40,11 @@ defer "bpftool cgroup detach '$TMP/cgroup' sysctl pinned $PIN-cgroup"
 EVENTS=/sys/kernel/tracing/events
 echo 'p:names/probe ksys_sync' >>$EVENTS/../kprobe_events || die 'making a kprobe'
 defer "echo 0 >$EVENTS/names/enable; echo -:names/probe >>$EVENTS/../kprobe_events"
+echo 'p:names/other do_mknodat' >>$EVENTS/../kprobe_events || die 'making another'
+defer "echo -:names/other >>$EVENTS/../kprobe_events"
 echo 1 >$EVENTS/names/enable
+echo 0 >$EVENTS/names/enable
+echo 1 >$EVENTS/names/probe/enable
 kill "$recorder"
 wait "$recorder" || die 'recording'
 
@@ -86,9 +90,13 @@ check_eq 'so does regions' ktext_hooker \
 	"$(values 'select(.kind == "module") | .name' regions ktext_hooker)"
 check_eq "query finds a hook's handler" hooker_callback \
 	"$(values 'select(.action == "enable") | .subject' query --subject hooker_callback)"
-run ktextctl query -i "$RUN" --subject names:probe
-check_grep "a kprobe's event leads to its function" "give the subject 'ksys_sync'" "$ERR"
-run ktextctl query --subject names:probe
-check_grep '... in the running kernel too' "give the subject 'ksys_sync'" "$ERR"
+switched='select(.type == "op") | .action + " " + .subject'
+expected=$'enable ksys_sync\ndisable ksys_sync\nenable ksys_sync'
+run ktextctl query -j -i "$RUN" --subject names:probe
+check_eq "a kprobe's event finds its own operations" "$expected" "$(jq -r "$switched" "$OUT")"
+run ktextctl query -j --subject names:probe
+check_eq '... in the running kernel too' "$expected" "$(jq -r "$switched" "$OUT")"
+check_status '... and a gate on it fails' 1 ktextctl stat --subject names:probe --max-ops 0 \
+	--settle 100ms -- sh -c "echo 0 >$EVENTS/names/probe/enable"
 check_eq 'a name that nothing has finds nothing' '' "$(values "$ops" query --subject firs 2>/dev/null)"
 finish

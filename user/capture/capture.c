@@ -160,7 +160,7 @@ static int bury_unseen(struct capture *capture)
 }
 
 /* One that is missing from the list without a record of its going has gone in the last gap. */
-static int list_attachments(struct capture *capture)
+int capture_attachments(struct capture *capture)
 {
 	struct source *source = capture->stream.source;
 	struct attachment end = { .until_ns = capture->last_gap.until_ns };
@@ -204,7 +204,7 @@ int capture_regions(struct capture *capture)
 
 		ret = source->ops->regions(source, &capture->sink, &head);
 		if (!ret && capture->sink.attachment)
-			ret = list_attachments(capture);
+			ret = capture_attachments(capture);
 		if (!ret)
 			ret = capture_drain(capture, UNKNOWN);
 		if (ret)

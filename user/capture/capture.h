@@ -49,8 +49,9 @@ int capture_abandon(struct capture *capture, uint64_t final);
 /* Has the module record the attachments that came or went without passing a tap, and drains. */
 int capture_unseen(struct capture *capture);
 
-/* Lists the regions and the attachments, and gives those that vanished in a gap their death. */
+/* Lists the regions and the attachments, or only those, and ends what has vanished in a gap. */
 int capture_regions(struct capture *capture);
+int capture_attachments(struct capture *capture);
 
 /* Copies what is executable in [@addr, @addr + @size). */
 int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size);

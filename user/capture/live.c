@@ -26,8 +26,12 @@ static int finish(struct live *live, int ret)
 {
 	struct capture *capture = &live->capture;
 
-	if (!ret && capture->stale && capture->sink.region)
+	if (!ret && capture->stale && capture->sink.region) {
 		ret = capture_regions(capture);
+	} else if (!ret && capture->stale && capture->sink.attachment) {
+		capture->stale = false;
+		ret = capture_attachments(capture);
+	}
 	return ret ? ret : writer_commit(capture->writer);
 }
 

@@ -14,6 +14,7 @@ void filter_free(struct filter *filter)
 {
 	for (size_t i = 0; i < filter->nr; i++) {
 		scope_free(filter->terms[i].scope);
+		free(filter->terms[i].handlers.items);
 		free(filter->terms[i].text);
 	}
 	free(filter->terms);
@@ -70,6 +71,18 @@ int filter_set_clock(struct filter *filter, struct store *store)
 			term->time_ns += PRINTED_NS - 1;
 	}
 	return 0;
+}
+
+void filter_find_handlers(struct filter *filter, const struct attachment_set *attachments)
+{
+	for (struct term *term = filter->terms; term < filter->terms + filter->nr; term++) {
+		term->handlers.nr = 0;
+		for (size_t i = 0; term->kind == TERM_SUBJECT && i < attachments->nr; i++)
+			if (program_matches(term->text, attachments->items[i]->handler))
+				*array_push(term->handlers.items,
+					    term->handlers.nr) = attachments->items[i];
+		term->seen |= term->handlers.nr;
+	}
 }
 
 struct question filter_question(const struct filter *filter)
@@ -133,6 +146,21 @@ static bool hit_cpus(const struct term *term, const struct op *op)
 	return op_next_cpu(op, term->cpus.first, 0) <= term->cpus.last;
 }
 
+/* Whether @op put one of @handlers in place or took it away. Its going may not be recorded yet. */
+static bool switches(const struct attachment_set *handlers, const struct op *op)
+{
+	for (size_t i = 0; i < handlers->nr; i++) {
+		const struct attachment *handler = handlers->items[i];
+
+		if (op->id == handler->op || op->time_ns == handler->until_ns ||
+		    (op->action == KTEXT_ACTION_DISABLE && op->subject && handler->target &&
+		     attachment_stands_at(handler, op->time_ns) &&
+		     !strcmp(op->subject, handler->target)))
+			return true;
+	}
+	return false;
+}
+
 static bool term_matches(const struct term *term, const struct op *op)
 {
 	bool by_id = term->when.kind == WHEN_OP;
@@ -143,7 +171,7 @@ static bool term_matches(const struct term *term, const struct op *op)
 	case TERM_VIA:
 		return !strcmp(term->text, via_name(op->via) ?: "none");
 	case TERM_SUBJECT:
-		return subject_matches(term->text, op) ||
+		return subject_matches(term->text, op) || switches(&term->handlers, op) ||
 		       (term->scope && scope_has_op(term->scope, op->id));
 	case TERM_PID:
 	case TERM_COMM:

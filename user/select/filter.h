@@ -32,7 +32,8 @@ struct term {
 	struct scope *scope; /* of SYMBOL, MODULE and ADDR, and of a SUBJECT that names a region */
 	struct when when; /* of SINCE and UNTIL */
 	uint64_t time_ns; /* @when; UNKNOWN for an operation that has not been found */
-	bool seen; /* some operation has matched it */
+	struct attachment_set handlers; /* those whose handler a SUBJECT names */
+	bool seen; /* some operation or handler has matched it */
 };
 
 /* Start with a zeroed one, and end with filter_free(). */
@@ -52,6 +53,9 @@ bool filter_has(const struct filter *filter, enum term_kind kind);
 
 /* Works out the terms' times, and fails as when_check() does. The functions below need that. */
 int filter_set_clock(struct filter *filter, struct store *store);
+
+/* Finds the handlers that subjects name. That holds until @attachments changes. */
+void filter_find_handlers(struct filter *filter, const struct attachment_set *attachments);
 
 /* The part of a history in which an operation must start, if it is to match. */
 struct question filter_question(const struct filter *filter);

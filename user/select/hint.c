@@ -104,24 +104,6 @@ static int search_kernel(struct search *search, struct store *store)
 					  store_ops(store, &STORE_FILTER_ALL, consider_op, search);
 }
 
-/* The operations of a kprobe or an event go by its target, and not by its handler. */
-static bool hint_handler(const char *glob, struct store *store)
-{
-	const struct attachment_set *set = store_attachments(store);
-
-	for (size_t i = 0; set && i < set->nr; i++) {
-		const struct attachment *attachment = set->items[i];
-
-		if (attachment->handler && attachment->target &&
-		    name_matches(glob, attachment->handler)) {
-			msg_warn("'%s' is a handler: for its operations, give the subject '%s'",
-				 attachment->handler, attachment->target);
-			return true;
-		}
-	}
-	return false;
-}
-
 static void hint_subject(const char *subject, struct store *store)
 {
 	/* In "program@function" only the function need exist yet, and an offset is part of no name. */
@@ -132,7 +114,7 @@ static void hint_subject(const char *subject, struct store *store)
 	if (search.event)
 		search.event++;
 	search.found = !strcmp(glob, "struct_ops");
-	if (search_kernel(&search, store) >= 0 && !search.found && !hint_handler(glob, store))
+	if (search_kernel(&search, store) >= 0 && !search.found)
 		msg_warn("nothing in this kernel is called '%s'%s%s%s", glob,
 			 search.close ? ": did you mean '" : "", search.close ?: "",
 			 search.close ? "'?" : "");
@@ -158,8 +140,7 @@ void hint_subjects(const struct selection *selection)
 		/* One that follows the kernel has left out the regions, and must not skip ahead. */
 		if (!store)
 			store = store_feed(selection->store) ?
-					store_open(NULL,
-						   STORE_ATTACHMENTS | LIVE_FROM_NOW | LIVE_QUIET) :
+					store_open(NULL, LIVE_FROM_NOW | LIVE_QUIET) :
 					selection->store;
 		if (store)
 			hint_subject(term->text, store);

@@ -68,14 +68,57 @@ static int open_map(struct selection *selection)
 	return selection->replay ? 0 : -EIO;
 }
 
+static unsigned int filter_needs(const struct filter *filter)
+{
+	unsigned int needs = filter->has_scopes ? STORE_CHANGES | STORE_TABLES : 0;
+
+	for (size_t i = 0; i < filter->nr; i++)
+		if (filter->terms[i].kind == TERM_SUBJECT)
+			needs |= STORE_ATTACHMENTS;
+	return needs;
+}
+
+/* The module tells of a handler a little after its operation, which may have been taken by then. */
+static void doubt_late_handlers(struct selection *selection, const struct term *term)
+{
+	for (size_t i = 0; i < term->handlers.nr; i++) {
+		const struct attachment *handler = term->handlers.items[i];
+		struct op op;
+
+		if (handler->id <= selection->last_handler)
+			continue;
+		selection->last_handler = handler->id;
+		if (handler->op != UNKNOWN && !store_op(selection->store, handler->op, &op) &&
+		    handler->since_ns >= store_info(selection->store)->start_ns)
+			selection->doubtful++;
+	}
+}
+
+static int find_handlers(struct selection *selection)
+{
+	struct filter *filter = selection->filter;
+	const struct attachment_set *all;
+
+	if (!(filter_needs(filter) & STORE_ATTACHMENTS))
+		return 0;
+	all = store_attachments(selection->store);
+	if (!all)
+		return -EBADMSG;
+	filter_find_handlers(filter, all);
+	for (size_t i = 0; selection->following && i < filter->nr; i++)
+		doubt_late_handlers(selection, &filter->terms[i]);
+	return 0;
+}
+
 int selection_open(struct selection *selection, const char *path, unsigned int needs,
 		   struct filter *filter)
 {
 	int err;
 
-	if (filter->has_scopes)
-		needs |= STORE_CHANGES | STORE_TABLES;
+	needs |= filter_needs(filter);
 	err = init(selection, store_open(path, needs), filter);
+	if (!err)
+		err = find_handlers(selection);
 	if (!err)
 		err = find_op_times(filter, selection->store, !has_gaps(selection->store));
 	if (!err && filter_has(filter, TERM_SINCE) && filter_has(filter, TERM_UNTIL) &&
@@ -91,9 +134,8 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 
 unsigned int selection_needs(const struct filter *filter, unsigned int needs)
 {
-	if (filter->has_scopes)
-		needs |= STORE_CHANGES | STORE_TABLES;
-	if (!needs)
+	needs |= filter_needs(filter);
+	if (!(needs & STORE_ALL))
 		needs |= LIVE_NO_REGIONS;
 	return filter_has(filter, TERM_SINCE) ? needs : needs | LIVE_FROM_NOW;
 }
@@ -108,6 +150,8 @@ int selection_follow(struct selection *selection, struct store *store, struct fi
 		err = find_op_times(filter, store, false);
 	if (!err && (store_info(store)->holds & STORE_TABLES))
 		err = open_map(selection);
+	if (!err)
+		err = find_handlers(selection);
 	return err;
 }
 
@@ -177,7 +221,7 @@ void selection_explain(const struct selection *selection)
 	if (selection->doubtful)
 		msg_warn(
 			"%" PRIu64
-			" more operation%s may match: the history lacks their TLB flushes or the names of their code",
+			" more operation%s may match: the history lacks their TLB flushes, or had no name for their code or their handlers",
 			selection->doubtful, text_plural(selection->doubtful));
 }
 
@@ -295,6 +339,8 @@ static int take_endings(struct round *round)
 
 	if (!err)
 		err = store_ops(selection->store, &STORE_FILTER_ALL, collect_ending, round);
+	if (!err)
+		err = find_handlers(selection);
 	if (err || !round->nr)
 		return err;
 	err = note_scopes(selection,

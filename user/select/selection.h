@@ -19,6 +19,7 @@ struct selection {
 	bool following;
 	uint64_t seq; /* the records before this position have been taken */
 	struct doubt doubt; /* of what was taken last; it has been heeded */
+	uint64_t last_handler; /* the highest id among the handlers that have been found */
 	uint64_t doubtful; /* operations that were left out, but that may match */
 };
 

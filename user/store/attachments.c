@@ -108,6 +108,26 @@ static void free_attachment(void *node)
 	free(attachment);
 }
 
+static bool keep_attachment(struct store *store, struct attachment *attachment, uint64_t ns)
+{
+	if (attachment->until_ns >= ns)
+		return true;
+	tdelete(attachment, &store->attachments_by_id, compare_u64_at);
+	free_attachment(attachment);
+	return false;
+}
+
+void attachments_forget(struct store *store, uint64_t ns)
+{
+	struct attachment_set *all = &store->attachments, *present = &store->present;
+
+	array_keep(present->items, present->nr, i, present->items[i]->until_ns == UNKNOWN);
+	array_keep(all->items, all->nr, i, keep_attachment(store, all->items[i], ns));
+	directory_filter(&store->directory, BLOCK_ATTACHMENTS, 0, store->attachment_blocks, NULL,
+			 NULL);
+	store->attachment_blocks = 0;
+}
+
 void attachments_free(struct store *store)
 {
 	tdestroy(store->attachments_by_id, free_attachment);

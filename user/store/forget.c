@@ -220,6 +220,7 @@ int store_forget(struct store *store, uint64_t seq)
 			forget_regions(&keep);
 		forget_gaps(&keep, &store->lifetimes, ns);
 		forget_blocks(&keep);
+		attachments_forget(store, ns);
 		store->forgotten = keep.seq;
 	}
 	free(keep.held);

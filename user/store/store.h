@@ -134,7 +134,7 @@ const struct gap *store_gaps(struct store *store, size_t *nr);
 /* How the history falls short for @question. */
 struct coverage store_coverage(struct store *store, struct question question);
 
-/* Attachments by id, each of which stays where it is until the store is closed. */
+/* Attachments by id, each of which stays where it is until the store is closed or forgets. */
 struct attachment_set {
 	struct attachment **items;
 	size_t nr;
@@ -142,7 +142,7 @@ struct attachment_set {
 
 /*
  * Every attachment once, with all that is known of it. One that vanished in a gap has gone
- * unseen at that gap's end. A live history that has been asked for them must not forget.
+ * unseen at that gap's end.
  */
 const struct attachment_set *store_attachments(struct store *store);
 

@@ -87,6 +87,8 @@ int lifetimes_load(struct store *store, enum block_kind kind);
 /* Brings the arrays back into order after they have been added to. */
 void lifetimes_sort(struct lifetimes *all);
 
+/* Frees those that had gone before @ns, and the blocks that have been taken in. */
+void attachments_forget(struct store *store, uint64_t ns);
 void attachments_free(struct store *store);
 
 /*
