@@ -65,6 +65,7 @@ static const struct part {
 	{ ktext_images_init, ktext_images_exit },
 	{ ktext_regions_init, ktext_regions_exit },
 	{ ktext_ops_init, ktext_ops_exit },
+	{ ktext_symbols_init, ktext_symbols_exit },
 	{ ktext_tables_init, ktext_tables_exit },
 	{ ktext_claims_init, ktext_claims_exit },
 	/* Attachments come into being with the first scan. */

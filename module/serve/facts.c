@@ -121,8 +121,7 @@ void ktext_facts_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 	unsigned int i;
 
 	if (!mod) {
-		if (nr_variables)
-			ktext_arch_each_fact(add_fact, excerpt);
+		ktext_arch_each_fact(add_fact, excerpt);
 		for (i = 0; i < nr_variables; i++)
 			add_variable(excerpt, &variables[i]);
 		return;

@@ -5,6 +5,8 @@
  * says nothing of a module that has left.
  */
 
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/buildid.h>
 #include <linux/elf.h>
 #include <linux/sizes.h>
@@ -28,9 +30,7 @@ struct block {
 
 #define BLOCK_SIZE_BYTES SZ_32K
 
-static DEFINE_MUTEX(load_lock);
-static LIST_HEAD(blocks); /* constant once loaded */
-static bool loaded;
+static LIST_HEAD(blocks); /* constant after the load */
 
 void *ktext_excerpt_add(struct ktext_excerpt *excerpt, enum ktext_entry_type type, size_t size)
 {
@@ -70,7 +70,7 @@ void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type
 	memcpy(entry->name, name, name_len);
 }
 
-static bool is_vmlinux_text(unsigned long addr)
+static bool __init is_vmlinux_text(unsigned long addr)
 {
 	return ktext_range_has(ktext_kernel.text, addr) ||
 	       ktext_range_has(ktext_kernel.init_text, addr);
@@ -82,7 +82,7 @@ static void add_symbol(struct ktext_excerpt *excerpt, const struct ktext_sym *sy
 			       sym->size, sym->name);
 }
 
-static int unpack(KTEXT_KALLSYMS_ARGS)
+static int __init unpack(KTEXT_KALLSYMS_ARGS)
 {
 	const struct ktext_sym sym = { name, addr, 0, is_vmlinux_text(addr) };
 	struct block *block = NULL;
@@ -109,36 +109,33 @@ static int unpack(KTEXT_KALLSYMS_ARGS)
 	return 0;
 }
 
-void ktext_symbols_unload(void)
+void ktext_symbols_exit(void)
 {
 	struct block *block, *next;
 
 	list_for_each_entry_safe(block, next, &blocks, link)
 		kvfree(block);
-	INIT_LIST_HEAD(&blocks);
 }
 
-int ktext_symbols_load(void)
+int __init ktext_symbols_init(void)
 {
-	int err;
+	int err = ktext_kallsyms_each(unpack, NULL);
 
-	mutex_lock(&load_lock);
-	err = loaded ? 0 : ktext_kallsyms_each(unpack, NULL);
-	if (err)
-		ktext_symbols_unload();
-	loaded = !err;
-	mutex_unlock(&load_lock);
+	if (err) {
+		pr_err("no memory to spare for the kernel's symbols: free some\n");
+		ktext_symbols_exit();
+	}
 	return err;
 }
 
 int __init ktext_symbols_each_piece(int (*fn)(void *entries, size_t size))
 {
 	struct block *block;
-	int err = 0;
 
 	list_for_each_entry(block, &blocks, link)
-		err = err ?: fn(block->entries, block->excerpt.used);
-	return err;
+		if (fn(block->entries, block->excerpt.used))
+			return -ENOMEM;
+	return 0;
 }
 
 /* Passes over the blocks that lie wholly before symbol @skip, and counts them in @skipped. */

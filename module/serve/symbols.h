@@ -6,7 +6,7 @@
 #include <uapi/linux/ktext.h>
 
 /*
- * An excerpt on the entries of a table: the first @skip are passed over, and the
+ * Some of the entries of a table: the first @skip are passed over, and the
  * rest are written until one does not fit. With no @buf they are only measured.
  */
 struct ktext_excerpt {
@@ -32,10 +32,9 @@ void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type
 
 /* In all of these a NULL @mod is vmlinux. A module needs module_mutex. */
 
-/* Makes the symbols of vmlinux ready for the functions below. Sleeps. 0 or -ENOMEM. */
-int ktext_symbols_load(void);
-void ktext_symbols_unload(void);
-/* Once they are ready: calls @fn with their entries, piece by piece, until it fails. */
+int ktext_symbols_init(void);
+void ktext_symbols_exit(void);
+/* Calls @fn with the entries for the symbols of vmlinux, piece by piece, until it fails. */
 int ktext_symbols_each_piece(int (*fn)(void *entries, size_t size));
 
 struct ktext_sym {
@@ -53,7 +52,7 @@ void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_
 void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt);
 void ktext_layout_fill(const struct module *mod, struct ktext_excerpt *excerpt);
 
-/* These follow the layout. The first needs the symbols of vmlinux, which has no facts without it. */
+/* These follow the layout. */
 void ktext_facts_init(void);
 void ktext_facts_fill(const struct module *mod, struct ktext_excerpt *excerpt);
 

@@ -159,7 +159,7 @@ static int add_trampolines(struct ktext_excerpt *excerpt, const struct module *m
 	return 0;
 }
 
-/* For vmlinux, this needs ktext_symbols_load(). Returns 0 or -ENOMEM. */
+/* Returns 0 or -ENOMEM. */
 static int fill_sites(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
@@ -237,12 +237,6 @@ int ktext_table_read(u64 object, enum ktext_table table, struct ktext_excerpt *e
 	struct module *mod = NULL;
 	int err = 0;
 
-	if (object == KTEXT_OBJECT_VMLINUX && table != KTEXT_TABLE_LAYOUT) {
-		err = ktext_symbols_load();
-		if (err)
-			return err;
-	}
-
 	lock_table(table);
 	if (object && object != KTEXT_OBJECT_VMLINUX)
 		mod = find_object(object);
@@ -288,13 +282,14 @@ static void free_copy(struct copy *copy)
 	kfree(copy);
 }
 
-static void free_copies(const struct module *mod, bool all)
+/* Frees those of @mod, or all for NULL. */
+static void free_copies(const struct module *mod)
 {
 	struct copy *copy, *next;
 
 	mutex_lock(ktext_kernel.module_mutex);
 	list_for_each_entry_safe(copy, next, &copies, link)
-		if (all || copy->mod == mod)
+		if (!mod || copy->mod == mod)
 			free_copy(copy);
 	mutex_unlock(ktext_kernel.module_mutex);
 }
@@ -390,22 +385,14 @@ static void __init keep_missing(struct module *mod, u64 object)
 
 struct list_head *__init ktext_tables_keep_all(void)
 {
-	int err = ktext_symbols_load();
 	struct module *mod;
 
-	if (!err)
-		ktext_facts_init();
 	ktext_patching_lock();
-	err = err ?: ktext_symbols_each_piece(borrow_symbols);
-	if (!err)
-		keep_missing(NULL, KTEXT_OBJECT_VMLINUX);
+	keep_missing(NULL, KTEXT_OBJECT_VMLINUX);
 	ktext_for_each_module(mod)
 		if (mod->state == MODULE_STATE_LIVE)
 			keep_missing(mod, object_of(mod));
 	ktext_patching_unlock();
-	/* Some of the symbols would pass for all. */
-	if (err)
-		free_copies(NULL, false);
 	return &copies;
 }
 
@@ -425,7 +412,7 @@ static int module_changed(struct notifier_block *nb, unsigned long state, void *
 		record_table(mod, KTEXT_TABLE_SITES);
 	if (state == MODULE_STATE_GOING) {
 		ktext_modsyms_remove(mod);
-		free_copies(mod, false);
+		free_copies(mod);
 	}
 	return NOTIFY_OK;
 }
@@ -438,11 +425,16 @@ static struct notifier_block module_nb = {
 
 int __init ktext_tables_init(void)
 {
-	int err = register_module_notifier(&module_nb);
+	int err = ktext_symbols_each_piece(borrow_symbols);
 	struct module *mod;
 
-	if (err)
+	if (!err)
+		err = register_module_notifier(&module_nb);
+	if (err) {
+		free_copies(NULL);
 		return err;
+	}
+	ktext_facts_init();
 	/* A live module stays so under this mutex, and so its going is still to be notified. */
 	mutex_lock(ktext_kernel.module_mutex);
 	ktext_for_each_module(mod)
@@ -456,6 +448,5 @@ void ktext_tables_exit(void)
 {
 	unregister_module_notifier(&module_nb);
 	ktext_modsyms_remove(NULL);
-	free_copies(NULL, true);
-	ktext_symbols_unload();
+	free_copies(NULL);
 }
