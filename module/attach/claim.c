@@ -132,7 +132,7 @@ struct ktext_claim *ktext_claim(struct ktext_clue clue)
 		.number = last_number,
 		.request = work ? work->request : 0,
 		.time = ktext_records_tick(),
-		.who = ktext_current_process(),
+		.who = ktext_process_of(current),
 		.task = current,
 	};
 	hash_add(by_clue, &claim->link, ktext_clue_key(clue));

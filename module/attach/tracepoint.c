@@ -218,16 +218,9 @@ static void scan_module_tracepoints(const struct ktext_clue *clue)
 	}
 }
 
-static bool is_in_vmlinux(const void *data)
-{
-	return ktext_range_has((struct ktext_range){ ktext_kernel.text.start,
-						     ktext_kernel.data_end },
-			       (unsigned long)data);
-}
-
 static bool is_syscall(const struct trace_event_call *event)
 {
-	return is_in_vmlinux(event) && !strcmp(event->class->system, "syscalls");
+	return ktext_range_has(ktext_kernel.image, (unsigned long)event) && !strcmp(event->class->system, "syscalls");
 }
 
 /* The events of all system calls share one probe, so their programs are found from the events. */
@@ -266,7 +259,7 @@ static void scan_tracepoints(const struct ktext_clue *clue)
 	mutex_lock(lists.mutex);
 	if (!clue)
 		for_each_kernel_tracepoint(scan_tracepoint, NULL);
-	if (is_in_vmlinux(object))
+	if (ktext_range_has(ktext_kernel.image, (unsigned long)object))
 		scan_tracepoint(object, (void *)clue);
 	else
 		scan_module_tracepoints(clue);

@@ -304,7 +304,7 @@ static void describe_image(struct ktext_region *region, const struct ktext_stack
 static void name_compiled(struct ktext_region *region, const struct ktext_stack *stack)
 {
 	const struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
-	struct ktext_who who = ktext_current_process();
+	struct ktext_who who = ktext_process_of(current);
 
 	if (ktext_stack_has(stack, &in_socket_filter))
 		ktext_region_set_subject(region, KTEXT_SUBJECT_FILTER, "socket_filter", "");

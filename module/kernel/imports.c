@@ -53,7 +53,8 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("ftrace_stub", ktext_kernel.ftrace_stub),
 	KTEXT_IMPORT("_text", ktext_kernel.text.start),
 	KTEXT_IMPORT("_etext", ktext_kernel.text.end),
-	KTEXT_IMPORT("_edata", ktext_kernel.data_end),
+	KTEXT_IMPORT("_text", ktext_kernel.image.start),
+	KTEXT_IMPORT("_edata", ktext_kernel.image.end),
 	KTEXT_IMPORT("__init_begin", ktext_kernel.init.start),
 	KTEXT_IMPORT("__init_end", ktext_kernel.init.end),
 	KTEXT_IMPORT("_sinittext", ktext_kernel.init_text.start),
@@ -122,12 +123,11 @@ int __init ktext_imports_fill(const struct ktext_import *import)
 /* Its name, "modules", is one that drivers use too. But ktext is on that list. */
 static int __init find_module_list(void)
 {
-	struct ktext_range vmlinux = { ktext_kernel.text.start, ktext_kernel.data_end };
 	struct list_head *link;
 
 	rcu_read_lock();
 	ktext_walk(link, .list = KTEXT_LIST_MODULES, .next = (unsigned long)&THIS_MODULE->list)
-		if (ktext_range_has(vmlinux, (unsigned long)link))
+		if (ktext_range_has(ktext_kernel.image, (unsigned long)link))
 			break;
 	rcu_read_unlock();
 	ktext_kernel.modules = link;

@@ -63,8 +63,7 @@ struct ktext_kernel {
 	u8 *ftrace_disabled; /* an int that is 0 or 1, which Clang may shrink to a byte */
 	void *ftrace_stub;
 
-	struct ktext_range text, init, init_text, ddebug;
-	unsigned long data_end;
+	struct ktext_range image, text, init, init_text, ddebug; /* @image has text and data */
 	void *notes, *notes_end;
 	struct jump_entry *jumps, *jumps_end;
 	struct static_call_site *calls, *calls_end;

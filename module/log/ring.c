@@ -131,12 +131,6 @@ void __init ktext_ring_clear(void)
 
 u64 ktext_ring_head(void)
 {
-	lockdep_assert_held(&ktext_lock);
-	return head;
-}
-
-u64 ktext_ring_peek_head(void)
-{
 	return READ_ONCE(head);
 }
 

@@ -36,6 +36,9 @@ void ktext_ring_set_waker(ktext_waker_t wake);
  */
 bool ktext_ring_peek(u64 age, struct nlattr *record);
 
+/* The number that the next record will get. */
+u64 ktext_ring_head(void);
+
 /* The rest need ktext_lock. */
 /* Unless it is pending, has @work run after @ms, away from isolated CPUs. */
 void ktext_queue_work(struct delayed_work *work, unsigned int ms);
@@ -44,12 +47,8 @@ void ktext_ring_append(const struct nlattr *record);
 void ktext_ring_clear(void);
 void ktext_ring_describe(struct ktext_anchor_ring *ring);
 
-/* Where the ring's head is at, for a caller that cannot take the lock. */
-u64 ktext_ring_peek_head(void);
-
-/* The number of the oldest record that is held, and the one that the next will get. */
+/* The number of the oldest record that is held. */
 u64 ktext_ring_tail(void);
-u64 ktext_ring_head(void);
 struct ktext_usage ktext_ring_usage(void);
 
 /* Copies the records from *@seq on that fit in @room, moves past them, and returns their size. */

@@ -62,7 +62,7 @@ bool ktext_op_try_end(struct ktext_op *op)
 	return true;
 }
 
-static struct ktext_who process_of(const struct task_struct *task)
+struct ktext_who ktext_process_of(const struct task_struct *task)
 {
 	struct ktext_who who = { .pid = task->tgid };
 
@@ -71,16 +71,11 @@ static struct ktext_who process_of(const struct task_struct *task)
 	return who;
 }
 
-struct ktext_who ktext_current_process(void)
-{
-	return process_of(current);
-}
-
 struct ktext_who ktext_who_asks(void)
 {
 	if (!in_task() || (current->flags & PF_KTHREAD))
 		return (struct ktext_who){};
-	return process_of(current);
+	return ktext_process_of(current);
 }
 
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who)
@@ -129,13 +124,13 @@ static void name_work(char *buf)
 static void describe_task(struct ktext_op *op)
 {
 	op->task = current;
-	op->who = process_of(current);
+	op->who = ktext_process_of(current);
 	op->tid = current->pid;
 	op->cpu = smp_processor_id();
 	op->item = current_work();
 
 	rcu_read_lock();
-	op->parent = process_of(rcu_dereference(current->real_parent)->group_leader);
+	op->parent = ktext_process_of(rcu_dereference(current->real_parent)->group_leader);
 	name_cgroup(op->cgroup, sizeof(op->cgroup));
 	rcu_read_unlock();
 	name_work(op->work);

@@ -7,6 +7,7 @@
 #include "track/mechanism.h"
 #include "track/types.h"
 
+struct ktext_who ktext_process_of(const struct task_struct *task);
 /* The current process, or nobody in a kernel thread or an interrupt. */
 struct ktext_who ktext_who_asks(void);
 
@@ -46,7 +47,6 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 /* The rest need ktext_lock, and never fail. */
 
-struct ktext_who ktext_current_process(void);
 
 /* The first mechanism that the task is inside, but for one with the cause @other_than, or NULL. */
 const struct ktext_mechanism *ktext_mechanism_around(const struct ktext_stack *stack,

@@ -101,7 +101,7 @@ static void add_trap(struct ktext_op *op, u8 *addr)
 {
 	sync_op = ktext_op_ref(op);
 	if (!nr_trapped)
-		batch_since = ktext_ring_peek_head();
+		batch_since = ktext_ring_head();
 	traps[nr_trapped] = (struct trap){ addr, load_unaligned_zeropad(addr), op };
 	barrier();
 	nr_trapped++;
