@@ -154,40 +154,25 @@ static int check_boot(const struct examination *e)
 	return 0;
 }
 
-struct matches {
-	struct location first;
-	unsigned int nr;
-};
-
-static int add_match(void *arg, const struct location *location)
-{
-	struct matches *matches = arg;
-
-	if (!matches->nr++)
-		matches->first = *location;
-	return 0;
-}
-
 /* Finds the address that a name in the log stands for. */
 static int find_named(const struct examination *e, struct finding *finding)
 {
 	const struct moment *moments[] = { &e->crash->moment, &e->ends[0], &e->ends[1] };
 	const struct addr_spec *spec = finding->logged;
 	struct addrmap *map = e->replay->map;
-	struct matches matches = {}, namesakes = {};
+	struct locations matches = {};
 	struct location once;
 
 	for (size_t i = 0; i < ARRAY_SIZE(moments) && !matches.nr; i++)
-		addr_each(map, spec, moments[i]->seq, add_match, &matches);
+		addr_find(map, spec, moments[i]->seq, &matches);
 	if (matches.nr) {
-		finding->addr = matches.first.addr;
+		finding->addr = matches.items->addr;
 		finding->doubt = matches.nr > 1 ? DOUBT_TWINS : NULL;
+		free(matches.items);
 	} else if (addr_find_stale(map, spec, moments[0]->seq, &once)) {
 		finding->addr = once.addr;
 		finding->stale_ns = once.region->died_ns;
-	} else if (!moments[0]->doubt &&
-		   location_each_named(map, spec->name, *spec->module ? spec->module : NULL,
-				       moments[0]->seq, add_match, &namesakes) > 0) {
+	} else if (!moments[0]->doubt && addr_find_namesake(map, spec, moments[0]->seq, &once)) {
 		return refuse(
 			e->oops,
 			"one of its functions has another size, or its module another build ID");

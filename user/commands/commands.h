@@ -36,12 +36,6 @@ struct replay *open_history(struct args *args, unsigned int needs);
  */
 void address_operand(const struct args *args, int *index, struct addr_spec *spec);
 
-/* Starts out zeroed; free items. */
-struct locations {
-	struct location *items;
-	size_t nr;
-};
-
 /*
  * Makes @locations all that @spec means at @moment. If that is nothing, says so and
  * when the name was there, and returns STATUS_TROUBLE or STATUS_GAP.

@@ -31,20 +31,6 @@ void address_operand(const struct args *args, int *index, struct addr_spec *spec
 		usage_error(args, "'%s' is no address: %s", word, problem);
 }
 
-static int collect(void *arg, const struct location *location)
-{
-	struct locations *locations = arg;
-
-	*array_push(locations->items, locations->nr) = *location;
-	return 0;
-}
-
-static int note_last(void *last, const struct location *location)
-{
-	*(struct location *)last = *location;
-	return 0;
-}
-
 static void explain_misfit(struct addrmap *map, const struct addr_spec *spec,
 			   const struct location *start)
 {
@@ -65,16 +51,15 @@ static void explain_misfit(struct addrmap *map, const struct addr_spec *spec,
 
 static void explain_absence(struct addrmap *map, const struct addr_spec *spec, uint64_t seq)
 {
-	const char *module = *spec->module ? spec->module : NULL;
 	char born[TEXT_NUMBER_MAX], died[TEXT_NUMBER_MAX];
 	struct location found = {};
 	const struct region *last;
 
-	if (location_each_named(map, spec->name, module, seq, note_last, &found) > 0) {
+	if (addr_find_namesake(map, spec, seq, &found)) {
 		explain_misfit(map, spec, &found);
 		return;
 	}
-	location_each_named(map, spec->name, module, ANY_POSITION, note_last, &found);
+	addr_find_namesake(map, spec, ANY_POSITION, &found);
 	last = found.region;
 	if (!last) {
 		msg_error("this history has no code called '%s'%s%s", spec->name,
@@ -109,12 +94,12 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 	locations->nr = 0;
 	if (may_be_inner && moment->seq == ANY_POSITION && replay_want(replay, WINDOW_ALL))
 		return STATUS_TROUBLE;
-	if (addr_each(map, spec, moment->seq, collect, locations) > 0)
+	if (addr_find(map, spec, moment->seq, locations))
 		return 0;
 	/* A program may have any name. */
 	if (map->error || (*spec->name && replay_want(replay, WINDOW_ALL)))
 		return STATUS_TROUBLE;
-	if (addr_each(map, spec, moment->seq, collect, locations) > 0)
+	if (addr_find(map, spec, moment->seq, locations))
 		return 0;
 	explain_absence(map, spec, moment->seq);
 	if (any_lacks_symbols(map, moment->seq))

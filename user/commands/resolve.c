@@ -142,11 +142,6 @@ static int answer_addr(struct resolver *r, const struct moment *moment,
 	return ret;
 }
 
-static int count_one(void *arg, const struct location *location)
-{
-	return 0;
-}
-
 /*
  * A log's name for code that is not there at its time is stale, or the stamp is a little off, or
  * it is outside the history. In the last case the name still tells what is meant.
@@ -162,11 +157,11 @@ static int place_name(struct resolver *r, struct addr_spec *spec, struct moment 
 		*moment = r->moment;
 		return 0;
 	}
-	if (addr_each(map, spec, moment->seq, count_one, NULL))
+	if (addr_find(map, spec, moment->seq, &r->locations))
 		return 0;
 	err = moment_ends(r->replay, moment, ends);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(ends); i++) {
-		if (addr_each(map, spec, ends[i].seq, count_one, NULL)) {
+		if (addr_find(map, spec, ends[i].seq, &r->locations)) {
 			*moment = ends[i];
 			return 0;
 		}

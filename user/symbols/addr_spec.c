@@ -171,9 +171,8 @@ struct candidates {
 	struct addrmap *map;
 	const struct addr_spec *spec;
 	uint64_t seq;
-	location_fn fn;
-	void *arg;
-	int found;
+	struct locations *found;
+	struct location *stale;
 };
 
 /* An oops gives the distance to the next symbol, which may include padding. */
@@ -216,8 +215,8 @@ static int offer(void *arg, const struct location *start)
 		location_find(c->map, start->addr + spec->offset - spec->is_return, c->seq,
 			      &location);
 	location.addr = start->addr + spec->offset;
-	c->found++;
-	return c->fn(c->arg, &location);
+	*array_push(c->found->items, c->found->nr) = location;
+	return 0;
 }
 
 static const char *module_of(const struct addr_spec *spec)
@@ -225,29 +224,41 @@ static const char *module_of(const struct addr_spec *spec)
 	return *spec->module ? spec->module : NULL;
 }
 
-int addr_each(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, location_fn fn,
-	      void *arg)
+bool addr_find(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
+	       struct locations *found)
 {
-	struct candidates c = { map, spec, seq, fn, arg, 0 };
-	struct location location;
-	int ret;
+	struct candidates c = { map, spec, seq, found };
+	struct location *location;
 
-	if (!*spec->name) {
-		if (!location_find(map, spec->offset - spec->is_return, seq, &location))
-			location_find_init(map, &location);
-		location.addr = spec->offset;
-		ret = fn(arg, &location);
-		return ret < 0 ? ret : 1;
+	found->nr = 0;
+	if (*spec->name) {
+		location_each_named(map, spec->name, module_of(spec), seq, offer, &c);
+		return found->nr;
 	}
-	ret = location_each_named(map, spec->name, module_of(spec), seq, offer, &c);
-	return ret < 0 ? ret : c.found;
+	location = array_push(found->items, found->nr);
+	if (!location_find(map, spec->offset - spec->is_return, seq, location))
+		location_find_init(map, location);
+	location->addr = spec->offset;
+	return true;
+}
+
+static int note_last(void *last, const struct location *location)
+{
+	*(struct location *)last = *location;
+	return 0;
+}
+
+bool addr_find_namesake(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
+			struct location *last)
+{
+	return location_each_named(map, spec->name, module_of(spec), seq, note_last, last) > 0;
 }
 
 static int note_stale(void *arg, const struct location *start)
 {
 	struct candidates *c = arg;
 	const struct region *region = start->region;
-	struct location *once = c->arg;
+	struct location *once = c->stale;
 
 	if (region && (region->flags & KTEXT_REGION_INIT) && region->died_seq < c->seq &&
 	    (!once->region || region->died_seq > once->region->died_seq))

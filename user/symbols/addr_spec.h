@@ -38,12 +38,21 @@ bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct l
 bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
 		     struct location *once);
 
+/* Finds the last code that has the name and the module of @spec, whether it fits or not. */
+bool addr_find_namesake(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
+			struct location *last);
+
+/* Starts out zeroed; free items. */
+struct locations {
+	struct location *items;
+	size_t nr;
+};
+
 /*
- * Calls @fn for each address that @spec means at @seq (or ANY_POSITION): once
- * for a number, owned or not, and once for each owner of a name that fits. Returns how
- * many there were, or @fn's negative result.
+ * Makes @found all that @spec means at @seq (or ANY_POSITION): one location for a number, owned
+ * or not, and one for each owner of a name that fits. Returns whether there is any.
  */
-int addr_each(struct addrmap *map, const struct addr_spec *spec, uint64_t seq, location_fn fn,
-	      void *arg);
+bool addr_find(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
+	       struct locations *found);
 
 #endif
