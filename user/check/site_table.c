@@ -153,14 +153,14 @@ struct site_table *site_table_from_store(struct store *store)
 
 static struct site_table *read_elf(const struct elf_file *file)
 {
-	struct table all = { .object = KTEXT_OBJECT_VMLINUX };
+	struct bytes entries = {};
 	struct site_table *table;
-	void *entries;
+	struct table all;
 	int err;
 
-	if (elf_table_read(file, &entries, &all.size))
+	if (elf_table_read(file, &entries))
 		return NULL;
-	all.entries = entries;
+	all = (struct table){ KTEXT_OBJECT_VMLINUX, 0, entries.data, entries.size };
 
 	table = xcalloc(1, sizeof(*table));
 	table->relocatable = file->relocatable;
@@ -172,7 +172,7 @@ static struct site_table *read_elf(const struct elf_file *file)
 
 	table->map = addrmap_new(file->arch, NULL, NULL);
 	err = addrmap_add_table(table->map, &all);
-	free(entries);
+	bytes_free(&entries);
 	if (!err)
 		return table;
 	site_table_free(table);

@@ -64,8 +64,7 @@ struct reader {
 	struct range ddebug;
 	struct call *calls; /* by key */
 	size_t nr_calls;
-	char *entries;
-	size_t size, room;
+	struct bytes *entries;
 };
 
 static void *add_entry(struct reader *r, uint8_t type, uint8_t flags, size_t size)
@@ -73,10 +72,8 @@ static void *add_entry(struct reader *r, uint8_t type, uint8_t flags, size_t siz
 	struct ktext_entry *entry;
 
 	size = (size + 7) & ~7UL;
-	r->entries = xgrow(r->entries, &r->room, r->size + size, 1);
-	entry = (struct ktext_entry *)(r->entries + r->size);
+	entry = memset(bytes_extend(r->entries, size), 0, size);
 	*entry = (struct ktext_entry){ size, type, flags };
-	r->size += size;
 	return entry;
 }
 
@@ -344,19 +341,15 @@ static int read_tables(struct reader *r)
 	return add_jumps(r, &jumps) || add_calls(r, &calls) ? -1 : 0;
 }
 
-int elf_table_read(const struct elf_file *file, void **entries, size_t *size)
+int elf_table_read(const struct elf_file *file, struct bytes *entries)
 {
 	struct elf_image *image = elf_image_new(file);
-	struct reader r = { .file = file, .image = image };
+	struct reader r = { .file = file, .image = image, .entries = entries };
 	int err = image ? read_tables(&r) : -1;
 
 	free(r.calls);
 	elf_image_free(image);
-	if (err) {
-		free(r.entries);
-		return -1;
-	}
-	*entries = r.entries;
-	*size = r.size;
-	return 0;
+	if (err)
+		bytes_free(entries);
+	return err;
 }

@@ -28,7 +28,7 @@ struct injector {
 	struct profile *profile;
 	struct perf_cache *cache;
 	struct perf_head *head;
-	struct perf_blob old_ids;
+	struct bytes old_ids;
 	void *names;
 	/* The records to add, by time. Each owns its name. */
 	struct perf_map *plan;
@@ -229,20 +229,15 @@ static int make_plan(struct injector *in)
 /* Leaves in the head only what stays true, and the build IDs of what is not the kernel's. */
 static void trim_head(struct injector *in)
 {
-	struct perf_blob *features = in->head->features, *ids = &features[FEATURE_BUILD_ID];
+	struct bytes *features = in->head->features, *ids = &features[FEATURE_BUILD_ID];
 	struct perf_build_id_entry entry;
 
-	free(features[FEATURE_COMPRESSED].data);
-	features[FEATURE_COMPRESSED] = (struct perf_blob){};
+	bytes_free(&features[FEATURE_COMPRESSED]);
 	in->old_ids = *ids;
-	*ids = (struct perf_blob){ xmalloc(ids->size + 1) };
-	for (size_t end = 0; perf_build_id_next(&in->old_ids, &end, &entry);) {
-		if ((entry.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-			continue;
-		memcpy(ids->data + ids->size, in->old_ids.data + end - entry.header.size,
-		       entry.header.size);
-		ids->size += entry.header.size;
-	}
+	*ids = (struct bytes){};
+	for (size_t end = 0; perf_build_id_next(&in->old_ids, &end, &entry);)
+		if ((entry.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+			put_raw(ids, in->old_ids.data + end - entry.header.size, entry.header.size);
 }
 
 static void put_planned(struct injector *in, uint64_t until)

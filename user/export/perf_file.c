@@ -23,11 +23,13 @@ static void put(FILE *out, const void *bytes, size_t size)
 		fwrite_unlocked(bytes, 1, size, out);
 }
 
-static void put_zeros(FILE *out, size_t size)
+/* Adds @size bytes to @to, and then zeroes up to @padded. */
+static void append(struct bytes *to, const void *data, size_t size, size_t padded)
 {
-	while (size--)
-		putc_unlocked(0, out);
+	memset(mempcpy(bytes_extend(to, padded), data, size), 0, padded - size);
 }
+
+#define APPEND(to, value) put_raw(to, &(value), sizeof(value))
 
 struct perf_build_id perf_build_id_of(const char *hex)
 {
@@ -54,53 +56,43 @@ void perf_file_in_order(struct perf_file *file)
 	}
 }
 
-/* Lays out what ends a record, and returns its size. An id of 0 stands for the first event. */
-static size_t make_sample_id(const struct perf_file *file, uint64_t words[6])
+/* Adds what ends a record to its body. An id of 0 stands for the first event. */
+static void add_sample_id(struct perf_file *file)
 {
-	uint64_t type = perf_attr(file->head->events)->sample_type;
+	uint64_t type = perf_attr(file->head->events)->sample_type, words[6] = {};
 	size_t nr = 0;
 
-	memset(words, 0, 6 * sizeof(*words));
 	if (type & PERF_SAMPLE_TID)
 		words[nr++] = (uint64_t)file->id.tid << 32 | file->id.pid;
 	words[nr++] = file->id.time;
 	nr += __builtin_popcountll(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
 	if (type & PERF_SAMPLE_CPU)
 		words[nr++] = file->id.cpu;
-	return (nr + !!(type & PERF_SAMPLE_IDENTIFIER)) * sizeof(*words);
+	put_raw(&file->body, words, (nr + !!(type & PERF_SAMPLE_IDENTIFIER)) * sizeof(*words));
 }
 
-static void begin_record(struct perf_file *file, uint32_t type, uint16_t misc, size_t size)
+/* Writes the record in file->body, and empties that. */
+static void put_record(struct perf_file *file, uint32_t type, uint16_t misc)
 {
-	uint64_t words[6];
-	struct perf_event_header header = {
-		.type = type,
-		.misc = misc,
-		.size = sizeof(header) + roundup(size, 8) + make_sample_id(file, words),
-	};
+	struct perf_event_header header = { type, misc };
+	struct bytes *body = &file->body;
 
-	put(file->out, &header, sizeof(header));
-	file->header.data.size += header.size;
-}
-
-static void end_record(struct perf_file *file, size_t size)
-{
-	uint64_t words[6];
-
-	put_zeros(file->out, roundup(size, 8) - size);
-	put(file->out, words, make_sample_id(file, words));
+	append(body, "", 0, roundup(body->size, 8) - body->size);
+	add_sample_id(file);
+	header.size = sizeof(header) + body->size;
+	perf_file_copy(file, &header, sizeof(header));
+	perf_file_copy(file, body->data, body->size);
+	body->size = 0;
 }
 
 static void named_record(struct perf_file *file, uint32_t type, uint16_t misc, const void *body,
 			 size_t size, const char *name)
 {
 	char *text = export_escape(name, NAME_MAX_BYTES);
-	size_t text_size = strlen(text) + 1;
 
-	begin_record(file, type, misc, size + text_size);
-	put(file->out, body, size);
-	put(file->out, text, text_size);
-	end_record(file, size + text_size);
+	put_raw(&file->body, body, size);
+	put_raw(&file->body, text, strlen(text) + 1);
+	put_record(file, type, misc);
 	free(text);
 }
 
@@ -139,9 +131,8 @@ void perf_file_lost(struct perf_file *file, uint64_t count)
 {
 	uint64_t body[] = { EVENT_ID, count };
 
-	begin_record(file, PERF_RECORD_LOST, 0, sizeof(body));
-	put(file->out, body, sizeof(body));
-	end_record(file, sizeof(body));
+	APPEND(&file->body, body);
+	put_record(file, PERF_RECORD_LOST, 0);
 }
 
 /* perf applies TEXT_POKE only to symbols of type OOL, so even BPF programs are that. */
@@ -167,29 +158,17 @@ void perf_file_text_poke(struct perf_file *file, uint64_t addr, size_t size, con
 			uint64_t addr;
 			uint16_t old_len, new_len;
 		} __attribute__((packed)) body = { addr + done, old ? len : 0, new ? len : 0 };
-		size_t total = sizeof(body) + body.old_len + body.new_len;
 
-		begin_record(file, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, total);
-		put(file->out, &body, sizeof(body));
+		APPEND(&file->body, body);
 		if (old)
-			put(file->out, old + done, len);
+			put_raw(&file->body, old + done, len);
 		if (new)
-			put(file->out, new + done, len);
-		end_record(file, total);
+			put_raw(&file->body, new + done, len);
+		put_record(file, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL);
 	}
 }
 
-/* Adds @size bytes to @blob, and then zeroes up to @padded. */
-static void append(struct perf_blob *blob, const void *data, size_t size, size_t padded)
-{
-	blob->data = xreallocarray(blob->data, blob->size + padded, 1);
-	memset(mempcpy(blob->data + blob->size, data, size), 0, padded - size);
-	blob->size += padded;
-}
-
-#define APPEND(blob, value) append(blob, &(value), sizeof(value), sizeof(value))
-
-static void append_string(struct perf_blob *blob, const char *string)
+static void append_string(struct bytes *blob, const char *string)
 {
 	char *text = export_escape(string, NAME_MAX_BYTES);
 	uint32_t size = roundup(strlen(text) + 1, NAME_ALIGN);
@@ -285,10 +264,10 @@ void perf_file_begin(struct perf_file *file, FILE *out, const struct perf_head *
 	struct perf_file_header *header = &file->header;
 
 	*file = (struct perf_file){ out, head, { PERF_FILE_NOBODY, PERF_FILE_NOBODY } };
+	put(out, header, sizeof(*header));
 	memcpy(header->magic, PERF_FILE_MAGIC, sizeof(header->magic));
 	header->size = sizeof(*header);
 	header->attr_size = size + sizeof(ids);
-	put_zeros(out, sizeof(*header));
 	for (size_t i = 0; i < head->nr_events; i++)
 		put(out, head->events[i].ids.data, head->events[i].ids.size);
 	header->attrs = (struct perf_section){ ftello(out), head->nr_events * header->attr_size };
@@ -308,7 +287,7 @@ void perf_file_begin(struct perf_file *file, FILE *out, const struct perf_head *
 /* The data is followed by a table of the features' sections, and that by the sections. */
 void perf_file_end(struct perf_file *file)
 {
-	const struct perf_blob *features = file->head->features;
+	const struct bytes *features = file->head->features;
 	struct perf_section place = { file->header.data.offset + file->header.data.size };
 
 	for (size_t i = 0; i < NR_FEATURES; i++)
@@ -324,4 +303,5 @@ void perf_file_end(struct perf_file *file)
 		put(file->out, features[i].data, features[i].size);
 	fseeko(file->out, 0, SEEK_SET);
 	put(file->out, &file->header, sizeof(file->header));
+	bytes_free(&file->body);
 }

@@ -8,6 +8,7 @@
 
 #include <linux/perf_event.h>
 
+#include "base/bytes.h"
 #include "export/export.h"
 
 #define PERF_FILE_NOBODY UINT32_MAX
@@ -67,21 +68,16 @@ struct perf_clock_data {
 	uint64_t realtime_ns, clock_ns;
 };
 
-struct perf_blob {
-	uint8_t *data; /* NULL if it is absent */
-	size_t size;
-};
-
 struct perf_event {
-	struct perf_blob attr; /* has room for a whole struct perf_event_attr */
-	struct perf_blob ids;
+	struct bytes attr; /* has room for a whole struct perf_event_attr */
+	struct bytes ids;
 };
 
 /* All of a file but its records. It owns what it points to. */
 struct perf_head {
 	struct perf_event *events;
 	size_t nr_events;
-	struct perf_blob features[NR_FEATURES];
+	struct bytes features[NR_FEATURES]; /* one that is absent has NULL data */
 };
 
 static inline const struct perf_event_attr *perf_attr(const struct perf_event *event)
@@ -108,6 +104,7 @@ struct perf_file {
 	} id;
 	struct perf_file_header header;
 	uint64_t round_start;
+	struct bytes body; /* of the record that is being made */
 };
 
 /* The features of @head may change until the end. */

@@ -74,12 +74,13 @@ static int read_at(struct perf_reader *reader, void *to, size_t size, uint64_t o
 
 /* Sections do not overlap, so together they fit in *@room. Zeroes follow, up to @at_least. */
 static int read_blob(struct perf_reader *reader, struct perf_section section, size_t at_least,
-		     uint64_t *room, struct perf_blob *blob)
+		     uint64_t *room, struct bytes *blob)
 {
 	if (section.size > *room)
 		return refuse_damage(reader);
 	*room -= section.size;
-	*blob = (struct perf_blob){ xcalloc(MAX(section.size, at_least) + WORD, 1), section.size };
+	*blob = (struct bytes){ xcalloc(MAX(section.size, at_least) + WORD, 1), section.size,
+				section.size };
 	return read_at(reader, blob->data, blob->size, section.offset);
 }
 
@@ -459,13 +460,13 @@ bool perf_map_parse(const struct perf_record *record, struct perf_map *map)
 }
 
 /* Zeroes follow each blob, so a string in one always ends. */
-const char *perf_feature_string(const struct perf_blob *feature)
+const char *perf_feature_string(const struct bytes *feature)
 {
 	return feature->size > sizeof(uint32_t) ? (const char *)feature->data + sizeof(uint32_t) :
 						  NULL;
 }
 
-const char *perf_build_id_next(const struct perf_blob *feature, size_t *offset,
+const char *perf_build_id_next(const struct bytes *feature, size_t *offset,
 			       struct perf_build_id_entry *entry)
 {
 	size_t at = *offset, left = feature->size - at;

@@ -67,9 +67,9 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 bool perf_map_parse(const struct perf_record *record, struct perf_map *map);
 
 /* The string that a feature holds, or NULL. */
-const char *perf_feature_string(const struct perf_blob *feature);
+const char *perf_feature_string(const struct bytes *feature);
 /* Takes the entry at *@offset out of FEATURE_BUILD_ID. Returns its name, or NULL at the end. */
-const char *perf_build_id_next(const struct perf_blob *feature, size_t *offset,
+const char *perf_build_id_next(const struct bytes *feature, size_t *offset,
 			       struct perf_build_id_entry *entry);
 
 #endif

@@ -265,7 +265,7 @@ static int take_record(const struct perf_record *record, void *arg)
 static int check_head(const struct profile *profile)
 {
 	const struct store_info *info = &profile->exporter->info;
-	const struct perf_blob *features = profile->reader.head.features;
+	const struct bytes *features = profile->reader.head.features;
 	const char *name = perf_feature_string(&features[FEATURE_OSRELEASE]);
 	struct perf_build_id_entry entry;
 	struct perf_clock_data clock;
