@@ -226,7 +226,7 @@ void boot_doubt_tables(struct boot_object *object, bool (*is_known)(const char *
 	     table && table < object->tables + object->nr_tables; table++) {
 		const char *end = strrchr(table->name, '_');
 
-		if (!end || strcmp(end, "_sites") != 0 || is_known(table->name) ||
+		if (!end || strcmp(end, "_sites") != 0 || (is_known && is_known(table->name)) ||
 		    !boot_at(object, table->addr, table->size))
 			continue;
 		for_each_entry(at, *table, sizeof(int32_t))

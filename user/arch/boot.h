@@ -145,7 +145,7 @@ struct boot_part boot_table(const struct boot_object *object, const char *name, 
 typedef size_t (*constant_encoder)(const char *kind, uint64_t value, uint8_t *site);
 void boot_patch_constants(struct boot_object *object, constant_encoder encode);
 
-/* Gives up on @reach bytes at each site of a table "*_sites" that @is_known denies. */
+/* Gives up on @reach bytes at each site of a table "*_sites" that @is_known, if any, denies. */
 void boot_doubt_tables(struct boot_object *object, bool (*is_known)(const char *name),
 		       size_t reach);
 

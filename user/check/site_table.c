@@ -78,19 +78,14 @@ static int compare_sites(const void *a, const void *b)
 
 static void sort(struct site_table *table)
 {
-	size_t nr = 0;
-
 	array_sort(table->labels, table->nr_labels, compare_u64_at);
 	array_sort(table->sites, table->nr_sites, compare_sites);
 
 	/* If a history has a site more than once, keep the latest. */
-	for (size_t i = 0; i < table->nr_sites; i++) {
-		if (table->store && nr &&
-		    !compare_identity(&table->sites[nr - 1], &table->sites[i]))
-			nr--;
-		table->sites[nr++] = table->sites[i];
-	}
-	table->nr_sites = nr;
+	if (table->store)
+		array_keep(table->sites, table->nr_sites, i,
+			   i + 1 == table->nr_sites ||
+				   compare_identity(&table->sites[i], &table->sites[i + 1]));
 }
 
 /* Lists vmlinux and the modules that are still loaded, by id. Each has one core region. */
@@ -266,22 +261,20 @@ static bool location_in(struct site_table *table, const struct site_object *obje
 	return true;
 }
 
-bool site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
+void site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
 			 const char *prefix, struct location *location)
 {
 	/* Code has a region to say whose it is. Data has none, and is searched for. */
 	if (table->store && !prefix &&
 	    location_find(table->map, addr, store_info(table->store)->end_seq, location))
-		return location->symbol;
+		return;
 
 	*location = (struct location){ .addr = addr };
 	if (near && location_in(table, near, prefix, location))
-		return true;
-	for (size_t i = 0; i < table->nr_objects; i++) {
+		return;
+	for (size_t i = 0; i < table->nr_objects; i++)
 		if (location_in(table, &table->objects[i], prefix, location))
-			return true;
-	}
-	return false;
+			return;
 }
 
 const char *site_table_label(const struct site_table *table, uint64_t key)

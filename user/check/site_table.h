@@ -63,9 +63,9 @@ const char *site_table_section(const struct site_table *table, uint64_t addr);
 /*
  * Names code or data, looking in @near (which may be NULL) first. Of several
  * symbols at one address, one that starts with @prefix (likewise) is preferred.
- * Returns false if there is none. @location is filled in either way.
+ * If there is none, the symbol of @location is NULL.
  */
-bool site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
+void site_table_location(struct site_table *table, uint64_t addr, const struct site_object *near,
 			 const char *prefix, struct location *location);
 
 /* "file:line" of a dynamic-debug key, or NULL. */

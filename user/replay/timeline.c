@@ -19,7 +19,7 @@ static struct event *add(struct collector *c, enum event_type type, uint64_t seq
 }
 
 /* If a birth or death lies in a gap, it is not known what was in memory next to it. */
-static bool was_seen(const struct collector *c, uint64_t record)
+static bool is_outside_gap(const struct collector *c, uint64_t record)
 {
 	return !replay_gap_between(c->replay, record, record + 1);
 }
@@ -34,12 +34,12 @@ static int add_mapping(void *arg, const struct region *region)
 		return 0;
 	if (region->born_seq != UNKNOWN) {
 		add(c, EVENT_BIRTH, region->born_seq, addr);
-		if (carved && was_seen(c, region->born_seq))
+		if (carved && is_outside_gap(c, region->born_seq))
 			add(c, EVENT_VACANT, region->born_seq, addr)->source = IMAGE_BIRTH;
 	}
 	if (region->died_seq != UNKNOWN) {
 		add(c, EVENT_DEATH, region->died_seq, addr);
-		if (carved && was_seen(c, region->died_seq))
+		if (carved && is_outside_gap(c, region->died_seq))
 			add(c, EVENT_VACANT, region->died_seq + 1, addr)->source = IMAGE_DEATH;
 	}
 	return 0;

@@ -2,6 +2,8 @@
 /* Implements SQLite's virtual tables on top of the views, and turns fields into SQL values. */
 #include <string.h>
 
+#include <lzma.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "sql/address.h"
@@ -252,14 +254,9 @@ static char *field_text(const struct field *field)
 	}
 }
 
-/* 64-bit FNV-1a. */
 static uint64_t hash_text(const char *text)
 {
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (; *text; text++)
-		hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
-	return hash;
+	return lzma_crc64((const uint8_t *)text, strlen(text), 0);
 }
 
 static int by_key(const void *left, const void *right)

@@ -334,11 +334,6 @@ static void allow_hypervisor(struct boot_object *object)
 	}
 }
 
-static bool is_known(const char *name)
-{
-	return false;
-}
-
 static void patch(struct boot_object *object)
 {
 	struct boot_part alternatives = boot_table(object, ".altinstructions", "__alt_instructions",
@@ -355,7 +350,7 @@ static void patch(struct boot_object *object)
 		put(object, site->addr,
 		    site->taken ? a64_branch(A64_B, site->addr, site->target) : A64_NOP,
 		    BY_STATIC_KEY);
-	boot_doubt_tables(object, is_known, A64_SIZE);
+	boot_doubt_tables(object, NULL, A64_SIZE);
 	if (symbol(object, "__eh_frame_start"))
 		doubt_shadow_stack(object);
 }

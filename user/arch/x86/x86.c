@@ -29,21 +29,16 @@ static const struct site_form ret_patched = { 5, { 0xc3, INT3, INT3, INT3, INT3 
 static const struct site_form ret_built = { 5, { 0xc3, INT3, 0x90, 0x90, 0x90 } };
 static const uint8_t trampoline_end[] = { 0x0f, 0xb9, 0xcc }; /* ud1 %esp,%ecx */
 
-static bool ends_with(const char *string, const char *end)
-{
-	size_t len = strlen(string), end_len = strlen(end);
-
-	return len >= end_len && !strcmp(string + len - end_len, end);
-}
-
 static bool is_return(const char *name)
 {
+	const char *end = strstr(name, "_return_thunk");
+
 	/* set_return_thunk() only chooses a thunk, and the padding before one is never run. */
 	if (!strcmp(name, "set_return_thunk") || !strncmp(name, "__pfx_", strlen("__pfx_")) ||
 	    !strncmp(name, "__cfi_", strlen("__cfi_")))
 		return false;
 	/* Call depth tracking has a thunk of its own, which 6.6 calls __x86_return_skl. */
-	return ends_with(name, "_return_thunk") || !strcmp(name, "__x86_return_skl") ||
+	return (end && !strcmp(end, "_return_thunk")) || !strcmp(name, "__x86_return_skl") ||
 	       !strcmp(name, "__static_call_return");
 }
 
