@@ -4,7 +4,6 @@
  * moment in that gives the same.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"

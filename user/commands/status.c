@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl status: describes the loaded module, or a recording. */
 #include <inttypes.h>
-#include <string.h>
 #include <time.h>
 
 #include "arch/arch.h"

@@ -18,7 +18,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/span.h"
 #include "base/text.h"
 #include "sql/address.h"
 #include "sql/rewrite.h"

@@ -4,7 +4,6 @@
 #include <elf.h>
 
 #include "arch/arm64/ops.h"
-#include "base/alloc.h"
 
 #define MODULE_REACH (2ULL << 30)
 

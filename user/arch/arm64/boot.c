@@ -9,7 +9,6 @@
 
 #include "arch/arm64/ops.h"
 #include "arch/boot.h"
-#include "base/alloc.h"
 
 #define PLT_SIZE 12
 #define PLT_REGISTER 16
