@@ -99,7 +99,7 @@ static void read_all(struct store *store)
 	/* A replay that fails to open would close the store. */
 	if (arch_named(store->info.arch) && !lifetimes_load(store, BLOCK_GAPS) &&
 	    store_regions(store))
-		visit.replay = replay_open(store);
+		visit.replay = replay_open(store, WINDOW_ALL);
 	store_ops(store, &filter, visit_op, &visit);
 	store_images(store, &filter, visit_image, &visit);
 	filter.backwards = true;

@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		store_ops(store, &STORE_FILTER_ALL, visit_op, NULL);
 		store_batches(store, &STORE_FILTER_ALL, visit_batch, NULL);
 	}
-	replay = replay_open(store);
+	replay = replay_open(store, WINDOW_ALL);
 	if (replay)
 		cut_second_half(replay);
 	replay_close(replay);

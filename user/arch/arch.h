@@ -174,7 +174,7 @@ struct arch {
 	/*
 	 * What a site may hold can depend on where some of the kernel's functions are. Each
 	 * symbol of vmlinux is passed to note_landmark(), which keeps the addresses that it
-	 * needs in @landmarks, a block of landmarks_size bytes that starts out zeroed.
+	 * needs in @landmarks, a block of landmarks_size bytes that starts out zeroed. Both may be 0.
 	 */
 	size_t landmarks_size;
 	void (*note_landmark)(void *landmarks, const char *name, uint64_t addr, bool maybe_code);

@@ -28,7 +28,7 @@ struct capture {
 	bool repairs;
 	struct span_set lost_text, lost_tables;
 	uint64_t copy_ns; /* text that is copied now is of this time or later */
-	/* If set, it follows all text that the writer is given, for snapshot_differences(). */
+	/* If set, it follows all text that the writer is given, for snapshot_mappings(). */
 	struct digest *digest;
 };
 
@@ -66,8 +66,8 @@ int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table wh
  */
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
 
-/* Copies only the text that is not as the images and changes so far would have it. */
-int snapshot_differences(struct capture *capture, int (*step)(void *arg), void *arg);
+/* Copies the text alone. With @only_news it leaves out what is as the history so far has it. */
+int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg), void *arg);
 
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */
 int snapshot_repair(struct capture *capture);

@@ -112,7 +112,7 @@ static void read_parts(struct keep *keep, struct store_info next)
 
 	for (size_t i = keep->nr; i--;) {
 		struct part *part = &keep->parts[i];
-		struct store *store = part->size > PART_ROOM ? store_open_own(part->path) : NULL;
+		struct store *store = part->size > PART_ROOM ? store_open_file(part->path) : NULL;
 
 		if (store && store_info(store)->instance) {
 			age = MIN(age + time_between(store_info(store), &next), AGE_MAX);

@@ -149,6 +149,8 @@ struct store *store_open(const char *path, unsigned int needs)
 
 	if (path)
 		store = dump_recognizes(path) ? store_open_dump(path) : store_open_file(path);
+	if (store)
+		coverage_warn(store_info(store), path);
 	if (source)
 		store = store_open_source(source, needs);
 	if (store && !(needs & LIVE_QUIET))

@@ -260,7 +260,7 @@ static int take_op_since(struct sink *sink, const struct op *op)
  */
 static bool find_past(struct keep *keep, struct store_info *info, enum store_state *state)
 {
-	struct store *past = keep_load(keep) ? store_open_own(keep_load(keep)) : NULL;
+	struct store *past = keep_load(keep) ? store_open_file(keep_load(keep)) : NULL;
 	const struct store_info *old = past ? store_info(past) : NULL;
 	bool found = old && old->instance == info->instance && old->end_seq <= info->end_seq &&
 		     store_some_regions(past, WINDOW_NONE);
@@ -284,7 +284,7 @@ static int reopen_op(const struct op *op, void *sink)
 /* The past is opened anew, since a full disk may have taken some of it for the new part. */
 static int resume(struct recorder *recorder)
 {
-	struct store *past = store_open_own(keep_load(recorder->request->keep));
+	struct store *past = store_open_file(keep_load(recorder->request->keep));
 	struct store_filter recent = STORE_FILTER_ALL;
 	uint64_t end_ns;
 	int err;
@@ -514,7 +514,7 @@ static int last_look(struct recorder *recorder)
 	recorder->copying = true;
 	ret = capture_unseen(&recorder->capture);
 	if (!ret && !recorder->capture.stale && !recorder->request->ends_now)
-		ret = snapshot_differences(&recorder->capture, commit_if_due, recorder);
+		ret = snapshot_mappings(&recorder->capture, true, commit_if_due, recorder);
 	recorder->copying = false;
 	if (ret ? ret == -ECANCELED && recorder->request->keep : recorder->capture.stale)
 		ret = renew_snapshot(recorder);

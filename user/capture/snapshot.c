@@ -188,7 +188,7 @@ static int snapshot_object(struct capture *capture, uint64_t object, bool again)
 	return ret == -ENOENT ? 0 : ret;
 }
 
-static int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg),
+int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg),
 			     void *arg)
 {
 	struct span_set ranges = mapped_ranges(capture, false);
@@ -229,11 +229,6 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 	}
 	free(objects);
 	return ret;
-}
-
-int snapshot_differences(struct capture *capture, int (*step)(void *arg), void *arg)
-{
-	return snapshot_mappings(capture, true, step, arg);
 }
 
 /* Copying drains the ring, which may find more that is lost. That is left for the next call. */

@@ -125,7 +125,7 @@ static int load_object(struct site_table *table, const struct site_object *objec
 
 struct site_table *site_table_from_store(struct store *store)
 {
-	struct replay *replay = replay_open_lazily(store);
+	struct replay *replay = replay_open(store, WINDOW_NONE);
 	struct site_table *table;
 
 	if (!replay)

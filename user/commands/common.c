@@ -7,7 +7,7 @@
 
 struct replay *open_history(struct args *args, unsigned int needs)
 {
-	args->replay = replay_open_lazily(store_open(args->input, needs));
+	args->replay = replay_open(store_open(args->input, needs), WINDOW_NONE);
 	if (!args->replay)
 		command_exit(STATUS_TROUBLE);
 	return args->replay;

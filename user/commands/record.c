@@ -67,7 +67,7 @@ static void parse(struct record_options *options, struct args *args)
 static int cut(const struct record_options *options, struct args *args)
 {
 	const struct record_request *request = &options->request;
-	struct replay *replay = replay_open(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS));
+	struct replay *replay = replay_open(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS), WINDOW_ALL);
 	struct writer_totals totals;
 	struct stretch stretch;
 	int err;
@@ -101,7 +101,7 @@ static int find_start(struct record_options *options, const struct source *sourc
 	request->start_ns = from_now ? source->info.start_ns : source->load_time_ns;
 	if (from_now || options->since.kind == WHEN_START)
 		return 0;
-	replay = replay_open(store_open(NULL, STORE_CHANGES | LIVE_QUIET));
+	replay = replay_open(store_open(NULL, STORE_CHANGES | LIVE_QUIET), WINDOW_ALL);
 	if (!replay)
 		return -ENODEV;
 	err = stretch_find(replay, &options->since, &options->until, &stretch);

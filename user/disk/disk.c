@@ -167,11 +167,6 @@ bool disk_has_facts(struct replay *replay)
 	return addrmap_symtab(replay->map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT)->facts.nr;
 }
 
-static int ignore_table(const struct table *table, void *arg)
-{
-	return 0;
-}
-
 /* The text must be no older than any table, or it would lack patches that the table shows. */
 static int read_live(struct disk *disk)
 {
@@ -192,8 +187,7 @@ static int read_live(struct disk *disk)
 			addrmap_symtab(replay->map, id, KTEXT_TABLE_SYMBOLS);
 			if (addrmap_symtab(replay->map, id, KTEXT_TABLE_LAYOUT)->sections.nr)
 				span_set_add(&disk->settled, (struct span){ id, id });
-			err = store_tables(replay->store, id, KTEXT_TABLE_SITES, ignore_table,
-					   NULL);
+			err = store_tables(replay->store, id, KTEXT_TABLE_SITES, NULL, NULL);
 		}
 	}
 	span_set_merge(&disk->settled);

@@ -9,7 +9,7 @@
 
 int export_open(struct exporter *exporter, const char *path, unsigned int needs)
 {
-	struct replay *replay = replay_open(store_open(path, needs));
+	struct replay *replay = replay_open(store_open(path, needs), WINDOW_ALL);
 	const struct region_set *regions;
 	struct doubt doubt;
 

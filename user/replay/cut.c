@@ -546,11 +546,6 @@ static int put_all(struct cut *cut, const struct attachment_set *attachments)
 	return err ? err : writer_commit(cut->writer);
 }
 
-static int ignore_table(const struct table *table, void *unused)
-{
-	return 0;
-}
-
 /* A live history has no text or tables until it is asked, and must not move on afterwards. */
 static int fetch_all(struct replay *replay)
 {
@@ -559,8 +554,7 @@ static int fetch_all(struct replay *replay)
 
 	for_each_region(region, &replay->map->regions)
 		for (int which = 0; !err && region->object && which <= KTEXT_TABLE_SITES; which++)
-			err = store_tables(replay->store, region->object, which, ignore_table,
-					   NULL);
+			err = store_tables(replay->store, region->object, which, NULL, NULL);
 	return err ? err : replay_update(replay);
 }
 

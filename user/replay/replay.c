@@ -173,12 +173,15 @@ int replay_forget(struct replay *replay, uint64_t seq)
 	return 0;
 }
 
-static struct replay *open_with(struct store *store, struct window window)
+struct replay *replay_open(struct store *store, struct window window)
 {
 	struct replay *replay;
 
 	if (!store)
 		return NULL;
+	/* A live history has no index, and so nothing to be lazy about. */
+	if (store_feed(store))
+		window = WINDOW_ALL;
 	replay = xcalloc(1, sizeof(*replay));
 	replay->store = store;
 	replay->map = addrmap_new(arch_named(store_info(store)->arch), load_table, replay);
@@ -190,17 +193,6 @@ static struct replay *open_with(struct store *store, struct window window)
 		return replay;
 	replay_close(replay);
 	return NULL;
-}
-
-struct replay *replay_open(struct store *store)
-{
-	return open_with(store, WINDOW_ALL);
-}
-
-/* A live history has no index, and so nothing to be lazy about. */
-struct replay *replay_open_lazily(struct store *store)
-{
-	return open_with(store, store && !store_feed(store) ? WINDOW_NONE : WINDOW_ALL);
 }
 
 void replay_close(struct replay *replay)

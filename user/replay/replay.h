@@ -62,13 +62,11 @@ struct replay {
 	bool whole; /* the map has all inner regions */
 };
 
-/* Takes over @store, which is NULL if opening it has failed. Fails on an unknown architecture. */
-struct replay *replay_open(struct store *store);
 /*
- * The same, but its map may lack inner regions until they are wanted. Finding a moment wants those
- * of that moment.
+ * Takes over @store, which is NULL if opening it has failed. Fails on an unknown architecture. The
+ * map may lack inner regions outside @window until they are wanted, as finding a moment does.
  */
-struct replay *replay_open_lazily(struct store *store);
+struct replay *replay_open(struct store *store, struct window window);
 int replay_want(struct replay *replay, struct window window);
 void replay_close(struct replay *replay);
 

@@ -221,7 +221,7 @@ static void weigh(struct verdict *verdict, const struct term *term, bool holds)
 	verdict->held |= (unsigned int)holds << term->kind;
 }
 
-static bool matches(const struct filter *filter, const struct op *op, bool generously)
+bool filter_matches(const struct filter *filter, const struct op *op, bool generously)
 {
 	struct verdict verdict = {};
 
@@ -234,16 +234,6 @@ static bool matches(const struct filter *filter, const struct op *op, bool gener
 		      holds || (generously && !term->inverted && term_may_match(term, op)));
 	}
 	return !verdict.excluded && verdict.held == verdict.asked;
-}
-
-bool filter_matches(const struct filter *filter, const struct op *op)
-{
-	return matches(filter, op, false);
-}
-
-bool filter_may_match(const struct filter *filter, const struct op *op)
-{
-	return matches(filter, op, true);
 }
 
 bool filter_lacks_cpus(const struct filter *filter, const struct store_info *info)

@@ -63,10 +63,8 @@ struct question filter_question(const struct filter *filter);
 /* No change outside these addresses matches. The scopes must have searched. */
 struct span filter_addresses(const struct filter *filter);
 
-/* The scopes must have noted what @op did. */
-bool filter_matches(const struct filter *filter, const struct op *op);
-/* For one that does not match: whether it might, if the history knew more of it. */
-bool filter_may_match(const struct filter *filter, const struct op *op);
+/* With @generously, it matches if it might. The scopes must have noted what @op did. */
+bool filter_matches(const struct filter *filter, const struct op *op, bool generously);
 /* Whether the filter asks for CPUs of which the machine in @info had none. */
 bool filter_lacks_cpus(const struct filter *filter, const struct store_info *info);
 /* Whether @change, made in record @seq, is itself at the filter's scopes. */

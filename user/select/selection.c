@@ -62,7 +62,7 @@ static int init(struct selection *selection, struct store *store, struct filter 
 
 static int open_map(struct selection *selection)
 {
-	selection->replay = replay_open_lazily(selection->store);
+	selection->replay = replay_open(selection->store, WINDOW_NONE);
 	selection->store = selection->replay ? selection->store : NULL;
 	selection->map = selection->replay ? selection->replay->map : NULL;
 	return selection->replay ? 0 : -EIO;
@@ -165,9 +165,9 @@ void selection_close(struct selection *selection)
 
 static bool picks(struct selection *selection, const struct op *op)
 {
-	if (filter_matches(selection->filter, op))
+	if (filter_matches(selection->filter, op, false))
 		return true;
-	selection->doubtful += filter_may_match(selection->filter, op);
+	selection->doubtful += filter_matches(selection->filter, op, true);
 	return false;
 }
 

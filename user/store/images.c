@@ -132,7 +132,7 @@ int store_tables(struct store *store, uint64_t object, enum ktext_table which, s
 	struct bytes entries = {};
 	int ret = store->feed ? fetch_table(store, object, which, &seq) : 0;
 
-	for (size_t i = 0, nr = list->nr; i < nr && !ret; i++) {
+	for (size_t i = 0, nr = list->nr; fn && i < nr && !ret; i++) {
 		struct block *block = list->blocks[i];
 
 		if (block->owner != object || block->detail != which ||

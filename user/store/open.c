@@ -9,7 +9,7 @@ struct store *store_new(const struct store_info *info)
 	return xmemdup(&(struct store){ .info = *info }, sizeof(struct store));
 }
 
-static struct store *open_recording(int fd, const char *path)
+struct store *store_open_fd(int fd, const char *path)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
 
@@ -19,25 +19,6 @@ static struct store *open_recording(int fd, const char *path)
 		return NULL;
 	}
 	return store;
-}
-
-struct store *store_open_own(const char *path)
-{
-	return open_recording(-1, path);
-}
-
-struct store *store_open_fd(int fd, const char *path)
-{
-	struct store *store = open_recording(fd, path);
-
-	if (store)
-		coverage_warn(&store->info, path);
-	return store;
-}
-
-struct store *store_open_file(const char *path)
-{
-	return store_open_fd(-1, path);
 }
 
 void store_close(struct store *store)

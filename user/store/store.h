@@ -18,12 +18,9 @@
 
 struct store;
 
-/* Opens a recording as it is at this moment, and warns if it falls short. */
-struct store *store_open_file(const char *path);
-/* The same without the warnings, for a recorder that looks at its own earlier work. */
-struct store *store_open_own(const char *path);
-/* As store_open_file(), for the regular file @fd, which it takes over. @path is for messages. */
+/* Opens a recording as it is at this moment. It takes over @fd, or for -1 opens @path. */
 struct store *store_open_fd(int fd, const char *path);
+#define store_open_file(path) store_open_fd(-1, path)
 /* Makes an empty history in memory. What @info points to must last as long as the store. */
 struct store *store_new(const struct store_info *info);
 void store_close(struct store *store);
@@ -171,7 +168,7 @@ int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t s
  * not known. A live history fetches them on the first call, and then gives only
  * the sites that it fetched if the object is still loaded. Entries are well
  * formed: aligned, of a known type, names terminated, a site's len at most 8.
- * One may come again in a later piece, which then has its later state.
+ * One may come again in a later piece, which then has its later state. A NULL @fn only fetches.
  */
 int store_tables(struct store *store, uint64_t object, enum ktext_table which, store_table_fn fn,
 		 void *arg);

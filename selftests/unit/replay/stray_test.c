@@ -39,7 +39,7 @@ static struct replay *make_history(bool has_first_copy, uint64_t last_seq)
 	writer_image(writer, &image, END_NS);
 	writer_advance(writer, last_seq, END_NS);
 	assert_int_equal(writer_close(writer, STORE_COMPLETE), 0);
-	return replay_open(store_open_file(path));
+	return replay_open(store_open_file(path), WINDOW_ALL);
 }
 
 static int victim_at(struct replay *replay, struct when when)
@@ -90,7 +90,7 @@ static void test_cut_leaves_out_a_later_copy(void **state)
 	assert_int_equal(stretch_find(replay, &start, &early, &stretch), 0);
 	assert_int_equal(cut_write(replay, stretch, output_create(cut_path, true), &totals), 0);
 	replay_close(replay);
-	replay = replay_open(store_open_file(cut_path));
+	replay = replay_open(store_open_file(cut_path), WINDOW_ALL);
 	assert_int_equal(victim_at(replay, end), 0);
 	replay_close(replay);
 }

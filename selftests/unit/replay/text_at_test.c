@@ -45,7 +45,7 @@ static void over_seeds(unsigned int flags, void (*check)(void))
 		model = model_run(seed, flags, path);
 		store = store_open(path, STORE_ALL);
 		assert_non_null(store);
-		replay = replay_open(store);
+		replay = replay_open(store, WINDOW_ALL);
 		assert_non_null(replay);
 		check();
 		replay_close(replay);

@@ -352,7 +352,7 @@ static void test_what_is_forgotten_is_uncertain(void **state)
 static void test_an_unknown_architecture_is_refused(void **state)
 {
 	m.source.info.arch = "vax";
-	assert_null(replay_open(store_open_source(&m.source, STORE_ALL)));
+	assert_null(replay_open(store_open_source(&m.source, STORE_ALL), WINDOW_ALL));
 	assert_non_null(strstr(msg_last(), "vax"));
 }
 

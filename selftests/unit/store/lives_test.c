@@ -138,7 +138,7 @@ static void test_one_moment(void **state)
 	for (uint64_t step = STEPS - 1; step < STEPS; step -= 7919) {
 		struct when whens[] = { { WHEN_MONOTONIC, START_NS + 10 * (step + 1) },
 					{ WHEN_OP, step + 1 } };
-		struct replay *replay = replay_open_lazily(store_open_file(path));
+		struct replay *replay = replay_open(store_open_file(path), WINDOW_NONE);
 		struct moment moment;
 
 		assert_int_equal(moment_find(replay, &whens[step % 2], &moment), 0);
@@ -158,7 +158,7 @@ static int count(void *nr, const struct region *region)
 
 static void test_one_address_and_then_all(void **state)
 {
-	struct replay *replay = replay_open_lazily(store_open_file(path));
+	struct replay *replay = replay_open(store_open_file(path), WINDOW_NONE);
 	struct span addr = { PACK + SIZE * 700UL, PACK + SIZE * 700UL };
 	size_t steps[PLACES] = {}, nr = 0, all = 0;
 

@@ -176,7 +176,7 @@ struct verdict {
 
 static struct verdict check(const char *name)
 {
-	struct replay *replay = replay_open(store_open_file(name));
+	struct replay *replay = replay_open(store_open_file(name), WINDOW_ALL);
 	struct verdict verdict = {};
 
 	if (!replay)
@@ -297,7 +297,7 @@ static void test_read_while_it_grows(void **state)
 		struct replay *replay;
 
 		assert_int_equal(add_round(writer, round), 0);
-		replay = replay_open(store_open_file(path));
+		replay = replay_open(store_open_file(path), WINDOW_ALL);
 		assert_int_equal(store_info(replay->store)->state, STORE_RECORDING);
 		assert_true(check_round(replay, round));
 		replay_close(replay);

@@ -7,10 +7,6 @@
 
 #define MODULE_REACH (2ULL << 30)
 
-static void note_landmark(void *landmarks, const char *name, uint64_t addr, bool maybe_code)
-{
-}
-
 /* Only static keys have sites. */
 static bool site_is_right(const void *landmarks, const struct site_code *site,
 			  struct site_form *expected)
@@ -93,8 +89,6 @@ const struct arch arch_arm64 = {
 	.format = arm64_format,
 	.analyse_frames = arm64_analyse_frames,
 	.find_frame = arm64_find_frame,
-	.landmarks_size = 1,
-	.note_landmark = note_landmark,
 	.site_is_right = site_is_right,
 	.elf_machine = EM_AARCH64,
 	.link_text = 0xffff800080000000,
