@@ -41,20 +41,6 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(partition);
 }
 
-static void do_exit_work(const struct ktext_exit_work *work)
-{
-	if (work->restock)
-		ktext_regions_restock(0);
-	if (work->first_claim)
-		ktext_claims_follow(work);
-}
-
-static int __init set_exit_handler(void)
-{
-	ktext_ops_set_exit_handler(do_exit_work);
-	return 0;
-}
-
 /* Each may rely on those before it. None does anything until the taps go on trial. */
 static const struct part {
 	int (*init)(void);
@@ -69,7 +55,7 @@ static const struct part {
 	{ ktext_tables_init, ktext_tables_exit },
 	{ ktext_claims_init, ktext_claims_exit },
 	/* Attachments come into being with the first scan. */
-	{ set_exit_handler, ktext_attachments_exit },
+	{ NULL, ktext_attachments_exit },
 	{ ktext_subscribers_init, ktext_subscribers_exit },
 	{ ktext_taps_init, ktext_taps_exit },
 };
@@ -180,7 +166,7 @@ static int __init ktext_init(void)
 		return err;
 
 	for (i = 0; i < ARRAY_SIZE(parts); i++) {
-		err = parts[i].init();
+		err = parts[i].init ? parts[i].init() : 0;
 		if (err) {
 			unwind(i);
 			return err;

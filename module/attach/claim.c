@@ -15,6 +15,7 @@
 
 #include "attach/claim.h"
 #include "log/record.h"
+#include "track/region.h"
 
 /* One system call can switch every tracepoint on. Beyond this, the oldest claims are lost. */
 #define NR_CLAIMS 8192
@@ -95,9 +96,12 @@ static void follow(u64 first, u64 request)
 	}
 }
 
-void ktext_claims_follow(const struct ktext_exit_work *work)
+static void do_exit_work(const struct ktext_exit_work *work)
 {
-	follow(work->first_claim, work->request);
+	if (work->restock)
+		ktext_regions_restock(0);
+	if (work->first_claim)
+		follow(work->first_claim, work->request);
 }
 
 static void scan_for_threads(struct work_struct *work)
@@ -234,6 +238,7 @@ bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_cl
 
 int __init ktext_claims_init(void)
 {
+	ktext_exit_handler = do_exit_work;
 	claims = ktext_memory_reserve(NR_CLAIMS * sizeof(*claims));
 	return claims ? 0 : -ENOMEM;
 }

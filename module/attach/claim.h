@@ -14,8 +14,6 @@ void ktext_claims_exit(void);
  */
 void ktext_claims_set_scanner(void (*scan)(const struct ktext_clue *clue));
 
-/* Scans for each claim of the request that the current task is ending. */
-void ktext_claims_follow(const struct ktext_exit_work *work);
 
 /* The rest need ktext_lock. */
 

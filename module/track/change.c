@@ -23,21 +23,13 @@ static noinline void notify(u64 op, void *addr, const u8 *old, const u8 *new, si
 	ktext_notify_text_poke(&event);
 }
 
-static noinline void record_and_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-				       unsigned long flags)
-{
-	ktext_record_change(op, addr, old, new, len, flags);
-	notify(op, addr, old, new, len, flags);
-}
-
 void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
 		       unsigned long flags)
 {
 	op->sites++;
+	ktext_record_change(op->id, addr, old, new, len, flags);
 	if (unlikely(ktext_text_poke_is_wanted()))
-		record_and_notify(op->id, addr, old, new, len, flags);
-	else
-		ktext_record_change(op->id, addr, old, new, len, flags);
+		notify(op->id, addr, old, new, len, flags);
 }
 
 void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_t len,

@@ -215,22 +215,12 @@ void ktext_op_count_round(struct ktext_op *op)
 	count_others(op->hits);
 }
 
-static void count_flush(u32 *flushes, bool *flushed)
+void ktext_op_count_flush(u32 *flushes, bool *flushed)
 {
 	if (!*flushed)
 		memset(flushes, 0, nr_cpu_ids * sizeof(*flushes));
 	*flushed = true;
 	count_others(flushes);
-}
-
-void ktext_op_count_flush(struct ktext_op *op)
-{
-	count_flush(op->flushes, &op->flushed);
-}
-
-void ktext_op_count_early_flush(struct ktext_op *op)
-{
-	count_flush(op->early_flushes, &op->has_early_flushes);
 }
 
 void __init ktext_op_ids_restart(void)

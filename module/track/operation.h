@@ -61,10 +61,8 @@ void ktext_op_end(struct ktext_op *op);
 bool ktext_op_try_end(struct ktext_op *op);
 bool ktext_op_is_busy(const struct ktext_op *op);
 
-/* Its task has made all other CPUs flush their TLBs, for it or for the next that is published. */
-void ktext_op_count_flush(struct ktext_op *op);
-void ktext_op_count_early_flush(struct ktext_op *op);
-
+/* Adds a TLB flush of all other CPUs to @flushes, which holds no counts unless *@flushed. */
+void ktext_op_count_flush(u32 *flushes, bool *flushed);
 void ktext_op_ids_restart(void);
 
 /* Gives it its id and its BEGIN record, unless that has been done. */

@@ -41,7 +41,7 @@ static HLIST_HEAD(vacant);
 static void *extras; /* the notes, the hits and the flushes of each slot */
 static size_t notes_size;
 static u64 crowded_until; /* the end of the last record that there are too many tasks */
-static void (*exit_handler)(const struct ktext_exit_work *work) __ro_after_init;
+void (*ktext_exit_handler)(const struct ktext_exit_work *work) __ro_after_init;
 static u64 use_clock, last_request;
 static u64 own_request; /* that loads ktext, whose cost lies outside the history */
 
@@ -184,7 +184,7 @@ static void left_kernel(struct callback_head *work)
 	slot->exit_work = (struct ktext_exit_work){};
 	if (exit_work.restock || exit_work.first_claim) {
 		raw_spin_unlock_irq(&ktext_lock);
-		exit_handler(&exit_work);
+		ktext_exit_handler(&exit_work);
 		raw_spin_lock_irq(&ktext_lock);
 	}
 	if (is_current(slot)) {
@@ -238,11 +238,6 @@ bool ktext_request_lasts(u64 request)
 	return false;
 }
 
-void __init ktext_ops_set_exit_handler(void (*handler)(const struct ktext_exit_work *work))
-{
-	exit_handler = handler;
-}
-
 struct ktext_op *ktext_op_last(void)
 {
 	struct ktext_op *op = &current_slot()->op;
@@ -282,7 +277,7 @@ bool ktext_op_add_flush(void)
 	struct ktext_op *op = op_under_way();
 
 	if (op)
-		ktext_op_count_flush(op);
+		ktext_op_count_flush(op->flushes, &op->flushed);
 	return op;
 }
 
@@ -302,7 +297,7 @@ void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack
 
 	if (current_request(slot) == own_request)
 		return;
-	ktext_op_count_early_flush(&slot->op);
+	ktext_op_count_flush(slot->op.early_flushes, &slot->op.has_early_flushes);
 	slot->flush_cause = cause;
 	/* One that is prepared and not published must not be ended by this. */
 	if (!slot->request && !ktext_op_is_busy(&slot->op)) {

@@ -17,7 +17,7 @@ struct ktext_exit_work {
 	u64 first_claim; /* the number of the first claim that it has made, or 0 */
 };
 
-void ktext_ops_set_exit_handler(void (*handler)(const struct ktext_exit_work *work));
+extern void (*ktext_exit_handler)(const struct ktext_exit_work *work);
 
 /* Ends the operations that are over, and returns whether any goes on. Takes ktext_lock. */
 bool ktext_ops_reap(void);
