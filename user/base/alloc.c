@@ -56,20 +56,6 @@ char *xasprintf(const char *format, ...)
 	return xcheck(len < 0 ? NULL : string);
 }
 
-void *xgrow(void *array, size_t *room, size_t need, size_t size)
-{
-	size_t nr = *room + *room / 2 + 8;
-
-	if (need <= *room)
-		return array;
-	if (nr < need)
-		nr = need;
-	array = xreallocarray(array, nr, size);
-	memset((char *)array + *room * size, 0, (nr - *room) * size);
-	*room = nr;
-	return array;
-}
-
 void *xextend(void *array, size_t nr, size_t size)
 {
 	if (!(nr & (nr - 1)))

@@ -23,9 +23,6 @@ void *xmemdup(const void *ptr, size_t size);
 char *xstrdup(const char *string);
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Returns @array with room for @need elements of @size bytes. New ones are zeroed. */
-void *xgrow(void *array, size_t *room, size_t need, size_t size);
-
 /*
  * Adds a zeroed element to @array, which has @nr, and gives its address. The room follows
  * from @nr, so nothing else may allocate @array. It starts as NULL, and free() ends it.

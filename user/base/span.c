@@ -28,7 +28,8 @@ void span_set_add(struct span_set *set, struct span span)
 {
 	if (set->nr == set->room) {
 		span_set_merge(set);
-		set->items = xgrow(set->items, &set->room, 2 * set->nr + 1024, sizeof(span));
+		set->room = MAX(set->room, 2 * set->nr + 1024);
+		set->items = xreallocarray(set->items, set->room, sizeof(span));
 	}
 	set->items[set->nr++] = span;
 }

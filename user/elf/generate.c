@@ -28,11 +28,10 @@ struct build_id_note {
 
 static uint32_t add_string(struct elf_code *code, const char *string)
 {
-	size_t at = MAX(code->strings_size, 1), size = strlen(string) + 1;
+	size_t at = MAX(code->strings.size, 1);
 
-	code->strings = xgrow(code->strings, &code->strings_room, at + size, 1);
-	memcpy(code->strings + at, string, size);
-	code->strings_size = at + size;
+	put_raw(&code->strings, "", !code->strings.size);
+	put_raw(&code->strings, string, strlen(string) + 1);
 	return at;
 }
 
@@ -58,7 +57,7 @@ void elf_code_id(const struct elf_code *code, uint64_t salt, uint8_t id[ELF_BUIL
 	uint64_t text = lzma_crc64(code->bytes, code->size, salt);
 	uint64_t symbols = lzma_crc64((const uint8_t *)code->symbols,
 				      code->nr_symbols * sizeof(*code->symbols), text ^ code->addr);
-	uint32_t names = lzma_crc32((const uint8_t *)code->strings, code->strings_size, symbols);
+	uint32_t names = lzma_crc32(code->strings.data, code->strings.size, symbols);
 
 	memcpy(mempcpy(mempcpy(id, &text, sizeof(text)), &symbols, sizeof(symbols)), &names,
 	       sizeof(names));
@@ -98,11 +97,11 @@ static Elf64_Shdr *add_sections(Elf *elf, struct elf_code *code, struct build_id
 	};
 	Elf64_Shdr *text = add_section(elf, &headers[SECTION_TEXT], code->bytes);
 
-	headers[SECTION_STRINGS].sh_size = code->strings_size;
+	headers[SECTION_STRINGS].sh_size = code->strings.size;
 	add_section(elf, &headers[SECTION_DATA], NULL);
 	add_section(elf, &headers[SECTION_NOTE], note);
 	add_section(elf, &headers[SECTION_SYMBOLS], code->symbols);
-	add_section(elf, &headers[SECTION_STRINGS], code->strings);
+	add_section(elf, &headers[SECTION_STRINGS], code->strings.data);
 	return text;
 }
 
@@ -141,5 +140,5 @@ const char *elf_code_write(struct elf_code *code, const uint8_t id[ELF_BUILD_ID_
 void elf_code_free(struct elf_code *code)
 {
 	free(code->symbols);
-	free(code->strings);
+	free(code->strings.data);
 }

@@ -6,6 +6,8 @@
 #include <elf.h>
 #include <stddef.h>
 
+#include "base/bytes.h"
+
 #define ELF_BUILD_ID_SIZE 20
 
 /* Set the first four members, and zero the rest. */
@@ -17,8 +19,7 @@ struct elf_code {
 
 	Elf64_Sym *symbols;
 	size_t nr_symbols;
-	char *strings;
-	size_t strings_size, strings_room;
+	struct bytes strings;
 	uint64_t data_end;
 };
 

@@ -55,10 +55,8 @@ static void add_cpus(struct breakdown *breakdown, const struct ktext_cpus *runs,
 			breakdown->cpus_uncertain = true;
 			continue;
 		}
-		breakdown->cpus = xgrow(breakdown->cpus, &breakdown->cpus_room, end,
-					sizeof(*breakdown->cpus));
 		while (breakdown->nr_cpus < end)
-			breakdown->cpus[breakdown->nr_cpus++].interrupts = UNKNOWN;
+			array_push(breakdown->cpus, breakdown->nr_cpus)->interrupts = UNKNOWN;
 		for (size_t i = run->first; i < end; i++) {
 			struct breakdown_cpu *cpu = &breakdown->cpus[i];
 

@@ -57,7 +57,7 @@ struct breakdown {
 	struct breakdown_row **rows;
 	size_t nr_rows;
 	struct breakdown_cpu *cpus; /* by number; for BY_CPU, which has no rows */
-	size_t nr_cpus, cpus_room;
+	size_t nr_cpus;
 	bool cpus_uncertain; /* some operation's hits are not known */
 	void *tree;
 };

@@ -105,9 +105,10 @@ int regions_next(struct attrs *rest, struct region *region)
 static const uint64_t *unpack_words(struct record *record, size_t *nr)
 {
 	*nr = attrs_size(record->packed_words) / sizeof(uint64_t);
-	record->words = xgrow(record->words, &record->words_room, *nr, sizeof(uint64_t));
-	return *nr ? memcpy(record->words, record->packed_words.next, *nr * sizeof(uint64_t)) :
-		     NULL;
+	if (!*nr)
+		return NULL;
+	return memcpy(bytes_reserve(&record->words, *nr * sizeof(uint64_t)),
+		      record->packed_words.next, *nr * sizeof(uint64_t));
 }
 
 static int parse_attachment(struct attrs nest, struct record *record)
@@ -334,12 +335,10 @@ int record_batch(struct record *record, struct batch *batch)
 {
 	const char *next = record->packed.next;
 	size_t left = attrs_size(record->packed);
-	struct change *change;
+	size_t most = left / sizeof(struct ktext_change);
+	struct change *first = bytes_reserve(&record->changes, most * sizeof(*first)), *change;
 
-	if (left / sizeof(struct ktext_change) >= record->changes_room)
-		record->changes = xgrow(record->changes, &record->changes_room,
-					left / sizeof(struct ktext_change) + 1, sizeof(*change));
-	for (change = record->changes; left; change++) {
+	for (change = first; left; change++) {
 		const struct ktext_change *packed = (const void *)next;
 		size_t size;
 
@@ -362,15 +361,15 @@ int record_batch(struct record *record, struct batch *batch)
 		.seq = record->seq,
 		.time_ns = record->time_ns,
 		.op = record->op_id,
-		.changes = record->changes,
-		.nr = change - record->changes,
+		.changes = first,
+		.nr = change - first,
 	};
 	return 0;
 }
 
 void record_free(struct record *record)
 {
-	free(record->changes);
-	free(record->words);
+	bytes_free(&record->changes);
+	bytes_free(&record->words);
 	bytes_free(&record->filler);
 }

@@ -77,10 +77,8 @@ struct record {
 	struct region region; /* BIRTH, NAME, DEATH */
 	struct attachment attachment; /* ATTACH, DETACH */
 	struct attrs packed_words, packed_cpus, packed_flushed;
-	struct change *changes;
-	uint64_t *words; /* a stack or addresses, which netlink does not align */
-	size_t changes_room, words_room;
-	struct bytes filler;
+	struct bytes changes, filler;
+	struct bytes words; /* a stack or addresses, which netlink does not align */
 };
 
 /* Returns 1, or 0 at the end. */

@@ -53,7 +53,7 @@ struct node {
 struct frame_map {
 	size_t size;
 	struct node *nodes;
-	size_t nr, room;
+	size_t nr;
 	uint32_t first_pending;
 	uint32_t node_at[]; /* for each byte of the code */
 };
@@ -285,7 +285,7 @@ static void reach(struct frame_map *map, uint64_t offset, const struct state *st
 			return;
 	} else {
 		map->node_at[offset] = ++map->nr;
-		map->nodes = xgrow(map->nodes, &map->room, map->nr + 1, sizeof(*node));
+		map->nodes = xextend(map->nodes, map->nr, sizeof(*node));
 		node = &map->nodes[map->nr];
 		*node = (struct node){ .state = *state, .offset = offset };
 	}
@@ -345,7 +345,7 @@ void *x86_analyse_frames(const uint8_t *bytes, size_t size)
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	map->size = size;
-	map->nodes = xgrow(NULL, &map->room, 1, sizeof(*nodes));
+	map->nodes = xextend(NULL, 0, sizeof(*nodes));
 	reach(map, 0, &entry);
 
 	/* A node is queued again only when its state has lost something, so this loop ends. */
