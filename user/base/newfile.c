@@ -150,18 +150,17 @@ static int refuse_existing(void)
 			pending.is_report ? ", and is not an earlier report" : "");
 }
 
-/* A recorder holds a lock on its file. */
-static bool is_being_recorded(FILE *file)
+bool is_being_recorded(int fd)
 {
 	struct flock lock = { .l_type = F_RDLCK, .l_len = 1 };
 
-	return !fcntl(fileno(file), F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
 static int check_old_file(void)
 {
 	FILE *old = fopen(pending.path, "re");
-	bool is_busy = old && is_being_recorded(old);
+	bool is_busy = old && is_being_recorded(fileno(old));
 	bool is_report = old && pending.is_report && pending.is_report(old);
 	const char *input;
 

@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 
 bool same_file(const struct stat *a, const struct stat *b);
+/* Whether a recorder is writing to the file @fd, as far as this machine's locks show. */
+bool is_being_recorded(int fd);
 
 /*
  * Notes that the file or folder @path is an input. options_parse() does this for all that the

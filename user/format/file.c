@@ -15,7 +15,7 @@
 #include "format/folder.h"
 #include "format/format1.h"
 #include "format/index.h"
-#include "format/output.h"
+#include "base/newfile.h"
 #include "format/pack_x86.h"
 
 /* A pipe is read into memory. */
@@ -203,7 +203,7 @@ static int open_files(struct file *file, int fd, const char *path, bool *recordi
 	if (err)
 		return err;
 	/* Ask before the state is read, or a recorder that ends in between would seem killed. */
-	*recording = output_is_open(*file->fds);
+	*recording = is_being_recorded(*file->fds);
 	return file->nr_fds == 1 && format1_recognizes(*file->fds) ?
 		       replace_by(file, format1_convert) :
 		       0;

@@ -16,13 +16,6 @@
 
 #define WAITING_MAX (64U << 10)
 
-bool output_is_open(int fd)
-{
-	struct flock lock = { .l_type = F_RDLCK, .l_len = 1 };
-
-	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
-}
-
 struct output *output_new(int fd, const char *path)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };

@@ -25,9 +25,6 @@ struct output {
 	struct bytes waiting, body, frame, code;
 };
 
-/* Whether a recorder is writing to the file @fd, as far as this machine's locks show. */
-bool output_is_open(int fd);
-
 /* As in base/newfile.h, a new file gets its name only when it is published. "-" is stdout. */
 struct output *output_create(const char *path, bool force);
 /* Takes over @fd. @path is for messages. */
