@@ -251,55 +251,11 @@ static int parse_record(struct attrs nest, struct record *record)
 	}
 }
 
-/* A static call makes a record for each of its sites. They all start so, and need no search. */
-struct changes_start {
-	struct nlattr record, type_attr;
-	uint32_t type;
-	struct nlattr time_attr;
-	uint64_t time_ns;
-	struct nlattr op_attr;
-	uint64_t op;
-	struct nlattr changes;
-} __attribute__((packed, aligned(NLA_ALIGNTO)));
-
-static bool is_attr(struct nlattr attr, uint16_t type, size_t size)
-{
-	return attr.nla_type == type && attr.nla_len == NLA_HDRLEN + size;
-}
-
-static bool take_changes(struct attrs *rest, struct record *record)
-{
-	const struct changes_start *start = (const void *)rest->next;
-	size_t size;
-
-	if (attrs_size(*rest) < sizeof(*start) || start->type != KTEXT_RECORD_CHANGES)
-		return false;
-	size = start->record.nla_len;
-	if (start->record.nla_type != (KTEXT_A_RECORD | NLA_F_NESTED) || size % NLA_ALIGNTO ||
-	    size < sizeof(*start) || size > attrs_size(*rest) || start->time_ns == UNKNOWN ||
-	    !is_attr(start->type_attr, KTEXT_A_RECORD_TYPE, sizeof(start->type)) ||
-	    !is_attr(start->time_attr, KTEXT_A_RECORD_TIME, sizeof(start->time_ns)) ||
-	    !is_attr(start->op_attr, KTEXT_A_RECORD_OP_ID, sizeof(start->op)) ||
-	    !is_attr(start->changes, KTEXT_A_RECORD_CHANGES, size - sizeof(*start)))
-		return false;
-	record->type = start->type;
-	record->time_ns = start->time_ns;
-	record->op_id = start->op;
-	record->packed = (struct attrs){ rest->next + sizeof(*start), rest->next + size };
-	rest->next += size;
-	return true;
-}
-
 int records_next(struct records *records, struct record *record)
 {
 	struct attrs nest;
-	int ret;
+	int ret = attrs_next_of(&records->rest, KTEXT_A_RECORD, &nest);
 
-	if (records->seq < records->cursor && take_changes(&records->rest, record)) {
-		record->seq = records->seq++;
-		return 1;
-	}
-	ret = attrs_next_of(&records->rest, KTEXT_A_RECORD, &nest);
 	/* A wrong number of records would shift every later position. */
 	if (ret < 0 || ret != (records->seq < records->cursor))
 		return -EBADMSG;

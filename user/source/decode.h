@@ -71,7 +71,7 @@ struct record {
 	struct attrs fill; /* a word */
 	struct attrs op_nest, region_nest, attachment_nest, packed;
 
-	/* What is above is cleared for each record, but for one of changes. */
+	/* What is above is cleared for each record. */
 	uint64_t seq;
 	struct op op; /* BEGIN, END */
 	struct region region; /* BIRTH, NAME, DEATH */
