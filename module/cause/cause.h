@@ -6,7 +6,7 @@
 #include "log/ring.h"
 #include "track/taps.h"
 #include "track/region.h"
-#include "track/stack.h"
+#include "track/mechanism.h"
 #include "track/subject.h"
 #include "track/task.h"
 

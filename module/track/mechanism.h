@@ -177,4 +177,10 @@ extern const struct ktext_mechanism *ktext_mechanisms[];
 
 #define ktext_for_each_mechanism(m) for (int m##_i = 0; (m = ktext_mechanisms[m##_i]); m##_i++)
 
+/* For the load: gives each mechanism's marks their bits, and wants their functions. */
+int ktext_stack_want(void);
+
+/* The current task's stack, from the tap that got @regs. It lasts while ktext_lock is held. */
+const struct ktext_stack *ktext_stack_take(struct ftrace_regs *regs);
+
 #endif

@@ -7,7 +7,7 @@
 
 #include "log/ring.h"
 #include "track/taps.h"
-#include "track/stack.h"
+#include "track/mechanism.h"
 
 /* Room for the frames of ktext and ftrace, which lie above the tapped function's. */
 #define OWN_FRAMES 16

@@ -2,7 +2,7 @@
 /* ktextctl query: lists the past operations that match, or runs SQL on a history. */
 #include "base/private.h"
 #include "commands/commands.h"
-#include "select/hint.h"
+#include "select/selection.h"
 #include "sql/sql.h"
 
 struct query {

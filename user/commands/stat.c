@@ -8,9 +8,8 @@
 #include "commands/commands.h"
 #include "commands/gate.h"
 #include "print/code.h"
-#include "print/metrics.h"
 #include "print/ranking.h"
-#include "select/hint.h"
+#include "select/selection.h"
 #include "source/machine.h"
 
 #define INTERVAL_MIN_NS (10 * NSEC_PER_MSEC)

@@ -2,7 +2,7 @@
 /* ktextctl watch: prints each operation that matches as it ends. */
 #include "capture/follow.h"
 #include "commands/commands.h"
-#include "select/hint.h"
+#include "select/selection.h"
 
 /* Up to this many lines are held back, so that those of one request can be put together. */
 #define HELD_MAX 256

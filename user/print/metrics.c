@@ -10,7 +10,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/when.h"
-#include "print/metrics.h"
+#include "print/ranking.h"
 
 static const struct counter {
 	const char *name, *help;

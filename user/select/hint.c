@@ -6,7 +6,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "model/table.h"
-#include "select/hint.h"
+#include "select/selection.h"
 #include "symbols/location.h"
 
 struct search {

@@ -56,4 +56,12 @@ struct taker {
  */
 int selection_take(struct selection *selection, const struct taker *taker, bool last);
 
+/* Hints about filters that can match nothing, and so are probably mistakes. */
+
+/* Warns of each subject that no operation has had so far, and that names nothing in the kernel. */
+void hint_subjects(const struct selection *selection);
+
+/* Warns if the filter asks for CPUs that the machine did not have, and returns whether it did. */
+bool hint_cpus(const struct selection *selection);
+
 #endif
