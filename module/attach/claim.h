@@ -14,7 +14,6 @@ void ktext_claims_exit(void);
  */
 void ktext_claims_set_scanner(void (*scan)(const struct ktext_clue *clue));
 
-
 /* The rest need ktext_lock. */
 
 /* The current task is about to attach or detach something with @clue. The kernel may yet refuse. */

@@ -220,7 +220,8 @@ static void scan_module_tracepoints(const struct ktext_clue *clue)
 
 static bool is_syscall(const struct trace_event_call *event)
 {
-	return ktext_range_has(ktext_kernel.image, (unsigned long)event) && !strcmp(event->class->system, "syscalls");
+	return ktext_range_has(ktext_kernel.image, (unsigned long)event) &&
+	       !strcmp(event->class->system, "syscalls");
 }
 
 /* The events of all system calls share one probe, so their programs are found from the events. */

@@ -47,7 +47,6 @@ void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 /* The rest need ktext_lock, and never fail. */
 
-
 /* The first mechanism that the task is inside, but for one with the cause @other_than, or NULL. */
 const struct ktext_mechanism *ktext_mechanism_around(const struct ktext_stack *stack,
 						     int other_than);

@@ -188,8 +188,7 @@ static int snapshot_object(struct capture *capture, uint64_t object, bool again)
 	return ret == -ENOENT ? 0 : ret;
 }
 
-int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg),
-			     void *arg)
+int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg), void *arg)
 {
 	struct span_set ranges = mapped_ranges(capture, false);
 	int ret = 0;

@@ -212,7 +212,8 @@ void *addrmap_landmarks(struct addrmap *map, uint64_t object, bool all_are_code)
 	void *landmarks = xcalloc(1, map->arch->landmarks_size + 1);
 	size_t nr;
 
-	for (const struct symbol *sym = symtab_symbols(tab, &nr); map->arch->note_landmark && nr--; sym++)
+	for (const struct symbol *sym = symtab_symbols(tab, &nr); map->arch->note_landmark && nr--;
+	     sym++)
 		map->arch->note_landmark(landmarks, sym->name, sym->addr,
 					 sym->text || all_are_code);
 	return landmarks;
