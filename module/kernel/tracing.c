@@ -9,7 +9,6 @@
 #include <linux/hash.h>
 #include <linux/trace_events.h>
 
-#include "kernel/memory.h"
 #include "kernel/tracing.h"
 
 /* The start of struct ftrace_hash, in kernel/trace/trace.h. */

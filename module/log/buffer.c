@@ -27,11 +27,6 @@ int __init ktext_buffer_init(struct ktext_buffer *buffer, const char *param, uns
 	return buffer->data ? 0 : -ENOMEM;
 }
 
-void ktext_buffer_exit(struct ktext_buffer *buffer)
-{
-	ktext_memory_free(buffer->data);
-}
-
 void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, size_t len)
 {
 	size_t offset = pos % buffer->size, first = min(len, buffer->size - offset);

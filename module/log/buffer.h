@@ -16,9 +16,8 @@ struct ktext_buffer {
 	size_t size;
 };
 
-/* @kb comes from the module parameter @param, which an error message names. */
+/* @kb comes from the module parameter @param, which an error names. Free it as ktext's memory. */
 int ktext_buffer_init(struct ktext_buffer *buffer, const char *param, unsigned int kb);
-void ktext_buffer_exit(struct ktext_buffer *buffer);
 
 /* @pos is taken modulo the size, which @len may not exceed. */
 void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, size_t len);

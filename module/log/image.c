@@ -120,5 +120,5 @@ int __init ktext_images_init(void)
 
 void ktext_images_exit(void)
 {
-	ktext_buffer_exit(&buffer);
+	ktext_memory_free(buffer.data);
 }

@@ -191,7 +191,7 @@ int __init ktext_ring_init(void)
 	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0) : NULL;
 	if (!queue) {
 		ktext_memory_free(offsets);
-		ktext_buffer_exit(&buffer);
+		ktext_memory_free(buffer.data);
 		return -ENOMEM;
 	}
 	return 0;
@@ -201,5 +201,5 @@ void ktext_ring_exit(void)
 {
 	destroy_workqueue(queue);
 	ktext_memory_free(offsets);
-	ktext_buffer_exit(&buffer);
+	ktext_memory_free(buffer.data);
 }

@@ -5,7 +5,6 @@
  */
 
 #include "kernel/imports.h"
-#include "kernel/memory.h"
 #include "serve/symbols.h"
 
 #define VARIABLES_MAX 48

@@ -8,6 +8,11 @@ int compare_u64_at(const void *a, const void *b)
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+int compare_ids(const void *a, const void *b)
+{
+	return compare_u64_at(*(void *const *)a, *(void *const *)b);
+}
+
 void span_set_merge(struct span_set *set)
 {
 	struct span *kept = set->items;

@@ -60,6 +60,8 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 
 /* The same for qsort() itself, on numbers or on structures that start with one. */
 int compare_u64_at(const void *a, const void *b);
+/* The same on pointers to such structures. */
+int compare_ids(const void *a, const void *b);
 
 /* A set of values, kept as spans. Start with a zeroed one, and free @items. */
 struct span_set {

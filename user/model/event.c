@@ -194,15 +194,10 @@ struct region *region_set_merge(struct region_set *set, const struct region *new
 	return region;
 }
 
-static int by_id(const void *a, const void *b)
-{
-	return compare_u64_at(*(struct region *const *)a, *(struct region *const *)b);
-}
-
 void region_set_sort(struct region_set *set)
 {
 	if (set->unsorted)
-		array_sort(set->items, set->nr, by_id);
+		array_sort(set->items, set->nr, compare_ids);
 	set->unsorted = false;
 }
 

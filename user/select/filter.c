@@ -35,6 +35,7 @@ void filter_add(struct filter *filter, const struct term *term)
 	if (added->kind == TERM_SUBJECT && names_region(added->text))
 		added->scope = scope_symbol(added->text);
 	filter->has_scopes |= !!added->scope;
+	filter->has_subjects |= added->kind == TERM_SUBJECT;
 }
 
 bool filter_has(const struct filter *filter, enum term_kind kind)

@@ -40,7 +40,7 @@ struct term {
 struct filter {
 	struct term *terms;
 	size_t nr;
-	bool has_scopes;
+	bool has_scopes, has_subjects;
 };
 
 void filter_free(struct filter *filter);

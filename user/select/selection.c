@@ -70,12 +70,8 @@ static int open_map(struct selection *selection)
 
 static unsigned int filter_needs(const struct filter *filter)
 {
-	unsigned int needs = filter->has_scopes ? STORE_CHANGES | STORE_TABLES : 0;
-
-	for (size_t i = 0; i < filter->nr; i++)
-		if (filter->terms[i].kind == TERM_SUBJECT)
-			needs |= STORE_ATTACHMENTS;
-	return needs;
+	return (filter->has_scopes ? STORE_CHANGES | STORE_TABLES : 0) |
+	       (filter->has_subjects ? STORE_ATTACHMENTS : 0);
 }
 
 /* The module tells of a handler a little after its operation, which may have been taken by then. */
@@ -99,7 +95,7 @@ static int find_handlers(struct selection *selection)
 	struct filter *filter = selection->filter;
 	const struct attachment_set *all;
 
-	if (!(filter_needs(filter) & STORE_ATTACHMENTS))
+	if (!filter->has_subjects)
 		return 0;
 	all = store_attachments(selection->store);
 	if (!all)

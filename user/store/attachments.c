@@ -79,11 +79,6 @@ static void read_attachment(struct block *block, struct cursor *in, void *store)
 	arrays_free(&arrays);
 }
 
-static int by_id(const void *a, const void *b)
-{
-	return compare_u64_at(*(struct attachment *const *)a, *(struct attachment *const *)b);
-}
-
 const struct attachment_set *store_attachments(struct store *store)
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_ATTACHMENTS];
@@ -92,7 +87,7 @@ const struct attachment_set *store_attachments(struct store *store)
 		if (block_read(&store->directory, list->blocks[store->attachment_blocks],
 			       read_attachment, store))
 			return NULL;
-	array_sort(store->attachments.items, store->attachments.nr, by_id);
+	array_sort(store->attachments.items, store->attachments.nr, compare_ids);
 	return &store->attachments;
 }
 

@@ -21,6 +21,11 @@ struct store *store_open_fd(int fd, const char *path)
 	return store;
 }
 
+struct store *store_open_file(const char *path)
+{
+	return store_open_fd(-1, path);
+}
+
 void store_close(struct store *store)
 {
 	if (!store)

@@ -18,9 +18,9 @@
 
 struct store;
 
-/* Opens a recording as it is at this moment. It takes over @fd, or for -1 opens @path. */
+/* Opens a recording as it is at this moment. The second takes over @fd, which is that file. */
+struct store *store_open_file(const char *path);
 struct store *store_open_fd(int fd, const char *path);
-#define store_open_file(path) store_open_fd(-1, path)
 /* Makes an empty history in memory. What @info points to must last as long as the store. */
 struct store *store_new(const struct store_info *info);
 void store_close(struct store *store);
