@@ -91,7 +91,7 @@ check_eq 'so does regions' ktext_hooker \
 check_eq "query finds a hook's handler" hooker_callback \
 	"$(values 'select(.action == "enable") | .subject' query --subject hooker_callback)"
 switched='select(.type == "op") | .action + " " + .subject'
-expected=$'enable ksys_sync\ndisable ksys_sync\nenable ksys_sync'
+expected=$(printf '%s ksys_sync\n' enable disable enable)
 run ktextctl query -j -i "$RUN" --subject names:probe
 check_eq "a kprobe's event finds its own operations" "$expected" "$(jq -r "$switched" "$OUT")"
 run ktextctl query -j --subject names:probe
