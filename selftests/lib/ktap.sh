@@ -155,6 +155,29 @@ check_eq()
 	fi
 }
 
+# check_fails NAME COMMAND...: COMMAND makes checks on a planted fault, and one of them must
+# fail. It runs in a subshell, so its checks do not count and it may call "die".
+check_fails()
+{
+	ktap_name=$1
+	shift
+	("$@") >"$TMP/planted-checks" 2>&1 || true
+	if grep -aq '^not ok ' "$TMP/planted-checks"; then
+		pass "$ktap_name"
+	else
+		diag "$*: the planted fault was not noticed"
+		fail "$ktap_name" "$TMP/planted-checks"
+	fi
+}
+
+# with_silent_ktextctl FUNCTION [ARG]...: plants a ktextctl that prints nothing and succeeds.
+with_silent_ktextctl()
+(
+	# shellcheck disable=SC2317 # FUNCTION calls it.
+	ktextctl() { :; }
+	"$@"
+)
+
 # answer JQ COMMAND...: prints what JQ makes of the JSON that COMMAND prints. If either of them
 # fails it prints that too, so that a crash cannot pass for an empty answer.
 answer()

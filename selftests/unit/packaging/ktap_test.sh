@@ -30,6 +30,15 @@ gives 0 'check_same passes equal files' check_same "$TMP/full" "$TMP/full"
 gives 1 'it fails files that differ' check_same "$TMP/full" "$TMP/empty"
 gives 1 'and two that are empty' check_same "$TMP/empty" "$TMP/empty"
 
+gives 0 'check_fails passes when the check in it fails' check_fails check inner false
+gives 1 'it fails when that check passes' check_fails check inner true
+gives 1 'and when no check is made' check_fails "$TMP/missing"
+# shellcheck disable=SC2016 # The inner shell expands it.
+run sh -c '. ../lib/ktap.sh; check_fails it die inner; check next test -d "$TMP"; finish'
+check_eq 'a test goes on after a planted die' 'ok 1 it ok 2 next 1..2' "$(sed 1d "$OUT" | xargs)"
+check_eq 'a silent ktextctl prints nothing and succeeds' 0 \
+	"$(with_silent_ktextctl ktextctl version 2>&1; echo $?)"
+
 check_eq 'answer applies its filter' 1 "$(answer .id echo '{"id":1}')"
 check_eq 'and adds nothing to an empty answer' end "$(answer .id true; echo end)"
 check_eq 'a command that crashes is no empty answer' 'sh: exit status 139' \
