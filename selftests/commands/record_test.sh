@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What is left of a recording, however its recorder ends.
 # arch: amd64 arm64
-# time: 40
+# time: 45
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
@@ -80,6 +80,33 @@ ends_with()
 	check_eq "$1" "$2" $status
 }
 
+# record_call FUNCTION SWITCH: records one write to the fixture's SWITCH, which retargets the
+# static call in FUNCTION. The code from before and after it is left in $TMP/live.
+record_call()
+{
+	start -o "$file"
+	"$KCORE" read "$1" 32 >"$TMP/live"
+	echo 1 >"$FIXTURE/$2" || die "switching on: $2"
+	"$KCORE" read "$1" 32 >>"$TMP/live"
+	kill -TERM "$spawned"
+	wait "$spawned" || die "recording: $2"
+	echo 0 >"$FIXTURE/$2" || die "switching off: $2"
+}
+
+# has_retargeting NAME CALL: one operation patched the call's trampoline and its only site.
+has_retargeting()
+{
+	check_eq "$1" 1 \
+		"$(count "$file" "ops WHERE cause = 'static_call' AND subject = '$2' AND sites = 2")"
+}
+
+# has_every_change NAME: the recorder copies altered code as it ends, so dis shows the right bytes
+# at the end even if the history lacks a change. verify holds the history against that copy.
+has_every_change()
+{
+	check_status "$1" 0 ktextctl verify -i "$file"
+}
+
 load ktext_fixture
 load ktext ring_kb=64
 defer "off schedstats"
@@ -119,6 +146,26 @@ check_eq 'it opens on a read-only disk' 2 "$(flips "$file")"
 check_grep 'it says that it was cut short' 'was cut short' "$ERR"
 mount -o remount,rw "$DISK"
 rm "$file"
+
+if is_arm64; then
+	skip 'a static call is recorded and replayed' "$NO_CALLS"
+else
+	record_call ktext_fixture_caller call
+	has_retargeting 'a static call is recorded' ktext_fixture_call
+	has_every_change 'with its changes'
+	for moment in start end; do
+		ktextctl dis -i "$file" --at $moment --raw --len 32 ktext_fixture_caller
+	done >"$TMP/replayed"
+	check_same 'and with the code from before and after it' "$TMP/live" "$TMP/replayed"
+	rm "$file"
+
+	# The fixture writes this call itself, so the module's history does not have it.
+	record_call ktext_fixture_stale_caller bad_call
+	check_fails 'a call that is hidden from the history is missed' \
+		has_retargeting hidden ktext_fixture_stale_call
+	check_fails 'and so is its change' has_every_change hidden
+	rm "$file"
+fi
 
 # The module and the key change in the gap, which only a new snapshot can show.
 on module
