@@ -16,6 +16,11 @@ recording=$work/clean.ktext
 is_clean 'nothing is unexplained beside the mix' "$work/live.json"
 run ktextctl verify --disk -j -i "$recording" "${files[@]}"
 is_clean 'nor in a recording, with hooks from before the load'
+cat "$OUT" - <<<'{"type":"mism' >"$TMP/torn"
+check_fails 'a line that jq cannot read is not clean' is_clean torn "$TMP/torn"
+cat "$OUT" - <<<'{"type":"mismatch"}' >"$TMP/mismatch"
+check_fails 'nor is a mismatch beside a clean verdict' is_clean mismatch "$TMP/mismatch"
+check_fails 'nor is an empty answer' is_clean empty /dev/null
 check_eq 'every module was checked' "$(($(<"$work/nr_modules") + 1))" \
 	"$(jq -r 'select(.type == "explained").object' "$OUT" | sort -u | wc -l)"
 explains alternative static_key kprobe

@@ -20,6 +20,19 @@ last_op()
 	echo "op:$(field id)"
 }
 
+# A later check expects $flip, so it would pass on no output if that had no number.
+find_flip()
+{
+	flip=$(last_op --subject ktext_fixture_key)
+	[[ $flip != op: ]] || die 'finding the flip'
+}
+
+# is_named_then_only NAME: reads what resolve said of the small module, then and now.
+is_named_then_only()
+{
+	check_eq "$1" 'ktext_small_function null' "$(jq -r .symbol | paste -sd' ')"
+}
+
 # same_bytes FILE ARGUMENT...
 same_bytes()
 {
@@ -39,8 +52,8 @@ load ktext
 
 "$KCORE" read ktext_fixture_branch 32 >"$TMP/off"
 on key
-flip=$(last_op --subject ktext_fixture_key)
-[[ $flip != op: ]] || die 'finding the flip'
+find_flip
+check_fails 'a query that prints nothing would end the test' with_silent_ktextctl find_flip
 "$KCORE" read ktext_fixture_branch 32 >"$TMP/on"
 unload ktext_small
 check_not 'the flip changed the function' cmp -s "$TMP/off" "$TMP/on"
@@ -57,7 +70,9 @@ run ktextctl resolve -j - <<<"$flip $small
 end $small"
 check_grep 'resolve names it as of then' \
 	'"symbol":"ktext_small_function","module":"ktext_small".*"build_id":"[0-9a-f]{40}"'
-check_eq 'and not as of now' 'ktext_small_function null' "$(jq -r .symbol "$OUT" | paste -sd' ')"
+is_named_then_only 'and not as of now' <"$OUT"
+tac "$OUT" >"$TMP/swapped"
+check_fails 'the comparison notices swapped answers' is_named_then_only swapped <"$TMP/swapped"
 
 ko=${KTEXT_MODULES:-}/ktext_small.ko
 [ -e "$ko" ] || ko=$(modinfo -n ktext_small)

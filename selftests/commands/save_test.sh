@@ -15,6 +15,13 @@ ops()
 	ktextctl query -j "${KEY[@]}" "${@:2}" 2>"$ERR" | jq -r "select(.type == \"op\").$1" | xargs
 }
 
+# Later checks expect $enable and $disable, so they would pass on no output if those were empty.
+find_flips()
+{
+	read -r enable disable <<<"$(ops id)"
+	[[ $disable ]] || die 'finding the two flips'
+}
+
 # Whether NUMBER lies between two others. jq would round them.
 # shellcheck disable=SC2317 # check calls it.
 between()
@@ -51,8 +58,8 @@ wall+=("$(date +%s%N)")
 off schedstats
 wall+=("$(date +%s%N)")
 off module
-read -r enable disable <<<"$(ops id)"
-[[ $disable ]] || die 'finding the two flips'
+find_flips
+check_fails 'a query that prints nothing would end the test' with_silent_ktextctl find_flips
 
 check_status 'the history is saved after the fact' 0 \
 	ktextctl record --since start --until end -o "$TMP/all"

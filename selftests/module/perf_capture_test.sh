@@ -79,17 +79,29 @@ awk '/PERF_RECORD_TEXT_POKE/ { time = $1; gsub(/[.:]/, "", time); addr = $3; old
 	pokes.txt >pokes
 ktextctl query -i recording -j --changes >query.json || die 'reading the recording'
 
-# fields TYPE NAME...: those members of each object of that type.
+# fields TYPE NAME...: those members of each object of that type, in the JSON that it reads.
 fields()
 {
 	type=$1
 	shift
 	jq -r --arg type "$type" 'select(.type == $type) | [.[$ARGS.positional[]]] | join(" ")' \
-		--args "$@" <query.json || echo "jq: exit status $?"
+		--args "$@" || echo "jq: exit status $?"
 }
 
-fields change addr old new | sort >changes
-fields op time_ns duration_ns | sort -n >ops
+fields change addr old new <query.json | sort >changes
+fields op time_ns duration_ns <query.json | sort -n >ops
+
+# has_no_gap NAME FILE
+has_no_gap()
+{
+	check_eq "$1" '' "$(fields gap lost <"$2")"
+}
+
+# has_no_unknown_cause NAME FILE
+has_no_unknown_cause()
+{
+	check_eq "$1" false "$(jq -s 'any(.cause == "unknown")' "$2")"
+}
 
 # missing CHANGES: the pokes that this file lacks, each as often as it lacks it.
 missing()
@@ -108,13 +120,20 @@ untimely()
 
 diag "perf saw $(wc -l <pokes) patched sites, ktext $(wc -l <changes) changes"
 check 'perf saw the storm' test "$(wc -l <pokes)" -gt 20000
-check_eq 'the recording has no gap' '' "$(fields gap lost)"
+has_no_gap 'the recording has no gap' query.json
+echo '{"type":"gap","lost":7}' >gap.json
+check_fails 'that check notices a gap' has_no_gap gap gap.json
+head -c 20 query.json >torn.json
+check_fails 'and a line that jq cannot read' has_no_gap torn torn.json
 check_eq 'it has every site that perf saw, with the same bytes' '' "$(missing changes | head)"
 awk 'NR == 100 { $3 = "00" } 1' changes | sort >altered
 check_eq 'the comparison notices one wrong change' 1 "$(missing altered | wc -l)"
 check_eq "perf's times lie within the operations" 0 "$(untimely 0)"
 check 'the comparison notices a clock that is a millisecond off' test "$(untimely 1000000)" -gt 0
-check_eq 'no cause is unknown' false "$(jq -s 'any(.cause == "unknown")' query.json)"
+has_no_unknown_cause 'no cause is unknown' query.json
+sed '/"type":"op"/ { s/"cause":"[^"]*"/"cause":"unknown"/; q; }' query.json >unknown.json
+check_fails 'that check notices one unknown cause' has_no_unknown_cause unknown unknown.json
+check_fails 'and a line that jq cannot read' has_no_unknown_cause torn torn.json
 check 'the default ring has room for twice as much' \
 	jq -e '.overwritten == 0 and 2 * .ring_used < .ring_size' status.json
 

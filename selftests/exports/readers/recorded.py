@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import readers
-from readers import equal, perf_records, pprof, pprof_stacks
+from readers import equal, must_fail, perf_records, pprof, pprof_stacks
 
 FLIP = "static_key enable sched_schedstats"
 
@@ -33,17 +33,32 @@ def perf_has_code(recording, perf):
         equal(readers.perf_code(since, int(region["addr"], 16), "new"), code)
 
 
+def flip_stacks(recording):
+    stacks = pprof_stacks(recording.pprof, "sites")
+    return {stack: count for stack, count in stacks.items() if stack[0] == FLIP}
+
+
+def check_whole_stack(recording, stack):
+    """The flip's stack reaches from the sysctl's handler to the entry of the system call."""
+    entry = "do_el0_svc" if arch_of(recording) == "arm64" else "do_syscall_64"
+    assert "sysctl_schedstats" in stack and entry in stack, stack
+
+
 def pprof_names(boots, recordings):
     assert text_address(boots[0]) != text_address(boots[1]), "KASLR did not move the kernel"
     flips = []
     for boot, recording in zip(boots, recordings):
         assert f"\n1: {text_address(boot):#x}/" in pprof("-raw", recording.pprof)
-        stacks = pprof_stacks(recording.pprof, "sites")
-        flips.append({stack: count for stack, count in stacks.items() if stack[0] == FLIP})
+        flips.append(flip_stacks(recording))
     equal(flips[0], flips[1])
     stack, = flips[0]
-    entry = "do_el0_svc" if arch_of(recordings[0]) == "arm64" else "do_syscall_64"
-    assert "sysctl_schedstats" in stack and entry in stack, stack
+    check_whole_stack(recordings[0], stack)
+
+
+def planted_stacks(recording):
+    stack, = flip_stacks(recording)
+    must_fail(check_whole_stack, recording, stack[:stack.index("ksys_write") + 1])
+    must_fail(check_whole_stack, recording, stack[stack.index("sysctl_schedstats") + 1:])
 
 
 def pprof_module_mapping(boot, recording):
@@ -84,6 +99,7 @@ def main():
     return readers.tap(cases + [
         ("pprof: totals as in stat", readers.check_pprof_totals, recordings[0]),
         ("pprof: the same names for two KASLR boots", pprof_names, boots, recordings),
+        ("pprof: a stack that is cut at either end is noticed", planted_stacks, recordings[0]),
         ("pprof: a module's mapping", pprof_module_mapping, boots[0], recordings[0]),
         ("timeline: operations, hits and regions", readers.check_timeline, recordings[0]),
         ("the running kernel exports like a recording", live_exports, boots[0], recordings[0])])
