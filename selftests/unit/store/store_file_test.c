@@ -325,7 +325,7 @@ static void test_size_limit(void **state)
 	assert_int_equal(writer_close(writer, STORE_SIZE_LIMIT), 0);
 	assert_int_equal(stat(path, &st), 0);
 	assert_in_range(st.st_size, 2U << 20, 4U << 20);
-	store_close(store_open_file(path));
+	store_close(store_open(path, STORE_ALL));
 	assert_non_null(strstr(msg_last(), "size limit"));
 }
 
