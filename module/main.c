@@ -146,6 +146,9 @@ static void stop_history(void)
 {
 	ktext_patching_lock();
 	switch_taps(KTEXT_TAPS_IDLE);
+	raw_spin_lock_irq(&ktext_lock);
+	ktext_records_stop();
+	raw_spin_unlock_irq(&ktext_lock);
 	ktext_patching_unlock();
 	/* Taps run with preemption disabled, so this waits for them. */
 	synchronize_rcu();

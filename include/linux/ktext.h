@@ -57,7 +57,7 @@ struct ktext_text_poke_event {
 /**
  * struct ktext_static_call_event - a retargeting, before any of its changes
  * @size: of this structure
- * @key: NULL only if the update began before ktext was loaded
+ * @key: the call's key
  * @tramp: the call's trampoline
  * @old_target: may be NULL, as any static call may
  * @new_target: likewise

@@ -418,13 +418,12 @@ static struct ktext_op *bpf_foretold(unsigned long addr, struct ftrace_regs *reg
 static struct ktext_op *bpf_writes(unsigned long addr, size_t len, const struct ktext_stack *stack)
 {
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
-	bool poke = ktext_stack_has(stack, &in_poke);
 	struct ktext_op *op;
 
-	if (!poke && !(in_bpf(stack) && ktext_stack_has(stack, &in_bulk_write)))
+	if (!ktext_stack_has(stack, &in_poke) &&
+	    !(in_bpf(stack) && ktext_stack_has(stack, &in_bulk_write)))
 		return NULL;
 	op = prepare(KTEXT_ACTION_UPDATE, code_at(addr), stack);
-	op->stepped = poke;
 	if (ktext_stack_has(stack, &in_link) &&
 	    addr - notes->attached_to <= ktext_arch.ftrace_offset) {
 		op->action = take_direction(notes);

@@ -32,20 +32,14 @@ struct ktext_op *ktext_region_dies(struct ktext_region *region, const struct kte
 struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_region *region,
 				    const struct ktext_stack *stack);
 
-/* The rest are what writes/ tells or asks one mechanism. None of them needs ktext_lock. */
-
-/*
- * The operation of the site at @addr, or NULL: of a static key that has queued it, or of a static
- * call whose first site it is not. These need the kernel's lock for writes, and take no other.
- */
+/* The operation of the static key that has queued the site at @addr, or NULL. */
 struct ktext_op *ktext_static_key_op_at(unsigned long addr);
-struct ktext_op *ktext_static_call_op_at(unsigned long addr);
 
+/* These two need text_mutex, and take ktext_lock themselves. */
+
+/* The operation of the current task's write to @addr, if that is for a static call, or NULL. */
+struct ktext_op *ktext_static_call_op(unsigned long addr, struct ftrace_regs *regs);
 /* The task is about to write out the sites that it has queued. */
 void ktext_ftrace_flushing(struct ftrace_regs *regs);
-/* ftrace has announced that its trampoline at @addr has @size bytes of code. */
-void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size);
-
-void ktext_kprobe_slot_freed(unsigned long addr, struct ftrace_regs *regs);
 
 #endif

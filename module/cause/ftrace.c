@@ -125,7 +125,6 @@ static struct ktext_op *update_op(const struct ktext_stack *stack)
 		return op;
 	op = ktext_op_prepare(KTEXT_CAUSE_FTRACE, KTEXT_ACTION_UPDATE, ktext_kernel.ftrace_lock,
 			      stack);
-	op->stepped = true;
 	op->serial = serial;
 	op->object = (unsigned long)ops;
 	op->intent = action;
@@ -252,19 +251,17 @@ static struct ktext_op *trampoline_dies(const struct ktext_region *region,
 	return op;
 }
 
-void ktext_ftrace_trampoline_sized(unsigned long addr, size_t size)
+/* perf_event_ksymbol(type, addr, len, ...), by which ftrace tells the size of a new trampoline. */
+static void symbol_announcing(struct ftrace_regs *regs)
 {
-	struct ktext_region *region;
-	unsigned long flags;
+	unsigned long addr = ktext_arg(regs, 1), end = addr + (u32)ktext_arg(regs, 2);
+	struct ktext_region *region = ktext_region_at(addr);
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	region = ktext_region_at(addr);
 	if (region && region->kind == KTEXT_REGION_FTRACE && region->code.start == addr &&
-	    addr + size < region->code.end) {
-		region->code.end = addr + size;
+	    end < region->code.end) {
+		region->code.end = end;
 		ktext_region_renamed(region);
 	}
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 static void __init discover_trampolines(void)
@@ -290,10 +287,17 @@ static struct ktext_import imports[] __initdata = {
 	{},
 };
 
+static struct ktext_tap taps[] = {
+	KTEXT_TAP("perf_event_ksymbol", symbol_announcing, "sizes of ftrace trampolines",
+		  KTEXT_TAP_OPTIONAL),
+	{},
+};
+
 static struct ktext_mark *const marks[] = { &in_last_flush, &in_own_code, NULL };
 
 DEFINE_KTEXT_MECHANISM(ftrace) = {
 	.imports = imports,
+	.taps = taps,
 	.marks = marks,
 	.foretold = ftrace_foretold,
 	.write = ftrace_writes,

@@ -130,7 +130,6 @@ static struct ktext_op *site_op(enum ktext_action action, unsigned long probe,
 	struct ktext_op *op = prepare(action, probe, stack);
 	struct ktext_region *region;
 
-	op->stepped = action == KTEXT_ACTION_UPDATE;
 	if (!ktext_stack_has(stack, &in_optimizer))
 		return op;
 	region = ktext_region_serving(probe);
@@ -186,16 +185,13 @@ static struct ktext_op *slot_dies(const struct ktext_region *region,
 	return op;
 }
 
-void ktext_kprobe_slot_freed(unsigned long addr, struct ftrace_regs *regs)
+/* __free_insn_slot(cache, slot, dirty) */
+static void slot_freeing(struct ftrace_regs *regs)
 {
-	struct ktext_region *slot;
-	unsigned long flags;
+	struct ktext_region *slot = ktext_region_at(ktext_arg(regs, 1));
 
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	slot = ktext_region_at(addr);
 	if (slot && slot->kind == KTEXT_REGION_KPROBE && !slot->mapped)
 		ktext_region_dies(slot, NULL, ktext_stack_take(regs));
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* An instruction that the kernel simulates has no slot. */
@@ -277,6 +273,7 @@ static void __init discover_slots(void)
 #define OPTIMIZER (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_OPTPROBES)))
 
 static struct ktext_tap taps[] = {
+	KTEXT_TAP("__free_insn_slot", slot_freeing, "the end of a kprobe's slot"),
 	KTEXT_TAP("register_kprobe", probe_registering, "who added a kprobe, and its slot's target",
 		  KTEXT_TAP_OPTIONAL),
 	KTEXT_TAP("enable_kprobe", probe_switching, "who enabled a kprobe", KTEXT_TAP_OPTIONAL),

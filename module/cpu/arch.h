@@ -62,6 +62,9 @@ int ktext_arch_check(void);
 unsigned long ktext_arch_hold_writes(void);
 void ktext_arch_release_writes(unsigned long flags);
 
+/* This number rises by one for each write that gets past the taps. It dips during any other. */
+s64 ktext_arch_unseen_writes(void);
+
 /* Where modules and all generated code are mapped. vmlinux may lie in their midst. */
 struct ktext_range ktext_arch_module_area(void);
 

@@ -95,6 +95,9 @@
 /* 6.11, "ftrace: Add subops logic to allow one ops to manage many". */
 #define KTEXT_HAVE_SUBOPS (KTEXT_SINCE(6, 11) && IS_ENABLED(CONFIG_FUNCTION_GRAPH_TRACER))
 
+/* 6.16, "x86/alternatives: Introduce 'struct smp_text_poke_array'": all batches use one array. */
+#define KTEXT_HAVE_POKE_ARRAY KTEXT_SINCE(6, 16)
+
 /* Elsewhere a static call is a call through a pointer, and changes no text. */
 #define KTEXT_HAVE_STATIC_CALLS IS_ENABLED(CONFIG_HAVE_STATIC_CALL_INLINE)
 

@@ -18,6 +18,7 @@
 static struct sk_buff *scratch;
 static u64 last_time;
 static u64 missed_recorded, missed_in_part;
+static s64 unseen_writes = S64_MAX; /* as last counted; the maximum while there is no history */
 
 static atomic64_t missed;
 
@@ -84,8 +85,14 @@ static noinline void record_missed_up_to(u64 total)
 
 static void record_missed(void)
 {
-	u64 total = atomic64_read(&missed);
+	s64 unseen = ktext_arch_unseen_writes();
+	u64 total;
 
+	if (unlikely(unseen > unseen_writes)) {
+		atomic64_add(unseen - unseen_writes, &missed);
+		unseen_writes = unseen;
+	}
+	total = atomic64_read(&missed);
 	if (unlikely(total != missed_recorded))
 		record_missed_up_to(total);
 }
@@ -256,6 +263,13 @@ void __init ktext_records_restart(void)
 	ktext_ring_clear();
 	missed_recorded = 0;
 	missed_in_part = 0;
+	unseen_writes = ktext_arch_unseen_writes();
+}
+
+void ktext_records_stop(void)
+{
+	ktext_records_sync();
+	unseen_writes = S64_MAX;
 }
 
 void __init ktext_records_describe(struct ktext_anchor_ring *ring)

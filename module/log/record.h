@@ -102,7 +102,11 @@ void ktext_record_missed_part(enum ktext_missed what);
 u64 ktext_records_sync(void);
 u64 ktext_records_total_missed(void);
 
-/* Forgets all records, but not the count of missed events. */
+/*
+ * Between these, a write that the taps do not see counts as missed. The first forgets all records,
+ * but not the count of missed events. Both need text_mutex too.
+ */
 void ktext_records_restart(void);
+void ktext_records_stop(void);
 
 #endif

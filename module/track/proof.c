@@ -94,9 +94,20 @@ static bool __init is_recorded(const char *what, enum ktext_cause cause, enum kt
 	return !fault;
 }
 
+static s64 __init unseen_writes(void)
+{
+	s64 nr;
+
+	mutex_lock(ktext_kernel.text_mutex);
+	nr = ktext_arch_unseen_writes();
+	mutex_unlock(ktext_kernel.text_mutex);
+	return nr;
+}
+
 int __init ktext_prove(void)
 {
 	int err = ktext_register_text_poke_notifier(&witness_nb);
+	s64 unseen = unseen_writes();
 	bool proven = true;
 
 	if (err)
@@ -119,6 +130,10 @@ int __init ktext_prove(void)
 	ktext_unregister_text_poke_notifier(&witness_nb);
 
 	proven &= ktext_taps_have_fired();
+	if (unseen_writes() != unseen) {
+		pr_err("as a test, ktext counted writes, and the kernel's count differs\n");
+		proven = false;
+	}
 	if (!proven)
 		pr_err("refusing to load, as the history of this kernel would be wrong: please report its version, compiler and configuration\n");
 	return proven ? 0 : -EOPNOTSUPP;

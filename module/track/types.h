@@ -53,8 +53,6 @@ struct ktext_op {
 	/* It goes on while its task holds @lock or text_mutex, or has yet to fill @expected. */
 	struct mutex *lock;
 	struct ktext_range expected;
-	/* It patches code that may be running, which some CPUs do in several steps. */
-	bool stepped;
 
 	u64 time; /* if it is not set before, that of its publication */
 	u64 wall_time, log_time; /* @time on two other clocks */

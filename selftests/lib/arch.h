@@ -26,7 +26,7 @@
 #define WRITE_TAP "__text_poke"
 #define WRITE_TAPS_STEM "text_poke"
 #define WIPE_TAP "text_poke_set"
-#define BPF_TARGET_TAP "perf_event_text_poke"
+#define BPF_TARGET_TAP "__jump_label_update"
 #define SYNC_TAP "do_sync_core"
 #define CALL_INTERRUPTS "CAL:"
 #define SPIN_HINT "pause"

@@ -107,6 +107,30 @@ RIG_TEST(every_workload_replays_and_has_a_cause)
 	skip_if_lacking(_metadata);
 }
 
+RIG_TEST(an_unknown_writer_is_seen_or_leaves_a_gap)
+{
+	struct log *log = &self->log;
+	struct replay replay;
+
+#ifndef __x86_64__
+	SKIP(return, "only x86 counts its writes");
+#endif
+	ASSERT_EQ(0, replay_start(&replay, log));
+	ASSERT_EQ(0, module_load("ktext_stranger", ""));
+	ASSERT_EQ(0, replay_check(&replay, log));
+	EXPECT_EQ(0, replay.faults);
+	EXPECT_EQ(1, log_count(log, KTEXT_CAUSE_UNKNOWN, "ktext_stranger_sled+0x10"));
+	EXPECT_EQ(0, log->missed);
+	ASSERT_EQ(0, module_unload("ktext_stranger"));
+
+	/* The write that removes the tap is seen. The next two are not. */
+	ASSERT_EQ(0, module_load("ktext_stranger", "hidden=1"));
+	ASSERT_EQ(0, module_unload("ktext_stranger"));
+	ASSERT_EQ(0, log_complete(log));
+	EXPECT_EQ(2, log->missed);
+	ASSERT_EQ(0, rig_reload(log, ""));
+}
+
 RIG_TEST(the_replay_notices_a_missing_death)
 {
 	struct log *log = &self->log;

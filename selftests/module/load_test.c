@@ -20,6 +20,13 @@
 #define SWAP(a, b) "rename=" a ":" b "," b ":" a
 #define SILENT(tap) SWAP(tap, UNUSED), "cannot tap " tap ",*did not fire"
 
+/* x86 records a batch without its writes, but then holds their number against the kernel's. */
+#ifdef __x86_64__
+#define NO_WRITES "as a test, ktext counted writes, and the kernel's count differs"
+#else
+#define NO_WRITES "as a test, ktext enabled a static key, and it was not recorded"
+#endif
+
 struct disguise {
 	const char *parameters;
 	const char *message;
@@ -85,11 +92,12 @@ RIG_TEST(a_tap_that_does_not_fire)
 	static const struct disguise disguises[] = {
 		{ SILENT(WRITE_TAP) },
 		{ SILENT(SYNC_TAP) },
-		{ SILENT("arch_jump_label_transform_queue") },
+		{ SILENT("__jump_label_update") },
 		{ "disable=" WIPE_TAP, "cannot tap " WIPE_TAP ",*has not patched it" },
 #ifdef __x86_64__
-		{ SILENT("perf_event_text_poke") },
-		{ SILENT("arch_static_call_transform") },
+		{ SWAP("text_poke_bp_batch", UNUSED) ",smp_text_poke_batch_finish:" UNUSED_TOO
+		  "," UNUSED_TOO ":smp_text_poke_batch_finish",
+		  "cannot tap *text_poke*batch*,*did not fire" },
 		{ SILENT("__static_call_update") },
 		{ "rename=set_memory_x:x,set_memory_rox:rox," UNUSED ":set_memory_x",
 		  "cannot tap set_memory_x,*did not fire" },
@@ -105,11 +113,14 @@ RIG_TEST(a_tap_or_a_lock_that_is_not_what_it_was)
 {
 	static const struct disguise disguises[] = {
 		/* These fire, with arguments that mean something else. */
-		{ SWAP(WRITE_TAP, "static_key_enable_cpuslocked"),
-		  "as a test, ktext enabled a static key, and it was not recorded" },
+		{ SWAP(WRITE_TAP, "static_key_enable_cpuslocked"), NO_WRITES },
 #if HAS_STATIC_CALLS
 		{ SWAP("static_call_mutex", "system_transition_mutex"),
 		  "as a test, ktext retargeted a static call, and*wrong cause" },
+#endif
+#ifdef __x86_64__
+		/* The sites of a batch are not where their entries seem to say. */
+		{ SWAP("_stext", UNUSED), "as a test, ktext enabled a static key, and it was" },
 #endif
 		{ "rename=do_init_module:a,load_module:b", "as a test,*unwinder" },
 	};

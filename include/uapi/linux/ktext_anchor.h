@@ -70,9 +70,10 @@ struct ktext_anchor_site {
 	__u8 old[8];
 };
 
+/* If the ring has all sites of a batch before it begins, there is no array of them. */
 struct ktext_anchor_batch {
 	__u64 sites, stride; /* an array of structures that start with a struct ktext_anchor_site */
-	__u64 nr; /* address of __u32 */
+	__u64 nr; /* address of __u32: the length of that array, and 0 only outside a batch */
 	__u64 op, since; /* addresses of __u64: its operation, and the ring's head at its start */
 };
 

@@ -31,6 +31,12 @@ const struct ktext_arch ktext_arch = {
 
 raw_spinlock_t *ktext_patch_lock __ro_after_init;
 
+/* The kernel keeps no count of its writes. */
+s64 ktext_arch_unseen_writes(void)
+{
+	return 0;
+}
+
 unsigned long ktext_arch_hold_writes(void)
 {
 	unsigned long flags;

@@ -27,6 +27,16 @@ const struct ktext_arch ktext_arch = {
 };
 
 struct ktext_x86_imports ktext_x86 __ro_after_init;
+u64 ktext_writes_seen;
+
+/* Each __text_poke() flushes the TLB of one address space, which nothing else uses. */
+s64 ktext_arch_unseen_writes(void)
+{
+	/* A write is seen before it is counted, so in this order none passes for unseen. */
+	s64 made = atomic64_read_acquire(&(*ktext_x86.poking_mm)->context.tlb_gen);
+
+	return made - READ_ONCE(ktext_writes_seen);
+}
 
 /* text_mutex is all that it takes. */
 unsigned long ktext_arch_hold_writes(void)

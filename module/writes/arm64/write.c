@@ -273,12 +273,6 @@ static void trampoline_preparing(struct ftrace_regs *regs)
 	expect(ktext_arg(regs, 1), ktext_arg(regs, 2) - ktext_arg(regs, 1), ktext_arg(regs, 1));
 }
 
-/* __free_insn_slot(cache, slot, dirty) */
-static void slot_freeing(struct ftrace_regs *regs)
-{
-	ktext_kprobe_slot_freed(ktext_arg(regs, 1), regs);
-}
-
 void ktext_arch_peek_batch(struct ktext_batch *batch)
 {
 	*batch = (struct ktext_batch){
@@ -313,8 +307,6 @@ static struct ktext_tap taps[] = {
 	KTEXT_TAP("bpf_arch_text_copy", code_copying, "new BPF code", BULK),
 	KTEXT_TAP("bpf_arch_text_invalidate", code_wiping, "freed BPF code", BULK),
 	KTEXT_TAP("arch_prepare_bpf_trampoline", trampoline_preparing, "new BPF trampolines", BULK),
-	KTEXT_TAP("__free_insn_slot", slot_freeing, "the end of a kprobe's slot",
-		  KTEXT_TAP_UNLOCKED),
 	{}
 };
 

@@ -6,15 +6,15 @@
  * every CPU is made to run do_sync_core():
  *
  *   1. an int3 goes to the first byte of every site;
- *   2. each site gets its tail, and is reported to perf with all of its old and new bytes;
+ *   2. each site gets its tail, if it has one;
  *   3. each site gets its first byte, unless that is an int3.
  *
- * Step 1 decides whose site it is, and the report in step 2 is the change. The other
- * writes are checked against the batch and dropped.
+ * A batch is recorded whole before its first step, from the kernel's own array of sites, and its
+ * writes are then only counted down. The kernel counts all writes too, which shows any that gets
+ * past the tap.
  */
 
 #include <linux/kgdb.h>
-#include <linux/perf_event.h>
 #include <asm/text-patching.h>
 #include <asm/word-at-a-time.h>
 
@@ -24,133 +24,212 @@
 #include "log/record.h"
 #include "writes/writes.h"
 
-static_assert(KTEXT_DECLARED(perf_event_text_poke, void, const void *, const void *, size_t,
-			     const void *, size_t));
 static_assert(KTEXT_DECLARED(text_poke_copy, void *, void *, const void *, size_t));
 static_assert(KTEXT_DECLARED(text_poke_set, void *, void *, int, size_t));
 
-static struct ktext_mark in_batch = { { "text_poke_bp_batch", "smp_text_poke_batch_finish" } };
-
-/* This is twice as many sites as the kernel puts into a batch. */
-#define MAX_TRAPS 512
-
-struct trap {
-	u8 *addr;
-	unsigned long old; /* for a crash dump: with @addr, a struct ktext_anchor_site */
-	struct ktext_op *op;
-	u8 first; /* the byte that step 3 will write */
+/* struct text_poke_loc, which no header declares. The proof at load checks this layout. */
+struct site {
+	s32 offset; /* from _stext */
+	s32 disp;
+	u8 len;
+	u8 opcode;
+	u8 text[POKE_MAX_OPCODE_SIZE];
+	u8 old;
 };
 
+/* A conditional jump is one byte longer than @text, and starts with this. */
+#define JCC32_ESCAPE 0x0f
+#define SITE_MAX (POKE_MAX_OPCODE_SIZE + 1)
+#define BATCH_MAX (PAGE_SIZE / sizeof(struct site))
+
+struct site_array {
+	struct site sites[BATCH_MAX];
+	int nr;
+};
+
+static const struct site_array *site_array __ro_after_init;
+static unsigned long stext __ro_after_init;
+
 /* text_mutex guards all of this. The operations stay open while it is held. */
-static struct trap traps[MAX_TRAPS];
-static unsigned int nr_trapped, nr_reported, nr_finished;
-static u64 batch_since; /* the ring's head at its first site */
-static struct ktext_op *batch_op; /* the flushing task's own, once it has a site */
+static struct {
+	const struct site *sites;
+	unsigned int nr;
+	unsigned int writes, left; /* it is under way while some writes are left */
+	const struct task_struct *task;
+	u64 since; /* the ring's head at its start */
+} batch;
 static struct ktext_op_ref sync_op; /* that of the last write, which a round is sent for */
 static u8 old_bytes[KTEXT_CHANGE_MAX], fill_bytes[KTEXT_CHANGE_MAX];
 
-static void end_batch(void)
+static __always_inline unsigned long address_of(const struct site *site)
 {
-	nr_trapped = 0;
-	nr_reported = 0;
-	nr_finished = 0;
-	batch_op = NULL;
+	return stext + site->offset;
 }
 
-static __always_inline void skip_finished(void)
+static __always_inline u64 new_bytes_of(const struct site *site)
 {
-	while (nr_finished < nr_reported && traps[nr_finished].first == INT3_INSN_OPCODE)
-		nr_finished++;
-	if (nr_finished == nr_trapped)
-		end_batch();
+	u64 text = *(const u64 *)&site->len >> 2 * BITS_PER_BYTE;
+
+	return unlikely(site->len == SITE_MAX) ? text << BITS_PER_BYTE | JCC32_ESCAPE : text;
 }
 
-/* Whether this write is step 2 or 3 of the batch. */
-static bool is_later_step(const u8 *addr, const u8 *src, size_t len)
+/* The kernel has left the steps above, so what it did to the batch's sites is not known. */
+static void abandon_batch(void)
 {
-	if (nr_reported < nr_trapped)
-		return addr == traps[nr_reported].addr + INT3_INSN_SIZE;
-	if (addr != traps[nr_finished].addr || len != 1 || *src != traps[nr_finished].first)
+	ktext_record_missed(batch.nr);
+	batch.left = 0;
+}
+
+static struct ktext_op *find_operation(unsigned long addr, size_t len, struct ftrace_regs *regs)
+{
+	struct ktext_op *op = ktext_static_call_op(addr, regs);
+
+	if (!op)
+		op = ktext_cause_of_write(addr, len, regs);
+	sync_op = ktext_op_ref(op);
+	return op;
+}
+
+static void record_sites(struct ktext_op *op, const struct site *site, const struct site *end)
+{
+	for (; site < end; site++) {
+		void *addr = (void *)address_of(site);
+		u64 old = load_unaligned_zeropad(addr), new = new_bytes_of(site);
+
+		ktext_change_made(op, addr, (u8 *)&old, (u8 *)&new, site->len,
+				  site + 1 < end ? KTEXT_POKE_MORE : 0);
+	}
+}
+
+/* Returns 0 if a site has a length that the kernel cannot patch. */
+static unsigned int count_writes(const struct site *site, const struct site *end)
+{
+	unsigned int writes = 0;
+
+	for (; site < end; site++) {
+		if (unlikely(!site->len || site->len > SITE_MAX))
+			return 0;
+		writes += 1 + (site->len > 1) + ((u8)new_bytes_of(site) != INT3_INSN_OPCODE);
+	}
+	return writes;
+}
+
+/*
+ * A static key queues its sites without holding text_mutex throughout, so another task's batch may
+ * start with some. Moves *@site past those, and returns their operation.
+ */
+static struct ktext_op *skip_key_sites(const struct site **site, const struct site *end)
+{
+	struct ktext_op *op;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	op = ktext_static_key_op_at(address_of(*site));
+	if (op) {
+		sync_op = ktext_op_ref(op);
+		*site = op->task == current ? end : *site + 1;
+		while (*site < end && ktext_static_key_op_at(address_of(*site)))
+			++*site;
+	}
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	return op;
+}
+
+static void begin_batch(const struct site *sites, unsigned int nr, struct ftrace_regs *regs)
+{
+	const struct site *rest = sites, *end = sites + nr;
+	struct ktext_op *key_op, *op;
+
+	if (unlikely(batch.left))
+		abandon_batch();
+	batch.writes = nr <= BATCH_MAX ? count_writes(sites, end) : 0;
+	/* Of a batch that makes no sense, each write will be a change of its own. */
+	if (!batch.writes)
+		return;
+	batch.sites = sites;
+	batch.nr = nr;
+	batch.task = current;
+	batch.since = ktext_ring_head();
+
+	key_op = ktext_mutex_owner(ktext_kernel.jump_label_mutex) ? skip_key_sites(&rest, end) : NULL;
+	op = rest < end ? find_operation(address_of(rest), rest->len, regs) : NULL;
+
+	/* A crash from here on finds the batch under way. */
+	barrier();
+	batch.left = batch.writes;
+	record_sites(key_op, sites, rest);
+	record_sites(op, rest, end);
+}
+
+static unsigned int sites_given(struct ftrace_regs *regs, const struct site **sites)
+{
+	*sites = KTEXT_HAVE_POKE_ARRAY ? site_array->sites : (void *)ktext_arg(regs, 0);
+	return KTEXT_HAVE_POKE_ARRAY ? site_array->nr : ktext_arg(regs, 1);
+}
+
+/* The function may be in two pieces, each of which has the tap. */
+static bool has_just_begun(void)
+{
+	return batch.left && batch.left == batch.writes && batch.task == current;
+}
+
+static bool batch_is_plausible(struct ftrace_regs *regs)
+{
+	const struct site *sites;
+	unsigned int nr = sites_given(regs, &sites), i;
+
+	if (nr > BATCH_MAX || (batch.left && !has_just_begun()))
 		return false;
-	nr_finished++;
-	skip_finished();
+	for (i = 0; i < nr; i++) {
+		struct site site;
+		u8 byte;
+
+		if (!ktext_memory_read(&site, (unsigned long)&sites[i], sizeof(site)) ||
+		    !ktext_memory_read(&byte, address_of(&site), sizeof(byte)))
+			return false;
+	}
 	return true;
 }
 
-/* The kernel left the steps above, so what it did to these sites is not known. */
-static void abandon_batch(void)
+/* text_poke_bp_batch(sites, nr), or smp_text_poke_batch_finish(), which may have no sites. */
+static void batch_starting(struct ftrace_regs *regs)
 {
-	ktext_record_missed(nr_trapped - nr_finished);
-	end_batch();
+	const struct site *sites;
+	unsigned int nr = sites_given(regs, &sites);
+
+	if (KTEXT_HAVE_POKE_ARRAY) {
+		if (has_just_begun())
+			return;
+		ktext_ftrace_flushing(regs);
+	}
+	begin_batch(sites, nr, regs);
 }
 
-static void plain_write(struct ktext_op *op, u8 *addr, const u8 *new, size_t len)
+static noinline void write_bytes(struct ftrace_regs *regs)
 {
-	sync_op = ktext_op_ref(op);
-	if (ktext_memory_read(old_bytes, (unsigned long)addr, len))
-		ktext_change_made(op, addr, old_bytes, new, len,
-				  ktext_memory_is_executable((unsigned long)addr) ?
-					  0 :
-					  KTEXT_POKE_DORMANT);
-	else
-		ktext_record_missed(1);
-	ktext_op_wrote(op, (unsigned long)addr + len);
-}
-
-static void add_trap(struct ktext_op *op, u8 *addr)
-{
-	sync_op = ktext_op_ref(op);
-	if (!nr_trapped)
-		batch_since = ktext_ring_head();
-	traps[nr_trapped] = (struct trap){ addr, load_unaligned_zeropad(addr), op };
-	barrier();
-	nr_trapped++;
-}
-
-/* Step 1, or the lone int3 of a kprobe. */
-static noinline void write_int3(u8 *addr, const u8 *src, struct ftrace_regs *regs)
-{
+	unsigned long addr = ktext_arg(regs, 1), len = ktext_arg(regs, 3);
+	const void *src = (void *)ktext_arg(regs, 2);
 	struct ktext_op *op;
 
-	if (unlikely(nr_reported || nr_trapped == MAX_TRAPS))
+	if (unlikely(batch.left))
 		abandon_batch();
-	op = ktext_static_key_op_at((unsigned long)addr);
-	if (!op)
-		op = batch_op;
-	if (!op)
-		op = ktext_static_call_op_at((unsigned long)addr);
-	if (op) {
-		add_trap(op, addr);
-		return;
-	}
-
-	op = ktext_cause_of_write((unsigned long)addr, INT3_INSN_SIZE, regs);
-	if (op->stepped ||
-	    (op->cause == KTEXT_CAUSE_UNKNOWN && ktext_stack_has(&op->stack, &in_batch))) {
-		batch_op = op;
-		add_trap(op, addr);
-	} else {
-		plain_write(op, addr, src, INT3_INSN_SIZE);
-	}
-}
-
-static noinline void write_bytes(u8 *addr, const u8 *src, size_t len, bool fill,
-				 struct ftrace_regs *regs)
-{
 	if (unlikely(len > KTEXT_CHANGE_MAX)) {
 		ktext_record_missed(1);
 		return;
 	}
-	if (unlikely(nr_trapped))
-		abandon_batch();
-	if (fill) {
-		struct ktext_range range = { (unsigned long)addr, (unsigned long)addr + len };
-
-		if (ktext_mapping_is_wiped_by(range, *(const int *)src))
+	if ((void *)ktext_arg(regs, 0) == ktext_x86.text_poke_memset) {
+		if (ktext_mapping_is_wiped_by((struct ktext_range){ addr, addr + len },
+					      *(const int *)src))
 			return;
 		src = memset(fill_bytes, *(const int *)src, len);
 	}
-	plain_write(ktext_cause_of_write((unsigned long)addr, len, regs), addr, src, len);
+	op = find_operation(addr, len, regs);
+	if (ktext_memory_read(old_bytes, addr, len))
+		ktext_change_made(op, (void *)addr, old_bytes, src, len,
+				  ktext_memory_is_executable(addr) ? 0 : KTEXT_POKE_DORMANT);
+	else
+		ktext_record_missed(1);
+	ktext_op_wrote(op, addr + len);
 }
 
 /* No header declares __text_poke(), so the build cannot check its parameters. */
@@ -167,53 +246,14 @@ static bool poke_is_plausible(struct ftrace_regs *regs)
 /* __text_poke(func, addr, src, len), before it writes. */
 static void text_poking(struct ftrace_regs *regs)
 {
-	bool fill = (void *)ktext_arg(regs, 0) == ktext_x86.text_poke_memset;
-	const u8 *src = (const u8 *)ktext_arg(regs, 2);
-	u8 *addr = (u8 *)ktext_arg(regs, 1);
-	size_t len = ktext_arg(regs, 3);
-
+	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen + 1);
 	/* kgdb writes without text_mutex, and may have stopped a CPU that holds any lock. */
 	if (unlikely(in_dbg_master()))
 		ktext_record_missed(1);
-	else if (!fill && nr_trapped && is_later_step(addr, src, len))
-		return;
-	else if (!fill && len == INT3_INSN_SIZE && *src == INT3_INSN_OPCODE)
-		write_int3(addr, src, regs);
+	else if (likely(batch.left && batch.task == current))
+		batch.left--;
 	else
-		write_bytes(addr, src, len, fill, regs);
-}
-
-/* perf_event_text_poke(addr, old, old_len, new, new_len), with or without a listener. */
-static void site_reported(struct ftrace_regs *regs)
-{
-	const u8 *old = (const u8 *)ktext_arg(regs, 1), *new = (const u8 *)ktext_arg(regs, 3);
-	u8 *addr = (u8 *)ktext_arg(regs, 0);
-	size_t len = ktext_arg(regs, 2), new_len = ktext_arg(regs, 4);
-	struct trap *trap;
-
-	/* The start or the end of out-of-line code, which comes without text_mutex. */
-	if (!len) {
-		ktext_ftrace_trampoline_sized((unsigned long)addr, new_len);
-		return;
-	}
-	if (!new_len) {
-		ktext_kprobe_slot_freed((unsigned long)addr, regs);
-		return;
-	}
-	if (!ktext_holds(ktext_kernel.text_mutex) || nr_reported == nr_trapped)
-		return;
-
-	trap = &traps[nr_reported];
-	if (unlikely(trap->addr != addr)) {
-		abandon_batch();
-		return;
-	}
-	trap->first = new[0];
-	nr_reported++;
-	ktext_change_made(trap->op, addr, old, new, len,
-			  nr_reported < nr_trapped ? KTEXT_POKE_MORE : 0);
-	if (nr_reported == nr_trapped)
-		skip_finished();
+		write_bytes(regs);
 }
 
 /* do_sync_core() runs on every CPU. Only the sender's own call counts the round. */
@@ -228,39 +268,36 @@ static void core_syncing(struct ftrace_regs *regs)
 		return;
 	ktext_op_count_round(op);
 	/* Of a batch's rounds, only the last can end a duration. */
-	if (!nr_trapped)
+	if (!batch.left)
 		ktext_op_lasted(op);
 }
 
-void ktext_arch_peek_batch(struct ktext_batch *batch)
+void ktext_arch_peek_batch(struct ktext_batch *peek)
 {
-	unsigned int reported = READ_ONCE(nr_reported);
+	unsigned int left = READ_ONCE(batch.left), nr = READ_ONCE(batch.nr);
+	struct site first, last;
 
-	batch->sites = READ_ONCE(nr_trapped);
-	if (!batch->sites)
-		return;
-	batch->first = (unsigned long)traps[0].addr;
-	batch->last = (unsigned long)traps[batch->sites - 1].addr;
-	batch->step = !reported ? "int3" : reported < batch->sites ? "tails" : "first bytes";
-	batch->op = READ_ONCE(sync_op.id);
+	/* The array may be on the stack of a task that has died. */
+	peek->sites = left ? nr : 0;
+	ktext_memory_read(&first, (unsigned long)batch.sites, sizeof(first));
+	ktext_memory_read(&last, (unsigned long)(batch.sites + nr - 1), sizeof(last));
+	peek->first = address_of(&first);
+	peek->last = address_of(&last);
+	if (batch.writes - left <= nr)
+		peek->step = "int3";
+	else
+		peek->step = batch.writes - left <= 2 * nr ? "tails" : "first bytes";
+	peek->op = READ_ONCE(sync_op.id);
 }
 
 void __init ktext_arch_describe(struct ktext_anchor *anchor)
 {
 	anchor->no_exec = _PAGE_NX;
 	anchor->batch = (struct ktext_anchor_batch){
-		.sites = (unsigned long)traps,
-		.stride = sizeof(*traps),
-		.nr = (unsigned long)&nr_trapped,
+		.nr = (unsigned long)&batch.left,
 		.op = (unsigned long)&sync_op.id,
-		.since = (unsigned long)&batch_since,
+		.since = (unsigned long)&batch.since,
 	};
-}
-
-/* text_poke_finish(), which writes out the sites that have been queued. */
-static void queue_flushing(struct ftrace_regs *regs)
-{
-	ktext_ftrace_flushing(regs);
 }
 
 static struct ktext_range bulk_range(struct ftrace_regs *regs)
@@ -281,6 +318,13 @@ static void bulk_setting(struct ftrace_regs *regs)
 }
 
 static struct ktext_import imports[] __initdata = {
+	KTEXT_IMPORT("_stext", stext),
+#if KTEXT_HAVE_POKE_ARRAY
+	KTEXT_IMPORT("text_poke_array", site_array),
+	KTEXT_IMPORT("text_poke_mm", ktext_x86.poking_mm),
+#else
+	KTEXT_IMPORT("poking_mm", ktext_x86.poking_mm),
+#endif
 	KTEXT_IMPORT("text_poke_memset", ktext_x86.text_poke_memset),
 	KTEXT_IMPORT_IF_THERE("x86_return_thunk", ktext_x86.return_thunk),
 	KTEXT_IMPORT_IF_THERE("optprobe_template_entry", ktext_x86.template),
@@ -294,17 +338,18 @@ static struct ktext_import imports[] __initdata = {
 static struct ktext_tap taps[] = {
 	KTEXT_TAP("__text_poke", text_poking, "writes to text", HOT | KTEXT_TAP_LOCAL,
 		  poke_is_plausible),
-	KTEXT_TAP("perf_event_text_poke", site_reported, "patched sites", HOT),
 	KTEXT_TAP("do_sync_core", core_syncing, "cross-calls", HOT | KTEXT_TAP_LOCAL),
-	KTEXT_TAP("text_poke_finish", queue_flushing, "the end of an ftrace update",
-		  HOT | KTEXT_TAP_VARIANT),
-	KTEXT_TAP("smp_text_poke_batch_finish", queue_flushing, "the end of an ftrace update",
-		  HOT | KTEXT_TAP_VARIANT),
+#if KTEXT_HAVE_POKE_ARRAY
+	KTEXT_TAP("smp_text_poke_batch_finish", batch_starting, "patched sites",
+		  HOT | KTEXT_TAP_CLONES, batch_is_plausible),
+#else
+	KTEXT_TAP("text_poke_bp_batch", batch_starting, "patched sites", HOT | KTEXT_TAP_LOCAL,
+		  batch_is_plausible),
+	KTEXT_TAP("text_poke_finish", ktext_ftrace_flushing, "the end of an ftrace update", HOT),
+#endif
 	KTEXT_TAP("text_poke_copy", bulk_copying, "new BPF code", BULK),
 	KTEXT_TAP("text_poke_set", bulk_setting, "freed BPF code", BULK),
 	{}
 };
 
-static struct ktext_mark *const marks[] = { &in_batch, NULL };
-
-DEFINE_KTEXT_MECHANISM(arch_writes) = { .imports = imports, .taps = taps, .marks = marks };
+DEFINE_KTEXT_MECHANISM(arch_writes) = { .imports = imports, .taps = taps };

@@ -227,14 +227,14 @@ static int compare_loose(const void *left, const void *right)
 static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
 {
 	const struct ktext_anchor_batch *open = &dump->anchor.batch;
-	uint64_t nr = open->sites ? memory_number(dump->memory, open->nr, sizeof(uint32_t)) : 0;
+	uint64_t nr = open->nr ? memory_number(dump->memory, open->nr, sizeof(uint32_t)) : 0;
 	uint64_t op = nr ? memory_number(dump->memory, open->op, sizeof(op)) : UNKNOWN;
 	uint64_t seq = nr ? memory_number(dump->memory, open->since, sizeof(seq)) : dump->head;
 	struct ktext_anchor_site site;
 	struct batch batch = {};
 
 	/* A site may lie in the bytes that were noted for an earlier one. */
-	for (uint64_t i = MIN(nr, SITES_MAX); i--;)
+	for (uint64_t i = open->sites ? MIN(nr, SITES_MAX) : 0; i--;)
 		if (dump->memory->read(dump->memory, open->sites + i * open->stride, &site,
 				       sizeof(site)))
 			add_loose(loose, site.addr, site.old, sizeof(site.old));
