@@ -41,31 +41,6 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(partition);
 }
 
-/* Each may rely on those before it. None does anything until the taps go on trial. */
-static const struct part {
-	int (*init)(void);
-	void (*exit)(void);
-} parts[] __refconst = {
-	{ ktext_ring_init, ktext_ring_exit },
-	{ ktext_records_init, ktext_records_exit },
-	{ ktext_images_init, ktext_images_exit },
-	{ ktext_regions_init, ktext_regions_exit },
-	{ ktext_ops_init, ktext_ops_exit },
-	{ ktext_symbols_init, ktext_symbols_exit },
-	{ ktext_tables_init, ktext_tables_exit },
-	{ ktext_claims_init, ktext_claims_exit },
-	/* Attachments come into being with the first scan. */
-	{ NULL, ktext_attachments_exit },
-	{ ktext_subscribers_init, ktext_subscribers_exit },
-	{ ktext_taps_init, ktext_taps_exit },
-};
-
-static noinline void unwind(size_t nr)
-{
-	while (nr--)
-		parts[nr].exit();
-}
-
 static int __init find_symbols(void)
 {
 	const struct ktext_mechanism *mechanism;
@@ -78,7 +53,34 @@ static int __init find_symbols(void)
 	ktext_for_each_mechanism(mechanism)
 		if (!err)
 			err = ktext_imports_fill(mechanism->imports);
+	if (err)
+		ktext_kallsyms_exit();
 	return err;
+}
+
+/* Each may rely on those before it. None does anything until the taps go on trial. */
+static const struct part {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] __refconst = {
+	{ find_symbols, ktext_kallsyms_exit },
+	{ ktext_ring_init, ktext_ring_exit },
+	{ ktext_records_init, ktext_records_exit },
+	{ ktext_images_init, ktext_images_exit },
+	{ ktext_regions_init, ktext_regions_exit },
+	{ ktext_ops_init, ktext_ops_exit },
+	{ ktext_tables_init, ktext_tables_exit },
+	{ ktext_claims_init, ktext_claims_exit },
+	/* Attachments come into being with the first scan. */
+	{ NULL, ktext_attachments_exit },
+	{ ktext_subscribers_init, ktext_subscribers_exit },
+	{ ktext_taps_init, ktext_taps_exit },
+};
+
+static noinline void unwind(size_t nr)
+{
+	while (nr--)
+		parts[nr].exit();
 }
 
 /* While these are held, no task is in the middle of a batch or an ftrace update. */
@@ -163,8 +165,6 @@ static int __init ktext_init(void)
 	int err;
 
 	err = ktext_arch_check();
-	if (!err)
-		err = find_symbols();
 	if (err)
 		return err;
 

@@ -54,7 +54,7 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("_text", ktext_kernel.text.start),
 	KTEXT_IMPORT("_etext", ktext_kernel.text.end),
 	KTEXT_IMPORT("_text", ktext_kernel.image.start),
-	KTEXT_IMPORT("_edata", ktext_kernel.image.end),
+	KTEXT_IMPORT("__bss_stop", ktext_kernel.image.end),
 	KTEXT_IMPORT("__init_begin", ktext_kernel.init.start),
 	KTEXT_IMPORT("__init_end", ktext_kernel.init.end),
 	KTEXT_IMPORT("_sinittext", ktext_kernel.init_text.start),
@@ -187,7 +187,7 @@ int __init ktext_imports_init(void)
 	int err;
 
 	ktext_imports_want(imports);
-	err = ktext_kallsyms_find();
+	err = ktext_kallsyms_init();
 	if (!err)
 		err = ktext_imports_fill(imports);
 	if (!err)

@@ -63,7 +63,7 @@ struct ktext_kernel {
 	u8 *ftrace_disabled; /* an int that is 0 or 1, which Clang may shrink to a byte */
 	void *ftrace_stub;
 
-	struct ktext_range image, text, init, init_text, ddebug; /* @image has text and data */
+	struct ktext_range image, text, init, init_text, ddebug; /* @image is all of vmlinux */
 	void *notes, *notes_end;
 	struct jump_entry *jumps, *jumps_end;
 	struct static_call_site *calls, *calls_end;

@@ -2,45 +2,59 @@
 /*
  * Finds the kernel's unexported symbols by name, and gives addresses their names. The
  * kernel exports no way to look a name up, but a kprobe reveals the address of
- * kallsyms_on_each_symbol(), and one walk with that finds all that ktext wants.
+ * kallsyms_on_each_symbol(), and one walk with that copies them all.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/hashtable.h>
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/static_call.h>
-#include <linux/stringhash.h>
 
 #include "kernel/kallsyms.h"
+#include "kernel/memory.h"
 #include "kernel/modsyms.h"
+
+#define BLOCK_BYTES SZ_32K
 
 /* See imports.c for why this is a static call. */
 DEFINE_STATIC_CALL_RET0(ktext_on_each_symbol, kallsyms_on_each_symbol);
 
-static DEFINE_HASHTABLE(wanted, 10);
+LIST_HEAD(ktext_symbol_blocks);
 
-noinline int ktext_kallsyms_each(int (*fn)(KTEXT_KALLSYMS_ARGS), void *data)
+static DEFINE_HASHTABLE(wanted, 10);
+static struct ktext_symbol text_start __initdata = { "_text" };
+static struct ktext_symbol text_end __initdata = { "_etext" };
+static struct ktext_symbol init_start __initdata = { "_sinittext" };
+static struct ktext_symbol init_end __initdata = { "_einittext" };
+
+/* No wanted name is shorter than this key, so a compiler's suffix is never part of it. */
+static u32 __init key_of(const char *name)
 {
-	return static_call(ktext_on_each_symbol)(fn, data);
+	u32 key;
+
+	memcpy(&key, name, sizeof(key));
+	return key;
 }
 
 void __init ktext_kallsyms_want(struct ktext_symbol *sym)
 {
-	hash_add(wanted, &sym->link, full_name_hash(NULL, sym->name, strlen(sym->name)));
+	hash_add(wanted, &sym->link, key_of(sym->name));
 }
 
 /* kallsyms gives no sizes, so a range stays open until the next symbol begins. */
 struct search {
 	struct ktext_range *open[8];
 	unsigned int nr_open;
-	bool in_text;
 };
 
 /* Clang names a function's static variables as it would its clones, but they are not text. */
-static void __init classify(struct ktext_symbol *sym, const char *suffix, unsigned long addr,
-			    bool in_text)
+static void __init classify(struct ktext_symbol *sym, const char *suffix, unsigned long addr)
 {
+	bool in_text = text_start.addr && !text_end.addr;
+
 	/* LTO renames without cloning. */
 	if (!*suffix || strstarts(suffix, ".llvm.")) {
 		if (!sym->addr)
@@ -57,25 +71,21 @@ static void __init classify(struct ktext_symbol *sym, const char *suffix, unsign
 		sym->clone = addr;
 }
 
-static int __init match(KTEXT_KALLSYMS_ARGS)
+static void __init match(struct search *search, const char *name, unsigned long addr)
 {
-	const char *suffix = strchrnul(name, '.');
-	struct search *search = data;
-	size_t len = suffix - name;
 	struct ktext_symbol *sym;
 
 	while (search->nr_open && search->open[0]->start != addr)
 		search->open[--search->nr_open]->end = addr;
 
-	if (!strcmp(name, "_stext") || !strcmp(name, "_etext"))
-		search->in_text = name[1] == 's';
-
-	hash_for_each_possible(wanted, sym, link, full_name_hash(NULL, name, len)) {
+	hash_for_each_possible(wanted, sym, link, key_of(name)) {
 		struct ktext_range *copy;
+		size_t len;
 
-		if (strncmp(sym->name, name, len) || sym->name[len])
+		len = key_of(sym->name) == key_of(name) ? str_has_prefix(name, sym->name) : 0;
+		if (!len || (name[len] && name[len] != '.'))
 			continue;
-		classify(sym, suffix, addr, search->in_text);
+		classify(sym, name + len, addr);
 		if (sym->nr_copies == KTEXT_SYMBOL_COPIES)
 			continue;
 		copy = &sym->copies[sym->nr_copies++];
@@ -83,10 +93,76 @@ static int __init match(KTEXT_KALLSYMS_ARGS)
 		if (search->nr_open < ARRAY_SIZE(search->open))
 			search->open[search->nr_open++] = copy;
 	}
+}
+
+/* Returns the last block, or a new one if that has no room for the longest name. */
+static struct ktext_symbol_block *__init block_with_room(void)
+{
+	size_t full = BLOCK_BYTES - sizeof(struct ktext_symbol_block) - sizeof(struct ktext_name) -
+		      KSYM_NAME_LEN;
+	struct ktext_symbol_block *block = list_last_entry(&ktext_symbol_blocks, typeof(*block),
+							   link);
+
+	if (!list_empty(&ktext_symbol_blocks) && block->size <= full)
+		return block;
+	block = ktext_memory_can_spare(0) ? kvzalloc(BLOCK_BYTES, KTEXT_GFP) : NULL;
+	if (block)
+		list_add_tail(&block->link, &ktext_symbol_blocks);
+	return block;
+}
+
+static int __init unpack(KTEXT_KALLSYMS_ARGS)
+{
+	struct ktext_symbol_block *block = block_with_room();
+	struct ktext_name *entry;
+	size_t len;
+
+	if (!block)
+		return -ENOMEM;
+	entry = (void *)block->entries + block->size;
+	len = strscpy(entry->name, name, KSYM_NAME_LEN);
+	match(data, entry->name, addr);
+	/* Some symbols are offsets into per-CPU data, and not addresses. */
+	if ((long)addr >= 0) {
+		memset(entry->name, 0, len);
+		return 0;
+	}
+	entry->entry.size = ALIGN(sizeof(*entry) + len + 1, 8);
+	entry->addr = addr;
+	block->size += entry->entry.size;
+	block->nr++;
 	return 0;
 }
 
-int __init ktext_kallsyms_find(void)
+/* This must wait for the end of the walk, as a bound may come after a symbol at its address. */
+static void __init set_types(void)
+{
+	struct ktext_range text = { text_start.addr, text_end.addr };
+	struct ktext_range init = { init_start.addr, init_end.addr };
+	struct ktext_symbol_block *block;
+	struct ktext_name *name;
+
+	list_for_each_entry(block, &ktext_symbol_blocks, link) {
+		ktext_for_each_name(name, block) {
+			if (ktext_range_has(text, name->addr) || ktext_range_has(init, name->addr))
+				name->entry.type = KTEXT_ENTRY_TEXT;
+			else
+				name->entry.type = KTEXT_ENTRY_DATA;
+		}
+		ktext_yield();
+	}
+}
+
+void ktext_kallsyms_exit(void)
+{
+	struct ktext_symbol_block *block, *next;
+
+	list_for_each_entry_safe(block, next, &ktext_symbol_blocks, link)
+		kvfree(block);
+}
+
+/* On failure too, the caller must call ktext_kallsyms_exit(). */
+int __init ktext_kallsyms_init(void)
 {
 	/* Being disabled, it patches nothing, and works while kprobes are off. */
 	struct kprobe probe = {
@@ -105,7 +181,15 @@ int __init ktext_kallsyms_find(void)
 
 	/* The address may be just past an ENDBR, which a direct call does not need. */
 	static_call_update(ktext_on_each_symbol, (typeof(&kallsyms_on_each_symbol))probe.addr);
-	return ktext_kallsyms_each(match, &search);
+	ktext_kallsyms_want(&text_start);
+	ktext_kallsyms_want(&text_end);
+	ktext_kallsyms_want(&init_start);
+	ktext_kallsyms_want(&init_end);
+	err = static_call(ktext_on_each_symbol)(unpack, &search);
+	if (err)
+		pr_err("no memory to spare for the kernel's symbols: free some\n");
+	set_types();
+	return err;
 }
 
 bool ktext_symbol_has(const struct ktext_symbol *sym, unsigned long addr)

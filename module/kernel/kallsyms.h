@@ -3,6 +3,7 @@
 #define KTEXT_KERNEL_KALLSYMS_H
 
 #include <linux/list.h>
+#include <uapi/linux/ktext.h>
 
 #include "kernel/compat.h"
 
@@ -32,15 +33,29 @@ struct ktext_symbol {
 	struct hlist_node link;
 };
 
-/* A walk of kallsyms is slow, so all symbols are first wanted and then found at once. */
+/*
+ * kallsyms can only be walked slowly and from its start, and a crash dump has it in a form that
+ * differs by kernel. So ktext unpacks it once, into a list of these that is sorted by address.
+ */
+struct ktext_symbol_block {
+	struct list_head link;
+	u32 size, nr; /* of the entries */
+	u8 entries[] __aligned(8); /* each is a struct ktext_name */
+};
+
+extern struct list_head ktext_symbol_blocks; /* constant after the load */
+
+#define ktext_for_each_name(name, block)                                               \
+	for (name = (void *)block->entries; (u8 *)name < block->entries + block->size; \
+	     name = (void *)name + name->entry.size)
+
+/* Symbols are first wanted, and then found as kallsyms is unpacked. */
 void ktext_kallsyms_want(struct ktext_symbol *sym);
-int ktext_kallsyms_find(void);
+int ktext_kallsyms_init(void);
+void ktext_kallsyms_exit(void);
 
 /* Whether @addr lies in the symbol or in one of its clones. */
 bool ktext_symbol_has(const struct ktext_symbol *sym, unsigned long addr);
-
-/* Calls @fn for each symbol of vmlinux, by address, until it returns other than 0. Sleeps. */
-int ktext_kallsyms_each(int (*fn)(KTEXT_KALLSYMS_ARGS), void *data);
 
 /*
  * Writes "name" or "name+0x5c" to a buffer of KSYM_SYMBOL_LEN. It never writes an

@@ -19,7 +19,7 @@ struct variable {
 	unsigned int copies;
 };
 
-/* These are constant after the load. Names are those of symbols.c. */
+/* These are constant after the load. Names are those of ktext_symbol_blocks. */
 static struct variable variables[VARIABLES_MAX];
 static unsigned int nr_variables;
 
@@ -31,7 +31,7 @@ static void __init want_variable(const char *name)
 
 static bool __init want_constant(const struct ktext_sym *sym, void *unused)
 {
-	const char *kind = sym->name + str_has_prefix(sym->name, CONSTANT_PREFIX);
+	const char *kind = sym->name + (sym->text ? 0 : str_has_prefix(sym->name, CONSTANT_PREFIX));
 
 	if (kind != sym->name && strchr(kind, '_'))
 		want_variable(strchr(kind, '_') + 1);

@@ -5,32 +5,14 @@
  * says nothing of a module that has left.
  */
 
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/buildid.h>
 #include <linux/elf.h>
-#include <linux/sizes.h>
-#include <linux/slab.h>
 
 #include "kernel/imports.h"
 #include "kernel/memory.h"
 #include "serve/symbols.h"
 
 #define NT_GNU_BUILD_ID 3
-
-/*
- * kallsyms can only be walked from its start, and a crash dump has it in a form that differs
- * by kernel. So the symbols of vmlinux are unpacked into a list of these, which then stays.
- */
-struct block {
-	struct list_head link;
-	struct ktext_excerpt excerpt;
-	u8 entries[] __aligned(8);
-};
-
-#define BLOCK_SIZE_BYTES SZ_32K
-
-static LIST_HEAD(blocks); /* constant after the load */
 
 void *ktext_excerpt_add(struct ktext_excerpt *excerpt, enum ktext_entry_type type, size_t size)
 {
@@ -70,94 +52,17 @@ void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type
 	memcpy(entry->name, name, name_len);
 }
 
-static bool __init is_vmlinux_text(unsigned long addr)
+static void each_vmlinux_symbol(bool (*fn)(const struct ktext_sym *, void *), void *data)
 {
-	return ktext_range_has(ktext_kernel.text, addr) ||
-	       ktext_range_has(ktext_kernel.init_text, addr);
-}
+	const struct ktext_symbol_block *block;
+	const struct ktext_name *name;
+	struct ktext_sym sym = {};
 
-static void add_symbol(struct ktext_excerpt *excerpt, const struct ktext_sym *sym)
-{
-	ktext_excerpt_add_name(excerpt, sym->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA, sym->addr,
-			       sym->size, sym->name);
-}
-
-static int __init unpack(KTEXT_KALLSYMS_ARGS)
-{
-	const struct ktext_sym sym = { name, addr, 0, is_vmlinux_text(addr) };
-	struct block *block = NULL;
-
-	/* What lies below the text is an offset into per-CPU data, and not an address. */
-	if (addr < ktext_kernel.text.start)
-		return 0;
-	if (!list_empty(&blocks)) {
-		block = list_last_entry(&blocks, struct block, link);
-		add_symbol(&block->excerpt, &sym);
-		if (!block->excerpt.full)
-			return 0;
-	}
-
-	block = ktext_memory_can_spare(0) ? kvmalloc(BLOCK_SIZE_BYTES, KTEXT_GFP) : NULL;
-	if (!block)
-		return -ENOMEM;
-	block->excerpt = (struct ktext_excerpt){
-		.buf = block->entries,
-		.size = BLOCK_SIZE_BYTES - sizeof(*block),
-	};
-	list_add_tail(&block->link, &blocks);
-	add_symbol(&block->excerpt, &sym);
-	return 0;
-}
-
-void ktext_symbols_exit(void)
-{
-	struct block *block, *next;
-
-	list_for_each_entry_safe(block, next, &blocks, link)
-		kvfree(block);
-}
-
-int __init ktext_symbols_init(void)
-{
-	int err = ktext_kallsyms_each(unpack, NULL);
-
-	if (err) {
-		pr_err("no memory to spare for the kernel's symbols: free some\n");
-		ktext_symbols_exit();
-	}
-	return err;
-}
-
-int __init ktext_symbols_each_piece(int (*fn)(void *entries, size_t size))
-{
-	struct block *block;
-
-	list_for_each_entry(block, &blocks, link)
-		if (fn(block->entries, block->excerpt.used))
-			return -ENOMEM;
-	return 0;
-}
-
-/* Passes over the blocks that lie wholly before symbol @skip, and counts them in @skipped. */
-static void each_vmlinux_symbol(u64 *skipped, u64 skip,
-				bool (*fn)(const struct ktext_sym *, void *), void *data)
-{
-	const struct ktext_name *entry;
-	struct block *block;
-	size_t at;
-
-	list_for_each_entry(block, &blocks, link) {
-		if (*skipped + block->excerpt.count <= skip) {
-			*skipped += block->excerpt.count;
-			continue;
-		}
-		skip = 0;
-		for (at = 0; at < block->excerpt.used; at += entry->entry.size) {
-			struct ktext_sym sym;
-
-			entry = (void *)block->entries + at;
-			sym = (struct ktext_sym){ entry->name, entry->addr, 0,
-						  entry->entry.type == KTEXT_ENTRY_TEXT };
+	list_for_each_entry(block, &ktext_symbol_blocks, link) {
+		ktext_for_each_name(name, block) {
+			sym.name = name->name;
+			sym.addr = name->addr;
+			sym.text = name->entry.type == KTEXT_ENTRY_TEXT;
 			if (!fn(&sym, data))
 				return;
 		}
@@ -191,19 +96,18 @@ static void each_module_symbol(const struct module *mod,
 void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_sym *, void *),
 			void *data)
 {
-	u64 skipped = 0;
-
 	if (mod)
 		each_module_symbol(mod, fn, data);
 	else
-		each_vmlinux_symbol(&skipped, 0, fn, data);
+		each_vmlinux_symbol(fn, data);
 }
 
 static bool fill_one(const struct ktext_sym *sym, void *data)
 {
 	struct ktext_excerpt *excerpt = data;
 
-	add_symbol(excerpt, sym);
+	ktext_excerpt_add_name(excerpt, sym->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA, sym->addr,
+			       sym->size, sym->name);
 	return !excerpt->full;
 }
 
@@ -217,10 +121,31 @@ static bool fill_init(const struct ktext_sym *sym, void *data)
 	return !sym->init || fill_one(sym, data);
 }
 
+static void fill_vmlinux(struct ktext_excerpt *excerpt)
+{
+	const struct ktext_symbol_block *block;
+	const struct ktext_name *name;
+
+	list_for_each_entry(block, &ktext_symbol_blocks, link) {
+		if (excerpt->count + block->nr <= excerpt->skip) {
+			excerpt->count += block->nr;
+			continue;
+		}
+		ktext_for_each_name(name, block) {
+			void *copy = ktext_excerpt_add(excerpt, name->entry.type, name->entry.size);
+
+			if (excerpt->full)
+				return;
+			if (copy)
+				memcpy(copy, name, name->entry.size);
+		}
+	}
+}
+
 void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	if (!mod) {
-		each_vmlinux_symbol(&excerpt->count, excerpt->skip, fill_one, excerpt);
+		fill_vmlinux(excerpt);
 		return;
 	}
 	/* Init symbols come last, so that their going does not shift a reader's cursor. */

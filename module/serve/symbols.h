@@ -32,11 +32,6 @@ void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type
 
 /* In all of these a NULL @mod is vmlinux. A module needs module_mutex. */
 
-int ktext_symbols_init(void);
-void ktext_symbols_exit(void);
-/* Calls @fn with the entries for the symbols of vmlinux, piece by piece, until it fails. */
-int ktext_symbols_each_piece(int (*fn)(void *entries, size_t size));
-
 struct ktext_sym {
 	const char *name; /* lasts as long as the object's symbols do */
 	unsigned long addr;

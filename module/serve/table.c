@@ -106,14 +106,18 @@ struct halves {
 	size_t nr;
 };
 
+static struct halves vmlinux_pairs; /* constant after the load */
+
 static_assert(STATIC_CALL_KEY_PREFIX_LEN == STATIC_CALL_TRAMP_PREFIX_LEN);
 
 static bool collect_half(const struct ktext_sym *sym, void *data)
 {
 	struct halves *halves = data;
+	const char *prefix = sym->text ? STATIC_CALL_TRAMP_PREFIX_STR : STATIC_CALL_KEY_PREFIX_STR;
 
-	if (sym->name[0] != '_' || !strstarts(sym->name, sym->text ? STATIC_CALL_TRAMP_PREFIX_STR :
-								     STATIC_CALL_KEY_PREFIX_STR))
+	/* Half of all names start with two underscores, but few go on like these. */
+	if (!sym->name[0] || !sym->name[1] || sym->name[2] != prefix[2] ||
+	    !strstarts(sym->name, prefix))
 		return true;
 	if (halves->syms)
 		halves->syms[halves->nr] = *sym;
@@ -134,28 +138,45 @@ static int compare_halves(const void *left, const void *right)
 	return compare_calls(a, b) ?: a->text - b->text;
 }
 
-static int add_trampolines(struct ktext_excerpt *excerpt, const struct module *mod)
+/* Leaves in @pairs each key that has a trampoline, followed by that. */
+static int find_pairs(const struct module *mod, struct halves *pairs)
 {
-	struct halves halves = {};
+	struct halves counted = {};
+	struct ktext_sym *syms;
 	size_t i;
 
-	ktext_symbols_each(mod, collect_half, &halves);
-	halves.syms = kvmalloc_array(halves.nr, sizeof(*halves.syms), KTEXT_GFP);
-	if (!halves.syms)
+	ktext_symbols_each(mod, collect_half, &counted);
+	syms = kvmalloc_array(counted.nr, sizeof(*syms), KTEXT_GFP);
+	if (!syms)
 		return -ENOMEM;
-	halves.nr = 0;
-	ktext_symbols_each(mod, collect_half, &halves);
-	sort(halves.syms, halves.nr, sizeof(*halves.syms), compare_halves, NULL);
+	ktext_symbols_each(mod, collect_half, &(struct halves){ syms });
+	sort(syms, counted.nr, sizeof(*syms), compare_halves, NULL);
 
-	for (i = 1; i < halves.nr; i++) {
-		const struct ktext_sym *tramp = &halves.syms[i], *owner = tramp - 1;
-		const struct static_call_key *key = (void *)owner->addr;
-
-		if (tramp->text && !owner->text && !compare_calls(owner, tramp))
-			add_site(excerpt, KTEXT_ENTRY_TRAMPOLINE, 0, tramp->addr, key,
-				 call_target(key));
+	*pairs = (struct halves){ syms };
+	for (i = 1; i < counted.nr; i++) {
+		if (syms[i].text && !syms[i - 1].text && !compare_calls(&syms[i - 1], &syms[i])) {
+			syms[pairs->nr++] = syms[i - 1];
+			syms[pairs->nr++] = syms[i];
+		}
 	}
-	kvfree(halves.syms);
+	return 0;
+}
+
+static int add_trampolines(struct ktext_excerpt *excerpt, const struct module *mod)
+{
+	struct halves pairs = vmlinux_pairs;
+	size_t i;
+
+	if (mod && find_pairs(mod, &pairs))
+		return -ENOMEM;
+	for (i = 0; i < pairs.nr && !excerpt->full; i += 2) {
+		const struct static_call_key *key = (void *)pairs.syms[i].addr;
+
+		add_site(excerpt, KTEXT_ENTRY_TRAMPOLINE, 0, pairs.syms[i + 1].addr, key,
+			 call_target(key));
+	}
+	if (mod)
+		kvfree(pairs.syms);
 	return 0;
 }
 
@@ -259,7 +280,7 @@ struct copy {
 	struct list_head link;
 	struct ktext_anchor_table table;
 	const struct module *mod; /* only to be compared; NULL for vmlinux */
-	bool borrowed; /* the entries are those of symbols.c */
+	bool borrowed; /* the entries are those of a struct ktext_symbol_block */
 };
 
 static LIST_HEAD(copies);
@@ -357,16 +378,21 @@ static void record_table(struct module *mod, enum ktext_table table)
 	unlock_table(table);
 }
 
-static int __init borrow_symbols(void *entries, size_t size)
+static int __init borrow_symbols(void)
 {
-	struct copy *copy = kzalloc(sizeof(*copy), KTEXT_GFP);
+	struct ktext_symbol_block *block;
 
-	if (!copy)
-		return -ENOMEM;
-	copy->table = (struct ktext_anchor_table){ KTEXT_OBJECT_VMLINUX, (unsigned long)entries,
-						   size, KTEXT_TABLE_SYMBOLS };
-	copy->borrowed = true;
-	list_add_tail(&copy->link, &copies);
+	list_for_each_entry(block, &ktext_symbol_blocks, link) {
+		struct copy *copy = kzalloc(sizeof(*copy), KTEXT_GFP);
+
+		if (!copy)
+			return -ENOMEM;
+		copy->table = (struct ktext_anchor_table){ KTEXT_OBJECT_VMLINUX,
+							   (unsigned long)block->entries,
+							   block->size, KTEXT_TABLE_SYMBOLS };
+		copy->borrowed = true;
+		list_add_tail(&copy->link, &copies);
+	}
 	return 0;
 }
 
@@ -425,12 +451,15 @@ static struct notifier_block module_nb = {
 
 int __init ktext_tables_init(void)
 {
-	int err = ktext_symbols_each_piece(borrow_symbols);
+	int err = borrow_symbols();
 	struct module *mod;
 
+	if (!err && KTEXT_HAVE_STATIC_CALLS)
+		err = find_pairs(NULL, &vmlinux_pairs);
 	if (!err)
 		err = register_module_notifier(&module_nb);
 	if (err) {
+		kvfree(vmlinux_pairs.syms);
 		free_copies(NULL);
 		return err;
 	}
@@ -448,5 +477,6 @@ void ktext_tables_exit(void)
 {
 	unregister_module_notifier(&module_nb);
 	ktext_modsyms_remove(NULL);
+	kvfree(vmlinux_pairs.syms);
 	free_copies(NULL);
 }
