@@ -47,7 +47,7 @@ static void module_notifying(struct ftrace_regs *regs)
 static void name_target(char *buf, void *target)
 {
 	if (target)
-		ktext_kallsyms_name(buf, (unsigned long)target);
+		ktext_name_of(buf, (unsigned long)target);
 	else
 		strscpy(buf, "NULL", KSYM_SYMBOL_LEN);
 }

@@ -33,8 +33,7 @@ static void name_key(struct ktext_op *op)
 	}
 }
 
-static void begin_flip(unsigned long key, enum ktext_action action,
-				struct ftrace_regs *regs)
+static void begin_flip(unsigned long key, enum ktext_action action, struct ftrace_regs *regs)
 {
 	struct ktext_op *op;
 

@@ -88,7 +88,7 @@ bool ktext_arch_calls_ftrace(unsigned long function);
  * Saves up to @max return addresses, and returns their number. They start at the tapped function's
  * call to ftrace, or for NULL @regs, in the caller. The result is 0 if this kernel cannot start to
  * unwind at @regs. If the unwinder may have to search ftrace's list of users to get past a frame,
- * it first asks whether it @may_pass.
+ * it first asks whether it @may_pass. Calls must not overlap.
  */
 unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max,
 			       bool (*may_pass)(unsigned long ip));

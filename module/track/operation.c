@@ -101,24 +101,14 @@ static void name_cgroup(char *buf, size_t size)
 #endif
 }
 
-static void name_work(char *buf)
+static void name_work(char *buf, const struct work_struct *work)
 {
-	/* Finding a name is slow, and one in vmlinux never changes. */
-	static char last_name[KSYM_SYMBOL_LEN];
-	static unsigned long last_func;
-	struct work_struct *work = current_work();
-	unsigned long func;
-
 	*buf = '\0';
-	if (!work || !ktext_memory_read(&func, (unsigned long)&work->func, sizeof(func)))
-		return;
-	if (func != last_func || !ktext_range_has(ktext_kernel.text, func)) {
-		last_func = func;
-		/* The work may have freed its item, so only the start of a function is believed. */
-		if (!ktext_kallsyms_name(last_name, func) || strchr(last_name, '+'))
-			*last_name = '\0';
-	}
-	strscpy(buf, last_name, KSYM_SYMBOL_LEN);
+	if (work)
+		ktext_name_of(buf, (unsigned long)ktext_peek(work->func));
+	/* The work may have freed its item, so only the start of a function is believed. */
+	if (strchr(buf, '+'))
+		*buf = '\0';
 }
 
 static void describe_task(struct ktext_op *op)
@@ -133,7 +123,7 @@ static void describe_task(struct ktext_op *op)
 	op->parent = ktext_process_of(rcu_dereference(current->real_parent)->group_leader);
 	name_cgroup(op->cgroup, sizeof(op->cgroup));
 	rcu_read_unlock();
-	name_work(op->work);
+	name_work(op->work, op->item);
 }
 
 noinline const struct ktext_mechanism *ktext_mechanism_around(const struct ktext_stack *stack,

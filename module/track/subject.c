@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Says what an operation is about. */
 
+#include "log/ring.h"
 #include "track/mechanism.h"
 #include "track/subject.h"
 
@@ -13,9 +14,26 @@ void ktext_subject_from_site(struct ktext_op *op, unsigned long site)
 			mechanism->name_site(op, site);
 }
 
+/* Finding a name is slow, and one in vmlinux never changes. */
+void ktext_name_of(char *buf, unsigned long addr)
+{
+	static struct known_name {
+		unsigned long addr;
+		char name[KSYM_SYMBOL_LEN];
+	} names[32];
+	struct known_name *known = &names[hash_long(addr, ilog2(ARRAY_SIZE(names)))];
+
+	lockdep_assert_held(&ktext_lock);
+	if (known->addr != addr || !ktext_range_has(ktext_kernel.image, addr)) {
+		known->addr = addr;
+		ktext_kallsyms_name(known->name, addr);
+	}
+	strscpy(buf, known->name, KSYM_SYMBOL_LEN);
+}
+
 void ktext_function_name(char *buf, unsigned long addr)
 {
-	ktext_kallsyms_name(buf, addr);
+	ktext_name_of(buf, addr);
 	*strchrnul(buf, '+') = '\0';
 }
 
@@ -29,7 +47,7 @@ void ktext_subject_set(struct ktext_op *op, enum ktext_subject_kind kind, const 
 void ktext_subject_set_symbol(struct ktext_op *op, enum ktext_subject_kind kind, unsigned long addr)
 {
 	op->subject.kind = kind;
-	ktext_kallsyms_name(op->subject.name, addr);
+	ktext_name_of(op->subject.name, addr);
 	op->subject.function[0] = '\0';
 }
 

@@ -31,4 +31,7 @@ void ktext_region_set_subject(struct ktext_region *region, enum ktext_subject_ki
 /* Writes the name of the function that holds @addr, or "". @buf has KSYM_SYMBOL_LEN bytes. */
 void ktext_function_name(char *buf, unsigned long addr);
 
+/* As ktext_kallsyms_name(), but quick for an address that it has named lately. */
+void ktext_name_of(char *buf, unsigned long addr);
+
 #endif

@@ -5,7 +5,6 @@
 #include <linux/kprobes.h>
 #include <asm/ibt.h>
 #include <asm/text-patching.h>
-#include <asm/unwind.h>
 
 #include "cpu/peek.h"
 #include "cpu/x86/code.h"
@@ -52,41 +51,6 @@ bool __init ktext_arch_calls_ftrace(unsigned long function)
 {
 	return ktext_memory_is(function, 1, CALL_INSN_OPCODE) ||
 	       ktext_memory_is(function + ENDBR_INSN_SIZE, 1, CALL_INSN_OPCODE);
-}
-
-/*
- * The kernel searches ftrace's list of users for each address that is in neither vmlinux nor a
- * module, and a module may have damaged that list. So this does without stack_trace_save() and
- * unwind_get_return_address(), which search it for the user's address at the end of every stack.
- */
-unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, unsigned int max,
-			       bool (*may_pass)(unsigned long ip))
-{
-	struct pt_regs start = { .cs = __KERNEL_CS };
-	struct unwind_state state;
-	unsigned int nr = 0;
-
-	if (regs) {
-		/* Beside the arguments, ftrace has saved these three. */
-		const struct pt_regs *saved = (const struct pt_regs *)regs;
-
-		/* The tapped function has no frame pointer yet, so only ORC can start in it. */
-		if (!IS_ENABLED(CONFIG_UNWINDER_ORC))
-			return 0;
-		start.ip = saved->ip;
-		start.sp = saved->sp;
-		start.bp = saved->bp;
-		frames[nr++] = start.ip;
-	}
-	unwind_start(&state, current, regs ? &start : NULL, NULL);
-	while (nr < max && !unwind_done(&state) && state.ip >= __START_KERNEL_map) {
-		frames[nr++] = state.ip;
-		if (IS_ENABLED(CONFIG_UNWINDER_ORC) && state.ip >= MODULES_VADDR &&
-		    !may_pass(state.ip))
-			break;
-		unwind_next_frame(&state);
-	}
-	return nr;
 }
 
 unsigned long ktext_arch_entry_site(unsigned long function)
