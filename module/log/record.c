@@ -43,6 +43,7 @@ static size_t batch_used;
 unsigned int ktext_changes_held;
 
 static_assert(sizeof(batch) <= KTEXT_RECORD_MAX);
+static_assert(sizeof(batch.changes) >= KTEXT_SITES_MAX * KTEXT_CHANGE_SIZE(sizeof(u64)));
 
 int ktext_put_string(struct sk_buff *skb, int type, const char *text)
 {
@@ -195,11 +196,11 @@ static __always_inline void add_to_batch(u64 op, void *addr, const u8 *old, cons
 	change->addr = (unsigned long)addr;
 	change->len = len;
 	change->flags = flags & KTEXT_POKE_DORMANT ? KTEXT_CHANGE_DORMANT : 0;
-	/* Nearly every change has one of these lengths, where a call would cost more than the copy. */
-	if (len == 5)
-		copy_code(change, old, new, 5);
-	else if (len == 2)
-		copy_code(change, old, new, 2);
+	/* Nearly every lone change has one of these lengths, where a call costs more than the copy. */
+	if (len == sizeof(u32))
+		copy_code(change, old, new, sizeof(u32));
+	else if (len == sizeof(u64))
+		copy_code(change, old, new, sizeof(u64));
 	else if (len < BODY_MIN)
 		copy_code(change, old, new, len);
 	else
@@ -209,11 +210,20 @@ static __always_inline void add_to_batch(u64 op, void *addr, const u8 *old, cons
 void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
 			 unsigned long flags)
 {
-	if (batch_used && !fits_batch(op, len))
-		commit_batch();
 	add_to_batch(op, addr, old, new, len, flags);
-	if (!(flags & KTEXT_POKE_MORE))
-		commit_batch();
+	commit_batch();
+}
+
+void *ktext_record_sites_start(void)
+{
+	return batch.changes;
+}
+
+void ktext_record_sites_commit(u64 op, void *end)
+{
+	batch.op = op;
+	batch_used = (u8 *)end - batch.changes;
+	commit_batch();
 }
 
 u64 ktext_record_lone_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,

@@ -67,9 +67,30 @@ void ktext_records_describe(struct ktext_anchor_ring *ring);
 /* Counts events that cannot be recorded. It takes no lock: the count joins the ring later. */
 void ktext_record_missed(unsigned int count);
 
-/* Records a change. It needs text_mutex, and takes ktext_lock at the end of a batch. */
+/* These record changes. They need text_mutex, and take ktext_lock to commit. */
 void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
 			 unsigned long flags);
+
+/* A batch of up to KTEXT_SITES_MAX is laid out at the first's result, and ends at @end. */
+void *ktext_record_sites_start(void);
+void ktext_record_sites_commit(u64 op, void *end);
+#define KTEXT_SITES_MAX 512
+
+/* Lays out the change of a site of less than eight bytes at @at, and returns its end. */
+static __always_inline void *ktext_put_site(void *at, unsigned long addr, u64 old, u64 new,
+					    unsigned int len)
+{
+	struct ktext_change *change = at;
+
+	change->addr = addr;
+	change->len = len;
+	change->flags = 0;
+	/* Both architectures are little-endian. The high bytes of @new become the padding. */
+	new &= ~(U64_MAX << len * BITS_PER_BYTE);
+	unsafe_memcpy(change->bytes, &old, sizeof(old), "the batch has room to spare");
+	unsafe_memcpy(change->bytes + len, &new, sizeof(new), "likewise");
+	return at + KTEXT_CHANGE_SIZE(len);
+}
 
 /* The rest need ktext_lock. */
 

@@ -8,8 +8,8 @@
 #include "track/operation.h"
 #include "track/subscribers.h"
 
-static noinline void notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			    unsigned long flags)
+noinline void ktext_change_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+				  unsigned long flags)
 {
 	struct ktext_text_poke_event event = {
 		.op = op,
@@ -29,7 +29,7 @@ void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 
 	op->sites++;
 	ktext_record_change(op->id, addr, old, new, len, flags);
 	if (unlikely(ktext_text_poke_is_wanted()))
-		notify(op->id, addr, old, new, len, flags);
+		ktext_change_notify(op->id, addr, old, new, len, flags);
 }
 
 void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_t len,
@@ -50,5 +50,5 @@ void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_
 	}
 	raw_spin_unlock_irqrestore(&ktext_lock, irq_flags);
 	if (unlikely(ktext_text_poke_is_wanted()))
-		notify(ref.id, addr, old, addr, len, 0);
+		ktext_change_notify(ref.id, addr, old, addr, len, 0);
 }

@@ -53,7 +53,7 @@ typedef void (*ktext_handler_t)(struct ftrace_regs *regs);
  * @flags: enum ktext_tap_flags
  * @accepts: if set, it is asked during the proof whether the arguments are fit for @handler
  * @active: every call to the function reaches the handler
- * @fired: it has fired since ktext was loaded
+ * @fired: the address that ftrace has reported a call from during the load, or 0
  * @link: in the list of all taps
  */
 struct ktext_tap {
@@ -63,7 +63,7 @@ struct ktext_tap {
 	unsigned int flags;
 	bool (*accepts)(struct ftrace_regs *regs);
 	bool active;
-	bool fired;
+	unsigned long fired;
 	struct list_head link;
 };
 
@@ -119,6 +119,8 @@ typedef void (*ktext_stage_fn)(void);
  * struct ktext_mechanism - any member may be left out
  * @imports: unexported symbols that it needs, ended by {}
  * @taps: ended by {}
+ * @shortcut: the ftrace callback for the taps with KTEXT_TAP_WRITES. It settles what is too hot for
+ *            a handler, and passes all else to ktext_taps_dispatch().
  * @marks: ended by NULL
  * @notes: with the size that it needs
  * @foretold: like @write, for a write that a tap has announced. It is asked first, which
@@ -145,6 +147,7 @@ typedef void (*ktext_stage_fn)(void);
 struct ktext_mechanism {
 	struct ktext_import *imports;
 	struct ktext_tap *taps;
+	ftrace_func_t shortcut;
 	struct ktext_mark *const *marks;
 	struct ktext_notes *notes;
 

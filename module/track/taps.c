@@ -59,7 +59,7 @@ static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
 	if (!tap)
 		return;
 	if (now != KTEXT_TAPS_RUNNING) {
-		WRITE_ONCE(tap->fired, true);
+		WRITE_ONCE(tap->fired, ip);
 		if ((now == KTEXT_TAPS_IDLE && !(tap->flags & KTEXT_TAP_EARLY)) ||
 		    (tap->accepts && !tap->accepts(regs)))
 			return;
@@ -77,8 +77,8 @@ static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
  * No handler reaches a tapped function, so this goes without ftrace's guard against
  * recursion, which would cost more than most handlers do.
  */
-static void dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		     struct ftrace_regs *regs)
+void ktext_taps_dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			 struct ftrace_regs *regs)
 {
 	ktext_handler_t fast = site_of(ip)->fast;
 
@@ -215,6 +215,7 @@ static int __init prepare(struct ktext_tap *tap)
 /* This goes on after a refusal, so that the log names every tap that is at fault. */
 static int __init prepare_all(void)
 {
+	const struct ktext_mechanism *mechanism;
 	struct ktext_tap *tap;
 	int refusal = 0, err;
 	struct group *group;
@@ -225,8 +226,11 @@ static int __init prepare_all(void)
 			return -ENOMEM;
 		/* PERMANENT keeps kernel.ftrace_enabled=0 from blinding the taps. */
 		group->ops->flags = FTRACE_OPS_FL_PERMANENT;
-		group->ops->func = dispatch;
+		group->ops->func = ktext_taps_dispatch;
 	}
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->shortcut)
+			groups[GROUP_WRITES].ops->func = mechanism->shortcut;
 	/* The first mechanisms have the hottest taps, and get the buckets that are tried first. */
 	ktext_for_each_tap(tap) {
 		err = prepare(tap);
@@ -325,7 +329,7 @@ static void abandon_group(struct group *group)
 	group->ops->saved_func = ktext_kernel.ftrace_stub;
 	if (group->ops->trampoline)
 		ktext_ftrace_update_trampoline(group->ops);
-	/* A task may have been preempted on its way into or out of dispatch(). */
+	/* A task may have been preempted on its way into or out of the callback. */
 	synchronize_rcu_tasks();
 }
 

@@ -14,6 +14,8 @@ extern struct list_head ktext_taps;
 
 int ktext_taps_init(void);
 void ktext_taps_exit(void);
+void ktext_taps_dispatch(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			 struct ftrace_regs *regs);
 
 enum ktext_taps_state {
 	KTEXT_TAPS_IDLE, /* no handler runs */

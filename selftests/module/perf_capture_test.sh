@@ -144,7 +144,8 @@ for when in early late; do
 	check_grep "$when perf: samples carry a trampoline's name" \
 		' ktext_tramp_(text_poke|cause)$' $when.txt
 done
+diag "late perf: $(grep -c ' ktext_count_write' late.txt) samples in the count of writes"
 # perf knows only the modules that were loaded when it started.
 check_grep "late perf: the module's own symbols resolve" \
-	' (text_poking|site_reported|core_syncing|call_transforming)$' late.txt
+	' (ktext_count_write|ktext_taps_dispatch|record_sites|core_syncing)$' late.txt
 finish

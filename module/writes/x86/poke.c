@@ -22,6 +22,8 @@
 #include "cause/cause.h"
 #include "cpu/x86/code.h"
 #include "log/record.h"
+#include "track/subscribers.h"
+#include "track/taps.h"
 #include "writes/writes.h"
 
 static_assert(KTEXT_DECLARED(text_poke_copy, void *, void *, const void *, size_t));
@@ -33,14 +35,16 @@ struct site {
 	s32 disp;
 	u8 len;
 	u8 opcode;
-	u8 text[POKE_MAX_OPCODE_SIZE];
+	u8 text[JMP32_INSN_SIZE];
 	u8 old;
 };
 
 /* A conditional jump is one byte longer than @text, and starts with this. */
 #define JCC32_ESCAPE 0x0f
-#define SITE_MAX (POKE_MAX_OPCODE_SIZE + 1)
+#define SITE_MAX (JMP32_INSN_SIZE + 1)
 #define BATCH_MAX (PAGE_SIZE / sizeof(struct site))
+
+static_assert(BATCH_MAX <= KTEXT_SITES_MAX);
 
 struct site_array {
 	struct site sites[BATCH_MAX];
@@ -90,15 +94,33 @@ static struct ktext_op *find_operation(unsigned long addr, size_t len, struct ft
 	return op;
 }
 
-static void record_sites(struct ktext_op *op, const struct site *site, const struct site *end)
+static __always_inline u64 old_bytes_of(const struct site *site)
+{
+	return load_unaligned_zeropad((void *)address_of(site));
+}
+
+static noinline void notify_sites(u64 op, const struct site *site, const struct site *end)
 {
 	for (; site < end; site++) {
-		void *addr = (void *)address_of(site);
-		u64 old = load_unaligned_zeropad(addr), new = new_bytes_of(site);
+		u64 old = old_bytes_of(site), new = new_bytes_of(site);
 
-		ktext_change_made(op, addr, (u8 *)&old, (u8 *)&new, site->len,
-				  site + 1 < end ? KTEXT_POKE_MORE : 0);
+		ktext_change_notify(op, (void *)address_of(site), (u8 *)&old, (u8 *)&new, site->len,
+				    site + 1 < end ? KTEXT_POKE_MORE : 0);
 	}
+}
+
+static void record_sites(struct ktext_op *op, const struct site *first, const struct site *end)
+{
+	void *at = ktext_record_sites_start();
+	const struct site *site;
+
+	for (site = first; site < end; site++)
+		at = ktext_put_site(at, address_of(site), old_bytes_of(site), new_bytes_of(site),
+				    site->len);
+	ktext_record_sites_commit(op->id, at);
+	op->sites += end - first;
+	if (unlikely(ktext_text_poke_is_wanted()))
+		notify_sites(op->id, first, end);
 }
 
 /* Returns 0 if a site has a length that the kernel cannot patch. */
@@ -151,14 +173,17 @@ static void begin_batch(const struct site *sites, unsigned int nr, struct ftrace
 	batch.task = current;
 	batch.since = ktext_ring_head();
 
-	key_op = ktext_mutex_owner(ktext_kernel.jump_label_mutex) ? skip_key_sites(&rest, end) : NULL;
+	key_op = ktext_mutex_owner(ktext_kernel.jump_label_mutex) ? skip_key_sites(&rest, end) :
+								    NULL;
 	op = rest < end ? find_operation(address_of(rest), rest->len, regs) : NULL;
 
 	/* A crash from here on finds the batch under way. */
 	barrier();
 	batch.left = batch.writes;
-	record_sites(key_op, sites, rest);
-	record_sites(op, rest, end);
+	if (key_op)
+		record_sites(key_op, sites, rest);
+	if (op)
+		record_sites(op, rest, end);
 }
 
 static unsigned int sites_given(struct ftrace_regs *regs, const struct site **sites)
@@ -243,15 +268,25 @@ static bool poke_is_plausible(struct ftrace_regs *regs)
 	       ktext_memory_read(&byte, ktext_arg(regs, 2), 1) && len && len <= KTEXT_CHANGE_MAX;
 }
 
+/* Counts the write that is coming, if it is the batch's own. */
+static __always_inline bool count_down(void)
+{
+	if (unlikely(!batch.left || batch.task != current || in_dbg_master()))
+		return false;
+	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen + 1);
+	batch.left--;
+	return true;
+}
+
 /* __text_poke(func, addr, src, len), before it writes. */
 static void text_poking(struct ftrace_regs *regs)
 {
+	if (count_down())
+		return;
 	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen + 1);
 	/* kgdb writes without text_mutex, and may have stopped a CPU that holds any lock. */
 	if (unlikely(in_dbg_master()))
 		ktext_record_missed(1);
-	else if (likely(batch.left && batch.task == current))
-		batch.left--;
 	else
 		write_bytes(regs);
 }
@@ -352,4 +387,16 @@ static struct ktext_tap taps[] = {
 	{}
 };
 
-DEFINE_KTEXT_MECHANISM(arch_writes) = { .imports = imports, .taps = taps };
+/* Nearly every call is the first tap's, and needs only to be counted. */
+static void ktext_count_write(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			      struct ftrace_regs *regs)
+{
+	if (ip != taps[0].fired || !count_down())
+		ktext_taps_dispatch(ip, parent_ip, ops, regs);
+}
+
+DEFINE_KTEXT_MECHANISM(arch_writes) = {
+	.imports = imports,
+	.taps = taps,
+	.shortcut = ktext_count_write,
+};
