@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A recorder cannot keep a copy of all text, nor read back what it has sent down a pipe. It keeps a
- * sum for each line of 256 bytes instead, in which each byte is multiplied by a number of its own.
- * A change can be applied to such a sum without knowing the rest of the line. The numbers are odd,
- * so one wrong byte always shows, and several cancel out only by a chance of about 2^-56.
+ * sum for each line of 256 bytes instead, in which each word of four bytes is multiplied by a
+ * number of its own. A change can be applied to such a sum without knowing the rest of the line.
+ * The numbers are odd, so one wrong word always shows, and several cancel out only by a chance of
+ * 2^-32 at most.
  */
+#include <endian.h>
 #include <search.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/span.h"
@@ -13,6 +16,7 @@
 
 #define LINE_SIZE 256
 #define GROUP_LINES 64
+#define NR_RECENT 4096
 
 struct group {
 	uint64_t number;
@@ -21,8 +25,8 @@ struct group {
 
 struct digest {
 	void *groups; /* a tsearch() tree */
-	struct group *last; /* the one that was last used */
-	uint64_t factors[LINE_SIZE];
+	struct group *recent[NR_RECENT]; /* by their numbers, to spare the search */
+	uint64_t factors[LINE_SIZE]; /* of each byte: that of its word, shifted to its place */
 };
 
 struct digest *digest_new(void)
@@ -33,7 +37,10 @@ struct digest *digest_new(void)
 	for (size_t i = 0; i < LINE_SIZE; i++) {
 		uint64_t high = jrand48(seed);
 
-		digest->factors[i] = high << 32 | (uint32_t)jrand48(seed) | 1;
+		if (i % sizeof(uint32_t))
+			digest->factors[i] = digest->factors[i - 1] << 8;
+		else
+			digest->factors[i] = high << 32 | (uint32_t)jrand48(seed) | 1;
 	}
 	return digest;
 }
@@ -41,7 +48,8 @@ struct digest *digest_new(void)
 void digest_clear(struct digest *digest)
 {
 	tdestroy(digest->groups, free);
-	digest->groups = digest->last = NULL;
+	digest->groups = NULL;
+	memset(digest->recent, 0, sizeof(digest->recent));
 }
 
 void digest_free(struct digest *digest)
@@ -51,19 +59,24 @@ void digest_free(struct digest *digest)
 	free(digest);
 }
 
+static struct group *find_group(struct digest *digest, uint64_t number)
+{
+	struct group **node = xcheck(tsearch(&number, &digest->groups, compare_u64_at));
+
+	if ((void *)*node == &number)
+		*node = xmemdup(&(struct group){ number }, sizeof(struct group));
+	return *node;
+}
+
 /* The sum of the line that holds @addr, which is 0 if the line was never seen. */
-static uint64_t *sum_at(struct digest *digest, uint64_t addr)
+static inline uint64_t *sum_at(struct digest *digest, uint64_t addr)
 {
 	uint64_t number = addr / LINE_SIZE / GROUP_LINES;
+	struct group **group = &digest->recent[number % NR_RECENT];
 
-	if (!digest->last || digest->last->number != number) {
-		struct group **node = xcheck(tsearch(&number, &digest->groups, compare_u64_at));
-
-		if ((void *)*node == &number)
-			*node = xmemdup(&(struct group){ number }, sizeof(struct group));
-		digest->last = *node;
-	}
-	return &digest->last->sums[addr / LINE_SIZE % GROUP_LINES];
+	if (!*group || (*group)->number != number)
+		*group = find_group(digest, number);
+	return &(*group)->sums[addr / LINE_SIZE % GROUP_LINES];
 }
 
 /* How many bytes of @image are in its first line. */
@@ -76,9 +89,15 @@ static uint32_t line_size(const struct image *image)
 static uint64_t line_sum(const struct digest *digest, const struct image *image)
 {
 	const uint64_t *factors = digest->factors + image->addr % LINE_SIZE;
+	uint32_t size = line_size(image), word;
 	uint64_t sum = 1;
+	size_t i = 0;
 
-	for (uint32_t i = 0, size = line_size(image); i < size; i++)
+	for (; size == LINE_SIZE && i < LINE_SIZE; i += sizeof(word)) {
+		memcpy(&word, image->bytes + i, sizeof(word));
+		sum += factors[i] * le32toh(word);
+	}
+	for (; i < size; i++)
 		sum += factors[i] * image->bytes[i];
 	return sum;
 }
@@ -99,15 +118,29 @@ void digest_image(struct digest *digest, const struct image *image)
 		*sum_at(digest, rest.addr) = rest.bytes ? line_sum(digest, &rest) : 0;
 }
 
+static void digest_change(struct digest *digest, const struct change *change)
+{
+	const uint8_t *old = change->old, *new = change->new;
+
+	for (uint64_t addr = change->addr, left = change->len; left;) {
+		const uint64_t *factors = digest->factors + addr % LINE_SIZE;
+		uint64_t size = MIN(left, LINE_SIZE - addr % LINE_SIZE), added = 0;
+
+		for (size_t i = 0; i < size; i++)
+			added += factors[i] * (uint64_t)(new[i] - old[i]);
+		*sum_at(digest, addr) += added;
+		addr += size;
+		old += size;
+		new += size;
+		left -= size;
+	}
+}
+
 void digest_batch(struct digest *digest, const struct batch *batch)
 {
-	for (const struct change *c = batch->changes; c < batch->changes + batch->nr; c++) {
-		if (c->flags & KTEXT_CHANGE_DORMANT)
-			continue;
-		for (size_t i = 0; i < c->len; i++)
-			*sum_at(digest, c->addr + i) += digest->factors[(c->addr + i) % LINE_SIZE] *
-							((uint64_t)c->new[i] - c->old[i]);
-	}
+	for (size_t i = 0; i < batch->nr; i++)
+		if (!(batch->changes[i].flags & KTEXT_CHANGE_DORMANT))
+			digest_change(digest, &batch->changes[i]);
 }
 
 static bool line_agrees(struct digest *digest, const struct image *image)
