@@ -29,14 +29,20 @@ static void find_data(struct addrmap *map, struct location *location)
 	}
 }
 
+bool code_name(struct addrmap *map, uint64_t seq, uint64_t addr, char *buf, size_t size)
+{
+	struct location location;
+
+	if (!location_find(map, addr, seq, &location))
+		find_data(map, &location);
+	return location_name(&location, buf, size);
+}
+
 static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
 {
 	const struct namer *namer = ctx;
-	struct location location;
 
-	if (!location_find(namer->map, addr, namer->seq, &location))
-		find_data(namer->map, &location);
-	return location_name(&location, buf, size);
+	return code_name(namer->map, namer->seq, addr, buf, size);
 }
 
 void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
@@ -52,8 +58,7 @@ void code_format_pointer(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t
 {
 	int len = sprintf(out, ".quad ");
 
-	if (!name_target(&(struct namer){ map, seq }, load64(bytes), out + len,
-			 INSN_TEXT_SIZE - len))
+	if (!code_name(map, seq, load64(bytes), out + len, INSN_TEXT_SIZE - len))
 		sprintf(out + len, "0x%" PRIx64, load64(bytes));
 }
 
@@ -87,6 +92,23 @@ void location_put(FILE *out, const struct location *location)
 		fputs(" [", out);
 		text_put(out, location->module);
 		fputs("]", out);
+	}
+}
+
+void location_put_indented(const struct location *location)
+{
+	char text[LOCATION_TEXT_MAX];
+
+	fputs_unlocked("    ", stdout);
+	color_set(COLOR_DIM);
+	fwrite_unlocked(text, 1, text_hex_digits(text, location->addr, 16) - text, stdout);
+	color_set(COLOR_RESET);
+	fputs_unlocked("  ", stdout);
+	text_put(stdout, location_text(location, text) ?: "?");
+	if (location->module) {
+		fputs_unlocked(" [", stdout);
+		text_put(stdout, location->module);
+		putchar_unlocked(']');
 	}
 }
 

@@ -7,6 +7,8 @@
 #include "replay/replay.h"
 #include "symbols/location.h"
 
+/* Names an address that code refers to, as at @seq. Returns false if it has no name. */
+bool code_name(struct addrmap *map, uint64_t seq, uint64_t addr, char *buf, size_t size);
 /* Formats all the instructions in @size @bytes at @addr, with targets named as at @seq. */
 void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
 		     const uint8_t *bytes, size_t size);
@@ -22,6 +24,8 @@ void code_format(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 
 /* "symbol+0x5c [module]", or as much as is known, on @out. */
 void location_put(FILE *out, const struct location *location);
+/* Starts a line under an operation with its address and its symbol. */
+void location_put_indented(const struct location *location);
 /* Prints the name of the function at @location, unless *@last says that it was the last one. */
 void function_heading_print(const struct location *location, uint64_t *last);
 /* The fields addr, symbol and module. */

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/event.h"
 #include "model/fields.h"
+#include "print/change.h"
 #include "print/code.h"
 #include "print/listing.h"
 
@@ -217,24 +218,6 @@ static void op_print(struct listing *listing, const struct op *op)
 	putchar('\n');
 }
 
-/* A longer change is a body of code. Only its size is printed, and dis shows the rest. */
-#define SITE_MAX 32
-
-struct instructions {
-	char old[INSN_TEXT_SIZE];
-	char new[INSN_TEXT_SIZE];
-};
-
-static void print_location(const struct location *location)
-{
-	char symbol[LOCATION_TEXT_MAX];
-
-	printf("    %s%016" PRIx64 "%s  ", color(COLOR_DIM), location->addr, color(COLOR_RESET));
-	text_put(stdout, location_text(location, symbol) ?: "?");
-	if (location->module)
-		text_printf(stdout, " [%s]", location->module);
-}
-
 /* A call may be the last instruction of its function, and return past the end. */
 static void find_caller(struct addrmap *map, const struct op *op, size_t i,
 			struct location *location)
@@ -253,7 +236,7 @@ static int list_op(struct listing *listing, const struct op *op)
 		op_print(listing, op);
 		for (size_t i = 0; listing->stack && i < op->nr_stack; i++) {
 			find_caller(listing->selection->map, op, i, &location);
-			print_location(&location);
+			location_put_indented(&location);
 			putchar('\n');
 		}
 		return stdout_check();
@@ -275,114 +258,16 @@ static int list_op(struct listing *listing, const struct op *op)
 	return json_end(&json);
 }
 
-/* The length of the instructions that start in the first @len of @size bytes, or 0. */
-static size_t whole_length(const struct arch *arch, uint64_t addr, const uint8_t *bytes, size_t len,
-			   size_t size)
-{
-	size_t done = 0;
-
-	while (done < len) {
-		struct insn insn = arch->decode(addr + done, bytes + done, size - done);
-
-		if (insn.kind == INSN_INVALID)
-			return 0;
-		done += insn.len;
-	}
-	return done;
-}
-
-/*
- * Formats the old or the new bytes of @change. A kprobe's breakpoint may replace only the
- * start of an instruction, whose rest is then taken from the text after the change.
- */
-static int format_side(const struct listing *listing, uint64_t seq, const struct change *change,
-		       const uint8_t *side, char *out)
-{
-	const struct arch *arch = listing->selection->map->arch;
-	uint8_t bytes[SITE_MAX + INSN_MAX_LEN];
-	size_t len = change->len, known;
-	struct excerpt after;
-	int err = 0;
-
-	memcpy(bytes, side, len);
-	if (!listing->selection->following && !whole_length(arch, change->addr, bytes, len, len)) {
-		excerpt_init(&after, change->addr + len, INSN_MAX_LEN, false);
-		err = replay_fetch_text(listing->selection->replay, seq, &after);
-		known = err ? 0 : text_known(&after, 0, INSN_MAX_LEN);
-		memcpy(bytes + len, after.bytes, known);
-		excerpt_free(&after);
-		len = whole_length(arch, change->addr, bytes, len, len + known) ?: len;
-	}
-	code_format_all(out, listing->selection->map, seq, change->addr, bytes, len);
-	return err;
-}
-
-static int change_json(const struct batch *batch, const struct change *change,
-		       const struct location *location, const struct instructions *text)
-{
-	char symbol[LOCATION_TEXT_MAX];
-	struct fields fields;
-	struct json json;
-
-	change_fields(&fields, batch->op, batch->time_ns, change, location_text(location, symbol),
-		      location->module);
-	json_begin(&json, "change");
-	fields_json(&json, &fields);
-	json_string(&json, "old_insn", text ? text->old : NULL);
-	json_string(&json, "new_insn", text ? text->new : NULL);
-	return json_end(&json);
-}
-
-static int change_print(const struct change *change, const struct location *location,
-			const struct instructions *text)
-{
-	print_location(location);
-	if (text) {
-		printf(":  %s", color(COLOR_RED));
-		text_put(stdout, text->old);
-		printf("%s  ->  %s", color(COLOR_RESET), color(COLOR_GREEN));
-		text_put(stdout, text->new);
-		printf("%s\n", color(COLOR_RESET));
-	} else {
-		printf(":  %u byte%s written%s\n", change->len, text_plural(change->len),
-		       change->flags & CHANGE_UNFINISHED    ? ", as the crash left it" :
-		       change->flags & KTEXT_CHANGE_DORMANT ? ", not yet executable" :
-							      "");
-	}
-	return stdout_check();
-}
-
 static int list_batch(const struct batch *batch, void *arg)
 {
 	const struct listing *listing = arg;
-	struct addrmap *map = listing->selection->map;
+	const struct selection *selection = listing->selection;
 	int err = 0;
 
-	for (size_t i = 0; i < batch->nr && !err; i++) {
-		const struct change *change = &batch->changes[i];
-		struct instructions buffers, *text = NULL;
-		struct location location;
-
-		if (listing->matching &&
-		    !filter_matches_change(listing->selection->filter, map, change, batch->seq))
-			continue;
-		location_of_change(map, change->addr, change->len, batch->seq, &location);
-		if (location.symbol && location.addr < location.start) {
-			text = &buffers;
-			code_format_pointer(text->old, map, batch->seq, change->old);
-			code_format_pointer(text->new, map, batch->seq, change->new);
-		} else if (change->len && change->len <= SITE_MAX) {
-			text = &buffers;
-			err = format_side(listing, batch->seq, change, change->old, text->old);
-			if (!err)
-				err = format_side(listing, batch->seq, change, change->new,
-						  text->new);
-			if (err)
-				break;
-		}
-		err = listing->json ? change_json(batch, change, &location, text) :
-				      change_print(change, &location, text);
-	}
+	for (const struct change *c = batch->changes; c < batch->changes + batch->nr && !err; c++)
+		if (!listing->matching ||
+		    filter_matches_change(selection->filter, selection->map, c, batch->seq))
+			err = change_print(selection, batch, c, listing->json);
 	return err;
 }
 

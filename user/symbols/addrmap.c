@@ -35,6 +35,7 @@ void addrmap_free(struct addrmap *map)
 
 static void index_region(struct addrmap *map, const struct region *region)
 {
+	map->alone = NULL;
 	region_index_add(region->map_size ? &map->mapped : &map->unmapped, region);
 }
 
@@ -44,6 +45,7 @@ static void index_anew(struct addrmap *map)
 
 	region_index_clear(&map->mapped);
 	region_index_clear(&map->unmapped);
+	map->alone = NULL;
 	for_each_region(region, &map->regions)
 		index_region(map, region);
 }
@@ -198,12 +200,26 @@ static int consider(void *arg, const struct region *region)
 	return 0;
 }
 
+static int is_other(void *one, const struct region *region)
+{
+	return region != one;
+}
+
+/* Most addresses are in vmlinux, so that is spared the search. */
 const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq)
 {
 	struct owner_search search = { .addr = addr, .seq = seq };
+	const struct region *found = map->alone;
 
+	if (found && region_holds(found, addr) && region_lives_at(found, seq))
+		return found;
 	addrmap_each_at(map, (struct span){ addr, addr }, seq, consider, &search);
-	return search.best;
+	found = search.best;
+	if (found && found->kind == KTEXT_REGION_VMLINUX && !map->alone &&
+	    !addrmap_each_at(map, (struct span){ found->addr, found->addr + found->size - 1 },
+			     ANY_POSITION, is_other, (void *)found))
+		map->alone = found;
+	return found;
 }
 
 void *addrmap_landmarks(struct addrmap *map, uint64_t object, bool all_are_code)

@@ -44,6 +44,7 @@ struct addrmap {
 	struct object *objects; /* by id */
 	size_t nr_objects;
 	struct region_index mapped, unmapped;
+	const struct region *alone; /* vmlinux, while it is known that no other region touches it */
 };
 
 /* @load may be NULL. */

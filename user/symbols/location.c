@@ -138,7 +138,10 @@ bool location_name(const struct location *location, char *buf, size_t size)
 {
 	char text[LOCATION_TEXT_MAX];
 
-	return location_text(location, text) && snprintf(buf, size, "%s", text) > 0;
+	if (!location_text(location, text) || !*text)
+		return false;
+	*(char *)mempcpy(buf, text, strnlen(text, size - 1)) = '\0';
+	return true;
 }
 
 void location_in_file(struct addrmap *map, const struct location *location,

@@ -27,6 +27,7 @@ as -o "$TMP/forms.o" <<'EOF' || die 'assembling'
 1:	endbr64
 	call 1b
 	jmp 1b
+	{disp32} jmp 1b
 	jne 1b
 	{disp32} jae 1b
 	call *%rax

@@ -187,6 +187,20 @@ static void the_index_agrees_with_a_plain_search(void **state)
 	addrmap_free(map);
 }
 
+static void a_region_inside_vmlinux_is_not_passed_over(void **state)
+{
+	struct addrmap *map = addrmap_new(arch_named(NULL), NULL, NULL);
+	struct region kernel = region(1, BASE, 4096, UNKNOWN, UNKNOWN);
+
+	kernel.kind = KTEXT_REGION_VMLINUX;
+	add(map, kernel);
+	assert_int_equal(addrmap_owner(map, BASE + 64, 15)->id, 1);
+	add(map, region(2, BASE + 64, 16, 10, 20));
+	assert_int_equal(addrmap_owner(map, BASE, 15)->id, 1);
+	assert_int_equal(addrmap_owner(map, BASE + 64, 15)->id, 2);
+	addrmap_free(map);
+}
+
 static void addresses_are_parsed_strictly(void **state)
 {
 	static const char *const bad[] = {
@@ -237,6 +251,7 @@ int main(void)
 		cmocka_unit_test(stubs_are_named_after_their_section),
 		cmocka_unit_test(a_prefix_belongs_to_the_function_after_it),
 		cmocka_unit_test(the_index_agrees_with_a_plain_search),
+		cmocka_unit_test(a_region_inside_vmlinux_is_not_passed_over),
 		cmocka_unit_test(addresses_are_parsed_strictly),
 		cmocka_unit_test(globs_see_through_suffixes),
 	};

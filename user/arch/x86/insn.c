@@ -54,10 +54,36 @@ static uint64_t target_of(const ZydisDecodedInstruction *in, uint64_t addr)
 	return in->raw.imm[0].is_relative ? addr + in->length + in->raw.imm[0].value.u : 0;
 }
 
+/* Nearly every change is between these, and Zydis would take most of the time of listing one. */
+static const char *decode_site(uint64_t addr, const uint8_t *bytes, size_t size, struct insn *insn)
+{
+	if (size >= 5 && (bytes[0] == 0xe8 || bytes[0] == 0xe9)) {
+		*insn = (struct insn){ bytes[0] == 0xe8 ? INSN_CALL : INSN_JUMP, 5,
+				       addr + 5 + (int32_t)load32(bytes + 1) };
+		return bytes[0] == 0xe8 ? "call " : "jmp ";
+	}
+	if (size >= 2 && bytes[0] == 0xeb) {
+		*insn = (struct insn){ INSN_JUMP, 2, addr + 2 + (int8_t)bytes[1] };
+		return "jmp ";
+	}
+	if (size >= 5 && load32(bytes) == 0x00441f0f && !bytes[4]) {
+		*insn = (struct insn){ INSN_NOP, 5 };
+		return "nopl 0x0(%rax,%rax,1)";
+	}
+	if (size >= 2 && bytes[0] == 0x66 && bytes[1] == 0x90) {
+		*insn = (struct insn){ INSN_NOP, 2 };
+		return "nop";
+	}
+	return NULL;
+}
+
 struct insn x86_decode(uint64_t addr, const uint8_t *bytes, size_t size)
 {
 	ZydisDecodedInstruction in;
+	struct insn site;
 
+	if (decode_site(addr, bytes, size, &site))
+		return site;
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &in)))
 		return (struct insn){ INSN_INVALID, 1, 0 };
 	return (struct insn){ kind_of(&in), in.length, target_of(&in, addr) };
@@ -238,8 +264,8 @@ static void append_operand(char *text, const ZydisDecodedInstruction *in,
 	append(text, buf);
 }
 
-unsigned int x86_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes, size_t size,
-			insn_namer namer, void *ctx)
+static unsigned int format_any(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes,
+			       size_t size, insn_namer namer, void *ctx)
 {
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT] = {};
 	const ZydisDecodedOperand *rip_relative = NULL;
@@ -291,4 +317,18 @@ unsigned int x86_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t 
 		append_address(text, addr + in.length + rip_relative->mem.disp.value, namer, ctx);
 	}
 	return in.length;
+}
+
+unsigned int x86_format(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t *bytes, size_t size,
+			insn_namer namer, void *ctx)
+{
+	struct insn site;
+	const char *start = decode_site(addr, bytes, size, &site);
+
+	if (!start)
+		return format_any(text, addr, bytes, size, namer, ctx);
+	stpcpy(text, start);
+	if (site.kind != INSN_NOP)
+		append_address(text, site.target, namer, ctx);
+	return site.len;
 }
