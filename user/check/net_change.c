@@ -1,19 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Compares the text at two positions without reading all of it. The suspects are the
- * addresses that were written between the positions, or all code if a gap lies between them.
- * They are sorted, grouped into pieces, and each piece is replayed at both positions.
+ * Compares the text at two positions without reading all of it. The suspects are the addresses
+ * that were written between the positions and not put back, and those that were copied again
+ * meanwhile, or all code if a gap lies between them. They are sorted, grouped into pieces, and each
+ * piece is replayed at both positions.
  */
+#include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/alloc.h"
 #include "check/net_change.h"
 
 /* Text is compared in pieces of about this size, which bounds the memory. */
 #define PIECE_SIZE (1 << 20)
 /* Changes nearer than this to each other share a piece. */
 #define NEAR (16 << 10)
-/* Past this many changes, walking them for a piece costs more than a whole piece of text. */
-#define MANY_CHANGES 100000
+/* A step of a walk of the changes, which each piece takes, costs as much as this many bytes. */
+#define BYTES_PER_STEP 8
+
+/* What the changes of one length at one address have come to so far. */
+struct site {
+	uint64_t addr;
+	uint64_t first, last; /* its bytes */
+	uint16_t len;
+};
+
+/* The addresses of a copy of text, and whether that was made between the positions. */
+struct copy {
+	struct span addr;
+	bool is_between;
+};
 
 struct comparison {
 	struct net_change *net;
@@ -21,7 +38,10 @@ struct comparison {
 	struct span_set suspects; /* where the texts may differ */
 	uint64_t done; /* no address below it is reported again */
 	struct span piece;
-	uint64_t nr_changes;
+	uint64_t nr_steps; /* that a walk of the changes takes for one piece */
+	void *sites; /* a tsearch() tree */
+	struct copy *copies;
+	size_t nr_copies;
 	bool gap;
 };
 
@@ -33,25 +53,80 @@ static void suspect(struct span_set *suspects, uint64_t addr, uint64_t size)
 		span_set_add(suspects, span);
 }
 
+static void follow_site(struct comparison *c, const struct change *change)
+{
+	struct site now = { change->addr, .len = change->len }, **node, *site;
+
+	memcpy(&now.first, change->old, now.len);
+	memcpy(&now.last, change->new, now.len);
+	node = xcheck(tsearch(&now, &c->sites, compare_u64_at));
+	site = *node;
+	if (site == &now)
+		*node = xmemdup(&now, sizeof(now));
+	else if (site->len == now.len && site->last == now.first)
+		site->last = now.last;
+	else
+		suspect(&c->suspects, now.addr, MAX(site->len, now.len));
+}
+
+static void suspect_site(const void *node, VISIT visit, void *suspects)
+{
+	const struct site *site = *(const struct site *const *)node;
+
+	if ((visit == postorder || visit == leaf) && site->first != site->last)
+		suspect(suspects, site->addr, site->len);
+}
+
 static int suspect_batch(const struct batch *batch, void *arg)
 {
+	const struct change *first = batch->changes, *last = first + batch->nr - 1;
 	struct comparison *c = arg;
 
-	c->nr_changes += batch->nr;
-	for (size_t i = 0; i < batch->nr; i++)
-		if (!(batch->changes[i].flags & KTEXT_CHANGE_DORMANT))
-			suspect(&c->suspects, batch->changes[i].addr, batch->changes[i].len);
+	/* A walk passes over a batch that lies elsewhere in one step. */
+	c->nr_steps += distance_between(first->addr, last->addr) > PIECE_SIZE ? batch->nr : 1;
+	for (const struct change *change = first; change <= last; change++) {
+		if (change->flags & KTEXT_CHANGE_DORMANT)
+			continue;
+		if (change->len <= sizeof(uint64_t))
+			follow_site(c, change);
+		else
+			suspect(&c->suspects, change->addr, change->len);
+	}
 	return 0;
 }
 
-static int suspect_rewrite(const struct store_image *found, void *arg)
+static int note_image(const struct store_image *found, void *arg)
 {
+	const struct image *image = &found->image;
 	struct comparison *c = arg;
-	const struct region *region = region_set_find(&c->map->regions, found->image.region);
+	const struct region *region = region_set_find(&c->map->regions, image->region);
+	struct copy copy = { SPAN_ALL, image->seq > c->net->since };
 
-	if (found->image.source == IMAGE_BIRTH && region && region_lives_at(region, c->net->since))
-		suspect(&c->suspects, found->image.addr, found->image.size);
+	if (image->source == IMAGE_BIRTH && copy.is_between && region &&
+	    region_lives_at(region, c->net->since))
+		suspect(&c->suspects, image->addr, image->size);
+	copy.is_between &= image->source == IMAGE_SNAPSHOT;
+	if (image->source != IMAGE_DEATH && span_clip(&copy.addr, image->addr, image->size))
+		*array_push(c->copies, c->nr_copies) = copy;
 	return 0;
+}
+
+/* A write that no mechanism made shows only as a difference between two copies. */
+static void suspect_copied_again(struct comparison *c)
+{
+	uint64_t reach = 0, reach_between = 0;
+
+	array_sort(c->copies, c->nr_copies, compare_u64_at);
+	for (size_t i = 0; i < c->nr_copies; i++) {
+		const struct copy *copy = &c->copies[i];
+		uint64_t last = MIN(copy->addr.last, copy->is_between ? reach : reach_between);
+
+		if (i && copy->addr.first <= last)
+			span_set_add(&c->suspects, (struct span){ copy->addr.first, last });
+		reach = MAX(reach, copy->addr.last);
+		if (copy->is_between)
+			reach_between = MAX(reach_between, copy->addr.last);
+	}
 }
 
 static bool lives_on(const struct net_change *net, const struct region *region)
@@ -74,8 +149,14 @@ static int find_suspects(struct comparison *c)
 	}
 	filter.seq = (struct span){ c->net->since, c->net->until - 1 };
 	err = store_batches(store, &filter, suspect_batch, c);
-	filter.seq = (struct span){ c->net->since + 1, c->net->until };
-	return err ? err : store_images(store, &filter, suspect_rewrite, c);
+	twalk_r(c->sites, suspect_site, &c->suspects);
+	tdestroy(c->sites, free);
+	filter.seq = (struct span){ 0, c->net->until };
+	if (!err)
+		err = store_images(store, &filter, note_image, c);
+	suspect_copied_again(c);
+	free(c->copies);
+	return err;
 }
 
 /*
@@ -167,7 +248,7 @@ static int compare_piece(struct comparison *c, const struct span *suspects, size
 
 static int compare_suspects(struct comparison *c)
 {
-	uint64_t near = c->nr_changes > MANY_CHANGES ? PIECE_SIZE : NEAR;
+	uint64_t near = MAX(c->nr_steps * BYTES_PER_STEP, NEAR);
 	struct span *next = c->suspects.items;
 	int err = 0;
 

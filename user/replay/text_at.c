@@ -70,21 +70,35 @@ size_t text_known(const struct excerpt *text, size_t offset, size_t size)
 	return n;
 }
 
-/* Stops looking for @what of byte @i. */
-static void settle(struct walk *walk, size_t i, uint8_t what)
+/* Where the bytes stop being equal to the one at @from. Most runs are as long as an image. */
+static size_t run_end(const uint8_t *bytes, size_t from, size_t to)
 {
-	if (walk->wants[i] && !(walk->wants[i] & ~what))
-		walk->nr_wanting--;
-	walk->wants[i] &= ~what;
+	uint64_t word = bytes[from] * (UINT64_MAX / UINT8_MAX);
+	size_t at = from;
+
+	while (at + sizeof(word) <= to && load64(bytes + at) == word)
+		at += sizeof(word);
+	while (at < to && bytes[at] == bytes[from])
+		at++;
+	return at;
 }
 
-static void see(struct walk *walk, size_t i, uint8_t value)
+/* Stops looking for @what of @nr bytes from @i on, which all want the same. */
+static inline void settle(struct walk *walk, size_t i, size_t nr, uint8_t what)
+{
+	if (walk->wants[i] && !(walk->wants[i] & ~what))
+		walk->nr_wanting -= nr;
+	memset(walk->wants + i, walk->wants[i] & ~what, nr);
+}
+
+/* Likewise, these bytes have been seen to be @values. */
+static inline void see(struct walk *walk, size_t i, size_t nr, const uint8_t *values)
 {
 	if (!(walk->wants[i] & WANT_VALUE))
 		return;
-	walk->text->bytes[i] = value;
-	walk->text->state[i] = BYTE_KNOWN;
-	settle(walk, i, WANT_VALUE);
+	memcpy(walk->text->bytes + i, values, nr);
+	memset(walk->text->state + i, BYTE_KNOWN, nr);
+	settle(walk, i, nr, WANT_VALUE);
 }
 
 static int meet_image(struct walk *walk, const struct event *event, size_t from, size_t to)
@@ -93,7 +107,7 @@ static int meet_image(struct walk *walk, const struct event *event, size_t from,
 	int err;
 
 	while (from < to && !(walk->wants[from] & WANT_VALUE))
-		from++;
+		from = run_end(walk->wants, from, to);
 	if (from == to)
 		return 0;
 
@@ -102,8 +116,10 @@ static int meet_image(struct walk *walk, const struct event *event, size_t from,
 	bytes = xmalloc(to - from);
 	err = store_image_read(walk->replay->store, event->handle, walk->addr.first + from,
 			       to - from, bytes);
-	for (size_t i = from; !err && i < to; i++)
-		see(walk, i, bytes[i - from]);
+	for (size_t i = from, end; !err && i < to; i = end) {
+		end = run_end(walk->wants, i, to);
+		see(walk, i, end - i, bytes + (i - from));
+	}
 	free(bytes);
 	return err;
 }
@@ -120,12 +136,12 @@ static int meet_event(struct walk *walk, const struct event *event)
 
 	for (size_t i = from; i < to; i++) {
 		if (event->type == EVENT_VACANT) {
-			see(walk, i, fill[(walk->addr.first + i) % ARCH_FILL_SIZE]);
+			see(walk, i, 1, &fill[(walk->addr.first + i) % ARCH_FILL_SIZE]);
 			continue;
 		}
 		if (hides_writer && (walk->wants[i] & WANT_WRITER))
 			walk->text->writer[i] = UNKNOWN;
-		settle(walk, i, WANT_VALUE | WANT_WRITER);
+		settle(walk, i, 1, WANT_VALUE | WANT_WRITER);
 	}
 	return 0;
 }
@@ -147,10 +163,10 @@ static void meet_change(struct walk *walk, const struct change *change, uint64_t
 	for (size_t n = 0; n <= addr.last - addr.first; n++) {
 		size_t i = addr.first + n - walk->addr.first;
 
-		see(walk, i, bytes[addr.first + n - change->addr]);
+		see(walk, i, 1, &bytes[addr.first + n - change->addr]);
 		if (walk->wants[i] & WANT_WRITER) {
 			walk->text->writer[i] = op;
-			settle(walk, i, WANT_WRITER);
+			settle(walk, i, 1, WANT_WRITER);
 		}
 	}
 }
@@ -225,11 +241,12 @@ static int walk_away(struct walk *walk, bool backwards, uint64_t limit)
 static void want_unknown(struct walk *walk, uint8_t what)
 {
 	walk->nr_wanting = 0;
-	for (size_t i = 0; i < walk->text->size; i++) {
+	for (size_t i = 0, end; i < walk->text->size; i = end) {
 		bool unknown = walk->text->state[i] == BYTE_UNKNOWN;
 
-		walk->wants[i] = unknown ? what : 0;
-		walk->nr_wanting += unknown;
+		end = run_end(walk->text->state, i, walk->text->size);
+		memset(walk->wants + i, unknown ? what : 0, end - i);
+		walk->nr_wanting += unknown ? end - i : 0;
 	}
 }
 

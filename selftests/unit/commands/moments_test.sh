@@ -100,6 +100,13 @@ record blind 'gap 10'
 FTRACE_DEAD=1 record dead
 record lost 'op module big' 'birth 6 module 0 0xffffffffc0200000 16 3 0 big lost'
 record scribbled 'snapshot 0xffffffff9a000000 0f1f440000eb07cc89e54883c002c3'
+FAR=0xffffffffc0400000
+record far_scribble "old 6 module 0 $FAR 4 3 0 far 909090c3" "symbol 3 $FAR far_func" \
+	'op static_key some_key' 'change 0xffffffff9a000005 eb07 6690' "snapshot $FAR 90fc90c3"
+record put_back 'op static_key some_key' 'change 0xffffffff9a000005 eb07 6690' \
+	'op static_key some_key' 'change 0xffffffff9a000005 6690 eb07'
+record put_back_unseen 'op static_key some_key' 'change 0xffffffff9a000005 eb07 6690' \
+	'op static_key some_key' 'change 0xffffffff9a000005 eb07 6690'
 record overwritten 'op static_key some_key' 'change 0xffffffff9a000005 eb08 6690'
 
 raw 'dis: the start' '0 6690' plain --at start --len 2 first+5
@@ -144,6 +151,12 @@ expect 'diff: the net change' 0 '[.diff // .symbol, .name // .old, .new, .op]' \
 expect 'diff: a region that went' 0 '[.diff, .name]' '["removed","my_mod"]' \
 	plain diff --since op:2 --until op:5
 expect 'diff: what came and went is not shown' 0 . '' plain diff --since op:1 --until op:5
+expect 'diff: a site that was put back is not shown' 0 . '' put_back diff --since op:6
+expect 'diff: the same change twice does not cancel' 0 '[.symbol, .old, .new, .op]' \
+	'["first+0x5","eb07","6690",8]' put_back_unseen diff --since op:6
+expect 'diff: a write that only a later copy shows, far from any change' 0 \
+	'select(.addr == "0xffffffffc0400001") | [.old, .new, .op]' '["90","fc",null]' \
+	far_scribble diff --since op:6
 expect 'diff: what differs after a gap has no operation' 3 \
 	'select(.type != "unknown_bytes") | [.type, .new, .op]' \
 	'["gap",null,null] ["change","e8fb000000",null]' gap diff --since op:6
