@@ -6,6 +6,7 @@
  *   guest patch SETUP [FILE]        the patching workloads; FILE is the recorder's
  *   guest idle SETUP                the workloads that patch nothing
  *   guest run SETUP COMMAND...      any command, as a workload
+ *   guest once SETUP COMMAND...     one that cannot be repeated
  *
  * A mark is a line: SETUP WORKLOAD begin|end CLOCK BUSY FILE-SIZE.
  */
@@ -148,7 +149,7 @@ static void run_command(void)
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		errx(2, "usage: guest launch|patch|idle|run SETUP ...");
+		errx(2, "usage: guest launch|patch|idle|run|once SETUP ...");
 	setup = argv[2];
 	if (!strcmp(argv[1], "launch") && argc > 3) {
 		print_mark("start", "begin", cpu_busy_ns());
@@ -158,6 +159,13 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "run") && argc > 3) {
 		command = argv + 3;
 		measure("command", run_command);
+		return 0;
+	}
+	if (!strcmp(argv[1], "once") && argc > 3) {
+		command = argv + 3;
+		print_mark("command", "begin", cpu_busy_ns());
+		run_command();
+		print_mark("command", "end", cpu_busy_ns());
 		return 0;
 	}
 	if (!strcmp(argv[1], "idle")) {
