@@ -96,7 +96,7 @@ RIG_TEST(a_tap_that_does_not_fire)
 		{ "disable=" WIPE_TAP, "cannot tap " WIPE_TAP ",*has not patched it" },
 #ifdef __x86_64__
 		{ SWAP("text_poke_bp_batch", UNUSED) ",smp_text_poke_batch_finish:" UNUSED_TOO
-		  "," UNUSED_TOO ":smp_text_poke_batch_finish",
+						     "," UNUSED_TOO ":smp_text_poke_batch_finish",
 		  "cannot tap *text_poke*batch*,*did not fire" },
 		{ SILENT("__static_call_update") },
 		{ "rename=set_memory_x:x,set_memory_rox:rox," UNUSED ":set_memory_x",
