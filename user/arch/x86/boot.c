@@ -239,10 +239,10 @@ static bool leads_to_function(const struct x86 *x, const uint8_t *call, uint64_t
 		x->kernel->starts_function(x->kernel, target + x->template_size));
 }
 
-static void patch_ftrace_site(const struct x86 *x, uint64_t entry)
+static void patch_ftrace_site(const struct x86 *x, uint64_t addr)
 {
-	uint64_t addr = load64(boot_at(x->object, entry, sizeof(addr))), target;
 	const uint8_t *site = boot_at(x->object, addr, BRANCH_SIZE);
+	uint64_t target;
 	enum patcher by;
 
 	addr += site && load32(site) == ENDBR ? sizeof(uint32_t) : 0;
@@ -366,9 +366,9 @@ static bool read_retpoline(const struct x86 *x, struct retpoline *site)
 	       (site->is_conditional || site->is_call || old[site->len - BRANCH_SIZE] == JMP32);
 }
 
-static void patch_retpoline(const struct x86 *x, uint64_t entry)
+static void patch_retpoline(const struct x86 *x, uint64_t addr)
 {
-	struct retpoline site = { boot_follow(x->object, entry) };
+	struct retpoline site = { addr };
 	uint8_t code[16];
 
 	if (!read_retpoline(x, &site)) {
@@ -402,9 +402,8 @@ static uint8_t *make_return(const struct x86 *x, uint8_t code[8], uint64_t addr)
 	return code;
 }
 
-static void patch_return(const struct x86 *x, uint64_t entry)
+static void patch_return(const struct x86 *x, uint64_t addr)
 {
-	uint64_t addr = boot_follow(x->object, entry);
 	const uint8_t *old = boot_at(x->object, addr, BRANCH_SIZE);
 	uint8_t code[8];
 
@@ -423,17 +422,11 @@ static void send_to_thunk(const struct x86 *x, uint64_t addr)
 				     NULL;
 	uint8_t code[BRANCH_SIZE];
 
-	if (old && *old == CALL32)
+	if (x->template_size && old && *old == CALL32)
 		boot_put(x->object, addr,
 			 branch(code, CALL32, addr,
 				through_thunk(x, target_of(old, BRANCH_SIZE, addr))),
 			 BRANCH_SIZE, BY_CALL_DEPTH);
-}
-
-static void patch_call(const struct x86 *x, uint64_t entry)
-{
-	if (x->template_size)
-		send_to_thunk(x, boot_follow(x->object, entry));
 }
 
 struct alternative {
@@ -561,15 +554,14 @@ static void patch_alternatives(const struct x86 *x, struct boot_part table)
 			end++;
 		patch_alternative_site(x, alts + first, end - first);
 	}
-	for (size_t i = 0; i < nr && x->template_size && !(x->habits & CALLS_FIRST); i++)
+	for (size_t i = 0; i < nr && !(x->habits & CALLS_FIRST); i++)
 		send_to_thunk(x, alts[i].addr);
 	free(alts);
 }
 
-static void seal_endbr(const struct x86 *x, uint64_t entry)
+static void seal_endbr(const struct x86 *x, uint64_t addr)
 {
 	static const char *const poisons[] = { "\x66\x0f\x1f\x00", "\x0f\x1f\x40\xd6" };
-	uint64_t addr = boot_follow(x->object, entry);
 	const uint8_t *old = boot_at(x->object, addr, sizeof(uint32_t));
 	bool udb = x->habits & UDB_POISON;
 
@@ -686,45 +678,25 @@ static void allow_thunks(const struct x86 *x)
 }
 
 /* FineIBT, and kCFI beside it, rewrite the checks that come before each indirect branch too. */
-static void doubt_cfi(const struct x86 *x, struct boot_part table)
+static void doubt_cfi(const struct x86 *x, uint64_t addr)
 {
-	struct boot_part callers = table.size ?
-					   boot_table(x->object, ".retpoline_sites", NULL, NULL) :
-					   table;
-
-	for_each_entry(at, callers, sizeof(int32_t))
-		boot_give_up(x->object, boot_follow(x->object, at) - 16, 22,
-			     "ktext does not know how CFI is patched");
+	boot_give_up(x->object, addr - 16, 22, "ktext does not know how CFI is patched");
 }
 
-/* In the kernel's order. A rule takes either each entry of its table, or all of it. */
-static const struct rule {
-	const char *section;
-	size_t entry_size;
-	void (*patch_entry)(const struct x86 *x, uint64_t entry);
-	void (*patch_table)(const struct x86 *x, struct boot_part table);
-	unsigned int with, without; /* habits */
-	const char *start, *end; /* its symbols, if it is no section of vmlinux */
-} rules[] = {
-	{ "__mcount_loc", 8, patch_ftrace_site, .start = "__start_mcount_loc",
-	  "__stop_mcount_loc" },
-	{ ".parainstructions", 16, patch_paravirt },
-	{ ".cfi_sites", .patch_table = doubt_cfi },
-	{ ".retpoline_sites", 4, patch_retpoline },
-	{ ".return_sites", 4, patch_return },
-	{ ".call_sites", 4, patch_call, .with = CALLS_FIRST },
-	{ ".altinstructions", .patch_table = patch_alternatives },
-	{ ".call_sites", 4, patch_call, .without = CALLS_FIRST },
-	{ ".ibt_endbr_seal", 4, seal_endbr },
-	{ ".smp_locks", .patch_table = patch_locks },
-};
-
+/* Whether patch() accounts for that table of sites. */
 static bool is_known(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		if (!strcmp(name, rules[i].section))
-			return rules[i].patch_table != doubt_cfi;
-	return !strcmp(name, ".static_call_sites");
+	return !strcmp(name, ".retpoline_sites") || !strcmp(name, ".return_sites") ||
+	       !strcmp(name, ".call_sites") || !strcmp(name, ".static_call_sites");
+}
+
+static void patch_sites(const struct x86 *x, const char *section,
+			void (*rule)(const struct x86 *x, uint64_t addr))
+{
+	struct boot_part table = boot_table(x->object, section, NULL, NULL);
+
+	for_each_entry(at, table, sizeof(int32_t))
+		rule(x, boot_follow(x->object, at));
 }
 
 static void describe(struct x86 *x)
@@ -754,22 +726,30 @@ static void describe(struct x86 *x)
 		x->unthunked[i] = symbol(x, unthunked[i]);
 }
 
+/* In the kernel's order. */
 static void patch(struct boot_object *object)
 {
+	struct boot_part mcount = boot_table(object, "__mcount_loc", "__start_mcount_loc",
+					     "__stop_mcount_loc");
+	struct boot_part paravirt = boot_table(object, ".parainstructions", NULL, NULL);
 	struct x86 x = { object, object->kernel };
 
 	describe(&x);
-	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-		struct boot_part table = boot_table(object, rule->section, rule->start, rule->end);
-
-		if ((x.habits & (rule->with | rule->without)) != rule->with)
-			continue;
-		if (rule->patch_table)
-			rule->patch_table(&x, table);
-		else
-			for_each_entry(at, table, rule->entry_size)
-				rule->patch_entry(&x, at);
-	}
+	for_each_entry(at, mcount, sizeof(uint64_t))
+		patch_ftrace_site(&x, load64(boot_at(object, at, sizeof(uint64_t))));
+	for_each_entry(at, paravirt, 16)
+		patch_paravirt(&x, at);
+	if (boot_table(object, ".cfi_sites", NULL, NULL).size)
+		patch_sites(&x, ".retpoline_sites", doubt_cfi);
+	patch_sites(&x, ".retpoline_sites", patch_retpoline);
+	patch_sites(&x, ".return_sites", patch_return);
+	if (x.habits & CALLS_FIRST)
+		patch_sites(&x, ".call_sites", send_to_thunk);
+	patch_alternatives(&x, boot_table(object, ".altinstructions", NULL, NULL));
+	if (!(x.habits & CALLS_FIRST))
+		patch_sites(&x, ".call_sites", send_to_thunk);
+	patch_sites(&x, ".ibt_endbr_seal", seal_endbr);
+	patch_locks(&x, boot_table(object, ".smp_locks", NULL, NULL));
 	boot_doubt_tables(object, is_known, 16);
 	boot_patch_constants(object, encode_constant);
 	for (size_t i = 0; i < object->nr_sites; i++)
