@@ -60,15 +60,15 @@ const uint8_t *boot_differs(const struct boot_object *object, uint64_t addr, siz
 	return object->found + at;
 }
 
-bool boot_put(struct boot_object *object, uint64_t addr, const void *bytes, size_t size,
-	      enum patcher by)
+const uint8_t *boot_put(struct boot_object *object, uint64_t addr, const void *bytes, size_t size,
+			enum patcher by)
 {
 	/* The history may change these again, and is believed only for bytes that are marked so. */
 	bool marks_all = by == BY_STATIC_KEY || by == BY_STATIC_CALL;
 	uint8_t *to = boot_at(object, addr, size);
 
 	if (!to)
-		return false;
+		return NULL;
 	if (boot_is_text(object, addr, size)) {
 		object->nr_patched[by]++;
 		for (size_t i = 0; i < size; i++)

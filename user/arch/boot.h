@@ -120,9 +120,9 @@ uint64_t boot_follow(const struct boot_object *object, uint64_t addr);
 /* What memory holds there, if that is in the text and is not what is predicted so far. Else NULL. */
 const uint8_t *boot_differs(const struct boot_object *object, uint64_t addr, size_t size);
 
-/* Returns whether the site is in the text, and memory holds something else there. */
-bool boot_put(struct boot_object *object, uint64_t addr, const void *bytes, size_t size,
-	      enum patcher by);
+/* Returns what boot_differs() then gives for the site. */
+const uint8_t *boot_put(struct boot_object *object, uint64_t addr, const void *bytes, size_t size,
+			enum patcher by);
 /* Adds @offset to the number of @size bytes at @addr, as KASLR does. */
 void boot_move(struct boot_object *object, uint64_t addr, size_t size, uint64_t offset);
 /* @bytes may be what memory holds, if the rule has judged that itself. */

@@ -25,19 +25,18 @@ static uint64_t symbol(const struct boot_object *object, const char *name)
 	return object->kernel->symbol(object->kernel, name);
 }
 
-static bool put(struct boot_object *object, uint64_t addr, uint32_t insn, enum patcher by)
+static void put(struct boot_object *object, uint64_t addr, uint32_t insn, enum patcher by)
 {
-	return boot_put(object, addr, &insn, A64_SIZE, by);
+	boot_put(object, addr, &insn, A64_SIZE, by);
 }
 
 /* Where the instruction in memory leads if it is of that @kind, or else 0. */
 static uint64_t found_target(const struct boot_object *object, uint64_t addr, enum insn_kind kind)
 {
-	const uint8_t *found = boot_is_text(object, addr, A64_SIZE) ?
-				       object->found + (addr - object->text.addr) :
-				       NULL;
-	struct insn insn = found ? arm64_decode(addr, found, A64_SIZE) : (struct insn){};
+	struct insn insn = {};
 
+	if (boot_is_text(object, addr, A64_SIZE))
+		insn = arm64_decode(addr, object->found + (addr - object->text.addr), A64_SIZE);
 	return insn.kind == kind ? insn.target : 0;
 }
 

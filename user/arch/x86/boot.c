@@ -246,10 +246,8 @@ static void patch_ftrace_site(const struct x86 *x, uint64_t addr)
 	enum patcher by;
 
 	addr += site && load32(site) == ENDBR ? sizeof(uint32_t) : 0;
-	if (!boot_put(x->object, addr, nops[BRANCH_SIZE], BRANCH_SIZE, BY_FTRACE_SITE))
-		return;
-	site = boot_differs(x->object, addr, BRANCH_SIZE);
-	if (*site != CALL32 && *site != JMP32)
+	site = boot_put(x->object, addr, nops[BRANCH_SIZE], BRANCH_SIZE, BY_FTRACE_SITE);
+	if (!site || (*site != CALL32 && *site != JMP32))
 		return;
 	target = target_of(site, BRANCH_SIZE, addr);
 	by = x->kernel->traces(x->kernel, addr, target) ?:
@@ -350,8 +348,7 @@ static void allow_its_thunk(const struct x86 *x, const struct retpoline *site)
 
 static bool read_retpoline(const struct x86 *x, struct retpoline *site)
 {
-	const uint8_t *old = boot_at(x->object, site->addr, sizeof(site->old)) ?:
-				     boot_at(x->object, site->addr, BRANCH_SIZE);
+	const uint8_t *old = boot_at(x->object, site->addr, BRANCH_SIZE);
 	uint64_t offset;
 
 	site->len = old && (*old == CS || *old == ESCAPE) ? BRANCH_SIZE + 1 : BRANCH_SIZE;
@@ -657,8 +654,7 @@ static void patch_ftrace_call(const struct x86 *x, const char *name)
 
 	if (!boot_is_text(x->object, addr, BRANCH_SIZE))
 		return;
-	boot_put(x->object, addr, branch(code, CALL32, addr, list), BRANCH_SIZE, BY_FTRACE);
-	found = boot_differs(x->object, addr, BRANCH_SIZE);
+	found = boot_put(x->object, addr, branch(code, CALL32, addr, list), BRANCH_SIZE, BY_FTRACE);
 	if (found && leads_to_function(x, found, addr))
 		boot_allow(x->object, addr, found, BRANCH_SIZE, BY_FTRACE);
 }
