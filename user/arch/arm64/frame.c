@@ -49,6 +49,8 @@ struct state {
 
 struct analysis {
 	size_t nr;
+	uint32_t *queue; /* the offsets to visit, for as long as the analysis runs */
+	size_t nr_queued;
 	struct state states[];
 };
 
@@ -177,14 +179,6 @@ static bool saves_x30(uint32_t insn)
 	return insn == A64_MOV_X9_X30 || insn == 0x910003c9; /* add x9, x30, #0 */
 }
 
-/* What is called from just after "mov x9, x30" is a trampoline, which puts x30 back. */
-static void call(struct state *state, bool from_entry)
-{
-	if (!from_entry)
-		state->registers[X30] = (struct value){};
-	state->registers[X9] = state->registers[X10] = (struct value){};
-}
-
 static const struct slot *slot_of(const struct state *state, enum meaning meaning)
 {
 	for (const struct slot *slot = state->slots; slot < state->slots + NR_SLOTS; slot++)
@@ -233,45 +227,41 @@ static bool merge(struct state *to, const struct state *from)
 	return changed;
 }
 
-struct walk {
-	struct analysis *analysis;
-	uint32_t *queue;
-	size_t nr_queued;
-};
-
-static void reach(struct walk *walk, uint64_t offset, const struct state *from)
+static void reach(struct analysis *all, uint64_t offset, const struct state *from)
 {
-	struct state *to = offset / A64_SIZE < walk->analysis->nr ?
-				   &walk->analysis->states[offset / A64_SIZE] :
-				   NULL;
+	struct state *to = offset / A64_SIZE < all->nr ? &all->states[offset / A64_SIZE] : NULL;
 
 	if (to && merge(to, from) && !to->queued) {
 		to->queued = true;
-		walk->queue[walk->nr_queued++] = offset;
+		all->queue[all->nr_queued++] = offset;
 	}
 }
 
-static void step(struct walk *walk, const uint8_t *bytes, size_t offset)
+static void step(struct analysis *all, const uint8_t *bytes, size_t offset)
 {
 	struct insn insn = arm64_decode(offset, bytes + offset, A64_SIZE);
 	struct state state;
 
-	walk->analysis->states[offset / A64_SIZE].queued = false;
-	state = walk->analysis->states[offset / A64_SIZE];
+	all->states[offset / A64_SIZE].queued = false;
+	state = all->states[offset / A64_SIZE];
 	/* A trampoline calls the traced function with "adr x30, next; ret x10". */
 	if (insn.kind == INSN_RETURN && a64_field(load32(bytes + offset), 5, 5) != 30 &&
 	    equal(state.registers[X30], (struct value){ (int32_t)offset + A64_SIZE, IN_CODE }))
 		insn.kind = INSN_INDIRECT_CALL;
-	if (insn.kind == INSN_CALL || insn.kind == INSN_INDIRECT_CALL)
-		call(&state, offset && saves_x30(load32(bytes + offset - A64_SIZE)));
-	else if (insn.kind == INSN_OTHER)
+	if (insn.kind == INSN_CALL || insn.kind == INSN_INDIRECT_CALL) {
+		/* What is called from just after "mov x9, x30" is a trampoline, which puts x30 back. */
+		if (!offset || !saves_x30(load32(bytes + offset - A64_SIZE)))
+			state.registers[X30] = (struct value){};
+		state.registers[X9] = state.registers[X10] = (struct value){};
+	} else if (insn.kind == INSN_OTHER) {
 		execute(&state, load32(bytes + offset), offset);
+	}
 	settle(&state);
 	if (insn.kind == INSN_JUMP || insn.kind == INSN_BRANCH)
-		reach(walk, insn.target, &state);
+		reach(all, insn.target, &state);
 	if (insn.kind != INSN_JUMP && insn.kind != INSN_INDIRECT_JUMP && insn.kind != INSN_RETURN &&
 	    insn.kind != INSN_TRAP)
-		reach(walk, offset + A64_SIZE, &state);
+		reach(all, offset + A64_SIZE, &state);
 }
 
 void *arm64_analyse_frames(const uint8_t *bytes, size_t size)
@@ -284,15 +274,15 @@ void *arm64_analyse_frames(const uint8_t *bytes, size_t size)
 		.reached = true,
 	};
 	size_t nr = size / A64_SIZE;
-	struct walk walk = { xcalloc(1, sizeof(struct analysis) + nr * sizeof(struct state)),
-			     xcalloc(nr + 1, sizeof(uint32_t)) };
+	struct analysis *all = xcalloc(1, sizeof(*all) + nr * sizeof(struct state));
 
-	walk.analysis->nr = nr;
-	reach(&walk, 0, &entry);
-	while (walk.nr_queued)
-		step(&walk, bytes, walk.queue[--walk.nr_queued]);
-	free(walk.queue);
-	return walk.analysis;
+	all->nr = nr;
+	all->queue = xcalloc(nr, sizeof(*all->queue));
+	reach(all, 0, &entry);
+	while (all->nr_queued)
+		step(all, bytes, all->queue[--all->nr_queued]);
+	free(all->queue);
+	return all;
 }
 
 static bool find_return(const struct state *state, enum meaning meaning, int32_t base,

@@ -267,8 +267,7 @@ static bool meet(struct state *s, const struct state *other)
 			s->slots[i] = NOWHERE;
 	}
 	s->regs &= other->regs;
-	if (s->phase < other->phase)
-		s->phase = other->phase;
+	s->phase = MAX(s->phase, other->phase);
 	return memcmp(s, &before, sizeof(before)) != 0;
 }
 
@@ -284,9 +283,8 @@ static void reach(struct frame_map *map, uint64_t offset, const struct state *st
 		if (!meet(&node->state, state) || node->pending)
 			return;
 	} else {
-		map->node_at[offset] = ++map->nr;
-		map->nodes = xextend(map->nodes, map->nr, sizeof(*node));
-		node = &map->nodes[map->nr];
+		map->node_at[offset] = map->nr;
+		node = array_push(map->nodes, map->nr);
 		*node = (struct node){ .state = *state, .offset = offset };
 	}
 	node->pending = true;
@@ -345,7 +343,7 @@ void *x86_analyse_frames(const uint8_t *bytes, size_t size)
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	map->size = size;
-	map->nodes = xextend(NULL, 0, sizeof(*nodes));
+	*array_push(map->nodes, map->nr) = (struct node){};
 	reach(map, 0, &entry);
 
 	/* A node is queued again only when its state has lost something, so this loop ends. */
@@ -358,22 +356,11 @@ void *x86_analyse_frames(const uint8_t *bytes, size_t size)
 	}
 
 	nodes = map->nodes;
-	nodes_size = (map->nr + 1) * sizeof(*nodes);
+	nodes_size = map->nr * sizeof(*nodes);
 	map = xreallocarray(map, 1, map_size + nodes_size);
 	map->nodes = memcpy(map->node_at + size, nodes, nodes_size);
 	free(nodes);
 	return map;
-}
-
-static int32_t highest_slot(const struct state *s)
-{
-	int32_t highest = NOWHERE;
-
-	for (int i = 0; i < NR_SLOTS; i++) {
-		if (s->slots[i] > highest)
-			highest = s->slots[i];
-	}
-	return highest;
 }
 
 bool x86_find_frame(const void *analysis, size_t offset, struct frame *frame)
@@ -381,13 +368,14 @@ bool x86_find_frame(const void *analysis, size_t offset, struct frame *frame)
 	const struct frame_map *map = analysis;
 	const struct node *node;
 	const struct state *s;
-	int32_t base, slot;
+	int32_t base, slot = NOWHERE;
 
 	if (offset >= map->size || !map->node_at[offset])
 		return false;
 	node = &map->nodes[map->node_at[offset]];
 	s = &node->state;
-	slot = highest_slot(s);
+	for (int i = 0; i < NR_SLOTS; i++)
+		slot = MAX(slot, s->slots[i]);
 
 	*frame = (struct frame){ .phase = s->phase, .fp_register = "%rbp" };
 	if (s->sp == NOWHERE || (s->fp == slot && slot == -WORD))
