@@ -119,9 +119,7 @@ bool x86_layout(const uint8_t *bytes, size_t size, struct x86_layout *layout)
 /* Appends as much of @more as fits. */
 static void append(char *text, const char *more)
 {
-	size_t len = strlen(text);
-
-	*(char *)mempcpy(text + len, more, strnlen(more, INSN_TEXT_SIZE - len - 1)) = '\0';
+	strncat(text, more, INSN_TEXT_SIZE - strlen(text) - 1);
 }
 
 static void append_address(char *text, uint64_t addr, insn_namer namer, void *ctx)
@@ -147,9 +145,9 @@ static const char *const spellings[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	[ZYDIS_MNEMONIC_CMOVNL] = "cmovge", [ZYDIS_MNEMONIC_CMOVNLE] = "cmovg",
 };
 
-static char size_suffix(unsigned int bits)
+static const char *size_suffix(unsigned int bits)
 {
-	return bits == 8 ? 'b' : bits == 16 ? 'w' : bits == 32 ? 'l' : 'q';
+	return bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "l" : "q";
 }
 
 /*
@@ -161,23 +159,17 @@ static void append_operation(char *text, const ZydisDecodedInstruction *in,
 {
 	const char *name = spellings[in->mnemonic] ?: ZydisMnemonicGetString(in->mnemonic);
 	bool sized = false;
-	char buf[8];
 
-	switch (in->mnemonic) {
-	case ZYDIS_MNEMONIC_MOVZX:
-	case ZYDIS_MNEMONIC_MOVSX:
-	case ZYDIS_MNEMONIC_MOVSXD:
-		snprintf(buf, sizeof(buf), "%.4s%c%c", name, size_suffix(ops[1].size),
-			 size_suffix(ops[0].size));
-		append(text, buf);
+	if (in->mnemonic == ZYDIS_MNEMONIC_MOVZX || in->mnemonic == ZYDIS_MNEMONIC_MOVSX ||
+	    in->mnemonic == ZYDIS_MNEMONIC_MOVSXD) {
+		append(text, in->mnemonic == ZYDIS_MNEMONIC_MOVZX ? "movz" : "movs");
+		append(text, size_suffix(ops[1].size));
+		append(text, size_suffix(ops[0].size));
 		return;
-	case ZYDIS_MNEMONIC_MOV:
-		if (in->raw.imm[0].size == 64 || in->raw.disp.size == 64)
-			name = "movabs";
-		break;
-	default:
-		break;
 	}
+	if (in->mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    (in->raw.imm[0].size == 64 || in->raw.disp.size == 64))
+		name = "movabs";
 	if (in->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
 		append(text, "l");
 	append(text, name);
@@ -199,10 +191,8 @@ static void append_operation(char *text, const ZydisDecodedInstruction *in,
 	default:
 		break;
 	}
-	if (sized && ops[0].type == ZYDIS_OPERAND_TYPE_MEMORY) {
-		snprintf(buf, sizeof(buf), "%c", size_suffix(ops[0].size));
-		append(text, buf);
-	}
+	if (sized && ops[0].type == ZYDIS_OPERAND_TYPE_MEMORY)
+		append(text, size_suffix(ops[0].size));
 }
 
 static void append_prefixes(char *text, const ZydisDecodedInstruction *in)
