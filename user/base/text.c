@@ -13,33 +13,24 @@
 static bool colored, dates;
 static const struct wall_clock *wall;
 
-/* Follows the table of well-formed sequences in RFC 3629, section 4. */
+/* RFC 3629 rules out surrogates, what lies beyond U+10FFFF, and any form but the shortest. */
 int text_utf8_len(const char *string)
 {
+	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	const unsigned char *s = (const unsigned char *)string;
-	unsigned char low = 0x80, high = 0xbf;
-	int len;
+	int len = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
+	uint32_t code = s[0] & 0x7f >> len;
 
 	if (s[0] < 0x80)
 		return 1;
 	if (s[0] < 0xc2 || s[0] > 0xf4)
 		return 0;
-	len = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
-	if (s[0] == 0xe0)
-		low = 0xa0;
-	else if (s[0] == 0xed)
-		high = 0x9f;
-	else if (s[0] == 0xf0)
-		low = 0x90;
-	else if (s[0] == 0xf4)
-		high = 0x8f;
-	if (s[1] < low || s[1] > high)
-		return 0;
-	for (int i = 2; i < len; i++) {
+	for (int i = 1; i < len; i++) {
 		if ((s[i] & 0xc0) != 0x80)
 			return 0;
+		code = code << 6 | (s[i] & 0x3f);
 	}
-	return len;
+	return code < least[len] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : len;
 }
 
 /* C0 and C1 controls, and the characters that break or reorder a line. */
