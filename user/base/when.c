@@ -14,11 +14,6 @@
 #define STAND_IN_YEAR 2000
 #define YEAR_SECONDS 31536000
 
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
 /* Each take_*() moves @text past what it has read. */
 static bool take_char(const char **text, const char *any_of)
 {
@@ -30,9 +25,9 @@ static bool take_char(const char **text, const char *any_of)
 
 static bool take_number(const char **text, uint64_t *number)
 {
-	if (!is_digit(**text))
+	if (!isdigit((unsigned char)**text))
 		return false;
-	for (*number = 0; is_digit(**text); ++*text) {
+	for (*number = 0; isdigit((unsigned char)**text); ++*text) {
 		int digit = **text - '0';
 
 		if (*number > (uint64_t)(INT64_MAX - digit) / 10)
@@ -45,7 +40,7 @@ static bool take_number(const char **text, uint64_t *number)
 static bool take_field(const char **text, int digits, int max, int *field)
 {
 	for (*field = 0; digits--; ++*text) {
-		if (!is_digit(**text))
+		if (!isdigit((unsigned char)**text))
 			return false;
 		*field = *field * 10 + (**text - '0');
 	}
@@ -57,9 +52,9 @@ static uint64_t take_fraction(const char **text, char point)
 {
 	uint64_t fraction = 0, weight = NSEC_PER_SEC;
 
-	if (**text != point || !is_digit((*text)[1]))
+	if (**text != point || !isdigit((unsigned char)(*text)[1]))
 		return 0;
-	for (++*text; is_digit(**text); ++*text) {
+	for (++*text; isdigit((unsigned char)**text); ++*text) {
 		weight /= 10;
 		fraction += weight * (**text - '0');
 	}
@@ -109,7 +104,8 @@ static bool take_zone(const char **text, int *east)
 		return true;
 	if (!take_char(&at, "+-") || !take_field(&at, 2, 23, &hours))
 		return false;
-	if ((take_char(&at, ":") || is_digit(*at)) && !take_field(&at, 2, 59, &minutes))
+	if ((take_char(&at, ":") || isdigit((unsigned char)*at)) &&
+	    !take_field(&at, 2, 59, &minutes))
 		return false;
 	*east = sign * (hours * 3600 + minutes * 60);
 	*text = at;
@@ -157,7 +153,7 @@ static bool take_day(const char **text, struct tm *tm, bool *yearless)
 		return true;
 	}
 	tm->tm_year = STAND_IN_YEAR - 1900;
-	if (is_digit(**text))
+	if (isdigit((unsigned char)**text))
 		return take_format(text, "%d %b %Y", tm);
 	*yearless = true;
 	return take_format(text, "%b %d", tm);
@@ -309,13 +305,6 @@ bool duration_parse(const char *text, uint64_t *ns)
 	return end && !*end && (!*unit || word_is_listed(" ns us ms s m h d ", unit, strlen(unit)));
 }
 
-/* "5 minutes ago", as journalctl and date take it. */
-static bool parse_ago(const char *text, uint64_t *ns)
-{
-	text = when_take_amount(text, 0, ns);
-	return text && take_word(&text, "ago") && !*text;
-}
-
 /* What dmesg puts in brackets. */
 static bool parse_stamp(const char *text, struct when *when)
 {
@@ -344,8 +333,11 @@ bool when_parse(const char *text, struct when *when)
 		return parse_stamp(text + 1, when);
 	when->kind = WHEN_BEFORE_END;
 	if (*text == '-')
-		return duration_parse(text + 1, &when->value) && !is_digit(text[strlen(text) - 1]);
-	if (parse_ago(text, &when->value))
+		return duration_parse(text + 1, &when->value) &&
+		       !isdigit((unsigned char)text[strlen(text) - 1]);
+	/* "5 minutes ago", as journalctl and date take it. */
+	rest = when_take_amount(text, 0, &when->value);
+	if (rest && take_word(&rest, "ago") && !*rest)
 		return true;
 	if (!strncasecmp(text, "op:", 3)) {
 		when->kind = WHEN_OP;
@@ -363,9 +355,8 @@ bool when_parse(const char *text, struct when *when)
 static struct span readings(const struct when *when, const struct wall_clock *wall)
 {
 	struct span both = wall_times(wall, when->value);
-	struct span again = wall_times(wall, MIN(when->value + when->repeat_ns, INT64_MAX));
 
-	span_add(&both, again.first, again.last);
+	span_join(&both, wall_times(wall, MIN(when->value + when->repeat_ns, INT64_MAX)));
 	return both;
 }
 
