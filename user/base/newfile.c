@@ -59,18 +59,22 @@ static void arrange_removal(void)
 		atexit(newfile_remove);
 }
 
-static ssize_t write_all(void *cookie, const char *bytes, size_t size)
+size_t write_all(int fd, const void *bytes, size_t size)
 {
 	size_t done = 0;
+	ssize_t written;
 
-	while (done < size && !pending.error) {
-		ssize_t written = write(pending.fd, bytes + done, size - done);
+	while (done < size && (written = write(fd, (const char *)bytes + done, size - done)) >= 0)
+		done += written;
+	return done;
+}
 
-		if (written < 0)
-			pending.error = errno;
-		else
-			done += written;
-	}
+static ssize_t write_pending(void *cookie, const char *bytes, size_t size)
+{
+	size_t done = pending.error ? 0 : write_all(pending.fd, bytes, size);
+
+	if (done < size && !pending.error)
+		pending.error = errno;
 	return (ssize_t)done;
 }
 
@@ -239,7 +243,7 @@ int newfile_create(const char *path, bool force)
 
 FILE *newfile_open_report(const char *path, bool force, bool (*is_report)(FILE *old))
 {
-	const cookie_io_functions_t functions = { .write = write_all, .seek = seek };
+	const cookie_io_functions_t functions = { .write = write_pending, .seek = seek };
 
 	pending.error = 0;
 	pending.fd = create_temporary(path, force, is_report);

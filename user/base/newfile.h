@@ -17,6 +17,8 @@
 bool same_file(const struct stat *a, const struct stat *b);
 /* Whether a recorder is writing to the file @fd, as far as this machine's locks show. */
 bool is_being_recorded(int fd);
+/* Returns how much it has written. If that is less than @size, errno says why. */
+size_t write_all(int fd, const void *bytes, size_t size);
 
 /*
  * Notes that the file or folder @path is an input. options_parse() does this for all that the

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/newfile.h"
 #include "base/private.h"
 
 #define ADDRESS_DIGITS 16
@@ -88,7 +89,6 @@ static bool may_hold_address(struct guard *guard, const unsigned char *bytes, si
 static ssize_t write_guarded(void *cookie, const char *bytes, size_t size)
 {
 	struct guard *guard = cookie;
-	size_t done = 0;
 
 	if (guard->refused ||
 	    (!guard->is_private && may_hold_address(guard, (const unsigned char *)bytes, size) &&
@@ -98,14 +98,7 @@ static ssize_t write_guarded(void *cookie, const char *bytes, size_t size)
 		errno = EPERM;
 		return 0;
 	}
-	while (done < size) {
-		ssize_t written = write(guard->fd, bytes + done, size - done);
-
-		if (written < 0)
-			break;
-		done += written;
-	}
-	return (ssize_t)done;
+	return (ssize_t)write_all(guard->fd, bytes, size);
 }
 
 /* Returns the stream to use in the place of @stream. */

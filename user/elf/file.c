@@ -22,6 +22,7 @@
 #include <zstd_errors.h>
 
 #include "base/alloc.h"
+#include "base/newfile.h"
 #include "elf/file.h"
 
 #define MIB (1UL << 20)
@@ -408,15 +409,11 @@ int elf_file_reopen(const struct elf_file *file)
 
 	if (fd < 0)
 		return msg_fail(-1, "cannot open %s again: %m", file->path);
-	for (size_t done = 0; !file->mapped && done < file->size;) {
-		ssize_t n = pwrite(fd, (char *)file->data + done, file->size - done, (off_t)done);
-
-		if (n <= 0) {
-			msg_error("cannot unpack %s: %m", file->path);
-			close(fd);
-			return -1;
-		}
-		done += n;
+	if (!file->mapped &&
+	    (write_all(fd, file->data, file->size) < file->size || lseek(fd, 0, SEEK_SET))) {
+		msg_error("cannot unpack %s: %m", file->path);
+		close(fd);
+		return -1;
 	}
 	return fd;
 }
