@@ -25,54 +25,43 @@
 
 #define SHN_LIVEPATCH 0xff20
 
-static int add_section(struct elf_image *image, size_t index, const Elf64_Shdr *header,
-		       uint64_t *next)
+static int read_sections(struct elf_image *image)
 {
 	const struct elf_file *file = image->file;
-	const void *bytes = elf_file_contents(file, header);
-	struct elf_section section = {
-		.name = elf_section_name(file->elf, header),
-		.addr = file->relocatable ? *next : header->sh_addr,
-		.size = header->sh_size,
-		.bytes = (uint8_t *)bytes,
-		/* The .data of 7.x is flagged as code too, but text is never writable. */
-		.code = (header->sh_flags & (SHF_EXECINSTR | SHF_WRITE)) == SHF_EXECINSTR,
-		.index = index,
-	};
+	uint64_t next = MODULE_BASE,
+		 limit = file->relocatable ? FOREIGN_BASE - SECTION_ALIGN : UINT64_MAX;
 
-	if (!bytes && section.code)
-		return msg_fail(-1, "%s holds only debug info: name the file with the code",
-				file->path);
-	if (section.size > (file->relocatable ? FOREIGN_BASE - SECTION_ALIGN : UINT64_MAX) -
-				   section.addr ||
-	    (file->relocatable && section.addr >= FOREIGN_BASE - SECTION_ALIGN))
-		return elf_damaged(file, "section %s is too large", section.name);
-
-	if (file->relocatable) {
-		/* The gap keeps a symbol at the end of one section out of the next. */
-		*next += (section.size + SECTION_ALIGN) & ~(SECTION_ALIGN - 1ULL);
-		if (bytes)
-			section.bytes = xmemdup(bytes, section.size);
-	}
-	image->sections[image->nr_sections++] = section;
-	return 0;
-}
-
-static int read_sections(struct elf_image *image, size_t count)
-{
-	uint64_t next = MODULE_BASE;
-
-	image->sections = xcalloc(count, sizeof(*image->sections));
-	for (size_t i = 1; i < count; i++) {
+	for (size_t i = 1; i < image->nr_indexes; i++) {
+		struct elf_section section;
 		Elf64_Shdr header;
 
-		if (!gelf_getshdr(elf_getscn(image->file->elf, i), &header) ||
+		if (!gelf_getshdr(elf_getscn(file->elf, i), &header) ||
 		    !(header.sh_flags & SHF_ALLOC) || !header.sh_size)
 			continue;
-		if (add_section(image, i, &header, &next))
-			return -1;
+		section = (struct elf_section){
+			.name = elf_section_name(file->elf, &header),
+			.addr = file->relocatable ? next : header.sh_addr,
+			.size = header.sh_size,
+			.bytes = (uint8_t *)elf_file_contents(file, &header),
+			/* The .data of 7.x is flagged as code too, but text is never writable. */
+			.code = (header.sh_flags & (SHF_EXECINSTR | SHF_WRITE)) == SHF_EXECINSTR,
+			.index = i,
+		};
+		if (!section.bytes && section.code)
+			return msg_fail(-1, "%s holds only debug info: name the file with the code",
+					file->path);
+		if (section.addr >= limit || section.size > limit - section.addr)
+			return elf_damaged(file, "section %s is too large", section.name);
+
+		/* The gap keeps a symbol at the end of one section out of the next. */
+		next += (section.size + SECTION_ALIGN) & ~(SECTION_ALIGN - 1ULL);
+		if (file->relocatable && section.bytes)
+			section.bytes = xmemdup(section.bytes, section.size);
+		image->sections[image->nr_sections++] = section;
 	}
 	array_sort(image->sections, image->nr_sections, compare_u64_at);
+	for (size_t i = 0; i < image->nr_sections; i++)
+		image->by_index[image->sections[i].index] = &image->sections[i];
 	return 0;
 }
 
@@ -85,18 +74,6 @@ static Elf_Data *find_data(Elf *elf, uint32_t type, Elf64_Shdr *header)
 			return elf_getdata(scn, NULL);
 	}
 	return NULL;
-}
-
-/* Gives an address to a symbol that the module imports. */
-static int place_foreign(struct elf_image *image, struct elf_symbol *symbol)
-{
-	if (image->foreign_end == FOREIGN_BASE + (uint64_t)FOREIGN_MAX * FOREIGN_SIZE)
-		return msg_fail(-1, "%s imports over %d symbols, which no module does",
-				image->file->path, FOREIGN_MAX);
-	symbol->addr = image->foreign_end;
-	symbol->size = FOREIGN_SIZE;
-	image->foreign_end += FOREIGN_SIZE;
-	return 0;
 }
 
 static int read_symbols(struct elf_image *image)
@@ -145,8 +122,14 @@ static int read_symbols(struct elf_image *image)
 			symbol->name = "";
 		} else if (i && file->relocatable &&
 			   (sym.st_shndx == SHN_UNDEF || sym.st_shndx == SHN_LIVEPATCH)) {
-			if (place_foreign(image, symbol))
-				return -1;
+			if (image->foreign_end ==
+			    FOREIGN_BASE + (uint64_t)FOREIGN_MAX * FOREIGN_SIZE)
+				return msg_fail(-1,
+						"%s imports over %d symbols, which no module does",
+						file->path, FOREIGN_MAX);
+			symbol->addr = image->foreign_end;
+			symbol->size = FOREIGN_SIZE;
+			image->foreign_end += FOREIGN_SIZE;
 		}
 	}
 	return 0;
@@ -208,29 +191,21 @@ int elf_image_each_relocation(const struct elf_image *image, elf_relocator fn, v
 struct elf_image *elf_image_unrelocated(const struct elf_file *file)
 {
 	struct elf_image *image = xcalloc(1, sizeof(*image));
-	int err;
 
 	image->file = file;
 	image->foreign_end = FOREIGN_BASE;
 	elf_getshdrnum(file->elf, &image->nr_indexes);
-	err = read_sections(image, image->nr_indexes);
+	image->sections = xcalloc(image->nr_indexes, sizeof(*image->sections));
 	image->by_index = xcalloc(image->nr_indexes, sizeof(struct elf_section *));
-	for (size_t i = 0; i < image->nr_sections; i++)
-		image->by_index[image->sections[i].index] = &image->sections[i];
-	if (!err && !read_symbols(image))
+	if (!read_sections(image) && !read_symbols(image))
 		return image;
 	elf_image_free(image);
 	return NULL;
 }
 
-struct elf_image *elf_image_new(const struct elf_file *file)
+int elf_image_relocate(struct elf_image *image)
 {
-	struct elf_image *image = elf_image_unrelocated(file);
-
-	if (!image || !file->relocatable || !elf_image_each_relocation(image, relocate_one, image))
-		return image;
-	elf_image_free(image);
-	return NULL;
+	return image->file->relocatable ? elf_image_each_relocation(image, relocate_one, image) : 0;
 }
 
 void elf_image_free(struct elf_image *image)

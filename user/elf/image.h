@@ -44,10 +44,10 @@ struct elf_image {
 	size_t nr_indexes;
 };
 
-/* Returns NULL after saying why. */
-struct elf_image *elf_image_new(const struct elf_file *file);
-/* The same, but the bytes stay as they are in the file. */
+/* The bytes stay as they are in the file. Returns NULL after saying why. */
 struct elf_image *elf_image_unrelocated(const struct elf_file *file);
+/* Applies a module's relocations. Returns 0, or -1 after saying why. */
+int elf_image_relocate(struct elf_image *image);
 void elf_image_free(struct elf_image *image);
 
 /* Calls @fn for each relocation of a section, until it fails. Their symbols exist. */

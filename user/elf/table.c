@@ -343,9 +343,9 @@ static int read_tables(struct reader *r)
 
 int elf_table_read(const struct elf_file *file, struct bytes *entries)
 {
-	struct elf_image *image = elf_image_new(file);
+	struct elf_image *image = elf_image_unrelocated(file);
 	struct reader r = { .file = file, .image = image, .entries = entries };
-	int err = image ? read_tables(&r) : -1;
+	int err = image && !elf_image_relocate(image) ? read_tables(&r) : -1;
 
 	free(r.calls);
 	elf_image_free(image);
