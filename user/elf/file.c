@@ -168,15 +168,6 @@ const void *elf_file_contents(const struct elf_file *file, const Elf64_Shdr *hea
 	return (const char *)file->data + header->sh_offset;
 }
 
-static void read_build_id(struct elf_file *file)
-{
-	const void *id;
-	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
-
-	for (ssize_t i = 0; i < size && i < BUILD_ID_MAX; i++)
-		snprintf(file->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
-}
-
 /* Sections that overlap would let a small file ask for any amount of memory and time. */
 static int check_sections(struct elf_file *file)
 {
@@ -300,6 +291,8 @@ static int parse(struct elf_file *file)
 {
 	const Elf64_Ehdr *header;
 	struct span payload;
+	const void *id;
+	ssize_t id_size;
 
 	if (file->size < SELFMAG || memcmp(file->data, ELFMAG, SELFMAG) != 0) {
 		if (arch_of_boot_image(file->data, file->size, &payload))
@@ -324,7 +317,9 @@ static int parse(struct elf_file *file)
 		return damaged(file, "%s", elf_errmsg(-1));
 	if (check_sections(file))
 		return -1;
-	read_build_id(file);
+	id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	for (ssize_t i = 0; i < id_size && i < BUILD_ID_MAX; i++)
+		snprintf(file->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
 	if (file->relocatable)
 		file->module = module_name(file);
 	return 0;

@@ -63,22 +63,7 @@ void elf_code_id(const struct elf_code *code, uint64_t salt, uint8_t id[ELF_BUIL
 	       sizeof(names));
 }
 
-static Elf64_Shdr *add_section(Elf *elf, const Elf64_Shdr *header, void *bytes)
-{
-	Elf_Scn *section = xcheck(elf_newscn(elf));
-	Elf64_Shdr *kept = xcheck(elf64_getshdr(section));
-	Elf_Data *data = xcheck(elf_newdata(section));
-
-	*kept = *header;
-	data->d_buf = bytes;
-	data->d_size = header->sh_size;
-	data->d_align = header->sh_addralign;
-	data->d_type = header->sh_type == SHT_SYMTAB ? ELF_T_SYM : ELF_T_BYTE;
-	return kept;
-}
-
-/* Returns the header of the code's section. */
-static Elf64_Shdr *add_sections(Elf *elf, struct elf_code *code, struct build_id_note *note)
+static void add_sections(Elf *elf, struct elf_code *code, struct build_id_note *note)
 {
 	uint64_t end = code->addr + code->size;
 	Elf64_Shdr headers[NR_SECTIONS] = {
@@ -95,14 +80,22 @@ static Elf64_Shdr *add_sections(Elf *elf, struct elf_code *code, struct build_id
 				      SECTION_STRINGS, !!code->nr_symbols, 8, sizeof(Elf64_Sym) },
 		[SECTION_STRINGS] = { add_string(code, ".strtab"), SHT_STRTAB, .sh_addralign = 1 },
 	};
-	Elf64_Shdr *text = add_section(elf, &headers[SECTION_TEXT], code->bytes);
+	void *contents[NR_SECTIONS] = { [SECTION_TEXT] = code->bytes,
+					[SECTION_NOTE] = note,
+					[SECTION_SYMBOLS] = code->symbols,
+					[SECTION_STRINGS] = code->strings.data };
 
 	headers[SECTION_STRINGS].sh_size = code->strings.size;
-	add_section(elf, &headers[SECTION_DATA], NULL);
-	add_section(elf, &headers[SECTION_NOTE], note);
-	add_section(elf, &headers[SECTION_SYMBOLS], code->symbols);
-	add_section(elf, &headers[SECTION_STRINGS], code->strings.data);
-	return text;
+	for (int i = SECTION_TEXT; i < NR_SECTIONS; i++) {
+		Elf_Scn *section = xcheck(elf_newscn(elf));
+		Elf_Data *data = xcheck(elf_newdata(section));
+
+		*(Elf64_Shdr *)xcheck(elf64_getshdr(section)) = headers[i];
+		data->d_buf = contents[i];
+		data->d_size = headers[i].sh_size;
+		data->d_align = headers[i].sh_addralign;
+		data->d_type = i == SECTION_SYMBOLS ? ELF_T_SYM : ELF_T_BYTE;
+	}
 }
 
 const char *elf_code_write(struct elf_code *code, const uint8_t id[ELF_BUILD_ID_SIZE], int fd)
@@ -125,7 +118,8 @@ const char *elf_code_write(struct elf_code *code, const uint8_t id[ELF_BUILD_ID_
 	header->e_machine = code->machine;
 	header->e_shstrndx = SECTION_STRINGS;
 	segment = xcheck(elf64_newphdr(elf, 1));
-	text = add_sections(elf, code, &note);
+	add_sections(elf, code, &note);
+	text = xcheck(elf64_getshdr(elf_getscn(elf, SECTION_TEXT)));
 	/* This lays the file out. */
 	elf_update(elf, ELF_C_NULL);
 	*segment = (Elf64_Phdr){ PT_LOAD,    PF_R | PF_X, text->sh_offset, code->addr,

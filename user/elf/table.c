@@ -92,7 +92,6 @@ static void add_site(struct reader *r, uint8_t type, uint8_t flags, uint64_t add
 {
 	const struct elf_section *section = elf_image_section_at(r->image, addr);
 	struct ktext_site *site = add_entry(r, type, flags, sizeof(*site));
-	uint64_t left;
 
 	site->addr = addr;
 	site->key = key;
@@ -100,8 +99,7 @@ static void add_site(struct reader *r, uint8_t type, uint8_t flags, uint64_t add
 	if (!section || !section->code)
 		return;
 
-	left = section->size - (addr - section->addr);
-	site->len = left < sizeof(site->bytes) ? left : sizeof(site->bytes);
+	site->len = MIN(section->size - (addr - section->addr), sizeof(site->bytes));
 	elf_image_read(r->image, addr, site->bytes, site->len);
 	/* A module keeps its exit text; vmlinux frees it along with its init text. */
 	if (!strncmp(section->name, ".init", strlen(".init")) ||
@@ -170,7 +168,7 @@ static void add_ddebug_label(struct reader *r, uint64_t key)
 	const struct elf_section *section;
 	char label[NAME_LEN_MAX + 1];
 	struct ddebug ddebug;
-	uint64_t offset, left;
+	uint64_t offset;
 
 	if (addr - r->ddebug.addr >= r->ddebug.size || (addr - r->ddebug.addr) % sizeof(ddebug) ||
 	    !elf_image_read(r->image, addr, &ddebug, sizeof(ddebug)))
@@ -180,8 +178,7 @@ static void add_ddebug_label(struct reader *r, uint64_t key)
 		return;
 
 	offset = ddebug.filename - section->addr;
-	left = section->size - offset;
-	snprintf(label, sizeof(label), "%.*s:%u", left < 500 ? (int)left : 500,
+	snprintf(label, sizeof(label), "%.*s:%u", (int)MIN(section->size - offset, 500),
 		 (const char *)section->bytes + offset, ddebug.lineno);
 	add_name(r, KTEXT_ENTRY_LABEL, key, 0, label);
 }
@@ -191,11 +188,6 @@ static bool in_code(const struct reader *r, uint64_t addr)
 	const struct elf_section *section = elf_image_section_at(r->image, addr);
 
 	return section && section->code;
-}
-
-static bool in_table(const struct range *table, uint64_t addr)
-{
-	return addr - table->addr < table->size;
 }
 
 static int add_jumps(struct reader *r, const struct range *table)
@@ -219,7 +211,7 @@ static int add_jumps(struct reader *r, const struct range *table)
 					   i);
 		if (elf_image_foreign(r->image, key))
 			flags |= SITE_FOREIGN;
-		else if (in_code(r, key) || in_table(table, key) ||
+		else if (in_code(r, key) || key - table->addr < table->size ||
 			 !elf_image_read(r->image, key, &state, sizeof(state)))
 			return elf_damaged(r->file,
 					   "entry %" PRIu64 " of the jump table has no key", i);
