@@ -97,12 +97,6 @@ struct span region_times(const struct region *region)
 	return (struct span){ region->born_ns == UNKNOWN ? 0 : region->born_ns, region->died_ns };
 }
 
-static void learn(uint64_t *value, uint64_t news)
-{
-	if (*value == UNKNOWN)
-		*value = news;
-}
-
 /*
  * A list of regions may show a birth before its BIRTH record has been read. Any
  * other BIRTH of a known region only says that its mapping was rewritten.
@@ -139,9 +133,12 @@ static void merge(struct region *region, const struct region *news, uint64_t sta
 		region->object = news->object;
 	if (news->origin)
 		region->origin = news->origin;
-	learn(&region->died_seq, news->died_seq);
-	learn(&region->died_ns, news->died_ns);
-	learn(&region->died_op, news->died_op);
+	if (region->died_seq == UNKNOWN)
+		region->died_seq = news->died_seq;
+	if (region->died_ns == UNKNOWN)
+		region->died_ns = news->died_ns;
+	if (region->died_op == UNKNOWN)
+		region->died_op = news->died_op;
 }
 
 /* Where the region with @id is in the hash table, or would go. */
