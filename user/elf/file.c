@@ -130,17 +130,6 @@ static const struct format {
 	{ "zstd", "\x28\xb5\x2f\xfd", unpack_zstd },
 };
 
-static const struct format *format_of(const void *data, size_t size)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		size_t len = strlen(formats[i].magic);
-
-		if (size >= len && !memcmp(data, formats[i].magic, len))
-			return &formats[i];
-	}
-	return NULL;
-}
-
 const char *elf_section_name(Elf *elf, const Elf64_Shdr *header)
 {
 	const char *name = NULL;
@@ -235,12 +224,18 @@ static void release_data(struct elf_file *file)
 static int decompress(struct elf_file *file, size_t offset, size_t size)
 {
 	const char *data = (const char *)file->data + offset;
-	const struct format *format = format_of(data, size);
+	const struct format *format = NULL;
 	struct output output = {
 		.limit = MIN(LIMIT_BASE + LIMIT_RATIO * file->size, LIMIT_MAX),
 		.over_limit = file->size > LIMIT_MAX,
 	};
 
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		size_t len = strlen(formats[i].magic);
+
+		if (size >= len && !memcmp(data, formats[i].magic, len))
+			format = &formats[i];
+	}
 	if (!format && offset)
 		return refuse(
 			file,
