@@ -186,33 +186,33 @@ static int add_pending(struct index *index, struct damage damage, const struct s
 
 static int take_commit(struct index *index, struct cursor in)
 {
-	struct store_info *info = index->info;
+	struct store_info *info = index->info, news = {};
 	struct span_set objects = {};
 	struct commit commit = {};
 	struct damage damage;
 	int err;
 
-	code_commit(NULL, &in, &commit, &index->steps);
+	code_commit(NULL, &in, &commit, &news, &index->steps);
 	if (in.bad)
 		return malformed(index);
-	if (commit.number <= index->last.number || commit.end_seq < info->end_seq ||
-	    commit.end_ns < info->end_ns)
+	if (commit.number <= index->last.number || news.end_seq < info->end_seq ||
+	    news.end_ns < info->end_ns)
 		return 0;
 
 	damage = find_damage(index, &commit, &objects);
-	add_gaps(index, damage, commit.end_seq, commit.end_ns);
+	add_gaps(index, damage, news.end_seq, news.end_ns);
 	err = add_pending(index, damage, &objects);
 	free(objects.items);
 
-	for (size_t i = 0; i < commit.nr_steps; i++)
-		wall_stamp_step(&info->wall, commit.steps[i]);
-	if (!(commit.holds & STORE_UNLISTED))
+	for (size_t i = 0; i < news.wall.nr; i++)
+		wall_stamp_step(&info->wall, news.wall.steps[i]);
+	if (!(news.holds & STORE_UNLISTED))
 		info->holds &= ~STORE_UNLISTED;
-	info->state = commit.state;
-	info->end_seq = commit.end_seq;
-	info->end_ns = commit.end_ns;
-	info->blind = commit.blind;
-	info->sighted_ns = commit.sighted_ns;
+	info->state = news.state;
+	info->end_seq = news.end_seq;
+	info->end_ns = news.end_ns;
+	info->blind = news.blind;
+	info->sighted_ns = news.sighted_ns;
 	index->last = commit;
 	return err;
 }

@@ -181,22 +181,12 @@ int output_block(struct output *output, const struct block *block, const void *d
 
 int output_commit(struct output *output, struct store_info *info, enum commit_kind kind)
 {
-	struct commit *commit = &output->last;
-	struct wall_clock *wall = &info->wall;
 	int err;
 
-	commit->number++;
-	commit->state = info->state;
-	commit->holds = info->holds;
-	commit->end_seq = info->end_seq;
-	commit->end_ns = info->end_ns;
-	commit->blind = info->blind;
-	commit->sighted_ns = info->sighted_ns;
-	commit->nr_steps = wall->nr - wall->nr_saved;
-	commit->steps = commit->nr_steps ? wall->steps + wall->nr_saved : NULL;
+	output->last.number++;
 	output->body.size = 0;
-	code_commit(&output->body, NULL, commit, NULL);
-	wall->nr_saved = wall->nr;
+	code_commit(&output->body, NULL, &output->last, info, NULL);
+	info->wall.nr_saved = info->wall.nr;
 	put_chunk(output, CHUNK_COMMIT);
 	if (kind == COMMIT_LAST)
 		put_chunk(output, CHUNK_COMMIT);

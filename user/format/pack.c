@@ -193,20 +193,20 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, st
 	end_row(&c, in);
 }
 
-void code_commit(struct bytes *out, struct cursor *in, struct commit *commit, struct bytes *room)
+void code_commit(struct bytes *out, struct cursor *in, struct commit *commit,
+		 struct store_info *info, struct bytes *room)
 {
 	struct coder c = begin_row(out, in, NULL);
-	struct wall_step *read = NULL;
+	struct wall_clock *wall = &info->wall;
 	size_t nr_kinds;
 
 	commit->number = number(&c, commit->number);
-	commit->state = u32(&c, commit->state);
-	commit->holds = u32(&c, commit->holds);
-	commit->end_seq = at_most(&c, commit->end_seq, INT64_MAX);
-	commit->end_ns = at_most(&c, commit->end_ns, INT64_MAX);
-	commit->blind = number(&c, commit->blind);
-	commit->sighted_ns = commit->end_ns +
-			     signed_number(&c, commit->sighted_ns - commit->end_ns);
+	info->state = u32(&c, info->state);
+	info->holds = u32(&c, info->holds);
+	info->end_seq = at_most(&c, info->end_seq, INT64_MAX);
+	info->end_ns = at_most(&c, info->end_ns, INT64_MAX);
+	info->blind = number(&c, info->blind);
+	info->sighted_ns = info->end_ns + signed_number(&c, info->sighted_ns - info->end_ns);
 	nr_kinds = at_most(&c, NR_BLOCK_KINDS, UINT8_MAX);
 	for (size_t kind = 0; kind < nr_kinds; kind++) {
 		if (kind < NR_BLOCK_KINDS)
@@ -214,17 +214,16 @@ void code_commit(struct bytes *out, struct cursor *in, struct commit *commit, st
 		else
 			number(&c, 0);
 	}
-	commit->nr_steps = at_most(&c, commit->nr_steps, WALL_STEPS_MAX);
+	wall->nr = wall->nr_saved + at_most(&c, wall->nr - wall->nr_saved, WALL_STEPS_MAX);
 	if (!out)
-		commit->steps = read = bytes_reserve(room, commit->nr_steps * sizeof(*read));
-	for (size_t i = 0; i < commit->nr_steps && !c.in.bad; i++) {
-		struct wall_step step = out ? commit->steps[i] : (struct wall_step){};
+		wall->steps = bytes_reserve(room, wall->nr * sizeof(*wall->steps));
+	for (size_t i = wall->nr_saved; i < wall->nr && !c.in.bad; i++) {
+		struct wall_step step = out ? wall->steps[i] : (struct wall_step){};
 
 		code_span(&c, &step.seen);
 		step.offset_ns = (int64_t)signed_number(&c, step.offset_ns);
 		require(&c, step.seen.first <= step.seen.last);
-		if (read)
-			read[i] = step;
+		wall->steps[i] = step;
 	}
 	end_row(&c, in);
 }

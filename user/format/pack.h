@@ -21,14 +21,8 @@ void arrays_free(struct arrays *arrays);
 /* Says that the blocks before it make up the history as far as its end. */
 struct commit {
 	uint64_t number; /* in its part, from 1 */
-	/* As in struct store_info. */
-	uint32_t state, holds;
-	uint64_t end_seq, end_ns, sighted_ns;
-	bool blind;
 	/* In its part so far, which shows any that is missing. */
 	uint64_t nr_blocks[NR_BLOCK_KINDS];
-	const struct wall_step *steps; /* those that are new, or have been seen again */
-	size_t nr_steps;
 };
 
 /*
@@ -38,7 +32,9 @@ struct commit {
 void code_entry(struct bytes *out, struct cursor *in, struct block *block);
 void code_info(struct bytes *out, struct cursor *in, struct store_info *info,
 	       struct arrays *arrays);
-void code_commit(struct bytes *out, struct cursor *in, struct commit *commit, struct bytes *room);
+/* Of @info, this has the state, the end, and the unsaved steps, which are unpacked into @room. */
+void code_commit(struct bytes *out, struct cursor *in, struct commit *commit,
+		 struct store_info *info, struct bytes *room);
 void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays);
 void code_region(struct bytes *out, struct cursor *in, struct region *region);
 void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
