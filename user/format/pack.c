@@ -16,7 +16,7 @@ struct coder {
 	struct bytes *out; /* NULL when unpacking */
 	struct cursor in;
 	struct arrays *arrays;
-	size_t start; /* of the item in @out */
+	size_t start; /* of the item in @out; 0 for a row, and when unpacking */
 };
 
 void arrays_free(struct arrays *arrays)
@@ -92,10 +92,15 @@ static struct coder begin_row(struct bytes *out, const struct cursor *in, struct
 	return (struct coder){ out, out ? (struct cursor){} : *in, arrays };
 }
 
-static void end_row(const struct coder *c, struct cursor *in)
+/* Ends a row or an item. */
+static inline void end_fields(const struct coder *c, struct cursor *in)
 {
-	if (!c->out)
-		*in = c->in;
+	uint32_t size = c->start ? c->out->size - c->start : 0;
+
+	if (c->start)
+		memcpy(c->out->data + c->start - sizeof(size), &size, sizeof(size));
+	else if (c->in.bad)
+		cursor_fail(in);
 }
 
 static void code_span(struct coder *c, struct span *span)
@@ -118,7 +123,7 @@ void code_entry(struct bytes *out, struct cursor *in, struct block *block)
 	block->detail = u32(&c, block->detail);
 	if (block->kind == BLOCK_BATCHES)
 		code_span(&c, &block->edits);
-	end_row(&c, in);
+	end_fields(&c, in);
 }
 
 /* When unpacking, the list goes into @room. */
@@ -190,7 +195,7 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, st
 		info->stamp.log_ns = number(&c, info->stamp.log_ns);
 	}
 	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
-	end_row(&c, in);
+	end_fields(&c, in);
 }
 
 void code_commit(struct bytes *out, struct cursor *in, struct commit *commit,
@@ -225,7 +230,7 @@ void code_commit(struct bytes *out, struct cursor *in, struct commit *commit,
 		require(&c, step.seen.first <= step.seen.last);
 		wall->steps[i] = step;
 	}
-	end_row(&c, in);
+	end_fields(&c, in);
 }
 
 /* An item starts with its size, so that later versions can add fields at its end. */
@@ -235,16 +240,6 @@ static inline struct coder begin_item(struct bytes *out, struct cursor *in, stru
 		return (struct coder){ NULL, get_item(in), arrays };
 	bytes_extend(out, sizeof(uint32_t));
 	return (struct coder){ out, .start = out->size };
-}
-
-static inline void end_item(const struct coder *c, struct cursor *in)
-{
-	uint32_t size = c->out ? c->out->size - c->start : 0;
-
-	if (c->out)
-		memcpy(c->out->data + c->start - sizeof(size), &size, sizeof(size));
-	else if (c->in.bad)
-		cursor_fail(in);
 }
 
 static inline void code_task(struct coder *c, struct task *task)
@@ -306,7 +301,7 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 	}
 	if (!out && !op->subject_kind)
 		subject_derive(op, arrays->subject_name);
-	end_item(&c, in);
+	end_fields(&c, in);
 }
 
 uint64_t skip_op(struct cursor *in)
@@ -341,7 +336,7 @@ void code_region(struct bytes *out, struct cursor *in, struct region *region)
 	region->died_op = optional(&c, region->died_op);
 	require(&c, region->size <= UINT64_MAX - region->addr &&
 			    region->map_size <= UINT64_MAX - region->map_addr);
-	end_item(&c, in);
+	end_fields(&c, in);
 }
 
 void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
@@ -364,7 +359,7 @@ void code_attachment(struct bytes *out, struct cursor *in, struct attachment *at
 	attachment->first = u32(&c, attachment->first);
 	attachment->nr_addrs = at_most(&c, attachment->nr_addrs, UINT16_MAX / sizeof(uint64_t));
 	attachment->addrs = raw(&c, attachment->addrs, attachment->nr_addrs * sizeof(uint64_t));
-	end_item(&c, in);
+	end_fields(&c, in);
 }
 
 void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
@@ -378,5 +373,5 @@ void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
 	gap->missed = number(&c, gap->missed);
 	gap->what = u32(&c, gap->what);
 	require(&c, gap->missed || !gap->what || gap_is_damage(gap));
-	end_item(&c, in);
+	end_fields(&c, in);
 }
