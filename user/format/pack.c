@@ -304,16 +304,6 @@ void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays 
 	end_fields(&c, in);
 }
 
-uint64_t skip_op(struct cursor *in)
-{
-	struct cursor item = get_item(in);
-	uint64_t id = get_number(&item);
-
-	if (item.bad)
-		cursor_fail(in);
-	return id;
-}
-
 void code_region(struct bytes *out, struct cursor *in, struct region *region)
 {
 	struct coder c = begin_item(out, in, NULL);

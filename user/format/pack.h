@@ -40,8 +40,6 @@ void code_region(struct bytes *out, struct cursor *in, struct region *region);
 void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
 		     struct arrays *arrays);
 void code_gap(struct bytes *out, struct cursor *in, struct gap *gap);
-/* Steps over an operation and returns its id. */
-uint64_t skip_op(struct cursor *in);
 
 /* A batch whose changes are still packed, at @offset in its block. */
 struct batch_head {

@@ -27,9 +27,12 @@ static void index_ops(struct block *block, struct cursor *in, void *unused)
 	struct op_index item;
 
 	while (in->at < in->end) {
+		struct cursor fields;
+
 		item.offset = in->at - block->data;
-		item.id = skip_op(in);
-		if (!span_has(block->op, item.id))
+		fields = get_item(in);
+		item.id = get_number(&fields); /* code_op() puts it first */
+		if (fields.bad || !span_has(block->op, item.id))
 			cursor_fail(in);
 		put_raw(&block->index, &item, sizeof(item));
 	}
