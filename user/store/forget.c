@@ -134,7 +134,7 @@ static void forget_gaps(const struct kept *keep, struct lifetimes *all, uint64_t
 	array_keep(all->listings, all->nr_listings, i, i >= listings);
 	array_keep(all->gaps, all->nr_gaps, i, i >= gaps);
 	array_keep(all->marks, all->nr_marks, i, all->marks[i].seq > seq);
-	*array_push(all->marks, all->nr_marks) = (struct mark){ seq, ns, info->start_ns };
+	*array_push(all->marks, all->nr_marks) = (struct mark){ seq, info->start_ns, ns };
 	lifetimes_sort(all);
 }
 

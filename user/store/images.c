@@ -7,28 +7,29 @@
 #include "base/message.h"
 #include "store/store_private.h"
 
-static int compare_images(const void *a, const void *b)
-{
-	const struct store_image *x = a, *y = b;
-
-	return compare_u64(x->image.seq, y->image.seq) ?: compare_u64(x->handle, y->handle);
-}
+struct image_place {
+	uint64_t seq, handle;
+};
 
 int store_images(struct store *store, const struct store_filter *filter, store_image_fn fn,
 		 void *arg)
 {
 	const struct block_list *list = &store->directory.lists[BLOCK_IMAGE];
-	struct store_image *found = NULL;
+	struct image_place *found = NULL;
 	size_t nr = 0;
 	int ret = 0;
 
 	for (size_t i = 0; i < list->nr; i++) {
 		const struct block *block = list->blocks[i];
 
-		if (!span_meets(block->addr, filter->addr) ||
-		    !span_has(filter->seq, block->seq.first))
-			continue;
-		*array_push(found, nr) = (struct store_image){
+		if (span_meets(block->addr, filter->addr) &&
+		    span_has(filter->seq, block->seq.first))
+			*array_push(found, nr) = (struct image_place){ block->seq.first, i };
+	}
+	array_sort(found, nr, compare_pairs);
+	for (size_t i = 0; i < nr && !ret; i++) {
+		const struct block *block = list->blocks[found[i].handle];
+		struct store_image image = {
 			.image.source = block->detail,
 			.image.seq = block->seq.first,
 			.image.region = block->owner,
@@ -36,12 +37,11 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 			.image.size = block->addr.last - block->addr.first + 1,
 			.ns = block->time.first,
 			.lost = !block->size,
-			.handle = i,
+			.handle = found[i].handle,
 		};
+
+		ret = fn(&image, arg);
 	}
-	array_sort(found, nr, compare_images);
-	for (size_t i = 0; i < nr && !ret; i++)
-		ret = fn(&found[filter->backwards ? nr - 1 - i : i], arg);
 	free(found);
 	return ret;
 }

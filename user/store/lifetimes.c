@@ -8,19 +8,10 @@
 #include "base/alloc.h"
 #include "store/store_private.h"
 
-/* A gap goes before the deaths that are put at its end. */
-static int compare_marks(const void *a, const void *b)
-{
-	const struct mark *x = a, *y = b;
-
-	return x->seq != y->seq ? compare_u64(x->seq, y->seq) :
-				  compare_u64(x->since_ns, y->since_ns);
-}
-
 static void add_mark(struct lifetimes *all, uint64_t record, uint64_t ns, uint64_t since_ns)
 {
 	if (record != UNKNOWN && ns != UNKNOWN)
-		*array_push(all->marks, all->nr_marks) = (struct mark){ record + 1, ns, since_ns };
+		*array_push(all->marks, all->nr_marks) = (struct mark){ record + 1, since_ns, ns };
 }
 
 static void read_listing(struct store *store, const struct block *block, uint64_t seq)
@@ -88,7 +79,7 @@ void lifetimes_sort(struct lifetimes *all)
 {
 	array_sort(all->listings, all->nr_listings, compare_u64_at);
 	array_sort(all->gaps, all->nr_gaps, compare_u64_at);
-	array_sort(all->marks, all->nr_marks, compare_marks);
+	array_sort(all->marks, all->nr_marks, compare_pairs);
 	/* The BIRTH of a rewrite has the time of the first birth, but searches need rising times. */
 	for (size_t i = 1; i < all->nr_marks; i++)
 		all->marks[i].ns = MAX(all->marks[i].ns, all->marks[i - 1].ns);

@@ -11,16 +11,8 @@
 #define OVERLAP_MAX (128U << 20)
 
 struct op_index {
-	uint64_t id;
-	size_t offset;
+	uint64_t id, offset;
 };
-
-static int compare_index(const void *a, const void *b)
-{
-	const struct op_index *x = a, *y = b;
-
-	return compare_u64(x->id, y->id) ?: compare_u64(x->offset, y->offset);
-}
 
 static void index_ops(struct block *block, struct cursor *in, void *unused)
 {
@@ -36,7 +28,7 @@ static void index_ops(struct block *block, struct cursor *in, void *unused)
 			cursor_fail(in);
 		put_raw(&block->index, &item, sizeof(item));
 	}
-	sort_items(block->index.data, NR_ITEMS(block->index, item), sizeof(item), compare_index);
+	sort_items(block->index.data, NR_ITEMS(block->index, item), sizeof(item), compare_pairs);
 }
 
 /* The number of items whose id is at most @id. */

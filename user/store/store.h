@@ -153,7 +153,7 @@ struct store_image {
 
 typedef int (*store_image_fn)(const struct store_image *image, void *arg);
 
-/* The images that touch addr, by position. Heeds seq, addr and backwards. Reads no bytes. */
+/* The images that touch addr, by position. Heeds seq and addr. Reads no bytes. */
 int store_images(struct store *store, const struct store_filter *filter, store_image_fn fn,
 		 void *arg);
 

@@ -10,8 +10,9 @@
 /* A birth, a death or a gap's end, which changes the text as a batch does. */
 struct mark {
 	uint64_t seq; /* the position after it */
+	uint64_t
+		since_ns; /* when a gap began, which sorts it before the deaths at its end; or UNKNOWN */
 	uint64_t ns;
-	uint64_t since_ns; /* when a gap began; else UNKNOWN */
 };
 
 /* The gaps, and the regions that have been asked for, which are kept unpacked. */
@@ -69,6 +70,14 @@ struct store {
 	struct arrays op_arrays;
 	struct log_clock log_clock;
 };
+
+/* As compare_u64_at(), but the number after the first breaks a tie. */
+static inline int compare_pairs(const void *a, const void *b)
+{
+	const uint64_t *x = a, *y = b;
+
+	return compare_u64(x[0], y[0]) ?: compare_u64(x[1], y[1]);
+}
 
 /* Loads @block->data and keeps it, and its index, until it is unpinned. Errors as in store.h. */
 int block_pin(struct directory *directory, struct block *block);
