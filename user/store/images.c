@@ -46,25 +46,22 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 	return ret;
 }
 
-static uint64_t stored_size(const struct block_list *list)
+uint64_t store_snapshot_size(const struct store *store)
 {
 	uint64_t size = 0;
 
-	for (size_t i = 0; i < list->nr; i++) {
-		const struct block *block = list->blocks[i];
+	for (int kind = BLOCK_IMAGE; kind <= BLOCK_TABLE; kind++) {
+		const struct block_list *list = &store->directory.lists[kind];
 
-		if (block->pieces &&
-		    (block->kind == BLOCK_TABLE || block->detail == IMAGE_SNAPSHOT))
-			size += block->pieces->stored;
+		for (size_t i = 0; i < list->nr; i++) {
+			const struct block *block = list->blocks[i];
+
+			if (block->pieces &&
+			    (kind == BLOCK_TABLE || block->detail == IMAGE_SNAPSHOT))
+				size += block->pieces->stored;
+		}
 	}
 	return size;
-}
-
-uint64_t store_snapshot_size(const struct store *store)
-{
-	const struct block_list *lists = store->directory.lists;
-
-	return stored_size(&lists[BLOCK_IMAGE]) + stored_size(&lists[BLOCK_TABLE]);
 }
 
 int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t size, void *bytes)

@@ -14,15 +14,6 @@ static void add_mark(struct lifetimes *all, uint64_t record, uint64_t ns, uint64
 		*array_push(all->marks, all->nr_marks) = (struct mark){ record + 1, since_ns, ns };
 }
 
-static void read_listing(struct store *store, const struct block *block, uint64_t seq)
-{
-	const struct directory *directory = &store->directory;
-	struct lifetimes *all = &store->lifetimes;
-
-	if (!block->pieces || !directory->lacks_regions || seq < directory->lacks_regions_seq)
-		*array_push(all->listings, all->nr_listings) = seq;
-}
-
 /* All that a life can add to a region that is known already is its end. */
 static bool wants_life(const struct lifetimes *all, const struct block *block, struct region life)
 {
@@ -39,12 +30,16 @@ static void read_region(struct block *block, struct cursor *in, void *arg)
 {
 	struct store *store = arg;
 	struct lifetimes *all = &store->lifetimes;
+	const struct directory *directory = &store->directory;
 	size_t known = all->regions.nr;
 	struct region news = {}, *region;
 
 	code_region(NULL, in, &news);
+	/* This item says that all regions were listed at that position. */
 	if (!news.id) {
-		read_listing(store, block, news.born_seq);
+		if (!block->pieces || !directory->lacks_regions ||
+		    news.born_seq < directory->lacks_regions_seq)
+			*array_push(all->listings, all->nr_listings) = news.born_seq;
 		return;
 	}
 	/* It was born in a part of the recording that has been dropped. */

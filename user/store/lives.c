@@ -66,7 +66,9 @@ static void fill_block(struct block *block, struct bytes *bytes, struct region *
 }
 
 int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
-		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg)
+		int (*put)(struct writer *writer, struct block *block, const void *data,
+			   size_t size),
+		struct writer *writer)
 {
 	struct region **chosen = xcalloc(regions->nr, sizeof(void *)), *region;
 	struct bytes bytes = {};
@@ -88,7 +90,7 @@ int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
 				array_sort(chosen + i, MIN(nr - i, GROUP_LIVES), by_address);
 			fill_block(&block, &bytes, chosen + i, MIN(nr - i, BLOCK_LIVES_MAX),
 				   start_seq);
-			err = put(arg, &block, &bytes);
+			err = put(writer, &block, bytes.data, bytes.size);
 		}
 	}
 	bytes_free(&bytes);

@@ -5,6 +5,8 @@
 
 #include "format/block.h"
 
+struct writer;
+
 /* Whether @regions, all that no index has as ended, are due to be indexed. */
 bool lives_are_due(const struct region_set *regions);
 
@@ -13,7 +15,9 @@ bool lives_are_due(const struct region_set *regions);
  * @start_seq, and drops the regions that have ended. Stops at an error of @put.
  */
 int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
-		int (*put)(void *arg, struct block *block, const struct bytes *bytes), void *arg);
+		int (*put)(struct writer *writer, struct block *block, const void *data,
+			   size_t size),
+		struct writer *writer);
 void lives_drop_ended(struct region_set *regions);
 
 /* The addresses, and either the times or the positions, at which inner regions are wanted. */

@@ -114,8 +114,7 @@ static int item_added(struct writer *writer, enum block_kind kind)
 
 bool writer_full(const struct writer *writer)
 {
-	return writer->limit && writer->output &&
-	       writer->output->size + LIMIT_MARGIN >= writer->limit;
+	return writer->limit && writer->output->size + LIMIT_MARGIN >= writer->limit;
 }
 
 static int check_room(const struct writer *writer)
@@ -242,11 +241,6 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	return item_added(writer, BLOCK_BATCHES);
 }
 
-static int put_lives(void *writer, struct block *block, const struct bytes *bytes)
-{
-	return put_block(writer, block, bytes->data, bytes->size);
-}
-
 /* A file drops its dead regions only as it adds them to its index, for which it needs room. */
 static int drop_dead_if_due(struct writer *writer)
 {
@@ -259,7 +253,7 @@ static int drop_dead_if_due(struct writer *writer)
 	    (writer->limit && writer->output->size + room >= writer->limit))
 		return 0;
 	save_block(writer, BLOCK_INNER);
-	return lives_write(regions, ++writer->nr_sets, writer->info->start_seq, put_lives, writer);
+	return lives_write(regions, ++writer->nr_sets, writer->info->start_seq, put_block, writer);
 }
 
 static int take_region(struct sink *sink, const struct region *region)
