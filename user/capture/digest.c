@@ -45,17 +45,10 @@ struct digest *digest_new(void)
 	return digest;
 }
 
-void digest_clear(struct digest *digest)
-{
-	tdestroy(digest->groups, free);
-	digest->groups = NULL;
-	memset(digest->recent, 0, sizeof(digest->recent));
-}
-
 void digest_free(struct digest *digest)
 {
 	if (digest)
-		digest_clear(digest);
+		tdestroy(digest->groups, free);
 	free(digest);
 }
 

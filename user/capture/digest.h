@@ -8,7 +8,6 @@
 struct digest;
 
 struct digest *digest_new(void);
-void digest_clear(struct digest *digest);
 void digest_free(struct digest *digest);
 
 /* Give images and batches in the order of their positions. */

@@ -214,7 +214,8 @@ static int roll(struct recorder *recorder)
 		recorder->part_ns = monotonic_ns();
 		recorder->roll_size = UNKNOWN;
 		recorder->capture.nr_saved = 0;
-		digest_clear(recorder->capture.digest);
+		digest_free(recorder->capture.digest);
+		recorder->capture.digest = digest_new();
 		ret = take_snapshot(recorder);
 		if (ret != -ECANCELED)
 			return ret;
