@@ -62,7 +62,6 @@ struct source {
 };
 
 struct source_ops {
-	int (*status)(struct source *source, struct module_status *status);
 	/* The time on the clock that stamps the records. It works after the module has gone. */
 	uint64_t (*now)(struct source *source);
 	/* Lends some records from @seq on, for decode.h. Use it through stream.h. */
@@ -92,6 +91,7 @@ struct source_ops {
 
 	/* The rest are called only on the source of the running kernel. */
 
+	int (*status)(struct source *source, struct module_status *status);
 	/* Returns a descriptor, owned by the source, that is readable when there is news. */
 	int (*wait_fd)(struct source *source);
 	/* Adds the waiting notifications to @news, without blocking. */

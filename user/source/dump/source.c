@@ -23,12 +23,6 @@ static struct dump *dump_of(struct source *source)
 	return container_of(source, struct dump, source);
 }
 
-static int dump_status(struct source *source, struct module_status *status)
-{
-	*status = dump_of(source)->status;
-	return 0;
-}
-
 static uint64_t dump_now(struct source *source)
 {
 	return dump_of(source)->status.time_ns;
@@ -197,7 +191,6 @@ static void dump_close(struct source *source)
 }
 
 static const struct source_ops dump_ops = {
-	.status = dump_status,
 	.now = dump_now,
 	.read = dump_ring_read,
 	.image = dump_image,
@@ -260,23 +253,11 @@ static int read_status(struct dump *dump)
 	return 0;
 }
 
-static void describe(struct dump *dump)
-{
-	const struct module_status *status = &dump->status;
-	struct store_info *info = &dump->source.info;
-
-	source_describe(&dump->source, status, dump->names);
-	/* The clock may have been set since the load, which only the operations tell. */
-	info->wall.offset_ns = (int64_t)(status->load_wall_ns - status->load_time_ns);
-	info->stamp = dump->stamp;
-	if (!dump_read_attachments(dump))
-		info->holds |= STORE_UNSURE_ATTACHMENTS;
-	dump->read_ns = status->load_time_ns;
-}
-
 struct source *source_open_dump(struct memory *memory)
 {
 	struct dump *dump = xcalloc(1, sizeof(*dump));
+	const struct module_status *status = &dump->status;
+	struct store_info *info = &dump->source.info;
 	int err = find_anchor(memory, &dump->anchor);
 
 	dump->source.ops = &dump_ops;
@@ -293,6 +274,12 @@ struct source *source_open_dump(struct memory *memory)
 	dump->text = xmalloc(TEXT_MAX);
 	dump_read_regions(dump);
 	dump_read_tables(dump);
-	describe(dump);
+	source_describe(&dump->source, status, dump->names);
+	/* The clock may have been set since the load, which only the operations tell. */
+	info->wall.offset_ns = (int64_t)(status->load_wall_ns - status->load_time_ns);
+	info->stamp = dump->stamp;
+	if (!dump_read_attachments(dump))
+		info->holds |= STORE_UNSURE_ATTACHMENTS;
+	dump->read_ns = status->load_time_ns;
 	return &dump->source;
 }
