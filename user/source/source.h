@@ -92,7 +92,7 @@ struct source_ops {
 	/* The rest are called only on the source of the running kernel. */
 
 	int (*status)(struct source *source, struct module_status *status);
-	/* Returns a descriptor, owned by the source, that is readable when there is news. */
+	/* Returns a descriptor, owned by the source, that is readable when there is news. Call it once. */
 	int (*wait_fd)(struct source *source);
 	/* Adds the waiting notifications to @news, without blocking. */
 	int (*news)(struct source *source, struct news *news);

@@ -26,8 +26,6 @@ struct client {
 	struct mnl_socket *events;
 	uint16_t family;
 	uint32_t group;
-	uint64_t instance;
-	bool bound; /* @instance is known */
 	/* How far this process's clock is ahead of the kernel's, in a time namespace. */
 	uint64_t skew_ns;
 	/* One buffer for each command, since callers borrow from them. */
@@ -84,8 +82,8 @@ static struct nlmsghdr *start_request(struct client *client, uint8_t cmd)
 {
 	struct nlmsghdr *header = start_message(client, client->family, cmd);
 
-	if (client->bound)
-		mnl_attr_put_u64(header, KTEXT_A_INSTANCE, client->instance);
+	if (client->first_reply)
+		mnl_attr_put_u64(header, KTEXT_A_INSTANCE, client->source.info.instance);
 	return header;
 }
 
@@ -139,9 +137,6 @@ static int transact(struct client *client, uint8_t cmd, struct reply *reply, int
 		return source_malformed();
 	if (reply->error)
 		return reply->error == expected ? expected : report_refusal(client, reply);
-	if (!client->bound)
-		client->instance = reply->instance;
-	client->bound = true;
 	return 0;
 }
 
@@ -381,8 +376,6 @@ static int client_wait_fd(struct source *source)
 	struct client *client = client_of(source);
 	int size = EVENTS_BUFFER, fd;
 
-	if (client->events)
-		return mnl_socket_get_fd(client->events);
 	client->events = open_socket(SOCK_NONBLOCK);
 	if (!client->events)
 		return -EIO;
@@ -411,7 +404,7 @@ static int client_news(struct source *source, struct news *news)
 			return msg_fail(-EIO, "cannot listen to the ktext module: %m");
 		if (len < 0 || reply_parse(buffer, len, &reply) ||
 		    header->nlmsg_type != client->family || reply.head == UNKNOWN ||
-		    reply.instance != client->instance)
+		    reply.instance != source->info.instance)
 			continue;
 		news->head = reply.head;
 		news->closing |= reply.closing;
