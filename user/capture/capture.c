@@ -121,7 +121,7 @@ void capture_exit(struct capture *capture)
 int capture_drain(struct capture *capture, uint64_t until)
 {
 	struct stream *stream = &capture->stream;
-	int ret = until > stream->seq ? stream_drain(stream, until) : 0;
+	int ret = stream_drain(stream, until);
 
 	if (!ret)
 		writer_advance(capture->writer, stream->seq, stream->time_ns);

@@ -5,11 +5,6 @@
 #include "base/alloc.h"
 #include "source/stream.h"
 
-static uint64_t now(struct stream *stream)
-{
-	return stream->source->ops->now(stream->source);
-}
-
 /* Fetches a record's image into *@bytes, to be freed. That is NULL if the module has lost it. */
 static int fetch(struct stream *stream, const struct record *record, void **bytes)
 {
@@ -72,16 +67,15 @@ static int deliver_region(struct stream *stream, struct record *record)
 
 static int deliver_table(struct stream *stream, const struct record *record)
 {
-	struct table table = { record->object, record->seq, NULL, record->image_size };
+	struct sink *sink = stream->sink;
 	void *entries;
 	int err = fetch(stream, record, &entries);
+	struct table table = { record->object, record->seq, entries, record->image_size };
 
-	if (!entries && !err && stream->sink->lost_table)
-		stream->sink->lost_table(stream->sink, record->object);
-	if (!entries)
-		return err;
-	table.entries = entries;
-	err = stream->sink->table(stream->sink, &table);
+	if (entries)
+		err = sink->table(sink, &table);
+	else if (!err && sink->lost_table)
+		sink->lost_table(sink, record->object);
 	free(entries);
 	return err;
 }
@@ -155,6 +149,11 @@ static int skip_to(struct stream *stream, uint64_t seq, uint64_t until_ns)
 	return 0;
 }
 
+int stream_abandon(struct stream *stream, uint64_t final)
+{
+	return skip_to(stream, final, stream->source->ops->now(stream->source));
+}
+
 static int deliver_reply(struct stream *stream, struct records *records, uint64_t until)
 {
 	struct record *record = &stream->record;
@@ -166,7 +165,7 @@ static int deliver_reply(struct stream *stream, struct records *records, uint64_
 		if (ret < 0)
 			return source_malformed();
 		if (!ret)
-			return seq > stream->seq ? skip_to(stream, seq, now(stream)) : 0;
+			return stream_abandon(stream, seq);
 		ret = skip_to(stream, seq, record->time_ns);
 		if (ret || seq == until)
 			return ret;
@@ -199,9 +198,4 @@ int stream_drain(struct stream *stream, uint64_t until)
 			return err;
 	}
 	return 0;
-}
-
-int stream_abandon(struct stream *stream, uint64_t final)
-{
-	return skip_to(stream, final, now(stream));
 }
