@@ -26,11 +26,11 @@ static int note_image(struct sink *sink, const struct image *image)
 	struct capture *capture = container_of(sink, struct capture, sink);
 	struct span range = SPAN_ALL;
 
-	if (capture->repairs && !image->bytes && image->source == IMAGE_BIRTH &&
-	    span_clip(&range, image->addr, image->size))
-		span_set_add(&capture->lost_text, range);
-	if (capture->digest && image->source == IMAGE_BIRTH)
+	if (capture->digest && image->source == IMAGE_BIRTH) {
 		digest_image(capture->digest, image);
+		if (!image->bytes && span_clip(&range, image->addr, image->size))
+			span_set_add(&capture->lost_text, range);
+	}
 	return writer_sink(sink->arg)->image(sink, image);
 }
 
@@ -47,7 +47,7 @@ static void note_lost_table(struct sink *sink, uint64_t object)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
 
-	if (capture->repairs)
+	if (capture->digest)
 		span_set_add(&capture->lost_tables, (struct span){ object, object });
 }
 
@@ -72,14 +72,10 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 
 	*capture = (struct capture){ .writer = writer, .sink = *writer_sink(writer) };
 	capture->copy_ns = source->info.end_ns;
-	capture->sink.batch = note_batch;
+	capture->sink.batch = needs & STORE_CHANGES ? note_batch : NULL;
+	capture->sink.image = needs & STORE_TEXT ? note_image : NULL;
 	capture->sink.gap = note_gap;
-	capture->sink.image = note_image;
 	capture->sink.lost_table = note_lost_table;
-	if (!(needs & STORE_CHANGES))
-		capture->sink.batch = NULL;
-	if (!(needs & STORE_TEXT))
-		capture->sink.image = NULL;
 	if (!(needs & STORE_TABLES))
 		capture->sink.table = NULL;
 	if (!(needs & STORE_ATTACHMENTS))

@@ -24,8 +24,7 @@ struct capture {
 	struct gap last_shortfall; /* of any kind */
 	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
 	size_t nr_saved;
-	/* If @repairs is set, the regions whose bytes, and the objects whose tables, were lost. */
-	bool repairs;
+	/* If @digest is set, the regions whose bytes, and the objects whose tables, were lost. */
 	struct span_set lost_text, lost_tables;
 	uint64_t copy_ns; /* text that is copied now is of this time or later */
 	/* If set, it follows all text that the writer is given, for snapshot_mappings(). */

@@ -325,7 +325,6 @@ static int start(struct recorder *recorder, struct source *source, struct store_
 
 	writer_limit(recorder->writer, request->max_size ?: request->keep_size);
 	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
-	recorder->capture.repairs = true;
 	recorder->capture.copy_ns = now.end_ns;
 	recorder->capture.digest = digest_new();
 	recorder->capture.stream.step = after_record;
@@ -369,8 +368,7 @@ static int start_again(struct recorder *recorder)
 	writer_abandon(recorder->writer);
 	recorder->writer = NULL;
 	capture_exit(&recorder->capture);
-	ret = start(recorder, source, now);
-	if (ret)
+	if (start(recorder, source, now))
 		return -EIO;
 	ret = opening_snapshot(recorder);
 	return ret == -ECANCELED ? no_room(recorder->request) : ret;
@@ -395,12 +393,6 @@ static int check_file(struct recorder *recorder)
 	return 0;
 }
 
-static bool part_is_in_place(const struct recorder *recorder)
-{
-	return output_place(recorder->output) == OUTPUT_IN_PLACE &&
-	       keep_is_in_place(recorder->request->keep);
-}
-
 /*
  * Checks that what was written is still where the user will look for it, after a step whose result
  * was @ret. A rolling recorder recovers if it is not, or if the part at hand has filled the disk.
@@ -413,7 +405,7 @@ static int recover(struct recorder *recorder, int ret)
 		return ret ? ret : check_file(recorder);
 	if (ret == -ENODEV)
 		return ret;
-	if (!part_is_in_place(recorder)) {
+	if (output_place(output) != OUTPUT_IN_PLACE || !keep_is_in_place(recorder->request->keep)) {
 		hide_progress(recorder);
 		msg_warn(
 			"%s was removed or replaced: recording anew, with what the module still holds",

@@ -92,11 +92,9 @@ static int copy_text(struct capture *capture, uint64_t addr, uint64_t end, bool 
 		if (ret)
 			break;
 		if (image.size && !image.bytes) {
-			struct sink *sink = writer_sink(capture->writer);
-
 			ret = flush(&joiner);
 			if (!ret)
-				ret = sink->image(sink, &image);
+				ret = writer_image(capture->writer, &image, UNKNOWN);
 			joiner.addr = addr = image.addr + image.size;
 			continue;
 		}
