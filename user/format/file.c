@@ -26,6 +26,7 @@ struct file {
 	int *fds; /* the newest first */
 	size_t nr_fds;
 	bool is_folder, is_piped;
+	bool was_locked; /* the newest file, before it was read */
 	/* Of a folder: STORE_EARLIER_*, and whether it shows that something newer is missing. */
 	unsigned int earlier;
 	bool lacks_end;
@@ -175,7 +176,7 @@ static int open_parts(struct file *file)
 	return err;
 }
 
-static int open_files(struct file *file, int fd, const char *path, bool *recording)
+static int open_files(struct file *file, int fd, const char *path)
 {
 	struct stat st;
 	int err = 0;
@@ -203,7 +204,7 @@ static int open_files(struct file *file, int fd, const char *path, bool *recordi
 	if (err)
 		return err;
 	/* Ask before the state is read, or a recorder that ends in between would seem killed. */
-	*recording = is_being_recorded(*file->fds);
+	file->was_locked = is_being_recorded(*file->fds);
 	return file->nr_fds == 1 && format1_recognizes(*file->fds) ?
 		       replace_by(file, format1_convert) :
 		       0;
@@ -234,9 +235,7 @@ static int take_headless(struct file *file, struct store_info *info, off_t size)
 	return 0;
 }
 
-/* @recording says whether the newest file was locked before it was read. */
-static enum store_state final_state(const struct file *file, const struct index *index,
-				    bool recording)
+static enum store_state final_state(const struct file *file, const struct index *index)
 {
 	enum store_state state = index->info->state;
 	bool is_lone_part = !file->is_folder && !file->is_piped && !index->is_joined;
@@ -248,12 +247,11 @@ static enum store_state final_state(const struct file *file, const struct index 
 		return STORE_CUT_SHORT;
 	}
 	if (state == STORE_RECORDING)
-		return recording ? state : STORE_CUT_SHORT;
+		return file->was_locked ? state : STORE_CUT_SHORT;
 	return file->lacks_end || state >= STORE_LIVE ? STORE_CUT_SHORT : state;
 }
 
-static int read_files(struct file *file, struct store_info *info, struct directory *directory,
-		      bool recording)
+static int read_files(struct file *file, struct store_info *info, struct directory *directory)
 {
 	struct index index = { file->path, info, directory, &file->info };
 	struct stat st = {};
@@ -273,7 +271,7 @@ static int read_files(struct file *file, struct store_info *info, struct directo
 	if (!err && !index.nr_parts)
 		err = take_headless(file, info, st.st_size);
 	info->holds |= file->earlier;
-	info->state = final_state(file, &index, recording);
+	info->state = final_state(file, &index);
 	return index_finish(&index, err);
 }
 
@@ -281,11 +279,9 @@ struct file *file_open(int fd, const char *path, struct store_info *info,
 		       struct directory *directory)
 {
 	struct file *file = xcalloc(1, sizeof(*file));
-	bool recording = false;
 
 	file->path = xstrdup(strcmp(path, "-") != 0 ? path : "standard input");
-	if (open_files(file, fd, path, &recording) ||
-	    read_files(file, info, directory, recording)) {
+	if (open_files(file, fd, path) || read_files(file, info, directory)) {
 		file_close(file);
 		return NULL;
 	}

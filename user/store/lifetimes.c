@@ -112,10 +112,12 @@ static void load_lives(struct store *store)
 	const struct block_list *list = &store->directory.lists[BLOCK_LIVES];
 	struct lifetimes *all = &store->lifetimes;
 
-	for (size_t i = 0; !all->error && i < list->nr; i++)
-		if (window_needs_block(all->window, list->blocks[i]))
-			all->error = block_read(&store->directory, list->blocks[i], read_region,
-						store);
+	for (size_t i = 0; !all->error && i < list->nr; i++) {
+		struct block *block = list->blocks[i];
+
+		if (window_meets(all->window, block->addr, block->time, block->seq))
+			all->error = block_read(&store->directory, block, read_region, store);
+	}
 	all->whole = !list->nr || !memcmp(&all->window, &WINDOW_ALL, sizeof(all->window));
 	lifetimes_sort(all);
 }

@@ -99,7 +99,7 @@ int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
 	return err;
 }
 
-static bool meets(struct window window, struct span addr, struct span time, struct span seq)
+bool window_meets(struct window window, struct span addr, struct span time, struct span seq)
 {
 	return span_meets(window.addr, addr) &&
 	       (span_meets(window.time, time) || span_meets(window.seq, seq));
@@ -107,10 +107,5 @@ static bool meets(struct window window, struct span addr, struct span time, stru
 
 bool window_has_region(struct window window, const struct region *region)
 {
-	return meets(window, addresses(region), region_times(region), region_seqs(region));
-}
-
-bool window_needs_block(struct window window, const struct block *block)
-{
-	return meets(window, block->addr, block->time, block->seq);
+	return window_meets(window, addresses(region), region_times(region), region_seqs(region));
 }

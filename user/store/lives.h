@@ -28,7 +28,7 @@ struct window {
 #define WINDOW_ALL ((struct window){ SPAN_ALL, SPAN_ALL, SPAN_ALL })
 #define WINDOW_NONE ((struct window){ SPAN_EMPTY, SPAN_EMPTY, SPAN_EMPTY })
 
+bool window_meets(struct window window, struct span addr, struct span time, struct span seq);
 bool window_has_region(struct window window, const struct region *region);
-bool window_needs_block(struct window window, const struct block *block);
 
 #endif
