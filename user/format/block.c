@@ -62,4 +62,5 @@ void directory_clear(struct directory *directory)
 		directory_filter(directory, kind, 0, SIZE_MAX, NULL, NULL);
 		free(directory->lists[kind].blocks);
 	}
+	*directory = (struct directory){ .file = directory->file };
 }

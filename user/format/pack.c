@@ -16,7 +16,7 @@ struct coder {
 	struct bytes *out; /* NULL when unpacking */
 	struct cursor in;
 	struct arrays *arrays;
-	size_t start; /* of the item in @out; 0 for a row, and when unpacking */
+	size_t start; /* of the item in @out; 0 for a row, which has no size */
 };
 
 void arrays_free(struct arrays *arrays)
@@ -95,9 +95,9 @@ static struct coder begin_row(struct bytes *out, const struct cursor *in, struct
 /* Ends a row or an item. */
 static inline void end_fields(const struct coder *c, struct cursor *in)
 {
-	uint32_t size = c->start ? c->out->size - c->start : 0;
+	uint32_t size = c->out ? c->out->size - c->start : 0;
 
-	if (c->start)
+	if (c->out && c->start)
 		memcpy(c->out->data + c->start - sizeof(size), &size, sizeof(size));
 	else if (c->in.bad)
 		cursor_fail(in);

@@ -74,6 +74,7 @@ void lifetimes_sort(struct lifetimes *all)
 {
 	array_sort(all->listings, all->nr_listings, compare_u64_at);
 	array_sort(all->gaps, all->nr_gaps, compare_u64_at);
+	/* By seq and since_ns, so a gap goes before the deaths that are put at its end. */
 	array_sort(all->marks, all->nr_marks, compare_pairs);
 	/* The BIRTH of a rewrite has the time of the first birth, but searches need rising times. */
 	for (size_t i = 1; i < all->nr_marks; i++)

@@ -10,8 +10,7 @@
 /* A birth, a death or a gap's end, which changes the text as a batch does. */
 struct mark {
 	uint64_t seq; /* the position after it */
-	uint64_t
-		since_ns; /* when a gap began, which sorts it before the deaths at its end; or UNKNOWN */
+	uint64_t since_ns; /* when a gap began; else UNKNOWN */
 	uint64_t ns;
 };
 
