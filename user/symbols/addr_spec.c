@@ -167,14 +167,6 @@ const char *addr_parse(const char *text, struct addr_spec *spec)
 	return *skip_blanks(text) ? "there is more after the symbol" : NULL;
 }
 
-struct candidates {
-	struct addrmap *map;
-	const struct addr_spec *spec;
-	uint64_t seq;
-	struct locations *found;
-	struct location *stale;
-};
-
 /* An oops gives the distance to the next symbol, which may include padding. */
 static bool has_size(struct addrmap *map, const struct location *start, uint64_t size)
 {
@@ -203,78 +195,64 @@ bool addr_fits(struct addrmap *map, const struct addr_spec *spec, const struct l
 	       (!*spec->build_id || has_build_id(map, start, spec->build_id));
 }
 
-static int offer(void *arg, const struct location *start)
-{
-	struct candidates *c = arg;
-	const struct addr_spec *spec = c->spec;
-	struct location location = *start;
-
-	if (!addr_fits(c->map, spec, start))
-		return 0;
-	if (spec->offset - spec->is_return >= start->size)
-		location_find(c->map, start->addr + spec->offset - spec->is_return, c->seq,
-			      &location);
-	location.addr = start->addr + spec->offset;
-	*array_push(c->found->items, c->found->nr) = location;
-	return 0;
-}
-
-static const char *module_of(const struct addr_spec *spec)
-{
-	return *spec->module ? spec->module : NULL;
-}
-
 bool addr_find(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
 	       struct locations *found)
 {
-	struct candidates c = { map, spec, seq, found };
 	struct location *location;
+	struct locations starts;
 
 	found->nr = 0;
-	if (*spec->name) {
-		location_each_named(map, spec->name, module_of(spec), seq, offer, &c);
-		return found->nr;
+	if (!*spec->name) {
+		location = array_push(found->items, found->nr);
+		if (!location_find(map, spec->offset - spec->is_return, seq, location))
+			location_find_init(map, location);
+		location->addr = spec->offset;
+		return true;
 	}
-	location = array_push(found->items, found->nr);
-	if (!location_find(map, spec->offset - spec->is_return, seq, location))
-		location_find_init(map, location);
-	location->addr = spec->offset;
-	return true;
-}
+	starts = locations_named(map, spec->name, spec->module, seq);
+	for (size_t i = 0; i < starts.nr; i++) {
+		const struct location *start = &starts.items[i];
 
-static int note_last(void *last, const struct location *location)
-{
-	*(struct location *)last = *location;
-	return 0;
+		if (!addr_fits(map, spec, start))
+			continue;
+		location = array_push(found->items, found->nr);
+		*location = *start;
+		if (spec->offset - spec->is_return >= start->size)
+			location_find(map, start->addr + spec->offset - spec->is_return, seq,
+				      location);
+		location->addr = start->addr + spec->offset;
+	}
+	free(starts.items);
+	return found->nr;
 }
 
 bool addr_find_namesake(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
 			struct location *last)
 {
-	return location_each_named(map, spec->name, module_of(spec), seq, note_last, last) > 0;
-}
+	struct locations starts = locations_named(map, spec->name, spec->module, seq);
 
-static int note_stale(void *arg, const struct location *start)
-{
-	struct candidates *c = arg;
-	const struct region *region = start->region;
-	struct location *once = c->stale;
-
-	if (region && (region->flags & KTEXT_REGION_INIT) && region->died_seq < c->seq &&
-	    (!once->region || region->died_seq > once->region->died_seq))
-		*once = *start;
-	return 0;
+	if (starts.nr)
+		*last = starts.items[starts.nr - 1];
+	free(starts.items);
+	return starts.nr;
 }
 
 bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
 		     struct location *once)
 {
-	struct candidates c = { map, spec, seq, NULL, once };
+	struct locations starts = {};
 	const struct region *region;
 
 	*once = (struct location){};
 	if (*spec->name)
-		location_each_named(map, spec->name, module_of(spec), ANY_POSITION, note_stale, &c);
+		starts = locations_named(map, spec->name, spec->module, ANY_POSITION);
+	for (size_t i = 0; i < starts.nr; i++) {
+		region = starts.items[i].region;
+		if (region && (region->flags & KTEXT_REGION_INIT) && region->died_seq < seq &&
+		    (!once->region || region->died_seq > once->region->died_seq))
+			*once = starts.items[i];
+	}
+	free(starts.items);
 	once->addr += spec->offset;
 	for_each_region(region, &map->regions)
 		if (once->region && region->object == once->region->object &&

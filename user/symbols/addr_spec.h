@@ -42,12 +42,6 @@ bool addr_find_stale(struct addrmap *map, const struct addr_spec *spec, uint64_t
 bool addr_find_namesake(struct addrmap *map, const struct addr_spec *spec, uint64_t seq,
 			struct location *last);
 
-/* Starts out zeroed; free items. */
-struct locations {
-	struct location *items;
-	size_t nr;
-};
-
 /*
  * Makes @found all that @spec means at @seq (or ANY_POSITION): one location for a number, owned
  * or not, and one for each owner of a name that fits. Returns whether there is any.

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "model/subject.h"
 #include "symbols/location.h"
@@ -191,7 +192,7 @@ bool symbol_matches(const char *glob, const char *symbol)
 	return !fnmatch(glob, stem, 0);
 }
 
-/* location_each_named() tries the first three in this order. */
+/* locations_named() tries the first three in this order. */
 enum match {
 	MATCH_EXACT,
 	MATCH_DECORATED, /* with a compiler's suffix, such as ".isra.0" */
@@ -274,7 +275,7 @@ static int search_region(struct addrmap *map, struct name_search *search,
 	int err = 0;
 
 	if (!region_lives_at(region, search->seq) ||
-	    (search->module && !region_in_module(region, search->module)))
+	    (*search->module && !region_in_module(region, search->module)))
 		return 0;
 
 	if (search->match == MATCH_REGION)
@@ -305,31 +306,38 @@ static int search_map(struct addrmap *map, struct name_search *search)
 	return search->found;
 }
 
-int location_each_named(struct addrmap *map, const char *name, const char *module, uint64_t seq,
-			location_fn fn, void *arg)
+static int collect(void *arg, const struct location *location)
 {
-	struct name_search search = { MATCH_EXACT, name, module, seq, fn, arg, 0 };
-	const struct symbol *symbol;
-	int found = 0;
+	struct locations *found = arg;
 
-	for (; !found && search.match <= MATCH_REGION; search.match++)
-		found = search_map(map, &search);
-	if (found || (module && strcmp(module, "vmlinux") != 0))
+	*array_push(found->items, found->nr) = *location;
+	return 0;
+}
+
+struct locations locations_named(struct addrmap *map, const char *name, const char *module,
+				 uint64_t seq)
+{
+	struct locations found = {};
+	struct name_search search = { MATCH_EXACT, name, module, seq, collect, &found };
+	const struct symbol *symbol;
+
+	for (; !found.nr && search.match <= MATCH_REGION; search.match++)
+		search_map(map, &search);
+	if (found.nr || (*module && strcmp(module, "vmlinux") != 0))
 		return found;
 
 	symbol = symtab_named(addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_SYMBOLS), name,
 			      NULL);
-	if (!is_init_text(map, symbol))
-		return 0;
-	found = fn(arg, &(struct location){ symbol->addr, .symbol = symbol->name, symbol->addr,
-					    symbol->size });
-	return found < 0 ? found : 1;
+	if (is_init_text(map, symbol))
+		collect(&found, &(struct location){ symbol->addr, .symbol = symbol->name,
+						    symbol->addr, symbol->size });
+	return found;
 }
 
 int location_each_matching(struct addrmap *map, const char *glob, uint64_t seq, location_fn fn,
 			   void *arg)
 {
-	struct name_search search = { MATCH_GLOB, glob, NULL, seq, fn, arg, 0 };
+	struct name_search search = { MATCH_GLOB, glob, "", seq, fn, arg, 0 };
 
 	return search_map(map, &search);
 }

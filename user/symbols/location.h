@@ -64,20 +64,24 @@ struct file_location {
 void location_in_file(struct addrmap *map, const struct location *location,
 		      struct file_location *file);
 
+/* Starts out zeroed; free items. */
+struct locations {
+	struct location *items;
+	size_t nr;
+};
+
+/*
+ * The start of each piece of code called @name at @seq, which may be ANY_POSITION;
+ * location->region says when it lived. Only if there is none do "name.isra.0" and the like count,
+ * and then vmlinux's init text. @module may be empty, or "vmlinux".
+ */
+struct locations locations_named(struct addrmap *map, const char *name, const char *module,
+				 uint64_t seq);
+
 /* Returns 0 to go on. It must not feed the map. */
 typedef int (*location_fn)(void *arg, const struct location *location);
 
-/*
- * Calls @fn with the start of each piece of code called @name at @seq, which may
- * be ANY_POSITION; location->region says when it lived. Only if there is none do
- * "name.isra.0" and the like count, and then vmlinux's init text.
- * @module may be NULL, or "vmlinux".
- * Returns how many it found, or @fn's negative result.
- */
-int location_each_named(struct addrmap *map, const char *name, const char *module, uint64_t seq,
-			location_fn fn, void *arg);
-
-/* The same for the symbols that symbol_matches(). */
+/* Calls @fn with the start of each that symbol_matches(). Returns how many, or @fn's error. */
 int location_each_matching(struct addrmap *map, const char *glob, uint64_t seq, location_fn fn,
 			   void *arg);
 
