@@ -55,25 +55,23 @@ void location_by_symbol(struct addrmap *map, const struct region *region, uint64
 	}
 }
 
-static void name_stubs(struct addrmap *map, const struct region *region, struct location *location)
-{
-	const struct symtab *tab = addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT);
-	const struct symbol *section = symtab_section_at(tab, location->addr);
-
-	if (!section || !region_holds(region, section->addr) ||
-	    !map->arch->holds_stubs(section->name))
-		return;
-	set_symbol(location, region, section);
-	location->size = symtab_section_size(tab, section, region->addr + region->size);
-}
-
 void location_within(struct addrmap *map, const struct region *region, uint64_t addr,
 		     struct location *location)
 {
+	const struct symbol *section;
+	const struct symtab *tab;
+
 	location_by_symbol(map, region, addr, location);
-	if (region && location->module && region->object && map->arch->holds_stubs &&
-	    region_holds(region, addr))
-		name_stubs(map, region, location);
+	if (!region || !location->module || !region->object || !map->arch->holds_stubs ||
+	    !region_holds(region, addr))
+		return;
+	tab = addrmap_symtab(map, region->object, KTEXT_TABLE_LAYOUT);
+	section = symtab_section_at(tab, addr);
+	if (section && region_holds(region, section->addr) &&
+	    map->arch->holds_stubs(section->name)) {
+		set_symbol(location, region, section);
+		location->size = symtab_section_size(tab, section, region->addr + region->size);
+	}
 }
 
 bool location_find(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)

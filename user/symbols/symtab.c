@@ -115,8 +115,6 @@ static void sort_symbols(struct symtab *tab)
 	uint64_t next = 0;
 	size_t nr = 0;
 
-	if (tab->sorted)
-		return;
 	for (size_t i = 0; i < tab->symbols.nr; i++)
 		items[i].rank = i;
 	array_sort(items, tab->symbols.nr, by_address);
@@ -139,7 +137,8 @@ static void sort_symbols(struct symtab *tab)
 
 const struct symbol *symtab_symbols(struct symtab *tab, size_t *nr)
 {
-	sort_symbols(tab);
+	if (!tab->sorted)
+		sort_symbols(tab);
 	*nr = tab->symbols.nr;
 	return tab->symbols.items;
 }
