@@ -172,26 +172,21 @@ static int read_live(struct disk *disk)
 {
 	struct replay *replay = disk->replay;
 	const struct region *region;
-	struct span_set objects = {};
 	int err = store_refresh(replay->store);
 
 	if (!err)
 		err = replay_update(replay);
-	for_each_region(region, &replay->map->regions)
-		if (disk_covers(region) && region->died_seq == UNKNOWN)
-			span_set_add(&objects, (struct span){ region->object, region->object });
-	span_set_merge(&objects);
-	for (size_t i = 0; i < objects.nr; i++) {
-		for (uint64_t id = objects.items[i].first; !err && id <= objects.items[i].last;
-		     id++) {
-			addrmap_symtab(replay->map, id, KTEXT_TABLE_SYMBOLS);
-			if (addrmap_symtab(replay->map, id, KTEXT_TABLE_LAYOUT)->sections.nr)
-				span_set_add(&disk->settled, (struct span){ id, id });
-			err = store_tables(replay->store, id, KTEXT_TABLE_SITES, NULL, NULL);
-		}
+	for_each_region(region, &replay->map->regions) {
+		uint64_t id = region->object;
+
+		if (err || !disk_covers(region) || region->died_seq != UNKNOWN)
+			continue;
+		addrmap_symtab(replay->map, id, KTEXT_TABLE_SYMBOLS);
+		if (addrmap_symtab(replay->map, id, KTEXT_TABLE_LAYOUT)->sections.nr)
+			span_set_add(&disk->settled, (struct span){ id, id });
+		err = store_tables(replay->store, id, KTEXT_TABLE_SITES, NULL, NULL);
 	}
 	span_set_merge(&disk->settled);
-	free(objects.items);
 	if (!err)
 		err = store_fetch_text(replay->store, 0, UINT64_MAX);
 	return err ? err : replay_update(replay);
