@@ -65,15 +65,9 @@ bool region_has_frames(const struct region *region)
 	       !(region->flags & KTEXT_REGION_CONTAINER) && region->size <= CODE_BYTES_MAX;
 }
 
-static int note_previous(const struct batch *batch, void *span)
+static int note_record(const struct batch *batch, void *seq)
 {
-	((struct span *)span)->first = batch->seq + 1;
-	return 1;
-}
-
-static int note_next(const struct batch *batch, void *span)
-{
-	((struct span *)span)->last = batch->seq;
+	*(uint64_t *)seq = batch->seq;
 	return 1;
 }
 
@@ -105,12 +99,13 @@ static int find_span(struct replay *replay, const struct region *region, uint64_
 
 	if (ret >= 0 && seq < span->last) {
 		filter.seq = (struct span){ seq, span->last - 1 };
-		ret = store_batches(replay->store, &filter, note_next, span);
+		ret = store_batches(replay->store, &filter, note_record, &span->last);
 	}
 	if (ret >= 0 && span->first < seq) {
 		filter.seq = (struct span){ span->first, seq - 1 };
 		filter.backwards = true;
-		ret = store_batches(replay->store, &filter, note_previous, span);
+		ret = store_batches(replay->store, &filter, note_record, &span->first);
+		span->first += ret > 0;
 	}
 	return MIN(ret, 0);
 }

@@ -3,15 +3,9 @@
 #include "base/alloc.h"
 #include "replay/timeline.h"
 
-struct collector {
-	struct timeline *timeline;
-	struct replay *replay;
-	struct span addr;
-};
-
-static struct event *add(struct collector *c, enum event_type type, uint64_t seq, struct span addr)
+static struct event *add(struct timeline *line, enum event_type type, uint64_t seq,
+			 struct span addr)
 {
-	struct timeline *line = c->timeline;
 	struct event *event = array_push(line->events, line->nr);
 
 	*event = (struct event){ .seq = seq, .type = type, .addr = addr, .order = line->nr };
@@ -19,28 +13,28 @@ static struct event *add(struct collector *c, enum event_type type, uint64_t seq
 }
 
 /* If a birth or death lies in a gap, it is not known what was in memory next to it. */
-static bool is_outside_gap(const struct collector *c, uint64_t record)
+static bool is_outside_gap(const struct timeline *line, uint64_t record)
 {
-	return !replay_gap_between(c->replay, record, record + 1);
+	return !replay_gap_between(line->replay, record, record + 1);
 }
 
 static int add_mapping(void *arg, const struct region *region)
 {
 	bool carved = region->flags & KTEXT_REGION_CARVED;
-	struct collector *c = arg;
-	struct span addr = c->addr;
+	struct timeline *line = arg;
+	struct span addr = line->addr;
 
 	if (!span_clip(&addr, region->map_addr, region->map_size))
 		return 0;
 	if (region->born_seq != UNKNOWN) {
-		add(c, EVENT_BIRTH, region->born_seq, addr);
-		if (carved && is_outside_gap(c, region->born_seq))
-			add(c, EVENT_VACANT, region->born_seq, addr)->source = IMAGE_BIRTH;
+		add(line, EVENT_BIRTH, region->born_seq, addr);
+		if (carved && is_outside_gap(line, region->born_seq))
+			add(line, EVENT_VACANT, region->born_seq, addr)->source = IMAGE_BIRTH;
 	}
 	if (region->died_seq != UNKNOWN) {
-		add(c, EVENT_DEATH, region->died_seq, addr);
-		if (carved && is_outside_gap(c, region->died_seq))
-			add(c, EVENT_VACANT, region->died_seq + 1, addr)->source = IMAGE_DEATH;
+		add(line, EVENT_DEATH, region->died_seq, addr);
+		if (carved && is_outside_gap(line, region->died_seq))
+			add(line, EVENT_VACANT, region->died_seq + 1, addr)->source = IMAGE_DEATH;
 	}
 	return 0;
 }
@@ -48,19 +42,19 @@ static int add_mapping(void *arg, const struct region *region)
 static int add_image(const struct store_image *found, void *arg)
 {
 	const struct image *image = &found->image;
-	struct collector *c = arg;
-	struct span addr = c->addr;
+	struct timeline *line = arg;
+	struct span addr = line->addr;
 	struct event *event;
 
 	if (!span_clip(&addr, image->addr, image->size))
 		return 0;
 	/* A mapping that is rewritten in place is born again, which only its image records. */
 	if (image->source == IMAGE_BIRTH && image->seq)
-		add(c, EVENT_BIRTH, image->seq - 1, addr);
-	if (found->lost || replay_inside_gap(c->replay, image->seq))
+		add(line, EVENT_BIRTH, image->seq - 1, addr);
+	if (found->lost || replay_inside_gap(line->replay, image->seq))
 		return 0;
 
-	event = add(c, EVENT_IMAGE, image->seq, addr);
+	event = add(line, EVENT_IMAGE, image->seq, addr);
 	event->source = image->source;
 	event->ns = found->ns;
 	event->handle = found->handle;
@@ -78,23 +72,22 @@ static int by_position(const void *left, const void *right)
 
 int timeline_read(struct timeline *timeline, struct replay *replay, struct span addr)
 {
-	struct collector c = { timeline, replay, addr };
 	struct store_filter filter = STORE_FILTER_ALL;
 	const struct gap *gaps;
 	size_t nr;
 	int err;
 
-	*timeline = (struct timeline){};
+	*timeline = (struct timeline){ replay, addr };
 	gaps = replay_gaps(replay, 0, replay->end, &nr);
 	for (size_t i = 0; i < nr; i++) {
-		add(&c, EVENT_GAP, gaps[i].first_seq, addr);
-		add(&c, EVENT_GAP, gap_end(&gaps[i]) - 1, addr);
+		add(timeline, EVENT_GAP, gaps[i].first_seq, addr);
+		add(timeline, EVENT_GAP, gap_end(&gaps[i]) - 1, addr);
 	}
-	addrmap_each_mapping(replay->map, addr, add_mapping, &c);
+	addrmap_each_mapping(replay->map, addr, add_mapping, timeline);
 
 	filter.addr = addr;
 	filter.seq.last = replay->end;
-	err = store_images(replay->store, &filter, add_image, &c);
+	err = store_images(replay->store, &filter, add_image, timeline);
 	array_sort(timeline->events, timeline->nr, by_position);
 	return err ? err : replay->map->error;
 }

@@ -27,6 +27,8 @@ struct event {
 };
 
 struct timeline {
+	const struct replay *replay;
+	struct span addr;
 	struct event *events;
 	size_t nr;
 };
