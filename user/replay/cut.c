@@ -422,27 +422,23 @@ static int put_batch(const struct batch *batch, void *arg)
 	return err ? err : cut->sink->batch(cut->sink, batch);
 }
 
-static int put_attachment(struct cut *cut, struct attachment copy)
-{
-	if (copy.until_ns > cut->time.last) {
-		copy.until_ns = UNKNOWN;
-		copy.flags &= ~KTEXT_ATTACHED_WENT_UNSEEN;
-	}
-	copy.listed = false;
-	return cut->sink->attachment(cut->sink, &copy);
-}
-
 static int put_attachments(struct cut *cut, const struct attachment_set *set)
 {
 	bool whole = cut->time.first == store_info(cut->store)->start_ns;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < set->nr; i++) {
-		const struct attachment *attachment = set->items[i];
+		struct attachment copy = *set->items[i];
 
-		if ((whole || attachment->until_ns > cut->time.first) &&
-		    (attachment->since_ns == UNKNOWN || attachment->since_ns <= cut->time.last))
-			err = put_attachment(cut, *attachment);
+		if ((!whole && copy.until_ns <= cut->time.first) ||
+		    (copy.since_ns != UNKNOWN && copy.since_ns > cut->time.last))
+			continue;
+		if (copy.until_ns > cut->time.last) {
+			copy.until_ns = UNKNOWN;
+			copy.flags &= ~KTEXT_ATTACHED_WENT_UNSEEN;
+		}
+		copy.listed = false;
+		err = cut->sink->attachment(cut->sink, &copy);
 	}
 	return err;
 }
