@@ -126,7 +126,7 @@ struct span filter_addresses(const struct filter *filter)
 
 	for (size_t i = 0; i < filter->nr; i++)
 		if (is_place(&filter->terms[i]) && !filter->terms[i].inverted)
-			span_join(&all, scope_extent(filter->terms[i].scope));
+			span_join(&all, filter->terms[i].extent);
 	return all.first <= all.last ? all : SPAN_ALL;
 }
 

@@ -30,6 +30,7 @@ struct term {
 	uint64_t number;
 	struct span cpus;
 	struct scope *scope; /* of SYMBOL, MODULE and ADDR, and of a SUBJECT that names a region */
+	struct span extent; /* of that scope, once it has searched */
 	struct when when; /* of SINCE and UNTIL */
 	uint64_t time_ns; /* @when; UNKNOWN for an operation that has not been found */
 	struct attachment_set handlers; /* those whose handler a SUBJECT names */

@@ -27,7 +27,6 @@ struct scope {
 	/* Without either, these are addresses, or offsets in the symbol that @first names. */
 	struct addr_spec first;
 	uint64_t last;
-	struct span extent;
 	void *ops, *doubtful_ops; /* tsearch() trees of struct id_group */
 };
 
@@ -213,25 +212,19 @@ static int add_symbol(void *arg, const struct location *location)
 	return 0;
 }
 
-static int compare_with_range(const void *key, const void *element)
-{
-	const struct change *change = key;
-	const struct span *range = element;
-
-	return change->addr > range->last ? 1 : -(change->addr + change->len <= range->first);
-}
-
 static int search_batch(const struct batch *batch, void *arg)
 {
 	struct search *search = arg;
+	const struct span_set *ranges = &search->ranges;
 
 	if (scope_has_op(search->scope, batch->op))
 		return 0;
 	for (size_t i = 0; i < batch->nr; i++) {
 		const struct change *change = &batch->changes[i];
+		size_t at = bisect(n, ranges->nr, ranges->items[n].last < change->addr);
 
-		if (search->ranges.nr && !bsearch(change, search->ranges.items, search->ranges.nr,
-						  sizeof(struct span), compare_with_range))
+		if (ranges->nr &&
+		    (at == ranges->nr || change->addr + change->len <= ranges->items[at].first))
 			continue;
 		if (scope_has_change(search->scope, search->map, change, batch->seq)) {
 			add_op(&search->scope->ops, batch->op);
@@ -244,7 +237,7 @@ static int search_batch(const struct batch *batch, void *arg)
 	return 0;
 }
 
-static int search_ranges(struct search *search, struct store *store)
+static int search_ranges(struct search *search, struct store *store, struct span *extent)
 {
 	struct store_filter near = STORE_FILTER_ALL;
 	struct span_set *ranges = &search->ranges;
@@ -252,7 +245,7 @@ static int search_ranges(struct search *search, struct store *store)
 
 	span_set_merge(ranges);
 	near.addr = (struct span){ ranges->items[0].first, ranges->items[ranges->nr - 1].last };
-	search->scope->extent = near.addr;
+	*extent = near.addr;
 	if (ranges->nr > SEARCHES_MAX)
 		return store_batches(store, &near, search_batch, search);
 	for (size_t i = 0; i < ranges->nr && !err; i++) {
@@ -269,7 +262,7 @@ static struct window window_of(const struct scope *scope)
 	return may_be_inner(scope) ? WINDOW_ALL : WINDOW_NONE;
 }
 
-int scope_search(struct scope *scope, struct replay *replay)
+int scope_search(struct scope *scope, struct replay *replay, struct span *extent)
 {
 	const char *name = scope->glob ?: scope->module ?: scope->first.name;
 	struct search search = { .scope = scope, .map = replay->map };
@@ -296,7 +289,7 @@ int scope_search(struct scope *scope, struct replay *replay)
 		if (region->size && may_hide(scope, map, region))
 			add_range(&search.ranges, region->addr, region->size);
 	if (err >= 0 && search.ranges.nr)
-		err = search_ranges(&search, replay->store);
+		err = search_ranges(&search, replay->store, extent);
 	free(search.ranges.items);
 	return err < 0 ? err : map->error;
 }
@@ -311,9 +304,4 @@ int scope_search_ops(struct scope *scope, struct replay *replay, struct span ids
 		note_region(scope, replay->recent[i]);
 	filter.op = ids;
 	return store_batches(replay->store, &filter, search_batch, &search);
-}
-
-struct span scope_extent(const struct scope *scope)
-{
-	return scope->extent;
 }

@@ -21,13 +21,13 @@ void scope_free(struct scope *scope);
 bool scope_has_change(const struct scope *scope, struct addrmap *map, const struct change *change,
 		      uint64_t seq);
 
-/* Notes all of a history, reading only the batches near the scope. Errors are as in store.h. */
-int scope_search(struct scope *scope, struct replay *replay);
+/*
+ * Notes all of a history, reading only the batches near the scope. If that is anywhere, it lies
+ * within *@extent. Errors are as in store.h.
+ */
+int scope_search(struct scope *scope, struct replay *replay, struct span *extent);
 /* Forgets what was noted, and notes only the operations @ids of a live history. */
 int scope_search_ops(struct scope *scope, struct replay *replay, struct span ids);
-
-/* After scope_search(), the scope lies within these addresses. */
-struct span scope_extent(const struct scope *scope);
 
 bool scope_has_op(const struct scope *scope, uint64_t id);
 /* Whether the operation wrote to code whose name is lost, and that may be at the scope. */

@@ -124,7 +124,8 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 		err = open_map(selection);
 	for (size_t i = 0; i < filter->nr && !err; i++)
 		if (filter->terms[i].scope)
-			err = scope_search(filter->terms[i].scope, selection->replay);
+			err = scope_search(filter->terms[i].scope, selection->replay,
+					   &filter->terms[i].extent);
 	return err;
 }
 
