@@ -74,18 +74,6 @@ int filter_set_clock(struct filter *filter, struct store *store)
 	return 0;
 }
 
-void filter_find_handlers(struct filter *filter, const struct attachment_set *attachments)
-{
-	for (struct term *term = filter->terms; term < filter->terms + filter->nr; term++) {
-		term->handlers.nr = 0;
-		for (size_t i = 0; term->kind == TERM_SUBJECT && i < attachments->nr; i++)
-			if (program_matches(term->text, attachments->items[i]->handler))
-				*array_push(term->handlers.items,
-					    term->handlers.nr) = attachments->items[i];
-		term->seen |= term->handlers.nr;
-	}
-}
-
 struct question filter_question(const struct filter *filter)
 {
 	struct question question = QUESTION_ALL;

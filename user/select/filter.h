@@ -55,9 +55,6 @@ bool filter_has(const struct filter *filter, enum term_kind kind);
 /* Works out the terms' times, and fails as when_check() does. The functions below need that. */
 int filter_set_clock(struct filter *filter, struct store *store);
 
-/* Finds the handlers that subjects name. That holds until @attachments changes. */
-void filter_find_handlers(struct filter *filter, const struct attachment_set *attachments);
-
 /* The part of a history in which an operation must start, if it is to match. */
 struct question filter_question(const struct filter *filter);
 

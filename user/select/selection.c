@@ -90,6 +90,7 @@ static void doubt_late_handlers(struct selection *selection, const struct term *
 	}
 }
 
+/* Finds the handlers that subjects name. That holds until the attachments change. */
 static int find_handlers(struct selection *selection)
 {
 	struct filter *filter = selection->filter;
@@ -100,9 +101,17 @@ static int find_handlers(struct selection *selection)
 	all = store_attachments(selection->store);
 	if (!all)
 		return -EBADMSG;
-	filter_find_handlers(filter, all);
-	for (size_t i = 0; selection->following && i < filter->nr; i++)
-		doubt_late_handlers(selection, &filter->terms[i]);
+	for (struct term *term = filter->terms; term < filter->terms + filter->nr; term++) {
+		struct attachment_set *handlers = &term->handlers;
+
+		handlers->nr = 0;
+		for (size_t i = 0; term->kind == TERM_SUBJECT && i < all->nr; i++)
+			if (program_matches(term->text, all->items[i]->handler))
+				*array_push(handlers->items, handlers->nr) = all->items[i];
+		term->seen |= handlers->nr;
+		if (selection->following)
+			doubt_late_handlers(selection, term);
+	}
 	return 0;
 }
 
