@@ -309,19 +309,6 @@ static int compare_endings(const void *left, const void *right)
 	return a->seq != b->seq ? compare_u64(a->seq, b->seq) : compare_u64(a->id, b->id);
 }
 
-/* Tells the scopes what the operations @ids have done. */
-static int note_scopes(struct selection *selection, struct span ids)
-{
-	const struct filter *filter = selection->filter;
-	int err = 0;
-
-	for (size_t i = 0; i < filter->nr && !err; i++) {
-		if (filter->terms[i].scope)
-			err = scope_search_ops(filter->terms[i].scope, selection->replay, ids);
-	}
-	return err;
-}
-
 static int take_ending(struct round *round, const struct ending *ending)
 {
 	const struct taker *taker = round->taker;
@@ -341,6 +328,8 @@ static int take_ending(struct round *round, const struct ending *ending)
 static int take_endings(struct round *round)
 {
 	struct selection *selection = round->selection;
+	const struct filter *filter = selection->filter;
+	struct span ids;
 	int err = selection->replay ? replay_update(selection->replay) : 0;
 
 	if (!err)
@@ -349,22 +338,14 @@ static int take_endings(struct round *round)
 		err = find_handlers(selection);
 	if (err || !round->nr)
 		return err;
-	err = note_scopes(selection,
-			  (struct span){ round->endings[0].id, round->endings[round->nr - 1].id });
+	ids = (struct span){ round->endings[0].id, round->endings[round->nr - 1].id };
+	for (size_t i = 0; i < filter->nr && !err; i++)
+		if (filter->terms[i].scope)
+			err = scope_search_ops(filter->terms[i].scope, selection->replay, ids);
 	qsort(round->endings, round->nr, sizeof(*round->endings), compare_endings);
 	for (size_t i = 0; i < round->nr && !err; i++)
 		err = take_ending(round, &round->endings[i]);
 	return err;
-}
-
-static int forget(struct selection *selection)
-{
-	int err;
-
-	if (!selection->replay)
-		return store_forget(selection->store, selection->seq);
-	err = replay_forget(selection->replay, selection->seq);
-	return err ? err : selection->map->error;
 }
 
 int selection_take(struct selection *selection, const struct taker *taker, bool last)
@@ -392,5 +373,8 @@ int selection_take(struct selection *selection, const struct taker *taker, bool 
 	if (!selection->following)
 		return selection_ops(selection, false, taker->op, taker->arg);
 	selection->seq = end_seq;
-	return forget(selection);
+	if (!selection->replay)
+		return store_forget(store, end_seq);
+	err = replay_forget(selection->replay, end_seq);
+	return err ? err : selection->map->error;
 }
