@@ -42,7 +42,6 @@ struct comparison {
 	void *sites; /* a tsearch() tree */
 	struct copy *copies;
 	size_t nr_copies;
-	bool gap;
 };
 
 static void suspect(struct span_set *suspects, uint64_t addr, uint64_t size)
@@ -141,7 +140,7 @@ static int find_suspects(struct comparison *c)
 	const struct region *region;
 	int err;
 
-	if (c->gap) {
+	if (replay_gap_between(c->net->replay, c->net->since, c->net->until)) {
 		for_each_region(region, &c->map->regions)
 			if (lives_on(c->net, region) && !(region->flags & KTEXT_REGION_CONTAINER))
 				suspect(&c->suspects, region->addr, region->size);
@@ -284,11 +283,7 @@ static int report_regions(struct net_change *net, bool added)
 
 int net_change_each(struct net_change *net)
 {
-	struct comparison c = {
-		.net = net,
-		.map = net->replay->map,
-		.gap = replay_gap_between(net->replay, net->since, net->until),
-	};
+	struct comparison c = { net, net->replay->map };
 	int err;
 
 	if (net->since >= net->until)
