@@ -88,14 +88,10 @@ static int place_in_time(struct examination *e)
 	return 0;
 }
 
-static bool lives_within(const struct examination *e, const struct region *region)
-{
-	return span_meets(region_seqs(region), (struct span){ e->ends[0].seq, e->ends[1].seq });
-}
-
 /* A module that has no code has no region, so one that the history never had proves nothing. */
 static bool lists_absent_module(const struct examination *e)
 {
+	struct span blur = { e->ends[0].seq, e->ends[1].seq };
 	char *copy = xstrdup(e->oops->modules), *rest = copy, *name;
 	bool absent = false;
 
@@ -109,7 +105,7 @@ static bool lists_absent_module(const struct examination *e)
 			    (region->flags & KTEXT_REGION_INIT) || !region_in_module(region, name))
 				continue;
 			known = true;
-			there |= lives_within(e, region);
+			there |= span_meets(region_seqs(region), blur);
 		}
 		absent = known && !there;
 	}
@@ -153,15 +149,21 @@ static int check_boot(const struct examination *e)
 	return 0;
 }
 
-/* Finds the address that a name in the log stands for. */
-static int find_named(const struct examination *e, struct finding *finding)
+/* Begins @finding with the address that @spec, a number or a name in the log, stands for. */
+static int locate(const struct examination *e, struct finding *finding,
+		  const struct addr_spec *spec)
 {
 	const struct moment *moments[] = { &e->crash->moment, &e->ends[0], &e->ends[1] };
-	const struct addr_spec *spec = finding->logged;
 	struct addrmap *map = e->replay->map;
 	struct locations matches = {};
 	struct location once;
 
+	*finding = NO_FINDING;
+	finding->logged = spec;
+	if (!*spec->name) {
+		finding->addr = spec->offset;
+		return 0;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(moments) && !matches.nr; i++)
 		addr_find(map, spec, moments[i]->seq, &matches);
 	if (matches.nr) {
@@ -216,8 +218,7 @@ static int last_change(const struct examination *e, struct span addr, struct spa
 {
 	struct store_filter filter = { seq, time, addr, SPAN_ALL, .backwards = true };
 
-	return seq.first <= seq.last ? store_batches(e->replay->store, &filter, note_batch, found) :
-				       0;
+	return store_batches(e->replay->store, &filter, note_batch, found);
 }
 
 static struct span records_between(uint64_t from, uint64_t to)
@@ -349,15 +350,6 @@ static int examine(const struct examination *e, struct finding *finding)
 	location->addr = finding->addr;
 	finding->before.addr = finding->addr;
 	return MIN(ret, 0);
-}
-
-static int locate(const struct examination *e, struct finding *finding,
-		  const struct addr_spec *spec)
-{
-	*finding = NO_FINDING;
-	finding->logged = spec;
-	finding->addr = *spec->name ? UNKNOWN : spec->offset;
-	return *spec->name ? find_named(e, finding) : 0;
 }
 
 /*

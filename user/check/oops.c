@@ -144,12 +144,6 @@ static int take_sign(struct oops_reader *reader, const struct report_sign *sign,
 	return err;
 }
 
-static void add_frame(struct oops *oops, const struct addr_spec *spec, bool doubted)
-{
-	if (oops->nr_frames < OOPS_FRAMES_MAX)
-		oops->frames[oops->nr_frames++] = (struct oops_frame){ *spec, doubted };
-}
-
 static void take_frame(struct oops_reader *reader, const struct addr_spec *spec, bool is_pc,
 		       const char *text)
 {
@@ -163,9 +157,9 @@ static void take_frame(struct oops_reader *reader, const struct addr_spec *spec,
 	if (is_pc && !reader->has_pc && !reader->traced && !oops->has_place) {
 		oops->has_place = reader->code_is_next = true;
 		oops->place = *spec;
-	} else if (!in_user_space &&
+	} else if (!in_user_space && oops->nr_frames < OOPS_FRAMES_MAX &&
 		   (reader->in_trace || (is_pc && !reader->has_pc && !reader->traced))) {
-		add_frame(oops, spec, *text == '?');
+		oops->frames[oops->nr_frames++] = (struct oops_frame){ *spec, *text == '?' };
 	}
 	reader->has_pc |= is_pc;
 }
