@@ -195,26 +195,21 @@ static void fill_texts(const struct sighting *s, struct excerpt *before, struct 
 	}
 }
 
-static int report_all(struct sighting *s)
+/* Reports where the sighting differs from the copy, and then writes @bytes to the copy. */
+static int take_sighting(struct sighting *s, const uint8_t *bytes)
 {
 	struct addrmap *map = s->check->replay->map;
 	struct span addr = { s->addr, s->addr + s->size - 1 };
 	struct excerpt before, after;
-	int err;
+	int err = 0;
 
-	difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
-	fill_texts(s, &before, &after);
-	err = differences_each(map, s->finding.seq, &before, &after, report, s);
-	excerpt_free(&before);
-	excerpt_free(&after);
-	return err;
-}
-
-/* Reports where the sighting differs from the copy, and then writes @bytes to the copy. */
-static int take_sighting(struct sighting *s, const uint8_t *bytes)
-{
-	int err = agrees(s) ? 0 : report_all(s);
-
+	if (!agrees(s)) {
+		difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
+		fill_texts(s, &before, &after);
+		err = differences_each(map, s->finding.seq, &before, &after, report, s);
+		excerpt_free(&before);
+		excerpt_free(&after);
+	}
 	return err ? err : write_copy(s->check, s->addr, bytes, s->size);
 }
 

@@ -159,9 +159,8 @@ static struct site_table *read_elf(const struct elf_file *file)
 
 	table = xcalloc(1, sizeof(*table));
 	table->relocatable = file->relocatable;
-	table->objects = xcalloc(1, sizeof(*table->objects));
-	table->objects[table->nr_objects++] = (struct site_object){ all.object,
-								    xstrdup(file->module) };
+	*array_push(table->objects,
+		    table->nr_objects) = (struct site_object){ all.object, xstrdup(file->module) };
 	add_entries(&all, &(struct loading){ table, table->objects, false });
 	sort(table);
 
