@@ -36,7 +36,6 @@ struct walk {
 	struct timeline timeline;
 
 	bool backwards;
-	size_t next; /* the event to meet next; going backwards, one more */
 	uint8_t *wants;
 	size_t nr_wanting;
 
@@ -146,13 +145,6 @@ static int meet_event(struct walk *walk, const struct event *event)
 	return 0;
 }
 
-static const struct event *next_event(const struct walk *walk)
-{
-	if (walk->backwards)
-		return walk->next ? &walk->timeline.events[walk->next - 1] : NULL;
-	return walk->next < walk->timeline.nr ? &walk->timeline.events[walk->next] : NULL;
-}
-
 static void meet_change(struct walk *walk, const struct change *change, uint64_t op)
 {
 	const uint8_t *bytes = walk->backwards ? change->new : change->old;
@@ -216,23 +208,25 @@ static size_t events_before(const struct walk *walk)
 /* Changes are read only as far as the next event, which may well end the walk. */
 static int walk_away(struct walk *walk, bool backwards, uint64_t limit)
 {
+	const struct event *events = walk->timeline.events;
+	size_t next = events_before(walk); /* the event to meet; going backwards, one more */
 	uint64_t at = walk->seq;
 	int err = 0;
 
 	walk->backwards = backwards;
-	walk->next = events_before(walk);
 	while (!err && walk->nr_wanting) {
-		const struct event *event = next_event(walk);
+		const struct event *event = NULL;
 		uint64_t stop;
 
-		if (event && !backwards && event->seq > limit)
-			event = NULL;
+		if (backwards && next)
+			event = &events[--next];
+		else if (!backwards && next < walk->timeline.nr && events[next].seq <= limit)
+			event = &events[next++];
 		stop = event ? event->seq : limit;
 		err = backwards ? meet_records(walk, stop, at) : meet_records(walk, at, stop);
 		if (err || !event)
 			break;
 		err = meet_event(walk, event);
-		walk->next += backwards ? -1 : 1;
 		at = stop;
 	}
 	return err;
