@@ -33,8 +33,7 @@ bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b)
 {
 	size_t nr;
 
-	replay_gaps(replay, a, b, &nr);
-	return nr;
+	return replay_gaps(replay, a, b, &nr);
 }
 
 bool replay_inside_gap(const struct replay *replay, uint64_t seq)
@@ -49,11 +48,9 @@ static int add_table(const struct table *table, void *map)
 	return err ? msg_fail(err, "cannot read a symbol table: %s", strerror(-err)) : 0;
 }
 
-static int load_table(void *arg, struct addrmap *map, uint64_t object, enum ktext_table which)
+static int load_table(void *store, struct addrmap *map, uint64_t object, enum ktext_table which)
 {
-	struct replay *replay = arg;
-
-	return store_tables(replay->store, object, which, add_table, map);
+	return store_tables(store, object, which, add_table, map);
 }
 
 static void read_gaps(struct replay *replay)
@@ -184,7 +181,7 @@ struct replay *replay_open(struct store *store, struct window window)
 		window = WINDOW_ALL;
 	replay = xcalloc(1, sizeof(*replay));
 	replay->store = store;
-	replay->map = addrmap_new(arch_named(store_info(store)->arch), load_table, replay);
+	replay->map = addrmap_new(arch_named(store_info(store)->arch), load_table, store);
 	if (!replay->map->arch)
 		msg_error(
 			"this history is from %s, whose code this ktextctl cannot read: upgrade it",
