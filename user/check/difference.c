@@ -79,15 +79,6 @@ static size_t find_end(const struct difference *d)
 	return end;
 }
 
-/* Data in a region's last bytes may decode as an instruction that runs into the next. */
-static void keep_within(struct difference *d, struct addrmap *map, uint64_t seq)
-{
-	const struct region *owner = addrmap_owner(map, d->before->addr + d->first, seq);
-
-	while (addrmap_owner(map, d->before->addr + d->end - 1, seq) != owner)
-		d->end--;
-}
-
 int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *before,
 		     const struct excerpt *after, difference_fn fn, void *arg)
 {
@@ -96,6 +87,7 @@ int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *be
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < before->size;) {
+		const struct region *owner;
 		uint64_t lead_in;
 
 		if (!(i % stride) && before->size - i >= stride &&
@@ -113,7 +105,10 @@ int differences_each(struct addrmap *map, uint64_t seq, const struct excerpt *be
 		d.start = lead_in < before->addr ? i : lead_in - before->addr;
 		d.start = find_start(&d, MAX(d.start, d.end), i);
 		d.end = MAX(find_end(&d), i + 1);
-		keep_within(&d, map, seq);
+		/* Data in a region's last bytes may decode as an instruction that runs into the next. */
+		owner = addrmap_owner(map, before->addr + i, seq);
+		while (addrmap_owner(map, before->addr + d.end - 1, seq) != owner)
+			d.end--;
 		for (d.last = d.end - 1; !differs(&d, d.last);)
 			d.last--;
 		ret = fn(&d, arg);
