@@ -34,8 +34,8 @@ void filter_add(struct filter *filter, const struct term *term)
 	*added = *term;
 	if (added->kind == TERM_SUBJECT && names_region(added->text))
 		added->scope = scope_symbol(added->text);
-	filter->has_scopes |= !!added->scope;
-	filter->has_subjects |= added->kind == TERM_SUBJECT;
+	filter->needs |= added->scope ? STORE_CHANGES | STORE_TABLES : 0;
+	filter->needs |= added->kind == TERM_SUBJECT ? STORE_ATTACHMENTS : 0;
 }
 
 bool filter_has(const struct filter *filter, enum term_kind kind)
@@ -99,7 +99,8 @@ struct question filter_question(const struct filter *filter)
 	}
 	question.time.first = MAX(question.time.first, asked.first);
 	question.time.last = MIN(question.time.last, asked.last);
-	question.asks = ASKS_OPS | (filter->has_scopes ? ASKS_CHANGES | ASKS_MAPPINGS : 0);
+	question.asks = ASKS_OPS |
+			(filter->needs & STORE_CHANGES ? ASKS_CHANGES | ASKS_MAPPINGS : 0);
 	return question;
 }
 

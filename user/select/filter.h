@@ -41,7 +41,7 @@ struct term {
 struct filter {
 	struct term *terms;
 	size_t nr;
-	bool has_scopes, has_subjects;
+	unsigned int needs; /* STORE_*: what a history must hold for its terms */
 };
 
 void filter_free(struct filter *filter);

@@ -68,12 +68,6 @@ static int open_map(struct selection *selection)
 	return selection->replay ? 0 : -EIO;
 }
 
-static unsigned int filter_needs(const struct filter *filter)
-{
-	return (filter->has_scopes ? STORE_CHANGES | STORE_TABLES : 0) |
-	       (filter->has_subjects ? STORE_ATTACHMENTS : 0);
-}
-
 /* The module tells of a handler a little after its operation, which may have been taken by then. */
 static void doubt_late_handlers(struct selection *selection, const struct term *term)
 {
@@ -96,7 +90,7 @@ static int find_handlers(struct selection *selection)
 	struct filter *filter = selection->filter;
 	const struct attachment_set *all;
 
-	if (!filter->has_subjects)
+	if (!(filter->needs & STORE_ATTACHMENTS))
 		return 0;
 	all = store_attachments(selection->store);
 	if (!all)
@@ -120,7 +114,7 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 {
 	int err;
 
-	needs |= filter_needs(filter);
+	needs |= filter->needs;
 	err = init(selection, store_open(path, needs), filter);
 	if (!err)
 		err = find_handlers(selection);
@@ -140,7 +134,7 @@ int selection_open(struct selection *selection, const char *path, unsigned int n
 
 unsigned int selection_needs(const struct filter *filter, unsigned int needs)
 {
-	needs |= filter_needs(filter);
+	needs |= filter->needs;
 	if (!(needs & STORE_ALL))
 		needs |= LIVE_NO_REGIONS;
 	return filter_has(filter, TERM_SINCE) ? needs : needs | LIVE_FROM_NOW;
