@@ -102,7 +102,7 @@ static char *owner_of(const struct region *region)
 
 static int list_generated(struct disk_check *check)
 {
-	struct generated *all = NULL, sum = {};
+	struct generated *all = NULL;
 	const struct region *region;
 	size_t nr = 0;
 	int err = 0;
@@ -114,16 +114,15 @@ static int list_generated(struct disk_check *check)
 			*array_push(all, nr) = (struct generated){ region->kind, owner_of(region),
 								   1, region->size };
 	array_sort(all, nr, compare_generated);
-	for (size_t i = 0; !err && i < nr; i++) {
-		sum = (struct generated){ all[i].kind, all[i].owner, sum.regions + 1,
-					  sum.bytes + all[i].bytes };
-		if (i + 1 < nr && !compare_generated(&all[i], &all[i + 1]))
-			continue;
-		err = check->generated(check, &sum);
-		sum = (struct generated){};
+	for (size_t i = 0; i < nr; i++) {
+		if (i + 1 < nr && !compare_generated(&all[i], &all[i + 1])) {
+			all[i + 1].regions += all[i].regions;
+			all[i + 1].bytes += all[i].bytes;
+		} else if (!err) {
+			err = check->generated(check, &all[i]);
+		}
+		free(all[i].owner);
 	}
-	while (nr--)
-		free(all[nr].owner);
 	free(all);
 	return err;
 }
