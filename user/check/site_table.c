@@ -146,15 +146,17 @@ struct site_table *site_table_from_store(struct store *store)
 	return table;
 }
 
-static struct site_table *read_elf(const struct elf_file *file)
+struct site_table *site_table_from_elf(struct elf_file *file)
 {
 	struct bytes entries = {};
 	struct site_table *table;
 	struct table all;
 	int err;
 
-	if (elf_table_read(file, &entries))
+	if (!file || elf_table_read(file, &entries)) {
+		elf_file_close(file);
 		return NULL;
+	}
 	all = (struct table){ KTEXT_OBJECT_VMLINUX, 0, entries.data, entries.size };
 
 	table = xcalloc(1, sizeof(*table));
@@ -167,16 +169,11 @@ static struct site_table *read_elf(const struct elf_file *file)
 	table->map = addrmap_new(file->arch, NULL, NULL);
 	err = addrmap_add_table(table->map, &all);
 	bytes_free(&entries);
-	if (!err)
-		return table;
-	site_table_free(table);
-	return msg_fail(NULL, "cannot read the symbols of %s: %s", file->path, strerror(-err));
-}
-
-struct site_table *site_table_from_elf(struct elf_file *file)
-{
-	struct site_table *table = file ? read_elf(file) : NULL;
-
+	if (err) {
+		site_table_free(table);
+		table = msg_fail(NULL, "cannot read the symbols of %s: %s", file->path,
+				 strerror(-err));
+	}
 	elf_file_close(file);
 	return table;
 }
