@@ -378,39 +378,31 @@ static int expected_code(const struct examination *e, struct excerpt *text)
 	return err;
 }
 
-/* Compares the log's bytes, which begin at @start, with the replay. */
-static int compare_code(const struct examination *e, uint64_t start)
-{
-	const struct oops *oops = e->oops;
-	struct crash *crash = e->crash;
-	struct excerpt text;
-	int err;
-
-	excerpt_init(&text, start, oops->code_size, true);
-	err = expected_code(e, &text);
-	crash->match = text.size > oops->code_index && text.state[oops->code_index] == BYTE_KNOWN ?
-			       MATCH_AGREES :
-			       MATCH_UNTOLD;
-	for (size_t i = 0; !err && i < text.size && crash->match != MATCH_DIFFERS; i++) {
-		if (text.state[i] != BYTE_KNOWN || text.bytes[i] == oops->code[i])
-			continue;
-		crash->match = MATCH_DIFFERS;
-		crash->differs_at = start + i;
-		crash->logged_byte = oops->code[i];
-		crash->replayed_byte = text.bytes[i];
-	}
-	excerpt_free(&text);
-	return err;
-}
-
+/* Compares the log's bytes, which lie around @pc, with the replay. */
 static int examine_code(const struct examination *e, uint64_t pc)
 {
+	const struct oops *oops = e->oops;
 	struct crash *crash = e->crash;
 	struct finding *fault = &crash->fault;
 	uint64_t ns = crash->moment.ns;
 	struct batch batch = {};
-	int ret = compare_code(e, pc - e->oops->code_index);
+	struct excerpt text;
+	int ret;
 
+	excerpt_init(&text, pc - oops->code_index, oops->code_size, true);
+	ret = expected_code(e, &text);
+	crash->match = text.size > oops->code_index && text.state[oops->code_index] == BYTE_KNOWN ?
+			       MATCH_AGREES :
+			       MATCH_UNTOLD;
+	for (size_t i = 0; !ret && i < text.size && crash->match != MATCH_DIFFERS; i++) {
+		if (text.state[i] != BYTE_KNOWN || text.bytes[i] == oops->code[i])
+			continue;
+		crash->match = MATCH_DIFFERS;
+		crash->differs_at = text.addr + i;
+		crash->logged_byte = oops->code[i];
+		crash->replayed_byte = text.bytes[i];
+	}
+	excerpt_free(&text);
 	if (ret || crash->match != MATCH_DIFFERS || fault->state < CODE_UNCHANGED)
 		return ret;
 	fault->state = CODE_CORRUPT;
