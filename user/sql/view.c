@@ -33,15 +33,12 @@ static int fill_ops(struct rows *rows)
 
 static int read_op(struct rows *rows, struct row *row)
 {
-	struct op *op = &row->op;
-	int ret = 0;
+	int ret;
 
-	*op = (struct op){};
-	if (rows) {
-		row->id = ((const uint64_t *)rows->page.data)[rows->at];
-		ret = store_op(rows->source->replay->store, row->id, op);
-	}
-	op_fields(&row->fields, op);
+	row->id = ((const uint64_t *)rows->page.data)[rows->at];
+	row->op = (struct op){};
+	ret = store_op(rows->source->replay->store, row->id, &row->op);
+	op_fields(&row->fields, &row->op);
 	return ret;
 }
 
@@ -92,27 +89,19 @@ static int fill_changes(struct rows *rows)
 
 static int read_change(struct rows *rows, struct row *row)
 {
-	struct change_row kept = {};
+	const struct change_row *kept = (const struct change_row *)rows->page.data + rows->at;
+	const uint8_t *old = rows->pool.data + kept->offset;
+	struct change change = { kept->addr, kept->len, .old = old, .new = old + kept->len };
+	struct addrmap *map = rows->source->replay->map;
 	struct location location = {};
-	struct change change = {};
-	int ret = 0;
 
-	if (rows) {
-		struct addrmap *map = rows->source->replay->map;
-
-		kept = ((const struct change_row *)rows->page.data)[rows->at];
-		row->id = kept.seq << 16 | kept.index;
-		change = (struct change){ .addr = kept.addr, .len = kept.len };
-		change.old = rows->pool.data + kept.offset;
-		change.new = change.old + kept.len;
-		if (rows->columns & CHANGE_LOCATION)
-			location_of_change(map, kept.addr, kept.len, kept.seq, &location);
-		rows->source->lacks_symbols |= addrmap_lacks_symbols(map, location.region);
-		ret = map->error;
-	}
-	change_fields(&row->fields, kept.op, kept.time_ns, &change,
+	row->id = kept->seq << 16 | kept->index;
+	if (rows->columns & CHANGE_LOCATION)
+		location_of_change(map, kept->addr, kept->len, kept->seq, &location);
+	rows->source->lacks_symbols |= addrmap_lacks_symbols(map, location.region);
+	change_fields(&row->fields, kept->op, kept->time_ns, &change,
 		      location_text(&location, row->symbol), location.module);
-	return ret;
+	return map->error;
 }
 
 /* These come in one page, as a fetch in the middle of a scan may move the store's arrays. */
@@ -129,15 +118,10 @@ static int fill_regions(struct rows *rows)
 
 static int read_region(struct rows *rows, struct row *row)
 {
-	struct region region = {};
-	bool in_gap = false;
+	const struct region *region = ((const struct region **)rows->page.data)[rows->at];
 
-	if (rows) {
-		region = *((const struct region **)rows->page.data)[rows->at];
-		row->id = region.id;
-		in_gap = region_died_in_gap(rows->source->replay, &region);
-	}
-	region_fields(&row->fields, &region, in_gap);
+	row->id = region->id;
+	region_fields(&row->fields, region, region_died_in_gap(rows->source->replay, region));
 	return 0;
 }
 
@@ -156,12 +140,10 @@ static int fill_attachments(struct rows *rows)
 
 static int read_attachment(struct rows *rows, struct row *row)
 {
-	struct attachment attachment = {};
+	const struct attachment *attachment = ((struct attachment **)rows->page.data)[rows->at];
 
-	if (rows)
-		attachment = *((const struct attachment **)rows->page.data)[rows->at];
-	row->id = attachment.id;
-	attachment_fields(&row->fields, &attachment);
+	row->id = attachment->id;
+	attachment_fields(&row->fields, attachment);
 	return 0;
 }
 
@@ -175,21 +157,27 @@ static int fill_gaps(struct rows *rows)
 
 static int read_gap(struct rows *rows, struct row *row)
 {
-	struct gap gap = {};
-
-	if (rows) {
-		gap = ((const struct gap *)rows->page.data)[rows->at];
-		row->id = rows->at;
-	}
-	gap_fields(&row->fields, &gap);
+	row->id = rows->at;
+	gap_fields(&row->fields, (const struct gap *)rows->page.data + rows->at);
 	return 0;
 }
 
+static struct fields op_columns, change_columns, region_columns, attachment_columns, gap_columns;
+
+void views_describe(void)
+{
+	op_fields(&op_columns, &(struct op){});
+	change_fields(&change_columns, 0, 0, &(struct change){}, NULL, NULL);
+	region_fields(&region_columns, &(struct region){}, false);
+	attachment_fields(&attachment_columns, &(struct attachment){});
+	gap_fields(&gap_columns, &(struct gap){});
+}
+
 const struct view views[] = {
-	{ "ops", 0, 2, fill_ops, read_op, true },
-	{ "changes", 0, 1, fill_changes, read_change },
-	{ "regions", -1, -1, fill_regions, read_region, true },
-	{ "attachments", -1, -1, fill_attachments, read_attachment, true },
-	{ "gaps", -1, -1, fill_gaps, read_gap },
+	{ "ops", &op_columns, 0, 2, fill_ops, read_op, true },
+	{ "changes", &change_columns, 0, 1, fill_changes, read_change },
+	{ "regions", &region_columns, -1, -1, fill_regions, read_region, true },
+	{ "attachments", &attachment_columns, -1, -1, fill_attachments, read_attachment, true },
+	{ "gaps", &gap_columns, -1, -1, fill_gaps, read_gap },
 	{},
 };

@@ -46,17 +46,19 @@ struct rows {
 
 struct view {
 	const char *name;
+	const struct fields *columns; /* only their names and types, after views_describe() */
 	/* The columns that the filter's op and time can narrow, or -1. */
 	int op_column, time_column;
 	/* Sets nr, and more if there may be another page. Errors are as in store.h. */
 	int (*fill)(struct rows *rows);
-	/* Fills in the current row. If @rows is NULL, only the names and types are valid. */
+	/* Fills in the current row. */
 	int (*read)(struct rows *rows, struct row *row);
 	bool has_handles; /* a page is 8 bytes for each row, which last and are all that it needs */
 };
 
 /* The last one has no name. */
 extern const struct view views[];
+void views_describe(void);
 
 /* Declared types that say how a column's values read as JSON. */
 #define TYPE_JSON "JSON TEXT"

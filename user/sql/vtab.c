@@ -43,19 +43,17 @@ static const char *const declared_types[] = {
 	[FIELD_CPUS] = TYPE_JSON,
 };
 
-static int declare(sqlite3 *db, const struct view *view)
+static int declare(sqlite3 *db, const struct fields *columns)
 {
 	sqlite3_str *text = sqlite3_str_new(db);
-	struct row row;
 	char *sql;
 	int ret;
 
-	view->read(NULL, &row);
 	sqlite3_str_appendall(text, "CREATE TABLE columns(");
-	for (size_t i = 0; i < row.fields.nr; i++)
-		sqlite3_str_appendf(text, "\"%w\" %s%c", row.fields.items[i].name,
-				    declared_types[row.fields.items[i].type],
-				    i + 1 < row.fields.nr ? ',' : ')');
+	for (size_t i = 0; i < columns->nr; i++)
+		sqlite3_str_appendf(text, "\"%w\" %s%c", columns->items[i].name,
+				    declared_types[columns->items[i].type],
+				    i + 1 < columns->nr ? ',' : ')');
 	sql = sqlite3_str_finish(text);
 	ret = sql ? sqlite3_declare_vtab(db, sql) : SQLITE_NOMEM;
 	sqlite3_free(sql);
@@ -74,7 +72,7 @@ static int open_table(sqlite3 *db, void *source, int argc, const char *const *ar
 		view++;
 	if (!view->name)
 		return SQLITE_ERROR;
-	ret = declare(db, view);
+	ret = declare(db, view->columns);
 	if (ret)
 		return ret;
 	table = xcalloc(1, sizeof(*table));
@@ -109,9 +107,6 @@ static char comparison(unsigned char op)
 /* The first constraint that an index of a column's values can serve, or -1. */
 static int find_key(const struct view *view, sqlite3_index_info *index)
 {
-	struct row row;
-
-	view->read(NULL, &row);
 	for (int i = 0; view->has_handles && i < index->nConstraint; i++) {
 		const struct sqlite3_index_constraint *constraint = &index->aConstraint[i];
 		enum field_type type;
@@ -119,7 +114,7 @@ static int find_key(const struct view *view, sqlite3_index_info *index)
 		if (!constraint->usable || constraint->op != SQLITE_INDEX_CONSTRAINT_EQ ||
 		    constraint->iColumn < 0)
 			continue;
-		type = row.fields.items[constraint->iColumn].type;
+		type = view->columns->items[constraint->iColumn].type;
 		if ((type == FIELD_NUMBER || type == FIELD_TEXT || type == FIELD_ADDR) &&
 		    !strcasecmp(sqlite3_vtab_collation(index, i),
 				type == FIELD_ADDR ? ADDRESS_COLLATION : "BINARY"))
@@ -296,13 +291,10 @@ static int make_index(struct rows *rows, int number)
 static int look_up(struct rows *rows, int number, sqlite3_value *value)
 {
 	int ret, type = sqlite3_value_type(value);
-	enum field_type wanted;
-	struct row row;
+	enum field_type wanted = view_of(&rows->base)->columns->items[number].type;
 	uint64_t key;
 	size_t at;
 
-	view_of(&rows->base)->read(NULL, &row);
-	wanted = row.fields.items[number].type;
 	/* SQLite has rules of its own for values of different types. */
 	if (type != (wanted == FIELD_NUMBER ? SQLITE_INTEGER : SQLITE_TEXT))
 		return next_page(rows);
@@ -400,15 +392,12 @@ static const sqlite3_module module = {
 
 bool view_column_has_type(const char *name, const char *column, enum field_type type)
 {
-	struct row row;
-
 	for (const struct view *view = views; view->name; view++) {
 		if (strcmp(view->name, name) != 0)
 			continue;
-		view->read(NULL, &row);
-		for (size_t i = 0; i < row.fields.nr; i++)
-			if (!strcmp(row.fields.items[i].name, column))
-				return row.fields.items[i].type == type;
+		for (size_t i = 0; i < view->columns->nr; i++)
+			if (!strcmp(view->columns->items[i].name, column))
+				return view->columns->items[i].type == type;
 	}
 	return false;
 }
@@ -417,6 +406,7 @@ int views_create(sqlite3 *db, struct view_source *source)
 {
 	int ret = address_register(db);
 
+	views_describe();
 	if (!ret)
 		ret = sqlite3_create_module(db, "ktext", &module, source);
 	for (const struct view *view = views; view->name && !ret; view++) {
