@@ -31,6 +31,7 @@ struct view_source {
 /* A scan, which takes its rows from the store a page at a time. */
 struct rows {
 	sqlite3_vtab_cursor base;
+	const struct view *view;
 	struct view_source *source;
 	struct store_filter filter; /* of the rows that are still to come */
 	size_t at, nr;

@@ -28,11 +28,6 @@ struct view_table {
 	struct view_source *source;
 };
 
-static const struct view *view_of(const sqlite3_vtab_cursor *cursor)
-{
-	return ((const struct view_table *)cursor->pVtab)->view;
-}
-
 static const char *const declared_types[] = {
 	[FIELD_NUMBER] = "INTEGER",
 	[FIELD_BOOLEAN] = TYPE_BOOLEAN,
@@ -88,21 +83,11 @@ static int close_table(sqlite3_vtab *vtab)
 	return SQLITE_OK;
 }
 
-static char comparison(unsigned char op)
-{
-	switch (op) {
-	case SQLITE_INDEX_CONSTRAINT_EQ:
-		return '=';
-	case SQLITE_INDEX_CONSTRAINT_GT:
-	case SQLITE_INDEX_CONSTRAINT_GE:
-		return '>';
-	case SQLITE_INDEX_CONSTRAINT_LT:
-	case SQLITE_INDEX_CONSTRAINT_LE:
-		return '<';
-	default:
-		return 0;
-	}
-}
+static const char comparisons[UINT8_MAX + 1] = {
+	[SQLITE_INDEX_CONSTRAINT_EQ] = '=', [SQLITE_INDEX_CONSTRAINT_GT] = '>',
+	[SQLITE_INDEX_CONSTRAINT_GE] = '>', [SQLITE_INDEX_CONSTRAINT_LT] = '<',
+	[SQLITE_INDEX_CONSTRAINT_LE] = '<',
+};
 
 /* The first constraint that an index of a column's values can serve, or -1. */
 static int find_key(const struct view *view, sqlite3_index_info *index)
@@ -134,7 +119,7 @@ static int best_index(sqlite3_vtab *vtab, sqlite3_index_info *index)
 	for (int i = 0; i < index->nConstraint && len < PLAN_MAX; i++) {
 		const struct sqlite3_index_constraint *constraint = &index->aConstraint[i];
 		int column = constraint->iColumn;
-		char how = comparison(constraint->op);
+		char how = comparisons[constraint->op];
 
 		if (!constraint->usable || !how || column < 0 ||
 		    (column != view->op_column && column != view->time_column))
@@ -162,6 +147,7 @@ static int open_rows(sqlite3_vtab *vtab, sqlite3_vtab_cursor **cursor)
 {
 	struct rows *rows = xcalloc(1, sizeof(*rows));
 
+	rows->view = ((struct view_table *)vtab)->view;
 	rows->source = ((struct view_table *)vtab)->source;
 	*cursor = &rows->base;
 	return SQLITE_OK;
@@ -194,7 +180,7 @@ static int next_page(struct rows *rows)
 	rows->more = false;
 	rows->page.size = 0;
 	rows->pool.size = 0;
-	return result_of(rows, view_of(&rows->base)->fill(rows));
+	return result_of(rows, rows->view->fill(rows));
 }
 
 static int next_row(sqlite3_vtab_cursor *cursor)
@@ -220,13 +206,13 @@ static int read_row(struct rows *rows)
 	if (source->reader == rows)
 		return SQLITE_OK;
 	source->reader = rows;
-	return result_of(rows, view_of(&rows->base)->read(rows, &source->row));
+	return result_of(rows, rows->view->read(rows, &source->row));
 }
 
 /* Returns the value of a field that is neither null nor an integer, as text to be freed. */
 static char *field_text(const struct field *field)
 {
-	char *text, *at;
+	char *text;
 	struct json json;
 	size_t size;
 
@@ -237,9 +223,8 @@ static char *field_text(const struct field *field)
 		return xasprintf(ADDRESS_FORMAT, field->number);
 	case FIELD_HEX:
 		text = xcalloc(2 * field->number + 1, 1);
-		at = text;
 		for (size_t i = 0; i < field->number; i++)
-			at = text_hex_digits(at, ((const uint8_t *)field->data)[i], 2);
+			text_hex_digits(text + 2 * i, ((const uint8_t *)field->data)[i], 2);
 		return text;
 	default:
 		json = (struct json){ .out = xcheck(open_memstream(&text, &size)) };
@@ -291,7 +276,7 @@ static int make_index(struct rows *rows, int number)
 static int look_up(struct rows *rows, int number, sqlite3_value *value)
 {
 	int ret, type = sqlite3_value_type(value);
-	enum field_type wanted = view_of(&rows->base)->columns->items[number].type;
+	enum field_type wanted = rows->view->columns->items[number].type;
 	uint64_t key;
 	size_t at;
 
