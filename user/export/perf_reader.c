@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "export/perf_reader.h"
+#include "format/codec.h"
 
 #define WORD sizeof(uint64_t)
 #define BUFFER_SIZE (256 << 10)
@@ -277,10 +278,9 @@ static bool find_time(struct walk *walk, struct perf_record *record)
 	return at < nr;
 }
 
-typedef int (*take_fn)(struct walk *walk, struct perf_record *record);
-
 /* Takes each whole record out of @buffer. */
-static int drain(struct walk *walk, struct buffer *buffer, take_fn take)
+static int drain(struct walk *walk, struct buffer *buffer,
+		 int (*take)(struct walk *, struct perf_record *))
 {
 	size_t at = 0;
 	int err = 0;
@@ -363,33 +363,20 @@ int perf_reader_walk(struct perf_reader *reader, int (*fn)(const struct perf_rec
 	return err;
 }
 
-/* A cursor over the words of a record. It stays at the end once it has overrun. */
-struct words {
-	const uint8_t *at;
-	size_t left;
-	bool overrun;
-};
-
-static const uint8_t *skip_words(struct words *words, uint64_t nr, size_t each)
+static const uint8_t *skip_words(struct cursor *words, uint64_t nr, size_t each)
 {
-	const uint8_t *start = words->at;
-	size_t size = nr > words->left ? SIZE_MAX : nr * each;
-
-	words->overrun |= size > words->left;
-	size = MIN(size, words->left);
-	words->at += size * WORD;
-	words->left -= size;
-	return start;
+	/* No record has that many, and the product must not wrap round. */
+	return get_raw(words, MIN(nr, UINT16_MAX) * each * WORD);
 }
 
-static uint64_t take_word(struct words *words)
+static uint64_t take_word(struct cursor *words)
 {
-	const uint8_t *word = skip_words(words, 1, 1);
+	const uint8_t *word = get_raw(words, WORD);
 
-	return words->overrun ? 0 : perf_word(word, 0);
+	return word ? load64(word) : 0;
 }
 
-static void skip_counts(struct words *words, uint64_t format)
+static void skip_counts(struct cursor *words, uint64_t format)
 {
 	uint64_t nr = format & PERF_FORMAT_GROUP ? take_word(words) : 1;
 
@@ -402,7 +389,7 @@ static void skip_counts(struct words *words, uint64_t format)
 
 bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample)
 {
-	struct words words = { record->bytes + WORD, record->header.size / WORD - 1 };
+	struct cursor words = CURSOR(record->bytes + WORD, record->header.size - WORD);
 	uint64_t type = record->attr->sample_type;
 
 	/* The time comes after the instruction pointer, and has been found. */
@@ -419,14 +406,14 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 		sample->chain = skip_words(&words, sample->nr_chain, 1);
 	}
 	if (!(type & PERF_SAMPLE_BRANCH_STACK))
-		return !words.overrun;
+		return !words.bad;
 	/* Raw data starts with its size in half a word, and fills whole words. */
 	if (type & PERF_SAMPLE_RAW)
 		skip_words(&words, (uint32_t)take_word(&words) / WORD, 1);
 	sample->nr_branches = take_word(&words);
 	skip_words(&words, !!(record->attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX), 1);
 	sample->branches = skip_words(&words, sample->nr_branches, 3);
-	return !words.overrun;
+	return !words.bad;
 }
 
 bool perf_map_parse(const struct perf_record *record, struct perf_map *map)

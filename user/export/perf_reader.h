@@ -3,8 +3,7 @@
 #ifndef KTEXT_EXPORT_PERF_READER_H
 #define KTEXT_EXPORT_PERF_READER_H
 
-#include <string.h>
-
+#include "arch/arch.h"
 #include "export/perf_file.h"
 
 struct perf_reader {
@@ -32,10 +31,7 @@ struct perf_record {
 
 static inline uint64_t perf_word(const uint8_t *words, size_t index)
 {
-	uint64_t word;
-
-	memcpy(&word, words + index * sizeof(word), sizeof(word));
-	return word;
+	return load64(words + index * sizeof(uint64_t));
 }
 
 /* The addresses of code in a sample. A branch is three words, and starts with two addresses. */
