@@ -40,12 +40,6 @@ static const struct form {
 	{ "^(# (HELP|TYPE) )?ktext_[a-z_]+[ {]", "^ktext_complete " },
 };
 
-struct ktap_case {
-	char *name;
-	enum status status;
-	char *why; /* NULL if it has passed */
-};
-
 /* These describe standard output. */
 static bool has_version, has_cases;
 static char last_byte = '\n';
@@ -93,25 +87,26 @@ static void put_words(FILE *out, const char *words)
 }
 
 /* If CMD has skipped, the run shows nothing unless a check has failed. */
-static void put_case(FILE *out, size_t number, const struct ktap_case *test)
+static void put_case(FILE *out, size_t number, const char *name, enum status status,
+		     const char *why)
 {
-	bool skips = status_cmd_skipped() && test->status != STATUS_CHECK_FAILED &&
-		     test->status != STATUS_TROUBLE;
+	bool skips = status_cmd_skipped() && status != STATUS_CHECK_FAILED &&
+		     status != STATUS_TROUBLE;
 
-	fprintf(out, "%s %zu ", skips || test->status == STATUS_OK ? "ok" : "not ok", number);
-	put_words(out, test->name);
+	fprintf(out, "%s %zu ", skips || status == STATUS_OK ? "ok" : "not ok", number);
+	put_words(out, name);
 	if (skips) {
 		fputs(" # SKIP ", out);
-		put_words(out, test->why ?: "the command has skipped");
-	} else if (test->why) {
-		fputs(test->status == STATUS_TROUBLE ? " # ERROR " : " # ", out);
-		put_words(out, test->why);
+		put_words(out, why ?: "the command has skipped");
+	} else if (why) {
+		fputs(status == STATUS_TROUBLE ? " # ERROR " : " # ", out);
+		put_words(out, why);
 	}
 	fputc('\n', out);
 }
 
-/* Prints the report, with the lines of @text as comments. */
-static void ktap_print(FILE *out, const char *text, const struct ktap_case *cases, size_t nr)
+/* Prints all of a report that comes before its @nr cases, with the lines of @text as comments. */
+static void ktap_begin(FILE *out, const char *text, size_t nr)
 {
 	put_version(out);
 	has_cases |= out == stdout;
@@ -122,16 +117,14 @@ static void ktap_print(FILE *out, const char *text, const struct ktap_case *case
 		fprintf(out, "#%s%.*s\n", len ? " " : "", len, line);
 		line += len + !!line[len];
 	}
-	for (size_t i = 0; i < nr; i++)
-		put_case(out, i + 1, &cases[i]);
 }
 
 void ktap_print_trouble(const char *why)
 {
-	const struct ktap_case test = { KTAP_TROUBLE_CASE, STATUS_TROUBLE, (char *)why };
-
-	if (!has_cases)
-		ktap_print(stdout, "", &test, 1);
+	if (has_cases)
+		return;
+	ktap_begin(stdout, "", 1);
+	put_case(stdout, 1, KTAP_TROUBLE_CASE, STATUS_TROUBLE, why);
 }
 
 static bool has_form(FILE *file, const struct form *form, char *line)
@@ -201,12 +194,13 @@ void report_begin(struct report *report)
 		return;
 	report->saved = stdout;
 	stdout = xcheck(open_memstream(&report->text, &report->size));
+	report->cases = xcheck(open_memstream(&report->cases_text, &report->cases_size));
 }
 
 void report_case(struct report *report, const char *name, enum status status, const char *why)
 {
-	*array_push(report->cases, report->nr_cases) = (struct ktap_case){ xstrdup(name), status,
-									   xstrdup(why) };
+	if (report->format == REPORT_KTAP)
+		put_case(report->cases, ++report->nr_cases, name, status, why);
 }
 
 static int write_out(const struct report *report)
@@ -216,9 +210,10 @@ static int write_out(const struct report *report)
 	if (!out)
 		return -EIO;
 	if (report->format == REPORT_KTAP)
-		ktap_print(out, report->text, report->cases, report->nr_cases);
+		ktap_begin(out, report->text, report->nr_cases);
 	else
 		fwrite(report->text, 1, report->size, out);
+	fputs(report->cases_text, out);
 	return report->path ? newfile_close(out, true) : 0;
 }
 
@@ -228,17 +223,13 @@ int report_end(struct report *report)
 
 	if (report->saved) {
 		xcheck(fclose(stdout) ? NULL : report->text);
+		xcheck(fclose(report->cases) ? NULL : report->cases_text);
 		stdout = report->saved;
 		report->saved = NULL;
 		err = write_out(report);
 		free(report->text);
+		free(report->cases_text);
+		report->nr_cases = 0;
 	}
-	for (size_t i = 0; i < report->nr_cases; i++) {
-		free(report->cases[i].name);
-		free(report->cases[i].why);
-	}
-	free(report->cases);
-	report->cases = NULL;
-	report->nr_cases = 0;
 	return err ? err : stdout_flush();
 }

@@ -30,11 +30,9 @@ struct report {
 	const char *path; /* NULL for standard output */
 	bool force;
 
-	FILE *saved;
-	char *text;
-	size_t size;
-	struct ktap_case *cases;
-	size_t nr_cases;
+	FILE *saved, *cases;
+	char *text, *cases_text;
+	size_t size, cases_size, nr_cases;
 };
 
 /* Fails if the file could not be written, so that this is known before any work is done. */
@@ -46,7 +44,7 @@ void report_route_cmd(const struct report *report, struct follow *follow);
 void report_begin(struct report *report);
 int report_end(struct report *report);
 
-/* Adds a KTAP case. @why is NULL if it has passed. In other formats, this prints nothing. */
+/* Adds a case once CMD has ended. @why is NULL if it has passed. Only KTAP shows cases. */
 void report_case(struct report *report, const char *name, enum status status, const char *why);
 
 /* Prints a report whose one case fails for the reason @why, unless standard output has one. */
