@@ -29,20 +29,14 @@ static void find_data(struct addrmap *map, struct location *location)
 	}
 }
 
-bool code_name(struct addrmap *map, uint64_t seq, uint64_t addr, char *buf, size_t size)
-{
-	struct location location;
-
-	if (!location_find(map, addr, seq, &location))
-		find_data(map, &location);
-	return location_name(&location, buf, size);
-}
-
 static bool name_target(void *ctx, uint64_t addr, char *buf, size_t size)
 {
 	const struct namer *namer = ctx;
+	struct location location;
 
-	return code_name(namer->map, namer->seq, addr, buf, size);
+	if (!location_find(namer->map, addr, namer->seq, &location))
+		find_data(namer->map, &location);
+	return location_name(&location, buf, size);
 }
 
 void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
@@ -56,9 +50,10 @@ void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq
 void code_format_pointer(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq,
 			 const uint8_t *bytes)
 {
+	struct namer namer = { map, seq };
 	int len = sprintf(out, ".quad ");
 
-	if (!code_name(map, seq, load64(bytes), out + len, INSN_TEXT_SIZE - len))
+	if (!name_target(&namer, load64(bytes), out + len, INSN_TEXT_SIZE - len))
 		sprintf(out + len, "0x%" PRIx64, load64(bytes));
 }
 

@@ -7,8 +7,6 @@
 #include "replay/replay.h"
 #include "symbols/location.h"
 
-/* Names an address that code refers to, as at @seq. Returns false if it has no name. */
-bool code_name(struct addrmap *map, uint64_t seq, uint64_t addr, char *buf, size_t size);
 /* Formats all the instructions in @size @bytes at @addr, with targets named as at @seq. */
 void code_format_all(char out[INSN_TEXT_SIZE], struct addrmap *map, uint64_t seq, uint64_t addr,
 		     const uint8_t *bytes, size_t size);

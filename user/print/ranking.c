@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "base/when.h"
 #include "model/event.h"
@@ -191,7 +190,7 @@ static void print_total(const struct ranking *ranking, const struct totals *tota
 	putchar('\n');
 }
 
-int ranking_print(const struct ranking *ranking, struct breakdown *breakdown)
+void ranking_print(const struct ranking *ranking, struct breakdown *breakdown)
 {
 	breakdown_rank(breakdown);
 	if (breakdown->by == BY_CPU)
@@ -202,5 +201,4 @@ int ranking_print(const struct ranking *ranking, struct breakdown *breakdown)
 		total_json(ranking, &breakdown->totals);
 	else
 		print_total(ranking, &breakdown->totals);
-	return stdout_check();
 }

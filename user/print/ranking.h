@@ -13,8 +13,8 @@ struct ranking {
 	bool incomplete; /* operations may be missing from it */
 };
 
-/* Ranks @breakdown, and prints its rows and its totals. Returns stdout_check(). */
-int ranking_print(const struct ranking *ranking, struct breakdown *breakdown);
+/* Ranks @breakdown, and prints its rows and its totals. */
+void ranking_print(const struct ranking *ranking, struct breakdown *breakdown);
 
 struct metrics {
 	uint64_t nr_gaps;

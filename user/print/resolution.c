@@ -112,11 +112,6 @@ static void put_frame(struct line *line, const struct frame *frame)
 		put_offset(line, frame->fp_offset);
 }
 
-static bool is_freed_init(const struct answer *answer)
-{
-	return answer->location.symbol && !answer->location.region;
-}
-
 static void put_was(struct line *line, const struct location *was)
 {
 	char number[TEXT_NUMBER_MAX];
@@ -136,9 +131,9 @@ static void put_text(struct line *line, const struct answer *answer)
 	if (answer->location.region) {
 		put(line, "  kind=");
 		put(line, kind_name(answer->location.region->kind));
-	}
-	if (is_freed_init(answer))
+	} else if (answer->location.symbol) {
 		put(line, "  (freed init text)");
+	}
 	put_file(line, answer);
 	if (answer->origin.addr) {
 		put(line, "  origin=");
