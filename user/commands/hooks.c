@@ -29,7 +29,6 @@ struct hooks {
 	size_t nr;
 	bool doubted;
 	int target_width, handler_width;
-	bool fitted;
 };
 
 /* Finds the function at address @i of @attachment, as it was when that was attached. */
@@ -174,7 +173,6 @@ static void print_headings(struct hooks *hooks)
 		widen(&hooks->target_width, target_text(hooks->chosen[i]));
 		widen(&hooks->handler_width, handler_text(hooks->chosen[i]));
 	}
-	hooks->fitted = terminal_width() != INT_MAX;
 	while (hooks->target_width + hooks->handler_width > MAX(room, 2 * NAME_WIDTH_MIN))
 		--*(hooks->target_width > hooks->handler_width ? &hooks->target_width :
 								 &hooks->handler_width);
@@ -186,9 +184,9 @@ static void print_headings(struct hooks *hooks)
 	printf("BY%s\n", color(COLOR_RESET));
 }
 
-static void print_name(const struct hooks *hooks, char *text, int width)
+static void print_name(char *text, int width)
 {
-	int printed = text_put_within(stdout, text, hooks->fitted ? width : INT_MAX);
+	int printed = text_put_within(stdout, text, terminal_width() == INT_MAX ? INT_MAX : width);
 
 	text_spaces(stdout, MAX(width - printed, 0) + 2);
 	free(text);
@@ -204,9 +202,9 @@ static void print_time(uint64_t ns, bool unseen, const char *absent)
 
 static int print_row(const struct hooks *hooks, const struct attachment *attachment)
 {
-	print_name(hooks, target_text(attachment), hooks->target_width);
+	print_name(target_text(attachment), hooks->target_width);
 	printf("%-*s  ", KIND_WIDTH, attachment_kind_name(attachment->kind));
-	print_name(hooks, handler_text(attachment), hooks->handler_width);
+	print_name(handler_text(attachment), hooks->handler_width);
 	print_time(attachment->since_ns, attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN,
 		   "before load");
 	if (hooks->all)

@@ -40,7 +40,7 @@ struct parser {
 	char shorts[2 * OPTIONS_MAX + 3];
 	int nr, first_filter;
 	bool invert_next; /* the last option was --not */
-	bool has_output, output_is_stdout; /* there is an --output, and it is "-" */
+	const char *output; /* the value of --output, or NULL */
 	bool ktap;
 
 	const struct option_spec *option; /* the one at hand */
@@ -332,8 +332,7 @@ static void take_value(const struct parser *parser, const struct option_spec *sp
 static void note_purpose(struct parser *parser, const struct option_spec *spec)
 {
 	if (!strcmp(spec->name, "output")) {
-		parser->has_output = true;
-		parser->output_is_stdout = !strcmp(parser->value, "-");
+		parser->output = parser->value;
 	} else if (!strcmp(spec->name, "format")) {
 		parser->ktap = is_choice(parser->value, "ktap");
 	} else if ((spec->text || spec->texts) && !spec->is_no_input &&
@@ -478,7 +477,7 @@ static void take_operands(const struct parser *parser)
 	if ((takes & TAKES_CMD) && !args->nr_operands && !strcmp(args->argv[optind - 1], "--"))
 		usage_error(args, "no command follows '--'");
 	status_set_form((takes & TAKES_CMD) && args->nr_operands, parser->ktap);
-	for (int i = 0; parser->has_output && (takes & TAKES_OPERANDS) && args->operands[i]; i++)
+	for (int i = 0; parser->output && (takes & TAKES_OPERANDS) && args->operands[i]; i++)
 		newfile_add_input(args->operands[i]);
 }
 
@@ -490,7 +489,7 @@ static void protect_stdout(const struct parser *parser)
 	if (parser->args->command->prints_no_addresses)
 		return;
 	private_guard_stdout();
-	if (parser->output_is_stdout && private_stdout())
+	if (parser->output && !strcmp(parser->output, "-") && private_stdout())
 		command_exit(STATUS_TROUBLE);
 }
 

@@ -28,11 +28,10 @@ static void fit_terminal(struct listing *listing)
 {
 	int room = terminal_width() - text_time_width() - LEFT_WIDTH - TASK_WIDTH;
 
-	listing->fitted = terminal_width() != INT_MAX;
 	listing->narrow = room - COST_WIDTH < SUBJECT_WIDTH_MIN + 6;
 	room = MAX(listing->narrow ? room : room - COST_WIDTH, SUBJECT_WIDTH_MIN);
 	/* Rows that are still to come may be of any width, so they get what there is. */
-	if (listing->fitted && !listing->subject_width)
+	if (terminal_width() != INT_MAX && !listing->subject_width)
 		listing->subject_width = SUBJECT_WIDTH_MAX - 20;
 	listing->subject_width = MIN(MAX(listing->subject_width, SUBJECT_WIDTH), room);
 }
@@ -111,25 +110,25 @@ static int put_predicate(FILE *out, const struct op *op)
 	return width;
 }
 
-/* Prints "sched_schedstats on" or the like within @room, and returns its width. */
+/* Prints "sched_schedstats on" or the like within @room on a terminal, and returns its width. */
 static int print_subject(const struct op *op, int room)
 {
+	bool fitted = terminal_width() != INT_MAX;
 	const char *subject = op->subject ?: UNNAMED;
 	struct op shown = *op;
 	int width;
 
 	/* The less important words go first, and then the middle of the subject. */
-	if (room != INT_MAX && text_width(subject) + put_predicate(NULL, &shown) > room)
+	if (fitted && text_width(subject) + put_predicate(NULL, &shown) > room)
 		shown.owner = NULL;
-	if (room != INT_MAX && text_width(subject) + put_predicate(NULL, &shown) > room) {
+	if (fitted && text_width(subject) + put_predicate(NULL, &shown) > room) {
 		shown.via = KTEXT_VIA_NONE;
 		if (put_predicate(NULL, &shown) > room / 2)
 			shown.new_target = NULL;
 	}
 	color_set(COLOR_BOLD);
-	width = room == INT_MAX ?
-			text_put(stdout, subject) :
-			text_put_within(stdout, subject, room - put_predicate(NULL, &shown));
+	width = fitted ? text_put_within(stdout, subject, room - put_predicate(NULL, &shown)) :
+			 text_put(stdout, subject);
 	color_set(COLOR_RESET);
 	return width + put_predicate(stdout, &shown);
 }
@@ -196,7 +195,7 @@ static void op_print(struct listing *listing, const struct op *op)
 
 	if (op->request != UNKNOWN && op->request == listing->request)
 		width = text_put(stdout, CONTINUES);
-	width += print_subject(op, listing->fitted ? listing->subject_width - width : INT_MAX);
+	width += print_subject(op, listing->subject_width - width);
 	text_spaces(stdout, listing->subject_width - width);
 	listing->request = op->request;
 	if (!listing->narrow) {
@@ -295,7 +294,7 @@ static int by_request(const void *left, const void *right)
 {
 	const struct listed *a = left, *b = right;
 
-	return compare_u64(a->request, b->request) ?: compare_u64(a->index, b->index);
+	return compare_u64(a->request, b->request) ?: compare_u64(a->leader, b->leader);
 }
 
 static int by_leader(const void *left, const void *right)
@@ -310,13 +309,10 @@ void listing_arrange(const struct listing *listing, struct listed *ops, size_t n
 	if (listing->json || nr < 2)
 		return;
 	for (size_t i = 0; i < nr; i++)
-		ops[i].index = i;
+		ops[i].leader = i;
 	qsort(ops, nr, sizeof(*ops), by_request);
-	for (size_t i = 0; i < nr; i++) {
-		bool follows = i && ops[i].request != UNKNOWN &&
-			       ops[i].request == ops[i - 1].request;
-
-		ops[i].leader = follows ? ops[i - 1].leader : ops[i].index;
-	}
+	for (size_t i = 1; i < nr; i++)
+		if (ops[i].request != UNKNOWN && ops[i].request == ops[i - 1].request)
+			ops[i].leader = ops[i - 1].leader;
 	qsort(ops, nr, sizeof(*ops), by_leader);
 }

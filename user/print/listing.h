@@ -19,8 +19,7 @@ struct listing {
 	/* The table. */
 	bool started;
 	int subject_width;
-	bool fitted; /* a terminal limits that width */
-	bool narrow; /* it has no room for the cost */
+	bool narrow; /* the terminal has no room for the cost */
 	uint64_t request; /* of the line before */
 };
 
@@ -37,7 +36,6 @@ int listing_gap(struct listing *listing, const struct gap *gap);
 struct listed {
 	uint64_t id;
 	uint64_t request;
-	size_t index; /* private */
 	size_t leader; /* private */
 	void *data;
 };
