@@ -53,7 +53,7 @@ static int inject_into(const char *input, struct perf_cache *cache, const char *
 
 static int run(struct args *args)
 {
-	struct exporter exporter;
+	struct exporter exporter = {};
 	struct perf_cache cache = { &exporter };
 	const char *input, *output = NULL, *home = getenv("HOME");
 	char *usual = xasprintf("%s/.debug", home && *home ? home : ".");
@@ -78,12 +78,11 @@ static int run(struct args *args)
 	cache.dir = cache.dir && *cache.dir ? cache.dir : usual;
 
 	err = try_output(output, force);
-	if (!err) {
+	if (!err)
 		err = export_open(&exporter, args->input, STORE_ALL);
-		if (!err)
-			err = inject_into(input, &cache, output, force);
-		export_close(&exporter);
-	}
+	if (!err)
+		err = inject_into(input, &cache, output, force);
+	export_close(&exporter);
 	free(usual);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }

@@ -272,21 +272,17 @@ static int put_record(const struct perf_record *record, void *arg)
 
 static int write_file(struct injector *in, const char *path, bool force)
 {
+	static char buffer[OUTPUT_BUFFER_SIZE];
 	FILE *out = newfile_open(path, force);
-	char *buffer;
 	int err;
 
 	if (!out)
 		return -EIO;
-	buffer = xmalloc(OUTPUT_BUFFER_SIZE);
-	setbuffer(out, buffer, OUTPUT_BUFFER_SIZE);
+	setbuffer(out, buffer, sizeof(buffer));
 	perf_file_begin(&in->file, out, in->head);
 	err = perf_reader_walk(&in->profile->reader, put_record, in);
 	perf_file_end(&in->file);
-	if (newfile_close(out, !err))
-		err = -EIO;
-	free(buffer);
-	return err;
+	return newfile_close(out, !err) ? -EIO : err;
 }
 
 int inject(struct profile *profile, struct perf_cache *cache, const char *path, bool force)

@@ -77,21 +77,16 @@ static void add_symbols(struct elf_code *code, const struct exporter *exporter,
 	add_stubs(code, exporter->replay->map, region);
 }
 
-/* Makes the folders that lead to @path. */
+/* Makes the folders that lead to @path. A failure leaves @path cut short. */
 static int make_parents(char *path)
 {
 	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		int err;
-
 		*slash = '\0';
-		err = mkdir(path, 0700) && errno != EEXIST ?
-			      msg_fail(-errno,
-				       "cannot create %s: %m; choose a cache with --buildid-dir",
-				       path) :
-			      0;
+		if (mkdir(path, 0700) && errno != EEXIST)
+			return msg_fail(-errno,
+					"cannot create %s: %m; choose a cache with --buildid-dir",
+					path);
 		*slash = '/';
-		if (err)
-			return err;
 	}
 	return 0;
 }
