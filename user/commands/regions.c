@@ -112,22 +112,6 @@ static int judge(const struct region_list *list, bool by_address)
 	return gaps_print(replay, 0, replay->end, list->json);
 }
 
-static int list_regions(struct region_list *list, const struct when *when,
-			const struct addr_spec *spec)
-{
-	int ret = when ? moment_find_within(list->replay, when, &list->moment) : 0;
-
-	if (ret)
-		return ret;
-	if (spec)
-		ret = collect_owners(list, spec);
-	else
-		ret = replay_each_region(list->replay, SPAN_ALL, list->moment.seq, collect, list);
-	if (!ret)
-		ret = print_list(list);
-	return ret ? ret : judge(list, spec);
-}
-
 static int run(struct args *args)
 {
 	struct region_list list = { .moment = { .seq = ANY_POSITION, .is_end = true },
@@ -149,7 +133,15 @@ static int run(struct args *args)
 
 	list.json = args->json;
 	list.replay = open_history(args, STORE_TABLES | (at ? STORE_CHANGES : 0));
-	ret = list_regions(&list, at ? &when : NULL, index ? &spec : NULL);
+	ret = at ? moment_find_within(list.replay, &when, &list.moment) : 0;
+	if (!ret && args->nr_operands)
+		ret = collect_owners(&list, &spec);
+	else if (!ret)
+		ret = replay_each_region(list.replay, SPAN_ALL, list.moment.seq, collect, &list);
+	if (!ret)
+		ret = print_list(&list);
+	if (!ret)
+		ret = judge(&list, args->nr_operands);
 	free(list.regions);
 	return ret;
 }

@@ -70,14 +70,12 @@ static int print_ended(struct watch *watch, bool last)
 {
 	const struct taker taker = { take_op, note_id, take_gap, watch };
 	int err = selection_take(&watch->selection, &taker, last);
-	int output_err = print_held(watch);
 
+	print_held(watch);
 	if (watch->selection.doubt.coverage.blind && !watch->blind)
 		msg_warn("ftrace has shut itself down, which blinds ktext until a reboot");
 	watch->blind |= watch->selection.doubt.coverage.blind;
-	if (err || output_err)
-		return err ? err : output_err;
-	return stdout_flush();
+	return err ? err : stdout_flush();
 }
 
 /* When every --until will have passed: UNKNOWN while one waits for its operation. */
@@ -92,8 +90,7 @@ static uint64_t deadline(const struct watch *watch)
 		if (term->kind != TERM_UNTIL || term->inverted ||
 		    (term->when.kind == WHEN_OP && watch->last_id >= term->when.value))
 			continue;
-		if (term->time_ns > latest)
-			latest = term->time_ns;
+		latest = MAX(latest, term->time_ns);
 	}
 	return latest;
 }
