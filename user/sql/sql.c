@@ -229,43 +229,38 @@ static int print_line(const struct query *query, char **cells, const int *widths
 	return stdout_check();
 }
 
-/* Adds the headings or the row at hand to @cells. */
-static void measure_line(const struct query *query, bool headings, struct bytes *cells, int *widths)
+/* Copies the headings or the row at hand to @cells, and returns the end of those. */
+static char **measure_line(const struct query *query, bool headings, char **cells, int *widths)
 {
 	for (int i = 0; i < query->nr_columns; i++) {
-		char *cell =
-			xstrdup(headings ? sqlite3_column_name(query->given, i) :
+		cells[i] = xstrdup(headings ?
+					   sqlite3_column_name(query->given, i) :
 					   (const char *)sqlite3_column_text(query->statement, i));
-
-		if (widths[i] < text_width(cell))
-			widths[i] = text_width(cell);
-		put_raw(cells, &cell, sizeof(cell));
+		if (widths[i] < text_width(cells[i]))
+			widths[i] = text_width(cells[i]);
 	}
+	return cells + query->nr_columns;
 }
 
 static int print_table(const struct query *query)
 {
 	int *widths = xcalloc(query->nr_columns, sizeof(*widths));
-	struct bytes cells = {};
+	char **cells = xcalloc(query->nr_columns, (1 + MEASURED_ROWS) * sizeof(*cells));
+	char **end = measure_line(query, true, cells, widths);
 	int more = 1, ret = 0;
 
-	measure_line(query, true, &cells, widths);
 	while (more > 0 && !ret) {
-		char **cell, **end;
-
 		for (int i = 0; i < MEASURED_ROWS && more > 0; i++) {
 			more = step(query);
 			if (more > 0)
-				measure_line(query, false, &cells, widths);
+				end = measure_line(query, false, end, widths);
 		}
-		end = (char **)(cells.data + cells.size);
-		for (cell = (char **)cells.data; cell < end && more >= 0; cell += query->nr_columns)
-			ret = print_line(query, cell, widths);
-		for (cell = (char **)cells.data; cell < end; cell++)
-			free(*cell);
-		cells.size = 0;
+		for (char **line = cells; line < end && more >= 0; line += query->nr_columns)
+			ret = print_line(query, line, widths);
+		while (end > cells)
+			free(*--end);
 	}
-	bytes_free(&cells);
+	free(cells);
 	free(widths);
 	return ret ? ret : more;
 }
