@@ -228,11 +228,7 @@ static void print_help(const struct command *command, const struct parser *parse
 		lead = "or:";
 	} while (*line);
 
-	if (command->description)
-		printf("\n%s", command->description);
-	else
-		printf("\n%c%s.\n", toupper(command->summary[0]), command->summary + 1);
-	printf("\nOptions:\n");
+	printf("\n%s\nOptions:\n", command->description);
 	for (int i = 0; i < parser->nr; i++) {
 		if (i == parser->first_filter)
 			printf("\nFilters (all must match; a list such as a,b matches any):\n");

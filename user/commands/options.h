@@ -49,7 +49,7 @@ struct command {
 	const char *name;
 	const char *summary; /* a few words in lower case */
 	const char *synopsis; /* what follows the name; a line for each form */
-	const char *description; /* whole lines, or NULL */
+	const char *description; /* whole lines */
 	const char *examples; /* whole lines */
 	unsigned int takes;
 	bool prints_no_addresses; /* a file on standard output keeps its mode, whatever it gets */

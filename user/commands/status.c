@@ -323,6 +323,7 @@ const struct command status_command = {
 	.name = "status",
 	.summary = "show the state of the module, or what a recording holds",
 	.synopsis = "[-i FILE] [-j]",
+	.description = "Show the state of the module, or what a recording holds.\n",
 	.examples = "ktextctl status\n"
 		    "ktextctl status -i run.ktext\n",
 	.takes = TAKES_INPUT | TAKES_JSON,
