@@ -229,31 +229,28 @@ static int catch_up(struct resolver *r)
 
 static int answer_input(struct resolver *r)
 {
-	struct line_reader *reader = xcalloc(1, sizeof(*reader));
+	struct line_reader reader = { .fd = STDIN_FILENO, .cr_ends_line = true };
 	const char *problem;
 	char *line;
 	int ret = stdout_flush();
 
 	if (!ret)
 		ret = replay_want(r->replay, WINDOW_ALL);
-	reader->fd = STDIN_FILENO;
-	reader->cr_ends_line = true;
 	while (!ret) {
-		ret = line_reader_fill(reader);
+		ret = line_reader_fill(&reader);
 		if (ret < 0)
 			msg_error("cannot read standard input: %s", strerror(-ret));
 		if (ret <= 0)
 			break;
 		ret = catch_up(r);
-		while (!ret && (line = line_reader_next(reader, &problem)))
-			ret = answer_line(r, line, problem, reader->number);
+		while (!ret && (line = line_reader_next(&reader, &problem)))
+			ret = answer_line(r, line, problem, reader.number);
 		if (!ret)
 			ret = stdout_flush();
 	}
 	/* Input with no address has no answer to doubt. */
 	if (!r->locations.items)
 		doubt_heed(NO_DOUBT);
-	free(reader);
 	return ret;
 }
 
