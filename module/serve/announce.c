@@ -35,23 +35,10 @@ static bool is_function(const struct ktext_sym *sym)
 	return sym->text && !sym->init && sym->size && !strstarts(sym->name, "__pfx_");
 }
 
-static bool announce_function(const struct ktext_sym *sym, void *unused)
-{
-	if (is_function(sym))
-		announce_symbol(sym->addr, sym->size, sym->name, sym->name);
-	return true;
-}
-
-static bool withdraw_function(const struct ktext_sym *sym, void *unused)
-{
-	if (is_function(sym))
-		ktext_perf_ksymbol(sym->addr, sym->size, true, sym->name);
-	return true;
-}
-
 void ktext_trampolines_announce(void)
 {
 	const struct ftrace_ops *ops;
+	struct ktext_sym sym = {};
 	unsigned int index = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
@@ -61,14 +48,16 @@ void ktext_trampolines_announce(void)
 		ktext_perf_text_poke((void *)ops->trampoline, 0, ops->trampoline_size);
 		own_map_dropped |= ktext_range_has(ktext_module_span(THIS_MODULE), ops->trampoline);
 	}
-	if (own_map_dropped)
-		ktext_symbols_each(THIS_MODULE, announce_function, NULL);
+	while (own_map_dropped && ktext_symbols_next(THIS_MODULE, &sym))
+		if (is_function(&sym))
+			announce_symbol(sym.addr, sym.size, sym.name, sym.name);
 	mutex_unlock(ktext_kernel.module_mutex);
 }
 
 void ktext_trampolines_withdraw(void)
 {
 	const struct ftrace_ops *ops;
+	struct ktext_sym sym = {};
 	unsigned int index = 0;
 
 	mutex_lock(ktext_kernel.module_mutex);
@@ -77,7 +66,8 @@ void ktext_trampolines_withdraw(void)
 		ktext_perf_ksymbol(ops->trampoline, ops->trampoline_size, true,
 				   ktext_trampoline_name(ops));
 	}
-	if (own_map_dropped)
-		ktext_symbols_each(THIS_MODULE, withdraw_function, NULL);
+	while (own_map_dropped && ktext_symbols_next(THIS_MODULE, &sym))
+		if (is_function(&sym))
+			ktext_perf_ksymbol(sym.addr, sym.size, true, sym.name);
 	mutex_unlock(ktext_kernel.module_mutex);
 }

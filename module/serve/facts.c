@@ -29,44 +29,45 @@ static void __init want_variable(const char *name)
 		variables[nr_variables++].name = name;
 }
 
-static bool __init want_constant(const struct ktext_sym *sym, void *unused)
+static void __init want_constants(void)
 {
-	const char *kind = sym->name + (sym->text ? 0 : str_has_prefix(sym->name, CONSTANT_PREFIX));
+	struct ktext_sym sym = {};
 
-	if (kind != sym->name && strchr(kind, '_'))
-		want_variable(strchr(kind, '_') + 1);
-	return true;
-}
+	while (ktext_symbols_next(NULL, &sym)) {
+		const char *kind = sym.name +
+				   (sym.text ? 0 : str_has_prefix(sym.name, CONSTANT_PREFIX));
 
-/* A variable reaches as far as the next symbol. */
-static bool __init find_variable(const struct ktext_sym *sym, void *data)
-{
-	struct variable *variable, **last = data;
-
-	if (*last && sym->addr > (*last)->addr) {
-		(*last)->size = min_t(size_t, sym->addr - (*last)->addr, WORDS_MAX * sizeof(u64));
-		*last = NULL;
+		if (kind != sym.name && strchr(kind, '_'))
+			want_variable(strchr(kind, '_') + 1);
 	}
-	for (variable = variables; !sym->text && variable < variables + nr_variables; variable++) {
-		if (*variable->name != *sym->name || strcmp(variable->name, sym->name))
-			continue;
-		variable->addr = sym->addr;
-		variable->copies++;
-		*last = variable;
-		break;
-	}
-	return true;
 }
 
 void __init ktext_facts_init(void)
 {
+	struct variable *variable, *last = NULL;
+	struct ktext_sym sym = {};
 	const char *const *name;
-	struct variable *last = NULL;
 
 	for (name = ktext_arch.boot_variables; *name; name++)
 		want_variable(*name);
-	ktext_symbols_each(NULL, want_constant, NULL);
-	ktext_symbols_each(NULL, find_variable, &last);
+	want_constants();
+
+	while (ktext_symbols_next(NULL, &sym)) {
+		/* A variable reaches as far as the next symbol. */
+		if (last && sym.addr > last->addr) {
+			last->size = min_t(size_t, sym.addr - last->addr, WORDS_MAX * sizeof(u64));
+			last = NULL;
+		}
+		for (variable = variables; !sym.text && variable < variables + nr_variables;
+		     variable++) {
+			if (*variable->name != *sym.name || strcmp(variable->name, sym.name))
+				continue;
+			variable->addr = sym.addr;
+			variable->copies++;
+			last = variable;
+			break;
+		}
+	}
 }
 
 static void add_fact(void *excerpt, const char *name, u32 index, u64 value)

@@ -52,73 +52,62 @@ void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type
 	memcpy(entry->name, name, name_len);
 }
 
-static void each_vmlinux_symbol(bool (*fn)(const struct ktext_sym *, void *), void *data)
+static bool next_vmlinux_symbol(struct ktext_sym *sym)
 {
-	const struct ktext_symbol_block *block;
 	const struct ktext_name *name;
-	struct ktext_sym sym = {};
 
-	list_for_each_entry(block, &ktext_symbol_blocks, link) {
-		ktext_for_each_name(name, block) {
-			sym.name = name->name;
-			sym.addr = name->addr;
-			sym.text = name->entry.type == KTEXT_ENTRY_TEXT;
-			if (!fn(&sym, data))
-				return;
-		}
+	while (!sym->block || sym->next == sym->block->size) {
+		const struct list_head *link = sym->block ? &sym->block->link :
+							    &ktext_symbol_blocks;
+
+		if (list_is_last(link, &ktext_symbol_blocks))
+			return false;
+		sym->block = list_entry(link->next, struct ktext_symbol_block, link);
+		sym->next = 0;
 	}
+	name = (const void *)sym->block->entries + sym->next;
+	sym->next += name->entry.size;
+	sym->name = name->name;
+	sym->addr = name->addr;
+	sym->text = name->entry.type == KTEXT_ENTRY_TEXT;
+	return true;
 }
 
-static void each_module_symbol(const struct module *mod,
-			       bool (*fn)(const struct ktext_sym *, void *), void *data)
+static bool next_module_symbol(const struct module *mod, struct ktext_sym *sym)
 {
-	struct ktext_range core = ktext_module_text(mod, false),
-			   init = ktext_module_text(mod, true);
 	const struct mod_kallsyms *kallsyms;
-	unsigned int i;
 
 	kallsyms = rcu_dereference_protected(mod->kallsyms,
 					     lockdep_is_held(ktext_kernel.module_mutex));
-	for (i = 0; i < kallsyms->num_symtab; i++) {
-		const Elf_Sym *elf = &kallsyms->symtab[i];
-		struct ktext_sym sym = { kallsyms->strtab + elf->st_name, elf->st_value,
-					 elf->st_size };
+	while (sym->next < kallsyms->num_symtab) {
+		const Elf_Sym *elf = &kallsyms->symtab[sym->next++];
 
-		if (ktext_symbol_is_internal(sym.name) || !within_module(sym.addr, mod))
+		sym->name = kallsyms->strtab + elf->st_name;
+		sym->addr = elf->st_value;
+		sym->size = elf->st_size;
+		if (ktext_symbol_is_internal(sym->name) || !within_module(sym->addr, mod))
 			continue;
-		sym.init = within_module_init(sym.addr, mod);
-		sym.text = ktext_range_has(core, sym.addr) || ktext_range_has(init, sym.addr);
-		if (!fn(&sym, data))
-			return;
+		sym->init = within_module_init(sym->addr, mod);
+		sym->text = ktext_range_has(ktext_module_text(mod, sym->init), sym->addr);
+		return true;
 	}
+	return false;
 }
 
-void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_sym *, void *),
-			void *data)
+bool ktext_symbols_next(const struct module *mod, struct ktext_sym *sym)
 {
-	if (mod)
-		each_module_symbol(mod, fn, data);
-	else
-		each_vmlinux_symbol(fn, data);
+	return mod ? next_module_symbol(mod, sym) : next_vmlinux_symbol(sym);
 }
 
-static bool fill_one(const struct ktext_sym *sym, void *data)
+static void fill_module(const struct module *mod, bool init, struct ktext_excerpt *excerpt)
 {
-	struct ktext_excerpt *excerpt = data;
+	struct ktext_sym sym = {};
 
-	ktext_excerpt_add_name(excerpt, sym->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA, sym->addr,
-			       sym->size, sym->name);
-	return !excerpt->full;
-}
-
-static bool fill_core(const struct ktext_sym *sym, void *data)
-{
-	return sym->init || fill_one(sym, data);
-}
-
-static bool fill_init(const struct ktext_sym *sym, void *data)
-{
-	return !sym->init || fill_one(sym, data);
+	while (!excerpt->full && next_module_symbol(mod, &sym))
+		if (sym.init == init)
+			ktext_excerpt_add_name(excerpt,
+					       sym.text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA,
+					       sym.addr, sym.size, sym.name);
 }
 
 static void fill_vmlinux(struct ktext_excerpt *excerpt)
@@ -149,8 +138,8 @@ void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 		return;
 	}
 	/* Init symbols come last, so that their going does not shift a reader's cursor. */
-	each_module_symbol(mod, fill_core, excerpt);
-	each_module_symbol(mod, fill_init, excerpt);
+	fill_module(mod, false, excerpt);
+	fill_module(mod, true, excerpt);
 }
 
 static void add_build_id(struct ktext_excerpt *excerpt, const void *notes, const void *end)

@@ -38,11 +38,13 @@ struct ktext_sym {
 	u32 size;
 	bool text;
 	bool init;
+	/* The next symbol is at this offset in @block or, in a module, has this index. */
+	u32 next;
+	const struct ktext_symbol_block *block;
 };
 
-/* Until @fn returns false. */
-void ktext_symbols_each(const struct module *mod, bool (*fn)(const struct ktext_sym *, void *),
-			void *data);
+/* Moves @sym, which starts out zeroed, on to the next symbol. False if there is none. */
+bool ktext_symbols_next(const struct module *mod, struct ktext_sym *sym);
 
 void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt);
 void ktext_layout_fill(const struct module *mod, struct ktext_excerpt *excerpt);

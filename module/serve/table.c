@@ -102,7 +102,7 @@ static void add_calls(struct ktext_excerpt *excerpt, const struct static_call_si
 
 /* Only their names tie a trampoline to its key, so both kinds of symbol are collected. */
 struct halves {
-	struct ktext_sym *syms; /* NULL while they are counted */
+	struct ktext_sym *syms;
 	size_t nr;
 };
 
@@ -110,19 +110,25 @@ static struct halves vmlinux_pairs; /* constant after the load */
 
 static_assert(STATIC_CALL_KEY_PREFIX_LEN == STATIC_CALL_TRAMP_PREFIX_LEN);
 
-static bool collect_half(const struct ktext_sym *sym, void *data)
+/* Returns their number, and copies them to @syms unless that is NULL. */
+static size_t collect_halves(const struct module *mod, struct ktext_sym *syms)
 {
-	struct halves *halves = data;
-	const char *prefix = sym->text ? STATIC_CALL_TRAMP_PREFIX_STR : STATIC_CALL_KEY_PREFIX_STR;
+	struct ktext_sym sym = {};
+	size_t nr = 0;
 
-	/* Half of all names start with two underscores, but few go on like these. */
-	if (!sym->name[0] || !sym->name[1] || sym->name[2] != prefix[2] ||
-	    !strstarts(sym->name, prefix))
-		return true;
-	if (halves->syms)
-		halves->syms[halves->nr] = *sym;
-	halves->nr++;
-	return true;
+	while (ktext_symbols_next(mod, &sym)) {
+		const char *prefix = sym.text ? STATIC_CALL_TRAMP_PREFIX_STR :
+						STATIC_CALL_KEY_PREFIX_STR;
+
+		/* Half of all names start with two underscores, but few go on like these. */
+		if (!sym.name[0] || !sym.name[1] || sym.name[2] != prefix[2] ||
+		    !strstarts(sym.name, prefix))
+			continue;
+		if (syms)
+			syms[nr] = sym;
+		nr++;
+	}
+	return nr;
 }
 
 static int compare_calls(const struct ktext_sym *a, const struct ktext_sym *b)
@@ -141,19 +147,16 @@ static int compare_halves(const void *left, const void *right)
 /* Leaves in @pairs each key that has a trampoline, followed by that. */
 static int find_pairs(const struct module *mod, struct halves *pairs)
 {
-	struct halves counted = {};
-	struct ktext_sym *syms;
-	size_t i;
+	size_t nr = collect_halves(mod, NULL), i;
+	struct ktext_sym *syms = kvmalloc_array(nr, sizeof(*syms), KTEXT_GFP);
 
-	ktext_symbols_each(mod, collect_half, &counted);
-	syms = kvmalloc_array(counted.nr, sizeof(*syms), KTEXT_GFP);
 	if (!syms)
 		return -ENOMEM;
-	ktext_symbols_each(mod, collect_half, &(struct halves){ syms });
-	sort(syms, counted.nr, sizeof(*syms), compare_halves, NULL);
+	collect_halves(mod, syms);
+	sort(syms, nr, sizeof(*syms), compare_halves, NULL);
 
 	*pairs = (struct halves){ syms };
-	for (i = 1; i < counted.nr; i++) {
+	for (i = 1; i < nr; i++) {
 		if (syms[i].text && !syms[i - 1].text && !compare_calls(&syms[i - 1], &syms[i])) {
 			syms[pairs->nr++] = syms[i - 1];
 			syms[pairs->nr++] = syms[i];
