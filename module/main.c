@@ -53,12 +53,13 @@ static int __init find_symbols(void)
 	ktext_for_each_mechanism(mechanism)
 		if (!err)
 			err = ktext_imports_fill(mechanism->imports);
-	if (err)
-		ktext_kallsyms_exit();
 	return err;
 }
 
-/* Each may rely on those before it. None does anything until the taps go on trial. */
+/*
+ * Each may rely on those before it. None does anything until the taps go on trial. A part's @exit
+ * also cleans up after an @init that has failed.
+ */
 static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
@@ -171,7 +172,7 @@ static int __init ktext_init(void)
 	for (i = 0; i < ARRAY_SIZE(parts); i++) {
 		err = parts[i].init ? parts[i].init() : 0;
 		if (err) {
-			unwind(i);
+			unwind(i + 1);
 			return err;
 		}
 	}

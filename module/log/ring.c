@@ -189,17 +189,13 @@ int __init ktext_ring_init(void)
 	nr_offsets = buffer.size / BYTES_PER_RECORD;
 	offsets = ktext_memory_reserve(nr_offsets * sizeof(*offsets));
 	queue = offsets ? alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0) : NULL;
-	if (!queue) {
-		ktext_memory_free(offsets);
-		ktext_memory_free(buffer.data);
-		return -ENOMEM;
-	}
-	return 0;
+	return queue ? 0 : -ENOMEM;
 }
 
 void ktext_ring_exit(void)
 {
-	destroy_workqueue(queue);
+	if (queue)
+		destroy_workqueue(queue);
 	ktext_memory_free(offsets);
 	ktext_memory_free(buffer.data);
 }

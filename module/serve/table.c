@@ -461,11 +461,8 @@ int __init ktext_tables_init(void)
 		err = find_pairs(NULL, &vmlinux_pairs);
 	if (!err)
 		err = register_module_notifier(&module_nb);
-	if (err) {
-		kvfree(vmlinux_pairs.syms);
-		free_copies(NULL);
+	if (err)
 		return err;
-	}
 	ktext_facts_init();
 	/* A live module stays so under this mutex, and so its going is still to be notified. */
 	mutex_lock(ktext_kernel.module_mutex);

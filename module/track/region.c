@@ -452,7 +452,6 @@ int __init ktext_regions_init(void)
 	if (ktext_regions_restock(0))
 		return 0;
 	pr_err("no memory to spare for regions: free some, or lower ring_kb and images_kb\n");
-	ktext_regions_exit();
 	return -ENOMEM;
 }
 

@@ -316,8 +316,6 @@ int __init ktext_taps_init(void)
 		err = check_patched();
 	if (!err)
 		err = check_layout();
-	if (err)
-		ktext_taps_exit();
 	return err;
 }
 

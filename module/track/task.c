@@ -404,10 +404,8 @@ int __init ktext_ops_init(void)
 	extra_size = notes_size + ALIGN(3 * nr_cpu_ids * sizeof(u32), sizeof(long));
 	slots = ktext_memory_reserve(NR_SLOTS * sizeof(*slots));
 	extras = slots ? ktext_memory_reserve(NR_SLOTS * extra_size) : NULL;
-	if (!extras) {
-		ktext_memory_free(slots);
+	if (!extras)
 		return -ENOMEM;
-	}
 	for (i = 0; i < NR_SLOTS; i++) {
 		slots[i].notes = extras + i * extra_size;
 		slots[i].op.hits = slots[i].notes + notes_size;
