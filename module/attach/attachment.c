@@ -233,9 +233,7 @@ static int put_attachment(struct sk_buff *skb, int type, const struct ktext_atta
 	unsigned int nr = min(attachment->nr_addrs - first, KTEXT_ADDRS_MAX);
 	struct nlattr *nest = ktext_nest_start(skb, type);
 
-	if (!nest)
-		return -EMSGSIZE;
-	if (ktext_put_u64(skb, KTEXT_A_ATTACHMENT_ID, attachment->id) ||
+	if (!nest || ktext_put_u64(skb, KTEXT_A_ATTACHMENT_ID, attachment->id) ||
 	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_KIND, attachment->kind) ||
 	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FLAGS, attachment->flags) ||
 	    ktext_put_name(skb, KTEXT_A_ATTACHMENT_TARGET, attachment->target) ||
@@ -250,10 +248,8 @@ static int put_attachment(struct sk_buff *skb, int type, const struct ktext_atta
 	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_COUNT, attachment->nr_addrs) ||
 	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FIRST, first) ||
 	    (nr &&
-	     nla_put(skb, KTEXT_A_ATTACHMENT_ADDRS, nr * sizeof(u64), attachment->addrs + first))) {
-		nla_nest_cancel(skb, nest);
+	     nla_put(skb, KTEXT_A_ATTACHMENT_ADDRS, nr * sizeof(u64), attachment->addrs + first)))
 		return -EMSGSIZE;
-	}
 	nla_nest_end(skb, nest);
 	return 0;
 }

@@ -130,9 +130,7 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 	const struct ktext_range *extent = &region->extent, *code = &region->code;
 	struct nlattr *nest = ktext_nest_start(skb, type);
 
-	if (!nest)
-		return -EMSGSIZE;
-	if (ktext_put_u64(skb, KTEXT_A_REGION_ID, region->id) ||
+	if (!nest || ktext_put_u64(skb, KTEXT_A_REGION_ID, region->id) ||
 	    ktext_put_u32(skb, KTEXT_A_REGION_KIND, region->kind) ||
 	    ktext_put_u32(skb, KTEXT_A_REGION_FLAGS, region->flags) ||
 	    ktext_put_u64(skb, KTEXT_A_REGION_ADDR, code->start) ||
@@ -141,17 +139,13 @@ int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *r
 	    ktext_put_known(skb, KTEXT_A_REGION_OBJECT, region->object) ||
 	    ktext_put_known(skb, KTEXT_A_REGION_ORIGIN, region->origin) ||
 	    ktext_put_known(skb, KTEXT_A_REGION_BORN, region->born))
-		goto full;
+		return -EMSGSIZE;
 	if (region->mapped &&
 	    (ktext_put_u64(skb, KTEXT_A_REGION_MAP_ADDR, extent->start) ||
 	     ktext_put_u32(skb, KTEXT_A_REGION_MAP_SIZE, extent->end - extent->start)))
-		goto full;
+		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
-
-full:
-	nla_nest_cancel(skb, nest);
-	return -EMSGSIZE;
 }
 
 static void put_image(struct sk_buff *skb, const struct ktext_image *image)

@@ -12,7 +12,7 @@ void ktext_record_region(enum ktext_record_type type, const struct ktext_region 
 			 const struct ktext_op *op, const struct ktext_image *image);
 void ktext_record_table(u64 object, const struct ktext_image *image);
 
-/* Puts a nest of that @type into @skb, and returns 0 or -EMSGSIZE. */
+/* Puts a nest of that @type into @skb, and returns 0, or -EMSGSIZE with @skb spoilt. */
 int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region);
 
 /* Likewise for the CPUs that have @hits or, for NULL, those online. It needs ktext_lock. */
