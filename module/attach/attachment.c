@@ -36,24 +36,6 @@ static u64 last_id;
 static bool has_scanned; /* what the first scan finds is older than the history */
 static char name[KSYM_SYMBOL_LEN];
 
-/* The first entry from @node on that has @clue, or NULL. */
-static struct ktext_attachment_clue *with_clue(struct hlist_node *node, struct ktext_clue clue)
-{
-	struct ktext_attachment_clue *entry = hlist_entry_safe(node, typeof(*entry), link);
-
-	while (entry && !ktext_clue_is(entry->clue, clue))
-		entry = hlist_entry_safe(entry->link.next, typeof(*entry), link);
-	return entry;
-}
-
-static struct ktext_attachment_clue *first_with_clue(struct ktext_clue clue)
-{
-	return with_clue(by_clue[hash_min(ktext_clue_key(clue), HASH_BITS(by_clue))].first, clue);
-}
-
-#define for_each_with_clue(entry, wanted) \
-	for (entry = first_with_clue(wanted); entry; entry = with_clue(entry->link.next, wanted))
-
 static struct ktext_attachment *lookup(enum ktext_attachment_kind kind,
 				       struct ktext_identity identity)
 {
@@ -103,7 +85,9 @@ bool ktext_attachments_unchanged(struct ktext_clue home)
 	struct ktext_attachment_clue *entry;
 	bool known = false;
 
-	for_each_with_clue(entry, home) {
+	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(home)) {
+		if (!ktext_clue_is(entry->clue, home))
+			continue;
 		list_del_init(&entry->attachment->sought);
 		known = true;
 	}
@@ -448,9 +432,11 @@ static void scan_clue(struct ktext_clue clue, struct list_head *elsewhere)
 	struct ktext_attachment_clue *entry;
 	LIST_HEAD(missing);
 
-	for_each_with_clue(entry, clue)
-		list_move_tail(&entry->attachment->sought,
-			       ktext_clue_is(entry->attachment->home, clue) ? &missing : elsewhere);
+	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(clue))
+		if (ktext_clue_is(entry->clue, clue))
+			list_move_tail(&entry->attachment->sought,
+				       ktext_clue_is(entry->attachment->home, clue) ? &missing :
+										      elsewhere);
 	ktext_for_each_mechanism(mechanism)
 		if (mechanism->clues & BIT(clue.type))
 			ask(mechanism, &clue);
@@ -546,12 +532,15 @@ void __init ktext_attachments_describe(struct ktext_anchor_attachments *describe
 
 const char *ktext_attachment_patch_at(unsigned long site, const char *likely)
 {
+	struct ktext_clue clue = KTEXT_CLUE(PATCH_SITE, site);
 	const struct ktext_attachment *best = NULL;
 	const struct ktext_attachment_clue *entry;
 
 	lockdep_assert_held(&ktext_lock);
 	/* The newest comes first, and the oldest that patched the site is the best. */
-	for_each_with_clue(entry, KTEXT_CLUE(PATCH_SITE, site)) {
+	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(clue)) {
+		if (!ktext_clue_is(entry->clue, clue))
+			continue;
 		if (!strcmp(entry->attachment->module, likely))
 			return likely;
 		if (!best || entry->attachment->op)
@@ -562,10 +551,13 @@ const char *ktext_attachment_patch_at(unsigned long site, const char *likely)
 
 const struct ktext_attachment *ktext_attachment_with_clue(struct ktext_clue clue)
 {
-	const struct ktext_attachment_clue *entry = first_with_clue(clue);
+	const struct ktext_attachment_clue *entry;
 
 	lockdep_assert_held(&ktext_lock);
-	return entry ? entry->attachment : NULL;
+	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(clue))
+		if (ktext_clue_is(entry->clue, clue))
+			return entry->attachment;
+	return NULL;
 }
 
 void ktext_attachments_exit(void)
