@@ -14,6 +14,7 @@ struct ktext_probe {
 	struct ktext_clue home; /* whose object is also its identity */
 	unsigned long variant;
 	const void *handler; /* if it serves no event */
+	const void *handler_data; /* what a tracepoint passes to it */
 	struct trace_event_call *event; /* may be NULL */
 	bool traced; /* tracefs is among the event's users */
 	unsigned int nr_addrs;

@@ -52,9 +52,13 @@ static void name_event(struct ktext_attachment *attachment, const struct ktext_p
 		strscpy(handler, "perf", KTEXT_NAME_LEN);
 }
 
-static struct ktext_identity identity_of(const struct ktext_probe *probe, unsigned long user)
+/* A raw tracepoint's probe is told by its name. @name is room for that. */
+static const struct bpf_prog *raw_program(char *name, const void *func, const void *data)
 {
-	return (struct ktext_identity){ ktext_clue_key(probe->home), user, probe->variant };
+	if (!data)
+		return NULL;
+	ktext_kallsyms_name(name, (unsigned long)func);
+	return strstarts(name, "__bpf_trace_") ? ktext_bpf_raw_tp_prog(data) : NULL;
 }
 
 static noinline void describe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
@@ -65,9 +69,11 @@ static noinline void describe(struct ktext_attachment *attachment, const struct 
 
 static void user_found(const struct ktext_probe *probe, const struct bpf_prog *prog)
 {
-	struct ktext_attachment *attachment =
-		ktext_attachment_found(probe->kind, identity_of(probe, prog ? prog->aux->id : 0),
-				       probe->nr_addrs);
+	static char name[KSYM_SYMBOL_LEN]; /* scans never overlap */
+	struct ktext_identity identity = { ktext_clue_key(probe->home), prog ? prog->aux->id : 0,
+					   probe->variant };
+	struct ktext_attachment *attachment = ktext_attachment_found(probe->kind, identity,
+								     probe->nr_addrs);
 
 	if (!attachment)
 		return;
@@ -81,7 +87,11 @@ static void user_found(const struct ktext_probe *probe, const struct bpf_prog *p
 		name_event(attachment, probe);
 		ktext_attachment_add_clue(attachment, KTEXT_CLUE(EVENT, number_of(probe->event)));
 	} else {
-		ktext_attachment_set_function(attachment, probe->handler);
+		prog = raw_program(name, probe->handler, probe->handler_data);
+		if (prog)
+			ktext_attachment_set_program(attachment, prog);
+		else
+			ktext_attachment_set_function(attachment, probe->handler);
 	}
 	ktext_attachment_add(attachment);
 }
@@ -124,13 +134,6 @@ static struct ktext_clue clue_to(const void *tp, const void *func, const void *d
 	return KTEXT_CLUE(TRACEPOINT, tp, (unsigned long)func * 3 + (unsigned long)data);
 }
 
-/* A raw tracepoint's probe is told by its name. @name is room for that. */
-static const struct bpf_prog *raw_program(char *name, const void *func, const void *data)
-{
-	ktext_kallsyms_name(name, (unsigned long)func);
-	return data && strstarts(name, "__bpf_trace_") ? ktext_bpf_raw_tp_prog(data) : NULL;
-}
-
 /* Returns @candidate if it is the trace event of @tp. */
 static struct trace_event_call *event_of(const struct tracepoint *tp,
 					 struct trace_event_call *candidate)
@@ -146,24 +149,6 @@ static void describe_tracepoint(struct ktext_attachment *attachment,
 	ktext_memory_string(attachment->target, probe->data, sizeof(attachment->target));
 }
 
-static void raw_probe_found(const struct ktext_probe *probe, const void *data)
-{
-	static char name[KSYM_SYMBOL_LEN]; /* scans never overlap */
-	struct ktext_attachment *attachment = ktext_attachment_found(probe->kind,
-								     identity_of(probe, 0), 0);
-	const struct bpf_prog *prog;
-
-	if (!attachment)
-		return;
-	describe(attachment, probe);
-	prog = raw_program(name, probe->handler, data);
-	if (prog)
-		ktext_attachment_set_program(attachment, prog);
-	else
-		ktext_attachment_set_function(attachment, probe->handler);
-	ktext_attachment_add(attachment);
-}
-
 /* The data of perf's probe is the event, and that of tracefs's is a file that points to it. */
 static void probe_found(const struct tracepoint *tp, const struct tracepoint_func *func)
 {
@@ -173,6 +158,7 @@ static void probe_found(const struct tracepoint *tp, const struct tracepoint_fun
 		.home = clue_to(tp, func->func, func->data),
 		.variant = (unsigned long)tp,
 		.handler = func->func,
+		.handler_data = func->data,
 		.event = event_of(tp, func->data),
 		.describe = describe_tracepoint,
 		.data = tp->name,
@@ -182,10 +168,7 @@ static void probe_found(const struct tracepoint *tp, const struct tracepoint_fun
 		probe.event = event_of(tp, ktext_peek(file->event_call));
 		probe.traced = true;
 	}
-	if (probe.event)
-		ktext_probe_found(&probe);
-	else
-		raw_probe_found(&probe, func->data);
+	ktext_probe_found(&probe);
 }
 
 /* @data is a clue, or NULL for all probes. */
