@@ -8,28 +8,13 @@
 #include "track/operation.h"
 #include "track/subscribers.h"
 
-noinline void ktext_change_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-				  unsigned long flags)
-{
-	struct ktext_text_poke_event event = {
-		.op = op,
-		.addr = addr,
-		.len = len,
-		.old = old,
-		.new = new,
-		.flags = flags,
-	};
-
-	ktext_notify_text_poke(&event);
-}
-
 void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
 		       unsigned long flags)
 {
 	op->sites++;
 	ktext_record_change(op->id, addr, old, new, len, flags);
 	if (unlikely(ktext_text_poke_is_wanted()))
-		ktext_change_notify(op->id, addr, old, new, len, flags);
+		ktext_notify_text_poke(op->id, addr, old, new, len, flags);
 }
 
 void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_t len,
@@ -50,5 +35,5 @@ void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_
 	}
 	raw_spin_unlock_irqrestore(&ktext_lock, irq_flags);
 	if (unlikely(ktext_text_poke_is_wanted()))
-		ktext_change_notify(ref.id, addr, old, addr, len, 0);
+		ktext_notify_text_poke(ref.id, addr, old, addr, len, 0);
 }

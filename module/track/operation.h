@@ -77,10 +77,6 @@ void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
 void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
 		       unsigned long flags);
 
-/* Only tells the subscribers, of a change that the caller has recorded and counted itself. */
-void ktext_change_notify(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			 unsigned long flags);
-
 /*
  * Where writes come without text_mutex, a change goes here instead, once it has been made. This
  * takes ktext_lock. Calls must not overlap. @op may have ended, if its task has lost its slot.

@@ -36,10 +36,20 @@ static noinline void call_chain(const struct list_head *chain, unsigned long act
 		subscriber->call(subscriber->nb, action, event);
 }
 
-void ktext_notify_text_poke(struct ktext_text_poke_event *event)
+void ktext_notify_text_poke(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			    unsigned long flags)
 {
-	event->size = sizeof(*event);
-	call_chain(&ktext_text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, event);
+	struct ktext_text_poke_event event = {
+		.size = sizeof(event),
+		.op = op,
+		.addr = addr,
+		.len = len,
+		.old = old,
+		.new = new,
+		.flags = flags,
+	};
+
+	call_chain(&ktext_text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, &event);
 }
 
 void ktext_notify_static_call(struct ktext_static_call_event *event)

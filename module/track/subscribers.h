@@ -17,7 +17,8 @@ static inline bool ktext_text_poke_is_wanted(void)
 }
 
 /* These fill in the event's size, and call each subscriber. They need preemption disabled. */
-void ktext_notify_text_poke(struct ktext_text_poke_event *event);
+void ktext_notify_text_poke(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
+			    unsigned long flags);
 void ktext_notify_static_call(struct ktext_static_call_event *event);
 
 #endif

@@ -104,8 +104,8 @@ static noinline void notify_sites(u64 op, const struct site *site, const struct 
 	for (; site < end; site++) {
 		u64 old = old_bytes_of(site), new = new_bytes_of(site);
 
-		ktext_change_notify(op, (void *)address_of(site), (u8 *)&old, (u8 *)&new, site->len,
-				    site + 1 < end ? KTEXT_POKE_MORE : 0);
+		ktext_notify_text_poke(op, (void *)address_of(site), (u8 *)&old, (u8 *)&new,
+				       site->len, site + 1 < end ? KTEXT_POKE_MORE : 0);
 	}
 }
 
