@@ -383,11 +383,11 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
  * The writes will follow in pieces, once the task has the kernel's lock for them. Only then does
  * a region come or go, so that whoever holds off writes sees regions that agree with memory.
  */
-void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes)
+void ktext_bpf_expect_writes(unsigned long start, size_t len, unsigned long bytes)
 {
 	struct bpf_notes *notes = ktext_task_notes(&bpf_notes);
 
-	notes->coming = range;
+	notes->coming = (struct ktext_range){ start, start + len };
 	notes->bytes = bytes;
 }
 

@@ -6,8 +6,8 @@
 
 /* All of these need ktext_lock. */
 
-/* The task is about to copy to @range from @bytes, or to wipe it if that is 0. */
-void ktext_bpf_expect_writes(struct ktext_range range, unsigned long bytes);
+/* The task is about to copy @len bytes to @start from @bytes, or to wipe them if that is 0. */
+void ktext_bpf_expect_writes(unsigned long start, size_t len, unsigned long bytes);
 
 /* bpf_old.c finds the code that is older than ktext with the help of these. */
 bool ktext_bpf_needs_privilege(const struct bpf_prog *prog);

@@ -250,27 +250,23 @@ static void cpus_kicking(struct ftrace_regs *regs)
 		WRITE_ONCE(run.sites, 0);
 }
 
-static void expect(unsigned long start, size_t len, unsigned long bytes)
-{
-	ktext_bpf_expect_writes((struct ktext_range){ start, start + len }, bytes);
-}
-
 /* bpf_arch_text_copy(dst, src, len) */
 static void code_copying(struct ftrace_regs *regs)
 {
-	expect(ktext_arg(regs, 0), ktext_arg(regs, 2), ktext_arg(regs, 1));
+	ktext_bpf_expect_writes(ktext_arg(regs, 0), ktext_arg(regs, 2), ktext_arg(regs, 1));
 }
 
 /* bpf_arch_text_invalidate(dst, len) */
 static void code_wiping(struct ftrace_regs *regs)
 {
-	expect(ktext_arg(regs, 0), ktext_arg(regs, 1), 0);
+	ktext_bpf_expect_writes(ktext_arg(regs, 0), ktext_arg(regs, 1), 0);
 }
 
 /* arch_prepare_bpf_trampoline(im, image, image_end, ...), which has the copy inlined. */
 static void trampoline_preparing(struct ftrace_regs *regs)
 {
-	expect(ktext_arg(regs, 1), ktext_arg(regs, 2) - ktext_arg(regs, 1), ktext_arg(regs, 1));
+	ktext_bpf_expect_writes(ktext_arg(regs, 1), ktext_arg(regs, 2) - ktext_arg(regs, 1),
+				ktext_arg(regs, 1));
 }
 
 void ktext_arch_peek_batch(struct ktext_batch *batch)

@@ -335,21 +335,16 @@ void __init ktext_arch_describe(struct ktext_anchor *anchor)
 	};
 }
 
-static struct ktext_range bulk_range(struct ftrace_regs *regs)
-{
-	return (struct ktext_range){ ktext_arg(regs, 0), ktext_arg(regs, 0) + ktext_arg(regs, 2) };
-}
-
 /* text_poke_copy(addr, opcode, len). BPF's own wrappers of this and the next get inlined. */
 static void bulk_copying(struct ftrace_regs *regs)
 {
-	ktext_bpf_expect_writes(bulk_range(regs), ktext_arg(regs, 1));
+	ktext_bpf_expect_writes(ktext_arg(regs, 0), ktext_arg(regs, 2), ktext_arg(regs, 1));
 }
 
 /* text_poke_set(addr, c, len) */
 static void bulk_setting(struct ftrace_regs *regs)
 {
-	ktext_bpf_expect_writes(bulk_range(regs), 0);
+	ktext_bpf_expect_writes(ktext_arg(regs, 0), ktext_arg(regs, 2), 0);
 }
 
 static struct ktext_import imports[] __initdata = {
