@@ -113,7 +113,6 @@ const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
 {
 #if defined(CONFIG_BPF_JIT) && defined(CONFIG_BPF_SYSCALL)
 	const struct bpf_link *link = NULL;
-	const struct bpf_prog *prog;
 
 	if (KTEXT_DECLARED(bpf_trampoline_link_prog, int, struct bpf_tramp_link *,
 			   struct bpf_trampoline *) ||
@@ -125,8 +124,8 @@ const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
 				struct bpf_trampoline *, struct bpf_prog *))
 		ktext_memory_read(&link, arg, sizeof(link));
 
-	if (link && ktext_memory_read(&prog, (unsigned long)&link->prog, sizeof(prog)))
-		return prog;
+	if (link)
+		return ktext_peek(link->prog);
 #endif
 	return NULL;
 }

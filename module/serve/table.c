@@ -50,14 +50,6 @@ static u8 key_flags(const struct static_key *key)
 	       (copy.type & JUMP_TYPE_TRUE ? KTEXT_SITE_DEFAULT : 0);
 }
 
-static unsigned long call_target(const struct static_call_key *key)
-{
-	unsigned long func;
-
-	ktext_memory_read(&func, (unsigned long)&key->func, sizeof(func));
-	return func;
-}
-
 static void add_label(struct ktext_excerpt *excerpt, unsigned long key, const struct module *mod)
 {
 	char label[256];
@@ -96,7 +88,7 @@ static void add_calls(struct ktext_excerpt *excerpt, const struct static_call_si
 			   (tagged & STATIC_CALL_SITE_TAIL ? KTEXT_SITE_TAIL : 0);
 
 		add_site(excerpt, KTEXT_ENTRY_CALL, flags, (unsigned long)&site->addr + site->addr,
-			 key, call_target(key));
+			 key, (unsigned long)ktext_peek(key->func));
 	}
 }
 
@@ -176,7 +168,7 @@ static int add_trampolines(struct ktext_excerpt *excerpt, const struct module *m
 		const struct static_call_key *key = (void *)pairs.syms[i].addr;
 
 		add_site(excerpt, KTEXT_ENTRY_TRAMPOLINE, 0, pairs.syms[i + 1].addr, key,
-			 call_target(key));
+			 (unsigned long)ktext_peek(key->func));
 	}
 	if (mod)
 		kvfree(pairs.syms);

@@ -52,10 +52,7 @@ void ktext_arch_release_writes(unsigned long flags)
 
 static u32 insn_at(unsigned long addr)
 {
-	u32 insn;
-
-	ktext_memory_read(&insn, addr, sizeof(insn));
-	return insn;
+	return ktext_memory_value((void *)addr, AARCH64_INSN_SIZE);
 }
 
 unsigned long ktext_arch_entry_site(unsigned long function)
