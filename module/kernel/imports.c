@@ -195,6 +195,7 @@ int __init ktext_imports_init(void)
 	if (err)
 		return err;
 
+	ktext_kallsyms_set_types(ktext_kernel.text, ktext_kernel.init_text);
 	ask_execmem();
 	link_btf();
 	static_call_update(ktext_work_add, (typeof(&task_work_add))calls.work_add);

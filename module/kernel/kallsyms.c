@@ -27,8 +27,6 @@ LIST_HEAD(ktext_symbol_blocks);
 static DEFINE_HASHTABLE(wanted, 10);
 static struct ktext_symbol text_start __initdata = { "_text" };
 static struct ktext_symbol text_end __initdata = { "_etext" };
-static struct ktext_symbol init_start __initdata = { "_sinittext" };
-static struct ktext_symbol init_end __initdata = { "_einittext" };
 
 /* No wanted name is shorter than this key, so a compiler's suffix is never part of it. */
 static u32 __init key_of(const char *name)
@@ -135,10 +133,8 @@ static int __init unpack(KTEXT_KALLSYMS_ARGS)
 }
 
 /* This must wait for the end of the walk, as a bound may come after a symbol at its address. */
-static void __init set_types(void)
+void __init ktext_kallsyms_set_types(struct ktext_range text, struct ktext_range init)
 {
-	struct ktext_range text = { text_start.addr, text_end.addr };
-	struct ktext_range init = { init_start.addr, init_end.addr };
 	struct ktext_symbol_block *block;
 	struct ktext_name *name;
 
@@ -183,12 +179,9 @@ int __init ktext_kallsyms_init(void)
 	static_call_update(ktext_on_each_symbol, (typeof(&kallsyms_on_each_symbol))probe.addr);
 	ktext_kallsyms_want(&text_start);
 	ktext_kallsyms_want(&text_end);
-	ktext_kallsyms_want(&init_start);
-	ktext_kallsyms_want(&init_end);
 	err = static_call(ktext_on_each_symbol)(unpack, &search);
 	if (err)
 		pr_err("no memory to spare for the kernel's symbols: free some\n");
-	set_types();
 	return err;
 }
 

@@ -52,6 +52,7 @@ extern struct list_head ktext_symbol_blocks; /* constant after the load */
 /* Symbols are first wanted, and then found as kallsyms is unpacked. */
 void ktext_kallsyms_want(struct ktext_symbol *sym);
 int ktext_kallsyms_init(void);
+void ktext_kallsyms_set_types(struct ktext_range text, struct ktext_range init);
 void ktext_kallsyms_exit(void);
 
 /* Whether @addr lies in the symbol or in one of its clones. */
