@@ -463,9 +463,7 @@ static void mark_released(const struct bpf_prog *prog, const struct ktext_who *w
 {
 	struct ktext_region *region = prog ? code_at((unsigned long)prog->bpf_func) : NULL;
 
-	if (!region)
-		return;
-	if (who->pid)
+	if (region && who->pid)
 		region->asker = *who;
 }
 

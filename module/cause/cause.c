@@ -63,16 +63,6 @@ struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct 
 	return ktext_op_prepare(KTEXT_CAUSE_UNKNOWN, KTEXT_ACTION_CREATE, NULL, stack);
 }
 
-bool ktext_cause_is_filling(const struct ktext_stack *stack)
-{
-	const struct ktext_mechanism *mechanism;
-
-	ktext_for_each_mechanism(mechanism)
-		if (mechanism->is_filling && mechanism->is_filling(stack))
-			return true;
-	return false;
-}
-
 void ktext_cause_of_flush(struct ftrace_regs *regs)
 {
 	const struct ktext_mechanism *mechanism;

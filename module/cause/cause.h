@@ -18,9 +18,6 @@ struct ktext_op *ktext_cause_of_write(unsigned long addr, size_t len, struct ftr
 /* The operation that makes @region executable. This also fills in what kind of region it is. */
 struct ktext_op *ktext_cause_of_birth(struct ktext_region *region, const struct ktext_stack *stack);
 
-/* Whether a mechanism says that the memory being made executable is not finished. */
-bool ktext_cause_is_filling(const struct ktext_stack *stack);
-
 /* The current task is making other CPUs flush their TLBs. Counts that if it is for text. */
 void ktext_cause_of_flush(struct ftrace_regs *regs);
 

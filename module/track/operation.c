@@ -138,20 +138,12 @@ noinline const struct ktext_mechanism *ktext_mechanism_around(const struct ktext
 	return NULL;
 }
 
-/* The other mechanism, if any, that the task was inside when it came to this one. */
-static enum ktext_via find_via(enum ktext_cause cause, const struct ktext_stack *stack)
-{
-	const struct ktext_mechanism *other;
-
-	other = cause == KTEXT_CAUSE_MODULE ? NULL : ktext_mechanism_around(stack, cause);
-	return other ? other->via : KTEXT_VIA_NONE;
-}
-
 void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 		   const struct ktext_stack *stack)
 {
 	/* Flushes that were to come for an earlier one of this request will go to this one. */
 	bool lingers = op->lingers && op->request == request;
+	const struct ktext_mechanism *outer;
 
 	ktext_op_end(op);
 	memset(op, 0, offsetof(struct ktext_op, hits));
@@ -165,7 +157,9 @@ void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 	op->lingers = lingers;
 	op->request = request;
 	op->cause = cause;
-	op->via = find_via(cause, stack);
+	/* The other mechanism, if any, that the task was inside when it came to this one. */
+	outer = cause == KTEXT_CAUSE_MODULE ? NULL : ktext_mechanism_around(stack, cause);
+	op->via = outer ? outer->via : KTEXT_VIA_NONE;
 	op->stack = *stack;
 	describe_task(op);
 }

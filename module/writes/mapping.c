@@ -102,15 +102,18 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 /* Only what is done under text_mutex can be unfinished, so most births skip the unwinding. */
 static bool is_being_filled(struct ftrace_regs *regs)
 {
+	const struct ktext_mechanism *mechanism;
 	const struct ktext_stack *stack;
+	bool filling = false;
 	unsigned long flags;
-	bool filling;
 
 	if (!ktext_holds(ktext_kernel.text_mutex))
 		return false;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	stack = ktext_stack_take(regs);
-	filling = !ktext_stack_has(stack, &in_execmem) && ktext_cause_is_filling(stack);
+	ktext_for_each_mechanism(mechanism)
+		if (mechanism->is_filling && mechanism->is_filling(stack))
+			filling = !ktext_stack_has(stack, &in_execmem);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 	return filling;
 }
