@@ -162,19 +162,14 @@ static void stop_history(void)
 
 static int __init ktext_init(void)
 {
-	size_t i;
-	int err;
+	int err = ktext_arch_check();
+	size_t nr;
 
-	err = ktext_arch_check();
-	if (err)
+	for (nr = 0; !err && nr < ARRAY_SIZE(parts); nr++)
+		err = parts[nr].init ? parts[nr].init() : 0;
+	if (err) {
+		unwind(nr);
 		return err;
-
-	for (i = 0; i < ARRAY_SIZE(parts); i++) {
-		err = parts[i].init ? parts[i].init() : 0;
-		if (err) {
-			unwind(i + 1);
-			return err;
-		}
 	}
 
 	err = start_history();
