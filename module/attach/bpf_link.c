@@ -55,12 +55,23 @@ static void describe(struct ktext_attachment *attachment, const struct bpf_link 
  * Taking a reference could make ktext the one that frees a link. So it is only looked at under
  * the lock, which has to be dropped to allocate. A link that is gone by then is passed over.
  */
-static void link_found(int id, enum ktext_attachment_kind kind, unsigned int nr_addrs)
+static void scan_link(int id, const struct bpf_link *wanted)
 {
-	struct ktext_attachment *attachment =
-		ktext_attachment_found(kind, (struct ktext_identity){ id }, nr_addrs);
+	struct ktext_attachment *attachment;
+	enum ktext_attachment_kind kind;
 	const struct bpf_link *link;
+	unsigned int nr_addrs;
+	bool attached;
 
+	spin_lock_bh(links_lock);
+	link = idr_find(links, id);
+	attached = link == wanted && kind_of(link, &kind);
+	nr_addrs = attached ? ktext_bpf_link_targets(link, NULL, 0) : 0;
+	spin_unlock_bh(links_lock);
+	if (!attached)
+		return;
+
+	attachment = ktext_attachment_found(kind, (struct ktext_identity){ id }, nr_addrs);
 	if (!attachment)
 		return;
 	spin_lock_bh(links_lock);
@@ -72,22 +83,6 @@ static void link_found(int id, enum ktext_attachment_kind kind, unsigned int nr_
 		ktext_attachment_add(attachment);
 	else
 		ktext_attachment_discard(attachment);
-}
-
-static void scan_link(int id, const struct bpf_link *wanted)
-{
-	enum ktext_attachment_kind kind;
-	const struct bpf_link *link;
-	unsigned int nr_addrs;
-	bool attached;
-
-	spin_lock_bh(links_lock);
-	link = idr_find(links, id);
-	attached = link == wanted && kind_of(link, &kind);
-	nr_addrs = attached ? ktext_bpf_link_targets(link, NULL, 0) : 0;
-	spin_unlock_bh(links_lock);
-	if (attached)
-		link_found(id, kind, nr_addrs);
 }
 
 static void scan_links(const struct ktext_clue *clue)
