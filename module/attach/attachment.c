@@ -500,9 +500,7 @@ int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *he
 		ktext_attachments_scan(NULL);
 	mutex_lock(&scan_lock);
 	err = ktext_taps_running() ? put_some(skb, size, cursor) : -EIDRM;
-	raw_spin_lock_irq(&ktext_lock);
-	*head = ktext_records_sync();
-	raw_spin_unlock_irq(&ktext_lock);
+	*head = ktext_records_head();
 	mutex_unlock(&scan_lock);
 	return err;
 }

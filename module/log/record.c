@@ -263,6 +263,16 @@ u64 ktext_records_sync(void)
 	return ktext_ring_head();
 }
 
+u64 ktext_records_head(void)
+{
+	u64 head;
+
+	raw_spin_lock_irq(&ktext_lock);
+	head = ktext_records_sync();
+	raw_spin_unlock_irq(&ktext_lock);
+	return head;
+}
+
 u64 ktext_records_total_missed(void)
 {
 	return missed_recorded + missed_in_part;

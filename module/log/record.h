@@ -67,6 +67,9 @@ void ktext_records_describe(struct ktext_anchor_ring *ring);
 /* Counts events that cannot be recorded. It takes no lock: the count joins the ring later. */
 void ktext_record_missed(unsigned int count);
 
+/* As ktext_records_sync(), but takes ktext_lock. Interrupts must be on. */
+u64 ktext_records_head(void);
+
 /* These record changes. They need text_mutex, and take ktext_lock to commit. */
 void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
 			 unsigned long flags);

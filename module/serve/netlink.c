@@ -439,21 +439,11 @@ static int notify(u64 head, bool closing)
 	return 0;
 }
 
-static u64 current_head(void)
-{
-	u64 head;
-
-	raw_spin_lock_irq(&ktext_lock);
-	head = ktext_records_sync();
-	raw_spin_unlock_irq(&ktext_lock);
-	return head;
-}
-
 bool ktext_netlink_wake(void)
 {
 	static u64 announced;
 	bool busy = ktext_ops_reap();
-	u64 head = current_head();
+	u64 head = ktext_records_head();
 
 	if (head != announced && !notify(head, false))
 		announced = head;
@@ -472,7 +462,7 @@ void ktext_netlink_exit(void)
 {
 	/* A reader that needs longer can count, from the head, what it has lost. */
 	if (has_listeners()) {
-		notify(current_head(), true);
+		notify(ktext_records_head(), true);
 		msleep(CLOSING_GRACE_MS);
 	}
 	genl_unregister_family(&family);

@@ -263,9 +263,7 @@ int ktext_table_read(u64 object, enum ktext_table table, struct ktext_excerpt *e
 	else if (is_ready(mod, table))
 		err = fill(mod, table, excerpt);
 
-	raw_spin_lock_irq(&ktext_lock);
-	*head = ktext_records_sync();
-	raw_spin_unlock_irq(&ktext_lock);
+	*head = ktext_records_head();
 	unlock_table(table);
 	return err;
 }
