@@ -46,9 +46,8 @@ void ktext_subject_set(struct ktext_op *op, enum ktext_subject_kind kind, const 
 
 void ktext_subject_set_symbol(struct ktext_op *op, enum ktext_subject_kind kind, unsigned long addr)
 {
-	op->subject.kind = kind;
+	ktext_subject_set(op, kind, "");
 	ktext_name_of(op->subject.name, addr);
-	op->subject.function[0] = '\0';
 }
 
 void ktext_subject_set_attached(struct ktext_op *op, enum ktext_subject_kind kind, const char *name,
