@@ -149,6 +149,7 @@ struct site_table *site_table_from_store(struct store *store)
 struct site_table *site_table_from_elf(struct elf_file *file)
 {
 	struct bytes entries = {};
+	struct site_object *object;
 	struct site_table *table;
 	struct table all;
 	int err;
@@ -161,9 +162,9 @@ struct site_table *site_table_from_elf(struct elf_file *file)
 
 	table = xcalloc(1, sizeof(*table));
 	table->relocatable = file->relocatable;
-	*array_push(table->objects,
-		    table->nr_objects) = (struct site_object){ all.object, xstrdup(file->module) };
-	add_entries(&all, &(struct loading){ table, table->objects, false });
+	object = array_push(table->objects, table->nr_objects);
+	*object = (struct site_object){ all.object, xstrdup(file->module) };
+	add_entries(&all, &(struct loading){ table, object, false });
 	sort(table);
 
 	table->map = addrmap_new(file->arch, NULL, NULL);
