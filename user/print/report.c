@@ -222,8 +222,11 @@ int report_end(struct report *report)
 	int err = 0;
 
 	if (report->saved) {
-		xcheck(fclose(stdout) ? NULL : report->text);
-		xcheck(fclose(report->cases) ? NULL : report->cases_text);
+		/* Only a lack of memory makes these fail. */
+		if (fclose(stdout) || fclose(report->cases))
+			xcheck(NULL);
+		xcheck(report->text);
+		xcheck(report->cases_text);
 		stdout = report->saved;
 		report->saved = NULL;
 		err = write_out(report);
