@@ -246,8 +246,8 @@ static void record(const struct ktext_attachment *attachment)
 	do {
 		raw_spin_lock_irq(&ktext_lock);
 		ktext_records_tick();
-		put_attachment(ktext_record_start(type, 0), KTEXT_A_RECORD_ATTACHMENT, attachment,
-			       first);
+		put_attachment(ktext_record_start(type, 0, KTEXT_LANE_MAIN),
+			       KTEXT_A_RECORD_ATTACHMENT, attachment, first);
 		ktext_record_commit();
 		raw_spin_unlock_irq(&ktext_lock);
 		first += KTEXT_ADDRS_MAX;

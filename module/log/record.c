@@ -16,6 +16,7 @@
 
 /* ktext_lock guards these. */
 static struct sk_buff *scratch;
+static enum ktext_lane scratch_lane;
 static u64 last_time;
 static u64 missed_recorded, missed_in_part;
 static s64 unseen_writes = S64_MAX; /* as last counted; the maximum while there is no history */
@@ -38,8 +39,10 @@ static struct {
 	u64 op;
 	struct nlattr changes_attr;
 	u8 changes[KTEXT_CHANGE_SIZE(KTEXT_CHANGE_MAX)];
+	struct nlattr room_for_flag;
 } __packed __aligned(4) batch;
 static size_t batch_used;
+static enum ktext_lane batch_lane;
 unsigned int ktext_changes_held;
 
 static_assert(sizeof(batch) <= KTEXT_RECORD_MAX);
@@ -58,14 +61,17 @@ u64 ktext_records_tick(void)
 	return last_time;
 }
 
-static void open_record(enum ktext_record_type type, u64 op)
+static void open_record(enum ktext_record_type type, u64 op, enum ktext_lane lane)
 {
+	scratch_lane = lane;
 	__skb_trim(scratch, 0);
 	ktext_nest_start(scratch, KTEXT_A_RECORD);
 	ktext_put_u32(scratch, KTEXT_A_RECORD_TYPE, type);
 	ktext_put_u64(scratch, KTEXT_A_RECORD_TIME, last_time);
 	if (op)
 		ktext_put_u64(scratch, KTEXT_A_RECORD_OP_ID, op);
+	if (lane != KTEXT_LANE_MAIN)
+		ktext_put(scratch, KTEXT_A_RECORD_FILTER, "", 0);
 }
 
 void ktext_record_commit(void)
@@ -73,12 +79,12 @@ void ktext_record_commit(void)
 	struct nlattr *record = (struct nlattr *)scratch->data;
 
 	nla_nest_end(scratch, record);
-	ktext_ring_append(record);
+	ktext_ring_append(record, scratch_lane);
 }
 
 static noinline void record_missed_up_to(u64 total)
 {
-	open_record(KTEXT_RECORD_MISSED, 0);
+	open_record(KTEXT_RECORD_MISSED, 0, KTEXT_LANE_MAIN);
 	ktext_put_u64(scratch, KTEXT_A_RECORD_COUNT, total - missed_recorded);
 	ktext_record_commit();
 	missed_recorded = total;
@@ -102,8 +108,13 @@ static __always_inline void append_batch(void)
 {
 	batch.changes_attr.nla_len = nla_attr_size(batch_used);
 	batch.record_attr.nla_len = offsetof(typeof(batch), changes) + batch_used;
+	if (batch_lane != KTEXT_LANE_MAIN) {
+		*(struct nlattr *)(batch.changes + batch_used) =
+			(struct nlattr){ NLA_HDRLEN, KTEXT_A_RECORD_FILTER };
+		batch.record_attr.nla_len += NLA_HDRLEN;
+	}
 	batch_used = 0;
-	ktext_ring_append((struct nlattr *)&batch);
+	ktext_ring_append((struct nlattr *)&batch, batch_lane);
 }
 
 static noinline void append_held(void)
@@ -119,10 +130,10 @@ static void catch_up(void)
 	record_missed();
 }
 
-struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op)
+struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op, enum ktext_lane lane)
 {
 	catch_up();
-	open_record(type, op);
+	open_record(type, op, lane);
 	return scratch;
 }
 
@@ -131,7 +142,7 @@ void ktext_record_missed_part(enum ktext_missed what)
 	struct sk_buff *skb;
 
 	ktext_records_tick();
-	skb = ktext_record_start(KTEXT_RECORD_MISSED, 0);
+	skb = ktext_record_start(KTEXT_RECORD_MISSED, 0, KTEXT_LANE_MAIN);
 	ktext_put_u64(skb, KTEXT_A_RECORD_COUNT, 1);
 	ktext_put_u32(skb, KTEXT_A_RECORD_WHAT, what);
 	ktext_record_commit();
@@ -207,9 +218,10 @@ static __always_inline void add_to_batch(u64 op, void *addr, const u8 *old, cons
 		copy_body(change, old, new);
 }
 
-void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			 unsigned long flags)
+void ktext_record_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
+			 size_t len, unsigned long flags)
 {
+	batch_lane = lane;
 	add_to_batch(op, addr, old, new, len, flags);
 	commit_batch();
 }
@@ -222,15 +234,17 @@ void *ktext_record_sites_start(void)
 void ktext_record_sites_commit(u64 op, void *end)
 {
 	batch.op = op;
+	batch_lane = KTEXT_LANE_MAIN;
 	batch_used = (u8 *)end - batch.changes;
 	commit_batch();
 }
 
-u64 ktext_record_lone_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			     unsigned long flags)
+u64 ktext_record_lone_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
+			     size_t len, unsigned long flags)
 {
 	if (!ktext_changes_held || !fits_batch(op, len))
 		catch_up();
+	batch_lane = lane;
 	add_to_batch(op, addr, old, new, len, flags);
 	batch.time = ktext_records_tick();
 	if (++ktext_changes_held == KTEXT_HELD_MAX || !(flags & KTEXT_POKE_MORE))

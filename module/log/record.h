@@ -71,8 +71,8 @@ void ktext_record_missed(unsigned int count);
 u64 ktext_records_head(void);
 
 /* These record changes. They need text_mutex, and take ktext_lock to commit. */
-void ktext_record_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			 unsigned long flags);
+void ktext_record_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
+			 size_t len, unsigned long flags);
 
 /* A batch of up to KTEXT_SITES_MAX is laid out at the first's result, and ends at @end. */
 void *ktext_record_sites_start(void);
@@ -102,8 +102,8 @@ static __always_inline void *ktext_put_site(void *at, unsigned long addr, u64 ol
  * KTEXT_POKE_MORE it is held back, to share a record with what follows, but no later record or
  * ktext_records_sync() can overtake it.
  */
-u64 ktext_record_lone_change(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
-			     unsigned long flags);
+u64 ktext_record_lone_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
+			     size_t len, unsigned long flags);
 
 /* How many changes are held back. A crash may read it without the lock. */
 extern unsigned int ktext_changes_held;
@@ -116,7 +116,7 @@ u64 ktext_records_tick(void);
  * Begins a record with the time of the last tick. An @op of 0 means none. The caller
  * adds its attributes, for which there is always room, and then commits it.
  */
-struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op);
+struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op, enum ktext_lane lane);
 void ktext_record_commit(void);
 
 /* Records the start of a shortfall that leaves all changes recorded. */

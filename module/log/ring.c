@@ -103,7 +103,7 @@ static size_t size_of(u64 seq)
 	return NLA_ALIGN(((const struct nlattr *)(buffer.data + offset_of(seq)))->nla_len);
 }
 
-void ktext_ring_append(const struct nlattr *record)
+void ktext_ring_append(const struct nlattr *record, enum ktext_lane lane)
 {
 	size_t size = NLA_ALIGN(record->nla_len);
 

@@ -20,6 +20,13 @@ extern raw_spinlock_t ktext_lock;
 /* The longest record, as an attribute with its header. */
 #define KTEXT_RECORD_MAX (20 * 1024)
 
+/* What needs no privilege has a ring of its own, so that a flood of it pushes out nothing else. */
+enum ktext_lane {
+	KTEXT_LANE_MAIN,
+	KTEXT_LANE_FILTER, /* classic BPF */
+	KTEXT_LANE_PROGRAM, /* eBPF that was loaded without privilege; it shares the filters' ring */
+};
+
 int ktext_ring_init(void);
 void ktext_ring_exit(void);
 
@@ -43,7 +50,7 @@ u64 ktext_ring_head(void);
 /* Unless it is pending, has @work run after @ms, away from isolated CPUs. */
 void ktext_queue_work(struct delayed_work *work, unsigned int ms);
 
-void ktext_ring_append(const struct nlattr *record);
+void ktext_ring_append(const struct nlattr *record, enum ktext_lane lane);
 void ktext_ring_clear(void);
 void ktext_ring_describe(struct ktext_anchor_ring *ring);
 

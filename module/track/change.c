@@ -12,7 +12,7 @@ void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 
 		       unsigned long flags)
 {
 	op->sites++;
-	ktext_record_change(op->id, addr, old, new, len, flags);
+	ktext_record_change(op->id, op->lane, addr, old, new, len, flags);
 	if (unlikely(ktext_text_poke_is_wanted()))
 		ktext_notify_text_poke(op->id, addr, old, new, len, flags);
 }
@@ -26,7 +26,8 @@ void ktext_change_seen(struct ktext_op_ref ref, void *addr, const u8 *old, size_
 
 	raw_spin_lock_irqsave(&ktext_lock, irq_flags);
 	op = ktext_op_live(&ref);
-	now = ktext_record_lone_change(ref.id, addr, old, addr, len, flags);
+	now = ktext_record_lone_change(ref.id, op ? op->lane : KTEXT_LANE_MAIN, addr, old, addr,
+				       len, flags);
 	if (op) {
 		op->sites++;
 		op->last_time = now;

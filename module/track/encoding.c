@@ -20,12 +20,12 @@ static void put_who(struct sk_buff *skb, int pid_type, int comm_type, const stru
 	ktext_put_string(skb, comm_type, who->comm);
 }
 
-static struct sk_buff *start_record(enum ktext_record_type type, u64 op)
+static struct sk_buff *start_record(enum ktext_record_type type, u64 op, enum ktext_lane lane)
 {
 	/* These two repeat a time of their own, for which the caller has just read the clock. */
 	if (type != KTEXT_RECORD_BEGIN && type != KTEXT_RECORD_BIRTH)
 		ktext_records_tick();
-	return ktext_record_start(type, op);
+	return ktext_record_start(type, op, lane);
 }
 
 int ktext_put_cpus(struct sk_buff *skb, int type, const u32 *hits)
@@ -95,7 +95,7 @@ static void put_subject(struct sk_buff *skb, const struct ktext_subject *subject
 
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 {
-	struct sk_buff *skb = start_record(type, op->id);
+	struct sk_buff *skb = start_record(type, op->id, op->lane);
 	struct nlattr *nest = ktext_nest_start(skb, KTEXT_A_RECORD_OP);
 
 	ktext_put_u64(skb, KTEXT_A_OP_REQUEST, op->request);
@@ -161,7 +161,9 @@ static void put_image(struct sk_buff *skb, const struct ktext_image *image)
 void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
 			 const struct ktext_op *op, const struct ktext_image *image)
 {
-	struct sk_buff *skb = start_record(type, op ? op->id : 0);
+	enum ktext_lane lane = region->flags & KTEXT_REGION_FILTER ? KTEXT_LANE_FILTER :
+								     KTEXT_LANE_MAIN;
+	struct sk_buff *skb = start_record(type, op ? op->id : 0, lane);
 
 	ktext_put_region(skb, KTEXT_A_RECORD_REGION, region);
 	if (image)
@@ -171,7 +173,7 @@ void ktext_record_region(enum ktext_record_type type, const struct ktext_region 
 
 void ktext_record_table(u64 object, const struct ktext_image *image)
 {
-	struct sk_buff *skb = start_record(KTEXT_RECORD_TABLE, 0);
+	struct sk_buff *skb = start_record(KTEXT_RECORD_TABLE, 0, KTEXT_LANE_MAIN);
 
 	ktext_put_u64(skb, KTEXT_A_RECORD_OBJECT, object);
 	put_image(skb, image);

@@ -9,6 +9,7 @@
 #include <uapi/linux/ktext.h>
 
 #include "kernel/tracing.h"
+#include "log/ring.h"
 
 #define KTEXT_STACK_DEPTH 48
 #define KTEXT_CGROUP_LEN 512
@@ -42,6 +43,7 @@ struct ktext_op {
 	enum ktext_cause cause;
 	enum ktext_action action;
 	enum ktext_via via;
+	enum ktext_lane lane; /* of its records; it must not change once it is published */
 
 	/* Its mechanism uses these, as it likes, to tell it from the task's next. */
 	unsigned long object;

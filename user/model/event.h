@@ -73,6 +73,7 @@ struct op {
 
 	/* Its start on the wall clock and on that of the kernel's log; 0 from an older module. */
 	uint64_t wall_ns, log_ns;
+	bool filter; /* on its way to a sink: it is from the module's ring of filters */
 };
 
 /* The subject, without any function that it is attached to. */
@@ -119,6 +120,7 @@ struct batch {
 	uint64_t op;
 	const struct change *changes;
 	size_t nr;
+	bool filter; /* as in struct op */
 };
 
 struct region {

@@ -196,6 +196,7 @@ static int parse_op(struct record *record)
 		.tlb_flushes = UNKNOWN,
 		.first_seq = record->seq,
 		.last_seq = record->seq,
+		.filter = record->filter,
 	};
 	record->packed_words = record->packed_cpus = record->packed_flushed = (struct attrs){};
 	if (!record->op_nest.next || op->id == UNKNOWN ||
@@ -227,6 +228,7 @@ static int parse_record(struct attrs nest, struct record *record)
 		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
 		[KTEXT_A_RECORD_WHAT] = RULE(record, what),
 		[KTEXT_A_RECORD_FILL_WORD] = RULE(record, fill),
+		[KTEXT_A_RECORD_FILTER] = RULE(record, filter),
 	};
 
 	memset(record, 0, offsetof(struct record, seq));
@@ -242,6 +244,7 @@ static int parse_record(struct attrs nest, struct record *record)
 	case KTEXT_RECORD_BIRTH:
 	case KTEXT_RECORD_NAME:
 	case KTEXT_RECORD_DEATH:
+	case KTEXT_RECORD_REPEAT:
 		return parse_region(record->region_nest, &record->region);
 	case KTEXT_RECORD_ATTACH:
 	case KTEXT_RECORD_DETACH:
@@ -251,18 +254,39 @@ static int parse_record(struct attrs nest, struct record *record)
 	}
 }
 
+static int parse_skipped(struct records *records, uint16_t type, struct attrs count,
+			 struct record *record)
+{
+	record->type = type == KTEXT_A_SKIPPED ? RECORD_SKIPPED : RECORD_SKIPPED_PROGRAMS;
+	record->time_ns = UNKNOWN;
+	if (!fill_member(&record->count, sizeof(record->count), count) ||
+	    record->count - 1 >= records->cursor - records->seq)
+		return -EBADMSG;
+	records->seq += record->count;
+	return 1;
+}
+
 int records_next(struct records *records, struct record *record)
 {
-	struct attrs nest;
-	int ret = attrs_next_of(&records->rest, KTEXT_A_RECORD, &nest);
+	struct attrs payload;
+	uint16_t type;
+	int ret;
+
+	do {
+		ret = attrs_next(&records->rest, &type, &payload);
+	} while (ret > 0 && type != KTEXT_A_RECORD && type != KTEXT_A_SKIPPED &&
+		 type != KTEXT_A_SKIPPED_PROGRAMS);
 
 	/* A wrong number of records would shift every later position. */
 	if (ret < 0 || ret != (records->seq < records->cursor))
 		return -EBADMSG;
 	if (!ret)
 		return 0;
-	record->seq = records->seq++;
-	return parse_record(nest, record) ? -EBADMSG : 1;
+	record->seq = records->seq;
+	if (type != KTEXT_A_RECORD)
+		return parse_skipped(records, type, payload, record);
+	records->seq++;
+	return parse_record(payload, record) ? -EBADMSG : 1;
 }
 
 void *repeat_word(void *to, const void *word, size_t size)
@@ -319,6 +343,7 @@ int record_batch(struct record *record, struct batch *batch)
 		.op = record->op_id,
 		.changes = first,
 		.nr = change - first,
+		.filter = record->filter,
 	};
 	return 0;
 }

@@ -58,6 +58,12 @@ struct records {
 	struct attrs rest;
 };
 
+/* Beside enum ktext_record_type: @count records from @seq on are overwritten. There is no time. */
+enum {
+	RECORD_SKIPPED = 0x10000,
+	RECORD_SKIPPED_PROGRAMS,
+};
+
 /* Start with a zeroed one, use it for many records, and end with record_free(). */
 struct record {
 	uint32_t type; /* enum ktext_record_type */
@@ -68,6 +74,7 @@ struct record {
 	uint64_t object;
 	uint64_t count;
 	uint32_t what; /* enum ktext_missed */
+	bool filter;
 	struct attrs fill; /* a word */
 	struct attrs op_nest, region_nest, attachment_nest, packed;
 

@@ -61,6 +61,9 @@ definitions:
       -
         name: detach
         doc: All of the attachment again, with its end.
+      -
+        name: repeat
+        doc: A region that lives, with its flags as they now are.
   -
     name: cause
     type: enum
@@ -133,6 +136,9 @@ definitions:
         doc: >-
           While it lives, its range may hold code that has no region. If its
           kind is other, that includes mappings.
+      -
+        name: filter
+        doc: Code that any user can make. Its records are in the ring of filters.
   -
     name: missed
     type: enum
@@ -479,6 +485,16 @@ attribute-sets:
         name: load-wall-time
         type: u64
         doc: The moment of load-time, on CLOCK_REALTIME as that stood then.
+      -
+        name: skipped
+        type: u64
+        multi-attr: true
+        doc: Among the records, so many of filters that are overwritten.
+      -
+        name: skipped-programs
+        type: u64
+        multi-attr: true
+        doc: The same, if some may be of programs that were loaded without privilege.
   -
     name: hook
     name-prefix: ktext-a-hook-
@@ -565,6 +581,10 @@ attribute-sets:
         name: fill-word
         type: u32
         doc: In place of image, the value of every word of the mapping.
+      -
+        name: filter
+        type: flag
+        doc: The record is from the ring of filters.
   -
     name: op
     name-prefix: ktext-a-op-
@@ -841,7 +861,7 @@ operations:
         request:
           attributes: [instance, seq]
         reply:
-          attributes: [instance, seq, lost, record, cursor, head]
+          attributes: [instance, seq, lost, record, skipped, skipped-programs, cursor, head]
     -
       name: image
       doc: Bytes of an image. Fails with ESTALE once they are overwritten.

@@ -30,7 +30,9 @@
  *           LOAD_TIME on.
  * READ      SEQ -> SEQ (of the first RECORD), LOST (records that were asked for
  *           and are overwritten), RECORD..., CURSOR (the SEQ to ask for next),
- *           HEAD. Records count from 0.
+ *           HEAD. Records count from 0. Among the RECORDs, SKIPPED stands for so
+ *           many records of filters that are overwritten, and SKIPPED_PROGRAMS for
+ *           so many of filters or of programs that were loaded without privilege.
  * IMAGE     CURSOR (an image's position, plus any offset), SIZE -> DATA, maybe
  *           less than asked for. ESTALE once it is overwritten.
  * REGIONS   [CURSOR] -> REGION... by address, outer before inner, HEAD, and
@@ -98,6 +100,8 @@ enum {
 	KTEXT_A_WALL_TIME, /* u64, of TIME */
 	KTEXT_A_LOG_TIME, /* u64, of TIME */
 	KTEXT_A_LOAD_WALL_TIME, /* u64, of LOAD_TIME */
+	KTEXT_A_SKIPPED, /* u64, repeated */
+	KTEXT_A_SKIPPED_PROGRAMS, /* u64, repeated */
 
 	__KTEXT_A_MAX,
 	KTEXT_A_MAX = __KTEXT_A_MAX - 1
@@ -138,6 +142,7 @@ enum {
  * MISSED   COUNT events happened that the module could not record. WHAT may narrow that.
  * ATTACH   ATTACHMENT. A second one gives it a better HANDLER, for its whole life.
  * DETACH   ATTACHMENT again, with UNTIL. Both come some time after what they tell of.
+ * REPEAT   REGION: one that lives, with its flags as they now are.
  *
  * A mapping with neither IMAGE nor FILL_WORD has bytes that could not be kept.
  */
@@ -152,6 +157,7 @@ enum ktext_record_type {
 	KTEXT_RECORD_MISSED,
 	KTEXT_RECORD_ATTACH,
 	KTEXT_RECORD_DETACH,
+	KTEXT_RECORD_REPEAT,
 };
 
 enum {
@@ -169,6 +175,7 @@ enum {
 	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
 	KTEXT_A_RECORD_WHAT, /* u32, enum ktext_missed */
 	KTEXT_A_RECORD_FILL_WORD, /* u32, in place of IMAGE: the value of every word */
+	KTEXT_A_RECORD_FILTER, /* flag: it is from the ring of filters */
 
 	__KTEXT_A_RECORD_MAX,
 	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1
@@ -348,6 +355,8 @@ enum ktext_region_kind {
  * includes mappings, whose bytes are then unknown too. It is also flagged as a container.
  */
 #define KTEXT_REGION_UNTRACKED 0x8
+/* It is code that any user can make, or holds only such code. Its records are in their ring. */
+#define KTEXT_REGION_FILTER 0x10
 
 /*
  * ADDR and SIZE are the code. MAP_ADDR and MAP_SIZE are the executable pages
