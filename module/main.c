@@ -65,6 +65,7 @@ static const struct part {
 	void (*exit)(void);
 } parts[] __refconst = {
 	{ find_symbols, ktext_kallsyms_exit },
+	{ ktext_buffers_init, ktext_buffers_exit },
 	{ ktext_ring_init, ktext_ring_exit },
 	{ ktext_records_init, ktext_records_exit },
 	{ ktext_images_init, ktext_images_exit },

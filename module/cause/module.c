@@ -34,7 +34,16 @@ static void note_module(const struct module *mod)
 /* module_frob_arch_sections(hdr, sechdrs, secstrings, mod), before the module has its memory. */
 static void module_loading(struct ftrace_regs *regs)
 {
+	const Elf_Ehdr *header = (void *)ktext_arg(regs, 0);
+	const Elf_Shdr *sections = (void *)ktext_arg(regs, 1);
+	size_t text_size = 0;
+	unsigned int i;
+
 	note_module((void *)ktext_arg(regs, 3));
+	for (i = 0; i < header->e_shnum; i++)
+		if (sections[i].sh_flags & SHF_EXECINSTR)
+			text_size += sections[i].sh_size;
+	ktext_images_expect(text_size);
 }
 
 /* free_module(mod). Whatever was attached to the module has been dropped with it. */

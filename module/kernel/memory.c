@@ -97,8 +97,7 @@ void *__init ktext_memory_reserve(size_t size)
 	void *memory = ktext_memory_alloc(size);
 
 	if (!memory)
-		pr_err("no memory to spare for %zu KiB more: free some, or lower ring_kb and images_kb\n",
-		       size / SZ_1K);
+		pr_err("no memory to spare for %zu KiB more: free some\n", size / SZ_1K);
 	return memory;
 }
 

@@ -1,20 +1,144 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The circular storage that the ring and the images are kept in. A tap cannot allocate
- * memory, so all of it is allocated at load.
+ * The storage of the rings and the images: a queue of pieces that grows with use. A tap cannot
+ * allocate, so a worker keeps a reserve of empty pieces ahead of what is written. Once the buffer
+ * has reached its limit, or if the reserve runs out, its oldest piece is used again. No piece is
+ * freed before the unload.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/log2.h>
 #include <linux/minmax.h>
 #include <linux/printk.h>
-#include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/string.h>
 
 #include "kernel/memory.h"
 #include "log/buffer.h"
 
-#define MIN_KB 64
+#define MIN_KB (2 * KTEXT_PIECE_SIZE / SZ_1K)
 #define MAX_KB (SZ_1G / SZ_1K)
+/* The worker adds this much beyond the reserve, so that it is not woken for each piece. */
+#define SLACK SZ_128K
+
+/* It has a high priority, as it must overtake the tasks that fill the buffers. */
+static struct workqueue_struct *queue;
+
+static u64 nr_pieces(const struct ktext_buffer *buffer)
+{
+	return buffer->next - buffer->first;
+}
+
+/* What has come slowly may go all at once, so the reserve grows with what is held. */
+static bool is_short(const struct ktext_buffer *buffer, u64 end, size_t slack)
+{
+	u64 reserve = max_t(u64, buffer->reserve, (end - ktext_buffer_start(buffer)) / 2);
+
+	return nr_pieces(buffer) < buffer->limit &&
+	       buffer->next * KTEXT_PIECE_SIZE < max(end, buffer->expected) + reserve + slack;
+}
+
+static void add_piece(struct ktext_buffer *buffer, u8 *piece)
+{
+	buffer->pieces[buffer->next++ & buffer->mask] = piece;
+}
+
+bool ktext_buffer_grow(struct ktext_buffer *buffer)
+{
+	u8 *piece = NULL;
+	bool wanted;
+
+	for (;;) {
+		raw_spin_lock_irq(buffer->lock);
+		if (piece)
+			add_piece(buffer, piece);
+		wanted = is_short(buffer, buffer->end, SLACK);
+		raw_spin_unlock_irq(buffer->lock);
+		if (!wanted)
+			return true;
+		if (!ktext_memory_can_spare(KTEXT_PIECE_SIZE))
+			return false;
+		piece = kvmalloc(KTEXT_PIECE_SIZE, KTEXT_GFP);
+		if (!piece)
+			return false;
+		ktext_yield();
+	}
+}
+
+bool ktext_buffer_can_hold(const struct ktext_buffer *buffer, u64 start, u64 end)
+{
+	return end / KTEXT_PIECE_SIZE - start / KTEXT_PIECE_SIZE < nr_pieces(buffer);
+}
+
+void ktext_buffer_extend(struct ktext_buffer *buffer, u64 end)
+{
+	lockdep_assert_held(buffer->lock);
+	while (end / KTEXT_PIECE_SIZE >= buffer->next) {
+		add_piece(buffer, buffer->pieces[buffer->first & buffer->mask]);
+		WRITE_ONCE(buffer->first, buffer->first + 1);
+	}
+	/* A crash dump must show that a piece was given up, if any of it is overwritten. */
+	barrier();
+	if (is_short(buffer, end, 0))
+		queue_work(queue, &buffer->growth);
+}
+
+void ktext_buffer_expect(struct ktext_buffer *buffer, size_t size)
+{
+	buffer->expected = max(buffer->expected, buffer->end) + size;
+	ktext_buffer_extend(buffer, buffer->end);
+}
+
+struct ktext_usage ktext_buffer_usage(const struct ktext_buffer *buffer)
+{
+	lockdep_assert_held(buffer->lock);
+	return (struct ktext_usage){ buffer->end - ktext_buffer_start(buffer),
+				     (u64)buffer->limit * KTEXT_PIECE_SIZE };
+}
+
+void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, size_t len)
+{
+	size_t part;
+
+	for (; len; pos += part, src += part, len -= part) {
+		part = min(len, ktext_piece_left(pos));
+		memcpy(ktext_buffer_at(buffer, pos), src, part);
+	}
+}
+
+void ktext_buffer_read(const struct ktext_buffer *buffer, u64 pos, void *dst, size_t len)
+{
+	size_t part;
+
+	for (; len; pos += part, dst += part, len -= part) {
+		part = min(len, ktext_piece_left(pos));
+		memcpy(dst, ktext_buffer_at(buffer, pos), part);
+	}
+}
+
+/* It goes on after a failure, so that nothing that was in the buffer before stays. */
+bool ktext_buffer_capture(struct ktext_buffer *buffer, u64 pos, unsigned long addr, size_t len)
+{
+	bool whole = true;
+	size_t part;
+
+	for (; len; pos += part, addr += part, len -= part) {
+		part = min(len, ktext_piece_left(pos));
+		whole &= ktext_memory_read(ktext_buffer_at(buffer, pos), addr, part);
+	}
+	return whole;
+}
+
+struct ktext_anchor_buffer __init ktext_buffer_describe(const struct ktext_buffer *buffer)
+{
+	return (struct ktext_anchor_buffer){
+		.pieces = (unsigned long)buffer->pieces,
+		.first = (unsigned long)&buffer->first,
+		.end = (unsigned long)&buffer->end,
+		.nr_slots = buffer->mask + 1,
+		.piece_size = KTEXT_PIECE_SIZE,
+	};
+}
 
 int __init ktext_buffer_init(struct ktext_buffer *buffer, const char *param, unsigned int kb)
 {
@@ -22,33 +146,33 @@ int __init ktext_buffer_init(struct ktext_buffer *buffer, const char *param, uns
 		pr_err("%s=%u is out of range: give %u to %u\n", param, kb, MIN_KB, MAX_KB);
 		return -EINVAL;
 	}
-	buffer->size = (size_t)kb * SZ_1K;
-	buffer->data = ktext_memory_reserve(buffer->size);
-	return buffer->data ? 0 : -ENOMEM;
+	buffer->limit = kb / (KTEXT_PIECE_SIZE / SZ_1K);
+	buffer->mask = roundup_pow_of_two(buffer->limit) - 1;
+	buffer->pieces = kvcalloc(buffer->mask + 1, sizeof(*buffer->pieces), KTEXT_GFP);
+	if (buffer->pieces && ktext_buffer_grow(buffer))
+		return 0;
+	pr_err("no memory to spare for the history: free some\n");
+	return -ENOMEM;
 }
 
-void ktext_buffer_write(struct ktext_buffer *buffer, u64 pos, const void *src, size_t len)
+void ktext_buffer_exit(struct ktext_buffer *buffer)
 {
-	size_t offset = pos % buffer->size, first = min(len, buffer->size - offset);
-
-	memcpy(buffer->data + offset, src, first);
-	if (unlikely(first < len))
-		memcpy(buffer->data, src + first, len - first);
+	cancel_work_sync(&buffer->growth);
+	while (nr_pieces(buffer)) {
+		kvfree(buffer->pieces[buffer->first++ & buffer->mask]);
+		ktext_yield();
+	}
+	kvfree(buffer->pieces);
 }
 
-void ktext_buffer_read(const struct ktext_buffer *buffer, u64 pos, void *dst, size_t len)
+int __init ktext_buffers_init(void)
 {
-	size_t offset = pos % buffer->size, first = min(len, buffer->size - offset);
-
-	memcpy(dst, buffer->data + offset, first);
-	memcpy(dst + first, buffer->data, len - first);
+	queue = alloc_workqueue(KBUILD_MODNAME "_grow", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return queue ? 0 : -ENOMEM;
 }
 
-bool ktext_buffer_capture(struct ktext_buffer *buffer, u64 pos, unsigned long addr, size_t len)
+void ktext_buffers_exit(void)
 {
-	size_t offset = pos % buffer->size, first = min(len, buffer->size - offset);
-	bool read = ktext_memory_read(buffer->data + offset, addr, first);
-
-	/* Even after a failure, so that nothing that was in the buffer before stays. */
-	return ktext_memory_read(buffer->data, addr + first, len - first) && read;
+	if (queue)
+		destroy_workqueue(queue);
 }

@@ -3,20 +3,27 @@
  * Images are copies of a region's bytes, or of a module's tables, that a record refers
  * to. They have a buffer of their own, so that one large driver does not push the
  * operations out of the ring. The newest overwrite the oldest.
+ *
+ * A module's text may be larger than the buffer's reserve, so it is announced as its load begins.
+ * The buffer grows under module_mutex, which the loader must take to make that text executable. So
+ * the loader waits for a worker that has started.
  */
 
 #include <linux/list.h>
 #include <linux/moduleparam.h>
 #include <linux/spinlock.h>
 
+#include "kernel/imports.h"
 #include "kernel/memory.h"
 #include "log/image.h"
+
+#define RESERVE SZ_1M
 
 static unsigned int images_kb = 32768;
 module_param(images_kb, uint, 0444);
 MODULE_PARM_DESC(
 	images_kb,
-	"KiB for the code and symbols of what comes and goes, from 64 to 1048576 (default 32768)");
+	"Most KiB for the code and symbols of what comes and goes, from 64 to 1048576 (default 32768)");
 
 /* An image that is being copied in, outside the lock. */
 struct writer {
@@ -28,9 +35,30 @@ struct writer {
 /* Guards the two below. It nests inside ktext_lock. */
 static DEFINE_RAW_SPINLOCK(image_lock);
 static LIST_HEAD(writers); /* oldest first */
-static u64 head; /* all bytes ever reserved; the last buffer.size of them are held */
+static struct ktext_buffer buffer = { .lock = &image_lock, .reserve = RESERVE };
 
-static struct ktext_buffer buffer;
+static void grow_images(struct work_struct *work)
+{
+	mutex_lock(ktext_kernel.module_mutex);
+	ktext_buffer_grow(&buffer);
+	mutex_unlock(ktext_kernel.module_mutex);
+}
+
+void ktext_images_expect(size_t size)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&image_lock, flags);
+	ktext_buffer_expect(&buffer, size);
+	raw_spin_unlock_irqrestore(&image_lock, flags);
+}
+
+void ktext_images_make_room(size_t size)
+{
+	lockdep_assert_held(ktext_kernel.module_mutex);
+	ktext_images_expect(size);
+	ktext_buffer_grow(&buffer);
+}
 
 static bool reserve(struct writer *writer, size_t size)
 {
@@ -41,11 +69,13 @@ static bool reserve(struct writer *writer, size_t size)
 	raw_spin_lock_irqsave(&image_lock, flags);
 	/* A writer that is still copying must not get to overwrite this newer image. */
 	oldest = list_first_entry_or_null(&writers, struct writer, link);
-	fits = head + size - (oldest ? oldest->pos : head) <= buffer.size;
+	writer->pos = buffer.end;
+	writer->end = buffer.end + size;
+	fits = ktext_buffer_can_hold(&buffer, oldest ? oldest->pos : writer->pos, writer->end);
 	if (fits) {
-		writer->pos = head;
-		head += size;
-		writer->end = head;
+		ktext_buffer_extend(&buffer, writer->end);
+		/* This pairs with the acquire in ktext_image_peek(). */
+		smp_store_release(&buffer.end, writer->end);
 		list_add_tail(&writer->link, &writers);
 	}
 	raw_spin_unlock_irqrestore(&image_lock, flags);
@@ -79,9 +109,9 @@ int ktext_image_read(u64 pos, void *dst, size_t size)
 	int err = 0;
 
 	raw_spin_lock_irq(&image_lock);
-	if (pos > head || size > head - pos)
+	if (pos > buffer.end || size > buffer.end - pos)
 		err = -ERANGE;
-	else if (head - pos > buffer.size)
+	else if (pos < ktext_buffer_start(&buffer))
 		err = -ESTALE;
 	list_for_each_entry(writer, &writers, link)
 		if (pos < writer->end && pos + size > writer->pos)
@@ -94,31 +124,38 @@ int ktext_image_read(u64 pos, void *dst, size_t size)
 
 bool ktext_image_peek(u64 pos, void *dst, size_t size)
 {
-	u64 end = READ_ONCE(head);
+	/* Every position before it has had a piece. */
+	u64 end = smp_load_acquire(&buffer.end);
 
-	if (pos > end || size > end - pos || end - pos > buffer.size)
+	if (pos > end || size > end - pos || pos < ktext_buffer_start(&buffer))
 		return false;
 	ktext_buffer_read(&buffer, pos, dst, size);
 	return true;
 }
 
-void __init ktext_images_describe(struct ktext_anchor_images *images)
+void __init ktext_images_describe(struct ktext_anchor_buffer *images)
 {
-	*images = (struct ktext_anchor_images){ (unsigned long)buffer.data, buffer.size,
-						(unsigned long)&head };
+	*images = ktext_buffer_describe(&buffer);
 }
 
 struct ktext_usage ktext_images_usage(void)
 {
-	return (struct ktext_usage){ min_t(u64, READ_ONCE(head), buffer.size), buffer.size };
+	struct ktext_usage usage;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&image_lock, flags);
+	usage = ktext_buffer_usage(&buffer);
+	raw_spin_unlock_irqrestore(&image_lock, flags);
+	return usage;
 }
 
 int __init ktext_images_init(void)
 {
+	INIT_WORK(&buffer.growth, grow_images);
 	return ktext_buffer_init(&buffer, "images_kb", images_kb);
 }
 
 void ktext_images_exit(void)
 {
-	ktext_memory_free(buffer.data);
+	ktext_buffer_exit(&buffer);
 }

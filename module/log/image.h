@@ -20,7 +20,11 @@ struct ktext_image {
 
 int ktext_images_init(void);
 void ktext_images_exit(void);
-void ktext_images_describe(struct ktext_anchor_images *images);
+void ktext_images_describe(struct ktext_anchor_buffer *images);
+
+/* Both announce images of @size bytes. The second needs module_mutex, and grows for them at once. */
+void ktext_images_expect(size_t size);
+void ktext_images_make_room(size_t size);
 
 /* This never sleeps, but it may copy megabytes, so avoid holding ktext_lock. */
 struct ktext_image ktext_image_keep(unsigned long addr, size_t size);

@@ -7,7 +7,6 @@
 
 #include "log/buffer.h"
 
-struct delayed_work;
 struct nlattr;
 
 /*
@@ -39,7 +38,7 @@ void ktext_ring_set_waker(ktext_waker_t wake);
 
 /*
  * This is for a crash, so it takes no lock and the copy may be torn. An @age of 0 is the
- * newest record. Returns false if there is none that old.
+ * newest record. Returns false if there is none that old, or it is overwritten.
  */
 bool ktext_ring_peek(u64 age, struct nlattr *record);
 
@@ -54,11 +53,15 @@ void ktext_ring_append(const struct nlattr *record, enum ktext_lane lane);
 void ktext_ring_clear(void);
 void ktext_ring_describe(struct ktext_anchor_ring *ring);
 
-/* The number of the oldest record that is held. */
+/* From this number on, only records of filters can be overwritten. */
 u64 ktext_ring_tail(void);
-struct ktext_usage ktext_ring_usage(void);
+u64 ktext_ring_filters_overwritten(void);
+struct ktext_usage ktext_ring_usage(enum ktext_lane lane);
 
-/* Copies the records from *@seq on that fit in @room, moves past them, and returns their size. */
+/*
+ * Copies the records from *@seq on that fit in @room, moves past them, and returns their size. An
+ * attribute with their count stands for those that are overwritten. *@seq is not before the tail.
+ */
 size_t ktext_ring_read(u64 *seq, void *dst, size_t room);
 
 #endif

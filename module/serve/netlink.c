@@ -80,7 +80,8 @@ static int put_history(struct sk_buff *skb)
 {
 	struct ktext_usage images = ktext_images_usage(), regions = ktext_regions_usage();
 	u64 head = ktext_records_sync();
-	struct ktext_usage ring = ktext_ring_usage();
+	struct ktext_usage ring = ktext_ring_usage(KTEXT_LANE_MAIN);
+	struct ktext_usage filters = ktext_ring_usage(KTEXT_LANE_FILTER);
 	u64 now = ktext_records_tick(), log_time = local_clock();
 
 	if (ktext_put_u64(skb, KTEXT_A_SEQ, ktext_ring_tail()) ||
@@ -91,6 +92,9 @@ static int put_history(struct sk_buff *skb)
 	    ktext_put_u64(skb, KTEXT_A_LOAD_WALL_TIME, load_wall_time) ||
 	    ktext_put_u64(skb, KTEXT_A_RING_SIZE, ring.size) ||
 	    ktext_put_u64(skb, KTEXT_A_RING_USED, ring.used) ||
+	    ktext_put_u64(skb, KTEXT_A_FILTERS_SIZE, filters.size) ||
+	    ktext_put_u64(skb, KTEXT_A_FILTERS_USED, filters.used) ||
+	    ktext_put_u64(skb, KTEXT_A_FILTERS_OVERWRITTEN, ktext_ring_filters_overwritten()) ||
 	    ktext_put_u64(skb, KTEXT_A_IMAGES_SIZE, images.size) ||
 	    ktext_put_u64(skb, KTEXT_A_IMAGES_USED, images.used) ||
 	    nla_put_u32(skb, KTEXT_A_REGIONS_LIMIT, regions.size) ||

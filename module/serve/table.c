@@ -358,8 +358,10 @@ static void record_table(struct module *mod, enum ktext_table table)
 	lock_table(table);
 	object = object_of(mod);
 	copy = object ? copy_table(mod, object, table) : NULL;
-	if (copy && copy->table.size)
+	if (copy && copy->table.size) {
+		ktext_images_make_room(copy->table.size);
 		image = ktext_image_keep(copy->table.entries, copy->table.size);
+	}
 	raw_spin_lock_irq(&ktext_lock);
 	if (object && ktext_taps_running() && (!copy || copy->table.size))
 		ktext_record_table(object, &image);
@@ -415,6 +417,14 @@ struct list_head *__init ktext_tables_keep_all(void)
 	return &copies;
 }
 
+/* Text is copied once more as it is freed, by a tap. */
+static void prepare_for_death(struct ktext_range text)
+{
+	mutex_lock(ktext_kernel.module_mutex);
+	ktext_images_make_room(text.end - text.start);
+	mutex_unlock(ktext_kernel.module_mutex);
+}
+
 static int module_changed(struct notifier_block *nb, unsigned long state, void *mod)
 {
 	if (state == MODULE_STATE_COMING)
@@ -429,7 +439,10 @@ static int module_changed(struct notifier_block *nb, unsigned long state, void *
 		record_table(mod, KTEXT_TABLE_LAYOUT);
 	if (state == MODULE_STATE_LIVE)
 		record_table(mod, KTEXT_TABLE_SITES);
+	if (state != MODULE_STATE_COMING)
+		prepare_for_death(ktext_module_text(mod, true));
 	if (state == MODULE_STATE_GOING) {
+		prepare_for_death(ktext_module_text(mod, false));
 		ktext_modsyms_remove(mod);
 		free_copies(mod);
 	}

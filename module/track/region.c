@@ -451,7 +451,7 @@ int __init ktext_regions_init(void)
 	module_area.extent = ktext_arch_module_area();
 	if (ktext_regions_restock(0))
 		return 0;
-	pr_err("no memory to spare for regions: free some, or lower ring_kb and images_kb\n");
+	pr_err("no memory to spare for regions: free some\n");
 	return -ENOMEM;
 }
 

@@ -25,8 +25,11 @@ struct seed_memory {
 	struct ktext_anchor anchor;
 	/* printk's buffer: a pointer to it, its two rings, one descriptor and its text. */
 	uint64_t log[16];
-	uint64_t zero, jiffies, tail, head, root, attachments, tables, images, op;
-	uint32_t nr_regions, nr_sites, offsets[8];
+	uint64_t zero, jiffies, head, root, attachments, tables, op;
+	/* Each buffer has one piece. The ring of filters is empty, and the images are the text. */
+	uint64_t ring_piece, ring_end, images_piece;
+	struct ktext_anchor_mark mark;
+	uint32_t nr_regions, nr_sites;
 	struct ktext_anchor_site site;
 	struct seed_region regions[2];
 	struct seed_attachment attachment;

@@ -198,9 +198,12 @@ static const struct seed_memory dump = {
 		KTEXT_ANCHOR_MAGIC, DUMP_BASE, KTEXT_ANCHOR_VERSION, sizeof(struct ktext_anchor),
 		AT(status), sizeof(dump.status), AT(names), AT(jiffies), 0, 1000,
 		AT(zero), AT(zero), AT(zero), AT(zero), 2,
-		.ring = { AT(ring), sizeof(dump.ring), AT(offsets), 8, AT(tail), AT(head),
-			  AT(zero), AT(zero) },
-		.images = { AT(text), sizeof(dump.text), AT(images) },
+		.ring = {
+			{ { AT(ring_piece), AT(zero), AT(ring_end), 1, sizeof(dump.ring) }, AT(mark) },
+			{ { AT(ring_piece), AT(zero), AT(zero), 1, sizeof(dump.ring) }, AT(mark) },
+			AT(head), AT(zero), AT(zero),
+		},
+		.images = { AT(images_piece), AT(zero), AT(zero), 1, sizeof(dump.text) },
 		.regions = {
 			AT(root), AT(nr_regions), AT(regions[1]), sizeof(struct seed_region), 0,
 			IN_REGION(left), IN_REGION(right), IN_REGION(id), IN_REGION(object),
@@ -216,11 +219,13 @@ static const struct seed_memory dump = {
 			IN_ATTACHMENT(pid), IN_ATTACHMENT(name), IN_ATTACHMENT(name),
 			IN_ATTACHMENT(name), IN_ATTACHMENT(name),
 		},
-		.batch = { AT(site), sizeof(dump.site), AT(nr_sites), AT(op), AT(tail) },
+		.batch = { AT(site), sizeof(dump.site), AT(nr_sites), AT(op), AT(zero) },
 		.tables = AT(tables),
 	},
 	.log = { AT(log[1]), 0, AT(log[8]), AT(log[11]), 0, 0, 4, AT(log[13]), 2ULL << 62, 0, 16,
 		 5, 2, 0, 'h' | 'i' << 8 },
+	.ring_piece = AT(ring),
+	.images_piece = AT(text),
 	.root = AT(regions),
 	.attachments = AT(attachment),
 	.tables = AT(table_link),
@@ -252,13 +257,15 @@ static void save_dump(void)
 	mnl_attr_put_u64(message, KTEXT_A_TIME, 1);
 	mnl_attr_put_strz(message, KTEXT_A_ARCH, "x86_64");
 	for (uint32_t type = KTEXT_RECORD_BEGIN; type <= KTEXT_RECORD_BIRTH; type++) {
+		uint64_t *entry = memory.ring + memory.ring_end / sizeof(*entry);
+
 		message = mnl_nlmsg_put_header(buffer);
 		put_record(message, type);
-		memcpy((char *)memory.ring + memory.offsets[memory.head],
-		       mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
-		memory.offsets[memory.head + 1] = memory.offsets[memory.head] +
-						  mnl_nlmsg_get_payload_len(message);
-		memory.head++;
+		*entry = memory.head++;
+		memcpy(entry + 1, mnl_nlmsg_get_payload(message),
+		       mnl_nlmsg_get_payload_len(message));
+		memory.ring_end += sizeof(*entry) +
+				   roundup(mnl_nlmsg_get_payload_len(message), sizeof(*entry));
 	}
 	memcpy(memory.entries, &entries, sizeof(entries));
 	save("dump/seed", &memory, sizeof(memory));

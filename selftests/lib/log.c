@@ -226,6 +226,11 @@ static int take_reply(struct log *log)
 	if (attr_value(attrs[KTEXT_A_SEQ]) != log->cursor)
 		return broken(log, "SEQ is not what was asked for plus LOST");
 	client_for_each(attr, &log->client, rest) {
+		if (nla_type(attr) == KTEXT_A_SKIPPED ||
+		    nla_type(attr) == KTEXT_A_SKIPPED_PROGRAMS) {
+			log->skipped += attr_value(attr);
+			log->cursor += attr_value(attr);
+		}
 		if (nla_type(attr) != KTEXT_A_RECORD)
 			continue;
 		err = take_record(log, attr);
@@ -235,7 +240,7 @@ static int take_reply(struct log *log)
 		log->received++;
 	}
 	if (attr_value(attrs[KTEXT_A_CURSOR]) != log->cursor)
-		return broken(log, "CURSOR is not SEQ plus the records sent");
+		return broken(log, "CURSOR is not SEQ plus the records sent and skipped");
 	return 0;
 }
 

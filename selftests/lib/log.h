@@ -35,7 +35,7 @@ struct edit {
 
 struct log {
 	struct client client;
-	uint64_t cursor, received, lost, missed;
+	uint64_t cursor, received, lost, skipped, missed;
 	uint64_t time; /* of the last record */
 	bool images; /* set it to fetch the bytes of births and deaths */
 	struct op *ops;

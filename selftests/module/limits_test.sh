@@ -110,15 +110,12 @@ check_status 'and does not verify clean' 3 ktextctl verify -i "$FILE"
 unload ktext_big
 
 unload ktext
-spare=$(awk '/MemAvailable/ { print $2 }' /proc/meminfo)
-if ((spare < 2 << 20)); then
-	kills=$(grep oom_kill /proc/vmstat)
-	half=$((spare / 2 < 1 << 20 ? spare / 2 : 1 << 20))
-	check_not 'insmod refuses to take all memory' \
-		insmod "$KTEXT_MODULES/ktext.ko" ring_kb=$half images_kb=$half 2>/dev/null
-	check_grep 'and names the cure' 'ktext: no memory to spare.*lower ring_kb' <(dmesg)
-	check_eq 'nothing was killed' "$kills" "$(grep oom_kill /proc/vmstat)"
-else
-	skip 'insmod refuses to take all memory' 'this machine has more than its parameters can ask for'
-fi
+# High watermarks leave no memory to spare long before any allocation would fail.
+set_value /proc/sys/vm/watermark_scale_factor 3000
+mkdir "$TMP/hog"
+mount -t tmpfs -o size=100% hog "$TMP/hog"
+defer "umount $TMP/hog"
+fallocate -l "$(awk '/MemAvailable/ { print $2 + 65536 }' /proc/meminfo)K" "$TMP/hog/file"
+check_not 'insmod refuses to take the last memory' insmod "$KTEXT_MODULES/ktext.ko" 2>/dev/null
+check_grep 'and names the cure' 'ktext: no memory to spare.*free some' <(dmesg)
 finish

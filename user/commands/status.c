@@ -102,6 +102,9 @@ static void module_json(const struct module_status *status, const struct store_i
 	json_uint(&json, "missed", status->missed);
 	json_uint(&json, "ring_size", status->ring_size);
 	json_uint(&json, "ring_used", status->ring_used);
+	json_uint(&json, "filters_size", status->filters_size);
+	json_uint(&json, "filters_used", status->filters_used);
+	json_uint(&json, "filters_overwritten", status->filters_overwritten);
 	json_uint(&json, "images_size", status->images_size);
 	json_uint(&json, "images_used", status->images_used);
 	json_uint(&json, "regions_limit", status->regions_limit);
@@ -134,6 +137,9 @@ static void print_module(const struct module_status *status, const struct store_
 	       text_plural(status->missed));
 	printf(LABEL "%s of %s\n", "ring", text_size(a, status->ring_used),
 	       text_size(b, status->ring_size));
+	printf(LABEL "%s of %s, %" PRIu64 " record%s overwritten\n", "filters",
+	       text_size(a, status->filters_used), text_size(b, status->filters_size),
+	       status->filters_overwritten, text_plural(status->filters_overwritten));
 	printf(LABEL "%s of %s\n", "images", text_size(a, status->images_used),
 	       text_size(b, status->images_size));
 	printf(LABEL "%" PRIu32 ", with room for %" PRIu32 " filters\n", "regions",

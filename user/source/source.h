@@ -35,6 +35,7 @@ struct module_status {
 	uint64_t load_time_ns;
 	uint64_t wall_ns, log_ns, load_wall_ns;
 	uint64_t ring_size, ring_used;
+	uint64_t filters_size, filters_used, filters_overwritten;
 	uint64_t images_size, images_used;
 	uint32_t regions_limit, regions_used, untracked;
 	uint64_t missed;

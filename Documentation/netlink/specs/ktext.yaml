@@ -495,6 +495,17 @@ attribute-sets:
         type: u64
         multi-attr: true
         doc: The same, if some may be of programs that were loaded without privilege.
+      -
+        name: filters-size
+        type: u64
+        doc: The bytes that the ring of filters may grow to.
+      -
+        name: filters-used
+        type: u64
+      -
+        name: filters-overwritten
+        type: u64
+        doc: How many records of that ring are overwritten.
   -
     name: hook
     name-prefix: ktext-a-hook-
@@ -838,6 +849,9 @@ operations:
             - load-time
             - ring-size
             - ring-used
+            - filters-size
+            - filters-used
+            - filters-overwritten
             - images-size
             - images-used
             - regions-limit

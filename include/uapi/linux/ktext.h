@@ -81,9 +81,9 @@ enum {
 	KTEXT_A_CLOSING, /* flag */
 	KTEXT_A_TIME, /* u64, now */
 	KTEXT_A_LOAD_TIME, /* u64, when the history began */
-	KTEXT_A_RING_SIZE, /* u64, bytes */
+	KTEXT_A_RING_SIZE, /* u64, bytes that the main ring may grow to */
 	KTEXT_A_RING_USED, /* u64, bytes */
-	KTEXT_A_IMAGES_SIZE, /* u64, bytes */
+	KTEXT_A_IMAGES_SIZE, /* u64, bytes that the images may grow to */
 	KTEXT_A_IMAGES_USED, /* u64, bytes */
 	KTEXT_A_REGIONS_LIMIT, /* u32, on those of filters alone */
 	KTEXT_A_REGIONS_USED, /* u32 */
@@ -102,6 +102,9 @@ enum {
 	KTEXT_A_LOAD_WALL_TIME, /* u64, of LOAD_TIME */
 	KTEXT_A_SKIPPED, /* u64, repeated */
 	KTEXT_A_SKIPPED_PROGRAMS, /* u64, repeated */
+	KTEXT_A_FILTERS_SIZE, /* u64, bytes that the ring of filters may grow to */
+	KTEXT_A_FILTERS_USED, /* u64, bytes */
+	KTEXT_A_FILTERS_OVERWRITTEN, /* u64, records of that ring */
 
 	__KTEXT_A_MAX,
 	KTEXT_A_MAX = __KTEXT_A_MAX - 1

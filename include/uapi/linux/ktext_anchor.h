@@ -16,17 +16,32 @@
 #define KTEXT_ANCHOR_VERSION 2
 #define KTEXT_ANCHOR_ALIGN 4096
 
-/* Record N starts at offsets[N % nr_slots] in @data, and may wrap round. */
-struct ktext_anchor_ring {
-	__u64 data, size;
-	__u64 offsets, nr_slots; /* of __u32 */
-	__u64 tail, head; /* addresses of __u64 */
-	__u64 missed, missed_recorded; /* likewise: events, and those that a record tells of */
+/* The byte at position P lies in piece N = P / piece_size, whose address is pieces[N % nr_slots]. */
+struct ktext_anchor_buffer {
+	__u64 pieces;
+	__u64 first,
+		end; /* addresses of __u64: the oldest piece, and the position after the last byte */
+	__u32 nr_slots, piece_size;
 };
 
-struct ktext_anchor_images {
-	__u64 data, size;
-	__u64 head; /* address of __u64 */
+/* Leads to the first entry that starts in a piece, and tells of the ring's entries before that. */
+struct ktext_anchor_mark {
+	__u64 pos;
+	__u64 seq; /* their numbers are less than this, and those of all later entries are not */
+	__u64 count;
+	__u64 programs_start, programs_end; /* any that are of eBPF have numbers in this range */
+};
+
+/* An entry is a record's __u64 number and then the record, padded to a multiple of 8 bytes. */
+struct ktext_anchor_entries {
+	struct ktext_anchor_buffer buffer;
+	__u64 marks; /* that of piece N is marks[N % nr_slots] */
+};
+
+struct ktext_anchor_ring {
+	struct ktext_anchor_entries main, filters;
+	__u64 head; /* address of __u64: the number of the next record */
+	__u64 missed, missed_recorded; /* likewise: events, and those that a record tells of */
 };
 
 /* A tree of structures, which these offsets describe. */
@@ -94,7 +109,7 @@ struct ktext_anchor {
 	__u64 no_exec; /* this bit in a page table's last entry forbids the kernel to run the page */
 
 	struct ktext_anchor_ring ring;
-	struct ktext_anchor_images images;
+	struct ktext_anchor_buffer images;
 	struct ktext_anchor_regions regions;
 	struct ktext_anchor_attachments attachments;
 	struct ktext_anchor_batch batch;

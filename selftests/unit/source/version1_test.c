@@ -10,21 +10,18 @@ static const uint32_t ring[] = {
 	0x800b0030, 0x00010008, 4, 0x0002000c, 5, 0, 0x80060010, 0x0001000c, 1, 0, 0x00090005, 0xcc,
 };
 
-static bool read_ring(struct memory *memory, uint64_t addr, void *to, size_t size)
+static bool read_ring(const struct dump *dump, uint64_t at, void *to, size_t size)
 {
-	return addr + size <= sizeof(ring) && memcpy(to, (const char *)ring + addr, size);
+	return at + size <= sizeof(ring) && memcpy(to, (const char *)ring + at, size);
 }
 
 static void test_fill_becomes_a_word(void **state)
 {
-	struct memory memory = { read_ring };
 	struct dump dump = {
-		.memory = &memory,
 		.anchor.version = 1,
-		/* The record's offset is 0, as is the upper half of its time. */
-		.anchor.ring = { .size = sizeof(ring),
-				 .offsets = 5 * sizeof(*ring),
-				 .nr_slots = 1 },
+		.storage = &(struct storage){ .read_place = read_ring },
+		.places = &(struct place){},
+		.nr_places = 1,
 		.status = { .head = 1, .time_ns = 5 },
 		.head = 1,
 	};

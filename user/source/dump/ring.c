@@ -24,22 +24,21 @@ struct cut_header {
 	uint8_t fill;
 } __attribute__((aligned(NLA_ALIGNTO)));
 
-static bool read_circular(struct memory *memory, uint64_t data, uint64_t size, uint64_t position,
-			  void *to, size_t len)
-{
-	uint64_t offset = position % size, first = MIN(len, size - offset);
-
-	return len <= size && memory->read(memory, data + offset, to, first) &&
-	       (first == len || memory->read(memory, data, (char *)to + first, len - first));
-}
-
 static bool read_ring(const struct dump *dump, uint64_t at, void *to, size_t len)
 {
-	return read_circular(dump->memory, dump->anchor.ring.data, dump->anchor.ring.size, at, to,
-			     len);
+	return dump->storage->read_place(dump, at, to, len);
 }
 
-/* Appends the record at offset @at of the ring to @out. */
+/* The first record from @seq on that was found. If there is none, it has the number of the head. */
+static struct place place_from(const struct dump *dump, uint64_t seq)
+{
+	size_t index = bisect(i, dump->nr_places, dump->places[i].seq < seq);
+
+	return index < dump->nr_places ? dump->places[index] :
+					 (struct place){ dump->head, UNKNOWN };
+}
+
+/* Appends the record at the place @at to @out. */
 static bool copy_record(const struct dump *dump, uint64_t at, struct bytes *out)
 {
 	struct nlattr header;
@@ -97,9 +96,8 @@ static struct attrs attrs_from(const struct bytes *bytes, size_t start)
 /* Adds a record to the reply, and leaves it parsed in @dump->scratch and @batch. */
 static bool add_record(struct dump *dump, uint64_t seq, struct batch *batch)
 {
-	const struct ktext_anchor_ring *ring = &dump->anchor.ring;
-	uint64_t slot = ring->offsets + seq % ring->nr_slots * sizeof(uint32_t);
-	uint64_t at = memory_number(dump->memory, slot, sizeof(uint32_t));
+	struct place place = place_from(dump, seq);
+	uint64_t at = place.seq == seq ? place.at : UNKNOWN;
 	struct bytes *reply = &dump->reply;
 	struct records one = { seq, seq + 1 };
 	size_t start = reply->size;
@@ -139,6 +137,33 @@ static bool add_in_order(struct dump *dump, uint64_t seq)
 	return false;
 }
 
+static void put_attr(struct bytes *out, uint16_t type, const void *data, size_t size)
+{
+	struct nlattr attr = { NLA_HDRLEN + size, type };
+
+	put_raw(out, &attr, sizeof(attr));
+	put_raw(out, data, size);
+}
+
+/*
+ * Adds record @seq to the reply, or else the count of the overwritten records of filters from there
+ * on. Returns how many records that covers, which is 0 if the record is missing.
+ */
+static uint64_t add_next(struct dump *dump, uint64_t seq)
+{
+	const struct ktext_anchor_mark *mark = &dump->oldest_filter;
+	uint64_t found = place_from(dump, seq).seq, end = MIN(found, mark->seq), count = end - seq;
+	bool programs = seq < mark->programs_end && end > mark->programs_start;
+
+	if (found == seq)
+		return add_in_order(dump, seq);
+	if (end <= seq || span_meets(dump->damaged, (struct span){ seq, end - 1 }))
+		return 0;
+	put_attr(&dump->reply, programs ? KTEXT_A_SKIPPED_PROGRAMS : KTEXT_A_SKIPPED, &count,
+		 sizeof(count));
+	return count;
+}
+
 int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
 {
 	struct dump *dump = container_of(source, struct dump, source);
@@ -146,11 +171,17 @@ int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
 	uint64_t next;
 
 	reply->size = 0;
-	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && !add_in_order(dump, seq);)
-		seq++;
-	for (next = seq + !!reply->size;
-	     next < dump->head && reply->size < KTEXT_REPLY_MAX && add_in_order(dump, next);)
-		next++;
+	seq = MAX(seq, dump->status.oldest);
+	for (next = seq; next < dump->head && reply->size < KTEXT_REPLY_MAX;) {
+		uint64_t count = add_next(dump, next);
+
+		if (!count && reply->size)
+			break;
+		/* A reply starts after any records that are missing. */
+		if (!count)
+			seq = next = place_from(dump, next + 1).seq;
+		next += count;
+	}
 	if (next == dump->head && dump->last.size) {
 		put_raw(reply, dump->last.data, dump->last.size);
 		next = dump->status.head;
@@ -164,22 +195,8 @@ int dump_ring_read(struct source *source, uint64_t seq, struct records *records)
 int dump_image(struct source *source, uint64_t position, void *buf, size_t size)
 {
 	struct dump *dump = container_of(source, struct dump, source);
-	const struct ktext_anchor_images *images = &dump->anchor.images;
-	uint64_t held = memory_number(dump->memory, images->head, sizeof(uint64_t)) - position;
 
-	return size <= held && held <= images->size &&
-			       read_circular(dump->memory, images->data, images->size, position,
-					     buf, size) ?
-		       0 :
-		       -ESTALE;
-}
-
-static void put_attr(struct bytes *out, uint16_t type, const void *data, size_t size)
-{
-	struct nlattr attr = { NLA_HDRLEN + size, type };
-
-	put_raw(out, &attr, sizeof(attr));
-	put_raw(out, data, size);
+	return dump->storage->read_image(dump, position, buf, size) ? 0 : -ESTALE;
 }
 
 /* Adds a record after the ring's. It has a number of @type, and for changes, the changes. */
@@ -241,8 +258,8 @@ static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
 	/* Outside a batch, the last write may have been recorded and not made. */
 	if (!nr && dump_is_locked(dump, dump->anchor.writing) && seq)
 		seq--;
-	for (seq = MAX(seq, dump->status.oldest); seq < dump->head && loose->nr < RECORD_MAX;
-	     seq++) {
+	for (seq = place_from(dump, seq).seq; seq < dump->head && loose->nr < RECORD_MAX;
+	     seq = place_from(dump, seq + 1).seq) {
 		if (!peek(dump, seq, &batch))
 			continue;
 		for (size_t i = 0; i < batch.nr; i++)
@@ -299,11 +316,8 @@ int dump_ring_open(struct dump *dump)
 	uint64_t told = memory_number(dump->memory, ring->missed_recorded, sizeof(uint64_t));
 	struct batch batch;
 
-	status->oldest = memory_number(dump->memory, ring->tail, sizeof(uint64_t));
 	status->head = dump->head = memory_number(dump->memory, ring->head, sizeof(uint64_t));
-	if (!ring->size || !ring->nr_slots || ring->nr_slots > dump->memory->limit / 64 ||
-	    !dump->anchor.images.size || dump->head > INT64_MAX / 2 ||
-	    dump->head - status->oldest > ring->nr_slots || status->oldest > dump->head)
+	if (dump->head > INT64_MAX / 2 || dump->storage->open(dump) || status->oldest > dump->head)
 		return -EBADMSG;
 	/* The CPU that keeps the jiffies may have been stuck. */
 	if (dump->head > status->oldest && peek(dump, dump->head - 1, &batch))

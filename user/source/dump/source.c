@@ -178,6 +178,8 @@ static void dump_close(struct source *source)
 	reply_free_status(&dump->status);
 	free(dump->status_reply);
 	free(dump->names);
+	free(dump->old_anchor);
+	free(dump->places);
 	free(dump->last.data);
 	free(dump->reply.data);
 	record_free(&dump->scratch);
@@ -253,6 +255,16 @@ static int read_status(struct dump *dump)
 	return 0;
 }
 
+static int read_state(struct dump *dump)
+{
+	dump->storage = &dump_storage;
+	if (dump->anchor.version == 1 && dump_convert_anchor1(dump))
+		return -EBADMSG;
+	if (read_status(dump))
+		return -EBADMSG;
+	return dump_ring_open(dump);
+}
+
 struct source *source_open_dump(struct memory *memory)
 {
 	struct dump *dump = xcalloc(1, sizeof(*dump));
@@ -262,7 +274,7 @@ struct source *source_open_dump(struct memory *memory)
 
 	dump->source.ops = &dump_ops;
 	dump->memory = memory;
-	if (!err && (read_status(dump) || dump_ring_open(dump)))
+	if (!err && read_state(dump))
 		err = msg_fail(
 			-EBADMSG,
 			"%s has ktext in it, but not its state: either the kernel overwrote that, or %s",

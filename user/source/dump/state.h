@@ -6,13 +6,37 @@
 #include "source/decode.h"
 #include "source/dump/dump.h"
 
+struct dump;
+
+/* Where the record with number @seq lies. Adding to @at leads further into the record. */
+struct place {
+	uint64_t seq, at;
+};
+
+/* How one version of the module keeps its records and its images. */
+struct storage {
+	/* Finds the oldest record, and the places of those before the head. */
+	int (*open)(struct dump *dump);
+	bool (*read_place)(const struct dump *dump, uint64_t at, void *to, size_t len);
+	bool (*read_image)(const struct dump *dump, uint64_t position, void *to, size_t len);
+};
+
+extern const struct storage dump_storage;
+
 struct dump {
 	struct source source;
 	struct memory *memory;
 	struct ktext_anchor anchor;
+	void *old_anchor; /* the end of one of version 1 */
 	struct module_status status;
 	struct clock_pair stamp; /* taken at the load, while the time in @status is the crash's */
 	void *status_reply, *names;
+
+	const struct storage *storage;
+	struct place *places; /* by number */
+	size_t nr_places;
+	struct ktext_anchor_mark oldest_filter; /* tells of the overwritten records of filters */
+	struct span damaged; /* records of the main ring may be missing among these numbers */
 
 	/* The ring's own records end at @head. Those in @last follow, and tell of the crash. */
 	uint64_t head;
@@ -33,6 +57,9 @@ struct dump {
 	uint8_t *text;
 	uint64_t missing_text; /* in bytes */
 };
+
+/* Brings an anchor of version 1 into today's form, and chooses the storage for it. */
+int dump_convert_anchor1(struct dump *dump);
 
 /* Finds the ring's ends and the time of its last record, and makes the records that follow it. */
 int dump_ring_open(struct dump *dump);
