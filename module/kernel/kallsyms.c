@@ -46,6 +46,9 @@ void __init ktext_kallsyms_want(struct ktext_symbol *sym)
 struct search {
 	struct ktext_range *open[8];
 	unsigned int nr_open;
+	/* The entry that was added last, and its address. */
+	struct ktext_anchor_symbol *last;
+	unsigned long addr;
 };
 
 /* Clang names a function's static variables as it would its clones, but they are not text. */
@@ -93,58 +96,82 @@ static void __init match(struct search *search, const char *name, unsigned long 
 	}
 }
 
-/* Returns the last block, or a new one if that has no room for the longest name. */
-static struct ktext_symbol_block *__init block_with_room(void)
+static struct ktext_symbol_block *__init last_block(void)
 {
-	size_t full = BLOCK_BYTES - sizeof(struct ktext_symbol_block) - sizeof(struct ktext_name) -
-		      KSYM_NAME_LEN;
-	struct ktext_symbol_block *block = list_last_entry(&ktext_symbol_blocks, typeof(*block),
-							   link);
+	return list_last_entry(&ktext_symbol_blocks, struct ktext_symbol_block, link);
+}
 
-	if (!list_empty(&ktext_symbol_blocks) && block->size <= full)
-		return block;
+/* Returns the last block, or a new one if that has no room for the longest name at @addr. */
+static struct ktext_symbol_block *__init block_for(struct search *search, unsigned long addr)
+{
+	size_t full = BLOCK_BYTES - sizeof(struct ktext_symbol_block) -
+		      sizeof(struct ktext_anchor_symbol) - KSYM_NAME_LEN;
+	struct ktext_symbol_block *block;
+
+	if (search->last && last_block()->size <= full &&
+	    addr - search->addr < BIT(KTEXT_ANCHOR_STEP_BITS))
+		return last_block();
 	block = ktext_memory_can_spare(0) ? kvzalloc(BLOCK_BYTES, KTEXT_GFP) : NULL;
-	if (block)
-		list_add_tail(&block->link, &ktext_symbol_blocks);
+	if (!block)
+		return NULL;
+	list_add_tail(&block->link, &ktext_symbol_blocks);
+	block->base = addr;
+	search->addr = addr;
+	search->last = NULL;
 	return block;
 }
 
-static int __init unpack(KTEXT_KALLSYMS_ARGS)
+/* Whether @entry is the function whose padding is @last. */
+static bool __init is_padding_of(const struct ktext_anchor_symbol *last,
+				 const struct ktext_anchor_symbol *entry)
 {
-	struct ktext_symbol_block *block = block_with_room();
-	struct ktext_name *entry;
-	size_t len;
+	size_t prefix = strlen(KTEXT_ANCHOR_PADDING_PREFIX);
 
+	return entry->step == KTEXT_ANCHOR_PADDING_SIZE && last->len == prefix + entry->len &&
+	       !last->padded && !memcmp(last->name, KTEXT_ANCHOR_PADDING_PREFIX, prefix) &&
+	       !memcmp(last->name + prefix, entry->name, entry->len) &&
+	       last->step + entry->step < BIT(KTEXT_ANCHOR_STEP_BITS);
+}
+
+static int __init copy_symbol(KTEXT_KALLSYMS_ARGS)
+{
+	struct ktext_anchor_symbol *entry;
+	struct ktext_symbol_block *block;
+	struct search *search = data;
+
+	match(search, name, addr);
+	/* Some symbols are offsets into per-CPU data, and not addresses. */
+	if ((long)addr >= 0)
+		return 0;
+	block = block_for(search, addr);
 	if (!block)
 		return -ENOMEM;
 	entry = (void *)block->entries + block->size;
-	len = strscpy(entry->name, name, KSYM_NAME_LEN);
-	match(data, entry->name, addr);
-	/* Some symbols are offsets into per-CPU data, and not addresses. */
-	if ((long)addr >= 0) {
-		memset(entry->name, 0, len);
-		return 0;
+	*entry = (struct ktext_anchor_symbol){ .step = addr - search->addr };
+	entry->len = strscpy(entry->name, name, KSYM_NAME_LEN);
+	if (search->last && is_padding_of(search->last, entry)) {
+		entry->step += search->last->step;
+		entry->padded = true;
+		block->size -= ktext_entry_size(search->last);
+		entry = memcpy(search->last, entry, ktext_entry_size(entry));
 	}
-	entry->entry.size = ALIGN(sizeof(*entry) + len + 1, 8);
-	entry->addr = addr;
-	block->size += entry->entry.size;
+	block->size += ktext_entry_size(entry);
 	block->nr++;
+	search->last = entry;
+	search->addr = addr;
 	return 0;
 }
 
 /* This must wait for the end of the walk, as a bound may come after a symbol at its address. */
 void __init ktext_kallsyms_set_types(struct ktext_range text, struct ktext_range init)
 {
+	struct ktext_anchor_symbol *entry;
 	struct ktext_symbol_block *block;
-	struct ktext_name *name;
+	unsigned long addr;
 
 	list_for_each_entry(block, &ktext_symbol_blocks, link) {
-		ktext_for_each_name(name, block) {
-			if (ktext_range_has(text, name->addr) || ktext_range_has(init, name->addr))
-				name->entry.type = KTEXT_ENTRY_TEXT;
-			else
-				name->entry.type = KTEXT_ENTRY_DATA;
-		}
+		ktext_for_each_entry(entry, addr, block)
+			entry->text = ktext_range_has(text, addr) || ktext_range_has(init, addr);
 		ktext_yield();
 	}
 }
@@ -179,7 +206,7 @@ int __init ktext_kallsyms_init(void)
 	static_call_update(ktext_on_each_symbol, (typeof(&kallsyms_on_each_symbol))probe.addr);
 	ktext_kallsyms_want(&text_start);
 	ktext_kallsyms_want(&text_end);
-	err = static_call(ktext_on_each_symbol)(unpack, &search);
+	err = static_call(ktext_on_each_symbol)(copy_symbol, &search);
 	if (err)
 		pr_err("no memory to spare for the kernel's symbols: free some\n");
 	return err;

@@ -3,7 +3,7 @@
 #define KTEXT_KERNEL_KALLSYMS_H
 
 #include <linux/list.h>
-#include <uapi/linux/ktext.h>
+#include <uapi/linux/ktext_anchor.h>
 
 #include "kernel/compat.h"
 
@@ -35,19 +35,27 @@ struct ktext_symbol {
 
 /*
  * kallsyms can only be walked slowly and from its start, and a crash dump has it in a form that
- * differs by kernel. So ktext unpacks it once, into a list of these that is sorted by address.
+ * differs by kernel. So ktext copies it once, into a list of these that is sorted by address.
  */
 struct ktext_symbol_block {
 	struct list_head link;
-	u32 size, nr; /* of the entries */
-	u8 entries[] __aligned(8); /* each is a struct ktext_name */
+	u32 size; /* of the entries */
+	u32 nr; /* of the symbols, with those of padding */
+	u64 base; /* the address from which the first entry steps */
+	u8 entries[]; /* each is a struct ktext_anchor_symbol */
 };
 
 extern struct list_head ktext_symbol_blocks; /* constant after the load */
 
-#define ktext_for_each_name(name, block)                                               \
-	for (name = (void *)block->entries; (u8 *)name < block->entries + block->size; \
-	     name = (void *)name + name->entry.size)
+static inline size_t ktext_entry_size(const struct ktext_anchor_symbol *entry)
+{
+	return sizeof(*entry) + entry->len + 1;
+}
+
+#define ktext_for_each_entry(entry, addr, block)                                        \
+	for (entry = (void *)block->entries, addr = block->base;                        \
+	     (u8 *)entry < block->entries + block->size && (addr += entry->step, true); \
+	     entry = (void *)entry + ktext_entry_size(entry))
 
 /* Symbols are first wanted, and then found as kallsyms is unpacked. */
 void ktext_kallsyms_want(struct ktext_symbol *sym);

@@ -34,10 +34,11 @@ static void __init want_constants(void)
 	struct ktext_sym sym = {};
 
 	while (ktext_symbols_next(NULL, &sym)) {
-		const char *kind = sym.name +
-				   (sym.text ? 0 : str_has_prefix(sym.name, CONSTANT_PREFIX));
+		const char *kind = sym.name + strlen(CONSTANT_PREFIX);
 
-		if (kind != sym.name && strchr(kind, '_'))
+		/* The first letter rules out most names, at a fraction of the cost. */
+		if (!sym.text && *sym.name == '_' && strstarts(sym.name, CONSTANT_PREFIX) &&
+		    strchr(kind, '_'))
 			want_variable(strchr(kind, '_') + 1);
 	}
 }

@@ -54,7 +54,7 @@ void ktext_excerpt_add_name(struct ktext_excerpt *excerpt, enum ktext_entry_type
 
 static bool next_vmlinux_symbol(struct ktext_sym *sym)
 {
-	const struct ktext_name *name;
+	const struct ktext_anchor_symbol *entry;
 
 	while (!sym->block || sym->next == sym->block->size) {
 		const struct list_head *link = sym->block ? &sym->block->link :
@@ -64,12 +64,13 @@ static bool next_vmlinux_symbol(struct ktext_sym *sym)
 			return false;
 		sym->block = list_entry(link->next, struct ktext_symbol_block, link);
 		sym->next = 0;
+		sym->addr = sym->block->base;
 	}
-	name = (const void *)sym->block->entries + sym->next;
-	sym->next += name->entry.size;
-	sym->name = name->name;
-	sym->addr = name->addr;
-	sym->text = name->entry.type == KTEXT_ENTRY_TEXT;
+	entry = (const void *)sym->block->entries + sym->next;
+	sym->next += ktext_entry_size(entry);
+	sym->name = entry->name;
+	sym->addr += entry->step;
+	sym->text = entry->text;
 	return true;
 }
 
@@ -110,23 +111,39 @@ static void fill_module(const struct module *mod, bool init, struct ktext_excerp
 					       sym.addr, sym.size, sym.name);
 }
 
+static __always_inline void add_symbol(struct ktext_excerpt *excerpt, unsigned long addr,
+				       const char *prefix, const struct ktext_anchor_symbol *entry)
+{
+	size_t prefix_len = strlen(prefix);
+	struct ktext_name *name;
+
+	name = ktext_excerpt_add(excerpt, entry->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA,
+				 sizeof(*name) + prefix_len + entry->len + 1);
+	if (!name)
+		return;
+	name->addr = addr;
+	memcpy(name->name, prefix, prefix_len);
+	memcpy(name->name + prefix_len, entry->name, entry->len);
+}
+
 static void fill_vmlinux(struct ktext_excerpt *excerpt)
 {
+	const struct ktext_anchor_symbol *entry;
 	const struct ktext_symbol_block *block;
-	const struct ktext_name *name;
+	unsigned long addr;
 
 	list_for_each_entry(block, &ktext_symbol_blocks, link) {
 		if (excerpt->count + block->nr <= excerpt->skip) {
 			excerpt->count += block->nr;
 			continue;
 		}
-		ktext_for_each_name(name, block) {
-			void *copy = ktext_excerpt_add(excerpt, name->entry.type, name->entry.size);
-
+		ktext_for_each_entry(entry, addr, block) {
+			if (entry->padded)
+				add_symbol(excerpt, addr - KTEXT_ANCHOR_PADDING_SIZE,
+					   KTEXT_ANCHOR_PADDING_PREFIX, entry);
+			add_symbol(excerpt, addr, "", entry);
 			if (excerpt->full)
 				return;
-			if (copy)
-				memcpy(copy, name, name->entry.size);
 		}
 	}
 }

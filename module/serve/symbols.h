@@ -43,7 +43,10 @@ struct ktext_sym {
 	const struct ktext_symbol_block *block;
 };
 
-/* Moves @sym, which starts out zeroed, on to the next symbol. False if there is none. */
+/*
+ * Moves @sym, which starts out zeroed, on to the next symbol. False if there is none. It may leave
+ * out the symbols of the padding before functions.
+ */
 bool ktext_symbols_next(const struct module *mod, struct ktext_sym *sym);
 
 void ktext_symbols_fill(const struct module *mod, struct ktext_excerpt *excerpt);

@@ -8,8 +8,8 @@
 #include <linux/jump_label.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
-#include <linux/sort.h>
 #include <linux/static_call.h>
+#include <linux/stringhash.h>
 
 #include "kernel/imports.h"
 #include "kernel/memory.h"
@@ -92,86 +92,91 @@ static void add_calls(struct ktext_excerpt *excerpt, const struct static_call_si
 	}
 }
 
-/* Only their names tie a trampoline to its key, so both kinds of symbol are collected. */
-struct halves {
-	struct ktext_sym *syms;
+/* Only their names tie a static call's trampoline to its key. */
+struct pair {
+	const char *name; /* without the prefix */
+	unsigned long key, trampoline; /* 0 if there is no such symbol */
+};
+
+struct pairs {
+	struct pair *items;
 	size_t nr;
 };
 
-static struct halves vmlinux_pairs; /* constant after the load */
+static struct pairs vmlinux_pairs; /* constant after the load */
 
 static_assert(STATIC_CALL_KEY_PREFIX_LEN == STATIC_CALL_TRAMP_PREFIX_LEN);
 
-/* Returns their number, and copies them to @syms unless that is NULL. */
-static size_t collect_halves(const struct module *mod, struct ktext_sym *syms)
+/* Moves on to the next key or trampoline. */
+static bool next_half(const struct module *mod, struct ktext_sym *sym)
+{
+	while (ktext_symbols_next(mod, sym)) {
+		const char *prefix = sym->text ? STATIC_CALL_TRAMP_PREFIX_STR :
+						 STATIC_CALL_KEY_PREFIX_STR;
+
+		/* Many names start with two underscores, but few go on like these. */
+		if (sym->name[0] && sym->name[1] && sym->name[2] == prefix[2] &&
+		    strstarts(sym->name, prefix))
+			return true;
+	}
+	return false;
+}
+
+/* @table is a hash table with @size places, of which some are always empty. */
+static struct pair **place_of(struct pair **table, size_t size, const char *name)
+{
+	size_t i = hashlen_hash(hashlen_string(NULL, name)) % size;
+
+	while (table[i] && strcmp(table[i]->name, name))
+		i = (i + 1) % size;
+	return &table[i];
+}
+
+static int find_pairs(const struct module *mod, struct pairs *pairs)
 {
 	struct ktext_sym sym = {};
-	size_t nr = 0;
+	struct pair **table;
+	size_t nr = 1;
 
-	while (ktext_symbols_next(mod, &sym)) {
-		const char *prefix = sym.text ? STATIC_CALL_TRAMP_PREFIX_STR :
-						STATIC_CALL_KEY_PREFIX_STR;
-
-		/* Half of all names start with two underscores, but few go on like these. */
-		if (!sym.name[0] || !sym.name[1] || sym.name[2] != prefix[2] ||
-		    !strstarts(sym.name, prefix))
-			continue;
-		if (syms)
-			syms[nr] = sym;
+	while (next_half(mod, &sym))
 		nr++;
-	}
-	return nr;
-}
-
-static int compare_calls(const struct ktext_sym *a, const struct ktext_sym *b)
-{
-	return strcmp(a->name + STATIC_CALL_KEY_PREFIX_LEN, b->name + STATIC_CALL_KEY_PREFIX_LEN);
-}
-
-/* This puts each key just before its trampoline. */
-static int compare_halves(const void *left, const void *right)
-{
-	const struct ktext_sym *a = left, *b = right;
-
-	return compare_calls(a, b) ?: a->text - b->text;
-}
-
-/* Leaves in @pairs each key that has a trampoline, followed by that. */
-static int find_pairs(const struct module *mod, struct halves *pairs)
-{
-	size_t nr = collect_halves(mod, NULL), i;
-	struct ktext_sym *syms = kvmalloc_array(nr, sizeof(*syms), KTEXT_GFP);
-
-	if (!syms)
+	table = kvcalloc(2 * nr, sizeof(*table), KTEXT_GFP);
+	if (!table)
 		return -ENOMEM;
-	collect_halves(mod, syms);
-	sort(syms, nr, sizeof(*syms), compare_halves, NULL);
+	*pairs = (struct pairs){ kvcalloc(nr, sizeof(*pairs->items), KTEXT_GFP) };
+	sym = (struct ktext_sym){};
+	while (pairs->items && pairs->nr < nr && next_half(mod, &sym)) {
+		const char *name = sym.name + STATIC_CALL_KEY_PREFIX_LEN;
+		struct pair **place = place_of(table, 2 * nr, name);
 
-	*pairs = (struct halves){ syms };
-	for (i = 1; i < nr; i++) {
-		if (syms[i].text && !syms[i - 1].text && !compare_calls(&syms[i - 1], &syms[i])) {
-			syms[pairs->nr++] = syms[i - 1];
-			syms[pairs->nr++] = syms[i];
-		}
+		if (!*place)
+			*place = &pairs->items[pairs->nr++];
+		(*place)->name = name;
+		if (sym.text)
+			(*place)->trampoline = sym.addr;
+		else
+			(*place)->key = sym.addr;
 	}
-	return 0;
+	kvfree(table);
+	return pairs->items ? 0 : -ENOMEM;
 }
 
 static int add_trampolines(struct ktext_excerpt *excerpt, const struct module *mod)
 {
-	struct halves pairs = vmlinux_pairs;
-	size_t i;
+	struct pairs pairs = vmlinux_pairs;
+	const struct pair *pair;
 
 	if (mod && find_pairs(mod, &pairs))
 		return -ENOMEM;
-	for (i = 0; i < pairs.nr && !excerpt->full; i += 2) {
-		const struct static_call_key *key = (void *)pairs.syms[i].addr;
+	for (pair = pairs.items; pair < pairs.items + pairs.nr && !excerpt->full; pair++) {
+		const struct static_call_key *key = (void *)pair->key;
 
-		add_site(excerpt, KTEXT_ENTRY_TRAMPOLINE, 0, pairs.syms[i + 1].addr, key,
-			 (unsigned long)ktext_peek(key->func));
+		if (key && pair->trampoline)
+			add_site(excerpt, KTEXT_ENTRY_TRAMPOLINE, 0, pair->trampoline, key,
+				 (unsigned long)ktext_peek(key->func));
 	}
 	if (mod)
-		kvfree(pairs.syms);
+		kvfree(pairs.items);
 	return 0;
 }
 
@@ -383,8 +388,9 @@ static int __init borrow_symbols(void)
 		if (!copy)
 			return -ENOMEM;
 		copy->table = (struct ktext_anchor_table){ KTEXT_OBJECT_VMLINUX,
-							   (unsigned long)block->entries,
-							   block->size, KTEXT_TABLE_SYMBOLS };
+							   (unsigned long)&block->base,
+							   sizeof(block->base) + block->size,
+							   KTEXT_ANCHOR_PACKED_SYMBOLS };
 		copy->borrowed = true;
 		list_add_tail(&copy->link, &copies);
 	}
@@ -393,9 +399,10 @@ static int __init borrow_symbols(void)
 
 static void __init keep_missing(struct module *mod, u64 object)
 {
-	enum ktext_table table;
+	/* The symbols of vmlinux are borrowed. */
+	enum ktext_table table = mod ? KTEXT_TABLE_SYMBOLS : KTEXT_TABLE_LAYOUT;
 
-	for (table = KTEXT_TABLE_SYMBOLS; object && table <= KTEXT_TABLE_SITES; table++) {
+	for (; object && table <= KTEXT_TABLE_SITES; table++) {
 		struct copy *copy = has_copy(object, table) ? NULL : copy_table(mod, object, table);
 
 		if (copy)
@@ -480,6 +487,6 @@ void ktext_tables_exit(void)
 {
 	unregister_module_notifier(&module_nb);
 	ktext_modsyms_remove(NULL);
-	kvfree(vmlinux_pairs.syms);
+	kvfree(vmlinux_pairs.items);
 	free_copies(NULL);
 }

@@ -69,6 +69,7 @@ equals_live()
 		ktextctl query -i "$2" -j --changes
 		ktextctl hooks -i "$2" -j
 		ktextctl dis -i "$2" --raw --len 4096 schedule | od -An -tx1
+		ktextctl resolve -i "$2" - <"$work/addresses"
 	} >"$OUT" 2>"$ERR"
 	check_same "${2##*/} answers as the kernel did" "$work/$1.live" "$OUT"
 }

@@ -35,6 +35,9 @@ struct seed_memory {
 	struct seed_attachment attachment;
 	uint64_t table_link[2];
 	struct ktext_anchor_table table;
+	uint64_t packed_link[2];
+	struct ktext_anchor_table packed_table;
+	uint64_t packed[2];
 	uint64_t entries[32], status[32], ring[128];
 	uint8_t text[32];
 	struct new_utsname names;

@@ -239,8 +239,12 @@ static const struct seed_memory dump = {
 		{ .extent = { DUMP_BASE, AT(text) } },
 	},
 	.attachment = { AT(attachments), 1, .addrs = AT(site), .nr_addrs = 1, .name = "f" },
-	.table_link = { AT(tables) },
+	.table_link = { AT(packed_link) },
 	.table = { 1, AT(entries), sizeof(entries), KTEXT_TABLE_SYMBOLS },
+	.packed_link = { AT(tables) },
+	.packed_table = { 1, AT(packed), sizeof(dump.packed), KTEXT_ANCHOR_PACKED_SYMBOLS },
+	/* A function with padding, 16 bytes on, whose name has three letters. */
+	.packed = { AT(text), 0x00636261c0300010 },
 	.text = { 0xcc, 0xc3 },
 };
 

@@ -89,6 +89,47 @@ RIG_TEST(readers_at_any_pace_get_the_same)
 	}
 }
 
+/* Reads the next symbol of vmlinux that is an address, and not an offset into per-CPU data. */
+static bool next_symbol(char **rest, uint64_t *addr, const char **name)
+{
+	for (char *line; (line = strsep(rest, "\n")) && *line && !strchr(line, '\t');) {
+		*addr = strtoull(line, NULL, 16);
+		*name = strrchr(line, ' ') + 1;
+		if ((int64_t)*addr < 0)
+			return true;
+	}
+	return false;
+}
+
+RIG_TEST(the_symbols_of_vmlinux_are_those_of_kallsyms)
+{
+	struct client *client = &self->log.client;
+	char *list = file_read("/proc/kallsyms"), *rest = list;
+	uint64_t cursor = 0, addr;
+	const char *name;
+
+	do {
+		struct nl_msg *request = client_request(client, KTEXT_CMD_TABLE);
+		const struct ktext_name *entry;
+		const struct nlattr *data;
+
+		nla_put_u64(request, KTEXT_A_OBJECT, KTEXT_OBJECT_VMLINUX);
+		nla_put_u32(request, KTEXT_A_TABLE, KTEXT_TABLE_SYMBOLS);
+		nla_put_u64(request, KTEXT_A_CURSOR, cursor);
+		ASSERT_EQ(0, client_call(client, request));
+		data = client->attrs[KTEXT_A_DATA];
+		for (int at = 0; at < nla_len(data); at += entry->entry.size) {
+			entry = nla_data(data) + at;
+			ASSERT_TRUE(next_symbol(&rest, &addr, &name));
+			ASSERT_STREQ(name, entry->name);
+			ASSERT_EQ(addr, entry->addr);
+		}
+		cursor = attr_value(client->attrs[KTEXT_A_CURSOR]);
+	} while (cursor);
+	EXPECT_FALSE(next_symbol(&rest, &addr, &name));
+	free(list);
+}
+
 RIG_TEST(history_starts_at_the_load)
 {
 	uint64_t before = now_ns(), instance;

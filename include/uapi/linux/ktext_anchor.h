@@ -76,8 +76,24 @@ struct ktext_anchor_table {
 	__u64 object;
 	__u64 entries;
 	__u32 size;
-	__u32 table; /* enum ktext_table */
+	__u32 table; /* enum ktext_table, or KTEXT_ANCHOR_PACKED_SYMBOLS */
 };
+
+/* Such a piece of KTEXT_TABLE_SYMBOLS is a __u64 address, and then struct ktext_anchor_symbol... */
+#define KTEXT_ANCHOR_PACKED_SYMBOLS 0x100
+
+/* Most functions of x86 come right after a symbol for their padding, which shares their entry. */
+#define KTEXT_ANCHOR_PADDING_PREFIX "__pfx_"
+#define KTEXT_ANCHOR_PADDING_SIZE 16
+#define KTEXT_ANCHOR_STEP_BITS 20
+
+struct ktext_anchor_symbol {
+	__u32 step : KTEXT_ANCHOR_STEP_BITS; /* to its address from the one before */
+	__u32 len : 10; /* of @name, without its NUL */
+	__u32 text : 1;
+	__u32 padded : 1;
+	char name[];
+} __attribute__((packed));
 
 /* A site of the batch that is under way, and what stood there before that began. */
 struct ktext_anchor_site {

@@ -135,6 +135,60 @@ static void refresh_site(struct dump *dump, struct ktext_site *site)
 		site->entry.flags |= SITE_UNSURE;
 }
 
+static void put_symbol(struct bytes *table, uint64_t addr, const char *prefix,
+		       const struct ktext_anchor_symbol *symbol)
+{
+	size_t size = roundup(sizeof(struct ktext_name) + strlen(prefix) + symbol->len + 1, 8);
+	struct ktext_name *name = memset(bytes_extend(table, size), 0, size);
+
+	name->entry.size = size;
+	name->entry.type = symbol->text ? KTEXT_ENTRY_TEXT : KTEXT_ENTRY_DATA;
+	name->addr = addr;
+	memcpy(stpcpy(name->name, prefix), symbol->name, symbol->len);
+}
+
+/* Appends the symbols of a packed piece to @table. False if the piece makes no sense. */
+static bool unpack_symbols(const char *piece, size_t size, struct bytes *table)
+{
+	uint64_t addr;
+
+	if (size < sizeof(addr))
+		return false;
+	memcpy(&addr, piece, sizeof(addr));
+	for (size_t at = sizeof(addr); at < size;) {
+		const struct ktext_anchor_symbol *symbol = (const void *)(piece + at);
+
+		if (size - at < sizeof(*symbol) || size - at - sizeof(*symbol) <= symbol->len ||
+		    strnlen(symbol->name, symbol->len + 1) != symbol->len)
+			return false;
+		addr += symbol->step;
+		if (symbol->padded)
+			put_symbol(table, addr - KTEXT_ANCHOR_PADDING_SIZE,
+				   KTEXT_ANCHOR_PADDING_PREFIX, symbol);
+		put_symbol(table, addr, "", symbol);
+		at += sizeof(*symbol) + symbol->len + 1;
+	}
+	return true;
+}
+
+/* Appends the entries of @piece to @table, if it is part of @which. False if it is damaged. */
+static bool add_piece(struct dump *dump, const struct ktext_anchor_table *piece,
+		      enum ktext_table which, struct bytes *table)
+{
+	char *packed;
+	bool whole;
+
+	if (piece->table == which)
+		return dump->memory->read(dump->memory, piece->entries,
+					  bytes_extend(table, piece->size), piece->size);
+	if (piece->table != KTEXT_ANCHOR_PACKED_SYMBOLS || which != KTEXT_TABLE_SYMBOLS)
+		return true;
+	packed = memory_copy(dump->memory, piece->entries, piece->size);
+	whole = packed && unpack_symbols(packed, piece->size, table);
+	free(packed);
+	return whole;
+}
+
 /* Part of a table would pass for all of it, so it is served whole or not at all. */
 static int dump_table(struct source *source, uint64_t object, enum ktext_table which,
 		      struct sink *sink)
@@ -145,14 +199,9 @@ static int dump_table(struct source *source, uint64_t object, enum ktext_table w
 	bool whole = true;
 	int err = 0;
 
-	for (size_t i = 0; whole && i < dump->nr_tables; i++) {
-		const struct ktext_anchor_table *piece = &dump->tables[i];
-
-		if (piece->object != object || piece->table != which || !piece->size)
-			continue;
-		whole = dump->memory->read(dump->memory, piece->entries,
-					   bytes_extend(&all, piece->size), piece->size);
-	}
+	for (size_t i = 0; whole && i < dump->nr_tables; i++)
+		if (dump->tables[i].object == object && dump->tables[i].size)
+			whole = add_piece(dump, &dump->tables[i], which, &all);
 	table = (struct table){ object, dump->status.head, all.data, all.size };
 	if (all.size && whole && table_is_sound(&table)) {
 		for (const void *entry = NULL; (entry = table_next(&table, entry));)
