@@ -14,45 +14,56 @@
 #define BUCKET_SIZE 32
 
 /*
- * Nothing is ever taken out: an entry is stale once its address has another page, or none.
- * table_lock nests inside the kernel's patch_lock.
+ * An entry is a page's address, with a tag in its low bits. The bucket and the tag give the low
+ * bits of the page's frame number, and the page tables tell whether the rest is right too. Nothing
+ * is ever taken out: an entry is stale once its address has another page, or none. table_lock nests
+ * inside the kernel's patch_lock.
  */
-static struct text_page {
-	unsigned long pfn, addr;
-} table[NR_BUCKETS][BUCKET_SIZE];
+static unsigned long table[NR_BUCKETS][BUCKET_SIZE];
 static bool overflowed[NR_BUCKETS];
 static DEFINE_RAW_SPINLOCK(table_lock);
 
-static struct text_page *find(unsigned long pfn)
+static unsigned long tag_of(unsigned long pfn)
 {
-	struct text_page *bucket = table[pfn % NR_BUCKETS], *page;
+	return offset_in_page(pfn / NR_BUCKETS);
+}
 
-	for (page = bucket; page < bucket + BUCKET_SIZE; page++)
-		if (!page->addr || page->pfn == pfn)
-			return page;
+/* The entry that leads to @pfn, or NULL. */
+static unsigned long *find(unsigned long pfn)
+{
+	unsigned long *bucket = table[pfn % NR_BUCKETS], *entry;
+
+	for (entry = bucket; entry < bucket + BUCKET_SIZE && *entry; entry++)
+		if (offset_in_page(*entry) == tag_of(pfn) &&
+		    ktext_pfn_of(*entry & PAGE_MASK) == pfn)
+			return entry;
 	return NULL;
 }
 
-static struct text_page *find_stale(unsigned long pfn)
+/* An entry of the bucket of @pfn that is empty or stale, or NULL. */
+static unsigned long *find_free(unsigned long pfn)
 {
-	struct text_page *bucket = table[pfn % NR_BUCKETS], *page;
+	unsigned long *bucket = table[pfn % NR_BUCKETS], *entry;
 
-	for (page = bucket; page < bucket + BUCKET_SIZE; page++)
-		if (ktext_pfn_of(page->addr) != page->pfn)
-			return page;
+	for (entry = bucket; entry < bucket + BUCKET_SIZE; entry++) {
+		unsigned long mapped = *entry ? ktext_pfn_of(*entry & PAGE_MASK) : ULONG_MAX;
+
+		if (mapped == ULONG_MAX || mapped % NR_BUCKETS != pfn % NR_BUCKETS ||
+		    tag_of(mapped) != offset_in_page(*entry))
+			return entry;
+	}
 	return NULL;
 }
 
 void ktext_text_pages_add(struct ktext_range pages)
 {
 	for (; pages.start < pages.end; pages.start += PAGE_SIZE) {
-		unsigned long pfn = ktext_pfn_of(pages.start), flags;
-		struct text_page *page;
+		unsigned long pfn = ktext_pfn_of(pages.start), flags, *entry;
 
 		raw_spin_lock_irqsave(&table_lock, flags);
-		page = find(pfn) ?: find_stale(pfn);
-		if (page)
-			*page = (struct text_page){ pfn, pages.start };
+		entry = find(pfn) ?: find_free(pfn);
+		if (entry)
+			*entry = pages.start | tag_of(pfn);
 		else
 			overflowed[pfn % NR_BUCKETS] = true;
 		raw_spin_unlock_irqrestore(&table_lock, flags);
@@ -74,14 +85,14 @@ void __init ktext_text_pages_discover(void)
 unsigned long ktext_text_page_address(phys_addr_t phys, bool *sure)
 {
 	unsigned long addr = __phys_to_kimg(phys), pfn = PHYS_PFN(phys);
-	const struct text_page *page;
+	const unsigned long *entry;
 
 	if (ktext_range_has(ktext_kernel.text, addr))
 		return addr;
 	raw_spin_lock(&table_lock);
-	page = find(pfn);
-	addr = page ? page->addr : 0;
+	entry = find(pfn);
+	addr = entry ? (*entry & PAGE_MASK) + offset_in_page(phys) : 0;
 	*sure = !overflowed[pfn % NR_BUCKETS];
 	raw_spin_unlock(&table_lock);
-	return addr && ktext_pfn_of(addr) == pfn ? addr + offset_in_page(phys) : 0;
+	return addr;
 }
