@@ -24,6 +24,11 @@
 /* It has a high priority, as it must overtake the tasks that fill the buffers. */
 static struct workqueue_struct *queue;
 
+void ktext_queue_growth(struct work_struct *work)
+{
+	queue_work(queue, work);
+}
+
 static u64 nr_pieces(const struct ktext_buffer *buffer)
 {
 	return buffer->next - buffer->first;
@@ -80,7 +85,7 @@ void ktext_buffer_extend(struct ktext_buffer *buffer, u64 end)
 	/* A crash dump must show that a piece was given up, if any of it is overwritten. */
 	barrier();
 	if (is_short(buffer, end, 0))
-		queue_work(queue, &buffer->growth);
+		ktext_queue_growth(&buffer->growth);
 }
 
 void ktext_buffer_expect(struct ktext_buffer *buffer, size_t size)

@@ -34,6 +34,9 @@ struct ktext_buffer {
 int ktext_buffers_init(void);
 void ktext_buffers_exit(void);
 
+/* Has @work, which refills a reserve, run as soon as it can. A tap may call this. */
+void ktext_queue_growth(struct work_struct *work);
+
 /* @kb comes from the module parameter @param, which an error names. Exit even after a failure. */
 int ktext_buffer_init(struct ktext_buffer *buffer, const char *param, unsigned int kb);
 void ktext_buffer_exit(struct ktext_buffer *buffer);

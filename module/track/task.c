@@ -1,20 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each task that comes to a tap gets a slot from a fixed pool, which holds its one operation and
- * its notes, and gives it back as it leaves the kernel. When the pool is used up, the slot whose
- * loss does the least harm is taken over, and any harm is recorded. ktext_lock guards the slots.
+ * Each task that comes to a tap gets a slot from a pool, which holds its one operation and its
+ * notes, and gives it back as it leaves the kernel. A worker enlarges the pool ahead of need, up to
+ * a limit. When the pool is used up, the slot whose loss does the least harm is taken over, and any
+ * harm is recorded. ktext_lock guards the slots.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/delay.h>
 #include <linux/hashtable.h>
 #include <linux/pid_namespace.h>
 #include <linux/workqueue.h>
 
+#include "kernel/memory.h"
 #include "log/record.h"
 #include "track/subject.h"
 #include "track/task.h"
 
 #define NR_SLOTS 1280
+/* The pool grows by groups, so that this many slots have never been used. */
+#define NR_FRESH 256
+#define GROUP 64
 /* The longest that an operation is kept open for the TLB flushes that may follow it. */
 #define LINGER_NS (2 * NSEC_PER_SEC)
 
@@ -24,7 +30,6 @@ struct slot {
 	u64 used;
 	struct hlist_node link; /* in by_task or in vacant */
 	struct ktext_op op;
-	void *notes;
 	enum ktext_cause flush_cause; /* of an operation for early TLB flushes alone */
 
 	/* @waiter will run @work as it leaves the kernel, and cannot exit before it has. */
@@ -32,20 +37,78 @@ struct slot {
 	struct callback_head work;
 	struct ktext_exit_work exit_work;
 	u64 request;
+
+	u8 notes[] __aligned(sizeof(long)); /* followed by the counts of hits and flushes */
 };
 
-static struct slot *slots, *last;
+static struct slot *slots[NR_SLOTS], *last;
 static unsigned int nr_slots; /* that have ever been used */
+static unsigned int nr_allocated;
+static bool counts_flushes;
 static DEFINE_HASHTABLE(by_task, 9);
 static HLIST_HEAD(vacant);
-static void *extras; /* the notes, the hits and the flushes of each slot */
 static size_t notes_size;
 static u64 crowded_until; /* the end of the last record that there are too many tasks */
 void (*ktext_exit_handler)(const struct ktext_exit_work *work) __ro_after_init;
 static u64 use_clock, last_request;
 static u64 own_request; /* that loads ktext, whose cost lies outside the history */
 
-#define for_each_slot(slot) for (slot = slots; slot < slots + nr_slots; slot++)
+/* Slots are only ever added, so a walk needs no lock. */
+static struct slot *used_slot(unsigned int index)
+{
+	/* This pairs with the release in add_fresh_slot(). */
+	return index < smp_load_acquire(&nr_slots) ? slots[index] : NULL;
+}
+
+#define for_each_slot(slot) for (unsigned int i = 0; (slot = used_slot(i)); i++)
+
+static bool pool_is_short(void)
+{
+	return nr_allocated < min_t(unsigned int, READ_ONCE(nr_slots) + NR_FRESH, NR_SLOTS);
+}
+
+static bool add_group(void)
+{
+	size_t size = ALIGN(sizeof(struct slot) + notes_size + 3 * nr_cpu_ids * sizeof(u32),
+			    __alignof__(struct slot));
+	void *group = ktext_memory_alloc(GROUP * size);
+	unsigned int i;
+
+	if (!group)
+		return false;
+	raw_spin_lock_irq(&ktext_lock);
+	for (i = 0; i < GROUP; i++)
+		slots[nr_allocated++] = group + i * size;
+	raw_spin_unlock_irq(&ktext_lock);
+	return true;
+}
+
+static void grow_pool(struct work_struct *work)
+{
+	while (pool_is_short() && add_group())
+		continue;
+}
+
+static DECLARE_WORK(growth, grow_pool);
+
+static void place_counts(struct slot *slot)
+{
+	slot->op.hits = (u32 *)(slot->notes + notes_size);
+	slot->op.early_flushes = slot->op.hits + nr_cpu_ids;
+	slot->op.flushes = counts_flushes ? slot->op.early_flushes + nr_cpu_ids : NULL;
+}
+
+static noinline void add_fresh_slot(void)
+{
+	if (nr_slots < nr_allocated) {
+		place_counts(slots[nr_slots]);
+		hlist_add_head(&slots[nr_slots]->link, &vacant);
+		/* This pairs with the acquire in used_slot(). */
+		smp_store_release(&nr_slots, nr_slots + 1);
+	}
+	if (pool_is_short())
+		ktext_queue_growth(&growth);
+}
 
 /* What a task loses if its slot is taken, from the least to the most. */
 enum harm {
@@ -69,7 +132,7 @@ static enum harm harm(const struct slot *slot)
 
 static struct slot *least_harmed(void)
 {
-	struct slot *slot, *victim = slots;
+	struct slot *slot, *victim = slots[0];
 	unsigned int least = UINT_MAX;
 
 	for_each_slot(slot) {
@@ -114,9 +177,9 @@ static struct slot *take_slot(void)
 {
 	struct slot *slot;
 
-	if (hlist_empty(&vacant) && nr_slots < NR_SLOTS)
-		hlist_add_head(&slots[nr_slots++].link, &vacant);
-	else if (hlist_empty(&vacant))
+	if (hlist_empty(&vacant))
+		add_fresh_slot();
+	if (hlist_empty(&vacant))
 		evict();
 	slot = hlist_entry(vacant.first, struct slot, link);
 	hlist_del(&slot->link);
@@ -308,10 +371,12 @@ void ktext_op_keep_flush(enum ktext_cause cause, const struct ktext_stack *stack
 
 void __init ktext_ops_count_flushes(void)
 {
-	unsigned int i;
+	struct slot *slot;
 
-	for (i = 0; i < NR_SLOTS; i++)
-		slots[i].op.flushes = slots[i].op.early_flushes + nr_cpu_ids;
+	lockdep_assert_held(&ktext_lock);
+	counts_flushes = true;
+	for_each_slot(slot)
+		place_counts(slot);
 }
 
 /* Whether its task is still at the work that this operation is part of. */
@@ -339,7 +404,7 @@ bool ktext_ops_reap(void)
 	bool busy = false;
 
 	/* No reader waits for an unpublished one, and its first write will wake the worker. */
-	for (slot = slots; slot < slots + READ_ONCE(nr_slots); slot++) {
+	for_each_slot(slot) {
 		if (!READ_ONCE(slot->op.live_id))
 			continue;
 		raw_spin_lock_irq(&ktext_lock);
@@ -392,8 +457,6 @@ void ktext_ops_stop(void)
 int __init ktext_ops_init(void)
 {
 	const struct ktext_mechanism *mechanism;
-	size_t extra_size;
-	unsigned int i;
 
 	ktext_for_each_mechanism(mechanism) {
 		if (mechanism->notes) {
@@ -401,24 +464,23 @@ int __init ktext_ops_init(void)
 			notes_size += ALIGN(mechanism->notes->size, sizeof(long));
 		}
 	}
-	extra_size = notes_size + ALIGN(3 * nr_cpu_ids * sizeof(u32), sizeof(long));
-	slots = ktext_memory_reserve(NR_SLOTS * sizeof(*slots));
-	extras = slots ? ktext_memory_reserve(NR_SLOTS * extra_size) : NULL;
-	if (!extras)
-		return -ENOMEM;
-	for (i = 0; i < NR_SLOTS; i++) {
-		slots[i].notes = extras + i * extra_size;
-		slots[i].op.hits = slots[i].notes + notes_size;
-		slots[i].op.early_flushes = slots[i].op.hits + nr_cpu_ids;
+	while (nr_allocated < NR_FRESH + GROUP) {
+		if (!add_group()) {
+			pr_err("no memory to spare for tasks: free some\n");
+			return -ENOMEM;
+		}
 	}
-	last = slots;
+	last = slots[0];
 	return 0;
 }
 
 void ktext_ops_exit(void)
 {
+	unsigned int i;
+
 	/* A task may have been preempted on its way out of left_kernel(). */
 	synchronize_rcu_tasks();
-	ktext_memory_free(slots);
-	ktext_memory_free(extras);
+	cancel_work_sync(&growth);
+	for (i = 0; i < nr_allocated; i += GROUP)
+		ktext_memory_free(slots[i]);
 }

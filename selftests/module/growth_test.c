@@ -5,6 +5,7 @@
  *
  * vm: --cpus 1
  * suite: capture
+ * arch: amd64 arm64
  * time: 40
  */
 #include <sys/mman.h>
@@ -119,6 +120,37 @@ RIG_TEST(a_module_larger_than_the_reserve_is_kept)
 		kept += edit->size > 2 * IMAGES_RESERVE && !(edit->flags & KTEXT_REGION_CONTAINER);
 	}
 	EXPECT_EQ(2, kept);
+}
+
+/* The pages on a CPU's own lists are free too, but MemFree leaves them out. */
+static long free_bytes(void)
+{
+	char *info = file_read("/proc/zoneinfo"), *rest = info, *line;
+	long total = 0;
+
+	while ((line = strsep(&rest, "\n"))) {
+		line += strspn(line, " ");
+		if (!strncmp(line, "pages free ", strlen("pages free ")) ||
+		    !strncmp(line, "count: ", strlen("count: ")))
+			total += strtol(strrchr(line, ' '), NULL, 10);
+	}
+	free(info);
+	return total * sysconf(_SC_PAGESIZE);
+}
+
+RIG_TEST(loading_takes_little_memory)
+{
+	long taken;
+
+	if (strcmp(getenv("KERNEL") ?: "", "6.12") != 0)
+		SKIP(return, "the figure is for Debian's 6.12");
+	ASSERT_EQ(0, module_unload("ktext"));
+	taken = free_bytes();
+	ASSERT_EQ(0, module_load("ktext", ""));
+	taken -= free_bytes();
+	TH_LOG("%ld KiB", taken / KIB);
+	EXPECT_LT(IMAGES_RESERVE, taken);
+	EXPECT_GE(15 * MIB, taken);
 }
 
 RIG_MAIN
