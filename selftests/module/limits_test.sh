@@ -18,6 +18,11 @@ untracked_is()
 	[[ $(ktextctl status -j | jq .untracked) == "$1" ]]
 }
 
+are_blocked()
+{
+	(($(cat /proc/"$1"/task/*/stat | grep -c ') D ') == $2))
+}
+
 stop_recording()
 {
 	kill "$recorder"
@@ -77,7 +82,17 @@ bytes=$(ktextctl query -j --sql 'SELECT sum(length(old) + length(new)) / 2 AS n 
 check "and readers get more bytes than the ring has" test "$bytes" -gt $((8192 << 10))
 
 load ktext
-"$FILTERS" herd 1000
+load ktext_blocker
+spawn sh -c 'echo 1 >/sys/module/ktext_blocker/parameters/block'
+blocker=$spawned
+wait_for grep -q ktext_blocker "/proc/$blocker/stack"
+spawn "$FILTERS" herd 1000
+herd=$spawned
+# They have all come to a tap, and so each has a slot, when they wait for the mutex.
+wait_for are_blocked "$herd" 1000
+ktap_reap "$blocker"
+wait "$herd"
+unload ktext_blocker
 check_eq 'a thousand tasks at once make a thousand operations' '1000 0' \
 	"$(count "ops WHERE subject = 'socket_filter' AND action = 'create'") $(count gaps)"
 
