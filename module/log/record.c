@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Making records. Each is a netlink attribute that starts with its type, its time and
- * its operation. Events that could not be recorded are counted, and the count goes into
+ * Making records. Each is a netlink attribute that starts with its time, its operation and
+ * its type. Events that could not be recorded are counted, and the count goes into
  * the ring as a record of its own, ahead of whichever comes next.
  */
 
@@ -11,8 +11,9 @@
 #include "kernel/memory.h"
 #include "log/record.h"
 
-/* No instruction is this long, so such a change is a body of code. */
-#define BODY_MIN 32
+/* The sites of a run share one time, so it is kept short. */
+#define RUN_MAX 64
+#define NO_RUN U64_MAX
 
 /* ktext_lock guards these. */
 static struct sk_buff *scratch;
@@ -23,34 +24,36 @@ static s64 unseen_writes = S64_MAX; /* as last counted; the maximum while there 
 
 static atomic64_t missed;
 
-/*
- * The changes of a batch make one record, so that ktext_lock is taken once for them all.
- * A static call makes such a record for each of its sites, so it is laid out in place and
- * copied only once. text_mutex guards it, and it is empty whenever that is free. Or else, for lone
- * changes, ktext_lock does.
- */
+/* A CHANGES record is laid out here, and copied only once. ktext_lock guards all of this too. */
 static struct {
 	struct nlattr record_attr;
-	struct nlattr type_attr;
-	u32 type;
-	struct nlattr time_attr;
-	u64 time;
-	struct nlattr op_attr;
-	u64 op;
-	struct nlattr changes_attr;
-	u8 changes[KTEXT_CHANGE_SIZE(KTEXT_CHANGE_MAX)];
-	struct nlattr room_for_flag;
-} __packed __aligned(4) batch;
-static size_t batch_used;
-static enum ktext_lane batch_lane;
-unsigned int ktext_changes_held;
+	struct nlattr info_attr;
+	struct ktext_record_info info;
+	struct nlattr span_attr;
+	struct ktext_span span;
+	struct nlattr packed_attr;
+	u8 packed[KTEXT_PACKED_MAX(KTEXT_CHANGE_MAX)];
+} changes;
+/* While @changes holds a run, these are the number that it will get, and its packer. */
+static u64 run_seq = NO_RUN;
+static struct ktext_packer run;
 
-static_assert(sizeof(batch) <= KTEXT_RECORD_MAX);
-static_assert(sizeof(batch.changes) >= KTEXT_SITES_MAX * KTEXT_CHANGE_SIZE(sizeof(u64)));
+static_assert(sizeof(changes) <= KTEXT_RECORD_MAX);
+static_assert(sizeof(changes.packed) >= KTEXT_BATCH_MAX * KTEXT_PACKED_MAX(KTEXT_SITE_MAX));
 
+/* This copies by the word, where strlen() would first go over @text by the byte. */
 int ktext_put_string(struct sk_buff *skb, int type, const char *text)
 {
-	return ktext_put(skb, type, text, strlen(text) + 1);
+	struct nlattr *attr = (struct nlattr *)skb_tail_pointer(skb);
+	int room = skb_tailroom(skb) - NLA_HDRLEN - NLA_ALIGNTO;
+	ssize_t len = room > 0 ? strscpy(nla_data(attr), text, room) : -E2BIG;
+
+	if (len < 0)
+		return -EMSGSIZE;
+	memset(nla_data(attr) + len, 0, NLA_ALIGNTO);
+	*attr = (struct nlattr){ nla_attr_size(len + 1), type };
+	__skb_put(skb, nla_total_size(len + 1));
+	return 0;
 }
 
 /* The fast clock may step back a little when timekeeping is adjusted. */
@@ -61,17 +64,21 @@ u64 ktext_records_tick(void)
 	return last_time;
 }
 
+static struct ktext_record_info info_of(enum ktext_record_type type, u64 op, enum ktext_lane lane)
+{
+	u32 flags = lane == KTEXT_LANE_MAIN ? 0 : KTEXT_RECORD_F_FILTER;
+
+	return (struct ktext_record_info){ last_time, op, type, flags };
+}
+
 static void open_record(enum ktext_record_type type, u64 op, enum ktext_lane lane)
 {
+	struct ktext_record_info info = info_of(type, op, lane);
+
 	scratch_lane = lane;
 	__skb_trim(scratch, 0);
 	ktext_nest_start(scratch, KTEXT_A_RECORD);
-	ktext_put_u32(scratch, KTEXT_A_RECORD_TYPE, type);
-	ktext_put_u64(scratch, KTEXT_A_RECORD_TIME, last_time);
-	if (op)
-		ktext_put_u64(scratch, KTEXT_A_RECORD_OP_ID, op);
-	if (lane != KTEXT_LANE_MAIN)
-		ktext_put(scratch, KTEXT_A_RECORD_FILTER, "", 0);
+	ktext_put(scratch, KTEXT_A_RECORD_INFO, &info, sizeof(info));
 }
 
 void ktext_record_commit(void)
@@ -82,52 +89,51 @@ void ktext_record_commit(void)
 	ktext_ring_append(record, scratch_lane);
 }
 
-static noinline void record_missed_up_to(u64 total)
+static void set_changes_end(const u8 *end)
 {
+	changes.packed_attr.nla_len = nla_attr_size(end - changes.packed);
+}
+
+static size_t changes_size(void)
+{
+	return offsetof(typeof(changes), packed_attr) + NLA_ALIGN(changes.packed_attr.nla_len);
+}
+
+static void append_changes(enum ktext_lane lane)
+{
+	memset(changes.packed + nla_len(&changes.packed_attr), 0, NLA_ALIGNTO - 1);
+	changes.record_attr.nla_len = changes_size();
+	ktext_ring_append(&changes.record_attr, lane);
+	run_seq = NO_RUN;
+}
+
+static __always_inline bool has_missed_more(void)
+{
+	s64 unseen = ktext_arch_unseen_writes();
+
+	if (unlikely(unseen > unseen_writes)) {
+		atomic64_add(unseen - unseen_writes, &missed);
+		unseen_writes = unseen;
+	}
+	return unlikely(atomic64_read(&missed) != missed_recorded);
+}
+
+static noinline void record_missed(void)
+{
+	u64 total = atomic64_read(&missed);
+
 	open_record(KTEXT_RECORD_MISSED, 0, KTEXT_LANE_MAIN);
 	ktext_put_u64(scratch, KTEXT_A_RECORD_COUNT, total - missed_recorded);
 	ktext_record_commit();
 	missed_recorded = total;
 }
 
-static void record_missed(void)
-{
-	s64 unseen = ktext_arch_unseen_writes();
-	u64 total;
-
-	if (unlikely(unseen > unseen_writes)) {
-		atomic64_add(unseen - unseen_writes, &missed);
-		unseen_writes = unseen;
-	}
-	total = atomic64_read(&missed);
-	if (unlikely(total != missed_recorded))
-		record_missed_up_to(total);
-}
-
-static __always_inline void append_batch(void)
-{
-	batch.changes_attr.nla_len = nla_attr_size(batch_used);
-	batch.record_attr.nla_len = offsetof(typeof(batch), changes) + batch_used;
-	if (batch_lane != KTEXT_LANE_MAIN) {
-		*(struct nlattr *)(batch.changes + batch_used) =
-			(struct nlattr){ NLA_HDRLEN, KTEXT_A_RECORD_FILTER };
-		batch.record_attr.nla_len += NLA_HDRLEN;
-	}
-	batch_used = 0;
-	ktext_ring_append((struct nlattr *)&batch, batch_lane);
-}
-
-static noinline void append_held(void)
-{
-	append_batch();
-	ktext_changes_held = 0;
-}
-
 static void catch_up(void)
 {
-	if (ktext_changes_held)
-		append_held();
-	record_missed();
+	if (run_seq != NO_RUN)
+		append_changes(KTEXT_LANE_MAIN);
+	if (has_missed_more())
+		record_missed();
 }
 
 struct sk_buff *ktext_record_start(enum ktext_record_type type, u64 op, enum ktext_lane lane)
@@ -149,107 +155,81 @@ void ktext_record_missed_part(enum ktext_missed what)
 	missed_in_part++;
 }
 
-static void commit_batch(void)
+u8 *ktext_record_batch_start(void)
 {
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	batch.time = ktext_records_tick();
-	record_missed();
-	append_batch();
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	ktext_records_tick();
+	catch_up();
+	return changes.packed;
 }
 
-static __always_inline void copy_code(struct ktext_change *change, const u8 *old, const u8 *new,
-				      size_t len)
+static void describe_changes(u64 op, enum ktext_lane lane, struct ktext_range range,
+			     unsigned int count)
 {
-	unsafe_memcpy(change->bytes, old, len, "the caller has made room");
-	unsafe_memcpy(change->bytes + len, new, len, "likewise");
+	changes.info = info_of(KTEXT_RECORD_CHANGES, op, lane);
+	changes.span = (struct ktext_span){ last_time, range.start, range.end - 1, count };
 }
 
-static bool is_filler(const u8 *bytes, size_t len)
+void ktext_record_batch_commit(u64 op, const u8 *end, struct ktext_range range, unsigned int count)
 {
-	return !memcmp(bytes, bytes + sizeof(u32), len - sizeof(u32));
+	describe_changes(op, KTEXT_LANE_MAIN, range, count);
+	set_changes_end(end);
+	append_changes(KTEXT_LANE_MAIN);
 }
 
-/* A body of code is written over filler, and is wiped with it, so half of its change can go. */
-static noinline void copy_body(struct ktext_change *change, const u8 *old, const u8 *new)
+u64 ktext_record_change(u64 op, enum ktext_lane lane, unsigned long addr, const u8 *old,
+			const u8 *new, size_t len, unsigned int flags)
 {
-	size_t len = change->len;
-	bool comes = is_filler(old, len);
+	struct ktext_packer packer = KTEXT_PACKER(ktext_record_batch_start());
 
-	if (!comes && !is_filler(new, len)) {
-		copy_code(change, old, new, len);
-		return;
-	}
-	change->flags |= comes ? KTEXT_CHANGE_OLD_FILLER : KTEXT_CHANGE_NEW_FILLER;
-	batch_used -= KTEXT_CHANGE_SIZE(len) - KTEXT_CHANGE_STRIDE(change);
-	*(u32 *)(batch.changes + batch_used - sizeof(u32)) = 0; /* any padding */
-	unsafe_memcpy(change->bytes, comes ? old : new, sizeof(u32), "the caller has made room");
-	unsafe_memcpy(change->bytes + sizeof(u32), comes ? new : old, len, "likewise");
-}
-
-static __always_inline bool fits_batch(u64 op, size_t len)
-{
-	return batch.op == op && batch_used + KTEXT_CHANGE_SIZE(len) <= sizeof(batch.changes);
-}
-
-static __always_inline void add_to_batch(u64 op, void *addr, const u8 *old, const u8 *new,
-					 size_t len, unsigned long flags)
-{
-	struct ktext_change *change = (struct ktext_change *)(batch.changes + batch_used);
-	size_t size = KTEXT_CHANGE_SIZE(len);
-
-	batch.op = op;
-	batch_used += size;
-
-	*(u32 *)((u8 *)change + size - sizeof(u32)) = 0; /* any padding */
-	change->addr = (unsigned long)addr;
-	change->len = len;
-	change->flags = flags & KTEXT_POKE_DORMANT ? KTEXT_CHANGE_DORMANT : 0;
-	/* Nearly every lone change has one of these lengths, where a call costs more than the copy. */
-	if (len == sizeof(u32))
-		copy_code(change, old, new, sizeof(u32));
-	else if (len == sizeof(u64))
-		copy_code(change, old, new, sizeof(u64));
-	else if (len < BODY_MIN)
-		copy_code(change, old, new, len);
-	else
-		copy_body(change, old, new);
-}
-
-void ktext_record_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
-			 size_t len, unsigned long flags)
-{
-	batch_lane = lane;
-	add_to_batch(op, addr, old, new, len, flags);
-	commit_batch();
-}
-
-void *ktext_record_sites_start(void)
-{
-	return batch.changes;
-}
-
-void ktext_record_sites_commit(u64 op, void *end)
-{
-	batch.op = op;
-	batch_lane = KTEXT_LANE_MAIN;
-	batch_used = (u8 *)end - batch.changes;
-	commit_batch();
-}
-
-u64 ktext_record_lone_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
-			     size_t len, unsigned long flags)
-{
-	if (!ktext_changes_held || !fits_batch(op, len))
-		catch_up();
-	batch_lane = lane;
-	add_to_batch(op, addr, old, new, len, flags);
-	batch.time = ktext_records_tick();
-	if (++ktext_changes_held == KTEXT_HELD_MAX || !(flags & KTEXT_POKE_MORE))
-		append_held();
+	ktext_pack_change(&packer, addr, len, flags, old, new);
+	describe_changes(op, lane, (struct ktext_range){ addr, addr + len }, 1);
+	set_changes_end(packer.at);
+	append_changes(lane);
 	return last_time;
+}
+
+static noinline void begin_run(u64 op, unsigned long addr)
+{
+	catch_up();
+	describe_changes(op, KTEXT_LANE_MAIN, (struct ktext_range){ addr, addr + 1 }, 0);
+	run = KTEXT_PACKER(changes.packed);
+	set_changes_end(run.at);
+	/* A crash from here on finds the run. */
+	barrier();
+	run_seq = ktext_ring_head();
+}
+
+u64 ktext_record_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned int len)
+{
+	struct ktext_span *span = &changes.span;
+
+	ktext_records_tick();
+	if (unlikely(run_seq == NO_RUN || changes.info.op != op || span->count == RUN_MAX ||
+		     has_missed_more()))
+		begin_run(op, addr);
+	changes.info.time = last_time;
+	if (addr < span->first)
+		span->first = addr;
+	if (addr + len > span->last)
+		span->last = addr + len - 1;
+	span->count++;
+	ktext_pack_site(&run, addr, len, 0, old, new);
+	/* A crash finds this site whole, or not at all. */
+	barrier();
+	set_changes_end(run.at);
+	return last_time;
+}
+
+bool ktext_records_peek(u64 age, struct nlattr *record)
+{
+	bool has_run = READ_ONCE(run_seq) == ktext_ring_head();
+	size_t size = min(changes_size(), sizeof(changes));
+
+	if (age || !has_run)
+		return ktext_ring_peek(age - has_run, record);
+	unsafe_memcpy(record, &changes, size, "the caller has room for any record");
+	record->nla_len = size;
+	return true;
 }
 
 static void flush_missed(struct irq_work *work)
@@ -295,6 +275,7 @@ u64 ktext_records_total_missed(void)
 void __init ktext_records_restart(void)
 {
 	ktext_ring_clear();
+	run_seq = NO_RUN;
 	missed_recorded = 0;
 	missed_in_part = 0;
 	unseen_writes = ktext_arch_unseen_writes();
@@ -306,21 +287,23 @@ void ktext_records_stop(void)
 	unseen_writes = S64_MAX;
 }
 
-void __init ktext_records_describe(struct ktext_anchor_ring *ring)
+void __init ktext_records_describe(struct ktext_anchor *anchor)
 {
-	ktext_ring_describe(ring);
-	ring->missed = (unsigned long)&missed;
-	ring->missed_recorded = (unsigned long)&missed_recorded;
+	ktext_ring_describe(&anchor->ring);
+	anchor->ring.missed = (unsigned long)&missed;
+	anchor->ring.missed_recorded = (unsigned long)&missed_recorded;
+	anchor->batch.run = (unsigned long)&changes;
+	anchor->batch.run_seq = (unsigned long)&run_seq;
 }
 
 int __init ktext_records_init(void)
 {
-	batch.record_attr.nla_type = KTEXT_A_RECORD | NLA_F_NESTED;
-	batch.type_attr = (struct nlattr){ nla_attr_size(sizeof(u32)), KTEXT_A_RECORD_TYPE };
-	batch.type = KTEXT_RECORD_CHANGES;
-	batch.time_attr = (struct nlattr){ nla_attr_size(sizeof(u64)), KTEXT_A_RECORD_TIME };
-	batch.op_attr = (struct nlattr){ nla_attr_size(sizeof(u64)), KTEXT_A_RECORD_OP_ID };
-	batch.changes_attr.nla_type = KTEXT_A_RECORD_CHANGES;
+	changes.record_attr.nla_type = KTEXT_A_RECORD | NLA_F_NESTED;
+	changes.info_attr = (struct nlattr){ nla_attr_size(sizeof(changes.info)),
+					     KTEXT_A_RECORD_INFO };
+	changes.span_attr = (struct nlattr){ nla_attr_size(sizeof(changes.span)),
+					     KTEXT_A_RECORD_SPAN };
+	changes.packed_attr.nla_type = KTEXT_A_RECORD_CHANGES;
 
 	scratch = alloc_skb(KTEXT_RECORD_MAX, KTEXT_GFP);
 	return scratch ? 0 : -ENOMEM;

@@ -5,27 +5,36 @@
 #include <linux/ktext.h>
 #include <net/netlink.h>
 #include <uapi/linux/ktext.h>
+#include <uapi/linux/ktext_changes.h>
 
+#include "cpu/arch.h"
 #include "log/ring.h"
 
-/* The longest change. */
+/* The longest change, and the most sites in a batch. */
 #define KTEXT_CHANGE_MAX 8192
+#define KTEXT_BATCH_MAX 256
 
-/*
- * As nla_put(). An operation has some fifty attributes, and for their fixed sizes this
- * comes down to a few stores each.
- */
-static __always_inline int ktext_put(struct sk_buff *skb, int type, const void *data, int len)
+/* As nla_reserve() and nla_put(), but for a fixed size these come down to a few stores. */
+static __always_inline void *ktext_reserve(struct sk_buff *skb, int type, int len)
 {
 	struct nlattr *attr;
 
 	if (unlikely(skb_tailroom(skb) < nla_total_size(len)))
-		return -EMSGSIZE;
+		return NULL;
 	attr = __skb_put(skb, nla_total_size(len));
+	*attr = (struct nlattr){ nla_attr_size(len), type };
+	return nla_data(attr);
+}
+
+static __always_inline int ktext_put(struct sk_buff *skb, int type, const void *data, int len)
+{
+	void *payload = ktext_reserve(skb, type, len);
+
+	if (!payload)
+		return -EMSGSIZE;
 	if (len % NLA_ALIGNTO)
 		*(u32 *)(skb_tail_pointer(skb) - sizeof(u32)) = 0;
-	*attr = (struct nlattr){ nla_attr_size(len), type };
-	memcpy(nla_data(attr), data, len);
+	memcpy(payload, data, len);
 	return 0;
 }
 
@@ -62,7 +71,10 @@ static __always_inline struct nlattr *ktext_nest_start(struct sk_buff *skb, int 
 
 int ktext_records_init(void);
 void ktext_records_exit(void);
-void ktext_records_describe(struct ktext_anchor_ring *ring);
+void ktext_records_describe(struct ktext_anchor *anchor);
+
+/* As ktext_ring_peek(), but a run that is not in the ring yet counts as the newest record. */
+bool ktext_records_peek(u64 age, struct nlattr *record);
 
 /* Counts events that cannot be recorded. It takes no lock: the count joins the ring later. */
 void ktext_record_missed(unsigned int count);
@@ -70,44 +82,21 @@ void ktext_record_missed(unsigned int count);
 /* As ktext_records_sync(), but takes ktext_lock. Interrupts must be on. */
 u64 ktext_records_head(void);
 
-/* These record changes. They need text_mutex, and take ktext_lock to commit. */
-void ktext_record_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
-			 size_t len, unsigned long flags);
-
-/* A batch of up to KTEXT_SITES_MAX is laid out at the first's result, and ends at @end. */
-void *ktext_record_sites_start(void);
-void ktext_record_sites_commit(u64 op, void *end);
-#define KTEXT_SITES_MAX 512
-
-/* Lays out the change of a site of less than eight bytes at @at, and returns its end. */
-static __always_inline void *ktext_put_site(void *at, unsigned long addr, u64 old, u64 new,
-					    unsigned int len)
-{
-	struct ktext_change *change = at;
-
-	change->addr = addr;
-	change->len = len;
-	change->flags = 0;
-	/* Both architectures are little-endian. The high bytes of @new become the padding. */
-	new &= ~(U64_MAX << len * BITS_PER_BYTE);
-	unsafe_memcpy(change->bytes, &old, sizeof(old), "the batch has room to spare");
-	unsafe_memcpy(change->bytes + len, &new, sizeof(new), "likewise");
-	return at + KTEXT_CHANGE_SIZE(len);
-}
-
 /* The rest need ktext_lock. */
 
-/*
- * Records a change where text_mutex does not guard them, and returns its time. With
- * KTEXT_POKE_MORE it is held back, to share a record with what follows, but no later record or
- * ktext_records_sync() can overtake it.
- */
-u64 ktext_record_lone_change(u64 op, enum ktext_lane lane, void *addr, const u8 *old, const u8 *new,
-			     size_t len, unsigned long flags);
+/* Records one change with these KTEXT_CHANGE_* @flags, and returns its time. */
+u64 ktext_record_change(u64 op, enum ktext_lane lane, unsigned long addr, const u8 *old,
+			const u8 *new, size_t len, unsigned int flags);
 
-/* How many changes are held back. A crash may read it without the lock. */
-extern unsigned int ktext_changes_held;
-#define KTEXT_HELD_MAX 512
+/*
+ * The same for one of many sites that the kernel patches one by one. It joins a run, which is held
+ * back to grow. But no later record, and no ktext_records_sync(), can overtake it.
+ */
+u64 ktext_record_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned int len);
+
+/* The sites of a batch are packed from the first's result on, up to @end. */
+u8 *ktext_record_batch_start(void);
+void ktext_record_batch_commit(u64 op, const u8 *end, struct ktext_range range, unsigned int count);
 
 /* Reads the clock of the records, which never runs backwards. */
 u64 ktext_records_tick(void);

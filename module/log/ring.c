@@ -22,7 +22,7 @@
 #include "log/ring.h"
 
 /* Long enough to spare readers a wake-up for each batch, and too short to notice. */
-#define DELAY_MS 10
+#define DELAY_MS 20
 
 /* The function tracer goes on for all functions with no pause in which a worker could run. */
 #define MAIN_RESERVE SZ_2M

@@ -40,7 +40,7 @@ int __init ktext_anchor_init(void)
 				       0,
 		.tables = (unsigned long)ktext_tables_keep_all(),
 	};
-	ktext_records_describe(&anchor.ring);
+	ktext_records_describe(&anchor);
 	ktext_images_describe(&anchor.images);
 	ktext_regions_describe(&anchor.regions);
 	ktext_attachments_describe(&anchor.attachments);

@@ -16,7 +16,7 @@
 #include "kernel/kallsyms.h"
 #include "kernel/memory.h"
 #include "log/image.h"
-#include "log/ring.h"
+#include "log/record.h"
 #include "serve/serve.h"
 #include "writes/writes.h"
 
@@ -52,20 +52,38 @@ static struct {
 	struct nlattr record;
 	u8 payload[KTEXT_RECORD_MAX];
 } copy __aligned(8);
+static struct ktext_record_info info; /* of that record */
 static char symbols[2][KSYM_SYMBOL_LEN];
 static struct shown {
 	u64 id;
 	u64 age;
 } shown[MAX_OPS];
 
-static u64 get_number(const struct nlattr *nest, int type)
+/* What a torn copy lacks is left as it was. */
+static void get(const struct nlattr *nest, int type, void *value, size_t size)
 {
 	const struct nlattr *attr = nest ? nla_find_nested(nest, type) : NULL;
-	u64 value = 0;
 
 	if (attr)
-		nla_memcpy(&value, attr, sizeof(value));
+		nla_memcpy(value, attr, size);
+}
+
+static u64 get_number(const struct nlattr *nest, int type)
+{
+	u64 value = 0;
+
+	get(nest, type, &value, sizeof(value));
 	return value;
+}
+
+/* Copies the record of that @age, and returns false if there is none. */
+static bool peek(u64 age)
+{
+	if (age >= MAX_RECORDS || !ktext_records_peek(age, &copy.record))
+		return false;
+	info = (struct ktext_record_info){};
+	get(&copy.record, KTEXT_A_RECORD_INFO, &info, sizeof(info));
+	return true;
 }
 
 /* A task names itself, and must not get to forge a line of the log. */
@@ -85,14 +103,6 @@ static const char *get_text(const struct nlattr *nest, int type)
 	return text;
 }
 
-static const char *get_name(const struct nlattr *nest, int type, const char *const *names,
-			    size_t nr)
-{
-	u64 value = get_number(nest, type);
-
-	return value < nr ? names[value] : "?";
-}
-
 static const char *symbol_at(unsigned int slot, unsigned long addr)
 {
 	/* For an address with no code, kallsyms may give the name of what was there long ago. */
@@ -101,20 +111,21 @@ static const char *symbol_at(unsigned int slot, unsigned long addr)
 	return symbols[slot];
 }
 
-static void print_op(const struct nlattr *record)
+static void print_op(void)
 {
-	const struct nlattr *op = nla_find_nested(record, KTEXT_A_RECORD_OP);
-	u64 time = get_number(op, KTEXT_A_OP_TIME);
+	const struct nlattr *nest = nla_find_nested(&copy.record, KTEXT_A_RECORD_OP);
+	struct ktext_op_info op = {};
 	char sites[32] = "not ended";
 
-	if (get_number(record, KTEXT_A_RECORD_TYPE) == KTEXT_RECORD_END)
-		snprintf(sites, sizeof(sites), "%llu sites", get_number(op, KTEXT_A_OP_SITES));
-	pr_emerg("%llu.%06llu op %llu %s %s %s, %s, by %s[%llu]\n", time / NSEC_PER_SEC,
-		 time % NSEC_PER_SEC / NSEC_PER_USEC, get_number(record, KTEXT_A_RECORD_OP_ID),
-		 get_name(op, KTEXT_A_OP_CAUSE, causes, ARRAY_SIZE(causes)),
-		 get_text(op, KTEXT_A_OP_SUBJECT),
-		 get_name(op, KTEXT_A_OP_ACTION, actions, ARRAY_SIZE(actions)), sites,
-		 get_text(op, KTEXT_A_OP_COMM), get_number(op, KTEXT_A_OP_PID));
+	get(nest, KTEXT_A_OP_INFO, &op, sizeof(op));
+	if (info.type == KTEXT_RECORD_END)
+		snprintf(sites, sizeof(sites), "%u sites", op.sites);
+	pr_emerg("%llu.%06llu op %llu %s %s %s, %s, by %s[%u]\n", op.time / NSEC_PER_SEC,
+		 op.time % NSEC_PER_SEC / NSEC_PER_USEC, info.op,
+		 op.cause < ARRAY_SIZE(causes) ? causes[op.cause] : "?",
+		 get_text(nest, KTEXT_A_OP_SUBJECT),
+		 op.action < ARRAY_SIZE(actions) ? actions[op.action] : "?", sites,
+		 get_text(nest, KTEXT_A_OP_COMM), op.pid);
 }
 
 static bool is_shown(u64 id, unsigned int nr)
@@ -131,18 +142,14 @@ static void print_ops(unsigned int wanted)
 	unsigned int nr = 0;
 	u64 age;
 
-	for (age = 0; nr < wanted && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record);
-	     age++) {
-		u64 id = get_number(&copy.record, KTEXT_A_RECORD_OP_ID);
-
-		if (nla_find_nested(&copy.record, KTEXT_A_RECORD_OP) && !is_shown(id, nr))
-			shown[nr++] = (struct shown){ id, age };
-	}
+	for (age = 0; nr < wanted && peek(age); age++)
+		if (nla_find_nested(&copy.record, KTEXT_A_RECORD_OP) && !is_shown(info.op, nr))
+			shown[nr++] = (struct shown){ info.op, age };
 
 	pr_emerg("the last %u operations, oldest first:\n", nr);
 	while (nr--)
-		if (ktext_ring_peek(shown[nr].age, &copy.record))
-			print_op(&copy.record);
+		if (peek(shown[nr].age))
+			print_op();
 }
 
 static void print_batch(void)
@@ -159,23 +166,22 @@ static void print_batch(void)
 }
 
 /* Returns how many of the record's changes it printed, @room at most. */
-static unsigned int print_near(const struct nlattr *record, unsigned long ip, unsigned int room)
+static unsigned int print_near(unsigned long ip, unsigned int room)
 {
-	const struct nlattr *changes = nla_find_nested(record, KTEXT_A_RECORD_CHANGES);
-	u64 time = get_number(record, KTEXT_A_RECORD_TIME);
-	const struct ktext_change *change;
+	const struct nlattr *packed = nla_find_nested(&copy.record, KTEXT_A_RECORD_CHANGES);
+	struct ktext_unpacker change = {};
 	unsigned int nr = 0;
-	size_t at;
 
-	for (at = 0; changes && nr < room && at + sizeof(*change) <= nla_len(changes);
-	     at += KTEXT_CHANGE_STRIDE(change)) {
-		change = nla_data(changes) + at;
-		if (ip + NEAR_BYTES < change->addr || ip >= change->addr + change->len + NEAR_BYTES)
+	if (packed) {
+		change.at = nla_data(packed);
+		change.end = change.at + nla_len(packed);
+	}
+	while (nr < room && ktext_unpack_change(&change) > 0) {
+		if (ip + NEAR_BYTES < change.addr || ip >= change.addr + change.len + NEAR_BYTES)
 			continue;
 		pr_emerg("near the fault: %s, %u bytes, at %llu.%06llu by op %llu\n",
-			 symbol_at(0, change->addr), change->len, time / NSEC_PER_SEC,
-			 time % NSEC_PER_SEC / NSEC_PER_USEC,
-			 get_number(record, KTEXT_A_RECORD_OP_ID));
+			 symbol_at(0, change.addr), change.len, info.time / NSEC_PER_SEC,
+			 info.time % NSEC_PER_SEC / NSEC_PER_USEC, info.op);
 		nr++;
 	}
 	return nr;
@@ -186,9 +192,8 @@ static void print_changes_near(unsigned long ip)
 	unsigned int nr = 0;
 	u64 age;
 
-	for (age = 0; nr < MAX_NEAR && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record);
-	     age++)
-		nr += print_near(&copy.record, ip, MAX_NEAR - nr);
+	for (age = 0; nr < MAX_NEAR && peek(age); age++)
+		nr += print_near(ip, MAX_NEAR - nr);
 	if (!nr)
 		pr_emerg("no recent change within %u bytes of %s\n", NEAR_BYTES, symbol_at(0, ip));
 }
@@ -196,15 +201,14 @@ static void print_changes_near(unsigned long ip)
 /* Copies the latest birth or death of code at @ip, and returns its region if it is a death. */
 static const struct nlattr *find_death(unsigned long ip, u64 *age)
 {
-	for (*age = 0; *age < MAX_RECORDS && ktext_ring_peek(*age, &copy.record); ++*age) {
+	for (*age = 0; peek(*age); ++*age) {
 		const struct nlattr *region = nla_find_nested(&copy.record, KTEXT_A_RECORD_REGION);
-		u64 type = get_number(&copy.record, KTEXT_A_RECORD_TYPE);
 
 		if (region &&
 		    !(get_number(region, KTEXT_A_REGION_FLAGS) & KTEXT_REGION_CONTAINER) &&
 		    ip - get_number(region, KTEXT_A_REGION_ADDR) <
 			    get_number(region, KTEXT_A_REGION_SIZE))
-			return type == KTEXT_RECORD_DEATH ? region : NULL;
+			return info.type == KTEXT_RECORD_DEATH ? region : NULL;
 	}
 	return NULL;
 }
@@ -242,14 +246,14 @@ static bool print_last_owner(unsigned long ip)
 
 	if (!region)
 		return false;
-	op = get_number(&copy.record, KTEXT_A_RECORD_OP_ID);
-	ago = ktime_get_mono_fast_ns() - get_number(&copy.record, KTEXT_A_RECORD_TIME);
+	op = info.op;
+	ago = ktime_get_mono_fast_ns() - info.time;
 	object = get_number(region, KTEXT_A_REGION_OBJECT);
 	start = get_number(region, KTEXT_A_REGION_ADDR);
 	strscpy(owner, get_text(region, KTEXT_A_REGION_NAME), KSYM_SYMBOL_LEN);
 	*name = '\0';
 
-	for (; object && !*name && age < MAX_RECORDS && ktext_ring_peek(age, &copy.record); age++)
+	for (; object && !*name && peek(age); age++)
 		if (get_number(&copy.record, KTEXT_A_RECORD_OBJECT) == object)
 			search_table(ip, &start, name);
 	if (*name)

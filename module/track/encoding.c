@@ -12,12 +12,10 @@ static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
 static_assert(sizeof(struct ktext_op) + sizeof(struct ktext_subject) + 2 * sizeof(cpu_runs) + 512 <=
 	      KTEXT_RECORD_MAX);
 
-static void put_who(struct sk_buff *skb, int pid_type, int comm_type, const struct ktext_who *who)
+static __always_inline void put_comm(struct sk_buff *skb, int type, const struct ktext_who *who)
 {
-	if (!who->pid)
-		return;
-	ktext_put_u32(skb, pid_type, who->pid);
-	ktext_put_string(skb, comm_type, who->comm);
+	if (who->pid)
+		ktext_put_string(skb, type, who->comm);
 }
 
 static struct sk_buff *start_record(enum ktext_record_type type, u64 op, enum ktext_lane lane)
@@ -63,16 +61,16 @@ static u64 sum(const u32 *hits)
 	return total;
 }
 
-static void put_cost(struct sk_buff *skb, const struct ktext_op *op)
+static void put_cost(struct sk_buff *skb, struct ktext_op_info *info, const struct ktext_op *op)
 {
-	ktext_put_u64(skb, KTEXT_A_OP_DURATION, op->last_time - op->time);
-	ktext_put_u32(skb, KTEXT_A_OP_SITES, op->sites);
-	ktext_put_u32(skb, KTEXT_A_OP_SYNC_ROUNDS, op->rounds);
-	ktext_put_u64(skb, KTEXT_A_OP_CROSS_CALLS, sum(op->hits));
+	info->duration = op->last_time - op->time;
+	info->sites = op->sites;
+	info->sync_rounds = op->rounds;
+	info->cross_calls = sum(op->hits);
 	ktext_put_cpus(skb, KTEXT_A_OP_CPUS, op->hits);
 	if (!op->flushes)
 		return;
-	ktext_put_u64(skb, KTEXT_A_OP_TLB_FLUSHES, op->flushed ? sum(op->flushes) : 0);
+	info->tlb_flushes = op->flushed ? sum(op->flushes) : 0;
 	if (op->flushed)
 		ktext_put_cpus(skb, KTEXT_A_OP_FLUSHED_CPUS, op->flushes);
 }
@@ -82,7 +80,6 @@ static void put_subject(struct sk_buff *skb, const struct ktext_subject *subject
 {
 	static char shown[sizeof(*subject)]; /* ktext_lock guards it */
 
-	ktext_put_u32(skb, KTEXT_A_OP_SUBJECT_KIND, subject->kind);
 	if (!*subject->function) {
 		ktext_put_name(skb, KTEXT_A_OP_SUBJECT, subject->name);
 		return;
@@ -97,30 +94,38 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 {
 	struct sk_buff *skb = start_record(type, op->id, op->lane);
 	struct nlattr *nest = ktext_nest_start(skb, KTEXT_A_RECORD_OP);
+	struct ktext_op_info *info = ktext_reserve(skb, KTEXT_A_OP_INFO, sizeof(*info));
 
-	ktext_put_u64(skb, KTEXT_A_OP_REQUEST, op->request);
-	ktext_put_u64(skb, KTEXT_A_OP_TIME, op->time);
-	ktext_put_u64(skb, KTEXT_A_OP_WALL_TIME, op->wall_time);
-	ktext_put_u64(skb, KTEXT_A_OP_LOG_TIME, op->log_time);
-	ktext_put_u32(skb, KTEXT_A_OP_CAUSE, op->cause);
-	ktext_put_u32(skb, KTEXT_A_OP_ACTION, op->action);
-	ktext_put_u32(skb, KTEXT_A_OP_VIA, op->via);
+	*info = (struct ktext_op_info){
+		.time = op->time,
+		.request = op->request,
+		.log_offset = op->log_offset,
+		.wall_offset = op->wall_offset,
+		.key = op->key,
+		.tlb_flushes = U64_MAX,
+		.cause = op->cause,
+		.action = op->action,
+		.via = op->via,
+		.subject_kind = op->subject.kind,
+		.pid = op->who.pid,
+		.tid = op->tid,
+		.parent_pid = op->parent.pid,
+		.asker_pid = op->asker.pid,
+		.cpu = op->cpu,
+	};
 	put_subject(skb, &op->subject);
 	ktext_put_name(skb, KTEXT_A_OP_DETAIL, op->detail ?: "");
 	ktext_put_name(skb, KTEXT_A_OP_OWNER, op->owner);
-	ktext_put_known(skb, KTEXT_A_OP_KEY, op->key);
 	ktext_put_name(skb, KTEXT_A_OP_OLD_TARGET, op->old_target);
 	ktext_put_name(skb, KTEXT_A_OP_NEW_TARGET, op->new_target);
-	put_who(skb, KTEXT_A_OP_PID, KTEXT_A_OP_COMM, &op->who);
-	ktext_put_u32(skb, KTEXT_A_OP_TID, op->tid);
-	ktext_put_u32(skb, KTEXT_A_OP_CPU, op->cpu);
-	put_who(skb, KTEXT_A_OP_PARENT_PID, KTEXT_A_OP_PARENT_COMM, &op->parent);
+	put_comm(skb, KTEXT_A_OP_COMM, &op->who);
+	put_comm(skb, KTEXT_A_OP_PARENT_COMM, &op->parent);
+	put_comm(skb, KTEXT_A_OP_ASKER_COMM, &op->asker);
 	ktext_put_name(skb, KTEXT_A_OP_CGROUP, op->cgroup);
 	ktext_put_name(skb, KTEXT_A_OP_WORK, op->work);
-	put_who(skb, KTEXT_A_OP_ASKER_PID, KTEXT_A_OP_ASKER_COMM, &op->asker);
 	ktext_put(skb, KTEXT_A_OP_STACK, op->stack.entries, op->stack.nr * sizeof(u64));
 	if (type == KTEXT_RECORD_END)
-		put_cost(skb, op);
+		put_cost(skb, info, op);
 	nla_nest_end(skb, nest);
 	ktext_record_commit();
 }

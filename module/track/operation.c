@@ -11,7 +11,8 @@
  * task that holds either mutex, and then finds through ktext_op_live() that the operation
  * has not ended, may use it without ktext_lock until it drops that mutex. The same goes
  * for a task that writes sites which a busy operation has queued. Of the operation's
- * fields they may change only the cost, and only under text_mutex. An architecture that writes
+ * fields they may change only the cost, and only under text_mutex. A CPU that such a task has
+ * interrupted for a sync round may count that too. An architecture that writes
  * without that mutex changes the cost under ktext_lock instead.
  */
 
@@ -160,7 +161,7 @@ void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 	/* The other mechanism, if any, that the task was inside when it came to this one. */
 	outer = cause == KTEXT_CAUSE_MODULE ? NULL : ktext_mechanism_around(stack, cause);
 	op->via = outer ? outer->via : KTEXT_VIA_NONE;
-	op->stack = *stack;
+	memcpy(&op->stack, stack, offsetof(struct ktext_stack, entries[stack->nr]));
 	describe_task(op);
 }
 
@@ -179,18 +180,17 @@ void ktext_op_publish(struct ktext_op *op)
 	op->last_time = ktext_records_tick();
 	if (!op->time)
 		op->time = op->last_time;
-	op->wall_time = ktime_mono_to_real(op->time);
-	op->log_time = local_clock() - (op->last_time - op->time);
+	op->wall_offset = ktime_mono_to_real(0);
+	op->log_offset = local_clock() - op->last_time;
 	ktext_record_op(KTEXT_RECORD_BEGIN, op);
 }
 
-static __always_inline void count_others(u32 *hits)
+static void count_others(u32 *hits)
 {
 	unsigned int cpu, self = smp_processor_id();
 
-	for (cpu = 0; cpu < nr_cpu_ids; cpu++)
-		if (cpu != self && cpu_online(cpu))
-			hits[cpu]++;
+	for_each_online_cpu(cpu)
+		hits[cpu] += cpu != self;
 }
 
 void ktext_op_count_round(struct ktext_op *op)
@@ -215,15 +215,4 @@ void __init ktext_op_ids_restart(void)
 void ktext_op_lasted(struct ktext_op *op)
 {
 	op->last_time = max(op->last_time, ktime_get_mono_fast_ns());
-}
-
-void ktext_op_wrote(struct ktext_op *op, unsigned long end)
-{
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ktext_lock, flags);
-	ktext_op_lasted(op);
-	if (end == op->expected.end)
-		op->expected = (struct ktext_range){};
-	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }

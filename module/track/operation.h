@@ -38,12 +38,8 @@ static inline struct ktext_op *ktext_op_mine(const struct ktext_op_ref *ref)
 	return op && op->task == current ? op : NULL;
 }
 
-/* These add to its cost, under text_mutex. The second moves the end of its duration to now. */
-void ktext_op_count_round(struct ktext_op *op);
+/* Moves the end of its duration to now. It needs what any change to its cost does. */
 void ktext_op_lasted(struct ktext_op *op);
-
-/* It made a write outside any batch, which stopped at @end. Takes ktext_lock. */
-void ktext_op_wrote(struct ktext_op *op, unsigned long end);
 
 /* The rest need ktext_lock, and never fail. */
 
@@ -60,6 +56,9 @@ void ktext_op_end(struct ktext_op *op);
 bool ktext_op_try_end(struct ktext_op *op);
 bool ktext_op_is_busy(const struct ktext_op *op);
 
+/* Adds a sync round that the current task is sending to all other CPUs. */
+void ktext_op_count_round(struct ktext_op *op);
+
 /* Adds a TLB flush of all other CPUs to @flushes, which holds no counts unless *@flushed. */
 void ktext_op_count_flush(u32 *flushes, bool *flushed);
 void ktext_op_ids_restart(void);
@@ -71,17 +70,13 @@ void ktext_op_publish(struct ktext_op *op);
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
 
 /*
- * A change goes here, under text_mutex, without ktext_lock and with preemption disabled. @flags
- * are KTEXT_POKE_*.
+ * A change outside any batch goes here, with preemption disabled. This takes ktext_lock. Calls must
+ * not overlap. The operation may have ended, if its task has lost its slot.
  */
-void ktext_change_made(struct ktext_op *op, void *addr, const u8 *old, const u8 *new, size_t len,
-		       unsigned long flags);
+void ktext_change_made(struct ktext_op_ref op, void *addr, const u8 *old, const u8 *new, size_t len,
+		       bool dormant);
 
-/*
- * Where writes come without text_mutex, a change goes here instead, once it has been made. This
- * takes ktext_lock. Calls must not overlap. @op may have ended, if its task has lost its slot.
- */
-void ktext_change_seen(struct ktext_op_ref op, void *addr, const u8 *old, size_t len,
-		       unsigned long flags);
+/* The same for one of many sites that an operation patches one by one. */
+void ktext_site_changed(struct ktext_op_ref op, void *addr, u64 old, u64 new, unsigned int len);
 
 #endif

@@ -73,7 +73,8 @@ bool ktext_subject_strip(struct ktext_op *op, const char *prefix, enum ktext_sub
 void ktext_region_set_subject(struct ktext_region *region, enum ktext_subject_kind kind,
 			      const char *name, const char *function)
 {
-	size_t size = scnprintf(region->subject, sizeof(region->subject) - 1, "%s", name) + 1;
+	ssize_t len = strscpy(region->subject, name, sizeof(region->subject) - 1);
+	size_t size = len < 0 ? sizeof(region->subject) - 1 : len + 1;
 
 	region->subject_kind = kind;
 	strscpy(region->subject + size, function, sizeof(region->subject) - size);

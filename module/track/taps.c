@@ -38,7 +38,7 @@ static struct ktext_tap *site_taps[NR_SITES] __ro_after_init;
 
 const struct ktext_mechanism *ktext_mechanisms[32] __ro_after_init;
 LIST_HEAD(ktext_taps);
-static enum ktext_taps_state state __read_mostly;
+enum ktext_taps_state ktext_taps_state __read_mostly;
 
 /* The bucket of @ip, or the empty one where it would go. No two are closer than four bytes. */
 static __always_inline struct site *site_of(unsigned long ip)
@@ -53,7 +53,7 @@ static __always_inline struct site *site_of(unsigned long ip)
 static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
 {
 	struct ktext_tap *tap = site_taps[site_of(ip) - sites];
-	enum ktext_taps_state now = READ_ONCE(state);
+	enum ktext_taps_state now = READ_ONCE(ktext_taps_state);
 	unsigned long flags;
 
 	if (!tap)
@@ -83,7 +83,7 @@ void ktext_taps_dispatch(unsigned long ip, unsigned long parent_ip, struct ftrac
 	ktext_handler_t fast = site_of(ip)->fast;
 
 	preempt_disable_notrace();
-	if (likely(fast && READ_ONCE(state) == KTEXT_TAPS_RUNNING))
+	if (likely(fast && ktext_taps_running()))
 		fast(regs);
 	else
 		dispatch_slowly(ip, regs);
@@ -349,12 +349,7 @@ void ktext_taps_exit(void)
 void ktext_taps_enter(enum ktext_taps_state new)
 {
 	lockdep_assert_held(ktext_kernel.text_mutex);
-	WRITE_ONCE(state, new);
-}
-
-bool ktext_taps_running(void)
-{
-	return READ_ONCE(state) == KTEXT_TAPS_RUNNING;
+	WRITE_ONCE(ktext_taps_state, new);
 }
 
 bool ktext_taps_own(const struct ftrace_ops *ops)

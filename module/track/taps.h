@@ -25,7 +25,13 @@ enum ktext_taps_state {
 
 /* This needs ktext_patching_lock() and held writes, so that the history holds no half of a batch. */
 void ktext_taps_enter(enum ktext_taps_state state);
-bool ktext_taps_running(void);
+
+extern enum ktext_taps_state ktext_taps_state;
+
+static inline bool ktext_taps_running(void)
+{
+	return READ_ONCE(ktext_taps_state) == KTEXT_TAPS_RUNNING;
+}
 
 /* Whether all have fired that loading ktext sets off. Logs those that have not. */
 bool ktext_taps_have_fired(void);

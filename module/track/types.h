@@ -57,7 +57,7 @@ struct ktext_op {
 	struct ktext_range expected;
 
 	u64 time; /* if it is not set before, that of its publication */
-	u64 wall_time, log_time; /* @time on two other clocks */
+	s64 wall_offset, log_offset; /* from @time to two other clocks */
 	const char *detail;
 
 	/* These and @hits are its cost. */

@@ -26,7 +26,7 @@ struct ktext_batch {
 /* This is for a crash report, and so takes no lock. */
 void ktext_arch_peek_batch(struct ktext_batch *batch);
 
-/* Fills in its no_exec and, if a patch takes several steps, its batch. */
+/* Fills in its no_exec and, if a patch takes several steps, where the state of its batch is. */
 void ktext_arch_describe(struct ktext_anchor *anchor);
 
 /*

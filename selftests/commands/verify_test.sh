@@ -45,7 +45,10 @@ before=op:$(ktextctl query -i "$TMP/stray" -j --subject ktext_fixture_key | jq "
 check_status 'dis cannot tell whether it had come by an earlier moment' 3 \
 	ktextctl dis -i "$TMP/stray" --no-disk --at "$before" ktext_fixture_victim
 check_grep 'for that byte alone' '1 unknown byte at ktext_fixture_victim\+0x10'
-check 'the recorder copies only a little of the text again' test "$(compared "$TMP/stray")" -lt 262144
+check 'its last snapshot has all of the text' test "$(compared "$TMP/stray")" -gt $((8 << 20))
+check 'and stores only a little of it again' \
+	test $(($(stat -c %s "$TMP/stray") - $(stat -c %s "$TMP/base"))) -lt 262144
+check 'as does one in which nothing happened' test "$(stat -c %s "$TMP/base")" -lt $((12 << 20))
 
 "$WORKLOAD" cycle key call kprobe function filter module || die 'patching'
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \

@@ -29,8 +29,8 @@ struct seed_memory {
 	/* Each buffer has one piece. The ring of filters is empty, and the images are the text. */
 	uint64_t ring_piece, ring_end, images_piece;
 	struct ktext_anchor_mark mark;
-	uint32_t nr_regions, nr_sites;
-	struct ktext_anchor_site site;
+	uint32_t nr_regions, writes_left;
+	uint64_t site;
 	struct seed_region regions[2];
 	struct seed_attachment attachment;
 	uint64_t table_link[2];

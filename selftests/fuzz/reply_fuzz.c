@@ -2,6 +2,7 @@
 /* A netlink message, read as each kind of reply. */
 #include "fuzz.h"
 #include "source/netlink/reply.h"
+#include "source/packed_op.h"
 
 static void read_status(const struct reply *reply)
 {
@@ -23,21 +24,27 @@ static void read_records(const struct reply *reply)
 {
 	struct record record = {};
 	struct records records;
-	struct batch batch;
+	struct bytes changes = {}, room = {};
+	struct op op;
 
 	if (reply_records(reply, &records))
 		return;
 	while (records_next(&records, &record) > 0) {
-		if (record.type == KTEXT_RECORD_BEGIN || record.type == KTEXT_RECORD_END)
-			touch_op(&record.op);
-		else if (record.type == KTEXT_RECORD_CHANGES && !record_batch(&record, &batch))
-			touch_batch(&batch);
+		if ((record.type == KTEXT_RECORD_BEGIN || record.type == KTEXT_RECORD_END) &&
+		    op_unpack(&record.op, &op, &room))
+			touch_op(&op);
+		else if (record.type == KTEXT_RECORD_CHANGES &&
+			 batch_unpack(&record.batch, SPAN_ALL, &changes, &room))
+			touch_batch(&(struct batch){ .changes = (const void *)changes.data,
+						     .nr = NR_ITEMS(changes, struct change) });
 		else if (record.type >= KTEXT_RECORD_BIRTH && record.type <= KTEXT_RECORD_DEATH)
 			touch_string(record.region.name);
 		else if (record.type == KTEXT_RECORD_ATTACH || record.type == KTEXT_RECORD_DETACH)
 			touch_attachment(&record.attachment);
 	}
 	record_free(&record);
+	bytes_free(&changes);
+	bytes_free(&room);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -141,21 +141,25 @@ static void put_attachment(struct nlmsghdr *message, uint16_t type)
 
 static void put_record(struct nlmsghdr *message, uint32_t type)
 {
-	const uint64_t change[] = { TEXT, 0x36eb906600000002 };
 	struct nlattr *record = mnl_attr_nest_start(message, KTEXT_A_RECORD), *op;
+	const struct ktext_record_info info = { 10, 1, type };
+	const struct ktext_span span = { 9, TEXT, TEXT + 1, 1 };
+	const struct ktext_op_info numbers = { 9 };
+	uint8_t change[KTEXT_PACKED_MAX(2)];
+	struct ktext_packer packer = KTEXT_PACKER(change);
 
-	mnl_attr_put_u32(message, KTEXT_A_RECORD_TYPE, type);
-	mnl_attr_put_u64(message, KTEXT_A_RECORD_TIME, 10);
-	mnl_attr_put_u64(message, KTEXT_A_RECORD_OP_ID, 1);
+	mnl_attr_put(message, KTEXT_A_RECORD_INFO, sizeof(info), &info);
 	if (type == KTEXT_RECORD_CHANGES) {
-		mnl_attr_put(message, KTEXT_A_RECORD_CHANGES, sizeof(change), change);
+		ktext_pack_site(&packer, TEXT, 2, 0, 0x9066, 0x36eb);
+		mnl_attr_put(message, KTEXT_A_RECORD_SPAN, sizeof(span), &span);
+		mnl_attr_put(message, KTEXT_A_RECORD_CHANGES, packer.at - change, change);
 	} else if (type == KTEXT_RECORD_BIRTH) {
 		put_region(message, KTEXT_A_RECORD_REGION);
 	} else if (type == KTEXT_RECORD_ATTACH) {
 		put_attachment(message, KTEXT_A_RECORD_ATTACHMENT);
 	} else {
 		op = mnl_attr_nest_start(message, KTEXT_A_RECORD_OP);
-		mnl_attr_put_u64(message, KTEXT_A_OP_TIME, 9);
+		mnl_attr_put(message, KTEXT_A_OP_INFO, sizeof(numbers), &numbers);
 		mnl_attr_put_strz(message, KTEXT_A_OP_SUBJECT, "key");
 		mnl_attr_put(message, KTEXT_A_OP_STACK, sizeof(stack), stack);
 		mnl_attr_put(message, KTEXT_A_OP_CPUS, sizeof(cpus), &cpus);
@@ -219,7 +223,7 @@ static const struct seed_memory dump = {
 			IN_ATTACHMENT(pid), IN_ATTACHMENT(name), IN_ATTACHMENT(name),
 			IN_ATTACHMENT(name), IN_ATTACHMENT(name),
 		},
-		.batch = { AT(site), sizeof(dump.site), AT(nr_sites), AT(op), AT(zero) },
+		.batch = { AT(writes_left), AT(op), AT(zero), AT(ring), AT(zero) },
 		.tables = AT(tables),
 	},
 	.log = { AT(log[1]), 0, AT(log[8]), AT(log[11]), 0, 0, 4, AT(log[13]), 2ULL << 62, 0, 16,
@@ -231,8 +235,8 @@ static const struct seed_memory dump = {
 	.tables = AT(table_link),
 	.op = 1,
 	.nr_regions = 1,
-	.nr_sites = 1,
-	.site = { AT(text), { 0x90 } },
+	.writes_left = 1,
+	.site = AT(text),
 	.regions = {
 		{ 0, 0, 1, 1, .extent = { AT(text), AT(names) }, { AT(text), AT(names) },
 		  KTEXT_REGION_VMLINUX, .mapped = 1, .name = "vmlinux" },

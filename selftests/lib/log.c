@@ -2,7 +2,10 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <wchar.h>
+
+#include <linux/ktext_changes.h>
 
 #include "log.h"
 #include "system.h"
@@ -57,26 +60,32 @@ static struct op *find_or_add_op(struct log *log, uint64_t id)
 
 static void parse_op(struct op *op, struct nlattr **attrs)
 {
-#define NUMBER(member, name) (op->member = attr_value(attrs[KTEXT_A_OP_##name]))
 #define BYTES(member, name) nla_memcpy(op->member, attrs[KTEXT_A_OP_##name], sizeof(op->member))
 #define STRING(member, name) \
 	nla_memcpy(op->member, attrs[KTEXT_A_OP_##name], sizeof(op->member) - 1)
-	*op = (struct op){ .id = op->id, .began = op->began, .changes = op->changes };
-	NUMBER(request, REQUEST);
-	NUMBER(time, TIME);
-	NUMBER(duration, DURATION);
-	NUMBER(key, KEY);
-	NUMBER(cross_calls, CROSS_CALLS);
-	NUMBER(cause, CAUSE);
-	NUMBER(action, ACTION);
-	NUMBER(via, VIA);
-	NUMBER(pid, PID);
-	NUMBER(tid, TID);
-	NUMBER(cpu, CPU);
-	NUMBER(parent_pid, PARENT_PID);
-	NUMBER(asker_pid, ASKER_PID);
-	NUMBER(sites, SITES);
-	NUMBER(sync_rounds, SYNC_ROUNDS);
+	struct ktext_op_info info = {};
+
+	nla_memcpy(&info, attrs[KTEXT_A_OP_INFO], sizeof(info));
+	*op = (struct op){
+		.id = op->id,
+		.began = op->began,
+		.changes = op->changes,
+		.request = info.request,
+		.time = info.time,
+		.duration = info.duration,
+		.key = info.key,
+		.cross_calls = info.cross_calls,
+		.cause = info.cause,
+		.action = info.action,
+		.via = info.via,
+		.pid = info.pid,
+		.tid = info.tid,
+		.cpu = info.cpu,
+		.parent_pid = info.parent_pid,
+		.asker_pid = info.asker_pid,
+		.sites = info.sites,
+		.sync_rounds = info.sync_rounds,
+	};
 	STRING(subject, SUBJECT);
 	STRING(old_target, OLD_TARGET);
 	STRING(new_target, NEW_TARGET);
@@ -89,10 +98,18 @@ static void parse_op(struct op *op, struct nlattr **attrs)
 	op->cpu_ranges = BYTES(cpus, CPUS) / sizeof(op->cpus[0]);
 }
 
+static struct ktext_record_info info_of(struct nlattr **record)
+{
+	struct ktext_record_info info = {};
+
+	nla_memcpy(&info, record[KTEXT_A_RECORD_INFO], sizeof(info));
+	return info;
+}
+
 static int take_op(struct log *log, struct nlattr **record, bool end)
 {
 	struct nlattr *nest = record[KTEXT_A_RECORD_OP], *attrs[KTEXT_A_OP_MAX + 1];
-	struct op *op = find_or_add_op(log, attr_value(record[KTEXT_A_RECORD_OP_ID]));
+	struct op *op = find_or_add_op(log, info_of(record).op);
 
 	if (!op->id || !nest || nla_parse_nested(attrs, KTEXT_A_OP_MAX, nest, NULL))
 		return broken(log, "malformed operation");
@@ -104,42 +121,42 @@ static int take_op(struct log *log, struct nlattr **record, bool end)
 	return 0;
 }
 
-#define FILLER_FLAGS (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER)
-
-/* @flag says that this side is filler, and @offset is where it lies if neither side is. */
-static uint8_t *copy_side(const struct ktext_change *change, uint16_t flag, size_t offset)
+static uint8_t *copy_side(const struct ktext_unpacker *change, bool is_new)
 {
 	uint8_t *bytes = must(malloc(change->len));
 
-	if (change->flags & FILLER_FLAGS)
-		offset = 4;
-	for (size_t i = 0; i < change->len; i++)
-		bytes[i] = change->bytes[change->flags & flag ? i % 4 : offset + i];
+	ktext_unpack_side(change, is_new, bytes);
 	return bytes;
 }
 
-static int take_changes(struct log *log, struct nlattr **record)
+static int take_changes(struct log *log, struct nlattr **record, uint64_t earliest)
 {
-	struct op *op = find_or_add_op(log, attr_value(record[KTEXT_A_RECORD_OP_ID]));
+	struct op *op = find_or_add_op(log, info_of(record).op);
 	struct nlattr *attr = record[KTEXT_A_RECORD_CHANGES];
+	struct ktext_span span = {}, found = { .first = UINT64_MAX };
+	struct ktext_unpacker change = {};
+	int ret;
 
 	if (!op->id || op->ended || !attr)
 		return broken(log, "changes outside an operation");
-	for (size_t at = 0, size = nla_len(attr); at < size; op->changes++) {
-		const struct ktext_change *change = nla_data(attr) + at;
-		struct edit edit = { .type = KTEXT_RECORD_CHANGES, .op = op->id };
-
-		if (size - at < sizeof(*change) || size - at < KTEXT_CHANGE_STRIDE(change) ||
-		    !change->len)
-			return broken(log, "malformed change");
-		edit.addr = change->addr;
-		edit.size = change->len;
-		edit.flags = change->flags & ~FILLER_FLAGS;
-		edit.old = copy_side(change, KTEXT_CHANGE_OLD_FILLER, 0);
-		edit.new = copy_side(change, KTEXT_CHANGE_NEW_FILLER, change->len);
-		add_edit(log, edit);
-		at += KTEXT_CHANGE_STRIDE(change);
+	change.at = nla_data(attr);
+	change.end = change.at + nla_len(attr);
+	while ((ret = ktext_unpack_change(&change)) > 0) {
+		add_edit(log, (struct edit){ KTEXT_RECORD_CHANGES, op->id, change.addr, change.len,
+					     change.flags & ~KTEXT_CHANGE_FILLER,
+					     copy_side(&change, false), copy_side(&change, true) });
+		found.first = MIN(found.first, change.addr);
+		found.last = MAX(found.last, change.addr + change.len - 1);
+		found.count++;
 	}
+	op->changes += found.count;
+	nla_memcpy(&span, record[KTEXT_A_RECORD_SPAN], sizeof(span));
+	if (ret)
+		return broken(log, "malformed change");
+	if (span.first != found.first || span.last != found.last || span.count != found.count)
+		return broken(log, "SPAN is not that of the changes");
+	if (span.since < earliest || span.since > log->time)
+		return broken(log, "a run began before the last record, or after its own end");
 	return 0;
 }
 
@@ -170,7 +187,7 @@ static int take_mapping(struct log *log, struct nlattr **record, enum ktext_reco
 	if (!attrs[KTEXT_A_REGION_MAP_ADDR])
 		return 0;
 	edit = add_edit(log, (struct edit){ .type = type });
-	edit->op = attr_value(record[KTEXT_A_RECORD_OP_ID]);
+	edit->op = info_of(record).op;
 	edit->addr = attr_value(attrs[KTEXT_A_REGION_MAP_ADDR]);
 	edit->size = attr_value(attrs[KTEXT_A_REGION_MAP_SIZE]);
 	edit->flags = attr_value(attrs[KTEXT_A_REGION_FLAGS]);
@@ -191,20 +208,21 @@ static int take_mapping(struct log *log, struct nlattr **record, enum ktext_reco
 static int take_record(struct log *log, struct nlattr *nest)
 {
 	struct nlattr *record[KTEXT_A_RECORD_MAX + 1];
+	uint64_t before = log->time;
 	enum ktext_record_type type;
 
 	if (nla_parse_nested(record, KTEXT_A_RECORD_MAX, nest, NULL))
 		return broken(log, "malformed record");
-	if (attr_value(record[KTEXT_A_RECORD_TIME]) < log->time)
+	if (info_of(record).time < log->time)
 		return broken(log, "time runs backwards");
-	log->time = attr_value(record[KTEXT_A_RECORD_TIME]);
-	type = attr_value(record[KTEXT_A_RECORD_TYPE]);
+	log->time = info_of(record).time;
+	type = info_of(record).type;
 	switch (type) {
 	case KTEXT_RECORD_BEGIN:
 	case KTEXT_RECORD_END:
 		return take_op(log, record, type == KTEXT_RECORD_END);
 	case KTEXT_RECORD_CHANGES:
-		return take_changes(log, record);
+		return take_changes(log, record, before);
 	case KTEXT_RECORD_BIRTH:
 	case KTEXT_RECORD_DEATH:
 		return take_mapping(log, record, type);

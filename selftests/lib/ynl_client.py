@@ -5,6 +5,7 @@ The library fails on any attribute or enum value that the spec lacks.
 """
 
 import errno
+import io
 import os
 import pathlib
 import select
@@ -32,23 +33,37 @@ def text(ynl, addr, size):
     return ynl.do("text", {"addr": addr, "size": size})["data"]
 
 
+def number(stream):
+    byte = stream.read(1)[0]
+    return byte if byte < 0x80 else byte - 0x80 + (number(stream) << 7)
+
+
+def key_sites(data):
+    """The address and the new bytes of each change. A key's sites have no flags and no calls."""
+    stream, addr, new = io.BytesIO(data), 0, b""
+    while stream.tell() < len(data):
+        distance = number(stream)
+        addr = (addr + (distance >> 1 ^ -(distance & 1))) % 2**64
+        size = number(stream) // 2
+        new = stream.read(2 * size)[size:] or new
+        yield addr, new
+
+
 def flip(ynl):
     SYSCTL.write_text("0")
     head = ynl.do("status", {})["head"]
     SYSCTL.write_text("1")
     records = read_from(ynl, head)
-    end = next(r for r in records if r["type"] == "end" and r["op"]["pid"] == os.getpid())
-    records = [r for r in records if r.get("op-id") == end["op-id"]]
-    print("records:", *dict.fromkeys(r["type"] for r in records))
-    print("op:", *(end["op"][key] for key in ("cause", "action", "subject")), "by this process")
+    end = next(r for r in records
+               if r["info"]["type"] == "end" and r["op"]["info"]["pid"] == os.getpid())
+    op = end["op"]["info"]
+    records = [r for r in records if r["info"]["op"] == end["info"]["op"]]
+    print("records:", *dict.fromkeys(r["info"]["type"] for r in records))
+    print("op:", op["cause"], op["action"], end["op"]["subject"], "by this process")
 
-    applied = []
-    for data in (r["changes"] for r in records if r["type"] == "changes"):
-        while data:
-            addr, size, _ = struct.unpack_from("QHH", data)
-            applied.append(text(ynl, addr, size) == data[12 + size:12 + 2 * size])
-            data = data[(12 + 2 * size + 3) & ~3:]
-    if applied and applied == [True] * end["op"]["sites"]:
+    applied = [text(ynl, addr, len(new)) == new
+               for r in records if "changes" in r for addr, new in key_sites(r["changes"])]
+    if applied and applied == [True] * op["sites"]:
         print("changes: as many as sites, and now in the text")
 
 
@@ -68,7 +83,8 @@ def module(ynl):
     head = ynl.do("status", {})["head"]
     subprocess.run(["insmod", f"{os.environ['KTEXT_MODULES']}/ktext_small.ko"], check=True)
     try:
-        birth = next(r for r in read_from(ynl, head) if r["type"] == "birth" and "image" in r
+        birth = next(r for r in read_from(ynl, head)
+                     if r["info"]["type"] == "birth" and "image" in r
                      and not r["region"].get("flags"))
         # A module's first bytes are padding or an entry that nothing patches later.
         image = ynl.do("image", {"cursor": birth["image"], "size": 4})["data"]

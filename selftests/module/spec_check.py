@@ -16,7 +16,7 @@ from typing import Any
 
 Facts = dict[str, str]
 
-SCALARS = {"u8": 1, "u16": 2, "u32": 4, "u64": 8}
+SCALARS = {"u8": 1, "u16": 2, "u32": 4, "u64": 8, "s64": 8}
 PROLOGUE = """
 #include <stddef.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ PROLOGUE = """
 #define SIZE(s) printf("struct %s=%zu bytes\\n", #s, sizeof(struct s));
 #define MEMBER(s, m) printf("%s.%s=%s of %zu at %zu\\n", #s, #m, \\
     _Generic(((struct s *)0)->m, __u8: "u8", __u16: "u16", __u32: "u32", __u64: "u64", \\
-             default: "binary"), sizeof(((struct s *)0)->m), offsetof(struct s, m));
+             __s64: "s64", default: "binary"), sizeof(((struct s *)0)->m), offsetof(struct s, m));
 """
 
 

@@ -26,28 +26,17 @@ static int note_image(struct sink *sink, const struct image *image)
 	struct capture *capture = container_of(sink, struct capture, sink);
 	struct span range = SPAN_ALL;
 
-	if (capture->digest && image->source == IMAGE_BIRTH) {
-		digest_image(capture->digest, image);
-		if (!image->bytes && span_clip(&range, image->addr, image->size))
-			span_set_add(&capture->lost_text, range);
-	}
+	if (capture->repairs && image->source == IMAGE_BIRTH && !image->bytes &&
+	    span_clip(&range, image->addr, image->size))
+		span_set_add(&capture->lost_text, range);
 	return writer_sink(sink->arg)->image(sink, image);
-}
-
-static int note_batch(struct sink *sink, const struct batch *batch)
-{
-	struct capture *capture = container_of(sink, struct capture, sink);
-
-	if (capture->digest)
-		digest_batch(capture->digest, batch);
-	return writer_sink(sink->arg)->batch(sink, batch);
 }
 
 static void note_lost_table(struct sink *sink, uint64_t object)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
 
-	if (capture->digest)
+	if (capture->repairs)
 		span_set_add(&capture->lost_tables, (struct span){ object, object });
 }
 
@@ -72,10 +61,11 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 
 	*capture = (struct capture){ .writer = writer, .sink = *writer_sink(writer) };
 	capture->copy_ns = source->info.end_ns;
-	capture->sink.batch = needs & STORE_CHANGES ? note_batch : NULL;
 	capture->sink.image = needs & STORE_TEXT ? note_image : NULL;
 	capture->sink.gap = note_gap;
 	capture->sink.lost_table = note_lost_table;
+	if (!(needs & STORE_CHANGES))
+		capture->sink.packed_batch = NULL;
 	if (!(needs & STORE_TABLES))
 		capture->sink.table = NULL;
 	if (!(needs & STORE_ATTACHMENTS))
@@ -108,7 +98,6 @@ int capture_resume(struct capture *capture, struct store *store)
 void capture_exit(struct capture *capture)
 {
 	record_free(&capture->stream.record);
-	digest_free(capture->digest);
 	free(capture->saved);
 	free(capture->lost_text.items);
 	free(capture->lost_tables.items);

@@ -8,7 +8,6 @@
 #ifndef KTEXT_CAPTURE_CAPTURE_H
 #define KTEXT_CAPTURE_CAPTURE_H
 
-#include "capture/digest.h"
 #include "source/stream.h"
 #include "store/writer.h"
 
@@ -24,11 +23,10 @@ struct capture {
 	struct gap last_shortfall; /* of any kind */
 	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
 	size_t nr_saved;
-	/* If @digest is set, the regions whose bytes, and the objects whose tables, were lost. */
+	bool repairs; /* its owner calls snapshot_repair() */
+	/* If so, the regions whose bytes, and the objects whose tables, were lost. */
 	struct span_set lost_text, lost_tables;
 	uint64_t copy_ns; /* text that is copied now is of this time or later */
-	/* If set, it follows all text that the writer is given, for snapshot_mappings(). */
-	struct digest *digest;
 };
 
 /* Starts at the end of @writer's history. Of the records, it passes on what is in @needs. */
@@ -65,8 +63,8 @@ int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table wh
  */
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
 
-/* Copies the text alone. With @only_news it leaves out what is as the history so far has it. */
-int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg), void *arg);
+/* Copies the text alone. */
+int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg);
 
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */
 int snapshot_repair(struct capture *capture);

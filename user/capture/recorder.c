@@ -214,8 +214,6 @@ static int roll(struct recorder *recorder)
 		recorder->part_ns = monotonic_ns();
 		recorder->roll_size = UNKNOWN;
 		recorder->capture.nr_saved = 0;
-		digest_free(recorder->capture.digest);
-		recorder->capture.digest = digest_new();
 		ret = take_snapshot(recorder);
 		if (ret != -ECANCELED)
 			return ret;
@@ -246,13 +244,13 @@ static int renew_snapshot(struct recorder *recorder)
 }
 
 /* An operation's last record may come long after its last change. */
-static int take_op_since(struct sink *sink, const struct op *op)
+static int take_op_since(struct sink *sink, const struct packed_op *op)
 {
 	const struct recorder *recorder = container_of(sink, struct recorder, capture.sink);
 
-	if (op->time_ns + (op->ended ? op->duration_ns : 0) < recorder->since_ns)
+	if (op->info->time + op->info->duration < recorder->since_ns)
 		return 0;
-	return writer_sink(sink->arg)->op(sink, op);
+	return writer_sink(sink->arg)->packed_op(sink, op);
 }
 
 /*
@@ -326,14 +324,14 @@ static int start(struct recorder *recorder, struct source *source, struct store_
 	writer_limit(recorder->writer, request->max_size ?: request->keep_size);
 	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
 	recorder->capture.copy_ns = now.end_ns;
-	recorder->capture.digest = digest_new();
+	recorder->capture.repairs = true;
 	recorder->capture.stream.step = after_record;
 	recorder->roll_size = UNKNOWN;
 	recorder->part_ns = monotonic_ns();
 	recorder->nr_told = 0;
 	if (!has_past && info.start_seq && info.start_ns < source->info.start_ns) {
 		recorder->since_ns = info.start_ns;
-		recorder->capture.sink.op = take_op_since;
+		recorder->capture.sink.packed_op = take_op_since;
 	}
 
 	/* An old file is replaced only once the new one has a whole snapshot. */
@@ -443,11 +441,14 @@ static int catch_up(struct follow *follow)
 	struct source *source = recorder->capture.stream.source;
 	struct keep *keep = recorder->request->keep;
 	uint64_t now = source->ops->now(source), wake, expiry;
-	int ret = recover(recorder, 0);
+	/* The file is looked for before and after a commit, and not at each wake-up in between. */
+	int ret = recorder->commit_ns ? 0 : recover(recorder, 0);
 
 	recorder->capture.copy_ns = now;
 	if (!ret)
-		ret = recover(recorder, take_news(recorder));
+		ret = take_news(recorder);
+	if (ret || !recorder->commit_ns)
+		ret = recover(recorder, ret);
 	if (ret)
 		return ret;
 	recorder->end_ns = now;
@@ -507,7 +508,7 @@ static int last_look(struct recorder *recorder)
 	recorder->copying = true;
 	ret = capture_unseen(&recorder->capture);
 	if (!ret && !recorder->capture.stale && !recorder->request->ends_now)
-		ret = snapshot_mappings(&recorder->capture, true, commit_if_due, recorder);
+		ret = snapshot_mappings(&recorder->capture, commit_if_due, recorder);
 	recorder->copying = false;
 	if (ret ? ret == -ECANCELED && recorder->request->keep : recorder->capture.stale)
 		ret = renew_snapshot(recorder);

@@ -22,28 +22,8 @@ struct joiner {
 	uint64_t seq;
 	uint64_t addr; /* of text */
 	uint64_t object; /* of a table; 0 for text */
-	bool only_news; /* text that agrees with the digest is left out */
 	struct bytes bytes;
 };
-
-static int put_text(struct capture *capture, const struct image *image)
-{
-	uint64_t ns = MAX(capture->copy_ns, capture->stream.time_ns);
-
-	if (capture->digest)
-		digest_image(capture->digest, image);
-	return writer_image(capture->writer, image, ns);
-}
-
-static int put_news(struct capture *capture, struct image rest)
-{
-	struct image news;
-	int ret = 0;
-
-	while (!ret && digest_next_difference(capture->digest, &rest, &news))
-		ret = put_text(capture, &news);
-	return ret;
-}
 
 static int flush(struct joiner *j)
 {
@@ -58,7 +38,8 @@ static int flush(struct joiner *j)
 		return ret;
 	if (j->object)
 		return sink->table(sink, &table);
-	return j->only_news ? put_news(j->capture, image) : put_text(j->capture, &image);
+	return writer_image(j->capture->writer, &image,
+			    MAX(j->capture->copy_ns, j->capture->stream.time_ns));
 }
 
 static int join(struct joiner *j, uint64_t seq, const void *data, size_t size)
@@ -78,9 +59,9 @@ static int finish(struct joiner *j, int ret)
 	return ret;
 }
 
-static int copy_text(struct capture *capture, uint64_t addr, uint64_t end, bool only_news)
+static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 {
-	struct joiner joiner = { .capture = capture, .addr = addr, .only_news = only_news };
+	struct joiner joiner = { .capture = capture, .addr = addr };
 	struct source *source = capture->stream.source;
 	int ret = 0;
 
@@ -139,12 +120,12 @@ int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
 	int ret = 0;
 
 	if (end - addr <= UINT32_MAX)
-		return copy_text(capture, addr, end, false);
+		return copy_text(capture, addr, end);
 	/* The whole address space is too large to search, so look where code is known to be. */
 	ranges = mapped_ranges(capture, true);
 	for (size_t i = 0; i < ranges.nr && !ret; i++)
 		ret = copy_text(capture, MAX(addr, ranges.items[i].first),
-				MIN(end, ranges.items[i].last + 1), false);
+				MIN(end, ranges.items[i].last + 1));
 	free(ranges.items);
 	return ret;
 }
@@ -186,7 +167,7 @@ static int snapshot_object(struct capture *capture, uint64_t object, bool again)
 	return ret == -ENOENT ? 0 : ret;
 }
 
-int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void *arg), void *arg)
+int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg)
 {
 	struct span_set ranges = mapped_ranges(capture, false);
 	int ret = 0;
@@ -197,7 +178,7 @@ int snapshot_mappings(struct capture *capture, bool only_news, int (*step)(void 
 		while (addr < end && !ret) {
 			uint64_t size = MIN(end - addr, JOINED_SIZE);
 
-			ret = copy_text(capture, addr, addr + size, only_news);
+			ret = copy_text(capture, addr, addr + size);
 			addr += size;
 			if (!ret)
 				ret = step(arg);
@@ -218,7 +199,7 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 		if (region->object && region->died_seq == UNKNOWN)
 			add_object(&objects, &nr, region->object);
 	if (!ret)
-		ret = snapshot_mappings(capture, false, step, arg);
+		ret = snapshot_mappings(capture, step, arg);
 	for (size_t i = 0; i < nr && !ret; i++) {
 		ret = snapshot_object(capture, objects[i], false);
 		if (!ret)
@@ -238,7 +219,7 @@ int snapshot_repair(struct capture *capture)
 	span_set_merge(&text);
 	span_set_merge(&tables);
 	for (size_t i = 0; i < text.nr && !ret; i++)
-		ret = copy_text(capture, text.items[i].first, text.items[i].last + 1, false);
+		ret = copy_text(capture, text.items[i].first, text.items[i].last + 1);
 	for (size_t i = 0; i < tables.nr; i++)
 		for (uint64_t id = tables.items[i].first; !ret && span_has(tables.items[i], id);
 		     id++)

@@ -47,6 +47,11 @@ struct block {
 	uint32_t detail; /* enum image_source, enum ktext_table */
 
 	/* The rest is not stored. */
+	uint64_t nr_changes; /* known only while it is written */
+	unsigned int format; /* of the file that it is from; 0 if it is from none */
+	/* A snapshot with an @op has the same bytes as an earlier image, whose position that is. */
+	struct block *source;
+	bool is_source;
 	struct piece *pieces; /* none if it is only in memory */
 	size_t nr_pieces;
 	uint8_t *data; /* while it is loaded */

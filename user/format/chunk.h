@@ -8,7 +8,7 @@
 
 #include "format/codec.h"
 
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 /* A head's body starts with this, and then with the version. */
 #define SIGNATURE "ktext"
 

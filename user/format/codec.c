@@ -68,19 +68,27 @@ struct cursor get_item(struct cursor *cursor)
 }
 
 /*
- * A command waits for the snapshot, and compressing its code is half of that wait. Against level 1
- * with shorter matches, this takes a third less time and a sixth more room. 0 is a level's default.
+ * A command waits for the snapshot, and compressing its code is half of that wait. Records are
+ * compressed as they come, so only their long repeats are looked for. 0 is a level's default.
  */
-void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, bool is_code,
+static const struct {
+	int level, min_match, hash_log;
+} settings[] = {
+	[FRAME_TABLE] = { 1 },
+	[FRAME_CODE] = { -1, 6, 16 },
+	[FRAME_RECORDS] = { -20, 0, 12 },
+	[FRAME_DENSE] = { -(int)ZSTD_BLOCKSIZE_MAX, 0, 6 },
+};
+
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum frame_content content,
 		    struct bytes *out)
 {
 	size_t room = ZSTD_compressBound(size);
 
 	out->size = 0;
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, is_code ? -1 : 1);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, is_code ? 6 : 0);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, is_code ? 16 : 0);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, settings[content].level);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, settings[content].min_match);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, settings[content].hash_log);
 	out->size = ZSTD_compress2(context, bytes_reserve(out, room), room, data, size);
 	/* With that much room, only a lack of memory makes it fail. */
 	if (ZSTD_isError(out->size))

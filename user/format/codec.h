@@ -33,8 +33,15 @@ const char *get_string(struct cursor *cursor);
 /* Steps over an item that starts with its size, and returns the rest of that item. */
 struct cursor get_item(struct cursor *cursor);
 
+enum frame_content {
+	FRAME_TABLE,
+	FRAME_CODE,
+	FRAME_RECORDS,
+	FRAME_DENSE, /* too little is to be gained from it */
+};
+
 /* Both replace what @out held. */
-void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, bool is_code,
+void compress_frame(ZSTD_CCtx *context, const void *data, size_t size, enum frame_content content,
 		    struct bytes *out);
 /* Leaves @out empty if the frame is damaged or holds more than @max bytes. */
 void decompress_frame(const void *frame, size_t size, size_t max, struct bytes *out);

@@ -20,6 +20,7 @@
 #include "base/message.h"
 #include "format/chunk.h"
 #include "format/format1.h"
+#include "format/format2.h"
 #include "format/output.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
@@ -332,6 +333,7 @@ int format1_convert(int from, int to, const char *path)
 	int err = read_header(&c);
 
 	c.output = output_new(fcntl(to, F_DUPFD_CLOEXEC, 0), "a copy in memory");
+	c.output->format = FORMAT2;
 	if (!err)
 		err = convert(&c);
 	output_close(c.output);

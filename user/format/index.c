@@ -13,6 +13,7 @@
 #include "base/message.h"
 #include "format/chunk.h"
 #include "format/format1.h"
+#include "format/format2.h"
 #include "format/index.h"
 
 /* A serial port may give this much noise before the recording. */
@@ -95,10 +96,29 @@ static struct block *block_to_join(const struct index *index, const struct block
 	const struct block_list *list = &index->directory->lists[block->kind];
 	size_t first = block->kind == BLOCK_INNER ? index->nr_sealed : 0;
 
-	if (list->nr <= first || list->blocks[list->nr - 1]->size + block->size > JOINED_MAX ||
+	if (list->nr <= first || list->blocks[list->nr - 1]->format != block->format ||
+	    list->blocks[list->nr - 1]->size + block->size > JOINED_MAX ||
 	    (KIND(block->kind) & (KIND(BLOCK_IMAGE) | KIND(BLOCK_TABLE) | KIND(BLOCK_LIVES))))
 		return NULL;
 	return list->blocks[list->nr - 1];
+}
+
+/* An image whose source is missing stays without bytes, like any that was lost. */
+static void find_source(const struct block_list *images, struct block *block)
+{
+	for (size_t i = images->nr; i--;) {
+		struct block *source = images->blocks[i];
+
+		if (source->pieces && source->detail != IMAGE_DEATH &&
+		    source->seq.first == block->op.first &&
+		    span_has(source->addr, block->addr.first) &&
+		    span_has(source->addr, block->addr.last)) {
+			block->size = block->addr.last - block->addr.first + 1;
+			block->source = source;
+			source->is_source = true;
+			return;
+		}
+	}
 }
 
 static int add_block(struct index *index, const struct pending *pending)
@@ -129,6 +149,8 @@ static int add_block(struct index *index, const struct pending *pending)
 	}
 	if (news->size)
 		*array_push(block->pieces, block->nr_pieces) = pending->piece;
+	else if (block->op.first <= block->op.last)
+		find_source(list, block);
 	return 0;
 }
 
@@ -228,6 +250,7 @@ static int take_block(struct index *index, struct scan *scan, struct cursor in)
 	if (in.bad)
 		return malformed(index);
 	memcpy(&sum, sum_at, sizeof(sum));
+	pending.block.format = index->format;
 	pending.piece = (struct piece){ scan->fd, pending.block.size, stored, scan->at };
 	pending.broken = stored && !scan_frame(scan, stored, sum, index->info->instance);
 	if (pending.block.kind < NR_BLOCK_KINDS)
@@ -305,7 +328,7 @@ static int take_head(struct index *index, struct cursor in)
 	put_raw(&arrays->third, in.at, in.end - in.at);
 	in = CURSOR(arrays->third.data, arrays->third.size);
 	code_info(NULL, &in, &info, arrays);
-	if (in.bad || version != FORMAT_VERSION)
+	if (in.bad || version < FORMAT2)
 		err = malformed(index);
 	else if (index->nr_parts)
 		err = follow_on(index, &info);
@@ -316,6 +339,7 @@ static int take_head(struct index *index, struct cursor in)
 		index->info->end_seq = info.start_seq;
 		index->info->end_ns = info.start_ns;
 		index->nr_parts++;
+		index->format = version;
 		index->has_sequel = false;
 	}
 	arrays_free(&spare);

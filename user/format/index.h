@@ -20,6 +20,7 @@ struct index {
 	void *tables;
 
 	/* Of the part at hand. */
+	unsigned int format;
 	bool has_sequel;
 	struct commit last;
 	struct pending *pending; /* the blocks since that commit */

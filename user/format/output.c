@@ -15,6 +15,8 @@
 #include "format/pack_x86.h"
 
 #define WAITING_MAX (64U << 10)
+/* Changes that take fewer bytes than this are little more than their addresses. */
+#define DENSE_CHANGE_SIZE 5
 
 struct output *output_new(int fd, const char *path)
 {
@@ -23,6 +25,7 @@ struct output *output_new(int fd, const char *path)
 	struct stat st;
 
 	output->fd = fd;
+	output->format = FORMAT_VERSION;
 	output->path = xstrdup(path);
 	output->is_file = !fstat(fd, &st) && S_ISREG(st.st_mode);
 	output->compressor = xcheck(ZSTD_createCCtx());
@@ -134,7 +137,7 @@ int output_head(struct output *output, const struct store_info *info)
 	output->instance = info->instance;
 	output->body.size = 0;
 	put_raw(&output->body, SIGNATURE, strlen(SIGNATURE));
-	put_number(&output->body, FORMAT_VERSION);
+	put_number(&output->body, output->format);
 	code_info(&output->body, NULL, &copy, NULL);
 	put_chunk(output, CHUNK_HEAD);
 	put_chunk(output, CHUNK_HEAD);
@@ -164,6 +167,16 @@ int output_frame(struct output *output, const struct block *block, const void *f
 	return output->waiting.size < WAITING_MAX ? 0 : flush(output);
 }
 
+static enum frame_content content_of(const struct block *block)
+{
+	if (block->kind == BLOCK_IMAGE)
+		return FRAME_CODE;
+	if (block->size < DENSE_CHANGE_SIZE * block->nr_changes)
+		return FRAME_DENSE;
+	return block->kind == BLOCK_TABLE || block->kind == BLOCK_ATTACHMENTS ? FRAME_TABLE :
+										FRAME_RECORDS;
+}
+
 int output_block(struct output *output, const struct block *block, const void *data)
 {
 	if (!block->size)
@@ -174,8 +187,7 @@ int output_block(struct output *output, const struct block *block, const void *d
 		move_calls(output->code.data, block->size, false);
 		data = output->code.data;
 	}
-	compress_frame(output->compressor, data, block->size, block->kind == BLOCK_IMAGE,
-		       &output->frame);
+	compress_frame(output->compressor, data, block->size, content_of(block), &output->frame);
 	return output_frame(output, block, output->frame.data, output->frame.size);
 }
 

@@ -11,6 +11,7 @@ struct output {
 	/* If set, it is asked to free some of a full disk, and returns whether it has. */
 	bool (*free_disk)(void *arg);
 	void *arg;
+	unsigned int format; /* that the head names */
 	uint64_t size; /* with what has not been written yet */
 	bool disk_full; /* that is why a write has failed */
 

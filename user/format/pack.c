@@ -8,8 +8,7 @@
 
 #include "format/pack.h"
 
-/* Far above the kernel's own limits, but a bound on what a file can make others loop over. */
-#define CPUS_MAX 65536
+/* Far above the module's own number, but a bound on what a file can make others loop over. */
 #define TAPS_MAX 1024
 
 struct coder {
@@ -131,7 +130,6 @@ static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *n
 		      struct bytes *room)
 {
 	struct ktext_cpus *read = NULL;
-	uint64_t total = 0;
 
 	*nr = at_most(c, *nr, CPUS_MAX);
 	if (!c->out && *nr)
@@ -143,11 +141,20 @@ static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *n
 		cpus.count = at_most(c, cpus.count, UINT16_MAX);
 		cpus.flags = at_most(c, cpus.flags, UINT16_MAX);
 		cpus.hits = u32(c, cpus.hits);
-		total += cpus.count;
-		require(c, total <= CPUS_MAX && cpus.first + cpus.count <= CPUS_MAX);
 		if (read)
 			read[i] = cpus;
 	}
+	require(c, !c->in.bad && cpus_are_sound(*list, *nr));
+}
+
+const struct ktext_cpus *unpack_cpus(struct cursor *in, size_t *nr, struct bytes *room)
+{
+	struct coder c = begin_row(NULL, in, NULL);
+	const struct ktext_cpus *list = NULL;
+
+	code_cpus(&c, &list, nr, room);
+	*in = c.in;
+	return list;
 }
 
 static void code_taps(struct coder *c, struct store_info *info)
@@ -246,62 +253,6 @@ static inline void code_task(struct coder *c, struct task *task)
 {
 	task->pid = u32(c, task->pid);
 	task->comm = string(c, task->comm);
-}
-
-/* The fields that vary come first, so that the rest is one run that compresses well. */
-void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays)
-{
-	struct coder c = begin_item(out, in, arrays);
-
-	op->id = number(&c, op->id);
-	op->request = op->id - signed_number(&c, op->id - op->request);
-	op->time_ns = number(&c, op->time_ns);
-	op->duration_ns = number(&c, op->duration_ns);
-	op->first_seq = number(&c, op->first_seq);
-	op->last_seq = op->first_seq + number(&c, op->last_seq - op->first_seq);
-	op->cpu = u32(&c, op->cpu);
-	op->ended = number(&c, op->ended);
-	op->action = u32(&c, op->action);
-	op->cause = u32(&c, op->cause);
-	op->via = u32(&c, op->via);
-	op->subject = string(&c, op->subject);
-	op->key = signed_number(&c, op->key);
-	op->old_target = string(&c, op->old_target);
-	op->new_target = string(&c, op->new_target);
-	op->sites = u32(&c, op->sites);
-	op->sync_rounds = u32(&c, op->sync_rounds);
-	op->cross_calls = number(&c, op->cross_calls);
-	code_cpus(&c, &op->cpus, &op->nr_cpus, arrays ? &arrays->first : NULL);
-	code_task(&c, &op->task);
-	op->tid = op->task.pid + signed_number(&c, (uint64_t)op->tid - op->task.pid);
-	code_task(&c, &op->parent);
-	code_task(&c, &op->asker);
-	op->cgroup = string(&c, op->cgroup);
-	op->work = string(&c, op->work);
-	op->nr_stack = at_most(&c, op->nr_stack, UINT16_MAX / sizeof(*op->stack));
-	op->stack = raw(&c, op->stack, op->nr_stack * sizeof(*op->stack));
-	string(&c, NULL); /* unused */
-	op->detail = string(&c, op->detail);
-	op->owner = string(&c, op->owner);
-	op->counts_flushes = number(&c, op->counts_flushes);
-	if (op->counts_flushes) {
-		op->tlb_flushes = number(&c, op->tlb_flushes);
-		code_cpus(&c, &op->flushed_cpus, &op->nr_flushed_cpus,
-			  arrays ? &arrays->third : NULL);
-	}
-	/* As distances from the time these hardly vary, and so they compress. */
-	if (number(&c, op->wall_ns || op->log_ns)) {
-		op->wall_ns = op->time_ns + signed_number(&c, op->wall_ns - op->time_ns);
-		op->log_ns = op->time_ns + signed_number(&c, op->log_ns - op->time_ns);
-	}
-	if (has_more(&c)) {
-		op->subject_kind = u32(&c, op->subject_kind);
-		op->name = string(&c, op->name);
-		op->function = string(&c, op->function);
-	}
-	if (!out && !op->subject_kind)
-		subject_derive(op, arrays->subject_name);
-	end_fields(&c, in);
 }
 
 void code_region(struct bytes *out, struct cursor *in, struct region *region)

@@ -9,6 +9,7 @@
 
 #include "format/block.h"
 #include "model/subject.h"
+#include "source/packed_op.h"
 
 /* Holds an unpacked item's arrays, which need alignment, until it is used again. */
 struct arrays {
@@ -35,15 +36,22 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info,
 /* Of @info, this has the state, the end, and the unsaved steps, which are unpacked into @room. */
 void code_commit(struct bytes *out, struct cursor *in, struct commit *commit,
 		 struct store_info *info, struct bytes *room);
-void code_op(struct bytes *out, struct cursor *in, struct op *op, struct arrays *arrays);
 void code_region(struct bytes *out, struct cursor *in, struct region *region);
 void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
 		     struct arrays *arrays);
 void code_gap(struct bytes *out, struct cursor *in, struct gap *gap);
 
+/* A list of CPUs, which goes into @room. */
+const struct ktext_cpus *unpack_cpus(struct cursor *in, size_t *nr, struct bytes *room);
+
+/* An operation's item, in a block of that @format. In each, its first field is the id. */
+void pack_op(struct bytes *out, const struct packed_op *op);
+void unpack_op(struct cursor *in, unsigned int format, struct op *op, struct arrays *arrays);
+
 /* A batch whose changes are still packed, at @offset in its block. */
 struct batch_head {
 	uint64_t seq, time_ns, op;
+	uint64_t spread_ns, base; /* as in struct batch and struct packed_batch */
 	struct span addr;
 	uint32_t offset, size;
 	bool repeat; /* of an earlier batch's changes */
@@ -53,17 +61,17 @@ struct batch_head {
 
 /* What the batches so far in a block tell the next. All zeroes for an empty block. */
 struct batch_packer {
-	struct batch_head last;
+	uint64_t seq, time_ns, op;
 	struct {
 		uint32_t offset, size;
 	} seen[1 << SEEN_BITS];
-	struct bytes scratch;
 };
 
-/* Leaves @batch's head in @packer->last. False if no ring record could hold it. */
-bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct batch *batch);
+/* Returns false if no ring record could hold it. */
+bool pack_batch(struct bytes *out, struct batch_packer *packer, const struct packed_batch *batch);
 /* @head holds the batch before, or zeroes. @block is where @in began. */
-void unpack_batch_head(struct cursor *in, const uint8_t *block, struct batch_head *head);
+void unpack_batch_head(struct cursor *in, const uint8_t *block, unsigned int format,
+		       struct batch_head *head);
 /* Makes @arrays->first the struct changes that touch @addr. False if they are not well formed. */
 bool unpack_changes(const uint8_t *block, const struct batch_head *head, struct span addr,
 		    struct arrays *arrays);

@@ -14,7 +14,6 @@
 
 #define CALL_OPCODE 0xe8
 #define CALL_SIZE 5
-#define SHORT_JUMP_SIZE 2
 
 /* Adds @by to the operand of the CALL_SIZE bytes at @insn, if they are a call. */
 static inline void move_call(uint8_t *insn, uint32_t by)

@@ -18,6 +18,18 @@ static void *append(char **end, const void *bytes, size_t size)
 	return start;
 }
 
+bool cpus_are_sound(const struct ktext_cpus *list, size_t nr)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < nr; i++) {
+		total += list[i].count;
+		if (total > CPUS_MAX || (uint64_t)list[i].first + MAX(list[i].count, 1) > CPUS_MAX)
+			return false;
+	}
+	return true;
+}
+
 struct op *op_dup(const struct op *op)
 {
 	struct op copy = *op, *dup;

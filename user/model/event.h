@@ -14,11 +14,15 @@
 #include <stdint.h>
 
 #include <linux/ktext.h>
+#include <linux/ktext_changes.h>
 
+#include "base/bytes.h"
 #include "base/span.h"
 
 /* The most CPUs that a kernel can be built for. */
 #define KERNEL_CPUS_MAX 8192
+/* The most that a history may name. */
+#define CPUS_MAX 65536
 
 /* comm is NULL if the task is not known. */
 struct task {
@@ -76,6 +80,19 @@ struct op {
 	bool filter; /* on its way to a sink: it is from the module's ring of filters */
 };
 
+/* An operation that has not been unpacked. See source/packed_op.h. */
+struct packed_op {
+	uint64_t id;
+	uint64_t first_seq, last_seq;
+	bool ended, filter;
+	const struct ktext_op_info *info; /* within @attrs */
+	const char *attrs;
+	size_t size;
+};
+
+/* Whether the list keeps within CPUS_MAX, which bounds loops over it. */
+bool cpus_are_sound(const struct ktext_cpus *list, size_t nr);
+
 /* The subject, without any function that it is attached to. */
 static inline const char *op_name(const struct op *op)
 {
@@ -121,7 +138,31 @@ struct batch {
 	const struct change *changes;
 	size_t nr;
 	bool filter; /* as in struct op */
+	uint64_t spread_ns; /* in a run, the first change was made this long before @time_ns */
 };
+
+/* The same, with its changes as <linux/ktext_changes.h> packs them. */
+struct packed_batch {
+	uint64_t seq, time_ns, op;
+	struct ktext_span span;
+	const uint8_t *changes;
+	size_t size;
+	bool filter;
+	uint64_t base; /* the first address is a distance from this, which is 0 but in old files */
+};
+
+/*
+ * Puts the changes into @room, in place of what it held. Returns false if one is empty or reaches
+ * beyond the last address.
+ */
+bool batch_pack(const struct batch *batch, struct packed_batch *packed, struct bytes *room);
+
+/*
+ * Makes @changes the struct changes that touch @addr, which point into @packed and @room. Returns
+ * false if the changes are malformed or lie outside their span.
+ */
+bool batch_unpack(const struct packed_batch *packed, struct span addr, struct bytes *changes,
+		  struct bytes *room);
 
 struct region {
 	uint64_t id;
@@ -319,6 +360,9 @@ struct sink {
 	int (*attachment)(struct sink *sink, const struct attachment *attachment);
 	/* A table of @object was overwritten before it could be read. */
 	void (*lost_table)(struct sink *sink, uint64_t object);
+	/* A source calls these two in place of @op and @batch. */
+	int (*packed_op)(struct sink *sink, const struct packed_op *op);
+	int (*packed_batch)(struct sink *sink, const struct packed_batch *batch);
 	void *arg;
 };
 

@@ -30,7 +30,8 @@ install:
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-record.service'
 	$(Q)install -m 644 -t '$(DESTDIR)$(SYSTEMDUNITDIR)' $(HERE)/ktext-load.service
 	$(Q)install -D -t '$(DESTDIR)$(LIBEXECDIR)/ktext' $(HERE)/keep-boots
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktext.h
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktext.h \
+		include/uapi/linux/ktext_changes.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/linux' include/linux/ktext.h
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ktext/uapi/linux' include/uapi/linux/ktext.h
 	$(Q)rm -rf '$(SOURCE)/module' # Kbuild would take in the files of an earlier install.
@@ -47,7 +48,7 @@ uninstall:
 	$(Q)rm -f '$(DESTDIR)$(BINDIR)/ktextctl' '$(DESTDIR)$(BASHCOMPDIR)/ktextctl' \
 		$(foreach page,$(PAGES),'$(DESTDIR)$(MANDIR)/man1/$(page).1') \
 		$(foreach unit,load record,'$(DESTDIR)$(SYSTEMDUNITDIR)/ktext-$(unit).service') \
-		'$(DESTDIR)$(INCLUDEDIR)/linux/ktext.h'
+		'$(DESTDIR)$(INCLUDEDIR)/linux/ktext.h' '$(DESTDIR)$(INCLUDEDIR)/linux/ktext_changes.h'
 	$(Q)rm -rf '$(DESTDIR)$(INCLUDEDIR)/ktext' '$(DESTDIR)$(LIBEXECDIR)/ktext' '$(SOURCE)'
 
 # debhelper wants debian/ at the top, and litters, so it gets a copy.

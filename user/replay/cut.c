@@ -106,6 +106,16 @@ static bool is_inside(const struct gap *gap, uint64_t seq, uint64_t ns)
 	       (!gap->missed && gap->since_ns < ns && ns < gap->until_ns);
 }
 
+/* The cut would show old bytes at its end for the sites that were done by then. */
+static int take_in_run(const struct batch *run, void *arg)
+{
+	struct stretch *stretch = arg;
+
+	stretch->seq.last = run->seq + 1;
+	stretch->time.last = run->time_ns;
+	return 0;
+}
+
 int stretch_find(struct replay *replay, const struct when *since, const struct when *until,
 		 struct stretch *stretch)
 {
@@ -123,6 +133,8 @@ int stretch_find(struct replay *replay, const struct when *since, const struct w
 		ret = store_seq_at(store, time->first, &seq->first);
 	if (ret >= 0)
 		ret = store_seq_at(store, time->last, &seq->last);
+	if (ret >= 0)
+		ret = store_run_at(store, seq->last, time->last, take_in_run, stretch);
 	for (size_t i = 0; ret >= 0 && i < replay->nr_gaps; i++) {
 		const struct gap *gap = &replay->gaps[i];
 

@@ -85,6 +85,25 @@ static bool is_hidden_by_gap(const struct replay *replay, struct question questi
 	       !owns_for_certain(replay, question.region, question.moment);
 }
 
+static int run_touches(const struct batch *run, void *arg)
+{
+	const struct span *addr = arg;
+
+	for (const struct change *change = run->changes; change < run->changes + run->nr; change++)
+		if (span_meets(*addr,
+			       (struct span){ change->addr, change->addr + change->len - 1 }))
+			return true;
+	return false;
+}
+
+/* A history that cannot be read cannot vouch either. */
+static bool splits_run(struct store *store, struct question q)
+{
+	return (q.asks & ASKS_RECORDS) &&
+	       (store_run_at(store, q.seq.first, q.time.first, run_touches, &q.addr) ||
+		store_run_at(store, q.seq.last, q.time.last, run_touches, &q.addr));
+}
+
 /* The time at which attachments are looked up, for which UNKNOWN is the end. */
 static uint64_t attachment_time(const struct replay *replay, const struct moment *moment)
 {
@@ -147,6 +166,8 @@ struct doubt doubt_of(const struct replay *replay, struct question question)
 		doubt.reason = "the history does not cover that time";
 	else if (doubt.coverage.incomplete || doubt.is_gap)
 		doubt.reason = DOUBT_INCOMPLETE;
+	else if (splits_run(replay->store, question))
+		doubt.reason = DOUBT_RUN;
 	return doubt;
 }
 

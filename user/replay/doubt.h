@@ -11,6 +11,8 @@
 #include "replay/replay.h"
 
 #define DOUBT_INCOMPLETE "the history is incomplete"
+#define DOUBT_RUN \
+	"sites were being patched one by one at that moment, and it is not known which were done: op:N is exact"
 #define NO_SYMBOLS "some code has no symbols, as the history has lost them: raise images_kb"
 
 struct doubt {

@@ -346,6 +346,26 @@ static int drop_contradicted(struct replay *replay, uint64_t seq, struct excerpt
 	return err;
 }
 
+static int drop_run(const struct batch *run, void *arg)
+{
+	struct excerpt *text = arg;
+	bool dropped = false;
+
+	for (const struct change *change = run->changes; change < run->changes + run->nr;
+	     change++) {
+		for (size_t i = 0, at = change->addr - text->addr; i < change->len; i++, at++) {
+			if (at >= text->size || change->old[i] == change->new[i])
+				continue;
+			text->state[at] = BYTE_UNKNOWN;
+			text->bytes[at] = 0;
+			dropped = true;
+		}
+	}
+	if (dropped)
+		msg_warn("%s", DOUBT_RUN);
+	return 0;
+}
+
 int moment_text(struct replay *replay, const struct moment *moment, struct excerpt *text)
 {
 	const struct store_info *info = store_info(replay->store);
@@ -357,6 +377,8 @@ int moment_text(struct replay *replay, const struct moment *moment, struct excer
 		return replay_text(replay, moment->seq, text);
 	text->ns = MAX(moment->ns, 1);
 	err = fill_text(&walk);
+	if (!err)
+		err = store_run_at(replay->store, moment->seq, moment->ns, drop_run, text);
 	if (err)
 		return err;
 	if (walk.ahead_ns > moment->ns)

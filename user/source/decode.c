@@ -7,8 +7,6 @@
 
 #include "source/decode.h"
 
-#define FILLER_FLAGS (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER)
-
 int attrs_next(struct attrs *rest, uint16_t *type, struct attrs *payload)
 {
 	const struct nlattr *attr = (const void *)rest->next;
@@ -70,6 +68,45 @@ int attrs_fill_by(struct attrs rest, const struct attr_rule *rules, size_t nr, v
 	return ret;
 }
 
+const uint64_t *attrs_words(struct attrs payload, struct bytes *room, size_t *nr)
+{
+	*nr = attrs_size(payload) / sizeof(uint64_t);
+	if (!*nr)
+		return NULL;
+	return memcpy(bytes_reserve(room, *nr * sizeof(uint64_t)), payload.next,
+		      *nr * sizeof(uint64_t));
+}
+
+bool attrs_put(struct bytes *out, uint16_t type, const void *data, size_t size)
+{
+	struct nlattr attr = { NLA_HDRLEN + size, type };
+
+	if (size > UINT16_MAX - NLA_HDRLEN)
+		return false;
+	put_raw(out, &attr, sizeof(attr));
+	put_raw(out, data, size);
+	put_raw(out, "\0\0", NLA_ALIGN(size) - size);
+	return true;
+}
+
+bool attrs_put_by(struct bytes *out, const struct attr_rule *rules, size_t nr, const void *object)
+{
+	for (size_t type = 0; type < nr; type++) {
+		const void *member = (const char *)object + rules[type].offset;
+		struct attrs payload = {};
+
+		if (rules[type].shape == ATTR_PAYLOAD)
+			payload = *(const struct attrs *)member;
+		else if (rules[type].shape == ATTR_STRING)
+			payload.next = *(const char *const *)member;
+		if (payload.next && !payload.end)
+			payload.end = strchr(payload.next, '\0') + 1;
+		if (payload.next && !attrs_put(out, type, payload.next, attrs_size(payload)))
+			return false;
+	}
+	return true;
+}
+
 static int parse_region(struct attrs nest, struct region *region)
 {
 	static const struct attr_rule rules[] = {
@@ -102,15 +139,6 @@ int regions_next(struct attrs *rest, struct region *region)
 	return ret > 0 && parse_region(nest, region) ? -EBADMSG : ret;
 }
 
-static const uint64_t *unpack_words(struct record *record, size_t *nr)
-{
-	*nr = attrs_size(record->packed_words) / sizeof(uint64_t);
-	if (!*nr)
-		return NULL;
-	return memcpy(bytes_reserve(&record->words, *nr * sizeof(uint64_t)),
-		      record->packed_words.next, *nr * sizeof(uint64_t));
-}
-
 static int parse_attachment(struct attrs nest, struct record *record)
 {
 	static const struct attr_rule rules[] = {
@@ -127,16 +155,16 @@ static int parse_attachment(struct attrs nest, struct record *record)
 		[KTEXT_A_ATTACHMENT_COMM] = RULE(record, attachment.task.comm),
 		[KTEXT_A_ATTACHMENT_COUNT] = RULE(record, attachment.count),
 		[KTEXT_A_ATTACHMENT_FIRST] = RULE(record, attachment.first),
-		[KTEXT_A_ATTACHMENT_ADDRS] = RULE(record, packed_words),
+		[KTEXT_A_ATTACHMENT_ADDRS] = RULE(record, addrs),
 	};
 	struct attachment *attachment = &record->attachment;
 
 	*attachment =
 		(struct attachment){ .since_ns = UNKNOWN, .until_ns = UNKNOWN, .op = UNKNOWN };
-	record->packed_words = (struct attrs){};
+	record->addrs = (struct attrs){};
 	if (attrs_fill(nest, rules, record) || !attachment->id)
 		return -EBADMSG;
-	attachment->addrs = unpack_words(record, &attachment->nr_addrs);
+	attachment->addrs = attrs_words(record->addrs, &record->words, &attachment->nr_addrs);
 	return 0;
 }
 
@@ -148,99 +176,96 @@ int attachments_next(struct attrs *rest, struct record *record)
 	return ret > 0 && parse_attachment(nest, record) ? -EBADMSG : ret;
 }
 
+bool op_take_attrs(struct packed_op *op, struct attrs attrs)
+{
+	struct attrs info;
+
+	op->attrs = attrs.next;
+	op->size = attrs_size(attrs);
+	op->info = NULL;
+	if (!(op->size % NLA_ALIGNTO) && attrs_next_of(&attrs, KTEXT_A_OP_INFO, &info) > 0)
+		op->info = attrs_struct(info, sizeof(*op->info));
+	return op->info;
+}
+
 static int parse_op(struct record *record)
 {
-	static const struct attr_rule rules[] = {
-		[KTEXT_A_OP_REQUEST] = RULE(record, op.request),
-		[KTEXT_A_OP_TIME] = RULE(record, op.time_ns),
-		[KTEXT_A_OP_CAUSE] = RULE(record, op.cause),
-		[KTEXT_A_OP_ACTION] = RULE(record, op.action),
-		[KTEXT_A_OP_VIA] = RULE(record, op.via),
-		[KTEXT_A_OP_SUBJECT] = RULE(record, op.subject),
-		[KTEXT_A_OP_KEY] = RULE(record, op.key),
-		[KTEXT_A_OP_OLD_TARGET] = RULE(record, op.old_target),
-		[KTEXT_A_OP_NEW_TARGET] = RULE(record, op.new_target),
-		[KTEXT_A_OP_PID] = RULE(record, op.task.pid),
-		[KTEXT_A_OP_TID] = RULE(record, op.tid),
-		[KTEXT_A_OP_COMM] = RULE(record, op.task.comm),
-		[KTEXT_A_OP_CPU] = RULE(record, op.cpu),
-		[KTEXT_A_OP_PARENT_PID] = RULE(record, op.parent.pid),
-		[KTEXT_A_OP_PARENT_COMM] = RULE(record, op.parent.comm),
-		[KTEXT_A_OP_CGROUP] = RULE(record, op.cgroup),
-		[KTEXT_A_OP_WORK] = RULE(record, op.work),
-		[KTEXT_A_OP_ASKER_PID] = RULE(record, op.asker.pid),
-		[KTEXT_A_OP_ASKER_COMM] = RULE(record, op.asker.comm),
-		[KTEXT_A_OP_STACK] = RULE(record, packed_words),
-		[KTEXT_A_OP_DURATION] = RULE(record, op.duration_ns),
-		[KTEXT_A_OP_SITES] = RULE(record, op.sites),
-		[KTEXT_A_OP_SYNC_ROUNDS] = RULE(record, op.sync_rounds),
-		[KTEXT_A_OP_CROSS_CALLS] = RULE(record, op.cross_calls),
-		[KTEXT_A_OP_CPUS] = RULE(record, packed_cpus),
-		[KTEXT_A_OP_DETAIL] = RULE(record, op.detail),
-		[KTEXT_A_OP_OWNER] = RULE(record, op.owner),
-		[KTEXT_A_OP_TLB_FLUSHES] = RULE(record, op.tlb_flushes),
-		[KTEXT_A_OP_FLUSHED_CPUS] = RULE(record, packed_flushed),
-		[KTEXT_A_OP_WALL_TIME] = RULE(record, op.wall_ns),
-		[KTEXT_A_OP_LOG_TIME] = RULE(record, op.log_ns),
-		[KTEXT_A_OP_SUBJECT_KIND] = RULE(record, op.subject_kind),
-		[KTEXT_A_OP_NAME] = RULE(record, op.name),
-		[KTEXT_A_OP_FUNCTION] = RULE(record, op.function),
-	};
-	struct op *op = &record->op;
+	record->op = (struct packed_op){ record->op_id, record->seq, record->seq,
+					 record->type == KTEXT_RECORD_END, record->filter };
+	return record->op_id != UNKNOWN && op_take_attrs(&record->op, record->op_nest) ? 0 :
+											 -EBADMSG;
+}
 
-	*op = (struct op){
-		.id = record->op_id,
-		.request = UNKNOWN,
+static int parse_changes(struct record *record)
+{
+	const struct ktext_span *span = attrs_struct(record->span, sizeof(*span));
+
+	if (!span || span->since > record->time_ns || span->first > span->last ||
+	    span->last == UINT64_MAX)
+		return -EBADMSG;
+	record->batch = (struct packed_batch){
+		.seq = record->seq,
 		.time_ns = record->time_ns,
-		.ended = record->type == KTEXT_RECORD_END,
-		.tlb_flushes = UNKNOWN,
-		.first_seq = record->seq,
-		.last_seq = record->seq,
+		.op = record->op_id,
+		.span = *span,
+		.changes = (const uint8_t *)record->changes.next,
+		.size = attrs_size(record->changes),
 		.filter = record->filter,
 	};
-	record->packed_words = record->packed_cpus = record->packed_flushed = (struct attrs){};
-	if (!record->op_nest.next || op->id == UNKNOWN ||
-	    attrs_fill(record->op_nest, rules, record))
-		return -EBADMSG;
-	op->cpus = (const void *)record->packed_cpus.next;
-	op->nr_cpus = attrs_size(record->packed_cpus) / sizeof(*op->cpus);
-	op->counts_flushes = op->tlb_flushes != UNKNOWN;
-	op->tlb_flushes = op->counts_flushes ? op->tlb_flushes : 0;
-	op->flushed_cpus = (const void *)record->packed_flushed.next;
-	op->nr_flushed_cpus = attrs_size(record->packed_flushed) / sizeof(*op->flushed_cpus);
-	op->stack = unpack_words(record, &op->nr_stack);
 	return 0;
+}
+
+bool attrs_put_changes(struct bytes *out, const struct batch *batch)
+{
+	struct packed_batch packed;
+	struct bytes room = {};
+	bool fits = batch_pack(batch, &packed, &room) && room.size <= UINT16_MAX / 2;
+
+	if (fits) {
+		attrs_put(out, KTEXT_A_RECORD_SPAN, &packed.span, sizeof(packed.span));
+		attrs_put(out, KTEXT_A_RECORD_CHANGES, room.data, room.size);
+	}
+	bytes_free(&room);
+	return fits;
 }
 
 static int parse_record(struct attrs nest, struct record *record)
 {
 	static const struct attr_rule rules[] = {
-		[KTEXT_A_RECORD_TYPE] = RULE(record, type),
-		[KTEXT_A_RECORD_TIME] = RULE(record, time_ns),
-		[KTEXT_A_RECORD_OP_ID] = RULE(record, op_id),
+		[KTEXT_A_RECORD_INFO] = RULE(record, info),
 		[KTEXT_A_RECORD_OP] = RULE(record, op_nest),
-		[KTEXT_A_RECORD_CHANGES] = RULE(record, packed),
+		[KTEXT_A_RECORD_SPAN] = RULE(record, span),
+		[KTEXT_A_RECORD_CHANGES] = RULE(record, changes),
 		[KTEXT_A_RECORD_REGION] = RULE(record, region_nest),
 		[KTEXT_A_RECORD_IMAGE] = RULE(record, image),
 		[KTEXT_A_RECORD_IMAGE_SIZE] = RULE(record, image_size),
+		[KTEXT_A_RECORD_FILL_WORD] = RULE(record, fill),
 		[KTEXT_A_RECORD_OBJECT] = RULE(record, object),
 		[KTEXT_A_RECORD_COUNT] = RULE(record, count),
-		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
 		[KTEXT_A_RECORD_WHAT] = RULE(record, what),
-		[KTEXT_A_RECORD_FILL_WORD] = RULE(record, fill),
-		[KTEXT_A_RECORD_FILTER] = RULE(record, filter),
+		[KTEXT_A_RECORD_ATTACHMENT] = RULE(record, attachment_nest),
 	};
+	const struct ktext_record_info *info;
 
 	memset(record, 0, offsetof(struct record, seq));
-	record->time_ns = record->op_id = record->image = UNKNOWN;
-	if (attrs_fill(nest, rules, record) || record->time_ns == UNKNOWN ||
+	record->image = UNKNOWN;
+	if (attrs_fill(nest, rules, record))
+		return -EBADMSG;
+	info = attrs_struct(record->info, sizeof(*info));
+	if (!info || info->time == UNKNOWN ||
 	    (record->fill.next && attrs_size(record->fill) != sizeof(uint32_t)))
 		return -EBADMSG;
+	record->type = info->type;
+	record->time_ns = info->time;
+	record->op_id = info->op ? info->op : UNKNOWN;
+	record->filter = info->flags & KTEXT_RECORD_F_FILTER;
 
 	switch (record->type) {
 	case KTEXT_RECORD_BEGIN:
 	case KTEXT_RECORD_END:
 		return parse_op(record);
+	case KTEXT_RECORD_CHANGES:
+		return parse_changes(record);
 	case KTEXT_RECORD_BIRTH:
 	case KTEXT_RECORD_NAME:
 	case KTEXT_RECORD_DEATH:
@@ -289,68 +314,7 @@ int records_next(struct records *records, struct record *record)
 	return parse_record(payload, record) ? -EBADMSG : 1;
 }
 
-void *repeat_word(void *to, const void *word, size_t size)
-{
-	size_t done = MIN(size, sizeof(uint32_t));
-
-	for (memcpy(to, word, done); done < size; done *= 2)
-		memcpy((char *)to + done, to, MIN(done, size - done));
-	return to;
-}
-
-/* The filler is as long as the other side, so it can take that side's place in a second buffer. */
-static void expand_filler(struct record *record, struct change *change)
-{
-	const uint8_t *word = change->old, *other = word + sizeof(uint32_t);
-	uint8_t *filler = bytes_reserve(&record->filler, attrs_size(record->packed));
-
-	filler = repeat_word(filler + ((const char *)other - record->packed.next), word,
-			     change->len);
-	change->old = (change->flags & KTEXT_CHANGE_OLD_FILLER) ? filler : other;
-	change->new = (change->flags & KTEXT_CHANGE_OLD_FILLER) ? other : filler;
-	change->flags &= ~FILLER_FLAGS;
-}
-
-int record_batch(struct record *record, struct batch *batch)
-{
-	const char *next = record->packed.next;
-	size_t left = attrs_size(record->packed);
-	size_t most = left / sizeof(struct ktext_change);
-	struct change *first = bytes_reserve(&record->changes, most * sizeof(*first)), *change;
-
-	for (change = first; left; change++) {
-		const struct ktext_change *packed = (const void *)next;
-		size_t size;
-
-		if (left < sizeof(*packed))
-			return -EBADMSG;
-		size = KTEXT_CHANGE_STRIDE(packed);
-		if (size > left || packed->addr > UINT64_MAX - packed->len)
-			return -EBADMSG;
-		change->addr = packed->addr;
-		change->len = packed->len;
-		change->flags = packed->flags;
-		change->old = packed->bytes;
-		change->new = packed->bytes + packed->len;
-		if (packed->flags & FILLER_FLAGS)
-			expand_filler(record, change);
-		next += size;
-		left -= size;
-	}
-	*batch = (struct batch){
-		.seq = record->seq,
-		.time_ns = record->time_ns,
-		.op = record->op_id,
-		.changes = first,
-		.nr = change - first,
-		.filter = record->filter,
-	};
-	return 0;
-}
-
 void record_free(struct record *record)
 {
-	bytes_free(&record->changes);
 	bytes_free(&record->words);
-	bytes_free(&record->filler);
 }

@@ -26,6 +26,24 @@ static inline size_t attrs_size(struct attrs attrs)
 int attrs_next(struct attrs *rest, uint16_t *type, struct attrs *payload);
 int attrs_next_of(struct attrs *rest, int type, struct attrs *payload);
 
+/* The attributes in @bytes from offset @start on. */
+static inline struct attrs attrs_from(const struct bytes *bytes, size_t start)
+{
+	return (struct attrs){ (char *)bytes->data + start, (char *)bytes->data + bytes->size };
+}
+
+/* The structure of @size bytes that @payload starts with, or NULL if it is too short. */
+static inline const void *attrs_struct(struct attrs payload, size_t size)
+{
+	return attrs_size(payload) < size ? NULL : payload.next;
+}
+
+/* Copies an array of 64-bit words into @room, as netlink does not align it. NULL if it is empty. */
+const uint64_t *attrs_words(struct attrs payload, struct bytes *room, size_t *nr);
+
+/* Appends an attribute to @out. Returns false if @size is more than one can hold. */
+bool attrs_put(struct bytes *out, uint16_t type, const void *data, size_t size);
+
 /* Any other shape is the size of an integer. */
 enum attr_shape {
 	ATTR_FLAG = 16,
@@ -47,8 +65,17 @@ struct attr_rule {
 #define attrs_fill(attrs, rules, object) attrs_fill_by(attrs, rules, ARRAY_SIZE(rules), object)
 int attrs_fill_by(struct attrs rest, const struct attr_rule *rules, size_t nr, void *object);
 
+/* The other way round, for rules of strings and payloads. Those that are NULL are left out. */
+bool attrs_put_by(struct bytes *out, const struct attr_rule *rules, size_t nr, const void *object);
+
 /* Takes the next region from @rest. Returns 1, or 0 at the end. */
 int regions_next(struct attrs *rest, struct region *region);
+
+/* Sets the attributes of @op, and its info from among them. Returns false if that is not there. */
+bool op_take_attrs(struct packed_op *op, struct attrs attrs);
+
+/* Appends the attributes that a record has for @batch. Returns false if no record can hold it. */
+bool attrs_put_changes(struct bytes *out, const struct batch *batch);
 
 /* Consecutive records, each in a KTEXT_A_RECORD attribute. */
 struct records {
@@ -76,27 +103,22 @@ struct record {
 	uint32_t what; /* enum ktext_missed */
 	bool filter;
 	struct attrs fill; /* a word */
-	struct attrs op_nest, region_nest, attachment_nest, packed;
+	struct attrs info, span, changes, op_nest, region_nest, attachment_nest;
 
 	/* What is above is cleared for each record. */
 	uint64_t seq;
-	struct op op; /* BEGIN, END */
+	struct packed_op op; /* BEGIN, END */
+	struct packed_batch batch; /* CHANGES */
 	struct region region; /* BIRTH, NAME, DEATH */
 	struct attachment attachment; /* ATTACH, DETACH */
-	struct attrs packed_words, packed_cpus, packed_flushed;
-	struct bytes changes, filler;
-	struct bytes words; /* a stack or addresses, which netlink does not align */
+	struct attrs addrs;
+	struct bytes words; /* those addresses, aligned */
 };
 
 /* Returns 1, or 0 at the end. */
 int records_next(struct records *records, struct record *record);
-/* Unpacks a CHANGES record. */
-int record_batch(struct record *record, struct batch *batch);
 /* Like regions_next(), into @record->attachment. */
 int attachments_next(struct attrs *rest, struct record *record);
 void record_free(struct record *record);
-
-/* Fills @size bytes at @to with the four at @word, and returns @to. */
-void *repeat_word(void *to, const void *word, size_t size);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads records from a source in order, and accounts for each one as an event or as a gap. */
 #include <errno.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "source/stream.h"
@@ -20,6 +21,16 @@ static int fetch(struct stream *stream, const struct record *record, void **byte
 		*bytes = NULL;
 	}
 	return err == -ESTALE ? 0 : err;
+}
+
+/* Fills @size bytes at @to with the four at @word, and returns @to. */
+static void *repeat_word(void *to, const void *word, size_t size)
+{
+	size_t done = MIN(size, sizeof(uint32_t));
+
+	for (memcpy(to, word, done); done < size; done *= 2)
+		memcpy((char *)to + done, to, MIN(done, size - done));
+	return to;
 }
 
 static int deliver_region(struct stream *stream, struct record *record)
@@ -80,15 +91,6 @@ static int deliver_table(struct stream *stream, const struct record *record)
 	return err;
 }
 
-static int deliver_batch(struct stream *stream, struct record *record)
-{
-	struct batch batch;
-
-	if (record_batch(record, &batch))
-		return source_malformed();
-	return batch.nr ? stream->sink->batch(stream->sink, &batch) : 0;
-}
-
 static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns,
 		       const struct record *missed)
 {
@@ -118,9 +120,9 @@ static int deliver(struct stream *stream, struct record *record)
 	switch (record->type) {
 	case KTEXT_RECORD_BEGIN:
 	case KTEXT_RECORD_END:
-		return sink->op ? sink->op(sink, &record->op) : 0;
+		return sink->packed_op ? sink->packed_op(sink, &record->op) : 0;
 	case KTEXT_RECORD_CHANGES:
-		return sink->batch ? deliver_batch(stream, record) : 0;
+		return sink->packed_batch ? sink->packed_batch(sink, &record->batch) : 0;
 	case KTEXT_RECORD_BIRTH:
 	case KTEXT_RECORD_NAME:
 	case KTEXT_RECORD_DEATH:

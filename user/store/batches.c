@@ -35,7 +35,7 @@ static void index_heads(struct block *block, struct cursor *all, void *unused)
 
 		all->at += size;
 		while (in.at < in.end) {
-			unpack_batch_head(&in, block->data + start, &head);
+			unpack_batch_head(&in, block->data + start, block->format, &head);
 			if (in.bad || !span_has(block->seq, head.seq) ||
 			    !span_has(block->time, head.time_ns))
 				cursor_fail(all);
@@ -94,7 +94,7 @@ static struct memo *memo_for(struct walk *walk, const struct batch_head *head)
 static int visit(struct walk *walk, const struct block *block, const struct batch_head *head)
 {
 	struct memo *memo = memo_for(walk, head);
-	struct batch batch = { head->seq, head->time_ns, head->op, NULL, 0 };
+	struct batch batch = { head->seq, head->time_ns, head->op, .spread_ns = head->spread_ns };
 
 	if (memo->block != block || memo->head.offset != head->offset ||
 	    memo->head.size != head->size || memo->head.addr.first != head->addr.first) {
@@ -166,4 +166,31 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
 	free(walk.memos);
 	arrays_free(&walk.once.arrays);
 	return ret;
+}
+
+struct run_search {
+	uint64_t ns;
+	store_batch_fn fn;
+	void *arg;
+	int result;
+};
+
+static int take_if_run(const struct batch *batch, void *arg)
+{
+	struct run_search *search = arg;
+
+	if (search->ns < batch->time_ns && batch->time_ns - search->ns < batch->spread_ns)
+		search->result = search->fn(batch, search->arg);
+	return 1;
+}
+
+int store_run_at(struct store *store, uint64_t seq, uint64_t ns, store_batch_fn fn, void *arg)
+{
+	struct store_filter filter = STORE_FILTER_ALL;
+	struct run_search search = { ns, fn, arg };
+	int ret;
+
+	filter.seq.first = seq;
+	ret = store_batches(store, &filter, take_if_run, &search);
+	return ret < 0 ? ret : search.result;
 }

@@ -148,7 +148,7 @@ static bool needs_block(const struct block *block, void *arg)
 {
 	const struct kept *keep = arg;
 
-	if (block->seq.last >= keep->seq)
+	if (block->seq.last >= keep->seq || block->is_source)
 		return true;
 	if (block->kind == BLOCK_TABLE)
 		return needs_object(keep, block->owner);

@@ -72,10 +72,12 @@ int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t s
 
 	if (offset >= block->size || size > block->size - offset)
 		return msg_fail(-ERANGE, "an image was asked for bytes that it does not hold");
+	if (block->source)
+		block = block->source;
 	ret = block_pin(&store->directory, block);
 	if (ret)
 		return ret;
-	memcpy(bytes, block->data + offset, size);
+	memcpy(bytes, block->data + (addr - block->addr.first), size);
 	block_unpin(&store->directory, block);
 	return 0;
 }

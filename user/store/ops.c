@@ -23,7 +23,7 @@ static void index_ops(struct block *block, struct cursor *in, void *unused)
 
 		item.offset = in->at - block->data;
 		fields = get_item(in);
-		item.id = get_number(&fields); /* code_op() puts it first */
+		item.id = get_number(&fields);
 		if (fields.bad || !span_has(block->op, item.id))
 			cursor_fail(in);
 		put_raw(&block->index, &item, sizeof(item));
@@ -52,7 +52,7 @@ static int read_op(struct store *store, const struct block *block, uint64_t id, 
 	in = CURSOR(block->data, block->size);
 	in.at += index[nr - 1].offset;
 	*op = (struct op){};
-	code_op(NULL, &in, op, arrays);
+	unpack_op(&in, block->format, op, arrays);
 	/* It may have begun in a part of the recording that has been dropped. */
 	if (op->first_seq < store->info.start_seq)
 		op->first_seq = MIN(store->info.start_seq, op->last_seq);

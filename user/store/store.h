@@ -99,6 +99,12 @@ int store_batches(struct store *store, const struct store_filter *filter, store_
 		  void *arg);
 
 /*
+ * The sites of a run share the time of the last. If time @ns, whose position is @seq, lies within
+ * one, then some of them had been changed and others had not. This calls @fn for that run.
+ */
+int store_run_at(struct store *store, uint64_t seq, uint64_t ns, store_batch_fn fn, void *arg);
+
+/*
  * Every region once, by id, with all that is known of it. born_seq is UNKNOWN if
  * the BIRTH is older than the history or in a gap, and died_seq if it lives. One
  * that vanished in a gap has that gap's last position and until_ns as its death.

@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "format/pack.h"
 #include "model/table.h"
+#include "store/digest.h"
 #include "store/lives.h"
 #include "store/writer.h"
 
@@ -50,6 +51,7 @@ struct writer {
 	struct bytes scratch;
 	struct region_set regions; /* those that live, and the dead that have not been dropped */
 	uint64_t nr_sets; /* of lives, in a file's index */
+	struct digest digest; /* of the part at hand */
 	uint64_t committed_size;
 	struct store_info copy; /* what @info points to, if there is a file */
 };
@@ -92,7 +94,7 @@ static void begin_block(struct writer *writer, enum block_kind kind)
 	if (kind == BLOCK_OPS)
 		writer->begun.id = 0;
 	if (kind == BLOCK_BATCHES)
-		writer->packer = (struct batch_packer){ .scratch = writer->packer.scratch };
+		writer->packer = (struct batch_packer){};
 }
 
 static int save_block(struct writer *writer, enum block_kind kind)
@@ -172,12 +174,13 @@ size_t writer_open_ops(const struct writer *writer, const struct open_op **ops)
 	return writer->nr_open;
 }
 
-static int take_op(struct sink *sink, const struct op *given)
+static int take_packed_op(struct sink *sink, const struct packed_op *given)
 {
+	const struct ktext_op_info *info = given->info;
 	struct writer *writer = sink->arg;
 	struct growing *growing = &writer->growing[BLOCK_OPS];
 	int ret = check_room(writer);
-	struct op op = *given;
+	struct packed_op op = *given;
 	struct open_op *open;
 
 	if (ret)
@@ -185,60 +188,73 @@ static int take_op(struct sink *sink, const struct op *given)
 	/* The item for the end replaces that for the beginning, so it takes over its position. */
 	open = track_op(writer, op.id, op.first_seq);
 	op.first_seq = open->seq.first;
-	open->moves_body = op.cause == KTEXT_CAUSE_BPF &&
-			   (op.action == KTEXT_ACTION_CREATE || op.action == KTEXT_ACTION_DESTROY);
+	open->moves_body = info->cause == KTEXT_CAUSE_BPF && (info->action == KTEXT_ACTION_CREATE ||
+							      info->action == KTEXT_ACTION_DESTROY);
 	if (op.ended)
 		close_op(writer, open);
 	if (op.id && op.id == writer->begun.id)
 		growing->bytes.size = writer->begun.offset;
 	writer->begun.id = op.ended ? 0 : op.id;
 	writer->begun.offset = growing->bytes.size;
-	code_op(&growing->bytes, NULL, &op, NULL);
-	if (op.wall_ns)
-		wall_stamp(&writer->info->wall, op.time_ns, op.wall_ns);
+	pack_op(&growing->bytes, &op);
+	if (info->time + info->wall_offset)
+		wall_stamp(&writer->info->wall, info->time, info->time + info->wall_offset);
 	span_add(&growing->block.op, op.id, op.id);
-	span_add(&growing->block.time, op.time_ns, op.time_ns);
-	saw_record(writer, op.last_seq, op.time_ns + (op.ended ? op.duration_ns : 0));
+	span_add(&growing->block.time, info->time, info->time);
+	saw_record(writer, op.last_seq, info->time + (op.ended ? info->duration : 0));
 	writer->totals.ops += op.ended;
 	return item_added(writer, BLOCK_OPS);
 }
 
-static bool moves_body(const struct writer *writer, const struct batch *batch)
+static int take_op(struct sink *sink, const struct op *op)
 {
-	for (size_t i = writer->nr_open; batch->changes->len >= BODY_MIN && i--;)
-		if (writer->open[i].id == batch->op)
-			return writer->open[i].moves_body;
-	return false;
+	struct writer *writer = sink->arg;
+	struct packed_op packed;
+
+	if (!op_pack(op, &packed, &writer->scratch))
+		return refuse(writer, "an operation with a name or a list of 64 KiB");
+	return take_packed_op(sink, &packed);
 }
 
-static int take_batch(struct sink *sink, const struct batch *batch)
+static int take_packed_batch(struct sink *sink, const struct packed_batch *batch)
 {
 	struct writer *writer = sink->arg;
 	struct growing *growing = &writer->growing[BLOCK_BATCHES];
-	const struct batch_head *head = &writer->packer.last;
+	struct span addr = { batch->span.first, batch->span.last };
 	int ret = check_room(writer);
+	const struct open_op *open;
 
-	if (ret || !batch->nr)
+	if (ret || !batch->size)
 		return ret;
 	if (batch->seq < writer->batch_seq || batch->time_ns < writer->batch_ns ||
 	    batch->seq > INT64_MAX || batch->time_ns > INT64_MAX)
 		return refuse(writer, "changes that are out of order");
 	if (!pack_batch(&growing->bytes, &writer->packer, batch))
-		return refuse(writer,
-			      "changes that are empty, too many or beyond the last address");
+		return refuse(writer, "that many changes in one batch");
 	writer->batch_seq = batch->seq;
 	writer->batch_ns = batch->time_ns;
-	span_add(&growing->block.seq, head->seq, head->seq);
-	span_add(&growing->block.time, head->time_ns, head->time_ns);
-	span_add(&growing->block.addr, head->addr.first, head->addr.last);
-	if (!moves_body(writer, batch))
-		span_add(&growing->block.edits, head->addr.first, head->addr.last);
-	span_add(&growing->block.op, head->op, head->op);
 	/* If its BEGIN record was lost, this is where a listing must start. */
-	track_op(writer, batch->op, batch->seq);
+	open = track_op(writer, batch->op, batch->seq);
+	span_add(&growing->block.seq, batch->seq, batch->seq);
+	span_add(&growing->block.time, batch->time_ns, batch->time_ns);
+	span_add(&growing->block.op, batch->op, batch->op);
+	span_join(&growing->block.addr, addr);
+	if (!open->moves_body || batch->span.count > 1 || addr.last - addr.first + 1 < BODY_MIN)
+		span_join(&growing->block.edits, addr);
 	saw_record(writer, batch->seq, batch->time_ns);
-	writer->totals.changes += batch->nr;
+	growing->block.nr_changes += batch->span.count;
+	writer->totals.changes += batch->span.count;
 	return item_added(writer, BLOCK_BATCHES);
+}
+
+static int take_batch(struct sink *sink, const struct batch *batch)
+{
+	struct writer *writer = sink->arg;
+	struct packed_batch packed;
+
+	if (!batch_pack(batch, &packed, &writer->scratch))
+		return refuse(writer, "changes that are empty or beyond the last address");
+	return take_packed_batch(sink, &packed);
 }
 
 /* A file drops its dead regions only as it adds them to its index, for which it needs room. */
@@ -331,24 +347,32 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 
 int writer_image(struct writer *writer, const struct image *image, uint64_t ns)
 {
-	uint32_t size;
+	struct image piece = *image;
 
 	if (image->size > UINT64_MAX - image->addr)
 		return refuse(writer, "an image beyond the last address");
-	for (uint32_t done = 0; done < image->size && !writer->error; done += size) {
-		bool lost = !image->bytes || writer_full(writer);
+	for (uint32_t done = 0; done < image->size && !writer->error; done += piece.size) {
 		struct block block = empty_block(BLOCK_IMAGE);
+		uint64_t source = UNKNOWN;
 
-		size = image->size - done;
-		if (size > PIECE_SIZE && !lost)
-			size = PIECE_SIZE;
-		block.seq = (struct span){ image->seq, image->seq };
-		block.addr = (struct span){ image->addr + done, image->addr + done + size - 1 };
+		piece.addr = image->addr + done;
+		piece.size = image->size - done;
+		piece.bytes = image->bytes && !writer_full(writer) ? image->bytes + done : NULL;
+		if (piece.bytes)
+			piece.size = MIN(piece.size, PIECE_SIZE);
+		if (piece.bytes && writer->output && piece.source != IMAGE_DEATH)
+			source = digest_take(&writer->digest, &piece);
+		if (source != UNKNOWN) {
+			block.op = (struct span){ source, source };
+			piece.bytes = NULL;
+		}
+		block.seq = (struct span){ piece.seq, piece.seq };
+		block.addr = (struct span){ piece.addr, piece.addr + piece.size - 1 };
 		if (ns != UNKNOWN)
 			block.time = (struct span){ ns, ns };
-		block.owner = image->region;
-		block.detail = image->source;
-		put_block(writer, &block, lost ? NULL : image->bytes + done, lost ? 0 : size);
+		block.owner = piece.region;
+		block.detail = piece.source;
+		put_block(writer, &block, piece.bytes, piece.bytes ? piece.size : 0);
 	}
 	writer_advance(writer, image->seq, 0);
 	return writer->error;
@@ -396,6 +420,8 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 		.table = take_table,
 		.gap = take_gap,
 		.attachment = take_attachment,
+		.packed_op = take_packed_op,
+		.packed_batch = take_packed_batch,
 		.arg = writer,
 	};
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
@@ -475,6 +501,7 @@ int writer_roll(struct writer *writer, struct output *next)
 	wall_forget(&info->wall, info->wall.nr - !!info->wall.nr);
 	info->wall.nr_saved = 0;
 	lives_drop_ended(&writer->regions);
+	digest_clear(&writer->digest);
 	writer->error = begin_part(writer);
 	if (!writer_publish(writer))
 		writer->error = output_sequel(old);
@@ -535,8 +562,8 @@ int writer_close(struct writer *writer, enum store_state state)
 	free(writer->copy.wall.steps);
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
 		bytes_free(&writer->growing[kind].bytes);
-	bytes_free(&writer->packer.scratch);
 	bytes_free(&writer->scratch);
+	digest_clear(&writer->digest);
 	region_set_filter(&writer->regions, NULL, NULL);
 	free(writer);
 	return ret;

@@ -99,6 +99,14 @@ definitions:
         name: nohz-full
         doc: Runs without the tick.
   -
+    name: record-flags
+    type: flags
+    name-prefix: ktext-record-f-
+    entries:
+      -
+        name: filter
+        doc: The record is from the ring of filters.
+  -
     name: change-flags
     type: flags
     name-prefix: ktext-change-
@@ -267,24 +275,119 @@ definitions:
         name: hits
         type: u32
   -
-    name: change
+    name: record-info
     type: struct
-    doc: >-
-      Followed by len old bytes, len new bytes, and padding to a multiple of 4.
-      If one side is filler, the four bytes that it repeats come first, and
-      then the len bytes of the other side.
+    doc: What every record starts with.
     members:
       -
-        name: addr
+        name: time
+        type: u64
+        doc: Never less than that of the record before.
+      -
+        name: op
+        type: u64
+        doc: From 1, or 0 if the record belongs to no operation.
+      -
+        name: type
+        type: u32
+        enum: record-type
+      -
+        name: flags
+        type: u32
+        doc: A set of record-flags.
+  -
+    name: span
+    type: struct
+    doc: What a record's changes come to.
+    members:
+      -
+        name: since
+        type: u64
+        doc: The time of the first change. The record has that of the last.
+      -
+        name: first
         type: u64
         display-hint: hex
       -
-        name: len
-        type: u16
+        name: last
+        type: u64
+        display-hint: hex
       -
-        name: flags
-        type: u16
-        enum: change-flags
+        name: count
+        type: u32
+  -
+    name: op-info
+    type: struct
+    doc: The numbers of an operation. Its cost is filled in only in an end record.
+    members:
+      -
+        name: time
+        type: u64
+        doc: Its start.
+      -
+        name: duration
+        type: u64
+      -
+        name: request
+        type: u64
+        doc: Shared by the operations of one system call.
+      -
+        name: log-offset
+        type: s64
+        doc: From time to the same moment on local_clock().
+      -
+        name: wall-offset
+        type: s64
+        doc: From time to CLOCK_REALTIME as that stood then.
+      -
+        name: key
+        type: u64
+        display-hint: hex
+        doc: The address of the static key, or of the static call's key.
+      -
+        name: cross-calls
+        type: u64
+      -
+        name: tlb-flushes
+        type: u64
+        doc: Summed over the CPUs that were sent one. All ones if unknown.
+      -
+        name: sites
+        type: u32
+      -
+        name: sync-rounds
+        type: u32
+      -
+        name: cause
+        type: u32
+        enum: cause
+      -
+        name: action
+        type: u32
+        enum: action
+      -
+        name: via
+        type: u32
+        enum: via
+      -
+        name: subject-kind
+        type: u32
+        enum: subject-kind
+      -
+        name: pid
+        type: u32
+      -
+        name: tid
+        type: u32
+      -
+        name: parent-pid
+        type: u32
+      -
+        name: asker-pid
+        type: u32
+      -
+        name: cpu
+        type: u32
   -
     name: entry
     type: struct
@@ -541,25 +644,21 @@ attribute-sets:
     name-prefix: ktext-a-record-
     attributes:
       -
-        name: type
-        type: u32
-        enum: record-type
-      -
-        name: time
-        type: u64
-        doc: Never less than that of the record before.
-      -
-        name: op-id
-        type: u64
-        doc: From 1. Absent if the record belongs to no operation.
+        name: info
+        type: binary
+        struct: record-info
       -
         name: op
         type: nest
         nested-attributes: op
       -
+        name: span
+        type: binary
+        struct: span
+      -
         name: changes
         type: binary
-        doc: A sequence of struct change.
+        doc: Packed as linux/ktext_changes.h describes.
       -
         name: region
         type: nest
@@ -572,8 +671,9 @@ attribute-sets:
         name: image-size
         type: u32
       -
-        name: unused
-        type: unused
+        name: fill-word
+        type: u32
+        doc: In place of image, the value of every word of the mapping.
       -
         name: object
         type: u64
@@ -581,54 +681,41 @@ attribute-sets:
         name: count
         type: u64
       -
-        name: attachment
-        type: nest
-        nested-attributes: attachment
-      -
         name: what
         type: u32
         enum: missed
       -
-        name: fill-word
-        type: u32
-        doc: In place of image, the value of every word of the mapping.
-      -
-        name: filter
-        type: flag
-        doc: The record is from the ring of filters.
+        name: attachment
+        type: nest
+        nested-attributes: attachment
   -
     name: op
     name-prefix: ktext-a-op-
     attributes:
       -
-        name: request
-        type: u64
-        doc: Shared by the operations of one system call.
-      -
-        name: time
-        type: u64
-        doc: Its start.
-      -
-        name: cause
-        type: u32
-        enum: cause
-      -
-        name: action
-        type: u32
-        enum: action
-      -
-        name: via
-        type: u32
-        enum: via
+        name: info
+        type: binary
+        struct: op-info
       -
         name: subject
         type: string
         doc: As it is shown. That is a name, or a name and a function with an at sign between.
       -
-        name: key
-        type: u64
-        display-hint: hex
-        doc: The address of the static key, or of the static call's key.
+        name: name
+        type: string
+        doc: Of a program or a livepatch that is attached to a function.
+      -
+        name: function
+        type: string
+        doc: That function.
+      -
+        name: detail
+        type: string
+        doc: For a kprobe, slot, detour, optimised or unoptimised. For TLB flushes alone, sent.
+      -
+        name: owner
+        type: string
+        doc: The BPF program or the module that it was for.
       -
         name: old-target
         type: string
@@ -636,22 +723,13 @@ attribute-sets:
         name: new-target
         type: string
       -
-        name: pid
-        type: u32
-      -
-        name: tid
-        type: u32
-      -
         name: comm
         type: string
       -
-        name: cpu
-        type: u32
-      -
-        name: parent-pid
-        type: u32
-      -
         name: parent-comm
+        type: string
+      -
+        name: asker-comm
         type: string
       -
         name: cgroup
@@ -662,72 +740,18 @@ attribute-sets:
         type: string
         doc: A kernel worker's work function.
       -
-        name: asker-pid
-        type: u32
-      -
-        name: asker-comm
-        type: string
-      -
         name: stack
         type: binary
         sub-type: u64
         doc: Return addresses, innermost first.
       -
-        name: duration
-        type: u64
-        doc: This and the next four are in end records alone.
-      -
-        name: sites
-        type: u32
-      -
-        name: sync-rounds
-        type: u32
-      -
-        name: cross-calls
-        type: u64
-      -
         name: cpus
         type: binary
-        doc: An array of struct cpus.
-      -
-        name: unused
-        type: unused
-      -
-        name: detail
-        type: string
-        doc: For a kprobe, slot, detour, optimised or unoptimised. For TLB flushes alone, sent.
-      -
-        name: owner
-        type: string
-        doc: The BPF program or the module that it was for.
-      -
-        name: tlb-flushes
-        type: u64
-        doc: In an end alone. Summed over the CPUs that were sent one.
+        doc: An array of struct cpus. This and the next are in end records alone.
       -
         name: flushed-cpus
         type: binary
         doc: An array of struct cpus. Absent if there were no flushes.
-      -
-        name: wall-time
-        type: u64
-        doc: Its start, on CLOCK_REALTIME as that stood then.
-      -
-        name: log-time
-        type: u64
-        doc: Its start, on local_clock().
-      -
-        name: subject-kind
-        type: u32
-        enum: subject-kind
-      -
-        name: name
-        type: string
-        doc: Of a program or a livepatch that is attached to a function.
-      -
-        name: function
-        type: string
-        doc: That function.
   -
     name: region
     name-prefix: ktext-a-region-

@@ -5,7 +5,7 @@
  *
  * A reader must check the family's version. Within one version everything only
  * grows, so it must skip the attributes, records and table entries that it does
- * not know, and accept new enum values.
+ * not know, accept new enum values, and ignore what follows the end of a structure.
  */
 #ifndef _UAPI_LINUX_KTEXT_H
 #define _UAPI_LINUX_KTEXT_H
@@ -135,7 +135,7 @@ enum {
  * BEGIN    OP: what is known of an operation before its first write.
  * END      OP: all of it again, with its cost. It overrides BEGIN, whose subject
  *          may be vaguer, and stands alone if BEGIN was overwritten.
- * CHANGES  CHANGES: writes of one operation, in order.
+ * CHANGES  SPAN and CHANGES: writes of one operation, in order.
  * BIRTH    REGION, and IMAGE or FILL_WORD if it has a mapping: the bytes that stand
  *          there from now on. A second BIRTH of one region says that its mapping
  *          was rewritten in place; the bytes before that are not given.
@@ -163,22 +163,42 @@ enum ktext_record_type {
 	KTEXT_RECORD_REPEAT,
 };
 
+/* It is from the ring of filters. */
+#define KTEXT_RECORD_F_FILTER 0x1
+
+/* This and the other structures in attributes are aligned as netlink aligns those. */
+struct ktext_record_info {
+	__u64 time; /* never less than that of the record before */
+	__u64 op; /* from 1, or 0 if it belongs to none */
+	__u32 type; /* enum ktext_record_type */
+	__u32 flags; /* KTEXT_RECORD_F_* */
+} __attribute__((packed, aligned(4)));
+
+/*
+ * What a recorder needs to know of changes, so that it does not have to unpack them. Sites that the
+ * kernel patches one by one share a record, which is called a run. @since is then the time of the
+ * first, and the record has the time of the last. For any other record the two are equal.
+ */
+struct ktext_span {
+	__u64 since;
+	__u64 first; /* the lowest byte that they change */
+	__u64 last; /* the highest */
+	__u32 count;
+} __attribute__((packed, aligned(4)));
+
 enum {
-	KTEXT_A_RECORD_TYPE = 1, /* u32, enum ktext_record_type */
-	KTEXT_A_RECORD_TIME, /* u64, never less than the record before */
-	KTEXT_A_RECORD_OP_ID, /* u64 from 1; absent if it belongs to none */
+	KTEXT_A_RECORD_INFO = 1, /* binary, struct ktext_record_info; every record has it */
 	KTEXT_A_RECORD_OP, /* nest of KTEXT_A_OP_* */
-	KTEXT_A_RECORD_CHANGES, /* binary, struct ktext_change... */
+	KTEXT_A_RECORD_SPAN, /* binary, struct ktext_span */
+	KTEXT_A_RECORD_CHANGES, /* binary, as ktext_changes.h packs them */
 	KTEXT_A_RECORD_REGION, /* nest of KTEXT_A_REGION_* */
 	KTEXT_A_RECORD_IMAGE, /* u64, a position for KTEXT_CMD_IMAGE */
 	KTEXT_A_RECORD_IMAGE_SIZE, /* u32 */
-	KTEXT_A_RECORD_UNUSED, /* unused */
+	KTEXT_A_RECORD_FILL_WORD, /* u32, in place of IMAGE: the value of every word */
 	KTEXT_A_RECORD_OBJECT, /* u64 */
 	KTEXT_A_RECORD_COUNT, /* u64 */
-	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
 	KTEXT_A_RECORD_WHAT, /* u32, enum ktext_missed */
-	KTEXT_A_RECORD_FILL_WORD, /* u32, in place of IMAGE: the value of every word */
-	KTEXT_A_RECORD_FILTER, /* flag: it is from the ring of filters */
+	KTEXT_A_RECORD_ATTACHMENT, /* nest of KTEXT_A_ATTACHMENT_* */
 
 	__KTEXT_A_RECORD_MAX,
 	KTEXT_A_RECORD_MAX = __KTEXT_A_RECORD_MAX - 1
@@ -250,49 +270,55 @@ enum ktext_subject_kind {
 	KTEXT_SUBJECT_UPKEEP, /* what the kernel's allocators do on their own account */
 };
 
-/* What is unknown is absent. Strings may hold any byte but NUL. */
+/* The numbers of an operation. Those that differ most from one to the next come first. */
+struct ktext_op_info {
+	__u64 time; /* its start */
+	__u64 duration;
+	__u64 request; /* shared by the operations of one syscall */
+	/* What to add to @time for the same moment on the log's clock, and on the wall clock. */
+	__s64 log_offset;
+	__s64 wall_offset;
+	__u64 key; /* the address of the static key or call key, or 0 */
+	/* These four and @duration are its cost, and are filled in only in END. */
+	__u64 cross_calls;
+	__u64 tlb_flushes; /* summed over the CPUs that were sent one; all ones if unknown */
+	__u32 sites;
+	__u32 sync_rounds;
+	__u32 cause; /* enum ktext_cause */
+	__u32 action; /* enum ktext_action */
+	__u32 via; /* enum ktext_via */
+	__u32 subject_kind; /* enum ktext_subject_kind */
+	/* A pid of 0 means nobody. */
+	__u32 pid;
+	__u32 tid;
+	__u32 parent_pid;
+	__u32 asker_pid;
+	__u32 cpu;
+} __attribute__((packed, aligned(4)));
+
+/*
+ * What is unknown is absent. Strings may hold any byte but NUL. A recording keeps this nest as it
+ * is, so these numbers are part of its format too.
+ */
 enum {
-	KTEXT_A_OP_REQUEST = 1, /* u64, shared by the operations of one syscall */
-	KTEXT_A_OP_TIME, /* u64, its start */
-	KTEXT_A_OP_CAUSE, /* u32, enum ktext_cause */
-	KTEXT_A_OP_ACTION, /* u32, enum ktext_action */
-	KTEXT_A_OP_VIA, /* u32, enum ktext_via */
+	KTEXT_A_OP_INFO = 1, /* binary, struct ktext_op_info; it is always there */
 	KTEXT_A_OP_SUBJECT, /* string, as it is shown: a name, or "NAME@FUNCTION" */
-	KTEXT_A_OP_KEY, /* u64, the address of the static key or call key */
-	KTEXT_A_OP_OLD_TARGET, /* string, of a static call; "NULL" for none */
-	KTEXT_A_OP_NEW_TARGET, /* string */
-	KTEXT_A_OP_PID, /* u32 */
-	KTEXT_A_OP_TID, /* u32 */
-	KTEXT_A_OP_COMM, /* string */
-	KTEXT_A_OP_CPU, /* u32 */
-	KTEXT_A_OP_PARENT_PID, /* u32 */
-	KTEXT_A_OP_PARENT_COMM, /* string */
-	KTEXT_A_OP_CGROUP, /* string, its path in the v2 hierarchy */
-	KTEXT_A_OP_WORK, /* string */
-	KTEXT_A_OP_ASKER_PID, /* u32 */
-	KTEXT_A_OP_ASKER_COMM, /* string */
-	KTEXT_A_OP_STACK, /* binary, u64 return addresses, innermost first */
-	/* These five are in END alone. */
-	KTEXT_A_OP_DURATION, /* u64 */
-	KTEXT_A_OP_SITES, /* u32 */
-	KTEXT_A_OP_SYNC_ROUNDS, /* u32 */
-	KTEXT_A_OP_CROSS_CALLS, /* u64 */
-	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
-
-	KTEXT_A_OP_UNUSED, /* unused */
-	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised", "unoptimised" or "sent" */
-	KTEXT_A_OP_OWNER, /* string, the BPF program or the module that it was for */
-	/* These two are in END alone. */
-	KTEXT_A_OP_TLB_FLUSHES, /* u64, summed over the CPUs that were sent one */
-	KTEXT_A_OP_FLUSHED_CPUS, /* binary, struct ktext_cpus...; absent if there were none */
-
-	KTEXT_A_OP_WALL_TIME, /* u64, of its start */
-	KTEXT_A_OP_LOG_TIME, /* u64, of its start */
-
-	KTEXT_A_OP_SUBJECT_KIND, /* u32, enum ktext_subject_kind */
 	/* These two come only with a program or a livepatch that is attached to a function. */
 	KTEXT_A_OP_NAME, /* string */
 	KTEXT_A_OP_FUNCTION, /* string */
+	KTEXT_A_OP_DETAIL, /* string: "slot", "detour", "optimised", "unoptimised" or "sent" */
+	KTEXT_A_OP_OWNER, /* string, the BPF program or the module that it was for */
+	KTEXT_A_OP_OLD_TARGET, /* string, of a static call; "NULL" for none */
+	KTEXT_A_OP_NEW_TARGET, /* string */
+	KTEXT_A_OP_COMM, /* string */
+	KTEXT_A_OP_PARENT_COMM, /* string */
+	KTEXT_A_OP_ASKER_COMM, /* string */
+	KTEXT_A_OP_CGROUP, /* string, its path in the v2 hierarchy */
+	KTEXT_A_OP_WORK, /* string */
+	KTEXT_A_OP_STACK, /* binary, u64 return addresses, innermost first */
+	/* These two are in END alone. */
+	KTEXT_A_OP_CPUS, /* binary, struct ktext_cpus... */
+	KTEXT_A_OP_FLUSHED_CPUS, /* binary, struct ktext_cpus...; absent if there were none */
 
 	__KTEXT_A_OP_MAX,
 	KTEXT_A_OP_MAX = __KTEXT_A_OP_MAX - 1
@@ -314,29 +340,9 @@ struct ktext_cpus {
  * later BIRTH has its result.
  */
 #define KTEXT_CHANGE_DORMANT 0x1
-/* That side is filler: it repeats four bytes. At most one of the two is set. */
+/* That side repeats four bytes. At most one is set, and none for eight bytes or less. */
 #define KTEXT_CHANGE_OLD_FILLER 0x2
 #define KTEXT_CHANGE_NEW_FILLER 0x4
-
-/*
- * @bytes holds @len old bytes, then @len new ones. If one side is filler, it holds the four bytes
- * that repeat, then the @len bytes of the other side.
- */
-struct ktext_change {
-	__u64 addr;
-	__u16 len;
-	__u16 flags;
-	__u8 bytes[];
-} __attribute__((packed, aligned(4)));
-
-/* The size of a change that has both sides in full. */
-#define KTEXT_CHANGE_SIZE(len) ((sizeof(struct ktext_change) + 2UL * (len) + 3) & ~3UL)
-
-/* From any change to the next. */
-#define KTEXT_CHANGE_STRIDE(change)                                              \
-	((change)->flags & (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER) ? \
-		 (sizeof(struct ktext_change) + 4 + (change)->len + 3) & ~3UL :  \
-		 KTEXT_CHANGE_SIZE((change)->len))
 
 enum ktext_region_kind {
 	KTEXT_REGION_OTHER,

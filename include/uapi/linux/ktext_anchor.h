@@ -95,17 +95,16 @@ struct ktext_anchor_symbol {
 	char name[];
 } __attribute__((packed));
 
-/* A site of the batch that is under way, and what stood there before that began. */
-struct ktext_anchor_site {
-	__u64 addr;
-	__u8 old[8];
-};
-
-/* If the ring has all sites of a batch before it begins, there is no array of them. */
+/* The addresses that tell what was being patched. Any of the first three may be 0. */
 struct ktext_anchor_batch {
-	__u64 sites, stride; /* an array of structures that start with a struct ktext_anchor_site */
-	__u64 nr; /* address of __u32: the length of that array, and 0 only outside a batch */
-	__u64 op, since; /* addresses of __u64: its operation, and the ring's head at its start */
+	__u64 left; /* a __u32 that is 0 only outside a batch */
+	__u64 op, since; /* a __u64 each: the batch's operation, and the ring's head at its start */
+	/*
+	 * A run is a record that grows outside the ring. There is one while the __u64 at @run_seq
+	 * equals the ring's head. It has INFO, SPAN and CHANGES in that order, and its own length is
+	 * not filled in yet.
+	 */
+	__u64 run, run_seq;
 };
 
 struct ktext_anchor {

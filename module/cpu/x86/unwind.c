@@ -5,9 +5,10 @@
  * function's frame, and so where the next one lies. A stack is therefore a known one if each of
  * that one's return addresses is in its old place.
  *
- * That does not hold for a frame whose size varies, for an address that a tracer has replaced, or
- * for code that may be unloaded, so stacks with those are not remembered. The outermost frame of a
- * system call does vary, but its return address is always just below the user's registers.
+ * A function with a frame pointer may have a frame of any size, so the copy of that pointer which a
+ * callee has saved must be as it was too. The outermost frame of a system call always varies, but
+ * its return address is just below the user's registers. A stack is not remembered if a tracer has
+ * replaced one of its addresses, or if it has code that may be unloaded.
  */
 
 #include <linux/ftrace.h>
@@ -19,11 +20,17 @@
 #define NR_KNOWN 16
 #define KNOWN_DEPTH 32
 #define OUTERMOST 0
+#define NR_POINTERS 8
 
 struct known_stack {
 	unsigned int nr;
 	unsigned long frames[KNOWN_DEPTH];
 	u16 places[KNOWN_DEPTH]; /* how many words up to and including each, or OUTERMOST */
+	/* Where each frame pointer is saved and where it points, in words from the stack pointer. */
+	unsigned int nr_pointers;
+	struct frame_pointer {
+		u16 saved, value;
+	} pointers[NR_POINTERS];
 };
 
 /* The caller's lock guards these. */
@@ -48,6 +55,10 @@ static bool is_at(const struct known_stack *stack, const unsigned long *sp)
 		if (place > top || READ_ONCE_NOCHECK(*place) != stack->frames[i])
 			return false;
 	}
+	for (i = 0; i < stack->nr_pointers; i++)
+		if (READ_ONCE_NOCHECK(sp[stack->pointers[i].saved]) !=
+		    (unsigned long)(sp + stack->pointers[i].value))
+			return false;
 	return true;
 }
 
@@ -63,6 +74,21 @@ static const struct known_stack *recall(const struct pt_regs *regs)
 	return NULL;
 }
 
+/* Looks for the frame pointer @bp in the frames that the newest stack has so far. */
+static __maybe_unused bool note_pointer(const unsigned long *sp, const unsigned long *bp)
+{
+	unsigned int saved = newest.places[newest.nr - 1];
+
+	while (newest.nr_pointers < NR_POINTERS && saved--) {
+		if (READ_ONCE_NOCHECK(sp[saved]) == (unsigned long)bp) {
+			newest.pointers[newest.nr_pointers++] = (struct frame_pointer){ saved,
+											bp - sp };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Adds the frame at @state to the newest stack. @bp is that of the frame before. */
 static bool note_frame(const struct unwind_state *state, const struct pt_regs *start,
 		       unsigned long bp)
@@ -74,7 +100,7 @@ static bool note_frame(const struct unwind_state *state, const struct pt_regs *s
 
 	if (newest.nr == KNOWN_DEPTH || state->regs || state->ip >= MODULES_VADDR ||
 	    !object_is_on_stack(place) || READ_ONCE_NOCHECK(*place) != state->ip ||
-	    (varies && !is_outermost))
+	    (varies && !is_outermost && !note_pointer((void *)start->sp, (void *)bp)))
 		return false;
 	newest.places[newest.nr] = is_outermost ? OUTERMOST :
 						  (state->sp - start->sp) / sizeof(long);
@@ -116,6 +142,7 @@ unsigned int ktext_arch_unwind(struct ftrace_regs *regs, unsigned long *frames, 
 		frames[nr++] = start.ip;
 		newest.frames[0] = start.ip;
 		newest.nr = 1;
+		newest.nr_pointers = 0;
 	}
 	bp = start.bp;
 	unwind_start(&state, current, regs ? &start : NULL, NULL);

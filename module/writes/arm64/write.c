@@ -56,16 +56,12 @@ static struct {
 	u8 old[PAGE_SIZE] __aligned(8);
 } write;
 
-/*
- * For a crash: the sites that one operation has written since its last sync round, and those of
- * them that the history is still holding back. Any reader of the history empties the latter.
- */
+/* For a crash: the sites that one operation has written since its last sync round. */
 static struct {
 	struct ktext_op_ref op;
 	unsigned int sites;
 	unsigned long first, last;
 } run;
-static struct ktext_anchor_site held[KTEXT_HELD_MAX];
 
 /* The site that a stopper thread is about to write for another task. ktext_lock guards it. */
 static struct {
@@ -170,24 +166,21 @@ static void trim(void)
 
 static void site_written(void)
 {
-	/* The count may drop to 0 meanwhile, which costs a crash dump this one site's old bytes. */
-	struct ktext_anchor_site *site =
-		&held[write.op.id == run.op.id ? READ_ONCE(ktext_changes_held) : 0];
+	unsigned long addr = (unsigned long)write.addr;
+	u64 old = *(u64 *)write.old, new = 0;
 
+	ktext_memory_read(&new, addr, write.len);
 	/* ftrace rewrites a call with the same call. */
-	if (!memcmp(write.old, write.addr, write.len))
+	if (!memcmp(&old, &new, write.len))
 		return;
-	site->addr = (unsigned long)write.addr;
-	ktext_memory_read(site->old, site->addr, sizeof(site->old));
-	memcpy(site->old, write.old, min(write.len, sizeof(site->old)));
 	if (run.op.id != write.op.id || !run.sites) {
 		run.op = write.op;
 		run.sites = 0;
-		run.first = site->addr;
+		run.first = addr;
 	}
-	run.last = site->addr;
+	run.last = addr;
 	run.sites++;
-	ktext_change_seen(write.op, write.addr, write.old, write.len, KTEXT_POKE_MORE);
+	ktext_site_changed(write.op, write.addr, old, new, write.len);
 }
 
 static void unmapping(void)
@@ -199,8 +192,8 @@ static void unmapping(void)
 	if (write.is_site)
 		site_written();
 	for (at = 0; !write.is_site && at < write.len; at += KTEXT_CHANGE_MAX)
-		ktext_change_seen(write.op, write.addr + at, write.old + at,
-				  min_t(size_t, write.len - at, KTEXT_CHANGE_MAX), 0);
+		ktext_change_made(write.op, write.addr + at, write.old + at, write.addr + at,
+				  min_t(size_t, write.len - at, KTEXT_CHANGE_MAX), false);
 	write.addr = NULL;
 }
 
@@ -283,13 +276,6 @@ void ktext_arch_peek_batch(struct ktext_batch *batch)
 void __init ktext_arch_describe(struct ktext_anchor *anchor)
 {
 	anchor->no_exec = PTE_PXN;
-	anchor->batch = (struct ktext_anchor_batch){
-		.sites = (unsigned long)held,
-		.stride = sizeof(*held),
-		.nr = (unsigned long)&ktext_changes_held,
-		.op = (unsigned long)&run.op.id,
-		.since = anchor->ring.head,
-	};
 }
 
 #define HOT (KTEXT_TAP_WRITES | KTEXT_TAP_PROVEN)

@@ -10,7 +10,8 @@
  *   3. each site gets its first byte, unless that is an int3.
  *
  * A batch is recorded whole before its first step, from the kernel's own array of sites, and its
- * writes are then only counted down. The kernel counts all writes too, which shows any that gets
+ * writes are then only counted down. A static call makes a batch of each site, and those join a run.
+ * The kernel counts all writes too, which shows any that gets
  * past the tap.
  */
 
@@ -42,9 +43,10 @@ struct site {
 /* A conditional jump is one byte longer than @text, and starts with this. */
 #define JCC32_ESCAPE 0x0f
 #define SITE_MAX (JMP32_INSN_SIZE + 1)
+#define NR_STEPS 3
 #define BATCH_MAX (PAGE_SIZE / sizeof(struct site))
 
-static_assert(BATCH_MAX <= KTEXT_SITES_MAX);
+static_assert(BATCH_MAX <= KTEXT_BATCH_MAX);
 
 struct site_array {
 	struct site sites[BATCH_MAX];
@@ -59,7 +61,7 @@ static struct {
 	const struct site *sites;
 	unsigned int nr;
 	unsigned int writes, left; /* it is under way while some writes are left */
-	const struct task_struct *task;
+	const struct task_struct *task; /* NULL unless it is under way */
 	u64 since; /* the ring's head at its start */
 } batch;
 static struct ktext_op_ref sync_op; /* that of the last write, which a round is sent for */
@@ -81,7 +83,9 @@ static __always_inline u64 new_bytes_of(const struct site *site)
 static void abandon_batch(void)
 {
 	ktext_record_missed(batch.nr);
+	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen - batch.left);
 	batch.left = 0;
+	batch.task = NULL;
 }
 
 static struct ktext_op *find_operation(unsigned long addr, size_t len, struct ftrace_regs *regs)
@@ -94,46 +98,109 @@ static struct ktext_op *find_operation(unsigned long addr, size_t len, struct ft
 	return op;
 }
 
-static __always_inline u64 old_bytes_of(const struct site *site)
+static __always_inline u64 code_at(unsigned long addr)
 {
-	return load_unaligned_zeropad((void *)address_of(site));
+	return load_unaligned_zeropad((void *)addr);
 }
 
 static noinline void notify_sites(u64 op, const struct site *site, const struct site *end)
 {
 	for (; site < end; site++) {
-		u64 old = old_bytes_of(site), new = new_bytes_of(site);
+		u64 old = code_at(address_of(site)), new = new_bytes_of(site);
 
 		ktext_notify_text_poke(op, (void *)address_of(site), (u8 *)&old, (u8 *)&new,
 				       site->len, site + 1 < end ? KTEXT_POKE_MORE : 0);
 	}
 }
 
-static void record_sites(struct ktext_op *op, const struct site *first, const struct site *end)
+/* How many of the three steps it does without, or -1 if the kernel cannot patch such a length. */
+static __always_inline int steps_left_out(const struct site *site)
 {
-	void *at = ktext_record_sites_start();
-	const struct site *site;
+	if (unlikely(!site->len || site->len > SITE_MAX))
+		return -1;
+	return (site->len == 1) + ((u8)new_bytes_of(site) == INT3_INSN_OPCODE);
+}
 
-	for (site = first; site < end; site++)
-		at = ktext_put_site(at, address_of(site), old_bytes_of(site), new_bytes_of(site),
-				    site->len);
-	ktext_record_sites_commit(op->id, at);
+/* Returns false if a site makes no sense, or is not in the order that the kernel keeps. */
+static noinline bool pack_sites(struct ktext_packer *shared, const struct site *site,
+				const struct site *end)
+{
+	/* Copies stay in registers, which a store of a byte would rule out for the originals. */
+	struct ktext_packer packer = *shared;
+	unsigned long base = stext;
+
+	for (; site < end; site++) {
+		unsigned long addr = base + site->offset;
+
+		if (unlikely(addr < packer.addr))
+			return false;
+		if (unlikely(*site->text == INT3_INSN_OPCODE ||
+			     (site->len != JMP32_INSN_SIZE && site->len != JMP8_INSN_SIZE))) {
+			if (steps_left_out(site) < 0)
+				return false;
+			batch.writes -= steps_left_out(site);
+			ktext_pack_site(&packer, addr, site->len, 0, code_at(addr),
+					new_bytes_of(site));
+		} else if (site->len == JMP32_INSN_SIZE) {
+			/* A constant length makes the usual sites cheaper. */
+			ktext_pack_site(&packer, addr, JMP32_INSN_SIZE, 0, code_at(addr),
+					new_bytes_of(site));
+		} else {
+			ktext_pack_site(&packer, addr, JMP8_INSN_SIZE, 0, code_at(addr),
+					new_bytes_of(site));
+		}
+	}
+	*shared = packer;
+	return true;
+}
+
+/* Packs the sites that are as the one before @site, and returns the first that is not. */
+static noinline const struct site *pack_repeats(struct ktext_packer *shared,
+						const struct site *site, const struct site *end)
+{
+	struct ktext_packer packer = *shared;
+	unsigned long base = stext;
+
+	if (steps_left_out(site - 1))
+		return site;
+	while (site < end && site->len == CALL_INSN_SIZE &&
+	       ktext_pack_repeat(&packer, base + site->offset, code_at(base + site->offset),
+				 new_bytes_of(site)))
+		site++;
+	*shared = packer;
+	return site;
+}
+
+static bool pack_traced_sites(struct ktext_packer *packer, const struct site *site,
+			      const struct site *end)
+{
+	for (; site < end; site = pack_repeats(packer, site + 1, end))
+		if (!pack_sites(packer, site, site + 1))
+			return false;
+	return true;
+}
+
+static noinline bool record_sites(struct ktext_op *op, const struct site *first,
+				  const struct site *end)
+{
+	struct ktext_range range = { address_of(first), address_of(end - 1) + end[-1].len };
+	struct ktext_packer packer;
+	unsigned long flags;
+	bool sound;
+
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	packer = KTEXT_PACKER(ktext_record_batch_start());
+	sound = op->cause == KTEXT_CAUSE_FTRACE ? pack_traced_sites(&packer, first, end) :
+						  pack_sites(&packer, first, end);
+	if (sound)
+		ktext_record_batch_commit(op->id, packer.at, range, end - first);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	if (!sound)
+		return false;
 	op->sites += end - first;
 	if (unlikely(ktext_text_poke_is_wanted()))
 		notify_sites(op->id, first, end);
-}
-
-/* Returns 0 if a site has a length that the kernel cannot patch. */
-static unsigned int count_writes(const struct site *site, const struct site *end)
-{
-	unsigned int writes = 0;
-
-	for (; site < end; site++) {
-		if (unlikely(!site->len || site->len > SITE_MAX))
-			return 0;
-		writes += 1 + (site->len > 1) + ((u8)new_bytes_of(site) != INT3_INSN_OPCODE);
-	}
-	return writes;
+	return true;
 }
 
 /*
@@ -157,33 +224,73 @@ static struct ktext_op *skip_key_sites(const struct site **site, const struct si
 	return op;
 }
 
-static void begin_batch(const struct site *sites, unsigned int nr, struct ftrace_regs *regs)
+static void mark_under_way(void)
 {
-	const struct site *rest = sites, *end = sites + nr;
-	struct ktext_op *key_op, *op;
+	/* A crash from here on finds the batch. */
+	barrier();
+	batch.left = batch.writes;
+}
+
+static noinline bool record_batch(const struct site *sites, const struct site *end,
+				  struct ftrace_regs *regs)
+{
+	const struct site *rest = sites;
+	struct ktext_op *key_op = NULL, *op = NULL;
+
+	if (ktext_mutex_owner(ktext_kernel.jump_label_mutex))
+		key_op = skip_key_sites(&rest, end);
+	if (rest < end)
+		op = find_operation(address_of(rest), rest->len, regs);
+	mark_under_way();
+	return (!key_op || record_sites(key_op, sites, rest)) &&
+	       (!op || record_sites(op, rest, end));
+}
+
+/* Each site of a static call is a batch of its own, and a record for each would cost too much. */
+static __always_inline bool record_call_site(struct ktext_op *op, const struct site *site)
+{
+	unsigned long addr = address_of(site);
+
+	if (steps_left_out(site) < 0)
+		return false;
+	batch.writes -= steps_left_out(site);
+	sync_op = ktext_op_ref(op);
+	mark_under_way();
+	ktext_site_changed(sync_op, (void *)addr, code_at(addr), new_bytes_of(site), site->len);
+	return true;
+}
+
+static __always_inline void begin_batch(const struct site *sites, unsigned int nr,
+					struct ftrace_regs *regs)
+{
+	struct ktext_op *call;
+	bool sound;
 
 	if (unlikely(batch.left))
 		abandon_batch();
-	batch.writes = nr <= BATCH_MAX ? count_writes(sites, end) : 0;
-	/* Of a batch that makes no sense, each write will be a change of its own. */
-	if (!batch.writes)
+	if (!nr)
 		return;
 	batch.sites = sites;
 	batch.nr = nr;
-	batch.task = current;
+	batch.writes = NR_STEPS * nr;
 	batch.since = ktext_ring_head();
+	call = nr == 1 && ktext_holds(ktext_kernel.static_call_mutex) ?
+		       ktext_static_call_op(address_of(sites), regs) :
+		       NULL;
+	if (call)
+		sound = record_call_site(call, sites);
+	else
+		sound = nr <= BATCH_MAX && record_batch(sites, sites + nr, regs);
 
-	key_op = ktext_mutex_owner(ktext_kernel.jump_label_mutex) ? skip_key_sites(&rest, end) :
-								    NULL;
-	op = rest < end ? find_operation(address_of(rest), rest->len, regs) : NULL;
-
-	/* A crash from here on finds the batch under way. */
-	barrier();
+	/* A batch that makes no sense is a gap, and each of its writes is a change of its own. */
+	if (unlikely(!sound)) {
+		batch.left = 0;
+		abandon_batch();
+		return;
+	}
 	batch.left = batch.writes;
-	if (key_op)
-		record_sites(key_op, sites, rest);
-	if (op)
-		record_sites(op, rest, end);
+	batch.task = current;
+	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen + batch.writes);
 }
 
 static unsigned int sites_given(struct ftrace_regs *regs, const struct site **sites)
@@ -195,7 +302,7 @@ static unsigned int sites_given(struct ftrace_regs *regs, const struct site **si
 /* The function may be in two pieces, each of which has the tap. */
 static bool has_just_begun(void)
 {
-	return batch.left && batch.left == batch.writes && batch.task == current;
+	return batch.task == current && batch.left == batch.writes;
 }
 
 static bool batch_is_plausible(struct ftrace_regs *regs)
@@ -234,7 +341,6 @@ static noinline void write_bytes(struct ftrace_regs *regs)
 {
 	unsigned long addr = ktext_arg(regs, 1), len = ktext_arg(regs, 3);
 	const void *src = (void *)ktext_arg(regs, 2);
-	struct ktext_op *op;
 
 	if (unlikely(batch.left))
 		abandon_batch();
@@ -248,13 +354,11 @@ static noinline void write_bytes(struct ftrace_regs *regs)
 			return;
 		src = memset(fill_bytes, *(const int *)src, len);
 	}
-	op = find_operation(addr, len, regs);
-	if (ktext_memory_read(old_bytes, addr, len))
-		ktext_change_made(op, (void *)addr, old_bytes, src, len,
-				  ktext_memory_is_executable(addr) ? 0 : KTEXT_POKE_DORMANT);
-	else
+	if (!ktext_memory_read(old_bytes, addr, len))
 		ktext_record_missed(1);
-	ktext_op_wrote(op, addr + len);
+	else if (len)
+		ktext_change_made(ktext_op_ref(find_operation(addr, len, regs)), (void *)addr,
+				  old_bytes, src, len, !ktext_memory_is_executable(addr));
 }
 
 /* No header declares __text_poke(), so the build cannot check its parameters. */
@@ -268,13 +372,13 @@ static bool poke_is_plausible(struct ftrace_regs *regs)
 	       ktext_memory_read(&byte, ktext_arg(regs, 2), 1) && len && len <= KTEXT_CHANGE_MAX;
 }
 
-/* Counts the write that is coming, if it is the batch's own. */
+/* Whether the write that is coming is the batch's own. Those were all seen at its start. */
 static __always_inline bool count_down(void)
 {
-	if (unlikely(!batch.left || batch.task != current || in_dbg_master()))
+	if (unlikely(batch.task != current || in_dbg_master()))
 		return false;
-	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen + 1);
-	batch.left--;
+	if (unlikely(!--batch.left))
+		batch.task = NULL;
 	return true;
 }
 
@@ -291,17 +395,22 @@ static void text_poking(struct ftrace_regs *regs)
 		write_bytes(regs);
 }
 
-/* do_sync_core() runs on every CPU. Only the sender's own call counts the round. */
+/*
+ * do_sync_core() runs on each CPU that a round reaches. The sender holds text_mutex, and waits for
+ * them all. Its own call counts the round, and each other one a cross-call.
+ */
 static void core_syncing(struct ftrace_regs *regs)
 {
-	struct ktext_op *op;
+	const struct task_struct *sender = ktext_mutex_owner(ktext_kernel.text_mutex);
+	struct ktext_op *op = sender ? ktext_op_live(&sync_op) : NULL;
 
-	if (!in_task() || !ktext_holds(ktext_kernel.text_mutex))
-		return;
-	op = ktext_op_live(&sync_op);
 	if (!op)
 		return;
-	ktext_op_count_round(op);
+	if (sender != current) {
+		op->hits[smp_processor_id()]++;
+		return;
+	}
+	op->rounds++;
 	/* Of a batch's rounds, only the last can end a duration. */
 	if (!batch.left)
 		ktext_op_lasted(op);
@@ -328,11 +437,9 @@ void ktext_arch_peek_batch(struct ktext_batch *peek)
 void __init ktext_arch_describe(struct ktext_anchor *anchor)
 {
 	anchor->no_exec = _PAGE_NX;
-	anchor->batch = (struct ktext_anchor_batch){
-		.nr = (unsigned long)&batch.left,
-		.op = (unsigned long)&sync_op.id,
-		.since = (unsigned long)&batch.since,
-	};
+	anchor->batch.left = (unsigned long)&batch.left;
+	anchor->batch.op = (unsigned long)&sync_op.id;
+	anchor->batch.since = (unsigned long)&batch.since;
 }
 
 /* text_poke_copy(addr, opcode, len). BPF's own wrappers of this and the next get inlined. */
@@ -382,11 +489,16 @@ static struct ktext_tap taps[] = {
 	{}
 };
 
-/* Nearly every call is the first tap's, and needs only to be counted. */
+/* A batch passes the first two taps three times each, so those go without the engine. */
 static void ktext_count_write(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			      struct ftrace_regs *regs)
 {
-	if (ip != taps[0].fired || !count_down())
+	if (likely(ip == taps[0].fired && count_down()))
+		return;
+	/* do_sync_core() runs with interrupts off. */
+	if (ip == taps[1].fired && ktext_taps_running())
+		core_syncing(regs);
+	else
 		ktext_taps_dispatch(ip, parent_ip, ops, regs);
 }
 

@@ -6,7 +6,6 @@
 
 #include "../../lib/recording.h"
 #include "base/message.h"
-#include "capture/digest.h"
 #include "replay/cut.h"
 #include "unit.h"
 
@@ -95,36 +94,12 @@ static void test_cut_leaves_out_a_later_copy(void **state)
 	replay_close(replay);
 }
 
-static void test_digest_follows_changes(void **state)
-{
-	uint8_t bytes[SIZE] = {}, old[5] = {};
-	const struct image all = { IMAGE_SNAPSHOT, 0, 0, TEXT, SIZE, bytes };
-	const struct change call = { TEXT + 254, sizeof(old), 0, old, bytes + 254 };
-	struct digest *digest = digest_new();
-	struct image rest = all, found;
-
-	assert_true(digest_next_difference(digest, &rest, &found));
-	assert_int_equal(found.size, SIZE);
-
-	digest_image(digest, &all);
-	memset(bytes + 254, 0xe8, sizeof(old));
-	digest_batch(digest, &(struct batch){ .changes = &call, .nr = 1 });
-	bytes[VICTIM] = STRAY;
-	rest = all;
-	assert_true(digest_next_difference(digest, &rest, &found));
-	assert_int_equal(found.addr, TEXT + 512);
-	assert_int_equal(found.size, 256);
-	assert_false(digest_next_difference(digest, &rest, &found));
-	digest_free(digest);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_between_two_copies),
 		cmocka_unit_test(test_before_the_only_copy),
 		cmocka_unit_test(test_cut_leaves_out_a_later_copy),
-		cmocka_unit_test(test_digest_follows_changes),
 	};
 
 	snprintf(path, sizeof(path), "%s/stray.ktext", getenv("TMPDIR"));

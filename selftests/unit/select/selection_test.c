@@ -52,19 +52,25 @@ static uint32_t type_at(uint64_t seq)
 static void put_record(struct nlmsghdr *header, uint64_t seq)
 {
 	struct nlattr *record = mnl_attr_nest_start(header, KTEXT_A_RECORD), *nest;
-	uint8_t change[KTEXT_CHANGE_SIZE(1)] = {};
+	struct ktext_record_info info = { 10 * seq, id_at(seq), type_at(seq) };
+	struct ktext_span span = { info.time, TEXT + 1, TEXT + 1, 1 };
+	struct ktext_op_info op = { info.time, .request = UNKNOWN, .tlb_flushes = UNKNOWN };
+	uint8_t change[KTEXT_PACKED_MAX(1)];
+	struct ktext_packer packer = KTEXT_PACKER(change);
 
-	memcpy(change, &(struct ktext_change){ .addr = TEXT + 1, .len = 1 },
-	       sizeof(struct ktext_change));
-	mnl_attr_put_u32(header, KTEXT_A_RECORD_TYPE, type_at(seq));
-	mnl_attr_put_u64(header, KTEXT_A_RECORD_TIME, 10 * seq);
-	mnl_attr_put_u64(header, KTEXT_A_RECORD_OP_ID, id_at(seq));
-	mnl_attr_put(header, KTEXT_A_RECORD_CHANGES, sizeof(change), change);
+	op.wall_offset = op.log_offset = -(int64_t)op.time;
+	ktext_pack_site(&packer, TEXT + 1, 1, 0, 0, 0);
+	mnl_attr_put(header, KTEXT_A_RECORD_INFO, sizeof(info), &info);
+	mnl_attr_put(header, KTEXT_A_RECORD_SPAN, sizeof(span), &span);
+	mnl_attr_put(header, KTEXT_A_RECORD_CHANGES, packer.at - change, change);
 	mnl_attr_put_u64(header, KTEXT_A_RECORD_OBJECT, id_at(seq));
 	mnl_attr_put_u64(header, KTEXT_A_RECORD_IMAGE, 0);
 	mnl_attr_put_u32(header, KTEXT_A_RECORD_IMAGE_SIZE, 24);
 	mnl_attr_put_u64(header, KTEXT_A_RECORD_COUNT, 1);
-	mnl_attr_nest_end(header, mnl_attr_nest_start(header, KTEXT_A_RECORD_OP));
+
+	nest = mnl_attr_nest_start(header, KTEXT_A_RECORD_OP);
+	mnl_attr_put(header, KTEXT_A_OP_INFO, sizeof(op), &op);
+	mnl_attr_nest_end(header, nest);
 
 	nest = mnl_attr_nest_start(header, KTEXT_A_RECORD_REGION);
 	mnl_attr_put_u64(header, KTEXT_A_REGION_ID, id_at(seq));

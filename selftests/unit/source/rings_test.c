@@ -6,13 +6,15 @@
 #include "unit.h"
 
 #define SLOTS 4
-#define PIECE 64
+#define PIECE 128
 #define AT(member) offsetof(struct dead, member)
 
-/* The number, and a MISSED record with a time. */
+/* The number, and a MISSED record whose info is longer than today's. */
 struct entry {
 	uint64_t seq;
-	uint32_t record[6];
+	uint32_t headers[2];
+	struct ktext_record_info info;
+	uint8_t unknown[24];
 };
 
 struct ring {
@@ -45,7 +47,8 @@ static void make_history(const char *lanes)
 		programs_end = *lanes == 'p' ? dead.head + 1 : programs_end;
 		ring->entries[ring->end % (SLOTS * PIECE) / sizeof(struct entry)] = (struct entry){
 			dead.head,
-			{ 0x800b0018, 0x00010008, KTEXT_RECORD_MISSED, 0x0002000c, 5, 0 },
+			{ 0x800b0038, 0x00010034 },
+			{ 5, 0, KTEXT_RECORD_MISSED },
 		};
 		ring->end += sizeof(struct entry);
 		piece = ring->end / PIECE;

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "source/netlink/reply.h"
+#include "source/packed_op.h"
 #include "source/stream.h"
 #include "unit.h"
 
@@ -28,19 +29,18 @@ static struct gap last_gap;
 static void put_record(struct nlmsghdr *header, uint64_t seq)
 {
 	struct nlattr *record = mnl_attr_nest_start(header, KTEXT_A_RECORD), *nest;
-	uint8_t changes[2 * KTEXT_CHANGE_SIZE(5)] = {};
+	struct ktext_record_info info = { 10 * seq, seq / 6 + 1, forced_type ?: types[seq % 6] };
+	struct ktext_span span = { info.time, TEXT + seq, TEXT + seq + 5, 2 };
+	uint8_t changes[2 * KTEXT_PACKED_MAX(5)];
+	struct ktext_packer packer = KTEXT_PACKER(changes);
 	uint64_t stack[] = { TEXT, TEXT + seq };
 
-	for (size_t i = 0; i < 2; i++) {
-		struct ktext_change change = { .addr = TEXT + seq + i, .len = 5 };
-
-		memcpy(mempcpy(changes + i * KTEXT_CHANGE_SIZE(5), &change, sizeof(change)),
-		       "old..new..", 10);
-	}
-	mnl_attr_put_u32(header, KTEXT_A_RECORD_TYPE, forced_type ?: types[seq % 6]);
-	mnl_attr_put_u64(header, KTEXT_A_RECORD_TIME, 10 * seq);
-	mnl_attr_put_u64(header, KTEXT_A_RECORD_OP_ID, seq / 6 + 1);
-	mnl_attr_put(header, KTEXT_A_RECORD_CHANGES, sizeof(changes), changes);
+	for (size_t i = 0; i < 2; i++)
+		ktext_pack_change(&packer, TEXT + seq + i, 5, 0, (const uint8_t *)"old..",
+				  (const uint8_t *)"new..");
+	mnl_attr_put(header, KTEXT_A_RECORD_INFO, sizeof(info), &info);
+	mnl_attr_put(header, KTEXT_A_RECORD_SPAN, sizeof(span), &span);
+	mnl_attr_put(header, KTEXT_A_RECORD_CHANGES, packer.at - changes, changes);
 	mnl_attr_put_u64(header, KTEXT_A_RECORD_IMAGE, image_position);
 	mnl_attr_put_u32(header, KTEXT_A_RECORD_IMAGE_SIZE, 64);
 	mnl_attr_put_u64(header, KTEXT_A_RECORD_COUNT, 3);
@@ -49,6 +49,8 @@ static void put_record(struct nlmsghdr *header, uint64_t seq)
 	mnl_attr_put_u8(header, 999, 0); /* from a newer module */
 
 	nest = mnl_attr_nest_start(header, KTEXT_A_RECORD_OP);
+	mnl_attr_put(header, KTEXT_A_OP_INFO, sizeof(struct ktext_op_info),
+		     &(struct ktext_op_info){});
 	mnl_attr_put_strz(header, KTEXT_A_OP_SUBJECT, "key");
 	mnl_attr_put(header, KTEXT_A_OP_STACK, sizeof(stack), stack);
 	mnl_attr_nest_end(header, nest);
@@ -107,22 +109,34 @@ static int receive(uint64_t seq)
 	return 0;
 }
 
-static int take_op(struct sink *sink, const struct op *op)
+static int take_op(struct sink *sink, const struct packed_op *packed)
 {
-	assert_string_equal(op->subject, "key");
-	assert_null(op->task.comm);
-	assert_int_equal(op->nr_stack, 2);
-	assert_int_equal(op->stack[1], TEXT + next_seq);
-	assert_int_equal(op->ended, next_seq % 6 == 5);
-	return receive(op->last_seq);
+	struct bytes words = {};
+	struct op op;
+
+	assert_true(op_unpack(packed, &op, &words));
+	assert_string_equal(op.subject, "key");
+	assert_null(op.task.comm);
+	assert_int_equal(op.nr_stack, 2);
+	assert_int_equal(op.stack[1], TEXT + next_seq);
+	assert_int_equal(op.ended, next_seq % 6 == 5);
+	bytes_free(&words);
+	return receive(op.last_seq);
 }
 
-static int take_batch(struct sink *sink, const struct batch *batch)
+static int take_batch(struct sink *sink, const struct packed_batch *batch)
 {
-	assert_int_equal(batch->nr, 2);
-	assert_int_equal(batch->changes[1].addr, TEXT + batch->seq + 1);
-	assert_memory_equal(batch->changes[1].old, "old..", 5);
-	assert_memory_equal(batch->changes[1].new, "new..", 5);
+	struct bytes array = {}, room = {};
+	const struct change *changes;
+
+	assert_true(batch_unpack(batch, SPAN_ALL, &array, &room));
+	assert_int_equal(NR_ITEMS(array, *changes), 2);
+	changes = (const void *)array.data;
+	assert_int_equal(changes[1].addr, TEXT + batch->seq + 1);
+	assert_memory_equal(changes[1].old, "old..", 5);
+	assert_memory_equal(changes[1].new, "new..", 5);
+	bytes_free(&array);
+	bytes_free(&room);
 	return receive(batch->seq);
 }
 
@@ -174,7 +188,12 @@ static int setup(void **state)
 	lost = 0;
 	images = 0;
 	lost_images = 0;
-	sink = (struct sink){ take_op, take_batch, take_region, take_image, take_table, take_gap };
+	sink = (struct sink){ .packed_op = take_op,
+			      .packed_batch = take_batch,
+			      .region = take_region,
+			      .image = take_image,
+			      .table = take_table,
+			      .gap = take_gap };
 	record_free(&stream.record);
 	stream = (struct stream){ &model, &sink, 0, 0 };
 	return 0;
@@ -238,44 +257,16 @@ static void test_fetches_only_what_is_wanted(void **state)
 	assert_true(stream.seq == 12 && !fetches);
 }
 
-/* The second change shows where the first ends, and that each has filler of its own. */
-static void test_filler_is_expanded(void **state)
-{
-	struct {
-		uint64_t addr;
-		uint16_t len, flags;
-		char bytes[12];
-	} packed[] = {
-		{ TEXT, 7, KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_DORMANT, "abcdprogram" },
-		{ TEXT + 8, 6, KTEXT_CHANGE_NEW_FILLER, "wxyzfilter" },
-	};
-	struct record record = { .packed = { (char *)packed, (char *)packed + sizeof(packed) } };
-	struct batch batch;
-
-	assert_int_equal(record_batch(&record, &batch), 0);
-	assert_int_equal(batch.nr, 2);
-	assert_memory_equal(batch.changes[0].old, "abcdabc", 7);
-	assert_memory_equal(batch.changes[0].new, "program", 7);
-	assert_int_equal(batch.changes[0].flags, KTEXT_CHANGE_DORMANT);
-	assert_memory_equal(batch.changes[1].old, "filter", 6);
-	assert_memory_equal(batch.changes[1].new, "wxyzwx", 6);
-	assert_int_equal(batch.changes[1].flags, 0);
-	record.packed.end -= 4;
-	assert_int_equal(record_batch(&record, &batch), -EBADMSG);
-	record_free(&record);
-}
-
 static int parse_all(const void *bytes, size_t size)
 {
 	void *copy = xmemdup(bytes, size);
 	struct record record = {};
 	struct records records;
 	struct reply reply;
-	struct batch batch;
 	int ret = reply_parse(copy, size, &reply) ?: reply_records(&reply, &records);
 
 	while (!ret && (ret = records_next(&records, &record)) > 0)
-		ret = record_batch(&record, &batch);
+		ret = 0;
 	record_free(&record);
 	free(copy);
 	return ret;
@@ -310,7 +301,6 @@ int main(void)
 		cmocka_unit_test_setup(test_missed_and_newer_records, setup),
 		cmocka_unit_test_setup(test_lost_image_is_no_gap, setup),
 		cmocka_unit_test_setup(test_fetches_only_what_is_wanted, setup),
-		cmocka_unit_test(test_filler_is_expanded),
 		cmocka_unit_test_setup(test_damaged_replies, setup),
 	};
 

@@ -349,7 +349,7 @@ static void test_refusals(void **state)
 	unlink(copy);
 	refused(copy, "No such file");
 
-	put_raw(&body, SIGNATURE "\3", sizeof(SIGNATURE));
+	put_raw(&body, SIGNATURE "\4", sizeof(SIGNATURE));
 	chunk_put(&newer, CHUNK_HEAD, &body, 0);
 	spill(newer.data, newer.size);
 	refused(copy, "upgrade ktextctl");

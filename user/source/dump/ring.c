@@ -11,18 +11,12 @@
 #include <linux/netlink.h>
 
 #include "source/dump/state.h"
+#include "source/packed_op.h"
 
 #define RECORD_MAX UINT16_MAX
 #define SITES_MAX 4096
-#define VERSION1_FILL_BYTE 9
-
-/* In version 1, this goes before a record that lacks @len bytes of @fill from @start on. */
-struct cut_header {
-	uint16_t size; /* of the header and what is left of the record */
-	uint16_t zero; /* where a whole record has its type */
-	uint16_t start, len;
-	uint8_t fill;
-} __attribute__((aligned(NLA_ALIGNTO)));
+/* The place of the run that the module was holding back. */
+#define RUN_PLACE (UNKNOWN - 1)
 
 static bool read_ring(const struct dump *dump, uint64_t at, void *to, size_t len)
 {
@@ -50,67 +44,64 @@ static bool copy_record(const struct dump *dump, uint64_t at, struct bytes *out)
 	return read_ring(dump, at, bytes_extend(out, size), size);
 }
 
-/* With its padding, the attribute for a byte has room for a word. */
-static void widen_fill(uint8_t *record, size_t size)
+static bool copy_run(const struct dump *dump, struct bytes *out)
 {
-	struct attrs rest = { (char *)record + NLA_HDRLEN, (char *)record + size }, fill;
-	struct nlattr word = { NLA_HDRLEN + sizeof(uint32_t), KTEXT_A_RECORD_FILL_WORD };
+	const size_t fixed = 4UL * NLA_HDRLEN + sizeof(struct ktext_record_info) +
+			     sizeof(struct ktext_span);
+	uint64_t at = dump->anchor.batch.run;
+	uint64_t last = memory_number(dump->memory, at + fixed - NLA_HDRLEN, sizeof(uint16_t));
+	size_t size = NLA_ALIGN(fixed - NLA_HDRLEN + last);
+	struct nlattr *record;
 
-	if (size > NLA_HDRLEN && attrs_next_of(&rest, VERSION1_FILL_BYTE, &fill) > 0 &&
-	    attrs_size(fill) == 1)
-		memset(mempcpy((char *)fill.next - NLA_HDRLEN, &word, sizeof(word)), *fill.next,
-		       sizeof(uint32_t));
+	if (last < NLA_HDRLEN || last > RECORD_MAX / 2)
+		return false;
+	record = bytes_extend(out, size);
+	if (!dump->memory->read(dump->memory, at, record, size))
+		return false;
+	record->nla_len = size;
+	return true;
 }
 
-/*
- * The records of ktext 0.2, whose anchor has version 1, differ from today's in three ways. A run of
- * equal bytes may be cut out of one. A mapping may be filled with a byte in place of a word. An
- * operation's subject has no kind, which the store derives as it does for old recordings.
- */
-static bool copy_version1(const struct dump *dump, uint64_t at, struct bytes *out)
+static bool copy_any(const struct dump *dump, uint64_t at, struct bytes *out)
 {
-	size_t start = out->size;
-	struct cut_header cut;
+	if (at == RUN_PLACE)
+		return copy_run(dump, out);
+	return dump->anchor.version == 1 ? dump_copy_record1(dump, at, out) :
+					   copy_record(dump, at, out);
+}
 
-	if (!read_ring(dump, at, &cut, sizeof(cut)))
-		return false;
-	if (cut.zero) {
-		if (!copy_record(dump, at, out))
-			return false;
-		widen_fill(out->data + start, out->size - start);
+/* A store takes operations and changes without unpacking them, so damage must be found here. */
+static bool unpacks(struct dump *dump, struct batch *batch)
+{
+	struct record *record = &dump->scratch;
+	struct op op;
+
+	if (record->type == KTEXT_RECORD_BEGIN || record->type == KTEXT_RECORD_END)
+		return op_unpack(&record->op, &op, &record->words);
+	if (record->type != KTEXT_RECORD_CHANGES)
 		return true;
-	}
-	if (cut.size < sizeof(cut) + cut.start ||
-	    !read_ring(dump, at + sizeof(cut), bytes_extend(out, cut.start), cut.start))
+	if (!batch_unpack(&record->batch, SPAN_ALL, &dump->changes, &dump->sides))
 		return false;
-	memset(bytes_extend(out, cut.len), cut.fill, cut.len);
-	cut.size -= sizeof(cut) + cut.start;
-	return read_ring(dump, at + sizeof(cut) + cut.start, bytes_extend(out, cut.size), cut.size);
-}
-
-static struct attrs attrs_from(const struct bytes *bytes, size_t start)
-{
-	return (struct attrs){ (char *)bytes->data + start, (char *)bytes->data + bytes->size };
+	batch->op = record->op_id;
+	batch->changes = (const void *)dump->changes.data;
+	batch->nr = NR_ITEMS(dump->changes, struct change);
+	return true;
 }
 
 /* Adds a record to the reply, and leaves it parsed in @dump->scratch and @batch. */
 static bool add_record(struct dump *dump, uint64_t seq, struct batch *batch)
 {
 	struct place place = place_from(dump, seq);
-	uint64_t at = place.seq == seq ? place.at : UNKNOWN;
 	struct bytes *reply = &dump->reply;
 	struct records one = { seq, seq + 1 };
 	size_t start = reply->size;
-	typeof(&copy_record) copy = dump->anchor.version == 1 ? copy_version1 : copy_record;
 
 	batch->nr = 0;
-	if (at != UNKNOWN && copy(dump, at, reply) && reply->size > start &&
-	    !(reply->size % NLA_ALIGNTO)) {
+	if (place.seq == seq && place.at != UNKNOWN && copy_any(dump, place.at, reply) &&
+	    reply->size > start) {
 		one.rest = attrs_from(reply, start);
 		if (records_next(&one, &dump->scratch) > 0 && !attrs_size(one.rest) &&
-		    dump->scratch.time_ns <= INT64_MAX &&
-		    (dump->scratch.type != KTEXT_RECORD_CHANGES ||
-		     !record_batch(&dump->scratch, batch)))
+		    dump->scratch.time_ns <= INT64_MAX && unpacks(dump, batch))
 			return true;
 	}
 	reply->size = start;
@@ -137,14 +128,6 @@ static bool add_in_order(struct dump *dump, uint64_t seq)
 	return false;
 }
 
-static void put_attr(struct bytes *out, uint16_t type, const void *data, size_t size)
-{
-	struct nlattr attr = { NLA_HDRLEN + size, type };
-
-	put_raw(out, &attr, sizeof(attr));
-	put_raw(out, data, size);
-}
-
 /*
  * Adds record @seq to the reply, or else the count of the overwritten records of filters from there
  * on. Returns how many records that covers, which is 0 if the record is missing.
@@ -159,8 +142,8 @@ static uint64_t add_next(struct dump *dump, uint64_t seq)
 		return add_in_order(dump, seq);
 	if (end <= seq || span_meets(dump->damaged, (struct span){ seq, end - 1 }))
 		return 0;
-	put_attr(&dump->reply, programs ? KTEXT_A_SKIPPED_PROGRAMS : KTEXT_A_SKIPPED, &count,
-		 sizeof(count));
+	attrs_put(&dump->reply, programs ? KTEXT_A_SKIPPED_PROGRAMS : KTEXT_A_SKIPPED, &count,
+		  sizeof(count));
 	return count;
 }
 
@@ -199,20 +182,24 @@ int dump_image(struct source *source, uint64_t position, void *buf, size_t size)
 	return dump->storage->read_image(dump, position, buf, size) ? 0 : -ESTALE;
 }
 
-/* Adds a record after the ring's. It has a number of @type, and for changes, the changes. */
-static void add_last(struct dump *dump, uint16_t type, uint64_t number, const struct bytes *changes)
+/* Adds a record after the module's own. @body has all but its info, and is freed. */
+static void add_last(struct dump *dump, enum ktext_record_type type, uint64_t op,
+		     struct bytes *body)
 {
-	uint32_t kind = changes ? KTEXT_RECORD_CHANGES : KTEXT_RECORD_MISSED;
+	struct ktext_record_info info = { dump->status.time_ns, op, type };
+
+	attrs_put(body, KTEXT_A_RECORD_INFO, &info, sizeof(info));
+	attrs_put(&dump->last, KTEXT_A_RECORD | NLA_F_NESTED, body->data, body->size);
+	dump->status.head++;
+	bytes_free(body);
+}
+
+static void add_missed(struct dump *dump, uint64_t count)
+{
 	struct bytes body = {};
 
-	put_attr(&body, KTEXT_A_RECORD_TYPE, &kind, sizeof(kind));
-	put_attr(&body, KTEXT_A_RECORD_TIME, &dump->status.time_ns, sizeof(uint64_t));
-	put_attr(&body, type, &number, sizeof(number));
-	if (changes)
-		put_attr(&body, KTEXT_A_RECORD_CHANGES, changes->data, changes->size);
-	put_attr(&dump->last, KTEXT_A_RECORD | NLA_F_NESTED, body.data, body.size);
-	dump->status.head++;
-	free(body.data);
+	attrs_put(&body, KTEXT_A_RECORD_COUNT, &count, sizeof(count));
+	add_last(dump, KTEXT_RECORD_MISSED, 0, &body);
 }
 
 /* A byte of text that a crash may have left other than the history has it. */
@@ -244,16 +231,19 @@ static int compare_loose(const void *left, const void *right)
 static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
 {
 	const struct ktext_anchor_batch *open = &dump->anchor.batch;
-	uint64_t nr = open->nr ? memory_number(dump->memory, open->nr, sizeof(uint32_t)) : 0;
+	uint64_t nr = open->left ? memory_number(dump->memory, open->left, sizeof(uint32_t)) : 0;
 	uint64_t op = nr ? memory_number(dump->memory, open->op, sizeof(op)) : UNKNOWN;
 	uint64_t seq = nr ? memory_number(dump->memory, open->since, sizeof(seq)) : dump->head;
-	struct ktext_anchor_site site;
+	struct {
+		uint64_t addr;
+		uint8_t old[8];
+	} site;
 	struct batch batch = {};
 
 	/* A site may lie in the bytes that were noted for an earlier one. */
-	for (uint64_t i = open->sites ? MIN(nr, SITES_MAX) : 0; i--;)
-		if (dump->memory->read(dump->memory, open->sites + i * open->stride, &site,
-				       sizeof(site)))
+	for (uint64_t i = dump->old_sites ? MIN(nr, SITES_MAX) : 0; i--;)
+		if (dump->memory->read(dump->memory, dump->old_sites + i * dump->old_sites_stride,
+				       &site, sizeof(site)))
 			add_loose(loose, site.addr, site.old, sizeof(site.old));
 	/* Outside a batch, the last write may have been recorded and not made. */
 	if (!nr && dump_is_locked(dump, dump->anchor.writing) && seq)
@@ -270,42 +260,59 @@ static uint64_t find_loose(struct dump *dump, struct loose_bytes *loose)
 	return op;
 }
 
+/* Neighbouring bytes make one change. @old and @new have room for a byte of each item. */
+static struct change *compare_with_memory(struct dump *dump, const struct loose_bytes *loose,
+					  uint8_t *old, uint8_t *new, size_t *nr)
+{
+	struct change *changes = NULL, *last = NULL;
+
+	for (size_t i = 0; i < loose->nr; i++) {
+		uint64_t addr = loose->items[i].addr, found = memory_number(dump->memory, addr, 1);
+
+		if (found == UNKNOWN || found == loose->items[i].recorded)
+			continue;
+		old[i] = loose->items[i].recorded;
+		new[i] = found;
+		if (!last || last->addr + last->len != addr || last->len == SITES_MAX) {
+			last = array_push(changes, *nr);
+			*last = (struct change){ addr, 0, CHANGE_UNFINISHED, &old[i], &new[i] };
+		}
+		last->len++;
+	}
+	return changes;
+}
+
 static void add_unfinished(struct dump *dump)
 {
-	struct bytes changes = {};
+	struct batch batch = { .time_ns = dump->status.time_ns };
 	struct loose_bytes loose = {};
 	uint64_t op = find_loose(dump, &loose);
-	uint8_t old[SITES_MAX], new[SITES_MAX];
-	struct ktext_change run = { .flags = CHANGE_UNFINISHED };
+	uint8_t *sides = xmalloc(2 * loose.nr + 1);
+	struct bytes body = {};
+	struct change *changes;
 
 	array_sort(loose.items, loose.nr, compare_loose);
 	array_keep(loose.items, loose.nr, i,
 		   i + 1 == loose.nr || loose.items[i].addr != loose.items[i + 1].addr);
-	for (size_t i = 0; i <= loose.nr; i++) {
-		uint64_t found = i < loose.nr ?
-					 memory_number(dump->memory, loose.items[i].addr, 1) :
-					 UNKNOWN;
-		bool differs = found != UNKNOWN && found != loose.items[i].recorded;
-
-		if (run.len && (!differs || loose.items[i].addr != run.addr + run.len ||
-				run.len == sizeof(old))) {
-			char *at = bytes_extend(&changes, KTEXT_CHANGE_SIZE(run.len));
-
-			memcpy(mempcpy(mempcpy(at, &run, sizeof(run)), old, run.len), new, run.len);
-			run.len = 0;
-		}
-		if (!differs)
-			continue;
-		run.addr = run.len ? run.addr : loose.items[i].addr;
-		old[run.len] = loose.items[i].recorded;
-		new[run.len++] = found;
-	}
-	if (changes.size > RECORD_MAX / 2 || (changes.size && op == UNKNOWN))
-		add_last(dump, KTEXT_A_RECORD_COUNT, 1, NULL);
-	else if (changes.size)
-		add_last(dump, KTEXT_A_RECORD_OP_ID, op, &changes);
-	free(changes.data);
+	batch.changes = changes = compare_with_memory(dump, &loose, sides, sides + loose.nr,
+						      &batch.nr);
+	if (batch.nr && op != UNKNOWN && attrs_put_changes(&body, &batch))
+		add_last(dump, KTEXT_RECORD_CHANGES, op, &body);
+	else if (batch.nr)
+		add_missed(dump, 1);
+	free(changes);
+	free(sides);
 	free(loose.items);
+}
+
+static void add_run(struct dump *dump)
+{
+	uint64_t at = dump->anchor.batch.run_seq;
+
+	if (!at || memory_number(dump->memory, at, sizeof(uint64_t)) != dump->head)
+		return;
+	*array_push(dump->places, dump->nr_places) = (struct place){ dump->head, RUN_PLACE };
+	dump->status.head = ++dump->head;
 }
 
 int dump_ring_open(struct dump *dump)
@@ -319,11 +326,12 @@ int dump_ring_open(struct dump *dump)
 	status->head = dump->head = memory_number(dump->memory, ring->head, sizeof(uint64_t));
 	if (dump->head > INT64_MAX / 2 || dump->storage->open(dump) || status->oldest > dump->head)
 		return -EBADMSG;
+	add_run(dump);
 	/* The CPU that keeps the jiffies may have been stuck. */
 	if (dump->head > status->oldest && peek(dump, dump->head - 1, &batch))
 		status->time_ns = MAX(status->time_ns, dump->scratch.time_ns);
 	add_unfinished(dump);
 	if (missed != told)
-		add_last(dump, KTEXT_A_RECORD_COUNT, MIN(missed - told, UINT32_MAX), NULL);
+		add_missed(dump, MIN(missed - told, UINT32_MAX));
 	return 0;
 }

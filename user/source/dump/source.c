@@ -229,6 +229,8 @@ static void dump_close(struct source *source)
 	free(dump->names);
 	free(dump->old_anchor);
 	free(dump->places);
+	bytes_free(&dump->changes);
+	bytes_free(&dump->sides);
 	free(dump->last.data);
 	free(dump->reply.data);
 	record_free(&dump->scratch);

@@ -28,6 +28,8 @@ struct dump {
 	struct memory *memory;
 	struct ktext_anchor anchor;
 	void *old_anchor; /* the end of one of version 1 */
+	/* That version had an array with the address and the eight old bytes of each site in flight. */
+	uint64_t old_sites, old_sites_stride;
 	struct module_status status;
 	struct clock_pair stamp; /* taken at the load, while the time in @status is the crash's */
 	void *status_reply, *names;
@@ -38,11 +40,12 @@ struct dump {
 	struct ktext_anchor_mark oldest_filter; /* tells of the overwritten records of filters */
 	struct span damaged; /* records of the main ring may be missing among these numbers */
 
-	/* The ring's own records end at @head. Those in @last follow, and tell of the crash. */
+	/* The module's own records end at @head. Those in @last follow, and tell of the crash. */
 	uint64_t head;
 	struct bytes last, reply;
 	uint64_t read_ns; /* the time of the last record that was lent */
 	struct record scratch;
+	struct bytes changes, sides; /* those of @scratch, unpacked */
 
 	/* The names of attachments point into the copies of the module's structures. */
 	void **copies;
@@ -60,6 +63,9 @@ struct dump {
 
 /* Brings an anchor of version 1 into today's form, and chooses the storage for it. */
 int dump_convert_anchor1(struct dump *dump);
+
+/* Appends the record of version 1 at the place @at to @out, in today's form. */
+bool dump_copy_record1(const struct dump *dump, uint64_t at, struct bytes *out);
 
 /* Finds the ring's ends and the time of its last record, and makes the records that follow it. */
 int dump_ring_open(struct dump *dump);

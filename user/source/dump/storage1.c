@@ -91,11 +91,10 @@ int dump_convert_anchor1(struct dump *dump)
 						   .missed_recorded = old->ring.missed_recorded };
 	anchor->regions = old->regions;
 	anchor->attachments = old->attachments;
-	anchor->batch = (struct ktext_anchor_batch){ .sites = old->batch.sites,
-						     .stride = old->batch.stride,
-						     .nr = old->batch.nr,
-						     .op = old->batch.op,
-						     .since = old->batch.since };
+	anchor->batch = (struct ktext_anchor_batch){ old->batch.nr, old->batch.op,
+						     old->batch.since };
+	dump->old_sites = old->batch.sites;
+	dump->old_sites_stride = old->batch.stride;
 	anchor->tables = old->tables;
 	return 0;
 }
