@@ -4,6 +4,9 @@
  * executable allocation. They are copied into it, and wiped when they are freed. A program
  * gets its symbol after the copy, if at all. A trampoline or a dispatcher, which the
  * kernel calls an image, gets it before.
+ *
+ * The making and the freeing of code that needs no privilege go into the filters' lanes. Any other
+ * write to such code needs privilege, and stays in the main lane.
  */
 
 #include <linux/bpf.h>
@@ -18,6 +21,7 @@ struct bpf_notes {
 	char given[BPF_OBJ_NAME_LEN];
 	char program[KTEXT_NAME_LEN];
 	bool privileged, classic;
+	u32 lane_flags; /* of the regions that are made for it */
 	/* The program that it is attaching or detaching, which of the two, and the function. */
 	char attachment[KTEXT_NAME_LEN];
 	enum ktext_action direction; /* "update", once an operation has said so */
@@ -70,6 +74,34 @@ bool ktext_bpf_needs_privilege(const struct bpf_prog *prog)
 	       prog->type != BPF_PROG_TYPE_CGROUP_SKB;
 }
 
+/* bpf_capable() would ask the security modules, which may log, and may run BPF programs. */
+static bool has_bpf_privilege(void)
+{
+	const struct cred *cred = current_cred();
+
+	return cred->user_ns == &init_user_ns && (cap_raised(cred->cap_effective, CAP_BPF) ||
+						  cap_raised(cred->cap_effective, CAP_SYS_ADMIN));
+}
+
+static u32 lane_flags_for(const struct bpf_prog *prog)
+{
+	if (bpf_prog_was_classic(prog))
+		return KTEXT_REGION_FILTER;
+	if (ktext_bpf_needs_privilege(prog) || has_bpf_privilege())
+		return 0;
+	return KTEXT_REGION_FILTER | KTEXT_REGION_PROGRAM;
+}
+
+u32 ktext_bpf_lane_flags(const struct ktext_stack *stack)
+{
+	const struct bpf_notes *notes;
+
+	if (!ktext_stack_has(stack, &in_compile))
+		return 0;
+	notes = ktext_task_notes(&bpf_notes);
+	return notes->lane_flags;
+}
+
 /* bpf_check(&prog, ...), which compiles subprograms that have no name of their own. */
 static void program_checking(struct ftrace_regs *regs)
 {
@@ -90,6 +122,7 @@ static void program_compiling(struct ftrace_regs *regs)
 	ktext_program_name(notes->program, prog, prog->is_func ? notes->given : prog->aux->name);
 	notes->privileged = ktext_bpf_needs_privilege(prog);
 	notes->classic = bpf_prog_was_classic(prog);
+	notes->lane_flags = lane_flags_for(prog);
 	/* With a request, the task is known to need its notes until it leaves the kernel. */
 	ktext_exit_work();
 }
@@ -243,6 +276,9 @@ void ktext_bpf_give_symbol(struct ktext_region *region, const struct bpf_ksym *k
 	region->kind = KTEXT_REGION_BPF;
 	region->code = (struct ktext_range){ ksym->start, ksym->end };
 	strscpy(region->name, ksym->name, sizeof(region->name));
+	/* Old code passes for a filter until it gets a symbol, which takes privilege. */
+	if (!region->born)
+		ktext_region_promote(region);
 	ktext_region_renamed(region);
 }
 
@@ -316,9 +352,17 @@ static void name_compiled(struct ktext_region *region, const struct ktext_stack 
 							  KTEXT_SUBJECT_PROGRAM,
 					 notes->program, "");
 	region->filter = !notes->privileged;
+	region->flags |= notes->lane_flags;
 	if (region->subject_kind != KTEXT_SUBJECT_PROGRAM)
 		scnprintf(region->name, sizeof(region->name), "%s:%s[%d]", region->subject,
 			  who.comm, who.pid);
+}
+
+/* What another mechanism has asked for is part of that one's history. */
+static void set_lane(struct ktext_op *op, u32 region_flags)
+{
+	if (op->via == KTEXT_VIA_NONE)
+		op->lane = ktext_lane_of(region_flags);
 }
 
 /* @region may be NULL. */
@@ -329,6 +373,8 @@ static struct ktext_op *prepare(enum ktext_action action, const struct ktext_reg
 
 	if (region)
 		ktext_subject_from_region(op, region);
+	if (action == KTEXT_ACTION_CREATE)
+		set_lane(op, region->flags);
 	return op;
 }
 
@@ -374,6 +420,7 @@ static struct ktext_op *wipe_op(struct ktext_range range, const struct ktext_sta
 	if (region && region->untracked &&
 	    !ktext_memory_is(range.start, sizeof(u32), ktext_arch.filler)) {
 		ktext_subject_set(op, KTEXT_SUBJECT_SOME_FILTER, "untracked_code");
+		set_lane(op, region->marker_flags);
 		ktext_region_untracked_dies(region, op);
 	}
 	return op;
@@ -439,10 +486,12 @@ static struct ktext_op *bpf_born(struct ktext_region *region, const struct ktext
 	if (!in_bpf(stack))
 		return NULL;
 	region->kind = KTEXT_REGION_BPF;
-	if (ktext_stack_has(stack, &in_new_pack))
+	if (ktext_stack_has(stack, &in_new_pack)) {
 		ktext_bpf_describe_pack(region);
-	else
+		region->flags |= ktext_bpf_lane_flags(stack);
+	} else {
 		describe_image(region, stack);
+	}
 	return prepare(KTEXT_ACTION_CREATE, region, stack);
 }
 
@@ -454,6 +503,7 @@ static struct ktext_op *bpf_dies(const struct ktext_region *region, const struct
 	if (region->kind != KTEXT_REGION_BPF && !ktext_stack_has(stack, &in_map_free))
 		return NULL;
 	op = ktext_op_for_death(KTEXT_CAUSE_BPF, region, stack);
+	set_lane(op, region->flags);
 	if (!*op->subject.name)
 		ktext_subject_set(op, KTEXT_SUBJECT_CODE, "bpf_image");
 	return op;

@@ -89,6 +89,7 @@ static u32 __init describe_code(struct ktext_region *code, unsigned long addr, u
 	code->extent = (struct ktext_range){ addr, addr + size };
 	code->code = (struct ktext_range){};
 	code->filter = size;
+	code->flags = size ? KTEXT_REGION_FILTER : 0;
 	code->subject_kind = size ? KTEXT_SUBJECT_SOME_FILTER : KTEXT_SUBJECT_CODE;
 	if (size) {
 		ktext_bpf_describe_program(code, addr);

@@ -8,6 +8,10 @@
  *
  * Code that gets no region is "untracked". For as long as a container holds any, a marker with
  * the container's range is alive in the history, and so is in every list of regions.
+ *
+ * A container that is born for a filter is in the filters' lane too, or a user could flood the
+ * main one with packs. The main lane must stand without the other, so it is told of such a
+ * container again before it is told of anything inside.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -173,7 +177,7 @@ u64 ktext_module_object(const struct module *mod)
 static void record(enum ktext_record_type type, struct ktext_region *region, struct ktext_op *op,
 		   const struct ktext_image *image)
 {
-	if (region->mapped && type != KTEXT_RECORD_NAME)
+	if (region->mapped && (type == KTEXT_RECORD_BIRTH || type == KTEXT_RECORD_DEATH))
 		generation++;
 	if (published)
 		ktext_record_region(type, region, op, image);
@@ -181,12 +185,10 @@ static void record(enum ktext_record_type type, struct ktext_region *region, str
 
 const struct ktext_region *ktext_region_marker(const struct ktext_region *container)
 {
-	static struct ktext_region marker = {
-		.flags = KTEXT_REGION_CONTAINER | KTEXT_REGION_UNTRACKED,
-		.name = "untracked_code",
-	};
+	static struct ktext_region marker = { .name = "untracked_code" };
 
 	container = container ?: &module_area;
+	marker.flags = KTEXT_REGION_CONTAINER | KTEXT_REGION_UNTRACKED | container->marker_flags;
 	marker.id = container->marker_id;
 	marker.born = container->marker_born;
 	marker.code = container->extent;
@@ -197,7 +199,14 @@ const struct ktext_region *ktext_region_marker(const struct ktext_region *contai
 	return container->untracked ? &marker : NULL;
 }
 
-static void add_untracked(struct ktext_region *container)
+static void record_marker(enum ktext_record_type type, struct ktext_region *container,
+			  struct ktext_op *op)
+{
+	if (published)
+		ktext_record_region(type, ktext_region_marker(container), op, NULL);
+}
+
+static void add_untracked(struct ktext_region *container, bool is_filter)
 {
 	u64 now = ktext_records_tick();
 
@@ -205,18 +214,21 @@ static void add_untracked(struct ktext_region *container)
 		ktext_record_missed_part(KTEXT_MISSED_REGIONS);
 	last_untracked = now;
 	nr_untracked++;
-	if (container->untracked++)
-		return;
-	container->marker_id = ++last_id;
-	container->marker_born = published ? ktext_records_tick() : 0;
-	if (published)
-		ktext_record_region(KTEXT_RECORD_BIRTH, ktext_region_marker(container), NULL, NULL);
+	if (!container->untracked++) {
+		container->marker_id = ++last_id;
+		container->marker_born = published ? ktext_records_tick() : 0;
+		container->marker_flags = is_filter ? KTEXT_REGION_FILTER : 0;
+		record_marker(KTEXT_RECORD_BIRTH, container, NULL);
+	} else if (container->marker_flags && !is_filter) {
+		container->marker_flags = 0;
+		record_marker(KTEXT_RECORD_REPEAT, container, NULL);
+	}
 }
 
 static void remove_untracked(struct ktext_region *container, unsigned int nr, struct ktext_op *op)
 {
-	if (published && nr && container->untracked == nr)
-		ktext_record_region(KTEXT_RECORD_DEATH, ktext_region_marker(container), op, NULL);
+	if (nr && container->untracked == nr)
+		record_marker(KTEXT_RECORD_DEATH, container, op);
 	container->untracked -= nr;
 	nr_untracked -= nr;
 }
@@ -304,6 +316,16 @@ static struct ktext_region *make_room(const struct ktext_region *new)
 	return parent;
 }
 
+void ktext_region_promote(struct ktext_region *region)
+{
+	for (; region; region = region->parent) {
+		if (!(region->flags & KTEXT_REGION_FILTER))
+			continue;
+		region->flags &= ~KTEXT_REGION_LANE;
+		record(KTEXT_RECORD_REPEAT, region, NULL, NULL);
+	}
+}
+
 /* One that starts where others do is inside them, and so comes after. */
 static bool starts_before(struct rb_node *a, const struct rb_node *b)
 {
@@ -318,8 +340,11 @@ struct ktext_region *ktext_region_add(const struct ktext_region *template, struc
 
 	refill_region_pool();
 	publish(op);
+	if (!(template->flags & KTEXT_REGION_FILTER))
+		ktext_region_promote(parent);
 	if (filter ? nr_filters >= max_regions || nr_spares <= NR_RESERVED : !nr_spares) {
-		add_untracked(parent && !template->mapped ? parent : &module_area);
+		add_untracked(parent && !template->mapped ? parent : &module_area,
+			      filter && (template->flags & KTEXT_REGION_FILTER));
 		return NULL;
 	}
 

@@ -18,6 +18,16 @@ void ktext_region_found(const struct ktext_region *template);
 /* For the load: replaces @copy with the next outermost region. False at the end. May sleep. */
 bool ktext_region_copy_next(struct ktext_region *copy);
 
+/* The flags of a region that say which lane it is in. */
+#define KTEXT_REGION_LANE (KTEXT_REGION_FILTER | KTEXT_REGION_PROGRAM)
+
+static inline enum ktext_lane ktext_lane_of(u32 flags)
+{
+	if (flags & KTEXT_REGION_PROGRAM)
+		return KTEXT_LANE_PROGRAM;
+	return flags & KTEXT_REGION_FILTER ? KTEXT_LANE_FILTER : KTEXT_LANE_MAIN;
+}
+
 /* The rest need ktext_lock. */
 
 /* Regions that are added before this count as older than the history, and make no records. */
@@ -49,6 +59,9 @@ void ktext_region_rewritten(struct ktext_region *region, struct ktext_op *op,
 
 /* execmem has finished wiping a dying region. */
 void ktext_region_wiped(struct ktext_region *region);
+
+/* Moves @region, which may be NULL, and all that holds it into the main lane. */
+void ktext_region_promote(struct ktext_region *region);
 
 /* The caller has improved its name, kind, flags, code or object. */
 void ktext_region_renamed(struct ktext_region *region);

@@ -118,6 +118,7 @@ struct ktext_region {
 	bool dying; /* it is dead in the history, but execmem has yet to wipe it */
 	/* How many pieces of code in it have no region, and the marker that says so. */
 	unsigned int untracked;
+	u32 marker_flags; /* KTEXT_REGION_FILTER, while all of that code is of filters */
 	u64 marker_id, marker_born;
 	struct ktext_region *parent;
 	struct rb_node node;

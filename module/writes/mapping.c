@@ -21,6 +21,7 @@
 #include <linux/set_memory.h>
 #include <linux/vmalloc.h>
 
+#include "cause/bpf.h"
 #include "cause/cause.h"
 #include "writes/writes.h"
 
@@ -87,6 +88,7 @@ static void made_executable(struct ktext_range pages, const struct ktext_image *
 	if (is_blank(image) && ktext_stack_has(stack, &in_execmem)) {
 		/* A chunk serves whoever comes, so it belongs to no operation. */
 		describe_cache(&new);
+		new.flags |= ktext_bpf_lane_flags(stack);
 		ktext_region_add(&new, NULL, image);
 		return;
 	}

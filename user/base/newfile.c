@@ -256,9 +256,9 @@ FILE *newfile_open(const char *path, bool force)
 }
 
 /* Not every file system can sync a directory, so a failure is ignored. */
-static void sync_name(void)
+void newfile_sync_name(const char *path)
 {
-	char *copy = xstrdup(pending.path);
+	char *copy = xstrdup(path);
 	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0) {
@@ -295,7 +295,7 @@ int newfile_publish(void)
 	if (err)
 		return msg_fail(-errno, "cannot create %s: %m", pending.path);
 	pending.exists = false;
-	sync_name();
+	newfile_sync_name(pending.path);
 	return 0;
 }
 

@@ -32,6 +32,8 @@ int newfile_check_stdout(void);
 int newfile_create(const char *path, bool force);
 /* Gives the file its name. The descriptor may still be written to. */
 int newfile_publish(void);
+/* Makes it durable which file has the name @path. */
+void newfile_sync_name(const char *path);
 /* Removes the file, unless it has been published. */
 void newfile_remove(void);
 

@@ -9,6 +9,12 @@
 /* If the ring is overwritten during this many listings, the capture stays stale. */
 #define MAX_LISTINGS 4
 
+static void note_skipped(struct capture *capture, uint64_t first, uint64_t end)
+{
+	capture->filters_stale = true;
+	*array_push(capture->skipped, capture->nr_skipped) = (struct span){ first, end - 1 };
+}
+
 static int note_gap(struct sink *sink, const struct gap *gap)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
@@ -18,6 +24,9 @@ static int note_gap(struct sink *sink, const struct gap *gap)
 		capture->stale = true;
 		capture->last_gap = *gap;
 	}
+	/* Only one that follows regions lists them again. */
+	if (gap_is_of_filters(gap) && sink->region)
+		note_skipped(capture, gap->first_seq, gap_end(gap));
 	return writer_sink(sink->arg)->gap(sink, gap);
 }
 
@@ -79,7 +88,9 @@ int capture_resume(struct capture *capture, struct store *store)
 	const struct region_set *regions =
 		store_some_regions(store, (struct window){ SPAN_ALL, SPAN_EMPTY, end });
 	const struct region *region;
+	const uint64_t *listings;
 	const struct gap *gaps;
+	uint64_t listed;
 	size_t nr;
 
 	if (!regions)
@@ -88,9 +99,14 @@ int capture_resume(struct capture *capture, struct store *store)
 		if (region->died_seq == UNKNOWN)
 			region_set_merge(writer_regions(capture->writer), region, 0);
 	/* A recording may have ended before it could list the regions after its last gap. */
-	for (gaps = store_gaps(store, &nr); nr--; gaps++)
+	listings = store_listings(store, LISTED_ALL, &nr);
+	listed = nr ? listings[nr - 1] : 0;
+	for (gaps = store_gaps(store, &nr); nr--; gaps++) {
 		if (gap_hides_changes(gaps))
 			capture->last_gap = *gaps;
+		if (gap_is_of_filters(gaps) && gap_end(gaps) > listed)
+			note_skipped(capture, MAX(gaps->first_seq, listed), gap_end(gaps));
+	}
 	capture->stale = true;
 	return 0;
 }
@@ -99,6 +115,7 @@ void capture_exit(struct capture *capture)
 {
 	record_free(&capture->stream.record);
 	free(capture->saved);
+	free(capture->skipped);
 	free(capture->lost_text.items);
 	free(capture->lost_tables.items);
 }
@@ -121,27 +138,60 @@ int capture_abandon(struct capture *capture, uint64_t final)
 	return ret && ret != -ECANCELED ? ret : writer_commit(capture->writer);
 }
 
+/*
+ * Gives @region its death in a gap, if it can have had one. Other code may have taken a filter's
+ * place within a gap of filters, so its death is put as early as it can have been.
+ */
+static bool find_death(const struct capture *capture, struct region *region)
+{
+	uint64_t born = region->born_seq == UNKNOWN ? 0 : region->born_seq + 1;
+	size_t at = bisect(i, capture->nr_skipped, capture->skipped[i].last < born);
+	const struct gap *gap = &capture->last_gap;
+	bool is_filter = region->flags & KTEXT_REGION_FILTER;
+
+	if (is_filter && capture->filters_stale)
+		return false;
+	if (is_filter && at < capture->nr_skipped) {
+		region->died_seq = MAX(capture->skipped[at].first, born);
+		region->died_ns = capture->stream.time_ns;
+		return true;
+	}
+	region->died_seq = gap_end(gap) - 1;
+	region->died_ns = gap->until_ns;
+	return gap->lost;
+}
+
 /* A region that is not in the list, and whose death was not seen, must have died in a gap. */
 static int bury_unseen(struct capture *capture)
 {
-	const struct gap *gap = &capture->last_gap;
 	struct region *region, **missing = NULL;
 	size_t nr = 0;
 	int ret = 0;
 
 	/* The sink may rearrange the set. */
 	for_each_region(region, writer_regions(capture->writer))
-		if (gap->lost && !region->marked && region->died_seq == UNKNOWN)
+		if (!region->marked && region->died_seq == UNKNOWN)
 			*array_push(missing, nr) = region;
 	for (size_t i = 0; i < nr && !ret; i++) {
 		struct region dead = *missing[i];
 
-		dead.died_seq = gap_end(gap) - 1;
-		dead.died_ns = gap->until_ns;
-		ret = capture->sink.region(&capture->sink, &dead);
+		if (find_death(capture, &dead))
+			ret = capture->sink.region(&capture->sink, &dead);
 	}
 	free(missing);
 	return ret;
+}
+
+static int end_listing(struct capture *capture, uint64_t head)
+{
+	int ret = bury_unseen(capture);
+
+	if (ret)
+		return ret;
+	if (capture->filters_stale)
+		return writer_listed_apart(capture->writer, head);
+	capture->nr_skipped = 0;
+	return writer_listed(capture->writer, head);
 }
 
 /* One that is missing from the list without a record of its going has gone in the last gap. */
@@ -185,7 +235,7 @@ int capture_regions(struct capture *capture)
 			return ret;
 		for_each_region(region, writer_regions(capture->writer))
 			region->marked = false;
-		capture->stale = false;
+		capture->stale = capture->filters_stale = false;
 
 		ret = source->ops->regions(source, &capture->sink, &head);
 		if (!ret && capture->sink.attachment)
@@ -194,10 +244,8 @@ int capture_regions(struct capture *capture)
 			ret = capture_drain(capture, UNKNOWN);
 		if (ret)
 			return ret;
-		if (!capture->stale) {
-			ret = bury_unseen(capture);
-			return ret ? ret : writer_listed(capture->writer, head);
-		}
+		if (!capture->stale)
+			return end_listing(capture, head);
 	}
 	return 0;
 }

@@ -15,12 +15,15 @@ struct capture {
 	struct stream stream;
 	/* There has been a gap since the regions were last listed. */
 	bool stale;
+	bool filters_stale; /* likewise a gap of filters */
 	bool dated; /* a status has given the date of the start */
 
 	struct sink sink;
 	struct writer *writer;
 	struct gap last_gap; /* that hides changes */
 	struct gap last_shortfall; /* of any kind */
+	struct span *skipped; /* the positions of the gaps of filters since those were listed */
+	size_t nr_skipped;
 	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
 	size_t nr_saved;
 	bool repairs; /* its owner calls snapshot_repair() */
@@ -57,14 +60,20 @@ int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size);
 int snapshot_table(struct capture *capture, uint64_t object, enum ktext_table which);
 
 /*
- * Copies the regions, their text and their tables, except for the symbols and
- * layouts that an earlier snapshot took. Between parts it calls @step, which may
- * commit. A gap on the way leaves @capture stale.
+ * Copies the regions, their text and their tables, except for the mappings that hold only filters,
+ * and the symbols and layouts that an earlier snapshot took. Between parts it calls @step, which
+ * may commit. A gap on the way leaves @capture stale.
  */
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg);
 
-/* Copies the text alone. */
+/* Copies the text of the mappings that hold only filters. */
+int snapshot_filter_mappings(struct capture *capture, int (*step)(void *arg), void *arg);
+
+/* Copies all text, and no tables. */
 int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg);
+
+/* After a gap of filters, lists the regions and copies the mappings that filters may lie in. */
+int snapshot_filters(struct capture *capture, int (*step)(void *arg), void *arg);
 
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */
 int snapshot_repair(struct capture *capture);

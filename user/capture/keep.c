@@ -22,6 +22,7 @@
 #include "capture/keep.h"
 #include "format/file.h"
 #include "format/folder.h"
+#include "format/thin.h"
 #include "store/store.h"
 
 /* The folders take some room too, and the end of each part is rounded up to a block. */
@@ -29,11 +30,21 @@
 #define PART_ROOM 4096
 /* No part is taken to be older than this, so that sums of ages cannot overflow. */
 #define AGE_MAX ((uint64_t)INT64_MAX / 2)
+/*
+ * Filters get 1/FILTER_SHARE of the room. Thinning frees up to half of that at a time, by copying a
+ * part, and the copy must fit within the limit too. So a part with SPLIT_MIN bytes of filters is
+ * ended once its other bytes pass 1/SPLIT_SHARE of the room, and is left alone past twice that.
+ */
+#define FILTER_SHARE 5
+#define SPLIT_SHARE 8
+#define SPLIT_MIN (256U << 10)
 
 struct part {
 	char *path;
 	uint64_t size;
 	int64_t ended_ns; /* that may be before the boot */
+	uint64_t instance;
+	uint64_t filter_size; /* how much of @size thinning can free */
 };
 
 struct keep {
@@ -45,6 +56,8 @@ struct keep {
 	struct part *parts; /* the oldest first */
 	size_t nr;
 	uint64_t size;
+	size_t nr_needed; /* the newest part, and those that it rests on */
+	uint64_t room; /* as keep_room() last gave it */
 	uint64_t snapshot_size; /* the latest that is known */
 	bool has_snapshot; /* the newest part has a whole one */
 	/* It has more than the limit, which may be a slip: nothing goes until a snapshot has fitted. */
@@ -64,6 +77,7 @@ static void forget_parts(struct keep *keep)
 	while (keep->nr)
 		free(keep->parts[--keep->nr].path);
 	keep->size = 0;
+	keep->nr_needed = 1;
 	keep_end_load(keep);
 }
 
@@ -78,8 +92,11 @@ static int find_parts(struct keep *keep, const char *load)
 {
 	size_t before = keep->nr;
 	struct folder parts;
+	char *leftover = xasprintf("%s/" THIN_NAME, load);
 	int err = folder_list(load, FOLDER_PART, &parts);
 
+	unlink(leftover);
+	free(leftover);
 	keep->last_part = parts.taken.last;
 	for (size_t i = 0; i < parts.nr; i++) {
 		struct stat st;
@@ -117,6 +134,8 @@ static void read_parts(struct keep *keep, struct store_info next)
 		if (store && store_info(store)->instance) {
 			age = MIN(age + time_between(store_info(store), &next), AGE_MAX);
 			next = *store_info(store);
+			part->instance = next.instance;
+			part->filter_size = store_filter_size(store);
 			keep->snapshot_size = MAX(keep->snapshot_size, store_snapshot_size(store));
 		}
 		part->ended_ns = now - (int64_t)age;
@@ -190,6 +209,7 @@ int keep_scan(struct keep *keep, const struct store_info *now)
 	folder_free(&loads);
 	read_parts(keep, *now);
 	keep->on_trial = keep->size > keep->max_size;
+	keep->room = keep_room(keep);
 	return err;
 }
 
@@ -237,7 +257,7 @@ static void make_room(void *arg, size_t size)
 	keep->parts[keep->nr - 1].size += size;
 	keep->size += size;
 	while (keep->max_size && !keep->on_trial && keep->size + FOLDER_ROOM > keep->max_size &&
-	       keep->nr > 1)
+	       keep->nr > keep->nr_needed)
 		drop_oldest(keep);
 }
 
@@ -267,7 +287,7 @@ static bool free_disk(void *arg)
 {
 	struct keep *keep = arg;
 
-	if (keep->nr < 2 ||
+	if (keep->nr <= keep->nr_needed ||
 	    (!keep->has_snapshot && keep->size < keep->snapshot_size + PART_CHANGES_MIN))
 		return false;
 	drop_for_disk(keep);
@@ -294,7 +314,7 @@ static int make_load_folder(struct keep *keep)
 		       0;
 }
 
-struct output *keep_next_part(struct keep *keep)
+struct output *keep_next_part(struct keep *keep, bool continues)
 {
 	struct output *output;
 	char *path;
@@ -308,7 +328,8 @@ struct output *keep_next_part(struct keep *keep)
 	path = folder_path(keep->load, FOLDER_PART, ++keep->last_part);
 	add_part(keep, path, 0);
 	free(path);
-	keep->has_snapshot = false;
+	keep->has_snapshot &= continues;
+	keep->nr_needed = continues ? keep->nr_needed + 1 : 1;
 	if (make_load_folder(keep))
 		return NULL;
 
@@ -345,24 +366,115 @@ void keep_has_snapshot(struct keep *keep, uint64_t size)
 {
 	keep->has_snapshot = true;
 	keep->snapshot_size = size;
+	keep->room = keep_room(keep);
+}
+
+/* Some file systems, such as ramfs, give no size, and count as endless. */
+static uint64_t disk_room(const struct keep *keep)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(keep->lock, &disk) || !disk.f_blocks)
+		return INT64_MAX;
+	return (uint64_t)disk.f_bavail * disk.f_frsize;
 }
 
 uint64_t keep_room(const struct keep *keep)
 {
-	uint64_t room = keep->max_size ?: UINT64_MAX;
-	struct statvfs disk;
+	return MIN(keep->max_size ?: UINT64_MAX, keep->size + disk_room(keep));
+}
 
-	/* Some file systems, such as ramfs, give no size. */
-	if (fstatvfs(keep->lock, &disk) || !disk.f_blocks)
-		return room;
-	return MIN(room, keep->size + (uint64_t)disk.f_bavail * disk.f_frsize);
+/* How much of @part thinning can free. */
+static uint64_t thinnable(const struct keep *keep, const struct part *part)
+{
+	uint64_t rest = part->size - MIN(part->filter_size, part->size);
+
+	return rest <= keep->room / SPLIT_SHARE * 2 ? part->filter_size : 0;
+}
+
+uint64_t keep_earlier_size(const struct keep *keep, bool with_filters)
+{
+	uint64_t size = 0;
+
+	for (size_t i = keep->nr - keep->nr_needed; i < keep->nr - 1; i++)
+		size += keep->parts[i].size - (with_filters ? 0 : thinnable(keep, &keep->parts[i]));
+	return size;
+}
+
+bool keep_wants_split(const struct keep *keep, const struct output *newest, uint64_t more)
+{
+	return newest->filter_size >= SPLIT_MIN && !newest->temporary &&
+	       newest->size - newest->filter_size + more > keep->room / SPLIT_SHARE;
+}
+
+/* In a folder with little room beside its snapshot, the share is smaller. */
+static uint64_t filter_room(const struct keep *keep)
+{
+	uint64_t spare = keep->room - MIN(keep->snapshot_size, keep->room);
+
+	return MAX(MIN(keep->room / FILTER_SHARE, spare / 4), SPLIT_MIN);
+}
+
+bool keep_has_excess(struct keep *keep, const struct output *newest)
+{
+	uint64_t size = 0;
+
+	keep->parts[keep->nr - 1].instance = newest->instance;
+	keep->parts[keep->nr - 1].filter_size = newest->filter_size;
+	if (newest->temporary || (keep->on_trial && keep->max_size))
+		return false;
+	for (size_t i = 0; i < keep->nr; i++)
+		size += thinnable(keep, &keep->parts[i]);
+	return size > filter_room(keep);
+}
+
+/* Returns whether @size more bytes fit. If not, it may have dropped a part. */
+static bool room_for_copy(struct keep *keep, uint64_t size)
+{
+	if (keep->max_size && keep->size + size + FOLDER_ROOM > keep->max_size) {
+		if (keep->nr > keep->nr_needed)
+			drop_oldest(keep);
+		return false;
+	}
+	if (disk_room(keep) >= size)
+		return true;
+	free_disk(keep);
+	return false;
+}
+
+bool keep_thin(struct keep *keep, struct output *newest)
+{
+	struct thinning thinning = { .goal = filter_room(keep) / 2 };
+	struct part *part = keep->parts;
+	size_t nr = keep->nr;
+	bool fits;
+
+	while (part < keep->parts + nr - 1 && !thinnable(keep, part))
+		part++;
+	fits = room_for_copy(keep, part->size - MIN(thinning.goal, part->filter_size));
+	if (keep->nr < nr)
+		return false;
+
+	thinning.path = part->path;
+	thinning.instance = part->instance;
+	thinning.output = part == keep->parts + nr - 1 ? newest : NULL;
+	thinning.size = part->size - PART_ROOM;
+	thinning.filter_size = part->filter_size;
+	if (!fits || thin_part(&thinning))
+		thinning.filter_size = 0;
+	if (thinning.output)
+		newest->filter_size = thinning.filter_size;
+	keep->size += thinning.size + PART_ROOM - part->size;
+	part->size = thinning.size + PART_ROOM;
+	part->filter_size = thinning.filter_size;
+	return thinning.output;
 }
 
 uint64_t keep_expire(struct keep *keep)
 {
 	keep->on_trial = false;
 	make_room(keep, 0);
-	while (keep->max_age_ns && keep->nr > 1) {
+	while (keep->max_age_ns && keep->nr > keep->nr_needed) {
 		uint64_t now = monotonic_ns(), age = now - keep->parts->ended_ns;
 
 		if (age < keep->max_age_ns)

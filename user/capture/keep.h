@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Keeps the folder of a rolling recorder within a size, an age and its disk, by dropping its oldest
- * parts. Times are on the clock of monotonic_ns(). Errors are as in store.h.
+ * parts. Filters have a share of it, beyond which their oldest history is dropped instead.
+ * Times are on the clock of monotonic_ns(). Errors are as in store.h.
  */
 #ifndef KTEXT_CAPTURE_KEEP_H
 #define KTEXT_CAPTURE_KEEP_H
@@ -30,8 +31,29 @@ int keep_scan(struct keep *keep, const struct store_info *now);
 const char *keep_load(const struct keep *keep);
 void keep_end_load(struct keep *keep);
 
-/* Creates the next part, which is not dropped until there is another. */
-struct output *keep_next_part(struct keep *keep);
+/*
+ * Creates the next part, which is not dropped until there is another. One that @continues has no
+ * snapshot of its own, so the parts that it rests on are not dropped either.
+ */
+struct output *keep_next_part(struct keep *keep, bool continues);
+
+/* The size of the parts that the newest rests on, or of what thinning cannot free of them. */
+uint64_t keep_earlier_size(const struct keep *keep, bool with_filters);
+
+/*
+ * Whether @newest, the part being written, is getting too large to be thinned once it has @more
+ * bytes that are not of filters. Its filters should then go on in another.
+ */
+bool keep_wants_split(const struct keep *keep, const struct output *newest, uint64_t more);
+
+/* Whether filters have more than their share. */
+bool keep_has_excess(struct keep *keep, const struct output *newest);
+
+/*
+ * Drops some of the oldest history of filters, and returns whether that was in @newest, all of which
+ * must be committed. Filters that cannot be dropped count as the rest of their part from then on.
+ */
+bool keep_thin(struct keep *keep, struct output *newest);
 
 /* Notes in the part that an earlier recorder completed that the newest part goes on from it. */
 void keep_mark_sequel(struct keep *keep, uint64_t instance);

@@ -26,7 +26,7 @@ static int finish(struct live *live, int ret)
 {
 	struct capture *capture = &live->capture;
 
-	if (!ret && capture->stale && capture->sink.region) {
+	if (!ret && (capture->stale || capture->filters_stale) && capture->sink.region) {
 		ret = capture_regions(capture);
 	} else if (!ret && capture->stale && capture->sink.attachment) {
 		capture->stale = false;
@@ -116,6 +116,8 @@ int capture_whole(struct source *source, struct output *output)
 		return -EIO;
 	capture_init(&capture, source, writer, STORE_ALL | STORE_ATTACHMENTS);
 	err = snapshot_all(&capture, checkpoint, writer);
+	if (!err)
+		err = snapshot_filter_mappings(&capture, checkpoint, writer);
 	writer_advance(writer, source->info.end_seq, source->info.end_ns);
 	capture_exit(&capture);
 	return writer_close(writer, STORE_DUMPED) ? -EIO : err;

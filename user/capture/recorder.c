@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Decides when to commit, when to take another snapshot, and when to roll on to a new part. Each
- * part has a snapshot of its own, so that it needs none of those before it.
+ * part has a snapshot of its own, so that it needs none of those before it. The exception is one
+ * that is split off for the sake of filters, which are dropped by copying a part without them.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -29,8 +30,9 @@
 #define MAX_ROLLS 3
 /* After a restart, operations that began this long before are still expected to end. */
 #define OPEN_OPS_NS (600 * NSEC_PER_SEC)
-/* From a stream's step: the part has reached its size. */
+/* From a stream's step: the part has reached its size, or it is to be split. */
 #define PART_DONE (-EAGAIN)
+#define SPLIT_DUE (-EINPROGRESS)
 
 struct recorder {
 	const struct record_request *request;
@@ -40,17 +42,21 @@ struct recorder {
 	struct follow follow;
 	bool progress, snapshotting;
 	bool moved; /* the user knows that the file is no longer at its path */
+	bool told_of_filters;
+	bool may_split; /* the part has its snapshot, and is not being ended */
 	bool copying; /* the records that come meanwhile must not lead to a commit */
 	uint64_t since_ns; /* operations that were over by then are left out */
 	uint64_t end_ns; /* every record before this time has been taken */
 	uint64_t seen_size;
 	uint64_t snapshot_size;
 	uint64_t roll_size; /* UNKNOWN while the part has no snapshot */
+	uint64_t end_size; /* of the file, while the part is being ended; else UNKNOWN */
 	uint64_t nr_told; /* the gaps that the user knows of */
 
 	/* These are on the clock of monotonic_ns(). */
 	uint64_t commit_ns; /* when the next commit is due; 0 if there is nothing to commit */
 	uint64_t snapshot_ns; /* no new one before this */
+	uint64_t filters_ns; /* nor a new copy of the filters alone before this */
 	uint64_t part_ns; /* when the part was begun */
 };
 
@@ -98,11 +104,19 @@ static void tell_gaps(struct recorder *recorder)
 	if (nr == recorder->nr_told)
 		return;
 	recorder->nr_told = nr;
+	/* Any user can cause these, and so must not be able to flood a log with them. */
+	if (!more && gap_is_of_filters(gap) && recorder->told_of_filters)
+		return;
+	recorder->told_of_filters |= gap_is_of_filters(gap);
 	hide_progress(recorder);
 	if (more)
 		msg_warn("%" PRIu64 " gap%s, and then another", more, text_plural(more));
 	words = gap_describe(gap);
-	msg_warn("gap: %s%s", words, gap->missed ? "" : "; a larger ring_kb may help");
+	if (gap->missed)
+		msg_warn("gap: %s", words);
+	else
+		msg_warn("gap: %s; a larger %s may help", words,
+			 gap_is_of_filters(gap) ? "filters_kb" : "ring_kb");
 	free(words);
 }
 
@@ -136,11 +150,93 @@ static int commit(struct recorder *recorder)
 	return ret;
 }
 
+/*
+ * The size of the part, with those that it was split from. Filters do not count, or a flood would
+ * bring new snapshots, and those would push out the rest.
+ */
+static uint64_t part_size(const struct recorder *recorder)
+{
+	const struct keep *keep = recorder->request->keep;
+
+	return recorder->output->size - recorder->output->filter_size +
+	       (keep ? keep_earlier_size(keep, false) : 0);
+}
+
+static void limit_part(struct recorder *recorder)
+{
+	const struct record_request *request = recorder->request;
+	uint64_t taken = keep_earlier_size(request->keep, true);
+
+	if (request->keep_size)
+		writer_limit(recorder->writer,
+			     request->keep_size - MIN(taken, request->keep_size - 1));
+}
+
+static int next_part(struct recorder *recorder, bool continues)
+{
+	struct output *next = keep_next_part(recorder->request->keep, continues);
+	struct writer *writer = recorder->writer;
+	int ret = continues ? writer_split(writer, next) : writer_roll(writer, next);
+
+	recorder->output = writer_output(writer);
+	limit_part(recorder);
+	return ret;
+}
+
+/* The part that ends may be read alone, so it must not lack what no tap has seen. */
+static int end_part(struct recorder *recorder)
+{
+	int ret;
+
+	recorder->may_split = false;
+	recorder->end_size = recorder->output->size + PART_OVERRUN;
+	ret = capture_unseen(&recorder->capture);
+	recorder->end_size = UNKNOWN;
+	return ret == PART_DONE || ret == -ECANCELED ? 0 : ret;
+}
+
+static bool is_split_due(const struct recorder *recorder)
+{
+	return recorder->may_split &&
+	       keep_wants_split(recorder->request->keep, recorder->output, 0);
+}
+
+static int split(struct recorder *recorder)
+{
+	int ret = end_part(recorder);
+
+	recorder->may_split = true;
+	return ret ? ret : next_part(recorder, true);
+}
+
+static int thin_if_due(struct recorder *recorder)
+{
+	struct keep *keep = recorder->request->keep;
+	int ret;
+
+	if (!keep || !keep_has_excess(keep, recorder->output))
+		return 0;
+	ret = writer_commit(recorder->writer);
+	if (ret || !keep_has_excess(keep, recorder->output))
+		return ret;
+	hide_progress(recorder);
+	/* The list of filters has gone too. If it is what takes their room, another would be in vain. */
+	if (keep_thin(keep, recorder->output) && !recorder->snapshotting)
+		recorder->capture.filters_stale = true;
+	limit_part(recorder);
+	return 0;
+}
+
 static int commit_if_due(void *arg)
 {
 	struct recorder *recorder = arg;
+	int ret = is_split_due(recorder) ? split(recorder) : 0;
 	uint64_t now = monotonic_ns();
 
+	if (!ret)
+		ret = thin_if_due(recorder);
+	if (ret)
+		return ret;
 	tell_gaps(recorder);
 	if (writer_full(recorder->writer))
 		return -ECANCELED;
@@ -154,39 +250,67 @@ static int commit_if_due(void *arg)
 static int after_record(struct stream *stream)
 {
 	struct recorder *recorder = container_of(stream, struct recorder, capture.stream);
+	int ret;
 
 	if (recorder->output->size == recorder->seen_size || recorder->copying)
 		return 0;
 	recorder->seen_size = recorder->output->size;
 	writer_advance(recorder->writer, stream->seq, stream->time_ns);
-	return recorder->seen_size >= recorder->roll_size ? PART_DONE :
-							    writer_checkpoint(recorder->writer);
+	if (recorder->end_size != UNKNOWN)
+		return recorder->seen_size >= recorder->end_size ? PART_DONE : 0;
+	if (part_size(recorder) >= recorder->roll_size)
+		return PART_DONE;
+	if (is_split_due(recorder))
+		return SPLIT_DUE;
+	ret = thin_if_due(recorder);
+	return ret ? ret : writer_checkpoint(recorder->writer);
+}
+
+/* Says when to roll on, now that the part has its snapshot. */
+static void plan_part(struct recorder *recorder)
+{
+	struct keep *keep = recorder->request->keep;
+	uint64_t room;
+
+	keep_has_snapshot(keep, recorder->snapshot_size);
+	room = keep_room(keep);
+	recorder->roll_size =
+		MAX(MAX(room / PARTS_BY_SIZE, MIN(2 * recorder->snapshot_size, room / 2)),
+		    part_size(recorder) + PART_CHANGES_MIN);
+	recorder->may_split = true;
+}
+
+static int copy_all(struct recorder *recorder)
+{
+	uint64_t before = part_size(recorder);
+	int ret = snapshot_all(&recorder->capture, commit_if_due, recorder);
+
+	if (!ret)
+		ret = commit(recorder);
+	recorder->snapshot_size = part_size(recorder) - MIN(before, part_size(recorder));
+	if (ret)
+		return ret;
+	if (recorder->request->keep)
+		plan_part(recorder);
+	ret = snapshot_filter_mappings(&recorder->capture, commit_if_due, recorder);
+	return ret || !writer_totals(recorder->writer).dirty ? ret : commit(recorder);
 }
 
 static int take_snapshot(struct recorder *recorder)
 {
 	struct keep *keep = recorder->request->keep;
 	int ret = capture_drain(&recorder->capture, UNKNOWN);
-	uint64_t before, room;
 
+	/* A snapshot may be of any size, and would then keep the filters so far from being dropped. */
+	if (!ret && keep && keep_wants_split(keep, recorder->output, INT64_MAX))
+		ret = next_part(recorder, false);
 	if (ret)
 		return ret;
-	before = recorder->output->size;
 	recorder->snapshotting = recorder->copying = true;
 	show_progress(recorder);
-	ret = snapshot_all(&recorder->capture, commit_if_due, recorder);
+	ret = copy_all(recorder);
 	recorder->snapshotting = recorder->copying = false;
-	if (!ret)
-		ret = commit(recorder);
-	recorder->snapshot_size = recorder->output->size - before;
-	if (ret || !keep)
-		return ret;
-	keep_has_snapshot(keep, recorder->snapshot_size);
-	room = keep_room(keep);
-	recorder->roll_size =
-		MAX(MAX(room / PARTS_BY_SIZE, MIN(2 * recorder->snapshot_size, room / 2)),
-		    recorder->output->size + PART_CHANGES_MIN);
-	return 0;
+	return ret;
 }
 
 static int no_room(const struct record_request *request)
@@ -197,20 +321,15 @@ static int no_room(const struct record_request *request)
 
 static int roll(struct recorder *recorder)
 {
-	int ret;
+	int ret = end_part(recorder);
 
-	/* The part that ends may be read alone, so it must not lack what no tap has seen. */
-	recorder->roll_size = recorder->output->size + PART_OVERRUN;
-	ret = capture_unseen(&recorder->capture);
-	if (ret && ret != PART_DONE && ret != -ECANCELED)
+	if (ret)
 		return ret;
 	for (int attempt = 0; attempt < MAX_ROLLS; attempt++) {
-		struct output *next = keep_next_part(recorder->request->keep);
-
-		ret = writer_roll(recorder->writer, next);
-		recorder->output = writer_output(recorder->writer);
+		ret = next_part(recorder, false);
 		if (ret)
 			return ret;
+		recorder->may_split = false;
 		recorder->part_ns = monotonic_ns();
 		recorder->roll_size = UNKNOWN;
 		recorder->capture.nr_saved = 0;
@@ -229,7 +348,8 @@ static uint64_t snapshot_due(const struct recorder *recorder)
 
 	if (recorder->capture.stale)
 		return recorder->snapshot_ns;
-	if (age && info->end_seq > info->start_seq)
+	if (age &&
+	    (info->end_seq > info->start_seq || keep_earlier_size(recorder->request->keep, true)))
 		return MAX(recorder->snapshot_ns, recorder->part_ns + age);
 	return UNKNOWN;
 }
@@ -241,6 +361,26 @@ static int renew_snapshot(struct recorder *recorder)
 
 	recorder->snapshot_ns = start + SNAPSHOT_SHARE * (monotonic_ns() - start);
 	return ret;
+}
+
+static int renew_filters(struct recorder *recorder)
+{
+	uint64_t start = monotonic_ns();
+	int ret;
+
+	recorder->snapshotting = recorder->copying = true;
+	ret = snapshot_filters(&recorder->capture, commit_if_due, recorder);
+	recorder->snapshotting = recorder->copying = false;
+	recorder->filters_ns = start + SNAPSHOT_SHARE * (monotonic_ns() - start);
+	return ret ? ret : commit(recorder);
+}
+
+/* When renew_filters() is due, or UNKNOWN. */
+static uint64_t filters_due(const struct recorder *recorder)
+{
+	const struct capture *capture = &recorder->capture;
+
+	return capture->filters_stale && !capture->stale ? recorder->filters_ns : UNKNOWN;
 }
 
 /* An operation's last record may come long after its last change. */
@@ -315,18 +455,21 @@ static int start(struct recorder *recorder, struct source *source, struct store_
 	info.start_seq = request->start_seq;
 	info.start_ns = request->start_ns;
 	has_past = keep && find_past(keep, &info, &past_state);
-	recorder->output = keep ? keep_next_part(keep) :
+	recorder->output = keep ? keep_next_part(keep, false) :
 				  output_create(request->path, request->force);
 	recorder->writer = writer_new(recorder->output, &info);
 	if (!recorder->writer)
 		return -EIO;
 
 	writer_limit(recorder->writer, request->max_size ?: request->keep_size);
+	if (keep)
+		writer_sort_filters(recorder->writer);
 	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
 	recorder->capture.copy_ns = now.end_ns;
 	recorder->capture.repairs = true;
 	recorder->capture.stream.step = after_record;
-	recorder->roll_size = UNKNOWN;
+	recorder->roll_size = recorder->end_size = UNKNOWN;
+	recorder->may_split = false;
 	recorder->part_ns = monotonic_ns();
 	recorder->nr_told = 0;
 	if (!has_past && info.start_seq && info.start_ns < source->info.start_ns) {
@@ -418,9 +561,21 @@ static int recover(struct recorder *recorder, int ret)
 	return ret;
 }
 
-static int take_news(struct recorder *recorder)
+static int drain(struct recorder *recorder)
 {
 	int ret = capture_drain(&recorder->capture, UNKNOWN);
+
+	while (ret == SPLIT_DUE) {
+		ret = split(recorder);
+		if (!ret)
+			ret = capture_drain(&recorder->capture, UNKNOWN);
+	}
+	return ret;
+}
+
+static int take_news(struct recorder *recorder)
+{
+	int ret = drain(recorder);
 
 	recorder->copying = true;
 	if (!ret)
@@ -428,8 +583,10 @@ static int take_news(struct recorder *recorder)
 	if (!ret)
 		ret = commit_if_due(recorder);
 	recorder->copying = false;
+	if (!ret && monotonic_ns() >= filters_due(recorder))
+		ret = renew_filters(recorder);
 	if (ret ? recorder->request->keep && (ret == PART_DONE || ret == -ECANCELED) :
-		  recorder->output->size >= recorder->roll_size ||
+		  part_size(recorder) >= recorder->roll_size ||
 			    monotonic_ns() >= snapshot_due(recorder))
 		ret = renew_snapshot(recorder);
 	return ret;
@@ -454,6 +611,7 @@ static int catch_up(struct follow *follow)
 	recorder->end_ns = now;
 	expiry = keep ? keep_expire(keep) : UNKNOWN;
 	wake = MIN(snapshot_due(recorder), recorder->commit_ns ?: UNKNOWN);
+	wake = MIN(wake, filters_due(recorder));
 	wake = MIN(wake, expiry);
 	follow->wake_ns = wake == UNKNOWN ? 0 : MAX(wake, 1);
 	return 0;
@@ -507,6 +665,9 @@ static int last_look(struct recorder *recorder)
 
 	recorder->copying = true;
 	ret = capture_unseen(&recorder->capture);
+	if (!ret && filters_due(recorder) != UNKNOWN)
+		ret = renew_filters(recorder);
+	recorder->copying = true;
 	if (!ret && !recorder->capture.stale && !recorder->request->ends_now)
 		ret = snapshot_mappings(&recorder->capture, commit_if_due, recorder);
 	recorder->copying = false;

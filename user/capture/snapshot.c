@@ -22,6 +22,7 @@ struct joiner {
 	uint64_t seq;
 	uint64_t addr; /* of text */
 	uint64_t object; /* of a table; 0 for text */
+	bool filter; /* the text is copied for the sake of filters alone */
 	struct bytes bytes;
 };
 
@@ -38,6 +39,7 @@ static int flush(struct joiner *j)
 		return ret;
 	if (j->object)
 		return sink->table(sink, &table);
+	image.filter = j->filter;
 	return writer_image(j->capture->writer, &image,
 			    MAX(j->capture->copy_ns, j->capture->stream.time_ns));
 }
@@ -59,9 +61,9 @@ static int finish(struct joiner *j, int ret)
 	return ret;
 }
 
-static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
+static int copy_text(struct capture *capture, uint64_t addr, uint64_t end, bool filter)
 {
-	struct joiner joiner = { .capture = capture, .addr = addr };
+	struct joiner joiner = { .capture = capture, .addr = addr, .filter = filter };
 	struct source *source = capture->stream.source;
 	int ret = 0;
 
@@ -90,8 +92,29 @@ static int copy_text(struct capture *capture, uint64_t addr, uint64_t end)
 	return finish(&joiner, ret);
 }
 
-/* The pages of the live regions, as a copy, since draining changes the list of regions. */
-static struct span_set mapped_ranges(const struct capture *capture, bool whole_areas)
+static bool is_any(const struct region *region)
+{
+	return true;
+}
+
+static bool is_filter(const struct region *region)
+{
+	return region->flags & KTEXT_REGION_FILTER;
+}
+
+static bool is_no_filter(const struct region *region)
+{
+	return !is_filter(region);
+}
+
+static bool may_hold_filters(const struct region *region)
+{
+	return !region_is_apart_from_filters(region) && region->kind != KTEXT_REGION_KPROBE;
+}
+
+/* The pages of the live regions that it @wants, as a copy, since draining changes the list of regions. */
+static struct span_set mapped_ranges(const struct capture *capture,
+				     bool (*wants)(const struct region *region), bool whole_areas)
 {
 	const struct region *region;
 	struct span_set ranges = {};
@@ -99,7 +122,7 @@ static struct span_set mapped_ranges(const struct capture *capture, bool whole_a
 	for_each_region(region, writer_regions(capture->writer)) {
 		struct span range = SPAN_ALL;
 
-		if (region->died_seq != UNKNOWN ||
+		if (region->died_seq != UNKNOWN || !wants(region) ||
 		    !span_clip(&range, region->map_addr, region->map_size))
 			continue;
 		if (whole_areas &&
@@ -120,12 +143,12 @@ int snapshot_text(struct capture *capture, uint64_t addr, uint64_t size)
 	int ret = 0;
 
 	if (end - addr <= UINT32_MAX)
-		return copy_text(capture, addr, end);
+		return copy_text(capture, addr, end, false);
 	/* The whole address space is too large to search, so look where code is known to be. */
-	ranges = mapped_ranges(capture, true);
+	ranges = mapped_ranges(capture, is_any, true);
 	for (size_t i = 0; i < ranges.nr && !ret; i++)
 		ret = copy_text(capture, MAX(addr, ranges.items[i].first),
-				MIN(end, ranges.items[i].last + 1));
+				MIN(end, ranges.items[i].last + 1), false);
 	free(ranges.items);
 	return ret;
 }
@@ -167,9 +190,10 @@ static int snapshot_object(struct capture *capture, uint64_t object, bool again)
 	return ret == -ENOENT ? 0 : ret;
 }
 
-int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg)
+static int copy_mappings(struct capture *capture, bool (*wants)(const struct region *region),
+			 bool filter, int (*step)(void *arg), void *arg)
 {
-	struct span_set ranges = mapped_ranges(capture, false);
+	struct span_set ranges = mapped_ranges(capture, wants, false);
 	int ret = 0;
 
 	for (size_t i = 0; i < ranges.nr && !ret; i++) {
@@ -178,7 +202,7 @@ int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg
 		while (addr < end && !ret) {
 			uint64_t size = MIN(end - addr, JOINED_SIZE);
 
-			ret = copy_text(capture, addr, addr + size);
+			ret = copy_text(capture, addr, addr + size, filter);
 			addr += size;
 			if (!ret)
 				ret = step(arg);
@@ -186,6 +210,28 @@ int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg
 	}
 	free(ranges.items);
 	return ret;
+}
+
+int snapshot_filter_mappings(struct capture *capture, int (*step)(void *arg), void *arg)
+{
+	return copy_mappings(capture, is_filter, true, step, arg);
+}
+
+int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg)
+{
+	int ret = copy_mappings(capture, is_no_filter, false, step, arg);
+
+	return ret ? ret : snapshot_filter_mappings(capture, step, arg);
+}
+
+int snapshot_filters(struct capture *capture, int (*step)(void *arg), void *arg)
+{
+	uint64_t last_gap = gap_end(&capture->last_gap);
+	int ret = capture_regions(capture);
+
+	/* The list makes up for a gap of any kind, but these copies do not. */
+	capture->stale |= gap_end(&capture->last_gap) != last_gap;
+	return ret ? ret : copy_mappings(capture, may_hold_filters, true, step, arg);
 }
 
 int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
@@ -199,7 +245,7 @@ int snapshot_all(struct capture *capture, int (*step)(void *arg), void *arg)
 		if (region->object && region->died_seq == UNKNOWN)
 			add_object(&objects, &nr, region->object);
 	if (!ret)
-		ret = snapshot_mappings(capture, step, arg);
+		ret = copy_mappings(capture, is_no_filter, false, step, arg);
 	for (size_t i = 0; i < nr && !ret; i++) {
 		ret = snapshot_object(capture, objects[i], false);
 		if (!ret)
@@ -219,7 +265,7 @@ int snapshot_repair(struct capture *capture)
 	span_set_merge(&text);
 	span_set_merge(&tables);
 	for (size_t i = 0; i < text.nr && !ret; i++)
-		ret = copy_text(capture, text.items[i].first, text.items[i].last + 1);
+		ret = copy_text(capture, text.items[i].first, text.items[i].last + 1, false);
 	for (size_t i = 0; i < tables.nr; i++)
 		for (uint64_t id = tables.items[i].first; !ret && span_has(tables.items[i], id);
 		     id++)

@@ -195,6 +195,19 @@ static void fill_texts(const struct sighting *s, struct excerpt *before, struct 
 	}
 }
 
+/* Within a gap of filters, one may have come or gone since any sighting of its place. */
+static void forget_filters(const struct sighting *s, struct span addr)
+{
+	const struct replay *replay = s->check->replay;
+	struct span_set room = {};
+
+	if (replay_lacks_filters(replay, s->finding.seq, s->finding.seq))
+		room = replay_room_for_filters(replay, addr, s->finding.seq);
+	for (size_t i = 0; i < room.nr; i++)
+		clear_copy(s->check, room.items[i], false);
+	free(room.items);
+}
+
 /* Reports where the sighting differs from the copy, and then writes @bytes to the copy. */
 static int take_sighting(struct sighting *s, const uint8_t *bytes)
 {
@@ -203,6 +216,7 @@ static int take_sighting(struct sighting *s, const uint8_t *bytes)
 	struct excerpt before, after;
 	int err = 0;
 
+	forget_filters(s, addr);
 	if (!agrees(s)) {
 		difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
 		fill_texts(s, &before, &after);
@@ -284,6 +298,7 @@ static int take_event(struct replay_check *check, const struct event *event)
 		break;
 	case EVENT_BIRTH:
 	case EVENT_DEATH:
+	case EVENT_FILTER_GAP:
 		clear_copy(check, event->addr, false);
 		break;
 	case EVENT_GAP:

@@ -262,7 +262,7 @@ static int list_hooks(struct hooks *hooks, const struct when *when)
 		return err;
 
 	question.asks |= ASKS_ATTACHMENTS;
-	doubt = doubt_report(replay, question);
+	doubt = doubt_report(replay, apart_from_filters(question));
 	if (doubt.reason)
 		return doubt.is_gap ? gaps_print(replay, 0, replay->end, hooks->json) : 0;
 	if (hooks->doubted)

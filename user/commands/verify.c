@@ -369,6 +369,7 @@ static int check_disk(struct verify *verify, struct texts files)
 	struct disk_check *check = &verify->disk;
 	struct replay *replay = check->replay;
 	struct findings totals = { "disk", .changes = UNKNOWN };
+	struct question question;
 	struct moment end;
 	int err;
 
@@ -383,8 +384,8 @@ static int check_disk(struct verify *verify, struct texts files)
 		return err;
 	/* Nothing is claimed about the time after the history's end. */
 	end = (struct moment){ check->seq, store_info(replay->store)->end_ns };
-	totals.doubt = doubt_report(replay, moments_question(replay, &end, &end,
-							     ASKS_MAPPINGS | ASKS_LISTING));
+	question = moments_question(replay, &end, &end, ASKS_MAPPINGS | ASKS_LISTING);
+	totals.doubt = doubt_report(replay, apart_from_filters(question));
 	if (!check->certain) {
 		totals.doubt.reason =
 			"ktext has not been run on this series of kernels, so its rules may not hold";

@@ -315,7 +315,7 @@ static int read_sites(const struct table *table, void *arg)
 	struct question since = {
 		SPAN_ALL, { table->seq, reader->disk->loader.seq }, SPAN_ALL, ASKS_RECORDS
 	};
-	bool stale = doubt_of(reader->disk->replay, since).is_gap;
+	bool stale = doubt_of(reader->disk->replay, apart_from_filters(since)).is_gap;
 	const struct ktext_site *site = NULL;
 
 	while ((site = table_next(table, site))) {
@@ -616,7 +616,7 @@ static void doubt_attachments(struct disk *disk, struct account *account)
 	struct question question = moments_question(disk->replay, &end, &end,
 						    ASKS_ATTACHMENTS | ASKS_LISTING);
 
-	if (!doubt_of(disk->replay, question).reason)
+	if (!doubt_of(disk->replay, apart_from_filters(question)).reason)
 		return;
 	for_each_difference(at, object->text.bytes, object->found, object->text.size) {
 		size_t start = at - at % arch->insn_align;

@@ -112,7 +112,8 @@ static int add_life(struct perf_export *perf, const struct region *region)
 	if (region->died_seq != UNKNOWN) {
 		event = add_event(perf,
 				  region->died_seq == born ? RECORD_DEATH_AT_BIRTH : RECORD_DEATH,
-				  region->died_seq, region->died_ns, region);
+				  region->died_seq, replay_end_of(perf->exporter->replay, region),
+				  region);
 		event->op = region->died_op;
 	}
 	return 0;

@@ -256,7 +256,8 @@ static void put_region(struct trace *trace, const struct region *region)
 
 static void put_gap(struct trace *trace, const struct gap *gap)
 {
-	char *title = xasprintf("gap: %" PRIu64 " lost", gap->lost);
+	char *title = gap_is_of_filters(gap) ? xstrdup("gap: filters lost") :
+					       xasprintf("gap: %" PRIu64 " lost", gap->lost);
 	struct slice slice = {
 		.category = "gap",
 		.name = title,
@@ -299,6 +300,8 @@ int perfetto_write(const struct exporter *exporter, FILE *out)
 		 "Regions there throughout");
 	for (size_t i = 0; i < exporter->nr_gaps; i++)
 		put_gap(&trace, &exporter->replay->gaps[i]);
+	for (size_t i = 0; i < exporter->replay->nr_filter_gaps; i++)
+		put_gap(&trace, &exporter->replay->filter_gaps[i]);
 	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &trace);
 	for (size_t i = 0; i < exporter->nr_regions; i++)
 		put_region(&trace, exporter->regions[i]);

@@ -78,7 +78,8 @@ static void find_stretches(struct profile *profile)
 		struct span known = { MAX(profile_time(profile, time.first), taken + 1),
 				      profile_time(profile, time.last) };
 
-		if (known.first < known.last && !doubt_of(exporter->replay, question).reason) {
+		if (known.first < known.last &&
+		    !doubt_of(exporter->replay, apart_from_filters(question)).reason) {
 			array_push(profile->stretches, profile->nr_stretches)->known = known;
 			taken = known.last;
 		}
@@ -94,7 +95,8 @@ static void add_piece(struct profile *profile, const struct region *region)
 	*piece = (struct profiled){ *region, region, .stretches = SPAN_EMPTY };
 	piece->life.map_addr = piece->life.map_size = 0;
 	piece->life.born_ns = profile_time(profile, region->born_ns);
-	piece->life.died_ns = profile_time(profile, region->died_ns);
+	piece->life.died_ns = profile_time(profile,
+					   replay_end_of(profile->exporter->replay, region));
 }
 
 static int find_pieces(struct profile *profile)

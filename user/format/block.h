@@ -45,6 +45,7 @@ struct block {
 	struct span edits;
 	uint64_t owner; /* an image's region, a table's object; see lives.c */
 	uint32_t detail; /* enum image_source, enum ktext_table */
+	uint32_t filters; /* 0, or if it is of filters alone, the enum gap_filters of its loss */
 
 	/* The rest is not stored. */
 	uint64_t nr_changes; /* known only while it is written */
@@ -73,6 +74,7 @@ struct directory {
 	/* Births or deaths are missing from this position on, unknown to those who listed regions later. */
 	bool lacks_regions;
 	uint64_t lacks_regions_seq;
+	uint64_t filter_size; /* how much of the file is blocks of filters */
 	struct block *newest, *oldest;
 	size_t cached;
 };

@@ -104,15 +104,60 @@ int scan_chunk(struct scan *scan, uint64_t limit, uint64_t instance, struct curs
 	return 0;
 }
 
-bool scan_frame(struct scan *scan, size_t size, uint32_t sum, uint64_t instance)
+int scan_block(struct scan *scan, struct cursor body, uint64_t instance, struct block *block,
+	       struct piece *piece)
 {
-	const uint8_t *data = scan_peek(scan, size);
+	size_t stored = get_at_most(&body, ZSTD_COMPRESSBOUND(BLOCK_MAX));
+	const void *sum_at = get_raw(&body, sizeof(uint32_t));
+	const uint8_t *data;
+	uint32_t sum;
+
+	code_entry(NULL, &body, block);
+	if (body.bad)
+		return -EBADMSG;
+	memcpy(&sum, sum_at, sizeof(sum));
+	*piece = (struct piece){ scan->fd, block->size, stored, scan->at };
+	if (!stored)
+		return 1;
 
 	/* Bytes may have been dropped on a serial line, so a bad frame's size is not trusted. */
-	if (!data || !is_whole(scan, data, size, sum, instance))
+	data = scan_peek(scan, stored);
+	if (!data || !is_whole(scan, data, stored, sum, instance))
+		return 0;
+	scan->at += stored;
+	return 1;
+}
+
+void put_dropped(struct bytes *body, const struct dropped *dropped)
+{
+	put_number(body, dropped->filters);
+	put_number(body, dropped->nr_commits);
+	put_number(body, NR_BLOCK_KINDS);
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
+		put_number(body, dropped->nr_blocks[kind]);
+}
+
+bool get_dropped(struct cursor body, struct dropped *dropped)
+{
+	struct dropped more = { get_at_most(&body, GAP_PROGRAMS) };
+	size_t nr_kinds;
+
+	more.nr_commits = get_number(&body);
+	nr_kinds = get_at_most(&body, UINT8_MAX);
+	for (size_t kind = 0; kind < MIN(nr_kinds, NR_BLOCK_KINDS); kind++)
+		more.nr_blocks[kind] = get_number(&body);
+	if (body.bad || more.filters < GAP_FILTERS)
 		return false;
-	scan->at += size;
+	dropped_add(dropped, &more);
 	return true;
+}
+
+void dropped_add(struct dropped *dropped, const struct dropped *more)
+{
+	dropped->filters = MAX(dropped->filters, more->filters);
+	dropped->nr_commits += more->nr_commits;
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
+		dropped->nr_blocks[kind] += more->nr_blocks[kind];
 }
 
 bool scan_is_stump(struct scan *scan)

@@ -6,7 +6,7 @@
 #ifndef KTEXT_FORMAT_CHUNK_H
 #define KTEXT_FORMAT_CHUNK_H
 
-#include "format/codec.h"
+#include "format/pack.h"
 
 #define FORMAT_VERSION 3
 /* A head's body starts with this, and then with the version. */
@@ -17,6 +17,7 @@ enum chunk_type {
 	CHUNK_HEAD = 'h',
 	CHUNK_BLOCK = 'b', /* the block's zstd frame follows it */
 	CHUNK_COMMIT = 'c',
+	CHUNK_DROPPED = 'd', /* the next commit counts blocks of filters that are no longer there */
 	CHUNK_SEQUEL = 's', /* another part goes on from this one */
 };
 
@@ -52,8 +53,24 @@ const uint8_t *scan_peek(struct scan *scan, size_t size);
  */
 int scan_chunk(struct scan *scan, uint64_t limit, uint64_t instance, struct cursor *body);
 
-/* Moves past a frame of @size bytes and returns true, if it is all there and has the sum @sum. */
-bool scan_frame(struct scan *scan, size_t size, uint32_t sum, uint64_t instance);
+/*
+ * Reads the @body of a block's chunk, and moves past its frame. Returns 1, or 0 if the frame is
+ * damaged, or -EBADMSG if @body makes no sense.
+ */
+int scan_block(struct scan *scan, struct cursor body, uint64_t instance, struct block *block,
+	       struct piece *piece);
+
+/* What a CHUNK_DROPPED says. */
+struct dropped {
+	uint32_t filters; /* enum gap_filters; 0 while there is nothing */
+	uint64_t nr_commits;
+	uint64_t nr_blocks[NR_BLOCK_KINDS];
+};
+
+void put_dropped(struct bytes *body, const struct dropped *dropped);
+/* Adds what @body says to @dropped, unless that makes no sense. */
+bool get_dropped(struct cursor body, struct dropped *dropped);
+void dropped_add(struct dropped *dropped, const struct dropped *more);
 
 /* Whether the file starts as a recording does, and ends before its first chunk. */
 bool scan_is_stump(struct scan *scan);

@@ -205,6 +205,8 @@ static int open_files(struct file *file, int fd, const char *path)
 		return err;
 	/* Ask before the state is read, or a recorder that ends in between would seem killed. */
 	file->was_locked = is_being_recorded(*file->fds);
+	/* The recorder may just have gone on in a thinned copy of the part. */
+	file->was_locked |= file->is_folder && !fstat(*file->fds, &st) && !st.st_nlink;
 	return file->nr_fds == 1 && format1_recognizes(*file->fds) ?
 		       replace_by(file, format1_convert) :
 		       0;

@@ -25,6 +25,7 @@
 
 #define KIND(kind) (1U << (kind))
 #define REGION_KINDS (KIND(BLOCK_REGIONS) | KIND(BLOCK_INNER) | KIND(BLOCK_GAPS))
+#define LIFE_KINDS (KIND(BLOCK_REGIONS) | KIND(BLOCK_INNER) | KIND(BLOCK_LIVES))
 #define COPY_KINDS (KIND(BLOCK_IMAGE) | KIND(BLOCK_TABLE) | KIND(BLOCK_ATTACHMENTS))
 #define ALL_KINDS (KIND(NR_BLOCK_KINDS) - 1)
 
@@ -95,12 +96,13 @@ static struct block *block_to_join(const struct index *index, const struct block
 {
 	const struct block_list *list = &index->directory->lists[block->kind];
 	size_t first = block->kind == BLOCK_INNER ? index->nr_sealed : 0;
+	struct block *last = list->nr > first ? list->blocks[list->nr - 1] : NULL;
 
-	if (list->nr <= first || list->blocks[list->nr - 1]->format != block->format ||
-	    list->blocks[list->nr - 1]->size + block->size > JOINED_MAX ||
+	if (!last || !last->size || last->format != block->format ||
+	    last->size + block->size > JOINED_MAX ||
 	    (KIND(block->kind) & (KIND(BLOCK_IMAGE) | KIND(BLOCK_TABLE) | KIND(BLOCK_LIVES))))
 		return NULL;
-	return list->blocks[list->nr - 1];
+	return (KIND(block->kind) & LIFE_KINDS) && last->filters != block->filters ? NULL : last;
 }
 
 /* An image whose source is missing stays without bytes, like any that was lost. */
@@ -135,6 +137,7 @@ static int add_block(struct index *index, const struct pending *pending)
 	}
 	if (!(KIND(news->kind) & (KIND(BLOCK_OPS) | KIND(BLOCK_BATCHES) | KIND(BLOCK_IMAGE))))
 		index->unpacked_size += news->size;
+	index->has_filter_regions |= news->filters && (KIND(news->kind) & LIFE_KINDS);
 
 	if (block) {
 		block->size += news->size;
@@ -171,7 +174,8 @@ static struct damage find_damage(const struct index *index, const struct commit 
 			span_set_add(objects, (struct span){ block->owner, block->owner });
 	}
 	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
-		if (commit->nr_blocks[kind] - index->last.nr_blocks[kind] != found[kind])
+		if (commit->nr_blocks[kind] - index->last.nr_blocks[kind] !=
+		    found[kind] + index->dropped.nr_blocks[kind])
 			damage.unknown |= KIND(kind);
 	if (damage.unknown & KIND(BLOCK_TABLE))
 		span_set_add(objects, SPAN_ALL);
@@ -179,7 +183,7 @@ static struct damage find_damage(const struct index *index, const struct commit 
 
 	damage.any |= damage.unknown;
 	/* A lost commit may have told of a step of the wall clock, by which operations are dated. */
-	if (commit->number != index->last.number + 1)
+	if (commit->number != index->last.number + index->dropped.nr_commits + 1)
 		damage.any |= KIND(BLOCK_OPS);
 	return damage;
 }
@@ -206,6 +210,26 @@ static int add_pending(struct index *index, struct damage damage, const struct s
 	return err;
 }
 
+/*
+ * Filters are dropped from the oldest on, but a copy of a folder may have an earlier part as it was
+ * before that. Its filters would live for ever, so their blocks are emptied, and later left out.
+ */
+static void note_thinning(struct index *index, const struct store_info *news)
+{
+	const struct block_list *lists = index->directory->lists;
+	const struct store_info *info = index->info;
+
+	index->thinned = (struct gap){ info->start_seq, news->end_seq - info->start_seq,
+				       info->start_ns, news->end_ns,
+				       .what = MAX(index->thinned.what, index->dropped.filters) };
+	for (int kind = 0; index->has_filter_regions && kind < NR_BLOCK_KINDS; kind++)
+		for (size_t i = 0; (KIND(kind) & LIFE_KINDS) && i < lists[kind].nr; i++)
+			if (lists[kind].blocks[i]->filters)
+				lists[kind].blocks[i]->size = 0;
+	index->has_filter_regions = false;
+	index->dropped = (struct dropped){};
+}
+
 static int take_commit(struct index *index, struct cursor in)
 {
 	struct store_info *info = index->info, news = {};
@@ -225,6 +249,8 @@ static int take_commit(struct index *index, struct cursor in)
 	add_gaps(index, damage, news.end_seq, news.end_ns);
 	err = add_pending(index, damage, &objects);
 	free(objects.items);
+	if (index->dropped.filters)
+		note_thinning(index, &news);
 
 	for (size_t i = 0; i < news.wall.nr; i++)
 		wall_stamp_step(&info->wall, news.wall.steps[i]);
@@ -241,18 +267,15 @@ static int take_commit(struct index *index, struct cursor in)
 
 static int take_block(struct index *index, struct scan *scan, struct cursor in)
 {
-	size_t stored = get_at_most(&in, ZSTD_COMPRESSBOUND(BLOCK_MAX));
-	const void *sum_at = get_raw(&in, sizeof(uint32_t));
 	struct pending pending = {};
-	uint32_t sum;
+	int ret = scan_block(scan, in, index->info->instance, &pending.block, &pending.piece);
 
-	code_entry(NULL, &in, &pending.block);
-	if (in.bad)
+	if (ret < 0)
 		return malformed(index);
-	memcpy(&sum, sum_at, sizeof(sum));
 	pending.block.format = index->format;
-	pending.piece = (struct piece){ scan->fd, pending.block.size, stored, scan->at };
-	pending.broken = stored && !scan_frame(scan, stored, sum, index->info->instance);
+	pending.broken = !ret;
+	if (pending.block.filters)
+		index->directory->filter_size += scan->at - scan->found_at;
 	if (pending.block.kind < NR_BLOCK_KINDS)
 		*array_push(index->pending, index->nr_pending) = pending;
 	return 0;
@@ -280,6 +303,7 @@ static void end_part(struct index *index)
 	index->nr_sealed = lists[BLOCK_INNER].nr;
 	index->lives_broken = false;
 	index->nr_pending = 0;
+	index->dropped = (struct dropped){};
 	index->last = (struct commit){};
 }
 
@@ -381,6 +405,8 @@ int index_add(struct index *index, int fd, uint64_t size)
 			err = take_block(index, &scan, body);
 		else if (type == CHUNK_COMMIT)
 			err = take_commit(index, body);
+		else if (type == CHUNK_DROPPED && !get_dropped(body, &index->dropped))
+			err = malformed(index);
 		else if (type == CHUNK_SEQUEL)
 			index->has_sequel = true;
 		if (err)
@@ -398,11 +424,22 @@ int index_add(struct index *index, int fd, uint64_t size)
 	return err;
 }
 
+static bool has_items(const struct block *block, void *unused)
+{
+	return block->size;
+}
+
 int index_finish(struct index *index, int err)
 {
-	struct block gaps = { BLOCK_GAPS, index->gaps.size, .data = index->gaps.data };
+	struct block gaps;
 
 	end_part(index);
+	for (int kind = 0; kind < NR_BLOCK_KINDS; kind++)
+		if (KIND(kind) & LIFE_KINDS)
+			directory_filter(index->directory, kind, 0, SIZE_MAX, has_items, NULL);
+	if (index->thinned.what)
+		code_gap(&index->gaps, NULL, &index->thinned);
+	gaps = (struct block){ BLOCK_GAPS, index->gaps.size, .data = index->gaps.data };
 	if (gaps.size)
 		directory_add(index->directory, &gaps);
 	if (!err && index->unpacked_size > EXPANSION_FREE + EXPANSION_MAX * index->file_size)

@@ -3,7 +3,7 @@
 #ifndef KTEXT_FORMAT_INDEX_H
 #define KTEXT_FORMAT_INDEX_H
 
-#include "format/pack.h"
+#include "format/chunk.h"
 
 /* Set the first four members and zero the rest. */
 struct index {
@@ -18,6 +18,8 @@ struct index {
 	struct bytes steps, gaps;
 	/* Which part gave the symbols or the layout of each object, as a tsearch() tree. */
 	void *tables;
+	struct gap thinned; /* up to where filters were dropped; its @what is 0 if none were */
+	bool has_filter_regions; /* since then */
 
 	/* Of the part at hand. */
 	unsigned int format;
@@ -25,6 +27,7 @@ struct index {
 	struct commit last;
 	struct pending *pending; /* the blocks since that commit */
 	size_t nr_pending;
+	struct dropped dropped; /* likewise */
 	size_t first[NR_BLOCK_KINDS]; /* its first block in each list */
 	size_t nr_sealed; /* the blocks of inner regions before its latest set of lives */
 	uint64_t lives; /* the number of that set */

@@ -18,9 +18,22 @@
 /* Changes that take fewer bytes than this are little more than their addresses. */
 #define DENSE_CHANGE_SIZE 5
 
+/* If locking fails, the only harm is that readers think the file was cut short. */
+void output_lock(int fd)
+{
+	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK, .l_len = 1 });
+}
+
+void output_move(struct output *output, int fd, uint64_t size, uint64_t filter_size)
+{
+	close(output->fd);
+	output->fd = fd;
+	output->size = size;
+	output->filter_size = filter_size;
+}
+
 struct output *output_new(int fd, const char *path)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_len = 1 };
 	struct output *output = xcalloc(1, sizeof(*output));
 	struct stat st;
 
@@ -29,9 +42,8 @@ struct output *output_new(int fd, const char *path)
 	output->path = xstrdup(path);
 	output->is_file = !fstat(fd, &st) && S_ISREG(st.st_mode);
 	output->compressor = xcheck(ZSTD_createCCtx());
-	/* If locking fails, the only harm is that readers think the file was cut short. */
 	if (output->is_file)
-		fcntl(fd, F_OFD_SETLK, &lock);
+		output_lock(fd);
 	return output;
 }
 
@@ -154,6 +166,7 @@ int output_sequel(struct output *output)
 int output_frame(struct output *output, const struct block *block, const void *frame, size_t size)
 {
 	uint32_t sum = chunk_sum(frame, size, output->instance);
+	uint64_t before = output->size;
 	struct block entry = *block;
 
 	output->body.size = 0;
@@ -163,6 +176,8 @@ int output_frame(struct output *output, const struct block *block, const void *f
 	put_chunk(output, CHUNK_BLOCK);
 	put_raw(&output->waiting, frame, size);
 	output->size += size;
+	if (block->filters)
+		output->filter_size += output->size - before;
 	output->last.nr_blocks[block->kind]++;
 	return output->waiting.size < WAITING_MAX ? 0 : flush(output);
 }

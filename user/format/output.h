@@ -13,6 +13,7 @@ struct output {
 	void *arg;
 	unsigned int format; /* that the head names */
 	uint64_t size; /* with what has not been written yet */
+	uint64_t filter_size; /* how much of that is blocks of filters */
 	bool disk_full; /* that is why a write has failed */
 
 	int fd;
@@ -31,6 +32,11 @@ struct output *output_create(const char *path, bool force);
 /* Takes over @fd. @path is for messages. */
 struct output *output_new(int fd, const char *path);
 int output_publish(struct output *output);
+
+/* Shows readers that @fd is being recorded, until it is closed. */
+void output_lock(int fd);
+/* Goes on at the end of @fd, which has taken the file's place with all that was committed. */
+void output_move(struct output *output, int fd, uint64_t size, uint64_t filter_size);
 
 enum output_place {
 	OUTPUT_IN_PLACE,

@@ -122,6 +122,9 @@ void code_entry(struct bytes *out, struct cursor *in, struct block *block)
 	block->detail = u32(&c, block->detail);
 	if (block->kind == BLOCK_BATCHES)
 		code_span(&c, &block->edits);
+	if (has_more(&c))
+		block->filters = at_most(&c, block->filters, GAP_PROGRAMS);
+	require(&c, !block->filters || block->filters >= GAP_FILTERS);
 	end_fields(&c, in);
 }
 
@@ -313,6 +316,6 @@ void code_gap(struct bytes *out, struct cursor *in, struct gap *gap)
 	gap->until_ns = optional(&c, gap->until_ns);
 	gap->missed = number(&c, gap->missed);
 	gap->what = u32(&c, gap->what);
-	require(&c, gap->missed || !gap->what || gap_is_damage(gap));
+	require(&c, gap->missed || !gap->what || gap_is_damage(gap) || gap_is_of_filters(gap));
 	end_fields(&c, in);
 }

@@ -27,6 +27,9 @@ bool gap_touches(const struct gap *gap, struct question question)
 	struct span time = { gap->since_ns == UNKNOWN ? 0 : gap->since_ns, gap->until_ns };
 	unsigned int spoils = ASKS_CHANGES | ASKS_OPS;
 
+	if (gap_is_of_filters(gap) &&
+	    question.spares >= (gap->what == GAP_FILTERS ? SPARES_FILTERS : SPARES_PROGRAMS))
+		return false;
 	if (gap->what == KTEXT_MISSED_TASKS) {
 		time.last += MIN(KTEXT_MISSED_TASKS_NS, UINT64_MAX - time.last);
 		spoils = ASKS_OPS;
@@ -55,6 +58,10 @@ char *gap_describe(const struct gap *gap)
 		return xasprintf(
 			"from %s, too many tasks patch at once, and operations may be split",
 			until);
+	if (gap_is_of_filters(gap))
+		return xasprintf("records of filters%s, and no others, lost between %s and %s",
+				 gap->what == GAP_PROGRAMS ? " and unprivileged programs" : "",
+				 since, until);
 	if (gap_is_damage(gap))
 		return xasprintf("the recording is damaged, and lacks %s between %s and %s",
 				 gap->what == GAP_DAMAGED ?
@@ -90,7 +97,8 @@ static void weigh(struct coverage *coverage, const struct shortfalls *all, struc
 			continue;
 		coverage->nr_gaps++;
 		coverage->nr_damaged += gap_is_damage(gap);
-		if (!gap_is_damage(gap))
+		coverage->nr_of_filters += gap_is_of_filters(gap);
+		if (!gap_is_damage(gap) && !gap_is_of_filters(gap))
 			*(gap->missed ? &coverage->missed : &coverage->lost) += gap->lost;
 	}
 	for (size_t i = 0; i < all->nr_markers; i++)
@@ -138,13 +146,17 @@ size_t coverage_describe(struct coverage coverage, const struct store_info *info
 {
 	uint64_t lost = coverage.lost + coverage.missed;
 	char start[TEXT_NUMBER_MAX], end[TEXT_NUMBER_MAX];
-	size_t nr_gaps = coverage.nr_gaps - coverage.nr_damaged, nr = 0;
+	size_t nr_gaps = coverage.nr_gaps - coverage.nr_damaged - coverage.nr_of_filters, nr = 0;
 
 	*lines = NULL;
 	if (nr_gaps)
 		*array_push(*lines,
 			    nr) = xasprintf("incomplete: %" PRIu64 " record%s lost in %zu gap%s",
 					    lost, text_plural(lost), nr_gaps, text_plural(nr_gaps));
+	if (coverage.nr_of_filters)
+		*array_push(*lines, nr) =
+			xasprintf("incomplete: records of filters lost in %zu gap%s",
+				  coverage.nr_of_filters, text_plural(coverage.nr_of_filters));
 	if (coverage.nr_damaged)
 		*array_push(*lines, nr) = xasprintf(
 			"incomplete: the recording is damaged in %zu place%s: copy it again",

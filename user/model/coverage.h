@@ -97,6 +97,13 @@ static inline bool attachments_are_unsure(const struct store_info *info)
 #define ASKS_NAMES 0x100 /* the symbols of the region */
 #define ASKS_ATTACHMENTS 0x200
 
+/* What an answer does not rest on, so that the loss of its records does not matter. */
+enum spared {
+	SPARES_NOTHING,
+	SPARES_FILTERS, /* classic ones */
+	SPARES_PROGRAMS, /* those, and eBPF that was loaded without privilege */
+};
+
 enum moment_doubt {
 	MOMENT_EXACT,
 	/* With these, seq is only the nearest position that the history has. */
@@ -124,10 +131,17 @@ struct question {
 	unsigned int asks;
 	const struct moment *moment; /* the last one that it is about, or NULL for any */
 	const struct region *region; /* or NULL */
+	enum spared spares;
 };
 
 #define QUESTION(asks) ((struct question){ SPAN_ALL, SPAN_ALL, SPAN_ALL, asks })
 #define QUESTION_ALL QUESTION(ASKS_ALL)
+
+static inline struct question apart_from_filters(struct question question)
+{
+	question.spares = SPARES_PROGRAMS;
+	return question;
+}
 
 /* Times are printed rounded down to this, and a printed start or end must count as within. */
 #define PRINTED_NS 1000
@@ -148,6 +162,7 @@ struct coverage {
 	uint64_t lost; /* records that were overwritten before they were read */
 	uint64_t missed; /* events that the module could not record */
 	size_t nr_damaged; /* of the gaps, those that are damage to a recording */
+	size_t nr_of_filters; /* and those that hide only filters */
 	bool outside; /* the question names a time that the history does not reach */
 	bool cut_short; /* the history ended early, and the question goes on beyond that */
 	bool starts_late; /* the question goes back to the start, and the folder has more before it */

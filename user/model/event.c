@@ -8,6 +8,8 @@
 #include "base/span.h"
 #include "model/event.h"
 
+#define FILTER_FLAGS (KTEXT_REGION_FILTER | KTEXT_REGION_PROGRAM)
+
 static void *append(char **end, const void *bytes, size_t size)
 {
 	void *start = *end;
@@ -132,7 +134,12 @@ static void merge(struct region *region, const struct region *news, uint64_t sta
 	}
 	if (news->kind != KTEXT_REGION_OTHER)
 		region->kind = news->kind;
-	region->flags |= news->flags;
+	/* A container leaves the filters for good when it gets any other code. */
+	if (news->size &&
+	    (!(region->flags & KTEXT_REGION_FILTER) || !(news->flags & KTEXT_REGION_FILTER)))
+		region->flags = (region->flags | news->flags) & ~FILTER_FLAGS;
+	else
+		region->flags |= news->flags;
 	if (news->size) {
 		region->addr = news->addr;
 		region->size = news->size;
@@ -234,12 +241,27 @@ void region_set_filter(struct region_set *set, bool (*keep)(struct region *regio
 	free(set->old_names);
 }
 
+void gap_extend(struct gap *gap, const struct gap *later)
+{
+	uint64_t end = MAX(gap_end(gap), gap_end(later));
+
+	gap->lost = end - gap->first_seq;
+	gap->until_ns = MAX(gap->until_ns, later->until_ns);
+	gap->missed = false;
+	if (gap_is_of_filters(gap) && later->what != GAP_FILTERS)
+		gap->what = later->what;
+}
+
 uint64_t region_birth(const struct region *region, const struct gap *gaps, size_t nr)
 {
+	bool (*hides)(const struct gap *gap) = region_is_apart_from_filters(region) ?
+						       gap_hides_changes :
+						       gap_hides_filters;
+
 	if (region->born_seq != UNKNOWN || region->born_ns == UNKNOWN)
 		return region->born_seq;
 	nr = bisect(i, nr, gaps[i].since_ns == UNKNOWN || gaps[i].since_ns <= region->born_ns);
-	while (nr && !gap_hides_changes(&gaps[nr - 1]))
+	while (nr && !hides(&gaps[nr - 1]))
 		nr--;
 	return nr ? MIN(gap_end(&gaps[nr - 1]) - 1, region->died_seq) : UNKNOWN;
 }
@@ -344,6 +366,8 @@ const char *gap_kind_name(const struct gap *gap)
 {
 	if (gap_is_damage(gap))
 		return "damaged";
+	if (gap_is_of_filters(gap))
+		return gap->what == GAP_FILTERS ? "filters" : "programs";
 	if (gap_hides_changes(gap))
 		return gap->missed ? "events" : "records";
 	return gap->what == KTEXT_MISSED_REGIONS ? "regions" : "tasks";

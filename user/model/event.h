@@ -197,6 +197,12 @@ static inline bool region_is_inner(const struct region *region)
 	return region->size && !region->map_size && !(region->flags & KTEXT_REGION_CONTAINER);
 }
 
+/* Whether the loss of filters' records leaves all known of a region, which may be NULL. */
+static inline bool region_is_apart_from_filters(const struct region *region)
+{
+	return region && !(region->flags & (KTEXT_REGION_CONTAINER | KTEXT_REGION_FILTER));
+}
+
 /* Whether an inner region could have a name that fits @glob. */
 bool may_name_inner_region(const char *glob);
 
@@ -245,6 +251,7 @@ struct image {
 	uint64_t addr;
 	uint32_t size;
 	const uint8_t *bytes; /* NULL if they were lost */
+	bool filter; /* on its way to a sink: nothing but the history of filters needs it */
 };
 
 /* Beside KTEXT_SITE_*, in a table that was read before or after the history that has it. */
@@ -261,7 +268,8 @@ struct table {
 
 /*
  * Records first_seq to first_seq + lost - 1 will never come. For a MISSED
- * record, missed is set, first_seq is that record and lost its count.
+ * record, missed is set, first_seq is that record and lost its count. Of a gap
+ * of filters, only those records that were of filters are lost.
  */
 struct gap {
 	uint64_t first_seq;
@@ -269,7 +277,7 @@ struct gap {
 	uint64_t since_ns;
 	uint64_t until_ns;
 	bool missed;
-	uint32_t what; /* enum ktext_missed or enum gap_damage */
+	uint32_t what; /* enum ktext_missed, enum gap_damage or enum gap_filters */
 };
 
 /* What a recording has lost of a gap's records. The rest of them is there. These are in files. */
@@ -284,11 +292,31 @@ static inline bool gap_is_damage(const struct gap *gap)
 	return gap->what >= GAP_DAMAGED && gap->what <= GAP_DAMAGED_COPIES;
 }
 
-/* Any other gap leaves all changes known. */
+/*
+ * Such a gap lies over the rest of the history, which is whole. What it hides is the code that any
+ * user can make, and the containers that held nothing else. These are in files too.
+ */
+enum gap_filters {
+	GAP_FILTERS = 0x200, /* classic ones */
+	GAP_PROGRAMS, /* those, and eBPF that was loaded without privilege */
+};
+
+static inline bool gap_is_of_filters(const struct gap *gap)
+{
+	return gap->what == GAP_FILTERS || gap->what == GAP_PROGRAMS;
+}
+
+/* Any other gap leaves all changes known, or all but those of filters. */
 static inline bool gap_hides_changes(const struct gap *gap)
 {
 	return gap->what != KTEXT_MISSED_REGIONS && gap->what != KTEXT_MISSED_TASKS &&
-	       gap->what != GAP_DAMAGED_OPS && gap->what != GAP_DAMAGED_COPIES;
+	       gap->what != GAP_DAMAGED_OPS && gap->what != GAP_DAMAGED_COPIES &&
+	       !gap_is_of_filters(gap);
+}
+
+static inline bool gap_hides_filters(const struct gap *gap)
+{
+	return gap_hides_changes(gap) || gap_is_of_filters(gap);
 }
 
 /* The first position after @gap. Damage takes up one even if no record came in its time. */
@@ -296,6 +324,9 @@ static inline uint64_t gap_end(const struct gap *gap)
 {
 	return gap->first_seq + (gap->missed ? 1 : MAX(gap->lost, 1));
 }
+
+/* Makes @gap reach to the end of @later. If it is of filters, it also hides all that @later does. */
+void gap_extend(struct gap *gap, const struct gap *later);
 
 /*
  * The position of a region's birth, or UNKNOWN if it is older than the history. If

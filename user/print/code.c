@@ -184,18 +184,20 @@ int gap_print(const struct gap *gap, bool as_json)
 
 int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool as_json)
 {
-	size_t nr;
-	const struct gap *gaps = replay_gaps(replay, a, b, &nr);
+	size_t nr, nr_filters;
+	const struct gap *gap = replay_gaps(replay, a, b, &nr);
+	const struct gap *filters = replay_filter_gaps(replay, a, b, &nr_filters);
 
-	for (size_t i = 0; i < nr; i++)
-		gap_print(&gaps[i], as_json);
+	while (nr || nr_filters) {
+		if (nr && (!nr_filters || gap->first_seq <= filters->first_seq)) {
+			gap_print(gap++, as_json);
+			nr--;
+		} else {
+			gap_print(filters++, as_json);
+			nr_filters--;
+		}
+	}
 	return stdout_check();
-}
-
-bool region_died_in_gap(const struct replay *replay, const struct region *region)
-{
-	return region->died_seq != UNKNOWN &&
-	       replay_gap_between(replay, region->died_seq, region->died_seq + 1);
 }
 
 int region_json(const struct replay *replay, const struct region *region, const char *diff)

@@ -37,8 +37,6 @@ int unknown_bytes_print(const struct location *location, size_t size, bool json)
 int gap_print(const struct gap *gap, bool json);
 int gaps_print(const struct replay *replay, uint64_t a, uint64_t b, bool json);
 
-/* If so, its time of death is only the latest that it can have been. */
-bool region_died_in_gap(const struct replay *replay, const struct region *region);
 /* Prints it as a line of JSON. @diff may be NULL. */
 int region_json(const struct replay *replay, const struct region *region, const char *diff);
 /* Prints its name, and whether it is init text or a container. */

@@ -25,6 +25,7 @@
 /* Steps at one position are taken in this order. */
 enum step_type {
 	STEP_LISTING,
+	STEP_LISTING_APART,
 	STEP_REPLAYED_TEXT,
 	STEP_IMAGE,
 	/* The rest are of the record at that position. */
@@ -244,7 +245,7 @@ static int plan_regions(struct cut *cut)
 	int err = 0;
 
 	for_each_region(region, cut->regions) {
-		uint64_t birth = region_birth(region, replay->gaps, replay->nr_gaps);
+		uint64_t birth = replay_birth(replay, region);
 
 		if (region->died_seq < cut->seq.first ||
 		    (birth != UNKNOWN && birth >= cut->seq.last))
@@ -263,6 +264,24 @@ static int plan_regions(struct cut *cut)
 	return err;
 }
 
+static bool is_listed(const struct cut *cut, uint64_t seq, enum spared spares)
+{
+	struct question listing = { SPAN_ALL, { seq, seq }, SPAN_ALL, ASKS_LISTING };
+
+	listing.spares = spares;
+	return replay_owner_certain(cut->replay, NULL, seq) ||
+	       (cut->replay->first_missed >= cut->seq.first &&
+		!doubt_of(cut->replay, listing).is_gap);
+}
+
+static void plan_listing(struct cut *cut, uint64_t seq)
+{
+	if (is_listed(cut, seq, SPARES_NOTHING))
+		add_step(cut, seq, STEP_LISTING, 0);
+	else if (is_listed(cut, seq, SPARES_PROGRAMS))
+		add_step(cut, seq, STEP_LISTING_APART, 0);
+}
+
 /* Each run of records between gaps is said to be listed if the history is sure of its regions. */
 static void plan_runs(struct cut *cut)
 {
@@ -272,15 +291,15 @@ static void plan_runs(struct cut *cut)
 
 	for (size_t i = 0; i <= nr; i++) {
 		uint64_t seq = i ? MIN(gap_end(&gaps[i - 1]), cut->seq.last) : cut->seq.first;
-		struct question listing = { SPAN_ALL, { seq, seq }, SPAN_ALL, ASKS_LISTING };
 
-		if (replay_owner_certain(replay, NULL, seq) ||
-		    (replay->first_missed >= cut->seq.first && !doubt_of(replay, listing).is_gap))
-			add_step(cut, seq, STEP_LISTING, 0);
+		plan_listing(cut, seq);
 		if ((!i && seq > store_info(cut->store)->start_seq) ||
 		    (i == nr && ends_early(cut) && (i || seq == store_info(cut->store)->start_seq)))
 			add_step(cut, seq, STEP_REPLAYED_TEXT, 0);
 	}
+	gaps = replay_filter_gaps(replay, cut->seq.first, cut->seq.last, &nr);
+	for (size_t i = 0; i < nr && gap_end(&gaps[i]) <= cut->seq.last; i++)
+		plan_listing(cut, gap_end(&gaps[i]));
 }
 
 static int put_known(struct cut *cut, uint64_t seq, struct span addr)
@@ -390,6 +409,8 @@ static int take_step(struct cut *cut, const struct step *step)
 	switch (step->type) {
 	case STEP_LISTING:
 		return writer_listed(cut->writer, step->seq);
+	case STEP_LISTING_APART:
+		return writer_listed_apart(cut->writer, step->seq);
 	case STEP_REPLAYED_TEXT:
 		return put_replayed_text(cut, step->seq);
 	case STEP_IMAGE:

@@ -46,7 +46,41 @@ static bool is_listed(const struct replay *replay, uint64_t seq)
 	return !replay_inside_gap(replay, seq) && replay->listed[replay_gaps_before(replay, seq)];
 }
 
-bool replay_owner_certain(const struct replay *replay, const struct region *owner, uint64_t seq)
+/* Whether no gap of either kind hides a record from position @first up to @last. */
+static bool has_all_records(const struct replay *replay, uint64_t first, uint64_t last)
+{
+	return first >= last || !(replay_gap_between(replay, first, last) ||
+				  replay_lacks_filters(replay, first, last - 1));
+}
+
+/* Whether the filters at @seq are known as well as all other regions are. */
+static bool are_filters_listed(const struct replay *replay, uint64_t seq)
+{
+	size_t nr, nr_apart;
+	const uint64_t *seqs = store_listings(replay->store, LISTED_ALL, &nr);
+	size_t next = bisect(i, nr, seqs[i] <= seq);
+
+	store_listings(replay->store, LISTED_APART, &nr_apart);
+	if (!replay->nr_filter_gaps && nr == nr_apart)
+		return true;
+	return !replay_lacks_filters(replay, seq, seq) &&
+	       ((next && has_all_records(replay, seqs[next - 1], seq)) ||
+		(next < nr && has_all_records(replay, seq, seqs[next])));
+}
+
+static bool no_filter_intervenes(const struct replay *replay, const struct region *owner,
+				 uint64_t seq)
+{
+	if (region_is_apart_from_filters(owner) || are_filters_listed(replay, seq))
+		return true;
+	if (is_vacant(owner) || replay_lacks_filters(replay, seq, seq))
+		return false;
+	return (owner->born_seq != UNKNOWN && has_all_records(replay, owner->born_seq, seq)) ||
+	       (owner->died_seq != UNKNOWN && has_all_records(replay, seq, owner->died_seq + 1));
+}
+
+/* This leaves aside the gaps of filters. */
+static bool is_owner_known(const struct replay *replay, const struct region *owner, uint64_t seq)
 {
 	if ((!replay->nr_gaps && !(store_info(replay->store)->holds & STORE_UNLISTED)) ||
 	    (owner && owner->kind == KTEXT_REGION_VMLINUX))
@@ -62,6 +96,11 @@ bool replay_owner_certain(const struct replay *replay, const struct region *owne
 	return owner->died_seq != UNKNOWN && !replay_gap_between(replay, seq, owner->died_seq + 1);
 }
 
+bool replay_owner_certain(const struct replay *replay, const struct region *owner, uint64_t seq)
+{
+	return is_owner_known(replay, owner, seq) && no_filter_intervenes(replay, owner, seq);
+}
+
 static bool owns_for_certain(const struct replay *replay, const struct region *owner,
 			     const struct moment *moment)
 {
@@ -71,7 +110,34 @@ static bool owns_for_certain(const struct replay *replay, const struct region *o
 			(owner->born_ns == UNKNOWN || owner->born_ns <= moment->ns);
 
 	return (moment->doubt == MOMENT_EXACT || was_born) &&
-	       replay_owner_certain(replay, owner, moment->seq);
+	       is_owner_known(replay, owner, moment->seq);
+}
+
+static bool rests_on_lost_filters(const struct replay *replay, struct question question)
+{
+	if (question.spares == SPARES_PROGRAMS)
+		return false;
+	if ((question.asks & ASKS_RECORDS) &&
+	    replay_lacks_filters(replay, question.seq.first, question.seq.last))
+		return true;
+	if ((question.asks & ASKS_LISTING) && !are_filters_listed(replay, question.seq.last))
+		return true;
+	return (question.asks & ASKS_OWNER) &&
+	       !no_filter_intervenes(replay, question.region, question.moment->seq);
+}
+
+/* Whether one region that is no filter has all of the question's addresses, all of the time. */
+static bool is_apart_from_filters(const struct replay *replay, struct question question)
+{
+	const struct region *owner;
+
+	if (!replay->nr_filter_gaps)
+		return false;
+	owner = addrmap_owner(replay->map, question.addr.first, question.seq.last);
+	return region_is_apart_from_filters(owner) && region_holds(owner, question.addr.first) &&
+	       region_holds(owner, question.addr.last) &&
+	       span_has(region_seqs(owner), question.seq.first) &&
+	       span_has(region_seqs(owner), question.seq.last);
 }
 
 static bool is_hidden_by_gap(const struct replay *replay, struct question question)
@@ -81,8 +147,10 @@ static bool is_hidden_by_gap(const struct replay *replay, struct question questi
 		return true;
 	if ((question.asks & ASKS_LISTING) && !is_listed(replay, question.seq.last))
 		return true;
-	return (question.asks & ASKS_OWNER) &&
-	       !owns_for_certain(replay, question.region, question.moment);
+	if ((question.asks & ASKS_OWNER) &&
+	    !owns_for_certain(replay, question.region, question.moment))
+		return true;
+	return rests_on_lost_filters(replay, question);
 }
 
 static int run_touches(const struct batch *run, void *arg)
@@ -151,6 +219,8 @@ struct doubt doubt_of(const struct replay *replay, struct question question)
 	const struct region *region = question.region;
 	struct doubt doubt = {};
 
+	if (is_apart_from_filters(replay, question))
+		question = apart_from_filters(question);
 	/* The kernel's own text has one owner for ever, whatever a history lacks. */
 	if (!(question.asks & ASKS_OWNER) || !region || region->kind != KTEXT_REGION_VMLINUX) {
 		doubt.coverage = store_coverage(replay->store, question);

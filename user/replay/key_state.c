@@ -21,7 +21,7 @@ static bool hides_ops(struct store *store, uint64_t first, uint64_t last)
 {
 	struct question question = { SPAN_ALL, { first, last }, SPAN_ALL, ASKS_OPS };
 
-	return doubt_of_store(store, question).is_gap;
+	return doubt_of_store(store, apart_from_filters(question)).is_gap;
 }
 
 void key_log_init(struct key_log *log, struct store *store, struct span seq)

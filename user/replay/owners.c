@@ -20,6 +20,9 @@ bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t 
 	for (size_t i = 0; i < 2; i++)
 		if (doubt_of(replay, owner_question(replay, &ends[i], owner, at)).reason)
 			return false;
+	if (!region_is_apart_from_filters(owner) &&
+	    replay_lacks_filters(replay, ends[0].seq, ends[1].seq))
+		return false;
 	return ends[0].seq >= ends[1].seq ||
 	       (!addrmap_each_at(replay->map, at, ANY_POSITION, comes_or_goes, &records) &&
 		!replay_gap_between(replay, ends[0].seq, ends[1].seq));

@@ -41,6 +41,85 @@ bool replay_inside_gap(const struct replay *replay, uint64_t seq)
 	return replay_gap_between(replay, seq, seq);
 }
 
+const struct gap *replay_filter_gaps(const struct replay *replay, uint64_t a, uint64_t b,
+				     size_t *nr)
+{
+	const struct gap *gaps = replay->filter_gaps;
+	size_t first = bisect(i, replay->nr_filter_gaps, gap_end(&gaps[i]) <= MIN(a, b));
+
+	*nr = bisect(i, replay->nr_filter_gaps, gaps[i].first_seq <= MAX(a, b)) - first;
+	return *nr ? gaps + first : NULL;
+}
+
+bool replay_lacks_filters(const struct replay *replay, uint64_t a, uint64_t b)
+{
+	size_t nr;
+
+	return replay_filter_gaps(replay, a, b, &nr);
+}
+
+static int note_taken(void *taken, const struct region *region)
+{
+	struct span addr = SPAN_ALL;
+
+	if (region_is_apart_from_filters(region) &&
+	    (span_clip(&addr, region->map_addr, region->map_size) ||
+	     span_clip(&addr, region->addr, region->size)))
+		span_set_add(taken, addr);
+	return 0;
+}
+
+struct span_set replay_room_for_filters(const struct replay *replay, struct span addr, uint64_t seq)
+{
+	struct span_set taken = {}, room = {};
+
+	addrmap_each_at(replay->map, addr, seq, note_taken, &taken);
+	span_set_merge(&taken);
+	for (size_t i = 0; i < taken.nr; i++) {
+		if (taken.items[i].first > addr.first)
+			span_set_add(&room, (struct span){ addr.first, taken.items[i].first - 1 });
+		addr.first = MAX(addr.first, taken.items[i].last + 1);
+	}
+	if (addr.first <= addr.last)
+		span_set_add(&room, addr);
+	free(taken.items);
+	return room;
+}
+
+uint64_t replay_birth(const struct replay *replay, const struct region *region)
+{
+	const struct gap *gaps = replay->gaps;
+	size_t nr = replay->nr_gaps;
+
+	if (replay->nr_filter_gaps && !region_is_apart_from_filters(region))
+		gaps = store_gaps(replay->store, &nr);
+	return region_birth(region, gaps, nr);
+}
+
+/* The gap in which the filter @region has vanished, or NULL. */
+static const struct gap *vanished_in(const struct replay *replay, const struct region *region)
+{
+	size_t nr;
+
+	if (!(region->flags & KTEXT_REGION_FILTER) || region->died_op != UNKNOWN)
+		return NULL;
+	return replay_filter_gaps(replay, region->died_seq, region->died_seq, &nr);
+}
+
+bool region_died_in_gap(const struct replay *replay, const struct region *region)
+{
+	return region->died_seq != UNKNOWN &&
+	       (replay_gap_between(replay, region->died_seq, region->died_seq + 1) ||
+		vanished_in(replay, region));
+}
+
+uint64_t replay_end_of(const struct replay *replay, const struct region *region)
+{
+	const struct gap *gap = vanished_in(replay, region);
+
+	return gap ? MAX(gap->since_ns, region_times(region).first) : region->died_ns;
+}
+
 static int add_table(const struct table *table, void *map)
 {
 	int err = addrmap_add_table(map, table);
@@ -53,15 +132,27 @@ static int load_table(void *store, struct addrmap *map, uint64_t object, enum kt
 	return store_tables(store, object, which, add_table, map);
 }
 
+static void add_filter_gap(struct replay *replay, const struct gap *gap)
+{
+	size_t nr = replay->nr_filter_gaps;
+
+	if (nr && gap->first_seq < gap_end(&replay->filter_gaps[nr - 1]))
+		gap_extend(&replay->filter_gaps[nr - 1], gap);
+	else
+		*array_push(replay->filter_gaps, replay->nr_filter_gaps) = *gap;
+}
+
 static void read_gaps(struct replay *replay)
 {
 	size_t nr;
 	const struct gap *gap = store_gaps(replay->store, &nr);
 	struct gap *last = NULL;
 
-	replay->nr_gaps = 0;
+	replay->nr_gaps = replay->nr_filter_gaps = 0;
 	replay->first_missed = UNKNOWN;
 	for (; nr--; gap++) {
+		if (gap_is_of_filters(gap))
+			add_filter_gap(replay, gap);
 		if (!gap_hides_changes(gap))
 			continue;
 		if (gap->first_seq <= replay->start)
@@ -80,7 +171,7 @@ static void read_gaps(struct replay *replay)
 static void read_listings(struct replay *replay)
 {
 	size_t nr;
-	const uint64_t *seqs = store_listings(replay->store, &nr);
+	const uint64_t *seqs = store_listings(replay->store, LISTED_APART, &nr);
 
 	free(replay->listed);
 	replay->listed = xcalloc(replay->nr_gaps + 1, sizeof(*replay->listed));
@@ -107,7 +198,7 @@ static void take_news(struct replay *replay, uint64_t forgotten)
 		struct region region = *news[i];
 		const struct region *kept;
 
-		region.born_seq = region_birth(&region, replay->gaps, replay->nr_gaps);
+		region.born_seq = replay_birth(replay, &region);
 		kept = addrmap_add_region(replay->map, &region);
 		if (store_feed(replay->store) &&
 		    (region.born_op != UNKNOWN || region.died_op != UNKNOWN))
@@ -199,6 +290,7 @@ void replay_close(struct replay *replay)
 	addrmap_free(replay->map);
 	store_close(replay->store);
 	free(replay->gaps);
+	free(replay->filter_gaps);
 	free(replay->listed);
 	free(replay->recent);
 	free(replay);

@@ -55,6 +55,8 @@ struct replay {
 	struct gap *gaps; /* those that hide changes */
 	size_t nr_gaps;
 	bool *listed; /* for each stretch between gaps, whether all regions were listed in it */
+	struct gap *filter_gaps; /* those that hide only filters; they lie apart from each other */
+	size_t nr_filter_gaps;
 	uint64_t first_missed; /* from here on, the module may have had no room for some region */
 	/* In a live history: the regions whose birth or death is of an operation that it still has. */
 	const struct region **recent;
@@ -84,6 +86,24 @@ const struct gap *replay_gaps(const struct replay *replay, uint64_t a, uint64_t 
 bool replay_gap_between(const struct replay *replay, uint64_t a, uint64_t b);
 /* Whether both the record before @seq and the one after are in one gap. */
 bool replay_inside_gap(const struct replay *replay, uint64_t seq);
+
+/*
+ * The gaps of filters that touch the positions from @a to @b, given in either order. The position
+ * before a gap counts, since it lasts for some of the gap's time.
+ */
+const struct gap *replay_filter_gaps(const struct replay *replay, uint64_t a, uint64_t b,
+				     size_t *nr);
+bool replay_lacks_filters(const struct replay *replay, uint64_t a, uint64_t b);
+/* The parts of @addr where a filter could be at @seq, unknown to the history. Free the items. */
+struct span_set replay_room_for_filters(const struct replay *replay, struct span addr,
+					uint64_t seq);
+
+/* As region_birth(), with the gaps that can hide that of @region. */
+uint64_t replay_birth(const struct replay *replay, const struct region *region);
+/* If so, its time of death is only the latest that it can have been. */
+bool region_died_in_gap(const struct replay *replay, const struct region *region);
+/* The time of its death. For a filter that vanished, it is the last at which that surely lived. */
+uint64_t replay_end_of(const struct replay *replay, const struct region *region);
 
 /* What some records have done to one byte. Its @op, which wrote it last, is 0 if none did. */
 struct byte_history {

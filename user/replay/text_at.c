@@ -128,7 +128,7 @@ static int meet_event(struct walk *walk, const struct event *event)
 	size_t from = event->addr.first - walk->addr.first;
 	size_t to = event->addr.last - walk->addr.first + 1;
 	const uint8_t *fill = walk->replay->map->arch->fill;
-	bool hides_writer = event->type == EVENT_GAP && event->seq >= walk->replay->start;
+	bool hides_writer = event->type >= EVENT_GAP && event->seq >= walk->replay->start;
 
 	if (event->type == EVENT_IMAGE)
 		return meet_image(walk, event, from, to);
@@ -286,6 +286,22 @@ static int walk_both_ways(struct walk *walk)
 	return walk_away(walk, false, walk->replay->end);
 }
 
+/* What was seen within a gap of filters may have been changed by its very next record. */
+static void hide_filters(struct walk *walk)
+{
+	struct span_set room = replay_room_for_filters(walk->replay, walk->addr, walk->seq);
+	struct excerpt *text = walk->text;
+
+	for (size_t i = 0; i < room.nr; i++) {
+		size_t at = room.items[i].first - text->addr;
+		size_t size = room.items[i].last - room.items[i].first + 1;
+
+		memset(text->bytes + at, 0, size);
+		memset(text->state + at, BYTE_UNKNOWN, size);
+	}
+	free(room.items);
+}
+
 static int fill_text(struct walk *walk)
 {
 	struct replay *replay = walk->replay;
@@ -306,6 +322,8 @@ static int fill_text(struct walk *walk)
 	free(walk->timeline.events);
 	free(walk->wants);
 
+	if (replay_lacks_filters(replay, walk->seq, walk->seq))
+		hide_filters(walk);
 	/* A gap may hide a region just as it hides bytes. */
 	if (!replay_owner_certain(replay, NULL, walk->seq) ||
 	    doubt_of(replay, here).coverage.untracked)

@@ -18,6 +18,13 @@ static bool is_outside_gap(const struct timeline *line, uint64_t record)
 	return !replay_gap_between(line->replay, record, record + 1);
 }
 
+/* Within a gap of filters, nothing is known of them and their containers but that gap. */
+static bool is_told(const struct timeline *line, const struct region *region, uint64_t record)
+{
+	return record != UNKNOWN && (region_is_apart_from_filters(region) ||
+				     !replay_lacks_filters(line->replay, record, record));
+}
+
 static int add_mapping(void *arg, const struct region *region)
 {
 	bool carved = region->flags & KTEXT_REGION_CARVED;
@@ -26,12 +33,12 @@ static int add_mapping(void *arg, const struct region *region)
 
 	if (!span_clip(&addr, region->map_addr, region->map_size))
 		return 0;
-	if (region->born_seq != UNKNOWN) {
+	if (is_told(line, region, region->born_seq)) {
 		add(line, EVENT_BIRTH, region->born_seq, addr);
 		if (carved && is_outside_gap(line, region->born_seq))
 			add(line, EVENT_VACANT, region->born_seq, addr)->source = IMAGE_BIRTH;
 	}
-	if (region->died_seq != UNKNOWN) {
+	if (is_told(line, region, region->died_seq)) {
 		add(line, EVENT_DEATH, region->died_seq, addr);
 		if (carved && is_outside_gap(line, region->died_seq))
 			add(line, EVENT_VACANT, region->died_seq + 1, addr)->source = IMAGE_DEATH;
@@ -61,6 +68,45 @@ static int add_image(const struct store_image *found, void *arg)
 	return 0;
 }
 
+static void add_filter_gap(struct timeline *line, uint64_t record, uint64_t seq)
+{
+	struct span_set room = replay_room_for_filters(line->replay, line->addr, seq);
+
+	for (size_t i = 0; i < room.nr; i++)
+		add(line, EVENT_FILTER_GAP, record, room.items[i]);
+	free(room.items);
+}
+
+/* Code that comes or goes within a gap of filters may have one before it or after. */
+static int add_inner_ends(void *arg, const struct region *region)
+{
+	const uint64_t ends[] = { region->born_seq, region->died_seq };
+	struct timeline *line = arg;
+	struct span addr = line->addr;
+
+	if (!region_is_inner(region) || !region_is_apart_from_filters(region) ||
+	    !span_clip(&addr, region->addr, region->size))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+		if (replay_lacks_filters(line->replay, ends[i], ends[i]))
+			add(line, EVENT_FILTER_GAP, ends[i], addr);
+	return 0;
+}
+
+static void add_filter_gaps(struct timeline *line)
+{
+	const struct replay *replay = line->replay;
+
+	for (size_t i = 0; i < replay->nr_filter_gaps; i++) {
+		const struct gap *gap = &replay->filter_gaps[i];
+
+		add_filter_gap(line, gap->first_seq, gap->first_seq);
+		add_filter_gap(line, gap_end(gap) - 1, gap_end(gap));
+	}
+	if (replay->nr_filter_gaps)
+		addrmap_each_at(replay->map, line->addr, ANY_POSITION, add_inner_ends, line);
+}
+
 static int by_position(const void *left, const void *right)
 {
 	const struct event *a = left, *b = right;
@@ -83,6 +129,7 @@ int timeline_read(struct timeline *timeline, struct replay *replay, struct span 
 		add(timeline, EVENT_GAP, gaps[i].first_seq, addr);
 		add(timeline, EVENT_GAP, gap_end(&gaps[i]) - 1, addr);
 	}
+	add_filter_gaps(timeline);
 	addrmap_each_mapping(replay->map, addr, add_mapping, timeline);
 
 	filter.addr = addr;

@@ -14,6 +14,7 @@ enum event_type {
 	EVENT_BIRTH,
 	EVENT_DEATH,
 	EVENT_GAP, /* comes twice, for its first and its last record */
+	EVENT_FILTER_GAP, /* likewise, where filters may be, and where other code meets such a gap */
 };
 
 struct event {

@@ -74,6 +74,58 @@ int filter_set_clock(struct filter *filter, struct store *store)
 	return 0;
 }
 
+/* Of each kind that is asked for, one term must hold, and of the inverted terms none. */
+struct verdict {
+	unsigned int asked, held;
+	bool excluded;
+};
+
+static void weigh(struct verdict *verdict, const struct term *term, bool holds)
+{
+	if (term->inverted) {
+		verdict->excluded |= holds;
+		return;
+	}
+	verdict->asked |= 1U << term->kind;
+	verdict->held |= (unsigned int)holds << term->kind;
+}
+
+/* The operations of classic filters, and of the packs that are made for them, have no others. */
+static bool names_filter(const char *glob)
+{
+	static const char *const subjects[] = { "seccomp", "socket_filter", "classic_filter",
+						"untracked_code", "bpf_prog_pack" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(subjects); i++)
+		if (name_matches(glob, subjects[i]))
+			return true;
+	return false;
+}
+
+/* Whether @term may hold for an operation that a gap of filters hides, or if inverted, must. */
+static bool holds_for_lost(const struct term *term, bool programs)
+{
+	if (term->kind == TERM_CAUSE)
+		return !strcmp(term->text, cause_name(KTEXT_CAUSE_BPF));
+	if (term->kind == TERM_VIA)
+		return !strcmp(term->text, "none");
+	if (term->inverted)
+		return false;
+	/* A program has whatever name its loader has chosen. */
+	if (term->kind == TERM_SUBJECT)
+		return programs || term->scope || names_filter(term->text);
+	return !term->scope || scope_may_have_filters(term->scope);
+}
+
+static bool may_match_lost(const struct filter *filter, bool programs)
+{
+	struct verdict verdict = {};
+
+	for (size_t i = 0; i < filter->nr; i++)
+		weigh(&verdict, &filter->terms[i], holds_for_lost(&filter->terms[i], programs));
+	return !verdict.excluded && verdict.held == verdict.asked;
+}
+
 struct question filter_question(const struct filter *filter)
 {
 	struct question question = QUESTION_ALL;
@@ -101,6 +153,8 @@ struct question filter_question(const struct filter *filter)
 	question.time.last = MIN(question.time.last, asked.last);
 	question.asks = ASKS_OPS |
 			(filter->needs & STORE_CHANGES ? ASKS_CHANGES | ASKS_MAPPINGS : 0);
+	if (!may_match_lost(filter, false))
+		question.spares = may_match_lost(filter, true) ? SPARES_FILTERS : SPARES_PROGRAMS;
 	return question;
 }
 
@@ -193,22 +247,6 @@ static bool term_may_match(const struct term *term, const struct op *op)
 	if (term->kind == TERM_SUBJECT && may_be_filter(term->text, op))
 		return true;
 	return term->scope && scope_may_have_op(term->scope, op->id);
-}
-
-/* Of each kind that is asked for, one term must hold, and of the inverted terms none. */
-struct verdict {
-	unsigned int asked, held;
-	bool excluded;
-};
-
-static void weigh(struct verdict *verdict, const struct term *term, bool holds)
-{
-	if (term->inverted) {
-		verdict->excluded |= holds;
-		return;
-	}
-	verdict->asked |= 1U << term->kind;
-	verdict->held |= (unsigned int)holds << term->kind;
 }
 
 bool filter_matches(const struct filter *filter, const struct op *op, bool generously)

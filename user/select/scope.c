@@ -27,6 +27,7 @@ struct scope {
 	/* Without either, these are addresses, or offsets in the symbol that @first names. */
 	struct addr_spec first;
 	uint64_t last;
+	bool is_in_vmlinux; /* a search has found those addresses there */
 	void *ops, *doubtful_ops; /* tsearch() trees of struct id_group */
 };
 
@@ -129,6 +130,11 @@ static bool may_be_inner(const struct scope *scope)
 	return may_name_inner_region(scope->glob ?: scope->first.name);
 }
 
+bool scope_may_have_filters(const struct scope *scope)
+{
+	return is_numeric(scope) ? !scope->is_in_vmlinux : may_be_inner(scope);
+}
+
 /* Whether the scope may lie in @region under a name that the history does not have. */
 static bool may_hide(const struct scope *scope, struct addrmap *map, const struct region *region)
 {
@@ -189,6 +195,9 @@ static void note_region(struct scope *scope, const struct region *region)
 	else
 		there = scope->glob && region->name && region->kind != KTEXT_REGION_MODULE &&
 			symbol_matches(scope->glob, region->name);
+	if (region->kind == KTEXT_REGION_VMLINUX && region_holds(region, scope->first.offset) &&
+	    region_holds(region, scope->last))
+		scope->is_in_vmlinux = true;
 	if (there) {
 		add_op(&scope->ops, region->born_op);
 		add_op(&scope->ops, region->died_op);

@@ -33,4 +33,7 @@ bool scope_has_op(const struct scope *scope, uint64_t id);
 /* Whether the operation wrote to code whose name is lost, and that may be at the scope. */
 bool scope_may_have_op(const struct scope *scope, uint64_t id);
 
+/* Whether a filter, or a program that was loaded without privilege, could lie in it. */
+bool scope_may_have_filters(const struct scope *scope);
+
 #endif

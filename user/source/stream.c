@@ -68,6 +68,7 @@ static int deliver_region(struct stream *stream, struct record *record)
 			.addr = region->map_addr,
 			.size = region->map_size,
 			.bytes = bytes,
+			.filter = record->filter,
 		};
 
 		err = sink->image(sink, &image);
@@ -91,21 +92,10 @@ static int deliver_table(struct stream *stream, const struct record *record)
 	return err;
 }
 
-static int deliver_gap(struct stream *stream, uint64_t lost, uint64_t until_ns,
-		       const struct record *missed)
+static int deliver_gap(struct stream *stream, struct gap gap)
 {
-	struct gap gap = {
-		.first_seq = stream->seq,
-		.lost = lost,
-		/* A record is stamped before it is visible, so it may predate a status. */
-		.since_ns = MIN(stream->time_ns, until_ns),
-		.until_ns = until_ns,
-		.missed = missed,
-		.what = missed ? missed->what : KTEXT_MISSED_ANYTHING,
-	};
-
-	if (!gap_hides_changes(&gap))
-		gap.since_ns = until_ns;
+	/* A record is stamped before it is visible, so it may predate a status. */
+	gap.since_ns = gap_hides_filters(&gap) ? MIN(stream->time_ns, gap.until_ns) : gap.until_ns;
 	return stream->sink->gap ? stream->sink->gap(stream->sink, &gap) : 0;
 }
 
@@ -114,7 +104,8 @@ static int deliver(struct stream *stream, struct record *record)
 	struct sink *sink = stream->sink;
 
 	if (record->type == KTEXT_RECORD_MISSED)
-		return deliver_gap(stream, record->count, record->time_ns, record);
+		return deliver_gap(stream, (struct gap){ stream->seq, record->count, UNKNOWN,
+							 record->time_ns, true, record->what });
 	stream->time_ns = record->time_ns;
 
 	switch (record->type) {
@@ -126,6 +117,7 @@ static int deliver(struct stream *stream, struct record *record)
 	case KTEXT_RECORD_BIRTH:
 	case KTEXT_RECORD_NAME:
 	case KTEXT_RECORD_DEATH:
+	case KTEXT_RECORD_REPEAT:
 		return deliver_region(stream, record);
 	case KTEXT_RECORD_TABLE:
 		return sink->table ? deliver_table(stream, record) : 0;
@@ -138,38 +130,59 @@ static int deliver(struct stream *stream, struct record *record)
 }
 
 /* Gives up the records before @seq, none of which is later than @until_ns. */
-static int skip_to(struct stream *stream, uint64_t seq, uint64_t until_ns)
+static int skip_to(struct stream *stream, uint64_t seq, uint64_t until_ns, uint32_t what)
 {
-	int err;
+	struct gap gap = { stream->seq, seq - stream->seq, .until_ns = until_ns, .what = what };
+	int err = seq > stream->seq ? deliver_gap(stream, gap) : 0;
 
-	if (seq <= stream->seq)
-		return 0;
-	err = deliver_gap(stream, seq - stream->seq, until_ns, NULL);
 	if (err < 0)
 		return err;
-	stream->seq = seq;
+	stream->seq = MAX(stream->seq, seq);
 	return 0;
 }
 
 int stream_abandon(struct stream *stream, uint64_t final)
 {
-	return skip_to(stream, final, stream->source->ops->now(stream->source));
+	return skip_to(stream, final, stream->source->ops->now(stream->source),
+		       KTEXT_MISSED_ANYTHING);
 }
 
-static int deliver_reply(struct stream *stream, struct records *records, uint64_t until)
+/*
+ * The records from the stream's position up to @end will never come. They are given up together
+ * once the next record has been read, as only that tells their time.
+ */
+struct shortfall {
+	uint64_t end;
+	uint32_t what; /* as in struct gap */
+};
+
+static void note_shortfall(const struct stream *stream, struct shortfall *lack, uint64_t end,
+			   uint32_t what)
+{
+	if (lack->end <= stream->seq || lack->what == GAP_FILTERS || what == KTEXT_MISSED_ANYTHING)
+		lack->what = what;
+	lack->end = end;
+}
+
+static int deliver_reply(struct stream *stream, struct records *records, struct shortfall *lack,
+			 uint64_t until)
 {
 	struct record *record = &stream->record;
 
+	if (records->seq > MAX(stream->seq, lack->end))
+		note_shortfall(stream, lack, records->seq, KTEXT_MISSED_ANYTHING);
 	while (stream->seq < until) {
-		uint64_t seq = MIN(records->seq, until);
 		int ret = records_next(records, record);
 
-		if (ret < 0)
-			return source_malformed();
-		if (!ret)
-			return stream_abandon(stream, seq);
-		ret = skip_to(stream, seq, record->time_ns);
-		if (ret || seq == until)
+		if (ret <= 0)
+			return ret ? source_malformed() : 0;
+		if (record->type == RECORD_SKIPPED || record->type == RECORD_SKIPPED_PROGRAMS) {
+			note_shortfall(stream, lack, records->seq,
+				       record->type == RECORD_SKIPPED ? GAP_FILTERS : GAP_PROGRAMS);
+			continue;
+		}
+		ret = skip_to(stream, MIN(record->seq, until), record->time_ns, lack->what);
+		if (ret || record->seq >= until)
 			return ret;
 		ret = deliver(stream, record);
 		if (ret < 0)
@@ -185,17 +198,22 @@ static int deliver_reply(struct stream *stream, struct records *records, uint64_
 
 int stream_drain(struct stream *stream, uint64_t until)
 {
+	struct source *source = stream->source;
+	struct shortfall lack = {};
 	/* Stop at the first head that is seen, or a busy kernel could keep us here for ever. */
 	uint64_t goal = until;
 
 	while (stream->seq < goal) {
 		struct records records;
-		int err = stream->source->ops->read(stream->source, stream->seq, &records);
+		int err = source->ops->read(source, MAX(stream->seq, lack.end), &records);
 
 		if (err)
 			return err;
 		goal = MIN(goal, records.head);
-		err = deliver_reply(stream, &records, until);
+		err = deliver_reply(stream, &records, &lack, until);
+		if (!err && lack.end > stream->seq && lack.end >= records.head)
+			err = skip_to(stream, MIN(lack.end, until), source->ops->now(source),
+				      lack.what);
 		if (err)
 			return err;
 	}

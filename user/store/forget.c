@@ -103,21 +103,31 @@ static bool needs_region(struct region *region, void *arg)
 	return true;
 }
 
+/* The regions are known at @seq if they were listed after the last gap that @hides them. */
+static void forget_listings(const struct lifetimes *all, struct listings *listings, uint64_t seq,
+			    bool (*hides)(const struct gap *gap))
+{
+	size_t old = bisect(i, listings->nr, listings->seqs[i] <= seq);
+	size_t gaps = bisect(i, all->nr_gaps, all->gaps[i].first_seq < seq);
+
+	while (gaps && !hides(&all->gaps[gaps - 1]))
+		gaps--;
+	if (old && (!gaps || listings->seqs[old - 1] >= gap_end(&all->gaps[gaps - 1])))
+		*array_push(listings->seqs, listings->nr) = seq;
+	array_keep(listings->seqs, listings->nr, i, i >= old);
+}
+
 /* Makes one gap of all that is forgotten, which ends at time @ns. */
 static void forget_gaps(const struct kept *keep, struct lifetimes *all, uint64_t ns)
 {
 	const struct store_info *info = &keep->store->info;
 	const uint64_t seq = keep->seq;
-	size_t listings = bisect(i, all->nr_listings, all->listings[i] <= seq);
-	size_t gaps = bisect(i, all->nr_gaps, all->gaps[i].first_seq < seq), real = gaps;
+	size_t gaps = bisect(i, all->nr_gaps, all->gaps[i].first_seq < seq);
 	struct gap missed = { info->start_seq, 0, info->start_ns, ns, true };
 	struct gap lost = { info->start_seq, 0, info->start_ns, ns, false };
 
-	/* The regions are known at @seq if they were listed after the last real gap. */
-	while (real && !gap_hides_changes(&all->gaps[real - 1]))
-		real--;
-	if (listings && (!real || all->listings[listings - 1] >= gap_end(&all->gaps[real - 1])))
-		*array_push(all->listings, all->nr_listings) = seq;
+	forget_listings(all, &all->listings[LISTED_APART], seq, gap_hides_changes);
+	forget_listings(all, &all->listings[LISTED_ALL], seq, gap_hides_filters);
 
 	/* Missed events stay known, since the module may have lost track of a region for good. */
 	for (size_t i = 0; i < gaps; i++)
@@ -131,7 +141,6 @@ static void forget_gaps(const struct kept *keep, struct lifetimes *all, uint64_t
 	if (lost.lost)
 		*array_push(all->gaps, all->nr_gaps) = lost;
 
-	array_keep(all->listings, all->nr_listings, i, i >= listings);
 	array_keep(all->gaps, all->nr_gaps, i, i >= gaps);
 	array_keep(all->marks, all->nr_marks, i, all->marks[i].seq > seq);
 	*array_push(all->marks, all->nr_marks) = (struct mark){ seq, info->start_ns, ns };

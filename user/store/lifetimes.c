@@ -26,6 +26,15 @@ static bool wants_life(const struct lifetimes *all, const struct block *block, s
 	return window_has_region(all->window, &life);
 }
 
+/* An item with no id says that regions were listed. With the flag, filters are left out of that. */
+static void add_listing(struct lifetimes *all, const struct region *item)
+{
+	int last = item->flags & KTEXT_REGION_FILTER ? LISTED_APART : LISTED_ALL;
+
+	for (int kind = 0; kind <= last; kind++)
+		*array_push(all->listings[kind].seqs, all->listings[kind].nr) = item->born_seq;
+}
+
 static void read_region(struct block *block, struct cursor *in, void *arg)
 {
 	struct store *store = arg;
@@ -35,11 +44,10 @@ static void read_region(struct block *block, struct cursor *in, void *arg)
 	struct region news = {}, *region;
 
 	code_region(NULL, in, &news);
-	/* This item says that all regions were listed at that position. */
 	if (!news.id) {
 		if (!block->pieces || !directory->lacks_regions ||
 		    news.born_seq < directory->lacks_regions_seq)
-			*array_push(all->listings, all->nr_listings) = news.born_seq;
+			add_listing(all, &news);
 		return;
 	}
 	/* It was born in a part of the recording that has been dropped. */
@@ -54,7 +62,9 @@ static void read_region(struct block *block, struct cursor *in, void *arg)
 		*array_push(all->news, all->nr_news) = region;
 	all->nr_dead_objects += region->object && news.died_seq != UNKNOWN;
 	add_mark(all, news.born_seq, news.born_ns, UNKNOWN);
-	add_mark(all, news.died_seq, news.died_ns, UNKNOWN);
+	/* A filter that vanished has the earliest position that it may, but the latest time. */
+	if (!(news.flags & KTEXT_REGION_FILTER) || news.died_op != UNKNOWN)
+		add_mark(all, news.died_seq, news.died_ns, UNKNOWN);
 }
 
 static void read_gap(struct block *block, struct cursor *in, void *arg)
@@ -64,15 +74,23 @@ static void read_gap(struct block *block, struct cursor *in, void *arg)
 	struct gap *gap = array_push(all->gaps, all->nr_gaps);
 
 	code_gap(NULL, in, gap);
-	if (!gap->missed && gap->lost)
-		add_mark(all, gap_end(gap) - 1,
-			 gap->until_ns == UNKNOWN ? store->info.end_ns : gap->until_ns,
-			 gap->since_ns == UNKNOWN ? 0 : gap->since_ns);
+	if (gap->missed || !gap->lost)
+		return;
+	/* A time within a gap of filters has its exact position among the other records. */
+	if (gap_is_of_filters(gap)) {
+		add_mark(all, gap->first_seq - 1, gap->since_ns, UNKNOWN);
+		add_mark(all, gap_end(gap) - 1, gap->until_ns, UNKNOWN);
+		return;
+	}
+	add_mark(all, gap_end(gap) - 1,
+		 gap->until_ns == UNKNOWN ? store->info.end_ns : gap->until_ns,
+		 gap->since_ns == UNKNOWN ? 0 : gap->since_ns);
 }
 
 void lifetimes_sort(struct lifetimes *all)
 {
-	array_sort(all->listings, all->nr_listings, compare_u64_at);
+	for (int kind = 0; kind < NR_LISTINGS; kind++)
+		array_sort(all->listings[kind].seqs, all->listings[kind].nr, compare_u64_at);
 	array_sort(all->gaps, all->nr_gaps, compare_u64_at);
 	/* By seq and since_ns, so a gap goes before the deaths that are put at its end. */
 	array_sort(all->marks, all->nr_marks, compare_pairs);
@@ -154,10 +172,10 @@ bool store_region_news(struct store *store, struct region *const **news, size_t 
 	return kept;
 }
 
-const uint64_t *store_listings(const struct store *store, size_t *nr)
+const uint64_t *store_listings(const struct store *store, enum listing_kind kind, size_t *nr)
 {
-	*nr = store->lifetimes.nr_listings;
-	return store->lifetimes.listings;
+	*nr = store->lifetimes.listings[kind].nr;
+	return store->lifetimes.listings[kind].seqs;
 }
 
 /* A file's gaps were read when it was opened, and those in memory cannot be damaged. */

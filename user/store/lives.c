@@ -65,36 +65,48 @@ static void fill_block(struct block *block, struct bytes *bytes, struct region *
 	}
 }
 
-int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
-		int (*put)(struct writer *writer, struct block *block, const void *data,
-			   size_t size),
-		struct writer *writer)
+/* Writes the inner ones of @regions that belong in a block like @model. */
+static int write_sort(struct region_set *regions, struct block model, uint64_t start_seq,
+		      lives_put_fn put, struct writer *writer)
 {
 	struct region **chosen = xcalloc(regions->nr, sizeof(void *)), *region;
 	struct bytes bytes = {};
+	size_t nr = 0;
+	int err = 0;
+
+	for_each_region(region, regions)
+		if (region_is_inner(region) &&
+		    lasts(region, NULL) == (model.detail == LIVES_LASTING) &&
+		    !(region->flags & KTEXT_REGION_FILTER) == !model.filters)
+			chosen[nr++] = region;
+	for (size_t i = 0; !err && i < nr; i += BLOCK_LIVES_MAX) {
+		struct block block = model;
+
+		if (!(i % GROUP_LIVES))
+			array_sort(chosen + i, MIN(nr - i, GROUP_LIVES), by_address);
+		fill_block(&block, &bytes, chosen + i, MIN(nr - i, BLOCK_LIVES_MAX), start_seq);
+		err = put(writer, &block, bytes.data, bytes.size);
+	}
+	bytes_free(&bytes);
+	free(chosen);
+	return err;
+}
+
+int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq, lives_put_fn put,
+		struct writer *writer)
+{
+	const struct block models[] = {
+		{ BLOCK_LIVES, .owner = set, .detail = LIVES_ENDED },
+		{ BLOCK_LIVES, .owner = set, .detail = LIVES_ENDED, .filters = GAP_FILTERS },
+		{ BLOCK_LIVES, .owner = set, .detail = LIVES_LASTING },
+		{ BLOCK_LIVES, .owner = set, .detail = LIVES_LASTING, .filters = GAP_FILTERS },
+	};
 	int err = 0;
 
 	/* Ids rise with the time of birth. */
 	region_set_sort(regions);
-	for (uint32_t detail = LIVES_ENDED; detail <= LIVES_LASTING; detail++) {
-		size_t nr = 0;
-
-		for_each_region(region, regions)
-			if (region_is_inner(region) &&
-			    lasts(region, NULL) == (detail == LIVES_LASTING))
-				chosen[nr++] = region;
-		for (size_t i = 0; !err && i < nr; i += BLOCK_LIVES_MAX) {
-			struct block block = { BLOCK_LIVES, .owner = set, .detail = detail };
-
-			if (!(i % GROUP_LIVES))
-				array_sort(chosen + i, MIN(nr - i, GROUP_LIVES), by_address);
-			fill_block(&block, &bytes, chosen + i, MIN(nr - i, BLOCK_LIVES_MAX),
-				   start_seq);
-			err = put(writer, &block, bytes.data, bytes.size);
-		}
-	}
-	bytes_free(&bytes);
-	free(chosen);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(models); i++)
+		err = write_sort(regions, models[i], start_seq, put, writer);
 	lives_drop_ended(regions);
 	return err;
 }

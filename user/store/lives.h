@@ -7,6 +7,9 @@
 
 struct writer;
 
+typedef int (*lives_put_fn)(struct writer *writer, struct block *block, const void *data,
+			    size_t size);
+
 /* Whether @regions, all that no index has as ended, are due to be indexed. */
 bool lives_are_due(const struct region_set *regions);
 
@@ -14,9 +17,7 @@ bool lives_are_due(const struct region_set *regions);
  * Passes the blocks for the inner ones to @put, as the set number @set of a part that starts at
  * @start_seq, and drops the regions that have ended. Stops at an error of @put.
  */
-int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq,
-		int (*put)(struct writer *writer, struct block *block, const void *data,
-			   size_t size),
+int lives_write(struct region_set *regions, uint64_t set, uint64_t start_seq, lives_put_fn put,
 		struct writer *writer);
 void lives_drop_ended(struct region_set *regions);
 

@@ -35,7 +35,8 @@ void store_close(struct store *store)
 		store->feed->close(store->feed);
 	}
 	region_set_filter(&store->lifetimes.regions, NULL, NULL);
-	free(store->lifetimes.listings);
+	for (int kind = 0; kind < NR_LISTINGS; kind++)
+		free(store->lifetimes.listings[kind].seqs);
 	free(store->lifetimes.gaps);
 	free(store->lifetimes.marks);
 	free(store->lifetimes.markers);
@@ -61,6 +62,11 @@ struct writer *store_attach(struct store *store, struct store_feed *feed)
 struct store_feed *store_feed(const struct store *store)
 {
 	return store->feed;
+}
+
+uint64_t store_filter_size(const struct store *store)
+{
+	return store->directory.filter_size;
 }
 
 const struct store_info *store_info(const struct store *store)

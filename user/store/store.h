@@ -124,12 +124,18 @@ const struct region_set *store_some_regions(struct store *store, struct window w
  */
 bool store_region_news(struct store *store, struct region *const **news, size_t *nr);
 
+enum listing_kind {
+	LISTED_APART, /* perhaps but for filters, whose records were lost meanwhile */
+	LISTED_ALL,
+	NR_LISTINGS,
+};
+
 /*
  * The positions, rising, at which all regions were listed: once at the start, and
  * again after gaps. From such a position on, earlier gaps no longer leave it in
  * doubt which regions live. They are as of the last store_regions().
  */
-const uint64_t *store_listings(const struct store *store, size_t *nr);
+const uint64_t *store_listings(const struct store *store, enum listing_kind kind, size_t *nr);
 
 /* Every gap, by position. The array is valid until the next fetch. */
 const struct gap *store_gaps(struct store *store, size_t *nr);
@@ -165,6 +171,9 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 
 /* How many bytes of a recording its snapshots and tables take up. */
 uint64_t store_snapshot_size(const struct store *store);
+
+/* Likewise the blocks that hold only filters, which a rolling recorder may drop. */
+uint64_t store_filter_size(const struct store *store);
 
 /* Copies [@addr, @addr + @size), which must lie within an image that is not lost. */
 int store_image_read(struct store *store, size_t handle, uint64_t addr, size_t size, void *bytes);

@@ -14,15 +14,20 @@ struct mark {
 	uint64_t ns;
 };
 
+struct listings {
+	uint64_t *seqs;
+	size_t nr;
+};
+
 /* The gaps, and the regions that have been asked for, which are kept unpacked. */
 struct lifetimes {
 	size_t nr_read[NR_BLOCK_KINDS]; /* how many blocks of each kind have been taken in */
 	int error;
 	struct region_set regions;
-	uint64_t *listings;
+	struct listings listings[NR_LISTINGS];
 	struct gap *gaps;
 	struct mark *marks;
-	size_t nr_listings, nr_gaps, nr_marks;
+	size_t nr_gaps, nr_marks;
 	bool whole; /* all of the index has been read */
 	bool asked; /* for some regions */
 	struct window window; /* the one that was last asked for */

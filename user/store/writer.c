@@ -53,6 +53,8 @@ struct writer {
 	uint64_t nr_sets; /* of lives, in a file's index */
 	struct digest digest; /* of the part at hand */
 	uint64_t committed_size;
+	struct gap skipped; /* of filters; it waits for more, unless its @lost is 0 */
+	bool sorts_filters;
 	struct store_info copy; /* what @info points to, if there is a file */
 };
 
@@ -77,6 +79,8 @@ static int put_block(struct writer *writer, struct block *block, const void *dat
 	if (size > BLOCK_MAX)
 		return refuse(writer, "a record of several megabytes");
 	block->size = size;
+	if (!writer->sorts_filters)
+		block->filters = 0;
 	writer->totals.dirty = true;
 	if (writer->output) {
 		writer->error = output_block(writer->output, block, data);
@@ -106,6 +110,29 @@ static int save_block(struct writer *writer, enum block_kind kind)
 		begin_block(writer, kind);
 	}
 	return writer->error;
+}
+
+/*
+ * Returns the block for an item, where @filters is as in struct block. Batches must stay in order,
+ * so a block of the other sort is ended, and not kept waiting.
+ */
+static struct growing *block_for(struct writer *writer, enum block_kind kind, uint32_t filters)
+{
+	struct growing *growing = &writer->growing[kind];
+
+	if (!writer->sorts_filters)
+		return growing;
+	if (!growing->block.filters != !filters)
+		save_block(writer, kind);
+	growing->block.filters = filters ? MAX(growing->block.filters, filters) : 0;
+	return growing;
+}
+
+static uint32_t filters_in_op(const struct packed_op *op)
+{
+	if (!op->filter)
+		return 0;
+	return op->info->subject_kind == KTEXT_SUBJECT_PROGRAM ? GAP_PROGRAMS : GAP_FILTERS;
 }
 
 static int item_added(struct writer *writer, enum block_kind kind)
@@ -178,7 +205,7 @@ static int take_packed_op(struct sink *sink, const struct packed_op *given)
 {
 	const struct ktext_op_info *info = given->info;
 	struct writer *writer = sink->arg;
-	struct growing *growing = &writer->growing[BLOCK_OPS];
+	struct growing *growing = block_for(writer, BLOCK_OPS, filters_in_op(given));
 	int ret = check_room(writer);
 	struct packed_op op = *given;
 	struct open_op *open;
@@ -219,7 +246,7 @@ static int take_op(struct sink *sink, const struct op *op)
 static int take_packed_batch(struct sink *sink, const struct packed_batch *batch)
 {
 	struct writer *writer = sink->arg;
-	struct growing *growing = &writer->growing[BLOCK_BATCHES];
+	struct growing *growing = block_for(writer, BLOCK_BATCHES, batch->filter ? GAP_FILTERS : 0);
 	struct span addr = { batch->span.first, batch->span.last };
 	int ret = check_room(writer);
 	const struct open_op *open;
@@ -272,11 +299,25 @@ static int drop_dead_if_due(struct writer *writer)
 	return lives_write(regions, ++writer->nr_sets, writer->info->start_seq, put_block, writer);
 }
 
+static int put_gap(struct writer *writer, struct gap gap)
+{
+	code_gap(&writer->growing[BLOCK_GAPS].bytes, NULL, &gap);
+	return item_added(writer, BLOCK_GAPS);
+}
+
+static void end_skipped(struct writer *writer)
+{
+	if (writer->skipped.lost)
+		put_gap(writer, writer->skipped);
+	writer->skipped.lost = 0;
+}
+
 static int take_region(struct sink *sink, const struct region *region)
 {
 	struct writer *writer = sink->arg;
 	struct region copy = *region, *known = region_set_find(&writer->regions, region->id);
 	bool was_inner = known && region_is_inner(known);
+	bool was_filter = !known || (known->flags & KTEXT_REGION_FILTER), is_filter;
 	enum block_kind kind;
 	int ret = check_room(writer);
 
@@ -284,11 +325,15 @@ static int take_region(struct sink *sink, const struct region *region)
 		return ret;
 	known = region_set_merge(&writer->regions, region, writer->info->start_ns);
 	known->marked = true;
-	/* A reader may skip the earlier items of an inner region, so each has all that is known. */
-	if (was_inner || region_is_inner(known))
+	is_filter = known->flags & KTEXT_REGION_FILTER;
+	/* A reader may skip the earlier items of an inner region, or lack those of a filter. */
+	if (was_inner || region_is_inner(known) || was_filter)
 		copy = *known;
+	/* A lost birth is put at the end of its gap, which must come before the container's code. */
+	if (was_filter && !is_filter && (known->flags & KTEXT_REGION_CONTAINER))
+		end_skipped(writer);
 	kind = writer->output && region_is_inner(known) ? BLOCK_INNER : BLOCK_REGIONS;
-	code_region(&writer->growing[kind].bytes, NULL, &copy);
+	code_region(&block_for(writer, kind, is_filter ? GAP_FILTERS : 0)->bytes, NULL, &copy);
 	track_record(writer, region->born_op, region->born_seq);
 	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
@@ -302,14 +347,27 @@ struct region_set *writer_regions(struct writer *writer)
 	return &writer->regions;
 }
 
+static int put_listing(struct writer *writer, struct region item, uint32_t filters)
+{
+	end_skipped(writer);
+	code_region(&block_for(writer, BLOCK_REGIONS, filters)->bytes, NULL, &item);
+	writer->info->holds &= ~STORE_UNLISTED;
+	writer_advance(writer, item.born_seq, 0);
+	return item_added(writer, BLOCK_REGIONS);
+}
+
+int writer_listed_apart(struct writer *writer, uint64_t seq)
+{
+	return put_listing(writer, (struct region){ .flags = KTEXT_REGION_FILTER, .born_seq = seq },
+			   0);
+}
+
+/* If the items of filters are dropped, so is the word that they were listed. */
 int writer_listed(struct writer *writer, uint64_t seq)
 {
-	struct region listing = { .born_seq = seq };
+	int err = writer->sorts_filters ? writer_listed_apart(writer, seq) : 0;
 
-	code_region(&writer->growing[BLOCK_REGIONS].bytes, NULL, &listing);
-	writer->info->holds &= ~STORE_UNLISTED;
-	writer_advance(writer, seq, 0);
-	return item_added(writer, BLOCK_REGIONS);
+	return err ? err : put_listing(writer, (struct region){ .born_seq = seq }, GAP_FILTERS);
 }
 
 static int take_attachment(struct sink *sink, const struct attachment *attachment)
@@ -331,18 +389,27 @@ static int take_attachment(struct sink *sink, const struct attachment *attachmen
 	}
 }
 
+/* Each record that is not of a filter ends a run of lost ones, and a gap for each would be many. */
 static int take_gap(struct sink *sink, const struct gap *gap)
 {
 	struct writer *writer = sink->arg;
+	bool waits = gap_is_of_filters(gap) && gap->lost;
 	int ret = check_room(writer);
-	struct gap copy = *gap;
 
 	if (ret)
 		return ret;
-	code_gap(&writer->growing[BLOCK_GAPS].bytes, NULL, &copy);
 	writer_advance(writer, gap->missed || gap->lost ? gap_end(gap) : 0, gap->until_ns);
+	writer->totals.dirty = true;
+	if (waits && writer->skipped.lost) {
+		gap_extend(&writer->skipped, gap);
+		return 0;
+	}
+	end_skipped(writer);
 	writer->totals.gaps++;
-	return item_added(writer, BLOCK_GAPS);
+	if (!waits)
+		return put_gap(writer, *gap);
+	writer->skipped = *gap;
+	return 0;
 }
 
 int writer_image(struct writer *writer, const struct image *image, uint64_t ns)
@@ -360,7 +427,9 @@ int writer_image(struct writer *writer, const struct image *image, uint64_t ns)
 		piece.bytes = image->bytes && !writer_full(writer) ? image->bytes + done : NULL;
 		if (piece.bytes)
 			piece.size = MIN(piece.size, PIECE_SIZE);
-		if (piece.bytes && writer->output && piece.source != IMAGE_DEATH)
+		/* No later image may refer to one that can be dropped. */
+		if (piece.bytes && writer->output && piece.source != IMAGE_DEATH &&
+		    !(piece.filter && writer->sorts_filters))
 			source = digest_take(&writer->digest, &piece);
 		if (source != UNKNOWN) {
 			block.op = (struct span){ source, source };
@@ -372,6 +441,7 @@ int writer_image(struct writer *writer, const struct image *image, uint64_t ns)
 			block.time = (struct span){ ns, ns };
 		block.owner = piece.region;
 		block.detail = piece.source;
+		block.filters = piece.filter ? GAP_FILTERS : 0;
 		put_block(writer, &block, piece.bytes, piece.bytes ? piece.size : 0);
 	}
 	writer_advance(writer, image->seq, 0);
@@ -431,6 +501,7 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 
 static int commit(struct writer *writer, enum commit_kind kind)
 {
+	end_skipped(writer);
 	for (int i = 0; i < NR_BLOCK_KINDS; i++)
 		save_block(writer, i);
 	if (!writer->error && writer->output) {
@@ -480,7 +551,7 @@ int writer_publish(struct writer *writer)
 }
 
 /* The old part is called complete only once the new one is there, or it would pass for the end. */
-int writer_roll(struct writer *writer, struct output *next)
+int writer_split(struct writer *writer, struct output *next)
 {
 	struct output *old = writer->output;
 	struct store_info *info = writer->info, ended;
@@ -501,7 +572,6 @@ int writer_roll(struct writer *writer, struct output *next)
 	wall_forget(&info->wall, info->wall.nr - !!info->wall.nr);
 	info->wall.nr_saved = 0;
 	lives_drop_ended(&writer->regions);
-	digest_clear(&writer->digest);
 	writer->error = begin_part(writer);
 	if (!writer_publish(writer))
 		writer->error = output_sequel(old);
@@ -510,6 +580,12 @@ int writer_roll(struct writer *writer, struct output *next)
 	writer->totals.size += old->size;
 	output_close(old);
 	return writer->error;
+}
+
+int writer_roll(struct writer *writer, struct output *next)
+{
+	digest_clear(&writer->digest);
+	return writer_split(writer, next);
 }
 
 struct output *writer_output(const struct writer *writer)
@@ -525,6 +601,11 @@ struct store_info *writer_info(struct writer *writer)
 struct sink *writer_sink(struct writer *writer)
 {
 	return &writer->sink;
+}
+
+void writer_sort_filters(struct writer *writer)
+{
+	writer->sorts_filters = true;
 }
 
 void writer_limit(struct writer *writer, uint64_t size)

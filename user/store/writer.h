@@ -20,6 +20,8 @@ int writer_publish(struct writer *writer);
 
 /* Ends the part at hand, and goes on in @next, likewise. That has no snapshot yet. */
 int writer_roll(struct writer *writer, struct output *next);
+/* The same for a part that is to have none, and whose images may refer to those before it. */
+int writer_split(struct writer *writer, struct output *next);
 
 /* For a live history: a writer whose commits add to @directory, and move @info's end. */
 struct writer *writer_in_memory(struct directory *directory, struct store_info *info);
@@ -41,6 +43,8 @@ struct region_set *writer_regions(struct writer *writer);
 
 /* Notes that the sink has been told of every region that lives at position @seq. */
 int writer_listed(struct writer *writer, uint64_t seq);
+/* The same, but for filters. */
+int writer_listed_apart(struct writer *writer, uint64_t seq);
 
 /*
  * Keeps the file within @size bytes. Once it is full, images are kept as lost,
@@ -48,6 +52,9 @@ int writer_listed(struct writer *writer, uint64_t seq);
  */
 void writer_limit(struct writer *writer, uint64_t size);
 bool writer_full(const struct writer *writer);
+
+/* From now on, what is of filters goes into blocks of its own, for format/thin.h. */
+void writer_sort_filters(struct writer *writer);
 
 struct writer_totals {
 	uint64_t ops, changes, gaps;

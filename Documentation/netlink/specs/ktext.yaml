@@ -147,6 +147,9 @@ definitions:
       -
         name: filter
         doc: Code that any user can make. Its records are in the ring of filters.
+      -
+        name: program
+        doc: With filter, it is for eBPF that was loaded without privilege.
   -
     name: missed
     type: enum

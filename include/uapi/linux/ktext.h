@@ -366,6 +366,8 @@ enum ktext_region_kind {
 #define KTEXT_REGION_UNTRACKED 0x8
 /* It is code that any user can make, or holds only such code. Its records are in their ring. */
 #define KTEXT_REGION_FILTER 0x10
+/* With FILTER: it is for eBPF that was loaded without privilege, and not for a classic filter. */
+#define KTEXT_REGION_PROGRAM 0x20
 
 /*
  * ADDR and SIZE are the code. MAP_ADDR and MAP_SIZE are the executable pages

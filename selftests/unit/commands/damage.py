@@ -27,10 +27,13 @@ MARKER = 63
 KEYS, PROBED = TEXT + 0x100000, TEXT + 2
 DAMAGED_LIST = 1000  # the id of the attachment that stands for the damage
 CAME_UNSEEN, WENT_UNSEEN = 4, 8
+FILTER = 16  # the flag of a region
 MANUAL = Path(__file__).parents[3] / "Documentation/man"
 PLACES = ([TEXT + SIZE * i for i in range(2)] + [MODULES + 4096 * i for i in range(2)]
           + [PACK + 64 * i for i in range(2)])
 DAMAGES = ("gap", "image", "table", "region", "list", "blind", "cut")
+# These cost only the history of filters: in the module's ring, and in a rolling folder.
+FLOODS = ("skip", "thin")
 # What can happen to the files afterwards. Some leave a history with other ends.
 NARROWINGS = ("excerpt", "dropped")
 AFTERWARDS = ("byte", "prefix", "lost part", *NARROWINGS)
@@ -47,7 +50,7 @@ def part(number):
 
 @dataclass
 class Code:
-    """A function. A module has one, and a filter is one."""
+    """A function. A module has one, and a filter or a privileged program is one."""
 
     id: int
     addr: int
@@ -58,6 +61,10 @@ class Code:
     @property
     def name(self):
         return self.symbol if self.module == "bpf" else self.module
+
+    @property
+    def is_filter(self):
+        return self.symbol.startswith("seccomp")
 
 
 @dataclass
@@ -70,8 +77,13 @@ class Step:
 
     @property
     def subject(self):
-        subjects = {"flip": f"key_{self.code.symbol}", "bpf": "seccomp"}
+        subjects = {"flip": f"key_{self.code.symbol}",
+                    "bpf": "seccomp" if self.code.is_filter else self.code.symbol}
         return subjects.get(self.kind, self.code.module)
+
+
+def is_hooked(code):
+    return code.id > 1 and not code.is_filter
 
 
 def key_of(code):
@@ -95,7 +107,8 @@ def make_model(rng):
         elif code:
             new = b""
         elif kind == "bpf":
-            code, new = Code(i + 3, addr, f"seccomp:task[{i}]", "bpf", i), body(rng)
+            name = f"seccomp:task[{i}]" if rng.random() < 0.65 else f"bpf_prog_{i}"
+            code, new = Code(i + 3, addr, name, "bpf", i), body(rng)
         else:
             code, new = Code(i + 3, addr, f"function_{i}", f"module_{i}", i), body(rng)
         state[addr] = code, new
@@ -121,6 +134,11 @@ class Recorder:
         self.lost = range(start, min(start + rng.randrange(2, 5), STEPS))
         start = at.get("list", STEPS)
         self.unwalkable = range(start, min(start + rng.randrange(2, 6), STEPS))
+        start = at.get("skip", STEPS) // 2
+        self.flood = range(start, start + rng.randrange(4, 12)) if "skip" in at else range(0)
+        self.skipped = []  # the steps that were, since filters were listed
+        self.thins = {rng.randrange(4, STEPS): rng.randrange(1, 900) for _ in range(3)
+                      if "thin" in at}
         self.hooks = {}  # id: (kind, flags, since, handler), for those that the module knows of
         self.silent = "silence" in at
         self.blind, self.cut = at.get("blind", STEPS), at.get("cut", STEPS)
@@ -133,7 +151,8 @@ class Recorder:
 
     def describe(self, verb, code, text):
         if code.module == "bpf":
-            self.say(verb, code.id, "bpf 0", code.addr, SIZE, "0 0", code.symbol)
+            self.say(verb, code.id, "bpf", FILTER * code.is_filter, code.addr, SIZE, "0 0",
+                     code.symbol)
             return
         image = "lost" if code.id in self.no_image and verb == "birth" else text.hex()
         self.say(verb, code.id, "module 0", code.addr, SIZE, code.id, 0, code.module, image)
@@ -147,10 +166,10 @@ class Recorder:
                  0 if id_ == DAMAGED_LIST else PROBED)
 
     def notice_hooks(self, i):
-        """Each module and filter has a kprobe. A damaged list hides their coming and going."""
+        """Each module and program has a kprobe. A damaged list hides their coming and going."""
         now, late = STRIDE * i + 1, i == self.unwalkable.stop
         wanted = {code.id: ("kprobe", CAME_UNSEEN * late, now, code.symbol)
-                  for code, _ in self.steps[i].after.values() if code.id > 1}
+                  for code, _ in self.steps[i].after.values() if is_hooked(code)}
         if i in self.unwalkable:
             wanted = {DAMAGED_LIST: ("damage", 0, now, "-")} | self.hooks
         for id_ in sorted(self.hooks.keys() ^ wanted.keys()):
@@ -164,7 +183,15 @@ class Recorder:
     def untracked(self, state):
         return any(code.id in self.no_region for code, _ in state.values())
 
+    def bury_filters(self, state):
+        for code in (self.steps[i].code for i in self.skipped):
+            if state.get(code.addr, (None,))[0] is not code and code.born not in self.skipped:
+                self.say("gone", code.id,
+                         STRIDE * min(i for i in self.skipped if i > code.born))
+        self.skipped.clear()
+
     def snapshot(self, state):
+        self.bury_filters(state)
         core = b"".join(state[addr][1] for addr in PLACES[:2])
         pack = b"".join(state.get(addr, (0, b""))[1].ljust(64, b"\xcc") for addr in PLACES[4:])
         self.say("old 1 vmlinux 0", TEXT, 2 * SIZE, "1 0 vmlinux", core.hex())
@@ -218,6 +245,15 @@ class Recorder:
         self.mark(i, "old")
         self.snapshot(after)
 
+    def is_skipped(self, i):
+        return i in self.flood and self.steps[i].code.is_filter
+
+    def thin(self, i):
+        """Thins a part that need not be the oldest, as in a folder that was copied meanwhile."""
+        parts = [0, *(roll for roll in self.rolls if roll <= i)]
+        self.say("commit")
+        self.say("thin", part(parts[self.thins[i] % len(parts)]), self.thins[i])
+
     def begin_part(self, state):
         self.snapshot(state)
         if self.marker:
@@ -231,15 +267,24 @@ class Recorder:
     def write(self, stray=None):
         shutil.rmtree(FOLDER, ignore_errors=True)
         FOLDER.mkdir()
-        self.marker, self.hooks = None, {}
+        self.marker, self.hooks, self.skipped = None, {}, []
         self.begin_part(self.first)
         for i, step in enumerate(self.steps[:min(self.blind, self.cut)]):
             if i not in self.lost:
                 self.say("at", STRIDE * i, i + 1)
-                self.say(*(["roll", part(i)] if i in self.rolls else ["commit"]))
+                if i in self.rolls or i not in self.flood:
+                    self.say(*(["roll", part(i)] if i in self.rolls else ["commit"]))
+                if i in self.thins:
+                    self.thin(i)
                 if i in self.rolls:
                     self.begin_part(self.steps[i - 1].after)
-                self.record(i, step)
+                elif i == self.flood.stop > 0 or i in self.thins:
+                    self.snapshot(self.steps[i - 1].after)
+                if self.is_skipped(i):
+                    self.skipped.append(i)
+                    self.say("skip", STRIDE - 2)
+                else:
+                    self.record(i, step)
             self.notice_hooks(i)
             if (i in self.lost and not self.silent
                     and i in (self.lost[-1], min(self.blind, self.cut) - 1)):
@@ -254,7 +299,8 @@ class Recorder:
         elif stray:
             self.say("snapshot", stray, "f4")
         subprocess.run(["moments_tool", part(0)], input="\n".join(self.lines), text=True,
-                       check=True, env=os.environ | {"UNLISTED": "1", "ATTACHMENTS": "1"})
+                       check=True, env=os.environ | {"UNLISTED": "1", "ATTACHMENTS": "1"}
+                       | ({"SORTS": "1"} if self.thins else {}))
         self.lines.clear()
 
 
@@ -331,7 +377,7 @@ def ask_dis(rng, steps):
 
 
 def handlers(state):
-    return {code.symbol for code, _ in state.values() if code.id > 1}
+    return {code.symbol for code, _ in state.values() if is_hooked(code)}
 
 
 def ask_dis_marks(rng, steps):
@@ -481,6 +527,26 @@ def play(seed, damages, rounds, questions=tuple(QUESTIONS.values())):
     return faults, sure, unsure
 
 
+def doubts_apart_from_filters(seed, damages, rounds):
+    """Returns the questions about other code that a flood has left in doubt."""
+    doubted = []
+    for round_ in range(rounds):
+        rng = random.Random(f"{seed} {damages} {round_}")
+        first, steps = make_model(rng)
+        Recorder(rng, first, steps, damages).write()
+        commands = [["hooks", "--all"], ["sites", "--keys"],
+                    ["stat", "--max-ops", STEPS, "--subject", "key_core_0"],
+                    ["stat", "--max-ops", STEPS, "--cause", "module"],
+                    ["stat", "--max-ops", STEPS, "--symbol", "core_1"]]
+        for i in range(0, STEPS, 3):
+            commands.append(["hooks", "--at", after(i)])
+            for addr, (code, _) in steps[i].after.items():
+                if not code.is_filter:
+                    commands.append([rng.choice(["resolve", "dis"]), "--at", after(i), hex(addr)])
+        doubted += [command for command in commands if ktextctl(*command).returncode]
+    return doubted
+
+
 def main():
     seed, rounds = map(int, sys.argv[1:])
     results = []
@@ -497,12 +563,16 @@ def main():
     for name, damages in ("history", ()), ("folder of parts", ("parts",)):
         faults, _, unsure = play(seed, damages, rounds)
         report(not faults and not unsure, f"a whole {name} is right and certain", faults)
-    for damages in [(damage,) for damage in DAMAGES + AFTERWARDS] + [
+    for damages in [(damage,) for damage in DAMAGES + FLOODS + AFTERWARDS] + [
+            ("skip", "excerpt"), ("skip", "dropped"), ("thin", "parts"), ("thin", "byte"),
+            ("thin", "excerpt"), (*FLOODS, "parts", "image", "list"),
             DAMAGES[:5], DAMAGES, ("parts", "byte"), (*DAMAGES[:5], "dropped"),
             (*DAMAGES, "excerpt"), ("parts", "byte", "excerpt")]:
         faults, sure, unsure = play(seed, damages, rounds)
         report(not faults and sure > 0, f"never wrong and certain: {' '.join(damages)}",
                [*faults, f"{sure} certain, {unsure} not"])
+    doubted = doubts_apart_from_filters(seed, (*FLOODS, "parts"), rounds)
+    report(not doubted, "a flood of filters leaves all else certain", doubted)
     report(bool(play(seed, ("silence",), rounds + 1)[0]), "a loss with no record is caught", [])
     program[:] = ["planted_tool"]
     report(unasked_commands() == ["census"], "a planted command with no question is found", [])

@@ -10,6 +10,9 @@
  *   at SEQ OP            goes on from that position, with that id for the next operation
  *   born SEQ             says when the region of the next "old" was born
  *   vanished ID          it died in the last gap
+ *   skip COUNT           those records were of filters, and are lost
+ *   gone ID SEQ          a filter that was missed later, and died at that position or after
+ *   thin PATH GOAL       drops filters from that part; $SORTS must be set for this
  *   missed WHAT          blind     cut
  *   commit               roll PATH, to go on in another part
  *   clock SECONDS        how far the wall clock is ahead from now on
@@ -25,6 +28,7 @@
 #include "../../lib/recording.h"
 #include "base/alloc.h"
 #include "base/when.h"
+#include "format/thin.h"
 #include "model/event.h"
 
 #define MAX_REGIONS 64
@@ -150,6 +154,7 @@ static int begin_op(void)
 	op.log_ns = log_offset ? now() + log_offset : 0;
 	op.cause = choice(cause_name);
 	op.subject = xstrdup(word());
+	op.filter = !strcmp(op.subject, "seccomp");
 	return err;
 }
 
@@ -214,7 +219,7 @@ static int add_change(void)
 {
 	uint8_t old[MAX_BYTES], new[MAX_BYTES];
 	struct change change = { .addr = number(), .old = old, .new = new };
-	struct batch batch = { seq, now(), op.id, &change, 1 };
+	struct batch batch = { seq, now(), op.id, &change, 1, op.filter };
 
 	change.len = parse_hex(word(), old);
 	parse_hex(word(), new);
@@ -231,6 +236,35 @@ static int add_gap(void)
 	gap.until_ns = now();
 	last_gap = gap;
 	return err ?: sink->gap(sink, &gap);
+}
+
+static int add_skipped(void)
+{
+	int err = end_op();
+	struct gap gap = { seq, number(), now() - NSEC_PER_SEC, .what = GAP_FILTERS };
+
+	seq += gap.lost;
+	gap.until_ns = now();
+	return err ? err : sink->gap(sink, &gap);
+}
+
+static int add_gone(void)
+{
+	struct region region = regions[number() % MAX_REGIONS];
+
+	region.died_seq = number();
+	region.died_ns = now();
+	return sink->region(sink, &region);
+}
+
+static int thin(void)
+{
+	struct thinning thinning = { word() };
+
+	thinning.goal = number();
+	if (!strcmp(thinning.path, writer_output(writer)->path))
+		thinning.output = writer_output(writer);
+	return thin_part(&thinning);
 }
 
 static int add_vanished(void)
@@ -269,6 +303,12 @@ static int obey_damage(const char *verb)
 		return commit(word());
 	if (!strcmp(verb, "vanished"))
 		return add_vanished();
+	if (!strcmp(verb, "skip"))
+		return add_skipped();
+	if (!strcmp(verb, "gone"))
+		return add_gone();
+	if (!strcmp(verb, "thin"))
+		return thin();
 	if (!strcmp(verb, "missed")) {
 		struct gap gap = { seq, 1, now(), now(), true, number() };
 
@@ -341,6 +381,8 @@ int main(int argc, char **argv)
 	if (!writer)
 		return 2;
 	sink = writer_sink(writer);
+	if (getenv("SORTS"))
+		writer_sort_filters(writer);
 	while (!err && fgets(line, sizeof(line), stdin))
 		err = obey(strtok(line, " \t\n"));
 	err = err ?: end_op();

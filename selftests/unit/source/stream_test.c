@@ -24,6 +24,7 @@ static uint64_t message[512];
 static uint64_t oldest, head, image_position, fetches;
 static uint64_t next_seq, received, lost, images, lost_images;
 static uint32_t forced_type;
+static struct span skipped; /* the last of these records is of a program */
 static struct gap last_gap;
 
 static void put_record(struct nlmsghdr *header, uint64_t seq)
@@ -70,8 +71,14 @@ static struct nlmsghdr *make_reply(uint64_t seq)
 	seq = seq < oldest ? oldest : seq;
 	mnl_attr_put_u64(header, KTEXT_A_SEQ, seq);
 	mnl_attr_put_u64(header, KTEXT_A_HEAD, head);
-	for (int i = 0; i < PER_REPLY && seq < head; i++)
-		put_record(header, seq++);
+	for (int i = 0; i < PER_REPLY && seq < head; i++, seq++) {
+		if (!span_has(skipped, seq))
+			put_record(header, seq);
+		else if (seq < skipped.last)
+			mnl_attr_put_u64(header, KTEXT_A_SKIPPED, 1);
+		else
+			mnl_attr_put_u64(header, KTEXT_A_SKIPPED_PROGRAMS, 1);
+	}
 	mnl_attr_put_u64(header, KTEXT_A_CURSOR, seq);
 	return header;
 }
@@ -182,6 +189,7 @@ static int setup(void **state)
 	head = 0;
 	image_position = 0;
 	forced_type = 0;
+	skipped = SPAN_EMPTY;
 	fetches = 0;
 	next_seq = 0;
 	received = 0;
@@ -208,6 +216,8 @@ static void test_each_record_is_received_or_lost(void **state)
 
 		head += rand_r(&seed) % 30;
 		oldest = head > 16 ? head - 16 : 0;
+		skipped.first = oldest + rand_r(&seed) % 16;
+		skipped.last = skipped.first + rand_r(&seed) % 8;
 		assert_int_equal(stream_drain(&stream, until), 0);
 		assert_int_equal(stream.seq, until < head ? until : head);
 		assert_int_equal(received + lost, stream.seq);
@@ -227,6 +237,27 @@ static void test_times_of_a_gap(void **state)
 	assert_int_equal(last_gap.lost, 16);
 	assert_int_equal(last_gap.since_ns, 30);
 	assert_int_equal(last_gap.until_ns, 200);
+}
+
+/* The run goes on over several replies, and only the record after it has a time. */
+static void test_skipped_filters(void **state)
+{
+	skipped = (struct span){ 3, 14 };
+	head = 20;
+	assert_int_equal(stream_drain(&stream, 4), 0);
+	assert_true(last_gap.lost == 1 && last_gap.since_ns == 20 && last_gap.until_ns == 150);
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(last_gap.lost == 11 && last_gap.what == GAP_PROGRAMS);
+
+	skipped = (struct span){ 21, 30 };
+	head = 24;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(last_gap.lost == 3 && last_gap.what == GAP_FILTERS);
+
+	oldest = 26;
+	head = 40;
+	assert_int_equal(stream_drain(&stream, UNKNOWN), 0);
+	assert_true(last_gap.lost == 7 && gap_hides_changes(&last_gap));
 }
 
 static void test_missed_and_newer_records(void **state)
@@ -298,6 +329,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(test_each_record_is_received_or_lost, setup),
 		cmocka_unit_test_setup(test_times_of_a_gap, setup),
+		cmocka_unit_test_setup(test_skipped_filters, setup),
 		cmocka_unit_test_setup(test_missed_and_newer_records, setup),
 		cmocka_unit_test_setup(test_lost_image_is_no_gap, setup),
 		cmocka_unit_test_setup(test_fetches_only_what_is_wanted, setup),

@@ -46,13 +46,13 @@ static void add_load(uint64_t instance, uint64_t start_ns, int nr)
 
 	assert_int_equal(keep_scan(keep, &info), 0);
 	keep_end_load(keep);
-	writer = writer_new(keep_next_part(keep), &info);
+	writer = writer_new(keep_next_part(keep, false), &info);
 	assert_int_equal(writer_publish(writer), 0);
 	for (int i = 1; i <= nr; i++) {
 		writer_listed(writer, i - 1);
 		writer_advance(writer, i, start_ns + i * HOUR);
 		if (i < nr)
-			assert_int_equal(writer_roll(writer, keep_next_part(keep)), 0);
+			assert_int_equal(writer_roll(writer, keep_next_part(keep, false)), 0);
 	}
 	assert_int_equal(writer_close(writer, STORE_COMPLETE), 0);
 	keep_close(keep);
@@ -65,7 +65,7 @@ static void expire(uint64_t instance, uint64_t now_ns, uint64_t max_age_ns)
 	struct keep *keep = keep_open(dir, 0, max_age_ns);
 
 	assert_int_equal(keep_scan(keep, &now), 0);
-	output_close(keep_next_part(keep));
+	output_close(keep_next_part(keep, false));
 	keep_expire(keep);
 	keep_close(keep);
 }

@@ -410,7 +410,7 @@ static void test_regions_and_gaps(void **state)
 	assert_true(regions[1]->died_seq == 40 && regions[1]->died_op == UNKNOWN);
 	gaps = store_gaps(store, &nr);
 	assert_true(nr == 1 && gaps->first_seq == 30 && gaps->lost == 5 && gaps->until_ns == 4000);
-	listings = store_listings(store, &nr);
+	listings = store_listings(store, LISTED_ALL, &nr);
 	assert_true(nr == 1 && listings[0] == 36);
 
 	assert_true(!store_seq_at(store, 0, &seq) && seq == 10);

@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A user's flood of filters costs a rolling recording only its oldest filters.
+# kernels: once
+# time: 60
+# shellcheck source=selftests/lib/ktap.sh
+# shellcheck disable=SC2317 # spawn calls one
+. "$(dirname "$0")/lib/ktap.sh"
+
+DISK=$TMP/disk
+DIR=$DISK/rolling
+
+# start LIMIT. The file system is the judge: one byte more than that, at any moment, fills it.
+start()
+{
+	mount -o "remount,size=$1" "$DISK" || die 'sizing the disk'
+	: >"$TMP/log"
+	spawn ktextctl record --since start --keep "$1" -o "$DIR" 2>"$TMP/log"
+	recorder=$spawned
+	wait_for grep -q 'recording to' "$TMP/log"
+}
+
+flood()
+{
+	"$FILTERS" flood "$1" "$2" || die "flooding with $2"
+}
+
+flips()
+{
+	ktextctl query -i "$DIR" -j --subject ktext_fixture_key "$@" | jq -r '.action // .kind' | xargs
+}
+
+read_all_along()
+{
+	while [[ ! -e $TMP/stop ]]; do
+		flips 2>&1
+	done
+}
+
+grep -qsx 1 /proc/sys/net/core/bpf_jit_enable || skip_all 'needs the BPF JIT'
+load ktext_fixture
+load ktext
+mkdir "$DISK"
+mount -t tmpfs tmpfs "$DISK" || die 'mounting a disk'
+defer "umount '$DISK'"
+on key
+off key
+# The recorder finds this much in the module's history.
+flood 1000 socket
+start 24M
+spawn read_all_along >"$TMP/reads"
+flood 2000 socket
+flood 300 seccomp
+flood 900 packs
+touch "$TMP/stop"
+wait "$spawned"
+check_eq 'a reader has the flips at any moment' 'enable disable' "$(sort -u "$TMP/reads")"
+check_eq 'and no new snapshot was taken' 1 "$(find "$DIR" -size +7M | wc -l)"
+check_not 'the recorder has kept within the limit' grep -E 'is full|No space|cannot' "$TMP/log"
+
+kill -KILL "$recorder"
+wait "$recorder" 2>/dev/null
+touch "$DIR/load-000001/.ktextctl-thinning"
+# It takes another snapshot.
+start 40M
+on key
+set_value /proc/sys/kernel/unprivileged_bpf_disabled 0
+flood 2500 ebpf
+hold 1
+kill "$recorder"
+check 'one that takes over from a killed one ends well' wait "$recorder"
+check_not 'it has kept within the limit too' grep -E 'is full|No space|cannot' "$TMP/log"
+check_eq 'all flips are there' 'enable disable enable' "$(flips --cause static_key)"
+check_status 'for certain' 0 \
+	ktextctl stat -i "$DIR" --cause static_key --subject ktext_fixture_key --max-ops 3
+check_eq 'the oldest filters have gone, which is a gap' programs \
+	"$(ktextctl query -i "$DIR" -j | jq -r 'select(.type == "gap").kind' | head -n 1)"
+check_status 'so a count of them is not certain' 3 \
+	ktextctl stat -i "$DIR" --subject seccomp --max-ops 0
+check 'the newest are there' test "$(ktextctl query -i "$DIR" --subject flood | wc -l)" -gt 200
+check_status 'those that live are known' 0 ktextctl regions -i "$DIR" --at end
+check_eq 'and no others' 1 "$(grep -c ':filters\[' "$OUT")"
+check_status 'verify cannot vouch for the filters' 3 ktextctl verify -i "$DIR" --live
+check_grep 'and finds nothing amiss' '^cannot tell.* 0 unknown changes' "$OUT"
+
+finish
