@@ -74,7 +74,9 @@ equals_live()
 	check_same "${2##*/} answers as the kernel did" "$work/$1.live" "$OUT"
 }
 
-spawn selftests/vm/run --expect-panic --memory 768M --share "$work" --console "$work/console" \
+# The kernel allocates nothing for itself in the movable zone, so no history is at the end of a dump.
+spawn selftests/vm/run --expect-panic --memory 768M --append movablecore=128M \
+	--share "$work" --console "$work/console" \
 	--qemu -device --qemu vmcoreinfo --qemu -qmp --qemu "unix:$TMP/qmp,server=on,wait=off" -- \
 	selftests/commands/explain/in-guest "$PWD/build/kselftest/ktext/tools" >"$TMP/guest" 2>&1
 until grep -qs 'end Kernel panic' "$work/console"; do
@@ -185,14 +187,9 @@ for form in '-l -d 1' '-E -d 17'; do
 	read -ra options <<<"$form"
 	filter roomy.dump "${options[@]}" || die "makedumpfile $form"
 	equals_live whole "$work/roomy.dump"
-	# The last pages of memory have some of the kernel's first page tables. On a few boots ktext
-	# has a page among them too, so a dump that owns up to a loss is made again with more room.
-	for lacking in 2048 1024 512 256 128; do
-		filter full.dump "${options[@]}" -L $(($(stat -c %s "$work/roomy.dump") - lacking * 1024))
-		run ktextctl query -j -i "$work/full.dump"
-		grep -q '"type":"gap"' "$OUT" || { ((status == 2)) && grep -q 'out of room' "$ERR"; } || break
-		diag "$form: the history has pages in the last $lacking KiB"
-	done
+	# The last pages of memory have some of the kernel's first page tables.
+	filter full.dump "${options[@]}" -L $(($(stat -c %s "$work/roomy.dump") - (2 << 20)))
+	run ktextctl query -j -i "$work/full.dump"
 	check_same "a dump that ran out of room ($form) gives its history" "$TMP/whole" "$OUT"
 	run ktextctl verify -j -i "$work/full.dump"
 	check_eq 'verify comes to a verdict, and takes no unwritten page for a change' verify \
