@@ -32,6 +32,12 @@ struct ktext_op *ktext_op_for_death(enum ktext_cause cause, const struct ktext_r
 /* The operation of the static key that has queued the site at @addr, or NULL. */
 struct ktext_op *ktext_static_key_op_at(unsigned long addr);
 
+/*
+ * Whether ftrace is still at the update of @op, which is the current task's. It needs ftrace_lock
+ * alone, and is only a shortcut: it may say no to an update that does go on.
+ */
+bool ktext_ftrace_goes_on(const struct ktext_op *op);
+
 /* These two need text_mutex, and take ktext_lock themselves. */
 
 /* The operation of the current task's write to @addr, if that is for a static call, or NULL. */

@@ -23,6 +23,14 @@ static struct ktext_mark in_own_code = { { "ftrace_update_ftrace_func",
 /* How many updates have come to their last flush. ftrace_lock guards it. */
 static unsigned long nr_updates;
 
+static __always_inline bool is_changing(unsigned long flags, enum ktext_action *action)
+{
+	bool is_coming = (flags & FTRACE_OPS_FL_ADDING) || !(flags & FTRACE_OPS_FL_ENABLED);
+
+	*action = is_coming ? KTEXT_ACTION_ENABLE : KTEXT_ACTION_UPDATE;
+	return is_coming || (flags & FTRACE_OPS_FL_MODIFYING);
+}
+
 /* The ftrace_ops that the update is for, if it is for one. One that is being added comes first. */
 static const struct ftrace_ops *changing_ops(enum ktext_action *action)
 {
@@ -32,17 +40,10 @@ static const struct ftrace_ops *changing_ops(enum ktext_action *action)
 	if (*removed_ops)
 		return *removed_ops;
 
+	ktext_for_each_ftrace_ops(ops)
+		if (is_changing(ktext_peek(ops->flags), action))
+			return ops;
 	*action = KTEXT_ACTION_UPDATE;
-	ktext_for_each_ftrace_ops(ops) {
-		unsigned long flags = ktext_peek(ops->flags);
-
-		if ((flags & FTRACE_OPS_FL_ADDING) || !(flags & FTRACE_OPS_FL_ENABLED)) {
-			*action = KTEXT_ACTION_ENABLE;
-			return ops;
-		}
-		if (flags & FTRACE_OPS_FL_MODIFYING)
-			return ops;
-	}
 	return NULL;
 }
 
@@ -92,12 +93,33 @@ static void describe_update(struct ktext_op *op, const struct ftrace_ops *ops)
 }
 
 /* Where no flush shows that an update has ended, the filters that it is between tell it apart. */
+static unsigned long serial_of(const void __rcu *filter, const void __rcu *old_filter,
+			       enum ktext_action action)
+{
+	return (__force unsigned long)filter - 3 * (__force unsigned long)old_filter + action;
+}
+
 static unsigned long serial_by_filters(const struct ftrace_ops *ops, enum ktext_action action)
 {
 	if (!ops)
 		return 0;
-	return (__force unsigned long)ktext_peek(ktext_peek(ops->func_hash)->filter_hash) -
-	       3 * (__force unsigned long)ktext_peek(ops->old_hash.filter_hash) + action;
+	return serial_of(ktext_peek(ktext_peek(ops->func_hash)->filter_hash),
+			 ktext_peek(ops->old_hash.filter_hash), action);
+}
+
+/* ftrace itself has just read the first of its users, and the one that it is removing. */
+bool ktext_ftrace_goes_on(const struct ktext_op *op)
+{
+	const struct ftrace_ops *ops = *removed_ops;
+	enum ktext_action action = KTEXT_ACTION_DISABLE;
+
+	if (!ops)
+		ops = rcu_dereference_raw(*ktext_kernel.ftrace_ops_list);
+	if (!op->named || op->object != (unsigned long)ops ||
+	    (!*removed_ops && !is_changing(ops->flags, &action)))
+		return false;
+	return op->serial ==
+	       serial_of(ops->func_hash->filter_hash, ops->old_hash.filter_hash, action);
 }
 
 /* The task's operation, if it is the one for the update with this @serial number. */

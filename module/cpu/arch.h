@@ -21,6 +21,11 @@ static inline bool ktext_range_is_empty(struct ktext_range range)
 	return range.start == range.end;
 }
 
+/* Each site is one aligned word of four or eight bytes. */
+#define KTEXT_PATCHES_WORDS IS_ENABLED(CONFIG_ARM64)
+/* ktext_arch_unseen_writes() can rise. */
+#define KTEXT_AUDITS_WRITES IS_ENABLED(CONFIG_X86)
+
 struct ftrace_regs;
 struct kprobe;
 
@@ -64,6 +69,9 @@ void ktext_arch_release_writes(unsigned long flags);
 
 /* This number rises by one for each write that gets past the taps. It dips during any other. */
 s64 ktext_arch_unseen_writes(void);
+
+/* A counter that rises evenly and is the same on all CPUs. It is cheaper to read than a clock. */
+u64 ktext_arch_ticks(void);
 
 /* Where modules and all generated code are mapped. vmlinux may lie in their midst. */
 struct ktext_range ktext_arch_module_area(void);

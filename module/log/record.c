@@ -7,18 +7,17 @@
 
 #include <linux/irq_work.h>
 #include <linux/ktime.h>
+#include <linux/math64.h>
 
 #include "kernel/memory.h"
 #include "log/record.h"
 
-/* The sites of a run share one time, so it is kept short. */
-#define RUN_MAX 64
 #define NO_RUN U64_MAX
 
 /* ktext_lock guards these. */
 static struct sk_buff *scratch;
 static enum ktext_lane scratch_lane;
-static u64 last_time;
+static u64 last_time, last_ticks;
 static u64 missed_recorded, missed_in_part;
 static s64 unseen_writes = S64_MAX; /* as last counted; the maximum while there is no history */
 
@@ -34,9 +33,15 @@ static struct {
 	struct nlattr packed_attr;
 	u8 packed[KTEXT_PACKED_MAX(KTEXT_CHANGE_MAX)];
 } changes;
-/* While @changes holds a run, these are the number that it will get, and its packer. */
+
+/* While @changes holds a run, this is the number that it will get. */
 static u64 run_seq = NO_RUN;
-static struct ktext_packer run;
+static struct {
+	struct ktext_packer packer;
+	struct ktext_last_word words[2];
+	u64 first_ticks, ticks; /* at its start, and at its last site */
+	u64 *time;
+} run;
 
 static_assert(sizeof(changes) <= KTEXT_RECORD_MAX);
 static_assert(sizeof(changes.packed) >= KTEXT_BATCH_MAX * KTEXT_PACKED_MAX(KTEXT_SITE_MAX));
@@ -61,6 +66,7 @@ u64 ktext_records_tick(void)
 {
 	lockdep_assert_held(&ktext_lock);
 	last_time = max(last_time, ktime_get_mono_fast_ns());
+	last_ticks = ktext_arch_ticks();
 	return last_time;
 }
 
@@ -104,12 +110,26 @@ static void append_changes(enum ktext_lane lane)
 	memset(changes.packed + nla_len(&changes.packed_attr), 0, NLA_ALIGNTO - 1);
 	changes.record_attr.nla_len = changes_size();
 	ktext_ring_append(&changes.record_attr, lane);
-	run_seq = NO_RUN;
+}
+
+/* The clock was read only at its start and just now. The ticks tell where its last site lies. */
+static noinline void end_run(void)
+{
+	u64 ticks = READ_ONCE(run.ticks), since = changes.span.since;
+	u64 part = ticks - min(ticks, run.first_ticks), whole = last_ticks - run.first_ticks;
+
+	changes.info.time = last_time;
+	/* A site that is still being patched has no ticks yet. */
+	if (ticks && part < whole)
+		changes.info.time = since + mul_u64_u64_div_u64(last_time - since, part, whole);
+	*run.time = max(*run.time, changes.info.time);
+	append_changes(KTEXT_LANE_MAIN);
+	WRITE_ONCE(run_seq, NO_RUN);
 }
 
 static __always_inline bool has_missed_more(void)
 {
-	s64 unseen = ktext_arch_unseen_writes();
+	s64 unseen = KTEXT_AUDITS_WRITES ? ktext_arch_unseen_writes() : S64_MIN;
 
 	if (unlikely(unseen > unseen_writes)) {
 		atomic64_add(unseen - unseen_writes, &missed);
@@ -131,7 +151,7 @@ static noinline void record_missed(void)
 static void catch_up(void)
 {
 	if (run_seq != NO_RUN)
-		append_changes(KTEXT_LANE_MAIN);
+		end_run();
 	if (has_missed_more())
 		record_missed();
 }
@@ -188,36 +208,50 @@ u64 ktext_record_change(u64 op, enum ktext_lane lane, unsigned long addr, const 
 	return last_time;
 }
 
-static noinline void begin_run(u64 op, unsigned long addr)
+void ktext_record_run(u64 op, u64 *time, unsigned long addr)
 {
-	catch_up();
+	u8 *start = ktext_record_batch_start();
+
 	describe_changes(op, KTEXT_LANE_MAIN, (struct ktext_range){ addr, addr + 1 }, 0);
-	run = KTEXT_PACKER(changes.packed);
-	set_changes_end(run.at);
+	set_changes_end(start);
+	run = (typeof(run)){ KTEXT_PACKER(start), .first_ticks = last_ticks, .time = time };
 	/* A crash from here on finds the run. */
 	barrier();
-	run_seq = ktext_ring_head();
+	WRITE_ONCE(run_seq, ktext_ring_head());
 }
 
-u64 ktext_record_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned int len)
+bool ktext_record_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned int len, u64 ticks)
 {
 	struct ktext_span *span = &changes.span;
 
-	ktext_records_tick();
-	if (unlikely(run_seq == NO_RUN || changes.info.op != op || span->count == RUN_MAX ||
-		     has_missed_more()))
-		begin_run(op, addr);
-	changes.info.time = last_time;
-	if (addr < span->first)
+	if (unlikely(run_seq == NO_RUN || changes.info.op != op || span->count == KTEXT_BATCH_MAX ||
+		     (has_missed_more() && span->count)))
+		return false;
+	run.ticks = ticks;
+	if (unlikely(addr < span->first))
 		span->first = addr;
 	if (addr + len > span->last)
 		span->last = addr + len - 1;
 	span->count++;
-	ktext_pack_site(&run, addr, len, 0, old, new);
+	if (!KTEXT_PATCHES_WORDS)
+		ktext_pack_site(&run.packer, addr, KTEXT_CALL_SIZE, 0, old, new);
+	else if (len == sizeof(u32))
+		ktext_pack_word(&run.packer, &run.words[0], addr, sizeof(u32), old, new);
+	else
+		ktext_pack_word(&run.packer, &run.words[1], addr, sizeof(u64), old, new);
 	/* A crash finds this site whole, or not at all. */
 	barrier();
-	set_changes_end(run.at);
-	return last_time;
+	set_changes_end(run.packer.at);
+	return true;
+}
+
+/* If another CPU ends the run meanwhile, that has read the clock about now in any case. */
+bool ktext_record_site_lasted(u64 op)
+{
+	if (READ_ONCE(run_seq) == NO_RUN || READ_ONCE(changes.info.op) != op)
+		return false;
+	WRITE_ONCE(run.ticks, ktext_arch_ticks());
+	return true;
 }
 
 bool ktext_records_peek(u64 age, struct nlattr *record)

@@ -10,7 +10,7 @@
 #include "cpu/arch.h"
 #include "log/ring.h"
 
-/* The longest change, and the most sites in a batch. */
+/* The longest change, and the most sites in a batch or a run. */
 #define KTEXT_CHANGE_MAX 8192
 #define KTEXT_BATCH_MAX 256
 
@@ -82,6 +82,9 @@ void ktext_record_missed(unsigned int count);
 /* As ktext_records_sync(), but takes ktext_lock. Interrupts must be on. */
 u64 ktext_records_head(void);
 
+/* Moves the time of the last site on to now, if that is still in a run. It needs text_mutex. */
+bool ktext_record_site_lasted(u64 op);
+
 /* The rest need ktext_lock. */
 
 /* Records one change with these KTEXT_CHANGE_* @flags, and returns its time. */
@@ -89,10 +92,17 @@ u64 ktext_record_change(u64 op, enum ktext_lane lane, unsigned long addr, const 
 			const u8 *new, size_t len, unsigned int flags);
 
 /*
- * The same for one of many sites that the kernel patches one by one. It joins a run, which is held
- * back to grow. But no later record, and no ktext_records_sync(), can overtake it.
+ * Sites that the kernel patches one by one share a run, which is held back to grow. But no later
+ * record, and no ktext_records_sync(), can overtake it. The time of its last site is known only
+ * when it ends, and then goes to *@time.
  */
-u64 ktext_record_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned int len);
+void ktext_record_run(u64 op, u64 *time, unsigned long addr);
+
+/*
+ * Adds a site with these @ticks to the run of @op, or returns false if it needs a new run. It is a
+ * word if KTEXT_PATCHES_WORDS is set, and otherwise as long as a call.
+ */
+bool ktext_record_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned int len, u64 ticks);
 
 /* The sites of a batch are packed from the first's result on, up to @end. */
 u8 *ktext_record_batch_start(void);

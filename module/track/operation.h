@@ -69,14 +69,4 @@ void ktext_op_publish(struct ktext_op *op);
 /* If a kernel thread is doing it, @who is the process that set it off. */
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who);
 
-/*
- * A change outside any batch goes here, with preemption disabled. This takes ktext_lock. Calls must
- * not overlap. The operation may have ended, if its task has lost its slot.
- */
-void ktext_change_made(struct ktext_op_ref op, void *addr, const u8 *old, const u8 *new, size_t len,
-		       bool dormant);
-
-/* The same for one of many sites that an operation patches one by one. */
-void ktext_site_changed(struct ktext_op_ref op, void *addr, u64 old, u64 new, unsigned int len);
-
 #endif

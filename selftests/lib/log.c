@@ -143,7 +143,7 @@ static int take_changes(struct log *log, struct nlattr **record, uint64_t earlie
 	change.end = change.at + nla_len(attr);
 	while ((ret = ktext_unpack_change(&change)) > 0) {
 		add_edit(log, (struct edit){ KTEXT_RECORD_CHANGES, op->id, change.addr, change.len,
-					     change.flags & ~KTEXT_CHANGE_FILLER,
+					     change.flags & ~KTEXT_CHANGE_PACKING,
 					     copy_side(&change, false), copy_side(&change, true) });
 		found.first = MIN(found.first, change.addr);
 		found.last = MAX(found.last, change.addr + change.len - 1);

@@ -39,8 +39,8 @@ bool batch_unpack(const struct packed_batch *packed, struct span addr, struct by
 	struct ktext_unpacker in = { packed->changes, packed->changes + packed->size,
 				     packed->base };
 	struct span span = { packed->span.first, packed->span.last };
-	/* Nothing grows more than a repeated call does, which may take two bytes. */
-	uint8_t *sides = bytes_reserve(room, packed->size * KTEXT_CALL_SIZE);
+	/* No change grows more than sixfold, as eight repeated bytes may take three. */
+	uint8_t *sides = bytes_reserve(room, packed->size * 6);
 	int ret;
 
 	changes->size = 0;
@@ -53,9 +53,9 @@ bool batch_unpack(const struct packed_batch *packed, struct span addr, struct by
 			continue;
 		change = bytes_reserve(changes, sizeof(*change));
 		changes->size += sizeof(*change);
-		*change = (struct change){ in.addr, in.len, in.flags & ~KTEXT_CHANGE_FILLER,
+		*change = (struct change){ in.addr, in.len, in.flags & ~KTEXT_CHANGE_PACKING,
 					   in.bytes, in.bytes + in.len };
-		if (in.len == KTEXT_CALL_SIZE || (in.flags & KTEXT_CHANGE_FILLER)) {
+		if (in.len == KTEXT_CALL_SIZE || (in.flags & KTEXT_CHANGE_PACKING)) {
 			ktext_unpack_side(&in, false, sides);
 			ktext_unpack_side(&in, true, sides + in.len);
 			change->old = sides;

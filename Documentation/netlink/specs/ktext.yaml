@@ -120,6 +120,9 @@ definitions:
       -
         name: new-filler
         doc: The new side repeats four bytes.
+      -
+        name: repeat
+        doc: It has the bytes of the last change of its length.
   -
     name: region-kind
     type: enum

@@ -343,6 +343,8 @@ struct ktext_cpus {
 /* That side repeats four bytes. At most one is set, and none for eight bytes or less. */
 #define KTEXT_CHANGE_OLD_FILLER 0x2
 #define KTEXT_CHANGE_NEW_FILLER 0x4
+/* It has no bytes of its own, as ktext_changes.h explains. */
+#define KTEXT_CHANGE_REPEAT 0x8
 
 enum ktext_region_kind {
 	KTEXT_REGION_OTHER,

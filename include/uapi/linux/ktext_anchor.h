@@ -101,8 +101,8 @@ struct ktext_anchor_batch {
 	__u64 op, since; /* a __u64 each: the batch's operation, and the ring's head at its start */
 	/*
 	 * A run is a record that grows outside the ring. There is one while the __u64 at @run_seq
-	 * equals the ring's head. It has INFO, SPAN and CHANGES in that order, and its own length is
-	 * not filled in yet.
+	 * equals the ring's head. It has INFO, SPAN and CHANGES in that order, and its own length and
+	 * its time are not filled in yet.
 	 */
 	__u64 run, run_seq;
 };

@@ -16,6 +16,10 @@
  * A tracer turns thousands of sites into calls to one place, so two more rules hold for changes of
  * five bytes. A side that starts like an x86 call has the change's address added to its operand.
  * And a 0 in place of the length and all that follows says that those are as in the change before.
+ *
+ * On arm64 such a site is two changes, of four and of eight bytes. One whose only flag is REPEAT
+ * has the bytes of the last one of its length that had any. If a side of four bytes is a BL
+ * instruction, its target stays the same, and not its operand.
  */
 #ifndef _UAPI_LINUX_KTEXT_CHANGES_H
 #define _UAPI_LINUX_KTEXT_CHANGES_H
@@ -23,6 +27,8 @@
 #include "ktext.h"
 
 #define KTEXT_CHANGE_FILLER (KTEXT_CHANGE_OLD_FILLER | KTEXT_CHANGE_NEW_FILLER)
+/* These flags tell only how a change is packed. */
+#define KTEXT_CHANGE_PACKING (KTEXT_CHANGE_FILLER | KTEXT_CHANGE_REPEAT)
 
 /* A change of at most this many bytes is called a site. Its sides fit in little-endian numbers. */
 #define KTEXT_SITE_MAX 8
@@ -128,6 +134,41 @@ static __always_inline void ktext_pack_site(struct ktext_packer *packer, __u64 a
 	packer->at = at + 2UL * len;
 }
 
+/* If @word is a BL instruction, this moves its target on by @by bytes. */
+static __always_inline __u32 ktext_move_branch(__u32 word, __u64 by)
+{
+	return word >> 26 == 0x25 ? (word & 0xfc000000) | ((word + (by >> 2)) & 0x3ffffff) : word;
+}
+
+/* The last change of one length. Start with a zeroed one. */
+struct ktext_last_word {
+	__u64 before, after;
+};
+
+/*
+ * As ktext_pack_site(), for the four or eight aligned bytes that arm64 writes. The other bytes of
+ * @before and @after must be 0, and the two must differ. All changes of that length must come here.
+ */
+static __always_inline void ktext_pack_word(struct ktext_packer *packer,
+					    struct ktext_last_word *last, __u64 addr,
+					    unsigned int len, __u64 before, __u64 after)
+{
+	struct ktext_last_word moved = { before, after };
+
+	if (len == sizeof(__u32)) {
+		moved.before = ktext_move_branch(before, addr);
+		moved.after = ktext_move_branch(after, addr);
+	}
+	if (moved.before != last->before || moved.after != last->after) {
+		*last = moved;
+		ktext_pack_site(packer, addr, len, 0, before, after);
+		return;
+	}
+	ktext_pack_address(packer, addr);
+	packer->at = ktext_pack_length(packer->at, len, KTEXT_CHANGE_REPEAT);
+	packer->before = KTEXT_NO_REPEAT;
+}
+
 static __always_inline int ktext_is_filler(const __u8 *side, unsigned int len)
 {
 	return !__builtin_memcmp(side, side + KTEXT_FILLER_SIZE, len - KTEXT_FILLER_SIZE);
@@ -171,6 +212,9 @@ struct ktext_unpacker {
 	__u64 addr;
 	__u16 len, flags;
 	const __u8 *bytes; /* as they are packed */
+	/* The last changes of four and of eight bytes that had any. */
+	const __u8 *words[2];
+	__u64 word_addr;
 };
 
 static __always_inline int ktext_unpack_number(struct ktext_unpacker *unpacker, __u64 *number)
@@ -204,13 +248,23 @@ static __always_inline int ktext_unpack_change(struct ktext_unpacker *unpacker)
 		return -1;
 	len = field >> 1;
 	size = len + (flags & KTEXT_CHANGE_FILLER ? KTEXT_FILLER_SIZE : len);
-	if (!len || (len | flags) > 0xffff || size > (__u64)(unpacker->end - unpacker->at) ||
+	if (!len || (len | flags) > 0xffff ||
 	    ((flags & KTEXT_CHANGE_FILLER) && len <= KTEXT_SITE_MAX))
 		return -1;
 	unpacker->len = len;
 	unpacker->flags = flags;
+	if (flags & KTEXT_CHANGE_REPEAT) {
+		unpacker->bytes = len == 4 || len == 8 ? unpacker->words[len / 8] : 0;
+		return unpacker->bytes ? 1 : -1;
+	}
+	if (size > (__u64)(unpacker->end - unpacker->at))
+		return -1;
 	unpacker->bytes = unpacker->at;
 	unpacker->at += size;
+	if (len == 4 || len == 8)
+		unpacker->words[len / 8] = unpacker->bytes;
+	if (len == 4)
+		unpacker->word_addr = unpacker->addr;
 	return 1;
 }
 
@@ -225,6 +279,10 @@ static __always_inline void ktext_unpack_side(const struct ktext_unpacker *unpac
 		__builtin_memcpy(&side, unpacker->bytes + at, KTEXT_CALL_SIZE);
 		side = ktext_move_call(side, -unpacker->addr) >> KTEXT_CALL_SHIFT;
 		__builtin_memcpy(to, &side, KTEXT_CALL_SIZE);
+	} else if (len == 4) {
+		__builtin_memcpy(&side, unpacker->bytes + at, 4);
+		side = ktext_move_branch(side, unpacker->word_addr - unpacker->addr);
+		__builtin_memcpy(to, &side, 4);
 	} else if (unpacker->flags & (is_new ? KTEXT_CHANGE_NEW_FILLER : KTEXT_CHANGE_OLD_FILLER)) {
 		for (i = 0; i < len; i++)
 			to[i] = unpacker->bytes[i % KTEXT_FILLER_SIZE];

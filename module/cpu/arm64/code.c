@@ -3,6 +3,7 @@
 
 #include <linux/kprobes.h>
 #include <linux/stacktrace.h>
+#include <linux/timex.h>
 #include <asm/debug-monitors.h>
 #include <asm/fixmap.h>
 #include <asm/insn.h>
@@ -35,6 +36,11 @@ raw_spinlock_t *ktext_patch_lock __ro_after_init;
 s64 ktext_arch_unseen_writes(void)
 {
 	return 0;
+}
+
+u64 ktext_arch_ticks(void)
+{
+	return get_cycles();
 }
 
 unsigned long ktext_arch_hold_writes(void)

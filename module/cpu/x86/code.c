@@ -37,6 +37,11 @@ s64 ktext_arch_unseen_writes(void)
 	return made - READ_ONCE(ktext_writes_seen);
 }
 
+u64 ktext_arch_ticks(void)
+{
+	return unlikely(check_tsc_unstable()) ? ktime_get_mono_fast_ns() : rdtsc();
+}
+
 /* text_mutex is all that it takes. */
 unsigned long ktext_arch_hold_writes(void)
 {

@@ -10,18 +10,22 @@
  *
  * text_mutex guards none of this, and the writes of several tasks may take turns at every word.
  * So nothing here is free of locks, and no ordering is assumed of the CPU: patch_lock guards the
- * write under way, and an operation is touched only under ktext_lock, which nests inside it.
+ * write under way, and an operation is changed only under ktext_lock, which nests inside it.
+ *
+ * Nearly all writes are sites of ftrace or of a static key, and come from the same operation as the
+ * one before. Those take a shortcut.
  */
 
 #include <linux/kgdb.h>
 #include <linux/stop_machine.h>
+#include <linux/timex.h>
 #include <asm/fixmap.h>
 #include <asm/insn.h>
 
 #include "cause/bpf.h"
 #include "cause/cause.h"
 #include "cpu/arm64/arm64.h"
-#include "log/record.h"
+#include "track/change.h"
 #include "writes/arm64/text_pages.h"
 #include "writes/writes.h"
 
@@ -49,9 +53,10 @@ static struct ktext_import imports[] = {
 
 static struct {
 	u8 *addr; /* NULL if none is under way, or if it is not to text */
+	phys_addr_t phys;
 	size_t len;
 	bool is_bound; /* @len is only the most that it can be */
-	bool is_site; /* more of its operation may follow at once */
+	struct ktext_op *site_op; /* set if it is a site, whose operation is busy */
 	struct ktext_op_ref op;
 	u8 old[PAGE_SIZE] __aligned(8);
 } write;
@@ -61,6 +66,7 @@ static struct {
 	struct ktext_op_ref op;
 	unsigned int sites;
 	unsigned long first, last;
+	phys_addr_t last_phys;
 } run;
 
 /* The site that a stopper thread is about to write for another task. ktext_lock guards it. */
@@ -69,21 +75,33 @@ static struct {
 	struct ktext_op_ref op;
 } stopped;
 
+static __always_inline bool is_in(unsigned int writer, unsigned long addr, bool any_copy)
+{
+	const struct ktext_symbol *sym = &imports[writer].sym;
+
+	return any_copy ? ktext_symbol_has(sym, addr) : ktext_range_has(*sym->copies, addr);
+}
+
 /* The length is no argument, but the caller or its caller tells it. 0 for any other writer. */
-static size_t length_by_caller(struct ftrace_regs *regs)
+static __always_inline size_t length_by_caller(struct ftrace_regs *regs, bool any_copy)
 {
 	const unsigned long *frame = (void *)ktext_ftrace_regs(regs)->fp;
-	unsigned long callers[] = { ktext_ftrace_regs(regs)->lr,
-				    ptrauth_strip_kernel_insn_pac(frame[1]) };
-	unsigned int i;
+	unsigned long inner = ktext_ftrace_regs(regs)->lr;
+	unsigned long outer = ptrauth_strip_kernel_insn_pac(frame[1]);
 
-	for (i = 0; i < ARRAY_SIZE(callers); i++) {
-		if (ktext_symbol_has(&imports[WORD_WRITER].sym, callers[i]))
-			return AARCH64_INSN_SIZE;
-		if (ktext_symbol_has(&imports[LITERAL_WRITER].sym, callers[i]))
-			return sizeof(u64);
-	}
+	if (is_in(WORD_WRITER, inner, any_copy) || is_in(WORD_WRITER, outer, any_copy))
+		return AARCH64_INSN_SIZE;
+	if (is_in(LITERAL_WRITER, inner, any_copy) || is_in(LITERAL_WRITER, outer, any_copy))
+		return sizeof(u64);
 	return 0;
+}
+
+/* @len is 4 or 8, and @addr a multiple of it. */
+static __always_inline u64 word_at(unsigned long addr, size_t len)
+{
+	u64 word = READ_ONCE_NOCHECK(*(u64 *)(addr & ~7UL));
+
+	return len == sizeof(u64) ? word : (u32)(word >> (addr & 4) * BITS_PER_BYTE);
 }
 
 /* The operation of the write to @addr, if a tap has seen it coming. Needs ktext_lock. */
@@ -111,19 +129,21 @@ static void find_operation(unsigned long addr, struct ftrace_regs *regs)
 		site = ktext_arch_entry_site(addr + sizeof(u64));
 	op = announced(addr) ?: ktext_cause_of_write_locked(site, write.len, regs);
 	write.op = ktext_op_ref(op);
-	write.is_site = !write.is_bound &&
-			(op->cause == KTEXT_CAUSE_FTRACE || op->cause == KTEXT_CAUSE_STATIC_KEY);
+	write.site_op = NULL;
 	if (ktext_range_has(op->expected, addr)) {
 		write.len = min_t(size_t, write.len, op->expected.end - addr);
 		write.is_bound = false;
-	} else if (!write.is_site) {
+	} else if (!write.is_bound && IS_ALIGNED(addr, write.len) && ktext_holds(op->lock) &&
+		   (op->cause == KTEXT_CAUSE_FTRACE || op->cause == KTEXT_CAUSE_STATIC_KEY)) {
+		write.site_op = op;
+	} else {
 		/* This keeps one that holds no lock from being ended before its change. */
 		op->expected = (struct ktext_range){ addr, addr + write.len };
 	}
 }
 
 /* A page with no region is not executable yet, and its birth will have the bytes. */
-static void mapping(phys_addr_t phys, struct ftrace_regs *regs)
+static noinline void mapping(phys_addr_t phys, struct ftrace_regs *regs)
 {
 	bool sure = true;
 	unsigned long addr = ktext_text_page_address(phys, &sure);
@@ -133,7 +153,7 @@ static void mapping(phys_addr_t phys, struct ftrace_regs *regs)
 			ktext_record_missed(1);
 		return;
 	}
-	write.len = length_by_caller(regs);
+	write.len = length_by_caller(regs, true);
 	write.is_bound = !write.len;
 	if (write.is_bound)
 		write.len = PAGE_SIZE - offset_in_page(addr);
@@ -141,11 +161,35 @@ static void mapping(phys_addr_t phys, struct ftrace_regs *regs)
 	raw_spin_lock(&ktext_lock);
 	if (ktext_range_has(ktext_kernel.text, addr) || ktext_region_at(addr)) {
 		write.addr = (u8 *)addr;
+		write.phys = phys;
 		find_operation(addr, regs);
 	}
 	raw_spin_unlock(&ktext_lock);
 	if (write.addr)
 		ktext_memory_read(write.old, addr, write.len);
+}
+
+/* Does the same without a lock or a search, or returns false. */
+static __always_inline bool mapping_next_site(phys_addr_t phys, struct ftrace_regs *regs)
+{
+	struct ktext_op *op = ktext_op_mine(&run.op);
+	size_t len = length_by_caller(regs, false);
+	unsigned long addr = __phys_to_kimg(phys);
+
+	if (!op || !len || (phys & (len - 1)) || !ktext_holds(op->lock))
+		return false;
+	if (!((phys ^ run.last_phys) & PAGE_MASK))
+		addr = run.last + (phys - run.last_phys);
+	else if (!ktext_range_has(ktext_kernel.text, addr))
+		return false;
+	if (op->cause == KTEXT_CAUSE_FTRACE && !ktext_ftrace_goes_on(op))
+		return false;
+	write.addr = (u8 *)addr;
+	write.phys = phys;
+	write.len = len;
+	write.site_op = op;
+	*(u64 *)write.old = word_at(addr, len);
+	return true;
 }
 
 /* Of a write whose length is not known, all that follows the last changed word is left out. */
@@ -164,51 +208,58 @@ static void trim(void)
 	raw_spin_unlock(&ktext_lock);
 }
 
-static void site_written(void)
+static __always_inline void site_written(struct ktext_op *op)
 {
 	unsigned long addr = (unsigned long)write.addr;
-	u64 old = *(u64 *)write.old, new = 0;
+	u64 old = write.len == sizeof(u64) ? *(u64 *)write.old : *(u32 *)write.old;
+	u64 new = word_at(addr, write.len);
 
-	ktext_memory_read(&new, addr, write.len);
+	write.addr = NULL;
 	/* ftrace rewrites a call with the same call. */
-	if (!memcmp(&old, &new, write.len))
+	if (old == new)
 		return;
-	if (run.op.id != write.op.id || !run.sites) {
-		run.op = write.op;
+	if (unlikely(run.op.id != op->id || !run.sites)) {
+		run.op = ktext_op_ref(op);
 		run.sites = 0;
 		run.first = addr;
 	}
 	run.last = addr;
+	run.last_phys = write.phys;
 	run.sites++;
-	ktext_site_changed(write.op, write.addr, old, new, write.len);
+	ktext_site_changed(op, addr, old, new, write.len, get_cycles());
 }
 
-static void unmapping(void)
+static noinline void other_written(void)
 {
 	size_t at;
 
 	if (write.is_bound)
 		trim();
-	if (write.is_site)
-		site_written();
-	for (at = 0; !write.is_site && at < write.len; at += KTEXT_CHANGE_MAX)
+	for (at = 0; at < write.len; at += KTEXT_CHANGE_MAX)
 		ktext_change_made(write.op, write.addr + at, write.old + at, write.addr + at,
 				  min_t(size_t, write.len - at, KTEXT_CHANGE_MAX), false);
 	write.addr = NULL;
 }
 
 /* __set_fixmap(idx, phys, prot). Its other users may be in an NMI, so they must meet no lock. */
-static void fixmap_setting(struct ftrace_regs *regs)
+static __always_inline void fixmap_setting(struct ftrace_regs *regs)
 {
+	phys_addr_t phys = ktext_arg(regs, 1);
+	bool maps = ktext_arg(regs, 2);
+
 	if ((enum fixed_addresses)ktext_arg(regs, 0) != FIX_TEXT_POKE0)
 		return;
 	/* kgdb may have stopped a CPU that holds any lock. */
-	if (unlikely(in_dbg_master()))
-		ktext_record_missed(!!ktext_arg(regs, 2));
-	else if (ktext_arg(regs, 2))
-		mapping(ktext_arg(regs, 1), regs);
-	else if (write.addr)
-		unmapping();
+	if (unlikely(in_dbg_master())) {
+		ktext_record_missed(maps);
+	} else if (maps) {
+		if (unlikely(!mapping_next_site(phys, regs)))
+			mapping(phys, regs);
+	} else if (write.addr && likely(write.site_op)) {
+		site_written(write.site_op);
+	} else if (write.addr) {
+		other_written();
+	}
 }
 
 /*
@@ -292,7 +343,18 @@ static struct ktext_tap taps[] = {
 	{}
 };
 
+/* Each write passes the first tap twice, with interrupts off, so that goes without the engine. */
+static void ktext_see_write(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			    struct ftrace_regs *regs)
+{
+	if (likely(ip == taps[0].fired && ktext_taps_running()))
+		fixmap_setting(regs);
+	else
+		ktext_taps_dispatch(ip, parent_ip, ops, regs);
+}
+
 DEFINE_KTEXT_MECHANISM(arch_writes) = {
+	.shortcut = ktext_see_write,
 	.imports = imports,
 	.taps = taps,
 	.executable = ktext_text_pages_add,

@@ -22,8 +22,7 @@
 #include "cause/bpf.h"
 #include "cause/cause.h"
 #include "cpu/x86/code.h"
-#include "log/record.h"
-#include "track/subscribers.h"
+#include "track/change.h"
 #include "track/taps.h"
 #include "writes/writes.h"
 
@@ -72,15 +71,20 @@ static __always_inline unsigned long address_of(const struct site *site)
 	return stext + site->offset;
 }
 
+static __always_inline u64 text_of(const struct site *site)
+{
+	return *(const u64 *)&site->len >> 2 * BITS_PER_BYTE;
+}
+
 static __always_inline u64 new_bytes_of(const struct site *site)
 {
-	u64 text = *(const u64 *)&site->len >> 2 * BITS_PER_BYTE;
+	u64 text = text_of(site);
 
 	return unlikely(site->len == SITE_MAX) ? text << BITS_PER_BYTE | JCC32_ESCAPE : text;
 }
 
 /* The kernel has left the steps above, so what it did to the batch's sites is not known. */
-static void abandon_batch(void)
+static noinline void abandon_batch(void)
 {
 	ktext_record_missed(batch.nr);
 	WRITE_ONCE(ktext_writes_seen, ktext_writes_seen - batch.left);
@@ -105,12 +109,10 @@ static __always_inline u64 code_at(unsigned long addr)
 
 static noinline void notify_sites(u64 op, const struct site *site, const struct site *end)
 {
-	for (; site < end; site++) {
-		u64 old = code_at(address_of(site)), new = new_bytes_of(site);
-
-		ktext_notify_text_poke(op, (void *)address_of(site), (u8 *)&old, (u8 *)&new,
-				       site->len, site + 1 < end ? KTEXT_POKE_MORE : 0);
-	}
+	for (; site < end; site++)
+		ktext_notify_site(op, address_of(site), code_at(address_of(site)),
+				  new_bytes_of(site), site->len,
+				  site + 1 < end ? KTEXT_POKE_MORE : 0);
 }
 
 /* How many of the three steps it does without, or -1 if the kernel cannot patch such a length. */
@@ -247,23 +249,25 @@ static noinline bool record_batch(const struct site *sites, const struct site *e
 }
 
 /* Each site of a static call is a batch of its own, and a record for each would cost too much. */
-static __always_inline bool record_call_site(struct ktext_op *op, const struct site *site)
+static __always_inline bool join_run(const struct site *site, struct ftrace_regs *regs)
 {
 	unsigned long addr = address_of(site);
+	struct ktext_op *op;
 
-	if (steps_left_out(site) < 0)
+	if (site->len != CALL_INSN_SIZE || *site->text == INT3_INSN_OPCODE)
 		return false;
-	batch.writes -= steps_left_out(site);
+	op = ktext_static_call_op(addr, regs);
+	if (!op)
+		return false;
 	sync_op = ktext_op_ref(op);
 	mark_under_way();
-	ktext_site_changed(sync_op, (void *)addr, code_at(addr), new_bytes_of(site), site->len);
+	ktext_site_changed(op, addr, code_at(addr), text_of(site), CALL_INSN_SIZE, 0);
 	return true;
 }
 
 static __always_inline void begin_batch(const struct site *sites, unsigned int nr,
 					struct ftrace_regs *regs)
 {
-	struct ktext_op *call;
 	bool sound;
 
 	if (unlikely(batch.left))
@@ -274,13 +278,8 @@ static __always_inline void begin_batch(const struct site *sites, unsigned int n
 	batch.nr = nr;
 	batch.writes = NR_STEPS * nr;
 	batch.since = ktext_ring_head();
-	call = nr == 1 && ktext_holds(ktext_kernel.static_call_mutex) ?
-		       ktext_static_call_op(address_of(sites), regs) :
-		       NULL;
-	if (call)
-		sound = record_call_site(call, sites);
-	else
-		sound = nr <= BATCH_MAX && record_batch(sites, sites + nr, regs);
+	sound = (nr == 1 && join_run(sites, regs)) ||
+		(nr <= BATCH_MAX && record_batch(sites, sites + nr, regs));
 
 	/* A batch that makes no sense is a gap, and each of its writes is a change of its own. */
 	if (unlikely(!sound)) {
@@ -395,11 +394,17 @@ static void text_poking(struct ftrace_regs *regs)
 		write_bytes(regs);
 }
 
+static noinline void end_duration(struct ktext_op *op)
+{
+	if (!ktext_record_site_lasted(op->id))
+		ktext_op_lasted(op);
+}
+
 /*
  * do_sync_core() runs on each CPU that a round reaches. The sender holds text_mutex, and waits for
  * them all. Its own call counts the round, and each other one a cross-call.
  */
-static void core_syncing(struct ftrace_regs *regs)
+static __always_inline void core_syncing(struct ftrace_regs *regs)
 {
 	const struct task_struct *sender = ktext_mutex_owner(ktext_kernel.text_mutex);
 	struct ktext_op *op = sender ? ktext_op_live(&sync_op) : NULL;
@@ -413,7 +418,7 @@ static void core_syncing(struct ftrace_regs *regs)
 	op->rounds++;
 	/* Of a batch's rounds, only the last can end a duration. */
 	if (!batch.left)
-		ktext_op_lasted(op);
+		end_duration(op);
 }
 
 void ktext_arch_peek_batch(struct ktext_batch *peek)

@@ -97,12 +97,43 @@ static void test_shortcut_for_repeats(void **state)
 		       changes, NR);
 }
 
+/* Two functions' pointers and their calls to 0x1000, as ftrace patches them on arm64. */
+static void test_repeated_words(void **state)
+{
+	static const uint64_t both[][2] = {
+		{ 7, 8 }, { 0xd503201f, 0x940003bc }, { 7, 8 }, { 0xd503201f, 0x97fffbfc }
+	};
+	static const uint8_t expected[] = "\x80\x04\x10\7\0\0\0\0\0\0\0\10\0\0\0\0\0\0\0"
+					  "\x20\x08\x1f\x20\x03\xd5\xbc\x03\x00\x94"
+					  "\xe0\x7b\x11\x08"
+					  "\x20\x09\x08";
+	const uint64_t addrs[] = { 0x100, 0x110, 0x2000, 0x2010 };
+	uint8_t bytes[4 * KTEXT_PACKED_MAX(8)];
+	struct ktext_packer packer = KTEXT_PACKER(bytes);
+	struct ktext_last_word last[2] = {};
+	struct change changes[4];
+
+	for (size_t i = 0; i < 4; i++) {
+		changes[i] = (struct change){ addrs[i], i % 2 ? 4 : 8, 0, (const uint8_t *)both[i],
+					      (const uint8_t *)&both[i][1] };
+		ktext_pack_word(&packer, &last[i % 2], addrs[i], changes[i].len, both[i][0],
+				both[i][1]);
+	}
+	assert_int_equal(packer.at - bytes, sizeof(expected) - 1);
+	assert_memory_equal(bytes, expected, sizeof(expected) - 1);
+	expect_changes(&(struct packed_batch){ .span = { 0, 0x100, 0x2013 },
+					       .changes = bytes,
+					       .size = packer.at - bytes },
+		       changes, 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_known_bytes),
 		cmocka_unit_test(test_what_is_cut_or_outside_its_span_is_refused),
 		cmocka_unit_test(test_shortcut_for_repeats),
+		cmocka_unit_test(test_repeated_words),
 	};
 
 	return run_unit_tests(tests);

@@ -51,6 +51,7 @@ static bool copy_run(const struct dump *dump, struct bytes *out)
 	uint64_t at = dump->anchor.batch.run;
 	uint64_t last = memory_number(dump->memory, at + fixed - NLA_HDRLEN, sizeof(uint16_t));
 	size_t size = NLA_ALIGN(fixed - NLA_HDRLEN + last);
+	struct ktext_record_info *info;
 	struct nlattr *record;
 
 	if (last < NLA_HDRLEN || last > RECORD_MAX / 2)
@@ -59,6 +60,9 @@ static bool copy_run(const struct dump *dump, struct bytes *out)
 	if (!dump->memory->read(dump->memory, at, record, size))
 		return false;
 	record->nla_len = size;
+	/* Its last site may have come at any time until the crash. */
+	info = (void *)(record + 2);
+	info->time = MAX(info->time, dump->status.time_ns);
 	return true;
 }
 
