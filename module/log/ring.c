@@ -24,8 +24,8 @@
 /* Long enough to spare readers a wake-up for each batch, and too short to notice. */
 #define DELAY_MS 20
 
-/* The function tracer goes on for all functions with no pause in which a worker could run. */
-#define MAIN_RESERVE SZ_2M
+/* The function tracer gives no worker a turn as it goes on, and takes a sixth of the first. */
+#define MAIN_RESERVE SZ_1M
 #define FILTERS_RESERVE SZ_512K
 
 /* An entry reaches into the next piece at most, so one starts in every piece. */

@@ -6,9 +6,11 @@
  * vm: --cpus 1
  * suite: capture
  * arch: amd64 arm64
- * time: 40
+ * time: 25
  */
+#include <linux/filter.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "kselftest_harness.h"
 #include "lib/rig.h"
@@ -17,9 +19,12 @@
 #define MIB (1024 * KIB)
 #define PIECE (32 * KIB)
 /* More than the ring has at load, and no power of two. */
-#define RING_LIMIT (3 * MIB)
-#define RING_PARAMETER "ring_kb=3072"
+#define RING_LIMIT (1536 * KIB)
+#define RING_PARAMETER "ring_kb=1536"
 #define IMAGES_RESERVE MIB
+/* So many filters of so many instructions fill more than one pack. */
+#define LARGE_FILTERS 200
+#define LARGE_LENGTH 500
 
 static uint64_t status(struct log *log, int type)
 {
@@ -120,6 +125,95 @@ RIG_TEST(a_module_larger_than_the_reserve_is_kept)
 		kept += edit->size > 2 * IMAGES_RESERVE && !(edit->flags & KTEXT_REGION_CONTAINER);
 	}
 	EXPECT_EQ(2, kept);
+}
+
+/* Workers free filters and init text some time after their last use. */
+static bool is_quiet(struct log *log)
+{
+	uint64_t head = status(log, KTEXT_A_HEAD);
+
+	sleep(1);
+	return head == status(log, KTEXT_A_HEAD);
+}
+
+static bool has_jit(void)
+{
+	return file_number("/proc/sys/net/core/bpf_jit_enable") == 1;
+}
+
+RIG_TEST(a_flood_of_filters_costs_only_their_history)
+{
+	struct log *log = &self->log;
+
+	if (!has_jit())
+		SKIP(return, "needs the BPF JIT");
+	ASSERT_EQ(0, rig_reload(log, "ring_kb=64 filters_kb=64"));
+	for (int round = 0; round < 3; round++) {
+		ASSERT_EQ(0, workload_cycle("key"));
+		for (int i = 0; i < 200; i++)
+			ASSERT_EQ(0, workload_cycle("filter"));
+	}
+	ASSERT_EQ(0, wait_for(is_quiet(log)));
+	ASSERT_EQ(0, log_update(log));
+	EXPECT_EQ(0, log->lost + log->missed);
+	EXPECT_EQ(6, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
+	EXPECT_LT(0, log_count(log, KTEXT_CAUSE_BPF, "socket_filter"));
+	EXPECT_LT(1000, log->skipped);
+	EXPECT_EQ(log->skipped, status(log, KTEXT_A_FILTERS_OVERWRITTEN));
+	EXPECT_GE(2 * PIECE, status(log, KTEXT_A_FILTERS_USED));
+}
+
+/* Returns a socket that has one, or -1. */
+static int attach_large_filter(void)
+{
+	struct sock_filter code[LARGE_LENGTH];
+	struct sock_fprog program = { LARGE_LENGTH, code };
+	int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+
+	for (int i = 0; i < LARGE_LENGTH; i++)
+		code[i] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_B | BPF_ABS, i);
+	code[LARGE_LENGTH - 1].code = BPF_RET | BPF_K;
+	return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) ? -1 : fd;
+}
+
+static bool a_pack_has_died(struct log *log)
+{
+	if (log_update(log))
+		return false;
+	log_for_each_edit(edit, log)
+		if (edit->type == KTEXT_RECORD_DEATH && edit->flags & KTEXT_REGION_CONTAINER)
+			return true;
+	return false;
+}
+
+/* A pack is all filler as it comes and as it goes. */
+RIG_TEST(packs_of_filters_take_no_room_from_the_images)
+{
+	struct log *log = &self->log;
+	int fds[LARGE_FILTERS];
+	uint64_t images;
+
+	if (!has_jit())
+		SKIP(return, "needs the BPF JIT");
+	ASSERT_EQ(0, setting_change("/proc/sys/net/core/optmem_max", "1048576"));
+	ASSERT_EQ(0, rig_reload(log, ""));
+	ASSERT_EQ(0, wait_for(is_quiet(log)));
+	ASSERT_EQ(0, log_skip(log));
+	log->images = true;
+	images = status(log, KTEXT_A_IMAGES_USED);
+	for (int i = 0; i < LARGE_FILTERS; i++) {
+		fds[i] = attach_large_filter();
+		ASSERT_LE(0, fds[i]);
+	}
+	for (int i = 0; i < LARGE_FILTERS; i++)
+		close(fds[i]);
+	ASSERT_EQ(0, wait_for(a_pack_has_died(log)));
+	ASSERT_EQ(0, wait_for(is_quiet(log)));
+	log_for_each_edit(edit, log)
+		ASSERT_TRUE(edit->old || edit->new);
+	EXPECT_EQ(images, status(log, KTEXT_A_IMAGES_USED));
+	EXPECT_LT(2 * MIB, status(log, KTEXT_A_FILTERS_USED));
+	EXPECT_EQ(0, status(log, KTEXT_A_FILTERS_OVERWRITTEN));
 }
 
 /* The pages on a CPU's own lists are free too, but MemFree leaves them out. */
