@@ -4,7 +4,7 @@
 # kernels: once
 # time: 60
 # shellcheck source=selftests/lib/ktap.sh
-# shellcheck disable=SC2317 # spawn calls one
+# shellcheck disable=SC2317 # spawn and wait_for call these
 . "$(dirname "$0")/lib/ktap.sh"
 
 DISK=$TMP/disk
@@ -30,10 +30,16 @@ flips()
 	ktextctl query -i "$DIR" -j --subject ktext_fixture_key "$@" | jq -r '.action // .kind' | xargs
 }
 
+has_programs()
+{
+	[[ $(ktextctl query -i "$DIR" --subject flood 2>/dev/null | wc -l) -gt 200 ]]
+}
+
 read_all_along()
 {
 	while [[ ! -e $TMP/stop ]]; do
 		flips 2>&1
+		sleep 0.3
 	done
 }
 
@@ -49,11 +55,17 @@ off key
 flood 1000 socket
 start 24M
 spawn read_all_along >"$TMP/reads"
-flood 2000 socket
+reader=$spawned
+# With this many alive, each list and copy of them lets much of a flood pile up.
+spawn "$FILTERS" flood 2000 hold >"$TMP/held"
+wait_for grep -q held "$TMP/held"
+spawn "$FILTERS" flood 3000 socket
+flood 3000 socket
+wait "$spawned"
 flood 300 seccomp
 flood 900 packs
 touch "$TMP/stop"
-wait "$spawned"
+wait "$reader"
 check_eq 'a reader has the flips at any moment' 'enable disable' "$(sort -u "$TMP/reads")"
 check_eq 'and no new snapshot was taken' 1 "$(find "$DIR" -size +7M | wc -l)"
 check_not 'the recorder has kept within the limit' grep -E 'is full|No space|cannot' "$TMP/log"
@@ -66,7 +78,7 @@ start 40M
 on key
 set_value /proc/sys/kernel/unprivileged_bpf_disabled 0
 flood 2500 ebpf
-hold 1
+check 'the newest filters are there' wait_for has_programs
 kill "$recorder"
 check 'one that takes over from a killed one ends well' wait "$recorder"
 check_not 'it has kept within the limit too' grep -E 'is full|No space|cannot' "$TMP/log"
@@ -77,9 +89,8 @@ check_eq 'the oldest filters have gone, which is a gap' programs \
 	"$(ktextctl query -i "$DIR" -j | jq -r 'select(.type == "gap").kind' | head -n 1)"
 check_status 'so a count of them is not certain' 3 \
 	ktextctl stat -i "$DIR" --subject seccomp --max-ops 0
-check 'the newest are there' test "$(ktextctl query -i "$DIR" --subject flood | wc -l)" -gt 200
 check_status 'those that live are known' 0 ktextctl regions -i "$DIR" --at end
-check_eq 'and no others' 1 "$(grep -c ':filters\[' "$OUT")"
+check_eq 'and no others' 2000 "$(grep -c ':filters\[' "$OUT")"
 check_status 'verify cannot vouch for the filters' 3 ktextctl verify -i "$DIR" --live
 check_grep 'and finds nothing amiss' '^cannot tell.* 0 unknown changes' "$OUT"
 

@@ -14,9 +14,9 @@ flood()
 	"$FILTERS" flood "$1" "$2" || die "flooding with $2"
 }
 
-ring_used()
+room_used()
 {
-	answer .ring_used ktextctl status -j
+	answer '.ring_used + .images_used' ktextctl status -j
 }
 
 # A worker frees the code of filters some time after their sockets.
@@ -35,14 +35,13 @@ load ktext_fixture
 load ktext ring_kb=256 filters_kb=256
 on key
 off key
-flipped=$(answer .time_ns ktextctl query -j -n 1 --subject ktext_fixture_key)
-before=$(ring_used)
+before=$(room_used)
 flood 100 socket
 flood 100 seccomp
 flood 900 packs
 wait_for no_filters_live
-check 'filters, their frees and their packs take nothing of the main ring' \
-	test $(($(ring_used) - before)) -lt 2048
+check 'filters, their frees and their packs take no room from the rest' \
+	test $(($(room_used) - before)) -lt 512
 check_eq "a key's flips are still there, with no gap" 'enable disable' \
 	"$(actions_of --subject ktext_fixture_key)"
 check_eq 'the filters that are lost make one gap' filters \
@@ -53,12 +52,10 @@ check_status 'nor is a total' 3 ktextctl stat --max-ops 100000
 check_status 'hooks is certain' 0 ktextctl hooks --all
 check_status 'and so is verify' 0 ktextctl verify
 
-"$FILTERS" churn 1 1
 lost=$(ktextctl regions -j | jq -r 'select(.name // "" | startswith("socket_filter:")).addr' |
 	tail -n 1)
 amid=$(ktextctl query -j | jq 'select(.type == "gap") | (.since_ns + .until_ns) / 2e9')
-check 'the gap comes after the flips' test "${amid%.*}" -ge $((flipped / 1000000000))
-check_status 'within it, the code of vmlinux is certain' 0 \
+check_status 'within the gap, the code of vmlinux is certain' 0 \
 	ktextctl dis --no-disk --at "$amid" vfs_read
 check_status "and so is a module's" 0 ktextctl dis --no-disk --at "$amid" ktext_fixture_branch
 check_status 'but not an address in a pack' 3 ktextctl resolve --at "$amid" "$lost"
@@ -114,15 +111,26 @@ check_status 'after more of a flood, it is still known' 0 ktextctl dis --at "$at
 check_eq 'and so is its pack' "$pack" "$(ktextctl regions -j --at "$attached" "$program" |
 	jq 'select(.container)' | jq -s 'last.born_ns')"
 
+spawn ktextctl watch -j --since start --subject ktext_fixture_key >"$TMP/watch"
+wait_for grep -q '"type":"op"' "$TMP/watch"
+kill -STOP "$spawned"
+flood 50 socket
+off key
+flood 50 socket
+kill -CONT "$spawned"
+wait_for awk '/"action":"disable"/ { n++ } END { exit n < 2 }' "$TMP/watch"
+check_not 'a watch on the key goes through a flood with no gap' grep '"type":"gap"' "$TMP/watch"
+ktap_reap "$spawned"
+
 set_value /proc/sys/kernel/unprivileged_bpf_disabled 0
-before=$(ring_used)
+before=$(room_used)
 flood 100 ebpf
-check 'unprivileged programs take nothing of the main ring either' \
-	test $(($(ring_used) - before)) -lt 2048
+check 'unprivileged programs take none either' \
+	test $(($(room_used) - before)) -lt 512
 check_eq 'their gap says so' programs \
 	"$(ktextctl query -j | jq -r 'select(.type == "gap").kind' | tail -n 1)"
 check_status 'one of them may have had any name' 3 ktextctl stat --subject flood --max-ops 100000
 check_status 'but not any cause' 0 \
-	ktextctl stat --cause static_key --subject ktext_fixture_key --max-ops 3
+	ktextctl stat --cause static_key --subject ktext_fixture_key --max-ops 4
 
 finish

@@ -11,15 +11,22 @@
 
 static void note_skipped(struct capture *capture, uint64_t first, uint64_t end)
 {
+	size_t nr = capture->nr_skipped;
+
 	capture->filters_stale = true;
-	*array_push(capture->skipped, capture->nr_skipped) = (struct span){ first, end - 1 };
+	if (nr && capture->skipped[nr - 1].last + 1 >= first)
+		span_add(&capture->skipped[nr - 1], first, end - 1);
+	else
+		*array_push(capture->skipped, capture->nr_skipped) = (struct span){ first,
+										    end - 1 };
 }
 
 static int note_gap(struct sink *sink, const struct gap *gap)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
 
-	capture->last_shortfall = *gap;
+	if (!gap_is_of_filters(gap))
+		capture->last_shortfall = *gap;
 	if (gap_hides_changes(gap)) {
 		capture->stale = true;
 		capture->last_gap = *gap;
@@ -182,18 +189,6 @@ static int bury_unseen(struct capture *capture)
 	return ret;
 }
 
-static int end_listing(struct capture *capture, uint64_t head)
-{
-	int ret = bury_unseen(capture);
-
-	if (ret)
-		return ret;
-	if (capture->filters_stale)
-		return writer_listed_apart(capture->writer, head);
-	capture->nr_skipped = 0;
-	return writer_listed(capture->writer, head);
-}
-
 /* One that is missing from the list without a record of its going has gone in the last gap. */
 int capture_attachments(struct capture *capture)
 {
@@ -220,6 +215,43 @@ int capture_unseen(struct capture *capture)
 	return ret ? ret : capture_drain(capture, UNKNOWN);
 }
 
+static int end_listing(struct capture *capture, uint64_t head)
+{
+	int ret = bury_unseen(capture);
+
+	if (ret || capture->filters_stale)
+		return ret;
+	capture->nr_skipped = 0;
+	return writer_listed_filters(capture->writer, head);
+}
+
+static int pass_filter(struct sink *sink, const struct region *region)
+{
+	struct sink *next = sink->arg;
+
+	return region->flags & KTEXT_REGION_FILTER ? next->region(next, region) : 0;
+}
+
+/* It adds nothing but filters to the history, since any user can make it necessary. */
+int capture_filters(struct capture *capture)
+{
+	struct sink filters = { .region = pass_filter, .arg = &capture->sink };
+	struct source *source = capture->stream.source;
+	int ret = capture_drain(capture, UNKNOWN);
+	struct region *region;
+	uint64_t head;
+
+	if (ret || capture->stale)
+		return ret;
+	for_each_region(region, writer_regions(capture->writer))
+		region->marked = !(region->flags & KTEXT_REGION_FILTER);
+	capture->filters_stale = false;
+	ret = source->ops->regions(source, &filters, &head);
+	if (!ret)
+		ret = capture_drain(capture, UNKNOWN);
+	return ret || capture->stale ? ret : end_listing(capture, head);
+}
+
 int capture_regions(struct capture *capture)
 {
 	struct source *source = capture->stream.source;
@@ -244,8 +276,10 @@ int capture_regions(struct capture *capture)
 			ret = capture_drain(capture, UNKNOWN);
 		if (ret)
 			return ret;
-		if (!capture->stale)
-			return end_listing(capture, head);
+		if (!capture->stale) {
+			ret = writer_listed_apart(capture->writer, head);
+			return ret ? ret : end_listing(capture, head);
+		}
 	}
 	return 0;
 }

@@ -21,7 +21,7 @@ struct capture {
 	struct sink sink;
 	struct writer *writer;
 	struct gap last_gap; /* that hides changes */
-	struct gap last_shortfall; /* of any kind */
+	struct gap last_shortfall; /* of any kind but filters */
 	struct span *skipped; /* the positions of the gaps of filters since those were listed */
 	size_t nr_skipped;
 	uint64_t *saved; /* the objects whose symbols a snapshot has taken */
@@ -49,8 +49,9 @@ int capture_abandon(struct capture *capture, uint64_t final);
 /* Has the module record the attachments that came or went without passing a tap, and drains. */
 int capture_unseen(struct capture *capture);
 
-/* Lists the regions and the attachments, or only those, and ends what has vanished in a gap. */
+/* Lists the regions and the attachments, or only some, and ends what has vanished in a gap. */
 int capture_regions(struct capture *capture);
+int capture_filters(struct capture *capture);
 int capture_attachments(struct capture *capture);
 
 /* Copies what is executable in [@addr, @addr + @size). */
@@ -72,7 +73,7 @@ int snapshot_filter_mappings(struct capture *capture, int (*step)(void *arg), vo
 /* Copies all text, and no tables. */
 int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg);
 
-/* After a gap of filters, lists the regions and copies the mappings that filters may lie in. */
+/* After a gap of filters, lists them and copies the mappings that filters may lie in. */
 int snapshot_filters(struct capture *capture, int (*step)(void *arg), void *arg);
 
 /* Copies again what the module's buffer of images has lost, as far as it is still there. */

@@ -415,17 +415,29 @@ static uint64_t filter_room(const struct keep *keep)
 	return MAX(MIN(keep->room / FILTER_SHARE, spare / 4), SPLIT_MIN);
 }
 
-bool keep_has_excess(struct keep *keep, const struct output *newest)
+static uint64_t older_filter_size(const struct keep *keep)
 {
 	uint64_t size = 0;
 
-	keep->parts[keep->nr - 1].instance = newest->instance;
-	keep->parts[keep->nr - 1].filter_size = newest->filter_size;
+	for (size_t i = 0; i < keep->nr - 1; i++)
+		size += thinnable(keep, &keep->parts[i]);
+	return size;
+}
+
+bool keep_has_excess(struct keep *keep, const struct output *newest)
+{
+	struct part *part = &keep->parts[keep->nr - 1];
+
+	part->instance = newest->instance;
+	part->filter_size = newest->filter_size;
 	if (newest->temporary || (keep->on_trial && keep->max_size))
 		return false;
-	for (size_t i = 0; i < keep->nr; i++)
-		size += thinnable(keep, &keep->parts[i]);
-	return size > filter_room(keep);
+	return older_filter_size(keep) + thinnable(keep, part) > filter_room(keep);
+}
+
+bool keep_is_flooded(const struct keep *keep, const struct output *newest)
+{
+	return older_filter_size(keep) + newest->filter_size > filter_room(keep) / 4 * 5;
 }
 
 /* Returns whether @size more bytes fit. If not, it may have dropped a part. */
@@ -467,7 +479,7 @@ bool keep_thin(struct keep *keep, struct output *newest)
 	keep->size += thinning.size + PART_ROOM - part->size;
 	part->size = thinning.size + PART_ROOM;
 	part->filter_size = thinning.filter_size;
-	return thinning.output;
+	return part >= keep->parts + nr - keep->nr_needed;
 }
 
 uint64_t keep_expire(struct keep *keep)

@@ -49,9 +49,13 @@ bool keep_wants_split(const struct keep *keep, const struct output *newest, uint
 /* Whether filters have more than their share. */
 bool keep_has_excess(struct keep *keep, const struct output *newest);
 
+/* Whether they are so far beyond it that no more of them fit until some have been dropped. */
+bool keep_is_flooded(const struct keep *keep, const struct output *newest);
+
 /*
  * Drops some of the oldest history of filters, and returns whether that was in @newest, all of which
- * must be committed. Filters that cannot be dropped count as the rest of their part from then on.
+ * must be committed, or in a part that it rests on. Filters that cannot be dropped count as the rest
+ * of their part from then on.
  */
 bool keep_thin(struct keep *keep, struct output *newest);
 

@@ -26,7 +26,9 @@ static int finish(struct live *live, int ret)
 {
 	struct capture *capture = &live->capture;
 
-	if (!ret && (capture->stale || capture->filters_stale) && capture->sink.region) {
+	if (!ret && capture->filters_stale)
+		ret = capture_filters(capture);
+	if (!ret && capture->stale && capture->sink.region) {
 		ret = capture_regions(capture);
 	} else if (!ret && capture->stale && capture->sink.attachment) {
 		capture->stale = false;

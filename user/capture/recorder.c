@@ -43,11 +43,13 @@ struct recorder {
 	bool progress, snapshotting;
 	bool moved; /* the user knows that the file is no longer at its path */
 	bool told_of_filters;
+	bool thinned; /* since the filters were listed, so that list may have gone */
 	bool may_split; /* the part has its snapshot, and is not being ended */
 	bool copying; /* the records that come meanwhile must not lead to a commit */
 	uint64_t since_ns; /* operations that were over by then are left out */
 	uint64_t end_ns; /* every record before this time has been taken */
 	uint64_t seen_size;
+	uint64_t filters_seq; /* the position after the last list of the filters */
 	uint64_t snapshot_size;
 	uint64_t roll_size; /* UNKNOWN while the part has no snapshot */
 	uint64_t end_size; /* of the file, while the part is being ended; else UNKNOWN */
@@ -96,27 +98,26 @@ static void hide_progress(const struct recorder *recorder)
 
 static void tell_gaps(struct recorder *recorder)
 {
-	uint64_t nr = writer_totals(recorder->writer).gaps;
+	struct writer_totals totals = writer_totals(recorder->writer);
 	const struct gap *gap = &recorder->capture.last_shortfall;
+	uint64_t nr = totals.gaps - totals.filter_gaps;
 	uint64_t more = nr - recorder->nr_told - 1;
 	char *words;
 
+	/* Any user can cause these, and so must not be able to flood a log with them. */
+	if (totals.filter_gaps && !recorder->told_of_filters) {
+		recorder->told_of_filters = true;
+		hide_progress(recorder);
+		msg_warn("gap: filters came faster than they could be kept; all else is recorded");
+	}
 	if (nr == recorder->nr_told)
 		return;
 	recorder->nr_told = nr;
-	/* Any user can cause these, and so must not be able to flood a log with them. */
-	if (!more && gap_is_of_filters(gap) && recorder->told_of_filters)
-		return;
-	recorder->told_of_filters |= gap_is_of_filters(gap);
 	hide_progress(recorder);
 	if (more)
 		msg_warn("%" PRIu64 " gap%s, and then another", more, text_plural(more));
 	words = gap_describe(gap);
-	if (gap->missed)
-		msg_warn("gap: %s", words);
-	else
-		msg_warn("gap: %s; a larger %s may help", words,
-			 gap_is_of_filters(gap) ? "filters_kb" : "ring_kb");
+	msg_warn("gap: %s%s", words, gap->missed ? "" : "; a larger ring_kb may help");
 	free(words);
 }
 
@@ -220,9 +221,7 @@ static int thin_if_due(struct recorder *recorder)
 	if (ret || !keep_has_excess(keep, recorder->output))
 		return ret;
 	hide_progress(recorder);
-	/* The list of filters has gone too. If it is what takes their room, another would be in vain. */
-	if (keep_thin(keep, recorder->output) && !recorder->snapshotting)
-		recorder->capture.filters_stale = true;
+	recorder->thinned |= keep_thin(keep, recorder->output);
 	limit_part(recorder);
 	return 0;
 }
@@ -250,8 +249,12 @@ static int commit_if_due(void *arg)
 static int after_record(struct stream *stream)
 {
 	struct recorder *recorder = container_of(stream, struct recorder, capture.stream);
+	const struct keep *keep = recorder->request->keep;
 	int ret;
 
+	/* Old filters cannot be dropped without a commit, so new ones are. */
+	stream->drops_filters = recorder->copying && keep &&
+				keep_is_flooded(keep, recorder->output);
 	if (recorder->output->size == recorder->seen_size || recorder->copying)
 		return 0;
 	recorder->seen_size = recorder->output->size;
@@ -264,6 +267,18 @@ static int after_record(struct stream *stream)
 		return SPLIT_DUE;
 	ret = thin_if_due(recorder);
 	return ret ? ret : writer_checkpoint(recorder->writer);
+}
+
+/* After a step whose result is @ret, lists the filters again if thinning may have taken their list. */
+static int relist_filters(struct recorder *recorder, int ret)
+{
+	struct capture *capture = &recorder->capture;
+
+	if (!ret && recorder->thinned && !capture->filters_stale)
+		ret = capture_filters(capture);
+	recorder->thinned = false;
+	recorder->filters_seq = capture->stream.seq;
+	return ret;
 }
 
 /* Says when to roll on, now that the part has its snapshot. */
@@ -293,6 +308,7 @@ static int copy_all(struct recorder *recorder)
 	if (recorder->request->keep)
 		plan_part(recorder);
 	ret = snapshot_filter_mappings(&recorder->capture, commit_if_due, recorder);
+	ret = relist_filters(recorder, ret);
 	return ret || !writer_totals(recorder->writer).dirty ? ret : commit(recorder);
 }
 
@@ -363,24 +379,32 @@ static int renew_snapshot(struct recorder *recorder)
 	return ret;
 }
 
+/* Thinning alone is not worth a copy of their code, which would push out more of their history. */
 static int renew_filters(struct recorder *recorder)
 {
+	struct capture *capture = &recorder->capture;
 	uint64_t start = monotonic_ns();
-	int ret;
+	int ret = 0;
 
-	recorder->snapshotting = recorder->copying = true;
-	ret = snapshot_filters(&recorder->capture, commit_if_due, recorder);
-	recorder->snapshotting = recorder->copying = false;
+	recorder->copying = true;
+	if (capture->filters_stale) {
+		recorder->thinned = false;
+		ret = snapshot_filters(capture, commit_if_due, recorder);
+	}
+	ret = relist_filters(recorder, ret);
+	recorder->copying = false;
 	recorder->filters_ns = start + SNAPSHOT_SHARE * (monotonic_ns() - start);
 	return ret ? ret : commit(recorder);
 }
 
-/* When renew_filters() is due, or UNKNOWN. */
+/* When renew_filters() is due, or UNKNOWN. It must not follow on its own thinning for ever. */
 static uint64_t filters_due(const struct recorder *recorder)
 {
 	const struct capture *capture = &recorder->capture;
+	bool thinned = recorder->thinned && capture->stream.seq > recorder->filters_seq;
 
-	return capture->filters_stale && !capture->stale ? recorder->filters_ns : UNKNOWN;
+	return (capture->filters_stale || thinned) && !capture->stale ? recorder->filters_ns :
+									UNKNOWN;
 }
 
 /* An operation's last record may come long after its last change. */
@@ -563,8 +587,10 @@ static int recover(struct recorder *recorder, int ret)
 
 static int drain(struct recorder *recorder)
 {
-	int ret = capture_drain(&recorder->capture, UNKNOWN);
+	int ret;
 
+	recorder->capture.stream.drops_filters = false;
+	ret = capture_drain(&recorder->capture, UNKNOWN);
 	while (ret == SPLIT_DUE) {
 		ret = split(recorder);
 		if (!ret)
@@ -665,11 +691,11 @@ static int last_look(struct recorder *recorder)
 
 	recorder->copying = true;
 	ret = capture_unseen(&recorder->capture);
-	if (!ret && filters_due(recorder) != UNKNOWN)
-		ret = renew_filters(recorder);
-	recorder->copying = true;
+	if (!ret && recorder->capture.filters_stale)
+		ret = capture_filters(&recorder->capture);
 	if (!ret && !recorder->capture.stale && !recorder->request->ends_now)
-		ret = snapshot_mappings(&recorder->capture, commit_if_due, recorder);
+		ret = relist_filters(recorder, snapshot_mappings(&recorder->capture, commit_if_due,
+								 recorder));
 	recorder->copying = false;
 	if (ret ? ret == -ECANCELED && recorder->request->keep : recorder->capture.stale)
 		ret = renew_snapshot(recorder);

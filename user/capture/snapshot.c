@@ -226,11 +226,8 @@ int snapshot_mappings(struct capture *capture, int (*step)(void *arg), void *arg
 
 int snapshot_filters(struct capture *capture, int (*step)(void *arg), void *arg)
 {
-	uint64_t last_gap = gap_end(&capture->last_gap);
-	int ret = capture_regions(capture);
+	int ret = capture_filters(capture);
 
-	/* The list makes up for a gap of any kind, but these copies do not. */
-	capture->stale |= gap_end(&capture->last_gap) != last_gap;
 	return ret ? ret : copy_mappings(capture, may_hold_filters, true, step, arg);
 }
 

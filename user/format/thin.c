@@ -33,6 +33,8 @@ struct copy {
 	/* The last commit, while the next may yet replace it, and what was dropped before it. */
 	struct bytes held;
 	struct dropped before_held;
+	struct wall_step held_step; /* the first that it has */
+	size_t nr_held_steps;
 	struct bytes chunks, steps;
 };
 
@@ -89,25 +91,35 @@ static void take_block(struct copy *copy, struct cursor in)
 	copy->open.filters = MAX(copy->open.filters, block.filters);
 }
 
+/* A commit tells of the wall clock's steps since the one before, and again of the last so far. */
+static bool replaces_held(const struct copy *copy, const struct wall_clock *wall)
+{
+	const struct wall_step *held = &copy->held_step;
+
+	return !copy->nr_held_steps ||
+	       (copy->nr_held_steps == 1 && wall->nr && wall->steps->offset_ns == held->offset_ns &&
+		wall->steps->seen.first <= held->seen.first);
+}
+
 static void take_commit(struct copy *copy, struct cursor in)
 {
 	struct store_info info = {};
 	struct cursor fields = in;
-	struct bytes body = {};
 
-	if (!copy->open.filters)
-		return;
 	code_commit(NULL, &fields, &(struct commit){}, &info, &copy->steps);
-	put_raw(&body, in.at, in.end - in.at);
+	if (!copy->open.filters || fields.bad)
+		return;
 	leave_out(copy);
+	if (!replaces_held(copy, &info.wall))
+		release_commit(copy);
 	copy->open.nr_commits += !!copy->held.size;
 	dropped_add(&copy->before_held, &copy->open);
 	copy->open = (struct dropped){};
-	bytes_free(&copy->held);
-	copy->held = body;
-	/* No later commit tells of these steps of the wall clock. */
+	copy->held.size = 0;
+	put_raw(&copy->held, in.at, in.end - in.at);
+	copy->nr_held_steps = info.wall.nr;
 	if (info.wall.nr)
-		release_commit(copy);
+		copy->held_step = *info.wall.steps;
 }
 
 /* Returns whether it has gone through all of the part. */

@@ -306,6 +306,12 @@ static inline bool gap_is_of_filters(const struct gap *gap)
 	return gap->what == GAP_FILTERS || gap->what == GAP_PROGRAMS;
 }
 
+/* The kind of gap that hides @op, which is of a filter. */
+static inline uint32_t op_gap_kind(const struct packed_op *op)
+{
+	return op->info->subject_kind == KTEXT_SUBJECT_PROGRAM ? GAP_PROGRAMS : GAP_FILTERS;
+}
+
 /* Any other gap leaves all changes known, or all but those of filters. */
 static inline bool gap_hides_changes(const struct gap *gap)
 {

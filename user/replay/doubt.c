@@ -60,8 +60,9 @@ static bool are_filters_listed(const struct replay *replay, uint64_t seq)
 	const uint64_t *seqs = store_listings(replay->store, LISTED_ALL, &nr);
 	size_t next = bisect(i, nr, seqs[i] <= seq);
 
+	/* A history with no list at all is judged by its gaps alone. */
 	store_listings(replay->store, LISTED_APART, &nr_apart);
-	if (!replay->nr_filter_gaps && nr == nr_apart)
+	if (!replay->nr_filter_gaps && !nr_apart)
 		return true;
 	return !replay_lacks_filters(replay, seq, seq) &&
 	       ((next && has_all_records(replay, seqs[next - 1], seq)) ||

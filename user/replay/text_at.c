@@ -128,7 +128,8 @@ static int meet_event(struct walk *walk, const struct event *event)
 	size_t from = event->addr.first - walk->addr.first;
 	size_t to = event->addr.last - walk->addr.first + 1;
 	const uint8_t *fill = walk->replay->map->arch->fill;
-	bool hides_writer = event->type >= EVENT_GAP && event->seq >= walk->replay->start;
+	bool hides_writer = (event->type == EVENT_GAP || event->type == EVENT_FILTER_GAP) &&
+			    event->seq >= walk->replay->start;
 
 	if (event->type == EVENT_IMAGE)
 		return meet_image(walk, event, from, to);

@@ -99,6 +99,15 @@ static int deliver_gap(struct stream *stream, struct gap gap)
 	return stream->sink->gap ? stream->sink->gap(stream->sink, &gap) : 0;
 }
 
+static int drop_filter(struct stream *stream, const struct record *record)
+{
+	struct gap gap = { stream->seq, 1, .until_ns = record->time_ns, .what = GAP_FILTERS };
+
+	if (record->type == KTEXT_RECORD_BEGIN || record->type == KTEXT_RECORD_END)
+		gap.what = op_gap_kind(&record->op);
+	return deliver_gap(stream, gap);
+}
+
 static int deliver(struct stream *stream, struct record *record)
 {
 	struct sink *sink = stream->sink;
@@ -106,6 +115,8 @@ static int deliver(struct stream *stream, struct record *record)
 	if (record->type == KTEXT_RECORD_MISSED)
 		return deliver_gap(stream, (struct gap){ stream->seq, record->count, UNKNOWN,
 							 record->time_ns, true, record->what });
+	if (record->filter && stream->drops_filters)
+		return drop_filter(stream, record);
 	stream->time_ns = record->time_ns;
 
 	switch (record->type) {

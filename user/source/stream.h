@@ -24,6 +24,7 @@ struct stream {
 
 	/* If set, it is called after each record. A negative result ends the drain. */
 	int (*step)(struct stream *stream);
+	bool drops_filters; /* for now, their records are passed on as a gap */
 	struct record record; /* for the owner to free */
 };
 

@@ -125,7 +125,7 @@ const struct region_set *store_some_regions(struct store *store, struct window w
 bool store_region_news(struct store *store, struct region *const **news, size_t *nr);
 
 enum listing_kind {
-	LISTED_APART, /* perhaps but for filters, whose records were lost meanwhile */
+	LISTED_APART, /* perhaps but for filters */
 	LISTED_ALL,
 	NR_LISTINGS,
 };

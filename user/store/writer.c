@@ -21,6 +21,7 @@
 /* No instruction is this long. */
 #define BODY_MIN 32
 #define LIFE_SIZE_MAX 256
+#define NEWBORN_MAX 2048
 /* The module splits attachments at this size too, so a list can complete what records began. */
 #define ITEM_ADDRS_MAX 1024
 
@@ -50,6 +51,9 @@ struct writer {
 	} begun;
 	struct bytes scratch;
 	struct region_set regions; /* those that live, and the dead that have not been dropped */
+	/* Filters that have no item yet. Most die before the next commit, and then need only one. */
+	struct region *newborn[NEWBORN_MAX];
+	size_t nr_newborn;
 	uint64_t nr_sets; /* of lives, in a file's index */
 	struct digest digest; /* of the part at hand */
 	uint64_t committed_size;
@@ -128,13 +132,6 @@ static struct growing *block_for(struct writer *writer, enum block_kind kind, ui
 	return growing;
 }
 
-static uint32_t filters_in_op(const struct packed_op *op)
-{
-	if (!op->filter)
-		return 0;
-	return op->info->subject_kind == KTEXT_SUBJECT_PROGRAM ? GAP_PROGRAMS : GAP_FILTERS;
-}
-
 static int item_added(struct writer *writer, enum block_kind kind)
 {
 	writer->totals.dirty = true;
@@ -205,7 +202,8 @@ static int take_packed_op(struct sink *sink, const struct packed_op *given)
 {
 	const struct ktext_op_info *info = given->info;
 	struct writer *writer = sink->arg;
-	struct growing *growing = block_for(writer, BLOCK_OPS, filters_in_op(given));
+	struct growing *growing = block_for(writer, BLOCK_OPS,
+					    given->filter ? op_gap_kind(given) : 0);
 	int ret = check_room(writer);
 	struct packed_op op = *given;
 	struct open_op *open;
@@ -284,6 +282,32 @@ static int take_batch(struct sink *sink, const struct batch *batch)
 	return take_packed_batch(sink, &packed);
 }
 
+static int put_region(struct writer *writer, struct region *item)
+{
+	enum block_kind kind = writer->output && region_is_inner(item) ? BLOCK_INNER :
+									 BLOCK_REGIONS;
+	uint32_t filters = item->flags & KTEXT_REGION_FILTER ? GAP_FILTERS : 0;
+
+	code_region(&block_for(writer, kind, filters)->bytes, NULL, item);
+	return item_added(writer, kind);
+}
+
+static int put_newborn(struct writer *writer)
+{
+	for (size_t i = 0; i < writer->nr_newborn; i++)
+		if (writer->newborn[i]->died_seq == UNKNOWN)
+			put_region(writer, writer->newborn[i]);
+	writer->nr_newborn = 0;
+	return writer->error;
+}
+
+static int add_newborn(struct writer *writer, struct region *region)
+{
+	writer->totals.dirty = true;
+	writer->newborn[writer->nr_newborn++] = region;
+	return writer->nr_newborn == NEWBORN_MAX ? put_newborn(writer) : 0;
+}
+
 /* A file drops its dead regions only as it adds them to its index, for which it needs room. */
 static int drop_dead_if_due(struct writer *writer)
 {
@@ -295,13 +319,16 @@ static int drop_dead_if_due(struct writer *writer)
 	if (!writer->output || !lives_are_due(regions) ||
 	    (writer->limit && writer->output->size + room >= writer->limit))
 		return 0;
+	put_newborn(writer);
 	save_block(writer, BLOCK_INNER);
 	return lives_write(regions, ++writer->nr_sets, writer->info->start_seq, put_block, writer);
 }
 
 static int put_gap(struct writer *writer, struct gap gap)
 {
-	code_gap(&writer->growing[BLOCK_GAPS].bytes, NULL, &gap);
+	uint32_t filters = gap_is_of_filters(&gap) ? gap.what : 0;
+
+	code_gap(&block_for(writer, BLOCK_GAPS, filters)->bytes, NULL, &gap);
 	return item_added(writer, BLOCK_GAPS);
 }
 
@@ -316,9 +343,8 @@ static int take_region(struct sink *sink, const struct region *region)
 {
 	struct writer *writer = sink->arg;
 	struct region copy = *region, *known = region_set_find(&writer->regions, region->id);
-	bool was_inner = known && region_is_inner(known);
-	bool was_filter = !known || (known->flags & KTEXT_REGION_FILTER), is_filter;
-	enum block_kind kind;
+	bool was_inner = known && region_is_inner(known), is_new = !known;
+	bool was_filter = is_new || (known->flags & KTEXT_REGION_FILTER), is_filter;
 	int ret = check_room(writer);
 
 	if (ret)
@@ -326,19 +352,19 @@ static int take_region(struct sink *sink, const struct region *region)
 	known = region_set_merge(&writer->regions, region, writer->info->start_ns);
 	known->marked = true;
 	is_filter = known->flags & KTEXT_REGION_FILTER;
-	/* A reader may skip the earlier items of an inner region, or lack those of a filter. */
-	if (was_inner || region_is_inner(known) || was_filter)
-		copy = *known;
 	/* A lost birth is put at the end of its gap, which must come before the container's code. */
 	if (was_filter && !is_filter && (known->flags & KTEXT_REGION_CONTAINER))
 		end_skipped(writer);
-	kind = writer->output && region_is_inner(known) ? BLOCK_INNER : BLOCK_REGIONS;
-	code_region(&block_for(writer, kind, is_filter ? GAP_FILTERS : 0)->bytes, NULL, &copy);
 	track_record(writer, region->born_op, region->born_seq);
 	track_record(writer, region->died_op, region->died_seq);
 	saw_record(writer, region->born_seq, region->born_ns);
 	saw_record(writer, region->died_seq, region->died_ns);
-	ret = item_added(writer, kind);
+
+	if (writer->output && is_new && is_filter && region_is_inner(known) &&
+	    known->died_seq == UNKNOWN)
+		return add_newborn(writer, known);
+	/* A reader may skip the earlier items of an inner region, or lack those of a filter. */
+	ret = put_region(writer, was_inner || region_is_inner(known) || was_filter ? known : &copy);
 	return ret ? ret : drop_dead_if_due(writer);
 }
 
@@ -363,11 +389,16 @@ int writer_listed_apart(struct writer *writer, uint64_t seq)
 }
 
 /* If the items of filters are dropped, so is the word that they were listed. */
+int writer_listed_filters(struct writer *writer, uint64_t seq)
+{
+	return put_listing(writer, (struct region){ .born_seq = seq }, GAP_FILTERS);
+}
+
 int writer_listed(struct writer *writer, uint64_t seq)
 {
 	int err = writer->sorts_filters ? writer_listed_apart(writer, seq) : 0;
 
-	return err ? err : put_listing(writer, (struct region){ .born_seq = seq }, GAP_FILTERS);
+	return err ? err : writer_listed_filters(writer, seq);
 }
 
 static int take_attachment(struct sink *sink, const struct attachment *attachment)
@@ -406,6 +437,7 @@ static int take_gap(struct sink *sink, const struct gap *gap)
 	}
 	end_skipped(writer);
 	writer->totals.gaps++;
+	writer->totals.filter_gaps += gap_is_of_filters(gap);
 	if (!waits)
 		return put_gap(writer, *gap);
 	writer->skipped = *gap;
@@ -502,6 +534,7 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 static int commit(struct writer *writer, enum commit_kind kind)
 {
 	end_skipped(writer);
+	put_newborn(writer);
 	for (int i = 0; i < NR_BLOCK_KINDS; i++)
 		save_block(writer, i);
 	if (!writer->error && writer->output) {

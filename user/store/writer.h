@@ -43,8 +43,9 @@ struct region_set *writer_regions(struct writer *writer);
 
 /* Notes that the sink has been told of every region that lives at position @seq. */
 int writer_listed(struct writer *writer, uint64_t seq);
-/* The same, but for filters. */
+/* The same in two halves: all but filters, and then, with no other gap in between, the filters. */
 int writer_listed_apart(struct writer *writer, uint64_t seq);
+int writer_listed_filters(struct writer *writer, uint64_t seq);
 
 /*
  * Keeps the file within @size bytes. Once it is full, images are kept as lost,
@@ -58,6 +59,7 @@ void writer_sort_filters(struct writer *writer);
 
 struct writer_totals {
 	uint64_t ops, changes, gaps;
+	uint64_t filter_gaps; /* they count among @gaps too */
 	uint64_t size; /* of all that has been written */
 	bool dirty; /* something has not been committed */
 };

@@ -571,7 +571,7 @@ def main():
         faults, sure, unsure = play(seed, damages, rounds)
         report(not faults and sure > 0, f"never wrong and certain: {' '.join(damages)}",
                [*faults, f"{sure} certain, {unsure} not"])
-    doubted = doubts_apart_from_filters(seed, (*FLOODS, "parts"), rounds)
+    doubted = doubts_apart_from_filters(seed, (*FLOODS, "parts"), 5 * rounds)
     report(not doubted, "a flood of filters leaves all else certain", doubted)
     report(bool(play(seed, ("silence",), rounds + 1)[0]), "a loss with no record is caught", [])
     program[:] = ["planted_tool"]
