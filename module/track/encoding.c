@@ -12,10 +12,20 @@ static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
 static_assert(sizeof(struct ktext_op) + sizeof(struct ktext_subject) + 2 * sizeof(cpu_runs) + 512 <=
 	      KTEXT_RECORD_MAX);
 
+/* A task's name is padded with zeroes, so its last word that has any bits tells its length. */
 static __always_inline void put_comm(struct sk_buff *skb, int type, const struct ktext_who *who)
 {
-	if (who->pid)
-		ktext_put_string(skb, type, who->comm);
+	u64 words[2];
+	struct nlattr *attr = (struct nlattr *)skb_tail_pointer(skb);
+	int bits;
+
+	static_assert(sizeof(words) == sizeof(who->comm));
+	if (!who->pid)
+		return;
+	memcpy(words, who->comm, sizeof(words));
+	memcpy(nla_data(attr), words, sizeof(words));
+	bits = words[1] ? BITS_PER_TYPE(u64) + fls64(words[1]) : fls64(words[0]);
+	ktext_reserve(skb, type, BITS_TO_BYTES(bits) + 1);
 }
 
 static struct sk_buff *start_record(enum ktext_record_type type, u64 op, enum ktext_lane lane)

@@ -93,10 +93,14 @@ static void name_cgroup(char *buf, size_t size)
 	size_t len = 0;
 	int level;
 
-	strscpy(buf, "/", size);
-	for (level = 1; level <= cgroup->level; level++)
-		len += scnprintf(buf + len, size - len, "/%s",
-				 ktext_kernfs_name(cgroup->ancestors[level]->kn));
+	memcpy(buf, "/", sizeof("/"));
+	for (level = 1; level <= cgroup->level && len + 1 < size; level++) {
+		const char *name = ktext_kernfs_name(cgroup->ancestors[level]->kn);
+		ssize_t copied = strscpy(buf + len + 1, name, size - len - 1);
+
+		buf[len] = '/';
+		len = copied < 0 ? size : len + 1 + copied;
+	}
 #else
 	*buf = '\0';
 #endif
@@ -105,8 +109,9 @@ static void name_cgroup(char *buf, size_t size)
 static void name_work(char *buf, const struct work_struct *work)
 {
 	*buf = '\0';
-	if (work)
-		ktext_name_of(buf, (unsigned long)ktext_peek(work->func));
+	if (!work)
+		return;
+	ktext_name_of(buf, (unsigned long)ktext_peek(work->func));
 	/* The work may have freed its item, so only the start of a function is believed. */
 	if (strchr(buf, '+'))
 		*buf = '\0';
@@ -149,7 +154,7 @@ void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 	ktext_op_end(op);
 	memset(op, 0, offsetof(struct ktext_op, hits));
 	memset(op->hits, 0, nr_cpu_ids * sizeof(*op->hits));
-	ktext_subject_set(op, KTEXT_SUBJECT_UNKNOWN, "");
+	ktext_subject_clear(op, KTEXT_SUBJECT_UNKNOWN);
 	op->owner[0] = '\0';
 	op->old_target[0] = '\0';
 	op->new_target[0] = '\0';

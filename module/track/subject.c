@@ -19,6 +19,7 @@ void ktext_name_of(char *buf, unsigned long addr)
 {
 	static struct known_name {
 		unsigned long addr;
+		size_t size;
 		char name[KSYM_SYMBOL_LEN];
 	} names[32];
 	struct known_name *known = &names[hash_long(addr, ilog2(ARRAY_SIZE(names)))];
@@ -27,8 +28,9 @@ void ktext_name_of(char *buf, unsigned long addr)
 	if (known->addr != addr || !ktext_range_has(ktext_kernel.image, addr)) {
 		known->addr = addr;
 		ktext_kallsyms_name(known->name, addr);
+		known->size = strlen(known->name) + 1;
 	}
-	strscpy(buf, known->name, KSYM_SYMBOL_LEN);
+	memcpy(buf, known->name, known->size);
 }
 
 void ktext_function_name(char *buf, unsigned long addr)
@@ -39,14 +41,13 @@ void ktext_function_name(char *buf, unsigned long addr)
 
 void ktext_subject_set(struct ktext_op *op, enum ktext_subject_kind kind, const char *name)
 {
-	op->subject.kind = kind;
+	ktext_subject_clear(op, kind);
 	strscpy(op->subject.name, name, sizeof(op->subject.name));
-	op->subject.function[0] = '\0';
 }
 
 void ktext_subject_set_symbol(struct ktext_op *op, enum ktext_subject_kind kind, unsigned long addr)
 {
-	ktext_subject_set(op, kind, "");
+	ktext_subject_clear(op, kind);
 	ktext_name_of(op->subject.name, addr);
 }
 

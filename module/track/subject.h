@@ -34,4 +34,12 @@ void ktext_function_name(char *buf, unsigned long addr);
 /* As ktext_kallsyms_name(), but quick for an address that it has named lately. */
 void ktext_name_of(char *buf, unsigned long addr);
 
+/* Gives @op a subject of that @kind, with no name yet. */
+static inline void ktext_subject_clear(struct ktext_op *op, enum ktext_subject_kind kind)
+{
+	op->subject.kind = kind;
+	op->subject.name[0] = '\0';
+	op->subject.function[0] = '\0';
+}
+
 #endif
