@@ -42,6 +42,8 @@ struct comparison {
 	void *sites; /* a tsearch() tree */
 	struct copy *copies;
 	size_t nr_copies;
+	/* Neighbouring copies that equal earlier ones, and the records between the two. */
+	struct store_filter same;
 };
 
 static void suspect(struct span_set *suspects, uint64_t addr, uint64_t size)
@@ -94,6 +96,39 @@ static int suspect_batch(const struct batch *batch, void *arg)
 	return 0;
 }
 
+static int suspect_changes(struct comparison *c, const struct store_filter *filter)
+{
+	int err = store_batches(c->net->replay->store, filter, suspect_batch, c);
+
+	twalk_r(c->sites, suspect_site, &c->suspects);
+	tdestroy(c->sites, free);
+	c->sites = NULL;
+	return err;
+}
+
+/* Where two copies are equal, a write that no mechanism made can only have undone a change. */
+static int suspect_undone(struct comparison *c)
+{
+	struct store_filter same = c->same;
+
+	c->same.addr = SPAN_EMPTY;
+	return same.addr.first <= same.addr.last ? suspect_changes(c, &same) : 0;
+}
+
+static int note_same(struct comparison *c, const struct store_image *found)
+{
+	struct span seq = { found->same_as, found->image.seq - 1 };
+	int err = 0;
+
+	if (found->same_as >= found->image.seq)
+		return 0;
+	if (seq.first != c->same.seq.first || seq.last != c->same.seq.last)
+		err = suspect_undone(c);
+	c->same.seq = seq;
+	span_add(&c->same.addr, found->image.addr, found->image.addr + found->image.size - 1);
+	return err;
+}
+
 static int note_image(const struct store_image *found, void *arg)
 {
 	const struct image *image = &found->image;
@@ -101,6 +136,8 @@ static int note_image(const struct store_image *found, void *arg)
 	const struct region *region = region_set_find(&c->map->regions, image->region);
 	struct copy copy = { SPAN_ALL, image->seq > c->net->since };
 
+	if (found->same_as != UNKNOWN && !replay_gap_between(c->net->replay, found->same_as, image->seq))
+		return copy.is_between ? note_same(c, found) : 0;
 	if (image->source == IMAGE_BIRTH && copy.is_between && region &&
 	    region_lives_at(region, c->net->since))
 		suspect(&c->suspects, image->addr, image->size);
@@ -147,12 +184,14 @@ static int find_suspects(struct comparison *c)
 		return 0;
 	}
 	filter.seq = (struct span){ c->net->since, c->net->until - 1 };
-	err = store_batches(store, &filter, suspect_batch, c);
-	twalk_r(c->sites, suspect_site, &c->suspects);
-	tdestroy(c->sites, free);
+	err = suspect_changes(c, &filter);
+	c->same = STORE_FILTER_ALL;
+	c->same.addr = SPAN_EMPTY;
 	filter.seq = (struct span){ 0, c->net->until };
 	if (!err)
 		err = store_images(store, &filter, note_image, c);
+	if (!err)
+		err = suspect_undone(c);
 	suspect_copied_again(c);
 	free(c->copies);
 	return err;

@@ -59,13 +59,16 @@ static struct text_piece *catch_up(const struct replay_check *check, struct text
 }
 
 /* Returns NULL if nothing near @addr was ever seen. */
-static struct text_piece *find_piece(const struct replay_check *check, uint64_t addr)
+static struct text_piece *find_piece(struct replay_check *check, uint64_t addr)
 {
-	size_t slot = find_slot(check, addr);
+	if (!check->last || addr - check->last->addr >= PIECE_SIZE) {
+		size_t slot = find_slot(check, addr);
 
-	if (slot == check->nr_pieces || addr - check->pieces[slot]->addr >= PIECE_SIZE)
-		return NULL;
-	return catch_up(check, check->pieces[slot]);
+		if (slot == check->nr_pieces || addr - check->pieces[slot]->addr >= PIECE_SIZE)
+			return NULL;
+		check->last = check->pieces[slot];
+	}
+	return catch_up(check, check->last);
 }
 
 static struct text_piece *add_piece(struct replay_check *check, uint64_t addr)

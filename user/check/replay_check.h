@@ -30,6 +30,7 @@ struct replay_check {
 	/* The rest is private. */
 	struct text_piece **pieces; /* the copy of the text, by address */
 	size_t nr_pieces;
+	struct text_piece *last; /* that was found */
 	uint64_t gaps;
 	uint64_t seq;
 	bool live;

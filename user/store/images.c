@@ -37,6 +37,7 @@ int store_images(struct store *store, const struct store_filter *filter, store_i
 			.image.size = block->addr.last - block->addr.first + 1,
 			.ns = block->time.first,
 			.lost = !block->size,
+			.same_as = block->source ? block->source->seq.first : UNKNOWN,
 			.handle = found[i].handle,
 		};
 

@@ -160,6 +160,7 @@ struct store_image {
 	struct image image; /* bytes is NULL */
 	uint64_t ns; /* when a snapshot was taken, or UNKNOWN */
 	bool lost;
+	uint64_t same_as; /* the position of an earlier image with these bytes, or UNKNOWN */
 	size_t handle; /* rises as images are added, and lasts until the store forgets */
 };
 

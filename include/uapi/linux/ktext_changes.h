@@ -284,8 +284,9 @@ static __always_inline void ktext_unpack_side(const struct ktext_unpacker *unpac
 		side = ktext_move_branch(side, unpacker->word_addr - unpacker->addr);
 		__builtin_memcpy(to, &side, 4);
 	} else if (unpacker->flags & (is_new ? KTEXT_CHANGE_NEW_FILLER : KTEXT_CHANGE_OLD_FILLER)) {
-		for (i = 0; i < len; i++)
-			to[i] = unpacker->bytes[i % KTEXT_FILLER_SIZE];
+		__builtin_memcpy(to, unpacker->bytes, KTEXT_FILLER_SIZE);
+		for (i = KTEXT_FILLER_SIZE; i < len; i *= 2)
+			__builtin_memcpy(to + i, to, i < len - i ? i : len - i);
 	} else {
 		at = unpacker->flags & KTEXT_CHANGE_FILLER ? KTEXT_FILLER_SIZE : at;
 		__builtin_memcpy(to, unpacker->bytes + at, len);

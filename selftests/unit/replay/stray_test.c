@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A write that no mechanism made is seen only in a later copy, which does not say when it came. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../../lib/recording.h"
 #include "base/message.h"
+#include "check/net_change.h"
 #include "replay/cut.h"
 #include "unit.h"
 
@@ -18,27 +20,39 @@
 
 static char path[4096], cut_path[4096];
 
-/* A minute without records. Its last copy is at position @last_seq, and has the stray byte. */
-static struct replay *make_history(bool has_first_copy, uint64_t last_seq)
+static struct writer *begin_history(void)
 {
 	struct writer *writer = writer_create(path, true, &(struct store_info){ 7 });
 	struct region kernel = REGION_WITH_ID(1);
-	uint8_t bytes[SIZE] = {};
-	struct image image = { IMAGE_SNAPSHOT, 0, 0, TEXT, SIZE, bytes };
 
 	kernel.kind = KTEXT_REGION_VMLINUX;
 	kernel.addr = kernel.map_addr = TEXT;
 	kernel.size = kernel.map_size = SIZE;
 	writer_sink(writer)->region(writer_sink(writer), &kernel);
 	writer_listed(writer, 0);
+	return writer;
+}
+
+static struct replay *end_history(struct writer *writer, uint64_t seq)
+{
+	writer_advance(writer, seq, END_NS);
+	assert_int_equal(writer_close(writer, STORE_COMPLETE), 0);
+	return replay_open(store_open_file(path), WINDOW_ALL);
+}
+
+/* A minute without records. Its last copy is at position @last_seq, and has the stray byte. */
+static struct replay *make_history(bool has_first_copy, uint64_t last_seq)
+{
+	struct writer *writer = begin_history();
+	uint8_t bytes[SIZE] = {};
+	struct image image = { IMAGE_SNAPSHOT, 0, 0, TEXT, SIZE, bytes };
+
 	if (has_first_copy)
 		writer_image(writer, &image, 0);
 	bytes[VICTIM] = STRAY;
 	image.seq = last_seq;
 	writer_image(writer, &image, END_NS);
-	writer_advance(writer, last_seq, END_NS);
-	assert_int_equal(writer_close(writer, STORE_COMPLETE), 0);
-	return replay_open(store_open_file(path), WINDOW_ALL);
+	return end_history(writer, last_seq);
 }
 
 static int victim_at(struct replay *replay, struct when when)
@@ -94,12 +108,37 @@ static void test_cut_leaves_out_a_later_copy(void **state)
 	replay_close(replay);
 }
 
+static int note_edit(struct net_change *net, const struct difference *d, uint64_t op)
+{
+	assert_int_equal(d->after->addr + d->first, TEXT + VICTIM);
+	return -EEXIST;
+}
+
+/* The last copy equals the first, so only the recorded change can show that it was undone. */
+static void test_a_change_that_is_undone(void **state)
+{
+	struct writer *writer = begin_history();
+	const uint8_t bytes[SIZE] = {}, stray = STRAY;
+	const struct change change = { TEXT + VICTIM, 1, 0, bytes, &stray };
+	struct image image = { IMAGE_SNAPSHOT, 0, 0, TEXT, SIZE, bytes };
+	struct net_change net = { .since = 1, .until = 2, .edit = note_edit };
+
+	writer_image(writer, &image, 0);
+	writer_sink(writer)->batch(writer_sink(writer), &(struct batch){ 0, 5, 1, &change, 1 });
+	image.seq = 2;
+	writer_image(writer, &image, END_NS);
+	net.replay = end_history(writer, image.seq);
+	assert_int_equal(net_change_each(&net), -EEXIST);
+	replay_close(net.replay);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_between_two_copies),
 		cmocka_unit_test(test_before_the_only_copy),
 		cmocka_unit_test(test_cut_leaves_out_a_later_copy),
+		cmocka_unit_test(test_a_change_that_is_undone),
 	};
 
 	snprintf(path, sizeof(path), "%s/stray.ktext", getenv("TMPDIR"));
