@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A user's flood of filters costs a rolling recording only its oldest filters.
 # kernels: once
-# time: 60
+# time: 25
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2317 # spawn and wait_for call these
 . "$(dirname "$0")/lib/ktap.sh"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A user's flood of filters costs the module's history, and a recording's, nothing but filters.
 # suite: capture
-# time: 45
+# time: 20
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2317 # wait_for and check call these
 . "$(dirname "$0")/lib/ktap.sh"

@@ -4,7 +4,7 @@
 # runs: host
 # suite: capture
 # kernels: 6.1 6.12 7
-# time: 20
+# time: 10
 set -u
 
 # Not under build/, whose path may be too long for a socket's name.

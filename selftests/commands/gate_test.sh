@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # stat as a gate in a running kernel: its reports, its baseline, and cpuset partitions.
 # arch: amd64 arm64
-# time: 25
+# time: 15
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2016 # CMD expands these
 . "$(dirname "$0")/lib/ktap.sh"

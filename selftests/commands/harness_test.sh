@@ -3,7 +3,7 @@
 # The kernel's own runner.sh and KTAP parser, of 6.12 and of 7, read a wrapped test rightly.
 # kernels: once
 # needs: source source7
-# time: 110
+# time: 65
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2016 # The tests expand these.
 . "$(dirname "$0")/lib/ktap.sh"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Each thing has one name, and the name that one command prints is found by the others.
 # kernels: once
-# time: 40
+# time: 20
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"
 

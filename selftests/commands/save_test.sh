@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Saving after the fact, cutting, piping, copying a file that grows, and dates across a clock's step.
 # arch: amd64 arm64
-# time: 30
+# time: 20
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"

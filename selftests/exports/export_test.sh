@@ -3,7 +3,7 @@
 # perf, pprof and a JSON parser read the exports of a made-up recording.
 # runs: host
 # kernels: once
-# time: 35
+# time: 10
 # needs: perf
 set -eu
 

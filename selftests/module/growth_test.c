@@ -6,7 +6,7 @@
  * vm: --cpus 1
  * suite: capture
  * arch: amd64 arm64
- * time: 25
+ * time: 15
  */
 #include <linux/filter.h>
 #include <sys/mman.h>

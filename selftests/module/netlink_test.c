@@ -3,7 +3,7 @@
  * The netlink family: readers, gaps, notifications and unloading.
  *
  * suite: capture
- * time: 15
+ * time: 8
  */
 #include "kselftest_harness.h"
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # ktextctl refuses a module of another release, and says what to do.
 # kernels: once
-# time: 15
+# time: 5
 
 # shellcheck source=selftests/lib/ktap.sh
 . "$(dirname "$0")/lib/ktap.sh"

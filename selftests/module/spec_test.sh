@@ -3,7 +3,7 @@
 # The YNL spec fits the kernel's schema, and says the same as the uapi header.
 # runs: host
 # kernels: once
-# time: 8
+# time: 2
 # needs: source
 . selftests/lib/ktap.sh
 

@@ -3,7 +3,7 @@
 # The kernel's own ynl client talks to the family, given nothing but our spec.
 # Python is slow to emulate, and the protocol is the same on every kernel.
 # kernels: 6.12
-# time: 45
+# time: 10
 # needs: source
 . "$(dirname "$0")/lib/ktap.sh"
 

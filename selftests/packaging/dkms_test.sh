@@ -4,7 +4,7 @@
 # Its status for a skip is 77. dpkg goes on after that, and stops after any other failure.
 # runs: host
 # kernels: once
-# time: 15
+# time: 5
 . selftests/lib/ktap.sh
 PATH=$PATH:/usr/sbin
 

@@ -3,7 +3,7 @@
 # Every other test trusts the runner and the suite to notice trouble, so plant some.
 # runs: host
 # kernels: once
-# time: 60
+# time: 35
 # needs: source
 set -u
 

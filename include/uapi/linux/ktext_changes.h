@@ -83,8 +83,9 @@ static __always_inline void ktext_pack_address(struct ktext_packer *packer, __u6
 
 static __always_inline __u8 *ktext_pack_length(__u8 *at, unsigned int len, unsigned int flags)
 {
-	at = ktext_pack_number(at, len << 1 | !!flags);
-	return flags ? ktext_pack_number(at, flags) : at;
+	if (!flags)
+		return ktext_pack_number(at, 2UL * len);
+	return ktext_pack_number(ktext_pack_number(at, 2UL * len + 1), flags);
 }
 
 /*
@@ -254,7 +255,9 @@ static __always_inline int ktext_unpack_change(struct ktext_unpacker *unpacker)
 	unpacker->len = len;
 	unpacker->flags = flags;
 	if (flags & KTEXT_CHANGE_REPEAT) {
-		unpacker->bytes = len == 4 || len == 8 ? unpacker->words[len / 8] : 0;
+		if (len != 4 && len != 8)
+			return -1;
+		unpacker->bytes = unpacker->words[len / 8];
 		return unpacker->bytes ? 1 : -1;
 	}
 	if (size > (__u64)(unpacker->end - unpacker->at))
