@@ -5,7 +5,7 @@
  *
  * vm: --cpus 4
  * suite: long
- * kernels: 6.12 7 rt debug arm64 arm64-7 arm64-16k
+ * kernels: 6.12 6.1 7 rt debug calldepth arm64 arm64-7 arm64-16k
  * time: 200
  */
 #include "kselftest_harness.h"
