@@ -129,7 +129,7 @@ static __always_inline void ktext_pack_site(struct ktext_packer *packer, __u64 a
 	} else {
 		packer->before = KTEXT_NO_REPEAT;
 	}
-	at = ktext_pack_length(packer->at, len & 0x3f, flags); /* which takes one byte */
+	at = ktext_pack_length(packer->at, len, flags);
 	__builtin_memcpy(at, &before, sizeof(before));
 	__builtin_memcpy(at + len, &after, sizeof(after));
 	packer->at = at + 2UL * len;

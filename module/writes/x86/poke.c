@@ -10,9 +10,8 @@
  *   3. each site gets its first byte, unless that is an int3.
  *
  * A batch is recorded whole before its first step, from the kernel's own array of sites, and its
- * writes are then only counted down. A static call makes a batch of each site, and those join a run.
- * The kernel counts all writes too, which shows any that gets
- * past the tap.
+ * writes are then only counted down. A static call makes a batch of each site, and those join a
+ * run. The kernel counts all writes too, which shows any that gets past the tap.
  */
 
 #include <linux/kgdb.h>
@@ -255,6 +254,9 @@ static __always_inline bool join_run(const struct site *site, struct ftrace_regs
 	struct ktext_op *op;
 
 	if (site->len != CALL_INSN_SIZE || *site->text == INT3_INSN_OPCODE)
+		return false;
+	/* Where all share one array, this may be a site that a static key has left in it. */
+	if (KTEXT_HAVE_POKE_ARRAY && ktext_mutex_owner(ktext_kernel.jump_label_mutex))
 		return false;
 	op = ktext_static_call_op(addr, regs);
 	if (!op)
