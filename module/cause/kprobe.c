@@ -95,7 +95,7 @@ static void name_page(unsigned long slot, struct ktext_op *op)
 		new.extent.end = new.extent.start + PAGE_SIZE;
 		describe_page(&new);
 		if (op)
-			image = ktext_image_keep(new.extent.start, PAGE_SIZE);
+			image = ktext_image_keep(new.extent.start, PAGE_SIZE, false);
 		ktext_region_add(&new, op, &image);
 	} else if (page->kind == KTEXT_REGION_OTHER) {
 		describe_page(page);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The storage of the rings and the images: a queue of pieces that grows with use. A tap cannot
- * allocate, so a worker keeps a reserve of empty pieces ahead of what is written. Once the buffer
+ * wait for memory, so a worker keeps a reserve of empty pieces ahead of what is written. Once the buffer
  * has reached its limit, or if the reserve runs out, its oldest piece is used again. No piece is
  * freed before the unload.
  */
@@ -48,15 +48,28 @@ static void add_piece(struct ktext_buffer *buffer, u8 *piece)
 	buffer->pieces[buffer->next++ & buffer->mask] = piece;
 }
 
+/* Takes over @piece, which another caller may have made needless. */
+static void offer_piece(struct ktext_buffer *buffer, u8 *piece)
+{
+	unsigned long flags;
+	bool is_full;
+
+	raw_spin_lock_irqsave(buffer->lock, flags);
+	is_full = nr_pieces(buffer) == buffer->limit;
+	if (!is_full)
+		add_piece(buffer, piece);
+	raw_spin_unlock_irqrestore(buffer->lock, flags);
+	if (is_full)
+		kvfree(piece);
+}
+
 bool ktext_buffer_grow(struct ktext_buffer *buffer)
 {
-	u8 *piece = NULL;
-	bool wanted;
-
 	for (;;) {
+		bool wanted;
+		u8 *piece;
+
 		raw_spin_lock_irq(buffer->lock);
-		if (piece)
-			add_piece(buffer, piece);
 		wanted = is_short(buffer, buffer->end, SLACK);
 		raw_spin_unlock_irq(buffer->lock);
 		if (!wanted)
@@ -66,7 +79,34 @@ bool ktext_buffer_grow(struct ktext_buffer *buffer)
 		piece = kvmalloc(KTEXT_PIECE_SIZE, KTEXT_GFP);
 		if (!piece)
 			return false;
+		offer_piece(buffer, piece);
 		ktext_yield();
+	}
+}
+
+static bool lacks_room(struct ktext_buffer *buffer, size_t size)
+{
+	unsigned long flags;
+	bool lacks;
+
+	raw_spin_lock_irqsave(buffer->lock, flags);
+	lacks = nr_pieces(buffer) < buffer->limit &&
+		(buffer->end + size) / KTEXT_PIECE_SIZE >= buffer->next;
+	raw_spin_unlock_irqrestore(buffer->lock, flags);
+	return lacks;
+}
+
+void ktext_buffer_grow_now(struct ktext_buffer *buffer, size_t size)
+{
+	/* There the allocator's locks may sleep. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !preemptible())
+		return;
+	while (lacks_room(buffer, size) && ktext_memory_can_spare(KTEXT_PIECE_SIZE)) {
+		u8 *piece = kmalloc(KTEXT_PIECE_SIZE, GFP_NOWAIT | __GFP_NOWARN);
+
+		if (!piece)
+			return;
+		offer_piece(buffer, piece);
 	}
 }
 

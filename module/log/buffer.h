@@ -42,8 +42,10 @@ int ktext_buffer_init(struct ktext_buffer *buffer, const char *param, unsigned i
 void ktext_buffer_exit(struct ktext_buffer *buffer);
 struct ktext_anchor_buffer ktext_buffer_describe(const struct ktext_buffer *buffer);
 
-/* Tops up the reserve. It sleeps, and one buffer has one caller at a time. False if it fails. */
+/* Tops up the reserve. It sleeps, and returns false if it fails. */
 bool ktext_buffer_grow(struct ktext_buffer *buffer);
+/* Adds what @size more bytes need, as far as memory is at hand. No raw spinlock may be held. */
+void ktext_buffer_grow_now(struct ktext_buffer *buffer, size_t size);
 
 /* The next four need the buffer's lock. */
 

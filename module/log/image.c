@@ -6,7 +6,8 @@
  *
  * A module's text may be larger than the buffer's reserve, so it is announced as its load begins.
  * The buffer grows under module_mutex, which the loader must take to make that text executable. So
- * the loader waits for a worker that has started.
+ * the loader waits for a worker that has started. If none has, the loader's tap takes what memory
+ * it can get without waiting.
  */
 
 #include <linux/list.h>
@@ -82,7 +83,7 @@ static bool reserve(struct writer *writer, size_t size)
 	return fits;
 }
 
-struct ktext_image ktext_image_keep(unsigned long addr, size_t size)
+struct ktext_image ktext_image_keep(unsigned long addr, size_t size, bool may_allocate)
 {
 	struct ktext_image image = { .size = size };
 	struct writer writer;
@@ -91,7 +92,11 @@ struct ktext_image ktext_image_keep(unsigned long addr, size_t size)
 	if (size && ktext_memory_read(&image.fill, addr, sizeof(image.fill)) &&
 	    ktext_memory_is(addr, size, image.fill)) {
 		image.state = KTEXT_IMAGE_FILLED;
-	} else if (reserve(&writer, size)) {
+		return image;
+	}
+	if (may_allocate)
+		ktext_buffer_grow_now(&buffer, size);
+	if (reserve(&writer, size)) {
 		if (ktext_buffer_capture(&buffer, writer.pos, addr, size))
 			image.state = KTEXT_IMAGE_KEPT;
 		image.pos = writer.pos;

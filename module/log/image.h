@@ -26,8 +26,8 @@ void ktext_images_describe(struct ktext_anchor_buffer *images);
 void ktext_images_expect(size_t size);
 void ktext_images_make_room(size_t size);
 
-/* This never sleeps, but it may copy megabytes, so avoid holding ktext_lock. */
-struct ktext_image ktext_image_keep(unsigned long addr, size_t size);
+/* This never sleeps, but it may copy megabytes. It @may_allocate unless a raw spinlock is held. */
+struct ktext_image ktext_image_keep(unsigned long addr, size_t size, bool may_allocate);
 
 /* Returns -ESTALE if those bytes are overwritten, and -ERANGE if they have not come yet. */
 int ktext_image_read(u64 pos, void *dst, size_t size);

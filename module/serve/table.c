@@ -365,7 +365,7 @@ static void record_table(struct module *mod, enum ktext_table table)
 	copy = object ? copy_table(mod, object, table) : NULL;
 	if (copy && copy->table.size) {
 		ktext_images_make_room(copy->table.size);
-		image = ktext_image_keep(copy->table.entries, copy->table.size);
+		image = ktext_image_keep(copy->table.entries, copy->table.size, true);
 	}
 	raw_spin_lock_irq(&ktext_lock);
 	if (object && ktext_taps_running() && (!copy || copy->table.size))

@@ -135,7 +135,7 @@ static void making_executable(struct ftrace_regs *regs)
 	ktext_for_each_mechanism(mechanism)
 		if (mechanism->executable)
 			mechanism->executable((struct ktext_range){ start, start + size });
-	image = ktext_image_keep(start, size);
+	image = ktext_image_keep(start, size, true);
 	end_long_work();
 	raw_spin_lock_irqsave(&ktext_lock, flags);
 	made_executable((struct ktext_range){ start, start + size }, &image, regs);
@@ -189,7 +189,7 @@ static void freed(struct ftrace_regs *regs, bool is_area)
 		return;
 
 	begin_long_work();
-	image = ktext_image_keep(start, size);
+	image = ktext_image_keep(start, size, true);
 	end_long_work();
 
 	raw_spin_lock_irqsave(&ktext_lock, flags);

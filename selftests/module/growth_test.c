@@ -9,6 +9,7 @@
  * time: 15
  */
 #include <linux/filter.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -115,8 +116,11 @@ RIG_TEST(a_module_larger_than_the_reserve_is_kept)
 
 	ASSERT_EQ(0, rig_reload(log, ""));
 	log->images = true;
+	/* No worker gets the CPU from a real-time task. */
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 99 }));
 	ASSERT_EQ(0, module_load("ktext_big", ""));
 	ASSERT_EQ(0, module_unload("ktext_big"));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
 	ASSERT_EQ(0, log_update(log));
 	log_for_each_edit(edit, log) {
 		if (edit->type == KTEXT_RECORD_CHANGES)

@@ -147,7 +147,8 @@ static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *n
 		if (read)
 			read[i] = cpus;
 	}
-	require(c, !c->in.bad && cpus_are_sound(*list, *nr));
+	if (read && !c->in.bad)
+		require(c, cpus_are_sound(read, *nr));
 }
 
 const struct ktext_cpus *unpack_cpus(struct cursor *in, size_t *nr, struct bytes *room)
