@@ -371,7 +371,7 @@ static int print_listing(struct dis *dis)
 		err = print_line(dis, i, &len);
 	if (!err && dis->status == STATUS_GAP)
 		msg_warn(
-			"a gap, a lost image or a stray write hides some bytes, or what last wrote them");
+			"a gap, a lost image, a stray write or a run under way hides some bytes, or what last wrote them");
 	return err ? err : dis->status;
 }
 
