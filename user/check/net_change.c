@@ -136,7 +136,8 @@ static int note_image(const struct store_image *found, void *arg)
 	const struct region *region = region_set_find(&c->map->regions, image->region);
 	struct copy copy = { SPAN_ALL, image->seq > c->net->since };
 
-	if (found->same_as != UNKNOWN && !replay_gap_between(c->net->replay, found->same_as, image->seq))
+	if (found->same_as != UNKNOWN &&
+	    !replay_gap_between(c->net->replay, found->same_as, image->seq))
 		return copy.is_between ? note_same(c, found) : 0;
 	if (image->source == IMAGE_BIRTH && copy.is_between && region &&
 	    region_lives_at(region, c->net->since))

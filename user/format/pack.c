@@ -132,13 +132,14 @@ void code_entry(struct bytes *out, struct cursor *in, struct block *block)
 static void code_cpus(struct coder *c, const struct ktext_cpus **list, size_t *nr,
 		      struct bytes *room)
 {
+	const struct ktext_cpus *given = c->out ? *list : NULL;
 	struct ktext_cpus *read = NULL;
 
 	*nr = at_most(c, *nr, CPUS_MAX);
 	if (!c->out && *nr)
 		*list = read = bytes_reserve(room, *nr * sizeof(*read));
 	for (size_t i = 0; i < *nr && !c->in.bad; i++) {
-		struct ktext_cpus cpus = c->out ? (*list)[i] : (struct ktext_cpus){};
+		struct ktext_cpus cpus = given ? given[i] : (struct ktext_cpus){};
 
 		cpus.first = at_most(c, cpus.first, CPUS_MAX - 1);
 		cpus.count = at_most(c, cpus.count, UINT16_MAX);

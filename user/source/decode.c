@@ -200,8 +200,8 @@ static int parse_changes(struct record *record)
 {
 	const struct ktext_span *span = attrs_struct(record->span, sizeof(*span));
 
-	if (!span || !record->changes.next || span->since > record->time_ns || span->first > span->last ||
-	    span->last == UINT64_MAX)
+	if (!span || !record->changes.next || span->since > record->time_ns ||
+	    span->first > span->last || span->last == UINT64_MAX)
 		return -EBADMSG;
 	record->batch = (struct packed_batch){
 		.seq = record->seq,

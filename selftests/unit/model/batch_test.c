@@ -22,8 +22,7 @@ static const struct change known[] = {
 static const uint8_t known_packed[] = "\x80\x01\x0a\x0f\x1f\x44\x00\x00\xe8\x00\x10\x00\x00"
 				      "\x20\x00"
 				      "\x03\x04\x66\x90\xeb\x07"
-				      "\x24\x13\x03"
-				      "abcda program"
+				      "\x24\x13\003abcda program" /* octal, as hex would run on */
 				      "\x00\x13\x04wxyza program";
 
 static void expect_changes(const struct packed_batch *packed, const struct change *wanted,
