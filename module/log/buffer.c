@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The storage of the rings and the images: a queue of pieces that grows with use. A tap cannot
- * wait for memory, so a worker keeps a reserve of empty pieces ahead of what is written. Once the buffer
- * has reached its limit, or if the reserve runs out, its oldest piece is used again. No piece is
- * freed before the unload.
+ * wait for memory, so a worker keeps a reserve of empty pieces ahead of what is written. Once the
+ * buffer has reached its limit, or if the reserve runs out, its oldest piece is used again. No
+ * piece is freed before the unload.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 

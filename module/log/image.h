@@ -22,7 +22,7 @@ int ktext_images_init(void);
 void ktext_images_exit(void);
 void ktext_images_describe(struct ktext_anchor_buffer *images);
 
-/* Both announce images of @size bytes. The second needs module_mutex, and grows for them at once. */
+/* Both announce images of @size bytes. The second needs module_mutex, and grows at once. */
 void ktext_images_expect(size_t size);
 void ktext_images_make_room(size_t size);
 

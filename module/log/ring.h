@@ -23,7 +23,7 @@ extern raw_spinlock_t ktext_lock;
 enum ktext_lane {
 	KTEXT_LANE_MAIN,
 	KTEXT_LANE_FILTER, /* classic BPF */
-	KTEXT_LANE_PROGRAM, /* eBPF that was loaded without privilege; it shares the filters' ring */
+	KTEXT_LANE_PROGRAM, /* eBPF that was loaded without privilege; in the filters' ring */
 };
 
 int ktext_ring_init(void);

@@ -15,8 +15,8 @@ void ktext_notify_site(u64 op, unsigned long addr, u64 old, u64 new, unsigned in
 		       unsigned long flags);
 
 /*
- * The same for one of many sites that @op patches one by one. That operation must be busy. @ticks is
- * 0 if the site is yet to be written, and ktext_record_site_lasted() is to follow.
+ * The same for one of many sites that @op patches one by one. That operation must be busy. @ticks
+ * is 0 if the site is yet to be written, and ktext_record_site_lasted() is to follow.
  */
 static __always_inline void ktext_site_changed(struct ktext_op *op, unsigned long addr, u64 old,
 					       u64 new, unsigned int len, u64 ticks)

@@ -74,7 +74,7 @@ equals_live()
 	check_same "${2##*/} answers as the kernel did" "$work/$1.live" "$OUT"
 }
 
-# The kernel allocates nothing for itself in the movable zone, so no history is at the end of a dump.
+# The kernel allocates nothing for itself in the movable zone, so no history ends the dump.
 spawn selftests/vm/run --expect-panic --memory 768M --append movablecore=128M \
 	--share "$work" --console "$work/console" \
 	--qemu -device --qemu vmcoreinfo --qemu -qmp --qemu "unix:$TMP/qmp,server=on,wait=off" -- \

@@ -8,8 +8,9 @@
  *                             with PAUSE microseconds after each
  *   filters herd N            N threads each attach one, all at the same moment
  *   filters flood N KIND      makes and frees N large filters of random constants, which no
- *                             recording can compress. KIND is socket, seccomp or ebpf. With packs, socket
- *                             filters live until they fill some packs, and with hold as above.
+ *                             recording can compress. KIND is socket, seccomp or ebpf. With packs,
+ *                             socket filters live until they fill some packs, and with hold as
+ *                             above.
  */
 #include <err.h>
 #include <linux/bpf.h>

@@ -53,9 +53,9 @@ bool keep_has_excess(struct keep *keep, const struct output *newest);
 bool keep_is_flooded(const struct keep *keep, const struct output *newest);
 
 /*
- * Drops some of the oldest history of filters, and returns whether that was in @newest, all of which
- * must be committed, or in a part that it rests on. Filters that cannot be dropped count as the rest
- * of their part from then on.
+ * Drops some of the oldest history of filters, and returns whether that was in @newest, all of
+ * which must be committed, or in a part that it rests on. Filters that cannot be dropped count as
+ * the rest of their part from then on.
  */
 bool keep_thin(struct keep *keep, struct output *newest);
 

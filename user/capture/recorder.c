@@ -269,7 +269,7 @@ static int after_record(struct stream *stream)
 	return ret ? ret : writer_checkpoint(recorder->writer);
 }
 
-/* After a step whose result is @ret, lists the filters again if thinning may have taken their list. */
+/* After a step that gave @ret, lists the filters again if thinning may have taken their list. */
 static int relist_filters(struct recorder *recorder, int ret)
 {
 	struct capture *capture = &recorder->capture;
@@ -317,7 +317,7 @@ static int take_snapshot(struct recorder *recorder)
 	struct keep *keep = recorder->request->keep;
 	int ret = capture_drain(&recorder->capture, UNKNOWN);
 
-	/* A snapshot may be of any size, and would then keep the filters so far from being dropped. */
+	/* A snapshot may be of any size, and would then keep earlier filters from being dropped. */
 	if (!ret && keep && keep_wants_split(keep, recorder->output, INT64_MAX))
 		ret = next_part(recorder, false);
 	if (ret)

@@ -112,7 +112,7 @@ static bool may_hold_filters(const struct region *region)
 	return !region_is_apart_from_filters(region) && region->kind != KTEXT_REGION_KPROBE;
 }
 
-/* The pages of the live regions that it @wants, as a copy, since draining changes the list of regions. */
+/* The pages of the live regions that it @wants. It is a copy, as draining changes the regions. */
 static struct span_set mapped_ranges(const struct capture *capture,
 				     bool (*wants)(const struct region *region), bool whole_areas)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Drops the oldest blocks of filters from a part of a rolling recording. Errors are as in store.h. */
+/* Drops the oldest blocks of filters from a rolling recording's part. Errors are as in store.h. */
 #ifndef KTEXT_FORMAT_THIN_H
 #define KTEXT_FORMAT_THIN_H
 
@@ -11,7 +11,7 @@
 struct thinning {
 	const char *path;
 	uint64_t instance;
-	/* NULL unless the part is being written. Then all is committed, and it goes on in the copy. */
+	/* NULL unless the part is being written. It has committed all, and goes on in the copy. */
 	struct output *output;
 	/* Both are made smaller. It stops at the first commit by which @goal bytes have gone. */
 	uint64_t size, filter_size;

@@ -331,7 +331,7 @@ static inline uint64_t gap_end(const struct gap *gap)
 	return gap->first_seq + (gap->missed ? 1 : MAX(gap->lost, 1));
 }
 
-/* Makes @gap reach to the end of @later. If it is of filters, it also hides all that @later does. */
+/* Makes @gap reach to the end of @later. One of filters also hides all that @later does. */
 void gap_extend(struct gap *gap, const struct gap *later);
 
 /*

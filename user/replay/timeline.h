@@ -11,7 +11,7 @@ enum event_type {
 	EVENT_VACANT, /* the architecture's fill, where a carved mapping is about to be or has just been */
 	EVENT_IMAGE,
 	/* These are record seq. The bytes before such a record say nothing about those after it. */
-	EVENT_FILTER_GAP, /* as EVENT_GAP, where filters may be, and at the ends of lives within it */
+	EVENT_FILTER_GAP, /* as EVENT_GAP, where filters may be, and where lives end within it */
 	EVENT_BIRTH,
 	EVENT_DEATH,
 	EVENT_GAP, /* comes twice, for its first and its last record */

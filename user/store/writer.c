@@ -51,7 +51,7 @@ struct writer {
 	} begun;
 	struct bytes scratch;
 	struct region_set regions; /* those that live, and the dead that have not been dropped */
-	/* Filters that have no item yet. Most die before the next commit, and then need only one. */
+	/* Filters that have no item yet. Most die before the next commit, and so need only one. */
 	struct region *newborn[NEWBORN_MAX];
 	size_t nr_newborn;
 	uint64_t nr_sets; /* of lives, in a file's index */
@@ -352,7 +352,7 @@ static int take_region(struct sink *sink, const struct region *region)
 	known = region_set_merge(&writer->regions, region, writer->info->start_ns);
 	known->marked = true;
 	is_filter = known->flags & KTEXT_REGION_FILTER;
-	/* A lost birth is put at the end of its gap, which must come before the container's code. */
+	/* A lost birth is put at its gap's end, which must come before the container's code. */
 	if (was_filter && !is_filter && (known->flags & KTEXT_REGION_CONTAINER))
 		end_skipped(writer);
 	track_record(writer, region->born_op, region->born_seq);

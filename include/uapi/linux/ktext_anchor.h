@@ -16,11 +16,11 @@
 #define KTEXT_ANCHOR_VERSION 2
 #define KTEXT_ANCHOR_ALIGN 4096
 
-/* The byte at position P lies in piece N = P / piece_size, whose address is pieces[N % nr_slots]. */
+/* Position P lies in piece N = P / piece_size, whose address is pieces[N % nr_slots]. */
 struct ktext_anchor_buffer {
 	__u64 pieces;
-	__u64 first,
-		end; /* addresses of __u64: the oldest piece, and the position after the last byte */
+	__u64 first; /* address of a __u64: the oldest piece */
+	__u64 end; /* address of a __u64: the position after the last byte */
 	__u32 nr_slots, piece_size;
 };
 
@@ -101,8 +101,8 @@ struct ktext_anchor_batch {
 	__u64 op, since; /* a __u64 each: the batch's operation, and the ring's head at its start */
 	/*
 	 * A run is a record that grows outside the ring. There is one while the __u64 at @run_seq
-	 * equals the ring's head. It has INFO, SPAN and CHANGES in that order, and its own length and
-	 * its time are not filled in yet.
+	 * equals the ring's head. It has INFO, SPAN and CHANGES in that order, and its own length
+	 * and its time are not filled in yet.
 	 */
 	__u64 run, run_seq;
 };

@@ -49,7 +49,7 @@ struct ktext_packer {
 #define KTEXT_PACKER(start) ((struct ktext_packer){ (start), 0, KTEXT_NO_REPEAT, 0 })
 #define KTEXT_CALL_SHIFT (8 * (KTEXT_SITE_MAX - KTEXT_CALL_SIZE))
 
-/* The five low bytes of @side, shifted to the top. If they are a call, @by is added to its operand. */
+/* The five low bytes of @side, shifted to the top. A call has @by added to its operand. */
 static __always_inline __u64 ktext_move_call(__u64 side, __u64 by)
 {
 	if (__builtin_expect((__u8)side == KTEXT_CALL_OPCODE, 0))

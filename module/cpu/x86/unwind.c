@@ -26,7 +26,7 @@ struct known_stack {
 	unsigned int nr;
 	unsigned long frames[KNOWN_DEPTH];
 	u16 places[KNOWN_DEPTH]; /* how many words up to and including each, or OUTERMOST */
-	/* Where each frame pointer is saved and where it points, in words from the stack pointer. */
+	/* Where each frame pointer is saved and what it holds, in words from the stack pointer. */
 	unsigned int nr_pointers;
 	struct frame_pointer {
 		u16 saved, value;

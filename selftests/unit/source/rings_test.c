@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The two rings of a dump are merged, and only what is known to be overwritten counts as skipped. */
+/* A dump's two rings are merged, and only what is known to be overwritten counts as skipped. */
 #include <string.h>
 
 #include "source/dump/state.h"

@@ -28,7 +28,7 @@ struct dump {
 	struct memory *memory;
 	struct ktext_anchor anchor;
 	void *old_anchor; /* the end of one of version 1 */
-	/* That version had an array with the address and the eight old bytes of each site in flight. */
+	/* That version had an array with the address and eight old bytes of each site in flight. */
 	uint64_t old_sites, old_sites_stride;
 	struct module_status status;
 	struct clock_pair stamp; /* taken at the load, while the time in @status is the crash's */
