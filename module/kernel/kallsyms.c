@@ -31,9 +31,10 @@ static struct ktext_symbol text_end __initdata = { "_etext" };
 /* No wanted name is shorter than this key, so a compiler's suffix is never part of it. */
 static u32 __init key_of(const char *name)
 {
-	u32 key;
+	u32 key = 0;
 
-	memcpy(&key, name, sizeof(key));
+	if (name[0] && name[1] && name[2])
+		memcpy(&key, name, sizeof(key));
 	return key;
 }
 
