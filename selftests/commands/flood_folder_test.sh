@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A user's flood of filters costs a rolling recording only its oldest filters.
 # kernels: once
-# time: 25
+# time: 30
 # shellcheck source=selftests/lib/ktap.sh
 # shellcheck disable=SC2317 # spawn and wait_for call these
 . "$(dirname "$0")/lib/ktap.sh"
@@ -10,10 +10,15 @@
 DISK=$TMP/disk
 DIR=$DISK/rolling
 
+resize()
+{
+	mount -o "remount,size=$1" "$DISK" || die 'sizing the disk'
+}
+
 # start LIMIT. The file system is the judge: one byte more than that, at any moment, fills it.
 start()
 {
-	mount -o "remount,size=$1" "$DISK" || die 'sizing the disk'
+	resize "$1"
 	: >"$TMP/log"
 	spawn ktextctl record --since start --keep "$1" -o "$DIR" 2>"$TMP/log"
 	recorder=$spawned
@@ -54,6 +59,19 @@ off key
 # The recorder finds this much in the module's history.
 flood 1000 socket
 start 24M
+# A reader holds on to the parts that it has opened, which may leave no room for a large copy of
+# one. Here the disk has room for the filters' share, and for less than half of that again.
+flood 100 socket
+wait_for test -e "$DIR/load-000001/part-000003.ktext"
+taken=$(stat -c %s "$DIR/load-000001/part-000002.ktext")
+share=$((((24 << 20) - taken) / 4))
+resize $((taken + share * 7 / 5))
+for _ in {1..6}; do
+	flood 150 socket
+	sleep 0.3
+done
+resize 24M
+check_not 'on a tight disk, more filters go, and nothing else' grep 'is full' "$TMP/log"
 spawn read_all_along >"$TMP/reads"
 reader=$spawned
 # With this many alive, each list and copy of them lets much of a flood pile up.

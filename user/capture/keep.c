@@ -31,7 +31,7 @@
 /* No part is taken to be older than this, so that sums of ages cannot overflow. */
 #define AGE_MAX ((uint64_t)INT64_MAX / 2)
 /*
- * Filters get 1/FILTER_SHARE of the room. Thinning frees up to half of that at a time, by copying a
+ * Filters get 1/FILTER_SHARE of the room. Thinning frees about half of that at a time, by copying a
  * part, and the copy must fit within the limit too. So a part with SPLIT_MIN bytes of filters is
  * ended once its other bytes pass 1/SPLIT_SHARE of the room, and is left alone past twice that.
  */
@@ -44,7 +44,7 @@ struct part {
 	uint64_t size;
 	int64_t ended_ns; /* that may be before the boot */
 	uint64_t instance;
-	uint64_t filter_size; /* how much of @size thinning can free */
+	uint64_t filter_size; /* how much of @size is of filters */
 };
 
 struct keep {
@@ -397,7 +397,7 @@ uint64_t keep_earlier_size(const struct keep *keep, bool with_filters)
 	uint64_t size = 0;
 
 	for (size_t i = keep->nr - keep->nr_needed; i < keep->nr - 1; i++)
-		size += keep->parts[i].size - (with_filters ? 0 : thinnable(keep, &keep->parts[i]));
+		size += keep->parts[i].size - (with_filters ? 0 : keep->parts[i].filter_size);
 	return size;
 }
 
@@ -407,10 +407,12 @@ bool keep_wants_split(const struct keep *keep, const struct output *newest, uint
 	       newest->size - newest->filter_size + more > keep->room / SPLIT_SHARE;
 }
 
-/* In a folder with little room beside its snapshot, the share is smaller. */
+/* The share is smaller if the snapshot, and the filters that stay with it, leave little room. */
 static uint64_t filter_room(const struct keep *keep)
 {
-	uint64_t spare = keep->room - MIN(keep->snapshot_size, keep->room);
+	const struct part *first = &keep->parts[keep->nr - keep->nr_needed];
+	uint64_t taken = keep->snapshot_size + first->filter_size - thinnable(keep, first);
+	uint64_t spare = keep->room - MIN(taken, keep->room);
 
 	return MAX(MIN(keep->room / FILTER_SHARE, spare / 4), SPLIT_MIN);
 }
@@ -424,12 +426,17 @@ static uint64_t older_filter_size(const struct keep *keep)
 	return size;
 }
 
+void keep_count_filters(struct keep *keep, const struct output *newest)
+{
+	keep->parts[keep->nr - 1].instance = newest->instance;
+	keep->parts[keep->nr - 1].filter_size = newest->filter_size;
+}
+
 bool keep_has_excess(struct keep *keep, const struct output *newest)
 {
-	struct part *part = &keep->parts[keep->nr - 1];
+	const struct part *part = &keep->parts[keep->nr - 1];
 
-	part->instance = newest->instance;
-	part->filter_size = newest->filter_size;
+	keep_count_filters(keep, newest);
 	if (newest->temporary || (keep->on_trial && keep->max_size))
 		return false;
 	return older_filter_size(keep) + thinnable(keep, part) > filter_room(keep);
@@ -454,15 +461,24 @@ static bool room_for_copy(struct keep *keep, uint64_t size)
 	return false;
 }
 
+/* Where room for the copy is short, as when a reader holds on to an old one, more filters go. */
+static uint64_t thinning_goal(const struct keep *keep, const struct part *part)
+{
+	uint64_t room = keep_room(keep), spare = room - MIN(keep->size + FOLDER_ROOM, room);
+
+	return MAX(filter_room(keep) / 2, part->size - MIN(spare / 2, part->size));
+}
+
 bool keep_thin(struct keep *keep, struct output *newest)
 {
-	struct thinning thinning = { .goal = filter_room(keep) / 2 };
+	struct thinning thinning = {};
 	struct part *part = keep->parts;
 	size_t nr = keep->nr;
 	bool fits;
 
 	while (part < keep->parts + nr - 1 && !thinnable(keep, part))
 		part++;
+	thinning.goal = thinning_goal(keep, part);
 	fits = room_for_copy(keep, part->size - MIN(thinning.goal, part->filter_size));
 	if (keep->nr < nr)
 		return false;

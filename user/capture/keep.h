@@ -37,7 +37,7 @@ void keep_end_load(struct keep *keep);
  */
 struct output *keep_next_part(struct keep *keep, bool continues);
 
-/* The size of the parts that the newest rests on, or of what thinning cannot free of them. */
+/* The size of the parts that the newest rests on, with or without their filters. */
 uint64_t keep_earlier_size(const struct keep *keep, bool with_filters);
 
 /*
@@ -45,6 +45,9 @@ uint64_t keep_earlier_size(const struct keep *keep, bool with_filters);
  * bytes that are not of filters. Its filters should then go on in another.
  */
 bool keep_wants_split(const struct keep *keep, const struct output *newest, uint64_t more);
+
+/* Notes how much of @newest is of filters. Call it before that is split. */
+void keep_count_filters(struct keep *keep, const struct output *newest);
 
 /* Whether filters have more than their share. */
 bool keep_has_excess(struct keep *keep, const struct output *newest);

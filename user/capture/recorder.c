@@ -207,7 +207,12 @@ static int split(struct recorder *recorder)
 	int ret = end_part(recorder);
 
 	recorder->may_split = true;
-	return ret ? ret : next_part(recorder, true);
+	if (!ret)
+		ret = writer_commit(recorder->writer);
+	if (ret)
+		return ret;
+	keep_count_filters(recorder->request->keep, recorder->output);
+	return next_part(recorder, true);
 }
 
 static int thin_if_due(struct recorder *recorder)
@@ -255,7 +260,8 @@ static int after_record(struct stream *stream)
 	/* Old filters cannot be dropped without a commit, so new ones are. */
 	stream->drops_filters = recorder->copying && keep &&
 				keep_is_flooded(keep, recorder->output);
-	if (recorder->output->size == recorder->seen_size || recorder->copying)
+	if (recorder->output->size == recorder->seen_size ||
+	    (recorder->copying && recorder->end_size == UNKNOWN))
 		return 0;
 	recorder->seen_size = recorder->output->size;
 	writer_advance(recorder->writer, stream->seq, stream->time_ns);
