@@ -161,6 +161,12 @@ void ktext_ring_append(const struct nlattr *record, enum ktext_lane lane)
 	kick();
 }
 
+void ktext_ring_make_room(void)
+{
+	ktext_buffer_grow_now(&main_ring.buffer, KTEXT_PIECE_SIZE);
+	ktext_buffer_grow_now(&filter_ring.buffer, KTEXT_PIECE_SIZE);
+}
+
 static void __init clear(struct ring *ring)
 {
 	ring->buffer.end = ktext_buffer_start(&ring->buffer);

@@ -45,6 +45,9 @@ bool ktext_ring_peek(u64 age, struct nlattr *record);
 /* The number that the next record will get. */
 u64 ktext_ring_head(void);
 
+/* Grows for the next records, if the worker is behind. No raw spinlock may be held. */
+void ktext_ring_make_room(void);
+
 /* The rest need ktext_lock. */
 /* Unless it is pending, has @work run after @ms, away from isolated CPUs. */
 void ktext_queue_work(struct delayed_work *work, unsigned int ms);

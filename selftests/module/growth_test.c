@@ -180,6 +180,31 @@ static int attach_large_filter(void)
 	return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) ? -1 : fd;
 }
 
+RIG_TEST(a_burst_of_filters_is_kept_without_the_worker)
+{
+	struct log *log = &self->log;
+	int fds[LARGE_FILTERS / 2];
+
+#ifndef __x86_64__
+	SKIP(return, "only x86 can allocate as it writes");
+#endif
+	if (!access("/sys/kernel/realtime", F_OK))
+		SKIP(return, "PREEMPT_RT cannot allocate in a tap");
+	if (!has_jit())
+		SKIP(return, "needs the BPF JIT");
+	ASSERT_EQ(0, setting_change("/proc/sys/net/core/optmem_max", "1048576"));
+	ASSERT_EQ(0, rig_reload(log, ""));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 99 }));
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		fds[i] = attach_large_filter();
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
+	EXPECT_LT(MIB, status(log, KTEXT_A_FILTERS_USED));
+	EXPECT_EQ(0, status(log, KTEXT_A_FILTERS_OVERWRITTEN));
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		EXPECT_EQ(0, close(fds[i]));
+	ASSERT_EQ(0, wait_for(is_quiet(log)));
+}
+
 static bool a_pack_has_died(struct log *log)
 {
 	if (log_update(log))
