@@ -177,9 +177,12 @@ RIG_TEST(text_is_what_kcore_shows)
 	struct text text;
 	size_t wrong;
 
-	/* A worker may free code meanwhile, so a pass counts only if it overlaps no record. */
+	/*
+	 * A worker may free code meanwhile, so a pass counts only if it overlaps no record. The
+	 * pages go a little after their record, so it begins only once all is at rest.
+	 */
 	do {
-		ASSERT_EQ(0, log_complete(&self->log));
+		ASSERT_EQ(0, log_rest(&self->log));
 		ASSERT_EQ(0, text_list(&text));
 		ASSERT_GT(text.count, 1);
 		wrong = 0;
@@ -191,8 +194,12 @@ RIG_TEST(text_is_what_kcore_shows)
 			ASSERT_EQ(0, client_text(client, addr - PAGE, 2 * PAGE));
 			ASSERT_EQ(0, kcore_read(addr, live, PAGE));
 			data = client->attrs[KTEXT_A_DATA];
-			wrong += attr_value(client->attrs[KTEXT_A_ADDR]) != addr ||
-				 nla_len(data) != PAGE || memcmp(live, nla_data(data), PAGE);
+			if (attr_value(client->attrs[KTEXT_A_ADDR]) == addr &&
+			    nla_len(data) == PAGE && !memcmp(live, nla_data(data), PAGE))
+				continue;
+			TH_LOG("the page at %#lx, of %zu bytes, differs", addr,
+			       text.ranges[i].size);
+			wrong++;
 		}
 		text_free(&text);
 	} while (head(&self->log) != self->log.cursor);
