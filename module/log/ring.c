@@ -161,10 +161,13 @@ void ktext_ring_append(const struct nlattr *record, enum ktext_lane lane)
 	kick();
 }
 
-void ktext_ring_make_room(void)
+void ktext_ring_make_room(size_t len)
 {
-	ktext_buffer_grow_now(&main_ring.buffer, KTEXT_PIECE_SIZE);
-	ktext_buffer_grow_now(&filter_ring.buffer, KTEXT_PIECE_SIZE);
+	/* That allows for both sides of each byte, and for the records around them. */
+	size_t size = 2 * len + KTEXT_PIECE_SIZE;
+
+	ktext_buffer_grow_now(&main_ring.buffer, size);
+	ktext_buffer_grow_now(&filter_ring.buffer, size);
 }
 
 static void __init clear(struct ring *ring)
@@ -256,8 +259,7 @@ static struct cursor seek(const struct ring *ring, u64 seq)
 /* Stands for the overwritten records of filters from @start up to @end. */
 static void put_skipped(struct nlattr *attr, u64 start, u64 end)
 {
-	const struct ktext_anchor_mark *mark = first_mark(&filter_ring);
-	bool programs = start < mark->programs_end && end > mark->programs_start;
+	bool programs = ktext_mark_has_programs(first_mark(&filter_ring), start, end);
 	u64 count = end - start;
 
 	attr->nla_type = programs ? KTEXT_A_SKIPPED_PROGRAMS : KTEXT_A_SKIPPED;

@@ -45,8 +45,11 @@ bool ktext_ring_peek(u64 age, struct nlattr *record);
 /* The number that the next record will get. */
 u64 ktext_ring_head(void);
 
-/* Grows for the next records, if the worker is behind. No raw spinlock may be held. */
-void ktext_ring_make_room(void);
+/*
+ * Grows for a write of @len bytes, if the worker is behind: a task may copy or wipe megabytes of
+ * programs without giving that a turn. No raw spinlock may be held.
+ */
+void ktext_ring_make_room(size_t len);
 
 /* The rest need ktext_lock. */
 /* Unless it is pending, has @work run after @ms, away from isolated CPUs. */

@@ -18,9 +18,6 @@ void ktext_region_found(const struct ktext_region *template);
 /* For the load: replaces @copy with the next outermost region. False at the end. May sleep. */
 bool ktext_region_copy_next(struct ktext_region *copy);
 
-/* The flags of a region that say which lane it is in. */
-#define KTEXT_REGION_LANE (KTEXT_REGION_FILTER | KTEXT_REGION_PROGRAM)
-
 static inline enum ktext_lane ktext_lane_of(u32 flags)
 {
 	if (flags & KTEXT_REGION_PROGRAM)

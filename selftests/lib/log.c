@@ -5,10 +5,9 @@
 #include <sys/param.h>
 #include <wchar.h>
 
-#include <linux/ktext_changes.h>
-
 #include "log.h"
 #include "system.h"
+#include "unpack.h"
 
 /* perf_sched_events goes off a second after its last user. */
 #define DEFERRAL_US 1500000
@@ -121,12 +120,9 @@ static int take_op(struct log *log, struct nlattr **record, bool end)
 	return 0;
 }
 
-static uint8_t *copy_side(const struct ktext_unpacker *change, bool is_new)
+static uint8_t *copy_of(const uint8_t *bytes, size_t len)
 {
-	uint8_t *bytes = must(malloc(change->len));
-
-	ktext_unpack_side(change, is_new, bytes);
-	return bytes;
+	return memcpy(must(malloc(len)), bytes, len);
 }
 
 static int take_changes(struct log *log, struct nlattr **record, uint64_t earliest)
@@ -134,17 +130,16 @@ static int take_changes(struct log *log, struct nlattr **record, uint64_t earlie
 	struct op *op = find_or_add_op(log, info_of(record).op);
 	struct nlattr *attr = record[KTEXT_A_RECORD_CHANGES];
 	struct ktext_span span = {}, found = { .first = UINT64_MAX };
-	struct ktext_unpacker change = {};
+	struct unpacked change;
 	int ret;
 
 	if (!op->id || op->ended || !attr)
 		return broken(log, "changes outside an operation");
-	change.at = nla_data(attr);
-	change.end = change.at + nla_len(attr);
-	while ((ret = ktext_unpack_change(&change)) > 0) {
+	unpack_start(&change, nla_data(attr), nla_len(attr));
+	while ((ret = unpack_next(&change)) > 0) {
 		add_edit(log, (struct edit){ KTEXT_RECORD_CHANGES, op->id, change.addr, change.len,
-					     change.flags & ~KTEXT_CHANGE_PACKING,
-					     copy_side(&change, false), copy_side(&change, true) });
+					     change.flags, copy_of(change.side[0], change.len),
+					     copy_of(change.side[1], change.len) });
 		found.first = MIN(found.first, change.addr);
 		found.last = MAX(found.last, change.addr + change.len - 1);
 		found.count++;

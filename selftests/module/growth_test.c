@@ -185,9 +185,6 @@ RIG_TEST(a_burst_of_filters_is_kept_without_the_worker)
 	struct log *log = &self->log;
 	int fds[LARGE_FILTERS / 2];
 
-#ifndef __x86_64__
-	SKIP(return, "only x86 can allocate as it writes");
-#endif
 	if (!access("/sys/kernel/realtime", F_OK))
 		SKIP(return, "PREEMPT_RT cannot allocate in a tap");
 	if (!has_jit())

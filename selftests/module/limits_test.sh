@@ -131,6 +131,8 @@ mkdir "$TMP/hog"
 mount -t tmpfs -o size=100% hog "$TMP/hog"
 defer "umount $TMP/hog"
 fallocate -l "$(awk '/MemAvailable/ { print $2 + 65536 }' /proc/meminfo)K" "$TMP/hog/file"
+kills=$(grep oom_kill /proc/vmstat)
 check_not 'insmod refuses to take the last memory' insmod "$KTEXT_MODULES/ktext.ko" 2>/dev/null
 check_grep 'and names the cure' 'ktext: no memory to spare.*free some' <(dmesg)
+check_eq 'nothing was killed' "$kills" "$(grep oom_kill /proc/vmstat)"
 finish

@@ -208,7 +208,7 @@ static int split(struct recorder *recorder)
 
 	recorder->may_split = true;
 	if (!ret)
-		ret = writer_commit(recorder->writer);
+		ret = writer_flush(recorder->writer);
 	if (ret)
 		return ret;
 	keep_count_filters(recorder->request->keep, recorder->output);

@@ -12,31 +12,19 @@
 #include <stdint.h>
 #include <string.h>
 
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
-
-/* Adds @by to the operand of the CALL_SIZE bytes at @insn, if they are a call. */
-static inline void move_call(uint8_t *insn, uint32_t by)
-{
-	uint32_t target;
-
-	if (insn[0] != CALL_OPCODE)
-		return;
-	memcpy(&target, insn + 1, sizeof(target));
-	target += by;
-	memcpy(insn + 1, &target, sizeof(target));
-}
+#include <linux/ktext_changes.h>
 
 /* Moves each call in @code by its own offset, or with @undo, moves it back. */
 static inline void move_calls(uint8_t *code, size_t size, bool undo)
 {
-	for (size_t at = 0; at + CALL_SIZE <= size; at += CALL_SIZE) {
-		uint8_t *call = memchr(code + at, CALL_OPCODE, size - at - (CALL_SIZE - 1));
+	for (size_t at = 0; at + KTEXT_CALL_SIZE <= size; at += KTEXT_CALL_SIZE) {
+		uint8_t *call = memchr(code + at, KTEXT_CALL_OPCODE,
+				       size - at - (KTEXT_CALL_SIZE - 1));
 
 		if (!call)
 			break;
 		at = call - code;
-		move_call(call, undo ? -at : at);
+		ktext_copy_call(call, call, undo ? -at : at);
 	}
 }
 

@@ -8,8 +8,6 @@
 #include "base/span.h"
 #include "model/event.h"
 
-#define FILTER_FLAGS (KTEXT_REGION_FILTER | KTEXT_REGION_PROGRAM)
-
 static void *append(char **end, const void *bytes, size_t size)
 {
 	void *start = *end;
@@ -137,7 +135,7 @@ static void merge(struct region *region, const struct region *news, uint64_t sta
 	/* A container leaves the filters for good when it gets any other code. */
 	if (news->size &&
 	    (!(region->flags & KTEXT_REGION_FILTER) || !(news->flags & KTEXT_REGION_FILTER)))
-		region->flags = (region->flags | news->flags) & ~FILTER_FLAGS;
+		region->flags = (region->flags | news->flags) & ~KTEXT_REGION_LANE;
 	else
 		region->flags |= news->flags;
 	if (news->size) {

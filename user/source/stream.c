@@ -23,16 +23,6 @@ static int fetch(struct stream *stream, const struct record *record, void **byte
 	return err == -ESTALE ? 0 : err;
 }
 
-/* Fills @size bytes at @to with the four at @word, and returns @to. */
-static void *repeat_word(void *to, const void *word, size_t size)
-{
-	size_t done = MIN(size, sizeof(uint32_t));
-
-	for (memcpy(to, word, done); done < size; done *= 2)
-		memcpy((char *)to + done, to, MIN(done, size - done));
-	return to;
-}
-
 static int deliver_region(struct stream *stream, struct record *record)
 {
 	bool birth = record->type == KTEXT_RECORD_BIRTH, death = record->type == KTEXT_RECORD_DEATH;
@@ -54,10 +44,12 @@ static int deliver_region(struct stream *stream, struct record *record)
 	}
 
 	/* Fetched first, so that a failure leaves the whole record undelivered. */
-	if (has_image && record->fill.next)
-		bytes = repeat_word(xmalloc(region->map_size), record->fill.next, region->map_size);
-	else if (has_image && record->image_size == region->map_size)
+	if (has_image && record->fill.next) {
+		bytes = xmalloc(region->map_size);
+		ktext_fill(bytes, record->fill.next, region->map_size);
+	} else if (has_image && record->image_size == region->map_size) {
 		err = fetch(stream, record, &bytes);
+	}
 	if (!err && sink->region)
 		err = sink->region(sink, region);
 	if (err >= 0 && has_image) {

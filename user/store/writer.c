@@ -531,13 +531,18 @@ struct writer *writer_in_memory(struct directory *directory, struct store_info *
 	return writer;
 }
 
-static int commit(struct writer *writer, enum commit_kind kind)
+int writer_flush(struct writer *writer)
 {
 	end_skipped(writer);
 	put_newborn(writer);
 	for (int i = 0; i < NR_BLOCK_KINDS; i++)
 		save_block(writer, i);
-	if (!writer->error && writer->output) {
+	return writer->error;
+}
+
+static int commit(struct writer *writer, enum commit_kind kind)
+{
+	if (!writer_flush(writer) && writer->output) {
 		writer->error = output_commit(writer->output, writer->info, kind);
 		writer->committed_size = writer->output->size;
 	}

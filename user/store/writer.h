@@ -78,6 +78,9 @@ struct output *writer_output(const struct writer *writer);
 /* The info that commits record. Its state, @blind and @sighted_ns may be changed. */
 struct store_info *writer_info(struct writer *writer);
 
+/* Writes out all that was taken so far, which then counts in the sizes of the output. */
+int writer_flush(struct writer *writer);
+
 /* Makes all that was taken so far durable, and visible to readers. */
 int writer_commit(struct writer *writer);
 

@@ -370,6 +370,8 @@ enum ktext_region_kind {
 #define KTEXT_REGION_FILTER 0x10
 /* With FILTER: it is for eBPF that was loaded without privilege, and not for a classic filter. */
 #define KTEXT_REGION_PROGRAM 0x20
+/* These two say which ring has its records. */
+#define KTEXT_REGION_LANE (KTEXT_REGION_FILTER | KTEXT_REGION_PROGRAM)
 
 /*
  * ADDR and SIZE are the code. MAP_ADDR and MAP_SIZE are the executable pages

@@ -32,6 +32,13 @@ struct ktext_anchor_mark {
 	__u64 programs_start, programs_end; /* any that are of eBPF have numbers in this range */
 };
 
+/* Whether any of those entries that have numbers from @start up to @end may be of eBPF. */
+static __always_inline int ktext_mark_has_programs(const struct ktext_anchor_mark *mark,
+						   __u64 start, __u64 end)
+{
+	return start < mark->programs_end && end > mark->programs_start;
+}
+
 /* An entry is a record's __u64 number and then the record, padded to a multiple of 8 bytes. */
 struct ktext_anchor_entries {
 	struct ktext_anchor_buffer buffer;

@@ -57,6 +57,16 @@ static __always_inline __u64 ktext_move_call(__u64 side, __u64 by)
 	return side << KTEXT_CALL_SHIFT;
 }
 
+/* The same for five bytes in memory. @to may be @from. */
+static __always_inline void ktext_copy_call(__u8 *to, const __u8 *from, __u64 by)
+{
+	__u64 side = 0;
+
+	__builtin_memcpy(&side, from, KTEXT_CALL_SIZE);
+	side = ktext_move_call(side, by) >> KTEXT_CALL_SHIFT;
+	__builtin_memcpy(to, &side, KTEXT_CALL_SIZE);
+}
+
 /* Is 0 if ktext_move_call() gives @moved. In a loop, half of it is worked out only once. */
 static __always_inline __u64 ktext_differs_from(__u64 moved, __u64 side, __u64 by)
 {
@@ -271,25 +281,30 @@ static __always_inline int ktext_unpack_change(struct ktext_unpacker *unpacker)
 	return 1;
 }
 
+/* Fills @len bytes at @to with the four at @filler. */
+static __always_inline void ktext_fill(__u8 *to, const void *filler, unsigned long len)
+{
+	unsigned long done = len < KTEXT_FILLER_SIZE ? len : KTEXT_FILLER_SIZE;
+
+	for (__builtin_memcpy(to, filler, done); done < len; done *= 2)
+		__builtin_memcpy(to + done, to, done < len - done ? done : len - done);
+}
+
 /* Writes out the old bytes of that change, or with @is_new the new ones. */
 static __always_inline void ktext_unpack_side(const struct ktext_unpacker *unpacker, int is_new,
 					      __u8 *to)
 {
-	unsigned long len = unpacker->len, at = is_new ? len : 0, i;
+	unsigned long len = unpacker->len, at = is_new ? len : 0;
 	__u64 side = 0;
 
 	if (len == KTEXT_CALL_SIZE) {
-		__builtin_memcpy(&side, unpacker->bytes + at, KTEXT_CALL_SIZE);
-		side = ktext_move_call(side, -unpacker->addr) >> KTEXT_CALL_SHIFT;
-		__builtin_memcpy(to, &side, KTEXT_CALL_SIZE);
+		ktext_copy_call(to, unpacker->bytes + at, -unpacker->addr);
 	} else if (len == 4) {
 		__builtin_memcpy(&side, unpacker->bytes + at, 4);
 		side = ktext_move_branch(side, unpacker->word_addr - unpacker->addr);
 		__builtin_memcpy(to, &side, 4);
 	} else if (unpacker->flags & (is_new ? KTEXT_CHANGE_NEW_FILLER : KTEXT_CHANGE_OLD_FILLER)) {
-		__builtin_memcpy(to, unpacker->bytes, KTEXT_FILLER_SIZE);
-		for (i = KTEXT_FILLER_SIZE; i < len; i *= 2)
-			__builtin_memcpy(to + i, to, i < len - i ? i : len - i);
+		ktext_fill(to, unpacker->bytes, len);
 	} else {
 		at = unpacker->flags & KTEXT_CHANGE_FILLER ? KTEXT_FILLER_SIZE : at;
 		__builtin_memcpy(to, unpacker->bytes + at, len);

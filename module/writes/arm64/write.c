@@ -294,23 +294,34 @@ static void cpus_kicking(struct ftrace_regs *regs)
 		WRITE_ONCE(run.sites, 0);
 }
 
+/* The writes themselves are made under a raw spinlock, where the rings cannot grow. */
+static void expect_bulk(unsigned long start, size_t len, unsigned long bytes)
+{
+	unsigned long flags;
+
+	ktext_ring_make_room(len);
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	ktext_bpf_expect_writes(start, len, bytes);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
+}
+
 /* bpf_arch_text_copy(dst, src, len) */
 static void code_copying(struct ftrace_regs *regs)
 {
-	ktext_bpf_expect_writes(ktext_arg(regs, 0), ktext_arg(regs, 2), ktext_arg(regs, 1));
+	expect_bulk(ktext_arg(regs, 0), ktext_arg(regs, 2), ktext_arg(regs, 1));
 }
 
 /* bpf_arch_text_invalidate(dst, len) */
 static void code_wiping(struct ftrace_regs *regs)
 {
-	ktext_bpf_expect_writes(ktext_arg(regs, 0), ktext_arg(regs, 1), 0);
+	expect_bulk(ktext_arg(regs, 0), ktext_arg(regs, 1), 0);
 }
 
 /* arch_prepare_bpf_trampoline(im, image, image_end, ...), which has the copy inlined. */
 static void trampoline_preparing(struct ftrace_regs *regs)
 {
-	ktext_bpf_expect_writes(ktext_arg(regs, 1), ktext_arg(regs, 2) - ktext_arg(regs, 1),
-				ktext_arg(regs, 1));
+	expect_bulk(ktext_arg(regs, 1), ktext_arg(regs, 2) - ktext_arg(regs, 1),
+		    ktext_arg(regs, 1));
 }
 
 void ktext_arch_peek_batch(struct ktext_batch *batch)
@@ -330,7 +341,7 @@ void __init ktext_arch_describe(struct ktext_anchor *anchor)
 }
 
 #define HOT (KTEXT_TAP_WRITES | KTEXT_TAP_PROVEN)
-#define BULK (KTEXT_TAP_EARLY | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_JIT)))
+#define BULK (KTEXT_TAP_EARLY | KTEXT_TAP_UNLOCKED | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_JIT)))
 
 static struct ktext_tap taps[] = {
 	KTEXT_TAP("__set_fixmap", fixmap_setting, "writes to text", HOT | KTEXT_TAP_UNLOCKED),

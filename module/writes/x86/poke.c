@@ -355,9 +355,8 @@ static noinline void write_bytes(struct ftrace_regs *regs)
 			return;
 		src = memset(fill_bytes, *(const int *)src, len);
 	}
-	/* A task may copy or wipe megabytes of programs without giving the worker a turn. */
 	if (len > KTEXT_SITE_MAX)
-		ktext_ring_make_room();
+		ktext_ring_make_room(len);
 	if (!ktext_memory_read(old_bytes, addr, len))
 		ktext_record_missed(1);
 	else if (len)

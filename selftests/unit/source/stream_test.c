@@ -292,12 +292,23 @@ static int parse_all(const void *bytes, size_t size)
 {
 	void *copy = xmemdup(bytes, size);
 	struct record record = {};
+	struct bytes changes = {}, sides = {};
 	struct records records;
 	struct reply reply;
+	struct op op;
 	int ret = reply_parse(copy, size, &reply) ?: reply_records(&reply, &records);
 
-	while (!ret && (ret = records_next(&records, &record)) > 0)
-		ret = 0;
+	while (!ret && (ret = records_next(&records, &record)) > 0) {
+		bool sound = true;
+
+		if (record.type == KTEXT_RECORD_CHANGES)
+			sound = batch_unpack(&record.batch, SPAN_ALL, &changes, &sides);
+		if (record.type == KTEXT_RECORD_BEGIN || record.type == KTEXT_RECORD_END)
+			sound = op_unpack(&record.op, &op, &record.words);
+		ret = sound ? 0 : -EBADMSG;
+	}
+	bytes_free(&changes);
+	bytes_free(&sides);
 	record_free(&record);
 	free(copy);
 	return ret;

@@ -140,7 +140,7 @@ static uint64_t add_next(struct dump *dump, uint64_t seq)
 {
 	const struct ktext_anchor_mark *mark = &dump->oldest_filter;
 	uint64_t found = place_from(dump, seq).seq, end = MIN(found, mark->seq), count = end - seq;
-	bool programs = seq < mark->programs_end && end > mark->programs_start;
+	bool programs = ktext_mark_has_programs(mark, seq, end);
 
 	if (found == seq)
 		return add_in_order(dump, seq);
