@@ -24,6 +24,27 @@ struct ktext_range ktext_module_text(const struct module *mod, bool init)
 	return (struct ktext_range){ start, start ? start + PAGE_ALIGN(size) : 0 };
 }
 
+bool ktext_module_data(const struct module *mod, unsigned int i, struct ktext_range *range,
+		       bool *init)
+{
+#ifdef for_each_mod_mem_type
+	if (i >= MOD_MEM_NUM_TYPES)
+		return false;
+	*init = mod_mem_type_is_init(i);
+	range->start = (unsigned long)mod->mem[i].base;
+	range->end = range->start + (mod_mem_type_is_text(i) ? 0 : PAGE_ALIGN(mod->mem[i].size));
+#else
+	const struct module_layout *mem = i ? &mod->init_layout : &mod->core_layout;
+
+	if (i > 1)
+		return false;
+	*init = i;
+	range->start = (unsigned long)mem->base + PAGE_ALIGN(mem->text_size);
+	range->end = (unsigned long)mem->base + PAGE_ALIGN(mem->size);
+#endif
+	return true;
+}
+
 struct ktext_range ktext_module_span(const struct module *mod)
 {
 	unsigned long start = ktext_module_text(mod, false).start, size = 0;

@@ -137,6 +137,10 @@ static inline const struct task_struct *ktext_mutex_owner(struct mutex *lock)
 /* The pages of its core or init text. The range is empty if there is no such text. */
 struct ktext_range ktext_module_text(const struct module *mod, bool init);
 
+/* Gives part @i of its pages that hold no code, which may be empty. Returns false past the last. */
+bool ktext_module_data(const struct module *mod, unsigned int i, struct ktext_range *range,
+		       bool *init);
+
 /*
  * What /proc/modules makes a module seem to cover: the size of all its parts, from
  * the start of its text. Where text is packed, that takes in its neighbours.

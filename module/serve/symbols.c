@@ -179,6 +179,18 @@ static void add_build_id(struct ktext_excerpt *excerpt, const void *notes, const
 	}
 }
 
+static void add_data_ranges(const struct module *mod, struct ktext_excerpt *excerpt)
+{
+	struct ktext_range range;
+	unsigned int i;
+	bool init;
+
+	for (i = 0; ktext_module_data(mod, i, &range, &init); i++)
+		if (!ktext_range_is_empty(range))
+			ktext_excerpt_add_name(excerpt, KTEXT_ENTRY_MEMORY, range.start,
+					       range.end - range.start, init ? "init" : "core");
+}
+
 void ktext_layout_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 {
 	u8 note[sizeof(Elf64_Nhdr) + sizeof("GNU") + BUILD_ID_SIZE_MAX] __aligned(4);
@@ -193,6 +205,7 @@ void ktext_layout_fill(const struct module *mod, struct ktext_excerpt *excerpt)
 		return;
 	}
 
+	add_data_ranges(mod, excerpt);
 	for (i = 0; ktext_module_section(mod, i, &name, &addr); i++) {
 		/* Freed init sections keep their old address, which may be another's now. */
 		if (!within_module(addr, mod))

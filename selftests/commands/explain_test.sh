@@ -10,6 +10,8 @@
 
 PATH=$PWD/user:$PATH:/usr/sbin
 work=$(mktemp -d "$PWD/build/explain-test.XXXXXX")
+kernel=$(selftests/vm/kernel dir "$KERNEL")
+files=(-k "$kernel/vmlinuz" -k "build/${kernel##*/}/modules")
 [[ ${KTEXT_KEEP-} ]] || defer "rm -rf '$work'"
 
 qmp()
@@ -99,14 +101,19 @@ check_status 'a log and a recording are explained' 0 \
 	ktextctl explain -j -i "$work/run.ktext" "$work/log"
 explains_all recording
 has_old_bytes recording "$work/run.ktext"
-check_status 'and so is a dump alone' 0 ktextctl explain -j -i "$work/whole.dump"
+check_status 'and so is the recording alone' 0 ktextctl explain -j -i "$work/run.ktext"
+explains_all 'its own log'
+zstd -dc "$work/run.ktext" >"$TMP/unpacked"
+check_grep 'it has kept the reports' 'Call [Tt]race:' "$TMP/unpacked"
+check_not 'and nothing else of the log' grep -aq 'loading out-of-tree' "$TMP/unpacked"
+check_status 'and so is a dump alone' 0 ktextctl explain -j "${files[@]}" -i "$work/whole.dump"
 explains_all dump
 has_old_bytes dump "$work/whole.dump"
 
 run ktextctl explain -i "$work/run.ktext" "$work/console"
-check_grep 'the text says what it was' '^  was    ktext_small_function\+0x0 \[ktext_small\]'
-check_grep 'and who freed it' '^  freed  [0-9.]+m?s earlier by workload\[[0-9]+\], op [0-9]+$'
-check_grep 'and where the code had no part' '^  no change to the code'
+check_grep 'the text says what it was' '^  [0-9a-f]{16} was ktext_small_function\+0x0 \[ktext_small\]'
+check_grep 'and who freed it' '^  unloaded [0-9.]+m?s earlier by workload\[[0-9]+\], op [0-9]+$'
+check_grep 'and where the code had no part' ': no change to the code had a part'
 check_grep "the module's own report has the last owner" \
 	'ktext: no code at the fault: it was ktext_small_function\+0x[01] \[ktext_small\]' "$work/console"
 read -r addr _ <"$work/module.oracle"
@@ -121,14 +128,15 @@ check_status "another kernel's log is refused" 2 ktextctl explain -i "$work/run.
 check_grep 'as that' 'names another kernel' "$ERR"
 check_empty 'and is not explained' "$OUT"
 sed -E 's/^\[[ 0-9.]*\] //' "$work/log" >"$TMP/other"
-check_status 'without its stamps it cannot be sure' 3 ktextctl explain -i "$work/run.ktext" "$TMP/other"
+run ktextctl explain -j -i "$work/run.ktext" "$TMP/other"
+explains_all 'a log without its stamps'
 
 equals_live whole "$work/whole.dump"
 equals_live wrapped "$work/wrapped.dump"
 check_grep 'that ring had wrapped' '"type":"gap"'
 check_status 'a dump is saved as a recording' 0 ktextctl record -i "$work/whole.dump" -o "$work/small"
 check "which is small" test "$(stat -c %s "$work/small")" -lt $((16 << 20))
-run ktextctl explain -j -i "$work/small" "$work/log"
+run ktextctl explain -j "${files[@]}" -i "$work/small"
 explains_all 'saved dump'
 check_status "verify finds the stray write in a dump" 1 ktextctl verify -j -i "$work/whole.dump"
 check_eq 'and nothing else' ktext_fixture_victim \

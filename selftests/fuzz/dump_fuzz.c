@@ -32,9 +32,14 @@ static bool page_entry(struct memory *memory, uint64_t addr, uint64_t *entry)
 	return true;
 }
 
+static int take_line(struct log_tail *tail, const struct log_line *line)
+{
+	touch_string(line->text);
+	return 0;
+}
+
 static void read_log(struct memory *memory)
 {
-	FILE *null = xcheck(fopen("/dev/null", "we"));
 	char *info = xasprintf(
 		"SYMBOL(prb)=%llx\nOFFSET(printk_ringbuffer.desc_ring)=0\n"
 		"OFFSET(prb_desc_ring.count_bits)=0\nOFFSET(prb_desc_ring.descs)=8\n"
@@ -44,13 +49,13 @@ static void read_log(struct memory *memory)
 		"SIZE(prb_desc)=24\nOFFSET(prb_desc.state_var)=0\n"
 		"OFFSET(prb_desc.text_blk_lpos)=8\nOFFSET(prb_data_blk_lpos.begin)=0\n"
 		"OFFSET(prb_data_blk_lpos.next)=8\nSIZE(printk_info)=16\n"
-		"OFFSET(printk_info.ts_nsec)=0\nOFFSET(printk_info.text_len)=8\n",
+		"OFFSET(printk_info.ts_nsec)=0\nOFFSET(printk_info.text_len)=8\n"
+		"OFFSET(printk_info.seq)=0\nOFFSET(printk_info.caller_id)=12\n",
 		DUMP_BASE + offsetof(struct seed_memory, log));
 
 	memory->vmcoreinfo = info;
-	dump_log(memory, null);
+	dump_log(memory, &(struct log_tail){ take_line });
 	free(info);
-	fclose(null);
 }
 
 static int take_op(const struct op *op, void *arg)

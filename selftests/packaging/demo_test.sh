@@ -29,5 +29,5 @@ shows "a tracepoint" sched_process_exec 'static_key .*sched_process_exec'
 shows "the preemption mode" preempt 'static_(call|key) '
 shows "a kprobe" kprobe_events do_sys_openat2
 shows "a BPF filter" socket_filter ' bpf '
-shows "the crash" explain 'was +ktext_small_function'
+shows "the crash" explain 'was ktext_small_function'
 exit $status

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* BPF programs that do nothing. The Makefile builds one object for each ONLY_ name below. */
+/* BPF programs, most of which do nothing. The Makefile builds an object for each ONLY_ name. */
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
@@ -16,6 +16,28 @@ PROGRAM("fentry/vfs_mknod", first)
 #elif defined(ONLY_second)
 PROGRAM("fentry/vfs_mknod", second_with_a_rather_long_name)
 {
+	return 0;
+}
+#elif defined(ONLY_spinning)
+static long spin(__u32 round, __u64 *end)
+{
+	return bpf_ktime_get_ns() > *end;
+}
+
+static long spin_again(__u32 round, __u64 *end)
+{
+	__u64 copy = *end;
+
+	bpf_loop(1 << 23, spin, &copy, 0);
+	return spin(round, end);
+}
+
+/* It takes long enough for the watchdog or RCU to report a stall. */
+PROGRAM("fentry/vfs_mknod", spinning)
+{
+	__u64 end = bpf_ktime_get_ns() + 27000000000;
+
+	bpf_loop(1 << 23, spin_again, &end, 0);
 	return 0;
 }
 #elif defined(ONLY_leaving)

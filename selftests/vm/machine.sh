@@ -107,6 +107,7 @@ machine_connect()
 	for name in stdout stderr status; do
 		qemu+=(-chardev "file,id=$name,path=${work//,/,,}/$name")
 	done
+	[[ -z $dump ]] || qemu+=(-no-shutdown -qmp "unix:${work//,/,,}/qmp,server=on,wait=off")
 }
 
 machine_initramfs()

@@ -110,18 +110,57 @@ struct site_form {
 	uint8_t bytes[SITE_FORM_MAX];
 };
 
-/* What the rest of such a line holds. */
-#define SIGN_ADDRESS 0x01 /* the address that could not be reached */
-#define SIGN_FETCH 0x02 /* that address was the program counter */
-#define SIGN_TRAP 0x04 /* the report is of a breakpoint */
-#define SIGN_SITE 0x08 /* the code that the report is about, or else the next line does */
-#define SIGN_RETURN 0x10 /* that is a return address */
-#define SIGN_VAGUE 0x20 /* any other title for the report is better */
+/* The lines of a report. The first three come in this order, and each may be its first. */
+enum line_kind {
+	LINE_PRELUDE,
+	LINE_HEADING,
+	LINE_DIE,
+	LINE_SEQUEL, /* a panic that is only how the report before it ends */
+	LINE_DETAIL, /* it adds its flags */
+	LINE_TASK,
+	LINE_PC,
+	LINE_LINK, /* the register that has the return address */
+	LINE_REGISTERS,
+	LINE_CODE,
+	LINE_BYTES, /* those of a site */
+	LINE_TRACE,
+	LINE_FRAME,
+	LINE_TRACE_END,
+	LINE_MODULES,
+	LINE_END,
+	LINE_OFFSET,
+	LINE_OWN, /* the ktext module's */
+	LINE_BOOT,
+	LINE_OTHER,
+};
 
-/* The start of a line by which the kernel begins a report. A list of them ends with {}. */
+/* What follows the words. */
+#define SIGN_ADDRESS 0x0001 /* the address that could not be reached */
+#define SIGN_SITE 0x0002 /* the code that the report is about, or else the next line has that */
+#define SIGN_TARGET 0x0004 /* where a call was going */
+/* What the report is of. */
+#define SIGN_FETCH 0x0008 /* that address was the program counter */
+#define SIGN_WRITE 0x0010 /* it was being written to */
+#define SIGN_RETURN 0x0020 /* that site is a return address */
+#define SIGN_FAULT 0x0040 /* an exception of the CPU */
+#define SIGN_BAD_INSN 0x0080 /* which the instruction raises whatever its operands are */
+#define SIGN_TRAP 0x0100 /* a breakpoint */
+#define SIGN_MEANT 0x0200 /* the kernel has raised it on purpose */
+#define SIGN_STALL 0x0400 /* a wait, with the traces of any number of tasks */
+/* What a whole one has. */
+#define SIGN_HAS_ADDRESS 0x0800
+#define SIGN_HAS_PC 0x1000 /* and the other registers */
+#define SIGN_BARE_TRACE 0x2000 /* frames with no line before them to say so */
+#define SIGN_VAGUE 0x4000 /* any other title is better, and without a trace it is no report */
+
+/*
+ * Words that the kernel prints. In them "%d" and "%x" stand for numbers, and "%s" for any text. A
+ * list of these ends with {}.
+ */
 struct report_sign {
-	const char *start;
-	const char *title; /* NULL if it only adds to a report */
+	const char *words;
+	enum line_kind kind;
+	const char *title;
 	unsigned int flags;
 };
 
@@ -139,6 +178,12 @@ struct arch {
 	unsigned int trap_advance;
 	/* An oops that cannot show the code names an address that is this far before the fault. */
 	unsigned int code_lead;
+	/* How many general registers a report lists, and the length of a direct call. */
+	unsigned int nr_registers, call_len;
+	/* If traces have no line that ends them, the outermost functions, each between blanks. */
+	const char *stack_bottoms;
+	/* KASAN's shadow of an address is at an eighth of it, plus this. */
+	uint64_t shadow_offset;
 
 	/* What libkdumpfile calls it, and a key that only its VMCOREINFO has. */
 	const char *dump_name, *dump_key;

@@ -195,7 +195,7 @@ static bool set_local(struct when *when, struct tm tm, uint64_t fraction, int is
 	return seconds >= 0 && scale(seconds, fraction, NSEC_PER_SEC, &when->value);
 }
 
-const char *when_take_date(const char *text, struct when *when)
+static const char *take_date(const char *text, struct when *when, bool any_zone)
 {
 	int east, is_dst = -1;
 	uint64_t fraction = 0;
@@ -211,8 +211,11 @@ const char *when_take_date(const char *text, struct when *when)
 	zoned = take_zone(&text, &east);
 	if (!zoned)
 		is_dst = take_word(&text, tzname[0]) ? 0 : take_word(&text, tzname[1]) ? 1 : -1;
-	if (is_zone_name(text))
+	if (is_zone_name(text) && !any_zone)
 		return NULL;
+	if (is_zone_name(text))
+		text += 1 + strcspn(text + 1, " ]");
+	when->zoneless = !zoned;
 	if (when->yearless && *text == ' ' && strspn(text + 1, "0123456789") == 4 &&
 	    strchr(" ]", text[5]))
 		when->yearless = !take_format(&text, " %Y", &tm);
@@ -223,6 +226,27 @@ const char *when_take_date(const char *text, struct when *when)
 			       scale(seconds - east, fraction, NSEC_PER_SEC, &when->value) ?
 		       text :
 		       NULL;
+}
+
+const char *when_take_date(const char *text, struct when *when)
+{
+	return take_date(text, when, false);
+}
+
+/* A line gets its date as it reaches the logger, and "dmesg -H" gives only the minute. */
+const char *when_take_logged_date(const char *text, struct when *when)
+{
+	const char *end = take_date(text, when, true),
+		   *colon = end ? memchr(text, ':', end - text) : NULL;
+
+	if (!colon)
+		return NULL;
+	when->blur_ns = NSEC_PER_SEC;
+	if (colon[3] != ':') {
+		when->value += 30 * NSEC_PER_SEC;
+		when->blur_ns += 30 * NSEC_PER_SEC;
+	}
+	return end;
 }
 
 void when_find_year(struct when *when, uint64_t latest)

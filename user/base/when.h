@@ -31,12 +31,15 @@ struct when {
 	uint64_t repeat_ns;
 	uint64_t blur_ns; /* the true moment may be this much earlier or later */
 	bool yearless; /* it is a local date, for which a leap year stands in */
+	bool zoneless; /* it is a date that was read in the local zone, for want of its own */
 };
 
 /* These return false, in silence, unless all of @text fits. */
 bool when_parse(const char *text, struct when *when);
 /* Each reads the start of @text, and returns where it has stopped, or NULL. */
 const char *when_take_date(const char *text, struct when *when);
+/* The same for a logger's, whose zone may have any name. It has the blur of its last digit. */
+const char *when_take_logged_date(const char *text, struct when *when);
 const char *when_take_seconds(const char *text, uint64_t *ns);
 /* A unit such as "ms" or " minutes", as nanoseconds. */
 const char *when_take_unit(const char *text, uint64_t *ns);

@@ -3,6 +3,8 @@
  * Passes a source's events on to a writer. After a gap, it compares the writer's regions with a
  * list from the source, to find those that died unseen.
  */
+#include <unistd.h>
+
 #include "base/alloc.h"
 #include "capture/capture.h"
 
@@ -70,6 +72,29 @@ void capture_status(struct capture *capture, const struct module_status *status)
 		info->sighted_ns = status->time_ns;
 }
 
+/* Other messages are not kept, as they may tell of anything that the machine has done. */
+static int keep_if_of_report(struct log_tail *tail, const struct log_line *line)
+{
+	struct capture *capture = container_of(tail, struct capture, log);
+
+	if ((capture->skips_old_log && line->ns < tail->since_ns) ||
+	    !splitter_add_line(&capture->reports, line))
+		return 0;
+	capture->has_new_log = true;
+	return writer_log(capture->writer, line);
+}
+
+int capture_log(struct capture *capture)
+{
+	struct store_info *info = writer_info(capture->writer);
+	struct source *source = capture->stream.source;
+	int err = capture->reports.arch ? source->ops->log(source, &capture->log) : 0;
+
+	if (capture->log.lost)
+		info->holds |= STORE_UNSURE_LOG;
+	return err;
+}
+
 void capture_init(struct capture *capture, struct source *source, struct writer *writer,
 		  unsigned int needs)
 {
@@ -86,6 +111,10 @@ void capture_init(struct capture *capture, struct source *source, struct writer 
 		capture->sink.table = NULL;
 	if (!(needs & STORE_ATTACHMENTS))
 		capture->sink.attachment = NULL;
+	capture->log = (struct log_tail){ keep_if_of_report,
+					  clock_log_before(source->info.stamp, info->start_ns),
+					  -1 };
+	capture->reports.arch = needs & STORE_LOG ? arch_named(info->arch) : NULL;
 	capture->stream = (struct stream){ source, &capture->sink, info->end_seq, info->end_ns };
 }
 
@@ -121,6 +150,9 @@ int capture_resume(struct capture *capture, struct store *store)
 void capture_exit(struct capture *capture)
 {
 	record_free(&capture->stream.record);
+	splitter_flush(&capture->reports, true);
+	if (capture->log.fd >= 0)
+		close(capture->log.fd);
 	free(capture->saved);
 	free(capture->skipped);
 	free(capture->lost_text.items);

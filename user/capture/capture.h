@@ -8,6 +8,7 @@
 #ifndef KTEXT_CAPTURE_CAPTURE_H
 #define KTEXT_CAPTURE_CAPTURE_H
 
+#include "source/log/reports.h"
 #include "source/stream.h"
 #include "store/writer.h"
 
@@ -30,6 +31,11 @@ struct capture {
 	/* If so, the regions whose bytes, and the objects whose tables, were lost. */
 	struct span_set lost_text, lost_tables;
 	uint64_t copy_ns; /* text that is copied now is of this time or later */
+
+	struct log_tail log;
+	struct splitter reports;
+	bool skips_old_log; /* its owner wants no report from before the history */
+	bool has_new_log; /* for its owner to clear */
 };
 
 /* Starts at the end of @writer's history. Of the records, it passes on what is in @needs. */
@@ -42,6 +48,9 @@ int capture_resume(struct capture *capture, struct store *store);
 
 /* Like stream_drain(), and moves the writer's end along. */
 int capture_drain(struct capture *capture, uint64_t until);
+
+/* Takes the reports that have come into the kernel's log, if STORE_LOG was needed. */
+int capture_log(struct capture *capture);
 
 /* Ends the history because the module has gone. The unread records before @final are a gap. */
 int capture_abandon(struct capture *capture, uint64_t final);

@@ -245,6 +245,7 @@ static int wait_for_news(struct run *run)
 		{ .fd = run->events, .events = POLLIN },
 		{ .fd = follow->prints ? STDOUT_FILENO : -1 },
 		{ .fd = run->relayed, .events = POLLIN },
+		{ .fd = follow->capture->log.fd, .events = POLLIN },
 	};
 	bool wake = follow->wake_ns && follow->wake_ns < run->settled_ns;
 

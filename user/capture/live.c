@@ -84,7 +84,7 @@ struct store *store_open_source(struct source *source, unsigned int needs)
 	struct store_info info = source->info;
 	struct store *store;
 
-	info.holds = needs & (STORE_ALL | STORE_ATTACHMENTS);
+	info.holds = needs & (STORE_ALL | STORE_ATTACHMENTS | STORE_LOG);
 	if (!(needs & LIVE_FROM_NOW)) {
 		info.start_seq = 0;
 		info.start_ns = source->load_time_ns;
@@ -110,14 +110,16 @@ int capture_whole(struct source *source, struct output *output)
 	struct writer *writer;
 	int err;
 
-	info.holds |= STORE_UNLISTED;
+	info.holds |= STORE_UNLISTED | STORE_LOG;
 	info.start_seq = 0;
 	info.start_ns = source->load_time_ns;
 	writer = writer_new(output, &info);
 	if (!writer)
 		return -EIO;
-	capture_init(&capture, source, writer, STORE_ALL | STORE_ATTACHMENTS);
+	capture_init(&capture, source, writer, info.holds);
 	err = snapshot_all(&capture, checkpoint, writer);
+	if (!err)
+		err = capture_log(&capture);
 	if (!err)
 		err = snapshot_filter_mappings(&capture, checkpoint, writer);
 	writer_advance(writer, source->info.end_seq, source->info.end_ns);
@@ -188,7 +190,9 @@ int store_refresh(struct store *store)
 
 	if (!live)
 		return 0;
-	ret = live->source->ops->status(live->source, &status);
+	ret = capture_log(&live->capture);
+	if (!ret)
+		ret = live->source->ops->status(live->source, &status);
 	if (ret)
 		return ret;
 	live->oldest = status.oldest;

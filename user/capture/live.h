@@ -13,9 +13,9 @@ struct output;
 struct source;
 
 /* With these beside the STORE_* flags, a live history leaves out more. */
-#define LIVE_FROM_NOW 0x100 /* it starts now, without the module's older records */
-#define LIVE_NO_REGIONS 0x200
-#define LIVE_QUIET 0x400 /* it is a second one, which repeats no warning */
+#define LIVE_FROM_NOW 0x10000 /* it starts now, without the module's older records */
+#define LIVE_NO_REGIONS 0x20000
+#define LIVE_QUIET 0x40000 /* it is a second one, which repeats no warning */
 
 /*
  * Opens the recording or crash dump @path or, for NULL, the history that the running kernel's

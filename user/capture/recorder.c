@@ -146,6 +146,7 @@ static int commit(struct recorder *recorder)
 	if (!ret)
 		ret = writer_commit(recorder->writer);
 	recorder->commit_ns = 0;
+	recorder->capture.has_new_log = false;
 	if (!ret)
 		show_progress(recorder);
 	return ret;
@@ -481,7 +482,7 @@ static int start(struct recorder *recorder, struct source *source, struct store_
 	now.start_ns = source->load_time_ns;
 	if (keep && keep_scan(keep, &now))
 		return -EIO;
-	info.holds |= STORE_UNLISTED;
+	info.holds |= STORE_UNLISTED | STORE_LOG;
 	info.start_seq = request->start_seq;
 	info.start_ns = request->start_ns;
 	has_past = keep && find_past(keep, &info, &past_state);
@@ -494,7 +495,8 @@ static int start(struct recorder *recorder, struct source *source, struct store_
 	writer_limit(recorder->writer, request->max_size ?: request->keep_size);
 	if (keep)
 		writer_sort_filters(recorder->writer);
-	capture_init(&recorder->capture, source, recorder->writer, STORE_ALL | STORE_ATTACHMENTS);
+	capture_init(&recorder->capture, source, recorder->writer, info.holds);
+	recorder->capture.skips_old_log = true;
 	recorder->capture.copy_ns = now.end_ns;
 	recorder->capture.repairs = true;
 	recorder->capture.stream.step = after_record;
@@ -609,6 +611,9 @@ static int take_news(struct recorder *recorder)
 {
 	int ret = drain(recorder);
 
+	/* A report can be explained only by a history that reaches beyond it. */
+	if (!ret && recorder->capture.has_new_log)
+		writer_advance(recorder->writer, 0, recorder->capture.copy_ns);
 	recorder->copying = true;
 	if (!ret)
 		ret = snapshot_repair(&recorder->capture);
@@ -634,6 +639,8 @@ static int catch_up(struct follow *follow)
 	int ret = recorder->commit_ns ? 0 : recover(recorder, 0);
 
 	recorder->capture.copy_ns = now;
+	if (!ret)
+		ret = capture_log(&recorder->capture);
 	if (!ret)
 		ret = take_news(recorder);
 	if (ret || !recorder->commit_ns)

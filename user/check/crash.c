@@ -1,193 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The time of a report is known only to within some blur, so a finding is certain only if every
- * moment in that gives the same.
+ * Finds what stood at each address of a report, gathers the suspects, and comes to a verdict. A
+ * crash is cleared only if all of its report could be read, the history vouches for all that it
+ * names, and none of that points to a change.
  */
 #include <errno.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/message.h"
 #include "base/text.h"
+#include "check/corruption.h"
 #include "check/crash.h"
-#include "replay/doubt.h"
+#include "check/patches.h"
+#include "check/placing.h"
+#include "check/stale.h"
 #include "replay/owners.h"
 
-/* The sites of a batch hold a trap for a while before their changes are recorded. */
-#define BATCH_NS NSEC_PER_SEC
-/* A report is printed before its dump is taken, but the dump's clock may have stopped. */
-#define AFTER_DUMP_NS (10 * NSEC_PER_SEC)
-
-#define DOUBT_NO_TIME "the log has no time stamps, and the code has changed in this history"
-#define DOUBT_OUTSIDE "the report is from before the history"
-#define DOUBT_LATE "the history ends before the report"
-#define DOUBT_NEAR "the code changed too near the report's time to tell which came first"
-#define DOUBT_NAME "the history does not know the log's name for it"
+#define DOUBT_NAME "the history does not know one of the log's names"
 #define DOUBT_TWINS "several functions have that name and size"
 #define DOUBT_REGISTER "the log does not give the address, which is taken from a register"
 
-#define NO_FINDING ((struct finding){ .addr = UNKNOWN, .op = UNKNOWN, UNKNOWN, UNKNOWN })
+#define SEQUEL_NS (10 * NSEC_PER_SEC)
 
-struct examination {
-	struct replay *replay;
-	const struct oops *oops;
-	struct crash *crash;
-	struct moment ends[2];
-};
+#define NO_SPOT ((struct spot){ .addr = UNKNOWN, .op = UNKNOWN, UNKNOWN, .stale_ns = UNKNOWN })
 
-static int refuse(const struct oops *oops, const char *why)
+/* A line that is cut within a size leaves the first digits of the real one. */
+static bool may_be_cut(const struct addr_spec *spec, const struct location *namesake)
 {
-	return msg_fail(
-		-EDOM,
-		"the report at line %lu is from another boot or another build: %s; give -i the history of that boot",
-		oops->line, why);
+	uint64_t size = namesake->size;
+
+	while (size > spec->size)
+		size /= 16;
+	return !*spec->module && size <= spec->size && spec->size < namesake->size &&
+	       distance_between(size, spec->size) <= 1;
 }
 
-/* If the module's own report names no later operation, the history has all until the crash. */
-static bool has_last_op(const struct examination *e)
-{
-	struct op op;
-
-	return e->oops->last_op != UNKNOWN && e->oops->unfinished_op == UNKNOWN &&
-	       store_op(e->replay->store, e->oops->last_op, &op) > 0 && op.ended;
-}
-
-static int place_in_time(struct examination *e)
-{
-	struct store *store = e->replay->store;
-	const struct store_info *info = store_info(store);
-	struct when when = e->oops->stamp.when;
-	int err = e->oops->stamp.timed ? store_place(store, &when) : 0;
-	uint64_t ns = when_time(&when, info->start_ns, info->end_ns, &info->wall);
-	struct moment *moment = &e->crash->moment;
-
-	if (err)
-		return err;
-	if (!e->oops->stamp.timed) {
-		err = moment_find(e->replay, &(struct when){ WHEN_END }, moment);
-		if (!err)
-			err = moment_find(e->replay, &(struct when){ WHEN_START }, &e->ends[0]);
-		e->ends[1] = *moment;
-		return err;
-	}
-	if (ns > info->end_ns + when.blur_ns + (info->state == STORE_DUMPED ? AFTER_DUMP_NS : 0) &&
-	    (info->state == STORE_DUMPED || info->state == STORE_LIVE))
-		return refuse(e->oops, "this boot has not lasted that long");
-	when = (struct when){ WHEN_MONOTONIC, ns, .blur_ns = when.blur_ns };
-	err = moment_find(e->replay, &when, moment);
-	if (!err)
-		err = moment_ends(e->replay, moment, e->ends);
-	if (err || !(info->state == STORE_DUMPED || info->state == STORE_LIVE || has_last_op(e)))
-		return err;
-	/* Nothing has happened between the history's end and the report. */
-	if (moment->doubt == MOMENT_TOO_LATE)
-		moment->doubt = MOMENT_EXACT;
-	for (size_t i = 0; i < ARRAY_SIZE(e->ends); i++)
-		if (e->ends[i].doubt == MOMENT_TOO_LATE)
-			e->ends[i] = (struct moment){ e->replay->end, info->end_ns };
-	return 0;
-}
-
-/* A module that has no code has no region, so one that the history never had proves nothing. */
-static bool lists_absent_module(const struct examination *e)
-{
-	struct span blur = { e->ends[0].seq, e->ends[1].seq };
-	char *copy = xstrdup(e->oops->modules), *rest = copy, *name;
-	bool absent = false;
-
-	while (!absent && (name = strsep(&rest, " ")) && *name != '[') {
-		const struct region *region;
-		bool known = false, there = strchr(name, '+') || strchr(name, '-');
-
-		name[strcspn(name, "(")] = '\0';
-		for_each_region(region, &e->replay->map->regions) {
-			if (region->kind != KTEXT_REGION_MODULE ||
-			    (region->flags & KTEXT_REGION_INIT) || !region_in_module(region, name))
-				continue;
-			known = true;
-			there |= span_meets(region_seqs(region), blur);
-		}
-		absent = known && !there;
-	}
-	free(copy);
-	return absent;
-}
-
-static bool names_kernel(const char *line, const struct store_info *info)
-{
-	char *names = xasprintf(" %s %.*s", info->release, (int)strcspn(info->version, " "),
-				info->version);
-	const char *found = strstr(line, names);
-	bool does = found && strchr(" ", found[strlen(names)]);
-
-	free(names);
-	return does;
-}
-
-static int check_boot(const struct examination *e)
-{
-	const struct store_info *info = store_info(e->replay->store);
-	const struct symtab *layout = addrmap_symtab(e->replay->map, KTEXT_OBJECT_VMLINUX,
-						     KTEXT_TABLE_LAYOUT);
-	const struct oops *oops = e->oops;
-	struct op op;
-
-	/* A mail program may have cut the line before the release. */
-	if (oops->cpu_line && strstr(oops->cpu_line, " #") && *info->release &&
-	    !names_kernel(oops->cpu_line, info))
-		return refuse(oops, "it names another kernel");
-	if (oops->text_offset != UNKNOWN && layout->sections.nr &&
-	    (layout->sections.items->addr - addrmap_link_address(e->replay->map)) !=
-		    oops->text_offset)
-		return refuse(oops, "its kernel was loaded at another address");
-	if (oops->last_op != UNKNOWN && store_op(e->replay->store, oops->last_op, &op) > 0 &&
-	    op.time_ns / PRINTED_NS != oops->last_op_ns / PRINTED_NS)
-		return refuse(oops, "its operations have other times");
-	if (oops->modules && !e->ends[0].doubt && !e->ends[1].doubt && !e->replay->nr_gaps &&
-	    lists_absent_module(e))
-		return refuse(oops, "it lists a module that was not loaded at its time");
-	return 0;
-}
-
-/* Begins @finding with the address that @spec, a number or a name in the log, stands for. */
-static int locate(const struct examination *e, struct finding *finding,
-		  const struct addr_spec *spec)
+/* Begins @spot with the address that @spec, a number or a name in the log, stands for. */
+static int locate(const struct examination *e, struct spot *spot, const struct addr_spec *spec,
+		  bool doubted)
 {
 	const struct moment *moments[] = { &e->crash->moment, &e->ends[0], &e->ends[1] };
 	struct addrmap *map = e->replay->map;
 	struct locations matches = {};
 	struct location once;
 
-	*finding = NO_FINDING;
-	finding->logged = spec;
+	*spot = NO_SPOT;
+	spot->logged = spec;
+	spot->doubted = doubted;
 	if (!*spec->name) {
-		finding->addr = spec->offset;
+		spot->addr = spec->offset;
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(moments) && !matches.nr; i++)
 		addr_find(map, spec, moments[i]->seq, &matches);
 	if (matches.nr) {
-		finding->addr = matches.items->addr;
-		finding->doubt = matches.nr > 1 ? DOUBT_TWINS : NULL;
-		free(matches.items);
+		spot->addr = matches.items->addr;
+		spot->doubt = matches.nr > 1 ? DOUBT_TWINS : NULL;
 	} else if (addr_find_stale(map, spec, moments[0]->seq, &once)) {
-		finding->addr = once.addr;
-		finding->stale_ns = once.region->died_ns;
-	} else if (!moments[0]->doubt && addr_find_namesake(map, spec, moments[0]->seq, &once)) {
-		return refuse(
-			e->oops,
-			"one of its functions has another size, or its module another build ID");
+		spot->addr = once.addr;
+		spot->stale_ns = once.region->died_ns;
+	} else if (!e->is_own && !doubted && e->crash->timed && !moments[0]->doubt &&
+		   addr_find_namesake(map, spec, moments[0]->seq, &once) &&
+		   !may_be_cut(spec, &once)) {
+		return exam_refuse(
+			e, "one of its functions has another size, or its module another build ID");
 	}
+	free(matches.items);
 	return map->error;
 }
 
 /* An indirect call leaves its target in a register. */
-static int find_in_registers(const struct examination *e, struct finding *finding)
+static int find_in_registers(const struct examination *e, struct spot *spot)
 {
 	uint64_t found = UNKNOWN, seq = e->crash->moment.seq;
 
-	for (size_t i = 0; i < e->oops->nr_registers; i++) {
-		uint64_t value = e->oops->registers[i];
+	for (size_t i = 0; i < e->oops->nr_values; i++) {
+		uint64_t value = e->oops->values[i].value;
 		struct location now, was;
 		int ret;
 
@@ -195,263 +83,196 @@ static int find_in_registers(const struct examination *e, struct finding *findin
 		ret = location_is_vacant(&now) ? replay_last_owner(e->replay, value, seq, &was) : 0;
 		if (ret < 0)
 			return ret;
-		if (!ret || was.start != value)
+		if (!ret || was.start != value || (was.region->flags & REGION_DATA))
 			continue;
 		if (found != UNKNOWN && found != value)
 			return 0;
 		found = value;
 	}
-	finding->addr = found;
-	finding->from_register = found != UNKNOWN;
+	spot->addr = found;
+	spot->doubt = found != UNKNOWN ? DOUBT_REGISTER : NULL;
 	return 0;
 }
 
-static int note_batch(const struct batch *batch, void *found)
+/* A walk back through the changes to one instruction. */
+struct patching {
+	const struct examination *e;
+	struct spot *spot;
+	struct span insn;
+	uint64_t load; /* the request that made its region, or UNKNOWN */
+	uint64_t since; /* the position of the last change */
+	bool seen[INSN_MAX_LEN];
+	uint8_t first[INSN_MAX_LEN], last[INSN_MAX_LEN];
+};
+
+/* Loading a module fills in some of its sites, and that is no change to code that was there. */
+static int is_of_load(const struct patching *p, const struct batch *batch)
 {
-	*(struct batch *)found = (struct batch){ batch->seq, batch->time_ns, batch->op };
-	return 1;
+	struct op op;
+	int ret;
+
+	if (batch->op == p->spot->location.region->born_op)
+		return 1;
+	ret = store_op(p->e->replay->store, batch->op, &op);
+	return ret <= 0 ? ret : p->load != UNKNOWN && op.request == p->load;
 }
 
-/* Returns 1 if there is a change to @addr in these records and times, and finds the last. */
-static int last_change(const struct examination *e, struct span addr, struct span seq,
-		       struct span time, struct batch *found)
+static int note_patch(const struct batch *batch, void *arg)
 {
-	struct store_filter filter = { seq, time, addr, SPAN_ALL, .backwards = true };
+	struct patching *p = arg;
+	int ret = is_of_load(p, batch);
 
-	return store_batches(e->replay->store, &filter, note_batch, found);
+	if (ret)
+		return ret;
+	if (p->spot->state != CODE_PATCHED) {
+		p->spot->state = CODE_PATCHED;
+		p->spot->op = batch->op;
+		p->spot->op_ns = batch->time_ns;
+		p->since = batch->seq;
+	}
+	for (const struct change *change = batch->changes + batch->nr; change-- > batch->changes;) {
+		for (size_t i = 0; i <= p->insn.last - p->insn.first; i++) {
+			uint64_t at = p->insn.first + i - change->addr;
+
+			if (at >= change->len)
+				continue;
+			p->first[i] = change->old[at];
+			p->last[i] = p->seen[i] ? p->last[i] : change->new[at];
+			p->seen[i] = true;
+		}
+	}
+	return 0;
 }
 
-static struct span records_between(uint64_t from, uint64_t to)
+static int is_no_load(const struct batch *batch, void *p)
 {
-	return from < to ? (struct span){ from, to - 1 } : SPAN_EMPTY;
+	int ret = is_of_load(p, batch);
+
+	return ret < 0 ? ret : !ret;
 }
 
-/* The first reason counts. */
-static void add_doubt(struct finding *finding, const char *doubt)
+static int walk_patches(struct patching *p, uint64_t from, uint64_t to, store_batch_fn fn)
 {
-	if (!finding->doubt)
-		finding->doubt = doubt;
+	struct store_filter filter = { { from, to - 1 }, SPAN_ALL, p->insn, SPAN_ALL, true };
+
+	return from < to ? store_batches(p->e->replay->store, &filter, fn, p) : 0;
 }
 
-static const char *doubt_of_time(const struct examination *e)
+/* Finds the last change to the instruction, or for a return address to the call before it. */
+static int examine_live(const struct examination *e, struct spot *spot)
 {
-	if (e->ends[0].doubt == MOMENT_TOO_EARLY)
-		return DOUBT_OUTSIDE;
-	if (e->ends[1].doubt == MOMENT_TOO_LATE)
-		return DOUBT_LATE;
-	return NULL;
-}
-
-static const char *doubt_of_order(const struct examination *e)
-{
-	return e->oops->stamp.timed ? DOUBT_NEAR : DOUBT_NO_TIME;
-}
-
-/* Whether the history is whole from position @since to the report, for what else it @asks too. */
-static bool is_whole(const struct examination *e, uint64_t since, uint64_t addr, unsigned int asks)
-{
-	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1],
-						    ASKS_RECORDS | asks);
-
-	question.addr = (struct span){ addr, addr };
-	question.seq.first = since;
-	question.time.first = MIN(question.time.first, store_info(e->replay->store)->start_ns);
-	return !doubt_of(e->replay, question).reason;
-}
-
-/* Finds the last change to the instruction at @addr, apart from the one that wrote it first. */
-static int examine_live(const struct examination *e, struct finding *finding, uint64_t addr)
-{
-	const struct region *region = finding->location.region;
-	uint64_t since = region->born_seq == UNKNOWN ? 0 : region->born_seq + 1;
-	struct span insn = { addr, addr };
-	struct excerpt text;
-	struct batch batch = {};
+	const struct region *region = spot->location.region;
+	uint64_t born = region->born_seq + 1, seq = e->crash->moment.seq;
+	struct patching p = { e, spot, { spot->addr, spot->addr }, UNKNOWN, born };
+	struct insn insn = {};
+	struct op load;
 	int ret = 0;
 
-	if (!finding->logged->is_return) {
-		excerpt_init(&text, addr, INSN_MAX_LEN, false);
-		ret = replay_fetch_text(e->replay, e->crash->moment.seq, &text);
-		if (!ret && text_known(&text, 0, text.size))
-			insn.last += e->replay->map->arch
-					     ->decode(addr, text.bytes,
-						      text_known(&text, 0, text.size))
-					     .len -
-				     1;
-		excerpt_free(&text);
-	}
-	if (!ret)
-		ret = last_change(e, insn, records_between(since, e->crash->moment.seq), SPAN_ALL,
-				  &batch);
-	finding->state = ret > 0 && batch.op != region->born_op ? CODE_PATCHED : CODE_UNCHANGED;
-	if (finding->state == CODE_PATCHED) {
-		finding->op = batch.op;
-		finding->op_ns = batch.time_ns;
-		since = batch.seq;
-	}
+	if (spot->logged->is_return)
+		p.insn.first = p.insn.last = spot->addr - 1;
+	else
+		ret = exam_decode(e, seq, spot->addr, &insn);
+	p.insn.last += MAX(insn.len, 1) - 1;
+	if (!ret && region->kind == KTEXT_REGION_MODULE && region->born_op != UNKNOWN)
+		ret = store_op(e->replay->store, region->born_op, &load);
+	if (ret > 0 && load.request)
+		p.load = load.request;
+
+	spot->state = CODE_UNCHANGED;
 	if (ret >= 0)
-		ret = last_change(e, insn,
-				  records_between(MAX(e->ends[0].seq, region->born_seq + 1),
-						  e->ends[1].seq),
-				  SPAN_ALL, &batch);
-	if (ret > 0 && batch.op != region->born_op)
-		add_doubt(finding, doubt_of_order(e));
-	else if (!is_whole(e, since, addr, 0))
-		add_doubt(finding, DOUBT_INCOMPLETE);
+		ret = walk_patches(&p, born, seq, note_patch);
+	spot->restored = !memcmp(p.first, p.last, sizeof(p.first));
+	if (ret >= 0)
+		ret = walk_patches(&p, MAX(e->ends[0].seq, born), e->ends[1].seq, is_no_load);
+	if (ret > 0)
+		add_doubt(&spot->doubt, exam_doubt_of_order(e));
+	else if (!exam_is_whole(e, p.since, p.insn.first, 0))
+		add_doubt(&spot->doubt, DOUBT_INCOMPLETE);
 	return MIN(ret, 0);
 }
 
-static int examine(const struct examination *e, struct finding *finding)
+static int examine_vacant(const struct examination *e, struct spot *spot, uint64_t addr)
 {
-	uint64_t addr = finding->addr - finding->logged->is_return, seq = e->crash->moment.seq;
-	struct location *location = &finding->location, was = {};
-	int ret;
+	struct location *location = &spot->location;
+	int ret = stale_find_code(e, spot, location);
 
-	if (finding->addr == UNKNOWN) {
-		finding->owner_doubt = finding->doubt = DOUBT_NAME;
+	if (ret > 0) {
+		spot->op = location->region->died_op;
+		spot->op_ns = location->region->died_ns;
+	}
+	spot->state = ret > 0 || location_find_init(e->replay->map, location) ? CODE_FREED :
+										CODE_NONE;
+	/* Other code may have come and gone there unseen. */
+	if (!exam_is_whole(e, ret > 0 ? location->region->died_seq : 0, addr, ASKS_OWNERS))
+		add_doubt(&spot->doubt, DOUBT_INCOMPLETE);
+	return MIN(ret, 0);
+}
+
+static int examine(const struct examination *e, struct spot *spot)
+{
+	uint64_t addr = spot->addr - spot->logged->is_return;
+	struct location *location = &spot->location;
+	int err;
+
+	if (spot->addr == UNKNOWN) {
+		spot->doubt = DOUBT_NAME;
 		return 0;
 	}
 	/* No kernel has code at the addresses of user space, NULL among them. */
 	if ((int64_t)addr >= 0) {
-		finding->state = CODE_NONE;
+		spot->state = CODE_NONE;
 		return 0;
 	}
-	ret = replay_last_owner(e->replay, addr, seq, &was);
-	if (ret < 0)
-		return ret;
-	finding->owner_doubt = finding->doubt;
-	add_doubt(finding, doubt_of_time(e));
-	if (!moments_agree(e->replay, e->ends, addr))
-		add_doubt(finding, is_whole(e, e->ends[0].seq, addr, 0) ? doubt_of_order(e) :
-									  DOUBT_INCOMPLETE);
-	location_find(e->replay->map, addr, seq, location);
-	if (!region_in_module(location->region, "vmlinux"))
-		finding->owner_doubt = finding->doubt;
-	if (!location_is_vacant(location)) {
-		finding->before = was;
-		ret = examine_live(e, finding, addr);
-	} else if (ret) {
-		*location = was;
-		finding->state = CODE_FREED;
-		finding->op = was.region->died_op;
-		finding->op_ns = was.region->died_ns;
-	} else {
-		finding->state = location_find_init(e->replay->map, location) ? CODE_FREED :
-										CODE_NONE;
-	}
-	/* Other code may have come and gone there unseen. */
-	if (finding->state < CODE_UNCHANGED &&
-	    !is_whole(e, was.region ? was.region->died_seq : 0, addr, ASKS_OWNERS))
-		add_doubt(finding, DOUBT_INCOMPLETE);
-	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
-		add_doubt(finding, NO_SYMBOLS);
-	if (finding->state < CODE_UNCHANGED)
-		finding->owner_doubt = finding->doubt;
-	location->addr = finding->addr;
-	finding->before.addr = finding->addr;
-	return MIN(ret, 0);
-}
-
-/*
- * A copy of the text from after a stray write shows that write too. So a byte that no operation
- * has changed is taken from the earliest copy, if there is one from its owner's birth.
- */
-static int expected_code(const struct examination *e, struct excerpt *text)
-{
-	const struct region *owner = e->crash->fault.state >= CODE_UNCHANGED ?
-					     e->crash->fault.location.region :
-					     NULL;
-	uint64_t seq = e->crash->moment.seq;
-	struct excerpt first;
-	int err = replay_fetch_text(e->replay, seq, text);
-
-	if (err || !owner)
+	err = replay_locate(e->replay, addr, e->crash->moment.seq, location);
+	if (err)
 		return err;
-	excerpt_init(&first, text->addr, text->size, false);
-	first.ns = 1;
-	err = replay_text(e->replay, MIN(seq, MAX(owner->born_seq + 1, e->replay->start)), &first);
-	for (size_t i = 0; !err && i < text->size; i++)
-		if (!text->writer[i] && text->state[i] == BYTE_KNOWN &&
-		    first.state[i] == BYTE_KNOWN && region_holds(owner, text->addr + i))
-			text->bytes[i] = first.bytes[i];
-	excerpt_free(&first);
+	add_doubt(&spot->doubt, exam_doubt_of_time(e));
+	if (!moments_agree(e->replay, e->ends, addr))
+		add_doubt(&spot->doubt, exam_is_whole(e, e->ends[0].seq, addr, 0) ?
+						exam_doubt_of_order(e) :
+						DOUBT_INCOMPLETE);
+	/* Whatever the time was, no code was where the CPU could not fetch any. */
+	if (spot->doubt && spot == &e->crash->fault && (e->oops->flags & SIGN_FETCH))
+		*location = (struct location){ addr };
+	err = location_is_vacant(location) ? examine_vacant(e, spot, addr) : examine_live(e, spot);
+	if (!location->symbol && addrmap_lacks_symbols(e->replay->map, location->region))
+		add_doubt(&spot->doubt, NO_SYMBOLS);
+	location->addr = spot->addr;
 	return err;
 }
 
-/* Compares the log's bytes, which lie around @pc, with the replay. */
-static int examine_code(const struct examination *e, uint64_t pc)
+/* Sets *@pc to the address that the log's bytes lie around. */
+static int examine_place(const struct examination *e, uint64_t *pc)
 {
 	const struct oops *oops = e->oops;
-	struct crash *crash = e->crash;
-	struct finding *fault = &crash->fault;
-	uint64_t ns = crash->moment.ns;
-	struct batch batch = {};
-	struct excerpt text;
-	int ret;
-
-	excerpt_init(&text, pc - oops->code_index, oops->code_size, true);
-	ret = expected_code(e, &text);
-	crash->match = text.size > oops->code_index && text.state[oops->code_index] == BYTE_KNOWN ?
-			       MATCH_AGREES :
-			       MATCH_UNTOLD;
-	for (size_t i = 0; !ret && i < text.size && crash->match != MATCH_DIFFERS; i++) {
-		if (text.state[i] != BYTE_KNOWN || text.bytes[i] == oops->code[i])
-			continue;
-		crash->match = MATCH_DIFFERS;
-		crash->differs_at = text.addr + i;
-		crash->logged_byte = oops->code[i];
-		crash->replayed_byte = text.bytes[i];
-	}
-	excerpt_free(&text);
-	if (ret || crash->match != MATCH_DIFFERS || fault->state < CODE_UNCHANGED)
-		return ret;
-	fault->state = CODE_CORRUPT;
-	ret = last_change(e, (struct span){ crash->differs_at, crash->differs_at }, SPAN_ALL,
-			  e->oops->stamp.timed ?
-				  (struct span){ ns - MIN(ns, BATCH_NS), ns + BATCH_NS } :
-				  SPAN_ALL,
-			  &batch);
-	if (ret > 0)
-		add_doubt(fault, doubt_of_order(e));
-	return MIN(ret, 0);
-}
-
-static int examine_fault(const struct examination *e, const struct addr_spec *spec)
-{
-	const struct oops *oops = e->oops;
-	struct finding *fault = &e->crash->fault;
-	uint64_t advance = oops->flags & SIGN_TRAP ? e->replay->map->arch->trap_advance : 0;
-	bool is_place = spec == &oops->place;
-	int err = locate(e, fault, spec);
+	struct spot *fault = &e->crash->fault;
+	int err = locate(e, fault, &oops->place, false);
 
 	if (err)
 		return err;
-	if (is_place && oops->place_addr != UNKNOWN) {
+	if (oops->place_addr != UNKNOWN) {
 		if (fault->addr != UNKNOWN && fault->addr != oops->place_addr && !fault->doubt &&
-		    fault->stale_ns == UNKNOWN && !doubt_of_time(e))
-			return refuse(oops, "its code was at another address");
+		    fault->stale_ns == UNKNOWN && !exam_doubt_of_time(e) && !e->is_own &&
+		    e->crash->timed && *oops->place.name && !oops->unsound)
+			return exam_refuse(e, "its code was at another address");
 		fault->addr = oops->place_addr;
 		fault->doubt = NULL;
 	}
-	if (is_place && fault->addr != UNKNOWN)
-		fault->addr -= advance;
-	else if (is_place)
+	*pc = fault->addr;
+	if (fault->addr == UNKNOWN)
 		err = find_in_registers(e, fault);
-	if (fault->from_register)
-		fault->doubt = DOUBT_REGISTER;
-	if (!err)
-		err = examine(e, fault);
-	if (!err && is_place && oops->code_size && fault->addr != UNKNOWN)
-		err = examine_code(e, fault->addr + advance);
-	return err;
+	else if (oops->flags & SIGN_TRAP)
+		fault->addr -= e->replay->map->arch->trap_advance;
+	return err ? err : examine(e, fault);
 }
 
 /* A report with no program counter is about the first frame that is not the reporter's own. */
 static size_t first_of_interest(const struct oops *oops)
 {
-	static const char *const reporters[] = { "dump_stack", "dump_backtrace", "show_stack",
-						 "panic",      "vpanic",	 "ubsan_",
-						 "__ubsan_" };
+	static const char *const reporters[] = {
+		"dump_stack", "__dump_stack", "dump_backtrace", "show_stack", "panic",	  "vpanic",
+		"ubsan_",     "__ubsan_",     "__switch_to",	"__schedule", "schedule",
+	};
 	size_t first = 0;
 
 	for (; first + 1 < oops->nr_frames; first++) {
@@ -466,77 +287,183 @@ static size_t first_of_interest(const struct oops *oops)
 	return first;
 }
 
-static int note_unfinished(const struct batch *batch, void *op)
+static int examine_spots(struct examination *e, uint64_t *pc)
 {
-	if (batch->changes->flags & CHANGE_UNFINISHED)
-		*(uint64_t *)op = batch->op;
-	return 1;
-}
+	const struct oops *oops = e->oops;
+	struct crash *crash = e->crash;
+	struct spot target = NO_SPOT;
+	int err = oops->has_place ? examine_place(e, pc) : 0;
 
-static int find_unfinished(const struct examination *e)
-{
-	const struct store_info *info = store_info(e->replay->store);
-	struct store_filter filter = STORE_FILTER_ALL;
-	uint64_t id = UNKNOWN;
-	struct op op;
-	int ret;
+	if (!err && oops->has_target)
+		err = locate(e, &target, &oops->target, false);
+	e->target = target.addr;
+	if (oops->has_target && target.addr == UNKNOWN)
+		add_doubt(&e->blind_spot, DOUBT_NAME);
+	for (size_t i = 0; !err && i < oops->nr_frames; i++) {
+		struct spot *frame = array_push(crash->frames, crash->nr_frames);
 
-	filter.backwards = true;
-	ret = info->state == STORE_DUMPED ?
-		      store_batches(e->replay->store, &filter, note_unfinished, &id) :
-		      0;
-	if (ret >= 0 && id != UNKNOWN)
-		ret = store_op(e->replay->store, id, &op);
-	e->crash->unfinished_op = e->oops->unfinished_op;
-	/* A dump's log may have earlier reports too. */
-	if (ret > 0 && id != UNKNOWN && op.time_ns <= e->ends[1].ns)
-		e->crash->unfinished_op = id;
-	return MIN(ret, 0);
-}
-
-static void sum_up(struct crash *crash)
-{
-	const struct finding *fault = &crash->fault;
-
-	crash->doubt = fault->logged ? fault->doubt : "the report names no code";
-	crash->involved = crash->unfinished_op != UNKNOWN || fault->state == CODE_FREED ||
-			  fault->state > CODE_UNCHANGED;
-	/* What follows a "?" is whatever was left on the stack. */
-	for (size_t i = 0; i < crash->nr_frames; i++) {
-		if (crash->frames[i].doubted)
-			continue;
-		crash->involved |= crash->frames[i].state == CODE_FREED;
-		if (!crash->doubt && !crash->involved)
-			crash->doubt = crash->frames[i].owner_doubt;
+		err = locate(e, frame, &oops->frames[i].spec, oops->frames[i].doubted);
+		if (!err)
+			err = examine(e, frame);
 	}
+	if (!err && !oops->has_place && oops->nr_frames)
+		crash->fault = crash->frames[first_of_interest(oops)];
+	return err;
 }
 
-int crash_examine(struct replay *replay, const struct oops *oops, struct crash *crash)
+static const char *doubt_of_blame(const struct examination *e, const struct suspect *first)
 {
-	struct examination e = { replay, oops, crash };
-	const struct addr_spec *place = oops->has_place ? &oops->place : NULL;
+	const char *doubt = e->oops->unsound;
+
+	/* The module's own lines vouch for a batch in flight, wherever the history ends. */
+	if (first->why != WHY_PATCH_IN_FLIGHT || first->op != e->oops->unfinished_op)
+		add_doubt(&doubt, exam_doubt_of_time(e));
+	add_doubt(&doubt, e->doubt);
+	add_doubt(&doubt, first->doubt);
+	if (first->evidence == BY_INSTRUCTION)
+		add_doubt(&doubt, e->crash->fault.doubt);
+	/* What is missing may have shown a likelier one, unless the crash is at this one itself. */
+	if (first->why != WHY_CORRUPT &&
+	    (first->evidence > BY_TARGET || first->why > WHY_REUSED_ADDRESS))
+		add_doubt(&doubt, e->oops->incomplete);
+	return doubt;
+}
+
+static void sum_up(struct examination *e)
+{
+	struct crash *crash = e->crash;
+	const struct spot *spot;
+
+	if (exam_has_culprit(e)) {
+		array_keep(crash->suspects, crash->nr_suspects, i, crash->suspects[i].fits);
+		crash->involved = INVOLVED_YES;
+		crash->doubt = doubt_of_blame(e, crash->suspects);
+		return;
+	}
+	crash->doubt = e->oops->unsound;
+	add_doubt(&crash->doubt, exam_doubt_of_time(e));
+	add_doubt(&crash->doubt, e->doubt);
+	add_doubt(&crash->doubt, e->oops->incomplete);
+	if (crash->nr_suspects)
+		add_doubt(&crash->doubt,
+			  "a change may have had a part, and nothing shows that it did");
+	for_each_spot(spot, e)
+		add_doubt(&crash->doubt, spot->doubted ? NULL : spot->doubt);
+	add_doubt(&crash->doubt, e->blind_spot);
+	crash->involved = crash->doubt ? INVOLVED_UNKNOWN : INVOLVED_NO;
+}
+
+/* A task that dies keeps its locks, and leaves a state of which the kernel may soon complain. */
+static bool may_be_sequel(const struct examiner *examiner, const struct crash *crash)
+{
+	const struct oops *oops = crash->oops;
+	bool is_complaint = (oops->flags & (SIGN_FAULT | SIGN_MEANT)) != SIGN_FAULT &&
+			    !crash->fault.location.module &&
+			    crash->moment.ns - examiner->died_ns < SEQUEL_NS;
+
+	return examiner->has_died && (is_complaint || (oops->flags & SIGN_STALL) ||
+				      (oops->nr_pids && *oops->pids == examiner->dead_pid));
+}
+
+static int judge(struct examiner *examiner, const struct oops *oops, bool is_own)
+{
+	struct crash crash = { oops, .fault = NO_SPOT };
+	struct examination e = { examiner->replay, &examiner->originals, oops, is_own, &crash };
+	uint64_t pc = UNKNOWN;
+	int err = place_report(&e);
+
+	if (!err)
+		err = examine_spots(&e, &pc);
+	if (!err)
+		err = suspect_stale_pointers(&e);
+	if (!err)
+		err = suspect_corruption(&e, pc);
+	if (!err)
+		err = suspect_operations(&e);
+	if (!err)
+		err = suspect_attachments(&e);
+	if (!err) {
+		if (may_be_sequel(examiner, &crash))
+			add_doubt(&e.blind_spot, "it may follow from an earlier oops");
+		sum_up(&e);
+		if (crash.involved != INVOLVED_NO && (oops->flags & SIGN_FAULT) && oops->nr_pids) {
+			examiner->has_died = true;
+			examiner->dead_pid = *oops->pids;
+			examiner->died_ns = crash.moment.ns;
+		}
+		err = e.replay->map->error ?: examiner->judged(examiner, &crash);
+	}
+	free(crash.frames);
+	free(crash.suspects);
+	return err;
+}
+
+static int judge_own(struct examiner *examiner, struct own_report *own)
+{
+	struct oops oops;
 	int err;
 
-	memset(crash, 0, sizeof(*crash));
-	crash->oops = oops;
-	crash->fault = NO_FINDING;
-	if (!place && oops->nr_frames)
-		place = &oops->frames[first_of_interest(oops)].spec;
-	err = place_in_time(&e);
-	if (!err)
-		err = check_boot(&e);
-	if (!err)
-		err = find_unfinished(&e);
-	if (!err && place)
-		err = examine_fault(&e, place);
-	for (; !err && crash->nr_frames < oops->nr_frames; crash->nr_frames++) {
-		struct finding *frame = &crash->frames[crash->nr_frames];
-
-		err = locate(&e, frame, &oops->frames[crash->nr_frames].spec);
-		if (!err)
-			err = examine(&e, frame);
-		frame->doubted = oops->frames[crash->nr_frames].doubted;
-	}
-	sum_up(crash);
+	oops_parse(examiner->replay->map->arch, &own->report, &oops);
+	own->marked = true;
+	err = judge(examiner, &oops, true);
+	oops_free(&oops);
 	return err;
+}
+
+/* A report may have come since the history was opened. */
+static int catch_up(struct examiner *examiner)
+{
+	struct replay *replay = examiner->replay;
+	int err = store_refresh(replay->store);
+
+	examiner->log.store = replay->store;
+	examiner->log.arch = replay->map->arch;
+	if (!err)
+		err = replay_update(replay);
+	return err ? err : own_log_update(&examiner->log);
+}
+
+int examine_given(struct examiner *examiner, const struct log_report *report)
+{
+	struct own_report *own;
+	struct oops oops;
+	int err = 0;
+
+	oops_parse(examiner->replay->map->arch, report, &oops);
+	own = own_log_find(&examiner->log, &oops);
+	if (!own) {
+		err = catch_up(examiner);
+		own = own_log_find(&examiner->log, &oops);
+	}
+	if (!err && names_other_kernel(&oops, store_info(examiner->replay->store)))
+		err = exam_refuse(&(struct examination){ .oops = &oops },
+				  "it names another kernel");
+	else if (!err && own && own->is_whole)
+		err = own->marked && (oops.unsound || oops.incomplete) ? 0 :
+									 judge_own(examiner, own);
+	else if (!err)
+		err = judge(examiner, &oops, own && oops.stamp.kind == WHEN_LOG);
+	oops_free(&oops);
+	return err;
+}
+
+int examine_own(struct examiner *examiner, uint64_t since_ns)
+{
+	int err = catch_up(examiner);
+
+	for (size_t i = 0; !err && i < examiner->log.nr; i++) {
+		struct own_report *own = &examiner->log.reports[i];
+		struct when when = own->report.messages->stamp;
+
+		err = store_place(examiner->replay->store, &when);
+		if (!err && when.value + when.blur_ns >= since_ns)
+			err = judge_own(examiner, own);
+	}
+	return err;
+}
+
+void examiner_free(struct examiner *examiner)
+{
+	disk_close(examiner->originals.disk);
+	own_log_free(&examiner->log);
 }

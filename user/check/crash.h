@@ -1,59 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Holds a report from the kernel's log against the history. */
+/* Holds the reports of a kernel's log against the history. Errors are as in store.h. */
 #ifndef KTEXT_CHECK_CRASH_H
 #define KTEXT_CHECK_CRASH_H
 
-#include "check/oops.h"
-#include "replay/replay.h"
+#include "check/examination.h"
+#include "check/own_log.h"
 
-enum code_state {
-	CODE_UNKNOWN, /* the log does not say where it is */
-	CODE_NONE,
-	CODE_FREED,
-	CODE_UNCHANGED,
-	CODE_PATCHED,
-	CODE_CORRUPT,
+/* Set the first three members, and zero the rest. */
+struct examiner {
+	struct replay *replay;
+	struct originals originals;
+	/* It is lent each verdict, and a negative result is passed on. */
+	int (*judged)(struct examiner *examiner, const struct crash *crash);
+
+	struct own_log log;
+	bool has_died; /* an oops that was not cleared has killed this task */
+	uint64_t dead_pid, died_ns;
 };
 
-/* What stood at one address of a report. */
-struct finding {
-	const struct addr_spec *logged; /* NULL if the report has no such address */
-	bool doubted;
-	uint64_t addr;
-	enum code_state state;
-	struct location location; /* for freed code, what it was */
-	struct location
-		before; /* other code that had the address earlier; its region may be NULL */
-	/* The operation that freed it or last patched it, and when. */
-	uint64_t op, op_ns;
-	uint64_t stale_ns; /* if the log's name is stale, when the code of that name was freed */
-	bool from_register; /* the address is a guess */
-	/* Why its owner is not certain, and why that or its state is not; or NULL. */
-	const char *owner_doubt, *doubt;
-};
+void examiner_free(struct examiner *examiner);
 
-enum code_match {
-	MATCH_UNTOLD,
-	MATCH_AGREES,
-	MATCH_DIFFERS,
-};
+/*
+ * Judges a report that the user has given, unless it is a second piece of one that has been.
+ * Returns -EDOM, having said why, if it is from another boot or another build.
+ */
+int examine_given(struct examiner *examiner, const struct log_report *report);
 
-struct crash {
-	const struct oops *oops;
-	struct moment moment;
-	struct finding fault;
-	/* How the log's bytes compare with the replay, and the first that differs. */
-	enum code_match match;
-	uint64_t differs_at;
-	uint8_t logged_byte, replayed_byte;
-	struct finding frames[OOPS_FRAMES_MAX];
-	size_t nr_frames;
-	uint64_t unfinished_op; /* was halfway through a patch */
-	bool involved; /* a change to the code may have had a part in it */
-	const char *doubt; /* of any finding */
-};
-
-/* Returns -EDOM, having said why, if @oops is from another boot or another build. */
-int crash_examine(struct replay *replay, const struct oops *oops, struct crash *crash);
+/* Judges those of the history's own reports that begin from time @since_ns on. */
+int examine_own(struct examiner *examiner, uint64_t since_ns);
 
 #endif

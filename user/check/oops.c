@@ -1,259 +1,414 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A report starts with one or more lines that say what has happened. The program counter, the code
- * and a call trace follow, and the next such line after those starts another report.
+ * Any line may have been cut short, so a number is taken only with all of its digits. Whatever is
+ * missing or cannot be read is noted, since it may have been the evidence.
  */
+#include <ctype.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "check/oops.h"
+#include "symbols/pasted.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-/* A report that has got no further than its heading in this many lines is over. */
-#define HEADING_LINES 40
+#define ADDRESS_DIGITS 16
+/* arm64 prints this for an instruction that it cannot read. */
+#define UNREADABLE "????????"
 
-static const struct report_sign common_signs[] = {
-	{ "BUG: KASAN: ", "KASAN report", SIGN_SITE | SIGN_RETURN },
-	{ "BUG: KFENCE: ", "KFENCE report", SIGN_SITE },
-	{ "UBSAN: ", "UBSAN report" },
-	{ "CFI failure at", "CFI failure" },
-	{ "ftrace failed to modify", "ftrace failed to modify", SIGN_SITE },
-	{ "ftrace faulted on", "ftrace faulted", SIGN_SITE },
-	{ "kernel BUG at ", "BUG" },
-	{ "WARNING: ", "warning", SIGN_VAGUE },
-	{ "BUG: ", "BUG", SIGN_VAGUE },
-	{ "watchdog: BUG: soft lockup", "soft lockup" },
-	{ "Kernel panic - not syncing: ", "panic", SIGN_VAGUE },
-	{ "Oops: ", "oops", SIGN_VAGUE },
-	{},
+struct parser {
+	const struct arch *arch;
+	struct oops *oops;
+	bool has_pc, has_code, traced, in_trace;
+	bool site_is_next, code_is_next;
+	bool in_user_space; /* the registers at hand are those of a process */
+	size_t nr_registers, nr_traced;
+	uint64_t last_ns;
 };
 
-static const struct report_sign *find_sign(const struct report_sign *sign, const char *text)
+static void lacks(struct oops *oops, const char *why)
 {
-	while (sign->start && !text_after(text, sign->start))
-		sign++;
-	return sign->start ? sign : NULL;
+	if (!oops->incomplete)
+		oops->incomplete = why;
 }
 
-int oops_read_end(struct oops_reader *reader)
+/* The whole address at the start of @text, or UNKNOWN. */
+static uint64_t take_address(const char *text)
 {
-	struct oops *oops = &reader->oops;
-	/* Many lines start with "WARNING:" or "BUG:", and are all that there is. */
-	bool counts = reader->open &&
-		      (oops->has_place || oops->nr_frames || !(oops->flags & SIGN_VAGUE) ||
-		       !strcmp(oops->title, "panic"));
-	int ret = 0;
+	text += strspn(text, " ");
+	text += text_after(text, "0x") ? 2 : 0;
+	return strspn(text, HEX_DIGITS) == ADDRESS_DIGITS ? strtoull(text, NULL, 16) : UNKNOWN;
+}
 
-	if (counts && (oops->flags & SIGN_FETCH) && oops->place_addr == UNKNOWN)
-		oops->place_addr = oops->data_addr;
-	if (counts && !oops->has_place && oops->place_addr != UNKNOWN) {
-		oops->has_place = true;
-		oops->place = (struct addr_spec){ oops->place_addr };
+/* A symbol with its size, or a number. What follows, such as a file and a line, does not matter. */
+static bool take_place(const char *text, struct addr_spec *spec)
+{
+	text += strspn(text, " ");
+	if (words_match(text, "0x%x") || take_address(text) != UNKNOWN) {
+		*spec = (struct addr_spec){ strtoull(text, NULL, 16) };
+		return true;
 	}
-	if (counts)
-		ret = reader->fn(oops, reader->arg);
-	free(oops->cpu_line);
-	free(oops->modules);
-	*reader = (struct oops_reader){ reader->arch, reader->fn, reader->arg,
-					reader->nr_reports + counts };
-	return ret;
+	return !addr_take_symbol(&text, spec) && spec->size;
 }
 
-static void begin(struct oops_reader *reader, const char *title, struct stamp stamp,
-		  unsigned long number)
+static bool is_user_address(const struct addr_spec *spec)
 {
-	struct oops *oops = &reader->oops;
-
-	reader->open = true;
-	oops->line = number;
-	oops->title = title;
-	oops->flags = SIGN_VAGUE;
-	oops->stamp = stamp;
-	oops->place_addr = oops->data_addr = oops->text_offset = UNKNOWN;
-	oops->last_op = oops->last_op_ns = oops->unfinished_op = UNKNOWN;
+	return !*spec->name && (int64_t)spec->offset > 0;
 }
 
-/* Bytes, or words of more than one. One of them may be in brackets. */
-static void take_code(struct oops *oops, const char *text)
+/* Bytes, or words of more than one. If @marked, one of them must be in brackets. */
+static bool take_code(struct oops *oops, const char *text, bool marked)
 {
-	oops->code_size = oops->code_index = 0;
+	oops->code_size = 0;
+	oops->code_index = marked ? SIZE_MAX : 0;
 	for (;;) {
+		bool is_mark;
 		size_t size;
 		uint64_t word;
 
-		text += strspn(text, " :>)");
-		if (*text == '<' || *text == '(') {
-			oops->code_index = oops->code_size;
-			text++;
+		text += strspn(text, " :");
+		if (text_after(text, UNREADABLE " ")) {
+			oops->code_size = 0;
+			text += strlen(UNREADABLE);
+			continue;
 		}
+		is_mark = *text == '<' || *text == '(';
+		text += is_mark;
 		size = strspn(text, HEX_DIGITS);
-		if ((size != 2 && size != 8) || oops->code_size + size / 2 > OOPS_CODE_MAX)
-			return;
+		if ((size != 2 && size != 8) || oops->code_size + size / 2 > OOPS_CODE_MAX ||
+		    !strchr(is_mark ? ">)" : " :)", text[size]) || (is_mark && !text[size]))
+			break;
+		if (is_mark)
+			oops->code_index = oops->code_size;
 		word = strtoull(text, NULL, 16);
-		text += size;
+		text += size + is_mark;
 		for (size /= 2; size--; word >>= 8)
 			oops->code[oops->code_size++] = word;
 	}
+	if (oops->code_index < oops->code_size)
+		return true;
+	oops->code_size = oops->code_index = 0;
+	return false;
 }
 
-static void take_site(struct oops_reader *reader, const char *text)
+static void take_code_line(struct parser *p, const struct message *message, const char *rest)
 {
-	struct oops *oops = &reader->oops;
-	const char *name = strstr(text, " at ") ?: strstr(text, " in ") ?: text;
+	const char *address = words_match(rest, "Unable to access opcode bytes at ");
+	struct oops *oops = p->oops;
+
+	if (!p->code_is_next)
+		return;
+	p->code_is_next = false;
+	if (address && take_address(address) != UNKNOWN)
+		oops->place_addr = take_address(address) + p->arch->code_lead;
+	if (address)
+		p->has_code = words_match(address, "0x%x.");
+	else
+		p->has_code = strstr(rest, "(" UNREADABLE) || take_code(oops, rest, true);
+	/* What was taken for the rest of that line may have been something else. */
+	if (message->rejoined && p->arch->code_lead &&
+	    (oops->code_index != p->arch->code_lead || oops->code_size != OOPS_CODE_MAX)) {
+		p->has_code &= !oops->code_size;
+		oops->code_size = oops->code_index = 0;
+	}
+}
+
+static void take_site(struct oops *oops, const char *text)
+{
+	const char *name = strstr(text, " in ") ?: text;
 	char *symbol = strndupa(name, MIN(strcspn(name, "("),
 					  ADDR_NAME_MAX + ADDR_MODULE_MAX + ADDR_BUILD_ID_MAX));
 	char *pointer = strrchr(symbol, '[');
 
 	/* A pointer in brackets is hashed, and is no module's name. */
-	if (pointer && strspn(pointer + 1, HEX_DIGITS) == 16)
+	if (pointer && strspn(pointer + 1, HEX_DIGITS) == ADDRESS_DIGITS)
 		*pointer = '\0';
 	oops->has_place = pasted_find(symbol, &oops->place);
 	oops->place.is_return = oops->has_place && (oops->flags & SIGN_RETURN);
 	if (oops->has_place && strstr(text, " != ") && strchr(text, '('))
-		take_code(oops, strrchr(text, '(') + 1);
+		take_code(oops, strrchr(text, '(') + 1, false);
 }
 
-static int take_sign(struct oops_reader *reader, const struct report_sign *sign, const char *text,
-		     struct stamp stamp, unsigned long number)
+/* Takes each kernel address in @text. With @named, it takes every register's value instead. */
+static size_t take_values(struct oops *oops, const char *text, bool named)
 {
-	struct oops *oops = &reader->oops;
-	const char *rest = text + strlen(sign->start);
-	int err = 0;
+	size_t nr = 0;
 
-	/* This is only how an oops ends. */
-	if (reader->open && reader->has_pc && text_after(rest, "Fatal exception"))
-		return 0;
-	if (sign->title &&
-	    (reader->has_pc || reader->traced || number - oops->line > HEADING_LINES ||
-	     !reader->open || ((oops->flags & SIGN_VAGUE) && !(sign->flags & SIGN_VAGUE)))) {
-		err = oops_read_end(reader);
-		begin(reader, sign->title, stamp, number);
+	for (const char *at = text; *at; at += MAX(strspn(at, HEX_DIGITS), 1)) {
+		struct oops_value found = { take_address(at) };
+		const char *name = at, *end;
+
+		if (strspn(at, HEX_DIGITS) != ADDRESS_DIGITS ||
+		    (!named && (int64_t)found.value >= 0))
+			continue;
+		while (named && name > text && strchr(" :", name[-1]))
+			name--;
+		for (end = name; named && name > text && name[-1] != ' ';)
+			name--;
+		if (named && (end == name || end - name >= (long)sizeof(found.name)))
+			continue;
+		memcpy(found.name, name, end - name);
+		*array_push(oops->values, oops->nr_values) = found;
+		nr++;
 	}
-	if (!reader->open)
-		return err;
+	return nr;
+}
+
+static void take_sign(struct parser *p, const struct report_sign *sign, const char *rest)
+{
+	struct oops *oops = p->oops;
+
 	if (sign->title && (oops->flags & SIGN_VAGUE)) {
 		oops->title = sign->title;
 		oops->flags &= sign->flags | ~SIGN_VAGUE;
 	}
 	oops->flags |= sign->flags & ~SIGN_VAGUE;
-	if (sign->flags & SIGN_ADDRESS)
-		oops->data_addr = strtoull(rest, NULL, 16);
-	if (sign->flags & SIGN_SITE)
-		take_site(reader, rest);
-	return err;
-}
-
-static void take_frame(struct oops_reader *reader, const struct addr_spec *spec, bool is_pc,
-		       const char *text)
-{
-	struct oops *oops = &reader->oops;
-	bool in_user_space = is_pc && !*spec->name && (int64_t)spec->offset > 0 && reader->in_trace;
-
-	/* arm64 begins its trace with the program counter, which is no return address. */
-	if (reader->in_trace && !oops->nr_frames && oops->has_place && *text != '?' &&
-	    spec->offset == oops->place.offset && !strcmp(spec->name, oops->place.name))
-		return;
-	if (is_pc && !reader->has_pc && !reader->traced && !oops->has_place) {
-		oops->has_place = reader->code_is_next = true;
-		oops->place = *spec;
-	} else if (!in_user_space && oops->nr_frames < OOPS_FRAMES_MAX &&
-		   (reader->in_trace || (is_pc && !reader->has_pc && !reader->traced))) {
-		oops->frames[oops->nr_frames++] = (struct oops_frame){ *spec, *text == '?' };
+	if (sign->flags & SIGN_ADDRESS) {
+		oops->data_addr = take_address(rest);
+	} else if (sign->flags & SIGN_TARGET) {
+		oops->has_target = take_place(rest, &oops->target);
+	} else if (sign->flags & SIGN_SITE) {
+		take_site(oops, rest);
+		p->site_is_next = !oops->has_place;
+	} else if (sign->title) {
+		take_values(oops, rest, false);
 	}
-	reader->has_pc |= is_pc;
+	p->in_trace |= !!(sign->flags & SIGN_BARE_TRACE);
 }
 
-static void take_registers(struct oops *oops, const char *text)
+static void add_frame(struct oops *oops, const struct addr_spec *spec, bool doubted)
 {
-	while ((text = strstr(text, ": ")) && oops->nr_registers < OOPS_REGISTERS_MAX) {
-		text += 2;
-		if (strspn(text, HEX_DIGITS) == 16)
-			oops->registers[oops->nr_registers++] = strtoull(text, NULL, 16);
-	}
+	*array_push(oops->frames, oops->nr_frames) = (struct oops_frame){ *spec, doubted };
 }
 
-static void take_own_line(struct oops *oops, const char *text)
+static bool is_same_place(const struct addr_spec *a, const struct addr_spec *b)
 {
-	uint64_t ns;
-	const char *rest = when_take_seconds(text, &ns);
-
-	if (rest && text_after(rest, " op ")) {
-		oops->last_op = strtoull(rest + strlen(" op "), NULL, 10);
-		oops->last_op_ns = ns;
-	}
-	rest = text_after(text, "batch in flight: op ");
-	if (rest)
-		oops->unfinished_op = strtoull(rest, NULL, 10);
+	return a->offset == b->offset && !strcmp(a->name, b->name);
 }
 
-static void take_detail(struct oops_reader *reader, const char *text)
+static void take_pc(struct parser *p, const char *text)
 {
-	struct oops *oops = &reader->oops;
-
-	if (text_after(text, "Code: ") && reader->code_is_next) {
-		const char *address = strstr(text, " 0x");
-
-		reader->code_is_next = false;
-		if (address)
-			oops->place_addr = strtoull(address, NULL, 16) + reader->arch->code_lead;
-		else
-			take_code(oops, text + strlen("Code:"));
-	} else if (text_after(text, "actual:") && (oops->flags & SIGN_SITE)) {
-		take_code(oops, text + strlen("actual:"));
-	} else if (text_after(text, "CPU: ") && strstr(text, " PID: ") && !oops->cpu_line) {
-		oops->cpu_line = xstrdup(text);
-	} else if (text_after(text, "Modules linked in:") && !oops->modules) {
-		oops->modules = xstrdup(text + strlen("Modules linked in:"));
-	} else if (text_after(text, "Kernel Offset: 0x")) {
-		oops->text_offset = strtoull(text + strlen("Kernel Offset: "), NULL, 16);
-	} else if (text_after(text, "ktext: ")) {
-		take_own_line(oops, text + strlen("ktext: "));
-	} else if (!strcasecmp(text, "Call Trace:")) {
-		reader->in_trace = !reader->traced;
-		reader->traced = true;
-	} else if (text_after(text, "</TASK>") || text_after(text, "---[ end") ||
-		   text_after(text, "Allocated by")) {
-		reader->in_trace = reader->code_is_next = false;
-	} else if (!reader->traced) {
-		take_registers(oops, text);
-	}
-}
-
-int oops_read_line(struct oops_reader *reader, char *line, unsigned long number)
-{
-	const struct report_sign *sign;
+	struct oops *oops = p->oops;
+	bool is_first = !p->has_pc && !p->traced;
 	struct addr_spec spec;
-	struct stamp stamp;
-	const char *text;
-	bool is_frame, is_pc;
 
-	/* kselftest puts this before each line of a test's output. */
-	while (text_after(line, "# "))
-		line += 2;
-	text = pasted_message(line, &stamp);
-	if (text_after(text, "Linux version "))
-		return oops_read_end(reader);
-	sign = find_sign(reader->arch->report_signs, text_after(text, "Oops: ") ?: text);
-	if (sign)
-		return take_sign(reader, sign, text_after(text, "Oops: ") ?: text, stamp, number);
-	sign = find_sign(common_signs, text);
-	if (sign)
-		return take_sign(reader, sign, text, stamp, number);
+	p->has_pc = true;
+	p->code_is_next = false;
+	if (!take_place(arch_skip_pc_label(text), &spec)) {
+		lacks(oops, "a program counter in it cannot be read");
+		return;
+	}
+	p->in_user_space = !is_first && is_user_address(&spec);
+	if (is_first && !oops->has_place) {
+		oops->has_place = p->code_is_next = true;
+		oops->place = spec;
+	} else if (!p->in_user_space) {
+		add_frame(oops, &spec, false);
+	}
+}
 
-	is_frame = pasted_frame(text, &spec, &is_pc);
-	/* The report may have been pasted without its first lines. */
-	if (!reader->open && !reader->nr_reports &&
-	    ((is_frame && is_pc) || !strcasecmp(text, "Call Trace:")))
-		begin(reader, "report", stamp, number);
-	if (!reader->open)
-		return 0;
-	if ((reader->oops.flags & SIGN_SITE) && !reader->oops.has_place &&
-	    number == reader->oops.line + 1)
-		take_site(reader, text);
-	else if (is_frame)
-		take_frame(reader, &spec, is_pc, text);
+/* The caller of a function that has no frame of its own is in no trace. */
+static void take_link(struct parser *p, const char *text)
+{
+	struct addr_spec spec;
+
+	if (!take_place(text, &spec)) {
+		lacks(p->oops, "a register in it cannot be read");
+	} else if (*spec.name || (int64_t)spec.offset < 0) {
+		spec.is_return = true;
+		add_frame(p->oops, &spec, false);
+	}
+}
+
+static void take_frame(struct parser *p, const char *text)
+{
+	struct oops *oops = p->oops;
+	bool doubted = *text == '?', is_first = p->in_trace && p->nr_traced < 2;
+	struct addr_spec spec;
+
+	if (!take_place(text + doubted, &spec)) {
+		lacks(oops, "a frame of its call trace cannot be read");
+		return;
+	}
+	p->nr_traced += p->in_trace;
+	/* arm64 begins its trace with the program counter, and marks those of exceptions. */
+	if (is_first && !doubted &&
+	    ((oops->has_place && is_same_place(&spec, &oops->place)) ||
+	     (oops->nr_frames && is_same_place(&spec, &oops->frames[oops->nr_frames - 1].spec))))
+		return;
+	/* What follows a "?" may be a pointer to a function, and a bare number then cannot tell. */
+	spec.is_return = (*spec.name ? spec.offset : !doubted) && !strstr(text, " (P");
+	add_frame(oops, &spec, doubted || !p->in_trace);
+	if (words_end_trace(p->arch, text))
+		p->in_trace = false;
+}
+
+static void take_own_line(struct oops *oops, const char *text, const char *rest)
+{
+	struct oops_op op = { strtoull(rest, NULL, 10) };
+
+	if (!words_match(rest, "%d ") && !words_match(rest, "%d,"))
+		return;
+	if (when_take_seconds(text + strlen("ktext: "), &op.time_ns))
+		*array_push(oops->ops, oops->nr_ops) = op;
 	else
-		take_detail(reader, text);
-	return 0;
+		oops->unfinished_op = op.id;
+}
+
+static void take_offset(struct oops *oops, const char *rest)
+{
+	const char *base = words_match(rest, "0x%x from ");
+
+	if (base && take_address(base) != UNKNOWN)
+		oops->text_addr = take_address(base) + strtoull(rest, NULL, 16);
+}
+
+static void take_other(struct parser *p, const struct message *message)
+{
+	const char *text = message->text, *last = strstr(text, " 0x");
+	struct oops *oops = p->oops;
+
+	if (!p->traced && !p->in_trace)
+		take_values(oops, text, false);
+	if (!p->traced || !p->in_trace || !text[strspn(text, " ")])
+		return;
+	/* arm64's trace starts with the program counter, which may be NULL. */
+	if (last && !p->nr_traced && oops->has_place && !*oops->place.name &&
+	    strtoull(last, NULL, 16) == oops->place.offset)
+		return;
+	/* Only in the kernel's own log is it plain that another message has come between frames. */
+	if (!message->bare || *text == ' ')
+		lacks(oops, "a line of its call trace cannot be read");
+}
+
+static void take_message(struct parser *p, const struct message *message)
+{
+	const struct report_sign *sign = message->words.sign;
+	const char *rest = message->text + message->words.end - message->words.start;
+	struct oops *oops = p->oops;
+
+	switch (sign->kind) {
+	case LINE_TASK:
+		if (*message->text == 'C' && !oops->task_line)
+			oops->task_line = message->text;
+		if (words_match(rest, "%d "))
+			*array_push(oops->pids, oops->nr_pids) = strtoull(rest, NULL, 10);
+		break;
+	case LINE_PC:
+		take_pc(p, message->text);
+		break;
+	case LINE_LINK:
+		take_link(p, rest);
+		break;
+	case LINE_REGISTERS:
+		if (!p->in_user_space)
+			p->nr_registers += take_values(oops, message->text, true) * !p->traced;
+		break;
+	case LINE_CODE:
+		take_code_line(p, message, rest);
+		break;
+	case LINE_BYTES:
+		if (oops->flags & SIGN_SITE)
+			take_code(oops, rest, false);
+		break;
+	case LINE_TRACE:
+		if (p->traced && p->in_trace)
+			lacks(oops, "one of its call traces is cut short");
+		p->traced = p->in_trace = true;
+		p->nr_traced = 0;
+		break;
+	case LINE_FRAME:
+		take_frame(p, message->text);
+		break;
+	case LINE_MODULES:
+		oops->modules = oops->modules ? oops->modules : rest;
+		/* fallthrough */
+	case LINE_TRACE_END:
+	case LINE_END:
+	case LINE_SEQUEL:
+		p->in_trace = false;
+		break;
+	case LINE_OFFSET:
+		take_offset(oops, rest);
+		break;
+	case LINE_OWN:
+		take_own_line(oops, message->text, rest);
+		break;
+	case LINE_OTHER:
+		take_other(p, message);
+		break;
+	default:
+		take_sign(p, sign, rest);
+	}
+}
+
+/* The lines of a stall's report come from several CPUs, whose clocks may differ a little. */
+static void check_order(struct parser *p, const struct message *message)
+{
+	uint64_t ns = message_time(message);
+
+	if (!message->line || ns == UNKNOWN || message->words.sign->kind == LINE_OTHER)
+		return;
+	if (ns + (p->oops->flags & SIGN_STALL ? NSEC_PER_MSEC : 0) < p->last_ns)
+		p->oops->unsound = "the report's lines are out of order";
+	p->last_ns = ns;
+}
+
+static void check_whole(const struct parser *p, const struct log_report *report)
+{
+	struct oops *oops = p->oops;
+	unsigned int flags = oops->flags;
+
+	if (report->messages->words.sign->kind > LINE_DIE)
+		oops->unsound = "the report lacks its first lines";
+	else if (report->mixed)
+		oops->unsound = "the report's lines may be mixed with those of the one before";
+	if (((flags & SIGN_HAS_ADDRESS) && oops->data_addr == UNKNOWN) ||
+	    ((flags & SIGN_TARGET) && !oops->has_target))
+		lacks(oops, "the report lacks the address that it is about");
+	if ((flags & (SIGN_HAS_PC | SIGN_SITE)) && !oops->has_place)
+		lacks(oops, "the report lacks its program counter");
+	if ((flags & SIGN_HAS_PC) && p->nr_registers < p->arch->nr_registers)
+		lacks(oops, "the report lacks some of its registers");
+	if (!p->nr_traced)
+		lacks(oops, "the report has no call trace");
+	if (p->in_trace || report->overlong)
+		lacks(oops, "the report's call trace is cut short");
+	if ((flags & (SIGN_FAULT | SIGN_MEANT)) == SIGN_FAULT && !p->has_code)
+		lacks(oops, "the report lacks its Code line");
+}
+
+void oops_parse(const struct arch *arch, const struct log_report *report, struct oops *oops)
+{
+	const struct message *first = report->messages;
+	struct parser p = { arch, oops };
+
+	*oops = (struct oops){ first->line, first->words.sign->title ?: "report", SIGN_VAGUE,
+			       first->stamp, first->date };
+	oops->place_addr = oops->data_addr = oops->text_addr = oops->unfinished_op = UNKNOWN;
+	for (const struct message *message = first; message < first + report->nr; message++) {
+		bool has_site = p.site_is_next;
+
+		p.site_is_next = false;
+		check_order(&p, message);
+		if (has_site && message->words.sign->kind >= LINE_FRAME)
+			take_site(oops, message->text);
+		else
+			take_message(&p, message);
+	}
+	if ((oops->flags & SIGN_FETCH) && oops->data_addr != UNKNOWN)
+		oops->place_addr = oops->data_addr;
+	check_whole(&p, report);
+	if (!oops->has_place && oops->place_addr != UNKNOWN) {
+		oops->has_place = true;
+		oops->place = (struct addr_spec){ oops->place_addr };
+	}
+}
+
+void oops_free(struct oops *oops)
+{
+	free(oops->frames);
+	free(oops->values);
+	free(oops->pids);
+	free(oops->ops);
 }

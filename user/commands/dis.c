@@ -331,7 +331,8 @@ static int open_disk(struct dis *dis)
 	char *absent = NULL;
 	int err;
 
-	dis->disk = disk_open(dis->replay, dis->files->items, dis->files->nr, &absent);
+	dis->disk = disk_open(dis->replay, dis->files->items, dis->files->nr,
+			      dis->files->nr ? NULL : &absent);
 	err = dis->disk || absent ? 0 : -EINVAL;
 	free(absent);
 	return err;

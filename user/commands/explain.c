@@ -2,147 +2,219 @@
 /* ktextctl explain: says what each crash in a kernel log had to do with changes to the code. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/lines.h"
+#include "check/crash.h"
+#include "check/log_file.h"
 #include "commands/commands.h"
 #include "print/explanation.h"
 #include "source/dump/dump.h"
 
-static const char dumps_log[] = "the dump's log";
+/* A log that is followed has paused after the first, and its last report is over after the second. */
+#define PAUSE_MS 250
+#define SILENCE_MS 2000
 
 struct explainer {
-	struct replay *replay;
+	struct examiner examiner;
 	struct debuginfo debuginfo;
-	bool json, printed;
-	int status;
-	struct crash crash;
-	struct oops_reader reports;
+	enum explanation_form form;
+	unsigned long nr_printed, nr_refused;
 	struct line_reader lines;
 };
 
-static int explain_report(const struct oops *oops, void *arg)
+static int print_verdict(struct examiner *examiner, const struct crash *crash)
 {
-	struct explainer *e = arg;
-	/* The report may have come through a pipe since the history was opened. */
-	int err = store_refresh(e->replay->store);
+	struct explainer *e = container_of(examiner, struct explainer, examiner);
+	int err;
 
-	if (!err)
-		err = replay_update(e->replay);
-	if (!err)
-		err = crash_examine(e->replay, oops, &e->crash);
-	if (err == -EDOM) {
-		e->status = STATUS_TROUBLE;
-		return 0;
-	}
-	if (err)
-		return err;
-	if (e->printed && !e->json)
+	if (e->nr_printed++ && e->form != EXPLAIN_JSON)
 		putchar('\n');
-	e->printed = true;
-	doubt_heed((struct doubt){ e->crash.doubt });
-	err = explanation_print(e->replay, &e->debuginfo, &e->crash, e->json);
+	doubt_heed((struct doubt){ crash->doubt });
+	err = explanation_print(examiner->replay, &e->debuginfo, crash, e->form);
 	return err ? err : stdout_flush();
 }
 
-static int open_own_log(const char *path)
+static int explain_report(struct log_report *report, void *arg)
 {
-	struct memory *memory = memory_open(path);
-	FILE *log = memory ? xcheck(fdopen(memfd_create("log", MFD_CLOEXEC), "w")) : NULL;
-	int fd = log && !dump_log(memory, log) && !fflush(log) ? dup(fileno(log)) : -1;
+	struct explainer *e = arg;
+	int err = examine_given(&e->examiner, report);
 
-	if (memory) {
-		fclose(log);
-		memory_close(memory);
-	}
-	if (fd >= 0)
-		lseek(fd, 0, SEEK_SET);
-	return fd;
+	log_report_free(report);
+	e->nr_refused += err == -EDOM;
+	return err == -EDOM ? 0 : err;
 }
 
-static int open_log(const struct args *args, const char **name)
+static bool comes_within(int fd, int ms)
 {
-	const char *path = args->operands[0];
-	int fd;
-
-	*name = path ?: "standard input";
-	if (!path && args->input && dump_recognizes(args->input)) {
-		*name = dumps_log;
-		return open_own_log(args->input);
-	}
-	if (path && strcmp(path, "-") != 0) {
-		fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-		return fd < 0 ? msg_fail(-1, "cannot open %s: %m", path) : fd;
-	}
-	if (args->input && !strcmp(args->input, "-"))
-		usage_error(args, "standard input cannot be both the recording and the log");
-	if (isatty(STDIN_FILENO))
-		msg_note("paste the log, and end it with Ctrl-D");
-	return dup(STDIN_FILENO);
+	return poll(&(struct pollfd){ fd, POLLIN }, 1, ms);
 }
 
-static int explain_log(struct explainer *e, const char *name)
+static int read_log(struct explainer *e, const char *name)
 {
+	struct log_file log = { { e->examiner.replay->map->arch, explain_report, e } };
+	int err = 0, more = 1, ret;
 	const char *problem;
 	char *line;
-	int ret, more;
 
-	e->reports = (struct oops_reader){ e->replay->map->arch, explain_report, e };
-	do {
-		more = line_reader_fill(&e->lines);
-		ret = more < 0 ? msg_fail(more, "cannot read %s: %s", name, strerror(-more)) : 0;
+	while (more > 0 && !err) {
+		if (!comes_within(e->lines.fd, PAUSE_MS))
+			err = log_file_flush(&log, false);
+		if (!err && !comes_within(e->lines.fd, SILENCE_MS))
+			err = log_file_flush(&log, true);
+		more = err ? 0 : line_reader_fill(&e->lines);
+		if (more < 0)
+			err = msg_fail(more, "cannot read %s: %s", name, strerror(-more));
 		/* A line that has a problem is read all the same, as a serial line gives some noise. */
-		while (more > 0 && !ret && (line = line_reader_next(&e->lines, &problem)))
-			ret = oops_read_line(&e->reports, line, e->lines.number);
-	} while (more > 0 && !ret);
-	more = oops_read_end(&e->reports);
-	if (!ret)
-		ret = more;
-	if (!ret && !e->reports.nr_reports && name == dumps_log)
-		return msg_fail(STATUS_TROUBLE, "%s has no oops, panic or warning", name);
-	if (!ret && !e->reports.nr_reports)
+		while (more > 0 && !err && (line = line_reader_next(&e->lines, &problem)))
+			err = log_file_add(&log, line, e->lines.number);
+	}
+	if (err)
+		log.splitter.fn = NULL;
+	ret = log_file_flush(&log, true);
+	return err ? err : ret;
+}
+
+static int explain_own(struct explainer *e, const char *path)
+{
+	const struct store_info *info = store_info(e->examiner.replay->store);
+	int err = examine_own(&e->examiner, 0);
+
+	if (err)
+		return err;
+	if (!(info->holds & STORE_LOG))
+		return msg_fail(
+			STATUS_TROUBLE,
+			"%s is from an older ktext, which did not keep the kernel's reports: name a copy of the log",
+			path);
+	if (info->holds & STORE_UNSURE_LOG)
+		return msg_fail(
+			e->nr_printed ? STATUS_GAP : STATUS_TROUBLE,
+			"%s may lack some of the kernel's reports, as its log was overwritten or could not be read: name a copy of the log",
+			path);
+	if (!e->nr_printed)
+		return msg_fail(
+			STATUS_TROUBLE, "%s has no oops, panic or warning%s", path,
+			info->state == STORE_CUT_SHORT ?
+				", but was cut short: if the machine crashed, name the console's log" :
+				"");
+	return 0;
+}
+
+/* A script may have inherited a pipe into which nothing will ever come. */
+static bool has_log_on_stdin(struct explainer *e, const struct args *args)
+{
+	struct stat st;
+
+	if (fstat(STDIN_FILENO, &st) || S_ISCHR(st.st_mode))
+		return false;
+	if (!args->input)
+		return true;
+	if (!strcmp(args->input, "-") || dump_recognizes(args->input))
+		return false;
+	if (!(store_info(e->examiner.replay->store)->holds & STORE_LOG) ||
+	    comes_within(STDIN_FILENO, SILENCE_MS))
+		return true;
+	msg_note("nothing has come on standard input; to wait for it, give - as the log");
+	return false;
+}
+
+static int explain(struct explainer *e, const struct args *args)
+{
+	const char *path = args->operands[0], *history = args->input ?: "the kernel's log";
+	bool is_file = path && strcmp(path, "-") != 0;
+	int err;
+
+	if (!path && !has_log_on_stdin(e, args))
+		return explain_own(e, history);
+	e->lines.cr_ends_line = true;
+	e->lines.fd = is_file ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) : dup(STDIN_FILENO);
+	if (e->lines.fd < 0)
+		return msg_fail(-errno, "cannot open %s: %m", path);
+	if (isatty(e->lines.fd))
+		msg_note("paste the log, and end it with Ctrl-D");
+	err = read_log(e, is_file ? path : "standard input");
+	close(e->lines.fd);
+	if (err || e->nr_refused)
+		return err ? err : STATUS_TROUBLE;
+	if (!path && args->input && !e->lines.number)
+		return explain_own(e, history);
+	if (!e->nr_printed)
 		return msg_fail(
 			STATUS_TROUBLE,
 			"%s has no oops, panic or warning: give the kernel's log as plain text, as dmesg prints it",
-			name);
-	return ret ? ret : e->status;
+			is_file ? path : "standard input");
+	return 0;
+}
+
+/* A boot image has the code as it should be, but no source lines. */
+static struct finder *find_debug_files(const struct args *args, const char *release)
+{
+	const char **paths = NULL;
+	struct finder *finder;
+	size_t nr = 0;
+
+	for (size_t i = 0; i < args->files.nr; i++) {
+		struct elf_file *file = elf_file_read(args->files.items[i], false);
+
+		if (!file->is_boot_image)
+			*array_push(paths, nr) = args->files.items[i];
+		elf_file_close(file);
+	}
+	finder = finder_new(release, DEBUG_DIR, paths, nr);
+	free(paths);
+	return finder;
 }
 
 static int run(struct args *args)
 {
-	const struct option_spec options[] = { DEBUG_OPTION(&args->files), {} };
 	static struct explainer e; /* too large for the stack */
-	const char *name;
+	bool all_frames = false;
+	const struct option_spec options[] = {
+		DEBUG_OPTION(&args->files),
+		{ 0, "frames", NULL, "print every frame", &all_frames },
+		{},
+	};
+	const struct store_info *info;
+	struct replay *replay;
 	int ret;
 
 	options_parse(args, options);
 	if (args->nr_operands > 1)
 		usage_error(args, "give one log, or join them with cat");
-	e.json = args->json;
-	e.lines.fd = open_log(args, &name);
-	if (e.lines.fd < 0)
-		return STATUS_TROUBLE;
-	e.replay = open_history(args, STORE_ALL);
-	e.debuginfo.finder = finder_new(store_info(e.replay->store)->release, DEBUG_DIR,
-					args->files.items, args->files.nr);
-	ret = e.debuginfo.finder ? explain_log(&e, name) : -EINVAL;
-	if (ret >= 0)
-		finder_warn_unused(e.debuginfo.finder, e.replay->map);
+	if (args->nr_operands && !strcmp(args->operands[0], "-") && args->input &&
+	    !strcmp(args->input, "-"))
+		usage_error(args, "standard input cannot be both the recording and the log");
+	e.form = args->json ? EXPLAIN_JSON : all_frames ? EXPLAIN_ALL_FRAMES : EXPLAIN_TEXT;
+	replay = open_history(args, STORE_ALL | STORE_ATTACHMENTS | STORE_LOG);
+	info = store_info(replay->store);
+	/* The dates in a log are those of its machine, wherever it is read. */
+	setenv("TZ", info->zone ?: "UTC0", 1);
+	e.examiner =
+		(struct examiner){ replay, { args->files.items, args->files.nr }, print_verdict };
+	e.debuginfo.finder = find_debug_files(args, info->release);
+	ret = e.debuginfo.finder ? explain(&e, args) : -EINVAL;
+	if (ret >= 0 && !e.examiner.originals.disk)
+		finder_warn_unused(e.debuginfo.finder, replay->map);
+	examiner_free(&e.examiner);
 	debuginfo_free(&e.debuginfo);
-	close(e.lines.fd);
 	return ret;
 }
 
 const struct command explain_command = {
 	.name = "explain",
-	.summary = "say what stood where the kernel crashed, and who changed it",
-	.synopsis = "[-i FILE] [-k FILE] [LOG]",
+	.summary = "say whether a change to the code caused a crash, and whose",
+	.synopsis = "[-i FILE] [-k FILE] [--frames] [LOG]",
 	.description =
-		"Reads a kernel log, by default from standard input or from the crash dump that\n"
-		"-i names, and explains each oops, panic and warning in it.\n",
-	.examples = "dmesg | ktextctl explain\n"
+		"Explains each oops, panic, warning and stall in a kernel's log. That is LOG, or\n"
+		"what is piped in, or else the log that the kernel, recording or dump holds.\n",
+	.examples = "ktextctl explain\n"
+		    "dmesg -w | ktextctl explain\n"
 		    "ktextctl explain -i /var/log/ktext/previous console.log\n"
 		    "ktextctl explain -i /var/crash/vmcore\n",
 	.takes = TAKES_INPUT | TAKES_JSON | TAKES_OPERANDS,

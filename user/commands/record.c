@@ -67,8 +67,9 @@ static void parse(struct record_options *options, struct args *args)
 static int cut(const struct record_options *options, struct args *args)
 {
 	const struct record_request *request = &options->request;
-	struct replay *replay = replay_open(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS),
-					    WINDOW_ALL);
+	struct replay *replay =
+		replay_open(store_open(args->input, STORE_ALL | STORE_ATTACHMENTS | STORE_LOG),
+			    WINDOW_ALL);
 	struct writer_totals totals;
 	struct stretch stretch;
 	int err;

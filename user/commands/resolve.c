@@ -23,7 +23,7 @@ struct resolver {
 	bool has_when;
 	struct sample sample;
 	bool json;
-	bool doubted;
+	bool asked, doubted;
 	int status;
 };
 
@@ -71,6 +71,11 @@ static int find_source(struct resolver *r, struct answer *answer)
 	return ret < 0 ? -EINVAL : 0;
 }
 
+static bool is_data(const struct region *region)
+{
+	return region && (region->flags & REGION_DATA);
+}
+
 static int answer_location(struct resolver *r, const struct moment *moment,
 			   const struct addr_spec *spec, const struct location *location)
 {
@@ -97,7 +102,8 @@ static int answer_location(struct resolver *r, const struct moment *moment,
 	err = find_source(r, &answer);
 	if (!err && moment->blur_ns && !*spec->name)
 		err = check_blur(r, moment, &answer);
-	if (!err && location_is_vacant(location) && moment->doubt < MOMENT_TOO_EARLY)
+	if (!err && location_is_vacant(location) && !is_data(region) &&
+	    moment->doubt < MOMENT_TOO_EARLY)
 		err = MIN(replay_last_owner(r->replay, location->addr - spec->is_return,
 					    moment->seq, &answer.was),
 			  0);
@@ -129,16 +135,40 @@ static int answer_error(struct resolver *r, unsigned long line, int status)
 	return json_end(&json);
 }
 
+/* A name stands for a module's variable only if no code has it. */
+static int find_code_or_variable(struct resolver *r, const struct addr_spec *spec,
+				 const struct moment *moment)
+{
+	struct addrmap *map = r->replay->map;
+
+	if (addr_find(map, spec, moment->seq, &r->locations))
+		return 0;
+	free(r->locations.items);
+	r->locations = locations_of_data(map, spec->name, spec->module, moment->seq);
+	for (size_t i = 0; i < r->locations.nr; i++) {
+		struct location *data = &r->locations.items[i];
+
+		location_by_symbol(map, data->region, data->addr + spec->offset, data);
+	}
+	return r->locations.nr ? 0 : find_address(r->replay, spec, moment, &r->locations);
+}
+
 /* @line is 0 for an operand. */
 static int answer_addr(struct resolver *r, const struct moment *moment,
 		       const struct addr_spec *spec, unsigned long line)
 {
-	int ret = find_address(r->replay, spec, moment, &r->locations);
+	int ret = find_code_or_variable(r, spec, moment);
 
+	r->asked |= !ret;
 	if (ret)
 		return answer_error(r, line, ret);
-	for (size_t i = 0; !ret && i < r->locations.nr; i++)
-		ret = answer_location(r, moment, spec, &r->locations.items[i]);
+	for (size_t i = 0; !ret && i < r->locations.nr; i++) {
+		struct location *location = &r->locations.items[i];
+
+		if (!location->region && !location->symbol)
+			location_find_data(r->replay->map, location->addr, moment->seq, location);
+		ret = answer_location(r, moment, spec, location);
+	}
 	return ret;
 }
 
@@ -249,7 +279,7 @@ static int answer_input(struct resolver *r)
 			ret = stdout_flush();
 	}
 	/* Input with no address has no answer to doubt. */
-	if (!r->locations.items)
+	if (!r->asked)
 		doubt_heed(NO_DOUBT);
 	return ret;
 }

@@ -246,7 +246,7 @@ struct disk *disk_open(struct replay *replay, const char *const *paths, size_t n
 					     traces };
 	disk->finder = finder_new(disk->kernel.release, NULL, paths, nr);
 	if (!disk->finder || find_kernel(disk, &why) || read_history(disk)) {
-		if (absent && !nr)
+		if (absent)
 			*absent = xstrdup(why);
 		else if (why)
 			msg_error("%s", why);

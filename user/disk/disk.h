@@ -43,8 +43,8 @@ bool disk_has_facts(struct replay *replay);
  * Finds and reads the kernel's file, for the history's end. @paths are as for finder_new(). In a
  * live history, this reads the tables of all that is loaded, and then the text.
  *
- * A command that can do without passes @absent. If the user has named no file and none fits, the
- * result is then NULL in silence, and *@absent is the reason, to be freed.
+ * A command that can do without passes @absent. If no file fits, the result is then NULL in silence,
+ * and *@absent is the reason, to be freed.
  */
 struct disk *disk_open(struct replay *replay, const char *const *paths, size_t nr, char **absent);
 void disk_close(struct disk *disk);

@@ -290,7 +290,8 @@ static int parse(struct elf_file *file)
 	ssize_t id_size;
 
 	if (file->size < SELFMAG || memcmp(file->data, ELFMAG, SELFMAG) != 0) {
-		if (arch_of_boot_image(file->data, file->size, &payload))
+		file->is_boot_image = arch_of_boot_image(file->data, file->size, &payload);
+		if (file->is_boot_image)
 			return refuse(file, "%s is a boot image: name the vmlinux it was made from",
 				      file->path);
 		return refuse(file, "%s is no ELF file: name a vmlinux or a .ko", file->path);

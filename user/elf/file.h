@@ -21,6 +21,7 @@ struct elf_file {
 	Elf *elf; /* NULL for a kernel that is only an image of its memory */
 	const struct arch *arch;
 	bool relocatable;
+	bool is_boot_image; /* and has that as its problem */
 	char *module; /* NULL unless it is relocatable */
 	char build_id[2 * BUILD_ID_MAX + 1]; /* in hex; empty if it has none */
 

@@ -20,6 +20,7 @@ enum block_kind {
 	BLOCK_ATTACHMENTS,
 	BLOCK_LIVES,
 	BLOCK_INNER, /* as BLOCK_REGIONS, for the inner ones */
+	BLOCK_LOG,
 	NR_BLOCK_KINDS,
 };
 

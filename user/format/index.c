@@ -27,6 +27,7 @@
 #define REGION_KINDS (KIND(BLOCK_REGIONS) | KIND(BLOCK_INNER) | KIND(BLOCK_GAPS))
 #define LIFE_KINDS (KIND(BLOCK_REGIONS) | KIND(BLOCK_INNER) | KIND(BLOCK_LIVES))
 #define COPY_KINDS (KIND(BLOCK_IMAGE) | KIND(BLOCK_TABLE) | KIND(BLOCK_ATTACHMENTS))
+#define PASSING_KINDS (KIND(BLOCK_OPS) | KIND(BLOCK_BATCHES) | KIND(BLOCK_IMAGE) | KIND(BLOCK_LOG))
 #define ALL_KINDS (KIND(NR_BLOCK_KINDS) - 1)
 
 struct pending {
@@ -71,6 +72,8 @@ static void add_gaps(struct index *index, struct damage damage, uint64_t seq, ui
 
 	if (damage.any & KIND(BLOCK_ATTACHMENTS))
 		info->holds |= STORE_UNSURE_ATTACHMENTS;
+	if (damage.any & KIND(BLOCK_LOG))
+		info->holds |= STORE_UNSURE_LOG;
 	if ((damage.any & REGION_KINDS) && !directory->lacks_regions) {
 		directory->lacks_regions = true;
 		directory->lacks_regions_seq = gap.first_seq;
@@ -135,7 +138,7 @@ static int add_block(struct index *index, const struct pending *pending)
 		index->lives = news->owner;
 		index->nr_sealed = index->directory->lists[BLOCK_INNER].nr;
 	}
-	if (!(KIND(news->kind) & (KIND(BLOCK_OPS) | KIND(BLOCK_BATCHES) | KIND(BLOCK_IMAGE))))
+	if (!(KIND(news->kind) & PASSING_KINDS))
 		index->unpacked_size += news->size;
 	index->has_filter_regions |= news->filters && (KIND(news->kind) & LIFE_KINDS);
 
@@ -256,6 +259,7 @@ static int take_commit(struct index *index, struct cursor in)
 		wall_stamp_step(&info->wall, news.wall.steps[i]);
 	if (!(news.holds & STORE_UNLISTED))
 		info->holds &= ~STORE_UNLISTED;
+	info->holds |= news.holds & STORE_UNSURE_LOG;
 	info->state = news.state;
 	info->end_seq = news.end_seq;
 	info->end_ns = news.end_ns;
@@ -325,6 +329,8 @@ static int follow_on(struct index *index, const struct store_info *next)
 	index->is_joined |= !!index->last.number;
 	end_part(index);
 	info->holds |= next->holds & STORE_UNSURE_ATTACHMENTS;
+	if ((next->holds ^ info->holds) & STORE_LOG)
+		info->holds |= STORE_LOG | STORE_UNSURE_LOG;
 	return 0;
 }
 

@@ -206,6 +206,8 @@ void code_info(struct bytes *out, struct cursor *in, struct store_info *info, st
 		info->stamp.ns = number(&c, info->stamp.ns);
 		info->stamp.log_ns = number(&c, info->stamp.log_ns);
 	}
+	if (has_more(&c))
+		info->zone = string(&c, info->zone);
 	require(&c, info->start_seq <= info->end_seq && info->start_ns <= info->end_ns);
 	end_fields(&c, in);
 }
@@ -305,6 +307,17 @@ void code_attachment(struct bytes *out, struct cursor *in, struct attachment *at
 	attachment->first = u32(&c, attachment->first);
 	attachment->nr_addrs = at_most(&c, attachment->nr_addrs, UINT16_MAX / sizeof(uint64_t));
 	attachment->addrs = raw(&c, attachment->addrs, attachment->nr_addrs * sizeof(uint64_t));
+	end_fields(&c, in);
+}
+
+void code_log_line(struct bytes *out, struct cursor *in, struct log_line *line)
+{
+	struct coder c = begin_item(out, in, NULL);
+
+	line->number = at_most(&c, line->number, INT64_MAX);
+	line->ns = at_most(&c, line->ns, INT64_MAX);
+	line->caller = u32(&c, line->caller);
+	line->text = string(&c, line->text) ?: "";
 	end_fields(&c, in);
 }
 

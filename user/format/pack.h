@@ -39,6 +39,7 @@ void code_commit(struct bytes *out, struct cursor *in, struct commit *commit,
 void code_region(struct bytes *out, struct cursor *in, struct region *region);
 void code_attachment(struct bytes *out, struct cursor *in, struct attachment *attachment,
 		     struct arrays *arrays);
+void code_log_line(struct bytes *out, struct cursor *in, struct log_line *line);
 void code_gap(struct bytes *out, struct cursor *in, struct gap *gap);
 
 /* A list of CPUs, which goes into @room. */

@@ -17,6 +17,7 @@ static int table_of(uint64_t type)
 	case KTEXT_ENTRY_SECTION:
 	case KTEXT_ENTRY_BUILD_ID:
 	case KTEXT_ENTRY_FACT:
+	case KTEXT_ENTRY_MEMORY:
 		return KTEXT_TABLE_LAYOUT;
 	case KTEXT_ENTRY_LABEL:
 	case KTEXT_ENTRY_JUMP:

@@ -39,6 +39,9 @@ enum store_state {
 #define STORE_EARLIER_LOAD 0x40
 #define STORE_EARLIER_PART 0x80
 #define STORE_EARLIER (STORE_EARLIER_LOAD | STORE_EARLIER_PART)
+/* It has the reports of the kernel's log, and with the second flag perhaps not all of them. */
+#define STORE_LOG 0x100
+#define STORE_UNSURE_LOG 0x200
 #define UNSURE_ATTACHMENTS "this history may lack some attachments, or the ends of some"
 
 /* One moment on CLOCK_MONOTONIC and on the clock of the kernel's log. A @log_ns of 0 means none. */
@@ -52,7 +55,21 @@ static inline uint64_t clock_convert(uint64_t ns, uint64_t from, uint64_t to)
 	return MAX((int64_t)(ns - from + to), 0);
 }
 
-/* Strings are never NULL in what a store or a source returns. */
+/* How far the log's clock may be off after @ns. NTP slews by at most 500 parts in a million. */
+static inline uint64_t clock_blur(uint64_t ns)
+{
+	const uint64_t skew_between_cpus = 1000000;
+
+	return skew_between_cpus + ns / 2000;
+}
+
+/* The earliest that the log's clock can have read at time @ns. */
+static inline uint64_t clock_log_before(struct clock_pair pair, uint64_t ns)
+{
+	return clock_convert(ns, pair.ns + clock_blur(distance_between(ns, pair.ns)), pair.log_ns);
+}
+
+/* But for @zone, strings are never NULL in what a store or a source returns. */
 struct store_info {
 	uint64_t instance;
 	const char *release; /* uname -r */
@@ -76,6 +93,7 @@ struct store_info {
 	/* The CPUs that were online at the start, with their flags. Their hits are 0. */
 	const struct ktext_cpus *cpus;
 	size_t nr_cpus;
+	const char *zone; /* the machine's, as a value for TZ */
 };
 
 static inline bool attachments_are_unsure(const struct store_info *info)

@@ -181,6 +181,9 @@ struct region {
 	bool marked; /* the owner of a region_set may use this as it likes */
 };
 
+/* Beside KTEXT_REGION_*: this is a module's data, which has the id and the life of its text. */
+#define REGION_DATA 0x8000
+
 /* A region of which only the id is known. */
 #define REGION_WITH_ID(number)                                                             \
 	((struct region){ number, .born_seq = UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, \
@@ -372,6 +375,14 @@ const struct attachment *attachments_damage(struct attachment *const *all, size_
 					    struct span time);
 #define DAMAGED_LIST \
 	"the kernel's list of %s is damaged, so ktext cannot tell what is attached: a module may have left an entry behind"
+
+/* One line of a report in the kernel's log. */
+struct log_line {
+	uint64_t number; /* it rises from line to line, and is the same for each reader */
+	uint64_t ns; /* on the log's clock */
+	uint32_t caller; /* as printk() gives it, or 0 */
+	const char *text;
+};
 
 /* A kernel function that the module taps. One that is not active reduces coverage. */
 struct tap {

@@ -34,7 +34,7 @@ static inline bool entry_is_whole(const struct ktext_entry *entry)
 	const struct ktext_site *site = (const void *)entry;
 	const struct ktext_name *name = (const void *)entry;
 
-	if (!entry->type || entry->type > KTEXT_ENTRY_FACT)
+	if (!entry->type || entry->type > KTEXT_ENTRY_MEMORY)
 		return true;
 	if (entry_is_site(entry))
 		return entry->size >= sizeof(*site) && site->len <= sizeof(site->bytes);

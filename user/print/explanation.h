@@ -2,11 +2,23 @@
 #ifndef KTEXT_PRINT_EXPLANATION_H
 #define KTEXT_PRINT_EXPLANATION_H
 
-#include "check/crash.h"
+#include "check/verdict.h"
 #include "symbols/debuginfo.h"
+
+enum explanation_form {
+	EXPLAIN_TEXT,
+	EXPLAIN_ALL_FRAMES,
+	EXPLAIN_JSON,
+};
 
 /* Prints what "explain" has found out about one report. */
 int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const struct crash *crash,
-		      bool json);
+		      enum explanation_form form);
+
+/* The first line of that, without its time. Free it. */
+char *verdict_text(const struct crash *crash);
+
+/* The process that is behind @suspect. It lasts until the store is next asked for an operation. */
+struct task suspect_task(struct store *store, const struct suspect *suspect);
 
 #endif

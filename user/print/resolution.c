@@ -125,12 +125,17 @@ static void put_was(struct line *line, const struct location *was)
 	put(line, text_number(number, was->region->died_op));
 }
 
+static const char *kind_of(const struct region *region)
+{
+	return region->flags & REGION_DATA ? "data" : kind_name(region->kind);
+}
+
 static void put_text(struct line *line, const struct answer *answer)
 {
 	put_location(line, &answer->location);
 	if (answer->location.region) {
 		put(line, "  kind=");
-		put(line, kind_name(answer->location.region->kind));
+		put(line, kind_of(answer->location.region));
 	} else if (answer->location.symbol) {
 		put(line, "  (freed init text)");
 	}
@@ -173,6 +178,7 @@ static void was_json(struct json *json, const struct location *was)
 	json_string(json, "module", was->module);
 	json_uint(json, "died_ns", was->region->died_ns);
 	json_uint(json, "op", was->region->died_op);
+	json_string(json, "kind", kind_of(was->region));
 	json_object_end(json);
 }
 
@@ -188,8 +194,8 @@ static int answer_json(const struct answer *answer)
 	json_string(&json, "addr", text);
 	json_string(&json, "symbol", location_text(&answer->location, text));
 	json_string(&json, "module", answer->location.module);
-	json_string(&json, "kind", region ? kind_name(region->kind) : NULL);
-	json_uint(&json, "region", region ? region->id : UNKNOWN);
+	json_string(&json, "kind", region ? kind_of(region) : NULL);
+	json_uint(&json, "region", region && !(region->flags & REGION_DATA) ? region->id : UNKNOWN);
 	json_uint(&json, "time_ns", answer->time_ns);
 	json_string(&json, "build_id", answer->file.build_id);
 	json_string(&json, "section", answer->file.section);

@@ -10,7 +10,7 @@ struct answer {
 	struct location location;
 	struct file_location file;
 	struct location origin; /* addr is 0 outside a kprobe's slot or detour */
-	struct location was; /* the last code at a vacant address; its region is NULL if none */
+	struct location was; /* the last owner of a vacant address; its region is NULL if none */
 	bool is_return;
 	bool has_frame;
 	struct frame frame;

@@ -476,6 +476,21 @@ static int put_attachments(struct cut *cut, const struct attachment_set *set)
 	return err;
 }
 
+/* A dump's log has reports from before its history, and its last may seem to be from after it. */
+static int put_log_line(const struct log_line *line, void *arg)
+{
+	struct cut *cut = arg;
+	struct when when = { WHEN_LOG, line->ns };
+	int err = store_place(cut->store, &when);
+
+	if (err ||
+	    (cut->time.first > store_info(cut->store)->start_ns &&
+	     when.value + when.blur_ns < cut->time.first) ||
+	    (ends_early(cut) && when.value > cut->time.last + when.blur_ns))
+		return err;
+	return writer_log(cut->writer, line);
+}
+
 struct table_copy {
 	struct cut *cut;
 	enum ktext_table which;
@@ -552,6 +567,8 @@ static int put_all(struct cut *cut, const struct attachment_set *attachments)
 	struct store_filter records = STORE_FILTER_ALL;
 	int err = put_attachments(cut, attachments);
 
+	if (!err)
+		err = store_log(cut->store, &(struct log_place){}, put_log_line, cut);
 	if (!err)
 		err = plan_regions(cut);
 	if (!err)

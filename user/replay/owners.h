@@ -6,7 +6,7 @@
 #include "replay/replay.h"
 
 /* Whether @addr has certainly had one owner, or none, between the two moment_ends(). */
-bool moments_agree(struct replay *replay, const struct moment ends[2], uint64_t addr);
+bool moments_agree(struct replay *replay, const struct moment *ends, uint64_t addr);
 
 /* As location_find(), but this loads the inner regions that it needs. Errors are as in store.h. */
 int replay_locate(struct replay *replay, uint64_t addr, uint64_t seq, struct location *location);
@@ -17,8 +17,10 @@ int replay_each_region(struct replay *replay, struct span addr, uint64_t seq, re
 
 /*
  * Finds what last stood at @addr, and was freed before position @seq. Returns 1, or 0 if the
- * history has no such code.
+ * history has no such code, nor such data of a module.
  */
 int replay_last_owner(struct replay *replay, uint64_t addr, uint64_t seq, struct location *was);
+/* The same for all of them, the latest first. @all starts out zeroed. */
+int replay_former_owners(struct replay *replay, uint64_t addr, uint64_t seq, struct locations *all);
 
 #endif

@@ -35,6 +35,25 @@ void source_describe(struct source *source, const struct module_status *status,
 	};
 }
 
+/* By tzfile(5), the rule for today and all later times is the file's last line. */
+const char *zone_read(char buf[ZONE_MAX])
+{
+	FILE *file = fopen("/etc/localtime", "re");
+	size_t size;
+	char *rule;
+
+	if (!file)
+		return errno == ENOENT ? "UTC0" : NULL;
+	fseek(file, -ZONE_MAX, SEEK_END);
+	size = fread(buf, 1, ZONE_MAX, file);
+	fclose(file);
+	if (!size || buf[size - 1] != '\n')
+		return NULL;
+	buf[size - 1] = '\0';
+	rule = memrchr(buf, '\n', size);
+	return rule && rule[1] ? rule + 1 : NULL;
+}
+
 /* The headings name the online CPUs, and the row has a count for each. */
 static int parse_row(char *headings, char *row, struct interrupts *interrupts)
 {

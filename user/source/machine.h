@@ -12,6 +12,11 @@
 void source_describe(struct source *source, const struct module_status *status,
 		     const struct utsname *names);
 
+#define ZONE_MAX 128
+
+/* The rule of this machine's time zone, as a value for TZ, or NULL. It may lie in @buf. */
+const char *zone_read(char buf[ZONE_MAX]);
+
 /* Each CPU's count of call-function interrupts. Start with a zeroed one, and free @counts. */
 struct interrupts {
 	uint64_t *counts; /* by CPU; UNKNOWN for one that is offline */

@@ -54,6 +54,14 @@ struct news {
 	bool closing; /* the module is unloading, and @head is its last position */
 };
 
+/* A reader of the kernel's log. Set the first three members, with -1 for @fd, and zero the rest. */
+struct log_tail {
+	int (*fn)(struct log_tail *tail, const struct log_line *line);
+	uint64_t since_ns; /* on the log's clock: messages that are lost from then on count */
+	int fd; /* is readable when there is more. The reader closes it. */
+	bool begun, lost;
+};
+
 struct source {
 	const struct source_ops *ops;
 	/* The machine, and an empty history at the moment when the source was opened. */
@@ -88,6 +96,8 @@ struct source_ops {
 	 */
 	int (*table)(struct source *source, uint64_t object, enum ktext_table which,
 		     struct sink *sink);
+	/* Passes on what has come into the kernel's log since the last call with @tail. */
+	int (*log)(struct source *source, struct log_tail *tail);
 	void (*close)(struct source *source);
 
 	/* The rest are called only on the source of the running kernel. */

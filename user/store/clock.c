@@ -5,9 +5,6 @@
  */
 #include "store/store_private.h"
 
-#define CPU_SKEW_NS NSEC_PER_MSEC
-/* NTP slews by at most 500 parts in a million. */
-#define DRIFT(ns) ((ns) / 2000)
 /* How far apart the two may have started, for a history that has no stamps. */
 #define START_SKEW_NS (250 * NSEC_PER_MSEC)
 
@@ -76,13 +73,13 @@ int store_place(struct store *store, struct when *when)
 	}
 	if (near.log_ns) {
 		when->value = by_pair(near, stamp);
-		when->blur_ns = CPU_SKEW_NS + DRIFT(distance_between(near.log_ns, stamp));
+		when->blur_ns = clock_blur(distance_between(near.log_ns, stamp));
 		/* More than drift lies between the two if the machine has slept. */
 		if (distance_between(by_pair(far, stamp), when->value) >
-		    CPU_SKEW_NS + DRIFT(distance_between(near.log_ns, far.log_ns)))
+		    clock_blur(distance_between(near.log_ns, far.log_ns)))
 			when->blur_ns += distance_between(by_pair(far, stamp), when->value);
 	} else {
-		when->blur_ns = START_SKEW_NS + DRIFT(stamp);
+		when->blur_ns = START_SKEW_NS + clock_blur(stamp);
 	}
 	if (when->kind == WHEN_TRACE)
 		when->blur_ns = MAX(when->blur_ns, distance_between(stamp, when->value));

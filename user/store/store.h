@@ -155,6 +155,17 @@ struct attachment_set {
  */
 const struct attachment_set *store_attachments(struct store *store);
 
+/* How far a walk of the log has got. Start with a zeroed one. */
+struct log_place {
+	size_t block;
+	uint64_t number;
+};
+
+typedef int (*store_log_fn)(const struct log_line *line, void *arg);
+
+/* The lines of the kernel's reports from @place on, each once and in order. */
+int store_log(struct store *store, struct log_place *place, store_log_fn fn, void *arg);
+
 /* An image, or a piece of a large one, whose bytes have not been read. */
 struct store_image {
 	struct image image; /* bytes is NULL */

@@ -420,6 +420,18 @@ static int take_attachment(struct sink *sink, const struct attachment *attachmen
 	}
 }
 
+int writer_log(struct writer *writer, const struct log_line *line)
+{
+	struct log_line copy = *line;
+
+	if (writer_full(writer)) {
+		writer->info->holds |= STORE_UNSURE_LOG;
+		return writer->error;
+	}
+	code_log_line(&writer->growing[BLOCK_LOG].bytes, NULL, &copy);
+	return item_added(writer, BLOCK_LOG);
+}
+
 /* Each record that is not of a filter ends a run of lost ones, and a gap for each would be many. */
 static int take_gap(struct sink *sink, const struct gap *gap)
 {

@@ -35,6 +35,8 @@ struct sink *writer_sink(struct writer *writer);
 /* As the sink takes an image, for one that is known to have been copied at time @ns. */
 int writer_image(struct writer *writer, const struct image *image, uint64_t ns);
 
+int writer_log(struct writer *writer, const struct log_line *line);
+
 /*
  * The regions that live, and some that have died. The sink marks each that it is told of, and may
  * free the dead whenever it takes a region.

@@ -13,6 +13,20 @@ struct object {
 	bool has_living, has_dead; /* whether it has such regions; for addrmap_forget() */
 };
 
+struct data_region {
+	struct region region;
+	const struct region *text;
+};
+
+static void drop_data(struct addrmap *map)
+{
+	while (map->nr_data)
+		free(map->data[--map->nr_data]);
+	region_index_clear(&map->data_index);
+	map->has_data.nr = 0;
+	map->data_is_stale = true;
+}
+
 struct addrmap *addrmap_new(const struct arch *arch, table_loader load, void *arg)
 {
 	const struct addrmap map = { .arch = arch, .load = load, .arg = arg };
@@ -29,6 +43,9 @@ void addrmap_free(struct addrmap *map)
 		symtab_free(map->objects[i].symtab);
 	region_index_clear(&map->mapped);
 	region_index_clear(&map->unmapped);
+	drop_data(map);
+	free(map->data);
+	free(map->has_data.items);
 	free(map->objects);
 	free(map);
 }
@@ -60,6 +77,7 @@ const struct region *addrmap_add_region(struct addrmap *map, const struct region
 		index_anew(map);
 	else if (!region_index_same_place(region, &before))
 		index_region(map, region);
+	map->data_is_stale |= region->kind == KTEXT_REGION_MODULE;
 	return region;
 }
 
@@ -131,6 +149,7 @@ static bool needs_object(struct object *object)
 
 void addrmap_forget(struct addrmap *map, uint64_t seq)
 {
+	drop_data(map);
 	region_set_filter(&map->regions, needs_region, &(struct forgetting){ map, seq });
 	array_keep(map->objects, map->nr_objects, i, needs_object(&map->objects[i]));
 	index_anew(map);
@@ -166,6 +185,73 @@ int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_
 	int ret = region_index_each(&map->mapped, addr, seq, fn, arg);
 
 	return ret ? ret : region_index_each(&map->unmapped, addr, seq, fn, arg);
+}
+
+static void add_data(struct addrmap *map, const struct region *text)
+{
+	struct symtab *tab = addrmap_symtab(map, text->object, KTEXT_TABLE_LAYOUT);
+	struct span_set pages;
+
+	if (!tab->memory.nr)
+		addrmap_symtab(map, text->object, KTEXT_TABLE_SYMBOLS);
+	pages = symtab_data(tab, text->flags & KTEXT_REGION_INIT);
+	for (size_t i = 0; i < pages.nr; i++) {
+		struct data_region *data = xmemdup(&(struct data_region){ *text, text },
+						   sizeof(*data));
+
+		data->region.flags |= REGION_DATA;
+		data->region.addr = pages.items[i].first;
+		data->region.size = MIN(pages.items[i].last - pages.items[i].first + 1, UINT32_MAX);
+		data->region.map_addr = data->region.map_size = 0;
+		*array_push(map->data, map->nr_data) = data;
+		region_index_add(&map->data_index, &data->region);
+	}
+	free(pages.items);
+}
+
+static void update_data(struct addrmap *map)
+{
+	const struct region *text;
+	struct span_set added = {};
+
+	for (size_t i = 0; i < map->nr_data; i++) {
+		struct region *data = &map->data[i]->region;
+
+		text = map->data[i]->text;
+		data->name = text->name;
+		data->died_seq = text->died_seq;
+		data->died_ns = text->died_ns;
+		data->died_op = text->died_op;
+	}
+	for_each_region(text, &map->regions) {
+		if (text->kind != KTEXT_REGION_MODULE || !text->object)
+			continue;
+		if (!span_set_has(&map->has_data, text->id))
+			add_data(map, text);
+		span_set_add(&added, (struct span){ text->id, text->id });
+	}
+	span_set_merge(&added);
+	free(map->has_data.items);
+	map->has_data = added;
+	map->data_is_stale = false;
+}
+
+bool addrmap_is_module_area(struct addrmap *map, uint64_t addr)
+{
+	const struct symtab *layout = addrmap_symtab(map, KTEXT_OBJECT_VMLINUX, KTEXT_TABLE_LAYOUT);
+
+	return span_has(map->arch->module_area(layout->sections.nr ? layout->sections.items->addr :
+								     map->arch->link_text),
+			addr);
+}
+
+int addrmap_each_data(struct addrmap *map, uint64_t addr, uint64_t seq, region_fn fn, void *arg)
+{
+	if (!addrmap_is_module_area(map, addr))
+		return 0;
+	if (map->data_is_stale)
+		update_data(map);
+	return region_index_each(&map->data_index, (struct span){ addr, addr }, seq, fn, arg);
 }
 
 struct owner_search {

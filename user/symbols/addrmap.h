@@ -44,6 +44,12 @@ struct addrmap {
 	struct object *objects; /* by id */
 	size_t nr_objects;
 	struct region_index mapped, unmapped;
+	/* The data of modules is added only when it is asked for, as that takes all their layouts. */
+	struct data_region **data;
+	size_t nr_data;
+	struct region_index data_index;
+	struct span_set has_data; /* the ids of the regions whose data has been added */
+	bool data_is_stale;
 	const struct region *alone; /* vmlinux, while it is known that no other region touches it */
 };
 
@@ -69,6 +75,12 @@ bool region_lives_at(const struct region *region, uint64_t seq);
  */
 int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_fn fn, void *arg);
 int addrmap_each_mapping(struct addrmap *map, struct span addr, region_fn fn, void *arg);
+
+/* The same for the modules' data, whose regions have REGION_DATA. */
+int addrmap_each_data(struct addrmap *map, uint64_t addr, uint64_t seq, region_fn fn, void *arg);
+
+/* Whether modules may lie at @addr, on this architecture and beside this kernel. */
+bool addrmap_is_module_area(struct addrmap *map, uint64_t addr);
 
 /* The innermost region that holds @addr, or NULL. Loads no table. */
 const struct region *addrmap_owner(struct addrmap *map, uint64_t addr, uint64_t seq);

@@ -50,7 +50,10 @@ void location_by_symbol(struct addrmap *map, const struct region *region, uint64
 		location->symbol = region->name;
 	} else if (region->object) {
 		symbol = symtab_at(addrmap_symtab(map, region->object, KTEXT_TABLE_SYMBOLS), addr);
-		if (symbol && region_holds(region, symbol->addr))
+		/* Data that has no symbol, such as a string, is no part of the variable before it. */
+		if (symbol && region_holds(region, symbol->addr) &&
+		    (!(region->flags & REGION_DATA) ||
+		     (symbol->sized && addr - symbol->addr < symbol->size)))
 			set_symbol(location, region, symbol);
 	}
 }
@@ -93,7 +96,37 @@ bool location_of_change(struct addrmap *map, uint64_t addr, uint32_t len, uint64
 
 bool location_is_vacant(const struct location *location)
 {
-	return !location->region || (location->region->flags & KTEXT_REGION_CONTAINER);
+	return !location->region ||
+	       (location->region->flags & (KTEXT_REGION_CONTAINER | REGION_DATA));
+}
+
+static int take_region(void *found, const struct region *region)
+{
+	*(const struct region **)found = region;
+	return 1;
+}
+
+bool location_is_namesake(const struct location *a, const struct location *b)
+{
+	return a->symbol && b->symbol && a->start == b->start && !strcmp(a->symbol, b->symbol) &&
+	       !strcmp(a->module ?: "", b->module ?: "");
+}
+
+bool location_find_data(struct addrmap *map, uint64_t addr, uint64_t seq, struct location *location)
+{
+	const struct region *data = NULL;
+
+	if (addrmap_each_data(map, addr, seq, take_region, &data))
+		location_by_symbol(map, data, addr, location);
+	return data;
+}
+
+const char *location_section(struct addrmap *map, const struct location *location)
+{
+	struct file_location file;
+
+	location_in_file(map, location, &file);
+	return location->module ? file.section : NULL;
 }
 
 static bool is_init_text(struct addrmap *map, const struct symbol *symbol)
@@ -329,6 +362,29 @@ struct locations locations_named(struct addrmap *map, const char *name, const ch
 	if (is_init_text(map, symbol))
 		collect(&found, &(struct location){ symbol->addr, .symbol = symbol->name,
 						    symbol->addr, symbol->size });
+	return found;
+}
+
+struct locations locations_of_data(struct addrmap *map, const char *name, const char *module,
+				   uint64_t seq)
+{
+	struct locations found = {};
+	const struct region *text;
+
+	for_each_region(text, &map->regions) {
+		const struct symbol *symbol = NULL;
+		struct location data;
+
+		if (text->kind != KTEXT_REGION_MODULE || !text->object ||
+		    !region_lives_at(text, seq) || (*module && !region_in_module(text, module)))
+			continue;
+		while ((symbol =
+				symtab_named(addrmap_symtab(map, text->object, KTEXT_TABLE_SYMBOLS),
+					     name, symbol)))
+			if (!symbol->text && location_find_data(map, symbol->addr, seq, &data) &&
+			    data.region->id == text->id)
+				collect(&found, &data);
+	}
 	return found;
 }
 

@@ -32,8 +32,17 @@ void location_by_symbol(struct addrmap *map, const struct region *region, uint64
 /* Like location_find(), but a change to the prefix of a function is that function's. */
 bool location_of_change(struct addrmap *map, uint64_t addr, uint32_t len, uint64_t seq,
 			struct location *location);
-/* Whether no code is there: it has no owner, or only a container. */
+/* Whether no code is there: it has no owner, or only a container, or it is data. */
 bool location_is_vacant(const struct location *location);
+
+/* Whether both are in symbols of one name, of modules of one name, that start at one address. */
+bool location_is_namesake(const struct location *a, const struct location *b);
+
+/* Returns whether @addr was a module's data at @seq, and only then fills in @location. */
+bool location_find_data(struct addrmap *map, uint64_t addr, uint64_t seq,
+			struct location *location);
+/* The section of a module that holds @location, or NULL. */
+const char *location_section(struct addrmap *map, const struct location *location);
 
 /*
  * Names the address in @location if it is in vmlinux's init text. That was freed before any
@@ -77,6 +86,10 @@ struct locations {
  */
 struct locations locations_named(struct addrmap *map, const char *name, const char *module,
 				 uint64_t seq);
+
+/* The same for the variables of modules, at one position. */
+struct locations locations_of_data(struct addrmap *map, const char *name, const char *module,
+				   uint64_t seq);
 
 /* Returns 0 to go on. It must not feed the map. */
 typedef int (*location_fn)(void *arg, const struct location *location);

@@ -26,8 +26,7 @@ static char *skip_blanks(const char *at)
 	return (char *)at + strspn(at, BLANKS);
 }
 
-/* Takes out what a terminal, a browser or an editor has put in. */
-static void clean(char *line)
+void pasted_clean(char *line)
 {
 	char *to = line;
 
@@ -135,12 +134,13 @@ static char *take_prefix(char *at, struct stamp *stamp)
 	return take_kmsg(at, stamp);
 }
 
-char *pasted_message(char *line, struct stamp *stamp)
+/* Returns the message in @line, without colours, prefixes and blanks. This writes to @line. */
+static char *find_message(char *line, struct stamp *stamp)
 {
 	char *rest;
 
 	*stamp = (struct stamp){};
-	clean(line);
+	pasted_clean(line);
 	line += strspn(line, BLANKS ">");
 	for (rest = take_log_time(line, stamp) ?: take_prefix(line, stamp); rest;
 	     rest = take_prefix(line, stamp)) {
@@ -198,23 +198,9 @@ bool pasted_find(const char *text, struct addr_spec *spec)
 	return find_address(text, spec, &end);
 }
 
-/* What comes after "?" may be a pointer to a function, and a bare number then cannot tell. */
-static void mark_return(struct addr_spec *spec, bool in_trace, bool doubted)
+static void mark_return(struct addr_spec *spec, bool in_trace)
 {
-	if (*spec->name)
-		spec->is_return = spec->offset && (spec->size || in_trace);
-	else
-		spec->is_return = in_trace && !doubted;
-}
-
-bool pasted_frame(const char *message, struct addr_spec *spec, bool *is_pc)
-{
-	*is_pc = arch_skip_pc_label(message) != message;
-	if (addr_parse(message, spec) || (*spec->name && !spec->size))
-		return false;
-	if (!*is_pc)
-		mark_return(spec, true, *message == '?');
-	return true;
+	spec->is_return = *spec->name ? spec->offset && (spec->size || in_trace) : in_trace;
 }
 
 /* Returns where the ADDR begins, or NULL if no WHEN comes before it. */
@@ -261,7 +247,7 @@ static const char *parse_plain(char *line, struct sample *sample)
 		sample->stamp = (struct stamp){ true, when.kind == WHEN_TRACE || when.blur_ns,
 						when };
 	if (*sample->addr.name ? arch_skip_pc_label(addr) == addr : *addr == '[')
-		mark_return(&sample->addr, *addr == '[', false);
+		mark_return(&sample->addr, *addr == '[');
 	return NULL;
 }
 
@@ -365,7 +351,7 @@ static const char *parse_printed(char *text, struct sample *sample, const char *
 	}
 	if (isalnum((unsigned char)*end) || (*end && strchr("+-*", *end)))
 		return "there is more after the address";
-	mark_return(addr, numbered ? strtoul(text + 1, NULL, 10) > 0 : sample->depth > 0, false);
+	mark_return(addr, numbered ? strtoul(text + 1, NULL, 10) > 0 : sample->depth > 0);
 	if (sample->stamp.timed || numbered ||
 	    (sample->ignores_stamps && (sample->stamp.logged || strstr(text, " kernel: "))))
 		return NULL;
@@ -402,7 +388,7 @@ static const char *parse_line(char *whole, struct sample *sample)
 	if (isdigit((unsigned char)*whole) && !sample->heading.separator &&
 	    !parse_plain(whole, sample))
 		return NULL;
-	line = pasted_message(whole, &sample->stamp);
+	line = find_message(whole, &sample->stamp);
 	if (!*line && sample->stamp.timed && pasted_find(whole, &sample->addr))
 		return "a log's stamp must come before the address";
 	if (!*line) {
@@ -428,7 +414,7 @@ static const char *parse_line(char *whole, struct sample *sample)
 	sample->blank = arch_skip_pc_label(line) != line && !*sample->addr.name &&
 			(int64_t)sample->addr.offset > 0;
 	if (chained || (sample->chain.timed && sample->depth))
-		mark_return(&sample->addr, true, false);
+		mark_return(&sample->addr, true);
 	if (sample->blank || sample->stamp.timed || sample->stamp.logged || sample->chain.timed)
 		return NULL;
 	/* A script that had no time to print has left the blank that follows it. */

@@ -18,14 +18,11 @@ struct stamp {
 	bool unread; /* the log has put something before the message that may be its time */
 };
 
-/* Returns the message in @line, without colours, prefixes and blanks. This writes to @line. */
-char *pasted_message(char *line, struct stamp *stamp);
+/* Takes out what a terminal, a browser or an editor has put in, and the blanks at the end. */
+void pasted_clean(char *line);
 
 /* Finds the first kernel address in @text, or else the first symbol with an offset. */
 bool pasted_find(const char *text, struct addr_spec *spec);
-
-/* Whether @message is one frame of a call trace, or a program counter with its label. */
-bool pasted_frame(const char *message, struct addr_spec *spec, bool *is_pc);
 
 /* Start with a zeroed one, and use it for each line of a list in turn. */
 struct sample {

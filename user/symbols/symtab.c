@@ -9,7 +9,7 @@
 #include <linux/ktext.h>
 
 #include "base/alloc.h"
-#include "base/span.h"
+#include "base/text.h"
 #include "model/table.h"
 #include "symbols/symtab.h"
 
@@ -27,6 +27,7 @@ void symtab_free(struct symtab *tab)
 	free(tab->symbols.items);
 	free(tab->sections.items);
 	free(tab->facts.items);
+	free(tab->memory.items);
 	free(tab);
 }
 
@@ -63,6 +64,8 @@ static void add_entry(struct symtab *tab, const struct ktext_entry *entry)
 		add_section(tab, name);
 	} else if (entry->type == KTEXT_ENTRY_FACT) {
 		append(&tab->facts, name);
+	} else if (entry->type == KTEXT_ENTRY_MEMORY) {
+		append(&tab->memory, name);
 	} else if (entry->type == KTEXT_ENTRY_BUILD_ID) {
 		tab->build_id = name->name;
 	} else if (entry->type == KTEXT_ENTRY_TEXT || entry->type == KTEXT_ENTRY_DATA) {
@@ -250,6 +253,32 @@ uint64_t symtab_section_size(const struct symtab *tab, const struct symbol *sect
 		if (tab->sections.items[i].addr > section->addr)
 			end = MIN(end, tab->sections.items[i].addr);
 	return end - section->addr;
+}
+
+/* No architecture has smaller pages, and a module shares none of its own. */
+#define SMALLEST_PAGE 4096
+
+struct span_set symtab_data(struct symtab *tab, bool init)
+{
+	struct span_set pages = {};
+	size_t nr = tab->memory.nr;
+	const struct symbol *symbol = nr ? tab->memory.items : symtab_symbols(tab, &nr);
+
+	for (; nr--; symbol++) {
+		const struct symbol *part = tab->memory.nr ? symbol :
+							     symtab_section_at(tab, symbol->addr);
+		bool is_init = part &&
+			       (!strcmp(part->name, "init") || text_after(part->name, ".init"));
+		struct span span = SPAN_ALL;
+
+		if (symbol->text || is_init != init ||
+		    !span_clip(&span, symbol->addr, symbol->sized ? symbol->size : 0))
+			continue;
+		span_set_add(&pages, (struct span){ span.first - span.first % SMALLEST_PAGE,
+						    span.last | (SMALLEST_PAGE - 1) });
+	}
+	span_set_merge(&pages);
+	return pages;
 }
 
 uint64_t symtab_fact(const struct symtab *tab, const char *name, uint32_t index)

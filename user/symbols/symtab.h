@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/span.h"
+
 /* Also describes a section. */
 struct symbol {
 	uint64_t addr;
@@ -26,6 +28,7 @@ struct symtab {
 	const char *build_id; /* in hex, or NULL */
 	struct symbols sections;
 	struct symbols facts; /* each has its value as the address, and its index as the size */
+	struct symbols memory; /* the pages of a module's data, perhaps more than once */
 	void **copies; /* of the entries that were added, which names point into */
 	size_t nr_copies;
 
@@ -42,7 +45,7 @@ struct symtab *symtab_new(void);
 void symtab_free(struct symtab *tab);
 
 /*
- * Copies the TEXT, DATA, SECTION, BUILD_ID and FACT entries (struct ktext_entry) and
+ * Copies the TEXT, DATA, SECTION, BUILD_ID, FACT and MEMORY entries (struct ktext_entry) and
  * skips the others. Repeats are harmless. Names last as long as @tab, but a
  * struct symbol only until the next call of this. Returns 0 or -EBADMSG.
  */
@@ -73,6 +76,12 @@ const struct symbol *symtab_section_at(const struct symtab *tab, uint64_t addr);
 
 /* The size of @section, which reaches neither into the next one nor beyond the address @end. */
 uint64_t symtab_section_size(const struct symtab *tab, const struct symbol *section, uint64_t end);
+
+/*
+ * The pages of a module's data, or of its init data. If the layout does not list them, as before
+ * the module is live and in older histories, they are those that hold a symbol. Free the items.
+ */
+struct span_set symtab_data(struct symtab *tab, bool init);
 
 /* Word @index of what the module has said of @name, or UNKNOWN. */
 uint64_t symtab_fact(const struct symtab *tab, const char *name, uint32_t index);

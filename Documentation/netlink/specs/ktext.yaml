@@ -241,7 +241,7 @@ definitions:
     doc: Jump, call and trampoline are a struct site, the others a struct name.
     name-prefix: ktext-entry-
     value-start: 1
-    entries: [text, data, section, build-id, label, jump, call, trampoline, fact]
+    entries: [text, data, section, build-id, label, jump, call, trampoline, fact, memory]
   -
     name: site-flags
     type: flags

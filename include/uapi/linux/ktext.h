@@ -448,7 +448,7 @@ enum {
 
 enum ktext_table {
 	KTEXT_TABLE_SYMBOLS, /* TEXT and DATA entries */
-	KTEXT_TABLE_LAYOUT, /* BUILD_ID, SECTION and FACT entries */
+	KTEXT_TABLE_LAYOUT, /* BUILD_ID, SECTION, FACT and MEMORY entries */
 	KTEXT_TABLE_SITES, /* JUMP, CALL, TRAMPOLINE and LABEL entries */
 };
 
@@ -469,6 +469,11 @@ enum ktext_entry_type {
 	 * module it is the address of a section or a symbol that lies outside its memory.
 	 */
 	KTEXT_ENTRY_FACT,
+	/*
+	 * A struct ktext_name: pages of a module that hold no code. The name is "core" if they go with
+	 * its text, and "init" if they go with its init text.
+	 */
+	KTEXT_ENTRY_MEMORY,
 };
 
 /* How each table entry starts. @size is a multiple of 8 and leads to the next. */

@@ -406,11 +406,13 @@ def ask_sites(_, steps):
 def ask_explain(rng, steps):
     i, addr = rng.randrange(STEPS), rng.choice(PLACES)
     log = "".join(f"[{after(i):.6f}] {line}\n" for line in (
-        "general protection fault: 0000 [#1] SMP", f"RIP: 0010:{addr:#x}", "---[ end trace 0 ]---"))
+        "INFO: task sh:1 blocked for more than 120 seconds.", "Call Trace:", f" {addr + 2:#x}",
+        " </TASK>"))
     done = ktextctl("explain", "-j", stdin=log.encode())
     asked.append(f"{addr:#x} at {after(i)}")
-    answer = [(line["state"], line["symbol"] and line["symbol"].removesuffix("+0x0"))
-              for line in objects(done, "fault")]
+    frames = objects(done, "frame")
+    answer = [(line["state"], line["symbol"] and line["symbol"].removesuffix("+0x2"))
+              for line in frames]
     code = steps[i].after.get(addr, (None,))[0]
     past = [step for step in steps[:i + 1] if step.code.addr == addr]
     if code:
@@ -419,7 +421,9 @@ def ask_explain(rng, steps):
         truth = ("freed", past[-1].code.symbol) if past else ("none", None)
     # A history that starts late answers for its own time.
     unaware = ("unchanged", code.symbol) if code else ("none", None)
-    return done.returncode == 0, answer, answer if not whole[0] and answer == [unaware] else [truth]
+    # A verdict needs more than a sure frame, and can never do with less.
+    return (done.returncode == 0 or any(line["certain"] for line in frames), answer,
+            answer if not whole[0] and answer == [unaware] else [truth])
 
 
 def ask_verify(*_):

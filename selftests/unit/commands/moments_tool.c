@@ -4,6 +4,7 @@
  * record comes one second after the one before, from 101 s on.
  *
  *   symbol OBJECT ADDR NAME     section OBJECT ADDR SIZE NAME     build OBJECT ID
+ *   data OBJECT ADDR SIZE NAME     memory OBJECT ADDR SIZE core|init
  *   old|birth ID KIND FLAGS ADDR SIZE OBJECT ORIGIN NAME|- [BYTES|lost]
  *   death ID     snapshot ADDR BYTES     listed     gap COUNT
  *   op CAUSE SUBJECT     change ADDR OLD NEW
@@ -16,7 +17,8 @@
  *   missed WHAT          blind     cut
  *   commit               roll PATH, to go on in another part
  *   clock SECONDS        how far the wall clock is ahead from now on
- * logclock MS          how far the clock of the log is ahead
+ *   logclock MS          how far the clock of the log is ahead
+ *   log [STAMP] TEXT     a line of the history's own log; $OWN_LOG must be set for this
  *   key ADDR 0|1         the operation at hand turns that key off or on
  *   site OBJECT ADDR KEY 0|1
  *   hook|old_hook ID KIND FLAGS SINCE|- UNTIL|- HANDLER ADDR, with positions for times
@@ -80,7 +82,7 @@ static int add_name(uint8_t type)
 {
 	struct table table = { .object = number(), .seq = seq };
 	uint64_t addr = type == KTEXT_ENTRY_BUILD_ID ? 0 : number();
-	uint32_t len = type == KTEXT_ENTRY_SECTION ? number() : 0;
+	uint32_t len = type == KTEXT_ENTRY_TEXT || type == KTEXT_ENTRY_BUILD_ID ? 0 : number();
 	const char *name = word();
 	struct ktext_name *entry;
 	int err;
@@ -93,6 +95,17 @@ static int add_name(uint8_t type)
 	err = sink->table(sink, &table);
 	free(entry);
 	return err;
+}
+
+static int add_log_line(void)
+{
+	static struct log_line line;
+	const char *stamp = strtok(NULL, "]");
+
+	when_take_seconds(stamp + strspn(stamp, "[ "), &line.ns);
+	line.text = strtok(NULL, "\n") + 1;
+	line.number++;
+	return writer_log(writer, &line);
 }
 
 static int add_site(void)
@@ -343,6 +356,10 @@ static int obey(const char *verb)
 		return add_name(KTEXT_ENTRY_TEXT);
 	if (!strcmp(verb, "section"))
 		return add_name(KTEXT_ENTRY_SECTION);
+	if (!strcmp(verb, "data") || !strcmp(verb, "memory"))
+		return add_name(*verb == 'd' ? KTEXT_ENTRY_DATA : KTEXT_ENTRY_MEMORY);
+	if (!strcmp(verb, "log"))
+		return add_log_line();
 	if (!strcmp(verb, "build"))
 		return add_name(KTEXT_ENTRY_BUILD_ID);
 	if (!strcmp(verb, "old") || !strcmp(verb, "birth"))
@@ -374,6 +391,8 @@ int main(int argc, char **argv)
 
 	info.holds = STORE_ALL | (getenv("UNLISTED") ? STORE_UNLISTED : 0);
 	info.holds |= getenv("ATTACHMENTS") ? STORE_ATTACHMENTS : 0;
+	info.holds |= getenv("OWN_LOG") ? STORE_LOG : 0;
+	info.zone = getenv("STORY_ZONE");
 	info.blind = getenv("FTRACE_DEAD");
 	info.release = getenv("STORY_RELEASE");
 	info.version = info.release ? "#1 SMP" : NULL;

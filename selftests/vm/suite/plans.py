@@ -34,14 +34,15 @@ PLANS = {
         "6.1": "@capture explain inject story bad_site baseline limits storm crowd upstream "
                "disk_boots disk_damage",
         "7": "@capture explain inject story bad_site baseline limits storm crowd upstream "
-             "disk_boots disk_damage attach_cost leftover record_unseen kdump stall torture",
+             "disk_boots disk_damage attach_cost leftover record_unseen kdump stall torture zoo",
         "7.2": "@capture story",
         "rt": f"{CORE} cost silence crash replay story limits torture",
-        "debug": f"{CORE} refusal replay story leftover kasan allocation reload torture tree",
+        "debug": f"{CORE} refusal replay story leftover kasan allocation reload torture tree "
+                 "zoo",
         "calldepth": f"{CORE} call_depth cost replay verify sites disk",
         "its": f"{CORE} its cost replay verify sites disk",
         "arm64": "@capture explain inject story bad_site panic record stat watch export_boots "
-                 "demo storm reload torture",
+                 "demo storm reload torture zoo",
         "arm64-7": "@capture explain story",
         "arm64-16k": f"{CORE} crash replay verify frames disk explain",
     },

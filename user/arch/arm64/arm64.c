@@ -30,21 +30,34 @@ static const char *skip_pc_label(const char *text)
 	return text;
 }
 
-#define FAULT(kind) "Unable to handle kernel " kind " at virtual address"
+#define UNABLE(kind) "Unable to handle kernel " kind " at virtual address"
+#define FAULT (SIGN_FAULT | SIGN_HAS_PC)
+#define ABORT (FAULT | SIGN_ADDRESS | SIGN_HAS_ADDRESS)
 
 static const struct report_sign report_signs[] = {
-	{ FAULT("paging request"), "page fault", SIGN_ADDRESS },
-	{ FAULT("NULL pointer dereference"), "NULL pointer dereference", SIGN_ADDRESS },
-	{ FAULT("execute from non-executable memory"), "page fault", SIGN_ADDRESS | SIGN_FETCH },
-	{ FAULT("write to read-only memory"), "page fault", SIGN_ADDRESS },
-	{ "Unable to handle kernel ", "page fault" },
-	{ "EC = 0x21: IABT", NULL, SIGN_FETCH },
-	{ "Internal error: Oops - Undefined instruction", "invalid opcode" },
-	{ "Internal error: Oops - BRK", "breakpoint", SIGN_TRAP },
-	{ "Internal error: BRK handler", "breakpoint", SIGN_TRAP },
-	{ "Internal error: Oops - BTI", "missing BTI" },
-	{ "Internal error: Oops - FPAC", "pointer authentication failure" },
-	{ "Internal error: ", "oops", SIGN_VAGUE },
+	{ "Insufficient stack space to handle exception!", LINE_HEADING, "stack overflow", FAULT },
+	{ "SError Interrupt on CPU", LINE_HEADING, "SError", SIGN_HAS_PC },
+	{ "Unhandled %s exception on CPU", LINE_HEADING, "unhandled exception", FAULT },
+	{ UNABLE("NULL pointer dereference"), LINE_HEADING, "NULL pointer dereference", ABORT },
+	{ UNABLE("execute from non-executable memory"), LINE_HEADING, "page fault",
+	  ABORT | SIGN_FETCH },
+	{ UNABLE("%s"), LINE_HEADING, "page fault", ABORT },
+	{ "EC = 0x21: IABT", LINE_DETAIL, NULL, SIGN_FETCH },
+	{ "WnR = 1", LINE_DETAIL, NULL, SIGN_WRITE },
+	{ "Internal error: Oops - Undefined instruction", LINE_DIE, "invalid opcode",
+	  FAULT | SIGN_BAD_INSN },
+	{ "Internal error: Oops - BRK", LINE_DIE, "breakpoint", FAULT | SIGN_BAD_INSN | SIGN_TRAP },
+	{ "Internal error: BRK handler", LINE_DIE, "breakpoint",
+	  FAULT | SIGN_BAD_INSN | SIGN_TRAP },
+	{ "Internal error: Oops - BTI", LINE_DIE, "missing BTI", FAULT | SIGN_BAD_INSN },
+	{ "Internal error: Oops - FPAC", LINE_DIE, "pointer authentication failure", FAULT },
+	{ "Internal error: Oops - BUG", LINE_DIE, "BUG", FAULT | SIGN_MEANT },
+	{ "Internal error: Oops: ", LINE_DIE, "page fault", FAULT | SIGN_HAS_ADDRESS },
+	{ "Internal error: %s [#", LINE_DIE, "oops", FAULT },
+	{ "pc : ", LINE_PC },
+	{ "lr : ", LINE_LINK },
+	{ "x%d: ", LINE_REGISTERS },
+	{ "x%d : ", LINE_REGISTERS },
 	{},
 };
 
@@ -81,6 +94,11 @@ const struct arch arch_arm64 = {
 	.fill = { 0x00, 0x20, 0x20, 0xd4 }, /* brk #0x100 */
 	.skip_pc_label = skip_pc_label,
 	.report_signs = report_signs,
+	.nr_registers = 30,
+	.call_len = 4,
+	.stack_bottoms =
+		" el0t_64_sync el0t_32_sync ret_from_fork __primary_switched __secondary_switched ",
+	.shadow_offset = 0xdfff800000000000,
 	.dump_name = "aarch64",
 	.dump_key = "NUMBER(kimage_voffset)=",
 	.module_area = module_area,

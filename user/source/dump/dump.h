@@ -6,8 +6,6 @@
 #ifndef KTEXT_SOURCE_DUMP_DUMP_H
 #define KTEXT_SOURCE_DUMP_DUMP_H
 
-#include <stdio.h>
-
 #include <linux/ktext_anchor.h>
 
 #include "source/source.h"
@@ -38,7 +36,7 @@ uint64_t memory_number(struct memory *memory, uint64_t addr, size_t size);
 /* @memory must outlast the source. */
 struct source *source_open_dump(struct memory *memory);
 
-/* Writes the kernel's log to @out, as dmesg prints it. */
-int dump_log(struct memory *memory, FILE *out);
+/* Passes on all of the kernel's log. */
+int dump_log(struct memory *memory, struct log_tail *reader);
 
 #endif

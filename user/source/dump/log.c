@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads printk's ring buffer out of a crash dump, by the offsets that VMCOREINFO gives. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/when.h"
 #include "source/dump/dump.h"
+#include "source/log/kmsg.h"
 
 /* A descriptor's state is in the top two bits of its id. These two states have their text. */
 #define ID_MASK (UINT64_MAX >> 2)
@@ -15,10 +14,11 @@
 
 struct log {
 	struct memory *memory;
+	struct log_tail *tail;
 	bool broken;
 	uint64_t descs, desc_size, infos, info_size, data;
 	uint64_t count_bits, size_bits;
-	uint64_t state, begin, next, time, length; /* offsets */
+	uint64_t state, begin, next, number, time, length, caller; /* offsets */
 };
 
 static uint64_t lookup(struct log *log, const char *key)
@@ -37,8 +37,7 @@ static uint64_t member(struct log *log, uint64_t addr, const char *key, size_t s
 	return value;
 }
 
-/* Returns false if the dump lacks some of the record. */
-static bool print_record(const struct log *log, uint64_t id, FILE *out)
+static int pass_record(const struct log *log, uint64_t id)
 {
 	uint64_t slot = id & ((1ULL << log->count_bits) - 1), mask = (1ULL << log->size_bits) - 1;
 	uint64_t desc = log->descs + slot * log->desc_size,
@@ -46,32 +45,36 @@ static bool print_record(const struct log *log, uint64_t id, FILE *out)
 	uint64_t state = memory_number(log->memory, desc + log->state, 8);
 	uint64_t begin = memory_number(log->memory, desc + log->begin, 8);
 	uint64_t next = memory_number(log->memory, desc + log->next, 8);
-	uint64_t ns = memory_number(log->memory, info + log->time, 8);
-	char *text, *rest;
+	struct log_line message = { memory_number(log->memory, info + log->number, 8),
+				    memory_number(log->memory, info + log->time, 8) };
+	/* VMCOREINFO does not say so, but the facility has always followed the length. */
+	uint64_t facility = memory_number(log->memory, info + log->length + 2, 1);
+	char *text;
+	int err;
 
-	if (state == UNKNOWN || ns == UNKNOWN)
-		return false;
+	if (state == UNKNOWN || message.ns > INT64_MAX) {
+		log->tail->lost = true;
+		return 0;
+	}
 	/* A record that has no text has an odd position. */
 	if ((state & ID_MASK) != id ||
 	    (state >> 62 != STATE_COMMITTED && state >> 62 != STATE_FINALIZED) || begin % 2)
-		return true;
+		return 0;
 	/* A block that would wrap round is put at the start. It begins with its id. */
 	begin = (begin & ~mask) == ((next - 1) & ~mask) ? begin & mask : 0;
 	text = memory_copy(log->memory, log->data + begin + sizeof(id),
 			   memory_number(log->memory, info + log->length, 2));
-	if (!text)
-		return false;
-	for (rest = text; rest;)
-		fprintf(out, "[%5" PRIu64 ".%06" PRIu64 "] %s\n", ns / NSEC_PER_SEC,
-			ns % NSEC_PER_SEC / 1000, strsep(&rest, "\n"));
+	log->tail->lost |= !text;
+	message.caller = memory_number(log->memory, info + log->caller, 4);
+	err = kmsg_pass(log->tail, message, facility, text);
 	free(text);
-	return true;
+	return err;
 }
 
-int dump_log(struct memory *memory, FILE *out)
+int dump_log(struct memory *memory, struct log_tail *reader)
 {
-	struct log log = { memory };
-	uint64_t lost = 0;
+	struct log log = { memory, reader };
+	int err = 0;
 	uint64_t buffer = member(&log, 0, "SYMBOL(prb)=", 8);
 	uint64_t descs = buffer + lookup(&log, "OFFSET(printk_ringbuffer.desc_ring)=");
 	uint64_t texts = buffer + lookup(&log, "OFFSET(printk_ringbuffer.text_data_ring)=");
@@ -91,16 +94,14 @@ int dump_log(struct memory *memory, FILE *out)
 	log.next = place + lookup(&log, "OFFSET(prb_data_blk_lpos.next)=");
 	log.time = lookup(&log, "OFFSET(printk_info.ts_nsec)=");
 	log.length = lookup(&log, "OFFSET(printk_info.text_len)=");
+	log.number = lookup(&log, "OFFSET(printk_info.seq)=");
+	log.caller = lookup(&log, "OFFSET(printk_info.caller_id)=");
 	if (log.broken || MAX(log.count_bits, log.size_bits) > RING_BITS_MAX ||
-	    nr >> log.count_bits || nr > memory->limit / 16)
-		return msg_fail(
-			-EINVAL,
-			"cannot find the kernel's log in %s, perhaps because %s: name a copy of the log",
-			memory->path, memory->why_absent);
-	for (uint64_t i = 0; i <= nr; i++)
-		lost += !print_record(&log, (tail + i) & ID_MASK, out);
-	if (lost)
-		msg_warn("%s lacks %" PRIu64 " of the log's messages: %s", memory->path, lost,
-			 memory->why_absent);
-	return 0;
+	    nr >> log.count_bits || nr > memory->limit / 16) {
+		reader->lost = true;
+		return 0;
+	}
+	for (uint64_t i = 0; !err && i <= nr; i++)
+		err = pass_record(&log, (tail + i) & ID_MASK);
+	return err;
 }

@@ -213,6 +213,11 @@ static int dump_table(struct source *source, uint64_t object, enum ktext_table w
 	return MIN(err, 0);
 }
 
+static int dump_read_log(struct source *source, struct log_tail *tail)
+{
+	return dump_log(dump_of(source)->memory, tail);
+}
+
 static void dump_close(struct source *source)
 {
 	struct dump *dump = dump_of(source);
@@ -251,6 +256,7 @@ static const struct source_ops dump_ops = {
 	.attachments = dump_attachments,
 	.text = dump_text,
 	.table = dump_table,
+	.log = dump_read_log,
 	.close = dump_close,
 };
 

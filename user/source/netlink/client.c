@@ -14,6 +14,7 @@
 
 #include "base/alloc.h"
 #include "base/when.h"
+#include "source/log/kmsg.h"
 #include "source/machine.h"
 #include "source/netlink/reply.h"
 
@@ -35,6 +36,7 @@ struct client {
 	void *first_reply;
 	struct module_status first_status;
 	struct utsname names;
+	char zone[ZONE_MAX];
 	union {
 		struct nlmsghdr header;
 		char bytes[128];
@@ -441,6 +443,7 @@ static const struct source_ops client_ops = {
 	.attachments = client_attachments,
 	.text = client_text,
 	.table = client_table,
+	.log = kmsg_read,
 	.close = client_close,
 	.wait_fd = client_wait_fd,
 	.news = client_news,
@@ -474,6 +477,7 @@ static int open_client(struct source **source, uint64_t gone)
 	uname(&client->names);
 	*source = &client->source;
 	source_describe(*source, status, &client->names);
+	client->source.info.zone = zone_read(client->zone);
 	return 0;
 }
 

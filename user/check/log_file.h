@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a kernel's log as people save and paste it. */
+#ifndef KTEXT_CHECK_LOG_FILE_H
+#define KTEXT_CHECK_LOG_FILE_H
+
+#include "source/log/reports.h"
+
+/* Set up @splitter, and zero the rest. */
+struct log_file {
+	struct splitter splitter;
+
+	/* The lines that wait for a pause, as later ones may continue them or come before them. */
+	struct held_line *lines;
+	size_t nr_lines;
+	bool quoted; /* the last one began with a mail's '>' */
+};
+
+/* These return 0, or an error of the splitter's function. This one writes to @line. */
+int log_file_add(struct log_file *file, char *line, unsigned long number);
+/* At a pause, passes on the reports whose end has come. At the end, passes on @all. */
+int log_file_flush(struct log_file *file, bool all);
+
+#endif
