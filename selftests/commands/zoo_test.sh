@@ -84,7 +84,7 @@ tally()
 	check "so are nine in ten of the $kind, from the $source" test $((10 * right)) -ge $((9 * $#))
 }
 
-for name in ${ZOO:-$BUGS $INNOCENTS}; do
+for name in $BUGS $INNOCENTS; do
 	(($(jobs -r | wc -l) < $(nproc))) || wait -n
 	visit "$name" &
 done

@@ -40,22 +40,22 @@ static int take_line(struct log_tail *tail, const struct log_line *line)
 
 static void read_log(struct memory *memory)
 {
-	char *info = xasprintf(
-		"SYMBOL(prb)=%llx\nOFFSET(printk_ringbuffer.desc_ring)=0\n"
-		"OFFSET(prb_desc_ring.count_bits)=0\nOFFSET(prb_desc_ring.descs)=8\n"
-		"OFFSET(prb_desc_ring.infos)=16\nOFFSET(prb_desc_ring.head_id)=24\n"
-		"OFFSET(prb_desc_ring.tail_id)=32\nOFFSET(printk_ringbuffer.text_data_ring)=40\n"
-		"OFFSET(prb_data_ring.size_bits)=0\nOFFSET(prb_data_ring.data)=8\n"
-		"SIZE(prb_desc)=24\nOFFSET(prb_desc.state_var)=0\n"
-		"OFFSET(prb_desc.text_blk_lpos)=8\nOFFSET(prb_data_blk_lpos.begin)=0\n"
-		"OFFSET(prb_data_blk_lpos.next)=8\nSIZE(printk_info)=16\n"
-		"OFFSET(printk_info.ts_nsec)=0\nOFFSET(printk_info.text_len)=8\n"
-		"OFFSET(printk_info.seq)=0\nOFFSET(printk_info.caller_id)=12\n",
-		DUMP_BASE + offsetof(struct seed_memory, log));
+	static char info[1024];
 
+	snprintf(info, sizeof(info),
+		 "SYMBOL(prb)=%llx\nOFFSET(printk_ringbuffer.desc_ring)=0\n"
+		 "OFFSET(prb_desc_ring.count_bits)=0\nOFFSET(prb_desc_ring.descs)=8\n"
+		 "OFFSET(prb_desc_ring.infos)=16\nOFFSET(prb_desc_ring.head_id)=24\n"
+		 "OFFSET(prb_desc_ring.tail_id)=32\nOFFSET(printk_ringbuffer.text_data_ring)=40\n"
+		 "OFFSET(prb_data_ring.size_bits)=0\nOFFSET(prb_data_ring.data)=8\n"
+		 "SIZE(prb_desc)=24\nOFFSET(prb_desc.state_var)=0\n"
+		 "OFFSET(prb_desc.text_blk_lpos)=8\nOFFSET(prb_data_blk_lpos.begin)=0\n"
+		 "OFFSET(prb_data_blk_lpos.next)=8\nSIZE(printk_info)=16\n"
+		 "OFFSET(printk_info.ts_nsec)=0\nOFFSET(printk_info.text_len)=8\n"
+		 "OFFSET(printk_info.seq)=0\nOFFSET(printk_info.caller_id)=12\n",
+		 DUMP_BASE + offsetof(struct seed_memory, log));
 	memory->vmcoreinfo = info;
 	dump_log(memory, &(struct log_tail){ take_line });
-	free(info);
 }
 
 static int take_op(const struct op *op, void *arg)

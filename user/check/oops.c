@@ -19,7 +19,7 @@
 struct parser {
 	const struct arch *arch;
 	struct oops *oops;
-	bool has_pc, has_code, traced, in_trace;
+	bool has_pc, has_link, has_code, traced, in_trace;
 	bool site_is_next, code_is_next;
 	bool in_user_space; /* the registers at hand are those of a process */
 	size_t nr_registers, nr_traced;
@@ -215,7 +215,7 @@ static void take_link(struct parser *p, const char *text)
 	if (!take_place(text, &spec)) {
 		lacks(p->oops, "a register in it cannot be read");
 	} else if (*spec.name || (int64_t)spec.offset < 0) {
-		spec.is_return = true;
+		spec.is_return = p->has_link = true;
 		add_frame(p->oops, &spec, false);
 	}
 }
@@ -234,7 +234,7 @@ static void take_frame(struct parser *p, const char *text)
 	/* arm64 begins its trace with the program counter, and marks those of exceptions. */
 	if (is_first && !doubted &&
 	    ((oops->has_place && is_same_place(&spec, &oops->place)) ||
-	     (oops->nr_frames && is_same_place(&spec, &oops->frames[oops->nr_frames - 1].spec))))
+	     (p->has_link && is_same_place(&spec, &oops->frames[oops->nr_frames - 1].spec))))
 		return;
 	/* What follows a "?" may be a pointer to a function, and a bare number then cannot tell. */
 	spec.is_return = (*spec.name ? spec.offset : !doubted) && !strstr(text, " (P");

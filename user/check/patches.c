@@ -327,11 +327,14 @@ int suspect_operations(struct examination *e)
 	filter.backwards = true;
 	if (!ret && e->crash->timed)
 		ret = store_ops(e->replay->store, &filter, weigh_op, &flight);
-	/* A recording may have ended before the operation that the module's own lines name. */
+	/*
+	 * A recording may have ended before the operation that the module's own lines name. A panic
+	 * after an oops has no trace by which to tell whether it was in that one.
+	 */
 	if (e->crash->unfinished_op != UNKNOWN)
 		exam_suspect(e, (struct suspect){ WHY_PATCH_IN_FLIGHT,
 						  BY_TIME,
-						  flight.is_patching,
+						  flight.is_patching || !e->crash->nr_frames,
 						  { UNKNOWN },
 						  .op = e->crash->unfinished_op,
 						  UNKNOWN });

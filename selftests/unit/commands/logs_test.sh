@@ -172,6 +172,9 @@ EOF
 reports 'the panic after an oops is part of it' 'warning,page fault' 'Oops: 0002 [#1]' \
 	'RIP: 0010:first+0x7/0x10' 'Kernel panic - not syncing: Oops: Fatal exception'
 reports 'a heading with no trace is no report' warning 'BUG: Bad rss-counter state mm:0 val:1'
+reports "arm64's marks" warning,'hung task' 'INFO: task x:1 blocked for more than 1 seconds.' \
+	'Call trace:' ' worker+0x5/0x10'{,' (P)',' (K)',' (F)'}
+check_eq 'lose no frame' 5 "$(grep -c '"type":"frame"' "$OUT")"
 explains 'a kernel that is linked at another address is this one' '0 false' .involved null \
 	's/0x19000000 from 0xffffffff81000000/0x19e00000 from 0xffffffff80200000/'
 
