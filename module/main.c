@@ -36,6 +36,7 @@ static void __init add_mechanisms(void)
 	ADD_MECHANISM(patch_list);
 	ADD_MECHANISM(callback);
 	ADD_MECHANISM(bpf_link);
+	ADD_MECHANISM(bpf_program);
 	ADD_MECHANISM(tracepoint);
 	ADD_MECHANISM(arch_flushes);
 	ADD_MECHANISM(partition);
@@ -75,6 +76,7 @@ static const struct part {
 	{ ktext_claims_init, ktext_claims_exit },
 	/* Attachments come into being with the first scan. */
 	{ NULL, ktext_attachments_exit },
+	{ ktext_leftovers_init, ktext_leftovers_exit },
 	{ ktext_subscribers_init, ktext_subscribers_exit },
 	{ ktext_taps_init, ktext_taps_exit },
 };

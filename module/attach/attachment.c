@@ -70,7 +70,9 @@ struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
 		attachment->addrs = kvmalloc_array(nr_addrs, sizeof(long), KTEXT_GFP);
 	if (!attachment || !attachment->addrs) {
 		kfree(attachment);
-		ktext_record_missed(1);
+		raw_spin_lock_irq(&ktext_lock);
+		ktext_record_missed_part(KTEXT_MISSED_ATTACHMENT);
+		raw_spin_unlock_irq(&ktext_lock);
 		return NULL;
 	}
 	attachment->kind = kind;
@@ -160,12 +162,14 @@ void ktext_attachment_set_function(struct ktext_attachment *attachment, const vo
 {
 	ktext_kallsyms_name(name, (unsigned long)function);
 	strscpy(attachment->handler, name, sizeof(attachment->handler));
+	attachment->function = (unsigned long)function;
 	note_module(attachment, (unsigned long)function, attachment->module);
 }
 
 void ktext_attachment_set_program(struct ktext_attachment *attachment, const struct bpf_prog *prog)
 {
 	ktext_program_name(attachment->handler, prog, prog->aux->name);
+	attachment->program = prog->aux->id;
 	ktext_attachment_add_clue(attachment, KTEXT_CLUE(PROGRAM, prog));
 }
 
@@ -229,6 +233,10 @@ static int put_attachment(struct sk_buff *skb, int type, const struct ktext_atta
 	    (attachment->who.pid &&
 	     ktext_put_u32(skb, KTEXT_A_ATTACHMENT_PID, attachment->who.pid)) ||
 	    ktext_put_name(skb, KTEXT_A_ATTACHMENT_COMM, attachment->who.comm) ||
+	    ktext_put_known(skb, KTEXT_A_ATTACHMENT_FUNCTION, attachment->function) ||
+	    ktext_put_known(skb, KTEXT_A_ATTACHMENT_PROGRAM, attachment->program) ||
+	    ktext_put_known(skb, KTEXT_A_ATTACHMENT_SETTLED, attachment->settled) ||
+	    ktext_put_known(skb, KTEXT_A_ATTACHMENT_LEAVING, attachment->leaving) ||
 	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_COUNT, attachment->nr_addrs) ||
 	    ktext_put_u32(skb, KTEXT_A_ATTACHMENT_FIRST, first) ||
 	    (nr &&
@@ -243,6 +251,9 @@ static void record(const struct ktext_attachment *attachment)
 	enum ktext_record_type type = attachment->until ? KTEXT_RECORD_DETACH : KTEXT_RECORD_ATTACH;
 	unsigned int first = 0;
 
+	/* Any user could push all else out of the ring with these. */
+	if (attachment->flags & KTEXT_ATTACHED_UNPRIVILEGED)
+		return;
 	do {
 		raw_spin_lock_irq(&ktext_lock);
 		ktext_records_tick();
@@ -266,6 +277,7 @@ static bool adopt(const struct ktext_attachment *program, const struct ktext_cla
 	if (!probe || list_empty(&probe->sought) || probe->who.pid != claim->who.pid)
 		return false;
 	probe->identity = program->identity;
+	probe->program = program->program;
 	list_del_init(&probe->sought);
 	raw_spin_lock_irq(&ktext_lock);
 	unindex_clues(probe);
@@ -276,6 +288,36 @@ static bool adopt(const struct ktext_attachment *program, const struct ktext_cla
 	raw_spin_unlock_irq(&ktext_lock);
 	record(probe);
 	return true;
+}
+
+void ktext_attachment_set_transition(struct ktext_identity identity, bool in_transition)
+{
+	struct ktext_attachment *patch = lookup(KTEXT_ATTACHMENT_LIVEPATCH, identity);
+
+	if (!patch || in_transition == (patch->settled == U64_MAX || patch->leaving))
+		return;
+	if (patch->settled == U64_MAX)
+		patch->settled = ktime_get_ns();
+	else
+		patch->leaving = in_transition ? ktime_get_ns() : 0;
+	record(patch);
+}
+
+/*
+ * The kernel puts a probe or a patch back when its target is loaded again, or when all kprobes are
+ * armed again. The task that brings that about has not made it. This needs ktext_lock.
+ */
+static bool is_put_back(const struct ktext_attachment *attachment, const struct ktext_claim *claim)
+{
+	const struct module *target;
+	bool is_loading;
+
+	rcu_read_lock();
+	target = attachment->nr_addrs ? ktext_module_at(attachment->addrs[0]) : NULL;
+	is_loading = target && strcmp(target->name, attachment->module) &&
+		     ktext_claim_goes_with(claim, KTEXT_CLUE(MODULE, target));
+	rcu_read_unlock();
+	return is_loading || claim->clue.type == KTEXT_CLUE_KPROBES;
 }
 
 void ktext_attachment_add(struct ktext_attachment *attachment)
@@ -294,7 +336,8 @@ void ktext_attachment_add(struct ktext_attachment *attachment)
 	if (claimed) {
 		attachment->since = claim.time;
 		attachment->op = claim.op;
-		attachment->who = claim.who;
+		if (!is_put_back(attachment, &claim))
+			attachment->who = claim.who;
 	} else if (has_scanned) {
 		attachment->since = ktext_records_tick();
 		attachment->flags |= KTEXT_ATTACHED_CAME_UNSEEN;
@@ -505,6 +548,26 @@ int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *he
 	return err;
 }
 
+unsigned int ktext_attachments_left_by(const struct module *mod, char *first, size_t size)
+{
+	struct ktext_clue clue = KTEXT_CLUE(MODULE, mod);
+	const struct ktext_attachment_clue *entry;
+	unsigned int nr = 0;
+
+	ktext_claims_follow_now(clue);
+	mutex_lock(&scan_lock);
+	hash_for_each_possible(by_clue, entry, link, ktext_clue_key(clue)) {
+		const struct ktext_attachment *attachment = entry->attachment;
+
+		if (ktext_clue_is(entry->clue, clue) && !strcmp(attachment->module, mod->name) &&
+		    within_module(attachment->function, mod) && !nr++)
+			snprintf(first, size, "%s is still attached to %s", attachment->handler,
+				 attachment->target);
+	}
+	mutex_unlock(&scan_lock);
+	return nr;
+}
+
 #define AT(member) .member = offsetof(struct ktext_attachment, member)
 
 void __init ktext_attachments_describe(struct ktext_anchor_attachments *described)
@@ -514,6 +577,7 @@ void __init ktext_attachments_describe(struct ktext_anchor_attachments *describe
 		.size = sizeof(struct ktext_attachment),
 		.pid = offsetof(struct ktext_attachment, who.pid),
 		.comm = offsetof(struct ktext_attachment, who.comm),
+		.state = offsetof(struct ktext_attachment, function),
 		AT(link),
 		AT(id),
 		AT(since),

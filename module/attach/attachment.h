@@ -25,6 +25,9 @@ void ktext_attachments_scan(const struct ktext_clue *clue);
  */
 int ktext_attachments_put(struct sk_buff *skb, size_t size, u64 *cursor, u64 *head);
 
+/* Counts the attachments whose handlers are in @mod, which is going, and describes the @first. */
+unsigned int ktext_attachments_left_by(const struct module *mod, char *first, size_t size);
+
 /*
  * The livepatch that was last seen at @site. That is @likely if it has a function there, or if
  * none has. This needs ktext_lock, for as long as the result is used.
@@ -44,6 +47,9 @@ struct ktext_attachment *ktext_attachment_found(enum ktext_attachment_kind kind,
 						unsigned int nr_addrs);
 /* Takes all that is known at @home as found, and returns false if nothing is. */
 bool ktext_attachments_unchanged(struct ktext_clue home);
+
+/* For a livepatch that is known already. */
+void ktext_attachment_set_transition(struct ktext_identity identity, bool in_transition);
 
 /* A target that is left empty is named after the addresses. */
 void ktext_attachment_add(struct ktext_attachment *attachment);

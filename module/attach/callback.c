@@ -72,13 +72,23 @@ static const struct bpf_link *link_of(const struct fprobe *fp)
 }
 
 #if KTEXT_FPROBES_SHARE_OPS
+/* Counts its functions, and gives the first @room. Those that left with a module have no fprobe. */
+static unsigned int functions_of(const struct fprobe_hlist *list, unsigned long *addrs,
+				 unsigned int room)
+{
+	unsigned int i, nr = 0;
+
+	for (i = 0; i < list->size; i++)
+		if (READ_ONCE(list->array[i].fp) && nr++ < room)
+			addrs[nr - 1] = list->array[i].addr;
+	return nr;
+}
+
 static void describe_fprobe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
 {
 	const struct fprobe_hlist *list = probe->data;
-	unsigned int i;
 
-	for (i = 0; i < attachment->nr_addrs; i++)
-		attachment->addrs[i] = list->array[i].addr;
+	functions_of(list, attachment->addrs, attachment->nr_addrs);
 	ktext_attachment_add_clue(attachment, KTEXT_CLUE(FPROBES, NULL));
 }
 #else
@@ -127,19 +137,21 @@ static void scan_fprobe(const struct fprobe_hlist *list, const struct ktext_clue
 {
 	const struct fprobe *fp = ktext_peek(list->fp);
 	struct ktext_clue home = KTEXT_CLUE(FPROBE, fp, ktext_peek(list->array[0].addr));
+	struct ktext_probe probe = { .home = home, .data = list };
 
 	if (clue && clue->type == KTEXT_CLUE_FPROBE && !ktext_clue_is(*clue, home))
 		return;
 	/* No tap can tell which fprobe has come or gone, but those that stay have not changed. */
 	if (clue && clue->type == KTEXT_CLUE_FPROBES && ktext_attachments_unchanged(home))
 		return;
-	if (ktext_peek(fp->hlist_array) != list)
+	if (ktext_peek(fp->hlist_array) != list) {
 		ktext_list_damaged(KTEXT_LIST_FPROBES);
-	else if (is_wanted(clue, handler_of(fp)))
-		fprobe_found(fp, (struct ktext_probe){ .home = home,
-						       .variant = home.detail,
-						       .nr_addrs = list->size,
-						       .data = list });
+		return;
+	}
+	probe.nr_addrs = is_wanted(clue, handler_of(fp)) ? functions_of(list, NULL, 0) : 0;
+	probe.variant = home.detail + probe.nr_addrs;
+	if (probe.nr_addrs)
+		fprobe_found(fp, probe);
 }
 
 static void scan_fprobes(const struct ktext_clue *clue)
@@ -291,7 +303,7 @@ static void scan_callbacks(const struct ktext_clue *clue)
 	unsigned int type = clue ? BIT(clue->type) : UINT_MAX;
 
 	if (clue && clue->type == KTEXT_CLUE_MODULE)
-		type = clue->object ? OPS_CLUES | FPROBE_CLUES : 0;
+		type = clue->object ? OPS_CLUES | DIRECT_CLUES | FPROBE_CLUES : 0;
 	if (type & OPS_CLUES)
 		scan_ftrace_users(clue);
 	if (type & DIRECT_CLUES)

@@ -21,7 +21,7 @@
 #define NR_CLAIMS 8192
 #define FIRST_DELAY_MS 10
 #define LAST_DELAY_MS 2560
-#define WORKER_CLAIM_NS (4 * NSEC_PER_SEC)
+#define WORKER_CLAIM_NS KTEXT_MISSED_ATTACHMENT_NS
 
 /* ktext_lock guards all of this. Claims count from 1. */
 static struct ktext_claim *claims;
@@ -216,24 +216,63 @@ static bool lasts(const struct ktext_claim *claim)
 	return ktext_records_tick() - claim->time < WORKER_CLAIM_NS;
 }
 
+/* The newest claim with @clue, if that still lasts. */
+static struct ktext_claim *newest(struct ktext_clue clue)
+{
+	struct ktext_claim *claim;
+
+	hash_for_each_possible(by_clue, claim, link, ktext_clue_key(clue))
+		if (ktext_clue_is(claim->clue, clue))
+			return lasts(claim) ? claim : NULL;
+	return NULL;
+}
+
+/* A kernel thread may attach something and detach it again between two scans. */
+struct ktext_claim *ktext_claim_removal(struct ktext_clue clue)
+{
+	struct ktext_claim *claim = newest(clue);
+
+	if (claim && !claim->request && !claim->removes && !claim->has_fitted)
+		ktext_record_missed_part(KTEXT_MISSED_ATTACHMENT);
+	claim = ktext_claim(clue);
+	claim->removes = true;
+	return claim;
+}
+
 bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_claim *found)
 {
-	const struct ktext_claim *claim;
 	unsigned int i;
 
 	for (i = 0; i < attachment->nr_clues; i++) {
-		struct ktext_clue clue = attachment->clues[i].clue;
+		struct ktext_claim *claim = newest(attachment->clues[i].clue);
 
-		/* The newest comes first. What came before the attachment cannot explain its going. */
-		hash_for_each_possible(by_clue, claim, link, ktext_clue_key(clue))
-			if (ktext_clue_is(claim->clue, clue))
-				break;
-		if (claim && claim->time > attachment->since && lasts(claim)) {
+		/* What came before the attachment cannot explain its going. */
+		if (claim && claim->time > attachment->since) {
+			claim->has_fitted = true;
 			*found = *claim;
 			return true;
 		}
 	}
 	return false;
+}
+
+bool ktext_claim_goes_with(const struct ktext_claim *claim, struct ktext_clue clue)
+{
+	const struct ktext_claim *other = newest(clue);
+
+	return other && other->request && other->request == claim->request;
+}
+
+void ktext_claims_follow_now(struct ktext_clue clue)
+{
+	struct ktext_exit_work work = {};
+
+	raw_spin_lock_irq(&ktext_lock);
+	if (scanner && ktext_claim(clue)->request)
+		work = *ktext_exit_work();
+	raw_spin_unlock_irq(&ktext_lock);
+	if (work.first_claim)
+		follow(work.first_claim, work.request);
 }
 
 int __init ktext_claims_init(void)

@@ -14,10 +14,15 @@ void ktext_claims_exit(void);
  */
 void ktext_claims_set_scanner(void (*scan)(const struct ktext_clue *clue));
 
+/* Claims @clue, and scans for all of the current task's claims before it leaves the kernel. */
+void ktext_claims_follow_now(struct ktext_clue clue);
+
 /* The rest need ktext_lock. */
 
 /* The current task is about to attach or detach something with @clue. The kernel may yet refuse. */
 struct ktext_claim *ktext_claim(struct ktext_clue clue);
+/* The same, where it is known to be detaching. */
+struct ktext_claim *ktext_claim_removal(struct ktext_clue clue);
 
 /* The current task has done what its @claim said was under way. */
 void ktext_claim_finish(struct ktext_claim *claim);
@@ -35,5 +40,7 @@ void ktext_claim_tell(const struct ktext_claim *claim, struct ktext_op *op);
 
 /* Copies the claim that explains why @attachment has come or gone. False if there is none. */
 bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_claim *found);
+/* Whether the request that made @claim has made one with @clue too. */
+bool ktext_claim_goes_with(const struct ktext_claim *claim, struct ktext_clue clue);
 
 #endif

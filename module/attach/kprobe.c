@@ -12,10 +12,12 @@ static void *kretprobe_handler __ro_after_init; /* likewise; NULL without kretpr
 static void *dispatchers[2] __ro_after_init; /* the handlers of kprobe events */
 static struct hlist_head *kprobe_table __ro_after_init;
 static unsigned int nr_buckets __ro_after_init;
+static const bool *all_disarmed __ro_after_init;
 
 static void describe_probe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
 {
 	attachment->addrs[0] = probe->variant;
+	ktext_attachment_add_clue(attachment, KTEXT_CLUE(KPROBES, NULL));
 }
 
 static void user_found(const struct kprobe *kp)
@@ -31,7 +33,8 @@ static void user_found(const struct kprobe *kp)
 		.describe = describe_probe,
 	};
 
-	if (ktext_peek(kp->flags) & (KPROBE_FLAG_DISABLED | KPROBE_FLAG_GONE))
+	if ((ktext_peek(kp->flags) & (KPROBE_FLAG_DISABLED | KPROBE_FLAG_GONE)) ||
+	    (all_disarmed && *all_disarmed))
 		return;
 	if (probe.handler && probe.handler == kretprobe_handler) {
 		probe.kind = KTEXT_ATTACHMENT_KRETPROBE;
@@ -102,12 +105,13 @@ static void scan_probe(const struct ktext_clue *clue)
 
 static void scan_probes(const struct ktext_clue *clue)
 {
+	bool is_one = clue && clue->type == KTEXT_CLUE_KPROBE;
 	unsigned int bucket;
 
 	mutex_lock(ktext_kernel.kprobe_mutex);
-	if (clue)
+	if (is_one)
 		scan_probe(clue);
-	for (bucket = 0; !clue && bucket < nr_buckets; bucket++)
+	for (bucket = 0; !is_one && bucket < nr_buckets; bucket++)
 		scan_bucket(bucket, NULL, NULL);
 	mutex_unlock(ktext_kernel.kprobe_mutex);
 }
@@ -135,6 +139,7 @@ unsigned int __init ktext_kprobes_with_slots(void (*fn)(const struct kprobe *pro
 static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT_TABLE("kprobe_table", kprobe_table, nr_buckets),
 	KTEXT_IMPORT("aggr_pre_handler", aggr_pre_handler),
+	KTEXT_IMPORT_IF_THERE("kprobes_all_disarmed", all_disarmed),
 	KTEXT_IMPORT_IF_THERE("pre_handler_kretprobe", kretprobe_handler),
 	KTEXT_IMPORT_IF_THERE("kprobe_dispatcher", dispatchers[0]),
 	KTEXT_IMPORT_IF_THERE("kretprobe_dispatcher", dispatchers[1]),
@@ -143,6 +148,6 @@ static struct ktext_import imports[] __initdata = {
 
 DEFINE_KTEXT_MECHANISM(kprobe_table) = {
 	.imports = imports,
-	.clues = BIT(KTEXT_CLUE_KPROBE),
+	.clues = BIT(KTEXT_CLUE_KPROBE) | BIT(KTEXT_CLUE_KPROBES),
 	.scan = scan_probes,
 };

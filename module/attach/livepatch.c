@@ -16,8 +16,11 @@ static void function_found(const struct klp_object *object, const struct klp_fun
 	struct ktext_attachment *attachment = ktext_attachment_found(KTEXT_ATTACHMENT_LIVEPATCH,
 								     identity, 1);
 
-	if (!attachment)
+	if (!attachment) {
+		ktext_attachment_set_transition(identity, ktext_peek(func->transition));
 		return;
+	}
+	attachment->settled = ktext_peek(func->transition) ? U64_MAX : 0;
 	attachment->via = KTEXT_VIA_LIVEPATCH;
 	attachment->addrs[0] = ktext_arch_entry_site((unsigned long)old);
 	ktext_attachment_add_clue(attachment, KTEXT_CLUE(PATCH_SITE, attachment->addrs[0]));
@@ -46,7 +49,7 @@ static void scan_patches(const struct ktext_clue *clue)
 	mutex_lock(ktext_kernel.klp_mutex);
 	ktext_walk_list(patch, KTEXT_LIST_LIVEPATCHES, patches, list)
 		ktext_walk_list(object, KTEXT_LIST_LIVEPATCHES, &patch->obj_list, node)
-			if (!clue || clue->object == (unsigned long)object)
+			if (!clue || !clue->object || clue->object == (unsigned long)object)
 				scan_object(object);
 	mutex_unlock(ktext_kernel.klp_mutex);
 #endif
@@ -59,6 +62,6 @@ static struct ktext_import imports[] __initdata = {
 
 DEFINE_KTEXT_MECHANISM(patch_list) = {
 	.imports = imports,
-	.clues = BIT(KTEXT_CLUE_PATCH_OBJECT),
+	.clues = BIT(KTEXT_CLUE_PATCH_OBJECT) | BIT(KTEXT_CLUE_TRANSITION),
 	.scan = scan_patches,
 };

@@ -18,6 +18,9 @@ static struct {
 	struct list_head *modules;
 	struct rw_semaphore *events_sem;
 	struct list_head *events;
+	/* For the entry and the exit of system calls. They may be NULL, and are never called. */
+	struct tracepoint *syscalls[2];
+	void *syscall_probes[2];
 } lists __ro_after_init;
 
 /* The program or the module whose probe the task is adding or removing. */
@@ -46,9 +49,9 @@ static void name_event(struct ktext_attachment *attachment, const struct ktext_p
 			    KTEXT_NAME_LEN - 1);
 	len = strlcat(handler, ":", KTEXT_NAME_LEN);
 	ktext_memory_string(handler + len, name_of(probe->event), KTEXT_NAME_LEN - len);
-	/* perf's own kprobes have this name, and on a tracepoint perf has a probe to itself. */
+	/* perf's own kprobes have no number, and on a tracepoint perf has a probe to itself. */
 	if (probe->kind == KTEXT_ATTACHMENT_TRACEPOINT ? !probe->traced :
-							 !strcmp(handler + len, "DUMMY_EVENT"))
+							 !ktext_peek(probe->event->event.type))
 		strscpy(handler, "perf", KTEXT_NAME_LEN);
 }
 
@@ -96,6 +99,15 @@ static void user_found(const struct ktext_probe *probe, const struct bpf_prog *p
 	ktext_attachment_add(attachment);
 }
 
+static int perf_users_of(const struct trace_event_call *event)
+{
+#ifdef CONFIG_PERF_EVENTS
+	return ktext_peek(event->perf_refcount);
+#else
+	return 0;
+#endif
+}
+
 /* Unless @bare, the users that are not programs are left out. */
 static void event_users_found(const struct ktext_probe *probe, bool bare)
 {
@@ -109,7 +121,7 @@ static void event_users_found(const struct ktext_probe *probe, bool bare)
 	/* A program that was removed without memory for a new array leaves a dummy behind. */
 	for (item = array ? array->items : NULL; item && item->prog; item++)
 		nr += !!item->prog->aux;
-	if (bare && (!nr || probe->traced || ktext_peek(probe->event->perf_refcount) > nr))
+	if (bare && (!nr || probe->traced || perf_users_of(probe->event) > nr))
 		user_found(probe, NULL);
 	for (item = array ? array->items : NULL; item && item->prog; item++)
 		if (item->prog->aux)
@@ -207,16 +219,50 @@ static bool is_syscall(const struct trace_event_call *event)
 	       !strcmp(event->class->system, "syscalls");
 }
 
-/* The events of all system calls share one probe, so their programs are found from the events. */
+static bool is_at_exit(const struct trace_event_call *event)
+{
+	return !strstarts(event->name, "sys_enter");
+}
+
+/* A tracing instance that has @event on, or NULL. Each has a probe, and is that probe's data. */
+static const void *tracer_of(const struct trace_event_call *event)
+{
+	const struct tracepoint *tp = lists.syscalls[is_at_exit(event)];
+	const struct tracepoint_func *func;
+	const void *instance = NULL;
+
+	if (!tp || !rcu_access_pointer(tp->funcs))
+		return NULL;
+	mutex_lock(lists.mutex);
+	for (func = rcu_dereference_protected(tp->funcs, true); func && func->func; func++)
+		if (!instance && func->func == lists.syscall_probes[is_at_exit(event)] &&
+		    ktext_syscall_is_traced(func->data, event))
+			instance = func->data;
+	mutex_unlock(lists.mutex);
+	return instance;
+}
+
+static void describe_syscall(struct ktext_attachment *attachment, const struct ktext_probe *probe)
+{
+	describe_tracepoint(attachment, probe);
+	ktext_attachment_add_clue(attachment, KTEXT_CLUE(SYSCALLS, probe->handler_data, is_at_exit(probe->event)));
+}
+
+/*
+ * The events of all system calls share their probes, so their users are found from the events. The
+ * code that switches them cannot be tapped, so only a probe's first and last event are seen to.
+ */
 static void scan_syscall(struct trace_event_call *event)
 {
 	struct ktext_probe probe = { .kind = KTEXT_ATTACHMENT_TRACEPOINT,
 				     .home = KTEXT_CLUE(SYSCALL, event),
+				     .handler_data = tracer_of(event),
 				     .event = event,
-				     .describe = describe_tracepoint,
+				     .describe = describe_syscall,
 				     .data = name_of(event) };
 
-	event_users_found(&probe, false);
+	probe.traced = probe.handler_data;
+	event_users_found(&probe, probe.traced || perf_users_of(event));
 }
 
 /* Older kernels add to this list without the semaphore. */
@@ -239,6 +285,10 @@ static void scan_tracepoints(const struct ktext_clue *clue)
 		scan_syscall(object);
 		return;
 	}
+	if (clue && clue->type == KTEXT_CLUE_SYSCALLS) {
+		scan_syscalls();
+		return;
+	}
 	mutex_lock(lists.modules_mutex);
 	mutex_lock(lists.mutex);
 	if (!clue)
@@ -253,23 +303,38 @@ static void scan_tracepoints(const struct ktext_clue *clue)
 		scan_syscalls();
 }
 
-/* tracepoint_probe_register(tp, probe, data), its variants, and tracepoint_probe_unregister(). */
-static void probe_changing(struct ftrace_regs *regs)
+static void probe_changing(struct ftrace_regs *regs, bool removes)
 {
 	static char name[KSYM_SYMBOL_LEN];
 	const void *func = (void *)ktext_arg(regs, 1), *data = (void *)ktext_arg(regs, 2);
 	const struct bpf_prog *prog = raw_program(name, func, data);
 	const struct module *mod = ktext_module_at((unsigned long)func);
+	const struct tracepoint *tp = (void *)ktext_arg(regs, 0);
+	struct ktext_clue clue = clue_to(tp, func, data);
 	char *owner = ktext_task_notes(&owner_name);
 
-	ktext_claim_await(ktext_claim(clue_to((void *)ktext_arg(regs, 0), func, data)),
+	ktext_claim_await(removes ? ktext_claim_removal(clue) : ktext_claim(clue),
 			  KTEXT_VIA_TRACEPOINT);
+	if (tp == lists.syscalls[0] || tp == lists.syscalls[1])
+		ktext_claim(KTEXT_CLUE(SYSCALLS, data, tp == lists.syscalls[1]));
 	if (prog)
 		ktext_program_name(owner, prog, prog->aux->name);
-	else if (mod && !within_module(ktext_arg(regs, 0), mod))
+	else if (mod && !within_module((unsigned long)tp, mod))
 		strscpy(owner, mod->name, KTEXT_NAME_LEN);
 	else
 		*owner = '\0';
+}
+
+/* tracepoint_probe_register(tp, probe, data), and its variants. */
+static void probe_adding(struct ftrace_regs *regs)
+{
+	probe_changing(regs, false);
+}
+
+/* tracepoint_probe_unregister(tp, probe, data) */
+static void probe_removing(struct ftrace_regs *regs)
+{
+	probe_changing(regs, true);
 }
 
 #ifdef CONFIG_PERF_EVENTS
@@ -342,6 +407,10 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("tracepoint_module_list", lists.modules),
 	KTEXT_IMPORT("trace_event_sem", lists.events_sem),
 	KTEXT_IMPORT("ftrace_events", lists.events),
+	KTEXT_IMPORT_IF_THERE("__tracepoint_sys_enter", lists.syscalls[0]),
+	KTEXT_IMPORT_IF_THERE("__tracepoint_sys_exit", lists.syscalls[1]),
+	KTEXT_IMPORT_IF_THERE("ftrace_syscall_enter", lists.syscall_probes[0]),
+	KTEXT_IMPORT_IF_THERE("ftrace_syscall_exit", lists.syscall_probes[1]),
 	{},
 };
 
@@ -350,11 +419,11 @@ static struct ktext_import imports[] __initdata = {
 #define PROGRAMS (PERF | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_EVENTS)))
 
 static struct ktext_tap taps[] = {
-	KTEXT_TAP("tracepoint_probe_register", probe_changing, ADDED, KTEXT_TAP_OPTIONAL),
-	KTEXT_TAP("tracepoint_probe_register_prio", probe_changing, ADDED, KTEXT_TAP_OPTIONAL),
-	KTEXT_TAP("tracepoint_probe_register_prio_may_exist", probe_changing, ADDED,
+	KTEXT_TAP("tracepoint_probe_register", probe_adding, ADDED, KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("tracepoint_probe_register_prio", probe_adding, ADDED, KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("tracepoint_probe_register_prio_may_exist", probe_adding, ADDED,
 		  KTEXT_TAP_OPTIONAL),
-	KTEXT_TAP("tracepoint_probe_unregister", probe_changing, "when a tracepoint's probe left",
+	KTEXT_TAP("tracepoint_probe_unregister", probe_removing, "when a tracepoint's probe left",
 		  KTEXT_TAP_OPTIONAL),
 #ifdef CONFIG_PERF_EVENTS
 	KTEXT_TAP("perf_event_set_bpf_prog", program_setting, "BPF programs on trace events",
@@ -375,6 +444,6 @@ DEFINE_KTEXT_MECHANISM(tracepoint) = {
 	.notes = &owner_name,
 	.via = KTEXT_VIA_TRACEPOINT,
 	.name_site = name_owner,
-	.clues = BIT(KTEXT_CLUE_TRACEPOINT) | BIT(KTEXT_CLUE_SYSCALL),
+	.clues = BIT(KTEXT_CLUE_TRACEPOINT) | BIT(KTEXT_CLUE_SYSCALL) | BIT(KTEXT_CLUE_SYSCALLS),
 	.scan = scan_tracepoints,
 };

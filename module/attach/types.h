@@ -15,11 +15,15 @@ enum ktext_clue_type {
 	KTEXT_CLUE_TRACEPOINT, /* a struct tracepoint, and a digest of a probe on it */
 	KTEXT_CLUE_SYSCALL, /* the trace event of a system call */
 	KTEXT_CLUE_LINK, /* a struct bpf_link */
+	KTEXT_CLUE_LOADED, /* a struct bpf_prog, for its being loaded */
 	KTEXT_CLUE_PATCH_OBJECT, /* a struct klp_object */
 	KTEXT_CLUE_LIST, /* an enum ktext_list, whose damage is listed as an attachment */
 
 	/* A claim with one of these leads to a scan of the home of each attachment that has it. */
 	KTEXT_CLUE_DIRECT_CALLS, /* all of them */
+	KTEXT_CLUE_KPROBES, /* all of them, which can be switched as a whole */
+	KTEXT_CLUE_SYSCALLS, /* the data of the probe that serves them, and 1 for their exits */
+	KTEXT_CLUE_TRANSITION, /* no attachment has it, and all livepatches are scanned */
 	KTEXT_CLUE_FPROBES, /* all that have no ftrace_ops of their own */
 	KTEXT_CLUE_TRAMPOLINE, /* the address of an ftrace trampoline */
 	KTEXT_CLUE_EVENT, /* a trace event, for its users other than BPF programs */
@@ -59,6 +63,8 @@ struct ktext_claim {
 	u64 request; /* 0 if no task work ends it */
 	u64 time;
 	u64 op;
+	bool removes; /* it is known to be to detach */
+	bool has_fitted; /* it has explained an attachment */
 	bool under_way; /* what it names has left the kernel's list, but is still attached */
 	unsigned int delay_ms; /* until the worker's next scan for it; 0 if there is none */
 	unsigned long scan_time; /* the end of that delay, in jiffies */
@@ -67,7 +73,7 @@ struct ktext_claim {
 	struct hlist_node link;
 };
 
-#define KTEXT_CLUES 7
+#define KTEXT_CLUES 8
 
 /* A handler that is attached to kernel code. attachment.c says what guards it. */
 struct ktext_attachment {
@@ -92,6 +98,8 @@ struct ktext_attachment {
 	char target[KTEXT_NAME_LEN];
 	char handler[KTEXT_NAME_LEN];
 	char module[MODULE_NAME_LEN];
+	/* As in the attributes of those names, and 0 if absent. The anchor relies on their order. */
+	u64 function, program, settled, leaving;
 
 	u64 id;
 	u64 since, until, op;

@@ -167,6 +167,7 @@ static void link_changing(const struct bpf_link *link, enum ktext_action directi
 	struct ktext_claim *claim;
 	struct ktext_op *op;
 
+	claim = ktext_claim(KTEXT_CLUE(LINK, link));
 	if (!is_fprobe &&
 	    (!prog || (prog->type != BPF_PROG_TYPE_TRACING && prog->type != BPF_PROG_TYPE_LSM &&
 		       prog->type != BPF_PROG_TYPE_EXT)))
@@ -175,7 +176,6 @@ static void link_changing(const struct bpf_link *link, enum ktext_action directi
 	if (op)
 		op->compound = false;
 	note_attachment(prog, direction, NULL);
-	claim = ktext_claim(KTEXT_CLUE(LINK, link));
 	ktext_claim_await(claim, KTEXT_VIA_BPF);
 	/* If its functions all have fprobes already, then ftrace has nothing to update. */
 	if (is_fprobe && KTEXT_FPROBES_SHARE_OPS)
@@ -291,6 +291,13 @@ static struct ktext_region *code_at(unsigned long addr)
 	return region;
 }
 
+/* Only a program that was loaded with privilege gets a symbol. It may have no id yet. */
+static void claim_program(const struct bpf_prog_aux *aux)
+{
+	if (!aux->prog->is_func)
+		ktext_claim(KTEXT_CLUE(LOADED, aux->prog));
+}
+
 /* bpf_ksym_add(ksym) */
 static void symbol_adding(struct ftrace_regs *regs)
 {
@@ -298,6 +305,8 @@ static void symbol_adding(struct ftrace_regs *regs)
 	struct ktext_region *region = code_at(ksym->start);
 	struct bpf_notes *notes;
 
+	if (ksym->prog)
+		claim_program(container_of(ksym, struct bpf_prog_aux, ksym));
 	if (region) {
 		ktext_bpf_give_symbol(region, ksym);
 		return;
@@ -536,9 +545,16 @@ static void note_release(const struct bpf_prog *prog)
 /* bpf_prog_put_deferred(work), which is most often called directly. */
 static void program_putting(struct ftrace_regs *regs)
 {
-	struct work_struct *work = (void *)ktext_arg(regs, 0);
+	const struct bpf_prog_aux *aux = container_of((void *)ktext_arg(regs, 0),
+						      struct bpf_prog_aux, work);
+	unsigned long flags;
 
-	note_release(container_of(work, struct bpf_prog_aux, work)->prog);
+	note_release(aux->prog);
+	if (list_empty(&aux->ksym.lnode))
+		return;
+	raw_spin_lock_irqsave(&ktext_lock, flags);
+	claim_program(aux);
+	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
 /* bpf_prog_free(prog) */

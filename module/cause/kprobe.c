@@ -240,17 +240,30 @@ static void probe_unoptimizing(struct ftrace_regs *regs)
 	note_asker(ktext_arg(regs, 0), false);
 }
 
-/* enable_kprobe(p) and __disable_kprobe(p), which unregistering calls too. */
-static void probe_switching(struct ftrace_regs *regs)
+/* enable_kprobe(p) */
+static void probe_enabling(struct ftrace_regs *regs)
 {
 	ktext_claim_await(ktext_claim(KTEXT_CLUE(KPROBE, ktext_arg(regs, 0))), KTEXT_VIA_KPROBE);
+}
+
+/* __disable_kprobe(p), which unregistering calls too. */
+static void probe_disabling(struct ftrace_regs *regs)
+{
+	ktext_claim_await(ktext_claim_removal(KTEXT_CLUE(KPROBE, ktext_arg(regs, 0))),
+			  KTEXT_VIA_KPROBE);
+}
+
+/* write_enabled_file_bool(), for the file "kprobes/enabled" in debugfs. */
+static void all_switching(struct ftrace_regs *regs)
+{
+	ktext_claim(KTEXT_CLUE(KPROBES, NULL));
 }
 
 /* register_kprobe(p), which has yet to find the probe's address. */
 static void probe_registering(struct ftrace_regs *regs)
 {
 	probe_preparing(regs);
-	probe_switching(regs);
+	probe_enabling(regs);
 }
 
 static void __init add_old_slots(const struct kprobe *probe)
@@ -276,8 +289,10 @@ static struct ktext_tap taps[] = {
 	KTEXT_TAP("__free_insn_slot", slot_freeing, "the end of a kprobe's slot"),
 	KTEXT_TAP("register_kprobe", probe_registering, "who added a kprobe, and its slot's target",
 		  KTEXT_TAP_OPTIONAL),
-	KTEXT_TAP("enable_kprobe", probe_switching, "who enabled a kprobe", KTEXT_TAP_OPTIONAL),
-	KTEXT_TAP("__disable_kprobe", probe_switching, "when a kprobe left", KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("enable_kprobe", probe_enabling, "who enabled a kprobe", KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("__disable_kprobe", probe_disabling, "when a kprobe left", KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("write_enabled_file_bool", all_switching, "when all kprobes were switched",
+		  KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_DEBUG_FS))),
 	KTEXT_TAP("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
 		  OPTIMIZER),
 	KTEXT_TAP("optimize_kprobe", probe_optimizing, "who had a kprobe optimised",

@@ -27,6 +27,12 @@ static void object_patching(struct ftrace_regs *regs)
 #endif
 }
 
+/* klp_try_complete_transition(), which follows the start of one, and is repeated until its end. */
+static void transition_trying(struct ftrace_regs *regs)
+{
+	ktext_claim(KTEXT_CLUE(TRANSITION, NULL));
+}
+
 static bool in_livepatch(const struct ktext_stack *stack)
 {
 	return ktext_holds(ktext_kernel.klp_mutex);
@@ -64,6 +70,8 @@ static struct ktext_op *relocation_writes(unsigned long addr, size_t len,
 static struct ktext_tap taps[] = {
 	KTEXT_TAP("klp_patch_object", object_patching, "applied livepatches", NAMES),
 	KTEXT_TAP("__klp_unpatch_object", object_patching, "removed livepatches", NAMES),
+	KTEXT_TAP("klp_try_complete_transition", transition_trying, "transitions of livepatches",
+		  NAMES),
 	{}
 };
 

@@ -8,6 +8,7 @@
 #include "attach/claim.h"
 #include "cause/cause.h"
 #include "log/record.h"
+#include "track/helper.h"
 
 static struct ktext_mark in_loader = { { "load_module", "do_init_module", "do_free_init",
 					 "free_module", "__do_sys_delete_module",
@@ -194,7 +195,23 @@ static void check_modules(const struct ktext_clue *unused)
 	mutex_unlock(ktext_kernel.module_mutex);
 }
 
+/* call_usermodehelper_exec(info, wait), by which the kernel runs modprobe. */
+static void helper_asking(struct ftrace_regs *regs)
+{
+	ktext_helper_asked((void *)ktext_arg(regs, 0), ktext_who_asks());
+}
+
+/* call_usermodehelper_exec_async(info), in the new process. */
+static void helper_starting(struct ftrace_regs *regs)
+{
+	ktext_helper_started((void *)ktext_arg(regs, 0));
+}
+
+#define ASKERS "for whom the kernel loaded a module"
+
 static struct ktext_tap taps[] = {
+	KTEXT_TAP("call_usermodehelper_exec", helper_asking, ASKERS, KTEXT_TAP_OPTIONAL),
+	KTEXT_TAP("call_usermodehelper_exec_async", helper_starting, ASKERS, KTEXT_TAP_OPTIONAL),
 	KTEXT_TAP("module_frob_arch_sections", module_loading, "how long a module took to load",
 		  KTEXT_TAP_OPTIONAL),
 	KTEXT_TAP("free_module", module_freeing, "what left with a module", KTEXT_TAP_OPTIONAL),

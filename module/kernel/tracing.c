@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The tracing code keeps two things that ktext needs in structures which no public header
- * declares: the functions that an ftrace callback is on, and the trace event that a probe
- * serves. The first layout is checked at load, and the second each time that it is used.
+ * The tracing code keeps some things that ktext needs in structures which no public header
+ * declares: the functions that an ftrace callback is on, and the trace events that a probe
+ * serves. The first layout is checked at load, and the others each time that they are used.
  */
 
 #include <linux/filter.h>
 #include <linux/hash.h>
 #include <linux/trace_events.h>
+#include <linux/unistd.h>
 
 #include "kernel/tracing.h"
 
@@ -16,7 +17,11 @@ struct hash {
 	unsigned long size_bits;
 	struct hlist_head *buckets;
 	unsigned long count;
+	unsigned long flags;
 };
+
+/* The filter names functions of a module that is yet to come, and so is not empty. */
+#define FTRACE_HASH_FL_MOD 1
 
 /* The start of struct trace_probe_event, in kernel/trace/trace_probe.h. */
 struct probe_event {
@@ -28,6 +33,7 @@ struct probe_event {
 #define TP_FLAG_TRACE 1
 /* A probe is followed by a few words, and then by a struct trace_probe that points to its event. */
 #define WORDS_AFTER_PROBE 8
+#define WORDS_BEFORE_SYSCALLS 128
 
 /* ftrace gives a hash 12 bits at most. */
 #define HASH_BITS_MAX 16
@@ -71,7 +77,8 @@ struct ktext_filter ktext_ftrace_filter(const struct ftrace_ops *ops, unsigned l
 	const struct ftrace_ops_hash *hashes = ktext_peek(ops->func_hash);
 	struct hash chosen = read_hash(ktext_peek(hashes->filter_hash));
 	struct hash spared = read_hash(ktext_peek(hashes->notrace_hash));
-	struct ktext_filter filter = { .everywhere = !chosen.count };
+	struct ktext_filter filter = { .everywhere = !chosen.count &&
+						     !(chosen.flags & FTRACE_HASH_FL_MOD) };
 	struct hash hash = filter.everywhere ? spared : chosen;
 	const struct ftrace_func_entry *entry;
 	unsigned long i;
@@ -139,6 +146,26 @@ struct trace_event_call *ktext_probe_event(unsigned long end, bool *traced)
 		}
 	}
 	return NULL;
+}
+
+/*
+ * A tracing instance starts with two arrays that have the file of each system call's event that is
+ * on. A file points back to its instance.
+ */
+bool ktext_syscall_is_traced(const struct trace_array *instance,
+			     const struct trace_event_call *event)
+{
+	struct trace_event_file *const *words = (const void *)instance;
+	unsigned int i;
+
+	for (i = 0; i < WORDS_BEFORE_SYSCALLS + 2 * NR_syscalls; i++) {
+		const struct trace_event_file *file = ktext_peek(words[i]);
+
+		if (file && virt_addr_valid(file) && ktext_peek(file->event_call) == event &&
+		    ktext_peek(file->tr) == instance)
+			return ktext_peek(file->flags) & EVENT_FILE_FL_ENABLED;
+	}
+	return false;
 }
 
 /* The kernel cuts a name to 15 bytes, but BTF may have all of it, as that of the first function. */

@@ -46,4 +46,8 @@ struct trace_event_call *ktext_probe_event(unsigned long end, bool *traced);
 /* Writes the program's full name. @outer is what its loader called it, which may be "". */
 void ktext_program_name(char buf[KTEXT_NAME_LEN], const struct bpf_prog *prog, const char *outer);
 
+/* Whether the tracing @instance has the @event of a system call on. */
+bool ktext_syscall_is_traced(const struct trace_array *instance,
+			     const struct trace_event_call *event);
+
 #endif

@@ -31,6 +31,13 @@ void ktext_tables_exit(void);
 /* Copies the tables of all that is loaded, as far as memory allows, and returns their list. */
 struct list_head *ktext_tables_keep_all(void);
 
+/* Calls @fn with the trampoline of each static call of another object that leads into @mod. */
+void ktext_tables_calls_into(const struct module *mod,
+			     void (*fn)(unsigned long trampoline, void *arg), void *arg);
+
+int ktext_leftovers_init(void);
+void ktext_leftovers_exit(void);
+
 int ktext_anchor_init(void);
 void ktext_anchor_exit(void);
 

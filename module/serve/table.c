@@ -31,6 +31,9 @@ static void add_site(struct ktext_excerpt *excerpt, enum ktext_entry_type type, 
 	site->addr = addr;
 	site->key = (unsigned long)key;
 	site->target = target;
+	if (type == KTEXT_ENTRY_JUMP && (flags & KTEXT_SITE_ENABLED))
+		site->count = clamp(ktext_peek(((const struct static_key *)key)->enabled.counter),
+				    1, (int)U16_MAX);
 	if (flags & KTEXT_SITE_INIT)
 		return;
 	/* A short site may end its mapping. */
@@ -422,6 +425,29 @@ struct list_head *__init ktext_tables_keep_all(void)
 			keep_missing(mod, object_of(mod));
 	ktext_patching_unlock();
 	return &copies;
+}
+
+void ktext_tables_calls_into(const struct module *mod,
+			     void (*fn)(unsigned long trampoline, void *arg), void *arg)
+{
+	const struct ktext_site *site;
+	const struct copy *copy;
+	u64 at;
+
+	mutex_lock(ktext_kernel.module_mutex);
+	list_for_each_entry(copy, &copies, link) {
+		if (copy->table.table != KTEXT_TABLE_SITES || copy->mod == mod)
+			continue;
+		for (at = 0; at < copy->table.size; at += site->entry.size) {
+			site = (void *)(unsigned long)(copy->table.entries + at);
+			if (site->entry.type == KTEXT_ENTRY_TRAMPOLINE &&
+			    within_module((unsigned long)ktext_peek(
+						  ((struct static_call_key *)site->key)->func),
+					  mod))
+				fn(site->addr, arg);
+		}
+	}
+	mutex_unlock(ktext_kernel.module_mutex);
 }
 
 /* Text is copied once more as it is freed, by a tap. */

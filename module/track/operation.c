@@ -22,6 +22,7 @@
 #include <linux/workqueue.h>
 
 #include "track/encoding.h"
+#include "track/helper.h"
 #include "track/operation.h"
 #include "track/subject.h"
 
@@ -74,9 +75,12 @@ struct ktext_who ktext_process_of(const struct task_struct *task)
 
 struct ktext_who ktext_who_asks(void)
 {
+	struct ktext_who asker;
+
 	if (!in_task() || (current->flags & PF_KTHREAD))
 		return (struct ktext_who){};
-	return ktext_process_of(current);
+	asker = ktext_helper_asker();
+	return asker.pid ? asker : ktext_process_of(current);
 }
 
 void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who)
@@ -86,13 +90,13 @@ void ktext_op_set_asker(struct ktext_op *op, const struct ktext_who *who)
 }
 
 /* cgroup_path() takes a lock that sleeps on PREEMPT_RT. A v2 cgroup is never renamed. */
-static void name_cgroup(char *buf, size_t size)
+void ktext_cgroup_name(char *buf, size_t size, const struct cgroup *cgroup)
 {
 #ifdef CONFIG_CGROUPS
-	struct cgroup *cgroup = task_dfl_cgroup(current);
 	size_t len = 0;
 	int level;
 
+	cgroup = cgroup ? cgroup : task_dfl_cgroup(current);
 	memcpy(buf, "/", sizeof("/"));
 	for (level = 1; level <= cgroup->level && len + 1 < size; level++) {
 		const char *name = ktext_kernfs_name(cgroup->ancestors[level]->kn);
@@ -121,13 +125,14 @@ static void describe_task(struct ktext_op *op)
 {
 	op->task = current;
 	op->who = ktext_process_of(current);
+	op->asker = ktext_helper_asker();
 	op->tid = current->pid;
 	op->cpu = smp_processor_id();
 	op->item = current_work();
 
 	rcu_read_lock();
 	op->parent = ktext_process_of(rcu_dereference(current->real_parent)->group_leader);
-	name_cgroup(op->cgroup, sizeof(op->cgroup));
+	ktext_cgroup_name(op->cgroup, sizeof(op->cgroup), NULL);
 	rcu_read_unlock();
 	name_work(op->work, op->item);
 }

@@ -7,9 +7,13 @@
 #include "track/mechanism.h"
 #include "track/types.h"
 
+struct cgroup;
+
 struct ktext_who ktext_process_of(const struct task_struct *task);
-/* The current process, or nobody in a kernel thread or an interrupt. */
+/* The current process or the one that it helps, or nobody in a kernel thread or an interrupt. */
 struct ktext_who ktext_who_asks(void);
+/* The path of @cgroup, or for NULL that of the current task's. This needs RCU. */
+void ktext_cgroup_name(char *buf, size_t size, const struct cgroup *cgroup);
 
 /* Refers to a published operation, whose memory may since have gone to another. */
 struct ktext_op_ref {

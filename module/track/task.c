@@ -260,9 +260,9 @@ static void left_kernel(struct callback_head *work)
 }
 
 /*
- * A request is one system call. Nothing marks where one action of a kernel thread,
- * or of a task in the last steps of its exit, ends and the next begins, so there
- * each operation is a request of its own.
+ * A request is one system call, or one piece of work of an io_uring worker. Nothing marks where one
+ * action of a kernel thread, or of a task in the last steps of its exit, ends and the next begins,
+ * so there each operation is a request of its own.
  */
 static u64 current_request(struct slot *slot)
 {
@@ -270,7 +270,7 @@ static u64 current_request(struct slot *slot)
 		return slot->request;
 
 	last_request++;
-	if (!slot->waiter && !(current->flags & (PF_KTHREAD | PF_IO_WORKER))) {
+	if (!slot->waiter && !(current->flags & PF_KTHREAD)) {
 		init_task_work(&slot->work, left_kernel);
 		if (!ktext_task_work_add(&slot->work))
 			slot->waiter = current;

@@ -134,6 +134,11 @@ explains_all 'a log without its stamps'
 equals_live whole "$work/whole.dump"
 equals_live wrapped "$work/wrapped.dump"
 check_grep 'that ring had wrapped' '"type":"gap"'
+for input in run.ktext whole.dump; do
+	check_status "check fails on $input" 1 ktextctl check -j "${files[@]}" -i "$work/$input"
+	check_eq 'for four crashes and the stray write' 'crash crash crash crash foreign' \
+		"$(jq -r 'select(.problem == true).kind' "$OUT" | sort | paste -sd' ')"
+done
 check_status 'a dump is saved as a recording' 0 ktextctl record -i "$work/whole.dump" -o "$work/small"
 check "which is small" test "$(stat -c %s "$work/small")" -lt $((16 << 20))
 run ktextctl explain -j "${files[@]}" -i "$work/small"

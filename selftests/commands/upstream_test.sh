@@ -20,5 +20,7 @@ for kind in ftrace kprobe livepatch tracepoint; do
 		"$TMP/attachments"
 done
 check_empty 'the recording ends as the kernel does' "$TMP/differences"
+check_eq 'check finds no problem' clean \
+	"$(answer 'select(.problem or .type == "check") | .text // .result' cat "$TMP/findings")"
 check_empty 'every operation has a cause and a subject' "$TMP/unknown"
 finish

@@ -66,6 +66,7 @@ def kernel_view():
         (path.parts[-3], path.name.split(",")[0])
         for path in Path("/sys/kernel/livepatch").glob("*/*/*,*")
         if (path.parent / "patched").read_text() == "1\n"}
+    view["loaded"] = {program["id"] for program in bpftool("prog")}
     view["events"] = set((TRACING / "set_event").read_text().split())
     # Reading all of kallsyms takes seconds under emulation, and grep is quicker at it.
     view["regions"] = {}
@@ -104,6 +105,10 @@ def attachment_differences(kernel, attachments):
         if not len(ours) - sharing <= count <= len(ours):
             yield f"{function}: ftrace has {count} users, and ktext has {ours}"
 
+    loaded = {a["program"] for a in attachments if a["program"]}
+    if loaded != kernel["loaded"]:
+        yield f"loaded programs: these are in only one of the lists: {loaded ^ kernel['loaded']}"
+    attachments = [a for a in attachments if a["kind"] != "bpf"]
     names = {name for name, _ in kernel["programs"]}
     told = {kind for _, kind in kernel["programs"]} | set(TRAMPOLINE_KINDS.values()) | {"freplace"}
     ours = {

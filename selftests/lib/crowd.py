@@ -337,6 +337,11 @@ def play(half, steps, active):
         f"{name}: {fault}" for name, kernel, now in moments for fault in
         differences(kernel, "-i", RECORDING, "--at", f"{now // 10**9}.{now % 10**9:09}",
                     may_doubt=is_before_unseen(now, attachments))])
+    if half == "second half":
+        for source in ([], ["-i", RECORDING]):
+            done = subprocess.run(["ktextctl", "check", *source], text=True, capture_output=True)
+            report(f"check {' '.join(map(str, source))} finds no problem",
+                   [done.stdout + done.stderr] if done.returncode else [])
     # The checker itself must notice an attachment that is missing.
     kernel, present = kernel_view(), ktextctl("hooks", "--own")
     blurred = {name for a in present if a["kind"] == "fprobe" for name in a["functions"]}

@@ -66,6 +66,9 @@ leave()
 		return
 	fi
 	check_eq "$name: each is still listed afterwards" "$3" "$(attached after)"
+	check_eq "$name: check finds that each dangles" "$3" \
+		"$(answer 'select(.kind == "dangling").text | split(" ")[0]' cat "$dir/check.json" |
+			sort | paste -sd' ')"
 	check_eq "$name: later operations keep their causes" \
 		'static_key static_key static_key static_key' \
 		"$(jq -r .cause "$dir/flips.json" | paste -sd' ')"

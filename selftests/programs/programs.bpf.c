@@ -95,6 +95,16 @@ PROGRAM("cgroup/sysctl", on_sysctl)
 {
 	return 1;
 }
+#elif defined(ONLY_uprobe)
+PROGRAM("uprobe//bin/bash:execute_command", on_command)
+{
+	return 0;
+}
+#elif defined(ONLY_iterator)
+PROGRAM("iter/task", each_task)
+{
+	return 0;
+}
 #elif defined(ONLY_host)
 PROGRAM("socket", host_with_a_rather_long_name)
 {

@@ -134,16 +134,13 @@ static int compare_objects(const void *left, const void *right)
 	return compare_u64((*a)->kind, (*b)->kind) ?: strcmp((*a)->name ?: "", (*b)->name ?: "");
 }
 
-int disk_check_run(struct disk_check *check, const char *const *paths, size_t nr_paths)
+int disk_check_run(struct disk_check *check, struct disk *disk)
 {
 	struct replay *replay = check->replay;
-	struct disk *disk = disk_open(replay, paths, nr_paths, NULL);
 	const struct region *region, **objects = NULL;
 	size_t nr = 0;
 	int err = 0;
 
-	if (!disk)
-		return -EINVAL;
 	check->seq = disk_position(disk);
 	check->certain = arch_is_tested(replay->map->arch, store_info(replay->store)->release);
 	for_each_region(region, &replay->map->regions)
@@ -153,6 +150,5 @@ int disk_check_run(struct disk_check *check, const char *const *paths, size_t nr
 	for (size_t i = 0; !err && i < nr; i++)
 		err = check_object(check, disk, objects[i]);
 	free(objects);
-	disk_close(disk);
-	return err ? err : list_generated(check);
+	return err || !check->generated ? err : list_generated(check);
 }

@@ -19,7 +19,7 @@ struct disk_check {
 	int (*accounted)(struct disk_check *check, const struct account *account);
 	/* The difference's "before" is the prediction. */
 	int (*found)(struct disk_check *check, const struct difference *difference);
-	int (*generated)(struct disk_check *check, const struct generated *generated);
+	int (*generated)(struct disk_check *check, const struct generated *generated); /* or NULL */
 
 	uint64_t seq;
 	bool certain; /* the rules are known to hold for this kernel */
@@ -27,7 +27,7 @@ struct disk_check {
 	uint64_t unexplained, unchecked;
 };
 
-/* @paths are as for finder_new(). Errors are as in store.h. */
-int disk_check_run(struct disk_check *check, const char *const *paths, size_t nr);
+/* Errors are as in store.h. */
+int disk_check_run(struct disk_check *check, struct disk *disk);
 
 #endif

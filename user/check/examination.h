@@ -28,13 +28,6 @@ struct examination {
 	const char *doubt, *blind_spot;
 };
 
-/* The first reason counts. */
-static inline void add_doubt(const char **doubt, const char *reason)
-{
-	if (!*doubt)
-		*doubt = reason;
-}
-
 static inline bool spot_is_live(const struct spot *spot)
 {
 	return spot->state >= CODE_UNCHANGED;

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "check/patches.h"
 #include "model/subject.h"
+#include "replay/attached.h"
 
 /* A function's site for ftrace lies at most this many bytes from its start. */
 #define ENTRY_SITE_MAX 8
@@ -212,7 +213,7 @@ static void accuse_running(struct search *s)
 
 int suspect_attachments(struct examination *e)
 {
-	const struct attachment_set *set = store_attachments(e->replay->store);
+	const struct attachment_set *set = replay_attachments(e->replay, true);
 	struct question question = moments_question(e->replay, &e->ends[0], &e->ends[1],
 						    ASKS_ATTACHMENTS | ASKS_LISTING);
 	struct search s = { e };
@@ -223,6 +224,8 @@ int suspect_attachments(struct examination *e)
 	for (size_t i = 0; i < set->nr; i++) {
 		const struct attachment *attachment = set->items[i];
 
+		if (attachment->kind == KTEXT_ATTACHMENT_BPF)
+			continue;
 		if (attachment_stands_at(attachment, e->ends[0].ns) ||
 		    attachment_stands_at(attachment, e->crash->moment.ns) ||
 		    attachment_stands_at(attachment, e->ends[1].ns))

@@ -36,7 +36,7 @@ struct sighting {
 	uint64_t addr;
 	const uint8_t *bytes;
 	size_t size;
-	struct finding finding;
+	struct discrepancy discrepancy;
 	size_t unseen; /* how many of the bytes the copy has no value for */
 };
 
@@ -163,19 +163,19 @@ static int report(const struct difference *d, void *arg)
 	struct sighting *s = arg;
 	struct replay_check *check = s->check;
 
-	s->finding.difference = d;
-	s->finding.certain = false;
+	s->discrepancy.difference = d;
+	s->discrepancy.certain = false;
 	for (size_t i = d->first; i <= d->last; i++) {
 		uint64_t addr = d->before->addr + i;
 		const struct text_piece *piece = find_piece(check, addr);
 
 		if (piece && d->before->bytes[i] != d->after->bytes[i] &&
 		    piece->state[addr % PIECE_SIZE] != COPY_STALE)
-			s->finding.certain = true;
+			s->discrepancy.certain = true;
 	}
-	check->mismatches += s->finding.certain;
-	check->unknown += !s->finding.certain;
-	return check->found(check, &s->finding);
+	check->mismatches += s->discrepancy.certain;
+	check->unknown += !s->discrepancy.certain;
+	return check->found(check, &s->discrepancy);
 }
 
 /* Both texts get the bytes around the sighting from the copy, so that they can be decoded. */
@@ -204,8 +204,8 @@ static void forget_filters(const struct sighting *s, struct span addr)
 	const struct replay *replay = s->check->replay;
 	struct span_set room = {};
 
-	if (replay_lacks_filters(replay, s->finding.seq, s->finding.seq))
-		room = replay_room_for_filters(replay, addr, s->finding.seq);
+	if (replay_lacks_filters(replay, s->discrepancy.seq, s->discrepancy.seq))
+		room = replay_room_for_filters(replay, addr, s->discrepancy.seq);
 	for (size_t i = 0; i < room.nr; i++)
 		clear_copy(s->check, room.items[i], false);
 	free(room.items);
@@ -221,9 +221,9 @@ static int take_sighting(struct sighting *s, const uint8_t *bytes)
 
 	forget_filters(s, addr);
 	if (!agrees(s)) {
-		difference_texts_init(map, s->finding.seq, addr, &before, &after, false);
+		difference_texts_init(map, s->discrepancy.seq, addr, &before, &after, false);
 		fill_texts(s, &before, &after);
-		err = differences_each(map, s->finding.seq, &before, &after, report, s);
+		err = differences_each(map, s->discrepancy.seq, &before, &after, report, s);
 		excerpt_free(&before);
 		excerpt_free(&after);
 	}
@@ -242,7 +242,7 @@ static int take_batch(const struct batch *batch, void *arg)
 			.addr = change->addr,
 			.bytes = change->old,
 			.size = change->len,
-			.finding = { .seen_in = "change", .seq = batch->seq, .op = batch->op },
+			.discrepancy = { .seen_in = "change", .seq = batch->seq, .op = batch->op },
 		};
 
 		if (change->flags & KTEXT_CHANGE_DORMANT)
@@ -270,7 +270,7 @@ static int take_image(struct replay_check *check, const struct event *event)
 		.check = check,
 		.addr = event->addr.first,
 		.size = event->addr.last - event->addr.first + 1,
-		.finding = { .seen_in = "death", .seq = event->seq, .op = UNKNOWN },
+		.discrepancy = { .seen_in = "death", .seq = event->seq, .op = UNKNOWN },
 	};
 	uint8_t *bytes = xmalloc(s.size);
 	int err;
@@ -278,7 +278,7 @@ static int take_image(struct replay_check *check, const struct event *event)
 	s.bytes = bytes;
 	check->nr_images = MAX(check->nr_images, event->handle + 1);
 	if (event->source == IMAGE_SNAPSHOT)
-		s.finding.seen_in = check->live ? "live" : "snapshot";
+		s.discrepancy.seen_in = check->live ? "live" : "snapshot";
 
 	err = store_image_read(check->replay->store, event->handle, s.addr, s.size, bytes);
 	if (!err)

@@ -6,7 +6,7 @@
 #include "check/difference.h"
 #include "replay/timeline.h"
 
-struct finding {
+struct discrepancy {
 	/* Its "before" is what the replay has, and its "after" is what was seen. */
 	const struct difference *difference;
 	bool certain; /* if not, a lost record may have made the difference */
@@ -19,7 +19,7 @@ struct finding {
 struct replay_check {
 	struct replay *replay;
 	/* This is called once for each difference. The replay goes on from what was seen. */
-	int (*found)(struct replay_check *check, const struct finding *finding);
+	int (*found)(struct replay_check *check, const struct discrepancy *discrepancy);
 
 	uint64_t changes; /* whose old bytes were all compared */
 	uint64_t bytes; /* of images, compared */

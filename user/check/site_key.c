@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "check/site_key.h"
+#include "replay/attached.h"
 
 struct key_list {
 	struct site_key *keys;
@@ -100,22 +101,84 @@ static void count_sites(struct site_key *key)
 	key->foreign = key->latest->flags & SITE_FOREIGN;
 }
 
-static void read_state(struct site_table *table, const struct key_log *log, struct site_key *key)
+struct retargeting {
+	const struct arch *arch;
+	uint64_t target;
+};
+
+static int take_target(const struct batch *batch, void *arg)
+{
+	struct retargeting *to = arg;
+
+	for (const struct change *c = batch->changes; c < batch->changes + batch->nr; c++) {
+		struct insn insn = to->arch->decode(c->addr, c->new, c->len);
+
+		if (insn.kind == INSN_CALL || insn.kind == INSN_JUMP)
+			to->target = insn.target;
+	}
+	return !!to->target;
+}
+
+/* The latest time at which the call can have got its target. */
+static uint64_t set_by(const struct site_table *table, const struct site_key *key)
+{
+	const struct replay *replay = table->replay;
+	const struct region *holder = addrmap_owner(table->map, key->sites->addr, replay->end);
+	uint64_t ns = MAX(key->op_ns, store_info(table->store)->start_ns);
+
+	if (replay->nr_gaps)
+		ns = MAX(ns, replay->gaps[replay->nr_gaps - 1].until_ns);
+	return holder && holder->born_ns != UNKNOWN ? MAX(ns, holder->born_ns) : ns;
+}
+
+static int find_dangling(struct site_table *table, struct site_key *key, bool retargeted)
+{
+	struct retargeting to = { table->map->arch, retargeted ? 0 : key->latest->target };
+	struct store_filter filter = STORE_FILTER_ALL;
+	struct location now;
+	int ret;
+
+	filter.op = (struct span){ key->op, key->op };
+	ret = retargeted ? store_batches(table->store, &filter, take_target, &to) : 0;
+	if (ret >= 0)
+		ret = replay_find_freed(table->replay, to.target, set_by(table, key), NULL,
+					&key->was);
+	if (ret <= 0)
+		return ret;
+	/* A module that is loaded again and sets the same target causes no operation. */
+	location_find(table->map, to.target, table->replay->end, &now);
+	key->dangles = !location_is_namesake(&now, &key->was);
+	if (!retargeted) {
+		free(key->target);
+		key->target = name_of(&key->was);
+	}
+	return 0;
+}
+
+static int read_state(struct site_table *table, const struct key_log *log, struct site_key *key)
 {
 	const struct site *site = key->latest;
 	struct key_state state = key_log_state(log, key->addr, site->flags, site->seq);
+	bool is_live = table->store && store_info(table->store)->state == STORE_LIVE;
 
 	if (key->foreign)
-		return;
+		return 0;
 	/* A running kernel has just given its tables, so no gap can hide their state. */
-	key->hidden = state.unsure && table->store && store_info(table->store)->state != STORE_LIVE;
+	key->hidden = state.unsure && table->store && !is_live;
 	if (!key->call)
 		key->enabled_by_default = answer(site->flags & KTEXT_SITE_DEFAULT);
-	if (!key->hidden && key->call)
+	if (key->hidden)
+		return 0;
+	if (key->call) {
 		key->target = state.target ? xstrdup(state.target) :
 					     name_target(table, site->target);
-	else if (!key->hidden)
-		key->enabled = answer(state.enabled);
+		return table->store ? find_dangling(table, key, state.retargeted) : 0;
+	}
+	key->enabled = answer(state.enabled);
+	/* Only the first increment and the last decrement are operations. */
+	if (!state.enabled || (is_live && site->count))
+		key->count = state.enabled ? site->count : 0;
+	return 0;
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -127,14 +190,19 @@ static int compare_keys(const void *a, const void *b)
 
 static int note_op(const struct op *op, void *arg)
 {
-	struct site_key wanted = { .call = true, .addr = op->key }, *key = NULL;
+	struct site_key wanted = { .call = op->cause == KTEXT_CAUSE_STATIC_CALL, .addr = op->key },
+			*key = NULL;
 	struct key_list *list = arg;
 
 	key_log_note(&list->log, op, false);
-	if (op->cause == KTEXT_CAUSE_STATIC_CALL)
+	if (wanted.call || op->cause == KTEXT_CAUSE_STATIC_KEY)
 		key = bsearch(&wanted, list->keys, list->nr, sizeof(*key), compare_keys);
+	if (!key)
+		return 0;
+	key->op = op->id;
+	key->op_ns = op->time_ns;
 	/* Compare the name too, as an earlier module may have had a call at this address. */
-	if (key && !key->first_target && op->subject && !strcmp(op->subject, key->name))
+	if (key->call && !key->first_target && op->subject && !strcmp(op->subject, key->name))
 		key->first_target = xstrdup(op->old_target);
 	return 0;
 }
@@ -176,6 +244,7 @@ struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 			.nr = site_table_run(table, i),
 			.enabled = ANSWER_UNKNOWN,
 			.enabled_by_default = ANSWER_UNKNOWN,
+			.count = UNKNOWN,
 		};
 		count_sites(key);
 		name_key(table, key);
@@ -189,8 +258,8 @@ struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 		key_log_init(&list.log, table->store, (struct span){ end, end });
 		err = store_ops(table->store, &STORE_FILTER_ALL, note_op, &list);
 	}
-	for (size_t i = 0; i < list.nr; i++) {
-		read_state(table, &list.log, &list.keys[i]);
+	for (size_t i = 0; !err && i < list.nr; i++) {
+		err = read_state(table, &list.log, &list.keys[i]);
 		list.keys[i].changed = has_changed(table, &list.keys[i]);
 	}
 	key_log_free(&list.log);

@@ -30,7 +30,11 @@ struct site_key {
 	bool hidden; /* a gap hides its state */
 	enum answer changed;
 	enum answer enabled, enabled_by_default; /* of a key */
+	uint64_t count; /* of a key, or UNKNOWN */
 	char *target, *default_target; /* of a call; "NULL" for none */
+	uint64_t op, op_ns; /* the last operation on it that the history has; both 0 if none */
+	bool dangles; /* the call leads into freed code, which is @was if the history has had that */
+	struct location was;
 
 	/* These are private: the site that was read last, and a call's first known target. */
 	const struct site *latest;

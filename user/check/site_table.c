@@ -34,6 +34,7 @@ static void add_site(struct loading *loading, const struct ktext_site *entry, ui
 		.type = entry->entry.type,
 		.flags = entry->entry.flags,
 		.len = entry->len,
+		.count = entry->count,
 	};
 	memcpy(site->bytes, entry->bytes, sizeof(site->bytes));
 }
@@ -51,6 +52,9 @@ static int add_entries(const struct table *piece, void *arg)
 
 	loading->seen = true;
 	while ((entry = table_next(piece, entry))) {
+		if (loading->table->calls_only &&
+		    (entry->type == KTEXT_ENTRY_JUMP || entry->type == KTEXT_ENTRY_LABEL))
+			continue;
 		if (entry_is_site(entry))
 			add_site(loading, (const void *)entry, piece->seq);
 		else if (entry->type == KTEXT_ENTRY_LABEL)
@@ -116,23 +120,19 @@ static int load_object(struct site_table *table, const struct site_object *objec
 	/* A module may have no sites. Its tables are missing only if its sections are too. */
 	if (store_tables(table->store, object->id, KTEXT_TABLE_LAYOUT, add_entries, &loading))
 		return -1;
-	if (!loading.seen) {
+	if (!loading.seen && !table->calls_only)
 		msg_warn("the recording lacks the sites of %s", object->module ?: "vmlinux");
-		table->nr_missing++;
-	}
+	table->nr_missing += !loading.seen;
 	return 0;
 }
 
-struct site_table *site_table_from_store(struct store *store)
+struct site_table *site_table_from_replay(struct replay *replay, bool calls_only)
 {
-	struct replay *replay = replay_open(store, WINDOW_NONE);
-	struct site_table *table;
+	struct site_table *table = xcalloc(1, sizeof(*table));
 
-	if (!replay)
-		return NULL;
-	table = xcalloc(1, sizeof(*table));
 	table->patched = true;
-	table->store = store;
+	table->calls_only = calls_only;
+	table->store = replay->store;
 	table->replay = replay;
 	table->map = replay->map;
 	list_objects(table);
@@ -183,9 +183,7 @@ void site_table_free(struct site_table *table)
 {
 	if (!table)
 		return;
-	if (table->replay)
-		replay_close(table->replay);
-	else
+	if (!table->replay)
 		addrmap_free(table->map);
 	for (size_t i = 0; i < table->nr_objects; i++)
 		free(table->objects[i].module);

@@ -21,6 +21,7 @@ struct site {
 	uint8_t type; /* KTEXT_ENTRY_JUMP, KTEXT_ENTRY_CALL or KTEXT_ENTRY_TRAMPOLINE */
 	uint8_t flags; /* KTEXT_SITE_*, SITE_* */
 	uint8_t len;
+	uint16_t count;
 	uint8_t bytes[8];
 };
 
@@ -33,22 +34,23 @@ struct site_table {
 
 	bool patched; /* the sites are a running kernel's, and no longer as they were built */
 	struct store *store; /* NULL for an ELF file */
+	struct replay *replay; /* likewise */
 	struct addrmap *map;
 	struct site_object *objects; /* vmlinux first */
 	size_t nr_objects;
 
 	/* The rest is private. */
-	struct replay *replay;
+	bool calls_only;
 	bool relocatable;
 	struct site_label *labels;
 	size_t nr_labels;
 };
 
 /*
- * The sites of what is loaded at the end of @store, or those of @file. Each takes over its
- * argument, which is NULL if opening that has failed, and returns NULL after saying why.
+ * The sites of what is loaded at the end of @replay, or those of @file. The second takes over its
+ * argument, which is NULL if opening that has failed. Each returns NULL after saying why.
  */
-struct site_table *site_table_from_store(struct store *store);
+struct site_table *site_table_from_replay(struct replay *replay, bool calls_only);
 struct site_table *site_table_from_elf(struct elf_file *file);
 void site_table_free(struct site_table *table);
 

@@ -99,4 +99,18 @@ struct crash {
 	const char *doubt; /* NULL if the verdict is certain */
 };
 
+/* The line that says what happened, and why. Free it. */
+char *verdict_text(const struct crash *crash);
+
+/* The processes that wanted these done. Each lasts until the store is next asked for an operation. */
+struct task store_who_did(struct store *store, uint64_t op);
+struct task suspect_task(struct store *store, const struct suspect *suspect);
+
+/* A symbol as the kernel writes it, with an offset even at its start; or NULL. */
+const char *location_kernel_text(const struct location *location, char text[LOCATION_TEXT_MAX]);
+const char *spot_logged_text(const struct spot *spot, char text[LOCATION_TEXT_MAX]);
+
+/* Whether @was, which has been freed, went with its whole module. */
+bool location_was_unloaded(const struct location *was);
+
 #endif

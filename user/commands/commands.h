@@ -22,6 +22,7 @@ extern const struct command regions_command;
 extern const struct command hooks_command;
 extern const struct command sites_command;
 extern const struct command verify_command;
+extern const struct command check_command;
 extern const struct command export_command;
 extern const struct command inject_command;
 extern const struct command status_command;
@@ -48,6 +49,8 @@ int find_address(struct replay *replay, const struct addr_spec *spec, const stru
 #define CHANGES_OPTION(to) { 0, "changes", NULL, "add each site, old and new", to }
 #define MATCHING_OPTION(to) { 0, "matching", NULL, "add only the sites that filters name", to }
 #define STACK_OPTION(to) { 0, "stack", NULL, "add the kernel stack", to }
+/* This is for any command whose text leaves out what is seldom of interest. */
+#define ALL_OPTION(to) { 0, "all", NULL, "fold nothing", to }
 /* The option that resolve and explain share. */
 #define DEBUG_OPTION(to) { 'k', "kernel", "FILE", "a file or folder with debug info", .texts = (to) }
 /* clang-format on */

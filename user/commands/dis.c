@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "disk/disk.h"
 #include "print/code.h"
+#include "replay/attached.h"
 
 #define LEN_MAX (128 << 20)
 /* How many bytes to show at an address that is in no function. */
@@ -33,6 +34,8 @@ struct dis {
 	const struct attachment **attached; /* those at the instruction at hand */
 	size_t nr_attached;
 	const struct attachment *replacement; /* the one that runs in place of the body */
+	bool dangles; /* that instruction leads into freed code, which is @was if that is known */
+	struct location was;
 	struct disk *disk;
 	const struct account *account; /* of the object that was asked about, if it has a file */
 	int status;
@@ -195,9 +198,41 @@ static bool calls_ftrace(struct addrmap *map, struct insn insn, uint64_t seq)
 				  !strcmp(target.symbol, "ftrace_regs_caller")));
 }
 
+static uint64_t attached_at(const struct dis *dis)
+{
+	return dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns;
+}
+
+/* Finds out whether a branch that operation @writer wrote leads into code that has been freed. */
+static int find_freed(struct dis *dis, const struct region *from, struct insn insn, uint64_t writer)
+{
+	struct location now;
+	struct op op = { .time_ns = dis->moment.ns };
+	int ret = 0;
+
+	dis->dangles = false;
+	if ((insn.kind != INSN_CALL && insn.kind != INSN_JUMP) ||
+	    (from && region_holds(from, insn.target)))
+		return 0;
+	if (writer && writer != UNKNOWN)
+		ret = store_op(dis->replay->store, writer, &op);
+	/* Its operation may itself have made the code that it leads to. */
+	if (ret >= 0)
+		ret = replay_find_freed(dis->replay, insn.target,
+					op.time_ns + (op.ended ? op.duration_ns : 0), NULL,
+					&dis->was);
+	if (ret <= 0)
+		return ret;
+	location_find(dis->replay->map, insn.target, dis->moment.seq, &now);
+	dis->dangles = dis->was.region ? dis->was.region->died_seq < dis->moment.seq &&
+						 !location_is_namesake(&now, &dis->was) :
+					 location_is_vacant(&now);
+	return 0;
+}
+
 static void find_attached(struct dis *dis, uint64_t addr, struct insn insn)
 {
-	uint64_t ns = dis->when.kind == WHEN_END ? UNKNOWN : dis->moment.ns;
+	uint64_t ns = attached_at(dis);
 	bool traced = calls_ftrace(dis->replay->map, insn, dis->moment.seq);
 
 	dis->nr_attached = 0;
@@ -232,13 +267,23 @@ static void print_attached(const struct dis *dis)
 		printf("%s%s", i ? ", " : "  ; ", color(COLOR_CYAN));
 		put_attachment(dis->attached[i]);
 		color_set(COLOR_RESET);
+		attachment_put_state(dis->attached[i], attached_at(dis));
+	}
+	if (dis->dangles) {
+		printf("  %s(dangling: ", color(COLOR_RED));
+		location_put(stdout, &dis->was);
+		printf(" has been freed)%s", color(COLOR_RESET));
 	}
 	putchar('\n');
 	if (!dis->replacement)
 		return;
 	printf("  %s-- replaced by ", color(COLOR_YELLOW));
 	put_attachment(dis->replacement);
-	printf(": new calls do not run the code below --%s\n", color(COLOR_RESET));
+	printf(": %s the code below --%s\n",
+	       attachment_state(dis->replacement, attached_at(dis)) == ATTACHMENT_IN_TRANSITION ?
+		       "some tasks still run" :
+		       "new calls do not run",
+	       color(COLOR_RESET));
 }
 
 static void attached_json(struct json *json, const struct dis *dis)
@@ -253,6 +298,8 @@ static void attached_json(struct json *json, const struct dis *dis)
 		json_string(json, "handler", attachment->handler);
 		json_string(json, "module", attachment->module);
 		json_bool(json, "replaces", attachment == dis->replacement);
+		json_string(json, "state",
+			    attachment_state_name(attachment_state(attachment, attached_at(dis))));
 		json_object_end(json);
 	}
 	json_array_end(json);
@@ -278,6 +325,7 @@ static int print_insn(struct dis *dis, const struct location *location, size_t i
 		json_uint(&json, "op", op ?: UNKNOWN);
 		json_bool(&json, "op_known", op != UNKNOWN);
 		json_string(&json, "patched_by", patcher);
+		json_bool(&json, "dangling", dis->dangles);
 		attached_json(&json, dis);
 		return json_end(&json);
 	}
@@ -320,7 +368,8 @@ static int print_line(struct dis *dis, size_t i, size_t *len)
 	insn = dis->arch->decode(location.addr, text->bytes + i, text_known(text, i, INSN_MAX_LEN));
 	*len = insn.len;
 	find_attached(dis, location.addr, insn);
-	if (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP)
+	err = find_freed(dis, location.region, insn, last_writer(text, i, i + insn.len));
+	if (!err && (insn.kind == INSN_TRAP || insn.kind == INSN_JUMP))
 		err = cover_probed(dis, &location, i, len);
 	return err ? err : print_insn(dis, &location, i, *len);
 }
@@ -363,7 +412,7 @@ static int print_listing(struct dis *dis)
 
 	if (dis->text.state[asked] == BYTE_ABSENT)
 		return refuse_byte(dis, asked);
-	dis->attachments = store_attachments(dis->replay->store);
+	dis->attachments = replay_attachments(dis->replay, false);
 	if (!dis->attachments)
 		return -EBADMSG;
 	if (attachments_are_unsure(store_info(dis->replay->store)))

@@ -10,6 +10,7 @@
 #include "commands/commands.h"
 #include "model/fields.h"
 #include "print/code.h"
+#include "replay/attached.h"
 #include "replay/owners.h"
 
 #define KIND_WIDTH 10
@@ -26,7 +27,7 @@ struct hooks {
 	uint64_t ns; /* UNKNOWN for the end */
 
 	const struct attachment **chosen;
-	size_t nr;
+	size_t nr, nr_folded;
 	bool doubted;
 	int target_width, handler_width;
 };
@@ -59,8 +60,9 @@ static int stop_unless_spared(void *arg, const struct location *function)
 static bool is_on(const struct hooks *hooks, const struct attachment *attachment, const char *glob)
 {
 	struct location location;
+	const char *program = program_of_symbol(attachment->target ?: "");
 
-	if (name_matches(glob, attachment->target))
+	if (name_matches(glob, attachment->target) || name_matches(glob, program))
 		return true;
 	if (attachment->flags & KTEXT_ATTACHED_EVERYWHERE)
 		return location_each_matching(hooks->replay->map, glob, hooks->moment.seq,
@@ -112,7 +114,10 @@ static void choose(struct hooks *hooks, const struct attachment *attachment)
 	if ((!stands && !may_cross) || !is_wanted(hooks, attachment))
 		return;
 	hooks->doubted |= may_cross && attachment->kind != KTEXT_ATTACHMENT_DAMAGE;
-	if (stands)
+	if (stands && attachment->kind == KTEXT_ATTACHMENT_BPF && attachment->until_ns != UNKNOWN &&
+	    !hooks->json && !hooks->globs[0] && is_feature_probe(attachment->handler ?: ""))
+		hooks->nr_folded++;
+	else if (stands)
 		*array_push(hooks->chosen, hooks->nr) = attachment;
 }
 
@@ -124,7 +129,7 @@ static int print_json(const struct hooks *hooks, const struct attachment *attach
 	struct json json;
 
 	json_begin(&json, "attachment");
-	attachment_fields(&fields, attachment);
+	attachment_fields(&fields, attachment, hooks->ns);
 	fields_json(&json, &fields);
 	json_array_begin(&json, everywhere ? "except" : "functions");
 	for (size_t i = 0; i < attachment->nr_addrs; i++) {
@@ -211,10 +216,11 @@ static int print_row(const struct hooks *hooks, const struct attachment *attachm
 		print_time(attachment->until_ns, attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN,
 			   "-");
 	if (attachment->task.comm)
-		text_printf(stdout, "%s[%" PRIu32 "]\n", attachment->task.comm,
-			    attachment->task.pid);
+		text_printf(stdout, "%s[%" PRIu32 "]", attachment->task.comm, attachment->task.pid);
 	else
-		puts(attachment->since_ns == UNKNOWN ? "-" : "?");
+		putchar(attachment->since_ns == UNKNOWN ? '-' : '?');
+	attachment_put_state(attachment, hooks->ns);
+	putchar('\n');
 	return stdout_check();
 }
 
@@ -243,9 +249,10 @@ static int print_chosen(struct hooks *hooks)
 static int list_hooks(struct hooks *hooks, const struct when *when)
 {
 	struct replay *replay = hooks->replay;
-	const struct attachment_set *set = store_attachments(replay->store);
+	const struct attachment_set *set = replay_attachments(replay, true);
 	int err = set ? moment_find_within(replay, when, &hooks->moment) : -EBADMSG;
 	struct question question = QUESTION(ASKS_CHANGES);
+	struct attachment_set listed;
 	struct doubt doubt;
 
 	if (err)
@@ -255,11 +262,15 @@ static int list_hooks(struct hooks *hooks, const struct when *when)
 		hooks->moment.seq = ANY_POSITION;
 	else /* Attachments are listed whenever regions are. */
 		question = owner_question(replay, &hooks->moment, NULL, SPAN_EMPTY);
-	for (size_t i = 0; i < set->nr; i++)
-		choose(hooks, set->items[i]);
+	listed = attachments_to_list(set, hooks->ns, hooks->all);
+	for (size_t i = 0; i < listed.nr; i++)
+		choose(hooks, listed.items[i]);
+	free(listed.items);
 	err = print_chosen(hooks);
 	if (err)
 		return err;
+	if (hooks->nr_folded)
+		msg_note("folded %zu of libbpf's probes: '*' shows them", hooks->nr_folded);
 
 	question.asks |= ASKS_ATTACHMENTS;
 	doubt = doubt_report(replay, apart_from_filters(question));
@@ -292,9 +303,12 @@ static int run(struct args *args)
 		usage_error(args, "give either --at or --all");
 	hooks.json = args->json;
 	hooks.globs = args->operands;
-	hooks.replay = open_history(args,
-				    STORE_ATTACHMENTS | STORE_TABLES | (at ? STORE_CHANGES : 0));
+	hooks.replay = open_history(args, STORE_ATTACHMENTS | STORE_TABLES | STORE_CHANGES);
 	ret = list_hooks(&hooks, &when);
+	if (ret >= 0)
+		msg_note(
+			"not looked at: " NOT_LOOKED_AT
+			"; jumps that the history did not see written; and where a BPF program with no link is attached");
 	free(hooks.chosen);
 	return ret;
 }
@@ -304,8 +318,9 @@ const struct command hooks_command = {
 	.summary = "list what is attached to kernel code, and by whom",
 	.synopsis = "[-i FILE] [--at WHEN | --all] [--own] [GLOB...]",
 	.description =
-		"Lists ftrace callbacks, kprobes, fprobes, BPF programs, livepatches and the probes\n"
-		"of tracepoints. GLOB matches a target, one of its functions, a handler or its module.\n",
+		"Lists ftrace callbacks, kprobes, fprobes, BPF programs, livepatches, inline jumps\n"
+		"and the probes of tracepoints. GLOB matches a target, one of its functions, a\n"
+		"handler or its module.\n",
 	.examples = "ktextctl hooks\n"
 		    "ktextctl hooks 'tcp_*'\n"
 		    "ktextctl hooks -i run.ktext --at op:17\n"

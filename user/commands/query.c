@@ -21,6 +21,8 @@ static int collect(const struct op *op, void *arg)
 {
 	struct query *query = arg;
 
+	if (listing_folds(&query->listing, op))
+		return 0;
 	*array_push(query->ops, query->nr_ops) = (struct listed){ .id = op->id,
 								  .request = op->request };
 	span_add(&query->seq, op->first_seq, op->ended ? op->last_seq : UINT64_MAX);
@@ -83,7 +85,8 @@ static int print_all(struct query *query)
 		err = print_gaps_before(query, UINT64_MAX);
 	if (err)
 		return err;
-	if (!query->listing.json && !query->listing.started)
+	listing_tell_folded(&query->listing);
+	if (!query->listing.json && !query->listing.started && !query->listing.nr_folded)
 		msg_note("no operations%s", query->selection.filter->nr ? " match" : "");
 	selection_explain(&query->selection);
 	hint_subjects(&query->selection);
@@ -103,6 +106,7 @@ static int run_query(struct args *args)
 		CHANGES_OPTION(&query.listing.changes),
 		MATCHING_OPTION(&query.listing.matching),
 		STACK_OPTION(&query.listing.stack),
+		ALL_OPTION(&query.listing.all),
 		{ 0, "sql", "SELECT", "query ops, changes, regions, attachments and gaps",
 		  &args->wide, .text = &sql, .once = "run one statement at a time" },
 		{},

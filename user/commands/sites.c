@@ -12,7 +12,7 @@
 #define NAME_WIDTH 48
 
 struct wanted {
-	bool calls, keys, changed, list, json;
+	bool calls, keys, changed, all, list, json;
 	const char *elf;
 	struct texts files; /* to take defaults from */
 	char **globs;
@@ -60,6 +60,10 @@ static void key_json(const struct site_table *table, const struct site_key *key)
 	json_string(&json, "module", key->module);
 	if (key->call)
 		json_string(&json, "default_target", key->default_target);
+	if (key->call)
+		json_bool(&json, "dangling", key->dangles);
+	else
+		json_uint(&json, "count", key->count);
 	json_end(&json);
 }
 
@@ -87,6 +91,11 @@ static void key_print(const struct site_key *key)
 	text_pad(stdout, name, NAME_WIDTH);
 	printf("  %s", key->changed == ANSWER_YES ? color(COLOR_YELLOW) : "");
 	text_put(stdout, state_text(key));
+	if (key->count > 1 && key->count != UNKNOWN)
+		printf(", count %" PRIu64, key->count);
+	if (key->dangles)
+		text_printf(stdout, ", dangling: %s has been freed",
+			    key->was.module ?: "that code");
 	if (key->changed == ANSWER_YES) {
 		text_printf(stdout, " (changed%s%s)", key->default_target ? " from " : "",
 			    key->default_target ?: "");
@@ -149,10 +158,17 @@ static int compare_names(const void *a, const void *b)
 	return strverscmp(x->name, y->name) ?: compare_u64(x->addr, y->addr);
 }
 
+/* Most keys that differ from their defaults were set as the kernel booted. */
+static bool is_folded(const struct wanted *wanted, const struct site_key *key)
+{
+	return wanted->changed && !wanted->all && !wanted->json && !wanted->globs[0] &&
+	       !key->call && !key->op && (key->count <= 1 || key->count == UNKNOWN);
+}
+
 static int print_keys(const struct wanted *wanted, struct site_table *table, struct site_key *keys,
 		      size_t nr)
 {
-	size_t named = 0, shown = 0, hidden = 0, undecided = 0;
+	size_t named = 0, shown = 0, hidden = 0, undecided = 0, folded = 0;
 
 	qsort(keys, nr, sizeof(*keys), compare_names);
 	for (const struct site_key *key = keys; key < keys + nr && !stdout_check(); key++) {
@@ -161,8 +177,12 @@ static int print_keys(const struct wanted *wanted, struct site_table *table, str
 		named++;
 		hidden += key->hidden;
 		undecided += wanted->changed && !key->hidden && key->changed == ANSWER_UNKNOWN;
-		if (wanted->changed && key->changed != ANSWER_YES)
+		if (wanted->changed && key->changed != ANSWER_YES && !key->dangles)
 			continue;
+		if (is_folded(wanted, key)) {
+			folded++;
+			continue;
+		}
 
 		if (!shown++ && !wanted->json)
 			printf("%sTYPE  SITES  %-*s  STATE%s\n", color(COLOR_BOLD), NAME_WIDTH,
@@ -181,6 +201,10 @@ static int print_keys(const struct wanted *wanted, struct site_table *table, str
 		msg_note("no static %s has such a name", !wanted->keys	? "call" :
 							 !wanted->calls ? "key" :
 									  "key or call");
+	if (folded)
+		msg_note(
+			"folded %zu key%s set before this history, mostly at boot: --all shows them",
+			folded, text_plural(folded));
 	if (hidden)
 		msg_warn("a gap near the end of the recording hides the state of %zu of them",
 			 hidden);
@@ -253,6 +277,7 @@ static int sites_run(struct args *args)
 		{ 0, "keys", NULL, "only static keys", &wanted.keys },
 		{ 0, "changed", NULL, "only those that differ from their default",
 		  &wanted.changed },
+		ALL_OPTION(&wanted.all),
 		{ 'l', "list", NULL, "also list each site", &wanted.list },
 		{ 'k', "kernel", "FILE", "read a vmlinux or a .ko; with -i, take defaults from it",
 		  .texts = &args->files },
@@ -276,13 +301,13 @@ static int sites_run(struct args *args)
 	if (wanted.elf)
 		return list_table(&wanted, site_table_from_elf(finder_open_one(wanted.elf)));
 	needs = wanted.changed || wanted.files.nr ? STORE_ALL | STORE_ATTACHMENTS : STORE_TABLES;
-	return list_table(&wanted, site_table_from_store(store_open(args->input, needs)));
+	return list_table(&wanted, site_table_from_replay(open_history(args, needs), false));
 }
 
 const struct command sites_command = {
 	.name = "sites",
 	.summary = "list static keys and static calls, with their states",
-	.synopsis = "[--calls|--keys] [--changed] [-l] [-i FILE] [-k FILE] [GLOB...]\n",
+	.synopsis = "[--calls|--keys] [--changed [--all]] [-l] [-i FILE] [-k FILE] [GLOB...]\n",
 	.description = "Lists static calls with their targets and static keys with their states:\n"
 		       "now, at the end of a recording, or as a file was built.\n",
 	.examples = "ktextctl sites --changed\n"

@@ -139,17 +139,6 @@ static void print_table(struct stats *stats, bool last)
 	ranking->incomplete = false;
 }
 
-static void report_cmd(struct stats *stats, const char *trouble)
-{
-	int status = stats->follow.cmd_status;
-	char *why = status ? xasprintf("exit status %d", status) : xstrdup(trouble);
-
-	if (stats->args->nr_operands)
-		report_case(&stats->report, stats->args->operands[0],
-			    why ? STATUS_CMD_FAILED : STATUS_OK, why);
-	free(why);
-}
-
 static int conclude(struct stats *stats)
 {
 	bool interrupted = stats->follow.end == FOLLOW_SIGNAL;
@@ -161,7 +150,7 @@ static int conclude(struct stats *stats)
 	if (!stats->gate.totals.ops && hint_cpus(&stats->selection) && gate_asserts(&stats->gate))
 		stats->doubt = stats->doubt ?: "there is no such CPU to be hit";
 	print_table(stats, true);
-	report_cmd(stats, interrupted ? "interrupted" : NULL);
+	report_cmd(&stats->report, &stats->follow, interrupted ? "interrupted" : NULL);
 	if (stats->follow.end == FOLLOW_UNLOADED)
 		report_case(&stats->report, "ktext stays loaded", STATUS_TROUBLE,
 			    "it was unloaded");
@@ -181,7 +170,7 @@ static int report_trouble(struct stats *stats)
 	report_begin(&stats->report);
 	if (stats->report.format == REPORT_PROMETHEUS && stats->report.path)
 		metrics_print(&stats->breakdown, &(struct metrics){ .nr_gaps = stats->all_gaps });
-	report_cmd(stats, "it was not run to its end");
+	report_cmd(&stats->report, &stats->follow, "it was not run to its end");
 	report_case(&stats->report, KTAP_TROUBLE_CASE, STATUS_TROUBLE, why);
 	free(why);
 	return report_end(&stats->report);
@@ -261,6 +250,7 @@ static void parse(struct stats *stats, struct args *args)
 	int by = BY_SUBJECT, format = -1;
 	struct gate *gate = &stats->gate;
 	bool repeats = false;
+	const char *problem;
 	const struct option_spec options[] = {
 		{ 0, "by", "WHAT", "subject (the default), cause, task, comm, cgroup or cpu",
 		  .choice = &by, breakdown_by_names },
@@ -288,17 +278,12 @@ static void parse(struct stats *stats, struct args *args)
 	options_parse(args, options);
 	if (repeats && stats->interval_ns < INTERVAL_MIN_NS)
 		usage_error(args, "--interval must be 10ms or more");
-	if (args->json && format >= 0 && format != REPORT_JSON)
-		usage_error(args, "give either -j or --format");
 	if (repeats && format == REPORT_KTAP)
 		usage_error(args, "KTAP gives one verdict: leave out --interval");
-	if (stats->report.path ? !*stats->report.path : stats->report.force)
-		usage_error(args, "name the file to write with -o FILE");
-	if (stats->report.path && !strcmp(stats->report.path, "-"))
-		stats->report.path = NULL;
-	stats->report.format = args->json ? REPORT_JSON : MAX(format, REPORT_TEXT);
-	if (stats->report.path || stats->report.format != REPORT_TEXT)
-		color_enable(false);
+	problem = report_configure(&stats->report, format, args->json);
+	if (problem)
+		usage_error(args, "%s", problem);
+	stats->follow.cmd = args->operands;
 	stats->breakdown.by = by;
 	stats->breakdown.sums_only = format == REPORT_PROMETHEUS;
 	stats->ranking.json = stats->report.format == REPORT_JSON;

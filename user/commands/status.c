@@ -70,8 +70,9 @@ static void taps_json(struct json *json, const struct store_info *info)
 	json_array_end(json);
 }
 
-static void print_taps(const struct store_info *info)
+static void print_taps(const struct store_info *info, bool all)
 {
+	size_t shown = 0;
 	int width = 0;
 
 	printf(LABEL "%s%s\n", "coverage", coverage_name(info),
@@ -79,12 +80,17 @@ static void print_taps(const struct store_info *info)
 	for (size_t i = 0; i < info->nr_taps; i++)
 		width = MAX(width, text_width(info->taps[i].name));
 	for (size_t i = 0; i < info->nr_taps; i++) {
-		printf(LABEL, i ? "" : "taps");
+		if (info->taps[i].active && !all)
+			continue;
+		printf(LABEL, shown++ ? "" : "taps");
 		text_pad(stdout, info->taps[i].name, width + 2);
 		if (!info->taps[i].active)
 			printf("%sMISSING:%s ", color(COLOR_RED), color(COLOR_RESET));
 		text_printf(stdout, "%s\n", info->taps[i].purpose);
 	}
+	if (shown < info->nr_taps)
+		printf(LABEL "%zu in place, which --all lists\n", shown ? "" : "taps",
+		       info->nr_taps - shown);
 }
 
 static void module_json(const struct module_status *status, const struct store_info *info)
@@ -123,7 +129,8 @@ static void module_json(const struct module_status *status, const struct store_i
 	json_end(&json);
 }
 
-static void print_module(const struct module_status *status, const struct store_info *info)
+static void print_module(const struct module_status *status, const struct store_info *info,
+			 bool all)
 {
 	char a[TEXT_NUMBER_MAX], b[TEXT_NUMBER_MAX];
 
@@ -147,7 +154,7 @@ static void print_module(const struct module_status *status, const struct store_
 	if (status->untracked)
 		printf(LABEL "%" PRIu32 " more, which found no room\n", "untracked",
 		       status->untracked);
-	print_taps(info);
+	print_taps(info, all);
 	for (size_t i = 0; i < status->nr_trampolines; i++) {
 		const struct trampoline *trampoline = &status->trampolines[i];
 
@@ -157,7 +164,7 @@ static void print_module(const struct module_status *status, const struct store_
 	}
 }
 
-static int show_module(bool json)
+static int show_module(bool json, bool all)
 {
 	struct source *source = source_open_kernel();
 	struct module_status status;
@@ -169,7 +176,7 @@ static int show_module(bool json)
 	if (!err && json)
 		module_json(&status, &source->info);
 	else if (!err)
-		print_module(&status, &source->info);
+		print_module(&status, &source->info, all);
 	source->ops->close(source);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
@@ -241,7 +248,8 @@ static void print_moment(const char *label, uint64_t ns, const struct wall_clock
 	printf(LABEL "%s (%s)\n", label, text_time(number, ns), date);
 }
 
-static void print_recording(const struct store_info *info, const struct contents *contents)
+static void print_recording(const struct store_info *info, const struct contents *contents,
+			    bool all)
 {
 	printf(LABEL "%016" PRIx64 "\n", "instance", info->instance);
 	printf(LABEL "%s\n", "state", state_name(info->state));
@@ -268,7 +276,7 @@ static void print_recording(const struct store_info *info, const struct contents
 		       contents->lost_symbols, text_plural(contents->lost_symbols));
 	if (contents->coverage.untracked)
 		printf(LABEL "some code found no room, and has no region\n", "untracked");
-	print_taps(info);
+	print_taps(info, all);
 }
 
 static int count_op(const struct op *op, void *totals)
@@ -293,7 +301,7 @@ static size_t count_lost_symbols(struct store *store, const struct region_set *r
 	return nr;
 }
 
-static int show_recording(const char *path, bool json)
+static int show_recording(const char *path, bool json, bool all)
 {
 	struct store *store = store_open(path, 0);
 	const struct region_set *regions = store ? store_regions(store) : NULL;
@@ -311,24 +319,27 @@ static int show_recording(const char *path, bool json)
 	if (!err && json)
 		recording_json(store_info(store), &contents);
 	else if (!err)
-		print_recording(store_info(store), &contents);
+		print_recording(store_info(store), &contents, all);
 	store_close(store);
 	return err ? STATUS_TROUBLE : STATUS_OK;
 }
 
 static int run_status(struct args *args)
 {
-	options_parse(args, NULL);
+	bool all = false;
+	const struct option_spec options[] = { ALL_OPTION(&all), {} };
+
+	options_parse(args, options);
 	if (args->input)
-		return show_recording(args->input, args->json);
+		return show_recording(args->input, args->json, all);
 	doubt_heed(NO_DOUBT);
-	return show_module(args->json);
+	return show_module(args->json, all);
 }
 
 const struct command status_command = {
 	.name = "status",
 	.summary = "show the state of the module, or what a recording holds",
-	.synopsis = "[-i FILE] [-j]",
+	.synopsis = "[-i FILE] [--all] [-j]",
 	.description = "Show the state of the module, or what a recording holds.\n",
 	.examples = "ktextctl status\n"
 		    "ktextctl status -i run.ktext\n",

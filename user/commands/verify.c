@@ -4,21 +4,23 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "check/dangling.h"
 #include "check/disk_check.h"
 #include "check/replay_check.h"
 #include "check/site_check.h"
 #include "commands/commands.h"
 #include "print/code.h"
+#include "print/finding.h"
 #include "symbols/finder.h"
 
 struct verify {
 	struct site_check sites;
 	struct replay_check replay_check;
 	struct disk_check disk;
-	bool json;
+	bool json, all;
 	/* With --disk, text has a table for vmlinux, and these sums for all modules together. */
 	struct tally exact[NR_PATCHERS], legal[NR_PATCHERS];
-	uint64_t nr_modules, module_bytes;
+	uint64_t nr_modules, module_bytes, generated_bytes;
 	bool has_generated;
 };
 
@@ -78,21 +80,21 @@ static int print_site(struct site_check *check, const struct mismatch *m)
 	return mismatch_print(m, container_of(check, struct verify, sites)->json);
 }
 
-static int print_difference(struct replay *replay, const struct finding *finding, bool json)
+static int print_difference(struct replay *replay, const struct discrepancy *discrepancy, bool json)
 {
-	const struct difference *d = finding->difference;
+	const struct difference *d = discrepancy->difference;
 	char symbol[LOCATION_TEXT_MAX], expected[INSN_TEXT_SIZE], found[INSN_TEXT_SIZE];
 	struct addrmap *map = replay->map;
 	struct location location;
 	struct mismatch m;
 
-	location_find(map, d->before->addr + d->first, finding->seq, &location);
-	code_format(expected, map, finding->seq, d->before, d->start, d->end);
-	code_format(found, map, finding->seq, d->after, d->start, d->end);
+	location_find(map, d->before->addr + d->first, discrepancy->seq, &location);
+	code_format(expected, map, discrepancy->seq, d->before, d->start, d->end);
+	code_format(found, map, discrepancy->seq, d->after, d->start, d->end);
 	m = (struct mismatch){
-		.certain = finding->certain,
-		.seen_in = finding->seen_in,
-		.op = finding->op,
+		.certain = discrepancy->certain,
+		.seen_in = discrepancy->seen_in,
+		.op = discrepancy->op,
 		.addr = location.addr,
 		.symbol = location_text(&location, symbol),
 		.module = location.module,
@@ -103,22 +105,23 @@ static int print_difference(struct replay *replay, const struct finding *finding
 		.expected_insn = expected,
 		.found_insn = found,
 	};
-	if (store_time_at(replay->store, finding->seq, &m.time_ns))
+	if (store_time_at(replay->store, discrepancy->seq, &m.time_ns))
 		return -EBADMSG;
 	return mismatch_print(&m, json);
 }
 
-static int print_finding(struct replay_check *check, const struct finding *finding)
+static int print_discrepancy(struct replay_check *check, const struct discrepancy *discrepancy)
 {
-	return print_difference(check->replay, finding,
+	return print_difference(check->replay, discrepancy,
 				container_of(check, struct verify, replay_check)->json);
 }
 
 static int print_unexplained(struct disk_check *check, const struct difference *difference)
 {
-	struct finding finding = { difference, check->certain, "disk", check->seq, UNKNOWN };
+	struct discrepancy discrepancy = { difference, check->certain, "disk", check->seq,
+					   UNKNOWN };
 
-	return print_difference(check->replay, &finding,
+	return print_difference(check->replay, &discrepancy,
 				container_of(check, struct verify, disk)->json);
 }
 
@@ -190,10 +193,10 @@ static int print_account(struct disk_check *check, const struct account *account
 			verify->legal[by].sites += account->legal[by].sites;
 		}
 	}
-	if (!verify->json && account->module) {
+	if (!verify->json && verify->all && account->module) {
 		verify->nr_modules++;
 		verify->module_bytes += account->region->map_size;
-	} else if (!verify->json) {
+	} else if (!verify->json && verify->all) {
 		text_printf(stdout, "vmlinux, %" PRIu32 " bytes, against %s\n",
 			    account->region->map_size, account->path);
 		print_tallies(account->exact, account->legal);
@@ -228,6 +231,9 @@ static int print_generated(struct disk_check *check, const struct generated *gen
 		json_uint(&json, "bytes", generated->bytes);
 		return json_end(&json);
 	}
+	verify->generated_bytes += generated->bytes;
+	if (!verify->all)
+		return 0;
 	print_modules(verify);
 	if (!verify->has_generated)
 		printf("code that is in no file, and was not checked\n  %s%9s %7s  %-7s %s%s\n",
@@ -238,15 +244,31 @@ static int print_generated(struct disk_check *check, const struct generated *gen
 	return stdout_check();
 }
 
-struct findings {
+struct outcome {
 	const char *mode;
 	uint64_t sites, changes, bytes;
 	uint64_t mismatches, unknown_changes, unchecked;
 	uint64_t legal_bytes;
+	uint64_t dangling; /* these are among the mismatches */
 	struct doubt doubt;
 };
 
-static int conclude(const struct findings *t, bool as_json)
+static int check_dangling(const struct verify *verify, struct replay *replay,
+			  struct outcome *totals)
+{
+	struct findings findings = {};
+	int err = find_dangling(replay, &findings);
+
+	for (size_t i = 0; !err && i < findings.nr; i++) {
+		totals->dangling++;
+		totals->mismatches++;
+		err = finding_print(&findings.items[i], verify->json);
+	}
+	findings_free(&findings);
+	return err;
+}
+
+static int conclude(const struct outcome *t, bool as_json)
 {
 	bool on_disk = !strcmp(t->mode, "disk");
 	bool idle = t->sites != UNKNOWN ? !t->sites : !t->changes && !t->bytes;
@@ -272,6 +294,7 @@ static int conclude(const struct findings *t, bool as_json)
 		json_uint(&json, "unchecked", t->unchecked);
 		json_uint(&json, "gaps", gaps);
 		json_uint(&json, "legal_bytes", on_disk ? t->legal_bytes : UNKNOWN);
+		json_uint(&json, "dangling", t->dangling);
 		return json_end(&json) ? STATUS_TROUBLE : status;
 	}
 
@@ -307,23 +330,26 @@ static int conclude(const struct findings *t, bool as_json)
 	return stdout_check() ? STATUS_TROUBLE : status;
 }
 
-static int check_sites(struct verify *verify, const char *elf)
+/* @replay is NULL for the file @elf. */
+static int check_sites(struct verify *verify, struct replay *replay, const char *elf)
 {
 	struct site_check *check = &verify->sites;
-	struct findings totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
+	struct outcome totals = { elf ? "elf" : "sites", .changes = UNKNOWN, .bytes = UNKNOWN };
 	struct site_table *table = elf ? site_table_from_elf(finder_open_one(elf)) :
-					 site_table_from_store(store_open(NULL, STORE_TABLES));
+					 site_table_from_replay(replay, false);
 	int err = table ? site_check_table(check, table) : -1;
 
 	/* A mapping that the module does not know of has sites that it cannot list. */
-	if (!err && table->store)
-		totals.doubt = doubt_report(table->replay, QUESTION(ASKS_MAPPINGS));
+	if (!err && replay)
+		totals.doubt = doubt_report(replay, QUESTION(ASKS_MAPPINGS));
 	else
 		doubt_heed(NO_DOUBT);
 	site_table_free(table);
 	totals.sites = check->sites;
 	totals.mismatches = check->mismatches;
 	totals.unchecked = check->undecided;
+	if (!err && replay)
+		err = check_dangling(verify, replay, &totals);
 	return err ? err : conclude(&totals, verify->json);
 }
 
@@ -343,7 +369,7 @@ static int check_replay(struct verify *verify, bool live)
 	struct replay_check *replay_check = &verify->replay_check;
 	struct replay *replay = replay_check->replay;
 	struct store *store = replay->store;
-	struct findings totals = { live ? "live" : "recording", .sites = UNKNOWN };
+	struct outcome totals = { live ? "live" : "recording", .sites = UNKNOWN };
 	struct question question = QUESTION(ASKS_CHANGES | ASKS_MAPPINGS | ASKS_IMAGES);
 	int err = replay_check_run(replay_check);
 
@@ -361,6 +387,8 @@ static int check_replay(struct verify *verify, bool live)
 	totals.unknown_changes = replay_check->unknown;
 	totals.unchecked = replay_check->unchecked;
 	replay_check_free(replay_check);
+	if (!err)
+		err = check_dangling(verify, replay, &totals);
 	return err ? err : conclude(&totals, verify->json);
 }
 
@@ -368,16 +396,19 @@ static int check_disk(struct verify *verify, struct texts files)
 {
 	struct disk_check *check = &verify->disk;
 	struct replay *replay = check->replay;
-	struct findings totals = { "disk", .changes = UNKNOWN };
+	struct outcome totals = { "disk", .changes = UNKNOWN };
 	struct question question;
 	struct moment end;
+	struct disk *disk;
 	int err;
 
 	if (!disk_has_facts(replay)) {
 		msg_warn(NO_FACTS);
 		return conclude(&totals, verify->json);
 	}
-	err = disk_check_run(check, files.items, files.nr);
+	disk = disk_open(replay, files.items, files.nr, NULL);
+	err = disk ? disk_check_run(check, disk) : -EINVAL;
+	disk_close(disk);
 	if (!err)
 		err = print_modules(verify);
 	if (err)
@@ -396,14 +427,19 @@ static int check_disk(struct verify *verify, struct texts files)
 	totals.legal_bytes = check->legal_bytes;
 	*(check->certain ? &totals.mismatches : &totals.unknown_changes) = check->unexplained;
 	totals.unchecked = check->unchecked;
-	return conclude(&totals, verify->json);
+	err = check_dangling(verify, replay, &totals);
+	if (!verify->json && !verify->all)
+		printf("%" PRIu64
+		       " bytes of code are in no file; --all lists them, and what has patched the rest\n",
+		       verify->generated_bytes);
+	return err ? err : conclude(&totals, verify->json);
 }
 
 static int run(struct args *args)
 {
 	struct verify verify = {
 		.sites.mismatch = print_site,
-		.replay_check.found = print_finding,
+		.replay_check.found = print_discrepancy,
 		.disk = { NULL, print_account, print_unexplained, print_generated },
 	};
 	bool live = false, disk = false;
@@ -413,6 +449,7 @@ static int run(struct args *args)
 		{ 'k', "kernel", "FILE", "a file to check; with --disk, files or folders to use",
 		  .texts = &args->files },
 		{ 0, "live", NULL, "with -i: go on to now, and compare all live text", &live },
+		ALL_OPTION(&verify.all),
 		{},
 	};
 
@@ -429,8 +466,13 @@ static int run(struct args *args)
 	if (live && !args->input)
 		usage_error(args, "--live needs a recording to start from: add -i FILE");
 	verify.json = args->json;
+	if (!disk && args->files.nr)
+		return check_sites(&verify, NULL, *args->files.items);
 	if (!disk && !args->input)
-		return check_sites(&verify, args->files.nr ? *args->files.items : NULL);
+		return check_sites(&verify,
+				   open_history(args,
+						STORE_CHANGES | STORE_TABLES | STORE_ATTACHMENTS),
+				   NULL);
 	verify.replay_check.replay = verify.disk.replay =
 		open_history(args, STORE_ALL | STORE_ATTACHMENTS);
 	return disk ? check_disk(&verify, args->files) : check_replay(&verify, live);
@@ -441,12 +483,12 @@ const struct command verify_command = {
 	.summary = "check that the text is what its tables, its history or its files say",
 	.synopsis = "[-k FILE]\n"
 		    "-i FILE [--live]\n"
-		    "--disk [-i FILE] [-k FILE]...",
+		    "--disk [--all] [-i FILE] [-k FILE]...",
 	.description =
 		"Compares static key and static call sites with their tables, with -i all that a\n"
 		"recording saw with its replay, and with --disk all text with vmlinuz and the\n"
-		"modules' files. Exits with 1 after a mismatch, and with 3 if it cannot tell. It\n"
-		"is no defence against a hostile kernel.\n",
+		"modules' files. Exits with 1 after a mismatch or if something leads into freed\n"
+		"code, and with 3 if it cannot tell. It is no defence against a hostile kernel.\n",
 	.examples = "ktextctl verify\n"
 		    "ktextctl verify -k vmlinux\n"
 		    "ktextctl verify -i boot.ktext --live\n"

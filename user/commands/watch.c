@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl watch: prints each operation that matches as it ends. */
 #include "capture/follow.h"
+#include "check/dangling.h"
 #include "commands/commands.h"
+#include "print/finding.h"
 #include "select/selection.h"
 
 /* Up to this many lines are held back, so that those of one request can be put together. */
@@ -18,6 +20,7 @@ struct watch {
 	uint64_t last_id; /* the highest that has ended */
 	struct listed held[HELD_MAX];
 	size_t nr_held;
+	struct span_set unloads; /* the operations after which nothing has looked for leftovers */
 	bool blind; /* the user has been told so */
 };
 
@@ -46,6 +49,10 @@ static int take_op(const struct op *op, void *arg)
 	int err;
 
 	note_id(op, watch);
+	if (listing_folds(&watch->listing, op))
+		return 0;
+	if (op->cause == KTEXT_CAUSE_MODULE && op->action == KTEXT_ACTION_DESTROY)
+		span_set_add(&watch->unloads, (struct span){ op->id, op->id });
 	if (watch->listing.changes || watch->listing.stack) {
 		err = listing_op(&watch->listing, op);
 	} else {
@@ -66,12 +73,33 @@ static int take_gap(const struct gap *gap, void *arg)
 	return err ? err : listing_gap(&watch->listing, gap);
 }
 
+/* The history that is followed has only what it needs for operations, so this opens another. */
+static void print_leftovers(struct watch *watch)
+{
+	const unsigned int needs = STORE_CHANGES | STORE_TABLES | STORE_ATTACHMENTS | LIVE_QUIET;
+	struct findings findings = {};
+	struct replay *replay;
+
+	stdout_flush();
+	replay = replay_open(store_open(NULL, needs), WINDOW_NONE);
+	span_set_merge(&watch->unloads);
+	if (replay && !find_dangling(replay, &findings))
+		for (size_t i = 0; i < findings.nr; i++)
+			if (span_set_has(&watch->unloads, findings.items[i].op))
+				finding_print(&findings.items[i], watch->listing.json);
+	watch->unloads.nr = 0;
+	findings_free(&findings);
+	replay_close(replay);
+}
+
 static int print_ended(struct watch *watch, bool last)
 {
 	const struct taker taker = { take_op, note_id, take_gap, watch };
 	int err = selection_take(&watch->selection, &taker, last);
 
 	print_held(watch);
+	if (watch->unloads.nr && store_info(watch->selection.store)->state == STORE_LIVE)
+		print_leftovers(watch);
 	if (watch->selection.doubt.coverage.blind && !watch->blind)
 		msg_warn("ftrace has shut itself down, which blinds ktext until a reboot");
 	watch->blind |= watch->selection.doubt.coverage.blind;
@@ -128,6 +156,7 @@ static int follow_kernel(struct watch *watch)
 	status = follow_run(&watch->follow);
 	if (watch->left && watch->follow.end != FOLLOW_FAILED)
 		err = print_ended(watch, true);
+	listing_tell_folded(&watch->listing);
 	if (watch->selection.doubtful)
 		selection_explain(&watch->selection);
 	if (watch->selection.map && watch->selection.map->error)
@@ -150,6 +179,7 @@ static int run_watch(struct args *args)
 		CHANGES_OPTION(&watch.listing.changes),
 		MATCHING_OPTION(&watch.listing.matching),
 		STACK_OPTION(&watch.listing.stack),
+		ALL_OPTION(&watch.listing.all),
 		{},
 	};
 
@@ -164,6 +194,7 @@ static int run_watch(struct args *args)
 	if (!selection_follow(&watch.selection, store, &args->filter))
 		status = follow_kernel(&watch);
 	selection_close(&watch.selection);
+	free(watch.unloads.items);
 	return status;
 }
 

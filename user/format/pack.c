@@ -307,6 +307,12 @@ void code_attachment(struct bytes *out, struct cursor *in, struct attachment *at
 	attachment->first = u32(&c, attachment->first);
 	attachment->nr_addrs = at_most(&c, attachment->nr_addrs, UINT16_MAX / sizeof(uint64_t));
 	attachment->addrs = raw(&c, attachment->addrs, attachment->nr_addrs * sizeof(uint64_t));
+	if (has_more(&c)) {
+		attachment->function = number(&c, attachment->function);
+		attachment->program = number(&c, attachment->program);
+		attachment->settled_ns = number(&c, attachment->settled_ns);
+		attachment->leaving_ns = number(&c, attachment->leaving_ns);
+	}
 	end_fields(&c, in);
 }
 

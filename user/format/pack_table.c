@@ -47,7 +47,7 @@ static void pack_name(struct bytes *out, struct bytes *names, struct previous *p
 static void pack_site(struct bytes *out, struct previous *previous, const struct ktext_site *site)
 {
 	put_number(out, zigzag(site->addr - previous->addr));
-	put_number(out, site->len);
+	put_number(out, site->count << 4 | site->len);
 	put_number(out, zigzag(site->key - previous->key));
 	put_number(out,
 		   zigzag(site->target - (site->entry.type == KTEXT_ENTRY_JUMP ? site->addr : 0)));
@@ -112,10 +112,13 @@ static void unpack_site(struct cursor *in, struct previous *previous, struct kte
 {
 	struct ktext_site site = { .entry = entry };
 	const void *bytes;
+	uint64_t both;
 
 	site.entry.size = sizeof(site);
 	site.addr = previous->addr + unzigzag(get_number(in));
-	site.len = get_at_most(in, sizeof(site.bytes));
+	both = get_at_most(in, UINT16_MAX << 4 | 0xf);
+	site.len = MIN(both & 0xf, sizeof(site.bytes));
+	site.count = both >> 4;
 	site.key = previous->key + unzigzag(get_number(in));
 	site.target = unzigzag(get_number(in)) + (entry.type == KTEXT_ENTRY_JUMP ? site.addr : 0);
 	bytes = get_raw(in, site.len);

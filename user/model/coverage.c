@@ -30,6 +30,12 @@ bool gap_touches(const struct gap *gap, struct question question)
 	if (gap_is_of_filters(gap) &&
 	    question.spares >= (gap->what == GAP_FILTERS ? SPARES_FILTERS : SPARES_PROGRAMS))
 		return false;
+	if (gap->what == KTEXT_MISSED_ATTACHMENT) {
+		time.first = time.last - MIN(KTEXT_MISSED_ATTACHMENT_NS, time.last);
+		time.last += MIN(KTEXT_MISSED_ATTACHMENT_NS, UINT64_MAX - time.last);
+		return (question.asks == ASKS_ALL || (question.asks & ASKS_ATTACHMENTS)) &&
+		       span_meets(time, question.time);
+	}
 	if (gap->what == KTEXT_MISSED_TASKS) {
 		time.last += MIN(KTEXT_MISSED_TASKS_NS, UINT64_MAX - time.last);
 		spoils = ASKS_OPS;
@@ -57,6 +63,10 @@ char *gap_describe(const struct gap *gap)
 	if (gap->what == KTEXT_MISSED_TASKS)
 		return xasprintf(
 			"from %s, too many tasks patch at once, and operations may be split",
+			until);
+	if (gap->what == KTEXT_MISSED_ATTACHMENT)
+		return xasprintf(
+			"near %s, an attachment was too brief to be seen, or found no memory",
 			until);
 	if (gap_is_of_filters(gap))
 		return xasprintf("records of filters%s, and no others, lost between %s and %s",
@@ -90,7 +100,9 @@ static bool marker_touches(const struct region *marker, struct question question
 
 static void weigh(struct coverage *coverage, const struct shortfalls *all, struct question question)
 {
-	for (size_t i = 0; (question.asks & (ASKS_CHANGES | ASKS_OPS)) && i < all->nr_gaps; i++) {
+	for (size_t i = 0;
+	     (question.asks & (ASKS_CHANGES | ASKS_OPS | ASKS_ATTACHMENTS)) && i < all->nr_gaps;
+	     i++) {
 		const struct gap *gap = &all->gaps[i];
 
 		if (!gap_touches(gap, question))

@@ -271,6 +271,25 @@ bool attachment_stands_at(const struct attachment *attachment, uint64_t ns)
 	return attachment->since_ns == UNKNOWN || attachment->since_ns <= ns;
 }
 
+enum attachment_state attachment_state(const struct attachment *attachment, uint64_t ns)
+{
+	bool stays = attachment->until_ns == UNKNOWN || ns < attachment->until_ns;
+
+	ns = MIN(ns, attachment->until_ns - 1);
+	if (attachment->dangles && (attachment->freed_ns == UNKNOWN || attachment->freed_ns <= ns))
+		return ATTACHMENT_DANGLING;
+	if (stays && (ns < attachment->settled_ns || attachment->leaving_ns - 1 < ns))
+		return ATTACHMENT_IN_TRANSITION;
+	return ATTACHMENT_ACTIVE;
+}
+
+const char *attachment_state_name(enum attachment_state state)
+{
+	static const char *const names[] = { "active", "dangling", "transition" };
+
+	return names[state];
+}
+
 const struct attachment *attachments_damage(struct attachment *const *all, size_t nr,
 					    struct span time)
 {
@@ -355,8 +374,24 @@ const char *attachment_kind_name(uint32_t kind)
 		[KTEXT_ATTACHMENT_LIVEPATCH] = "livepatch",
 		[KTEXT_ATTACHMENT_TRACEPOINT] = "tracepoint",
 		[KTEXT_ATTACHMENT_DAMAGE] = "damage",
+		[KTEXT_ATTACHMENT_FSESSION] = "fsession",
+		[KTEXT_ATTACHMENT_BPF] = "bpf",
+		[KTEXT_ATTACHMENT_LINK] = "link",
+		[KTEXT_ATTACHMENT_XDP] = "xdp",
+		[KTEXT_ATTACHMENT_TC] = "tc",
+		[KTEXT_ATTACHMENT_NETKIT] = "netkit",
+		[KTEXT_ATTACHMENT_NETFILTER] = "netfilter",
+		[KTEXT_ATTACHMENT_NETNS] = "netns",
+		[KTEXT_ATTACHMENT_SOCKMAP] = "sockmap",
+		[KTEXT_ATTACHMENT_CGROUP] = "cgroup",
+		[KTEXT_ATTACHMENT_STRUCT_OPS] = "struct_ops",
+		[KTEXT_ATTACHMENT_UPROBE] = "uprobe",
+		[KTEXT_ATTACHMENT_PERF_EVENT] = "perf_event",
+		[KTEXT_ATTACHMENT_ITER] = "iter",
 	};
 
+	if (kind == ATTACHMENT_INLINE)
+		return "inline";
 	return kind < ARRAY_SIZE(names) ? names[kind] : "unknown";
 }
 

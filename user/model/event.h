@@ -319,8 +319,8 @@ static inline uint32_t op_gap_kind(const struct packed_op *op)
 static inline bool gap_hides_changes(const struct gap *gap)
 {
 	return gap->what != KTEXT_MISSED_REGIONS && gap->what != KTEXT_MISSED_TASKS &&
-	       gap->what != GAP_DAMAGED_OPS && gap->what != GAP_DAMAGED_COPIES &&
-	       !gap_is_of_filters(gap);
+	       gap->what != KTEXT_MISSED_ATTACHMENT && gap->what != GAP_DAMAGED_OPS &&
+	       gap->what != GAP_DAMAGED_COPIES && !gap_is_of_filters(gap);
 }
 
 static inline bool gap_hides_filters(const struct gap *gap)
@@ -360,7 +360,25 @@ struct attachment {
 	size_t nr_addrs;
 	uint32_t count, first;
 	bool listed; /* this news of it is from a list of all, and not from a record */
+	/* As in the attributes of those names, and 0 if absent. */
+	uint64_t function, program, settled_ns, leaving_ns;
+	/* replay_attachments() sets these. The time and the operation may be UNKNOWN. */
+	bool dangles;
+	uint64_t freed_ns, freed_op;
 };
+
+/* Beside enum ktext_attachment_kind: a jump or a call that no mechanism wrote. */
+#define ATTACHMENT_INLINE 0x100
+
+enum attachment_state {
+	ATTACHMENT_ACTIVE,
+	ATTACHMENT_DANGLING, /* its handler has been freed */
+	ATTACHMENT_IN_TRANSITION,
+};
+
+/* Its state at time @ns, which is as below, or its last one if it had gone by then. */
+enum attachment_state attachment_state(const struct attachment *attachment, uint64_t ns);
+const char *attachment_state_name(enum attachment_state state);
 
 /* Whether it was there at time @ns, or for UNKNOWN, at the end of the history. */
 bool attachment_stands_at(const struct attachment *attachment, uint64_t ns);

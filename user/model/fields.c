@@ -97,7 +97,7 @@ void region_fields(struct fields *fields, const struct region *region, bool died
 	add(fields, "untracked", FIELD_BOOLEAN, !!(region->flags & KTEXT_REGION_UNTRACKED), NULL);
 }
 
-void attachment_fields(struct fields *fields, const struct attachment *attachment)
+void attachment_fields(struct fields *fields, const struct attachment *attachment, uint64_t ns)
 {
 	bool everywhere = attachment->flags & KTEXT_ATTACHED_EVERYWHERE;
 	bool single = !everywhere && attachment->count == 1 && attachment->nr_addrs;
@@ -120,6 +120,8 @@ void attachment_fields(struct fields *fields, const struct attachment *attachmen
 	    !!(attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN), NULL);
 	add(fields, "went_unseen", FIELD_BOOLEAN,
 	    !!(attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN), NULL);
+	add_text(fields, "state", attachment_state_name(attachment_state(attachment, ns)));
+	add_number(fields, "program", attachment->program ?: UNKNOWN);
 }
 
 void gap_fields(struct fields *fields, const struct gap *gap)

@@ -42,7 +42,8 @@ void op_fields(struct fields *fields, const struct op *op);
 void change_fields(struct fields *fields, uint64_t op, uint64_t time_ns,
 		   const struct change *change, const char *symbol, const char *module);
 void region_fields(struct fields *fields, const struct region *region, bool died_in_gap);
-void attachment_fields(struct fields *fields, const struct attachment *attachment);
+/* Its state is that of time @ns, or for UNKNOWN, its last. */
+void attachment_fields(struct fields *fields, const struct attachment *attachment, uint64_t ns);
 void gap_fields(struct fields *fields, const struct gap *gap);
 
 bool field_is_null(const struct field *field);

@@ -66,6 +66,26 @@ bool subject_matches(const char *glob, const struct op *op)
 	return name_matches(glob, op->name);
 }
 
+bool is_feature_probe(const char *program)
+{
+	/* Those with no name go by their tags, which are from SHA-256 since Linux 6.18. */
+	static const char nameless[] =
+		" a04f5eef06a7f555 358605598c76853b 59f4a931744dcdc6 62efe59b7d4f5ea1 ";
+	const char *tag = text_after(program, PROGRAM_PREFIX);
+
+	if (tag)
+		return word_is_listed(nameless, tag, strlen(tag));
+	return text_after(program, "libbpf_") || !strcmp(program, "det_arg_ctx");
+}
+
+bool op_is_routine(const struct op *op)
+{
+	if (op->cause == KTEXT_CAUSE_MODULE)
+		return op->action == KTEXT_ACTION_UPDATE && !op->detail && !op_hit_isolated(op);
+	return op->cause == KTEXT_CAUSE_BPF && op->subject && !op->function && !op->cross_calls &&
+	       !op_hit_isolated(op) && is_feature_probe(op->subject);
+}
+
 static uint32_t kind_in_bpf(const struct op *op)
 {
 	static const struct {

@@ -29,4 +29,9 @@ bool subject_matches(const char *glob, const struct op *op);
  */
 void subject_derive(struct op *op, char buf[SUBJECT_NAME_MAX]);
 
+/* Whether libbpf loads @program only to find out what the kernel can do. */
+bool is_feature_probe(const char *program);
+/* Whether @op makes or frees such a program, or frees a module's init text. */
+bool op_is_routine(const struct op *op);
+
 #endif

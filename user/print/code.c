@@ -129,6 +129,17 @@ void location_json(struct json *json, const struct location *location)
 	json_string(json, "module", location->module);
 }
 
+void attachment_put_state(const struct attachment *attachment, uint64_t ns)
+{
+	enum attachment_state state = attachment_state(attachment, ns);
+
+	if (state == ATTACHMENT_DANGLING)
+		printf("  %s(dangling: its handler has been freed)%s", color(COLOR_RED),
+		       color(COLOR_RESET));
+	else if (state == ATTACHMENT_IN_TRANSITION)
+		printf("  %s(in transition)%s", color(COLOR_YELLOW), color(COLOR_RESET));
+}
+
 int op_mark_put(struct store *store, uint64_t id)
 {
 	struct op op;

@@ -29,6 +29,9 @@ void function_heading_print(const struct location *location, uint64_t *last);
 /* The fields addr, symbol and module. */
 void location_json(struct json *json, const struct location *location);
 
+/* Adds its state at time @ns to a line, unless it is simply active. */
+void attachment_put_state(const struct attachment *attachment, uint64_t ns);
+
 /* "op 17 static_key sched_schedstats enable", or "op ?" for UNKNOWN. */
 int op_mark_put(struct store *store, uint64_t id);
 

@@ -41,21 +41,6 @@ static const char *const evidence_names[] = {
 	[BY_TIME] = "time",
 };
 
-/* The process that wanted operation @id done. It lasts until the store is next asked for one. */
-static struct task who_did(struct store *store, uint64_t id)
-{
-	struct op op;
-
-	if (id == UNKNOWN || store_op(store, id, &op) <= 0)
-		return (struct task){};
-	return op.asker.comm ? op.asker : op.task;
-}
-
-struct task suspect_task(struct store *store, const struct suspect *suspect)
-{
-	return suspect->attachment ? suspect->attachment->task : who_did(store, suspect->op);
-}
-
 static struct file_location source_of(struct story *story, struct location location, bool is_return)
 {
 	struct file_location file;
@@ -65,25 +50,6 @@ static struct file_location source_of(struct story *story, struct location locat
 	if (!location_is_vacant(&location) && debuginfo_find(story->debuginfo, &file) < 0)
 		story->error = -EINVAL;
 	return file;
-}
-
-/* As the kernel writes it, with an offset even at the start. */
-static const char *symbol_text(const char *name, uint64_t offset, char text[LOCATION_TEXT_MAX])
-{
-	if (!name || !*name)
-		return NULL;
-	snprintf(text, LOCATION_TEXT_MAX, "%.511s+0x%" PRIx64, name, offset);
-	return text;
-}
-
-static const char *found_text(const struct location *location, char text[LOCATION_TEXT_MAX])
-{
-	return symbol_text(location->symbol, location->addr - location->start, text);
-}
-
-static const char *logged_text(const struct spot *spot, char text[LOCATION_TEXT_MAX])
-{
-	return spot->logged ? symbol_text(spot->logged->name, spot->logged->offset, text) : NULL;
 }
 
 /* The kernel has no name for code that is gone, so any that it gives is that of other code. */
@@ -109,12 +75,12 @@ static void spot_json(struct story *story, struct json *json, const struct spot 
 
 	json_addr(json, "addr", spot->addr);
 	json_string(json, "state", state_names[spot->state]);
-	json_string(json, "symbol", found_text(&spot->location, text));
+	json_string(json, "symbol", location_kernel_text(&spot->location, text));
 	json_string(json, "module", spot->location.module);
-	deed_json(json, spot->op, spot->op_ns, who_did(story->replay->store, spot->op));
+	deed_json(json, spot->op, spot->op_ns, store_who_did(story->replay->store, spot->op));
 	json_string(json, "file", file.source);
 	json_uint(json, "line", file.source ? file.line : UNKNOWN);
-	json_string(json, "log_symbol", logged_text(spot, text));
+	json_string(json, "log_symbol", spot_logged_text(spot, text));
 	json_bool(json, "log_is_stale", name_is_stale(spot));
 }
 
@@ -128,7 +94,7 @@ static int suspect_json(struct story *story, const struct suspect *suspect)
 	json_begin(&json, "suspect");
 	json_string(&json, "why", why_names[suspect->why]);
 	json_addr(&json, "addr", suspect->location.addr);
-	json_string(&json, "symbol", found_text(&suspect->location, text));
+	json_string(&json, "symbol", location_kernel_text(&suspect->location, text));
 	json_string(&json, "module", attachment ? attachment->module : suspect->location.module);
 	deed_json(&json, suspect->op, suspect->op_ns, suspect_task(story->replay->store, suspect));
 	if (suspect->op != UNKNOWN && store_op(story->replay->store, suspect->op, &op) < 0)
@@ -182,92 +148,12 @@ static int crash_json(struct story *story)
 	return err;
 }
 
-static bool is_unloaded(const struct location *was)
-{
-	return was->module && !(was->region->flags & KTEXT_REGION_INIT);
-}
-
-static char *gist_of_stale(const struct crash *crash, const struct suspect *suspect)
-{
-	const struct location *was = &suspect->location;
-	bool is_data = suspect->why == WHY_FREED_DATA ||
-		       (was->region && (was->region->flags & REGION_DATA));
-	const char *deed = suspect->evidence == BY_INSTRUCTION ? "jumped into" :
-			   suspect->evidence == BY_TARGET      ? "called into" :
-			   suspect->evidence == BY_FRAME       ? "was called from" :
-			   suspect->evidence != BY_ADDRESS || crash->oops->data_addr == UNKNOWN ?
-							   "followed a pointer into" :
-			   crash->oops->flags & SIGN_WRITE ? "wrote to" :
-							     "read from";
-
-	if (is_unloaded(was))
-		return xasprintf("%s a module that had been unloaded (%s)", deed, was->module);
-	if (was->module || !was->region)
-		return xasprintf("%s init %s that had been freed (%s)", deed,
-				 is_data ? "data" : "code", was->module ?: "vmlinux");
-	return xasprintf("%s code that had been freed (%s)", deed, was->region->name ?: "unnamed");
-}
-
-/* What follows "it". */
-static char *gist_of(const struct crash *crash)
-{
-	const struct suspect *suspect = crash->suspects;
-	const struct attachment *attachment = suspect->attachment;
-	const char *place = suspect->evidence == BY_INSTRUCTION ? "in" : "under";
-
-	switch (suspect->why) {
-	case WHY_PATCHED:
-		return xstrdup(suspect->evidence == BY_INSTRUCTION ?
-				       "ran an instruction that had been patched" :
-				       "came through a call that had been patched");
-	case WHY_CORRUPT:
-		return xstrdup("ran code that a stray write had corrupted");
-	case WHY_PATCH_IN_FLIGHT:
-		return xstrdup("happened in the middle of a change to the code");
-	case WHY_ATTACHMENT:
-		if (!attachment)
-			return xasprintf("happened %s a BPF program (%s)", place,
-					 suspect->location.region->name ?: "unnamed");
-		return xasprintf("happened %s the %s on %s (%s)", place,
-				 attachment_kind_name(attachment->kind), attachment->target ?: "?",
-				 attachment->module	     ?:
-					 attachment->handler ?:
-							       "?");
-	default:
-		return gist_of_stale(crash, suspect);
-	}
-}
-
-char *verdict_text(const struct crash *crash)
-{
-	const struct spot *fault = &crash->fault;
-	char *gist = crash->involved == INVOLVED_YES ? gist_of(crash) : NULL, *line;
-	char text[LOCATION_TEXT_MAX], place[LOCATION_TEXT_MAX + sizeof(" in ")] = "";
-
-	if (found_text(&fault->location, text) ||
-	    (fault->addr == UNKNOWN && logged_text(fault, text)))
-		snprintf(place, sizeof(place), " in %s", text);
-	else if (fault->addr != UNKNOWN)
-		snprintf(place, sizeof(place), " at %016" PRIx64, fault->addr);
-	if (gist)
-		line = xasprintf("%s%s: it %s%s", crash->oops->title, place,
-				 crash->doubt ? "probably " : "", gist);
-	else if (crash->doubt)
-		line = xasprintf("%s%s: cannot tell, as %s", crash->oops->title, place,
-				 crash->doubt);
-	else
-		line = xasprintf("%s%s: no change to the code had a part in this",
-				 crash->oops->title, place);
-	free(gist);
-	return line;
-}
-
 static void put_code(struct story *story, const struct location *location, bool is_return)
 {
 	struct file_location file = source_of(story, *location, is_return);
 	char text[LOCATION_TEXT_MAX];
 
-	if (found_text(location, text))
+	if (location_kernel_text(location, text))
 		text_printf(stdout, location->module ? "%s [%s]" : "%s", text, location->module);
 	else if (location->region && (location->region->flags & REGION_DATA))
 		text_printf(stdout, "data of [%s]", location->module);
@@ -318,7 +204,8 @@ static void print_stale(struct story *story, const struct suspect *suspect)
 		printf(" point%s there%s", several ? "" : "s",
 		       suspect->evidence == BY_REGISTER ? "" : " too");
 	}
-	put_deed(story, is_unloaded(&suspect->location) ? "\n  unloaded" : "\n  freed", suspect);
+	put_deed(story, location_was_unloaded(&suspect->location) ? "\n  unloaded" : "\n  freed",
+		 suspect);
 	if (suspect->heir.region) {
 		fputs("\n  that address has since gone to ", stdout);
 		put_code(story, &suspect->heir, false);
@@ -386,7 +273,7 @@ static void put_logged(const struct spot *spot)
 {
 	char text[LOCATION_TEXT_MAX];
 
-	text_put(stdout, logged_text(spot, text));
+	text_put(stdout, spot_logged_text(spot, text));
 	if (*spot->logged->module)
 		text_printf(stdout, " [%s]", spot->logged->module);
 }

@@ -15,10 +15,4 @@ enum explanation_form {
 int explanation_print(struct replay *replay, struct debuginfo *debuginfo, const struct crash *crash,
 		      enum explanation_form form);
 
-/* The first line of that, without its time. Free it. */
-char *verdict_text(const struct crash *crash);
-
-/* The process that is behind @suspect. It lasts until the store is next asked for an operation. */
-struct task suspect_task(struct store *store, const struct suspect *suspect);
-
 #endif

@@ -133,6 +133,26 @@ static int print_subject(const struct op *op, int room)
 	return width + put_predicate(stdout, &shown);
 }
 
+bool listing_folds(struct listing *listing, const struct op *op)
+{
+	const struct filter *filter = listing->selection->filter;
+	bool folds = !listing->json && !listing->all && op_is_routine(op);
+
+	for (size_t i = 0; folds && i < filter->nr; i++)
+		folds = filter->terms[i].inverted || filter->terms[i].kind == TERM_SINCE ||
+			filter->terms[i].kind == TERM_UNTIL;
+	listing->nr_folded += folds;
+	return folds;
+}
+
+void listing_tell_folded(const struct listing *listing)
+{
+	if (listing->nr_folded)
+		msg_note("folded %" PRIu64
+			 " operation%s on libbpf's probes or on init text: --all shows them",
+			 listing->nr_folded, text_plural(listing->nr_folded));
+}
+
 void listing_fit(struct listing *listing, const struct op *op)
 {
 	int width = text_width(CONTINUES) + text_width(op->subject ?: UNNAMED) +

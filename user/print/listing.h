@@ -14,7 +14,9 @@ struct listing {
 	bool stack;
 	bool changes;
 	bool matching; /* like @changes, but only those at the scopes of the filter */
-	const struct selection *selection; /* needed for those three */
+	bool all; /* nothing is folded */
+	const struct selection *selection; /* needed for those four */
+	uint64_t nr_folded;
 
 	/* The table. */
 	bool started;
@@ -22,6 +24,11 @@ struct listing {
 	bool narrow; /* the terminal has no room for the cost */
 	uint64_t request; /* of the line before */
 };
+
+/* Whether @op is to be left out, which this counts. Only text that no filter narrows is folded. */
+bool listing_folds(struct listing *listing, const struct op *op);
+/* Says how many were, if any. */
+void listing_tell_folded(const struct listing *listing);
 
 /* Widens the table for an operation that is to come. Call it before the first line. */
 void listing_fit(struct listing *listing, const struct op *op);

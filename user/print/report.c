@@ -23,6 +23,8 @@
 #define OPERATION "[0-9?][-0-9:. ]* [0-9]+  [a-z_]+  .*"
 #define REMARK "[0-9]+ TLB flush(es)?, .*|-- gap: .* --|not in the baseline: .*"
 #define TEXT TOTAL "|" HEADING "|" ROW "|" OPERATION "|" REMARK
+#define SUMMARY "(No problems|[0-9]+ problems?|Cannot tell)[.,] .*"
+#define FINDINGS SUMMARY "|(DANGLING|FOREIGN|STUCK|CRASH|LEFT ON|note|allowed)  .*"
 
 /*
  * A report is replaced without a question, so a file that only begins like one must not pass for
@@ -38,6 +40,10 @@ static const struct form {
 	{ "^(" KTAP_VERSION_LINE "|1\\.\\.[0-9]+|#|# (" TEXT ")|(not )?ok [0-9]+ .*)$",
 	  "^(# " TOTAL "|not ok [0-9]+ " KTAP_TROUBLE_CASE " )" },
 	{ "^(# (HELP|TYPE) )?ktext_[a-z_]+[ {]", "^ktext_complete " },
+	{ "^(" FINDINGS ")$", "^" SUMMARY },
+	{ "^\\{\"type\":\"(finding|check)\",.*}$", "^\\{\"type\":\"check\"," },
+	{ "^(" KTAP_VERSION_LINE "|1\\.\\.[0-9]+|# (" FINDINGS ")|(not )?ok [0-9]+ .*)$",
+	  "^# " SUMMARY },
 };
 
 /* These describe standard output. */
@@ -168,6 +174,20 @@ static FILE *open_file(const struct report *report)
 	return newfile_open_report(report->path, report->force, is_earlier_report);
 }
 
+const char *report_configure(struct report *report, int format, bool json)
+{
+	if (json && format >= 0 && format != REPORT_JSON)
+		return "give either -j or --format";
+	if (report->path ? !*report->path : report->force)
+		return "name the file to write with -o FILE";
+	if (report->path && !strcmp(report->path, "-"))
+		report->path = NULL;
+	report->format = json ? REPORT_JSON : MAX(format, REPORT_TEXT);
+	if (report->path || report->format != REPORT_TEXT)
+		color_enable(false);
+	return NULL;
+}
+
 int report_check(const struct report *report)
 {
 	FILE *file;
@@ -201,6 +221,16 @@ void report_case(struct report *report, const char *name, enum status status, co
 {
 	if (report->format == REPORT_KTAP)
 		put_case(report->cases, ++report->nr_cases, name, status, why);
+}
+
+void report_cmd(struct report *report, const struct follow *follow, const char *trouble)
+{
+	int status = follow->cmd_status;
+	char *why = status ? xasprintf("exit status %d", status) : xstrdup(trouble);
+
+	if (follow->cmd && follow->cmd[0])
+		report_case(report, follow->cmd[0], why ? STATUS_CMD_FAILED : STATUS_OK, why);
+	free(why);
 }
 
 static int write_out(const struct report *report)

@@ -470,6 +470,8 @@ static int put_attachments(struct cut *cut, const struct attachment_set *set)
 			copy.until_ns = UNKNOWN;
 			copy.flags &= ~KTEXT_ATTACHED_WENT_UNSEEN;
 		}
+		copy.settled_ns = copy.settled_ns > cut->time.last ? UNKNOWN : copy.settled_ns;
+		copy.leaving_ns = copy.leaving_ns > cut->time.last ? 0 : copy.leaving_ns;
 		copy.listed = false;
 		err = cut->sink->attachment(cut->sink, &copy);
 	}

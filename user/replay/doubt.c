@@ -186,6 +186,9 @@ bool attachment_may_cross(const struct replay *replay, const struct attachment *
 {
 	uint64_t ns = attachment_time(replay, moment);
 
+	/* No answer rests on these, which are never seen to come or go. */
+	if (attachment->flags & KTEXT_ATTACHED_UNPRIVILEGED)
+		return false;
 	if ((attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN) && attachment->since_ns > ns)
 		return true;
 	return (attachment->flags & KTEXT_ATTACHED_WENT_UNSEEN) &&

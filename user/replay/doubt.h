@@ -22,6 +22,13 @@ struct doubt {
 	struct coverage coverage;
 };
 
+/* The first reason counts. */
+static inline void add_doubt(const char **doubt, const char *reason)
+{
+	if (!*doubt)
+		*doubt = reason;
+}
+
 /* This is for an answer that takes nothing from a history. */
 #define NO_DOUBT ((struct doubt){})
 

@@ -287,6 +287,10 @@ void replay_close(struct replay *replay)
 {
 	if (!replay)
 		return;
+	while (replay->inlines.nr)
+		free(replay->inlines.items[--replay->inlines.nr]);
+	free(replay->inlines.items);
+	free(replay->attached.items);
 	addrmap_free(replay->map);
 	store_close(replay->store);
 	free(replay->gaps);

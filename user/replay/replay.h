@@ -62,6 +62,9 @@ struct replay {
 	const struct region **recent;
 	size_t nr_recent;
 	bool whole; /* the map has all inner regions */
+	/* These are attached.c's. Each item of the second is one allocation. */
+	struct attachment_set attached, inlines;
+	uint64_t inlines_end; /* the position up to which those were sought */
 };
 
 /*

@@ -156,6 +156,10 @@ static int parse_attachment(struct attrs nest, struct record *record)
 		[KTEXT_A_ATTACHMENT_COUNT] = RULE(record, attachment.count),
 		[KTEXT_A_ATTACHMENT_FIRST] = RULE(record, attachment.first),
 		[KTEXT_A_ATTACHMENT_ADDRS] = RULE(record, addrs),
+		[KTEXT_A_ATTACHMENT_FUNCTION] = RULE(record, attachment.function),
+		[KTEXT_A_ATTACHMENT_PROGRAM] = RULE(record, attachment.program),
+		[KTEXT_A_ATTACHMENT_SETTLED] = RULE(record, attachment.settled_ns),
+		[KTEXT_A_ATTACHMENT_LEAVING] = RULE(record, attachment.leaving_ns),
 	};
 	struct attachment *attachment = &record->attachment;
 

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Describes a machine from its names and its module's status, and reads /proc/interrupts. */
+/* Describes a machine from its names and its module's status, and reads its /proc and /sys. */
 #include <errno.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
 #include "source/machine.h"
+
+#define LINE_SIZE 64
+#define BLOCKERS_MAX 8
 
 void source_describe(struct source *source, const struct module_status *status,
 		     const struct utsname *names)
@@ -52,6 +56,48 @@ const char *zone_read(char buf[ZONE_MAX])
 	buf[size - 1] = '\0';
 	rule = memrchr(buf, '\n', size);
 	return rule && rule[1] ? rule + 1 : NULL;
+}
+
+/* The first line of the file whose name is those two strings, or "". */
+static const char *first_line(char line[LINE_SIZE], const char *folder, const char *name)
+{
+	char *path = xasprintf("%s/%s", folder, name);
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, LINE_SIZE, file))
+		*line = '\0';
+	line[strcspn(line, "\n")] = '\0';
+	if (file)
+		fclose(file);
+	free(path);
+	return line;
+}
+
+/* A task's patch_state is -1 outside a transition, and becomes what the patch's "enabled" is. */
+char *machine_patch_blockers(const char *module)
+{
+	char *patch = xasprintf("/sys/kernel/livepatch/%s", module), *names = NULL;
+	char wanted[LINE_SIZE], line[LINE_SIZE];
+	bool is_on = *first_line(wanted, patch, "enabled") == '1';
+	size_t nr = 0;
+	glob_t tasks;
+
+	glob("/proc/[0-9]*/task/*", 0, NULL, &tasks);
+	for (size_t i = 0; *wanted && i < tasks.gl_pathc && nr <= BLOCKERS_MAX; i++) {
+		const char *task = tasks.gl_pathv[i];
+		char *before = names;
+
+		if (*first_line(line, task, "patch_state") != (is_on ? '0' : '1'))
+			continue;
+		names = nr++ == BLOCKERS_MAX ?
+				xasprintf("%s and others", before) :
+				xasprintf("%s%s%s[%s]", before ?: "", before ? ", " : "",
+					  first_line(line, task, "comm"), strrchr(task, '/') + 1);
+		free(before);
+	}
+	globfree(&tasks);
+	free(patch);
+	return names;
 }
 
 /* The headings name the online CPUs, and the row has a count for each. */

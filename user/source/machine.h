@@ -32,4 +32,7 @@ void interrupts_read(struct interrupts *interrupts);
 uint64_t interrupts_between(const struct interrupts *before, const struct interrupts *after,
 			    size_t cpu);
 
+/* The tasks that hold up the transition of livepatch @module, as "comm[pid], ...", or NULL. Free it. */
+char *machine_patch_blockers(const char *module);
+
 #endif

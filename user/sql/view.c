@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "print/code.h"
+#include "base/alloc.h"
+#include "replay/attached.h"
 #include "sql/view.h"
 
 #define PAGE_ROWS 4096
@@ -127,14 +129,16 @@ static int read_region(struct rows *rows, struct row *row)
 
 static int fill_attachments(struct rows *rows)
 {
-	struct store *store = rows->source->replay->store;
-	const struct attachment_set *set = store_attachments(store);
+	const struct attachment_set *set = replay_attachments(rows->source->replay, true);
+	struct attachment_set rows_set;
 
 	if (!set)
 		return -EBADMSG;
+	rows_set = attachments_to_list(set, UNKNOWN, true);
 	rows->source->read_attachments = true;
-	rows->nr = set->nr;
-	put_raw(&rows->page, set->items, set->nr * sizeof(void *));
+	rows->nr = rows_set.nr;
+	put_raw(&rows->page, rows_set.items, rows_set.nr * sizeof(void *));
+	free(rows_set.items);
 	return 0;
 }
 
@@ -143,7 +147,7 @@ static int read_attachment(struct rows *rows, struct row *row)
 	const struct attachment *attachment = ((struct attachment **)rows->page.data)[rows->at];
 
 	row->id = attachment->id;
-	attachment_fields(&row->fields, attachment);
+	attachment_fields(&row->fields, attachment, UNKNOWN);
 	return 0;
 }
 
@@ -169,7 +173,7 @@ void views_describe(void)
 	op_fields(&op_columns, &(struct op){});
 	change_fields(&change_columns, 0, 0, &(struct change){}, NULL, NULL);
 	region_fields(&region_columns, &(struct region){}, false);
-	attachment_fields(&attachment_columns, &(struct attachment){});
+	attachment_fields(&attachment_columns, &(struct attachment){}, UNKNOWN);
 	gap_fields(&gap_columns, &(struct gap){});
 }
 

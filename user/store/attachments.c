@@ -34,6 +34,9 @@ static void merge(struct attachment *known, const struct attachment *news)
 	/* A record that is read after a list may be older, but then the better name follows it. */
 	free((char *)known->handler);
 	known->handler = xstrdup(news->handler);
+	known->program = news->program;
+	known->settled_ns = news->settled_ns;
+	known->leaving_ns = news->leaving_ns;
 	if (news->until_ns != UNKNOWN) {
 		known->until_ns = news->until_ns;
 		known->flags = news->flags;

@@ -21,6 +21,16 @@ definitions:
     value: 10000000000
     doc: For how long a record of too many tasks holds.
   -
+    name: missed-attachment-ns
+    type: const
+    value: 4000000000
+    doc: How far a missed attachment may lie from the record of it.
+  -
+    name: unprivileged-max
+    type: const
+    value: 1024
+    doc: How many programs that were loaded without privilege are listed.
+  -
     name: object-vmlinux
     type: const
     value: 1
@@ -57,7 +67,7 @@ definitions:
         doc: Events happened that the module could not record.
       -
         name: attach
-        doc: An attachment. A second one gives it a better handler.
+        doc: An attachment. A second one gives it a better handler, or tells of a transition.
       -
         name: detach
         doc: All of the attachment again, with its end.
@@ -169,6 +179,9 @@ definitions:
         doc: >-
           For ten seconds, operations may be split or lack their subjects. No
           change is missing.
+      -
+        name: attachment
+        doc: Within four seconds of now there was an attachment that no record has.
   -
     name: subject-kind
     type: enum
@@ -205,6 +218,20 @@ definitions:
       - livepatch
       - tracepoint
       - damage
+      - fsession
+      - bpf
+      - link
+      - xdp
+      - tc
+      - netkit
+      - netfilter
+      - netns
+      - sockmap
+      - cgroup
+      - struct-ops
+      - uprobe
+      - perf-event
+      - iter
   -
     name: attachment-flags
     type: flags
@@ -222,6 +249,9 @@ definitions:
       -
         name: went-unseen
         doc: No hook saw it go, so its end is only a bound.
+      -
+        name: unprivileged
+        doc: A program that was loaded without privilege. It is in lists, and in no record.
   -
     name: table
     type: enum
@@ -436,7 +466,10 @@ definitions:
         len: 4
       -
         name: len
-        type: u32
+        type: u16
+      -
+        name: count
+        type: u16
       -
         name: addr
         type: u64
@@ -860,6 +893,23 @@ attribute-sets:
         type: binary
         sub-type: u64
         doc: Addresses of patched instructions, rising.
+      -
+        name: function
+        type: u64
+        display-hint: hex
+        doc: The handler's address, unless that is a BPF program.
+      -
+        name: program
+        type: u64
+        doc: The kernel's id of that program.
+      -
+        name: settled
+        type: u64
+        doc: A livepatch is in transition before this time, which is all ones until it is known.
+      -
+        name: leaving
+        type: u64
+        doc: It is in transition again from this time on.
 
 operations:
   list:

@@ -217,9 +217,12 @@ enum ktext_missed {
 	 * too many tasks are patching. Their changes are all there.
 	 */
 	KTEXT_MISSED_TASKS,
+	/* Within KTEXT_MISSED_ATTACHMENT_NS of now, there was an attachment that no record has. */
+	KTEXT_MISSED_ATTACHMENT,
 };
 
 #define KTEXT_MISSED_TASKS_NS 10000000000ULL
+#define KTEXT_MISSED_ATTACHMENT_NS 4000000000ULL
 
 enum ktext_cause {
 	KTEXT_CAUSE_UNKNOWN,
@@ -412,6 +415,22 @@ enum ktext_attachment_kind {
 	 * may come and go unseen.
 	 */
 	KTEXT_ATTACHMENT_DAMAGE,
+	KTEXT_ATTACHMENT_FSESSION,
+	/* A BPF program that is loaded, whether or not it is attached. TARGET is its type. */
+	KTEXT_ATTACHMENT_BPF,
+	/* The rest are BPF links that patch no code. The first is of a type that has no kind here. */
+	KTEXT_ATTACHMENT_LINK,
+	KTEXT_ATTACHMENT_XDP,
+	KTEXT_ATTACHMENT_TC,
+	KTEXT_ATTACHMENT_NETKIT,
+	KTEXT_ATTACHMENT_NETFILTER,
+	KTEXT_ATTACHMENT_NETNS,
+	KTEXT_ATTACHMENT_SOCKMAP,
+	KTEXT_ATTACHMENT_CGROUP,
+	KTEXT_ATTACHMENT_STRUCT_OPS,
+	KTEXT_ATTACHMENT_UPROBE,
+	KTEXT_ATTACHMENT_PERF_EVENT,
+	KTEXT_ATTACHMENT_ITER,
 };
 
 /* It is one of ktext's own taps. */
@@ -421,6 +440,9 @@ enum ktext_attachment_kind {
 /* No tap saw it come, or go. That time is when ktext noticed, and so only a bound. */
 #define KTEXT_ATTACHED_CAME_UNSEEN 0x4
 #define KTEXT_ATTACHED_WENT_UNSEEN 0x8
+/* A program that was loaded without privilege. It is in lists, up to a limit, and in no record. */
+#define KTEXT_ATTACHED_UNPRIVILEGED 0x10
+#define KTEXT_UNPRIVILEGED_MAX 1024
 
 /*
  * A handler that is attached to kernel code. One with many addresses comes in several nests,
@@ -441,6 +463,10 @@ enum {
 	KTEXT_A_ATTACHMENT_COUNT, /* u32, of all its addresses */
 	KTEXT_A_ATTACHMENT_FIRST, /* u32, the index of the first in ADDRS */
 	KTEXT_A_ATTACHMENT_ADDRS, /* binary, u64 addresses of patched instructions, rising */
+	KTEXT_A_ATTACHMENT_FUNCTION, /* u64, the handler's address, unless that is a BPF program */
+	KTEXT_A_ATTACHMENT_PROGRAM, /* u64, the kernel's id of that program */
+	KTEXT_A_ATTACHMENT_SETTLED, /* u64, before which it is in transition; all ones until known */
+	KTEXT_A_ATTACHMENT_LEAVING, /* u64, from which it is in transition again */
 
 	__KTEXT_A_ATTACHMENT_MAX,
 	KTEXT_A_ATTACHMENT_MAX = __KTEXT_A_ATTACHMENT_MAX - 1
@@ -503,7 +529,8 @@ struct ktext_name {
  */
 struct ktext_site {
 	struct ktext_entry entry;
-	__u32 len; /* of @bytes that are valid; the instruction may be shorter */
+	__u16 len; /* of @bytes that are valid; the instruction may be shorter */
+	__u16 count; /* how often the key of a JUMP has been enabled, up to the largest value */
 	__u64 addr;
 	__u64 key;
 	__u64 target;

@@ -72,7 +72,8 @@ struct ktext_anchor_attachments {
 	__u16 id, since, op, addrs; /* __u64 */
 	__u16 kind, flags, nr_addrs, pid; /* __u32 */
 	__u16 target, handler, module, comm;
-	__u16 pad[2];
+	__u16 state; /* four __u64: the function, the program, when it settled, and when it left */
+	__u16 pad;
 };
 
 /*

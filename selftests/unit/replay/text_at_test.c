@@ -160,14 +160,14 @@ static void a_certain_owner_is_the_right_one(void **state)
 	assert_true(breakdown[false] && breakdown[true]);
 }
 
-static int note_finding(struct replay_check *replay_check, const struct finding *finding)
+static int note_finding(struct replay_check *replay_check, const struct discrepancy *discrepancy)
 {
-	const struct difference *d = finding->difference;
+	const struct difference *d = discrepancy->difference;
 
-	breakdown[finding->certain]++;
-	if (finding->certain) {
-		expect(d->before->addr + d->first == model->scribbled, finding->seq, d->first);
-		expect(d->first == d->last && d->after->bytes[d->first] == 0x42, finding->seq,
+	breakdown[discrepancy->certain]++;
+	if (discrepancy->certain) {
+		expect(d->before->addr + d->first == model->scribbled, discrepancy->seq, d->first);
+		expect(d->first == d->last && d->after->bytes[d->first] == 0x42, discrepancy->seq,
 		       d->first);
 	}
 	return 0;

@@ -159,6 +159,12 @@ static bool add_attachment(struct dump *dump, struct structure item, uint64_t *r
 	    (nr && !fetch(dump, number(item, at->addrs, 8), nr * sizeof(uint64_t), &addrs)))
 		return false;
 	*room -= nr;
+	if (at->state) {
+		attachment.function = number(item, at->state, 8);
+		attachment.program = number(item, at->state + 8, 8);
+		attachment.settled_ns = number(item, at->state + 16, 8);
+		attachment.leaving_ns = number(item, at->state + 24, 8);
+	}
 	attachment.addrs = (const uint64_t *)addrs.data;
 	*array_push(dump->attachments, dump->nr_attachments) = attachment;
 	return true;
