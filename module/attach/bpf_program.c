@@ -78,7 +78,8 @@ static void scan_programs(const struct ktext_clue *clue)
 
 	/* If it has been freed, this is any id, and a scan of another program does no harm. */
 	if (more && clue)
-		scan_program(ktext_peek(ktext_peek(((struct bpf_prog *)clue->object)->aux)->id), &room);
+		scan_program(ktext_peek(ktext_peek(((struct bpf_prog *)clue->object)->aux)->id),
+			     &room);
 	for (id = 0; more && !clue; id++) {
 		rcu_read_lock();
 		more = idr_get_next(programs, &id);

@@ -245,7 +245,8 @@ static const void *tracer_of(const struct trace_event_call *event)
 static void describe_syscall(struct ktext_attachment *attachment, const struct ktext_probe *probe)
 {
 	describe_tracepoint(attachment, probe);
-	ktext_attachment_add_clue(attachment, KTEXT_CLUE(SYSCALLS, probe->handler_data, is_at_exit(probe->event)));
+	ktext_attachment_add_clue(attachment, KTEXT_CLUE(SYSCALLS, probe->handler_data,
+							 is_at_exit(probe->event)));
 }
 
 /*

@@ -5,12 +5,13 @@ set -eu
 
 guest=$1 tools=$KTEXT_TOP/build/kselftest/ktext/tools
 
-# measure NAME ARG...
+# measure NAME ARG...: the report that explain gets is too short for it to be certain.
 measure()
 {
 	setup=$1
 	shift
-	"$guest" once "$setup" sh -c 'exec ktextctl "$@" >/dev/null 2>/tmp/errors' sh "$@" ||
+	# shellcheck disable=SC2016
+	"$guest" once "$setup" sh -c 'ktextctl "$@" >/dev/null 2>/tmp/errors || [ "$1$?" = explain3 ]' sh "$@" ||
 		{ cat /tmp/errors >&2; exit 1; }
 }
 
@@ -31,6 +32,7 @@ questions()
 	hooks --all
 	sites
 	verify
+	check
 	status
 	EOF
 }

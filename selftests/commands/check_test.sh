@@ -86,6 +86,8 @@ check_eq 'hooks lists an inline jump' 'inline keeper_sled+0x10 culprit_callback 
 check_status 'which is foreign' 1 ktextctl check
 check_grep 'once' '^1 problem\.'
 check_grep 'with its writer' '^FOREIGN +keeper_sled\+0x10 jumps to culprit_callback \[ktext_culprit\], written by insmod'
+run ktextctl verify --disk -k "$KTEXT_VMLINUZ" -k "$M"
+check_grep 'verify --disk has its operation' 'keeper_sled\+0x10 .*, which op [0-9]+ wrote'
 rmmod ktext_culprit
 check_eq 'and is gone once its bytes are back' '' "$(answer 'select(.kind == "inline").id' ktextctl hooks -j)"
 

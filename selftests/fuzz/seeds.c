@@ -34,8 +34,8 @@ static const struct {
 		{ { 24, KTEXT_ENTRY_LABEL, 0 }, 0, TEXT + 64, "a.c:1" },
 	},
 	.sites = {
-		{ { 40, KTEXT_ENTRY_JUMP, 0 }, 2, TEXT + 5, TEXT + 64, TEXT + 12, { 0x66, 0x90 } },
-		{ { 40, KTEXT_ENTRY_CALL, 0 }, 5, TEXT + 7, TEXT + 72, TEXT, { 0xe8 } },
+		{ { 40, KTEXT_ENTRY_JUMP, 0 }, 2, 1, TEXT + 5, TEXT + 64, TEXT + 12, { 0x66, 0x90 } },
+		{ { 40, KTEXT_ENTRY_CALL, 0 }, 5, 0, TEXT + 7, TEXT + 72, TEXT, { 0xe8 } },
 	},
 };
 

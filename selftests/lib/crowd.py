@@ -233,7 +233,8 @@ def unseen_ids(user, others):
 
 def wrong_makers(user, known, may_come_unseen):
     """One that came unseen must name no maker at all."""
-    new = [a for a in ktextctl("hooks") if a["id"] not in known]
+    # The program whose function another replaces is loaded by a process of its own.
+    new = [a for a in ktextctl("hooks") if a["id"] not in known and a["kind"] != "bpf"]
     known.update(a["id"] for a in new)
     return [f"not made by {user.pid}: {a}" for a in new
             if a["pid"] != (None if a["came_unseen"] and a["id"] in may_come_unseen else user.pid)]
@@ -340,7 +341,7 @@ def play(half, steps, active):
     if half == "second half":
         for source in ([], ["-i", RECORDING]):
             done = subprocess.run(["ktextctl", "check", *source], text=True, capture_output=True)
-            report(f"check {' '.join(map(str, source))} finds no problem",
+            report(f"check finds no problem {'in the recording' if source else 'live'}",
                    [done.stdout + done.stderr] if done.returncode else [])
     # The checker itself must notice an attachment that is missing.
     kernel, present = kernel_view(), ktextctl("hooks", "--own")

@@ -53,6 +53,26 @@ no_programs() { [[ -z $(hooks '.program // empty') ]]; }
 wait_for no_programs
 check_eq 'each was seen to come and go' '' "$(hooks 'select(.came_unseen or .went_unseen).handler' --all)"
 
+# makers HANDLER TRUTH: counts the attachments whose process was attaching at their time, and the rest.
+makers()
+{
+	ktextctl hooks --all -j "$1" | jq -rs --slurpfile truth "$2" 'map(. as $hook | $truth |
+		any(.pid == $hook.pid and .before <= $hook.since_ns and $hook.since_ns <= .after)) |
+		"\(map(select(.)) | length) \(map(select(not)) | length)"'
+}
+
+for program in multi:wildcard kprobe:through_perf; do
+	if "$HERE/tools/race" "$HERE/programs/${program%:*}.o" >"$TMP/raced" 2>/dev/null; then
+		sleep 0.5
+		check_eq "ten processes attach one program ($program), and none is wrong" '30 0' \
+			"$(makers "${program#*:}" "$TMP/raced")"
+	else
+		skip "ten processes attach one program ($program)" 'this kernel cannot attach it'
+	fi
+done
+jq -c '.pid += 1' "$TMP/raced" >"$TMP/wrong"
+check_not 'a wrong one would be noticed' test "$(makers through_perf "$TMP/wrong")" = '30 0'
+
 echo 1 >$T/events/syscalls/sys_enter_chroot/enable
 check_eq "a system call's event is found by its name" "syscalls:sys_enter_chroot $$" \
 	"$(hooks '"\(.handler) \(.pid)"' '*chroot*')"

@@ -27,6 +27,7 @@ struct auditor {
 	struct replay *replay;
 	struct findings *findings;
 	struct moment since;
+	bool is_listed; /* whatever came unseen has come since then */
 	void *flipped; /* a tsearch() tree of struct flipped_key */
 };
 
@@ -207,7 +208,8 @@ static void add_flipped(const void *node, VISIT visit, void *arg)
 /* The kernel has these probes for as long as it has trace events on. */
 static bool is_helper(const struct attachment *attachment)
 {
-	static const char helpers[] = " probe_sched_switch probe_sched_wakeup ftrace_syscall_enter ftrace_syscall_exit perf_syscall_enter perf_syscall_exit ";
+	static const char helpers[] =
+		" probe_sched_switch probe_sched_wakeup ftrace_syscall_enter ftrace_syscall_exit perf_syscall_enter perf_syscall_exit ";
 
 	return !attachment->module && !attachment->program && attachment->handler &&
 	       word_is_listed(helpers, attachment->handler, strlen(attachment->handler));
@@ -215,6 +217,7 @@ static bool is_helper(const struct attachment *attachment)
 
 static void add_left_on(const struct auditor *a, const struct attachment *attachment)
 {
+	bool is_sure = a->is_listed || !(attachment->flags & KTEXT_ATTACHED_CAME_UNSEEN);
 	char *code;
 
 	if (attachment->since_ns == UNKNOWN || attachment->since_ns < a->since.ns ||
@@ -222,9 +225,12 @@ static void add_left_on(const struct auditor *a, const struct attachment *attach
 	    (attachment->flags & KTEXT_ATTACHED_OWN) || attachment->kind == ATTACHMENT_INLINE ||
 	    attachment->kind == KTEXT_ATTACHMENT_DAMAGE || is_helper(attachment))
 		return;
+	if (!is_sure)
+		add_doubt(&a->findings->doubt,
+			  "an attachment came unseen, before the run or during it");
 	code = code_name(attachment->handler, attachment->module);
 	findings_add(a->findings,
-		     (struct finding){ FINDING_LEFT_ON, true, attachment->target,
+		     (struct finding){ FINDING_LEFT_ON, is_sure, attachment->target,
 				       attachment->handler, attachment->module, attachment->op,
 				       attachment->since_ns, attachment->task },
 		     "%s %s %s %s%s", attachment_kind_name(attachment->kind), code,
@@ -256,6 +262,8 @@ static int find_stuck_and_left(struct auditor *a, bool is_run)
 	struct attachment_set listed = err ? (struct attachment_set){} :
 					     attachments_to_list(set, UNKNOWN, false);
 
+	a->is_listed &= !attachments_damage(listed.items, listed.nr,
+					    (struct span){ a->since.ns, a->since.ns });
 	for (size_t i = 0; i < listed.nr; i++)
 		if (is_in_transition(listed.items[i]))
 			add_transition(a, listed.items[i]);
@@ -305,6 +313,7 @@ int audit_run(const struct audit *audit, struct findings *findings)
 	int err = await_transitions(&a);
 	char time[TEXT_NUMBER_MAX];
 
+	a.is_listed = audit->is_listed;
 	findings_add_unseen(findings, xstrdup(NOT_LOOKED_AT));
 	if (!err)
 		err = moment_find_within(replay, audit->since ?: &(struct when){ WHEN_START },

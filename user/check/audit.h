@@ -13,6 +13,7 @@ struct audit {
 	const struct when *since; /* the start of a run, or NULL if there has been none */
 	const char *const *paths; /* as for finder_new() */
 	size_t nr_paths;
+	bool is_listed; /* all attachments were listed at the start of the run */
 };
 
 /* Adds the findings at the end of the history, by kind. A running kernel is brought up to now. */

@@ -145,7 +145,8 @@ static void parse(struct check *check, struct args *args)
 			    "CMD is checked on the running kernel, from its start: leave out %s",
 			    args->input ? "-i" : "--since");
 	check->audit = (struct audit){ NULL, has_since ? &check->since : NULL, args->files.items,
-				       args->files.nr };
+				       args->files.nr,
+				       args->nr_operands || check->since.kind == WHEN_START };
 	check->follow.cmd = args->operands;
 	if (args->nr_operands)
 		follow_hold_signals();

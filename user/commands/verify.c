@@ -64,6 +64,8 @@ static int mismatch_print(const struct mismatch *m, bool json)
 		text_printf(stdout, " [%s]", m->module);
 	if (m->cause)
 		text_printf(stdout, ", a site of %s %s\n", m->cause, m->subject ?: "?");
+	else if (!strcmp(m->seen_in, "disk") && m->op != UNKNOWN)
+		printf(", which op %" PRIu64 " wrote through no mechanism\n", m->op);
 	else if (!strcmp(m->seen_in, "disk"))
 		puts(", which nothing explains");
 	else if (m->op != UNKNOWN)
@@ -120,7 +122,16 @@ static int print_unexplained(struct disk_check *check, const struct difference *
 {
 	struct discrepancy discrepancy = { difference, check->certain, "disk", check->seq,
 					   UNKNOWN };
+	struct byte_history byte = { difference->before->addr + difference->first };
+	struct store *store = check->replay->store;
+	struct op op;
 
+	if (check->seq &&
+	    replay_byte_histories(check->replay, (struct span){ 0, check->seq - 1 }, &byte, 1))
+		return -EBADMSG;
+	if (byte.op && byte.last == difference->after->bytes[difference->first] &&
+	    store_op(store, byte.op, &op) > 0 && op.cause == KTEXT_CAUSE_UNKNOWN)
+		discrepancy.op = op.id;
 	return print_difference(check->replay, &discrepancy,
 				container_of(check, struct verify, disk)->json);
 }

@@ -13,6 +13,8 @@
 /* The module's ids are far below this. The rest of an inline's id is the position of its change. */
 #define FIRST_INLINE_ID (1ULL << 48)
 #define INLINE_BYTES_MAX 32
+/* What passes no tap is dated by the load of its module, which is just before that one's birth. */
+#define LOAD_NS (100 * NSEC_PER_MSEC)
 
 struct meaning {
 	uint64_t addr, ns;
@@ -21,16 +23,33 @@ struct meaning {
 	bool is_hidden; /* code with no region may have been there */
 };
 
+/* UNKNOWN wraps round to 0. A module's name allows for the start of its load. */
+static bool was_born(const struct meaning *m, const struct region *region)
+{
+	return region->born_ns + 1 <= m->ns + 1 + (m->module && m->ns != UNKNOWN ? LOAD_NS : 0);
+}
+
+/* The first that had not died by then is meant, or else the last. */
+static bool is_likelier(const struct meaning *m, const struct region *region)
+{
+	bool has_died = region->died_ns <= m->ns && m->ns != UNKNOWN;
+
+	if (!m->meant)
+		return true;
+	if (has_died != (m->meant->died_ns <= m->ns && m->ns != UNKNOWN))
+		return !has_died;
+	return has_died == (region->died_ns > m->meant->died_ns);
+}
+
 static int note_owner(void *arg, const struct region *region)
 {
 	struct meaning *m = arg;
 
 	m->is_hidden |= !!(region->flags & KTEXT_REGION_UNTRACKED);
-	/* UNKNOWN wraps round to 0. */
-	if (!(region->flags & KTEXT_REGION_CONTAINER) && region_holds(region, m->addr) &&
-	    region->born_ns + 1 <= m->ns + 1 &&
-	    (!m->module || region_in_module(region, m->module)) &&
-	    (!m->meant || region->born_ns + 1 > m->meant->born_ns + 1))
+	if (!(region->flags & KTEXT_REGION_CONTAINER) &&
+	    (!m->addr || region_holds(region, m->addr)) &&
+	    (!m->module || region_in_module(region, m->module)) && was_born(m, region) &&
+	    is_likelier(m, region))
 		m->meant = region;
 	return 0;
 }
@@ -57,17 +76,15 @@ int replay_find_freed(struct replay *replay, uint64_t addr, uint64_t ns, const c
 /* An older ktext gave only the name of the handler's module. */
 static uint64_t handler_of(const struct replay *replay, const struct attachment *attachment)
 {
-	const struct region *region, *best = NULL;
+	struct meaning m = { 0, attachment->since_ns, attachment->module };
+	const struct region *region;
 
 	if (attachment->function || !attachment->module)
 		return attachment->function;
 	for_each_region(region, &replay->map->regions)
-		if (region->kind == KTEXT_REGION_MODULE && !(region->flags & KTEXT_REGION_INIT) &&
-		    region_in_module(region, attachment->module) &&
-		    region->born_ns + 1 <= attachment->since_ns + 1 &&
-		    (!best || region->born_ns + 1 > best->born_ns + 1))
-			best = region;
-	return best ? best->addr : 0;
+		if (region->kind == KTEXT_REGION_MODULE && !(region->flags & KTEXT_REGION_INIT))
+			note_owner(&m, region);
+	return m.meant ? m.meant->addr : 0;
 }
 
 static int mark(struct replay *replay, struct attachment *attachment)

@@ -31,6 +31,11 @@ definitions:
     value: 1024
     doc: How many programs that were loaded without privilege are listed.
   -
+    name: region-lane
+    type: const
+    value: 48
+    doc: The flags of a region that say which ring has its records.
+  -
     name: object-vmlinux
     type: const
     value: 1

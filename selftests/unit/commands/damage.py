@@ -426,6 +426,16 @@ def ask_explain(rng, steps):
             answer if not whole[0] and answer == [unaware] else [truth])
 
 
+def ask_check(rng, steps):
+    i = rng.randrange(STEPS - 1)
+    done = ktextctl("check", "-j", "--since", after(i))
+    problems = {(line["kind"], line["symbol"]) for line in objects(done, "finding")
+                if line["problem"]}
+    return (done.returncode == 0 or any(not line["doubt"] for line in objects(done, "check")),
+            problems, {("left_on", code.symbol) for code, _ in steps[last_step[0]].after.values()
+                       if is_hooked(code) and code.born > i})
+
+
 def ask_verify(*_):
     status = ktextctl("verify").returncode
     return status in (0, 1), status, 0

@@ -489,8 +489,14 @@ static void test_tables(void **state)
 		.names[0] = { { 24, KTEXT_ENTRY_TEXT, 0 }, 16, TEXT, "seven77" },
 		.names[1] = { { 24, KTEXT_ENTRY_DATA, 0xff }, 0, 8, "a" },
 		.names[2] = { { 24, 200, 0 }, 0, 0, "future" },
-		.sites[0] = { { 40, KTEXT_ENTRY_JUMP, 9 }, 2, TEXT + 9, 99, TEXT, { 0x66, 0x90 } },
-		.sites[1] = { { 40, KTEXT_ENTRY_CALL, 1 }, 0, TEXT, TEXT + 8, 0, {} },
+		.sites[0] = { { 40, KTEXT_ENTRY_JUMP, 9 },
+			      2,
+			      7,
+			      TEXT + 9,
+			      99,
+			      TEXT,
+			      { 0x66, 0x90 } },
+		.sites[1] = { { 40, KTEXT_ENTRY_CALL, 1 }, 0, 0, TEXT, TEXT + 8, 0, {} },
 	};
 	struct table names = { .entries = all.names, .size = 2 * sizeof(all.names[0]) };
 	struct table sites = { .entries = all.sites, .size = sizeof(all.sites) };

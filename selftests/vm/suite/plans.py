@@ -25,7 +25,7 @@ PLANS = {
     "ci": {
         "6.12": "@short crowd",
         "6.1": SERIES,
-        "7": f"{SERIES} execmem flush record_unseen",
+        "7": f"{SERIES} execmem flush record_unseen check listed",
         "debug": f"{CORE} leftover",
         "arm64": "@capture",
     },
@@ -34,15 +34,16 @@ PLANS = {
         "6.1": "@capture explain inject story bad_site baseline limits storm crowd upstream "
                "disk_boots disk_damage",
         "7": "@capture explain inject story bad_site baseline limits storm crowd upstream "
-             "disk_boots disk_damage attach_cost leftover record_unseen kdump stall torture zoo",
+             "disk_boots disk_damage attach_cost leftover record_unseen kdump stall torture zoo "
+             "check listed churn",
         "7.2": "@capture story",
         "rt": f"{CORE} cost silence crash replay story limits torture",
         "debug": f"{CORE} refusal replay story leftover kasan allocation reload torture tree "
-                 "zoo",
+                 "zoo check",
         "calldepth": f"{CORE} call_depth cost replay verify sites disk",
         "its": f"{CORE} its cost replay verify sites disk",
         "arm64": "@capture explain inject story bad_site panic record stat watch export_boots "
-                 "demo storm reload torture zoo",
+                 "demo storm reload torture zoo check listed",
         "arm64-7": "@capture explain story",
         "arm64-16k": f"{CORE} crash replay verify frames disk explain",
     },
