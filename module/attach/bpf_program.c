@@ -14,9 +14,11 @@
 static struct idr *programs __ro_after_init;
 static spinlock_t *programs_lock __ro_after_init;
 
-static const char *const type_names[] = {
-	[BPF_PROG_TYPE_UNSPEC] = NULL,
-#define BPF_PROG_TYPE(id, ...) [id] = #id,
+static const struct {
+	enum bpf_prog_type type;
+	const char *name;
+} types[] = {
+#define BPF_PROG_TYPE(id, ...) { id, #id },
 #define BPF_MAP_TYPE(...)
 #define BPF_LINK_TYPE(...)
 #include <linux/bpf_types.h>
@@ -24,11 +26,15 @@ static const char *const type_names[] = {
 
 static void describe(struct ktext_attachment *attachment, const struct bpf_prog *prog)
 {
-	const char *type = prog->type < ARRAY_SIZE(type_names) ? type_names[prog->type] : NULL;
+	const char *name = "-";
+	size_t i;
 
+	for (i = 0; i < ARRAY_SIZE(types); i++)
+		if (types[i].type == prog->type)
+			name = types[i].name + strlen("BPF_PROG_TYPE_");
 	ktext_attachment_set_home(attachment, KTEXT_CLUE(LOADED, prog));
 	ktext_attachment_set_program(attachment, prog);
-	string_lower(attachment->target, type ? type + strlen("BPF_PROG_TYPE_") : "-");
+	string_lower(attachment->target, name);
 }
 
 /* Any user may be able to load these two types, but then they get no symbol. */

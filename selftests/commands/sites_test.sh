@@ -42,7 +42,8 @@ shows 'a key that was switched on' '"ktext_fixture_key","enabled":true,.*"defaul
 shows_call 'a call that was retargeted' '"ktext_fixture_call","target":"ktext_fixture_target_b"'
 shows_call 'a tracepoint that was enabled' '"sched_process_exec","target":"trace_event_raw'
 check_not 'what has not changed is left out' grep -q ktext_fixture_stale "$OUT"
-grep -e ktext_fixture -e sched_process_exec "$OUT" >"$TMP/live"
+# Only the running kernel knows how often a key is enabled.
+grep -e ktext_fixture -e sched_process_exec "$OUT" | sed 's/"count":1/"count":null/' >"$TMP/live"
 
 check_status 'every site agrees with its table' 0 ktextctl verify
 

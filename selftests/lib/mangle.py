@@ -15,6 +15,7 @@ import subprocess
 import sys
 import textwrap
 
+SUSPECT = ("why", "module", "op")
 STAMP = re.compile(r"\[ *(\d+)\.(\d+)\] ")
 PREFIXES = ["> ", ">> ", "<4>", "# ", "kern  :warn  : ", "2026-01-31T14:05:00.1234567Z ", "\t",
             "web-7 kernel: ", "12:", "console.log:", "[qemu] ", "\x1b[31m"]
@@ -84,7 +85,7 @@ def explain(lines):
     done = subprocess.run(["ktextctl", "explain", "-j", *sys.argv[3:], "-"], check=False, text=True,
                           input="\n".join(lines) + "\n", capture_output=True)
     rows = [json.loads(row) for row in done.stdout.splitlines()]
-    answers = [(row["involved"], *(row["involved"] and after[key] for key in ("why", "module", "op")))
+    answers = [(row["involved"], *(row["involved"] and after[key] for key in SUSPECT))
                for row, after in zip(rows, rows[1:] + [{}])
                if row["type"] == "fault" and row["certain"]]
     others = sum(row["type"] == "fault" for row in rows) - len(answers)

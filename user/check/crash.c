@@ -165,7 +165,7 @@ static int examine_live(const struct examination *e, struct spot *spot)
 	uint64_t born = region->born_seq + 1, seq = e->crash->moment.seq;
 	struct patching p = { e, spot, { spot->addr, spot->addr }, UNKNOWN, born };
 	struct insn insn = {};
-	struct op load;
+	struct op load = {};
 	int ret = 0;
 
 	if (spot->logged->is_return)

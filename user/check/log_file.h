@@ -16,7 +16,7 @@ struct log_file {
 };
 
 /* These return 0, or an error of the splitter's function. This one writes to @line. */
-int log_file_add(struct log_file *file, char *line, unsigned long number);
+int log_file_add(struct log_file *file, char *text, unsigned long number);
 /* At a pause, passes on the reports whose end has come. At the end, passes on @all. */
 int log_file_flush(struct log_file *file, bool all);
 

@@ -101,7 +101,9 @@ static bool is_anchored(const struct examination *e, const struct location *data
 /* The kernel and the compiler put these in every module, and they go with it. */
 static bool is_bookkeeping(const struct location *data)
 {
-	return !strcmp(data->symbol, "__this_module") || text_after(data->symbol, "__unnamed_");
+	const char *name = data->symbol ?: "";
+
+	return !strcmp(name, "__this_module") || text_after(name, "__unnamed_");
 }
 
 static bool fits(const struct examination *e, const struct lead *lead, struct location *was)

@@ -40,7 +40,7 @@ const char *spot_logged_text(const struct spot *spot, char text[LOCATION_TEXT_MA
 
 bool location_was_unloaded(const struct location *was)
 {
-	return was->module && !(was->region->flags & KTEXT_REGION_INIT);
+	return was->module && was->region && !(was->region->flags & KTEXT_REGION_INIT);
 }
 
 static char *gist_of_stale(const struct crash *crash, const struct suspect *suspect)

@@ -103,7 +103,7 @@ struct crash {
 char *verdict_text(const struct crash *crash);
 
 /* The processes that wanted these done. Each lasts until the store is next asked for an operation. */
-struct task store_who_did(struct store *store, uint64_t op);
+struct task store_who_did(struct store *store, uint64_t id);
 struct task suspect_task(struct store *store, const struct suspect *suspect);
 
 /* A symbol as the kernel writes it, with an offset even at its start; or NULL. */

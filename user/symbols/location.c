@@ -116,7 +116,8 @@ bool location_find_data(struct addrmap *map, uint64_t addr, uint64_t seq, struct
 {
 	const struct region *data = NULL;
 
-	if (addrmap_each_data(map, addr, seq, take_region, &data))
+	addrmap_each_data(map, addr, seq, take_region, &data);
+	if (data)
 		location_by_symbol(map, data, addr, location);
 	return data;
 }

@@ -264,7 +264,7 @@ struct span_set symtab_data(struct symtab *tab, bool init)
 	size_t nr = tab->memory.nr;
 	const struct symbol *symbol = nr ? tab->memory.items : symtab_symbols(tab, &nr);
 
-	for (; nr--; symbol++) {
+	for (; symbol && nr--; symbol++) {
 		const struct symbol *part = tab->memory.nr ? symbol :
 							     symtab_section_at(tab, symbol->addr);
 		bool is_init = part &&
