@@ -170,7 +170,6 @@ void ktext_attachment_set_program(struct ktext_attachment *attachment, const str
 {
 	ktext_program_name(attachment->handler, prog, prog->aux->name);
 	attachment->program = prog->aux->id;
-	ktext_attachment_add_clue(attachment, KTEXT_CLUE(PROGRAM, prog));
 }
 
 /* A probe at a function's entry goes by the function alone, even if an ENDBR comes before it. */

@@ -106,6 +106,7 @@ static void fprobe_found(const struct fprobe *fp, struct ktext_probe probe)
 {
 	const struct bpf_link *link = link_of(fp);
 	struct ktext_attachment *attachment;
+	struct ktext_identity identity;
 
 	probe.kind = KTEXT_ATTACHMENT_FPROBE;
 	probe.handler = handler_of(fp);
@@ -115,11 +116,10 @@ static void fprobe_found(const struct fprobe *fp, struct ktext_probe probe)
 		ktext_probe_found(&probe);
 		return;
 	}
-	attachment = ktext_attachment_found(probe.kind,
-					    (struct ktext_identity){ (unsigned long)fp,
-								     link->prog->aux->id,
-								     probe.variant },
-					    probe.nr_addrs);
+	/* A link has no id until it is complete, and the next may have its address. */
+	identity = (struct ktext_identity){ (unsigned long)fp, READ_ONCE(link->id), probe.variant };
+	attachment = identity.user ? ktext_attachment_found(probe.kind, identity, probe.nr_addrs) :
+				     NULL;
 	if (!attachment)
 		return;
 	attachment->via = KTEXT_VIA_BPF;
@@ -136,7 +136,9 @@ static void fprobe_found(const struct fprobe *fp, struct ktext_probe probe)
 static void scan_fprobe(const struct fprobe_hlist *list, const struct ktext_clue *clue)
 {
 	const struct fprobe *fp = ktext_peek(list->fp);
-	struct ktext_clue home = KTEXT_CLUE(FPROBE, fp, ktext_peek(list->array[0].addr));
+	const struct bpf_link *link = link_of(fp);
+	struct ktext_clue home = KTEXT_CLUE(FPROBE, fp,
+					    link ? link->id : ktext_peek(list->array[0].addr));
 	struct ktext_probe probe = { .home = home, .data = list };
 
 	if (clue && clue->type == KTEXT_CLUE_FPROBE && !ktext_clue_is(*clue, home))

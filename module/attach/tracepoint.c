@@ -80,8 +80,11 @@ static void user_found(const struct ktext_probe *probe, const struct bpf_prog *p
 
 	if (!attachment)
 		return;
-	if (prog)
+	if (prog) {
 		ktext_attachment_set_program(attachment, prog);
+		ktext_attachment_add_clue(attachment,
+					  KTEXT_CLUE(PROGRAM, prog, number_of(probe->event)));
+	}
 	describe(attachment, probe);
 	if (prog) {
 		ktext_attachment_add_clue(attachment,
@@ -352,7 +355,7 @@ static void program_changing(const struct perf_event *event, const struct bpf_pr
 	if (!prog || !event->tp_event)
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	ktext_claim(KTEXT_CLUE(PROGRAM, prog));
+	ktext_claim(KTEXT_CLUE(PROGRAM, prog, number_of(event->tp_event)));
 	claim_users(number_of(event->tp_event));
 	if (is_syscall(event->tp_event))
 		ktext_claim(KTEXT_CLUE(SYSCALL, event->tp_event));

@@ -11,7 +11,7 @@ enum ktext_clue_type {
 	KTEXT_CLUE_KPROBE = 1, /* a struct kprobe */
 	KTEXT_CLUE_OPS, /* a registered struct ftrace_ops */
 	KTEXT_CLUE_DIRECT_CALL, /* its site, and where it leads */
-	KTEXT_CLUE_FPROBE, /* one that has no ftrace_ops of its own, and its first address */
+	KTEXT_CLUE_FPROBE, /* one that has no ftrace_ops, and its link's id or its first address */
 	KTEXT_CLUE_TRACEPOINT, /* a struct tracepoint, and a digest of a probe on it */
 	KTEXT_CLUE_SYSCALL, /* the trace event of a system call */
 	KTEXT_CLUE_LINK, /* a struct bpf_link */
@@ -32,7 +32,7 @@ enum ktext_clue_type {
 
 	/* These lead to no scan. They only tell whose claim fits an attachment best. */
 	KTEXT_CLUE_FIRST_HINT,
-	KTEXT_CLUE_PROGRAM = KTEXT_CLUE_FIRST_HINT, /* a struct bpf_prog */
+	KTEXT_CLUE_PROGRAM = KTEXT_CLUE_FIRST_HINT, /* a struct bpf_prog, and its event */
 	KTEXT_CLUE_PATCH_SITE, /* where a livepatch diverts a function */
 };
 

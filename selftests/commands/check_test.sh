@@ -127,8 +127,9 @@ wait $recorder
 check_status 'and a recording' 1 ktextctl check -j -i "$TMP/run.ktext"
 check_eq 'with the same again' "$leftovers" "$(found "$DANGLING")"
 wait_for grep -q 'ktext_heir loaded' "$TMP/watch"
-check_eq 'watch has printed each at its unload' "$(tr , '\n' <<<"$leftovers" | wc -l)" \
-	"$(grep -c ^DANGLING "$TMP/watch")"
+check_eq 'watch has printed each at its unload' "$leftovers" \
+	"$(sed -nE '/^DANGLING/{s/^DANGLING +([a-z]+) .*\[(.*)\], .*\[(.*)\]$/\1 \2 \3/; p}' "$TMP/watch" |
+		sort | paste -sd,)"
 check_eq 'hooks marks them' dangling "$(answer .state ktextctl hooks -j ktext_leaver | sort -u)"
 check_eq 'but not while their module lived' active "$(answer .state ktextctl hooks -j ktext_leaver --at \
 	"$(answer 'select(.module) | .since_ns / 1e9 + 0.0001' ktextctl hooks -j cpuhp_multi_enter)" | sort -u)"

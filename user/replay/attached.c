@@ -68,7 +68,7 @@ int replay_find_freed(struct replay *replay, uint64_t addr, uint64_t ns, const c
 		return err;
 	location_within(replay->map, m.meant, addr, was);
 	if (m.meant)
-		return m.meant->died_seq != UNKNOWN;
+		return m.meant->died_seq <= replay->end;
 	return !m.is_hidden && !(store_info(replay->store)->holds & STORE_UNLISTED) &&
 	       addrmap_is_module_area(replay->map, addr) && !location_find_init(replay->map, was);
 }
@@ -214,7 +214,7 @@ static int search_op(const struct op *op, void *replay)
 	if (op->cause != KTEXT_CAUSE_UNKNOWN)
 		return 0;
 	own.op = (struct span){ op->id, op->id };
-	own.seq.first = op->first_seq;
+	own.seq = (struct span){ op->first_seq, search.replay->end - 1 };
 	return store_batches(search.replay->store, &own, search_batch, &search);
 }
 
@@ -228,9 +228,12 @@ static int find_inlines(struct replay *replay)
 	return store_ops(replay->store, &STORE_FILTER_ALL, search_op, replay);
 }
 
+/* A live history grows with each name that is looked up, so all is judged at the replay's end. */
 const struct attachment_set *replay_attachments(struct replay *replay, bool inlines)
 {
-	const struct attachment_set *set = store_attachments(replay->store);
+	bool is_behind = store_info(replay->store)->end_seq != replay->end;
+	const struct attachment_set *set =
+		is_behind && replay_update(replay) ? NULL : store_attachments(replay->store);
 	struct attachment_set *all = &replay->attached;
 	int err = !set || (inlines && find_inlines(replay));
 
