@@ -16,6 +16,7 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/bsearch.h>
 #include <linux/hashtable.h>
 #include <linux/slab.h>
 #include <linux/sort.h>
@@ -376,13 +377,40 @@ static void switch_off(const struct ktext_attachment *attachment, const struct k
 	ktext_claim_tell(claim, op);
 }
 
+static bool has_other_fprobe(const struct ktext_attachment *fprobe, unsigned long addr)
+{
+	const struct ktext_attachment *other;
+
+	list_for_each_entry(other, &attachments, link)
+		if (other != fprobe && other->kind == KTEXT_ATTACHMENT_FPROBE &&
+		    bsearch(&addr, other->addrs, other->nr_addrs, sizeof(addr), compare_addrs))
+			return true;
+	return false;
+}
+
+/* An fprobe whose functions all keep others leaves without an update, and so without a claim. */
+static bool leaves_quietly(const struct ktext_attachment *attachment)
+{
+	unsigned int i;
+
+	if (attachment->home.type != KTEXT_CLUE_FPROBE || attachment->via)
+		return false;
+	for (i = 0; i < attachment->nr_addrs; i++) {
+		if (!has_other_fprobe(attachment, attachment->addrs[i]))
+			return false;
+		ktext_yield();
+	}
+	return true;
+}
+
 static void remove(struct ktext_attachment *attachment)
 {
+	bool is_quiet = leaves_quietly(attachment), claimed;
 	struct ktext_claim claim;
-	bool claimed;
 
 	raw_spin_lock_irq(&ktext_lock);
-	claimed = ktext_claim_find(attachment, &claim);
+	claimed = ktext_claim_find(attachment, &claim) &&
+		  !(is_quiet && claim.clue.type == KTEXT_CLUE_FPROBES);
 	if (claimed && claim.under_way && claim.task != current) {
 		raw_spin_unlock_irq(&ktext_lock);
 		return;
@@ -507,6 +535,9 @@ void ktext_attachments_scan(const struct ktext_clue *clue)
 			follow_clue(*clue);
 		else
 			scan_all();
+		/* This is a chance to find those that have left quietly, too. */
+		if (clue && ktext_clue_is(*clue, KTEXT_CLUE(FPROBES, NULL, 1)))
+			follow_clue(KTEXT_CLUE(FPROBES, NULL));
 	}
 	mutex_unlock(&scan_lock);
 }

@@ -89,7 +89,8 @@ static void describe_fprobe(struct ktext_attachment *attachment, const struct kt
 	const struct fprobe_hlist *list = probe->data;
 
 	functions_of(list, attachment->addrs, attachment->nr_addrs);
-	ktext_attachment_add_clue(attachment, KTEXT_CLUE(FPROBES, NULL));
+	ktext_attachment_add_clue(attachment,
+				  KTEXT_CLUE(FPROBES, NULL, attachment->via == KTEXT_VIA_BPF));
 }
 #else
 static void describe_fprobe(struct ktext_attachment *attachment, const struct ktext_probe *probe)
@@ -137,8 +138,9 @@ static void scan_fprobe(const struct fprobe_hlist *list, const struct ktext_clue
 {
 	const struct fprobe *fp = ktext_peek(list->fp);
 	const struct bpf_link *link = link_of(fp);
-	struct ktext_clue home = KTEXT_CLUE(FPROBE, fp,
-					    link ? link->id : ktext_peek(list->array[0].addr));
+	struct ktext_clue home =
+		KTEXT_CLUE(FPROBE, fp,
+			   link ? link->id : (unsigned long)list + ktext_peek(list->array[0].addr));
 	struct ktext_probe probe = { .home = home, .data = list };
 
 	if (clue && clue->type == KTEXT_CLUE_FPROBE && !ktext_clue_is(*clue, home))

@@ -239,6 +239,21 @@ struct ktext_claim *ktext_claim_removal(struct ktext_clue clue)
 	return claim;
 }
 
+/* A claim on all fprobes names none, so it tells nothing while another task's is as fresh. */
+static bool has_rival(const struct ktext_claim *claim)
+{
+	const struct ktext_claim *older = claim;
+
+	if (claim->clue.type != KTEXT_CLUE_FPROBES)
+		return false;
+	hlist_for_each_entry_continue(older,
+				      link) if (ktext_clue_is(older->clue, claim->clue) &&
+						older->task !=
+							claim->task) return !older->has_fitted &&
+		lasts(older);
+	return false;
+}
+
 bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_claim *found)
 {
 	unsigned int i;
@@ -247,7 +262,7 @@ bool ktext_claim_find(const struct ktext_attachment *attachment, struct ktext_cl
 		struct ktext_claim *claim = newest(attachment->clues[i].clue);
 
 		/* What came before the attachment cannot explain its going. */
-		if (claim && claim->time > attachment->since) {
+		if (claim && claim->time > attachment->since && !has_rival(claim)) {
 			claim->has_fitted = true;
 			*found = *claim;
 			return true;

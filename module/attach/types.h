@@ -11,7 +11,7 @@ enum ktext_clue_type {
 	KTEXT_CLUE_KPROBE = 1, /* a struct kprobe */
 	KTEXT_CLUE_OPS, /* a registered struct ftrace_ops */
 	KTEXT_CLUE_DIRECT_CALL, /* its site, and where it leads */
-	KTEXT_CLUE_FPROBE, /* one that has no ftrace_ops, and its link's id or its first address */
+	KTEXT_CLUE_FPROBE, /* one that has no ftrace_ops, and what tells its registrations apart */
 	KTEXT_CLUE_TRACEPOINT, /* a struct tracepoint, and a digest of a probe on it */
 	KTEXT_CLUE_SYSCALL, /* the trace event of a system call */
 	KTEXT_CLUE_LINK, /* a struct bpf_link */
@@ -24,7 +24,7 @@ enum ktext_clue_type {
 	KTEXT_CLUE_KPROBES, /* all of them, which can be switched as a whole */
 	KTEXT_CLUE_SYSCALLS, /* the data of the probe that serves them, and 1 for their exits */
 	KTEXT_CLUE_TRANSITION, /* no attachment has it, and all livepatches are scanned */
-	KTEXT_CLUE_FPROBES, /* all that have no ftrace_ops of their own */
+	KTEXT_CLUE_FPROBES, /* all that have no ftrace_ops of their own, and 1 for BPF's */
 	KTEXT_CLUE_TRAMPOLINE, /* the address of an ftrace trampoline */
 	KTEXT_CLUE_EVENT, /* a trace event, for its users other than BPF programs */
 	KTEXT_CLUE_EVENT_PROGRAMS, /* the same, for its programs */

@@ -179,7 +179,7 @@ static void link_changing(const struct bpf_link *link, enum ktext_action directi
 	ktext_claim_await(claim, KTEXT_VIA_BPF);
 	/* If its functions all have fprobes already, then ftrace has nothing to update. */
 	if (is_fprobe && KTEXT_FPROBES_SHARE_OPS)
-		ktext_claim(KTEXT_CLUE(FPROBES, NULL));
+		ktext_claim(KTEXT_CLUE(FPROBES, NULL, 1));
 	/* A link loses its id first, and under no lock that a scan could wait for. */
 	claim->under_way = direction == KTEXT_ACTION_DISABLE &&
 			   ktext_bpf_link_targets(link, NULL, 0);
@@ -542,18 +542,17 @@ static void note_release(const struct bpf_prog *prog)
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
-/* bpf_prog_put_deferred(work), which is most often called directly. */
+/* __bpf_prog_put_noref(prog, deferred), which follows the loss of its last reference. */
 static void program_putting(struct ftrace_regs *regs)
 {
-	const struct bpf_prog_aux *aux = container_of((void *)ktext_arg(regs, 0),
-						      struct bpf_prog_aux, work);
+	const struct bpf_prog *prog = (void *)ktext_arg(regs, 0);
 	unsigned long flags;
 
-	note_release(aux->prog);
-	if (list_empty(&aux->ksym.lnode))
+	note_release(prog);
+	if (list_empty(&prog->aux->ksym.lnode))
 		return;
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	claim_program(aux);
+	claim_program(prog->aux);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
@@ -587,7 +586,7 @@ static struct ktext_tap taps[] = {
 	KTEXT_TAP("bpf_link_free", link_freeing, "when a BPF program was detached", EBPF),
 	KTEXT_TAP("bpf_trampoline_put", trampoline_putting, "the end of a BPF detachment",
 		  EBPF | KTEXT_TAP_CLONES),
-	KTEXT_TAP("bpf_prog_put_deferred", program_putting, "who freed a BPF program",
+	KTEXT_TAP("__bpf_prog_put_noref", program_putting, "who freed a BPF program",
 		  EBPF | KTEXT_TAP_UNLOCKED),
 	KTEXT_TAP("bpf_prog_free", program_freeing, "who freed a seccomp filter",
 		  JIT | KTEXT_TAP_UNLOCKED),

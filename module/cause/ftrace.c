@@ -67,7 +67,7 @@ static void claim_update(const struct ktext_op *op, const struct ftrace_ops *ops
 	struct ktext_clue clue = KTEXT_CLUE(OPS, ops);
 
 	if (ktext_holds(ktext_kernel.fprobe_mutex))
-		clue = KTEXT_CLUE(FPROBES, NULL);
+		clue = KTEXT_CLUE(FPROBES, NULL, op->via == KTEXT_VIA_BPF);
 	else if (is_direct_update(ops))
 		clue = KTEXT_CLUE(DIRECT_CALLS, NULL);
 	/* What BPF attaches by a direct call is found by its link. */

@@ -58,7 +58,18 @@ around 'modules that take all off again pass' 0 "
 	done
 	insmod $M/ktext_culprit.ko bug=staticcall tidy=1
 	rmmod ktext_culprit"
-check_status 'as they do for verify' 0 ktextctl verify
+# Each module takes the address of the one before, while check is reading the history.
+for _ in {1..12}; do
+	for options in 'culprit bug=staticcall' 'leaver kinds=kprobe,tracepoint'; do
+		insmod "$M/ktext_${options% *}.ko" "${options#* }" tidy=1
+		rmmod "ktext_${options% *}"
+	done
+done &
+churner=$!
+while kill -0 $churner 2>/dev/null; do ktextctl check -j; done >"$TMP/during"
+check_grep 'check runs while they come and go' '"type":"check"' "$TMP/during"
+check_not 'and none of them dangles then' grep '"dangling"' "$TMP/during"
+check_status 'they pass verify too' 0 ktextctl verify
 check_not 'and the module logs nothing' grep 'is being unloaded' <(dmesg)
 
 if [[ -e $M/ktext_patch_slow.ko ]]; then

@@ -73,6 +73,18 @@ done
 jq -c '.pid += 1' "$TMP/raced" >"$TMP/wrong"
 check_not 'a wrong one would be noticed' test "$(makers through_perf "$TMP/wrong")" = '30 0'
 
+what='an fprobe that leaves unseen does not take the time of another'
+defer ": >$T/dynamic_events"
+if printf 'f:shared/%s %s\n' stays vfs_mknod quiet vfs_mknod loud vfs_link 2>/dev/null >>$T/dynamic_events; then
+	for step in stays:1 quiet:1 loud:1 quiet:0; do echo "${step#*:}" >"$T/events/shared/${step%:*}/enable"; done
+	echo 0 >$T/events/shared/loud/enable
+	loud=$(hooks .until_ns --all shared:loud)
+	check_eq "$what" true "$(hooks ".went_unseen or .until_ns < $loud" --all shared:quiet)"
+	echo 0 >$T/events/shared/enable
+else
+	skip "$what" 'this kernel has no fprobe events'
+fi
+
 echo 1 >$T/events/syscalls/sys_enter_chroot/enable
 check_eq "a system call's event is found by its name" "syscalls:sys_enter_chroot $$" \
 	"$(hooks '"\(.handler) \(.pid)"' '*chroot*')"
@@ -105,7 +117,7 @@ echo nop >$T/current_tracer
 echo '!:mod:ktext_none' >>$T/set_ftrace_filter
 
 defer 'unload minix'
-mount -t minix none /mnt 2>/dev/null &
+mount -t minix none "$TMP" 2>/dev/null &
 asker=$!
 wait $asker
 check_eq 'a module that the kernel loads for a task has that task as its asker' "modprobe $asker" \

@@ -64,8 +64,7 @@ int find_dangling(struct replay *replay, struct findings *findings)
 {
 	struct site_table *table = site_table_from_replay(replay, true);
 	size_t nr = 0;
-	int err = table ? replay_update(replay) : -EBADMSG;
-	struct site_key *calls = err ? NULL : site_keys_new(table, &nr);
+	struct site_key *calls = table ? site_keys_new(table, &nr) : NULL;
 	const struct attachment_set *set = calls ? replay_attachments(replay, true) : NULL;
 
 	for (size_t i = 0; set && i < set->nr; i++)

@@ -131,7 +131,9 @@ static uint64_t set_by(const struct site_table *table, const struct site_key *ke
 	return holder && holder->born_ns != UNKNOWN ? MAX(ns, holder->born_ns) : ns;
 }
 
-static int find_dangling(struct site_table *table, struct site_key *key, bool retargeted)
+/* A live history grows with each name that is looked up. The key's state is as at @end. */
+static int find_dangling(struct site_table *table, struct site_key *key, bool retargeted,
+			 uint64_t end)
 {
 	struct retargeting to = { table->map->arch, retargeted ? 0 : key->latest->target };
 	struct store_filter filter = STORE_FILTER_ALL;
@@ -141,12 +143,12 @@ static int find_dangling(struct site_table *table, struct site_key *key, bool re
 	filter.op = (struct span){ key->op, key->op };
 	ret = retargeted ? store_batches(table->store, &filter, take_target, &to) : 0;
 	if (ret >= 0)
-		ret = replay_find_freed(table->replay, to.target, set_by(table, key), NULL,
+		ret = replay_find_freed(table->replay, to.target, set_by(table, key), NULL, end,
 					&key->was);
 	if (ret <= 0)
 		return ret;
 	/* A module that is loaded again and sets the same target causes no operation. */
-	location_find(table->map, to.target, table->replay->end, &now);
+	location_find(table->map, to.target, end, &now);
 	key->dangles = !location_is_namesake(&now, &key->was);
 	if (!retargeted) {
 		free(key->target);
@@ -155,7 +157,8 @@ static int find_dangling(struct site_table *table, struct site_key *key, bool re
 	return 0;
 }
 
-static int read_state(struct site_table *table, const struct key_log *log, struct site_key *key)
+static int read_state(struct site_table *table, const struct key_log *log, struct site_key *key,
+		      uint64_t end)
 {
 	const struct site *site = key->latest;
 	struct key_state state = key_log_state(log, key->addr, site->flags, site->seq);
@@ -172,7 +175,7 @@ static int read_state(struct site_table *table, const struct key_log *log, struc
 	if (key->call) {
 		key->target = state.target ? xstrdup(state.target) :
 					     name_target(table, site->target);
-		return table->store ? find_dangling(table, key, state.retargeted) : 0;
+		return table->store ? find_dangling(table, key, state.retargeted, end) : 0;
 	}
 	key->enabled = answer(state.enabled);
 	/* Only the first increment and the last decrement are operations. */
@@ -232,6 +235,7 @@ static enum answer has_changed(const struct site_table *table, const struct site
 struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 {
 	struct key_list list = { xcalloc(table->nr_sites + 1, sizeof(*list.keys)), 0 };
+	uint64_t end = 0;
 	int err = 0;
 
 	for (size_t i = 0; i < table->nr_sites; list.nr++) {
@@ -253,13 +257,13 @@ struct site_key *site_keys_new(struct site_table *table, size_t *nr)
 
 	/* Damage at the very end of a recording takes up one more position. */
 	if (table->store) {
-		uint64_t end = store_info(table->store)->end_seq + 1;
-
-		key_log_init(&list.log, table->store, (struct span){ end, end });
-		err = store_ops(table->store, &STORE_FILTER_ALL, note_op, &list);
+		end = store_info(table->store)->end_seq;
+		key_log_init(&list.log, table->store, (struct span){ end + 1, end + 1 });
+		err = replay_update(table->replay) ?:
+			      store_ops(table->store, &STORE_FILTER_ALL, note_op, &list);
 	}
 	for (size_t i = 0; !err && i < list.nr; i++) {
-		err = read_state(table, &list.log, &list.keys[i]);
+		err = read_state(table, &list.log, &list.keys[i], end);
 		list.keys[i].changed = has_changed(table, &list.keys[i]);
 	}
 	key_log_free(&list.log);

@@ -220,7 +220,7 @@ static int find_freed(struct dis *dis, const struct region *from, struct insn in
 	if (ret >= 0)
 		ret = replay_find_freed(dis->replay, insn.target,
 					op.time_ns + (op.ended ? op.duration_ns : 0), NULL,
-					&dis->was);
+					dis->replay->end, &dis->was);
 	if (ret <= 0)
 		return ret;
 	location_find(dis->replay->map, insn.target, dis->moment.seq, &now);

@@ -82,7 +82,7 @@ bool op_is_routine(const struct op *op)
 {
 	if (op->cause == KTEXT_CAUSE_MODULE)
 		return op->action == KTEXT_ACTION_UPDATE && !op->detail && !op_hit_isolated(op);
-	return op->cause == KTEXT_CAUSE_BPF && op->subject && !op->function && !op->cross_calls &&
+	return op->cause == KTEXT_CAUSE_BPF && op->subject && !op->function &&
 	       !op_hit_isolated(op) && is_feature_probe(op->subject);
 }
 

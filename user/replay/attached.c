@@ -55,7 +55,7 @@ static int note_owner(void *arg, const struct region *region)
 }
 
 int replay_find_freed(struct replay *replay, uint64_t addr, uint64_t ns, const char *module,
-		      struct location *was)
+		      uint64_t seq, struct location *was)
 {
 	const struct region *owner = addrmap_owner(replay->map, addr, replay->end);
 	struct meaning m = { addr, ns, module };
@@ -68,7 +68,7 @@ int replay_find_freed(struct replay *replay, uint64_t addr, uint64_t ns, const c
 		return err;
 	location_within(replay->map, m.meant, addr, was);
 	if (m.meant)
-		return m.meant->died_seq <= replay->end;
+		return m.meant->died_seq <= seq;
 	return !m.is_hidden && !(store_info(replay->store)->holds & STORE_UNLISTED) &&
 	       addrmap_is_module_area(replay->map, addr) && !location_find_init(replay->map, was);
 }
@@ -87,11 +87,11 @@ static uint64_t handler_of(const struct replay *replay, const struct attachment 
 	return m.meant ? m.meant->addr : 0;
 }
 
-static int mark(struct replay *replay, struct attachment *attachment)
+static int mark(struct replay *replay, struct attachment *attachment, uint64_t seq)
 {
 	struct location was = {};
 	int ret = replay_find_freed(replay, handler_of(replay, attachment), attachment->since_ns,
-				    attachment->module, &was);
+				    attachment->module, seq, &was);
 
 	/* ktext has only its taps, but may have got the address of a module that was gone before. */
 	attachment->dangles = ret > 0 || (!(attachment->flags & KTEXT_ATTACHED_OWN) &&
@@ -214,7 +214,7 @@ static int search_op(const struct op *op, void *replay)
 	if (op->cause != KTEXT_CAUSE_UNKNOWN)
 		return 0;
 	own.op = (struct span){ op->id, op->id };
-	own.seq = (struct span){ op->first_seq, search.replay->end - 1 };
+	own.seq = (struct span){ op->first_seq, search.replay->inlines_end - 1 };
 	return store_batches(search.replay->store, &own, search_batch, &search);
 }
 
@@ -228,12 +228,13 @@ static int find_inlines(struct replay *replay)
 	return store_ops(replay->store, &STORE_FILTER_ALL, search_op, replay);
 }
 
-/* A live history grows with each name that is looked up, so all is judged at the replay's end. */
+/* A live history grows with each name that is looked up, so all is judged at one position. */
 const struct attachment_set *replay_attachments(struct replay *replay, bool inlines)
 {
-	bool is_behind = store_info(replay->store)->end_seq != replay->end;
-	const struct attachment_set *set =
-		is_behind && replay_update(replay) ? NULL : store_attachments(replay->store);
+	uint64_t end = store_info(replay->store)->end_seq;
+	const struct attachment_set *set = end != replay->end && replay_update(replay) ?
+						   NULL :
+						   store_attachments(replay->store);
 	struct attachment_set *all = &replay->attached;
 	int err = !set || (inlines && find_inlines(replay));
 
@@ -243,7 +244,7 @@ const struct attachment_set *replay_attachments(struct replay *replay, bool inli
 	for (size_t i = 0; !err && inlines && i < replay->inlines.nr; i++)
 		*array_push(all->items, all->nr) = replay->inlines.items[i];
 	for (size_t i = 0; !err && i < all->nr; i++)
-		err = mark(replay, all->items[i]);
+		err = mark(replay, all->items[i], end);
 	return err ? NULL : all;
 }
 

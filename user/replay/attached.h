@@ -8,12 +8,12 @@
 #define NOT_LOOKED_AT "function pointers in data, such as timers and notifiers"
 
 /*
- * Returns 1 if the code that had @addr at time @ns has been freed by the end of the history, and
+ * Returns 1 if the code that had @addr at time @ns has been freed by position @seq, and
  * makes @was that code. It has no region if it was gone before the history. @ns is UNKNOWN for a
  * time before ktext was loaded. Only code of @module counts, unless that is NULL.
  */
 int replay_find_freed(struct replay *replay, uint64_t addr, uint64_t ns, const char *module,
-		      struct location *was);
+		      uint64_t seq, struct location *was);
 
 /*
  * The store's attachments, of which those that dangle are marked. With @inlines, which takes a walk
