@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Sort the files named on the command line, or else all of them, by language.
 
-c_files=() shell_files=() python_files=() rst_files=()
+c_files=() shell_files=() python_files=() rst_files=() page_files=()
 
 sort_files()
 {
@@ -19,6 +19,8 @@ sort_files()
 		case $file in
 		*.[ch])	c_files+=("$file") ;;
 		*.py)	python_files+=("$file") ;;
+		*.html | *.css | *.js)
+			page_files+=("$file") ;;
 		*.rst)	rst_files+=("$file") ;;
 		*)
 			case $(head -n 2 "$file" | tr -d '\0') in

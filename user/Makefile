@@ -35,6 +35,8 @@ $(OBJ)/%.o: %.c flags.mk
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(KTEXT_CFLAGS) -MMD -MP -c -o $@ $<
 
+$(OBJ)/export/page.o: $(wildcard export/page/page.*)
+
 clean:
 	$(Q)rm -f $(PROGRAM) $(ARCHIVE) $(foreach o,$(OBJ)/main.o $(OBJECTS),$(o) $(o:.o=.d))
 

@@ -12,10 +12,10 @@
 #define KTEXTCTL_VERSION "0.2.0"
 
 static const struct command *const commands[] = {
-	&watch_command,	 &record_command,   &query_command,   &stat_command,	&dis_command,
-	&diff_command,	 &resolve_command,  &explain_command, &regions_command, &hooks_command,
-	&sites_command,	 &verify_command,   &check_command,   &export_command,	&inject_command,
-	&status_command, &announce_command,
+	&watch_command,	 &record_command,  &query_command,    &stat_command,	&dis_command,
+	&diff_command,	 &resolve_command, &explain_command,  &regions_command, &hooks_command,
+	&sites_command,	 &verify_command,  &check_command,    &report_command,	&export_command,
+	&inject_command, &status_command,  &announce_command,
 };
 
 static void print_help(FILE *out)
@@ -34,6 +34,7 @@ static void print_help(FILE *out)
 	      "  ktextctl hooks                            what is hooked, and by whom?\n"
 	      "  ktextctl query --since -5m --isolated     what has just hit an isolated CPU?\n"
 	      "  ktextctl check -- ./test                  does it leave the kernel as it was?\n"
+	      "  ktextctl report -o run.html -- ./test     the same, with a page to look at\n"
 	      "  ktextctl explain                          whose code was it that crashed?\n"
 	      "  ktextctl record -o run.ktext -- ./test    keep it all for later\n"
 	      "  ktextctl stat --max-ops 0 -- ./test       fail if anything is patched\n"

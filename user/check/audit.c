@@ -4,16 +4,20 @@
  * a crash, counts from the start of the run or else of the history.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <search.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "check/audit.h"
 #include "check/crash.h"
 #include "check/dangling.h"
 #include "check/foreign.h"
+#include "check/log_file.h"
+#include "model/subject.h"
 #include "replay/attached.h"
 #include "source/machine.h"
 
@@ -27,9 +31,21 @@ struct auditor {
 	struct replay *replay;
 	struct findings *findings;
 	struct moment since;
+	bool is_run, reads_copy;
 	bool is_listed; /* whatever came unseen has come since then */
 	void *flipped; /* a tsearch() tree of struct flipped_key */
 };
+
+/* A copy of the log may have the history's own reports, and those from before the run. */
+static bool is_known(const struct auditor *a, const struct crash *crash)
+{
+	for (size_t i = 0; a->reads_copy && crash->timed && i < a->findings->nr; i++)
+		if (a->findings->items[i].time_ns == crash->moment.ns &&
+		    !strcmp(a->findings->items[i].subject ?: "", crash->oops->title ?: ""))
+			return true;
+	return a->reads_copy && crash->timed && a->is_run &&
+	       crash->moment.ns + crash->moment.blur_ns < a->since.ns;
+}
 
 static int add_crash(struct examiner *examiner, const struct crash *crash)
 {
@@ -40,8 +56,11 @@ static int add_crash(struct examiner *examiner, const struct crash *crash)
 				   crash->oops->title, location->symbol,
 				   location->module,   suspect ? suspect->op : UNKNOWN,
 				   crash->moment.ns };
-	char *verdict = verdict_text(crash);
+	char *verdict;
 
+	if (is_known(a, crash))
+		return 0;
+	verdict = verdict_text(crash);
 	if (suspect)
 		finding.task = suspect_task(a->replay->store, suspect);
 	if (suspect && suspect->attachment)
@@ -55,13 +74,39 @@ static int add_crash(struct examiner *examiner, const struct crash *crash)
 	return 0;
 }
 
-static int find_crashes(struct auditor *a)
+static int add_report(struct log_report *report, void *arg)
+{
+	struct auditor *a = arg;
+	int err = examine_given(&a->examiner, report);
+
+	log_report_free(report);
+	if (err == -EDOM)
+		add_doubt(&a->findings->doubt, "the log has a report that is not of this history");
+	return err == -EDOM ? 0 : err;
+}
+
+static int read_copy(struct auditor *a, const char *path)
+{
+	struct log_file log = { { a->replay->map->arch, add_report, a } };
+	int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC), err;
+
+	if (fd < 0)
+		return msg_fail(-errno, "cannot open %s: %m", path);
+	a->reads_copy = true;
+	err = log_file_read(&log, fd, path, store_info(a->replay->store)->zone);
+	close(fd);
+	return MIN(err, 0);
+}
+
+static int find_crashes(struct auditor *a, const char *log)
 {
 	int err = examine_own(&a->examiner, a->since.ns);
 	uint32_t holds = store_info(a->replay->store)->holds;
 
+	if (!err && log)
+		err = read_copy(a, log);
 	examiner_free(&a->examiner);
-	if ((holds & (STORE_LOG | STORE_UNSURE_LOG)) != STORE_LOG)
+	if (!log && (holds & (STORE_LOG | STORE_UNSURE_LOG)) != STORE_LOG)
 		findings_add_unseen(a->findings,
 				    xstrdup(holds & STORE_LOG ?
 						    "reports that the kernel's log has lost" :
@@ -255,7 +300,7 @@ static void add_modules(const struct auditor *a)
 				     "module %s was loaded", region->name ?: "?");
 }
 
-static int find_stuck_and_left(struct auditor *a, bool is_run)
+static int find_stuck_and_left(struct auditor *a)
 {
 	const struct attachment_set *set = replay_attachments(a->replay, false);
 	int err = set ? store_ops(a->replay->store, &STORE_FILTER_ALL, note_op, a) : -EBADMSG;
@@ -267,9 +312,9 @@ static int find_stuck_and_left(struct auditor *a, bool is_run)
 	for (size_t i = 0; i < listed.nr; i++)
 		if (is_in_transition(listed.items[i]))
 			add_transition(a, listed.items[i]);
-	for (size_t i = 0; is_run && i < listed.nr; i++)
+	for (size_t i = 0; a->is_run && i < listed.nr; i++)
 		add_left_on(a, listed.items[i]);
-	if (!err && is_run) {
+	if (!err && a->is_run) {
 		add_modules(a);
 		twalk_r(a->flipped, add_flipped, a);
 	}
@@ -293,6 +338,36 @@ static int ask_doubt(struct auditor *a)
 	return err;
 }
 
+/* The module's ring is meant to wrap, but a recording or a run that begins with a gap has lost some. */
+static void note_lost_start(const struct auditor *a)
+{
+	const struct store_info *info = store_info(a->replay->store);
+	const struct gap *gap = a->replay->gaps;
+	char time[TEXT_NUMBER_MAX];
+
+	if (a->replay->start <= info->start_seq || !a->replay->nr_gaps ||
+	    a->since.ns >= gap->until_ns)
+		return;
+	if (a->is_run || info->state < STORE_DUMPED)
+		add_doubt(&a->findings->doubt, "the history begins with a gap");
+	else
+		findings_add_unseen(a->findings,
+				    xasprintf("what came and went before %s, which is overwritten",
+					      text_time(time, gap->until_ns)));
+}
+
+static bool is_allowed(const struct audit *audit, const struct finding *finding)
+{
+	for (size_t i = 0; finding->problem && i < audit->nr_allowed; i++) {
+		const char *glob = audit->allowed[i];
+
+		if (name_matches(glob, finding->subject) ||
+		    program_matches(glob, finding->symbol) || name_matches(glob, finding->module))
+			return true;
+	}
+	return false;
+}
+
 static int by_kind(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
@@ -311,25 +386,30 @@ int audit_run(const struct audit *audit, struct findings *findings)
 			     replay,
 			     findings };
 	int err = await_transitions(&a);
-	char time[TEXT_NUMBER_MAX];
 
+	a.is_run = audit->since;
 	a.is_listed = audit->is_listed;
 	findings_add_unseen(findings, xstrdup(NOT_LOOKED_AT));
 	if (!err)
 		err = moment_find_within(replay, audit->since ?: &(struct when){ WHEN_START },
 					 &a.since);
-	if (!err && !audit->since && replay->start > store_info(replay->store)->start_seq)
-		findings_add_unseen(findings,
-				    xasprintf("what came and went before %s, which is overwritten",
-					      text_time(time, a.since.ns)));
 	if (!err)
-		err = find_crashes(&a);
+		note_lost_start(&a);
+	if (!err)
+		err = find_crashes(&a, audit->log);
 	if (!err)
 		err = find_dangling(replay, findings);
 	if (!err)
 		err = find_foreign(replay, findings, a.since.ns, audit->paths, audit->nr_paths);
 	if (!err)
-		err = find_stuck_and_left(&a, audit->since);
+		err = find_stuck_and_left(&a);
+	for (size_t i = 0; i < findings->nr; i++) {
+		struct finding *finding = &findings->items[i];
+
+		finding->allowed = is_allowed(audit, finding);
+		finding->problem &= !finding->allowed;
+		findings->nr_problems += finding->problem;
+	}
 	array_sort(findings->items, findings->nr, by_kind);
 	return err ? err : ask_doubt(&a);
 }

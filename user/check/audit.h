@@ -13,6 +13,9 @@ struct audit {
 	const struct when *since; /* the start of a run, or NULL if there has been none */
 	const char *const *paths; /* as for finder_new() */
 	size_t nr_paths;
+	const char *const *allowed; /* patterns of what is no problem */
+	size_t nr_allowed;
+	const char *log; /* the path of a copy of the kernel's log, or NULL */
 	bool is_listed; /* all attachments were listed at the start of the run */
 };
 

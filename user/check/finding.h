@@ -28,7 +28,7 @@ struct finding {
 /* Start with a zeroed one. It owns all of its strings but the doubt. */
 struct findings {
 	struct finding *items;
-	size_t nr;
+	size_t nr, nr_problems;
 	char **unseen; /* each is a phrase for something that was not looked at */
 	size_t nr_unseen;
 	const char *doubt; /* why there may be more problems, or NULL */

@@ -6,13 +6,20 @@
  * moved there, as pstore keeps the end of a log in its first part.
  */
 #include <ctype.h>
+#include <poll.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/lines.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "check/log_file.h"
 #include "source/log/kmsg.h"
 #include "symbols/pasted.h"
+
+/* A log that is followed has paused after the first, and its last report is over after the second. */
+#define PAUSE_MS 250
+#define SILENCE_MS 2000
 
 #define HELD_MAX 65536
 /* The kernel's messages are shorter, and no logger puts as much before them. */
@@ -298,5 +305,45 @@ int log_file_flush(struct log_file *file, bool all)
 	free(file->lines);
 	file->lines = NULL;
 	ret = splitter_flush(&file->splitter, all);
+	return err ? err : ret;
+}
+
+static bool comes_within(int fd, int ms)
+{
+	return poll(&(struct pollfd){ fd, POLLIN }, 1, ms);
+}
+
+bool log_comes_soon(int fd)
+{
+	return comes_within(fd, SILENCE_MS);
+}
+
+int log_file_read(struct log_file *file, int fd, const char *name, const char *zone)
+{
+	struct line_reader *lines = xcalloc(1, sizeof(*lines));
+	int err = 0, more = 1, ret;
+	const char *problem;
+	char *line;
+
+	/* The dates in a log are those of its machine, wherever it is read. */
+	setenv("TZ", zone ?: "UTC0", 1);
+	lines->fd = fd;
+	lines->cr_ends_line = true;
+	while (more > 0 && !err) {
+		if (!comes_within(fd, PAUSE_MS))
+			err = log_file_flush(file, false);
+		if (!err && !log_comes_soon(fd))
+			err = log_file_flush(file, true);
+		more = err ? 0 : line_reader_fill(lines);
+		if (more < 0)
+			err = msg_fail(more, "cannot read %s: %s", name, strerror(-more));
+		/* A line that has a problem is read all the same, as a serial line gives some noise. */
+		while (more > 0 && !err && (line = line_reader_next(lines, &problem)))
+			err = log_file_add(file, line, lines->number);
+	}
+	if (err)
+		file->splitter.fn = NULL;
+	ret = log_file_flush(file, true) ?: !!lines->number;
+	free(lines);
 	return err ? err : ret;
 }

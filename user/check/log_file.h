@@ -20,4 +20,12 @@ int log_file_add(struct log_file *file, char *text, unsigned long number);
 /* At a pause, passes on the reports whose end has come. At the end, passes on @all. */
 int log_file_flush(struct log_file *file, bool all);
 
+/*
+ * Does both for all that comes from @fd, whose dates are in the time @zone, or for NULL in UTC.
+ * Returns 1 if that had any line.
+ */
+int log_file_read(struct log_file *file, int fd, const char *name, const char *zone);
+/* Whether @fd has input, or its end, before a log counts as silent. */
+bool log_comes_soon(int fd);
+
 #endif

@@ -23,6 +23,7 @@ extern const struct command hooks_command;
 extern const struct command sites_command;
 extern const struct command verify_command;
 extern const struct command check_command;
+extern const struct command report_command;
 extern const struct command export_command;
 extern const struct command inject_command;
 extern const struct command status_command;

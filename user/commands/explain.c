@@ -2,30 +2,23 @@
 /* ktextctl explain: says what each crash in a kernel log had to do with changes to the code. */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/lines.h"
 #include "check/crash.h"
 #include "check/log_file.h"
 #include "commands/commands.h"
 #include "print/explanation.h"
 #include "source/dump/dump.h"
 
-/* A log that is followed has paused after the first, and its last report is over after the second. */
-#define PAUSE_MS 250
-#define SILENCE_MS 2000
-
 struct explainer {
 	struct examiner examiner;
 	struct debuginfo debuginfo;
 	enum explanation_form form;
 	unsigned long nr_printed, nr_refused;
-	struct line_reader lines;
 };
 
 static int print_verdict(struct examiner *examiner, const struct crash *crash)
@@ -48,36 +41,6 @@ static int explain_report(struct log_report *report, void *arg)
 	log_report_free(report);
 	e->nr_refused += err == -EDOM;
 	return err == -EDOM ? 0 : err;
-}
-
-static bool comes_within(int fd, int ms)
-{
-	return poll(&(struct pollfd){ fd, POLLIN }, 1, ms);
-}
-
-static int read_log(struct explainer *e, const char *name)
-{
-	struct log_file log = { { e->examiner.replay->map->arch, explain_report, e } };
-	int err = 0, more = 1, ret;
-	const char *problem;
-	char *line;
-
-	while (more > 0 && !err) {
-		if (!comes_within(e->lines.fd, PAUSE_MS))
-			err = log_file_flush(&log, false);
-		if (!err && !comes_within(e->lines.fd, SILENCE_MS))
-			err = log_file_flush(&log, true);
-		more = err ? 0 : line_reader_fill(&e->lines);
-		if (more < 0)
-			err = msg_fail(more, "cannot read %s: %s", name, strerror(-more));
-		/* A line that has a problem is read all the same, as a serial line gives some noise. */
-		while (more > 0 && !err && (line = line_reader_next(&e->lines, &problem)))
-			err = log_file_add(&log, line, e->lines.number);
-	}
-	if (err)
-		log.splitter.fn = NULL;
-	ret = log_file_flush(&log, true);
-	return err ? err : ret;
 }
 
 static int explain_own(struct explainer *e, const char *path)
@@ -118,7 +81,7 @@ static bool has_log_on_stdin(struct explainer *e, const struct args *args)
 	if (!strcmp(args->input, "-") || dump_recognizes(args->input))
 		return false;
 	if (!(store_info(e->examiner.replay->store)->holds & STORE_LOG) ||
-	    comes_within(STDIN_FILENO, SILENCE_MS))
+	    log_comes_soon(STDIN_FILENO))
 		return true;
 	msg_note("nothing has come on standard input; to wait for it, give - as the log");
 	return false;
@@ -128,21 +91,23 @@ static int explain(struct explainer *e, const struct args *args)
 {
 	const char *path = args->operands[0], *history = args->input ?: "the kernel's log";
 	bool is_file = path && strcmp(path, "-") != 0;
-	int err;
+	struct replay *replay = e->examiner.replay;
+	struct log_file log = { { replay->map->arch, explain_report, e } };
+	int fd, ret;
 
 	if (!path && !has_log_on_stdin(e, args))
 		return explain_own(e, history);
-	e->lines.cr_ends_line = true;
-	e->lines.fd = is_file ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) : dup(STDIN_FILENO);
-	if (e->lines.fd < 0)
+	fd = is_file ? open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC) : dup(STDIN_FILENO);
+	if (fd < 0)
 		return msg_fail(-errno, "cannot open %s: %m", path);
-	if (isatty(e->lines.fd))
+	if (isatty(fd))
 		msg_note("paste the log, and end it with Ctrl-D");
-	err = read_log(e, is_file ? path : "standard input");
-	close(e->lines.fd);
-	if (err || e->nr_refused)
-		return err ? err : STATUS_TROUBLE;
-	if (!path && args->input && !e->lines.number)
+	ret = log_file_read(&log, fd, is_file ? path : "standard input",
+			    store_info(replay->store)->zone);
+	close(fd);
+	if (ret < 0 || e->nr_refused)
+		return ret < 0 ? ret : STATUS_TROUBLE;
+	if (!path && args->input && !ret)
 		return explain_own(e, history);
 	if (!e->nr_printed)
 		return msg_fail(
@@ -173,7 +138,7 @@ static struct finder *find_debug_files(const struct args *args, const char *rele
 
 static int run(struct args *args)
 {
-	static struct explainer e; /* too large for the stack */
+	struct explainer e = {};
 	bool all_frames = false;
 	const struct option_spec options[] = {
 		DEBUG_OPTION(&args->files),
@@ -193,8 +158,6 @@ static int run(struct args *args)
 	e.form = args->json ? EXPLAIN_JSON : all_frames ? EXPLAIN_ALL_FRAMES : EXPLAIN_TEXT;
 	replay = open_history(args, STORE_ALL | STORE_ATTACHMENTS | STORE_LOG);
 	info = store_info(replay->store);
-	/* The dates in a log are those of its machine, wherever it is read. */
-	setenv("TZ", info->zone ?: "UTC0", 1);
 	e.examiner =
 		(struct examiner){ replay, { args->files.items, args->files.nr }, print_verdict };
 	e.debuginfo.finder = find_debug_files(args, info->release);

@@ -5,6 +5,7 @@
 
 #include "base/newfile.h"
 #include "commands/commands.h"
+#include "export/bars.h"
 #include "export/export.h"
 
 static const char *const format_names[] = { "perf", "pprof", "perfetto", NULL };
@@ -16,7 +17,7 @@ static const struct format {
 } formats[] = {
 	{ perf_write, STORE_ALL },
 	{ pprof_write, STORE_TABLES },
-	{ perfetto_write, 0 },
+	{ perfetto_write, BARS_NEED },
 };
 
 static int write_file(const struct exporter *exporter, const struct format *format,
@@ -67,9 +68,10 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "write the history for perf, pprof or Perfetto",
 	.synopsis = "[-i FILE] --format perf|pprof|perfetto -o OUT [--force]",
-	.description = "perf      every change, as TEXT_POKE and KSYMBOL records in a perf.data\n"
-		       "pprof     the cost of patching by kernel stack, for a flame graph\n"
-		       "perfetto  a timeline of operations, the CPUs they hit, and regions\n",
+	.description =
+		"perf      every change, as TEXT_POKE and KSYMBOL records in a perf.data\n"
+		"pprof     the cost of patching by kernel stack, for a flame graph\n"
+		"perfetto  a timeline of hooks, keys, modules, operations and the CPUs they hit\n",
 	.examples = "ktextctl export -i run.ktext --format perf -o perf.data\n"
 		    "ktextctl export -i run.ktext --format pprof -o run.pb.gz\n"
 		    "ktextctl export --format perfetto -o since-load.json\n",

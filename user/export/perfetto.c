@@ -12,19 +12,21 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "export/bars.h"
 #include "export/export.h"
 #include "model/event.h"
 #include "model/fields.h"
 #include "print/code.h"
 
-/* Rows that are not tasks need process ids too. These are above the kernel's PID_MAX_LIMIT. */
-enum {
-	PID_GAPS = 5000000,
-	PID_CPUS,
-	PID_REGIONS,
-	PID_LASTING_REGIONS,
-	PID_UNKNOWN,
-	TID_FIRST_SPARE = 5000100,
+/* The viewer shows these groups of rows as processes, and in this order. */
+enum group {
+	GROUP_GAPS = 1,
+	GROUP_STATE,
+	GROUP_OPS,
+	GROUP_CPUS,
+	GROUP_REGIONS,
+	GROUP_LASTING,
+	NR_GROUPS,
 };
 
 #define NESTING_MAX 8
@@ -42,9 +44,9 @@ struct lane {
 	size_t depth;
 };
 
-/* A task, a CPU or a kind of region. It gains a lane when a slice fits on none. */
+/* A CPU, a cause, or a kind of state or region. It gains a lane when a slice fits on none. */
 struct row {
-	uint32_t pid, key;
+	enum group pid;
 	char *name;
 	struct lane *lanes;
 	size_t nr_lanes;
@@ -117,8 +119,7 @@ static bool lane_take(struct lane *lane, const struct slice *slice)
 
 static void add_lane(struct trace *trace, struct row *row)
 {
-	bool real = !row->nr_lanes && row->pid < PID_GAPS;
-	uint32_t tid = real ? row->key : trace->spare_tid++;
+	uint32_t tid = trace->spare_tid++;
 
 	array_push(row->lanes, row->nr_lanes)->tid = tid;
 	put_name(&trace->json, "thread_name", row->pid, tid, row->name);
@@ -149,7 +150,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return compare_u64(a->pid, b->pid) ?: compare_u64(a->key, b->key);
+	return compare_u64(a->pid, b->pid) ?: strcmp(a->name, b->name);
 }
 
 static void free_row(void *node)
@@ -161,24 +162,16 @@ static void free_row(void *node)
 	free(row);
 }
 
-/* A task's @key is its tid. */
-static struct row *get_row(struct trace *trace, uint32_t pid, uint32_t key, const char *name)
+static struct row *get_row(struct trace *trace, enum group group, const char *name)
 {
-	struct row wanted = { .pid = pid, .key = key }, *row;
+	struct row wanted = { group, (char *)name };
 	struct row **node = xcheck(tsearch(&wanted, &trace->rows, compare_rows));
 
-	if (*node == &wanted)
+	if (*node == &wanted) {
 		*node = xmemdup(&wanted, sizeof(wanted));
-	row = *node;
-	if (!row->name || strcmp(row->name, name) != 0) {
-		free(row->name);
-		row->name = xstrdup(name);
-		if (row->nr_lanes)
-			put_name(&trace->json, "thread_name", pid, row->lanes[0].tid, name);
-		if (pid == key)
-			put_name(&trace->json, "process_name", pid, key, name);
+		(*node)->name = xstrdup(name);
 	}
-	return row;
+	return *node;
 }
 
 /* What is not known, or not within the history, is drawn up to the history's edge. */
@@ -207,7 +200,7 @@ static void put_hits(struct trace *trace, const struct op *op, const struct ktex
 		snprintf(name, sizeof(name), "CPU %u%s%s", cpu,
 			 cpus->flags & KTEXT_CPUS_ISOLATED ? " isolated" : "",
 			 cpus->flags & KTEXT_CPUS_NOHZ_FULL ? " nohz_full" : "");
-		put_slice(trace, get_row(trace, PID_CPUS, cpu, name), slice);
+		put_slice(trace, get_row(trace, GROUP_CPUS, name), slice);
 	}
 }
 
@@ -222,14 +215,9 @@ static int put_op(const struct op *op, void *arg)
 		.nests = true,
 	};
 	struct trace *trace = arg;
-	struct row *row;
 
-	if (op->task.comm)
-		row = get_row(trace, op->task.pid, op->tid, op->task.comm);
-	else
-		row = get_row(trace, PID_UNKNOWN, PID_UNKNOWN, "Unknown task");
 	op_fields(&slice.args, op);
-	put_slice(trace, row, &slice);
+	put_slice(trace, get_row(trace, GROUP_OPS, cause_name(op->cause)), &slice);
 	for (size_t i = 0; i < op->nr_cpus; i++)
 		put_hits(trace, op, &op->cpus[i], &slice);
 	free(title);
@@ -247,10 +235,32 @@ static void put_region(struct trace *trace, const struct region *region)
 	/* There can be hundreds of these, which would bury the few that came or went. */
 	bool lasting = slice.time.first == trace->exporter->info.start_ns &&
 		       region->died_ns == UNKNOWN;
-	uint32_t pid = lasting ? PID_LASTING_REGIONS : PID_REGIONS;
+	enum group group = lasting ? GROUP_LASTING : GROUP_REGIONS;
+	char row[32];
 
 	region_fields(&slice.args, region, region_died_in_gap(trace->exporter->replay, region));
-	put_slice(trace, get_row(trace, pid, region->kind, kind_name(region->kind)), &slice);
+	snprintf(row, sizeof(row), "%s code", kind_name(region->kind));
+	put_slice(trace, get_row(trace, group, row), &slice);
+	free(title);
+}
+
+static void put_bar(struct trace *trace, const struct bar *bar)
+{
+	struct row *row = get_row(trace, bar_is_lasting(bar) ? GROUP_LASTING : GROUP_STATE,
+				  bar->kind);
+	char *title = xasprintf("%s%s", bar->dangles_ns == UNKNOWN ? "" : "DANGLES: ", bar->name);
+	struct slice slice = { "state", title, bar->time };
+	const struct field args[] = {
+		{ "kind", FIELD_TEXT, 0, bar->kind },
+		{ "by", FIELD_TEXT, 0, bar->maker },
+		{ "op", FIELD_NUMBER, bar->op },
+		{ "dangles_ns", FIELD_NUMBER, bar->dangles_ns },
+		{ "unsure", FIELD_BOOLEAN, !!(bar->flags & BAR_UNSURE) },
+	};
+
+	slice.args.nr = ARRAY_SIZE(args);
+	memcpy(slice.args.items, args, sizeof(args));
+	put_slice(trace, row, &slice);
 	free(title);
 }
 
@@ -265,7 +275,7 @@ static void put_gap(struct trace *trace, const struct gap *gap)
 	};
 
 	gap_fields(&slice.args, gap);
-	put_slice(trace, get_row(trace, PID_GAPS, PID_GAPS, "Gaps"), &slice);
+	put_slice(trace, get_row(trace, GROUP_GAPS, "Gaps"), &slice);
 	free(title);
 }
 
@@ -285,19 +295,21 @@ static void put_description(struct json *json, const struct exporter *exporter)
 
 int perfetto_write(const struct exporter *exporter, FILE *out)
 {
-	struct trace trace = { .exporter = exporter,
-			       .json.out = out,
-			       .spare_tid = TID_FIRST_SPARE };
+	static const char *const groups[NR_GROUPS] = {
+		[GROUP_GAPS] = "Gaps",	     [GROUP_STATE] = "Hooks, keys and modules",
+		[GROUP_OPS] = "Operations",  [GROUP_CPUS] = "CPUs hit",
+		[GROUP_REGIONS] = "Regions", [GROUP_LASTING] = "There throughout",
+	};
+	struct trace trace = { .exporter = exporter, .json.out = out, .spare_tid = NR_GROUPS };
+	struct bars bars = { { exporter->info.start_ns, exporter->info.end_ns } };
 	struct json *json = &trace.json;
 	int err;
 
 	/* Perfetto tells the format by the first key. */
 	json_object_begin(json, NULL);
 	json_array_begin(json, "traceEvents");
-	put_name(json, "process_name", PID_CPUS, PID_CPUS, "CPUs hit");
-	put_name(json, "process_name", PID_REGIONS, PID_REGIONS, "Regions");
-	put_name(json, "process_name", PID_LASTING_REGIONS, PID_LASTING_REGIONS,
-		 "Regions there throughout");
+	for (enum group group = GROUP_GAPS; group < NR_GROUPS; group++)
+		put_name(json, "process_name", group, group, groups[group]);
 	for (size_t i = 0; i < exporter->nr_gaps; i++)
 		put_gap(&trace, &exporter->replay->gaps[i]);
 	for (size_t i = 0; i < exporter->replay->nr_filter_gaps; i++)
@@ -305,10 +317,15 @@ int perfetto_write(const struct exporter *exporter, FILE *out)
 	err = store_ops(exporter->store, &STORE_FILTER_ALL, put_op, &trace);
 	for (size_t i = 0; i < exporter->nr_regions; i++)
 		put_region(&trace, exporter->regions[i]);
+	if (!err)
+		err = bars_find(&bars, exporter->replay);
+	for (size_t i = 0; i < bars.nr; i++)
+		put_bar(&trace, &bars.items[i]);
 	json_array_end(json);
 	put_description(json, exporter);
 	end_event(json);
 
+	bars_free(&bars);
 	tdestroy(trace.rows, free_row);
 	return err;
 }

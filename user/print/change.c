@@ -8,9 +8,6 @@
 #include "print/change.h"
 #include "print/code.h"
 
-/* A longer change is a body of code. Only its size is printed, and dis shows the rest. */
-#define SITE_MAX 32
-
 struct instructions {
 	char old[INSN_TEXT_SIZE];
 	char new[INSN_TEXT_SIZE];
@@ -40,7 +37,7 @@ static int format_side(const struct selection *selection, uint64_t seq, const st
 		       const uint8_t *side, char *out)
 {
 	const struct arch *arch = selection->map->arch;
-	uint8_t bytes[SITE_MAX + INSN_MAX_LEN];
+	uint8_t bytes[CHANGE_SITE_MAX + INSN_MAX_LEN];
 	size_t len = change->len, known;
 	struct excerpt after;
 	int err = 0;
@@ -100,27 +97,33 @@ static int change_line(const struct change *change, const struct location *locat
 	return stdout_check();
 }
 
+int change_format(const struct selection *selection, const struct batch *batch,
+		  const struct change *change, struct location *location, char *old, char *new)
+{
+	struct addrmap *map = selection->map;
+
+	location_of_change(map, change->addr, change->len, batch->seq, location);
+	if (location->symbol && location->addr < location->start) {
+		code_format_pointer(old, map, batch->seq, change->old);
+		code_format_pointer(new, map, batch->seq, change->new);
+		return 1;
+	}
+	if (!change->len || change->len > CHANGE_SITE_MAX)
+		return 0;
+	return format_side(selection, batch->seq, change, change->old, old)	    ?:
+		       format_side(selection, batch->seq, change, change->new, new) ?:
+										      1;
+}
+
 int change_print(const struct selection *selection, const struct batch *batch,
 		 const struct change *change, bool json)
 {
-	struct instructions buffers, *text = NULL;
-	struct addrmap *map = selection->map;
+	struct instructions text;
 	struct location location;
-	int err;
+	int ret = change_format(selection, batch, change, &location, text.old, text.new);
 
-	location_of_change(map, change->addr, change->len, batch->seq, &location);
-	if (location.symbol && location.addr < location.start) {
-		text = &buffers;
-		code_format_pointer(text->old, map, batch->seq, change->old);
-		code_format_pointer(text->new, map, batch->seq, change->new);
-	} else if (change->len && change->len <= SITE_MAX) {
-		text = &buffers;
-		err = format_side(selection, batch->seq, change, change->old, text->old);
-		if (!err)
-			err = format_side(selection, batch->seq, change, change->new, text->new);
-		if (err)
-			return err;
-	}
-	return json ? change_json(batch, change, &location, text) :
-		      change_line(change, &location, text);
+	if (ret < 0)
+		return ret;
+	return json ? change_json(batch, change, &location, ret ? &text : NULL) :
+		      change_line(change, &location, ret ? &text : NULL);
 }

@@ -15,14 +15,20 @@ static const struct {
 	[FINDING_LEFT_ON] = { "left_on", "LEFT ON" },
 };
 
+const char *finding_label(const struct finding *finding)
+{
+	if (finding->problem)
+		return kinds[finding->kind].label;
+	return finding->allowed ? "allowed" : "note";
+}
+
 int finding_print(const struct finding *finding, bool as_json)
 {
-	const char *remark = finding->allowed ? "allowed" : "note";
 	struct json json;
 
 	if (!as_json) {
 		printf("%s%-8s%s  ", finding->problem ? color(COLOR_RED) : "",
-		       finding->problem ? kinds[finding->kind].label : remark, color(COLOR_RESET));
+		       finding_label(finding), color(COLOR_RESET));
 		text_printf(stdout, "%s\n", finding->text);
 		return stdout_check();
 	}
@@ -57,8 +63,12 @@ static int sum_json(const struct findings *findings, size_t nr_problems)
 	return json_end(&json);
 }
 
-int findings_print_sum(const struct findings *findings, size_t nr_problems, bool json)
+int findings_print(const struct findings *findings, bool json)
 {
+	size_t nr_problems = findings->nr_problems;
+
+	for (size_t i = 0; i < findings->nr; i++)
+		finding_print(&findings->items[i], json);
 	if (json)
 		return sum_json(findings, nr_problems);
 	if (nr_problems)

@@ -162,22 +162,23 @@ void listing_fit(struct listing *listing, const struct op *op)
 		listing->subject_width = width;
 }
 
-/* Prints the isolated CPUs that @op hit, as a list of ranges like that of isolcpus. */
-static void print_isolated(const struct op *op)
+void op_put_title(FILE *out, const struct op *op)
 {
-	const char *before = " isolated:";
+	text_put(out, op->subject ?: UNNAMED);
+	put_predicate(out, op);
+}
+
+void op_put_cpus(FILE *out, const struct op *op, unsigned int flags)
+{
 	uint64_t first, end = 0;
 
-	color_set(COLOR_RED);
-	while ((first = op_next_cpu(op, end, CPUS_LEFT_ALONE)) != UNKNOWN) {
-		for (end = first + 1; op_next_cpu(op, end, CPUS_LEFT_ALONE) == end;)
+	while ((first = op_next_cpu(op, end, flags)) != UNKNOWN) {
+		fprintf(out, "%s%" PRIu64, end ? "," : "", first);
+		for (end = first + 1; op_next_cpu(op, end, flags) == end;)
 			end++;
-		printf("%s%" PRIu64, before, first);
 		if (end - first > 1)
-			printf("-%" PRIu64, end - 1);
-		before = ",";
+			fprintf(out, "-%" PRIu64, end - 1);
 	}
-	color_set(COLOR_RESET);
 }
 
 /* Prints a space, and then @number aligned to the right. */
@@ -187,15 +188,27 @@ static void print_column(const char *number, int width)
 	text_put(stdout, number);
 }
 
-static void print_task(const char *before, const struct task *task)
+static void put_task(FILE *out, const char *before, const struct task *task)
 {
 	char number[TEXT_NUMBER_MAX];
 
-	text_put(stdout, before);
-	text_put(stdout, task->comm);
-	text_put(stdout, "[");
-	text_put(stdout, text_number(number, task->pid));
-	text_put(stdout, "]");
+	text_put(out, before);
+	text_put(out, task->comm);
+	text_put(out, "[");
+	text_put(out, text_number(number, task->pid));
+	text_put(out, "]");
+}
+
+void op_put_task(FILE *out, const struct op *op)
+{
+	if (op->task.comm)
+		put_task(out, "", &op->task);
+	else
+		text_put(out, "?");
+	if (op->work)
+		text_printf(out, " in %s", op->work);
+	if (op->asker.comm)
+		put_task(out, " for ", &op->asker);
 }
 
 /* An operation that follows another of the same request is indented under it. */
@@ -224,22 +237,18 @@ static void op_print(struct listing *listing, const struct op *op)
 		print_column(text_duration(number, op->ended ? op->duration_ns : UNKNOWN), 6);
 	}
 
-	if (op->task.comm)
-		print_task("  ", &op->task);
-	else
-		text_put(stdout, "  ?");
-	if (op->work)
-		text_printf(stdout, " in %s", op->work);
-	if (op->asker.comm)
-		print_task(" for ", &op->asker);
-	if (op_hit_isolated(op))
-		print_isolated(op);
+	text_spaces(stdout, 2);
+	op_put_task(stdout, op);
+	if (op_hit_isolated(op)) {
+		printf("%s isolated:", color(COLOR_RED));
+		op_put_cpus(stdout, op, CPUS_LEFT_ALONE);
+		color_set(COLOR_RESET);
+	}
 	putchar('\n');
 }
 
 /* A call may be the last instruction of its function, and return past the end. */
-static void find_caller(struct addrmap *map, const struct op *op, size_t i,
-			struct location *location)
+void op_find_caller(struct addrmap *map, const struct op *op, size_t i, struct location *location)
 {
 	location_find(map, op->stack[i] - 1, op->first_seq, location);
 	location->addr = op->stack[i];
@@ -254,7 +263,7 @@ static int list_op(struct listing *listing, const struct op *op)
 	if (!listing->json) {
 		op_print(listing, op);
 		for (size_t i = 0; listing->stack && i < op->nr_stack; i++) {
-			find_caller(listing->selection->map, op, i, &location);
+			op_find_caller(listing->selection->map, op, i, &location);
 			location_put_indented(&location);
 			putchar('\n');
 		}
@@ -267,7 +276,7 @@ static int list_op(struct listing *listing, const struct op *op)
 	if (listing->stack) {
 		json_array_begin(&json, "stack");
 		for (size_t i = 0; i < op->nr_stack; i++) {
-			find_caller(listing->selection->map, op, i, &location);
+			op_find_caller(listing->selection->map, op, i, &location);
 			json_object_begin(&json, NULL);
 			location_json(&json, &location);
 			json_object_end(&json);

@@ -6,6 +6,8 @@
 #ifndef KTEXT_PRINT_LISTING_H
 #define KTEXT_PRINT_LISTING_H
 
+#include <stdio.h>
+
 #include "select/selection.h"
 
 /* Start with a zeroed one, which lists operations alone, as text. */
@@ -38,6 +40,14 @@ void listing_start(struct listing *listing);
 /* Lists @op, with all that @listing asks for. */
 int listing_op(struct listing *listing, const struct op *op);
 int listing_gap(struct listing *listing, const struct gap *gap);
+
+/* The parts of an operation's line. */
+void op_put_title(FILE *out, const struct op *op);
+void op_put_task(FILE *out, const struct op *op);
+/* The CPUs that it hit, as ranges like those of isolcpus. @flags is as for op_next_cpu(). */
+void op_put_cpus(FILE *out, const struct op *op, unsigned int flags);
+/* The place of frame @i of its stack. */
+void op_find_caller(struct addrmap *map, const struct op *op, size_t i, struct location *location);
 
 /* An operation's place in a listing. */
 struct listed {

@@ -10,7 +10,7 @@ import re
 import subprocess
 import traceback
 
-PERFS = ["perf", os.environ["KTEXT_PERF"]]
+PERFS = ["perf", os.environ.get("KTEXT_PERF")]
 PERF_LINE = re.compile(r"\s*(.*?) +(-?\d+)/(-?\d+) +\[(-?\d+)\] +(\d+)\.(\d{9}): "
                        r"PERF_RECORD_(\w+?)\b:? ?(.*)")
 
@@ -165,13 +165,15 @@ def timeline(path):
 
 
 def check_timeline(recording, path=None):
-    slices = timeline(path or recording.perfetto)[1]
+    document, slices = timeline(path or recording.perfetto)
+    names = {e["tid"]: e["args"]["name"] for e in document["traceEvents"]
+             if e["name"] == "thread_name"}
     ops = recording.ops.values()
     assert ops
     equal({s["args"]["id"]: (s["start"], s["end"] - s["start"], s["args"]["subject"],
-                             s["pid"] if s["args"]["comm"] else None)
+                             s["args"]["pid"], names[s["tid"]])
            for s in slices if s["cat"] == "op"},
-          {op["id"]: (op["time_ns"], op["duration_ns"] or 0, op["subject"], op["pid"])
+          {op["id"]: (op["time_ns"], op["duration_ns"] or 0, op["subject"], op["pid"], op["cause"])
            for op in ops})
 
     hits = collections.Counter()

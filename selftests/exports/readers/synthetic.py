@@ -139,7 +139,7 @@ def timeline_rows(recording):
     document, slices = readers.timeline(recording.perfetto)
     names = {e["tid"]: e["args"]["name"] for e in document["traceEvents"]
              if e["name"] == "thread_name"}
-    equal(names[20], ODD_IN_JSON)
+    equal({s["args"]["comm"] for s in slices if s["args"].get("tid") == 20}, {ODD_IN_JSON})
     equal({names[s["tid"]] for s in slices if s["cat"] == "cross_call"},
           {"CPU 1", "CPU 2", "CPU 3 isolated"})
     gap = recording.gaps[0]

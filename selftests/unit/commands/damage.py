@@ -426,14 +426,18 @@ def ask_explain(rng, steps):
             answer if not whole[0] and answer == [unaware] else [truth])
 
 
-def ask_check(rng, steps):
+def ask_check(rng, steps, command=("check",)):
     i = rng.randrange(STEPS - 1)
-    done = ktextctl("check", "-j", "--since", after(i))
+    done = ktextctl(*command, "-j", "--since", after(i))
     problems = {(line["kind"], line["symbol"]) for line in objects(done, "finding")
                 if line["problem"]}
     return (done.returncode == 0 or any(not line["doubt"] for line in objects(done, "check")),
             problems, {("left_on", code.symbol) for code, _ in steps[last_step[0]].after.values()
                        if is_hooked(code) and code.born > i})
+
+
+def ask_report(rng, steps):
+    return ask_check(rng, steps, ("report", "-o", FOLDER.with_name("page.html")))
 
 
 def ask_verify(*_):
