@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What is wrong at the end of the history counts, however old it is. What has only happened, such as
- * a crash, counts from the start of the run or else of the history.
+ * What is wrong at the end of the history counts, however old it is. What has only happened, such
+ * as a crash, counts from the start of the run or else of the history.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -217,7 +217,7 @@ static int note_op(const struct op *op, void *arg)
 
 	if (!op->ended && op->cause != KTEXT_CAUSE_BPF)
 		return add_unended(a, op);
-	/* The key of a tracepoint goes with an attachment, and that of DO_ONCE() with its first use. */
+	/* A tracepoint's key goes with an attachment, and that of DO_ONCE() with its first use. */
 	if (op->cause != KTEXT_CAUSE_STATIC_KEY || op->time_ns < a->since.ns ||
 	    (op->action != KTEXT_ACTION_ENABLE && op->action != KTEXT_ACTION_DISABLE) ||
 	    op->subject_kind == KTEXT_SUBJECT_TRACEPOINT ||
@@ -338,7 +338,7 @@ static int ask_doubt(struct auditor *a)
 	return err;
 }
 
-/* The module's ring is meant to wrap, but a recording or a run that begins with a gap has lost some. */
+/* The ring is meant to wrap, but a recording or a run that begins with a gap has lost something. */
 static void note_lost_start(const struct auditor *a)
 {
 	const struct store_info *info = store_info(a->replay->store);

@@ -17,7 +17,7 @@
 #include "source/log/kmsg.h"
 #include "symbols/pasted.h"
 
-/* A log that is followed has paused after the first, and its last report is over after the second. */
+/* A followed log has paused after the first, and its last report is over after the second. */
 #define PAUSE_MS 250
 #define SILENCE_MS 2000
 
@@ -337,7 +337,7 @@ int log_file_read(struct log_file *file, int fd, const char *name, const char *z
 		more = err ? 0 : line_reader_fill(lines);
 		if (more < 0)
 			err = msg_fail(more, "cannot read %s: %s", name, strerror(-more));
-		/* A line that has a problem is read all the same, as a serial line gives some noise. */
+		/* A line with a problem is read all the same, as a serial line has noise. */
 		while (more > 0 && !err && (line = line_reader_next(lines, &problem)))
 			err = log_file_add(file, line, lines->number);
 	}

@@ -190,8 +190,7 @@ static void put_reach(struct writing *w)
 	}
 	free(caveats);
 	if (w->timeline.is_summed)
-		fputs(" There is too much to draw, so neighbours are summed up: see less with --since.",
-		      w->out);
+		fputs(" Neighbours are summed up, as there are too many: try --since.", w->out);
 	fputs("</p>\n", w->out);
 }
 

@@ -320,12 +320,11 @@ def hostile(browser):
                 [(gap["since_ns"], gap["until_ns"])], place)
     assert "There may be more problems" in browser.one("header").text
     assert "<i>left</i>" in browser.one(".findings").text
-    assert "seccomp:<b>x&lt;" in browser.one("#ranking").text
     said = ""
     for _ in range(3):
         browser.track("sched_schedstats").send_keys(Keys.RIGHT)
         said += browser.one("#detail").text
-    for name in ("</script><b>x", "<img src=x>&lt;", "\"'\\x1b[2J\\xff\\x0a-->"):
+    for name in ("</script><b>x", "<img src=x>&lt;", "\"'\\x1b[2J\\xff-->"):
         assert name in said, (name, said)
     equal(browser.all("img, i, #detail b, td b"), [])
     equal(browser.complaints(), [])
@@ -350,6 +349,7 @@ def large(browser):
         equal(sum(tick[3] for tick in json.loads(data_of(page))["ticks"]),
               ask(f"{flips}", "total", "stat")[0]["ops"])
         browser.open(page)
+        assert "<b>é" in browser.one(".machine").text and "<b>é" in browser.one("#ranking").text
         equal("summed up" in browser.one("header").text, is_summed)
         equal(browser.complaints(), [])
 

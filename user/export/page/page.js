@@ -49,7 +49,8 @@ async function unpack() {
 		stack: text(stack), changes: changes.map(text),
 	})).sort(byStart);
 	data.ticks.forEach(tick => ticksById.set(tick.id, tick));
-	data.bars = data.bars.map(([start, took, kind, name, task, count, flags, dangles, op, endOp]) => ({
+	data.bars = data.bars.map(([start, took, kind, name, task, count, flags, dangles, op,
+		endOp]) => ({
 		start, end: start + took, count, flags, dangles, op, endOp,
 		kind: text(kind), name: text(name), task: text(task),
 		look: text(kind).replace('filter ', '') + (flags & BAR_UNSURE ? ' unsure' : ''),
@@ -118,13 +119,13 @@ function arrange() {
 			.sort(([a], [b]) => rank(a) - rank(b))
 			.map(([kind, own]) => group(kind, own, rowsOf(own, bar => bar.name))),
 		{
-			...group(`filters, up to ${most.toLocaleString('en')}`, fits('filters') ? filters : [], []),
+			...group(`filters, up to ${most}`, fits('filters') ? filters : [], []),
 			hatched: data.bars.filter(bar => bar.kind === 'filter gap'),
 		},
 		group('Operations', ticks, rowsOf(ticks, tick => tick.kind)),
 		group('CPUs interrupted', hits, cpuRows(hits)),
 		{
-			...group('There throughout', lasting, rowsOf(lasting, bar => `${bar.kind} ${bar.name}`)),
+			...group('There throughout', lasting, rowsOf(lasting, b => `${b.kind} ${b.name}`)),
 			folded: !words.length,
 		},
 	].filter(each => each.marks.length || (each.hatched && each.hatched.length));
@@ -178,7 +179,7 @@ function layOut() {
 	draw();
 }
 
-const share = ns => (Math.min(Math.max(ns, view.start), view.end) - view.start) / (view.end - view.start);
+const share = ns => Math.min(Math.max((ns - view.start) / (view.end - view.start), 0), 1);
 const isInView = mark => mark.end >= view.start && mark.start <= view.end;
 
 function place(element, start, end) {
@@ -286,7 +287,8 @@ function pan(parts) {
 function describeTick(tick) {
 	const known = (count, noun) => count === null ? `${noun}s not known` : counted(count, noun);
 	const cost = [known(tick.sites, 'site'), known(tick.crossCalls, 'cross-call')];
-	const parts = [make('p', '', `${tick.kind}, op ${tick.id} at ${timeText(tick.start)}, by ${tick.task}.`)];
+	const what = `${tick.kind}, op ${tick.id} at ${timeText(tick.start)}`;
+	const parts = [make('p', '', `${what}, by ${tick.task}.`)];
 
 	if (tick.count > 1)
 		parts.push(make('p', 'doubt', `It is the first of ${tick.count} that are summed up here.`));
@@ -294,11 +296,13 @@ function describeTick(tick) {
 		cost.push(`${tick.flushes} TLB flush${tick.flushes === 1 ? '' : 'es'}`);
 	if (tick.sites !== null)
 		cost.unshift(durationText(tick.end - tick.start));
-	parts.push(make('p', '', `Cost: ${cost.join(', ')}.${tick.cpus && ` It hit CPU ${tick.cpus}.`}`));
+	parts.push(make('p', '', `Cost: ${cost.join(', ')}.`,
+		tick.cpus && ` It hit CPU ${tick.cpus}.`));
 	if (tick.changes.length)
 		parts.push(make('h3', '', 'First changes'));
 	for (const [site, before, after] of tick.changes.map(change => change.split('\n')))
-		parts.push(make('pre', '', site, make('del', '', before && `- ${before}`), make('ins', '', `+ ${after}`)));
+		parts.push(make('pre', '', site, make('del', '', before && `- ${before}`),
+			make('ins', '', `+ ${after}`)));
 	if (tick.stack)
 		parts.push(make('h3', '', 'Stack'), make('pre', '', tick.stack));
 	return parts;
@@ -307,7 +311,8 @@ function describeTick(tick) {
 function describeBar(bar) {
 	const from = bar.flags & BAR_OLDER ? 'before the start' : timeText(bar.start);
 	const to = bar.flags & BAR_STAYS ? 'the end' : timeText(bar.end);
-	const parts = [make('p', '', `${bar.kind}, from ${from} to ${to}${bar.task && `, by ${bar.task}`}.`)];
+	const by = bar.task && `, by ${bar.task}`;
+	const parts = [make('p', '', `${bar.kind}, from ${from} to ${to}${by}.`)];
 
 	if (bar.dangles !== null)
 		parts.push(make('p', 'bad', `From ${timeText(bar.dangles)} it leads into freed code.`));
