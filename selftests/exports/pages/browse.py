@@ -232,13 +232,11 @@ def zooming(browser):
     assert abs(browser.seconds_shown() * 2 / whole - 1) < 0.01
     ns = browser.driver.execute_script(AXIS)[1][0]
     before = browser.ruler()(ns)
-    ActionChains(browser.driver).drag_and_drop_by_offset(browser.track("ktext_small"), 80,
-                                                         0).perform()
-    assert abs(browser.ruler()(ns) - before - 80) < 1
-    (marks,) = [marks for _, label, marks in browser.rows() if label == "ktext_leaver"]
-    spans = lives("mixed.ktext")["module", "ktext_leaver"]
-    check_marks("zoomed", marks or [[browser.ruler()(end) for end in spans[0]]], spans,
-                browser.ruler())
+    track = browser.track("ktext_small")
+    ActionChains(browser.driver).drag_and_drop_by_offset(track, -80, 0).perform()
+    assert abs(before - browser.ruler()(ns) - 80) < 1
+    (marks,) = [marks for _, label, marks in browser.rows() if label == "ktext_small"]
+    check_marks("zoomed", marks, lives("mixed.ktext")["module", "ktext_small"], browser.ruler())
     browser.one("#all").click()
     ActionChains(browser.driver).double_click(browser.track("ktext_small")).perform()
     assert abs(browser.seconds_shown() * 4 / whole - 1) < 0.01
