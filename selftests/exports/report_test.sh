@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Chromium is driven over the pages of real runs, whose bars are held against the other commands.
 # runs: host
-# time: 60
+# time: 40
 set -eu
 
 tmp=$(mktemp -d "$PWD/build/report-test.XXXXXX")
