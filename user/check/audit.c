@@ -31,7 +31,8 @@ struct auditor {
 	struct replay *replay;
 	struct findings *findings;
 	struct moment since;
-	bool is_run, reads_copy;
+	size_t nr_copied; /* reports from a copy of the log */
+	bool is_run;
 	bool is_listed; /* whatever came unseen has come since then */
 	void *flipped; /* a tsearch() tree of struct flipped_key */
 };
@@ -39,11 +40,11 @@ struct auditor {
 /* A copy of the log may have the history's own reports, and those from before the run. */
 static bool is_known(const struct auditor *a, const struct crash *crash)
 {
-	for (size_t i = 0; a->reads_copy && crash->timed && i < a->findings->nr; i++)
+	for (size_t i = 0; a->nr_copied && crash->timed && i < a->findings->nr; i++)
 		if (a->findings->items[i].time_ns == crash->moment.ns &&
 		    !strcmp(a->findings->items[i].subject ?: "", crash->oops->title ?: ""))
 			return true;
-	return a->reads_copy && crash->timed && a->is_run &&
+	return a->nr_copied && crash->timed && a->is_run &&
 	       crash->moment.ns + crash->moment.blur_ns < a->since.ns;
 }
 
@@ -77,8 +78,10 @@ static int add_crash(struct examiner *examiner, const struct crash *crash)
 static int add_report(struct log_report *report, void *arg)
 {
 	struct auditor *a = arg;
-	int err = examine_given(&a->examiner, report);
+	int err;
 
+	a->nr_copied++;
+	err = examine_given(&a->examiner, report);
 	log_report_free(report);
 	if (err == -EDOM)
 		add_doubt(&a->findings->doubt, "the log has a report that is not of this history");
@@ -92,9 +95,10 @@ static int read_copy(struct auditor *a, const char *path)
 
 	if (fd < 0)
 		return msg_fail(-errno, "cannot open %s: %m", path);
-	a->reads_copy = true;
 	err = log_file_read(&log, fd, path, store_info(a->replay->store)->zone);
 	close(fd);
+	if (err >= 0 && log.is_binary && !a->nr_copied)
+		return msg_fail(-EINVAL, "%s is not plain text: unpack it, or name the log", path);
 	return MIN(err, 0);
 }
 

@@ -322,6 +322,7 @@ int log_file_read(struct log_file *file, int fd, const char *name, const char *z
 {
 	struct line_reader *lines = xcalloc(1, sizeof(*lines));
 	int err = 0, more = 1, ret;
+	unsigned long nr_noisy = 0;
 	const char *problem;
 	char *line;
 
@@ -338,9 +339,12 @@ int log_file_read(struct log_file *file, int fd, const char *name, const char *z
 		if (more < 0)
 			err = msg_fail(more, "cannot read %s: %s", name, strerror(-more));
 		/* A line with a problem is read all the same, as a serial line has noise. */
-		while (more > 0 && !err && (line = line_reader_next(lines, &problem)))
+		while (more > 0 && !err && (line = line_reader_next(lines, &problem))) {
+			nr_noisy += !!problem;
 			err = log_file_add(file, line, lines->number);
+		}
 	}
+	file->is_binary = nr_noisy > lines->number / 8;
 	if (err)
 		file->splitter.fn = NULL;
 	ret = log_file_flush(file, true) ?: !!lines->number;

@@ -13,6 +13,7 @@ struct log_file {
 	struct held_line *lines;
 	size_t nr_lines;
 	bool quoted; /* the last one began with a mail's '>' */
+	bool is_binary; /* log_file_read() has found that many of its lines are no text */
 };
 
 /* These return 0, or an error of the splitter's function. This one writes to @line. */

@@ -209,6 +209,8 @@ def crash_from_log(browser):
     browser.open(report("mixed.ktext", "--log", "console", status=1))
     equal(len(browser.all("#overlay .crash")), 1)
     equal(ktextctl("check", "-i", "dump", "--log", "console").stdout.count("CRASH"), 1)
+    run("gzip", "--keep", "--force", "console")
+    equal(ktextctl("check", "-i", "empty.ktext", "--log", "console.gz").returncode, 2)
 
 
 def choosing(browser):
