@@ -246,11 +246,9 @@ static bool has_rival(const struct ktext_claim *claim)
 
 	if (claim->clue.type != KTEXT_CLUE_FPROBES)
 		return false;
-	hlist_for_each_entry_continue(older,
-				      link) if (ktext_clue_is(older->clue, claim->clue) &&
-						older->task !=
-							claim->task) return !older->has_fitted &&
-		lasts(older);
+	hlist_for_each_entry_continue(older, link)
+		if (ktext_clue_is(older->clue, claim->clue) && older->task != claim->task)
+			return !older->has_fitted && lasts(older);
 	return false;
 }
 

@@ -76,10 +76,14 @@ check_not 'a wrong one would be noticed' test "$(makers through_perf "$TMP/wrong
 what='an fprobe that leaves unseen does not take the time of another'
 defer ": >$T/dynamic_events"
 if printf 'f:shared/%s %s\n' stays vfs_mknod quiet vfs_mknod loud vfs_link 2>/dev/null >>$T/dynamic_events; then
-	for step in stays:1 quiet:1 loud:1 quiet:0; do echo "${step#*:}" >"$T/events/shared/${step%:*}/enable"; done
-	echo 0 >$T/events/shared/loud/enable
+	echo 1 >$T/events/shared/enable
+	# Older kernels keep an event's fprobe for as long as the event is defined.
+	for event in quiet loud; do
+		echo 0 >$T/events/shared/$event/enable
+		echo "-:shared/$event" >>$T/dynamic_events
+	done
 	loud=$(hooks .until_ns --all shared:loud)
-	check_eq "$what" true "$(hooks ".went_unseen or .until_ns < $loud" --all shared:quiet)"
+	check_eq "$what" true "$(hooks ".until_ns and (.went_unseen or .until_ns < $loud)" --all shared:quiet)"
 	echo 0 >$T/events/shared/enable
 else
 	skip "$what" 'this kernel has no fprobe events'
