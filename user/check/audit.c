@@ -249,7 +249,7 @@ static void add_flipped(const void *node, VISIT visit, void *arg)
 		return;
 	findings_add(a->findings,
 		     (struct finding){ FINDING_LEFT_ON, false, op.subject, .op = op.id, op.time_ns,
-				       op.asker.comm ? op.asker : op.task },
+				       op_requester(&op) },
 		     "key %s was %s and is %s,", op.subject ?: "?", is_on ? "off" : "on",
 		     is_on ? "on" : "off");
 }

@@ -53,7 +53,7 @@ static int is_any(const struct batch *batch, void *unused)
 	return 1;
 }
 
-static int accuse(const struct examination *e, struct suspect suspect, uint64_t addr)
+static int accuse(const struct examination *e, struct suspect stray, uint64_t addr)
 {
 	struct store_filter near = STORE_FILTER_ALL;
 	struct spot *fault = &e->crash->fault;
@@ -64,15 +64,15 @@ static int accuse(const struct examination *e, struct suspect suspect, uint64_t 
 	if (e->crash->timed)
 		near.time = (struct span){ ns - MIN(ns, BATCH_NS), ns + BATCH_NS };
 	ret = store_batches(e->replay->store, &near, is_any, NULL);
-	suspect.why = WHY_CORRUPT;
-	suspect.op = suspect.op_ns = UNKNOWN;
-	location_find(e->replay->map, addr, e->crash->moment.seq, &suspect.location);
-	add_doubt(&suspect.doubt, ret > 0 ? exam_doubt_of_order(e) : NULL);
-	if (suspect.fits && suspect.evidence == BY_INSTRUCTION) {
+	stray.why = WHY_CORRUPT;
+	stray.op = stray.op_ns = UNKNOWN;
+	location_find(e->replay->map, addr, e->crash->moment.seq, &stray.location);
+	add_doubt(&stray.doubt, ret > 0 ? exam_doubt_of_order(e) : NULL);
+	if (stray.fits && stray.evidence == BY_INSTRUCTION) {
 		fault->state = CODE_CORRUPT;
-		add_doubt(&fault->doubt, suspect.doubt);
+		add_doubt(&fault->doubt, stray.doubt);
 	}
-	exam_suspect(e, suspect);
+	exam_suspect(e, stray);
 	return MIN(ret, 0);
 }
 

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "check/dangling.h"
 #include "check/site_key.h"
-#include "check/verdict.h"
 #include "replay/attached.h"
 #include "replay/doubt.h"
 
@@ -19,7 +18,7 @@ static void add(struct replay *replay, struct findings *findings, struct finding
 	struct op op;
 
 	if (finding.op != UNKNOWN && store_op(replay->store, finding.op, &op) > 0) {
-		finding.task = store_who_did(replay->store, finding.op);
+		finding.task = op_requester(&op);
 		deed = op.action == KTEXT_ACTION_UPDATE ?
 			       "in init text that was freed after its load" :
 		       op.cause == KTEXT_CAUSE_MODULE ? "unloaded" :

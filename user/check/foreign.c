@@ -52,8 +52,8 @@ static void add_inline(struct gathering *g, const struct attachment *hook)
 	free(code);
 }
 
-/* @finding has its operation, its time and its task already. */
-static void add_at(struct gathering *g, struct finding finding, uint64_t addr, uint64_t seq,
+/* @found has its operation, its time and its task already. */
+static void add_at(struct gathering *g, struct finding found, uint64_t addr, uint64_t seq,
 		   const char *what)
 {
 	char text[LOCATION_TEXT_MAX], *code;
@@ -62,20 +62,20 @@ static void add_at(struct gathering *g, struct finding finding, uint64_t addr, u
 	location_find(g->replay->map, addr, seq, &location);
 	if (location.region && location.region->died_ns < g->since_ns)
 		return;
-	finding.kind = FINDING_FOREIGN;
-	finding.problem = true;
-	finding.subject = location_text(&location, text);
-	finding.symbol = location.symbol;
-	finding.module = location.module;
-	code = code_name(finding.subject, finding.module);
-	findings_add(g->findings, finding, "%s %s", code, what);
+	found.kind = FINDING_FOREIGN;
+	found.problem = true;
+	found.subject = location_text(&location, text);
+	found.symbol = location.symbol;
+	found.module = location.module;
+	code = code_name(found.subject, found.module);
+	findings_add(g->findings, found, "%s %s", code, what);
 	free(code);
 }
 
 static int add_batch(const struct batch *batch, void *arg)
 {
 	struct gathering *g = arg;
-	struct task task = g->op->asker.comm ? g->op->asker : g->op->task;
+	struct task task = op_requester(g->op);
 
 	for (const struct change *c = batch->changes; c < batch->changes + batch->nr; c++)
 		if (is_news(g, c->addr, c->len))

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "check/oops.h"
+#include "replay/doubt.h"
 #include "symbols/pasted.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -25,12 +26,6 @@ struct parser {
 	size_t nr_registers, nr_traced;
 	uint64_t last_ns;
 };
-
-static void lacks(struct oops *oops, const char *why)
-{
-	if (!oops->incomplete)
-		oops->incomplete = why;
-}
 
 /* The whole address at the start of @text, or UNKNOWN. */
 static uint64_t take_address(const char *text)
@@ -195,7 +190,7 @@ static void take_pc(struct parser *p, const char *text)
 	p->has_pc = true;
 	p->code_is_next = false;
 	if (!take_place(arch_skip_pc_label(text), &spec)) {
-		lacks(oops, "a program counter in it cannot be read");
+		add_doubt(&oops->incomplete, "a program counter in it cannot be read");
 		return;
 	}
 	p->in_user_space = !is_first && is_user_address(&spec);
@@ -213,7 +208,7 @@ static void take_link(struct parser *p, const char *text)
 	struct addr_spec spec;
 
 	if (!take_place(text, &spec)) {
-		lacks(p->oops, "a register in it cannot be read");
+		add_doubt(&p->oops->incomplete, "a register in it cannot be read");
 	} else if (*spec.name || (int64_t)spec.offset < 0) {
 		spec.is_return = p->has_link = true;
 		add_frame(p->oops, &spec, false);
@@ -227,7 +222,7 @@ static void take_frame(struct parser *p, const char *text)
 	struct addr_spec spec;
 
 	if (!take_place(text + doubted, &spec)) {
-		lacks(oops, "a frame of its call trace cannot be read");
+		add_doubt(&oops->incomplete, "a frame of its call trace cannot be read");
 		return;
 	}
 	p->nr_traced += p->in_trace;
@@ -278,7 +273,7 @@ static void take_other(struct parser *p, const struct message *message)
 		return;
 	/* Only in the kernel's own log is it plain that another message has come between frames. */
 	if (!message->bare || *text == ' ')
-		lacks(oops, "a line of its call trace cannot be read");
+		add_doubt(&oops->incomplete, "a line of its call trace cannot be read");
 }
 
 static void take_message(struct parser *p, const struct message *message)
@@ -313,7 +308,7 @@ static void take_message(struct parser *p, const struct message *message)
 		break;
 	case LINE_TRACE:
 		if (p->traced && p->in_trace)
-			lacks(oops, "one of its call traces is cut short");
+			add_doubt(&oops->incomplete, "one of its call traces is cut short");
 		p->traced = p->in_trace = true;
 		p->nr_traced = 0;
 		break;
@@ -365,17 +360,17 @@ static void check_whole(const struct parser *p, const struct log_report *report)
 		oops->unsound = "the report's lines may be mixed with those of the one before";
 	if (((flags & SIGN_HAS_ADDRESS) && oops->data_addr == UNKNOWN) ||
 	    ((flags & SIGN_TARGET) && !oops->has_target))
-		lacks(oops, "the report lacks the address that it is about");
+		add_doubt(&oops->incomplete, "the report lacks the address that it is about");
 	if ((flags & (SIGN_HAS_PC | SIGN_SITE)) && !oops->has_place)
-		lacks(oops, "the report lacks its program counter");
+		add_doubt(&oops->incomplete, "the report lacks its program counter");
 	if ((flags & SIGN_HAS_PC) && p->nr_registers < p->arch->nr_registers)
-		lacks(oops, "the report lacks some of its registers");
+		add_doubt(&oops->incomplete, "the report lacks some of its registers");
 	if (!p->nr_traced)
-		lacks(oops, "the report has no call trace");
+		add_doubt(&oops->incomplete, "the report has no call trace");
 	if (p->in_trace || report->overlong)
-		lacks(oops, "the report's call trace is cut short");
+		add_doubt(&oops->incomplete, "the report's call trace is cut short");
 	if ((flags & (SIGN_FAULT | SIGN_MEANT)) == SIGN_FAULT && !p->has_code)
-		lacks(oops, "the report lacks its Code line");
+		add_doubt(&oops->incomplete, "the report lacks its Code line");
 }
 
 void oops_parse(const struct arch *arch, const struct log_report *report, struct oops *oops)

@@ -12,7 +12,7 @@ struct task store_who_did(struct store *store, uint64_t id)
 
 	if (id == UNKNOWN || store_op(store, id, &op) <= 0)
 		return (struct task){};
-	return op.asker.comm ? op.asker : op.task;
+	return op_requester(&op);
 }
 
 struct task suspect_task(struct store *store, const struct suspect *suspect)

@@ -162,8 +162,7 @@ static int note_flip(const struct op *op, void *arg)
 	key->on.end_op = is_on ? UNKNOWN : op->id;
 	switch_off(s, key, op->time_ns, op->first_seq);
 	if (is_on)
-		key->on = new_bar("key", xstrdup(op->subject ?: "?"),
-				  op->asker.comm ? op->asker : op->task, op->id);
+		key->on = new_bar("key", xstrdup(op->subject ?: "?"), op_requester(op), op->id);
 	key->last_ns = op->time_ns;
 	key->last_seq = op->first_seq;
 	return 0;

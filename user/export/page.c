@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Fills in page/page.html, in which a comment such as <!--@findings--> stands for each part. The
+ * Fills in page/page.html, in which a comment such as <!--@summary--> stands for each part. The
  * timeline's data goes in compressed, as base64, so that no name in it can be taken for markup.
  */
 #include <errno.h>
@@ -60,7 +60,7 @@ static void put_element(FILE *out, const char *tag, const char *text)
 {
 	fprintf(out, "<%s>", tag);
 	put_text(out, text);
-	fprintf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+	fprintf(out, "</%s>", tag);
 }
 
 static void put_verdict(struct writing *w)

@@ -99,6 +99,12 @@ static inline const char *op_name(const struct op *op)
 	return op->name ?: op->subject;
 }
 
+/* The process that wanted it done, which is not the worker or helper that did it. */
+static inline struct task op_requester(const struct op *op)
+{
+	return op->asker.comm ? op->asker : op->task;
+}
+
 /* A copy that owns all that it points to, and is freed by one free(). */
 struct op *op_dup(const struct op *op);
 

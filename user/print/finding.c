@@ -47,14 +47,14 @@ int finding_print(const struct finding *finding, bool as_json)
 	return json_end(&json);
 }
 
-static int sum_json(const struct findings *findings, size_t nr_problems)
+static int sum_json(const struct findings *findings)
 {
 	const char *without = findings->doubt ? "unknown" : "clean";
 	struct json json;
 
 	json_begin(&json, "check");
-	json_string(&json, "result", nr_problems ? "problems" : without);
-	json_uint(&json, "problems", nr_problems);
+	json_string(&json, "result", findings->nr_problems ? "problems" : without);
+	json_uint(&json, "problems", findings->nr_problems);
 	json_string(&json, "doubt", findings->doubt);
 	json_array_begin(&json, "not_looked_at");
 	for (size_t i = 0; i < findings->nr_unseen; i++)
@@ -70,7 +70,7 @@ int findings_print(const struct findings *findings, bool json)
 	for (size_t i = 0; i < findings->nr; i++)
 		finding_print(&findings->items[i], json);
 	if (json)
-		return sum_json(findings, nr_problems);
+		return sum_json(findings);
 	if (nr_problems)
 		printf("%zu problem%s%s", nr_problems, text_plural(nr_problems),
 		       findings->doubt ? ", and perhaps more" : "");

@@ -162,7 +162,7 @@ static int end_hook(const struct batch *batch, void *attachment)
 static int add_hook(const struct inline_search *s, const struct batch *batch, size_t i)
 {
 	const struct change *change = &batch->changes[i];
-	struct task task = s->op->asker.comm ? s->op->asker : s->op->task;
+	struct task task = op_requester(s->op);
 	struct store_filter later = STORE_FILTER_ALL;
 	struct replay *replay = s->replay;
 	struct location site, to;
