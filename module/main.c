@@ -193,7 +193,7 @@ static void __exit ktext_exit(void)
 	ktext_anchor_exit();
 	stop_history();
 	ktext_netlink_exit();
-	ktext_trampolines_withdraw();
+	ktext_trace_exit();
 	unwind(ARRAY_SIZE(parts));
 }
 

@@ -46,6 +46,7 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT_IF_THERE("klp_mutex", ktext_kernel.klp_mutex),
 	KTEXT_IMPORT_IF_THERE("direct_mutex", ktext_kernel.direct_mutex),
 	KTEXT_IMPORT_IF_THERE("fprobe_mutex", ktext_kernel.fprobe_mutex),
+	KTEXT_IMPORT("event_mutex", ktext_kernel.event_mutex),
 	KTEXT_IMPORT_IF_THERE("bpf_event_mutex", ktext_kernel.bpf_event_mutex),
 	KTEXT_IMPORT("ftrace_ops_list", ktext_kernel.ftrace_ops_list),
 	KTEXT_IMPORT("ftrace_list_end", ktext_kernel.ftrace_list_end),
@@ -282,14 +283,14 @@ noinline bool ktext_task_work_cancel(struct task_struct *task, struct callback_h
 	return static_call(ktext_work_cancel)(task, is_work, work);
 }
 
-noinline void ktext_perf_ksymbol(unsigned long addr, u32 len, bool unregister, const char *name)
+noinline void ktext_perf_ksymbol(unsigned long addr, u32 len, const char *name)
 {
-	static_call(ktext_ksymbol)(PERF_RECORD_KSYMBOL_TYPE_OOL, addr, len, unregister, name);
+	static_call(ktext_ksymbol)(PERF_RECORD_KSYMBOL_TYPE_OOL, addr, len, false, name);
 }
 
-noinline void ktext_perf_text_poke(const void *addr, size_t old_len, size_t new_len)
+noinline void ktext_perf_text_poke(const void *addr, size_t len)
 {
-	static_call(ktext_text_poke)(addr, addr, old_len, addr, new_len);
+	static_call(ktext_text_poke)(addr, NULL, 0, addr, len);
 }
 
 noinline void ktext_ftrace_update_trampoline(struct ftrace_ops *ops)

@@ -50,6 +50,7 @@ struct ktext_kernel {
 	struct mutex *static_call_mutex;
 	struct mutex *ftrace_lock;
 	struct mutex *kprobe_mutex;
+	struct mutex *event_mutex;
 	/* These are NULL in a kernel that is built without their users. */
 	struct mutex *klp_mutex;
 	struct mutex *direct_mutex;
@@ -127,8 +128,8 @@ int ktext_task_work_add(struct callback_head *work);
 bool ktext_task_work_cancel(struct task_struct *task, struct callback_head *work);
 
 /* These tell perf of out-of-line code. Its old and new bytes are those at @addr. */
-void ktext_perf_ksymbol(unsigned long addr, u32 len, bool unregister, const char *name);
-void ktext_perf_text_poke(const void *addr, size_t old_len, size_t new_len);
+void ktext_perf_ksymbol(unsigned long addr, u32 len, const char *name);
+void ktext_perf_text_poke(const void *addr, size_t len);
 
 /* Makes the trampoline of @ops call its func, even if ftrace is dead. Takes ftrace_lock. */
 void ktext_ftrace_update_trampoline(struct ftrace_ops *ops);

@@ -18,6 +18,7 @@
 #include "log/image.h"
 #include "log/record.h"
 #include "serve/serve.h"
+#include "track/encoding.h"
 #include "writes/writes.h"
 
 #define MAX_OPS 256
@@ -31,20 +32,6 @@ module_param(dump_on_oops, uint, 0644);
 MODULE_PARM_DESC(
 	dump_on_oops,
 	"Print this many of the last operations, up to 256, at an oops or panic (default 16)");
-
-static const char *const causes[] = {
-	[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",
-	[KTEXT_CAUSE_STATIC_CALL] = "static_call", [KTEXT_CAUSE_FTRACE] = "ftrace",
-	[KTEXT_CAUSE_KPROBE] = "kprobe",	   [KTEXT_CAUSE_BPF] = "bpf",
-	[KTEXT_CAUSE_MODULE] = "module",	   [KTEXT_CAUSE_LIVEPATCH] = "livepatch",
-	[KTEXT_CAUSE_ALTERNATIVE] = "alternative",
-};
-
-static const char *const actions[] = {
-	[KTEXT_ACTION_UPDATE] = "update",   [KTEXT_ACTION_ENABLE] = "enable",
-	[KTEXT_ACTION_DISABLE] = "disable", [KTEXT_ACTION_RETARGET] = "retarget",
-	[KTEXT_ACTION_CREATE] = "create",   [KTEXT_ACTION_DESTROY] = "destroy",
-};
 
 /* Only the CPU that has set this may use the buffers below. */
 static atomic_t reporting;
@@ -121,10 +108,8 @@ static void print_op(void)
 	if (info.type == KTEXT_RECORD_END)
 		snprintf(sites, sizeof(sites), "%u sites", op.sites);
 	pr_emerg("%llu.%06llu op %llu %s %s %s, %s, by %s[%u]\n", op.time / NSEC_PER_SEC,
-		 op.time % NSEC_PER_SEC / NSEC_PER_USEC, info.op,
-		 op.cause < ARRAY_SIZE(causes) ? causes[op.cause] : "?",
-		 get_text(nest, KTEXT_A_OP_SUBJECT),
-		 op.action < ARRAY_SIZE(actions) ? actions[op.action] : "?", sites,
+		 op.time % NSEC_PER_SEC / NSEC_PER_USEC, info.op, ktext_cause_name(op.cause),
+		 get_text(nest, KTEXT_A_OP_SUBJECT), ktext_action_name(op.action), sites,
 		 get_text(nest, KTEXT_A_OP_COMM), op.pid);
 }
 

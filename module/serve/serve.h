@@ -55,9 +55,8 @@ int ktext_table_read(u64 object, enum ktext_table table, struct ktext_excerpt *e
  */
 int ktext_text_read(struct ktext_range *range, void *dst, size_t size, u64 *head);
 
-/* Both work only between ktext_taps_init() and ktext_taps_exit(). */
+/* This works only between ktext_taps_init() and ktext_taps_exit(). */
 void ktext_trampolines_announce(void);
-void ktext_trampolines_withdraw(void);
 
 void ktext_crash_init(void);
 void ktext_crash_exit(void);

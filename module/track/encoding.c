@@ -3,6 +3,7 @@
 
 #include "kernel/isolation.h"
 #include "track/encoding.h"
+#include "track/trace.h"
 
 /* Neighbours that were hit alike share an entry, so this covers any real machine. */
 #define MAX_CPU_RUNS 512
@@ -11,6 +12,30 @@ static struct ktext_cpus cpu_runs[MAX_CPU_RUNS]; /* ktext_lock guards it */
 
 static_assert(sizeof(struct ktext_op) + sizeof(struct ktext_subject) + 2 * sizeof(cpu_runs) + 512 <=
 	      KTEXT_RECORD_MAX);
+
+const char *ktext_cause_name(u32 cause)
+{
+	static const char *const names[] = {
+		[KTEXT_CAUSE_UNKNOWN] = "unknown",	   [KTEXT_CAUSE_STATIC_KEY] = "static_key",
+		[KTEXT_CAUSE_STATIC_CALL] = "static_call", [KTEXT_CAUSE_FTRACE] = "ftrace",
+		[KTEXT_CAUSE_KPROBE] = "kprobe",	   [KTEXT_CAUSE_BPF] = "bpf",
+		[KTEXT_CAUSE_MODULE] = "module",	   [KTEXT_CAUSE_LIVEPATCH] = "livepatch",
+		[KTEXT_CAUSE_ALTERNATIVE] = "alternative",
+	};
+
+	return cause < ARRAY_SIZE(names) ? names[cause] : "?";
+}
+
+const char *ktext_action_name(u32 action)
+{
+	static const char *const names[] = {
+		[KTEXT_ACTION_UPDATE] = "update",   [KTEXT_ACTION_ENABLE] = "enable",
+		[KTEXT_ACTION_DISABLE] = "disable", [KTEXT_ACTION_RETARGET] = "retarget",
+		[KTEXT_ACTION_CREATE] = "create",   [KTEXT_ACTION_DESTROY] = "destroy",
+	};
+
+	return action < ARRAY_SIZE(names) ? names[action] : "?";
+}
 
 /* A task's name is padded with zeroes, so its last word that has any bits tells its length. */
 static __always_inline void put_comm(struct sk_buff *skb, int type, const struct ktext_who *who)
@@ -86,16 +111,21 @@ static void put_cost(struct sk_buff *skb, struct ktext_op_info *info, const stru
 }
 
 /* This is the one place that makes the name by which a subject is shown. */
-static void put_subject(struct sk_buff *skb, const struct ktext_subject *subject)
+static const char *shown_name(const struct ktext_subject *subject)
 {
 	static char shown[sizeof(*subject)]; /* ktext_lock guards it */
 
-	if (!*subject->function) {
-		ktext_put_name(skb, KTEXT_A_OP_SUBJECT, subject->name);
-		return;
-	}
+	if (!*subject->function)
+		return subject->name;
 	snprintf(shown, sizeof(shown), "%s@%s", subject->name, subject->function);
-	ktext_put_string(skb, KTEXT_A_OP_SUBJECT, shown);
+	return shown;
+}
+
+static void put_subject(struct sk_buff *skb, const struct ktext_subject *subject)
+{
+	ktext_put_name(skb, KTEXT_A_OP_SUBJECT, shown_name(subject));
+	if (!*subject->function)
+		return;
 	ktext_put_string(skb, KTEXT_A_OP_NAME, subject->name);
 	ktext_put_string(skb, KTEXT_A_OP_FUNCTION, subject->function);
 }
@@ -138,6 +168,9 @@ void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op)
 		put_cost(skb, info, op);
 	nla_nest_end(skb, nest);
 	ktext_record_commit();
+	if (trace_op_enabled() && type == KTEXT_RECORD_END)
+		trace_op(op, ktext_cause_name(op->cause), ktext_action_name(op->action),
+			 shown_name(&op->subject), sum(op->hits));
 }
 
 int ktext_put_region(struct sk_buff *skb, int type, const struct ktext_region *region)

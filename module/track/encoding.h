@@ -6,7 +6,11 @@
 #include "log/record.h"
 #include "track/types.h"
 
-/* All of these need ktext_lock. A region's @op and @image may be NULL. */
+/* These give "?" for a value that is out of range, as one from a torn record may be. */
+const char *ktext_cause_name(u32 cause);
+const char *ktext_action_name(u32 action);
+
+/* These three need ktext_lock. A region's @op and @image may be NULL. */
 void ktext_record_op(enum ktext_record_type type, const struct ktext_op *op);
 void ktext_record_region(enum ktext_record_type type, const struct ktext_region *region,
 			 const struct ktext_op *op, const struct ktext_image *image);

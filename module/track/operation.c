@@ -26,8 +26,7 @@
 #include "track/operation.h"
 #include "track/subject.h"
 
-/* Operations from before the history get ids that no later one will have. */
-static u64 last_id = S64_MAX;
+static u64 last_id = KTEXT_TRIAL_OPS;
 
 void ktext_op_end(struct ktext_op *op)
 {

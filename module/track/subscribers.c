@@ -13,6 +13,8 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 
+#include "kernel/kallsyms.h"
+#include "track/region.h"
 #include "track/subscribers.h"
 
 struct subscriber {
@@ -36,6 +38,26 @@ static noinline void call_chain(const struct list_head *chain, unsigned long act
 		subscriber->call(subscriber->nb, action, event);
 }
 
+/* Code that has no symbol goes by the name of its region. */
+static noinline void trace_site(u64 op, unsigned long addr, size_t len)
+{
+	static char site[KSYM_SYMBOL_LEN]; /* changes never overlap */
+	const struct ktext_region *region;
+	unsigned long flags;
+
+	if (!ktext_kallsyms_name(site, addr)) {
+		raw_spin_lock_irqsave(&ktext_lock, flags);
+		region = ktext_region_at(addr);
+		if (region)
+			snprintf(site, sizeof(site), "%s%c%#lx",
+				 *region->name ? region->name : region->subject,
+				 addr < region->code.start ? '-' : '+',
+				 max(addr, region->code.start) - min(addr, region->code.start));
+		raw_spin_unlock_irqrestore(&ktext_lock, flags);
+	}
+	trace_change(op, site, len);
+}
+
 void ktext_notify_text_poke(u64 op, void *addr, const u8 *old, const u8 *new, size_t len,
 			    unsigned long flags)
 {
@@ -49,6 +71,8 @@ void ktext_notify_text_poke(u64 op, void *addr, const u8 *old, const u8 *new, si
 		.flags = flags,
 	};
 
+	if (trace_change_enabled())
+		trace_site(op, (unsigned long)addr, len);
 	call_chain(&ktext_text_poke_chain, KTEXT_NOTIFY_TEXT_POKE, &event);
 }
 

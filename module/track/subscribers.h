@@ -5,6 +5,8 @@
 #include <linux/ktext.h>
 #include <linux/list.h>
 
+#include "track/trace.h"
+
 int ktext_subscribers_init(void);
 void ktext_subscribers_exit(void);
 
@@ -13,7 +15,7 @@ extern struct list_head ktext_text_poke_chain;
 
 static inline bool ktext_text_poke_is_wanted(void)
 {
-	return !list_empty(&ktext_text_poke_chain);
+	return !list_empty(&ktext_text_poke_chain) || trace_change_enabled();
 }
 
 /* These fill in the event's size, and call each subscriber. They need preemption disabled. */

@@ -13,6 +13,8 @@
 
 #define KTEXT_STACK_DEPTH 48
 #define KTEXT_CGROUP_LEN 512
+/* Operations from before the history get ids from here on, which no later one will have. */
+#define KTEXT_TRIAL_OPS BIT_ULL(63)
 
 /* A task's return addresses, from the tapped function outwards. */
 struct ktext_stack {

@@ -85,6 +85,18 @@ PROGRAM("tp/task/task_rename", event_rename)
 {
 	return 0;
 }
+#elif defined(ONLY_each_op)
+PROGRAM("tp/ktext/op", each_op)
+{
+	__u64 stack[16];
+
+	return bpf_get_stack(ctx, stack, sizeof(stack), 0) > 0;
+}
+#elif defined(ONLY_each_change)
+PROGRAM("raw_tp/change", each_change)
+{
+	return bpf_printk("%pS", bpf_get_current_task()) > 0;
+}
 #elif defined(ONLY_syscall)
 PROGRAM("tp/syscalls/sys_enter_chroot", on_chroot)
 {
