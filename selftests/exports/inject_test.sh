@@ -4,7 +4,7 @@
 # runs: host
 # kernels: 6.1 6.12 7 arm64
 # arch: amd64 arm64
-# time: 60
+# time: 70
 # needs: ownperf perf source
 
 # shellcheck source=selftests/lib/ktap.sh
@@ -83,10 +83,54 @@ for name in plain rich; do
 	done
 	check_same "$name: all but the names in the kernel is the same" "$TMP/data" "$TMP/fixed"
 done
-"$perf" script -F ip,sym -i rich.fixed | grep -A3 ' busy_b_' >"$OUT"
+"$perf" script -F ip,sym -i rich.fixed 2>/dev/null | grep -A3 ' busy_b_' >"$OUT"
 check_grep 'call chains lead out of a module that has gone' ' (spin|param_attr_store)$'
 check_not 'through no unknown frame' grep 'ffff.*unknown' "$OUT"
 check_eq 'the files are private' 600 "$(stat -c %a home/.debug/ktext/*/elf plain.fixed | sort -u)"
+
+# loses_nothing NAME JQ BEFORE AFTER: @JQ says what else must hold of the counts.
+loses_nothing()
+{
+	run python3 "$here/frames.py" "${@:3}"
+	diag "$(<"$OUT")"
+	if [[ $(jq ".lost == 0 and $2" "$OUT") == true ]]; then pass "$1"; else fail "$1" "$ERR"; fi
+}
+
+before=$(du -sk home/.debug | cut -f 1)
+run ktextctl inject -i run.ktext -o chains.fixed chains.data
+check_grep 'the last line counts frames' \
+	"; $(grep -cE '^\s+ffff' chains.script) kernel frames: 0 could not be named$"
+grown=$(($(du -sk home/.debug | cut -f 1) - before))
+check "the cache grows by less than 3 MiB for a profile, here $grown KiB" test $grown -lt 3072
+"$perf" script -F ip,sym -i chains.fixed >"$TMP/after" 2>/dev/null
+loses_nothing 'no frame loses its name' '.named > 100' chains.script "$TMP/after"
+check_grep 'not even in init text' ' start_kernel$' "$TMP/after"
+sed 's/ start_kernel$/ [unknown]/' "$TMP/after" >"$TMP/planted"
+check_fails 'that check notices one that does' loses_nothing planted true chains.script "$TMP/planted"
+
+ktextctl inject -i run.ktext -o waits.fixed waits.data >/dev/null
+check_grep 'perf sched timehist has the names of frames' ' <- ' timehist.before
+"$perf" sched timehist -i waits.fixed 2>/dev/null | awk -F ' <- ' '{ print NF }' >"$TMP/after"
+check_same 'and as many after inject' "$TMP/after" <(awk -F ' <- ' '{ print NF }' timehist.before)
+check_grep 'perf lock has the callers' ' mutex +[a-z_]+.*\+0x' lock.before
+grep -a '+0x' lock.before | sort >"$TMP/before"
+check_same 'and the same after inject' "$TMP/before" \
+	<("$perf" lock contention -i waits.fixed 2>&1 | grep -a '+0x' | sort)
+
+# Each source line in a module must be the one that addr2line has for that place in its file. By
+# default, perf 7 finds none in any module.
+printf '[addr2line]\nstyle = addr2line\n' >home/.perfconfig
+ktextctl inject -i run.ktext -k "$KTEXT_MODULES" -o lines.fixed plain.data >/dev/null
+"$perf" script -F ip,sym,symoff,srcline -S busy_a_multiply,busy_a_divide -i lines.fixed 2>/dev/null |
+	awk '/ busy_a_/ { place = $2 } /:[0-9]+$/ { print place, $1 }' | sort -u >"$OUT"
+cut -d ' ' -f 1 "$OUT" | while IFS=+ read -r name offset; do
+	start=$(nm "$KTEXT_MODULES/ktext_busy_a.ko" | sed -n "s/ t $name$//p")
+	line=$("${objdump%objdump}addr2line" -s -j .text -e "$KTEXT_MODULES/ktext_busy_a.ko" \
+		"$(printf %x $((16#$start + offset)))")
+	echo "$name+$offset ${line%% *}"
+done >"$TMP/addr2line"
+rm home/.perfconfig
+check_same 'with -k, a module that has gone has its source lines' "$OUT" "$TMP/addr2line"
 
 # Without addresses, and without what the loader and the patching code fill in.
 instructions()

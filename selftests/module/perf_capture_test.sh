@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # A real perf beside ktext: it sees no patch that the recording lacks, it agrees on
-# the time, and its samples in ktext's trampolines carry their names.
+# the time, and its samples in ktext's trampolines carry their names. That costs it no module.
 # runs: host
 # suite: capture
 # arch: amd64
@@ -38,20 +38,23 @@ stop_perf()
 # Samples come by the second, however fast the machine is.
 keep_taps_busy()
 {
-	"$workload" -j 1 -t 5 mix call
+	"$workload" -j 1 -t 4 mix call
+	echo 1 >/sys/module/ktext_busy_a/parameters/spin
 }
 
 insmod "$KTEXT_MODULES/ktext_fixture.ko"
-start_perf -o early.data -e cpu-clock -F 2000
+insmod "$KTEXT_MODULES/ktext_busy_a.ko"
+start_perf -o early.data --kcore -e cpu-clock -F 2000
 insmod "$KTEXT_MODULES/ktext.ko"
 keep_taps_busy
 stop_perf
 
-start_perf -o late.data -e cpu-clock -F 2000
+start_perf -o late.data --kcore -e cpu-clock -F 2000
 ktextctl announce
 keep_taps_busy
 stop_perf
 cp /proc/kallsyms kallsyms
+ktextctl record -o whole --since start --until end
 
 # An empty ring, to see how much of it one storm takes.
 rmmod ktext
@@ -61,7 +64,7 @@ ktextctl record -o recording --settle 0s -- sh -c "'$workload' cycle preempt || 
 	'$workload' cycle storm"
 stop_perf
 ktextctl status -j >status.json
-cp -r early.data late.data pokes.data kallsyms recording status.json "$KTEXT_SHARE"
+cp -r early.data late.data pokes.data kallsyms whole recording status.json "$KTEXT_SHARE"
 chmod -R a+rX "$KTEXT_SHARE"
 END
 # With one CPU no batch waits for another to take its turn.
@@ -137,11 +140,15 @@ check_fails 'and a line that jq cannot read' has_no_unknown_cause torn torn.json
 check 'the default ring has room for twice as much' \
 	jq -e '.overwritten == 0 and 2 * .ring_used < .ring_size' status.json
 
-# Left to use kcore, perf would take all modules for one map, and drop it with the generic name.
 for when in early late; do
+	perf script -f -i $when.data -F ip,sym >kcore.txt
+	check_grep "$when perf, by kcore: an older module keeps its names" ' busy_a_multiply$' kcore.txt
+	check_grep "$when perf, by kcore: the trampolines have the kernel's" ' ftrace_trampoline$' \
+		kcore.txt
 	perf script -f -i $when.data --kallsyms kallsyms -F ip,sym >$when.txt
+	check_grep "$when perf, by kallsyms: that module keeps its names" ' busy_a_multiply$' $when.txt
 	diag "$when perf: $(grep -c ' ktext_tramp_' $when.txt) samples in the trampolines"
-	check_grep "$when perf: samples carry a trampoline's name" \
+	check_grep "$when perf, by kallsyms: samples carry a trampoline's own name" \
 		' ktext_tramp_(text_poke|cause)$' $when.txt
 done
 diag "late perf: $(grep -c ' ktext_count_write' late.txt) samples in the count of writes"

@@ -106,15 +106,17 @@ packaged_fetch()
 # packaged_debuginfo KERNEL RELEASE
 packaged_debuginfo()
 {
-	local suite
+	local suite path=boot/vmlinux-$2
 
+	# In the newer packages that is a link.
+	[[ $2 != 7* ]] || path=lib/modules/$2/vmlinux
 	suite=$(packaged_suite "$1")
 	debian_lists "$suite"
 	say "fetching linux-image-$2-dbg, which is about 1 GB"
 	debian_apt "$suite" get download "linux-image-$2-dbg"
 	# tar stops at the one file that it wants, long before the modules' end.
 	{ dpkg-deb --fsys-tarfile ./*.deb 2>/dev/null || true; } |
-		tar -xO --occurrence=1 "./usr/lib/debug/boot/vmlinux-$2" >vmlinux
+		tar -xO --occurrence=1 "./usr/lib/debug/$path" >vmlinux
 	rm ./*.deb
 	[[ -s vmlinux ]] || die "linux-image-$2-dbg has no vmlinux where one is expected"
 }

@@ -236,6 +236,17 @@ static int create_temporary(const char *path, bool force, bool (*is_report)(FILE
 	return fd;
 }
 
+int newfile_make_parents(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(path, 0700) && errno != EEXIST)
+			return msg_fail(-errno, "cannot create %s: %m", path);
+		*slash = '/';
+	}
+	return 0;
+}
+
 int newfile_create(const char *path, bool force)
 {
 	return create_temporary(path, force, NULL);
@@ -279,7 +290,7 @@ static int claim_and_rename(void)
 	return rename(pending.temporary, pending.path);
 }
 
-int newfile_publish(void)
+int newfile_publish(bool durable)
 {
 	/* The name may have come to stand for another file meanwhile. */
 	int err = check_path();
@@ -295,7 +306,8 @@ int newfile_publish(void)
 	if (err)
 		return msg_fail(-errno, "cannot create %s: %m", pending.path);
 	pending.exists = false;
-	newfile_sync_name(pending.path);
+	if (durable)
+		newfile_sync_name(pending.path);
 	return 0;
 }
 
@@ -312,7 +324,7 @@ int newfile_close(FILE *file, bool keep)
 		err = msg_fail(-pending.error, "cannot write %s: %s", pending.path,
 			       strerror(pending.error));
 	else if (keep)
-		err = newfile_publish();
+		err = newfile_publish(true);
 	newfile_remove();
 	return err;
 }

@@ -28,10 +28,12 @@ void newfile_add_input(const char *path);
 /* Fails if the shell has pointed standard output at an input. */
 int newfile_check_stdout(void);
 
+/* Makes the folders that lead to @path, for their owner alone. A failure cuts @path short. */
+int newfile_make_parents(char *path);
 /* Returns the descriptor of a file that only its owner can read. */
 int newfile_create(const char *path, bool force);
-/* Gives the file its name. The descriptor may still be written to. */
-int newfile_publish(void);
+/* Gives the file its name, which is synced if @durable. The descriptor may still be written to. */
+int newfile_publish(bool durable);
 /* Makes it durable which file has the name @path. */
 void newfile_sync_name(const char *path);
 /* Removes the file, unless it has been published. */

@@ -408,3 +408,16 @@ int elf_file_reopen(const struct elf_file *file)
 	}
 	return fd;
 }
+
+uint64_t elf_file_text_address(const struct elf_file *file)
+{
+	uint64_t addr = UINT64_MAX;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const Elf64_Shdr *header = elf64_getshdr(section);
+
+		if (header && (header->sh_flags & SHF_ALLOC) && (header->sh_flags & SHF_EXECINSTR))
+			addr = MIN(addr, header->sh_addr);
+	}
+	return addr;
+}

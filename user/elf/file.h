@@ -50,6 +50,8 @@ const char *elf_section_name(Elf *elf, const Elf64_Shdr *header);
 /* These return NULL, in silence, if there is none. A header is copied to @header. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, Elf64_Shdr *header);
 const void *elf_file_contents(const struct elf_file *file, const Elf64_Shdr *header);
+/* Where a vmlinux has _text, which on arm64 is before its .text. */
+uint64_t elf_file_text_address(const struct elf_file *file);
 /* The value of @key, such as "name=", in a module's .modinfo. It has @len bytes and no NUL. */
 const char *elf_modinfo(const struct elf_file *file, const char *key, size_t *len);
 

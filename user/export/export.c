@@ -48,6 +48,15 @@ const char *export_build_id(const struct exporter *exporter, uint64_t object)
 	return object ? layout(exporter, object)->build_id : NULL;
 }
 
+const struct symbol *export_symbols(const struct exporter *exporter, uint64_t object, size_t *nr)
+{
+	*nr = 0;
+	if (!object)
+		return NULL;
+	return symtab_symbols(addrmap_symtab(exporter->replay->map, object, KTEXT_TABLE_SYMBOLS),
+			      nr);
+}
+
 struct export_kernel export_kernel(const struct exporter *exporter)
 {
 	struct export_kernel kernel = { .addr = UINT64_MAX };

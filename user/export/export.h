@@ -47,6 +47,9 @@ struct export_kernel export_kernel(const struct exporter *exporter);
 /* Returns the build ID of @object in hex, or NULL if it is not known. */
 const char *export_build_id(const struct exporter *exporter, uint64_t object);
 
+/* The symbols of @object by address, or none for 0. */
+const struct symbol *export_symbols(const struct exporter *exporter, uint64_t object, size_t *nr);
+
 /* The rest return strings to be freed. */
 
 /*

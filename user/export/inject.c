@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Each piece of code that was hit gets an ELF file, and is mapped as a module for as long as it
- * lives. vmlinux gets a file too, under a new build ID, or else perf would prefer /proc/kcore and
- * then ignore all maps.
+ * lives.
  *
  * A new map does not replace an old one in perf, and where two overlap it may find either. So
  * perf's own records of kernel code are all dropped. They are written again, where a sample needs
- * them, only for the times that the history does not know.
+ * them, only for what the history does not know.
+ *
+ * For a processor trace, each file has the code as it stood at the start or at its birth. perf then
+ * follows the changes by its own pokes, and by those that are added to them.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -15,8 +17,11 @@
 #include "base/alloc.h"
 #include "base/newfile.h"
 #include "export/inject.h"
+#include "export/missing_pokes.h"
 
 #define OUTPUT_BUFFER_SIZE (1 << 20)
+/* A map may start up to this far before its code. */
+#define LEAD_MAX 8
 
 /* How often a name has been given out. */
 struct name {
@@ -33,6 +38,9 @@ struct injector {
 	/* The records to add, by time. Each owns its name. */
 	struct perf_map *plan;
 	size_t nr_planned, next;
+	struct missing_pokes pokes;
+	size_t next_poke;
+	struct bytes trace_index;
 	struct perf_file file;
 };
 
@@ -59,14 +67,22 @@ static void plan_map(struct injector *in, struct perf_map map, struct span time)
 	const struct span *samples = &in->profile->time;
 
 	map.name = xstrdup(map.name);
-	map.time = MAX(time.first, samples->first);
+	/* A trace is decoded up to the time of each record before that record counts. */
+	map.time = time.first > samples->first ? time.first : 0;
 	*array_push(in->plan, in->nr_planned) = map;
 	if (time.last >= samples->last)
 		return;
-	/* There is no record that ends a module, but withdrawing a symbol removes any map. */
-	*array_push(in->plan, in->nr_planned) =
-		(struct perf_map){ time.last + 1,     map.addr,		 MIN(map.size, UINT32_MAX),
-				   xstrdup(map.name), .is_symbol = true, true };
+	/*
+	 * There is no record that ends a module, but withdrawing a symbol removes any map. Its first
+	 * bytes may be the last of another.
+	 */
+	*array_push(in->plan,
+		    in->nr_planned) = (struct perf_map){ time.last + 1,
+							 map.addr + MIN(map.size / 2, LEAD_MAX),
+							 1,
+							 xstrdup(map.name),
+							 .is_symbol = true,
+							 true };
 }
 
 static bool is_hit(const struct span_set *hits, const struct perf_map *map)
@@ -123,26 +139,19 @@ static char *file_name(const struct exporter *exporter, const struct region *reg
 	return path;
 }
 
-static int add_code(struct injector *in, const struct profiled *piece, struct perf_build_id *id)
-{
-	uint64_t seq;
-	int err = profile_position(in->profile, piece, &seq);
-
-	return err ? err : perf_cache_add(in->cache, piece->region, seq, id);
-}
-
 /*
  * perf may have had a module's names from kallsyms, which it does not read beside a vmlinux. A
  * module that is in kallsyms at the end is in the history too, and that has the same names.
  */
 static int plan_own_module(struct injector *in, struct perf_map map, struct span time)
 {
-	const struct profiled *piece = profile_module_of(in->profile, &map, false);
+	struct profiled *piece = profile_module_of(in->profile, &map, false);
+	uint64_t start = MAX(map.time, in->profile->time.first);
 	int err = 0;
 
-	if (piece && piece->life.born_ns + 1 <= MAX(map.time, in->profile->time.first)) {
-		map.size = piece->life.size;
-		err = add_code(in, piece, &map.id);
+	if (piece && piece->life.born_ns + 1 <= start && start <= piece->life.died_ns &&
+	    !addrmap_lacks_symbols(in->profile->exporter->replay->map, piece->region)) {
+		err = perf_cache_add(in->cache, piece, &map);
 		map.name = file_name(in->profile->exporter, piece->region);
 	} else {
 		map.id = old_id(in, &map);
@@ -153,40 +162,74 @@ static int plan_own_module(struct injector *in, struct perf_map map, struct span
 	return err;
 }
 
+/* The time for which perf had its map number @index. */
+static struct span own_life(const struct profile *profile, size_t index)
+{
+	const struct perf_map *map = &profile->maps[index];
+	bool ends = index + 1 < profile->nr_maps && map[1].addr == map->addr;
+
+	if (map->is_withdrawal || (ends && map[1].time == map->time))
+		return SPAN_EMPTY;
+	return (struct span){ map->time, ends ? map[1].time - 1 : UNKNOWN - 1 };
+}
+
 static int plan_own_maps(struct injector *in, size_t index)
 {
-	const struct profile *profile = in->profile;
+	struct profile *profile = in->profile;
 	const struct stretch *stretch = &profile->stretches[index];
 	struct span unknown = { index ? stretch[-1].known.last + 1 : 0, stretch->known.first - 1 };
 	int err = 0;
 
 	for (size_t i = 0; !err && stretch->hit_before.nr && i < profile->nr_maps; i++) {
 		struct perf_map map = profile->maps[i];
-		const struct perf_map *next = i + 1 < profile->nr_maps ? &profile->maps[i + 1] :
-									 NULL;
-		uint64_t end = next && next->addr == map.addr ? next->time : UNKNOWN;
-		struct span time = within(unknown, (struct span){ map.time, end - 1 });
+		struct span time = within(unknown, own_life(profile, i));
 
-		if (map.is_withdrawal || end == map.time || !span_meets(time, profile->time) ||
-		    !is_hit(&stretch->hit_before, &map) || region_holds(&profile->kernel, map.addr))
+		if (!span_meets(time, profile->time) || !is_hit(&stretch->hit_before, &map) ||
+		    region_holds(&profile->kernel, map.addr))
 			continue;
 		if (map.is_symbol)
 			plan_map(in, map, time);
 		else
 			err = plan_own_module(in, map, time);
 	}
+	/* perf may know a program that the history has lost with its filters. */
+	for (size_t i = 0; stretch->strays.nr && i < profile->nr_maps; i++) {
+		struct perf_map map = profile->maps[i];
+		struct span time = within(stretch->known, own_life(profile, i));
+
+		if (span_meets(time, profile->time) && profile_is_code_symbol(&map) &&
+		    is_hit(&stretch->strays, &map) &&
+		    !profile_owner(profile, map.addr, MAX(time.first, profile->time.first)))
+			plan_map(in, map, time);
+	}
 	return err;
 }
 
-static int plan_piece(struct injector *in, const struct profiled *piece)
+/* If the history has lost a module's symbols, perf may still find its file. Else this is NULL. */
+static const struct perf_map *better_own_map(const struct profile *profile,
+					     const struct profiled *piece)
+{
+	size_t at = bisect(i, profile->nr_maps, profile->maps[i].addr < piece->life.addr);
+
+	if (profile->is_trace || at == profile->nr_maps || profile->maps[at].is_symbol ||
+	    !addrmap_lacks_symbols(profile->exporter->replay->map, piece->region))
+		return NULL;
+	return profile_module_of(profile, &profile->maps[at], false) == piece ? &profile->maps[at] :
+										NULL;
+}
+
+static int plan_piece(struct injector *in, struct profiled *piece)
 {
 	const struct profile *profile = in->profile;
+	const struct perf_map *own = better_own_map(profile, piece);
 	const struct region *life = &piece->life;
 	struct span lifetime = { life->born_ns + 1, life->died_ns };
-	struct perf_map map = { 0, life->addr, life->size,
-				file_name(profile->exporter, piece->region) };
-	int err = add_code(in, piece, &map.id);
+	struct perf_map map = { 0, life->addr, life->size };
+	int err = own ? 0 : perf_cache_add(in->cache, piece, &map);
 
+	map.name = own ? xstrdup(own->name) : file_name(profile->exporter, piece->region);
+	if (own)
+		map.id = old_id(in, own);
 	for (size_t i = piece->stretches.first; !err && i <= piece->stretches.last; i++) {
 		struct span time = within(lifetime, profile->stretches[i].known);
 
@@ -209,10 +252,9 @@ static int compare_planned(const void *left, const void *right)
 
 static int make_plan(struct injector *in)
 {
-	const struct profile *profile = in->profile;
-	const struct region *kernel = &profile->kernel;
-	struct perf_map map = { 0, kernel->addr, kernel->size, xstrdup(EXPORT_KERNEL_MAP) };
-	int err = add_code(in, profile->pieces, &map.id);
+	struct profile *profile = in->profile;
+	struct perf_map map = { .name = xstrdup(EXPORT_KERNEL_MAP) };
+	int err = perf_cache_add(in->cache, profile->pieces, &map);
 
 	*array_push(in->plan, in->nr_planned) = map;
 	perf_head_add_build_id(in->head, EXPORT_KERNEL_NAME, map.id);
@@ -223,6 +265,8 @@ static int make_plan(struct injector *in)
 		if (profile->pieces[i].nr_hits)
 			err = plan_piece(in, &profile->pieces[i]);
 	array_sort(in->plan, in->nr_planned, compare_planned);
+	if (!err && profile->is_trace)
+		err = missing_pokes_find(&in->pokes, profile, in->cache->has_vmlinux);
 	return err;
 }
 
@@ -240,7 +284,7 @@ static void trim_head(struct injector *in)
 			put_raw(ids, in->old_ids.data + end - entry.header.size, entry.header.size);
 }
 
-static void put_planned(struct injector *in, uint64_t until)
+static void put_maps(struct injector *in, uint64_t until)
 {
 	for (; in->next < in->nr_planned && in->plan[in->next].time <= until; in->next++) {
 		const struct perf_map *map = &in->plan[in->next];
@@ -252,22 +296,54 @@ static void put_planned(struct injector *in, uint64_t until)
 					  map->is_withdrawal);
 		else
 			perf_file_mmap(&in->file, map->name, map->addr, map->size,
-				       is_vmlinux ? map->addr : 0, map->id);
+				       is_vmlinux ? map->addr : 0, (struct perf_build_id){});
 	}
+}
+
+static void put_planned(struct injector *in, uint64_t until)
+{
+	for (; in->next_poke < in->pokes.nr && in->pokes.items[in->next_poke].time <= until;
+	     in->next_poke++) {
+		const struct missing_poke *poke = &in->pokes.items[in->next_poke];
+		const uint8_t *new = in->pokes.bytes.data + poke->bytes;
+
+		put_maps(in, poke->time);
+		in->file.id.time = poke->time;
+		perf_file_text_poke(&in->file, poke->addr, poke->len,
+				    poke->has_old ? new + poke->len : NULL, new);
+	}
+	put_maps(in, until);
 }
 
 /* perf sorts only within two rounds, so a new record goes before the first that is not earlier. */
 static int put_record(const struct perf_record *record, void *arg)
 {
 	struct injector *in = arg;
+	const struct perf_section *data = &in->file.header.data;
 	struct perf_map map;
 
 	put_planned(in, record->time);
+	if (record->header.type == PERF_RECORD_AUXTRACE)
+		*(struct perf_section *)bytes_extend(&in->trace_index, sizeof(*data)) =
+			(struct perf_section){ data->offset + data->size, record->header.size };
 	/* A BPF event would make perf look for the code in the kernel's own description. */
 	if (record->header.type == PERF_RECORD_SAMPLE ||
 	    (record->header.type != PERF_RECORD_BPF_EVENT && !perf_map_parse(record, &map)))
 		perf_file_copy(&in->file, record->bytes, record->header.size);
 	return ferror_unlocked(in->file.out) ? -EIO : 0;
+}
+
+/* The pieces of a trace have moved. */
+static void replace_trace_index(struct injector *in)
+{
+	struct bytes *index = &in->head->features[FEATURE_AUXTRACE];
+	uint64_t nr = NR_ITEMS(in->trace_index, struct perf_section);
+
+	if (!index->data)
+		return;
+	index->size = 0;
+	put_raw(index, &nr, sizeof(nr));
+	put_raw(index, in->trace_index.data, in->trace_index.size);
 }
 
 static int write_file(struct injector *in, const char *path, bool force)
@@ -281,15 +357,17 @@ static int write_file(struct injector *in, const char *path, bool force)
 	setbuffer(out, buffer, sizeof(buffer));
 	perf_file_begin(&in->file, out, in->head);
 	err = perf_reader_walk(&in->profile->reader, put_record, in);
+	replace_trace_index(in);
 	perf_file_end(&in->file);
 	return newfile_close(out, !err) ? -EIO : err;
 }
 
-int inject(struct profile *profile, struct perf_cache *cache, const char *path, bool force)
+int inject(struct perf_cache *cache, const char *path, bool force)
 {
-	struct injector in = { profile, cache, &profile->reader.head };
+	struct injector in = { cache->profile, cache, &cache->profile->reader.head };
 	int err;
 
+	perf_cache_suggest_files(cache);
 	trim_head(&in);
 	err = make_plan(&in);
 	if (!err)
@@ -298,6 +376,9 @@ int inject(struct profile *profile, struct perf_cache *cache, const char *path, 
 		free((char *)in.plan[i].name);
 	free(in.plan);
 	free(in.old_ids.data);
+	free(in.pokes.items);
+	free(in.pokes.bytes.data);
+	free(in.trace_index.data);
 	tdestroy(in.names, free);
 	return err;
 }

@@ -4,9 +4,8 @@
 #define KTEXT_EXPORT_INJECT_H
 
 #include "export/perf_cache.h"
-#include "export/profile.h"
 
-/* Fills @cache, and writes the new profile to @path. This changes the head of @profile. */
-int inject(struct profile *profile, struct perf_cache *cache, const char *path, bool force);
+/* Fills @cache, and writes the new profile to @path. This changes the head of the old one. */
+int inject(struct perf_cache *cache, const char *path, bool force);
 
 #endif

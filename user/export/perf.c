@@ -3,6 +3,9 @@
  * Writes a history as the records that perf would have got, had the kernel told it
  * everything. The births, deaths and rewrites of regions, and the gaps, are collected and
  * sorted first. They are then merged with the changes as those are read.
+ *
+ * perf keeps the bytes of an out-of-line symbol, but needs a file for any other code. So all but
+ * vmlinux becomes such a symbol, modules too.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -12,8 +15,8 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "export/export.h"
 #include "export/perf_file.h"
+#include "export/pokes.h"
 
 /* How much code is replayed at a time. */
 #define SLICE (1 << 20)
@@ -68,25 +71,14 @@ static struct perf_record *add_event(struct perf_export *perf, enum record_type 
 	return event;
 }
 
-/* perf's maps cannot nest, so it gets what is in a container and not the container. */
-static bool gets_map(const struct region *region)
-{
-	return region->size && region->kind != KTEXT_REGION_VMLINUX &&
-	       !(region->flags & KTEXT_REGION_CONTAINER);
-}
-
-static bool is_module(const struct region *region)
-{
-	return region->kind == KTEXT_REGION_MODULE && !(region->flags & KTEXT_REGION_INIT);
-}
-
 static int add_life(struct perf_export *perf, const struct region *region)
 {
 	const struct store_info *info = &perf->exporter->info;
 	uint64_t born = region->born_seq;
 	struct perf_record *event;
 
-	if (!gets_map(region) || region->died_seq < info->start_seq)
+	if (!region_gets_map(region) || region->kind == KTEXT_REGION_VMLINUX ||
+	    region->died_seq < info->start_seq)
 		return 0;
 
 	if (born != UNKNOWN && born >= info->start_seq) {
@@ -103,10 +95,7 @@ static int add_life(struct perf_export *perf, const struct region *region)
 		add_event(perf, RECORD_BIRTH, born, region->born_ns, region);
 	} else {
 		born = info->start_seq;
-		event = add_event(perf, RECORD_BIRTH, born, info->start_ns, region);
-		/* perf reads a module that was there all along from its file, as it does vmlinux. */
-		if (is_module(region))
-			event->size = 0;
+		add_event(perf, RECORD_BIRTH, born, info->start_ns, region);
 	}
 
 	if (region->died_seq != UNKNOWN) {
@@ -119,32 +108,23 @@ static int add_life(struct perf_export *perf, const struct region *region)
 	return 0;
 }
 
-/* A region that is born a second time was rewritten, and no change describes that write. */
 static int add_rewrite(const struct store_image *found, void *arg)
 {
 	const struct image *image = &found->image;
 	struct perf_export *perf = arg;
-	const struct region *region;
-	uint64_t start, end, time_ns;
 	struct perf_record *event;
+	struct span addr;
+	uint64_t time_ns;
 	int err;
 
-	if (image->source != IMAGE_BIRTH)
+	if (!poke_of_image(perf->exporter, image, &addr))
 		return 0;
-	region = region_set_find(&perf->exporter->replay->map->regions, image->region);
-	if (!region || !gets_map(region) || region->born_seq == image->seq - 1)
-		return 0;
-	start = MAX(image->addr, region->addr);
-	end = MIN(image->addr + image->size, region->addr + region->size);
-	if (start >= end)
-		return 0;
-
 	err = store_time_at(perf->exporter->store, image->seq, &time_ns);
 	if (err)
 		return err;
 	event = add_event(perf, RECORD_REWRITE, image->seq - 1, time_ns, NULL);
-	event->addr = start;
-	event->size = end - start;
+	event->addr = addr.first;
+	event->size = addr.last - addr.first + 1;
 	event->text_seq = image->seq;
 	return 0;
 }
@@ -256,6 +236,9 @@ static void put_symbol(struct perf_export *perf, const struct region *region, bo
 {
 	char *name = export_region_title(perf->exporter, region);
 
+	/* perf would take it for code whose bytes it cannot have. */
+	if (text_after(name, "bpf_trampoline_") || text_after(name, "bpf_dispatcher_"))
+		name[strlen("bpf")] = '-';
 	perf_file_ksymbol(&perf->file, name, region->addr, region->size, unregister);
 	free(name);
 }
@@ -263,22 +246,12 @@ static void put_symbol(struct perf_export *perf, const struct region *region, bo
 static void map_region(struct perf_export *perf, const struct region *region)
 {
 	const struct region **node = xcheck(tsearch(region, &perf->mapped, compare_ranges));
-	char *name;
 
 	/* perf would put a symbol that is inside another's map at the start of that map. */
-	if (*node != region)
-		return;
-	if (!is_module(region)) {
+	if (*node == region)
 		put_symbol(perf, region, false);
-		return;
-	}
-	name = xasprintf("[%s]", region->name ?: "module");
-	perf_file_mmap(&perf->file, name, region->addr, region->size, 0,
-		       perf_build_id_of(export_build_id(perf->exporter, region->object)));
-	free(name);
 }
 
-/* perf has no record for a module's unloading, but unregistering a symbol removes any map. */
 static void unmap_region(struct perf_export *perf, const struct region *region)
 {
 	const struct region **node = tfind(region, &perf->mapped, compare_ranges);
@@ -329,10 +302,10 @@ static int put_batch(const struct batch *batch, void *arg)
 	if (!err)
 		err = set_context(perf, batch->op, batch->time_ns);
 	for (size_t i = 0; !err && i < batch->nr; i++) {
-		const struct change *change = &batch->changes[i];
-
-		perf_file_text_poke(&perf->file, change->addr, change->len, change->old,
-				    change->new);
+		for (struct change rest = batch->changes[i], part; rest.len;) {
+			poke_cut(perf->exporter, batch->seq, &rest, &part);
+			perf_file_text_poke(&perf->file, part.addr, part.len, part.old, part.new);
+		}
 	}
 	return ferror(perf->file.out) ? -EIO : err;
 }
@@ -367,6 +340,37 @@ static int fetch_text(const struct perf_export *perf)
 	return err;
 }
 
+/*
+ * With the kernel's symbols, perf takes more maps from kcore or from an ELF file's sections, and
+ * those would swallow the symbols that follow. A poke makes it do that now, and then they can go.
+ */
+static int clear_maps(struct perf_export *perf, uint64_t kernel)
+{
+	const struct exporter *exporter = perf->exporter;
+	uint64_t start = exporter->replay->start;
+	struct excerpt text;
+	int err;
+
+	excerpt_init(&text, kernel, 1, false);
+	err = replay_fetch_text(exporter->replay, start, &text);
+	if (!err && text_known(&text, 0, 1))
+		perf_file_text_poke(&perf->file, kernel, 1, NULL, text.bytes);
+	excerpt_free(&text);
+	for (size_t i = 0; i < exporter->nr_regions; i++) {
+		const struct region *region = exporter->regions[i];
+		struct span_set data;
+
+		if (region->kind == KTEXT_REGION_VMLINUX || !region_lives_at(region, start))
+			continue;
+		data = addrmap_data_pages(exporter->replay->map, region);
+		span_set_add(&data, (struct span){ region->addr, region->addr });
+		for (size_t n = 0; n < data.nr; n++)
+			perf_file_ksymbol(&perf->file, "", data.items[n].first, 1, true);
+		free(data.items);
+	}
+	return err;
+}
+
 static void keep_region(void *region)
 {
 }
@@ -386,7 +390,9 @@ int perf_write(const struct exporter *exporter, FILE *out)
 		perf_file_mmap(&perf.file, EXPORT_KERNEL_MAP, kernel.addr, kernel.size, kernel.addr,
 			       perf_build_id_of(kernel.build_id));
 
-	err = collect_events(&perf);
+	err = kernel.size ? clear_maps(&perf, kernel.addr) : 0;
+	if (!err)
+		err = collect_events(&perf);
 	if (!err)
 		err = fetch_text(&perf);
 	filter.seq.last = exporter->info.end_seq - 1;

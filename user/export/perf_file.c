@@ -115,9 +115,13 @@ void perf_file_mmap(struct perf_file *file, const char *name, uint64_t addr, uin
 	};
 
 	memcpy(body.id, id.bytes, sizeof(body.id));
-	named_record(file, PERF_RECORD_MMAP2,
-		     PERF_RECORD_MISC_KERNEL | (id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
-		     &body, sizeof(body), name);
+	if (id.size)
+		named_record(file, PERF_RECORD_MMAP2,
+			     PERF_RECORD_MISC_KERNEL | PERF_RECORD_MISC_MMAP_BUILD_ID, &body,
+			     sizeof(body), name);
+	else
+		named_record(file, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &body,
+			     offsetof(typeof(body), id_size), name);
 }
 
 void perf_file_comm(struct perf_file *file, const char *comm)
@@ -196,14 +200,14 @@ void perf_head_add_build_id(struct perf_head *head, const char *name, struct per
 
 void perf_head_of_history(struct perf_head *head, const struct exporter *exporter)
 {
-	/* What "perf record -a -k mono --kcore -e dummy" asks for. */
+	/* What "perf record -a -k mono --kcore -e dummy" asks for. A decoder adds events. */
 	static const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = PERF_ATTR_SIZE_VER3,
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_CPU,
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 		.mmap = 1,
 		.comm = 1,
 		.sample_id_all = 1,

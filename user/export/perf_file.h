@@ -21,7 +21,8 @@
 enum perf_tool_record {
 	PERF_RECORD_OF_TOOL = 64, /* from here on, a record is not the kernel's, and has no time */
 	PERF_RECORD_FINISHED_ROUND = 68,
-	PERF_RECORD_AUXTRACE = 71,
+	PERF_RECORD_AUXTRACE_INFO = 70,
+	PERF_RECORD_AUXTRACE = 71, /* a piece of a processor trace follows it, beyond its size */
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_COMPRESSED2 = 83,
 };
@@ -32,6 +33,7 @@ enum perf_feature {
 	FEATURE_OSRELEASE = 4,
 	FEATURE_ARCH = 6,
 	FEATURE_NRCPUS = 7,
+	FEATURE_AUXTRACE = 18, /* a count, and the section of each PERF_RECORD_AUXTRACE */
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_COMPRESSED = 27,
 	FEATURE_CLOCK_DATA = 29,
@@ -115,6 +117,7 @@ void perf_file_copy(struct perf_file *file, const void *records, size_t size);
 /* Says that no later record has an earlier time, so that perf need not hold them all to sort. */
 void perf_file_in_order(struct perf_file *file);
 
+/* With no @id this is an MMAP, since "perf sched" and "perf lock" pass over an MMAP2. */
 void perf_file_mmap(struct perf_file *file, const char *name, uint64_t addr, uint64_t size,
 		    uint64_t pgoff, struct perf_build_id id);
 /* Names the task in file->id. */

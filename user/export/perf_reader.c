@@ -44,6 +44,7 @@ struct walk {
 	int (*fn)(const struct perf_record *record, void *arg);
 	void *arg;
 	const struct perf_id *last_id;
+	uint64_t trace_left; /* of what follows a PERF_RECORD_AUXTRACE */
 	ZSTD_DStream *zstd;
 	struct buffer outer, inner;
 };
@@ -285,9 +286,19 @@ static int drain(struct walk *walk, struct buffer *buffer,
 	size_t at = 0;
 	int err = 0;
 
-	while (!err && buffer->size - at >= sizeof(struct perf_event_header)) {
+	while (!err && at < buffer->size) {
 		struct perf_record record = { .bytes = buffer->data + at };
 
+		if (walk->trace_left) {
+			record.header.size = MIN(MIN(walk->trace_left, buffer->size - at),
+						 UINT16_MAX);
+			walk->trace_left -= record.header.size;
+			at += record.header.size;
+			err = walk->fn(&record, walk->arg);
+			continue;
+		}
+		if (buffer->size - at < sizeof(record.header))
+			break;
 		memcpy(&record.header, record.bytes, sizeof(record.header));
 		if (record.header.size < sizeof(record.header))
 			return refuse_damage(walk->reader);
@@ -303,11 +314,11 @@ static int drain(struct walk *walk, struct buffer *buffer,
 
 static int take_plain(struct walk *walk, struct perf_record *record)
 {
-	if (record->header.type == PERF_RECORD_AUXTRACE)
-		return msg_fail(
-			-EINVAL,
-			"%s holds a hardware trace: turn that into samples with 'perf inject --itrace --strip'",
-			walk->reader->path);
+	if (record->header.type == PERF_RECORD_AUXTRACE) {
+		if (record->header.size < 2 * WORD)
+			return refuse_damage(walk->reader);
+		walk->trace_left = perf_word(record->bytes, 1);
+	}
 	if (record->header.type < PERF_RECORD_OF_TOOL && !find_time(walk, record))
 		return refuse_damage(walk->reader);
 	return walk->fn(record, walk->arg);
@@ -356,7 +367,7 @@ int perf_reader_walk(struct perf_reader *reader, int (*fn)(const struct perf_rec
 		if (!err)
 			err = drain(walk, outer, take_any);
 	}
-	if (!err && (outer->size || walk->inner.size))
+	if (!err && (outer->size || walk->inner.size || walk->trace_left))
 		err = refuse_damage(reader);
 	ZSTD_freeDStream(walk->zstd);
 	free(walk);
@@ -446,6 +457,23 @@ bool perf_map_parse(const struct perf_record *record, struct perf_map *map)
 	return (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
+bool perf_poke_parse(const struct perf_record *record, struct change *poke)
+{
+	struct {
+		uint64_t header, addr;
+		uint16_t old_len, new_len;
+	} __attribute__((packed)) head;
+
+	if (record->header.type != PERF_RECORD_TEXT_POKE || record->body_end < sizeof(head))
+		return false;
+	memcpy(&head, record->bytes, sizeof(head));
+	if (sizeof(head) + head.old_len + head.new_len > record->body_end)
+		return false;
+	*poke = (struct change){ head.addr, head.new_len,
+				 .new = record->bytes + sizeof(head) + head.old_len };
+	return poke->len;
+}
+
 /* Zeroes follow each blob, so a string in one always ends. */
 const char *perf_feature_string(const struct bytes *feature)
 {
@@ -468,4 +496,13 @@ const char *perf_build_id_next(const struct bytes *feature, size_t *offset,
 		entry->id.size = PERF_BUILD_ID_MAX;
 	*offset += entry->header.size;
 	return (const char *)feature->data + at + sizeof(*entry);
+}
+
+bool perf_build_id_is_of_vmlinux(const struct perf_build_id_entry *entry, const char *name)
+{
+	if ((entry->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+		return false;
+	return *name == '[' ?
+		       !strcmp(name, EXPORT_KERNEL_NAME) :
+		       !strstr(basename(name), ".ko") && strncmp(name, "bpf_", strlen("bpf_"));
 }

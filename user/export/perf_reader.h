@@ -24,6 +24,7 @@ struct perf_record {
 	struct perf_event_header header;
 	const uint8_t *bytes;
 	uint64_t time; /* 0 if it has none */
+	/* The trace that follows a PERF_RECORD_AUXTRACE comes in pieces, as records of type 0. */
 	/* The rest is only for the kernel's own kinds. */
 	const struct perf_event_attr *attr;
 	size_t body_end; /* where the sample id begins, in any but a sample */
@@ -62,10 +63,15 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 /* Returns false for any other record. The name lies in the record. */
 bool perf_map_parse(const struct perf_record *record, struct perf_map *map);
 
+/* Likewise, but also false for code that goes. Only the new bytes are given. */
+bool perf_poke_parse(const struct perf_record *record, struct change *poke);
+
 /* The string that a feature holds, or NULL. */
 const char *perf_feature_string(const struct bytes *feature);
 /* Takes the entry at *@offset out of FEATURE_BUILD_ID. Returns its name, or NULL at the end. */
 const char *perf_build_id_next(const struct bytes *feature, size_t *offset,
 			       struct perf_build_id_entry *entry);
+/* perf lists the kernel under the path of its vmlinux, if it has found one. */
+bool perf_build_id_is_of_vmlinux(const struct perf_build_id_entry *entry, const char *name);
 
 #endif

@@ -4,17 +4,18 @@
  * sample has to be converted.
  */
 #include <errno.h>
-#include <time.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "export/code.h"
+#include "export/pokes.h"
 #include "export/profile.h"
 
 /* A stamp that says no more than the one before it is left out. */
 #define SAME_OFFSET_NS 2000
-/* perf and ktext read the wall clock at other times, and NTP may slew it in between. */
-#define WALL_SLACK_NS NSEC_PER_SEC
+/* How many bytes of vmlinux share one mark. */
+#define MARK_STEP 8
 
 static int add_pair(const struct op *op, void *arg)
 {
@@ -45,7 +46,7 @@ static int read_pairs(struct profile *profile)
 }
 
 /* This never goes backwards, so two owners of one address never meet. */
-static uint64_t profile_time(const struct profile *profile, uint64_t ns)
+uint64_t profile_time(const struct profile *profile, uint64_t ns)
 {
 	size_t next = bisect(i, profile->nr_pairs, profile->pairs[i].ns <= ns);
 	struct clock_pair pair;
@@ -57,7 +58,7 @@ static uint64_t profile_time(const struct profile *profile, uint64_t ns)
 	return next < profile->nr_pairs ? MIN(ns, profile->pairs[next].log_ns) : ns;
 }
 
-static uint64_t history_time(const struct profile *profile, uint64_t time)
+uint64_t profile_history_time(const struct profile *profile, uint64_t time)
 {
 	return bisect(ns, profile->exporter->info.end_ns, profile_time(profile, ns) < time);
 }
@@ -86,6 +87,47 @@ static void find_stretches(struct profile *profile)
 	}
 	array_push(profile->stretches, profile->nr_stretches)->known = (struct span){ UNKNOWN,
 										      UNKNOWN };
+}
+
+static size_t stretch_at(const struct profile *profile, uint64_t time)
+{
+	return bisect(i, profile->nr_stretches, profile->stretches[i].known.last < time);
+}
+
+bool profile_is_known(const struct profile *profile, uint64_t time)
+{
+	return time != UNKNOWN && time >= profile->stretches[stretch_at(profile, time)].known.first;
+}
+
+/* The marks reach over vmlinux's data and its init text, in which a CPU's first frames lie. */
+static void make_marks(struct profile *profile)
+{
+	size_t nr;
+	const struct symbol *symbols = export_symbols(profile->exporter, KTEXT_OBJECT_VMLINUX, &nr);
+
+	profile->image_size = profile->kernel.size;
+	for (size_t i = 0; i < nr; i++)
+		if (symbols[i].addr - profile->kernel.addr < KERNEL_REACH)
+			profile->image_size = MAX(profile->image_size,
+						  symbols[i].addr - profile->kernel.addr + 1);
+	profile->marks = xcalloc(profile->image_size / MARK_STEP + 1, 1);
+}
+
+void profile_mark(struct profile *profile, uint64_t addr, uint8_t mark)
+{
+	if (addr - profile->kernel.addr < profile->image_size)
+		profile->marks[(addr - profile->kernel.addr) / MARK_STEP] |= mark;
+}
+
+uint8_t profile_marks(const struct profile *profile, uint64_t addr, uint64_t size)
+{
+	uint64_t at = addr - profile->kernel.addr;
+	uint64_t end = size ? MIN(at + size, profile->image_size) : profile->image_size;
+	uint8_t marks = 0;
+
+	for (at -= at % MARK_STEP; at < end; at += MARK_STEP)
+		marks |= profile->marks[at / MARK_STEP];
+	return marks;
 }
 
 static void add_piece(struct profile *profile, const struct region *region)
@@ -117,13 +159,29 @@ static int find_pieces(struct profile *profile)
 	for (size_t i = 0; i < exporter->nr_regions; i++) {
 		const struct region *region = exporter->regions[i];
 
-		if (region->size && !region_holds(&profile->kernel, region->addr) &&
-		    !(region->flags & KTEXT_REGION_CONTAINER))
+		if (region_gets_map(region) && !region_holds(&profile->kernel, region->addr))
 			add_piece(profile, region);
 	}
-	for (size_t i = 1; i < profile->nr_pieces; i++)
-		region_index_add(&profile->index, &profile->pieces[i].life);
+	for (struct profiled *piece = profile->pieces + 1;
+	     piece < profile->pieces + profile->nr_pieces; piece++) {
+		region_index_add(&profile->index, &piece->life);
+		if (piece->life.kind == KTEXT_REGION_MODULE &&
+		    !(piece->life.flags & KTEXT_REGION_INIT))
+			*array_push(profile->modules, profile->nr_modules) = piece;
+	}
+	make_marks(profile);
 	return 0;
+}
+
+const struct profiled *profile_piece_of(const struct profile *profile, const struct region *region)
+{
+	size_t at = bisect(i, profile->nr_pieces, profile->pieces[i].life.id < region->id);
+
+	if (region->kind == KTEXT_REGION_VMLINUX)
+		return profile->pieces;
+	return at < profile->nr_pieces && profile->pieces[at].life.id == region->id ?
+		       &profile->pieces[at] :
+		       NULL;
 }
 
 static bool lives_at_time(const struct region *life, uint64_t time)
@@ -137,7 +195,7 @@ static int take_owner(void *owner, const struct region *life)
 	return 1;
 }
 
-static struct profiled *find_owner(struct profile *profile, uint64_t addr, uint64_t time)
+struct profiled *profile_owner(struct profile *profile, uint64_t addr, uint64_t time)
 {
 	struct profiled **recent = &profile->recent[addr / 64 % ARRAY_SIZE(profile->recent)];
 
@@ -163,40 +221,51 @@ static bool is_kernel_address(uint64_t addr)
 	return (int64_t)addr < 0 && addr < PERF_CONTEXT_MAX;
 }
 
-/* Notes an address of a sample. Returns its owner, unless that is vmlinux or is not known. */
-static inline struct profiled *hit(struct profile *profile, size_t stretch, uint64_t time,
-				   uint64_t addr)
-{
-	struct profiled *piece;
-
-	if (region_holds(&profile->kernel, addr) || !is_kernel_address(addr))
-		return NULL;
-	if (time < profile->stretches[stretch].known.first) {
-		span_set_add(&profile->stretches[stretch].hit_before, (struct span){ addr, addr });
-		return NULL;
-	}
-	piece = find_owner(profile, addr, time);
-	if (piece)
-		count_hit(piece, stretch, time);
-	return piece;
-}
-
 static bool is_named(struct profile *profile, const struct profiled *piece, uint64_t addr)
 {
 	struct location location;
 
-	if (!piece || !piece->region->object)
-		return piece;
-	location_within(profile->exporter->replay->map, piece->region, addr, &location);
+	if (!piece->region->object)
+		return true;
+	location_by_symbol(profile->exporter->replay->map, piece->region, addr, &location);
 	return location.symbol;
+}
+
+/* Notes an address of a sample in @tally. Returns false if the history says that it is no code. */
+static inline bool hit(struct profile *profile, size_t index, uint64_t time, uint64_t addr,
+		       struct profile_tally *tally)
+{
+	struct stretch *stretch = &profile->stretches[index];
+	bool is_outside = time < stretch->known.first;
+	struct profiled *piece;
+
+	if (!is_kernel_address(addr))
+		return true;
+	tally->all++;
+	tally->outside += is_outside;
+	if (addr - profile->kernel.addr < profile->image_size) {
+		profile_mark(profile, addr, MARK_HIT);
+		return true;
+	}
+	if (is_outside) {
+		span_set_add(&stretch->hit_before, (struct span){ addr, addr });
+		return true;
+	}
+	piece = profile_owner(profile, addr, time);
+	if (piece)
+		count_hit(piece, index, time);
+	else
+		span_set_add(&stretch->strays, (struct span){ addr, addr });
+	tally->unnamed += !piece || !is_named(profile, piece, addr);
+	return piece;
 }
 
 static int take_sample(struct profile *profile, const struct perf_record *record)
 {
 	uint64_t time = record->time;
-	size_t stretch = bisect(i, profile->nr_stretches, profile->stretches[i].known.last < time);
+	size_t stretch = stretch_at(profile, time);
+	struct profile_tally *frames = &profile->frames;
 	struct perf_sample sample;
-	struct profiled *piece;
 
 	if (!perf_sample_parse(record, &sample))
 		return msg_fail(-EBADMSG, "%s has a damaged sample: copy it again",
@@ -204,90 +273,56 @@ static int take_sample(struct profile *profile, const struct perf_record *record
 	profile->nr_samples++;
 	span_add(&profile->time, time, time);
 	for (size_t i = 0; i < sample.nr_chain; i++)
-		hit(profile, stretch, time, perf_word(sample.chain, i));
+		hit(profile, stretch, time, perf_word(sample.chain, i), frames);
 	for (size_t i = 0; i < sample.nr_branches; i++) {
-		hit(profile, stretch, time, perf_word(sample.branches, 3 * i));
-		hit(profile, stretch, time, perf_word(sample.branches, 3 * i + 1));
+		hit(profile, stretch, time, perf_word(sample.branches, 3 * i), frames);
+		hit(profile, stretch, time, perf_word(sample.branches, 3 * i + 1), frames);
 	}
-	if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
-	    !is_kernel_address(sample.ip))
+	if ((record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
 		return 0;
-	profile->nr_kernel++;
-	piece = hit(profile, stretch, time, sample.ip);
-	if (time < profile->stretches[stretch].known.first)
-		profile->nr_outside++;
-	else if (region_holds(&profile->kernel, sample.ip))
+	profile->nr_strays += !hit(profile, stretch, time, sample.ip, &profile->samples);
+	if (region_holds(&profile->kernel, sample.ip) &&
+	    time >= profile->stretches[stretch].known.first)
 		count_hit(profile->pieces, stretch, time);
-	else
-		profile->nr_unnamed += !is_named(profile, piece, sample.ip);
 	return 0;
 }
 
-static int refuse(const struct profile *profile, const char *why)
+static void take_map(struct profile *profile, struct perf_map map)
 {
-	return msg_fail(
-		-EDOM,
-		"%s is from another boot than the history: %s; give -i the history of that boot",
-		profile->reader.path, why);
-}
-
-static int check_build(const struct profile *profile, struct perf_build_id id)
-{
-	struct perf_build_id ours =
-		perf_build_id_of(export_build_id(profile->exporter, KTEXT_OBJECT_VMLINUX));
-
-	if (!memcmp(id.bytes, ours.bytes, MIN(id.size, ours.size)))
-		return 0;
-	return refuse(profile,
-		      "its kernel has another build ID, unless it is what inject has made already");
+	map.name = xstrdup(map.name);
+	if (map.is_symbol || !text_after(map.name, EXPORT_KERNEL_NAME)) {
+		*array_push(profile->maps, profile->nr_maps) = map;
+		return;
+	}
+	free((char *)profile->kernel_map.name);
+	profile->kernel_map = map;
 }
 
 static int take_record(const struct perf_record *record, void *arg)
 {
 	struct profile *profile = arg;
+	struct change poke;
 	struct perf_map map;
 
 	if (record->header.type == PERF_RECORD_SAMPLE)
 		return take_sample(profile, record);
-	if (!perf_map_parse(record, &map))
-		return 0;
-	if (map.is_symbol || !text_after(map.name, EXPORT_KERNEL_NAME)) {
-		map.name = xstrdup(map.name);
-		*array_push(profile->maps, profile->nr_maps) = map;
-		return 0;
+	profile->is_trace |= record->header.type == PERF_RECORD_AUXTRACE_INFO;
+	if (profile->is_trace && record->time)
+		span_add(&profile->time, record->time, record->time);
+	if (perf_map_parse(record, &map)) {
+		take_map(profile, map);
+	} else if (perf_poke_parse(record, &poke)) {
+		*array_push(profile->pokes, profile->nr_pokes) = (struct perf_poke){
+			record->time, poke.addr, profile->poke_bytes.size, poke.len
+		};
+		put_raw(&profile->poke_bytes, poke.new, poke.len);
 	}
-	/* kptr_restrict makes the address 0. Some architectures start at a later symbol. */
-	if (map.addr &&
-	    (strcmp(map.name, EXPORT_KERNEL_MAP) ? !region_holds(&profile->kernel, map.addr) :
-						   map.addr != profile->kernel.addr))
-		return refuse(profile, "its kernel was loaded at another address");
-	return check_build(profile, map.id);
+	return 0;
 }
 
-static int check_head(const struct profile *profile)
+bool profile_is_code_symbol(const struct perf_map *map)
 {
-	const struct store_info *info = &profile->exporter->info;
-	const struct bytes *features = profile->reader.head.features;
-	const char *name = perf_feature_string(&features[FEATURE_OSRELEASE]);
-	struct perf_build_id_entry entry;
-	struct perf_clock_data clock;
-	size_t offset = 0;
-
-	if (name && *info->release && strcmp(name, info->release) != 0)
-		return refuse(profile, "it names another kernel");
-	while ((name = perf_build_id_next(&features[FEATURE_BUILD_ID], &offset, &entry)))
-		if (!strcmp(name, EXPORT_KERNEL_NAME) && check_build(profile, entry.id))
-			return -EDOM;
-	if (features[FEATURE_CLOCK_DATA].size < sizeof(clock))
-		return 0;
-	memcpy(&clock, features[FEATURE_CLOCK_DATA].data, sizeof(clock));
-	/* Outside the history, the wall clock may have been set unseen. */
-	if (clock.clock == CLOCK_MONOTONIC &&
-	    span_has((struct span){ info->start_ns, info->end_ns }, clock.clock_ns) &&
-	    distance_between(wall_date(&info->wall, clock.clock_ns), clock.realtime_ns) >
-		    WALL_SLACK_NS)
-		return refuse(profile, "it has another date for the same time");
-	return 0;
+	return map->is_symbol && !map->is_withdrawal && !text_after(map->name, "kprobe_");
 }
 
 void profile_module_name(const char *path, char name[PROFILE_NAME_MAX])
@@ -300,58 +335,72 @@ void profile_module_name(const char *path, char name[PROFILE_NAME_MAX])
 		*dash = '_';
 }
 
-const struct profiled *profile_module_of(const struct profile *profile, const struct perf_map *map,
-					 bool anywhere)
+struct profiled *profile_module_of(const struct profile *profile, const struct perf_map *map,
+				   bool anywhere)
 {
+	struct profiled *first = NULL, *there = NULL;
 	char name[PROFILE_NAME_MAX];
 
 	profile_module_name(map->name, name);
-	for (size_t i = 1; i < profile->nr_pieces; i++) {
-		const struct region *life = &profile->pieces[i].life;
+	for (size_t i = 0; i < profile->nr_modules; i++) {
+		struct profiled *piece = profile->modules[i];
 
-		if (life->kind == KTEXT_REGION_MODULE && !(life->flags & KTEXT_REGION_INIT) &&
-		    life->died_ns >= profile->time.first && (anywhere || life->addr == map->addr) &&
-		    region_in_module(life, name))
-			return &profile->pieces[i];
-	}
-	return NULL;
-}
-
-/* Without KASLR, only the places of the modules may tell two boots apart. */
-static int check_modules(const struct profile *profile)
-{
-	for (size_t i = 0; i < profile->nr_maps; i++) {
-		const struct perf_map *map = &profile->maps[i];
-		const struct profiled *other;
-
-		if (map->is_symbol || !map->addr ||
-		    profile->time.first < profile->stretches->known.first ||
-		    profile_module_of(profile, map, false))
+		if (!region_in_module(&piece->life, name))
 			continue;
-		other = profile_module_of(profile, map, true);
-		if (other && other->life.born_ns == UNKNOWN)
-			return refuse(profile, "its modules were loaded at other addresses");
+		first = first ?: piece;
+		if (piece->life.addr == map->addr &&
+		    (!there || there->life.died_ns < profile->time.first))
+			there = piece;
 	}
-	return 0;
+	return there || !anywhere ? there : first;
 }
 
-/* The fields of a tracepoint may point into any module, and perf names those too. */
-static void hit_all_modules(struct profile *profile)
+static bool has_fields(const struct perf_head *head)
 {
-	const struct perf_head *head = &profile->reader.head;
-	bool has_fields = false;
+	for (size_t i = 0; i < head->nr_events; i++) {
+		const struct perf_event_attr *attr = perf_attr(&head->events[i]);
 
-	for (size_t i = 0; i < head->nr_events; i++)
-		has_fields |= perf_attr(&head->events[i])->type == PERF_TYPE_TRACEPOINT;
-	for (size_t i = 1; has_fields && i < profile->nr_pieces; i++) {
+		if (attr->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR))
+			return true;
+	}
+	return false;
+}
+
+/* A trace may have run any code of its time, and a field may point into any module. */
+static void hit_unseen(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->nr_pieces; i++) {
 		struct profiled *piece = &profile->pieces[i];
+		struct span life = { piece->life.born_ns + 1, piece->life.died_ns };
 
-		if (piece->life.kind != KTEXT_REGION_MODULE ||
-		    !lives_at_time(&piece->life, profile->time.first))
+		if (!span_meets(life, profile->time) ||
+		    !(profile->is_trace ||
+		      (profile->has_fields && piece->life.kind == KTEXT_REGION_MODULE)))
 			continue;
-		count_hit(piece, 0, profile->time.first);
-		piece->stretches.last = profile->nr_stretches - 1;
+		if (profile->is_trace || !piece->nr_hits)
+			piece->moment = profile->time.first;
+		piece->nr_hits++;
+		piece->stretches = (struct span){ 0, profile->nr_stretches - 1 };
 	}
+}
+
+int profile_check_covered(const struct profile *profile)
+{
+	struct question question = QUESTION(ASKS_CHANGES | ASKS_OWNERS);
+	struct span time = profile->time;
+
+	if (!profile->is_trace || time.first > time.last)
+		return 0;
+	question.time = (struct span){ profile_history_time(profile, time.first),
+				       profile_history_time(profile, time.last) };
+	if (profile_is_known(profile, time.first) &&
+	    stretch_at(profile, time.first) == stretch_at(profile, time.last) &&
+	    !doubt_of(profile->exporter->replay, question).reason)
+		return 0;
+	return msg_fail(
+		-ERANGE,
+		"%s is a processor trace, and the history does not have every change of its time: run perf inside 'ktextctl record -o FILE --'",
+		profile->reader.path);
 }
 
 static int compare_maps(const void *left, const void *right)
@@ -370,7 +419,7 @@ int profile_open(struct profile *profile, const struct exporter *exporter, const
 	*profile = (struct profile){ exporter, .time = SPAN_EMPTY, .index.by_time = true };
 	err = perf_reader_open(&profile->reader, path);
 	if (!err)
-		err = check_head(profile);
+		profile->has_fields = has_fields(&profile->reader.head);
 	if (!err && !profile->reader.monotonic)
 		err = read_pairs(profile);
 	if (err)
@@ -382,35 +431,72 @@ int profile_open(struct profile *profile, const struct exporter *exporter, const
 	if (err)
 		return err;
 	array_sort(profile->maps, profile->nr_maps, compare_maps);
-	for (size_t i = 0; i < profile->nr_stretches; i++)
+	for (size_t i = 0; i < profile->nr_stretches; i++) {
 		span_set_merge(&profile->stretches[i].hit_before);
-	hit_all_modules(profile);
-	return check_modules(profile);
+		span_set_merge(&profile->stretches[i].strays);
+	}
+	hit_unseen(profile);
+	return 0;
 }
 
 void profile_close(struct profile *profile)
 {
 	perf_reader_close(&profile->reader);
-	for (size_t i = 0; i < profile->nr_stretches; i++)
+	for (size_t i = 0; i < profile->nr_stretches; i++) {
 		free(profile->stretches[i].hit_before.items);
+		free(profile->stretches[i].strays.items);
+	}
+	free((char *)profile->kernel_map.name);
 	for (size_t i = 0; i < profile->nr_maps; i++)
 		free((char *)profile->maps[i].name);
 	region_index_clear(&profile->index);
 	free(profile->stretches);
 	free(profile->maps);
 	free(profile->pieces);
+	free(profile->modules);
 	free(profile->pairs);
+	free(profile->pokes);
+	free(profile->poke_bytes.data);
+	free(profile->marks);
 }
 
-int profile_position(const struct profile *profile, const struct profiled *piece, uint64_t *seq)
+static int pass_batch(const struct batch *batch, void *seq)
+{
+	*(uint64_t *)seq = MAX(*(uint64_t *)seq, batch->seq + 1);
+	return 0;
+}
+
+/* Code in another's pages is born before it is written, and cannot run until then. */
+static int pass_writing(struct store *store, const struct region *region, uint64_t *seq)
+{
+	struct store_filter filter = STORE_FILTER_ALL;
+	struct op op;
+	int ret = region_is_inner(region) && !region->object && region->born_op != UNKNOWN ?
+			  store_op(store, region->born_op, &op) :
+			  0;
+
+	if (ret <= 0 || op.last_seq < *seq)
+		return MIN(ret, 0);
+	filter.seq = (struct span){ *seq, op.last_seq };
+	filter.op = (struct span){ op.id, op.id };
+	filter.addr = (struct span){ region->addr, region->addr + region->size - 1 };
+	return store_batches(store, &filter, pass_batch, seq);
+}
+
+int profile_place(const struct profile *profile, struct profiled *piece)
 {
 	const struct region *region = piece->region;
-	int ret = store_seq_at(profile->exporter->store,
-			       history_time(profile, piece->nr_hits ? piece->moment : UNKNOWN),
-			       seq);
+	struct store *store = profile->exporter->store;
+	int ret = store_seq_at(store,
+			       profile_history_time(profile,
+						    piece->nr_hits ? piece->moment : UNKNOWN),
+			       &piece->seq);
 
 	if (region->born_seq != UNKNOWN)
-		*seq = MAX(*seq, region->born_seq + 1);
-	*seq = MIN(*seq, region->died_seq);
-	return MIN(ret, 0);
+		piece->seq = MAX(piece->seq, region->born_seq + 1);
+	if (ret >= 0)
+		ret = pass_writing(store, region, &piece->seq);
+	piece->seq = MIN(piece->seq, region->died_seq);
+	piece->is_placed = true;
+	return ret;
 }

@@ -79,7 +79,7 @@ struct output *output_create(const char *path, bool force)
 
 int output_publish(struct output *output)
 {
-	int err = output->temporary ? newfile_publish() : 0;
+	int err = output->temporary ? newfile_publish(true) : 0;
 
 	output->temporary = err;
 	return err;

@@ -62,6 +62,7 @@ struct replay {
 	const struct region **recent;
 	size_t nr_recent;
 	bool whole; /* the map has all inner regions */
+	bool told_of_later_copy; /* moment_text() says that only once */
 	/* These are attached.c's. Each item of the second is one allocation. */
 	struct attachment_set attached, inlines;
 	uint64_t inlines_end; /* the position up to which those were sought */

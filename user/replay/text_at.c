@@ -400,10 +400,11 @@ int moment_text(struct replay *replay, const struct moment *moment, struct excer
 		err = store_run_at(replay->store, moment->seq, moment->ns, drop_run, text);
 	if (err)
 		return err;
-	if (walk.ahead_ns > moment->ns)
+	if (walk.ahead_ns > moment->ns && !replay->told_of_later_copy)
 		msg_note(
 			"this code is worked out backwards from a copy made at %s, so it would show any write that no mechanism had made by then",
 			text_time(time, walk.ahead_ns));
+	replay->told_of_later_copy |= walk.ahead_ns > moment->ns;
 	return moment->ns > info->start_ns ? drop_contradicted(replay, moment->seq, text) : 0;
 }
 

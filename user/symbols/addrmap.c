@@ -187,14 +187,22 @@ int addrmap_each_at(struct addrmap *map, struct span addr, uint64_t seq, region_
 	return ret ? ret : region_index_each(&map->unmapped, addr, seq, fn, arg);
 }
 
-static void add_data(struct addrmap *map, const struct region *text)
+struct span_set addrmap_data_pages(struct addrmap *map, const struct region *text)
 {
-	struct symtab *tab = addrmap_symtab(map, text->object, KTEXT_TABLE_LAYOUT);
-	struct span_set pages;
+	struct symtab *tab;
 
+	if (text->kind != KTEXT_REGION_MODULE || !text->object)
+		return (struct span_set){};
+	tab = addrmap_symtab(map, text->object, KTEXT_TABLE_LAYOUT);
 	if (!tab->memory.nr)
 		addrmap_symtab(map, text->object, KTEXT_TABLE_SYMBOLS);
-	pages = symtab_data(tab, text->flags & KTEXT_REGION_INIT);
+	return symtab_data(tab, text->flags & KTEXT_REGION_INIT);
+}
+
+static void add_data(struct addrmap *map, const struct region *text)
+{
+	struct span_set pages = addrmap_data_pages(map, text);
+
 	for (size_t i = 0; i < pages.nr; i++) {
 		struct data_region *data = xmemdup(&(struct data_region){ *text, text },
 						   sizeof(*data));

@@ -79,6 +79,9 @@ int addrmap_each_mapping(struct addrmap *map, struct span addr, region_fn fn, vo
 /* The same for the modules' data, whose regions have REGION_DATA. */
 int addrmap_each_data(struct addrmap *map, uint64_t addr, uint64_t seq, region_fn fn, void *arg);
 
+/* The pages of the data that comes and goes with @text, if that is a module's. Free the items. */
+struct span_set addrmap_data_pages(struct addrmap *map, const struct region *text);
+
 /* Whether modules may lie at @addr, on this architecture and beside this kernel. */
 bool addrmap_is_module_area(struct addrmap *map, uint64_t addr);
 

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <elfutils/libdwfl.h>
-
 #include "base/alloc.h"
 #include "symbols/debuginfo.h"
 
@@ -46,9 +44,8 @@ static struct debug_file *file_for(struct debuginfo *info, const struct file_loc
 	return debug;
 }
 
-/* libdwfl's own search would follow links in the file, and ask debuginfod servers. */
-static int no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			 const char *file, const char *link, GElf_Word crc, char **found)
+int debuginfo_no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			    const char *file, const char *link, GElf_Word crc, char **found)
 {
 	return -1;
 }
@@ -57,7 +54,7 @@ static int no_other_file(Dwfl_Module *module, void **data, const char *name, Dwa
 static void start_dwfl(struct debug_file *debug)
 {
 	static const Dwfl_Callbacks callbacks = {
-		.find_debuginfo = no_other_file,
+		.find_debuginfo = debuginfo_no_other_file,
 		.section_address = dwfl_offline_section_address,
 	};
 	const char *path = debug->file->path;
@@ -113,7 +110,8 @@ static void find_line(struct debug_file *debug, struct file_location *location)
 	    !elf_section_named(elf, location->section, &header))
 		return;
 
-	addr = header.sh_addr + location->offset + elf_bias - dwarf_bias;
+	addr = (location->module ? header.sh_addr + location->offset : location->addr) + elf_bias -
+	       dwarf_bias;
 	found = unit_at(dwarf, addr, &die) ? dwarf_getsrc_die(&die, addr) : NULL;
 	if (found && !dwarf_lineno(found, &number) && number > 0) {
 		location->source = dwarf_linesrc(found, NULL, NULL);
@@ -134,7 +132,8 @@ int debuginfo_find(struct debuginfo *info, struct file_location *location)
 	if (!debug->file || !elf_section_named(debug->file->elf, location->section, &header))
 		return 0;
 
-	location->addr = header.sh_addr + location->offset;
+	location->addr = (location->module ? header.sh_addr : elf_file_text_address(debug->file)) +
+			 location->offset;
 	find_line(debug, location);
 	return 1;
 }

@@ -3,6 +3,8 @@
 #ifndef KTEXT_SYMBOLS_DEBUGINFO_H
 #define KTEXT_SYMBOLS_DEBUGINFO_H
 
+#include <elfutils/libdwfl.h>
+
 #include "symbols/finder.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
@@ -21,5 +23,9 @@ void debuginfo_free(struct debuginfo *info);
  * not, and -1 if finder_search() has failed. The outcome for each build ID is remembered.
  */
 int debuginfo_find(struct debuginfo *info, struct file_location *location);
+
+/* libdwfl's own search would follow links in the file, and ask debuginfod servers. */
+int debuginfo_no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			    const char *file, const char *link, GElf_Word crc, char **found);
 
 #endif

@@ -167,6 +167,11 @@ struct finder *finder_new(const char *release, const char *debug_dir, const char
 	return finder;
 }
 
+void finder_suggest(struct finder *finder, char *path, const char *module)
+{
+	add(finder, path, xstrdup(module), RANK_INSTALLED);
+}
+
 void finder_free(struct finder *finder)
 {
 	if (!finder)

@@ -31,6 +31,9 @@ struct finder *finder_new(const char *release, const char *debug_dir, const char
 			  size_t nr);
 void finder_free(struct finder *finder);
 
+/* Takes over @path, where a file of the kernel or of @module may be, to try with installed ones. */
+void finder_suggest(struct finder *finder, char *path, const char *module);
+
 /*
  * Fails, and says why, only if the user has named a file of that object, and all such files are of
  * other builds. @search->problem lasts until the next call.

@@ -120,10 +120,12 @@ def perf_code(records, addr, side):
 
 
 def check_perf_changes(recording, perf, path=None):
-    pokes = [(r.time, r.addr, r.old.hex(), r.new.hex(), r.tid)
-             for r in perf_records(perf, path or recording.perf) if r.old and r.new]
-    changes = [(c["time_ns"], int(c["addr"], 16), c["old"], c["new"],
-                recording.ops[c["op"]]["tid"]) for c in recording.changes]
+    """A change is cut where a region begins or ends, so this goes by the byte."""
+    pokes = [(r.time, r.addr + i, *pair, r.tid) for r in perf_records(perf, path or recording.perf)
+             for i, pair in enumerate(zip(r.old, r.new))]
+    changes = [(c["time_ns"], int(c["addr"], 16) + i, *pair, recording.ops[c["op"]]["tid"])
+               for c in recording.changes
+               for i, pair in enumerate(zip(bytes.fromhex(c["old"]), bytes.fromhex(c["new"])))]
     assert changes
     # query goes by operation and perf by time. A stable sort keeps the order within a batch.
     equal(pokes, sorted(changes, key=lambda change: change[0]))

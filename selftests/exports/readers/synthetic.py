@@ -44,9 +44,9 @@ def perf_order(recording, perf):
 
     words = " ".join(map(word, perf_records(perf, recording.perf)))
     equal(re.sub(r"( new| old)\1{3,}", r"\1...", words),
-          "mmap2 change change change"
+          "mmap2 new change change change"
           " change register new old unregister"  # the socket filter
-          " mmap2 new... change old... unregister"  # the module
+          " register new... change old... unregister"  # the module
           " register new change new"  # the trampoline
           " lost register new change")
 
@@ -62,10 +62,9 @@ def perf_images(recording, perf):
 
 
 def perf_maps(recording, perf):
-    kernel, module = [r.text for r in perf_records(perf, recording.perf) if r.kind == "MMAP2"]
+    kernel, = [r.text for r in perf_records(perf, recording.perf) if r.kind == "MMAP2"]
     equal(kernel, f"-1/-1: [{TEXT:#x}(0x5000) @ {TEXT:#x} <{BUILD_ID}>]: r-xp "
                   "[kernel.kallsyms]_text")
-    assert re.search(rf"\[{MODULES:#x}\(0x30d41\) @ 0 <feedface0+1>\]: r-xp \[big\]$", module)
     assert f"{BUILD_ID} [kernel.kallsyms]" in run(perf, "buildid-list", "-i", recording.perf).stdout
     assert "6.12.0-made-up" in run(perf, "script", "--header-only", "-i", recording.perf).stdout
 
@@ -79,12 +78,12 @@ def perf_applies_code(recording, perf):
     failed = {int(addr, 16) for addr in re.findall(r"Failed to .* text poke .*0x(\w+)", log)}
     # There is no vmlinux to write to.
     assert TEXT + 0x4000 in failed, log
-    equal(failed & {MODULES + 8, MODULES + 0x200000}, set())
+    equal(failed & {MODULES, MODULES + 8, MODULES + 0x200000}, set())
 
 
 def perf_tasks_and_gap(recording, perf):
     records = perf_records(perf, recording.perf)
-    equal([(r.comm, r.pid) for r in records[1:4]],
+    equal([(r.comm, r.pid) for r in records[2:5]],
           [("sysctl", 10), (ODD_IN_TEXT, 20), ("sysctl", 10)])
     equal([(r.text, r.time) for r in records if r.kind == "LOST"],
           [("lost 7", recording.gaps[0]["since_ns"])])
@@ -169,7 +168,7 @@ def main():
             ("every change of a long recording", readers.check_perf_changes, longer),
             ("symbols and code come and go in the kernel's order", perf_order, recording),
             ("images are whole, however large", perf_images, recording),
-            ("maps and build IDs", perf_maps, recording),
+            ("the kernel's map and build ID", perf_maps, recording),
             ("generated code is applied", perf_applies_code, recording),
             ("tasks and the gap", perf_tasks_and_gap, recording)]]
     return readers.tap(cases + [

@@ -76,6 +76,22 @@ inject run mono "${KERNEL/9a/9c}" '102000 sample ffffffff9c000001'
 check_grep 'a kernel at another address is of another boot' 'another boot' "$ERR"
 inject run mono "$KERNEL" '0 map ffffffffc0200000 32 [lasting]' '102000 sample ffffffff9a000001'
 check_grep 'and so is a module' 'another boot' "$ERR"
+inject run mono "$KERNEL" '0 build 0 0 /boot/vmlinux' '102000 sample ffffffff9a000001'
+check_grep "and a build ID that perf has noted under the file's name" 'another build ID' "$ERR"
+inject run mono "$KERNEL" '103100 symbol ffffffffc0000100 16 bpf_prog_1' \
+	'103200 sample ffffffff9a000001'
+check_grep 'and a program where there was none' 'programs or trampolines where there' "$ERR"
+inject run mono "$KERNEL" '103100 poke ffffffff9a000004' '103200 sample ffffffff9a000001'
+check_grep 'and a change that was not made' 'changes to the code that were not made' "$ERR"
+inject run mono 1021{10..29}' sample ffffffffb7000001'
+check_grep "and with the kernel's address hidden, samples that are in no code" 'no code' "$ERR"
+story 'old 5 module 0 0xffffffffc0300000 32 5 0 other c3' | moments_tool "$TMP/two" || die writing
+inject two mono "$KERNEL" '0 map ffffffffc0200000 32 [lasting]' '0 map ffffffffc0400000 32 [other]' \
+	{90000,102000}' sample ffffffff9a000001'
+check_grep 'modules count even in a profile that starts before the history' 'its modules' "$ERR"
+inject two mono "$KERNEL" '0 map ffffffffc0200000 32 [lasting]' '0 map ffffffffc0300000 32 [other]' \
+	{90000,102000}' sample ffffffff9a000001'
+check_eq 'but one of them may have been reloaded in between' 0 "$status"
 inject run mono "$KERNEL" '102000 sample ffffffff9a000001'
 story 'clock 5000' | moments_tool "$TMP/later" || die writing
 check_status 'and so is another date' 2 ktextctl inject -i "$TMP/later" --force -o "$TMP/out" "$TMP/in"
@@ -84,4 +100,45 @@ check_status 'what is no profile is refused' 2 ktextctl inject -i "$TMP/run" -o 
 check_status 'a cache that cannot be made is an error' 2 \
 	ktextctl inject -i "$TMP/run" -o "$TMP/new" --buildid-dir "$TMP/in/cache" "$TMP/in"
 check_not 'which leaves no profile' test -e "$TMP/new"
+
+inject run mono "$KERNEL" '101100 sample ffffffffc0000001 ffffffffc0000100' \
+	'101200 sample ffffffffc0000001 ffffffff9a000001'
+check_grep 'frames are counted too' '; 4 kernel frames: 1 could not be named$'
+printf '[report]\ndir = no\n[buildid]\n\tdir = %s # moved\r\n' "$TMP/my cache" >"$HOME/.perfconfig"
+inject run mono "$KERNEL" '101100 sample ffffffffc0000001'
+check_grep "perf's configuration says where the cache is" "in $TMP/my cache,"
+check_eq 'and perf finds the code there' alpha_function "$(names)"
+rm "$HOME/.perfconfig"
+
+story '' | sed '/^symbol 2 /d' | moments_tool "$TMP/nameless" || die writing
+inject nameless mono "$KERNEL" '0 map ffffffffc0100000 8192 /lib/lasting.ko' \
+	'102000 sample ffffffffc0100001'
+check_grep "a module whose symbols are lost keeps perf's own file" 'MMAP.*/lib/lasting.ko$' \
+	<(perf script --show-mmap-events -F ip -i "$TMP/out")
+
+tiny/build "$TMP/tiny" || die 'building a kernel'
+moments_tool "$TMP/small" <<EOF || die writing
+build 1 $(readelf -n "$TMP/tiny/vmlinux" | sed -n 's/.*Build ID: //p')
+section 1 0xffffffff9a000000 256 .text
+symbol 1 0xffffffff9a000000 _text
+old 1 vmlinux 0 0xffffffff9a000000 256 1 0 vmlinux 90
+listed
+op static_key idle
+EOF
+printf '%s\n' "${KERNEL/32/256}" '101000 sample ffffffff9a000074' |
+	profile_tool "$TMP/small" mono >"$TMP/in"
+line=$(addr2line -se "$TMP/tiny/vmlinux" 0xffffffff81000074)
+# has_line NAME OPTION...: of inject.
+has_line()
+{
+	rm -r "$HOME/.debug"
+	run ktextctl inject -i "$TMP/small" --force -o "$TMP/out" "${@:2}" "$TMP/in"
+	(cd / && timeout 60 perf script -G -F ip,srcline -i "$TMP/out") >"$OUT"
+	check_grep "$1" " $line$"
+}
+has_line 'with -k, perf has the source lines of vmlinux' -k "$TMP/tiny"
+check_fails 'and not without' has_line planted
+cd "$TMP/tiny" || exit
+has_line 'unless perf would have found the file by itself'
+check_fails 'which --no-lines rules out' has_line planted --no-lines
 finish

@@ -4,7 +4,8 @@
  *
  * Writes the profile that standard input describes. Each line starts with a time in milliseconds.
  *
- *   TIME sample ADDR     TIME map|symbol|withdraw ADDR SIZE NAME
+ *   TIME sample ADDR [CALLER]     TIME map|symbol|withdraw ADDR SIZE NAME     TIME poke ADDR
+ *   0 build 0 0 PATH, which lists a kernel file whose build ID is ffff
  */
 #include <inttypes.h>
 
@@ -24,9 +25,17 @@ int main(int argc, char **argv)
 	while (fgets(line, sizeof(line), stdin) &&
 	       sscanf(line, "%" SCNu64 " %15s %" SCNx64 " %" SCNu64 " %127s", &ms, verb, &addr,
 		      &size, name) >= 3) {
+		uint64_t chain[2] = { addr };
+
 		file.id.time = ms * NSEC_PER_MSEC;
 		if (!strcmp(verb, "sample"))
-			profile_sample(&file, &addr, 1);
+			profile_sample(&file, chain,
+				       1 + (sscanf(line, "%*s %*s %*s %" SCNx64, &chain[1]) == 1));
+		else if (!strcmp(verb, "poke"))
+			perf_file_text_poke(&file, addr, 1, (uint8_t[]){ 0x90 },
+					    (uint8_t[]){ 0xcc });
+		else if (!strcmp(verb, "build"))
+			perf_head_add_build_id(&head, name, perf_build_id_of("ffff"));
 		else if (!strcmp(verb, "map"))
 			perf_file_mmap(&file, name, addr, size, addr, perf_build_id_of(NULL));
 		else

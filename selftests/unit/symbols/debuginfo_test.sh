@@ -25,6 +25,13 @@ zstd -qk a/tiny.ko
 check_eq 'a compressed module' "$module_line" "$("${module[@]}" a/tiny.ko.zst)"
 objcopy -R .debug_aranges a/vmlinux clang-like
 check_eq 'DWARF with no address ranges' "$kernel_line" "$("${kernel[@]}" clang-like)"
+# As on arm64, _text is in a section before .text.
+printf '.section .head.text, "ax"\n.skip 64\n' | cc -x assembler -c -o head.o -
+sed 's/^\t\.text :/\t.head.text : { *(.head.text) }\n&/' "$OLDPWD/tiny/kernel.lds" >head.lds
+ld --build-id --no-warn-rwx-segments -T head.lds -o headed head.o a/kernel.o
+check_eq 'an offset in vmlinux counts from its first code' \
+	"0xffffffff810000b4 $(addr2line -e headed 0xffffffff810000b4)" \
+	"$(debuginfo_tool debug 1.0 "$(build_id headed)" vmlinux .text 0xb4 headed)"
 objcopy --strip-debug a/vmlinux bare
 check_eq 'no DWARF gives the address alone' '0xffffffff81000074 ??:0' "$("${kernel[@]}" bare)"
 
