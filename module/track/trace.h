@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The trace events. They hold names and no addresses, since a name must stay right after its code
- * has gone. Documentation/tracing.rst describes their fields.
+ * has gone. Documentation/notifiers.rst describes their fields.
  */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ktext
@@ -28,6 +28,7 @@ TRACE_EVENT_CONDITION(op,
 	TP_STRUCT__entry(
 		__field(u64, id)
 		__field(u64, start)
+		__field(u64, age)
 		__field(u64, duration)
 		__field(u64, cross_calls)
 		__field(u32, sites)
@@ -39,7 +40,8 @@ TRACE_EVENT_CONDITION(op,
 	),
 	TP_fast_assign(
 		__entry->id = op->id;
-		__entry->start = op->time + op->log_offset;
+		__entry->start = op->time;
+		__entry->age = max(ktime_get_mono_fast_ns(), op->last_time) - op->time;
 		__entry->duration = op->last_time - op->time;
 		__entry->cross_calls = cross_calls;
 		__entry->sites = op->sites;
@@ -49,10 +51,10 @@ TRACE_EVENT_CONDITION(op,
 		ktext_assign_str(action, action);
 		ktext_assign_str(subject, subject);
 	),
-	TP_printk("id=%llu cause=%s action=%s subject=%s comm=%s pid=%d start=%llu duration=%llu sites=%u cross_calls=%llu",
+	TP_printk("id=%llu cause=%s action=%s subject=%s comm=%s pid=%d start=%llu age=%llu duration=%llu sites=%u cross_calls=%llu",
 		  __entry->id, __get_str(cause), __get_str(action), __get_str(subject),
-		  __entry->comm, __entry->pid, __entry->start, __entry->duration, __entry->sites,
-		  __entry->cross_calls)
+		  __entry->comm, __entry->pid, __entry->start, __entry->age, __entry->duration,
+		  __entry->sites, __entry->cross_calls)
 );
 
 TRACE_EVENT_CONDITION(change,

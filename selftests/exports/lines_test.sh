@@ -20,8 +20,8 @@ run selftests/vm/run --share "$TMP" -- sh -ec 'cd /tmp
 	busy=$KTEXT_TOP/build/kselftest/ktext/tools/busy
 	insmod "$KTEXT_MODULES/ktext.ko"
 	ktextctl record -q -o run.ktext -- "$0" record -q -a -g -N --kernel-callchains -e cpu-clock \
-		-F 200 -o perf.data -- sh -c "sleep 0.3; $busy socket 500; $busy hooks 500"
-	cp run.ktext perf.data "$KTEXT_SHARE"' "$perf"
+		-F 100 -o perf.data -- sh -c "sleep 0.3; $busy socket 500; $busy hooks 500"
+	cp /proc/kallsyms run.ktext perf.data "$KTEXT_SHARE"' "$perf"
 ((status == 0)) || { fail 'the guest makes a profile' "$OUT" "$ERR"; finish; }
 cd "$TMP" || exit
 mkdir home
@@ -37,8 +37,9 @@ diag "$(<"$OUT")"
 check 'no frame loses its name, its line or what was inlined' \
 	jq -e '.lost == 0 and .with_line > 1000' "$OUT"
 check_grep 'and a filter gains its name' ' socket_filter:' after
-run "$perf" annotate --stdio -i fixed.data sk_filter_trim_cap
-check_grep 'perf annotate shows the source' 'int sk_filter_trim_cap\(|filter\.c'
+"$perf" script -f -F ip,sym -i perf.data --kallsyms kallsyms >named 2>/dev/null
+run "$frames" named after
+check 'nor does one that perf named by kallsyms' jq -e '.lost == 0 and .named > 1000' "$OUT"
 
 ktextctl inject -i run.ktext --no-lines -o bare.data perf.data >/dev/null
 "$perf" script -F ip,sym,srcline -i bare.data >bare 2>/dev/null

@@ -114,13 +114,14 @@ dis_code()
 	answer '.addr + .bytes' ktextctl dis -i run.ktext -j --no-disk --at "$1" "$2"
 }
 
-# last_op FILTER...
+# last_op SUBJECT ACTION
 last_op()
 {
-	answer '"op:\(.id)"' ktextctl query -i run.ktext -j "$@" | tail -n 1
+	answer "select(.action == \"$2\") | \"op:\\(.id)\"" \
+		ktextctl query -i run.ktext -j --subject "$1" | tail -n 1
 }
 
-at=$(last_op --cause ftrace --action enable --subject function_trace_call)
+at=$(last_op function_trace_call enable)
 check_status 'export writes the code of a moment' 0 \
 	ktextctl export -i run.ktext --format elf --at "$at" -o traced.elf
 dis_code "$at" __task_pid_nr_ns >"$TMP/dis"
@@ -131,7 +132,7 @@ check_fails 'and the code of another moment differs' check_same planted "$TMP/di
 run gdb -nx -batch -ex 'disassemble __task_pid_nr_ns' traced.elf
 check_grep 'it names the trampoline that is called there' 'call .*<ftrace_trampoline>'
 check_empty 'and has nothing to warn of' "$ERR"
-at=$(last_op --cause module --action create --subject ktext_busy_a)
+at=$(last_op ktext_busy_a create)
 ktextctl export -i run.ktext --format elf --at "$at" -o module.elf || die 'exporting a module'
 dis_code "$at" busy_a_multiply >"$TMP/dis"
 check_same 'likewise a function that has been unloaded' "$TMP/dis" \

@@ -9,6 +9,7 @@
 static int take_record(const struct perf_record *record, void *left)
 {
 	struct perf_sample sample;
+	struct change poke;
 	struct perf_map map;
 
 	touch(record->bytes, record->header.size);
@@ -19,6 +20,8 @@ static int take_record(const struct perf_record *record, void *left)
 		assert(!sample.nr_branches || sample.branches + 24 * sample.nr_branches <= end);
 	} else if (perf_map_parse(record, &map)) {
 		assert((const uint8_t *)strchr(map.name, 0) < record->bytes + record->header.size);
+	} else if (perf_poke_parse(record, &poke)) {
+		assert(poke.new + poke.len <= record->bytes + record->header.size);
 	}
 	/* A few compressed bytes may hold millions of records. */
 	return --*(int *)left ? 0 : -1;

@@ -282,7 +282,7 @@ static void save_dump(void)
 /* Of the machine of the recording, with one sample that is compressed and one that is not. */
 static void save_profile(void)
 {
-	const uint64_t sample[] = { 48ULL << 48 | PERF_RECORD_SAMPLE, TEXT, 1, 10, 0, 0 };
+	const uint64_t sample[] = { 56ULL << 48 | PERF_RECORD_SAMPLE, 0, TEXT, 1, 10, 0, 0 };
 	struct {
 		struct perf_event_header header;
 		char frame[128];
@@ -297,6 +297,8 @@ static void save_profile(void)
 	perf_file_mmap(&file, "[module]", TEXT, 32, 0, perf_build_id_of("abcd"));
 	perf_file_ksymbol(&file, "prog", TEXT, 32, true);
 	profile_sample(&file, stack, 2);
+	perf_file_text_poke(&file, TEXT, 1, (uint8_t[]){ 0x90 }, (uint8_t[]){ 0xcc });
+	perf_file_copy(&file, (uint64_t[]){ 16ULL << 48 | PERF_RECORD_AUXTRACE, 8, 0 }, 24);
 	packed.header.size += ZSTD_compress(packed.frame, sizeof(packed.frame), sample,
 					    sizeof(sample), 1);
 	perf_file_copy(&file, &packed, packed.header.size);

@@ -29,10 +29,11 @@ static inline void profile_sample(struct perf_file *file, const uint64_t *addrs,
 {
 	struct {
 		struct perf_event_header header;
-		uint64_t ip;
+		uint64_t id, ip;
 		uint32_t pid, tid;
 		uint64_t time, cpu, nr, context, chain[PROFILE_CHAIN_MAX];
 	} sample = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL },
+		     0,
 		     *addrs,
 		     1,
 		     1,

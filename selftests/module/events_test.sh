@@ -27,11 +27,11 @@ read -r first last < <(jq -rs 'map(.id // empty) | "\(min) \(max)"' query.json)
 # events NAME: the fields of those events that are of the recording's operations.
 events()
 {
-	sed -nE "s/.* $1: +//p" report | awk -F '[= ]' "\$2 >= $first && \$2 <= $last" | sort
+	sed -nE "s/ age=[0-9]+//; s/.* $1: +//p" report | awk -F '[= ]' "\$2 >= $first && \$2 <= $last" | sort
 }
 
 jq -r 'select(.type == "op") | "id=\(.id) cause=\(.cause) action=\(.action) " +
-	"subject=\(.subject // "") comm=\(.comm) pid=\(.pid) start=\(.log_ns) " +
+	"subject=\(.subject // "") comm=\(.comm) pid=\(.pid) start=\(.time_ns) " +
 	"duration=\(.duration_ns) sites=\(.sites) cross_calls=\(.cross_calls)"' query.json | sort >ops
 jq -r 'select(.type == "change") | "op=\(.op) site=\(.symbol) len=\(.new | length / 2)"' \
 	query.json | sort >changes

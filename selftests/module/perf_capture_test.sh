@@ -140,19 +140,31 @@ check_fails 'and a line that jq cannot read' has_no_unknown_cause torn torn.json
 check 'the default ring has room for twice as much' \
 	jq -e '.overwritten == 0 and 2 * .ring_used < .ring_size' status.json
 
+# unless_packed NAME REGEX FILE
+unless_packed()
+{
+	if ktextctl regions -i whole | grep -q execmem_cache; then
+		skip "$1" "where text is packed, perf's own maps of modules overlap"
+	else
+		check_grep "$@"
+	fi
+}
+
 for when in early late; do
 	perf script -f -i $when.data -F ip,sym >kcore.txt
 	check_grep "$when perf, by kcore: an older module keeps its names" ' busy_a_multiply$' kcore.txt
-	check_grep "$when perf, by kcore: the trampolines have the kernel's" ' ftrace_trampoline$' \
-		kcore.txt
 	perf script -f -i $when.data --kallsyms kallsyms -F ip,sym >$when.txt
-	check_grep "$when perf, by kallsyms: that module keeps its names" ' busy_a_multiply$' $when.txt
 	diag "$when perf: $(grep -c ' ktext_tramp_' $when.txt) samples in the trampolines"
-	check_grep "$when perf, by kallsyms: samples carry a trampoline's own name" \
+	unless_packed "$when perf, by kallsyms: that module keeps its names" ' busy_a_multiply$' $when.txt
+	unless_packed "$when perf, by kallsyms: samples carry a trampoline's own name" \
 		' ktext_tramp_(text_poke|cause)$' $when.txt
+	HOME=$TMP ktextctl inject -i whole -o $when.fixed $when.data >/dev/null 2>&1
+	HOME=$TMP perf script -i $when.fixed -F ip,sym >fixed.txt
+	check_grep "$when perf: so they do after inject" ' ktext_tramp_(text_poke|cause)$' fixed.txt
 done
-diag "late perf: $(grep -c ' ktext_count_write' late.txt) samples in the count of writes"
+check_grep "late perf, by kcore: they have the kernel's name" ' ftrace_trampoline$' kcore.txt
+diag "late perf: $(grep -c ' ktext_count_write' kcore.txt) samples in the count of writes"
 # perf knows only the modules that were loaded when it started.
 check_grep "late perf: the module's own symbols resolve" \
-	' (ktext_count_write|ktext_taps_dispatch|record_sites|core_syncing)$' late.txt
+	' (ktext_count_write|ktext_taps_dispatch|record_sites|core_syncing)$' kcore.txt
 finish

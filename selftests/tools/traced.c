@@ -103,6 +103,8 @@ static void trace(const char *name)
 	mark();
 	make_calls();
 	mark();
+	/* A block that is not to be chained must never be translated with the log off. */
+	ask(LOG("exec,in_asm"));
 	ask(LOG("none"));
 	printf("%s %llu\n", name, (unsigned long long)ns);
 }

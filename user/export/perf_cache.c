@@ -220,9 +220,12 @@ static int link_file(const char *target, const char *folder, const char *name)
 	int err = 0;
 
 	if (stat(path, &old) || stat(target, &new) || !same_file(&old, &new)) {
+		char *real = realpath(target, NULL);
+
 		unlink(path);
-		if (link(target, path) && symlink(target, path))
+		if (!real || (link(real, path) && symlink(real, path)))
 			err = msg_fail(-errno, "cannot create %s: %m", path);
+		free(real);
 	}
 	free(path);
 	return err;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A vmlinux serves as it is. A module's sections all lie at 0 in its file, so its DWARF is copied
+ * A module's sections all lie at 0 in its file, so its DWARF is copied
  * and relocated, with its code laid out as the kernel did it. That layout is the same in every boot,
  * so one copy serves for all profiles.
  */
@@ -107,7 +107,7 @@ static int use_file(const char *path, struct perf_lines *lines)
 	if (data == MAP_FAILED) {
 		err = msg_fail(-errno, "cannot read %s: %m", path);
 	} else {
-		lines->path = xcheck(realpath(path, NULL));
+		lines->path = xstrdup(path);
 		lines->crc = crc32_z(0, data, size);
 		munmap(data, size);
 	}
@@ -136,16 +136,54 @@ static int use_copy(struct layout *layout, const char *dir, struct perf_lines *l
 	return MIN(ret, 0);
 }
 
-static void use_vmlinux(const struct elf_file *file, struct perf_lines *lines)
+/* perf names no frame that lies just past a function, as kallsyms does. So each symbol grows. */
+static int write_vmlinux(const struct exporter *exporter, const struct elf_file *file,
+			 const Elf64_Shdr *header, char *path)
 {
+	struct symtab *tab = addrmap_symtab(exporter->replay->map, KTEXT_OBJECT_VMLINUX,
+					    KTEXT_TABLE_SYMBOLS);
+	uint64_t slide = export_kernel(exporter).addr - elf_file_text_address(file);
+	Elf64_Sym *symbols = xmemdup(elf_file_contents(file, header), header->sh_size);
+	size_t after = header->sh_offset + header->sh_size;
+	FILE *out = newfile_make_parents(path) ? NULL : newfile_open(path, true);
+
+	for (size_t i = 0; i < header->sh_size / sizeof(*symbols); i++) {
+		const struct symbol *ours = ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC ?
+						    symtab_at(tab, symbols[i].st_value + slide) :
+						    NULL;
+
+		if (ours && ours->addr == symbols[i].st_value + slide)
+			symbols[i].st_size = MAX(symbols[i].st_size, ours->size);
+	}
+	if (out) {
+		fwrite(file->data, 1, header->sh_offset, out);
+		fwrite(symbols, 1, header->sh_size, out);
+		fwrite((const char *)file->data + after, 1, file->size - after, out);
+	}
+	free(symbols);
+	return out ? newfile_close(out, true) : -EIO;
+}
+
+static int use_vmlinux(const struct exporter *exporter, const struct file_search *search,
+		       const char *dir, struct perf_lines *lines)
+{
+	const struct elf_file *file = search->file;
 	Elf64_Shdr header;
 
-	if (file->mapped && elf_section_named(file->elf, ".symtab", &header) &&
-	    elf_section_named(file->elf, ".text", &header) && header.sh_type == SHT_PROGBITS)
-		lines->path = realpath(file->path, NULL);
-	else
-		msg_warn("no source lines from %s: perf needs a vmlinux that is unpacked and whole",
+	if (!elf_section_named(file->elf, ".text", &header) || header.sh_type != SHT_PROGBITS ||
+	    !elf_section_named(file->elf, ".symtab", &header) ||
+	    !elf_file_contents(file, &header)) {
+		msg_warn("no source lines from %s: perf needs a vmlinux with its code and symbols",
 			 file->path);
+		return 0;
+	}
+	/* perf would have used an installed one in any case. */
+	if (file->mapped && !search->is_named) {
+		lines->path = xstrdup(file->path);
+		return 0;
+	}
+	lines->path = xasprintf("%s/%s", dir, file->build_id);
+	return access(lines->path, R_OK) ? write_vmlinux(exporter, file, &header, lines->path) : 0;
 }
 
 int perf_lines_find(const struct exporter *exporter, struct finder *finder, const char *dir,
@@ -170,10 +208,8 @@ int perf_lines_find(const struct exporter *exporter, struct finder *finder, cons
 	if (search.file && elf_section_named(search.file->elf, ".debug_line", &header)) {
 		layout.file = search.file;
 		layout.addr = lines->addr;
-		if (is_kernel)
-			use_vmlinux(search.file, lines);
-		else
-			err = use_copy(&layout, dir, lines);
+		err = is_kernel ? use_vmlinux(exporter, &search, dir, lines) :
+				  use_copy(&layout, dir, lines);
 	}
 	elf_file_close(search.file);
 	return err;

@@ -13,7 +13,7 @@ struct perf_lines {
 	uint64_t addr; /* where that file has the region */
 };
 
-/* For vmlinux the file is a whole kernel. For a module it has only DWARF, and is made in @dir. */
+/* For vmlinux the file is a whole kernel, and for a module it has only DWARF. Copies go to @dir. */
 int perf_lines_find(const struct exporter *exporter, struct finder *finder, const char *dir,
 		    const struct region *region, struct perf_lines *lines);
 

@@ -340,6 +340,7 @@ int finder_search(struct finder *finder, struct file_search *search)
 		return msg_fail(-EINVAL, "%s", search->problem);
 	if (!over)
 		over = try_candidates(finder, search, (struct span){ 1, RANK_INSTALLED - 1 });
+	search->is_named = over;
 	search->is_installed = !search->problem;
 	if (!over && !try_build_id(finder, search))
 		try_installed(finder, search);

@@ -18,6 +18,7 @@ struct file_search {
 
 	/* The result is a file for the caller to close, or else a phrase that says why not. */
 	struct elf_file *file;
+	bool is_named; /* the user has named it, or its folder */
 	const char *why_not;
 	const char *problem; /* a whole message about a file that was passed over, or NULL */
 	bool is_installed; /* that file is in none of the folders that the user has named */

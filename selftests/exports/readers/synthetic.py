@@ -44,7 +44,7 @@ def perf_order(recording, perf):
 
     words = " ".join(map(word, perf_records(perf, recording.perf)))
     equal(re.sub(r"( new| old)\1{3,}", r"\1...", words),
-          "mmap2 new change change change"
+          "mmap2 new unregister change change change"
           " change register new old unregister"  # the socket filter
           " register new... change old... unregister"  # the module
           " register new change new"  # the trampoline
@@ -83,7 +83,7 @@ def perf_applies_code(recording, perf):
 
 def perf_tasks_and_gap(recording, perf):
     records = perf_records(perf, recording.perf)
-    equal([(r.comm, r.pid) for r in records[2:5]],
+    equal([(r.comm, r.pid) for r in records[3:6]],
           [("sysctl", 10), (ODD_IN_TEXT, 20), ("sysctl", 10)])
     equal([(r.text, r.time) for r in records if r.kind == "LOST"],
           [("lost 7", recording.gaps[0]["since_ns"])])

@@ -31,8 +31,10 @@ def read_events(log):
                 blocks[name], new = new, None
             if pending:
                 yield pending
-            pending = blocks[name]
-            assert pending.start == start, line
+            # Between the cases, blocks run that were never shown.
+            pending = blocks.get(name)
+            if not pending or pending.start != start:
+                pending = Block(start, None, None)
         elif line.startswith("Stopped"):
             pending = None
         elif line.startswith("IN:"):

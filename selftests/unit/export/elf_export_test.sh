@@ -48,7 +48,9 @@ check_grep 'it says how much it has left out' 'left out 2 bytes' "$ERR"
 check_eq 'and has no value for that' '<first>: eb00 c3 cc <a\x1bb>: 90 c3' "$code"
 
 rm elf
-check_status 'a moment in a gap cannot be written' 3 ktextctl export -i run --format elf --at 116 -o elf
+in_gap=$(ktextctl query -i run -j | jq 'select(.type == "gap") | .since_ns / 1e9 + 2')
+check_status 'a moment in a gap cannot be written' 3 \
+	ktextctl export -i run --format elf --at "$in_gap" -o elf
 check_status 'nor one outside the history' 2 ktextctl export -i run --format elf --at 5 -o elf
 check_status '--at goes with no other format' 2 ktextctl export -i run --format perf --at op:1 -o elf
 check_not 'none of those leaves a file' test -e elf

@@ -26,7 +26,7 @@ PLANS = {
         "6.12": "@short crowd",
         "6.1": SERIES,
         "7": f"{SERIES} execmem flush record_unseen check listed",
-        "debug": f"{CORE} leftover",
+        "debug": f"{CORE} leftover events",
         "arm64": "@capture",
     },
     "all": {
@@ -35,15 +35,15 @@ PLANS = {
                "disk_boots disk_damage",
         "7": "@capture explain inject story bad_site baseline limits storm crowd upstream "
              "disk_boots disk_damage attach_cost leftover record_unseen kdump stall torture zoo "
-             "check listed churn",
+             "check listed churn trace trace_vmlinux lines events",
         "7.2": "@capture story",
         "rt": f"{CORE} cost silence crash replay story limits torture",
         "debug": f"{CORE} refusal replay story leftover kasan allocation reload torture tree "
-                 "zoo check",
+                 "zoo check events",
         "calldepth": f"{CORE} call_depth cost replay verify sites disk",
         "its": f"{CORE} its cost replay verify sites disk",
         "arm64": "@capture explain inject story bad_site panic record stat watch export_boots "
-                 "demo storm reload torture zoo check listed",
+                 "demo storm reload torture zoo check listed events",
         "arm64-7": "@capture explain story",
         "arm64-16k": f"{CORE} crash replay verify frames disk explain",
     },
