@@ -93,7 +93,7 @@ PROGRAM("tp/ktext/op", each_op)
 	return bpf_get_stack(ctx, stack, sizeof(stack), 0) > 0;
 }
 #elif defined(ONLY_each_change)
-PROGRAM("raw_tp/change", each_change)
+PROGRAM("tp/ktext/change", each_change)
 {
 	return bpf_printk("%pS", bpf_get_current_task()) > 0;
 }
