@@ -11,6 +11,7 @@ endif
 ktext-y := module/main.o $(sources:$(src)/%.c=%.o)
 
 ccflags-y := -I$(src)/include -I$(src)/module
+include $(src)/module/kernel/Kbuild
 
 # The function tracer would otherwise trace the taps that watch it start.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)

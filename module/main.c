@@ -20,6 +20,7 @@
 static void __init add_mechanisms(void)
 {
 	ADD_MECHANISM(arch_writes);
+	ADD_MECHANISM(arch_stores);
 	ADD_MECHANISM(static_key);
 	if (KTEXT_HAVE_STATIC_CALLS)
 		ADD_MECHANISM(static_call);
@@ -65,20 +66,20 @@ static const struct part {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] __refconst = {
-	{ find_symbols, ktext_kallsyms_exit },
-	{ ktext_buffers_init, ktext_buffers_exit },
-	{ ktext_ring_init, ktext_ring_exit },
-	{ ktext_records_init, ktext_records_exit },
-	{ ktext_images_init, ktext_images_exit },
-	{ ktext_regions_init, ktext_regions_exit },
-	{ ktext_ops_init, ktext_ops_exit },
-	{ ktext_tables_init, ktext_tables_exit },
-	{ ktext_claims_init, ktext_claims_exit },
+	{ .init = find_symbols, .exit = ktext_kallsyms_exit },
+	{ .init = ktext_buffers_init, .exit = ktext_buffers_exit },
+	{ .init = ktext_ring_init, .exit = ktext_ring_exit },
+	{ .init = ktext_records_init, .exit = ktext_records_exit },
+	{ .init = ktext_images_init, .exit = ktext_images_exit },
+	{ .init = ktext_regions_init, .exit = ktext_regions_exit },
+	{ .init = ktext_ops_init, .exit = ktext_ops_exit },
+	{ .init = ktext_tables_init, .exit = ktext_tables_exit },
+	{ .init = ktext_claims_init, .exit = ktext_claims_exit },
 	/* Attachments come into being with the first scan. */
-	{ NULL, ktext_attachments_exit },
-	{ ktext_leftovers_init, ktext_leftovers_exit },
-	{ ktext_subscribers_init, ktext_subscribers_exit },
-	{ ktext_taps_init, ktext_taps_exit },
+	{ .exit = ktext_attachments_exit },
+	{ .init = ktext_leftovers_init, .exit = ktext_leftovers_exit },
+	{ .init = ktext_subscribers_init, .exit = ktext_subscribers_exit },
+	{ .init = ktext_taps_init, .exit = ktext_taps_exit },
 };
 
 static noinline void unwind(size_t nr)

@@ -37,29 +37,68 @@ struct bpf_notes {
 
 static struct ktext_notes bpf_notes = { sizeof(struct bpf_notes) };
 
-static struct ktext_mark in_compile = { { "bpf_int_jit_compile" } };
-static struct ktext_mark in_link = { { "bpf_trampoline_link_prog", "bpf_trampoline_unlink_prog",
-				       "bpf_trampoline_multi_attach",
-				       "bpf_trampoline_multi_detach" } };
-static struct ktext_mark in_multi_link = { { "bpf_kprobe_multi_link_attach",
-					     "bpf_kprobe_multi_link_release" } };
-static struct ktext_mark in_struct_ops = { { "bpf_struct_ops_map_update_elem",
-					     "bpf_struct_ops_test_run" } };
-static struct ktext_mark in_map_free = { { "bpf_struct_ops_map_free",
-					   "__bpf_struct_ops_map_free" } };
-static struct ktext_mark in_new_pack = { { "bpf_prog_pack_alloc", "alloc_new_pack" } };
-static struct ktext_mark in_poke = { { "bpf_arch_text_poke", "__bpf_arch_text_poke" } };
+#define HAS_JIT IS_ENABLED(CONFIG_BPF_JIT)
+#define HAS_EBPF (HAS_JIT && IS_ENABLED(CONFIG_BPF_SYSCALL))
+
+static struct ktext_mark in_compile = {
+	{ "bpf_int_jit_compile" },
+	"new BPF programs",
+	HAS_JIT,
+};
+static struct ktext_mark in_link = {
+	{ "bpf_trampoline_link_prog", "bpf_trampoline_unlink_prog", "bpf_trampoline_multi_attach",
+	  "bpf_trampoline_multi_detach" },
+	"what a BPF trampoline is for",
+	HAS_EBPF,
+};
+static struct ktext_mark in_multi_link = {
+	{ "bpf_kprobe_multi_link_attach", "bpf_kprobe_multi_link_release" },
+	"what a kprobe.multi link patches",
+	HAS_EBPF &&IS_ENABLED(CONFIG_BPF_EVENTS) && IS_ENABLED(CONFIG_FPROBE),
+};
+static struct ktext_mark in_struct_ops = {
+	{ "bpf_struct_ops_map_update_elem", "bpf_struct_ops_test_run" },
+	"the trampolines of struct_ops",
+	HAS_EBPF,
+};
+static struct ktext_mark in_map_free = {
+	{ "bpf_struct_ops_map_free", "__bpf_struct_ops_map_free" },
+	"the end of a struct_ops map",
+	HAS_EBPF,
+};
+static struct ktext_mark in_new_pack = {
+	{ "bpf_prog_pack_alloc", "alloc_new_pack" },
+	"packs of BPF programs",
+	HAS_JIT,
+};
+static struct ktext_mark in_poke = {
+	{ "bpf_arch_text_poke", "__bpf_arch_text_poke" },
+	"tail calls of BPF",
+	HAS_JIT,
+};
 static struct ktext_mark in_other_bpf = {
 	{ "__sys_bpf", "bpf_link_free", "bpf_dispatcher_change_prog", "bpf_trampoline_update",
 	  "bpf_prog_pack_free", "bpf_arch_text_copy", "bpf_arch_text_invalidate",
-	  "arch_prepare_bpf_trampoline" }
+	  "arch_prepare_bpf_trampoline" },
+	"what else BPF patches",
+	HAS_JIT,
 };
-static struct ktext_mark in_bulk_write = { { "text_poke_copy", "text_poke_set",
-					     "bpf_arch_text_copy", "bpf_arch_text_invalidate",
-					     "arch_prepare_bpf_trampoline" } };
-static struct ktext_mark in_socket_filter = { { "sk_attach_filter",
-						"sk_reuseport_attach_filter" } };
-static struct ktext_mark in_seccomp = { { "do_seccomp" } };
+static struct ktext_mark in_bulk_write = {
+	{ "text_poke_copy", "text_poke_set", "bpf_arch_text_copy", "bpf_arch_text_invalidate",
+	  "arch_prepare_bpf_trampoline" },
+	"copies of BPF code",
+	HAS_JIT,
+};
+static struct ktext_mark in_socket_filter = {
+	{ "sk_attach_filter", "sk_reuseport_attach_filter" },
+	"names of socket filters",
+	true,
+};
+static struct ktext_mark in_seccomp = {
+	{ "do_seccomp" },
+	"names of seccomp filters",
+	IS_ENABLED(CONFIG_SECCOMP),
+};
 
 static bool in_bpf(const struct ktext_stack *stack)
 {
@@ -457,7 +496,9 @@ static struct ktext_op *bpf_foretold(unsigned long addr, struct ftrace_regs *reg
 	if (op && ktext_range_has(op->expected, addr))
 		return op;
 	notes->coming = (struct ktext_range){};
-	if (addr != range.start || ktext_range_is_empty(range))
+	/* On some kernels ftrace copies its trampolines in the same way, and may do that for BPF. */
+	if (addr != range.start || ktext_range_is_empty(range) ||
+	    ktext_holds(ktext_kernel.ftrace_lock))
 		return NULL;
 	stack = ktext_stack_take(regs);
 	if (!in_bpf(stack) || !ktext_stack_has(stack, &in_bulk_write))
@@ -571,8 +612,8 @@ static void filter_uncharging(struct ftrace_regs *regs)
 		note_release(filter->prog);
 }
 
-#define JIT (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_JIT)))
-#define EBPF (JIT | KTEXT_TAP_IF(IS_ENABLED(CONFIG_BPF_SYSCALL)))
+#define JIT (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(HAS_JIT))
+#define EBPF (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(HAS_EBPF))
 
 static struct ktext_tap taps[] = {
 	KTEXT_TAP("bpf_ksym_add", symbol_adding, "symbols of BPF code", JIT),

@@ -45,4 +45,7 @@ struct ktext_op *ktext_static_call_op(unsigned long addr, struct ftrace_regs *re
 /* The task is about to write out the sites that it has queued. */
 void ktext_ftrace_flushing(struct ftrace_regs *regs);
 
+/* The slot that the task is filling for a new kprobe, or 0. */
+unsigned long ktext_kprobe_new_slot(const struct ktext_stack *stack);
+
 #endif

@@ -14,11 +14,18 @@
 static struct ftrace_ops **removed_ops __ro_after_init;
 static struct list_head *trampoline_owners __initdata;
 
-static struct ktext_mark in_last_flush = { { "ftrace_arch_code_modify_post_process" } };
+static struct ktext_mark in_last_flush = {
+	{ "ftrace_arch_code_modify_post_process" },
+	"the end of an ftrace update",
+	true,
+};
 /* These write to ftrace's own callers, or in front of them, and not to a traced function. */
-static struct ktext_mark in_own_code = { { "ftrace_update_ftrace_func",
-					   "arch_ftrace_update_trampoline",
-					   "callthunks_translate_call_dest" } };
+static struct ktext_mark in_own_code = {
+	{ "ftrace_update_ftrace_func", "arch_ftrace_update_trampoline",
+	  "callthunks_translate_call_dest" },
+	"ftrace's writes to its own code",
+	true,
+};
 
 /* How many updates have come to their last flush. ftrace_lock guards it. */
 static unsigned long nr_updates;
@@ -311,7 +318,7 @@ static struct ktext_import imports[] __initdata = {
 
 static struct ktext_tap taps[] = {
 	KTEXT_TAP("perf_event_ksymbol", symbol_announcing, "sizes of ftrace trampolines",
-		  KTEXT_TAP_OPTIONAL),
+		  KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_PERF_EVENTS))),
 	{},
 };
 

@@ -14,15 +14,37 @@
 /* The probe that the task may be making a slot for. */
 static struct ktext_notes prepared_probe = { sizeof(struct kprobe *) };
 
-static struct ktext_mark in_prepare = { { "arch_prepare_kprobe",
-					  "arch_prepare_optimized_kprobe" } };
-static struct ktext_mark in_arm = { { "arch_arm_kprobe" } };
-static struct ktext_mark in_disarm = { { "arch_disarm_kprobe" } };
+static struct ktext_mark in_prepare = {
+	{ "arch_prepare_kprobe", "arch_prepare_optimized_kprobe" },
+	"new kprobe slots",
+	true,
+};
+static struct ktext_mark in_arm = {
+	{ "arch_arm_kprobe" },
+	"armed kprobes",
+	true,
+};
+static struct ktext_mark in_disarm = {
+	{ "arch_disarm_kprobe" },
+	"disarmed kprobes",
+	true,
+};
 /* These turn the breakpoint into a jump, or back. */
-static struct ktext_mark in_optimize = { { "arch_optimize_kprobes" } };
-static struct ktext_mark in_unoptimize = { { "arch_unoptimize_kprobe",
-					     "arch_unoptimize_kprobes" } };
-static struct ktext_mark in_optimizer = { { "kprobe_optimizer", "kprobe_optimizer_thread" } };
+static struct ktext_mark in_optimize = {
+	{ "arch_optimize_kprobes" },
+	"optimised kprobes",
+	IS_ENABLED(CONFIG_OPTPROBES),
+};
+static struct ktext_mark in_unoptimize = {
+	{ "arch_unoptimize_kprobe", "arch_unoptimize_kprobes" },
+	"unoptimised kprobes",
+	IS_ENABLED(CONFIG_OPTPROBES),
+};
+static struct ktext_mark in_optimizer = {
+	{ "kprobe_optimizer", "kprobe_optimizer_thread" },
+	"for whom the optimiser works",
+	IS_ENABLED(CONFIG_OPTPROBES),
+};
 
 static bool in_kprobes(const struct ktext_stack *stack)
 {
@@ -200,6 +222,13 @@ static struct ktext_range slot_of(const struct kprobe *probe)
 	unsigned long start = (unsigned long)ktext_peek(ktext_kprobe_slot(probe));
 
 	return (struct ktext_range){ start, start ? start + ktext_arch_slot_size(probe) : 0 };
+}
+
+unsigned long ktext_kprobe_new_slot(const struct ktext_stack *stack)
+{
+	if (!ktext_stack_has(stack, &in_prepare))
+		return 0;
+	return slot_of(*(struct kprobe **)ktext_task_notes(&prepared_probe)).start;
 }
 
 static __maybe_unused void set_asker(struct ktext_range slot, const void *probe)

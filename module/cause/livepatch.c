@@ -12,10 +12,14 @@
 /* The name of the patch that the task is applying or removing. */
 static struct ktext_notes patch_name = { MODULE_NAME_LEN };
 
-static struct ktext_mark in_relocation = { { "apply_relocate_add", "clear_relocate_add",
-					     "write_relocate_add", "__write_relocate_add" } };
+static struct ktext_mark in_relocation = {
+	{ "apply_relocate_add", "clear_relocate_add", "write_relocate_add",
+	  "__write_relocate_add" },
+	"a livepatch's relocations",
+	IS_ENABLED(CONFIG_LIVEPATCH),
+};
 
-/* klp_patch_object(obj) and __klp_unpatch_object(obj, nops_only), under klp_mutex. */
+/* klp_patch_object(obj) and klp_unpatch_object(obj), under klp_mutex. */
 static void object_patching(struct ftrace_regs *regs)
 {
 #ifdef CONFIG_LIVEPATCH
@@ -24,6 +28,20 @@ static void object_patching(struct ftrace_regs *regs)
 
 	strscpy(ktext_task_notes(&patch_name), patch ? kobject_name(patch) : "", MODULE_NAME_LEN);
 	ktext_claim(KTEXT_CLUE(PATCH_OBJECT, object));
+#endif
+}
+
+/* klp_unpatch_objects(patch) and its like. What they call for each object may be inlined. */
+static void objects_unpatching(struct ftrace_regs *regs)
+{
+#ifdef CONFIG_LIVEPATCH
+	const struct klp_patch *patch = (void *)ktext_arg(regs, 0);
+	const struct klp_object *object;
+
+	strscpy(ktext_task_notes(&patch_name), kobject_name(&patch->kobj), MODULE_NAME_LEN);
+	klp_for_each_object(patch, object)
+		if (object->patched)
+			ktext_claim(KTEXT_CLUE(PATCH_OBJECT, object));
 #endif
 }
 
@@ -69,7 +87,9 @@ static struct ktext_op *relocation_writes(unsigned long addr, size_t len,
 
 static struct ktext_tap taps[] = {
 	KTEXT_TAP("klp_patch_object", object_patching, "applied livepatches", NAMES),
-	KTEXT_TAP("__klp_unpatch_object", object_patching, "removed livepatches", NAMES),
+	KTEXT_TAP("klp_unpatch_object", object_patching, "removed livepatches", NAMES),
+	KTEXT_TAP("klp_unpatch_objects", objects_unpatching, "removed livepatches", NAMES),
+	KTEXT_TAP("klp_unpatch_objects_dynamic", objects_unpatching, "removed livepatches", NAMES),
 	KTEXT_TAP("klp_try_complete_transition", transition_trying, "transitions of livepatches",
 		  NAMES),
 	{}

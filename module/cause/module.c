@@ -10,9 +10,12 @@
 #include "log/record.h"
 #include "track/helper.h"
 
-static struct ktext_mark in_loader = { { "load_module", "do_init_module", "do_free_init",
-					 "free_module", "__do_sys_delete_module",
-					 "__x64_sys_delete_module", "__arm64_sys_delete_module" } };
+static struct ktext_mark in_loader = {
+	{ "load_module", "do_init_module", "do_free_init", "free_module", "__do_sys_delete_module",
+	  "__x64_sys_delete_module", "__arm64_sys_delete_module" },
+	"what a module load patches",
+	true,
+};
 
 static u64 last_object = KTEXT_OBJECT_VMLINUX;
 

@@ -14,8 +14,11 @@ static struct ktext_op_ref key_op;
 static const struct jump_entry *next_entry, *last_entry;
 
 /* A module is coming, and only its sites are brought into line with a key that is not flipping. */
-static struct ktext_mark in_module_sites = { { "jump_label_add_module",
-					       "jump_label_module_notify" } };
+static struct ktext_mark in_module_sites = {
+	{ "jump_label_add_module", "jump_label_module_notify" },
+	"the keys' sites in a new module",
+	true,
+};
 
 static void name_key(struct ktext_op *op)
 {

@@ -10,6 +10,7 @@
  * below, which are inline assembly.
  */
 
+#include <linux/kasan.h>
 #include <linux/mm.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
@@ -21,6 +22,8 @@ static bool is_kernel_memory(unsigned long addr, size_t size)
 {
 	unsigned long end = ktext_arch.memory_end;
 
+	/* With KASAN's tags, the top byte of a pointer is no part of its address. */
+	addr = (unsigned long)kasan_reset_tag((void *)addr);
 	return addr >= PAGE_OFFSET && addr <= end && size <= end - addr;
 }
 

@@ -94,7 +94,7 @@ bool ktext_module_has_ddebug(const struct module *mod, const struct _ddebug *des
 #ifndef CONFIG_DYNAMIC_DEBUG_CORE
 	return false;
 	/* 6.4, "dyndbg: use the module notifier callbacks". */
-#elif KTEXT_SINCE(6, 4)
+#elif KTEXT_HEADERS_HAVE(dyndbg_info)
 	const struct _ddebug_info *info = &mod->dyndbg_info;
 
 	return desc >= info->descs && desc < info->descs + info->num_descs;
@@ -151,10 +151,19 @@ const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg)
 	return NULL;
 }
 
+static bool is_program(const struct bpf_prog *prog)
+{
+	return prog && ktext_peek(ktext_peek(prog->aux)->prog) == prog;
+}
+
 const struct bpf_prog *ktext_bpf_raw_tp_prog(const void *data)
 {
 	/* 6.10, "bpf: pass whole link instead of prog when triggering raw tracepoint". */
-	return KTEXT_SINCE(6, 10) ? ((const struct bpf_link *)data)->prog : data;
+	const struct bpf_prog *linked = ktext_peek(((const struct bpf_link *)data)->prog);
+
+	if (is_program(data))
+		return data;
+	return is_program(linked) ? linked : NULL;
 }
 
 unsigned int ktext_bpf_link_targets(const struct bpf_link *link, unsigned long *addrs,
@@ -163,7 +172,7 @@ unsigned int ktext_bpf_link_targets(const struct bpf_link *link, unsigned long *
 	const struct bpf_tracing_link *single = (const void *)link;
 
 	/* 7.2 has links that reach many functions. */
-#if KTEXT_SINCE(7, 2)
+#if KTEXT_HEADERS_HAVE(bpf_tracing_multi_link)
 	if (link->type == BPF_LINK_TYPE_TRACING_MULTI) {
 		const struct bpf_tracing_multi_link *multi = (const void *)link;
 		unsigned int i;

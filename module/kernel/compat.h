@@ -2,7 +2,10 @@
 #ifndef KTEXT_KERNEL_COMPAT_H
 #define KTEXT_KERNEL_COMPAT_H
 
-/* What differs between the headers of kernel versions and configurations. */
+/*
+ * What differs between the headers of kernel versions and configurations. The Kbuild beside this
+ * file looks for names in them. A version is tested only where a wrong guess stops the build.
+ */
 
 #include <linux/bpf.h>
 #include <linux/ftrace.h>
@@ -14,6 +17,8 @@
 #include "cpu/arch.h"
 
 #define KTEXT_SINCE(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
+
+#define KTEXT_HEADERS_HAVE(name) __is_defined(KTEXT_HEADERS_HAVE_##name)
 
 /* Whether the kernel's headers give @function this result and these parameters. */
 #define KTEXT_DECLARED(function, result, ...) \
@@ -59,7 +64,7 @@
 #endif
 
 /* 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses". */
-#if !KTEXT_SINCE(6, 2) && !defined(ftrace_regs_get_argument)
+#if defined(CONFIG_X86) && !defined(ftrace_regs_get_argument)
 #define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
 #endif
 
@@ -71,7 +76,7 @@
 #endif
 
 /* 6.2, "genetlink: introduce split op representation". */
-#if KTEXT_SINCE(6, 2)
+#if KTEXT_HEADERS_HAVE(genl_split_ops)
 #define ktext_genl_ops genl_split_ops
 #else
 #define ktext_genl_ops genl_ops
@@ -90,13 +95,17 @@
 #endif
 
 /* 6.14, "fprobe: Rewrite fprobe on function-graph tracer". Before it, each had an ftrace_ops. */
-#define KTEXT_FPROBES_SHARE_OPS KTEXT_SINCE(6, 14)
+#define KTEXT_FPROBES_SHARE_OPS KTEXT_HEADERS_HAVE(fprobe_hlist)
 
 /* 6.11, "ftrace: Add subops logic to allow one ops to manage many". */
-#define KTEXT_HAVE_SUBOPS (KTEXT_SINCE(6, 11) && IS_ENABLED(CONFIG_FUNCTION_GRAPH_TRACER))
+#define KTEXT_HAVE_SUBOPS \
+	(KTEXT_HEADERS_HAVE(subop_list) && IS_ENABLED(CONFIG_FUNCTION_GRAPH_TRACER))
 
 /* 6.16, "x86/alternatives: Introduce 'struct smp_text_poke_array'": all batches use one array. */
-#define KTEXT_HAVE_POKE_ARRAY KTEXT_SINCE(6, 16)
+#define KTEXT_HAVE_POKE_ARRAY KTEXT_HEADERS_HAVE(smp_text_poke_batch_finish)
+
+/* A kernel that boots on one CPU may take the lock prefixes out until a second comes. */
+#define KTEXT_PATCHES_LOCKS (KTEXT_HEADERS_HAVE(alternatives_enable_smp) && IS_ENABLED(CONFIG_SMP))
 
 /* Elsewhere a static call is a call through a pointer, and changes no text. */
 #define KTEXT_HAVE_STATIC_CALLS IS_ENABLED(CONFIG_HAVE_STATIC_CALL_INLINE)
@@ -104,7 +113,7 @@
 /* The member that points to a kprobe's slot. 6.13, "arm64: kprobes: Move kprobes-specific fields". */
 #if !defined(CONFIG_ARM64)
 #define ktext_kprobe_slot(probe) ((probe)->ainsn.insn)
-#elif KTEXT_SINCE(6, 13)
+#elif KTEXT_HEADERS_HAVE(xol_insn)
 #define ktext_kprobe_slot(probe) ((probe)->ainsn.xol_insn)
 #else
 #define ktext_kprobe_slot(probe) ((probe)->ainsn.api.insn)
@@ -175,7 +184,7 @@ const struct bpf_prog *ktext_bpf_jit_prog(unsigned long first, unsigned long sec
 /* The program behind the first argument of bpf_trampoline_{link,unlink}_prog(). */
 const struct bpf_prog *ktext_bpf_linked_prog(unsigned long arg);
 
-/* The program behind the data of a raw tracepoint's probe. */
+/* The program behind the data of a raw tracepoint's probe, or NULL if that makes no sense. */
 const struct bpf_prog *ktext_bpf_raw_tp_prog(const void *data);
 
 /*

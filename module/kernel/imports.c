@@ -68,13 +68,15 @@ static struct ktext_import imports[] __initdata = {
 	KTEXT_IMPORT("__stop___jump_table", ktext_kernel.jumps_end),
 	KTEXT_IMPORT("task_work_add", calls.work_add),
 	KTEXT_IMPORT("task_work_cancel_match", work_cancel),
-	KTEXT_IMPORT("perf_event_ksymbol", calls.ksymbol),
-	KTEXT_IMPORT("perf_event_text_poke", calls.text_poke),
 	KTEXT_IMPORT("arch_ftrace_update_trampoline", update_trampoline),
 #if KTEXT_HAVE_STATIC_CALLS
 	KTEXT_IMPORT("static_call_mutex", ktext_kernel.static_call_mutex),
 	KTEXT_IMPORT("__start_static_call_sites", ktext_kernel.calls),
 	KTEXT_IMPORT("__stop_static_call_sites", ktext_kernel.calls_end),
+#endif
+#ifdef CONFIG_PERF_EVENTS
+	KTEXT_IMPORT("perf_event_ksymbol", calls.ksymbol),
+	KTEXT_IMPORT("perf_event_text_poke", calls.text_poke),
 #endif
 #ifdef CONFIG_BPF_SYSCALL
 	KTEXT_IMPORT("btf_name_by_offset", calls.btf_name),

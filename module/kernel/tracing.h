@@ -9,6 +9,7 @@
 #define KTEXT_NAME_LEN 160
 
 struct ftrace_hash;
+struct trace_array;
 struct trace_event_call;
 
 /* With a pid filter, func is a wrapper. */

@@ -51,13 +51,13 @@ static void trim_data(struct sk_buff *skb, struct nlattr *data, size_t len)
 	nlmsg_trim(skb, (void *)data + nla_total_size(len));
 }
 
-static int put_tap(struct sk_buff *skb, const struct ktext_tap *tap)
+static int put_tap(struct sk_buff *skb, const char *name, const char *purpose, bool active)
 {
 	struct nlattr *nest = nla_nest_start(skb, KTEXT_A_HOOK);
 
-	if (!nest || nla_put_string(skb, KTEXT_A_HOOK_NAME, tap->sym.name) ||
-	    nla_put_string(skb, KTEXT_A_HOOK_PURPOSE, tap->purpose) ||
-	    (tap->active && nla_put_flag(skb, KTEXT_A_HOOK_ACTIVE)))
+	if (!nest || nla_put_string(skb, KTEXT_A_HOOK_NAME, name) ||
+	    nla_put_string(skb, KTEXT_A_HOOK_PURPOSE, purpose) ||
+	    (active && nla_put_flag(skb, KTEXT_A_HOOK_ACTIVE)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
@@ -109,8 +109,9 @@ static int put_history(struct sk_buff *skb)
 static int reply_status(struct sk_buff *skb, struct genl_info *info)
 {
 	const struct ktext_tap *tap;
+	const struct ktext_mark *mark;
 	const struct ftrace_ops *ops;
-	unsigned int index = 0;
+	unsigned int index = 0, marker = 0;
 	int err;
 
 	raw_spin_lock_irq(&ktext_lock);
@@ -122,7 +123,11 @@ static int reply_status(struct sk_buff *skb, struct genl_info *info)
 	    (READ_ONCE(*ktext_kernel.ftrace_disabled) && nla_put_flag(skb, KTEXT_A_BLIND)))
 		return -EMSGSIZE;
 	ktext_for_each_tap(tap)
-		if (!(tap->flags & KTEXT_TAP_ABSENT) && put_tap(skb, tap))
+		if (!(tap->flags & KTEXT_TAP_ABSENT) &&
+		    put_tap(skb, tap->sym.name, tap->purpose, tap->active))
+			return -EMSGSIZE;
+	while ((mark = ktext_marks_next_missing(&marker)))
+		if (put_tap(skb, mark->functions[0], mark->purpose, false))
 			return -EMSGSIZE;
 	while ((ops = ktext_taps_next_trampoline(&index)))
 		if (put_trampoline(skb, ops))

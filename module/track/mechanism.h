@@ -80,10 +80,13 @@ static __always_inline unsigned long ktext_arg(struct ftrace_regs *regs, unsigne
 
 /*
  * A mark is on a stack that has a frame of any of its functions. Any of them may be
- * missing or inlined, so most marks have several.
+ * missing or inlined, so most marks have several. If a kernel @should_have one and has none,
+ * its coverage lacks the @purpose.
  */
 struct ktext_mark {
 	const char *functions[8];
+	const char *purpose;
+	bool should_have;
 	u64 bit;
 };
 
@@ -182,6 +185,9 @@ extern const struct ktext_mechanism *ktext_mechanisms[];
 
 /* For the load: gives each mechanism's marks their bits, and wants their functions. */
 int ktext_stack_want(void);
+
+/* The next mark from *@index on that the kernel should have and has not, or NULL. */
+const struct ktext_mark *ktext_marks_next_missing(unsigned int *index);
 
 /* The current task's stack, from the tap that got @regs. It lasts while ktext_lock is held. */
 const struct ktext_stack *ktext_stack_take(struct ftrace_regs *regs);

@@ -48,6 +48,8 @@ static u64 last_untracked;
 /* Stands for the container of a mapping, and never learns that what it holds has gone. */
 static struct ktext_region module_area;
 static unsigned long generation;
+static unsigned int nr_stores;
+static unsigned long stores_end; /* a store that fails is never said to be over */
 static u64 last_id;
 static bool published;
 
@@ -410,7 +412,22 @@ void ktext_regions_publish(void)
 unsigned long ktext_mappings_generation(void)
 {
 	lockdep_assert_held(&ktext_lock);
+	if (time_after(jiffies, stores_end))
+		nr_stores = 0;
+	generation += !!nr_stores;
 	return generation;
+}
+
+void ktext_mappings_unsettle(bool coming)
+{
+	lockdep_assert_held(&ktext_lock);
+	generation++;
+	if (coming) {
+		nr_stores++;
+		stores_end = jiffies + HZ;
+	} else if (nr_stores) {
+		nr_stores--;
+	}
 }
 
 bool __init ktext_region_copy_next(struct ktext_region *copy)

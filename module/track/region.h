@@ -79,6 +79,8 @@ u64 ktext_module_object(const struct module *mod);
 
 /* This number changes whenever a mapping comes, goes or is rewritten. */
 unsigned long ktext_mappings_generation(void);
+/* A store that no lock holds off is coming, or is over. Meanwhile, that number keeps changing. */
+void ktext_mappings_unsettle(bool coming);
 
 struct ktext_usage ktext_regions_usage(void);
 unsigned int ktext_regions_untracked(void);

@@ -15,7 +15,7 @@
 /* Each function of each mark. */
 static struct marker {
 	struct ktext_symbol sym;
-	u64 bit;
+	const struct ktext_mark *mark;
 } markers[128];
 static unsigned int nr_markers;
 
@@ -44,7 +44,7 @@ static int __init want_mark(struct ktext_mark *mark, u64 bit)
 			return -ENOSPC;
 		nr_markers++;
 		marker->sym.name = mark->functions[i];
-		marker->bit = bit;
+		marker->mark = mark;
 		ktext_kallsyms_want(&marker->sym);
 	}
 	return 0;
@@ -63,6 +63,20 @@ int __init ktext_stack_want(void)
 	return 0;
 }
 
+const struct ktext_mark *ktext_marks_next_missing(unsigned int *index)
+{
+	while (*index < nr_markers) {
+		const struct ktext_mark *mark = markers[*index].mark;
+		bool found = false;
+
+		for (; *index < nr_markers && markers[*index].mark == mark; ++*index)
+			found |= markers[*index].sym.nr_copies;
+		if (mark->should_have && !found)
+			return mark;
+	}
+	return NULL;
+}
+
 static u64 marks_of(unsigned long addr)
 {
 	struct known *entry = known[hash_long(addr, ilog2(ARRAY_SIZE(known)))];
@@ -78,7 +92,7 @@ static u64 marks_of(unsigned long addr)
 	*entry = (struct known){ .addr = addr };
 	for (i = 0; i < nr_markers; i++)
 		if (ktext_symbol_has(&markers[i].sym, addr - 1))
-			entry->marks |= markers[i].bit;
+			entry->marks |= markers[i].mark->bit;
 	return entry->marks;
 }
 

@@ -139,18 +139,25 @@ static int __init attach(struct ktext_tap *tap)
 	unsigned int i;
 
 	for (i = 0; i < tap->sym.nr_copies; i++) {
-		unsigned long addr = tap->sym.copies[i].start;
+		unsigned long start = tap->sym.copies[i].start;
+		unsigned long late = start + ktext_arch.ftrace_offset;
+		unsigned long early = late - ktext_arch.landing_size;
 		int err;
 
-		if (addr != tap->sym.addr && !(tap->flags & KTEXT_TAP_CLONES))
+		if (start != tap->sym.addr && !(tap->flags & KTEXT_TAP_CLONES))
 			continue;
-		err = ftrace_set_filter_ip(group->ops, addr, 0, 0);
+		/*
+		 * Given a function's start, ftrace may pick any site within its symbol. That may be
+		 * one which a dead weak function has left.
+		 */
+		err = ftrace_set_filter_ip(group->ops, late, 0, 0);
+		if (err == -EINVAL)
+			err = ftrace_set_filter_ip(group->ops, early, 0, 0);
 		if (err == -ENOMEM)
 			return err;
 		if (err)
 			continue;
-		addr += ktext_arch.ftrace_offset;
-		if (add_site(addr - ktext_arch.landing_size, tap) || add_site(addr, tap))
+		if (add_site(early, tap) || add_site(late, tap))
 			return -ENOSPC;
 		tap->active = true;
 	}

@@ -30,7 +30,9 @@ static_assert(KTEXT_DECLARED(set_memory_x, int, unsigned long, int));
 /* The allocator itself, and not one of its users. */
 static struct ktext_mark in_execmem = {
 	{ "execmem_alloc", "execmem_alloc_rw", "execmem_cache_alloc", "execmem_cache_populate",
-	  "execmem_cache_populate_alloc", "execmem_free", "execmem_cache_free_slow" }
+	  "execmem_cache_populate_alloc", "execmem_free", "execmem_cache_free_slow" },
+	"the chunks of the execmem cache",
+	KTEXT_HAVE_EXECMEM_CACHE,
 };
 
 static bool in_module_area(unsigned long addr)

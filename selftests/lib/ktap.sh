@@ -30,7 +30,10 @@ echo 'KTAP version 1'
 # Whether the kernel under test is for arm64, which has no static calls and no ftrace trampolines.
 is_arm64()
 {
-	case ${KERNEL:-$(uname -m)} in arm64* | aarch64) ;; *) false ;; esac
+	case ${KERNEL:-$(uname -m)} in
+	arm64* | aarch64) ;;
+	*) [ -e "${KERNEL-}/arch/arm64/boot/Image" ] ;;
+	esac
 }
 
 diag()

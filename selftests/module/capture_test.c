@@ -112,9 +112,6 @@ RIG_TEST(an_unknown_writer_is_seen_or_leaves_a_gap)
 	struct log *log = &self->log;
 	struct replay replay;
 
-#ifndef __x86_64__
-	SKIP(return, "only x86 counts its writes");
-#endif
 	ASSERT_EQ(0, replay_start(&replay, log));
 	ASSERT_EQ(0, module_load("ktext_stranger", ""));
 	ASSERT_EQ(0, replay_check(&replay, log));
@@ -123,7 +120,6 @@ RIG_TEST(an_unknown_writer_is_seen_or_leaves_a_gap)
 	EXPECT_EQ(0, log->missed);
 	ASSERT_EQ(0, module_unload("ktext_stranger"));
 
-	/* The write that removes the tap is seen. The next two are not. */
 	ASSERT_EQ(0, module_load("ktext_stranger", "hidden=1"));
 	ASSERT_EQ(0, module_unload("ktext_stranger"));
 	ASSERT_EQ(0, log_complete(log));

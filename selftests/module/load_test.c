@@ -173,6 +173,33 @@ RIG_TEST(a_clone_of_an_optional_tap_reduces_coverage)
 	ASSERT_EQ(0, module_unload("ktext"));
 }
 
+RIG_TEST(other_builds_have_full_coverage)
+{
+	static const struct disguise disguises[] = {
+		/* A dead weak function has left its site within the symbol. */
+		{ "stray=" WIPE_TAP },
+		{ RENAME("__cpa_flush_tlb", "gone") },
+	};
+	size_t inactive = inactive_taps();
+
+	ASSERT_NE(SIZE_MAX, inactive);
+	for (size_t i = 0; i < ARRAY_SIZE(disguises); i++) {
+		expect_load(_metadata, disguises[i], 0);
+		EXPECT_EQ(inactive, inactive_taps());
+	}
+	ASSERT_EQ(0, module_unload("ktext"));
+}
+
+RIG_TEST(a_mark_that_is_inlined_reduces_coverage)
+{
+	size_t inactive = inactive_taps();
+
+	ASSERT_NE(SIZE_MAX, inactive);
+	expect_load(_metadata, (struct disguise){ RENAME("arch_arm_kprobe", "gone") }, 0);
+	EXPECT_EQ(inactive + 1, inactive_taps());
+	ASSERT_EQ(0, module_unload("ktext"));
+}
+
 RIG_TEST(the_proof_leaves_no_trace_in_the_history)
 {
 	struct log *log = &self->log;

@@ -51,6 +51,15 @@ static struct ktext_import imports[] = {
 	{}
 };
 
+/* These fill memory that is to become executable, unless a module's own code has taken over. */
+static struct ktext_mark in_filling = {
+	{ "load_module", "bpf_prog_pack_alloc", "alloc_new_pack" },
+	"writes to new code",
+	true,
+};
+static struct ktext_mark in_init = { { "do_one_initcall" }, "writes by a new module", true };
+static struct ktext_mark *const marks[] = { &in_filling, &in_init, NULL };
+
 static struct {
 	u8 *addr; /* NULL if none is under way, or if it is not to text */
 	phys_addr_t phys;
@@ -142,16 +151,48 @@ static void find_operation(unsigned long addr, struct ftrace_regs *regs)
 	}
 }
 
-/* A page with no region is not executable yet, and its birth will have the bytes. */
+/*
+ * A page that ktext does not know may be not executable yet, and then its birth will have the bytes.
+ * Some kernels allocate a page of kprobe slots executable. Any other write counts as missed.
+ */
+static unsigned long find_unknown_page(phys_addr_t phys, struct ftrace_regs *regs)
+{
+	static struct {
+		const struct task_struct *task;
+		unsigned long pfn;
+	} dormant;
+	const struct ktext_stack *stack;
+	unsigned long page;
+
+	if (dormant.task == current && dormant.pfn == PHYS_PFN(phys))
+		return 0;
+	stack = ktext_stack_take(regs);
+	page = PAGE_ALIGN_DOWN(ktext_kprobe_new_slot(stack));
+	if (page && ktext_pfn_of(page) == PHYS_PFN(phys))
+		return page;
+	if (ktext_stack_has(stack, &in_filling) && !ktext_stack_has(stack, &in_init))
+		dormant = (typeof(dormant)){ current, PHYS_PFN(phys) };
+	else
+		ktext_record_missed(1);
+	return 0;
+}
+
 static noinline void mapping(phys_addr_t phys, struct ftrace_regs *regs)
 {
-	bool sure = true;
+	bool sure = true, is_new = false;
 	unsigned long addr = ktext_text_page_address(phys, &sure);
 
 	if (!addr) {
 		if (!sure)
 			ktext_record_missed(1);
-		return;
+		raw_spin_lock(&ktext_lock);
+		addr = sure ? find_unknown_page(phys, regs) : 0;
+		raw_spin_unlock(&ktext_lock);
+		if (!addr)
+			return;
+		ktext_text_pages_add((struct ktext_range){ addr, addr + PAGE_SIZE });
+		addr += offset_in_page(phys);
+		is_new = true;
 	}
 	write.len = length_by_caller(regs, true);
 	write.is_bound = !write.len;
@@ -159,7 +200,7 @@ static noinline void mapping(phys_addr_t phys, struct ftrace_regs *regs)
 		write.len = PAGE_SIZE - offset_in_page(addr);
 
 	raw_spin_lock(&ktext_lock);
-	if (ktext_range_has(ktext_kernel.text, addr) || ktext_region_at(addr)) {
+	if (is_new || ktext_range_has(ktext_kernel.text, addr) || ktext_region_at(addr)) {
 		write.addr = (u8 *)addr;
 		write.phys = phys;
 		find_operation(addr, regs);
@@ -368,6 +409,7 @@ DEFINE_KTEXT_MECHANISM(arch_writes) = {
 	.shortcut = ktext_see_write,
 	.imports = imports,
 	.taps = taps,
+	.marks = marks,
 	.executable = ktext_text_pages_add,
 	.at_load[KTEXT_STAGE_MAPPINGS] = ktext_text_pages_discover,
 };

@@ -7,13 +7,22 @@
 
 #include "cause/cause.h"
 
-static struct ktext_mark in_lock_prefixes = { { "alternatives_enable_smp",
-						"alternatives_smp_module_add" } };
-static struct ktext_mark in_call_thunks = { { "callthunks_patch_module_calls",
-					      "callthunks_translate_call_dest" } };
-static struct ktext_mark in_its_thunks = { { "apply_retpolines", "its_allocate_thunk",
-					     "its_pages_protect", "its_fini_mod",
-					     "its_free_mod" } };
+static struct ktext_mark in_lock_prefixes = {
+	{ "alternatives_enable_smp", "alternatives_smp_module_add" },
+	"why lock prefixes change",
+	KTEXT_PATCHES_LOCKS,
+};
+static struct ktext_mark in_call_thunks = {
+	{ "callthunks_patch_module_calls", "callthunks_translate_call_dest" },
+	"why call thunks are written",
+	IS_ENABLED(CONFIG_CALL_THUNKS),
+};
+static struct ktext_mark in_its_thunks = {
+	{ "apply_retpolines", "its_allocate_thunk", "its_pages_protect", "its_fini_mod",
+	  "its_free_mod" },
+	"the pages of ITS thunks",
+	IS_ENABLED(CONFIG_MITIGATION_ITS),
+};
 
 static struct ktext_op *prepare(enum ktext_subject_kind kind, const char *what,
 				enum ktext_action action, const struct ktext_stack *stack)

@@ -9,15 +9,16 @@
 
 static void flushing(struct ftrace_regs *regs);
 
-#define FLUSH(function)                              \
+#define FLUSH(function, flags)                       \
 	KTEXT_TAP(function, flushing, "TLB flushes", \
-		  KTEXT_TAP_OPTIONAL | KTEXT_TAP_UNLOCKED | KTEXT_TAP_CLONES)
+		  KTEXT_TAP_OPTIONAL | KTEXT_TAP_UNLOCKED | KTEXT_TAP_CLONES | (flags))
 
 static struct ktext_tap taps[] = {
-	FLUSH("do_flush_tlb_all"),
-	FLUSH("do_kernel_range_flush"),
-	FLUSH("__cpa_flush_tlb"),
-	FLUSH("__cpa_flush_all"),
+	FLUSH("do_flush_tlb_all", 0),
+	FLUSH("do_kernel_range_flush", 0),
+	/* Without this one, set_memory_*() goes through the two above. */
+	FLUSH("__cpa_flush_tlb", KTEXT_TAP_VARIANT),
+	FLUSH("__cpa_flush_all", 0),
 	{},
 };
 
@@ -42,7 +43,7 @@ static void __init start_counting(void)
 	const struct ktext_tap *tap;
 
 	for (tap = taps; tap->handler; tap++)
-		if (!tap->active)
+		if (!tap->active && !(tap->flags & KTEXT_TAP_ABSENT))
 			return;
 	raw_spin_lock_irq(&ktext_lock);
 	ktext_ops_count_flushes();

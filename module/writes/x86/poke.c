@@ -516,3 +516,6 @@ DEFINE_KTEXT_MECHANISM(arch_writes) = {
 	.taps = taps,
 	.shortcut = ktext_count_write,
 };
+
+/* Text is made writable only while it cannot run, and is born again afterwards. */
+DEFINE_KTEXT_MECHANISM(arch_stores) = {};
