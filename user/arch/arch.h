@@ -187,6 +187,8 @@ struct arch {
 
 	/* What libkdumpfile calls it, and a key that only its VMCOREINFO has. */
 	const char *dump_name, *dump_key;
+	/* The top bits of a pointer that the CPU ignores, and KASAN may use. */
+	uint64_t tag_bits;
 	/* Where modules may be, in a kernel whose text starts at @text. */
 	struct span (*module_area)(uint64_t text);
 

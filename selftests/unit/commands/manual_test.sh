@@ -29,7 +29,7 @@ tested()
 	STORY_RELEASE=$1 story_tool "$TMP/story" && ktextctl status -j -i "$TMP/story" | jq .tested
 }
 
-for release in 6.18.3+deb13-amd64 6.11.0 6.120 7.4.0-rc1 16.1.0 unknown; do
+for release in 6.17.3+deb13-amd64 6.11.0 6.120 7.4.0-rc1 16.1.0 unknown; do
 	check_eq "$release is untested" false "$(tested $release)"
 done
 run ktextctl status -i "$TMP/story"

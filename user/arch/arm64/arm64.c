@@ -90,7 +90,7 @@ static bool holds_stubs(const char *section)
 
 const struct arch arch_arm64 = {
 	.name = "arm64",
-	.tested = " 6.12 7.3 ",
+	.tested = " 6.12 6.18 7.3 ",
 	.fill = { 0x00, 0x20, 0x20, 0xd4 }, /* brk #0x100 */
 	.skip_pc_label = skip_pc_label,
 	.report_signs = report_signs,
@@ -101,6 +101,7 @@ const struct arch arch_arm64 = {
 	.shadow_offset = 0xdfff800000000000,
 	.dump_name = "aarch64",
 	.dump_key = "NUMBER(kimage_voffset)=",
+	.tag_bits = 0xffULL << 56,
 	.module_area = module_area,
 	.insn_align = A64_SIZE,
 	.decode = arm64_decode,

@@ -43,13 +43,15 @@
 #define UDB_POISON 0x08 /* a sealed ENDBR holds the byte 0xd6 */
 #define CALLS_FIRST 0x10 /* calls are sent to their thunks before the alternatives */
 #define INLINE_UNLOCK 0x20
+#define JUMPS_AS_NOPS 0x40 /* a jump over nothing but NOPs is merged with them */
 
 static const struct {
 	unsigned int major, minor, habits;
 } since[] = {
 	{ 0, 0, OLD_NOPS | LOCKS_IN_TEXT },
-	{ 6, 4, 0 },
-	{ 7, 0, PADDED_INDIRECTS | UDB_POISON | CALLS_FIRST },
+	{ 6, 4, JUMPS_AS_NOPS },
+	{ 6, 10, 0 },
+	{ 6, 18, PADDED_INDIRECTS | UDB_POISON | CALLS_FIRST },
 	{ 7, 3, PADDED_INDIRECTS | UDB_POISON | CALLS_FIRST | INLINE_UNLOCK },
 };
 
@@ -151,22 +153,31 @@ static void add_nops(uint8_t *to, size_t len, unsigned int habits)
 		branch(to, JMP32, 0, len);
 }
 
+static size_t skip_nops(const uint8_t *code, size_t at, size_t len, unsigned int habits)
+{
+	struct x86_layout insn;
+
+	while (at < len && x86_layout(code + at, len - at, &insn) &&
+	       (habits & OLD_NOPS ? code[at] == NOP1 : insn.is_nop))
+		at += insn.len;
+	return at;
+}
+
 static void merge_nops(uint8_t *code, size_t len, unsigned int habits)
 {
 	struct x86_layout insn;
 
-	for (size_t at = 0, end; at < len; at = end) {
-		unsigned int nr = 0;
+	for (size_t at = 0, end; at < len && x86_layout(code + at, len - at, &insn); at = end) {
+		bool is_jump = code[at] == JMP8 || code[at] == JMP32;
+		size_t next = at + insn.len;
 
-		for (end = at; end < len && x86_layout(code + end, len - end, &insn);
-		     end += insn.len, nr++)
-			if (habits & OLD_NOPS ? code[end] != NOP1 : !insn.is_nop)
-				break;
-		if (nr > 1 || (nr && end < len))
+		end = skip_nops(code, is_jump && (habits & JUMPS_AS_NOPS) ? next : at, len, habits);
+		if (is_jump && (end <= next || end != next + insn.distance))
+			end = at;
+		/* A lone NOP at the end is left as it is. */
+		if (end > next || (end == next && end < len))
 			add_nops(code + at, end - at, habits);
-		if (!nr && !x86_layout(code + at, len - at, &insn))
-			return;
-		end += nr ? 0 : insn.len;
+		end = MAX(end, next);
 	}
 }
 
@@ -481,12 +492,13 @@ static bool make_alternative(const struct x86 *x, const struct alternative *alt,
 static void allow_alternatives(const struct x86 *x, const struct alternative *alts, size_t nr,
 			       const uint8_t *old, size_t len)
 {
+	static const unsigned int ways[] = { OLD_NOPS, JUMPS_AS_NOPS, 0 };
 	uint8_t code[BOOT_SITE_MAX];
 
 	for (size_t i = 0; i <= nr; i++) {
-		for (unsigned int other = 0; other <= OLD_NOPS; other += OLD_NOPS)
-			if (make_alternative(x, i < nr ? &alts[i] : NULL, old, len,
-					     x->habits ^ other, code))
+		for (size_t way = 0; way < ARRAY_SIZE(ways); way++)
+			if (make_alternative(x, i < nr ? &alts[i] : NULL, old, len, ways[way],
+					     code))
 				boot_allow(x->object, alts->addr, code, len, BY_ALTERNATIVE);
 		if (i < nr && (alts[i].flags & ALT_DIRECT_CALL) && len > BRANCH_SIZE)
 			allow_any_operation(x, alts->addr, len);

@@ -242,7 +242,7 @@ static bool is_boot_image(const uint8_t *data, size_t size, struct span *payload
 
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
-	.tested = " 6.1 6.12 7.2 7.3 ",
+	.tested = " 6.1 6.6 6.8 6.12 6.14 6.18 7.2 7.3 ",
 	.fill = { INT3, INT3, INT3, INT3 },
 	.skip_pc_label = skip_pc_label,
 	.report_signs = report_signs,
