@@ -31,7 +31,7 @@ all: ktextctl module
 
 define HELP
 make                     ktext.ko for the running kernel (or KDIR=DIR), and user/ktextctl
-make module | ktextctl   one of the two
+make module | ktextctl   one of the two; with STATIC=1, ktextctl is one small static file
 make deps                install the packages that they need
 make install             honours PREFIX and DESTDIR; so does uninstall
 make deb                 the ktextctl and ktext-dkms packages, in build/deb
@@ -54,7 +54,11 @@ help:
 	@:$(info $(HELP))
 
 ktextctl:
+ifdef STATIC
+	$(Q)libs=$$(selftests/vm/static-libs) && LIBRARY_PATH=$$libs:$$LIBRARY_PATH $(MAKE) -C user
+else
 	$(Q)$(MAKE) -C user
+endif
 
 ifdef KERNEL
 module: guest-module

@@ -12,6 +12,15 @@ KTEXT_CFLAGS += -Wno-unused-parameter -Wno-missing-field-initializers
 ifdef SANITIZE
 KTEXT_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
+ifdef STATIC
+KTEXT_CFLAGS += -DIS_STATIC=1 -ffunction-sections -fdata-sections
+endif
 KTEXT_CFLAGS += $(CPPFLAGS) $(CFLAGS)
 
-KTEXT_LIBS = -Wl,--as-needed -lmnl -lsqlite3 -lzstd -lZydis -lcapstone -ldw -lelf -lkmod -lkdumpfile -laddrxlat -lz -llzma $(LDLIBS)
+KTEXT_LIBS = -Wl,--as-needed -lmnl -lzstd -lZydis -ldw -lelf -lz -llzma
+ifdef STATIC
+KTEXT_LIBS += -lbz2 -static -s -Wl,--gc-sections
+else
+KTEXT_LIBS += -lsqlite3 -lcapstone -lkmod -lkdumpfile -laddrxlat
+endif
+KTEXT_LIBS += $(LDLIBS)

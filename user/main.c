@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/features.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "capture/follow.h"
 #include "commands/commands.h"
 
-#define KTEXTCTL_VERSION "0.2.0"
+#define KTEXTCTL_VERSION "0.3.0"
 
 static const struct command *const commands[] = {
 	&watch_command,	 &record_command,  &query_command,    &stat_command,	&dis_command,
@@ -78,7 +79,8 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		status = STATUS_TROUBLE;
 	} else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
-		puts("ktextctl " KTEXTCTL_VERSION);
+		printf("ktextctl " KTEXTCTL_VERSION "\nfeatures: " FEATURES_ALWAYS "%s\n",
+		       IS_STATIC ? "\nleft out: " FEATURES_HEAVY : " " FEATURES_HEAVY);
 	} else if (!is_help(argv[1])) {
 		status = run(argc - 1, argv + 1);
 	} else if (argc > 2 && !is_help(argv[2])) {

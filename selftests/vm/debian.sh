@@ -33,10 +33,11 @@ debian_apt()
 		-o Acquire::Languages=none -o Acquire::Retries=3 "$@"
 }
 
+# debian_fetch_lists SUITE [deb-src]
 debian_fetch_lists()
 {
 	local suite=${1%/*} mirror security
-	local deb="deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+	local deb="${2-deb} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 
 	[[ $(debian_host_suite) ]] ||
 		die "packaged kernels need Debian: use KERNEL=host or KERNEL=/path/to/build/tree"
@@ -50,8 +51,8 @@ debian_fetch_lists()
 	} >sources.list
 	mkdir -p lists/partial archives/partial
 	touch status
-	debian_apt "$1" get update --error-on=any
-	debian_apt "$1" cache gencaches
+	debian_apt "$1${2:+-source}" get update --error-on=any
+	debian_apt "$1${2:+-source}" cache gencaches
 }
 
 debian_lists()
@@ -88,6 +89,15 @@ debian_unpack()
 	(cd "$debs" && debian_apt "$suite" get download "$@")
 	find "$debs" -name '*.deb' -print0 | xargs -0 -P "$(nproc)" -I{} dpkg-deb -x {} "$dir"
 	rm -r "$debs"
+}
+
+# debian_source SUITE PACKAGE: unpack its upstream source here, without its top folder.
+debian_source()
+{
+	cached "apt/$1-source" debian_fetch_lists "$1" deb-src
+	say "fetching the source of $2"
+	debian_apt "$1-source" get source --download-only "$2"
+	tar -x --no-same-owner --strip-components=1 -f "$2"_*.orig.tar.*z
 }
 
 # debian_relink ROOT DIRECTORY...

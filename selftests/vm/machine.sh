@@ -112,7 +112,7 @@ machine_connect()
 
 machine_initramfs()
 {
-	cat "$kernel_dir/initramfs.cpio"
+	cat "$kernel_dir/initramfs.cpio" ${initramfs:+"$initramfs"}
 	echo init | cpio --quiet -D "$here" -o -H newc -R 0:0
 }
 
@@ -125,7 +125,8 @@ machine_boot_afresh()
 # An emulated boot takes 10 to 20 s, and resuming a saved one takes 1 s.
 machine_can_resume()
 {
-	[[ -z $cold$icount$tty$disk${extra[*]} ]] && grep -qx CONFIG_VMGENID=y "$kernel_dir/config"
+	[[ -z $cold$icount$tty$disk$initramfs${extra[*]} ]] &&
+		grep -qx CONFIG_VMGENID=y "$kernel_dir/config"
 }
 
 machine_save()

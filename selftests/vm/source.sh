@@ -32,6 +32,12 @@ kernel_source()
 	echo "$CACHE/source"
 }
 
+kernel_tree()
+{
+	cached source-tree source_extract --exclude='*/Documentation/devicetree'
+	echo "$CACHE/source-tree"
+}
+
 newest_tools_fetch()
 {
 	local suite package

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ktextctl query: lists the past operations that match, or runs SQL on a history. */
+#include "base/features.h"
 #include "base/private.h"
 #include "commands/commands.h"
 #include "select/selection.h"
@@ -121,6 +122,8 @@ static int run_query(struct args *args)
 	if (sql && (needs || query.limit || args->filter.nr))
 		usage_error(args,
 			    "--sql goes only with -i and -j: use WHERE and LIMIT for the rest");
+	if (sql && IS_STATIC)
+		return msg_fail(STATUS_TROUBLE, LACKS("sql"));
 	/* A statement can spell an address in any way. */
 	if (sql && private_stdout())
 		return STATUS_TROUBLE;

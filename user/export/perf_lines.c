@@ -14,6 +14,7 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/features.h"
 #include "base/newfile.h"
 #include "base/text.h"
 #include "export/code.h"
@@ -208,8 +209,12 @@ int perf_lines_find(const struct exporter *exporter, struct finder *finder, cons
 	if (search.file && elf_section_named(search.file->elf, ".debug_line", &header)) {
 		layout.file = search.file;
 		layout.addr = lines->addr;
-		err = is_kernel ? use_vmlinux(exporter, &search, dir, lines) :
-				  use_copy(&layout, dir, lines);
+		if (IS_STATIC)
+			err = msg_fail(-EOPNOTSUPP, LACKS("source-lines") ", or give --no-lines");
+		else if (is_kernel)
+			err = use_vmlinux(exporter, &search, dir, lines);
+		else
+			err = use_copy(&layout, dir, lines);
 	}
 	elf_file_close(search.file);
 	return err;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/features.h"
 #include "base/message.h"
 #include "format/file.h"
 #include "format/folder.h"
@@ -207,9 +208,9 @@ static int open_files(struct file *file, int fd, const char *path)
 	file->was_locked = is_being_recorded(*file->fds);
 	/* The recorder may just have gone on in a thinned copy of the part. */
 	file->was_locked |= file->is_folder && !fstat(*file->fds, &st) && !st.st_nlink;
-	return file->nr_fds == 1 && format1_recognizes(*file->fds) ?
-		       replace_by(file, format1_convert) :
-		       0;
+	if (file->nr_fds != 1 || !format1_recognizes(*file->fds))
+		return 0;
+	return IS_STATIC ? feature_missing("format-1") : replace_by(file, format1_convert);
 }
 
 /* Of a file that ends within its first chunk, nothing is known but that it was cut short. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/features.h"
 #include "symbols/debuginfo.h"
 
 /* The outcome of the search for one build ID, which is made only once. */
@@ -19,7 +20,8 @@ struct debug_file {
 void debuginfo_free(struct debuginfo *info)
 {
 	for (size_t i = 0; i < info->nr_files; i++) {
-		dwfl_end(info->files[i].dwfl);
+		if (!IS_STATIC)
+			dwfl_end(info->files[i].dwfl);
 		elf_file_close(info->files[i].file);
 		free(info->files[i].build_id);
 	}
@@ -41,6 +43,8 @@ static struct debug_file *file_for(struct debuginfo *info, const struct file_loc
 	debug->file = search.file;
 	if (search.problem && !debug->refused && !search.is_installed)
 		msg_warn("no source lines: %s", search.problem);
+	else if (IS_STATIC && search.file)
+		msg_warn(LACKS("source-lines"));
 	return debug;
 }
 
@@ -134,6 +138,7 @@ int debuginfo_find(struct debuginfo *info, struct file_location *location)
 
 	location->addr = (location->module ? header.sh_addr : elf_file_text_address(debug->file)) +
 			 location->offset;
-	find_line(debug, location);
+	if (!IS_STATIC)
+		find_line(debug, location);
 	return 1;
 }

@@ -12,6 +12,7 @@
 #include <libkmod.h>
 
 #include "base/alloc.h"
+#include "base/features.h"
 #include "base/text.h"
 #include "symbols/finder.h"
 
@@ -31,7 +32,7 @@ struct finder {
 	struct candidate *candidates;
 	size_t nr;
 	struct kmod_ctx *installed;
-	bool has_debug_modules; /* those in the debug folder are among the candidates */
+	bool has_walked; /* the installed modules are among the candidates */
 	char *problem;
 };
 
@@ -183,7 +184,8 @@ void finder_free(struct finder *finder)
 		elf_file_close(finder->candidates[i].file);
 	}
 	free(finder->candidates);
-	kmod_unref(finder->installed);
+	if (!IS_STATIC)
+		kmod_unref(finder->installed);
 	free(finder->problem);
 	free(finder->release);
 	free(finder);
@@ -313,18 +315,19 @@ static bool try_build_id(struct finder *finder, struct file_search *search)
 static void try_installed(struct finder *finder, struct file_search *search)
 {
 	char *dir = xasprintf("%s/lib/modules/%s", finder->debug_dir ?: "", finder->release);
+	bool has_index = !IS_STATIC && !finder->debug_dir;
 	struct kmod_module *module;
 
-	if (search->module && finder->debug_dir && !finder->has_debug_modules) {
+	if (search->module && !has_index && !finder->has_walked) {
 		add_folder(finder, dir, RANK_INSTALLED);
-		finder->has_debug_modules = true;
+		finder->has_walked = true;
 	}
-	if (search->module && !finder->debug_dir && !finder->installed) {
+	if (search->module && has_index && !finder->installed) {
 		finder->installed = xcheck(kmod_new(dir, (const char *[]){ NULL }));
 		kmod_set_log_priority(finder->installed, 0);
 	}
 	free(dir);
-	if (!search->module || finder->debug_dir) {
+	if (!search->module || !has_index) {
 		try_candidates(finder, search, (struct span){ RANK_INSTALLED, UINT64_MAX });
 	} else if (!kmod_module_new_from_name(finder->installed, search->module, &module)) {
 		try_path(finder, search, kmod_module_get_path(module));

@@ -23,10 +23,10 @@ SERIES = f"{CORE} refusal cost crash dead_ftrace ibt replay sites frames disk ex
 
 PLANS = {
     "ci": {
-        "6.12": "@short crowd",
+        "6.12": "@short",
         "6.1": SERIES,
         "7": f"{SERIES} execmem flush record_unseen check listed",
-        "debug": f"{CORE} leftover events",
+        "debug": f"{CORE} events",
         "arm64": "@capture",
     },
     "all": {
@@ -39,7 +39,7 @@ PLANS = {
         "7.2": "@capture story",
         "rt": f"{CORE} cost silence crash replay story limits torture",
         "debug": f"{CORE} refusal replay story leftover kasan allocation reload torture tree "
-                 "zoo check events",
+                 "zoo check events configs",
         "calldepth": f"{CORE} call_depth cost replay verify sites disk",
         "its": f"{CORE} its cost replay verify sites disk",
         "arm64": "@capture explain inject story bad_site panic record stat watch export_boots "

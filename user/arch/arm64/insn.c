@@ -10,6 +10,7 @@
 
 #include "arch/arm64/ops.h"
 #include "base/alloc.h"
+#include "base/features.h"
 
 static const struct form {
 	uint32_t mask, value;
@@ -81,6 +82,14 @@ static bool disassemble(char text[INSN_TEXT_SIZE], uint64_t addr, const uint8_t 
 	static struct cs_insn *insn;
 	size_t size = A64_SIZE;
 
+	if (IS_STATIC) {
+		static bool said;
+
+		if (!said)
+			msg_warn(LACKS("arm64-disassembly"));
+		said = true;
+		return false;
+	}
 	if (!insn)
 		insn = xcheck(cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) ?
 				      NULL :

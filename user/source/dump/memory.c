@@ -11,6 +11,7 @@
 
 #include "arch/arch.h"
 #include "base/alloc.h"
+#include "base/features.h"
 #include "source/dump/dump.h"
 #include "source/dump/layout.h"
 
@@ -28,6 +29,7 @@ struct dump_file {
 	addrxlat_sys_t *tables;
 	kdump_bmp_t *blocks; /* those that a compressed dump has, or NULL */
 	struct dump_layout layout;
+	uint64_t tag_bits;
 	char *read_error; /* of the first page that is in the file, and could not be read */
 };
 
@@ -151,6 +153,9 @@ static bool read_memory(struct memory *memory, uint64_t addr, void *to, size_t s
 {
 	struct dump_file *file = container_of(memory, struct dump_file, memory);
 
+	/* The bit below the tag says whether an address is the kernel's. */
+	if (addr & file->tag_bits >> 1 & ~file->tag_bits)
+		addr |= file->tag_bits;
 	for (size_t at = 0, len; at < size; at += len) {
 		addrxlat_fulladdr_t place = { addr + at, ADDRXLAT_KVADDR };
 
@@ -218,6 +223,19 @@ static kdump_status set_block_size(struct dump_file *file)
 }
 
 /*
+ * With pages of 64 KiB, an arm64 kernel lays out its top table for 52 bits even if the CPU has only
+ * 48. libkdumpfile would go by the CPU.
+ */
+static kdump_status set_address_bits(struct dump_file *file)
+{
+	const char *info = file->memory.vmcoreinfo;
+
+	if (!strstr(info, "\nPAGESIZE=65536\n") || !strstr(info, "\nNUMBER(VA_BITS)=52\n"))
+		return KDUMP_OK;
+	return kdump_set_number_attr(file->context, "addrxlat.force.virt_bits", 52);
+}
+
+/*
  * libkdumpfile takes the cleared entry of an unwritten page for damage, and gives up if it meets
  * one as it learns the kernel's layout. It can do without a page that is beyond the last.
  */
@@ -259,9 +277,11 @@ static int start_reading(struct dump_file *file)
 	if ((kdump_get_string_attr(file->context, KDUMP_ATTR_ARCH_NAME, &named) &&
 	     kdump_set_string_attr(file->context, KDUMP_ATTR_ARCH_NAME, arch->dump_name)) ||
 	    kdump_set_string_attr(file->context, KDUMP_ATTR_OSTYPE, "linux") ||
-	    set_block_size(file) || kdump_get_addrxlat(file->context, &file->walker, &file->tables))
+	    set_block_size(file) || set_address_bits(file) ||
+	    kdump_get_addrxlat(file->context, &file->walker, &file->tables))
 		return unreadable(file);
 	guard_reads(file);
+	file->tag_bits = arch->tag_bits;
 	kdump_vmcoreinfo_symbol(file->context, "_stext", &text);
 	file->memory.module_area = arch->module_area(text);
 	return 0;
@@ -269,8 +289,11 @@ static int start_reading(struct dump_file *file)
 
 struct memory *memory_open(const char *path)
 {
-	struct dump_file *file = xcalloc(1, sizeof(*file));
+	struct dump_file *file;
 
+	if (IS_STATIC)
+		return msg_fail(NULL, LACKS("dumps"));
+	file = xcalloc(1, sizeof(*file));
 	file->memory = (struct memory){ read_memory, read_page_entry,
 					strcmp(path, "-") != 0 ? path : "standard input",
 					.limit = STRUCTURE_MAX };
@@ -292,6 +315,8 @@ void memory_close(struct memory *memory)
 {
 	struct dump_file *file = container_of(memory, struct dump_file, memory);
 
+	if (IS_STATIC)
+		return;
 	if (file->walker) {
 		addrxlat_sys_decref(file->tables);
 		addrxlat_ctx_decref(file->walker);
