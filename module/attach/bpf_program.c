@@ -92,7 +92,7 @@ static void scan_programs(const struct ktext_clue *clue)
 		rcu_read_unlock();
 		if (more)
 			scan_program(id, &room);
-		cond_resched();
+		ktext_yield();
 	}
 }
 

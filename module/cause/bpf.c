@@ -54,7 +54,7 @@ static struct ktext_mark in_link = {
 static struct ktext_mark in_multi_link = {
 	{ "bpf_kprobe_multi_link_attach", "bpf_kprobe_multi_link_release" },
 	"what a kprobe.multi link patches",
-	HAS_EBPF &&IS_ENABLED(CONFIG_BPF_EVENTS) && IS_ENABLED(CONFIG_FPROBE),
+	IS_ENABLED(CONFIG_BPF_EVENTS) && IS_ENABLED(CONFIG_FPROBE) && HAS_EBPF,
 };
 static struct ktext_mark in_struct_ops = {
 	{ "bpf_struct_ops_map_update_elem", "bpf_struct_ops_test_run" },

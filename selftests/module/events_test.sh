@@ -20,14 +20,14 @@ check_status 'trace-cmd records the random mix' 0 trace-cmd record -q -o trace.d
 	-b 8192 -e ktext ktextctl record -q -o run.ktext -- sh -c \
 	'"$0" cycle schedstats filter kprobe module && "$0" -s "$1" -n 15 mix' \
 	"$WORKLOAD" "${KTEXT_SEED:-5}"
-trace-cmd report -i trace.dat >report || die 'trace-cmd report'
+trace-cmd report -i trace.dat >listing || die 'trace-cmd report'
 ktextctl query -i run.ktext -j --changes >query.json || die 'query'
 read -r first last < <(jq -rs 'map(.id // empty) | "\(min) \(max)"' query.json)
 
 # events NAME: the fields of those events that are of the recording's operations.
 events()
 {
-	sed -nE "s/ age=[0-9]+//; s/.* $1: +//p" report | awk -F '[= ]' "\$2 >= $first && \$2 <= $last" | sort
+	sed -nE "s/ age=[0-9]+//; s/.* $1: +//p" listing | awk -F '[= ]' "\$2 >= $first && \$2 <= $last" | sort
 }
 
 jq -r 'select(.type == "op") | "id=\(.id) cause=\(.cause) action=\(.action) " +
@@ -44,8 +44,8 @@ check_fails 'that check notices a missing event' check_same planted ops <(events
 flip=$(sed -n 's/^id=\([0-9]*\) .* subject=sched_schedstats .*/\1/p' ops | head -n 1)
 grep "^op=$flip " changes >sites
 check_same "a key's sites have their names" sites <(events change | grep "^op=$flip ")
-check_grep 'and code that has no symbol has that of its region' 'site=socket_filter:workload\[[0-9]+\][-+]0x' report
-check_not 'no event shows an address' grep -E '(site|subject)=(0x)?ffff' report
+check_grep 'and code that has no symbol has that of its region' 'site=socket_filter:workload\[[0-9]+\][-+]0x' listing
+check_not 'no event shows an address' grep -E '(site|subject)=(0x)?ffff' listing
 
 # Each of these runs under ktext's lock, or the kernel's.
 for program in each_op each_change; do

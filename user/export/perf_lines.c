@@ -54,7 +54,9 @@ static int place_section(Dwfl_Module *module, void **arg, const char *module_nam
 /* libdw has relocated and unpacked the sections that it knows. */
 static void add_dwarf(struct elf_code *code, Elf *elf)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(elf, section))) {
 		const Elf64_Shdr *header = elf64_getshdr(section);
 		const char *name = header ? elf_section_name(elf, header) : "";
 		const Elf_Data *data = elf_getdata(section, NULL);
@@ -69,9 +71,9 @@ static void add_dwarf(struct elf_code *code, Elf *elf)
 /* Returns 1 if the DWARF cannot be read. */
 static int write_copy(struct layout *layout, char *path)
 {
-	uint64_t addr = layout->addr;
 	static const Dwfl_Callbacks callbacks = { give_file, debuginfo_no_other_file,
 						  place_section };
+	uint64_t addr = layout->addr;
 	Dwfl *dwfl = xcheck(dwfl_begin(&callbacks));
 	Dwfl_Module *module =
 		xcheck(dwfl_report_module(dwfl, "", addr, addr + layout->region->size));

@@ -76,7 +76,8 @@ def main():
     new += trace_info()
     index, offset = [], 0
     for number, (name, case) in enumerate(cases.items()):
-        share = records[number * len(records) // len(cases):(number + 1) * len(records) // len(cases)]
+        first, end = (n * len(records) // len(cases) for n in (number, number + 1))
+        share = records[first:end]
         new += b"".join(data for _, data in share)
         head, data = trace_piece(bytes.fromhex(case["packets"]), times[name], offset)
         index += [len(new), len(head)]

@@ -154,7 +154,7 @@ static bool read_memory(struct memory *memory, uint64_t addr, void *to, size_t s
 	struct dump_file *file = container_of(memory, struct dump_file, memory);
 
 	/* The bit below the tag says whether an address is the kernel's. */
-	if (addr & file->tag_bits >> 1 & ~file->tag_bits)
+	if (addr & (file->tag_bits >> 1) & ~file->tag_bits)
 		addr |= file->tag_bits;
 	for (size_t at = 0, len; at < size; at += len) {
 		addrxlat_fulladdr_t place = { addr + at, ADDRXLAT_KVADDR };
