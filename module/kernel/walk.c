@@ -11,6 +11,7 @@
  */
 
 #include <linux/atomic.h>
+#include <linux/kasan.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 
@@ -42,7 +43,9 @@ const char *ktext_list_name(enum ktext_list list)
 
 static bool may_be_link(const struct ktext_walk *walk, unsigned long link)
 {
-	return link == walk->end || (link >= PAGE_OFFSET && IS_ALIGNED(link, sizeof(long)));
+	unsigned long addr = (unsigned long)kasan_reset_tag((void *)link);
+
+	return link == walk->end || (addr >= PAGE_OFFSET && IS_ALIGNED(addr, sizeof(long)));
 }
 
 void *ktext_walk_next(struct ktext_walk *walk)
