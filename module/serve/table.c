@@ -281,6 +281,7 @@ struct copy {
 	struct list_head link;
 	struct ktext_anchor_table table;
 	const struct module *mod; /* only to be compared; NULL for vmlinux */
+	u64 trampolines; /* the offset of those entries, which come last, as far as it is known */
 	bool borrowed; /* the entries are those of a struct ktext_symbol_block */
 };
 
@@ -431,19 +432,21 @@ void ktext_tables_calls_into(const struct module *mod,
 			     void (*fn)(unsigned long trampoline, void *arg), void *arg)
 {
 	const struct ktext_site *site;
-	const struct copy *copy;
+	struct copy *copy;
 	u64 at;
 
 	mutex_lock(ktext_kernel.module_mutex);
 	list_for_each_entry(copy, &copies, link) {
 		if (copy->table.table != KTEXT_TABLE_SITES || copy->mod == mod)
 			continue;
-		for (at = 0; at < copy->table.size; at += site->entry.size) {
+		for (at = copy->trampolines; at < copy->table.size; at += site->entry.size) {
+			const struct static_call_key *key;
+
 			site = (void *)(unsigned long)(copy->table.entries + at);
-			if (site->entry.type == KTEXT_ENTRY_TRAMPOLINE &&
-			    within_module((unsigned long)ktext_peek(
-						  ((struct static_call_key *)site->key)->func),
-					  mod))
+			key = (void *)(unsigned long)site->key;
+			if (site->entry.type != KTEXT_ENTRY_TRAMPOLINE)
+				copy->trampolines = at + site->entry.size;
+			else if (within_module((unsigned long)ktext_peek(key->func), mod))
 				fn(site->addr, arg);
 		}
 	}

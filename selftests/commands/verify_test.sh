@@ -45,7 +45,14 @@ before=op:$(ktextctl query -i "$TMP/stray" -j --subject ktext_fixture_key | jq "
 check_status 'dis cannot tell whether it had come by an earlier moment' 3 \
 	ktextctl dis -i "$TMP/stray" --no-disk --at "$before" ktext_fixture_victim
 check_grep 'for that byte alone' '1 unknown byte at ktext_fixture_victim\+0x10'
-check 'its last snapshot has all of the text' test "$(compared "$TMP/stray")" -gt $((8 << 20))
+# symbol NAME: the low bits of its address, which the shell can subtract.
+symbol()
+{
+	awk -v name="$1" '$3 == name { print "0x" substr($1, 5) }' /proc/kallsyms
+}
+
+check 'its last snapshot has all of the text' \
+	test "$(compared "$TMP/stray")" -gt $(($(symbol _etext) - $(symbol _stext)))
 check 'and stores only a little of it again' \
 	test $(($(stat -c %s "$TMP/stray") - $(stat -c %s "$TMP/base"))) -lt 262144
 check 'as does one in which nothing happened' test "$(stat -c %s "$TMP/base")" -lt $((12 << 20))

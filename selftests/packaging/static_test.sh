@@ -54,5 +54,5 @@ check_eq 'and finds both flips' 'enable disable' "$(grep '^{' "$OUT" | jq -r .ac
 said stat 1
 said clean 0
 said left 1
-check_grep 'and names the key' sched_schedstats
+check_grep 'and names the probe' 'LEFT .*vfs_mknod'
 finish

@@ -157,21 +157,22 @@ static void find_operation(unsigned long addr, struct ftrace_regs *regs)
  */
 static unsigned long find_unknown_page(phys_addr_t phys, struct ftrace_regs *regs)
 {
+	/* This spares most walks of the stack. A page is not freed and reused within one tick. */
 	static struct {
 		const struct task_struct *task;
-		unsigned long pfn;
+		unsigned long pfn, time;
 	} dormant;
 	const struct ktext_stack *stack;
 	unsigned long page;
 
-	if (dormant.task == current && dormant.pfn == PHYS_PFN(phys))
+	if (dormant.task == current && dormant.pfn == PHYS_PFN(phys) && dormant.time == jiffies)
 		return 0;
 	stack = ktext_stack_take(regs);
 	page = PAGE_ALIGN_DOWN(ktext_kprobe_new_slot(stack));
 	if (page && ktext_pfn_of(page) == PHYS_PFN(phys))
 		return page;
 	if (ktext_stack_has(stack, &in_filling) && !ktext_stack_has(stack, &in_init))
-		dormant = (typeof(dormant)){ current, PHYS_PFN(phys) };
+		dormant = (typeof(dormant)){ current, PHYS_PFN(phys), jiffies };
 	else
 		ktext_record_missed(1);
 	return 0;
