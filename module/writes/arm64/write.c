@@ -165,7 +165,8 @@ static unsigned long find_unknown_page(phys_addr_t phys, struct ftrace_regs *reg
 	const struct ktext_stack *stack;
 	unsigned long page;
 
-	if (dormant.task == current && dormant.pfn == PHYS_PFN(phys) && dormant.time == jiffies)
+	if (dormant.task == current && dormant.pfn == PHYS_PFN(phys) &&
+	    time_before_eq(jiffies, dormant.time))
 		return 0;
 	stack = ktext_stack_take(regs);
 	page = PAGE_ALIGN_DOWN(ktext_kprobe_new_slot(stack));

@@ -36,7 +36,7 @@ static void add_table(struct boot_object *object, const char *name, size_t offse
 									     NULL, xstrdup(name) };
 }
 
-/* Boots a file with a jump over NOPs and an ENDBR. Returns how many sites are only allowed. */
+/* Boots a file with a jump over NOPs and an ENDBR. Returns a bit for each that is only allowed. */
 static size_t boot(const char *release, const char *predicted, const char *found)
 {
 	const int32_t table = offsetof(struct file, alternative),
@@ -47,7 +47,7 @@ static size_t boot(const char *release, const char *predicted, const char *found
 	struct boot_object object = {};
 	struct boot_kernel kernel = { release, &object, no_symbol, no_feature };
 	uint8_t *bytes = xmemdup(&file, sizeof(file));
-	size_t allowed;
+	size_t allowed = 0;
 
 	object = (struct boot_object){ &kernel, .text = { BASE, table, bytes },
 				       .found = (const uint8_t *)found, .by = xcalloc(table, 1) };
@@ -57,7 +57,8 @@ static size_t boot(const char *release, const char *predicted, const char *found
 	add_table(&object, ".ibt_endbr_seal", seal, sizeof(file.seal));
 	arch_named("x86_64")->boot->patch(&object);
 	assert_memory_equal(bytes, predicted, table);
-	allowed = object.nr_legal;
+	for (size_t i = 0; i < object.nr_legal; i++)
+		allowed |= object.legal[i].addr == BASE ? 1 : 2;
 	boot_object_free(&object);
 	return allowed;
 }
@@ -77,8 +78,8 @@ static void each_series_has_its_forms(void **state)
 
 static void a_backport_is_allowed_and_damage_is_not(void **state)
 {
-	assert_int_equal(boot("6.6.100", in_6_6, in_6_18), 2);
-	assert_int_equal(boot("6.18.3", in_6_18, in_6_6), 2);
+	assert_int_equal(boot("6.6.100", in_6_6, in_6_18), 3);
+	assert_int_equal(boot("6.18.3", in_6_18, in_6_6), 3);
 	assert_int_equal(boot("6.6.100", in_6_6, "\xeb\x0d\xcc\xcc" TRAPS12 "\x66\x0f\x1f\x00"), 0);
 }
 
