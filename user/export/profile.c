@@ -272,8 +272,14 @@ static int take_sample(struct profile *profile, const struct perf_record *record
 				profile->reader.path);
 	profile->nr_samples++;
 	span_add(&profile->time, time, time);
-	for (size_t i = 0; i < sample.nr_chain; i++)
-		hit(profile, stretch, time, perf_word(sample.chain, i), frames);
+	for (size_t i = 0; i < sample.nr_chain; i++) {
+		uint64_t addr = perf_word(sample.chain, i);
+
+		/* Other frames come after the kernel's. A user's stack may hold any number. */
+		if (addr >= PERF_CONTEXT_MAX && addr != PERF_CONTEXT_KERNEL)
+			break;
+		hit(profile, stretch, time, addr, frames);
+	}
 	for (size_t i = 0; i < sample.nr_branches; i++) {
 		hit(profile, stretch, time, perf_word(sample.branches, 3 * i), frames);
 		hit(profile, stretch, time, perf_word(sample.branches, 3 * i + 1), frames);

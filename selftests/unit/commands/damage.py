@@ -376,6 +376,19 @@ def ask_dis(rng, steps):
             steps[i].after.get(addr, (None, vacant))[1])
 
 
+def ask_export(rng, steps):
+    i, elf = rng.choice([STEPS - 1, *range(STEPS)]), FOLDER.with_name("elf")
+    if ktextctl("export", "--format", "elf", *at(i), "--force", "-o", elf).returncode:
+        return False, None, None
+    listing = subprocess.run(["objdump", "-st", elf], capture_output=True, text=True,
+                             check=True).stdout
+    symbols = re.findall(r"^(\w{16}) .* F .* (\S+)$", listing, re.MULTILINE)
+    rows = {int(addr, 16): bytes.fromhex(row)
+            for addr, row in re.findall(r"^ (\w{16}) (.{35})", listing, re.MULTILINE)}
+    return (True, {int(addr, 16): (name, rows.get(int(addr, 16))) for addr, name in symbols},
+            {addr: (code.symbol, text) for addr, (code, text) in steps[i].after.items()})
+
+
 def handlers(state):
     return {code.symbol for code, _ in state.values() if is_hooked(code)}
 

@@ -104,6 +104,8 @@ check_not 'which leaves no profile' test -e "$TMP/new"
 inject run mono "$KERNEL" '101100 sample ffffffffc0000001 ffffffffc0000100' \
 	'101200 sample ffffffffc0000001 ffffffff9a000001'
 check_grep 'frames are counted too' '; 4 kernel frames: 1 could not be named$'
+inject run mono "$KERNEL" '101100 sample ffffffffc0000001 fffffffffffffe00 deadbeefdeadbeef'
+check_grep "but not a user's, whatever their value" '; 1 kernel frame: 0 could not be named$'
 printf '[report]\ndir = no\n[buildid]\n\tdir = %s # moved\r\n' "$TMP/my cache" >"$HOME/.perfconfig"
 inject run mono "$KERNEL" '101100 sample ffffffffc0000001'
 check_grep "perf's configuration says where the cache is" "in $TMP/my cache,"

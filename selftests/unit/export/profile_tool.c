@@ -4,7 +4,7 @@
  *
  * Writes the profile that standard input describes. Each line starts with a time in milliseconds.
  *
- *   TIME sample ADDR [CALLER]     TIME map|symbol|withdraw ADDR SIZE NAME     TIME poke ADDR
+ *   TIME sample ADDR [CALLER...]  TIME map|symbol|withdraw ADDR SIZE NAME     TIME poke ADDR
  *   0 build 0 0 PATH, which lists a kernel file whose build ID is ffff
  */
 #include <inttypes.h>
@@ -25,12 +25,13 @@ int main(int argc, char **argv)
 	while (fgets(line, sizeof(line), stdin) &&
 	       sscanf(line, "%" SCNu64 " %15s %" SCNx64 " %" SCNu64 " %127s", &ms, verb, &addr,
 		      &size, name) >= 3) {
-		uint64_t chain[2] = { addr };
+		uint64_t chain[3];
 
 		file.id.time = ms * NSEC_PER_MSEC;
 		if (!strcmp(verb, "sample"))
 			profile_sample(&file, chain,
-				       1 + (sscanf(line, "%*s %*s %*s %" SCNx64, &chain[1]) == 1));
+				       sscanf(line, "%*s %*s %" SCNx64 " %" SCNx64 " %" SCNx64,
+					      &chain[0], &chain[1], &chain[2]));
 		else if (!strcmp(verb, "poke"))
 			perf_file_text_poke(&file, addr, 1, (uint8_t[]){ 0x90 },
 					    (uint8_t[]){ 0xcc });
