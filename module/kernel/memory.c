@@ -19,6 +19,11 @@ noinline void ktext_yield(void)
 	cond_resched();
 }
 
+noinline void ktext_preempt_enable(void)
+{
+	preempt_enable_notrace();
+}
+
 bool ktext_memory_can_spare(size_t size)
 {
 	return PFN_UP(size + LEFT_TO_OTHERS) <= si_mem_available();

@@ -9,7 +9,11 @@
 /* An allocation of ktext's fails, in silence, where it would start the OOM killer. */
 #define KTEXT_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-/* cond_resched() is a static call, each site of which would cost all CPUs interrupts at load. */
+/*
+ * cond_resched() and preempt_enable_notrace() hold a static call, each site of which would cost all
+ * CPUs interrupts at load. From 7.0, so do WARN() and a fortified copy of no fixed size.
+ */
+void ktext_preempt_enable(void);
 void ktext_yield(void);
 
 /* Whether the system can spare @size bytes, and still have some for its own work. */

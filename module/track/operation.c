@@ -170,7 +170,8 @@ void ktext_op_open(struct ktext_op *op, u64 request, enum ktext_cause cause,
 	/* The other mechanism, if any, that the task was inside when it came to this one. */
 	outer = cause == KTEXT_CAUSE_MODULE ? NULL : ktext_mechanism_around(stack, cause);
 	op->via = outer ? outer->via : KTEXT_VIA_NONE;
-	memcpy(&op->stack, stack, offsetof(struct ktext_stack, entries[stack->nr]));
+	unsafe_memcpy(&op->stack, stack, offsetof(struct ktext_stack, entries[stack->nr]),
+		      /* both are of one type, and nr is within it */);
 	describe_task(op);
 }
 

@@ -66,7 +66,8 @@ bool ktext_subject_strip(struct ktext_op *op, const char *prefix, enum ktext_sub
 	if (!len)
 		return false;
 	op->subject.kind = kind;
-	memmove(name, name + len, strlen(name + len) + 1);
+	while ((*name = name[len]))
+		name++;
 	return true;
 }
 

@@ -111,7 +111,8 @@ static int subscribe(struct list_head *chain, struct notifier_block *nb)
 		list_add_tail_rcu(&new->link, &next->link);
 	raw_spin_unlock_irqrestore(&chains_lock, flags);
 
-	if (WARN(known, "notifier callback %ps already registered", nb->notifier_call)) {
+	if (WARN_ON(known)) {
+		pr_err("notifier callback %ps already registered\n", nb->notifier_call);
 		kfree(new);
 		return -EEXIST;
 	}

@@ -59,7 +59,7 @@ static bool is_blank(const struct ktext_image *image)
 static void begin_long_work(void) __acquires(RCU)
 {
 	rcu_read_lock();
-	preempt_enable_notrace();
+	ktext_preempt_enable();
 }
 
 static void end_long_work(void) __releases(RCU)

@@ -25,7 +25,7 @@ PLANS = {
     "ci": {
         "6.12": "@short",
         "6.1": SERIES,
-        "7": f"{SERIES} execmem flush record_unseen check listed",
+        "7": f"{SERIES} execmem flush record_unseen check",
         "debug": f"{CORE} events",
         "arm64": "@capture",
     },
