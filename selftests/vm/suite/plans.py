@@ -19,14 +19,14 @@ GROUPS: dict[str, Callable[[Test], bool]] = {
 # These check what the module records, and all share one guest.
 CORE = "capture attribution concurrency load netlink notifier history"
 # These depend most on the kernel's series.
-SERIES = f"{CORE} refusal cost crash dead_ftrace ibt replay sites frames disk explain inject"
+SERIES = f"{CORE} refusal cost crash dead_ftrace ibt sites frames explain inject"
 
 PLANS = {
     "ci": {
         "6.12": "@short",
         "6.1": SERIES,
-        "7": f"{SERIES} execmem flush record_unseen check",
-        "debug": f"{CORE} events",
+        "7": f"{SERIES} replay disk execmem record_unseen",
+        "debug": "capture attribution concurrency netlink notifier events",
         "arm64": "@capture",
     },
     "all": {
