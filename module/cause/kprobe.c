@@ -240,17 +240,19 @@ static __maybe_unused void set_asker(struct ktext_range slot, const void *probe)
 }
 
 /*
- * The tapped function may be a clone with other arguments, and it may do nothing: it queues
- * a probe for the optimiser only if that is not queued yet, and is in the other state.
+ * The tapped function may be a clone with other arguments, and it does nothing for a probe that is
+ * disabled or in that state already. The optimiser calls it too, for what it has had to put off.
  */
-static void note_asker(unsigned long arg, bool optimize)
+static void note_asker(struct ftrace_regs *regs, bool optimize)
 {
 #ifdef CONFIG_OPTPROBES
 	struct optimized_kprobe copy;
 
-	if (!ktext_memory_read(&copy, arg, sizeof(copy)) || !ktext_kprobe_stands_in(&copy.kp) ||
-	    copy.list.next != &((struct optimized_kprobe *)arg)->list ||
+	if (!ktext_memory_read(&copy, ktext_arg(regs, 0), sizeof(copy)) ||
+	    !ktext_kprobe_stands_in(&copy.kp) || (copy.kp.flags & KPROBE_FLAG_DISABLED) ||
 	    optimize == !!(copy.kp.flags & KPROBE_FLAG_OPTIMIZED))
+		return;
+	if ((current->flags & PF_KTHREAD) && ktext_stack_has(ktext_stack_take(regs), &in_optimizer))
 		return;
 	set_asker(slot_of(&copy.kp), copy.kp.addr);
 	set_asker(ktext_arch_kprobe_detour(&copy.kp), copy.kp.addr);
@@ -260,13 +262,13 @@ static void note_asker(unsigned long arg, bool optimize)
 /* optimize_kprobe(p) */
 static void probe_optimizing(struct ftrace_regs *regs)
 {
-	note_asker(ktext_arg(regs, 0), true);
+	note_asker(regs, true);
 }
 
 /* unoptimize_kprobe(p, force) */
 static void probe_unoptimizing(struct ftrace_regs *regs)
 {
-	note_asker(ktext_arg(regs, 0), false);
+	note_asker(regs, false);
 }
 
 /* enable_kprobe(p) */
@@ -282,7 +284,7 @@ static void probe_disabling(struct ftrace_regs *regs)
 			  KTEXT_VIA_KPROBE);
 }
 
-/* write_enabled_file_bool(), for the file "kprobes/enabled" in debugfs. */
+/* What handles a write to the file "kprobes/enabled" in debugfs. */
 static void all_switching(struct ftrace_regs *regs)
 {
 	ktext_claim(KTEXT_CLUE(KPROBES, NULL));
@@ -312,6 +314,7 @@ static void __init discover_slots(void)
 	ktext_kprobes_with_slots(add_old_slots);
 }
 
+#define SWITCH (KTEXT_TAP_OPTIONAL | KTEXT_TAP_VARIANT | KTEXT_TAP_IF(IS_ENABLED(CONFIG_DEBUG_FS)))
 #define OPTIMIZER (KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_OPTPROBES)))
 
 static struct ktext_tap taps[] = {
@@ -321,7 +324,8 @@ static struct ktext_tap taps[] = {
 	KTEXT_TAP("enable_kprobe", probe_enabling, "who enabled a kprobe", KTEXT_TAP_OPTIONAL),
 	KTEXT_TAP("__disable_kprobe", probe_disabling, "when a kprobe left", KTEXT_TAP_OPTIONAL),
 	KTEXT_TAP("write_enabled_file_bool", all_switching, "when all kprobes were switched",
-		  KTEXT_TAP_OPTIONAL | KTEXT_TAP_IF(IS_ENABLED(CONFIG_DEBUG_FS))),
+		  SWITCH),
+	KTEXT_TAP("kprobes_enabled_set", all_switching, "when all kprobes were switched", SWITCH),
 	KTEXT_TAP("arch_prepare_optimized_kprobe", probe_preparing, "targets of kprobe detours",
 		  OPTIMIZER),
 	KTEXT_TAP("optimize_kprobe", probe_optimizing, "who had a kprobe optimised",

@@ -88,6 +88,7 @@ static void parse_op(struct op *op, struct nlattr **attrs)
 	STRING(subject, SUBJECT);
 	STRING(old_target, OLD_TARGET);
 	STRING(new_target, NEW_TARGET);
+	STRING(detail, DETAIL);
 	STRING(work, WORK);
 	STRING(cgroup, CGROUP);
 	STRING(comm, COMM);

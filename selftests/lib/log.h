@@ -15,7 +15,7 @@ struct op {
 	uint64_t request, time, duration, key, cross_calls;
 	uint32_t cause, action, via, pid, tid, cpu, parent_pid, asker_pid, sites, sync_rounds;
 	char subject[256], old_target[128], new_target[128], work[128], cgroup[256];
-	char comm[32], parent_comm[32], asker_comm[32];
+	char detail[32], comm[32], parent_comm[32], asker_comm[32];
 	uint64_t stack[64];
 	size_t depth;
 	struct ktext_cpus cpus[16];

@@ -227,6 +227,36 @@ RIG_TEST(an_optimised_kprobe_names_who_registered_it)
 	EXPECT_STREQ("attribution_tes", op->asker_comm);
 }
 
+/* Some optimisers finish with the old request first, and then ask themselves for the new one. */
+RIG_TEST(a_kprobe_that_is_enabled_again_at_once_names_who_did_that)
+{
+	const char *enable = TRACEFS "events/ktext/optimized/enable", *last = "";
+	int err = workload_set("kprobe-opt", true);
+	pid_t child;
+
+	if (err == -EOPNOTSUPP)
+		SKIP(return, "kprobes are not optimised here");
+	ASSERT_EQ(0, err);
+	ASSERT_EQ(0, log_rest(&self->log));
+	ASSERT_EQ(0, log_skip(&self->log));
+	child = fork();
+	if (!child)
+		_exit(file_write(enable, "0") ||
+		      wait_for(file_number(FIXTURE_DIR "optimized") == 0));
+	ASSERT_EQ(0, child_wait(child));
+	ASSERT_EQ(0, file_write(enable, "1"));
+	ASSERT_EQ(0, workload_set("kprobe-opt", true));
+	ASSERT_EQ(0, log_complete(&self->log));
+	log_for_each_op(op, &self->log) {
+		if (op->action != KTEXT_ACTION_UPDATE ||
+		    !op_is(op, KTEXT_CAUSE_KPROBE, "ktext_fixture_optimized+0x10"))
+			continue;
+		last = op->detail;
+		EXPECT_EQ(strcmp(last, "optimised") ? child : getpid(), op->asker_pid);
+	}
+	EXPECT_STREQ("optimised", last);
+}
+
 /* On arm64, a stopper thread writes the breakpoint. */
 RIG_TEST(a_kprobe_is_armed_by_who_asked)
 {
