@@ -50,6 +50,11 @@ static __always_inline struct site *site_of(unsigned long ip)
 	return site;
 }
 
+static noinline void handle(const struct ktext_tap *tap, struct ftrace_regs *regs)
+{
+	tap->handler(regs);
+}
+
 static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
 {
 	struct ktext_tap *tap = site_taps[site_of(ip) - sites];
@@ -65,11 +70,11 @@ static noinline void dispatch_slowly(unsigned long ip, struct ftrace_regs *regs)
 			return;
 	}
 	if (tap->flags & KTEXT_TAP_UNLOCKED) {
-		tap->handler(regs);
+		handle(tap, regs);
 		return;
 	}
 	raw_spin_lock_irqsave(&ktext_lock, flags);
-	tap->handler(regs);
+	handle(tap, regs);
 	raw_spin_unlock_irqrestore(&ktext_lock, flags);
 }
 
