@@ -55,7 +55,8 @@ static uint64_t fact(struct boot_kernel *kernel, const char *name, uint32_t inde
 	return (int8_t)answer(name, index);
 }
 
-static const uint8_t *memory(struct boot_kernel *kernel, uint64_t addr, size_t size)
+static const uint8_t *memory(struct boot_kernel *kernel, struct boot_object *reader, uint64_t addr,
+			     size_t size)
 {
 	return boot_at(kernel->vmlinux, addr, size);
 }

@@ -51,8 +51,9 @@ struct boot_kernel {
 	uint64_t (*symbol)(struct boot_kernel *kernel, const char *name);
 	/* Word @index of what the module has said of @name, or UNKNOWN. */
 	uint64_t (*fact)(struct boot_kernel *kernel, const char *name, uint32_t index);
-	/* The bytes in memory, in any text. NULL unless they are all known. */
-	const uint8_t *(*memory)(struct boot_kernel *kernel, uint64_t addr, size_t size);
+	/* The bytes in memory, in any text, or NULL. Unknown ones leave all of @reader in doubt. */
+	const uint8_t *(*memory)(struct boot_kernel *kernel, struct boot_object *reader,
+				 uint64_t addr, size_t size);
 	bool (*starts_function)(struct boot_kernel *kernel, uint64_t addr);
 	/* Whether ftrace may send the site at @addr to @target, which is 0 to ask for any. */
 	enum patcher (*traces)(struct boot_kernel *kernel, uint64_t addr, uint64_t target);

@@ -18,6 +18,5 @@
 #define LACKS(feature)                                     \
 	"this static ktextctl lacks the feature '" feature \
 	"': use one that is built without STATIC=1"
-#define feature_missing(feature) msg_fail(-EOPNOTSUPP, LACKS(feature))
 
 #endif

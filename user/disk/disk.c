@@ -84,7 +84,8 @@ static const struct copy *copy_of(struct disk *disk, const struct region *region
 	return copy;
 }
 
-static const uint8_t *read_memory(struct boot_kernel *kernel, uint64_t addr, size_t size)
+static const uint8_t *read_memory(struct boot_kernel *kernel, struct boot_object *reader,
+				  uint64_t addr, size_t size)
 {
 	struct disk *disk = disk_of(kernel);
 	const struct region *region = addrmap_owner(disk->replay->map, addr, disk->loader.seq);
@@ -92,6 +93,12 @@ static const uint8_t *read_memory(struct boot_kernel *kernel, uint64_t addr, siz
 
 	if (!copy || addr - copy->addr > copy->size || size > copy->size - (addr - copy->addr))
 		return NULL;
+	for (size_t i = 0; i < copy->unknown.nr; i++) {
+		if (span_meets(copy->unknown.items[i], (struct span){ addr, addr + size - 1 })) {
+			boot_give_up(reader, reader->text.addr, reader->text.size, IN_GAP);
+			return NULL;
+		}
+	}
 	return copy->bytes + (addr - copy->addr);
 }
 

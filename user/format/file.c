@@ -210,7 +210,9 @@ static int open_files(struct file *file, int fd, const char *path)
 	file->was_locked |= file->is_folder && !fstat(*file->fds, &st) && !st.st_nlink;
 	if (file->nr_fds != 1 || !format1_recognizes(*file->fds))
 		return 0;
-	return IS_STATIC ? feature_missing("format-1") : replace_by(file, format1_convert);
+	if (IS_STATIC)
+		return msg_fail(-EOPNOTSUPP, LACKS("format-1"));
+	return replace_by(file, format1_convert);
 }
 
 /* Of a file that ends within its first chunk, nothing is known but that it was cut short. */

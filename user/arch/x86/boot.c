@@ -232,7 +232,7 @@ static uint64_t through_thunk(const struct x86 *x, uint64_t function)
 	make_thunk(x, thunk, addr);
 	/* Another object's padding is that one's to account for. */
 	if (!boot_is_text(x->object, addr, size + 1)) {
-		padding = x->kernel->memory(x->kernel, addr, size);
+		padding = x->kernel->memory(x->kernel, x->object, addr, size);
 		return padding && !memcmp(padding, thunk, size) ? addr : function;
 	}
 	padding = boot_at(x->object, addr, size);
@@ -351,7 +351,7 @@ static void allow_its_thunk(const struct x86 *x, const struct retpoline *site)
 	uint8_t wanted[4], code[sizeof(site->old)], *end = put_indirect(wanted, false, site->reg);
 
 	*end++ = INT3;
-	thunk = found ? x->kernel->memory(x->kernel, target, end - wanted) : NULL;
+	thunk = found ? x->kernel->memory(x->kernel, x->object, target, end - wanted) : NULL;
 	aim(memcpy(code, site->old, site->len), site->len, site->addr, target);
 	if (thunk && !memcmp(thunk, wanted, end - wanted))
 		boot_allow(x->object, site->addr, code, site->len, BY_ITS_THUNK);
