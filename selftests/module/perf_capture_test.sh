@@ -46,6 +46,12 @@ insmod "$KTEXT_MODULES/ktext_fixture.ko"
 insmod "$KTEXT_MODULES/ktext_busy_a.ko"
 start_perf -o early.data --kcore -e cpu-clock -F 2000
 insmod "$KTEXT_MODULES/ktext.ko"
+# On a fast machine those seconds overrun the ring.
+mkfifo started
+ktextctl record -o whole --since start 2>started &
+recorder=$!
+exec 3<started
+read -r _ <&3
 keep_taps_busy
 stop_perf
 
@@ -54,7 +60,8 @@ ktextctl announce
 keep_taps_busy
 stop_perf
 cp /proc/kallsyms kallsyms
-ktextctl record -o whole --since start --until end
+kill $recorder
+wait $recorder
 
 # An empty ring, to see how much of it one storm takes.
 rmmod ktext
@@ -140,10 +147,14 @@ check_fails 'and a line that jq cannot read' has_no_unknown_cause torn torn.json
 check 'the default ring has room for twice as much' \
 	jq -e '.overwritten == 0 and 2 * .ring_used < .ring_size' status.json
 
+ktextctl query -i whole -j >whole.json || die 'reading the history of the profiles'
+has_no_gap 'the history of the profiles has no gap' whole.json
+ktextctl regions -i whole >regions
+
 # unless_packed NAME REGEX FILE
 unless_packed()
 {
-	if ktextctl regions -i whole | grep -q execmem_cache; then
+	if grep -q execmem_cache regions; then
 		skip "$1" "where text is packed, perf's own maps of modules overlap"
 	else
 		check_grep "$@"
