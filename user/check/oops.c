@@ -225,6 +225,11 @@ static void take_frame(struct parser *p, const char *text)
 		add_doubt(&oops->incomplete, "a frame of its call trace cannot be read");
 		return;
 	}
+	/* Before any trace, a bare number is more likely the end of some other message. */
+	if (!p->traced && !p->in_trace && !*spec.name) {
+		take_values(oops, text, false);
+		return;
+	}
 	p->nr_traced += p->in_trace;
 	/* arm64 begins its trace with the program counter, and marks those of exceptions. */
 	if (is_first && !doubted &&

@@ -175,6 +175,11 @@ reports 'a heading with no trace is no report' warning 'BUG: Bad rss-counter sta
 reports "arm64's marks" warning,'hung task' 'INFO: task x:1 blocked for more than 1 seconds.' \
 	'Call trace:' ' worker+0x5/0x10'{,' (P)',' (K)',' (F)'}
 check_eq 'lose no frame' 5 "$(grep -c '"type":"frame"' "$OUT")"
+printf '[  112.400000] %s\n' 'Kernel panic - not syncing: asked to' 'dev: at 0xffff8d220128d0c0' \
+	'Kernel Offset: 0x19000000 from 0xffffffff81000000' >"$TMP/log"
+run ktextctl explain -j -i "$TMP/run" "$TMP/log"
+check_eq "a number in another message is not the place of a panic" 'fault null' \
+	"$(jq -r '"\(.type) \(.addr)"' "$OUT")"
 explains 'a kernel that is linked at another address is this one' '0 false' .involved null \
 	's/0x19000000 from 0xffffffff81000000/0x19e00000 from 0xffffffff80200000/'
 

@@ -44,6 +44,7 @@ static const struct report_sign report_signs[] = {
 	{ UNABLE("%s"), LINE_HEADING, "page fault", ABORT },
 	{ "EC = 0x21: IABT", LINE_DETAIL, NULL, SIGN_FETCH },
 	{ "WnR = 1", LINE_DETAIL, NULL, SIGN_WRITE },
+	{ "PHYS_OFFSET: ", LINE_DETAIL },
 	{ "Internal error: Oops - Undefined instruction", LINE_DIE, "invalid opcode",
 	  FAULT | SIGN_BAD_INSN },
 	{ "Internal error: Oops - BRK", LINE_DIE, "breakpoint", FAULT | SIGN_BAD_INSN | SIGN_TRAP },
