@@ -19,14 +19,20 @@ qmp()
 	python3 selftests/lib/qmp.py "$TMP/qmp" "$@"
 }
 
-# fault N FILTER: of the Nth report in $OUT. On arm64, a task that dies at a trap leaves a state
-# of which RCU and the next context switch warn, and those reports are not counted.
+# On arm64, a task that dies at a trap leaves a state of which RCU and the next context switch warn.
+SEQUELS='^warning in (ct_|__switch_to)'
+
+# faults FILTER: of the array of the other reports in $OUT.
+faults()
+{
+	jq -rs --arg sequels "$SEQUELS" \
+		"map(select(.type == \"fault\" and (.verdict | test(\$sequels) | not))) | $1" "$OUT"
+}
+
+# fault N FILTER
 fault()
 {
-	local counted=true
-
-	! is_arm64 || counted='(.symbol // "" | test("^(ct_|__switch_to)") | not)'
-	jq -rs "map(select(.type == \"fault\" and $counted))[$1 - 1] | $2" "$OUT"
+	faults ".[$1 - 1] | $2"
 }
 
 # explains_all SOURCE: $OUT has what "explain -j" says of the first six reports.
@@ -97,16 +103,26 @@ check 'the guest panics' wait "$spawned"
 
 cp "$work/live.json" "$OUT"
 explains_all live
-check_status 'a log and a recording are explained' 0 \
-	ktextctl explain -j -i "$work/run.ktext" "$work/log"
+# Nothing ties a warning of the idle task to the oops before it, so there is no telling.
+verdict=0
+! is_arm64 || ! grep -q 'WARNING:.* ct_' "$work/log" || verdict=3
+
+# check_explained NAME ARGUMENT...
+check_explained()
+{
+	check_status "$1" $verdict ktextctl explain -j "${@:2}"
+	check_eq 'with each crash for certain' '6 true' "$(faults '"\(length) \(all(.certain))"')"
+}
+
+check_explained 'a log and a recording are explained' -i "$work/run.ktext" "$work/log"
 explains_all recording
 has_old_bytes recording "$work/run.ktext"
-check_status 'and so is the recording alone' 0 ktextctl explain -j -i "$work/run.ktext"
+check_explained 'and so is the recording alone' -i "$work/run.ktext"
 explains_all 'its own log'
 zstd -dc "$work/run.ktext" >"$TMP/unpacked"
 check_grep 'it has kept the reports' 'Call [Tt]race:' "$TMP/unpacked"
 check_not 'and nothing else of the log' grep -aq 'loading out-of-tree' "$TMP/unpacked"
-check_status 'and so is a dump alone' 0 ktextctl explain -j "${files[@]}" -i "$work/whole.dump"
+check_explained 'and so is a dump alone' "${files[@]}" -i "$work/whole.dump"
 explains_all dump
 has_old_bytes dump "$work/whole.dump"
 
@@ -137,7 +153,9 @@ check_grep 'that ring had wrapped' '"type":"gap"'
 for input in run.ktext whole.dump; do
 	check_status "check fails on $input" 1 ktextctl check -j "${files[@]}" -i "$work/$input"
 	check_eq 'for four crashes and the stray write' 'crash crash crash crash foreign' \
-		"$(jq -r 'select(.problem == true).kind' "$OUT" | sort | paste -sd' ')"
+		"$(jq -r --arg sequels "$SEQUELS" \
+			'select(.problem == true and (.text | test($sequels) | not)).kind' "$OUT" |
+			sort | paste -sd' ')"
 done
 check_status 'a dump is saved as a recording' 0 ktextctl record -i "$work/whole.dump" -o "$work/small"
 check "which is small" test "$(stat -c %s "$work/small")" -lt $((16 << 20))

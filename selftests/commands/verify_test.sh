@@ -51,11 +51,11 @@ symbol()
 	awk -v name="$1" '$3 == name { print "0x" substr($1, 5) }' /proc/kallsyms
 }
 
-check 'its last snapshot has all of the text' \
-	test "$(compared "$TMP/stray")" -gt $(($(symbol _etext) - $(symbol _stext)))
+text=$(($(symbol _etext) - $(symbol _stext)))
+check 'its last snapshot has all of the text' test "$(compared "$TMP/stray")" -gt $text
 check 'and stores only a little of it again' \
 	test $(($(stat -c %s "$TMP/stray") - $(stat -c %s "$TMP/base"))) -lt 262144
-check 'as does one in which nothing happened' test "$(stat -c %s "$TMP/base")" -lt $((12 << 20))
+check 'as does one in which nothing happened' test "$(stat -c %s "$TMP/base")" -lt $((text * 3 / 4))
 
 "$WORKLOAD" cycle key call kprobe function filter module || die 'patching'
 check_status 'a byte altered by no kernel mechanism fails --live' 1 \
