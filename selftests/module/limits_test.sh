@@ -81,20 +81,34 @@ check_eq 'a body of code takes half the ring that it would whole' 0 \
 bytes=$(ktextctl query -j --sql 'SELECT sum(length(old) + length(new)) / 2 AS n FROM changes' | jq .n)
 check "and readers get more bytes than the ring has" test "$bytes" -gt $((8192 << 10))
 
-load ktext
-load ktext_blocker
-spawn sh -c 'echo 1 >/sys/module/ktext_blocker/parameters/block'
-blocker=$spawned
-wait_for grep -q ktext_blocker "/proc/$blocker/stack"
-spawn "$FILTERS" herd 1000
-herd=$spawned
-# They have all come to a tap, and so each has a slot, when they wait for the mutex.
-wait_for are_blocked "$herd" 1000
-ktap_reap "$blocker"
-wait "$herd"
-unload ktext_blocker
-check_eq 'a thousand tasks at once make a thousand operations' '1000 0' \
-	"$(count "ops WHERE subject = 'socket_filter' AND action = 'create'") $(count gaps)"
+# crowd SIZE...: each herd comes at once, and all wait in the kernel until the last has come.
+crowd()
+{
+	local blocker herds=() size
+
+	load ktext
+	load ktext_blocker
+	spawn sh -c 'echo 1 >/sys/module/ktext_blocker/parameters/block'
+	blocker=$spawned
+	wait_for grep -q ktext_blocker "/proc/$blocker/stack"
+	for size; do
+		spawn "$FILTERS" herd "$size"
+		herds+=("$spawned")
+		# They have all come to a tap, and so each has a slot, when they wait for the mutex.
+		wait_for are_blocked "$spawned" "$size"
+	done
+	ktap_reap "$blocker"
+	wait "${herds[@]}"
+	unload ktext_blocker
+	made=$(count "ops WHERE subject = 'socket_filter' AND action = 'create'")
+}
+
+crowd 250 250 250 250
+check_eq 'a thousand tasks at once make a thousand operations' '1000 0' "$made $(count gaps)"
+# Whether the worker keeps ahead of a larger herd is up to the scheduler.
+crowd 1000
+check 'so they do if all come together, or a gap says otherwise' \
+	test "$made" = 1000 -o "$(count "gaps WHERE kind = 'tasks'")" -gt 0
 
 hold 2000
 holder=$spawned
