@@ -132,16 +132,20 @@ done >"$TMP/addr2line"
 rm home/.perfconfig
 check_same 'with -k, a module that has gone has its source lines' "$OUT" "$TMP/addr2line"
 
+read -r start size _ < <(nm -S "$KTEXT_MODULES/ktext_busy_a.ko" | grep ' busy_a_multiply$')
+# On arm64 ftrace's pointer for the next function follows, and may read as any two instructions.
+most=$((16#$size))
+! is_arm64 || most=$((most / 4))
+
 # Without addresses, and without what the loader and the patching code fill in.
 instructions()
 {
-	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' | sed -E "$operands; s/\s+/ /g" |
-		grep -Ev "^($patched)"
+	sed -nE 's/^[ 0-9.]*:? *[0-9a-f]+:\s+(\S.*)/\1/p' |
+		sed -E "$((most + 1)),\$d; $operands; s/\s+/ /g" | grep -Ev "^($patched)"
 }
 
 "$perf" annotate --objdump "$objdump" --stdio --no-source -i plain.fixed busy_a_multiply 2>"$ERR" | instructions >"$OUT"
 # --disassemble=NAME stops early at a function that does not start its section.
-read -r start size _ < <(nm -S "$KTEXT_MODULES/ktext_busy_a.ko" | grep ' busy_a_multiply$')
 "$objdump" -d -j .text --no-show-raw-insn --start-address=$((16#$start)) \
 	--stop-address=$((16#$start + 16#$size)) "$KTEXT_MODULES/ktext_busy_a.ko" |
 	instructions >"$TMP/objdump"

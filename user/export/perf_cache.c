@@ -187,6 +187,20 @@ static void add_bound(struct cache_file *file, const struct symbol *symbol, size
 		code_add_symbol(&file->code, symbol->name, symbol->addr - rank, 1);
 }
 
+/* A module's stubs have no symbols, and the function before them must not reach over them. */
+static uint64_t size_before_stubs(const struct cache_file *file, uint64_t addr, uint64_t size)
+{
+	const struct region *region = file->region;
+	struct location last = { .start = addr + MIN(size, region->addr + region->size - addr) };
+
+	while (last.start > addr) {
+		size = last.start - addr;
+		location_within(file->profile->exporter->replay->map, region, last.start - 1,
+				&last);
+	}
+	return size;
+}
+
 /* As in kallsyms, each symbol reaches to the next. A return address may lie in the padding. */
 static void add_symbols(struct cache_file *file)
 {
@@ -206,6 +220,8 @@ static void add_symbols(struct cache_file *file)
 		for (next = i + 1; next < nr && symbols[next].addr == addr; next++)
 			add_bound(file, &symbols[next], next - i);
 		size = next < nr ? symbols[next].addr - addr : reach;
+		if (region->kind == KTEXT_REGION_MODULE)
+			size = size_before_stubs(file, addr, size);
 		if (takes_all || addr == region->addr || profile_marks(file->profile, addr, size))
 			code_add_symbol(&file->code, symbols[i].name, addr, size);
 	}
