@@ -64,6 +64,7 @@ start 24M
 flood 100 socket
 wait_for test -e "$DIR/load-000001/part-000003.ktext"
 taken=$(stat -c %s "$DIR/load-000001/part-000002.ktext")
+((taken > 7 << 20)) || skip_all 'its sizes are for a kernel whose snapshot takes 7 MiB or more'
 share=$((((24 << 20) - taken) / 4))
 resize $((taken + share * 7 / 5))
 for _ in {1..6}; do

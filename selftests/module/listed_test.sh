@@ -120,12 +120,17 @@ check_eq 'a tracer that waits for a module is on no function' '' "$(hooks .targe
 echo nop >$T/current_tracer
 echo '!:mod:ktext_none' >>$T/set_ftrace_filter
 
-defer 'unload minix'
-mount -t minix none "$TMP" 2>/dev/null &
-asker=$!
-wait $asker
-check_eq 'a module that the kernel loads for a task has that task as its asker' "modprobe $asker" \
-	"$(answer 'select(.action == "create") | "\(.comm) \(.asker.pid)"' ktextctl query -j --subject minix)"
+name='a module that the kernel loads for a task has that task as its asker'
+if modinfo -n minix 2>/dev/null | grep -q '\.ko'; then
+	defer 'unload minix'
+	mount -t minix none "$TMP" 2>/dev/null &
+	asker=$!
+	wait $asker
+	check_eq "$name" "modprobe $asker" "$(answer \
+		'select(.action == "create") | "\(.comm) \(.asker.pid)"' ktextctl query -j --subject minix)"
+else
+	skip "$name" 'needs the module minix'
+fi
 
 count() { answer .count ktextctl sites -j --keys task_rename; }
 before=$(count)

@@ -31,9 +31,9 @@ foreign_fetch()
 	mapfile -t packages < <(debian_apt "$suite" get -s --no-install-recommends install \
 		base-files base-passwd bash coreutils dash diffutils findutils grep gzip libc-bin mawk mount \
 		perl-base sed util-linux binutils bpftool bsdutils iproute2 jq kmod linux-perf \
-		procps python3-jsonschema python3-yaml sqlite3 strace xz-utils zstd libbpf-dev \
-		libcapstone-dev libdw-dev libkdumpfile-dev libkmod-dev libmnl-dev libnl-genl-3-dev \
-		libsqlite3-dev libzstd-dev libzydis-dev |
+		procps python3-jsonschema python3-yaml sqlite3 strace trace-cmd xz-utils zstd \
+		libbpf-dev libcapstone-dev libdw-dev libkdumpfile-dev libkmod-dev libmnl-dev \
+		libnl-genl-3-dev libsqlite3-dev libzstd-dev libzydis-dev |
 		awk '$1 == "Inst" { print $2 }')
 	debian_unpack "$suite" . "${packages[@]}"
 	find . -lname '/*' | while read -r link; do
