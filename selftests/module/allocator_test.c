@@ -48,13 +48,14 @@ RIG_TEST(a_page_of_slots_is_born_executable)
 #else
 RIG_TEST(ftrace_pokes_the_trampoline_that_it_makes_for_bpf)
 {
+	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
+	LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi.cnt = 1);
 	const struct bpf_insn code[] = { { BPF_ALU64 | BPF_MOV }, { BPF_JMP | BPF_EXIT } };
 	const char *function = "vfs_mknod";
-	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
-	LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi = { .cnt = 1, .syms = &function });
 	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "multi", "GPL", code, 2, &load);
 	struct replay replay;
 
+	link.kprobe_multi.syms = &function;
 	ASSERT_LE(0, program);
 	ASSERT_EQ(0, module_load("ktext_allocator", ""));
 	ASSERT_EQ(0, log_rest(&self->log));

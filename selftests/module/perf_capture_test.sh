@@ -149,12 +149,12 @@ check 'the default ring has room for twice as much' \
 
 ktextctl query -i whole -j >whole.json || die 'reading the history of the profiles'
 has_no_gap 'the history of the profiles has no gap' whole.json
-ktextctl regions -i whole >regions
+ktextctl regions -i whole >regions.txt
 
 # unless_packed NAME REGEX FILE
 unless_packed()
 {
-	if grep -q execmem_cache regions; then
+	if grep -q execmem_cache regions.txt; then
 		skip "$1" "where text is packed, perf's own maps of modules overlap"
 	else
 		check_grep "$@"
