@@ -66,6 +66,7 @@ bool ktext_subject_strip(struct ktext_op *op, const char *prefix, enum ktext_sub
 	if (!len)
 		return false;
 	op->subject.kind = kind;
+	/* Not memmove(), whose fortified form holds a static call: see kernel/memory.h. */
 	while ((*name = name[len]))
 		name++;
 	return true;

@@ -111,6 +111,7 @@ static int subscribe(struct list_head *chain, struct notifier_block *nb)
 		list_add_tail_rcu(&new->link, &next->link);
 	raw_spin_unlock_irqrestore(&chains_lock, flags);
 
+	/* Not WARN(), which holds a static call: see kernel/memory.h. */
 	if (WARN_ON(known)) {
 		pr_err("notifier callback %ps already registered\n", nb->notifier_call);
 		kfree(new);

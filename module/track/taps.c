@@ -50,6 +50,7 @@ static __always_inline struct site *site_of(unsigned long ip)
 	return site;
 }
 
+/* Each site of an indirect call is patched at load, which can cost all CPUs an interrupt. */
 static noinline void handle(const struct ktext_tap *tap, struct ftrace_regs *regs)
 {
 	tap->handler(regs);

@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Defines the trace events. encoding.c sends those of operations, and subscribers.c the changes. */
 
-#include <linux/trace_events.h>
-
+#include "kernel/compat_trace.h"
 #include "kernel/imports.h"
-
-/* Newer kernels give each probe a guard(preempt_notrace). This makes them share one static call. */
-static inline void leave_probe(void *guard)
-{
-	ktext_preempt_enable();
-}
-
-#define class_preempt_notrace_destructor leave_probe
 
 #define CREATE_TRACE_POINTS
 #include "track/trace.h"

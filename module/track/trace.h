@@ -11,19 +11,10 @@
 
 #include <linux/tracepoint.h>
 
-#include "kernel/memory.h"
+#include "kernel/compat_trace.h"
 #include "track/types.h"
 
 void ktext_trace_exit(void);
-
-/* The parameters of __assign_str() differ between kernels. */
-#define ktext_assign_str(field, text) \
-	strscpy(__get_str(field), text, __get_dynamic_array_len(field))
-
-/* Older kernels call the probes with preemption off. This makes them share one static call. */
-#pragma push_macro("preempt_enable_notrace")
-#undef preempt_enable_notrace
-#define preempt_enable_notrace ktext_preempt_enable
 
 /* clang-format off */
 TRACE_EVENT_CONDITION(op,
@@ -80,8 +71,6 @@ TRACE_EVENT_CONDITION(change,
 	TP_printk("op=%llu site=%s len=%u", __entry->op, __get_str(site), __entry->len)
 );
 /* clang-format on */
-
-#pragma pop_macro("preempt_enable_notrace")
 
 #endif
 
