@@ -190,13 +190,15 @@ static void add_bound(struct cache_file *file, const struct symbol *symbol, size
 /* A module's stubs have no symbols, and the function before them must not reach over them. */
 static uint64_t size_before_stubs(const struct cache_file *file, uint64_t addr, uint64_t size)
 {
+	struct addrmap *map = file->profile->exporter->replay->map;
 	const struct region *region = file->region;
 	struct location last = { .start = addr + MIN(size, region->addr + region->size - addr) };
 
+	if (!map->arch->holds_stubs)
+		return size;
 	while (last.start > addr) {
 		size = last.start - addr;
-		location_within(file->profile->exporter->replay->map, region, last.start - 1,
-				&last);
+		location_within(map, region, last.start - 1, &last);
 	}
 	return size;
 }
