@@ -20,7 +20,8 @@ qmp()
 }
 
 # On arm64, a task that dies at a trap leaves a state of which RCU and the next context switch warn.
-SEQUELS='^warning in (ct_|__switch_to)'
+SEQUELS='(?!)' # matches nothing
+! is_arm64 || SEQUELS='^warning in (ct_|__switch_to)'
 
 # faults FILTER: of the array of the other reports in $OUT.
 faults()

@@ -26,4 +26,16 @@ int replay_start(struct replay *replay, struct log *log);
 int replay_check(struct replay *replay, struct log *log);
 void replay_free(struct replay *replay);
 
+#ifdef TEST_HARNESS_MAIN
+/* The log leads to the text as it stands, with no gap and no unknown cause. */
+static inline void expect_whole_history(struct __test_metadata *_metadata, struct log *log,
+					struct replay *replay)
+{
+	ASSERT_EQ(0, replay_check(replay, log));
+	EXPECT_EQ(0, replay->faults);
+	EXPECT_EQ(0, log_unknown(log));
+	EXPECT_EQ(0, log->lost + log->missed);
+}
+#endif
+
 #endif

@@ -21,12 +21,9 @@ static void expect_one_mapping(struct __test_metadata *_metadata, struct log *lo
 {
 	size_t births = 0;
 
-	ASSERT_EQ(0, replay_check(replay, log));
+	expect_whole_history(_metadata, log, replay);
 	ASSERT_EQ(0, log_complete(log));
 	EXPECT_EQ(1, file_number(DONE));
-	EXPECT_EQ(0, replay->faults);
-	EXPECT_EQ(0, log_unknown(log));
-	EXPECT_EQ(0, log->lost + log->missed);
 	log_for_each_edit(edit, log) {
 		const struct op *op = log_op(log, edit->op);
 

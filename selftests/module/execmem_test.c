@@ -105,13 +105,10 @@ static size_t count_containers(struct log *log, enum ktext_record_type type)
 	return count;
 }
 
-static void expect_whole_history(struct __test_metadata *_metadata, struct log *log,
-				 struct replay *replay)
+static void expect_whole_map(struct __test_metadata *_metadata, struct log *log,
+			     struct replay *replay)
 {
-	ASSERT_EQ(0, replay_check(replay, log));
-	EXPECT_EQ(0, replay->faults);
-	EXPECT_EQ(0, log_unknown(log));
-	EXPECT_EQ(0, log->lost + log->missed);
+	expect_whole_history(_metadata, log, replay);
 	EXPECT_EQ(0, misplaced_mappings(&log->client));
 }
 
@@ -143,7 +140,7 @@ static void expect_packs_to_end(struct __test_metadata *_metadata, struct log *l
 		close(fds[i]);
 	EXPECT_EQ(0, wait_for(count_containers(log, KTEXT_RECORD_DEATH)));
 	ASSERT_EQ(0, log_rest(log));
-	expect_whole_history(_metadata, log, &replay);
+	expect_whole_map(_metadata, log, &replay);
 }
 
 RIG_TEST(bpf_packs_come_and_go)
@@ -177,7 +174,7 @@ RIG_TEST(text_is_wiped_by_poking)
 		tool);
 	EXPECT_EQ(0, program_run(shell));
 	EXPECT_LE(5, file_number(DONE));
-	expect_whole_history(_metadata, &self->log, &replay);
+	expect_whole_map(_metadata, &self->log, &replay);
 }
 
 RIG_TEST(a_chunk_ends_in_a_bare_vfree)
@@ -195,7 +192,7 @@ RIG_TEST(a_chunk_ends_in_a_bare_vfree)
 	ASSERT_EQ(0, workload_cycle("bigmodule"));
 	ASSERT_EQ(0, wait_for(file_number(DONE) > 0));
 	EXPECT_EQ(file_number(DONE), count_containers(log, KTEXT_RECORD_DEATH));
-	expect_whole_history(_metadata, log, &replay);
+	expect_whole_map(_metadata, log, &replay);
 }
 
 RIG_MAIN

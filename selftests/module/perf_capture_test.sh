@@ -51,7 +51,7 @@ mkfifo started
 ktextctl record -o whole --since start 2>started &
 recorder=$!
 exec 3<started
-read -r _ <&3
+grep -q 'recording to' <&3
 keep_taps_busy
 stop_perf
 
