@@ -32,6 +32,7 @@ static inline void expect_whole_history(struct __test_metadata *_metadata, struc
 					struct replay *replay)
 {
 	ASSERT_EQ(0, replay_check(replay, log));
+	TH_LOG("%zu operations, %zu edits", log->op_count, log->edit_count);
 	EXPECT_EQ(0, replay->faults);
 	EXPECT_EQ(0, log_unknown(log));
 	EXPECT_EQ(0, log->lost + log->missed);

@@ -38,11 +38,7 @@ RIG_TEST(writers_and_readers)
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
 		EXPECT_EQ(KILLED, process_kill(readers[i]));
 
-	ASSERT_EQ(0, replay_check(&replay, log));
-	TH_LOG("%zu operations", log->op_count);
-	EXPECT_EQ(0, replay.faults);
-	EXPECT_EQ(0, log->lost + log->missed);
-	EXPECT_EQ(0, log_unknown(log));
+	expect_whole_history(_metadata, log, &replay);
 	EXPECT_LT(0, log_count(log, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key"));
 	log_for_each_op(op, log)
 		if (op_is(op, KTEXT_CAUSE_STATIC_KEY, "ktext_fixture_key") ||

@@ -62,16 +62,6 @@ static void torture(struct __test_metadata *_metadata, struct log *log, uint64_t
 		EXPECT_EQ(KILLED, process_kill(readers[i]));
 }
 
-static void expect_whole_history(struct __test_metadata *_metadata, struct replay *replay,
-				 struct log *log)
-{
-	ASSERT_EQ(0, replay_check(replay, log));
-	TH_LOG("%zu operations, %zu edits", log->op_count, log->edit_count);
-	EXPECT_EQ(0, replay->faults);
-	EXPECT_EQ(0, log->lost + log->missed);
-	EXPECT_EQ(0, log_unknown(log));
-}
-
 static int verify(const char *recording)
 {
 	const char *const sites[] = { "ktextctl", "verify", NULL };
@@ -97,7 +87,7 @@ RIG_TEST(everything_at_once)
 	torture(_metadata, log, workload_all());
 	kill(recorder, SIGTERM);
 	EXPECT_EQ(0, child_wait(recorder));
-	expect_whole_history(_metadata, &replay, log);
+	expect_whole_history(_metadata, log, &replay);
 	EXPECT_EQ(0, verify(NULL));
 	EXPECT_EQ(0, verify(RECORDING));
 	unlink(RECORDING);
@@ -160,7 +150,7 @@ RIG_TEST(with_tracers_on_its_taps)
 	for (size_t i = 0; i < ARRAY_SIZE(tapped); i++)
 		close(links[i]);
 	EXPECT_EQ(0, workload_set("graph", false));
-	expect_whole_history(_metadata, &replay, log);
+	expect_whole_history(_metadata, log, &replay);
 }
 
 RIG_MAIN
