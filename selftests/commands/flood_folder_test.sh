@@ -40,6 +40,18 @@ has_programs()
 	[[ $(ktextctl query -i "$DIR" --subject flood 2>/dev/null | wc -l) -gt 200 ]]
 }
 
+# Only a part that has a snapshot can show the kernel's code when it is read alone.
+parts_with_code()
+{
+	local part
+
+	for part in "$DIR"/*/part-*; do
+		cp "$part" "$TMP/alone" 2>/dev/null &&
+			ktextctl dis --raw --len 16 -i "$TMP/alone" schedule 2>/dev/null | grep -qa . &&
+			echo "$part"
+	done
+}
+
 read_all_along()
 {
 	while [[ ! -e $TMP/stop ]]; do
@@ -64,15 +76,19 @@ start 24M
 flood 100 socket
 wait_for test -e "$DIR/load-000001/part-000003.ktext"
 taken=$(stat -c %s "$DIR/load-000001/part-000002.ktext")
-((taken > 7 << 20)) || skip_all 'its sizes are for a kernel whose snapshot takes 7 MiB or more'
-share=$((((24 << 20) - taken) / 4))
-resize $((taken + share * 7 / 5))
-for _ in {1..6}; do
-	flood 150 socket
-	sleep 0.3
-done
-resize 24M
-check_not 'on a tight disk, more filters go, and nothing else' grep 'is full' "$TMP/log"
+name='on a tight disk, more filters go, and nothing else'
+if ((taken > 7 << 20)); then
+	share=$((((24 << 20) - taken) / 4))
+	resize $((taken + share * 7 / 5))
+	for _ in {1..6}; do
+		flood 150 socket
+		sleep 0.3
+	done
+	resize 24M
+	check_not "$name" grep 'is full' "$TMP/log"
+else
+	skip "$name" 'a snapshot under 7 MiB is copied along, for which this disk has no room'
+fi
 spawn read_all_along >"$TMP/reads"
 reader=$spawned
 # With this many alive, each list and copy of them lets much of a flood pile up.
@@ -86,7 +102,7 @@ flood 900 packs
 touch "$TMP/stop"
 wait "$reader"
 check_eq 'a reader has the flips at any moment' 'enable disable' "$(sort -u "$TMP/reads")"
-check_eq 'and no new snapshot was taken' 1 "$(find "$DIR" -size +7M | wc -l)"
+check_eq 'and no new snapshot was taken' 1 "$(parts_with_code | wc -l)"
 check_not 'the recorder has kept within the limit' grep -E 'is full|No space|cannot' "$TMP/log"
 
 kill -KILL "$recorder"
@@ -100,6 +116,7 @@ flood 2500 ebpf
 check 'the newest filters are there' wait_for has_programs
 kill "$recorder"
 check 'one that takes over from a killed one ends well' wait "$recorder"
+check 'it has taken a snapshot of its own' test "$(parts_with_code | wc -l)" -gt 1
 check_not 'it has kept within the limit too' grep -E 'is full|No space|cannot' "$TMP/log"
 check_eq 'all flips are there' 'enable disable enable' "$(flips --cause static_key)"
 check_status 'for certain' 0 \
