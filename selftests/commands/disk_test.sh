@@ -31,6 +31,18 @@ calldepth)	explains call_depth ;;
 its)		explains its_thunk ;;
 esac
 
+# There, a module's calls depend on the bytes before their targets in vmlinux.
+if [[ $KERNEL == calldepth ]]; then
+	python3 -c 'import sys
+data = bytearray(sys.stdin.buffer.read())
+data[len(data) // 6] ^= 1
+sys.stdout.buffer.write(data)' <"$recording" >"$work/damaged"
+	check_status "with some of the kernel's code lost, there is no telling" 3 \
+		ktextctl verify --disk -i "$work/damaged" "${files[@]}"
+	check_grep 'nor of the modules that call into it' \
+		'^not checked: [0-9]+ bytes? of [^v][^ ]*, as a gap or a lost image'
+fi
+
 run ktextctl dis -i "$recording" "${files[@]}" vfs_read
 check_grep 'dis marks what was patched at boot' '<- boot: (ftrace_site|return_thunk)$'
 check_status 'sites does not ignore a file that it has no need of' 2 \
